@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a reader implements, and what it may call. A reader defines, at the start of a line,
+ * `const struct tr_format tr_format_NAME = {`, and the build puts it in the table of formats.
+ */
+#pragma once
+
+#include "trace/trace.h"
+
+/* Collects the generic fields of one event. */
+struct tr_fields;
+
+/* `name` must stay valid as long as the event; string values are copied. */
+void tr_fields_add(struct tr_fields *fields, struct tr_field field);
+void tr_fields_add_int(struct tr_fields *fields, const char *name, int64_t value);
+void tr_fields_add_uint(struct tr_fields *fields, const char *name, uint64_t value);
+void tr_fields_add_str(struct tr_fields *fields, const char *name, struct tr_str value);
+
+/*
+ * `reader` is what open() returned. Several threads use it at once, so whatever it loads lazily
+ * needs a lock. `stream` is what start() returned, and belongs to one cursor.
+ */
+struct tr_format {
+	const char *name; /* for tr_trace_info.format */
+	const char *file_name; /* in a recording folder: "trace.dat", "ctf" */
+	/* Has no magic number, so it is asked after the formats that have one. */
+	bool weak_magic;
+
+	/* `head` is the first bytes of the file, up to 4096; NULL if `path` is a folder. */
+	bool (*recognise)(const char *path, const uint8_t *head, size_t size);
+	/*
+	 * Opens info->path and fills in `info`, with strings from g_malloc(). info->loss starts
+	 * as unknown. If it is left as none, gaps are added up as cursors pass them; if it has
+	 * a total, the larger of that and the gaps' sum is reported. The kernel, architecture and
+	 * loss of a recording's manifest are merged in afterwards.
+	 */
+	void *(*open)(struct tr_trace *trace, struct tr_trace_info *info,
+		      const struct tr_wait *wait, GError **error);
+	void (*close)(void *reader);
+
+	/* May start anywhere before `from_ns`, even at the beginning: the cursor drops the rest. */
+	void *(*start)(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
+	/*
+	 * Writes up to `capacity` (at least 256) events, and returns how many: 0 at the end, -1
+	 * on error. The array is not cleared: set every common member and the kind's payload.
+	 * On damage, deliver the events before it first, and fail on the next call with
+	 * TR_ERROR_DAMAGED or _TRUNCATED; under TR_OPEN_PARTIAL the cursor makes that the end.
+	 */
+	int (*read)(void *stream, struct tr_event *events, int capacity, GError **error);
+	void (*stop)(void *stream);
+
+	/* The rest are optional, and are never called for derived events, except frames(). */
+	void (*fields)(void *stream, const struct tr_event *event, struct tr_fields *fields);
+	/* Without it, the text is the fields as name=value. */
+	void (*text)(void *stream, const struct tr_event *event, GString *out);
+	/* Appends struct tr_frame, innermost first. */
+	void (*frames)(void *stream, const struct tr_event *event, GArray *frames);
+	const char *(*buffer)(void *stream, const struct tr_event *event);
+	const char *(*symbol)(void *reader, uint64_t address);
+	const char *(*thread_name)(void *reader, int32_t tid);
+	/* Without it, names come from tr_syscall_name() and the trace's architecture. */
+	const char *(*syscall)(void *reader, int32_t number);
+};
+
+/*
+ * Declares an event type, or finds the one with that system and name. It takes a lock, so it may
+ * be called while reading, but not for each event. Copies the strings. NULL beyond TR_MAX_TYPES.
+ */
+#define TR_MAX_TYPES 65536
+const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
+					      const char *name, enum tr_kind kind,
+					      const void *reader_data);
+
+/* A copy that lives as long as the trace; equal strings give one pointer. Takes a lock. */
+const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text);
+
+/* For open() only. */
+void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/*
+ * For a reader that can go on past damage, in open() and in read(). If `*error` is DAMAGED or
+ * TRUNCATED and TR_OPEN_PARTIAL was given, these mark the result as partial, clear the error and
+ * return true. Otherwise they leave it and return false. `error` must not be NULL; the one that
+ * open(), start() and read() are given never is.
+ */
+bool tr_trace_tolerate(struct tr_trace *trace, GError **error);
+bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error);
+
+/* For a read() that may work long without an event. The cursor checks it between batches. */
+const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor);
+
+/* Sets the common members for an event that the reader adds; the payload is the caller's. */
+static inline void tr_event_init_derived(struct tr_event *event, enum tr_kind kind, uint64_t ts_ns,
+					 int cpu)
+{
+	*event = (struct tr_event){ .ts_ns = ts_ns,
+				    .type = &tr_type_derived,
+				    .tid = TR_NO_TID,
+				    .pid = TR_NO_TID,
+				    .cpu = (int16_t)cpu,
+				    .kind = (uint8_t)kind };
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reading a trace of any format. An open trace may be shared between threads; each cursor over it
+ * is independent and belongs to one thread at a time.
+ *
+ *	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
+ *	struct tr_batch batch;
+ *
+ *	if (!cursor)
+ *		return false;
+ *	do {
+ *		if (!tr_cursor_next(cursor, &batch, error))
+ *			return false;
+ *		for (size_t i = 0; i < batch.count; i++)
+ *			handle(&batch.events[i]);
+ *	} while (batch.count);
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "base/loss.h"
+#include "base/wait.h"
+#include "trace/event.h"
+
+typedef struct tr_trace tr_trace;
+typedef struct tr_cursor tr_cursor;
+
+/* What is known once a trace is open. A string that the trace does not give is NULL. */
+struct tr_trace_info {
+	char *path; /* the tracer's own file or folder */
+	char *recording; /* the folder that holds manifest.json; NULL for a bare trace */
+	const char *format; /* "trace.dat", "ctf", "perfetto", "perf.data" */
+	char *version; /* of the format */
+	char *tracer; /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
+	char *compression;
+	char *os; /* NULL means Linux */
+	char *kernel; /* the release, as `uname -r` prints it */
+	char *arch; /* as `uname -m` prints it */
+	char *hostname;
+	char *clock;
+	unsigned int cpus; /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
+	uint64_t start_ns; /* no event is earlier; 0 if only reading can tell */
+	bool seekable; /* a cursor that starts late does not read what lies before */
+	/* By the tracer's statistics. Reading can find more: report tr_cursor_get_loss(). */
+	struct tr_loss loss;
+	char *partial; /* why only a part can be read; see also tr_cursor_get_partial() */
+	GPtrArray *warnings; /* of char *: sentences for the user; never NULL */
+};
+
+enum tr_open_flags {
+	/* Read what is intact of a damaged or truncated trace, instead of failing. */
+	TR_OPEN_PARTIAL = 1 << 0,
+};
+
+/* `path` is a recording folder or a bare trace, which is recognised by its content. */
+struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
+			       GError **error);
+struct tr_trace *tr_trace_ref(struct tr_trace *trace);
+void tr_trace_unref(struct tr_trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace, tr_trace_unref)
+
+const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace);
+
+/*
+ * The event types that the trace declares; one may have no events. Index 0 is tr_type_derived.
+ * Some formats declare types on the way, so an array by type index must be ready to grow.
+ */
+uint32_t tr_trace_get_type_count(const struct tr_trace *trace);
+const struct tr_event_type *tr_trace_get_type(const struct tr_trace *trace, uint32_t index);
+bool tr_trace_declares_kind(const struct tr_trace *trace, enum tr_kind kind);
+
+/* Lookups for output, not for each event. NULL if unknown; else it lives as long as the trace. */
+const char *tr_trace_get_symbol(const struct tr_trace *trace, uint64_t address);
+/* From the tracer's own table (saved_cmdlines). Prefer the names that events carry. */
+const char *tr_trace_get_thread_name(const struct tr_trace *trace, int32_t tid);
+const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number);
+
+struct tr_batch {
+	const struct tr_event *events;
+	size_t count; /* 0 only at the end of the trace */
+};
+
+/*
+ * Starts at the first event at or after `from_ns`. Earlier gaps and thread information are not
+ * delivered, so a pass that needs state starts at 0. Holds a reference to the trace, and borrows
+ * `wait` (which may be NULL) for its whole life.
+ */
+struct tr_cursor *tr_cursor_new(struct tr_trace *trace, uint64_t from_ns,
+				const struct tr_wait *wait, GError **error);
+void tr_cursor_free(struct tr_cursor *cursor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_cursor, tr_cursor_free)
+
+/* The next events in time order, the same on every pass. Fails on damage, deadline or cancel. */
+G_GNUC_WARN_UNUSED_RESULT bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch,
+					      GError **error);
+
+/* The trace's loss together with the gaps passed so far: the whole truth after a full pass. */
+const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor);
+/* With TR_OPEN_PARTIAL, the first damage found on opening or so far; NULL if there was none. */
+const char *tr_cursor_get_partial(const struct tr_cursor *cursor);
+
+/*
+ * Details of an event of the current batch, decoded on demand. An array that is returned is valid
+ * until the same function, or tr_cursor_append_text(), is called again.
+ */
+size_t tr_cursor_get_fields(struct tr_cursor *cursor, const struct tr_event *event,
+			    const struct tr_field **fields);
+/* Innermost first. Any kind of event may have frames; most have none. */
+size_t tr_cursor_get_frames(struct tr_cursor *cursor, const struct tr_event *event,
+			    const struct tr_frame **frames);
+/* The payload as the tracer's reader prints it. Untrusted bytes, perhaps several lines. */
+void tr_cursor_append_text(struct tr_cursor *cursor, const struct tr_event *event, GString *out);
+/* The trace instance or channel that the event came from; NULL for the only or top one. */
+const char *tr_cursor_get_buffer(struct tr_cursor *cursor, const struct tr_event *event);
