@@ -1,0 +1,95 @@
+# Each area's local.mk adds to these:
+#   libtracerec_a_SOURCES  its sources and headers, its src/api/op-*.c among them
+#   embedded               files compiled into the program (src/base/embedded.h)
+#   schemas, recipes       embedded and installed
+#   manuals                man pages, each made from NAME.scd
+#   check_PROGRAMS         unit tests: tests/unit/test-NAME is made from tests/unit/test-NAME.c
+#   fuzzers                the same for tests/fuzz/fuzz-NAME; see scripts/build-variant
+# Everything under docs, scripts and tests is distributed without being listed.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(DEPS_CFLAGS) \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wno-unused-parameter -Wshadow -Wvla \
+	-Wmissing-prototypes -Wstrict-prototypes -Wformat-security $(WERROR)
+AM_LDFLAGS = -Wl,--as-needed
+ARFLAGS = cr
+LDADD = libtracerec.a $(DEPS_LIBS) -lm
+
+bin_PROGRAMS = tracerec
+noinst_LIBRARIES = libtracerec.a
+tracerec_SOURCES = src/cli/main.c
+libtracerec_a_SOURCES =
+check_PROGRAMS =
+embedded =
+fuzzers =
+manuals =
+recipes =
+schemas =
+EXTRA_DIST = LICENSE README.md docs scripts tests $(embedded) $(manuals:=.scd)
+
+include src/base/local.mk
+include src/link/local.mk
+include src/store/local.mk
+include src/board/local.mk
+include src/board/qemu/local.mk
+include src/record/local.mk
+include src/record/lttng/local.mk
+include src/record/perfetto/local.mk
+include src/record/perf/local.mk
+include src/trace/local.mk
+include src/trace/ctf/local.mk
+include src/trace/perfetto/local.mk
+include src/trace/perf/local.mk
+include src/analysis/local.mk
+include src/analysis/why/local.mk
+include src/export/perfetto/local.mk
+include src/export/sql/local.mk
+include src/export/html/local.mk
+include src/lab/local.mk
+include src/api/local.mk
+
+tables = generated/formats.c generated/providers.c generated/recorders.c generated/ops.c
+nodist_libtracerec_a_SOURCES = generated/embedded.c $(tables)
+CLEANFILES = $(nodist_libtracerec_a_SOURCES)
+
+generated/embedded.c: scripts/build/embed $(embedded) $(schemas) $(recipes) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+		(cd $(srcdir) && scripts/build/embed $(embedded) $(schemas) $(recipes)) >$@.tmp && \
+		mv $@.tmp $@
+
+$(tables): scripts/build/list-definitions $(libtracerec_a_SOURCES) Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+		(cd $(srcdir) && scripts/build/list-definitions $@ $(libtracerec_a_SOURCES)) >$@.tmp && \
+		mv $@.tmp $@
+
+schemadir = $(pkgdatadir)/schemas
+dist_schema_DATA = $(schemas)
+recipedir = $(pkgdatadir)/recipes
+dist_recipe_DATA = $(recipes)
+
+if HAVE_SCDOC
+man_MANS = $(manuals)
+CLEANFILES += $(manuals)
+
+$(manuals): %: %.scd
+	$(AM_V_GEN)$(MKDIR_P) man && $(SCDOC) <$< >$@.tmp && mv $@.tmp $@
+endif
+
+if FUZZERS
+noinst_PROGRAMS = $(fuzzers)
+$(fuzzers): AM_LDFLAGS += -fsanitize=fuzzer
+endif
+
+TESTS = $(check_PROGRAMS)
+AM_TESTS_ENVIRONMENT = G_TEST_SRCDIR=$(abs_srcdir); export G_TEST_SRCDIR;
+
+unit-tests: $(check_PROGRAMS)
+
+# For clang-tidy, which must see what the compiler sees.
+print-flags:
+	@echo $(DEFS) -I$(abs_builddir) -I$(abs_srcdir)/src $(AM_CPPFLAGS) $(AM_CFLAGS)
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+.PHONY: unit-tests print-flags

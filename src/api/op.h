@@ -1,0 +1,57 @@
+/*
+ * An operation, defined once. The command line, JSON-RPC, MCP and their schemas all come from
+ * these definitions; "const struct tr_op tr_op_NAME = {" in any source adds one (base/registry.h).
+ */
+#pragma once
+
+#include "base/observer.h"
+#include "base/params.h"
+#include "base/wait.h"
+
+#include <stdio.h>
+
+struct tr_board;
+struct tr_context;
+struct tr_trace;
+
+/* One run of an operation. */
+struct tr_call {
+	struct tr_context *context; /* what outlives a call in a service: links, traces, jobs */
+	json_object *params;	    /* already checked against the operation's table */
+	struct tr_wait wait;
+	tr_cancel *stop; /* for TR_OP_STOPPABLE: end early and keep the result */
+	const struct tr_observer *observer;
+
+	/* The command line only; out is NULL in a service, where nothing may be printed. */
+	FILE *out;
+	bool json;   /* --json was given */
+	bool colour; /* out is a terminal and NO_COLOR is not set */
+	int columns;
+
+	/* Set by the operation. */
+	bool printed;	 /* it has written its result to out itself */
+	int exit_status; /* for a result that is delivered and still not a success, such as 5 */
+};
+
+enum tr_op_flag {
+	TR_OP_CHANGES = 1 << 0,	  /* changes a board or the host's files; otherwise read-only */
+	TR_OP_STOPPABLE = 1 << 1, /* the first Ctrl-C sets stop; otherwise it cancels */
+	TR_OP_NO_RPC = 1 << 2,
+	TR_OP_MCP = 1 << 3, /* offered to agents */
+};
+
+struct tr_op {
+	const char *name;    /* the JSON-RPC method: "board.probe" */
+	const char *command; /* the words on the command line: "board probe"; NULL for none */
+	const char *summary; /* one line, no full stop */
+	const char *description;
+	const char *examples; /* command lines, one a line */
+	const struct tr_param *params;
+	const char *result_schema; /* NAME of schemas/NAME.schema.json */
+	unsigned int flags;
+
+	/* The result object, or NULL with error set. May run on any thread. */
+	json_object *(*run)(struct tr_call *call, GError **error);
+	/* The result for people, on call->out, when --json is not given. */
+	void (*print)(const struct tr_call *call, json_object *result);
+};

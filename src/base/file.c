@@ -1,0 +1,168 @@
+#include "base/file.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+static int open_for_reading(const char *path, int flags, GError **error)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | flags);
+
+	if (fd < 0)
+		tr_fail_errno(error, errno == ENOENT ? TR_ERROR_NOT_FOUND : TR_ERROR_IO,
+			      "cannot open %s", path);
+	return fd;
+}
+
+int tr_file_open_regular(const char *path, GError **error)
+{
+	g_auto(tr_fd) fd = open_for_reading(path, O_NONBLOCK, error);
+	struct stat status;
+
+	if (fd < 0)
+		return -1;
+
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) {
+		tr_fail(error, TR_ERROR_USAGE, "%s is not a regular file", path);
+		return -1;
+	}
+	return g_steal_fd(&fd);
+}
+
+GBytes *tr_file_read(const char *path, size_t max_bytes, GError **error)
+{
+	g_auto(tr_fd) fd = open_for_reading(path, 0, error);
+	g_autoptr(GString) content = g_string_new(NULL);
+	char block[16384];
+	ssize_t got;
+
+	if (fd < 0)
+		return NULL;
+
+	while ((got = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) > 0) {
+		if (content->len + got > max_bytes) {
+			tr_fail(error, TR_ERROR_USAGE, "%s is larger than the limit of %s", path,
+				tr_size_text(max_bytes).s);
+			return NULL;
+		}
+		g_string_append_len(content, block, got);
+	}
+	if (got < 0) {
+		tr_fail_errno(error, errno == EISDIR ? TR_ERROR_USAGE : TR_ERROR_IO,
+			      "cannot read %s", path);
+		return NULL;
+	}
+	return g_string_free_to_bytes(g_steal_pointer(&content));
+}
+
+char *tr_file_read_text(const char *path, size_t max_bytes, GError **error)
+{
+	g_autoptr(GBytes) bytes = tr_file_read(path, max_bytes, error);
+	char *text;
+
+	if (!bytes)
+		return NULL;
+
+	text = tr_text_decode(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	if (!text)
+		tr_fail(error, TR_ERROR_USAGE, "%s is not a text file; save it as UTF-8", path);
+	return text;
+}
+
+bool tr_write_all(int fd, const void *data, size_t size, const char *name, GError **error)
+{
+	const char *rest = data;
+
+	while (size) {
+		ssize_t put = TEMP_FAILURE_RETRY(write(fd, rest, size));
+
+		if (put < 0)
+			return tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", name);
+		rest += put;
+		size -= put;
+	}
+	return true;
+}
+
+bool tr_make_dirs(const char *path, int mode, GError **error)
+{
+	return g_mkdir_with_parents(path, mode) == 0 ||
+	       tr_fail_errno(error, TR_ERROR_IO, "cannot create the folder %s", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	return remove(path);
+}
+
+bool tr_remove_tree(const char *path, GError **error)
+{
+	return nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT ||
+	       tr_fail_errno(error, TR_ERROR_IO, "cannot remove %s", path);
+}
+
+GPtrArray *tr_dir_list(const char *path, GError **error)
+{
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	GPtrArray *names;
+	const char *name;
+
+	if (!dir) {
+		tr_fail_errno(error, errno == ENOENT ? TR_ERROR_NOT_FOUND : TR_ERROR_IO,
+			      "cannot list %s", path);
+		return NULL;
+	}
+
+	names = g_ptr_array_new_with_free_func(g_free);
+	while ((name = g_dir_read_name(dir)))
+		g_ptr_array_add(names, g_strdup(name));
+	tr_strings_sort(names);
+	return names;
+}
+
+bool tr_path_is_contained(const char *relative)
+{
+	g_auto(GStrv) parts = g_strsplit(relative, "/", -1);
+
+	for (const char *at = relative; *at; at++) {
+		if (g_ascii_iscntrl(*at) || *at == '\\')
+			return false;
+	}
+	for (char **part = parts; *part; part++) {
+		if (!**part || g_str_equal(*part, ".") || g_str_equal(*part, ".."))
+			return false;
+	}
+	return *relative && g_utf8_validate(relative, -1, NULL);
+}
+
+int tr_file_lock(const char *path, const struct tr_wait *wait, GError **error)
+{
+	g_auto(tr_fd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	while (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0) {
+		if (fd < 0 || errno != EWOULDBLOCK) {
+			tr_fail_errno(error, TR_ERROR_IO, "cannot lock %s", path);
+			return -1;
+		}
+		if (!tr_wait_sleep(wait, 50, error)) {
+			g_prefix_error(error, "waiting for the lock %s: ", path);
+			return -1;
+		}
+	}
+	return g_steal_fd(&fd);
+}
+
+char *tr_home_path_new(enum tr_home home, const char *name)
+{
+	const char *base = home == TR_HOME_CONFIG ? g_get_user_config_dir() :
+			   home == TR_HOME_CACHE  ? g_get_user_cache_dir() :
+						    g_get_user_state_dir();
+
+	return g_build_filename(base, "tracerec", name, NULL);
+}

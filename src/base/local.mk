@@ -1,0 +1,34 @@
+libtracerec_a_SOURCES += \
+	src/base/digest.c \
+	src/base/digest.h \
+	src/base/embedded.c \
+	src/base/embedded.h \
+	src/base/error.c \
+	src/base/error.h \
+	src/base/file.c \
+	src/base/file.h \
+	src/base/json-file.c \
+	src/base/json-file.h \
+	src/base/json.c \
+	src/base/json.h \
+	src/base/loss.c \
+	src/base/loss.h \
+	src/base/observer.c \
+	src/base/observer.h \
+	src/base/params-schema.c \
+	src/base/params.c \
+	src/base/params.h \
+	src/base/registry.h \
+	src/base/staged.c \
+	src/base/staged.h \
+	src/base/suggest.c \
+	src/base/suggest.h \
+	src/base/text.c \
+	src/base/text.h \
+	src/base/units.c \
+	src/base/units.h \
+	src/base/wait.c \
+	src/base/wait.h
+
+schemas += schemas/loss.schema.json
+check_PROGRAMS += tests/unit/test-base

@@ -1,0 +1,106 @@
+#include "base/loss.h"
+
+#include <string.h>
+
+void tr_loss_clear(struct tr_loss *loss)
+{
+	if (loss->details)
+		g_array_unref(loss->details);
+	*loss = (struct tr_loss){ 0 };
+}
+
+void tr_loss_add_range(struct tr_loss *loss, const char *cause, int cpu, int64_t events,
+		       int64_t from_ns, int64_t to_ns)
+{
+	struct tr_loss_detail detail = { cause, cpu, MAX(events, TR_LOSS_UNKNOWN), from_ns, to_ns };
+
+	if (!events)
+		return;
+	if (!loss->details)
+		loss->details = g_array_new(false, false, sizeof(detail));
+	g_array_append_val(loss->details, detail);
+	loss->lower_bound |= events < 0;
+}
+
+void tr_loss_add(struct tr_loss *loss, const char *cause, int cpu, int64_t events)
+{
+	tr_loss_add_range(loss, cause, cpu, events, TR_LOSS_NO_TIME, TR_LOSS_NO_TIME);
+}
+
+bool tr_loss_add_ftrace_stats(struct tr_loss *loss, int cpu, const char *stats)
+{
+	static const char *const causes[][2] = {
+		{ "overrun:", "overrun" },
+		{ "dropped events:", "dropped" },
+		{ "commit overrun:", "commit_overrun" },
+		{ "entries:", "unread" },
+	};
+	g_auto(GStrv) lines = g_strsplit(stats, "\n", 64);
+	bool seen = false;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+		for (char **line = lines; *line; line++) {
+			if (!g_str_has_prefix(*line, causes[i][0]))
+				continue;
+			tr_loss_add(loss, causes[i][1], cpu,
+				    g_ascii_strtoll(*line + strlen(causes[i][0]), NULL, 10));
+			seen |= i == 0;
+		}
+	}
+	return seen;
+}
+
+size_t tr_loss_count_details(const struct tr_loss *loss)
+{
+	return loss->details ? loss->details->len : 0;
+}
+
+const struct tr_loss_detail *tr_loss_get_detail(const struct tr_loss *loss, size_t index)
+{
+	return &g_array_index(loss->details, struct tr_loss_detail, index);
+}
+
+const char *tr_loss_get_status(const struct tr_loss *loss)
+{
+	return tr_loss_count_details(loss) ? "lost" : loss->known ? "none" : "unknown";
+}
+
+int64_t tr_loss_events(const struct tr_loss *loss)
+{
+	int64_t total = 0;
+
+	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
+		if (__builtin_add_overflow(total, MAX(tr_loss_get_detail(loss, i)->events, 0),
+					   &total))
+			return INT64_MAX;
+	}
+	return total;
+}
+
+static void set_unless(json_object *object, const char *key, int64_t value, int64_t unknown)
+{
+	tr_json_set(object, key, value == unknown ? NULL : json_object_new_int64(value));
+}
+
+json_object *tr_loss_to_json(const struct tr_loss *loss)
+{
+	json_object *object = json_object_new_object();
+	const char *status = tr_loss_get_status(loss);
+	json_object *details;
+
+	tr_json_set_string(object, "status", status);
+	set_unless(object, "events", tr_loss_events(loss), g_str_equal(status, "none") ? -1 : 0);
+	tr_json_set_bool(object, "lower_bound", loss->lower_bound);
+	details = tr_json_set_array(object, "details");
+	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
+		json_object *row = tr_json_push_object(details);
+
+		tr_json_set_string(row, "cause", detail->cause);
+		set_unless(row, "cpu", detail->cpu, TR_LOSS_UNKNOWN);
+		set_unless(row, "events", detail->events, TR_LOSS_UNKNOWN);
+		set_unless(row, "from_ns", detail->from_ns, TR_LOSS_NO_TIME);
+		set_unless(row, "to_ns", detail->to_ns, TR_LOSS_NO_TIME);
+	}
+	return object;
+}

@@ -1,0 +1,35 @@
+/* A provider turns a kind of board name into something to connect to. */
+#pragma once
+
+#include "board/board.h"
+
+/* Strings are owned by the target; NULL or 0 leaves the choice to ssh_config and its defaults. */
+struct tr_target {
+	char *host;
+	int port;
+	char *user;
+	char *identity; /* a private key file */
+	char *password;
+	char *jump; /* [user@]host[:port], or several with commas between them */
+	char *known_hosts;
+	bool own_config; /* the provider knows everything: read no ssh_config */
+	/* Instead of SSH: a program on the host that takes the command as its last argument. */
+	GStrv argv;
+	char *scratch;
+	enum tr_sudo sudo;
+};
+
+struct tr_provider {
+	const char *name;
+	bool (*matches)(const char *board_name);
+	/* Boots or reserves the board and fills target. *lease is passed to the two below. */
+	bool (*acquire)(const char *board_name, json_object *options, struct tr_target *target,
+			void **lease, const struct tr_observer *observer,
+			const struct tr_wait *wait, GError **error);
+	/* Optional; bounded in time, and called on every path after a successful acquire. */
+	void (*release)(void *lease);
+	/* Optional; see tr_board_provide(). */
+	bool (*provide)(void *lease, tr_link *link, const char *addon,
+			const struct tr_observer *observer, const struct tr_wait *wait,
+			GError **error);
+};
