@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Why a thread was slow: what it did with a window of time, whom it waited for, and what the trace
+ * cannot tell. The answer is a document of schemas/why.schema.json, whose "summary" is a list of
+ * plain sentences. Names in it come from the trace and are untrusted.
+ */
+#pragma once
+
+#include "analysis/timeline/timeline.h"
+
+/* Start from TR_WHY_QUERY_INIT, which asks for the worst wakeup latency in the trace. */
+struct tr_why_query {
+	const char *thread; /* an id, a name or a pattern with * and ?; NULL for any */
+	int32_t tid; /* the same as a number, or TR_NO_TID */
+	/* The window, on the trace's clock. Without one: the whole life of a chosen thread. */
+	int64_t from_ns, to_ns;
+	/* Or the longest stretch from a marker with one text to the next with the other. */
+	const char *from_marker, *to_marker;
+	/* Narrow the window to its worst wakeup latency. Implied when no thread is chosen. */
+	bool worst_wakeup;
+};
+
+#define TR_WHY_QUERY_INIT                                                           \
+	((struct tr_why_query){ .tid = TR_NO_TID, .from_ns = TR_TIMELINE_NO_TIME, \
+				.to_ns = TR_TIMELINE_NO_TIME })
+
+/*
+ * One timeline serves any number of questions, from any thread. Fails with TR_ERROR_NOT_FOUND when
+ * the trace has no such thread, marker or wakeup, or no scheduler events at all.
+ */
+json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_query *query,
+			    const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* For a single question: reads the trace, and keeps no more of it than the query needs. */
+json_object *tr_why_explain_trace(struct tr_trace *trace, const struct tr_why_query *query,
+				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
