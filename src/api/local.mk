@@ -21,3 +21,5 @@ schemas += \
 	schemas/error.schema.json \
 	schemas/failure.schema.json \
 	schemas/version.schema.json
+
+EXTRA_DIST += eslint.config.mjs package-lock.json package.json tsconfig.json
