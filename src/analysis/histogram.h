@@ -10,8 +10,8 @@
 struct tr_histogram {
 	uint64_t count, total_ns, min_ns, max_ns;
 	uint64_t max_at_ns; /* when the first of the longest ended */
-	uint64_t *few; /* the values themselves, until there are too many */
-	uint64_t **rows; /* then buckets, in a row for each power of two that occurs */
+	uint64_t *few;	    /* the values themselves, until there are too many */
+	uint64_t **rows;    /* then buckets, in a row for each power of two that occurs */
 };
 
 void tr_histogram_add(struct tr_histogram *histogram, uint64_t ns, uint64_t at_ns);

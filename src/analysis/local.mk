@@ -1,5 +1,12 @@
 libtracerec_a_SOURCES += \
+	src/analysis/histogram.c \
 	src/analysis/histogram.h \
 	src/analysis/span.h \
+	src/analysis/threads.c \
 	src/analysis/threads.h \
+	src/analysis/track-calls.c \
+	src/analysis/track-cpu.c \
+	src/analysis/track-sched.c \
+	src/analysis/tracker-private.h \
+	src/analysis/tracker.c \
 	src/analysis/tracker.h

@@ -12,16 +12,16 @@
  * the trace.
  */
 struct tr_thread {
-	uint32_t index; /* small and dense, for flat arrays; the same on every pass */
-	int32_t tid; /* 0, at index 0, stands for the idle tasks of all CPUs */
-	int32_t pid; /* its process; TR_NO_TID if the trace does not say */
-	int16_t prio; /* or TR_NO_PRIO */
-	const char *name; /* never NULL; TR_UNNAMED if nothing names it */
+	uint32_t index;		  /* small and dense, for flat arrays; the same on every pass */
+	int32_t tid;		  /* 0, at index 0, stands for the idle tasks of all CPUs */
+	int32_t pid;		  /* its process; TR_NO_TID if the trace does not say */
+	int16_t prio;		  /* or TR_NO_PRIO */
+	const char *name;	  /* never NULL; TR_UNNAMED if nothing names it */
 	const char *process_name; /* of a leader, where it differs from `name`; or NULL */
 	const struct tr_thread *leader; /* of its process; itself if that is unknown */
 	const struct tr_thread *parent; /* or NULL */
-	uint64_t born_ns; /* 0 if its creation was not seen */
-	uint64_t ended_ns; /* 0 if its end was not seen */
+	uint64_t born_ns;		/* 0 if its creation was not seen */
+	uint64_t ended_ns;		/* 0 if its end was not seen */
 };
 
 static inline const char *tr_thread_get_process_name(const struct tr_thread *thread)

@@ -3,7 +3,8 @@
  * Turns events into spans, for every analysis and export. Spans come as they end, so in the order
  * of their ends, inner before outer. Time that no span covers is unknown: nothing is invented
  * before a CPU's first switch, and nothing is paired across a gap. A gap on one CPU hides what any
- * thread that is off the other CPUs did meanwhile, so their states, wakeups and calls end there too.
+ * thread that is off the other CPUs did meanwhile, so their states, wakeups and calls end there
+ * too.
  *
  * A sleep ends at sched_waking, as in Perfetto, or else at sched_wakeup. A wakeup latency starts at
  * sched_wakeup, as in trace-cmd, or at sched_waking in a trace without it.
@@ -21,7 +22,8 @@ struct tr_sink {
 	void *data;
 
 	uint64_t spans; /* TR_BIT()s of the enum tr_span_kind that span() wants */
-	/* Cut CPU, state, frequency and idle spans always come. This asks for cut ones of any kind. */
+	/* Cut CPU, state, frequency and idle spans always come. This asks for cut ones of any kind.
+	 */
 	bool all_cut_spans;
 	void (*span)(void *data, const struct tr_span *span);
 
@@ -29,7 +31,8 @@ struct tr_sink {
 	/* Called once the tracker has seen the event, and has delivered the spans that it ends. */
 	void (*event)(void *data, struct tr_cursor *cursor, const struct tr_event *event);
 
-	/* Optional. Called before each batch is tracked; false ends the pass early, without error. */
+	/* Optional. Called before each batch is tracked; false ends the pass early, without error.
+	 */
 	bool (*batch)(void *data, struct tr_cursor *cursor, const struct tr_batch *batch);
 	/* Optional. Called as a wakeup or a fork makes a thread runnable. */
 	void (*woken)(void *data, const struct tr_thread *thread, const struct tr_waker *waker);
@@ -53,10 +56,11 @@ void tr_tracker_finish(struct tr_tracker *tracker);
 /* What the events so far have shown. */
 struct tr_tracker_facts {
 	uint64_t first_ns, last_ns; /* of the events that the tracer wrote */
-	uint64_t kinds; /* TR_BIT()s of the enum tr_kind seen */
+	uint64_t kinds;		    /* TR_BIT()s of the enum tr_kind seen */
 	/* Switches away from a thread that was not known to run there, as under a PID filter. */
 	uint64_t unmatched_switches;
 	unsigned int cpus; /* one more than the highest seen */
+	bool has_events;
 };
 
 const struct tr_tracker_facts *tr_tracker_get_facts(const struct tr_tracker *tracker);
