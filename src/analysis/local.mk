@@ -1,4 +1,7 @@
 libtracerec_a_SOURCES += \
+	src/export/cell.c \
+	src/export/cell.h \
+	src/analysis/report.h \
 	src/analysis/histogram.c \
 	src/analysis/histogram.h \
 	src/analysis/span.h \

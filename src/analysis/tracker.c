@@ -202,11 +202,12 @@ static inline void track(struct tr_tracker *tracker, const struct tr_event *even
 	}
 }
 
-static void note_process(struct tr_tracker *tracker, const struct tr_event *event)
+/* Done for every event, so that the indexes of threads do not depend on what a sink asks for. */
+static inline void note_writer(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	struct tr_tracked *task = tr_threads_need(&tracker->threads, event->tid);
 
-	if (task && task->thread.pid != event->pid)
+	if (event->pid > 0 && task && task->thread.pid != event->pid)
 		tr_threads_set_process(&tracker->threads, task, event->pid);
 }
 
@@ -228,8 +229,8 @@ void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		facts->kinds |= TR_BIT(event->kind);
 		if (event->cpu >= 0 && G_UNLIKELY(!tracker->cpus[event->cpu]))
 			tr_tracker_add_cpu(tracker, event->cpu);
-		if (event->pid > 0)
-			note_process(tracker, event);
+		if (event->tid > 0)
+			note_writer(tracker, event);
 		track(tracker, event);
 		if (tracker->sink.events & TR_BIT(event->kind))
 			tracker->sink.event(tracker->sink.data, cursor, event);

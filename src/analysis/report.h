@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* What a trace says, as the document of schemas/report.schema.json. Every format is made from it.
+ */
+#pragma once
+
+#include "base/params.h"
+#include "trace/trace.h"
+
+/* from, to, cpu, pid and name: the values that narrow a report. */
+extern const struct tr_param tr_report_selection_params[];
+
+/* `selection` holds checked values of that table, among any others; NULL is the whole trace. */
+json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
+			   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* The same for the whole of a recording or trace that is not open yet. */
+json_object *tr_report_of_path(const char *path, const struct tr_wait *wait,
+			       GError **error) TR_MUST_CHECK;
+
+/* "max", "total", "p99", "mean", "count". */
+extern const char *const tr_report_sorts[];
+/* The kinds of latency, in the report's order: "wakeup", "irq" and so on. */
+extern const char *const tr_report_kinds[];
+
+/* The latencies of one kind (NULL: of all), worst first by `sort` (NULL: "max"). Rows are lent. */
+GPtrArray *tr_report_latencies_new(json_object *report, const char *kind, const char *sort);
+
+/*
+ * The few facts that end a recording, as schemas/summary.schema.json: events, duration, loss, the
+ * top hot spots. Print them with tr_report_print_summary().
+ */
+json_object *tr_report_summary_new(json_object *report);
