@@ -1,0 +1,56 @@
+/* What a board is and has, from one cheap look that changes nothing. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum tr_access {
+	TR_ACCESS_NONE,
+	TR_ACCESS_ROOT,
+	TR_ACCESS_SUDO,
+	TR_ACCESS_GROUP, /* not root, but tracefs is open to the account */
+};
+
+/* Strings are never NULL, and empty where the board does not tell. */
+struct tr_facts {
+	const char *hostname;
+	const char *kernel;
+	const char *version;
+	const char *arch;
+	const char *boot_id;
+	const char *user;
+	const char *tracefs; /* where it is mounted */
+	const char *scratch;
+	const char *sha256; /* the command that hashes */
+	const char *sudo_problem;
+	enum tr_access access;
+	bool lockdown;
+	unsigned int cpus;	    /* online */
+	unsigned int possible_cpus; /* the highest number that a CPU can have, plus 1 */
+	uint64_t memory_bytes;
+	uint64_t available_bytes;
+	GPtrArray *events; /* "system:name", sorted */
+	GPtrArray *tracers;
+	GPtrArray *clocks;
+	GPtrArray *programs;  /* those of session.sh's list that are installed */
+	GPtrArray *leftovers; /* folders that lost recordings keep on the board */
+	GHashTable *files;    /* everything above comes from these; see tr_dump_parse() */
+};
+
+struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo);
+void tr_facts_free(struct tr_facts *facts);
+
+bool tr_facts_has_program(const struct tr_facts *facts, const char *name);
+
+/* Fails, saying exactly what is missing, unless this account can use tracefs. */
+bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error) TR_MUST_CHECK;
+
+/* Refuses a buffer of bytes on each CPU if together they take over half of the free memory. */
+bool tr_facts_check_memory(const struct tr_facts *facts, uint64_t bytes,
+			   GError **error) TR_MUST_CHECK;
+
+/* The output of tr_dump, lines of "path:text", as a table from path to GString. */
+GHashTable *tr_dump_parse(const char *dump);
+/* A file's text, or "". */
+const char *tr_dump_get(GHashTable *files, const char *path);

@@ -1,0 +1,60 @@
+/*
+ * One shell on the board, kept open for a whole probe or recording, since starting a command is
+ * slow on small boards. It has the functions of session.sh, and becomes root through sudo if the
+ * account cannot trace by itself.
+ */
+#pragma once
+
+#include "board/board.h"
+#include "board/facts.h"
+
+#define TR_LINK_TIMEOUT_MS 30000
+
+typedef struct tr_session tr_session;
+
+/* A board that says nothing for silence_ms while an answer is due counts as a dead link. */
+tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,
+			    GError **error) TR_MUST_CHECK;
+/* The shell sees the end of its input, and undoes whatever it still has to. */
+void tr_session_free(tr_session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_session, tr_session_free)
+
+/* Replaces a dead link and its shell. Functions that were loaded must be loaded again. */
+bool tr_session_reconnect(tr_session *session, const struct tr_wait *wait,
+			  GError **error) TR_MUST_CHECK;
+
+tr_board *tr_session_get_board(tr_session *session);
+const struct tr_facts *tr_session_get_facts(const tr_session *session);
+/* Takes the facts again; pointers into the old ones die. */
+bool tr_session_probe(tr_session *session, const struct tr_wait *wait,
+		      GError **error) TR_MUST_CHECK;
+/* Returns the limit that held before. */
+int tr_session_set_silence(tr_session *session, int silence_ms);
+
+/* Sends an embedded .sh file ahead of the next script, once. */
+void tr_session_load(tr_session *session, const char *embedded_path);
+
+/*
+ * Runs script in the shell itself, with no stdin, and appends its stdout and stderr to out (at
+ * most 64 MiB). Returns its status, or -1 with error set if the link or the wait failed.
+ */
+int tr_session_run(tr_session *session, const char *script, GString *out,
+		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* The output of a script that must succeed; see tr_session_explain() for one that does not. */
+char *tr_session_check(tr_session *session, const char *script, const struct tr_wait *wait,
+		       GError **error) TR_MUST_CHECK;
+
+/*
+ * Board-side functions print why they fail and return 2 (refused), 3 (busy) or anything else
+ * (failed). A last line "remedy: ..." is the remedy. Sets the matching error and returns false.
+ */
+bool tr_session_explain(int status, const char *output, GError **error);
+
+/* The next line that a background job wrote to descriptor 4; NULL, and no error, after idle_ms. */
+char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wait *wait,
+			   GError **error) TR_MUST_CHECK;
+
+/* Shell text from a format in which each %s is quoted as one word. %d and %% also work. */
+char *tr_script_new(const char *format, ...) G_GNUC_PRINTF(1, 2);
+char *tr_script_new_valist(const char *format, va_list args) G_GNUC_PRINTF(1, 0);

@@ -1,0 +1,141 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2034 # the TR_ variables are for the scripts that are loaded later
+#
+# Functions for every session. POSIX sh; builtins where possible, since starting a program costs
+# tens of milliseconds on a slow board. A function that fails prints why, perhaps with a last line
+# "remedy: ...", and returns 2 if the request is refused or 3 if the board is busy.
+#
+#   TR_TRACEFS  where tracefs is mounted      TR_SCRATCH  a folder for temporary files
+
+PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+TR_NEWLINE='
+'
+TR_UNDO=
+TR_UNDO_FILE=
+
+tr_refuse() { printf '%s\n' "$@"; return 2; }
+tr_busy() { printf '%s\n' "$@"; return 3; }
+tr_has() { command -v "$1" >/dev/null 2>&1; }
+
+# tr_dump FILE...: each line as "FILE:line". Twice as fast as cat on tracefs.
+tr_dump() { LC_ALL=C grep '' "$@" /dev/null; }
+
+# tr_put FILE VALUE: in one write, which tracefs requires.
+tr_put() {
+	printf '%s\n' "$2" >"$1" || { printf 'cannot write "%s" to %s\n' "$2" "$1"; return 1; }
+}
+
+# tr_quote WORD...: sets tr_quoted to text that the shell reads back as these words.
+tr_quote() {
+	tr_quoted=
+	for tr_left; do
+		tr_quoted="$tr_quoted '"
+		while [ "${tr_left#*\'}" != "$tr_left" ]; do
+			tr_quoted="$tr_quoted${tr_left%%\'*}'\\''"
+			tr_left=${tr_left#*\'}
+		done
+		tr_quoted="$tr_quoted$tr_left'"
+	done
+}
+
+# tr_undo COMMAND...: call it before a change. The commands run last first, on every way out. A job
+# also writes them down, for whoever cleans up if it is killed; that may be a later session, with
+# the scripts of all recorders but none of the job's variables.
+tr_undo() {
+	tr_quote "$@"
+	tr_line="$tr_quoted || tr_dirty=1$TR_NEWLINE"
+	if [ -n "$TR_UNDO_FILE" ]; then
+		tr_quote "$tr_line"
+		# shellcheck disable=SC2016
+		printf 'TR_UNDO=%s$TR_UNDO\n' "${tr_quoted# }" >>"$TR_UNDO_FILE" || return
+	fi
+	TR_UNDO=$tr_line$TR_UNDO
+}
+
+tr_restore() {
+	tr_dirty='' tr_commands=$TR_UNDO TR_UNDO=
+	eval "$tr_commands"
+	[ -z "$tr_dirty" ]
+}
+
+# tr_nap: a short pause. Not every sleep knows fractions.
+tr_nap() { sleep 0.1 2>/dev/null || sleep 1; }
+
+tr_find_tracefs() {
+	TR_TRACEFS=${TRACEREC_TRACEFS-}
+	[ -z "$TR_TRACEFS" ] || return 0
+	TR_TRACEFS=/sys/kernel/tracing
+	[ ! -e $TR_TRACEFS/trace ] || return 0
+	TR_TRACEFS=
+	while read -r _ tr_where tr_type _; do
+		case $tr_type in
+		tracefs) TR_TRACEFS=$tr_where && break ;;
+		debugfs) TR_TRACEFS=$tr_where/tracing ;;
+		esac
+	done </proc/mounts
+	[ -d "$TR_TRACEFS" ] || [ ! -x "${TR_TRACEFS%/*}" ] || TR_TRACEFS=
+}
+
+tr_can_trace() { [ -w "$TR_TRACEFS/instances" ] && [ -r "$TR_TRACEFS/available_events" ]; }
+
+tr_find_sha256() {
+	TR_SHA256=sha256sum
+	tr_has sha256sum && return
+	for TR_SHA256 in 'busybox sha256sum' 'toybox sha256sum' 'openssl dgst -sha256 -r' ''; do
+		case $($TR_SHA256 </dev/null 2>&1) in e3b0c442*) return ;; esac
+	done
+}
+
+# tr_is_job FOLDER: whether the job that made it still runs. Sets tr_job_pid.
+tr_is_job() {
+	tr_job_pid=
+	[ ! -r "$1/notes" ] || read -r _ tr_job_pid <"$1/notes"
+	# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef and -O
+	[ "/proc/$tr_job_pid/fd/5" -ef "$1/notes" ]
+}
+
+# tr_is_ours FOLDER: anyone can make a folder of that name in /tmp, and its undo file is run.
+# shellcheck disable=SC3067
+tr_is_ours() { [ -d "$1" ] && [ ! -L "$1" ] && [ -O "$1" ]; }
+
+# tr_probe SCRATCH: prints what board/facts.c reads.
+tr_probe() {
+	tr_find_tracefs
+	tr_find_sha256
+	for TR_SHARED in /tmp /var/tmp /data/local/tmp /dev/shm /run "$HOME"; do
+		[ -d "$TR_SHARED" ] && [ -w "$TR_SHARED" ] && break
+	done
+	TR_SCRATCH=${1:-$TR_SHARED}
+	case $TR_SCRATCH in /*) ;; *) TR_SCRATCH=$PWD/$TR_SCRATCH ;; esac
+	printf '%s\n' "tracefs:$TR_TRACEFS" "scratch:$TR_SCRATCH" "sha256:$TR_SHA256" \
+		"user:${SUDO_USER:-${USER:-${LOGNAME-}}}"
+	tr_is_ours /proc/sys && echo root:yes
+	tr_can_trace && echo can_trace:yes
+	[ -d "$TR_SCRATCH" ] && [ -w "$TR_SCRATCH" ] && echo scratch_writable:yes
+	[ -e /proc/sys/kernel/arch ] || echo "/proc/sys/kernel/arch:$(uname -m)"
+	for tr_name in dd grep sleep tail sudo trace-cmd lttng lttng-sessiond perf perfetto traced \
+		traced_probes tracebox getprop; do
+		tr_has "$tr_name" && echo "programs:$tr_name"
+	done
+	for tr_name in "$TR_SCRATCH"/tracerec-job-*; do
+		tr_is_ours "$tr_name" && ! tr_is_job "$tr_name" && printf 'leftovers:%s\n' "$tr_name"
+	done
+	set -- /proc/sys/kernel/hostname /proc/sys/kernel/osrelease /proc/sys/kernel/version \
+		/proc/sys/kernel/arch /proc/sys/kernel/random/boot_id /proc/meminfo \
+		/proc/sys/kernel/perf_event_paranoid /proc/sys/kernel/kptr_restrict \
+		/sys/devices/system/cpu/online /sys/devices/system/cpu/possible \
+		/sys/kernel/security/lockdown
+	(
+		cd "${TR_TRACEFS:-/}" || cd / || exit
+		LC_ALL=C exec grep '' "$@" available_events available_tracers trace_clock \
+			events/header_page
+	) 2>/dev/null
+	return 0
+}
+
+# A job replaces this, to be told that the host is gone.
+tr_on_exit() { :; }
+
+exec 4>&2
+trap 'exit 1' HUP INT PIPE TERM
+trap 'trap : HUP INT PIPE TERM; exec >/dev/null 2>&1; tr_restore; tr_on_exit' EXIT

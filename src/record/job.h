@@ -1,0 +1,42 @@
+/*
+ * Recording, as the fronts and the lab see it:
+ *
+ *	request = tr_request_new(params, error);
+ *	session = tr_session_open(board, request->link_timeout_ms, wait, error);
+ *	plan = tr_plan_new(session, request, observer, wait, error);
+ *	manifest = tr_job_run(session, plan, &options, error);
+ *
+ * The caller applies request->timeout_ms to its wait (tr_request_limit), so that it can cover the
+ * connection too. A plan does not depend on its session, and may run later in another one.
+ */
+#pragma once
+
+#include "record/recorder.h"
+
+struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait);
+
+/* Chooses a recorder and checks everything on the board. Nothing is traced. */
+tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
+		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+void tr_plan_free(tr_plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_plan, tr_plan_free)
+
+/* As schemas/plan.schema.json: board, tool, reason, request, settings, commands, warnings. */
+json_object *tr_plan_to_json(const tr_plan *plan);
+
+struct tr_job_options {
+	const char *output; /* the folder to create; NULL for a new one under ./recordings */
+	tr_cancel *stop;    /* end early and keep the trace */
+	const struct tr_observer *observer; /* phases: setup, record, stop, copy, clean, finish */
+	const struct tr_wait *wait;	    /* its cancel discards everything */
+};
+
+/*
+ * Runs the plan and returns the manifest of the published folder, whose "folder" is its path. A
+ * plan made for another kernel, or for a PID before a reboot, is refused.
+ */
+json_object *tr_job_run(tr_session *session, const tr_plan *plan,
+			const struct tr_job_options *options, GError **error) TR_MUST_CHECK;
+
+/* Fails with TR_ERROR_GATE if the request had fail_on_loss and the loss is not "none". */
+bool tr_job_check_gate(json_object *manifest, GError **error) TR_MUST_CHECK;

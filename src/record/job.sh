@@ -1,0 +1,305 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2034,SC2154 # the host and the recorders set and use variables too
+#
+# The board's half of a recording. The job is a background shell that needs no host to finish: it
+# never writes much to the link, so a stalled link cannot block it. The session's own shell passes
+# it messages and sends its files. The host defines tr_stage_setup and the other stages, and:
+#
+#   TR_ID        this job                     TR_OWNER     who started it, for others to see
+#   TR_DIR       its folder on the board      TR_OUT       the files to deliver, in TR_DIR
+#   TR_INSTANCE  a free path for an instance  TR_PID       the process to follow, or empty
+#   TR_SECONDS   the duration, or empty       TR_PATIENCE  seconds to do without the host
+#   TR_KEEP      empty: keep nothing when the host is gone
+#
+# Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back.
+
+tr_say() { printf '%s\n' "$*" >&4; } 2>/dev/null
+tr_note() { printf '%s\n' "$*" >&5; tr_say "$@"; } 2>/dev/null
+
+# tr_lock NAME: takes something that only one recording can use. tr_unlocked only looks.
+tr_unlocked() {
+	tr_lock_file=$TR_SHARED/tracerec-$1.lock
+	[ -e "$tr_lock_file" ] || return 0
+	read -r tr_pid tr_holder <"$tr_lock_file"
+	if [ -d "/proc/$tr_pid" ]; then
+		tr_busy "$1 is in use by the recording of $tr_holder" 'remedy: wait for it to end'
+	else
+		tr_busy "$1 is held by a killed recording of $tr_holder" \
+			"remedy: 'tracerec board clean' restores the board"
+	fi
+}
+
+tr_lock() {
+	tr_unlocked "$1" || return
+	if ! (set -C && umask 022 && printf '%s\n' "$tr_self $TR_OWNER" >"$tr_lock_file"); then
+		[ -s "$tr_lock_file" ] || rm -f "$tr_lock_file"
+		tr_unlocked "$1" || return
+		return 1
+	fi
+	tr_undo rm -f "$tr_lock_file" || { rm -f "$tr_lock_file"; return 1; }
+}
+
+tr_end() { TR_END=${TR_END:-$1}; }
+
+# tr_failed STATUS WHAT LOG
+tr_failed() {
+	tr_end failed
+	[ -z "$tr_failure" ] && [ "$TR_END" != cancel ] || return 0
+	tr_failure=1
+	tail -n 12 "$3" 2>/dev/null | while IFS= read -r tr_line || [ -n "$tr_line" ]; do
+		tr_note "said $tr_line"
+	done
+	printf '%65536s' '' 2>/dev/null >"$TR_DIR/room" || tr_note no_room
+	tr_note "failed $1 $2"
+}
+
+# tr_stage NAME: each of its commands sets tr_step and sends its output to the file "said".
+tr_stage() {
+	"tr_stage_$1" && return
+	tr_result=$?
+	[ "$tr_result" = 75 ] && [ "$1" = collect ] && return 75
+	# A stop while a stage waits for its recorder is no failure of the stage.
+	[ "$tr_phase" = setup ] && [ -n "$TR_END" ] && return 1
+	tr_failed "$tr_result" "step $tr_step" "$TR_DIR/said"
+	return 1
+}
+
+tr_list_files() {
+	for tr_file in "$1"/*; do
+		if [ -L "$tr_file" ]; then
+			continue
+		elif [ -d "$tr_file" ]; then
+			tr_list_files "$tr_file"
+		elif [ -f "$tr_file" ]; then
+			tr_say "file ${tr_file#"$TR_OUT"/}"
+			tr_quote "$tr_file"
+			tr_files=$tr_files$tr_quoted
+		fi
+	done
+}
+
+# Tells the host of each file in TR_OUT: all names, then all sizes, then all hashes.
+tr_offer() {
+	[ -z "$tr_alone" ] || return 0
+	tr_files=
+	tr_say offer
+	tr_list_files "$TR_OUT"
+	eval "set -- $tr_files"
+	if [ $# -gt 0 ]; then
+		stat -c 'size %s' "$@" >&4 || for tr_file; do tr_say "size $(wc -c <"$tr_file")"; done
+		$TR_SHA256 "$@" >&4
+	fi 2>/dev/null
+	tr_say "offered $tr_phase"
+}
+
+tr_exited() {
+	tr_get "$1_pid"
+	[ "$tr_value" = "$3" ] || return 0
+	eval "tr_$1_status=\$2"
+	case $1 in
+	patience) ;;
+	timer) tr_end duration ;;
+	program) tr_end program ;;
+	watch)
+		tr_watch_pid=
+		tr_credit=$((tr_credit - 1))
+		if [ $tr_credit -lt 0 ]; then
+			echo evicted >&3
+		else
+			tr_watch
+		fi
+		;;
+	*)
+		if [ "$2" = 0 ] && [ "$tr_phase" = record ]; then
+			tr_end recorder
+		elif [ "$tr_phase" = setup ] || [ "$tr_phase" = record ]; then
+			tr_failed 1 "process $1 $2" "$TR_DIR/$1.log"
+		fi
+		;;
+	esac
+}
+
+tr_watch() { tr_supervise watch sleep "$TR_PATIENCE" >/dev/null 2>&1 & }
+
+# Waits for one message and acts on it.
+tr_listen() {
+	read -r tr_word tr_rest <&3 || return 0
+	case $tr_word in
+	set) eval "tr_${tr_rest%% *}=\${tr_rest#* }" ;;
+	exited) eval "tr_exited $tr_rest" ;;
+	alive) tr_credit=${tr_rest:-1} ;;
+	drain) TR_DRAIN=$tr_rest ;;
+	offer) tr_asked=1 ;;
+	stop) tr_end "$tr_rest" ;;
+	cancel) TR_END=cancel tr_closing=1 ;;
+	lost | evicted)
+		tr_end lost
+		tr_alone=$tr_word
+		;;
+	esac
+}
+
+tr_begin() {
+	exec 3<>/proc/self/fd/0 </dev/null >/dev/null 2>&1
+	trap 'echo lost >&3' HUP TERM
+	trap : PIPE
+	read -r tr_self _ </proc/self/stat
+	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1
+	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned=''
+	tr_watch
+	tr_say ready
+}
+
+tr_make_folder() {
+	if tr_line=$(mkdir -m 700 "$TR_DIR" "$TR_OUT" "$TR_OUT/work" 2>&1) &&
+		command exec 5>>"$TR_DIR/notes" &&
+		printf '%s\n' "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5; then
+		TR_UNDO_FILE=$TR_DIR/undo
+		return
+	fi
+	tr_say "said ${tr_line%%"$TR_NEWLINE"*}"
+	tr_say no_room
+	tr_failed 2 folder /dev/null
+	return 1
+}
+
+tr_record() {
+	if [ $# -gt 0 ]; then
+		tr_hold_program "$@" || { tr_failed 1 program "$TR_DIR/program.log"; return; }
+		[ -z "$TR_PROGRAM_ONLY" ] || TR_PID=$tr_program_pid
+	fi
+	tr_stage setup && [ -z "$TR_END" ] || return
+	if tr_stage start && [ -z "$TR_END" ]; then
+		tr_recorded=1 tr_phase=record
+		tr_signal program CONT
+		tr_note recording
+		[ -z "$TR_SECONDS" ] || tr_start timer sleep "$TR_SECONDS"
+	fi
+	while [ -z "$TR_END" ]; do
+		tr_listen
+		[ -z "$TR_DRAIN" ] || { tr_stage drain; tr_asked=1 TR_DRAIN=; }
+		[ -z "$tr_asked" ] || { tr_asked=; tr_offer; }
+	done
+	tr_phase=stop
+	tr_stage stop
+	tr_signal timer KILL
+}
+
+tr_collect() {
+	tr_phase=collect
+	while [ "$TR_END" != cancel ]; do
+		tr_stage collect && { tr_note collected; return; }
+		[ $? = 75 ] || return
+		tr_offer
+		# The host answers "alive" to go on, and "offer" to hear the list again.
+		tr_next=
+		until [ -n "$tr_next$tr_alone$tr_closing" ]; do
+			tr_listen
+			[ -z "$tr_asked" ] || { tr_asked=; tr_offer; }
+		done
+	done
+}
+
+tr_clean_up() {
+	[ -z "$tr_spawned" ] || tr_sweep
+	if tr_line=$(tr_restore 2>&1); then
+		tr_note restored
+	else
+		tr_note "dirty ${tr_line%%"$TR_NEWLINE"*}"
+	fi
+	TR_UNDO=
+}
+
+# Waits until the host has what it wants, or is gone.
+tr_serve() {
+	until [ -n "$tr_closing$tr_alone" ]; do
+		tr_listen
+		[ -z "$tr_asked" ] || { tr_asked=; tr_offer; }
+	done
+	until [ -n "${tr_watch_pid-}" ] || [ "$tr_credit" -lt 0 ]; do tr_listen; done
+	kill -KILL "$tr_watch_pid"
+	if [ -n "$tr_closing" ] || [ -z "$TR_KEEP" ] || [ -z "$tr_recorded" ]; then
+		rm -rf "$TR_DIR" || tr_say "dirty cannot remove $TR_DIR"
+	fi
+	# Behind a stalled link, the session's shell would wait for ever.
+	# shellcheck disable=SC3013
+	if [ "$tr_alone" = evicted ] && [ "/proc/$$/fd/4" -ef /proc/self/fd/4 ]; then
+		kill -KILL $$
+		tr_sweep send
+	fi
+	tr_say closed
+}
+
+# tr_job [PROGRAM...]
+tr_job() {
+	tr_begin
+	if tr_make_folder; then
+		tr_record "$@"
+		tr_phase=stop
+		tr_note "ended $TR_END"
+		tr_end_program
+		[ -z "$tr_recorded" ] || [ -n "$tr_failure" ] || tr_collect
+	fi
+	# The host copies while the board is restored.
+	tr_phase=finished
+	[ -n "$tr_closing" ] || tr_offer
+	tr_clean_up
+	tr_serve
+}
+
+# tr_rescue: does for a killed job what it would have done. After a reboot there is nothing to do.
+tr_rescue() {
+	tr_is_ours "$TR_DIR" && grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
+	grep -qx restored "$TR_DIR/notes" && return
+	tr_sweep
+	TR_UNDO=
+	# In a subshell, since a full disk may have cut its last line short.
+	# shellcheck disable=SC1091
+	[ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && . "$TR_DIR/undo") || return
+	echo restored >>"$TR_DIR/notes" || :
+}
+
+# Takes over the folder of a job whose link was lost, and offers what is in it.
+tr_resume() {
+	tr_begin
+	tr_phase=finished tr_recorded=1
+	if tr_is_ours "$TR_DIR" && [ -f "$TR_DIR/notes" ]; then
+		tr_is_job "$TR_DIR" && kill -CONT "$tr_job_pid" && echo evicted >"/proc/$tr_job_pid/fd/3"
+		tr_tries=0
+		while tr_is_job "$TR_DIR"; do
+			tr_nap
+			[ $((tr_tries += 1)) -lt 1800 ] || kill -KILL "$tr_job_pid"
+		done
+		tr_line=$(tr_rescue 2>&1) || tr_say "dirty ${tr_line%%"$TR_NEWLINE"*}"
+		cat "$TR_DIR/notes" >&4
+	else
+		tr_say gone
+	fi
+	tr_offer
+	tr_say settled
+	tr_serve
+}
+
+# The rest runs in the session's shell.
+
+# tr_launch FUNCTION ARGS...: the pipe that the job reopens is its message queue; a FIFO would do
+# as well, but Android forbids them.
+tr_launch() {
+	: | "$@" &
+	TR_JOB=$!
+}
+
+# tr_tell MESSAGE: fails if the job is dead.
+tr_tell() {
+	[ -p "/proc/$TR_JOB/fd/3" ] && kill -CONT "$TR_JOB" && echo "$*" >"/proc/$TR_JOB/fd/3"
+} 2>/dev/null
+
+# tr_send PROGRAM...: for what writes a file's bytes to the link.
+tr_send() {
+	tr_tell alive
+	TRACEREC_PART=$TR_ID.send "$@" 2>/dev/null
+}
+
+tr_on_exit() {
+	[ -z "${TR_JOB-}" ] || tr_tell lost || { kill -HUP "$TR_JOB"; wait "$TR_JOB"; tr_rescue; }
+}

@@ -1,0 +1,135 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # variables that messages set, through tr_listen in job.sh
+#
+# Background processes of a job. Each has a NAME of lower-case letters and underscores. Its pid is
+# in $tr_NAME_pid and, once it has ended, its status in $tr_NAME_status. It and its descendants
+# carry TRACEREC_PART in their environment, by which they are found even when orphaned.
+
+# tr_get NAME: sets tr_value to $tr_NAME.
+tr_get() { eval "tr_value=\${tr_$1-}"; }
+
+tr_supervise() {
+	tr_name=$1
+	shift
+	TRACEREC_PART=$TR_ID.$tr_name "$@" 4>&- 5>&- &
+	echo "set ${tr_name}_pid $!" >&3
+	wait $! 2>/dev/null
+	echo "exited $tr_name $? $!" >&3
+}
+
+tr_start() {
+	eval "tr_$1_pid= tr_$1_status="
+	tr_supervise "$@" &
+	until tr_get "$1_pid" && [ -n "$tr_value" ]; do tr_listen; done
+}
+
+# tr_spawn NAME PROGRAM...: its output goes to $TR_DIR/NAME.log. If it ends while recording, the
+# job fails. It can set $tr_X for tr_await with: echo "set X VALUE" >&3
+tr_spawn() {
+	tr_spawned=1
+	tr_start "$@" >>"$TR_DIR/$1.log" 2>&1
+}
+
+# tr_signal NAME SIGNAL: fails if the process has ended.
+tr_signal() {
+	tr_get "$1_status" && [ -z "$tr_value" ] && tr_get "$1_pid" && [ -n "$tr_value" ] &&
+		kill "-$2" "$tr_value" 2>/dev/null
+}
+
+# tr_await X SECONDS: until $tr_X is set. Before recording, a cancel or a failure also ends it.
+tr_await() {
+	tr_get "$1" && [ -n "$tr_value" ] && return
+	tr_start patience sleep "$2" >/dev/null 2>&1
+	while tr_get "$1" && [ -z "$tr_value$tr_patience_status" ]; do
+		[ "$tr_phase" = setup ] && [ -n "$TR_END" ] && break
+		[ "$TR_END" != cancel ] || [ "$2" -le 3 ] || break
+		tr_listen
+	done
+	tr_signal patience KILL
+	tr_get "$1" && [ -n "$tr_value" ]
+}
+
+# tr_reap NAME SIGNAL SECONDS: asks a process to end (signal 0 only waits), and kills it when the
+# time is up. Returns its status. On cancel it does not wait.
+tr_reap() {
+	if tr_signal "$1" "$2"; then
+		tr_signal "$1" CONT
+		tr_await "$1_status" "$3" || { echo "$1 did not end within $3 s"; tr_signal "$1" KILL; }
+	fi
+	tr_get "$1_pid" && [ -n "$tr_value" ] || return 0
+	tr_await "$1_status" 3
+	return "${tr_value:-1}"
+}
+
+# tr_sweep [NAME]: kills what is left of one background process, or of all.
+tr_sweep() {
+	for _ in 1 2 3 4 5 6 7 8; do
+		tr_found=$(grep -lF "TRACEREC_PART=$TR_ID.${1-}" /proc/[0-9]*/environ 2>/dev/null)
+		tr_killed=
+		for tr_file in $tr_found; do
+			tr_file=${tr_file%/environ}
+			tr_file=${tr_file#/proc/}
+			[ "$tr_file" = "${tr_watch_pid-}" ] && continue
+			kill -KILL "$tr_file" 2>/dev/null && tr_killed=1
+		done
+		[ -n "$tr_killed" ] || break
+	done
+}
+
+# tr_family PID: sets tr_threads to the ids of all threads of a process and its descendants.
+tr_family() {
+	tr_threads=
+	while [ $# -gt 0 ]; do
+		tr_parents=
+		for tr_pid; do
+			tr_parents="$tr_parents${tr_parents:+|}$tr_pid"
+			for tr_file in "/proc/$tr_pid/task"/[0-9]*; do
+				[ -e "$tr_file" ] && tr_threads="$tr_threads${tr_threads:+ }${tr_file##*/}"
+			done
+		done
+		tr_found=$(grep -lE "^PPid:.($tr_parents)\$" /proc/[0-9]*/status 2>/dev/null)
+		set --
+		for tr_file in $tr_found; do
+			tr_file=${tr_file%/status}
+			set -- "$@" "${tr_file#/proc/}"
+		done
+	done
+	[ -n "$tr_threads" ] || tr_refuse 'the process to trace has ended'
+}
+
+# tr_hold_program PROGRAM...: starts it, stopped just before its exec, so that the recorder can be
+# told its pid. Only the last MiB of its output is kept.
+tr_hold_program() {
+	tr_program_pid='' tr_program_status='' tr_spawned=1
+	# shellcheck disable=SC2016
+	tr_supervise program sh -c 'kill -STOP $$
+		[ ! -s "$0/environment" ] || . "$0/environment"
+		exec "$@" 3>&-' "$TR_DIR" "$@" 2>&1 | {
+		TRACEREC_PART=$TR_ID.tail tail -c 1048576 >"$TR_DIR/program.log"
+		echo 'set logged 1' >&3
+	} &
+	until [ -n "$tr_program_pid" ]; do tr_listen; done
+	tr_state=
+	while [ "$tr_state" != T ]; do
+		read -r _ _ tr_state _ <"/proc/$tr_program_pid/stat" || return
+	done
+}
+
+# tr_export NAME VALUE: for the program's environment.
+tr_export() {
+	tr_quote "$1=$2"
+	printf 'export%s\n' "$tr_quoted" >>"$TR_DIR/environment"
+}
+
+tr_end_program() {
+	[ -n "${tr_program_pid-}" ] || return 0
+	if [ -z "$tr_program_status" ]; then
+		tr_note program_ended_by_us
+		[ -n "$tr_recorded" ] || tr_signal program KILL
+		tr_reap program TERM 2
+	fi
+	tr_note "program $tr_program_status"
+	tr_sweep program
+	tr_await logged 3 && [ -s "$TR_DIR/program.log" ] && mv "$TR_DIR/program.log" "$TR_OUT"
+	return 0
+}

@@ -1,0 +1,108 @@
+/*
+ * What a recorder supplies to the one job life cycle; "const struct tr_recorder tr_recorder_NAME
+ * = {" adds one. The life cycle does the rest: PID and program checks, running the program, the
+ * duration, stop, cancel, a lost link, hashing, copying, recovery, the manifest and clean-up.
+ * job.sh, processes.sh and board/session.sh describe what a recorder's commands can use.
+ */
+#pragma once
+
+#include "base/loss.h"
+#include "board/session.h"
+#include "record/request.h"
+
+/* A stage is a list of shell commands that run in order in the job's shell, until one fails. */
+enum tr_stage {
+	TR_STAGE_SETUP,	  /* calls tr_undo before each change; $TR_PID is the process to follow */
+	TR_STAGE_START,	  /* returns once events are being recorded */
+	TR_STAGE_DRAIN,	  /* only when tick() asks; files put in $TR_OUT are delivered at once */
+	TR_STAGE_STOP,	  /* after any start, even a failed one; $TR_END says why, e.g. cancel */
+	TR_STAGE_COLLECT, /* leaves the result in $TR_OUT; status 75 delivers it and runs again */
+	TR_STAGE_COUNT,
+};
+
+typedef struct tr_plan {
+	tr_request *request;
+	const struct tr_recorder *recorder;
+	char *reason;	    /* why this recorder */
+	json_object *board; /* as in the manifest */
+	char *boot_id;
+	GPtrArray *stages[TR_STAGE_COUNT];
+	json_object *settings; /* the recorder's: what it chose; kept for finish() and manifest */
+	json_object *warnings; /* an array of sentences */
+	int64_t duration_ns;   /* from the request; a recorder may change it */
+	bool ends_itself;      /* a spawned process that exits with 0 ends the recording well */
+} tr_plan;
+
+/* Adds one command. In format each %s is quoted as one word; see tr_script_new(). */
+void tr_plan_add(tr_plan *plan, enum tr_stage stage, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Adds a command that is already shell text, built with tr_shell_append(). */
+void tr_plan_add_line(tr_plan *plan, enum tr_stage stage, const char *line);
+void tr_plan_warn(tr_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* A look at a running recording. */
+struct tr_tick {
+	const tr_plan *plan;
+	tr_session *session; /* has the recorder's scripts, $TR_DIR and $TR_INSTANCE */
+	const struct tr_wait *wait;
+	const char *dir;    /* the host's copy so far */
+	json_object *state; /* the recorder's, from tick to tick */
+	/* Set by the recorder. */
+	int next_ms;  /* preset to a second */
+	char *drain;  /* words for the drain stage, which gets them in $TR_DRAIN */
+	bool done;    /* the recording has reached its goal */
+	int64_t lost; /* events, so far */
+};
+
+/* The files that have arrived, verified, and what is made of them. */
+struct tr_harvest {
+	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
+	const char *dir;
+	json_object *request; /* these three as in the manifest */
+	json_object *board;
+	json_object *settings;
+	json_object *warnings;
+	bool whole; /* the collect stage ran to its end; see salvages */
+	const struct tr_observer *observer;
+	const struct tr_wait *wait;
+	/* Set by finish(). While loss stays "unknown", it is taken from the trace itself. */
+	struct tr_loss loss;
+	int64_t event_bytes; /* -1: the size of the files */
+	/* For review(): event name to GSIZE_TO_POINTER(count), from reading the whole trace. */
+	GHashTable *counts;
+};
+
+void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+struct tr_recorder {
+	const char *name;
+	int rank;	    /* auto takes the lowest that fits the request and the board */
+	const char *merit;  /* why auto likes it: "it needs only busybox" */
+	const char *addon;  /* asked of the board's provider when available() fails */
+	/* Embedded .sh files that only define functions; loaded before plan(). NULL ends it. */
+	const char *const *scripts;
+	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
+	const char *const *keys;
+	bool salvages; /* finish() can use the files of a job that was not collected */
+
+	/* From the facts alone. The error's remedy says what to add to the board's image. */
+	bool (*available)(const struct tr_facts *facts, GError **error);
+	/*
+	 * Checks the request on the board and fills the plan. What it changes to do so it
+	 * registers with tr_undo, which runs right after. The commands hold nothing random.
+	 */
+	bool (*plan)(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
+		     const struct tr_wait *wait, GError **error);
+	/* Optional. */
+	bool (*tick)(struct tr_tick *tick, GError **error);
+	/*
+	 * Optional, once everything has arrived and while the board is still there: may append to
+	 * script commands that put more in $TR_OUT, such as the symbols that the events need.
+	 */
+	bool (*follow_up)(struct tr_harvest *harvest, GString *script, GError **error);
+	/* Optional. Without the board: leaves the tracer's native file in dir. May run twice. */
+	bool (*finish)(struct tr_harvest *harvest, GError **error);
+	/* Optional. Warns of, or fails for, what was asked for and did not arrive. */
+	bool (*review)(struct tr_harvest *harvest, GError **error);
+};
+
+const struct tr_recorder *tr_recorder_find(const char *name);

@@ -1,0 +1,42 @@
+/* What to record: flags over a recipe, checked as far as the host alone can. */
+#pragma once
+
+#include "base/params.h"
+
+/* What a recipe may hold too. */
+extern const struct tr_param tr_recipe_params[];
+/* Those, and what belongs to one run: recipe, pid, timeout, fail_on_loss, ... */
+extern const struct tr_param tr_request_params[];
+
+struct tr_filter {
+	char *event; /* a pattern, as in events */
+	char *expression;
+};
+
+/* Lists are never NULL. What only one recorder knows is read from json. */
+typedef struct tr_request {
+	json_object *json; /* the recipe with the flags over it, as the manifest shows it */
+	const char *tool;  /* "auto" or a recorder's name */
+	GStrv events;
+	GStrv optional_events;
+	GStrv stacks;
+	GArray *filters; /* struct tr_filter */
+	GArray *cpus;	 /* unsigned int, ascending; empty for all */
+	int pid;	 /* 0 for none */
+	GStrv program;
+	bool program_only;     /* trace the program and its children, not the whole board */
+	int64_t duration_ns;   /* 0: until stopped, or until the program ends */
+	uint64_t buffer_bytes; /* for each CPU; 0 leaves it to the recorder */
+	bool overwrite;
+	int64_t timeout_ms; /* 0 for none */
+	int link_timeout_ms;
+} tr_request;
+
+/* params holds checked values of tr_request_params, among any others. */
+tr_request *tr_request_new(json_object *params, GError **error) TR_MUST_CHECK;
+tr_request *tr_request_ref(tr_request *request);
+void tr_request_unref(tr_request *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_request, tr_request_unref)
+
+/* Whether the request has key, with a value other than false or an empty list. */
+bool tr_request_has(const tr_request *request, const char *key);

@@ -1,0 +1,30 @@
+/* Recording folders: manifest.json, SHA256SUMS and the tracer's files. */
+#pragma once
+
+#include "base/json.h"
+#include "base/wait.h"
+
+#define TR_RECORDINGS_DIR "recordings"
+
+/* Refuses a path that is taken; an empty folder is not. */
+bool tr_recording_check_free(const char *path, GError **error) TR_MUST_CHECK;
+
+/* recordings/BOARD-DATE-TIME, made unique with id if need be. */
+char *tr_recording_default_path_new(const char *board, const char *id);
+
+/*
+ * Hashes the files in staging into the manifest's "files", writes SHA256SUMS and manifest.json,
+ * and renames the folder to path. A folder "work" in it is left out, and removed afterwards.
+ */
+bool tr_recording_publish(const char *staging, const char *path, json_object *manifest,
+			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+json_object *tr_recording_read_manifest(const char *path, GError **error) TR_MUST_CHECK;
+
+/* As schemas/verify.schema.json. Damage is in the result; only an unreadable manifest fails. */
+json_object *tr_recording_verify(const char *path, const struct tr_wait *wait,
+				 GError **error) TR_MUST_CHECK;
+
+/* As schemas/recordings.schema.json: the recordings at or below dir, oldest first. */
+json_object *tr_recording_list(const char *dir, const struct tr_wait *wait,
+			       GError **error) TR_MUST_CHECK;
