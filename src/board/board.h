@@ -35,3 +35,7 @@ const char *tr_board_get_address(const tr_board *board);
 /* NULL when none was chosen. */
 const char *tr_board_get_scratch(const tr_board *board);
 enum tr_sudo tr_board_get_sudo(const tr_board *board);
+
+/* Makes the board's host key unknown, without connecting; *count is how many keys were known. */
+bool tr_board_forget(const char *name, json_object *options, unsigned int *count,
+		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

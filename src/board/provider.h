@@ -17,6 +17,7 @@ struct tr_target {
 	GStrv argv;
 	char *scratch;
 	enum tr_sudo sudo;
+	GStrv terminal_argv; /* like argv, for a command that is to have a terminal; optional */
 };
 
 struct tr_provider {
@@ -32,4 +33,9 @@ struct tr_provider {
 	bool (*provide)(void *lease, tr_link *link, const char *addon,
 			const struct tr_observer *observer, const struct tr_wait *wait,
 			GError **error);
+	/* Optional; called before a dead link is replaced. */
+	bool (*revive)(void *lease, const struct tr_wait *wait, GError **error);
 };
+
+/* The provider of a built-in kind of name, or NULL for an inventory name or an SSH address. */
+const struct tr_provider *tr_provider_find(const char *board_name);

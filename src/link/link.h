@@ -58,3 +58,22 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tr_output, tr_output_clear)
  */
 bool tr_link_run(tr_link *link, const char *command, GBytes *input, struct tr_output *output,
 		 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* The error for a command that did not succeed: how it ended, and the last lines it wrote. */
+bool tr_output_check(const struct tr_output *output, enum tr_error_code code, const char *what,
+		     GError **error) TR_MUST_CHECK;
+
+/* A link that runs a program on the host, with each command as its last argument. */
+tr_link *tr_link_new_process(const char *const *argv, const char *const *terminal_argv);
+
+/* Runs a program on the host as tr_link_run() runs a command, with no input. */
+bool tr_process_run(const char *const *argv, struct tr_output *output, const struct tr_wait *wait,
+		    GError **error) TR_MUST_CHECK;
+
+/* Runs command with the three descriptors as its stdin, stdout and stderr, to its end. */
+bool tr_link_attach(tr_link *link, const char *command, const int fds[3], struct tr_exit *exit,
+		    const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* The same on this process's terminal. A NULL command is a login shell. */
+bool tr_link_interact(tr_link *link, const char *command, struct tr_exit *exit,
+		      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

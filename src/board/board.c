@@ -1,0 +1,296 @@
+#include "base/registry.h"
+#include "base/suggest.h"
+#include "board/inventory.h"
+#include "board/provider.h"
+#include "link/ssh/address.h"
+#include "link/ssh/route.h"
+
+#include <string.h>
+
+#define SECOND_NS G_GINT64_CONSTANT(1000000000)
+
+/* In the order of enum tr_sudo. */
+static const char *const sudo_choices[] = { "auto", "always", "never", NULL };
+
+const struct tr_param tr_board_params[] = {
+	{ "user", TR_TYPE_STRING, TR_PARAM_OWNER, "the account on the board", .metavar = "NAME" },
+	{ "key", TR_TYPE_STRING, TR_PARAM_OWNER | TR_PARAM_READS, "the private key to log in with",
+	  .metavar = "FILE" },
+	{ "password_env", TR_TYPE_STRING, TR_PARAM_OWNER,
+	  "the environment variable that holds the password (default TRACEREC_PASSWORD)",
+	  .metavar = "NAME" },
+	{ "jump", TR_TYPE_STRING, TR_PARAM_OWNER,
+	  "connect through these hosts: [user@]host[:port], with commas between them",
+	  .metavar = "HOSTS" },
+	{ "ssh_config", TR_TYPE_STRING, TR_PARAM_OWNER | TR_PARAM_READS,
+	  "the ssh_config to use in place of the user's, or none", .metavar = "FILE" },
+	{ "accept_host_key", TR_TYPE_BOOL, TR_PARAM_OWNER,
+	  .help = "trust and remember the key of a host that has none yet" },
+	{ "ignore_host_key", TR_TYPE_BOOL, TR_PARAM_OWNER,
+	  .help = "do not check the key of a board that makes a new one at each boot" },
+	{ "allow_ssh_rsa", TR_TYPE_BOOL, TR_PARAM_OWNER,
+	  .help = "accept ssh-rsa and the other SHA-1 algorithms of an old board" },
+	{ "connect_timeout", TR_TYPE_DURATION, 0,
+	  "how long each step of connecting may take (default 30s)", .min = SECOND_NS / 10,
+	  .max = 3600 * SECOND_NS },
+	{ "sudo", TR_TYPE_CHOICE, TR_PARAM_OWNER,
+	  "whether an account other than root uses sudo -n (default auto)",
+	  .choices = sudo_choices },
+	{ "scratch", TR_TYPE_STRING, TR_PARAM_OWNER, "a folder on the board for temporary files",
+	  .metavar = "DIR" },
+	{ 0 },
+};
+
+struct tr_board {
+	char *name;
+	char *address;
+	json_object *options; /* the inventory's, under the caller's */
+	struct tr_target target;
+	const struct tr_provider *provider; /* once it has acquired */
+	void *lease;
+	tr_route *route; /* NULL for a link through a program */
+	tr_link *link;
+};
+
+const struct tr_provider *tr_provider_find(const char *board_name)
+{
+	for (const struct tr_provider *const *provider = tr_providers; *provider; provider++) {
+		if ((*provider)->matches(board_name))
+			return *provider;
+	}
+	return NULL;
+}
+
+static void target_clear(struct tr_target *target)
+{
+	g_free(target->host);
+	g_free(target->user);
+	g_free(target->identity);
+	g_free(target->password);
+	g_free(target->jump);
+	g_free(target->known_hosts);
+	g_strfreev(target->argv);
+	g_strfreev(target->terminal_argv);
+	g_free(target->scratch);
+}
+
+void tr_board_free(tr_board *board)
+{
+	if (!board)
+		return;
+
+	tr_link_free(board->link);
+	tr_route_free(board->route);
+	if (board->provider && board->provider->release)
+		board->provider->release(board->lease);
+	target_clear(&board->target);
+	json_object_put(board->options);
+	g_free(board->address);
+	g_free(board->name);
+	g_free(board);
+}
+
+static void copy_options(json_object *to, json_object *from)
+{
+	for (const struct tr_param *param = tr_board_params; param->name; param++) {
+		json_object *value = tr_json_get(from, param->name);
+
+		if (value)
+			tr_json_set(to, param->name, tr_json_copy(value));
+	}
+}
+
+/* A board whose address is still as the user or the inventory wrote it. */
+static tr_board *look_up(const char *name, json_object *options, GError **error)
+{
+	g_autoptr(json_object) entries =
+		tr_provider_find(name) ? json_object_new_array() : tr_inventory_read(error);
+	json_object *entry = tr_inventory_find(entries, name);
+	tr_board *board;
+
+	if (!entries)
+		return NULL;
+
+	board = g_new0(tr_board, 1);
+	board->name = g_strdup(name);
+	board->address = g_strdup(tr_json_get_string(entry, "address", name));
+	board->options = options ? tr_json_copy(options) : json_object_new_object();
+	copy_options(board->options, entry);
+	copy_options(board->options, options);
+	return board;
+}
+
+static bool acquire(tr_board *board, const struct tr_observer *observer, const struct tr_wait *wait,
+		    GError **error)
+{
+	const struct tr_provider *provider = tr_provider_find(board->address);
+	struct tr_address address;
+
+	if (provider) {
+		if (!provider->acquire(board->address, board->options, &board->target,
+				       &board->lease, observer, wait, error))
+			return false;
+		board->provider = provider;
+		return true;
+	}
+	if (!tr_address_parse(board->address, &address, error))
+		return false;
+
+	board->target.user = address.user;
+	board->target.host = address.host;
+	board->target.port = address.port;
+	return true;
+}
+
+static char *home_expand_new(const char *path)
+{
+	return path && g_str_has_prefix(path, "~/") ?
+		       g_build_filename(g_get_home_dir(), path + 2, NULL) :
+		       g_strdup(path);
+}
+
+static bool plan_route(tr_board *board, const struct tr_observer *observer,
+		       const struct tr_wait *wait, GError **error)
+{
+	const struct tr_target *target = &board->target;
+	json_object *given = board->options;
+	const char *variable = tr_json_get_string(given, "password_env", NULL);
+	g_autofree char *key = home_expand_new(tr_json_get_string(given, "key", target->identity));
+	g_autofree char *config = home_expand_new(tr_json_get_string(given, "ssh_config", NULL));
+	struct tr_ssh_options options = {
+		.name = board->name,
+		.host = target->host,
+		.port = target->port,
+		.user = tr_json_get_string(given, "user", target->user),
+		.identity = key,
+		.password = variable ? g_getenv(variable) : target->password,
+		.jump = tr_json_get_string(given, "jump", target->jump),
+		.known_hosts = target->known_hosts,
+		.config = target->own_config ? "none" : config,
+		.timeout_ms = (int)(tr_params_get_ns(given, "connect_timeout", 0) / 1000000),
+		.accept_host_key = tr_json_get_bool(given, "accept_host_key", false),
+		.ignore_host_key = tr_json_get_bool(given, "ignore_host_key", false),
+		.allow_ssh_rsa = tr_json_get_bool(given, "allow_ssh_rsa", false),
+	};
+
+	/* The name is not repeated, in case it is the password itself. */
+	if (variable && !options.password)
+		tr_notify(observer, TR_NOTICE_WARNING,
+			  "the variable that password_env names for %s is not set", board->name);
+	board->route = tr_route_new(&options, observer, wait, error);
+	if (!board->route)
+		return false;
+
+	g_free(board->address);
+	board->address = tr_route_describe_new(board->route);
+	return true;
+}
+
+static bool attach(tr_board *board, const struct tr_observer *observer, const struct tr_wait *wait,
+		   GError **error)
+{
+	tr_link *link =
+		board->route ?
+			tr_route_connect(board->route, observer, wait, error) :
+			tr_link_new_process((const char *const *)board->target.argv,
+					    (const char *const *)board->target.terminal_argv);
+
+	if (!link)
+		return false;
+
+	tr_link_free(board->link);
+	board->link = link;
+	return true;
+}
+
+/* A misspelt board name looks like a host that does not exist. */
+static void suggest_boards(const char *name, GError **error)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	g_autofree char *near = NULL;
+
+	if (!error || !g_str_has_prefix((*error)->message, "cannot find the host") ||
+	    tr_board_is_listed(name) || !(names = tr_inventory_select(NULL, NULL)))
+		return;
+
+	g_ptr_array_add(names, g_strdup("qemu-arm64"));
+	g_ptr_array_add(names, g_strdup("qemu-armhf"));
+	near = tr_suggest_new(name, (const char *const *)names->pdata, names->len);
+	tr_remedy(error, "tracerec board list shows the boards that have names%s", near);
+}
+
+tr_board *tr_board_open(const char *name, json_object *options, const struct tr_observer *observer,
+			const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_board) board = look_up(name, options, error);
+
+	if (!board || !acquire(board, observer, wait, error))
+		return NULL;
+	if (!board->target.argv && !plan_route(board, observer, wait, error))
+		return NULL;
+	if (!attach(board, observer, wait, error)) {
+		suggest_boards(name, error);
+		return NULL;
+	}
+	return g_steal_pointer(&board);
+}
+
+bool tr_board_reconnect(tr_board *board, const struct tr_wait *wait, GError **error)
+{
+	if (board->provider && board->provider->revive &&
+	    !board->provider->revive(board->lease, wait, error))
+		return false;
+	return attach(board, NULL, wait, error);
+}
+
+bool tr_board_forget(const char *name, json_object *options, unsigned int *count,
+		     const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_board) board = look_up(name, options, error);
+
+	if (!board || !acquire(board, NULL, wait, error))
+		return false;
+	if (board->target.argv || board->target.known_hosts)
+		return tr_fail(error, TR_ERROR_USAGE, "%s has no host key that could be forgotten",
+			       name);
+	return plan_route(board, NULL, wait, error) &&
+	       tr_route_forget(board->route, count, wait, error);
+}
+
+bool tr_board_provide(tr_board *board, const char *addon, const struct tr_observer *observer,
+		      const struct tr_wait *wait, GError **error)
+{
+	return !board->provider || !board->provider->provide ||
+	       board->provider->provide(board->lease, board->link, addon, observer, wait, error);
+}
+
+tr_link *tr_board_get_link(tr_board *board)
+{
+	return board->link;
+}
+
+const char *tr_board_get_name(const tr_board *board)
+{
+	return board->name;
+}
+
+const char *tr_board_get_address(const tr_board *board)
+{
+	return board->address;
+}
+
+const char *tr_board_get_scratch(const tr_board *board)
+{
+	return tr_json_get_string(board->options, "scratch", board->target.scratch);
+}
+
+enum tr_sudo tr_board_get_sudo(const tr_board *board)
+{
+	const char *choice = tr_json_get_string(board->options, "sudo", "");
+
+	for (size_t i = 0; sudo_choices[i]; i++) {
+		if (g_str_equal(choice, sudo_choices[i]))
+			return (enum tr_sudo)i;
+	}
+	return board->target.sudo;
+}

@@ -1,0 +1,32 @@
+/* The user's named boards: boards.json in the configuration folder, or $TRACEREC_INVENTORY. */
+#pragma once
+
+#include "board/board.h"
+
+/* The keys of an entry: name, address, tags, description and those of tr_board_params. */
+extern const struct tr_param tr_inventory_params[];
+
+char *tr_inventory_path_new(void);
+
+/* The checked entries as an array, with paths made absolute. Empty when there is no file. */
+json_object *tr_inventory_read(GError **error) TR_MUST_CHECK;
+/* Lends the entry of that name, in any letter case, or NULL. */
+json_object *tr_inventory_find(json_object *entries, const char *name);
+/* Whether an entry has all of the tags, in any letter case. */
+bool tr_inventory_has_tags(json_object *entry, const char *const *tags);
+
+/* The names of the boards that have all of the tags (NULL: of all boards), in the file's order. */
+GPtrArray *tr_inventory_select(const char *const *tags, GError **error) TR_MUST_CHECK;
+
+/* entry holds checked values of tr_inventory_params. Returns the entry as it was stored. */
+json_object *tr_inventory_add(json_object *entry, bool replace, const struct tr_observer *observer,
+			      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* Returns the entry that was removed. */
+json_object *tr_inventory_remove(const char *name, const struct tr_observer *observer,
+				 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/*
+ * Whether name is in the inventory or is an emulated board. Addresses, aliases, adb:SERIAL,
+ * labgrid places and "local" are not, until the owner gives them a name in the inventory.
+ */
+bool tr_board_is_listed(const char *name);
