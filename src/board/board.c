@@ -244,17 +244,17 @@ bool tr_board_reconnect(tr_board *board, const struct tr_wait *wait, GError **er
 }
 
 bool tr_board_forget(const char *name, json_object *options, unsigned int *count,
-		     const struct tr_wait *wait, GError **error)
+		     const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_board) board = look_up(name, options, error);
 
-	if (!board || !acquire(board, NULL, wait, error))
+	if (!board || !acquire(board, observer, wait, error))
 		return false;
 	if (board->target.argv || board->target.known_hosts)
 		return tr_fail(error, TR_ERROR_USAGE, "%s has no host key that could be forgotten",
 			       name);
-	return plan_route(board, NULL, wait, error) &&
-	       tr_route_forget(board->route, count, wait, error);
+	return plan_route(board, observer, wait, error) &&
+	       tr_route_forget(board->route, count, observer, wait, error);
 }
 
 bool tr_board_provide(tr_board *board, const char *addon, const struct tr_observer *observer,

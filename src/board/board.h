@@ -36,6 +36,10 @@ const char *tr_board_get_address(const tr_board *board);
 const char *tr_board_get_scratch(const tr_board *board);
 enum tr_sudo tr_board_get_sudo(const tr_board *board);
 
-/* Makes the board's host key unknown, without connecting; *count is how many keys were known. */
+/*
+ * Makes the board's host key unknown; *count is how many keys were known. With accept_host_key it
+ * then fetches and trusts the present one, without logging in.
+ */
 bool tr_board_forget(const char *name, json_object *options, unsigned int *count,
-		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+		     const struct tr_observer *observer, const struct tr_wait *wait,
+		     GError **error) TR_MUST_CHECK;

@@ -162,8 +162,19 @@ char *tr_route_describe_new(const tr_route *route)
 	return g_string_free(text, FALSE);
 }
 
-bool tr_route_forget(tr_route *route, unsigned int *count, const struct tr_wait *wait,
-		     GError **error)
+bool tr_route_forget(tr_route *route, unsigned int *count, const struct tr_observer *observer,
+		     const struct tr_wait *wait, GError **error)
 {
-	return tr_hop_forget_key(route->hops->pdata[0], count, wait, error);
+	struct tr_hop *board = route->hops->pdata[0];
+	g_autoptr(tr_link) link = NULL;
+
+	if (!tr_hop_forget_key(board, count, wait, error))
+		return false;
+	if (!board->accept_host_key)
+		return true;
+
+	board->key_only = true;
+	link = tr_route_connect(route, observer, wait, error);
+	board->key_only = false;
+	return link != NULL;
 }

@@ -35,6 +35,6 @@ tr_link *tr_route_connect(tr_route *route, const struct tr_observer *observer,
 /* "root@10.0.0.2:22 via me@build:22". */
 char *tr_route_describe_new(const tr_route *route);
 
-/* Makes the board's host key unknown; *count is the number of keys that no longer apply. */
-bool tr_route_forget(tr_route *route, unsigned int *count, const struct tr_wait *wait,
-		     GError **error) TR_MUST_CHECK;
+/* See tr_board_forget(). */
+bool tr_route_forget(tr_route *route, unsigned int *count, const struct tr_observer *observer,
+		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

@@ -441,7 +441,7 @@ tr_link *tr_session_open(struct tr_hop *hop, int fd, tr_tunnel *tunnel,
 	}
 	if (!shake_hands(session, hop, wait, error) ||
 	    !tr_hop_check_key(hop, session->ssh, observer, wait, error) ||
-	    !tr_hop_log_in(hop, session->ssh, observer, wait, error))
+	    (!hop->key_only && !tr_hop_log_in(hop, session->ssh, observer, wait, error)))
 		return NULL;
 
 	session->event = ssh_event_new();
