@@ -1,4 +1,3 @@
-/* SPDX-License-Identifier: MIT */
 /*
  * One event, as every reader delivers it. Readers translate their tracer's names and encodings
  * into these kinds, so that an analysis is written once for all formats.
@@ -38,52 +37,52 @@ static inline struct tr_str tr_str_of(const char *text)
 /* The comment names the member of struct tr_event that holds the payload. */
 enum tr_kind {
 	TR_EVENT_OTHER, /* none: only generic fields */
-	TR_EVENT_GAP, /* gap */
+	TR_EVENT_GAP,	/* gap */
 
-	TR_EVENT_SWITCH, /* sw */
-	TR_EVENT_WAKING, /* task, in the waker's context; target_cpu */
-	TR_EVENT_WAKEUP, /* task, now runnable, possibly on its own CPU; target_cpu */
+	TR_EVENT_SWITCH,     /* sw */
+	TR_EVENT_WAKING,     /* task, in the waker's context; target_cpu */
+	TR_EVENT_WAKEUP,     /* task, now runnable, possibly on its own CPU; target_cpu */
 	TR_EVENT_WAKEUP_NEW, /* task; target_cpu */
-	TR_EVENT_FORK, /* task is the child; parent_tid. Can come twice (fork, newtask). */
-	TR_EVENT_EXEC, /* task; name is the program's path; parent_tid is the id before */
-	TR_EVENT_RENAME, /* task, with its new name */
-	TR_EVENT_EXIT, /* task; it still runs until its last switch */
-	TR_EVENT_FREE, /* task; its id may be reused from here on */
-	TR_EVENT_THREAD, /* task: whatever is known of a thread (state dump, process list) */
-	TR_EVENT_PROCESS, /* task: the name of process `pid`, where it is not its leader's */
-	TR_EVENT_PRIORITY, /* task; prio is the new priority */
-	TR_EVENT_MIGRATE, /* task; target_cpu */
+	TR_EVENT_FORK,	     /* task is the child; parent_tid. Can come twice (fork, newtask). */
+	TR_EVENT_EXEC,	     /* task; name is the program's path; parent_tid is the id before */
+	TR_EVENT_RENAME,     /* task, with its new name */
+	TR_EVENT_EXIT,	     /* task; it still runs until its last switch */
+	TR_EVENT_FREE,	     /* task; its id may be reused from here on */
+	TR_EVENT_THREAD,     /* task: whatever is known of a thread (state dump, process list) */
+	TR_EVENT_PROCESS,    /* task: the name of process `pid`, where it is not its leader's */
+	TR_EVENT_PRIORITY,   /* task; prio is the new priority */
+	TR_EVENT_MIGRATE,    /* task; target_cpu */
 
-	TR_EVENT_IRQ_ENTRY, /* irq: the line and the handler's name */
-	TR_EVENT_IRQ_EXIT, /* irq */
-	TR_EVENT_SOFTIRQ_RAISE, /* irq: the vector; see tr_softirq_name() */
-	TR_EVENT_SOFTIRQ_ENTRY, /* irq */
-	TR_EVENT_SOFTIRQ_EXIT, /* irq */
-	TR_EVENT_IPI_ENTRY, /* irq: name is the reason; also x86's interrupt vectors */
-	TR_EVENT_IPI_EXIT, /* irq */
-	TR_EVENT_TIMER_ENTRY, /* func: the callback of an expiring hrtimer */
-	TR_EVENT_TIMER_EXIT, /* none */
+	TR_EVENT_IRQ_ENTRY,	  /* irq: the line and the handler's name */
+	TR_EVENT_IRQ_EXIT,	  /* irq */
+	TR_EVENT_SOFTIRQ_RAISE,	  /* irq: the vector; see tr_softirq_name() */
+	TR_EVENT_SOFTIRQ_ENTRY,	  /* irq */
+	TR_EVENT_SOFTIRQ_EXIT,	  /* irq */
+	TR_EVENT_IPI_ENTRY,	  /* irq: name is the reason; also x86's interrupt vectors */
+	TR_EVENT_IPI_EXIT,	  /* irq */
+	TR_EVENT_TIMER_ENTRY,	  /* func: the callback of an expiring hrtimer */
+	TR_EVENT_TIMER_EXIT,	  /* none */
 	TR_EVENT_SCHEDULER_ENTRY, /* none: the scheduler itself runs on this CPU (Phoenix-RTOS) */
-	TR_EVENT_SCHEDULER_EXIT, /* none */
+	TR_EVENT_SCHEDULER_EXIT,  /* none */
 
-	TR_EVENT_FUNC_ENTRY, /* func */
-	TR_EVENT_FUNC_EXIT, /* func */
+	TR_EVENT_FUNC_ENTRY,	/* func */
+	TR_EVENT_FUNC_EXIT,	/* func */
 	TR_EVENT_SYSCALL_ENTRY, /* syscall. Can come twice, by number and by name. */
-	TR_EVENT_SYSCALL_EXIT, /* syscall */
+	TR_EVENT_SYSCALL_EXIT,	/* syscall */
 
 	TR_EVENT_FREQUENCY, /* power: value is kHz */
-	TR_EVENT_IDLE, /* power: value is the idle state entered, or -1 on leaving it */
-	TR_EVENT_MARKER, /* marker: text written to trace_marker, perhaps with its newline */
-	TR_EVENT_USER, /* none: a user-space tracepoint; see its type and fields */
-	TR_EVENT_STACK, /* none: the stack at this CPU's previous event; tr_cursor_get_frames() */
-	TR_EVENT_SAMPLE, /* sample; tr_cursor_get_frames() */
+	TR_EVENT_IDLE,	    /* power: value is the idle state entered, or -1 on leaving it */
+	TR_EVENT_MARKER,    /* marker: text written to trace_marker, perhaps with its newline */
+	TR_EVENT_USER,	    /* none: a user-space tracepoint; see its type and fields */
+	TR_EVENT_STACK,	  /* none: the stack at this CPU's previous event; tr_cursor_get_frames() */
+	TR_EVENT_SAMPLE,  /* sample; tr_cursor_get_frames() */
 	TR_EVENT_COUNTER, /* counter */
 
-	TR_EVENT_LOCK_NAME, /* lock */
-	TR_EVENT_LOCK_WAIT, /* lock: thread `tid` starts an attempt */
+	TR_EVENT_LOCK_NAME,	/* lock */
+	TR_EVENT_LOCK_WAIT,	/* lock: thread `tid` starts an attempt */
 	TR_EVENT_LOCK_WAIT_END, /* lock: the attempt ends, with or without the lock */
-	TR_EVENT_LOCK_ACQUIRE, /* lock */
-	TR_EVENT_LOCK_RELEASE, /* lock */
+	TR_EVENT_LOCK_ACQUIRE,	/* lock */
+	TR_EVENT_LOCK_RELEASE,	/* lock */
 
 	TR_N_KINDS
 };
@@ -91,16 +90,16 @@ enum tr_kind {
 /* The state in which a thread leaves a CPU, or in which a state dump found it. */
 enum tr_state {
 	TR_STATE_UNKNOWN,
-	TR_STATE_RUNNABLE, /* R */
+	TR_STATE_RUNNABLE,  /* R */
 	TR_STATE_PREEMPTED, /* R+ */
-	TR_STATE_SLEEPING, /* S */
-	TR_STATE_BLOCKED, /* D */
-	TR_STATE_STOPPED, /* T */
-	TR_STATE_TRACED, /* t */
-	TR_STATE_DEAD, /* X */
-	TR_STATE_ZOMBIE, /* Z */
-	TR_STATE_PARKED, /* P */
-	TR_STATE_IDLE, /* I: a kernel thread with no work */
+	TR_STATE_SLEEPING,  /* S */
+	TR_STATE_BLOCKED,   /* D */
+	TR_STATE_STOPPED,   /* T */
+	TR_STATE_TRACED,    /* t */
+	TR_STATE_DEAD,	    /* X */
+	TR_STATE_ZOMBIE,    /* Z */
+	TR_STATE_PARKED,    /* P */
+	TR_STATE_IDLE,	    /* I: a kernel thread with no work */
 	TR_N_STATES
 };
 
@@ -115,10 +114,10 @@ enum tr_context_level {
 
 /* Lives as long as its trace. */
 struct tr_event_type {
-	uint32_t index; /* small and dense, for flat arrays; see tr_trace_get_type_count() */
-	enum tr_kind kind; /* what its events usually are; each event's own kind decides */
+	uint32_t index;	    /* small and dense, for flat arrays; see tr_trace_get_type_count() */
+	enum tr_kind kind;  /* what its events usually are; each event's own kind decides */
 	const char *system; /* "sched"; "" if the format has no such thing */
-	const char *name; /* as the tracer's own reader prints it */
+	const char *name;   /* as the tracer's own reader prints it */
 	const void *reader_data;
 };
 
@@ -150,9 +149,12 @@ struct tr_task {
 	enum tr_state state;
 };
 
-#define TR_TASK_INIT                                                                    \
-	((struct tr_task){ .tid = TR_NO_TID, .pid = TR_NO_TID, .parent_tid = TR_NO_TID, \
-			   .target_cpu = TR_NO_CPU, .prio = TR_NO_PRIO })
+#define TR_TASK_INIT                                \
+	((struct tr_task){ .tid = TR_NO_TID,        \
+			   .pid = TR_NO_TID,        \
+			   .parent_tid = TR_NO_TID, \
+			   .target_cpu = TR_NO_CPU, \
+			   .prio = TR_NO_PRIO })
 
 /*
  * Events of the event's CPU (TR_NO_CPU: of any) are missing between ts_ns and end_ns. A gap is
@@ -161,20 +163,20 @@ struct tr_task {
  */
 struct tr_gap {
 	uint64_t end_ns;
-	int64_t count; /* or TR_COUNT_UNKNOWN */
+	int64_t count;	   /* or TR_COUNT_UNKNOWN */
 	const char *cause; /* a static word or two: "overwritten", "discarded", "damaged" */
 };
 
 /* Whatever an event points at is valid until the next tr_cursor_next(), unless noted. */
 struct tr_event {
-	uint64_t ts_ns; /* on the trace's clock; never decreases along a cursor */
+	uint64_t ts_ns;			  /* on the trace's clock; never decreases along a cursor */
 	const struct tr_event_type *type; /* never NULL */
-	const void *raw; /* the reader's own, to find fields, text and frames later */
+	const void *raw;   /* the reader's own, to find fields, text and frames later */
 	uint32_t raw_size; /* likewise */
-	int32_t tid; /* the thread that was running, or TR_NO_TID */
-	int32_t pid; /* its process, where the event itself says; else TR_NO_TID */
+	int32_t tid;	   /* the thread that was running, or TR_NO_TID */
+	int32_t pid;	   /* its process, where the event itself says; else TR_NO_TID */
 	int16_t cpu;
-	uint8_t kind; /* enum tr_kind */
+	uint8_t kind;	 /* enum tr_kind */
 	uint8_t context; /* enum tr_context_level */
 	union {
 		struct tr_gap gap;
@@ -186,13 +188,15 @@ struct tr_event {
 		} irq;
 		struct {
 			uint64_t address; /* name it with tr_trace_get_symbol() */
-			int32_t depth; /* -1 if unknown */
+			int32_t depth;	  /* -1 if unknown */
 		} func;
 		struct {
-			/* Without "sys_"; lives as long as the trace. See tr_trace_get_syscall(). */
+			/* Without "sys_"; lives as long as the trace. See tr_trace_get_syscall().
+			 */
 			const char *name; /* NULL if the event has only a number */
 			int64_t ret;
-			int32_t number; /* -1 if the event has only a name, or an exit has neither */
+			int32_t number; /* -1 if the event has only a name, or an exit has neither
+					 */
 			bool has_ret;
 		} syscall;
 		struct {
@@ -204,7 +208,7 @@ struct tr_event {
 		} marker;
 		struct {
 			uint64_t period; /* what the sample stands for (ns, cycles), or 0 */
-			bool off_cpu; /* taken as the thread left the CPU, not by a timer */
+			bool off_cpu;	 /* taken as the thread left the CPU, not by a timer */
 		} sample;
 		struct {
 			const char *name; /* lives as long as the trace: "mem.rss", "MemFree" */
@@ -225,11 +229,11 @@ static inline bool tr_event_is_derived(const struct tr_event *event)
 }
 
 enum tr_field_type {
-	TR_FIELD_INT, /* i */
-	TR_FIELD_UINT, /* u */
+	TR_FIELD_INT,	  /* i */
+	TR_FIELD_UINT,	  /* u */
 	TR_FIELD_ADDRESS, /* u, best shown in hexadecimal */
-	TR_FIELD_DOUBLE, /* d */
-	TR_FIELD_STRING, /* s: NUL-terminated, any bytes; also arrays and structures, as text */
+	TR_FIELD_DOUBLE,  /* d */
+	TR_FIELD_STRING,  /* s: NUL-terminated, any bytes; also arrays and structures, as text */
 };
 
 /* A field under the tracer's own name, with the tracer's own value. */

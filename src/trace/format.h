@@ -1,4 +1,3 @@
-/* SPDX-License-Identifier: MIT */
 /*
  * What a reader implements, and what it may call. A reader defines, at the start of a line,
  * `const struct tr_format tr_format_NAME = {`, and the build puts it in the table of formats.
@@ -21,7 +20,7 @@ void tr_fields_add_str(struct tr_fields *fields, const char *name, struct tr_str
  * needs a lock. `stream` is what start() returned, and belongs to one cursor.
  */
 struct tr_format {
-	const char *name; /* for tr_trace_info.format */
+	const char *name;      /* for tr_trace_info.format */
 	const char *file_name; /* in a recording folder: "trace.dat", "ctf" */
 	/* Has no magic number, so it is asked after the formats that have one. */
 	bool weak_magic;
@@ -30,9 +29,9 @@ struct tr_format {
 	bool (*recognise)(const char *path, const uint8_t *head, size_t size);
 	/*
 	 * Opens info->path and fills in `info`, with strings from g_malloc(). info->loss starts
-	 * as unknown. If it is left as none, gaps are added up as cursors pass them; if it has
-	 * a total, the larger of that and the gaps' sum is reported. The kernel, architecture and
-	 * loss of a recording's manifest are merged in afterwards.
+	 * as unknown: set `known` and add the totals of the tracer's statistics. Cursors add the
+	 * gaps that they pass, and count only once what is in both. The kernel, architecture and
+	 * loss of a recording's manifest are merged in afterwards. Errors name the file.
 	 */
 	void *(*open)(struct tr_trace *trace, struct tr_trace_info *info,
 		      const struct tr_wait *wait, GError **error);

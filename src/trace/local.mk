@@ -1,0 +1,11 @@
+libtracerec_a_SOURCES += \
+	src/trace/cursor.c \
+	src/trace/event.h \
+	src/trace/format.h \
+	src/trace/gaps.c \
+	src/trace/internal.h \
+	src/trace/linux.c \
+	src/trace/manifest.c \
+	src/trace/syscall-tables.h \
+	src/trace/trace.c \
+	src/trace/trace.h

@@ -1,4 +1,3 @@
-/* SPDX-License-Identifier: MIT */
 /*
  * Reading a trace of any format. An open trace may be shared between threads; each cursor over it
  * is independent and belongs to one thread at a time.
@@ -28,23 +27,23 @@ typedef struct tr_cursor tr_cursor;
 
 /* What is known once a trace is open. A string that the trace does not give is NULL. */
 struct tr_trace_info {
-	char *path; /* the tracer's own file or folder */
-	char *recording; /* the folder that holds manifest.json; NULL for a bare trace */
+	char *path;	    /* the tracer's own file or folder */
+	char *recording;    /* the folder that holds manifest.json; NULL for a bare trace */
 	const char *format; /* "trace.dat", "ctf", "perfetto", "perf.data" */
-	char *version; /* of the format */
-	char *tracer; /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
+	char *version;	    /* of the format */
+	char *tracer;	    /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
 	char *compression;
-	char *os; /* NULL means Linux */
+	char *os;     /* NULL means Linux */
 	char *kernel; /* the release, as `uname -r` prints it */
-	char *arch; /* as `uname -m` prints it */
+	char *arch;   /* as `uname -m` prints it */
 	char *hostname;
 	char *clock;
 	unsigned int cpus; /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
 	uint64_t start_ns; /* no event is earlier; 0 if only reading can tell */
-	bool seekable; /* a cursor that starts late does not read what lies before */
+	bool seekable;	   /* a cursor that starts late does not read what lies before */
 	/* By the tracer's statistics. Reading can find more: report tr_cursor_get_loss(). */
 	struct tr_loss loss;
-	char *partial; /* why only a part can be read; see also tr_cursor_get_partial() */
+	char *partial;	     /* why only a part can be read; see also tr_cursor_get_partial() */
 	GPtrArray *warnings; /* of char *: sentences for the user; never NULL */
 };
 
@@ -102,7 +101,7 @@ const char *tr_cursor_get_partial(const struct tr_cursor *cursor);
 
 /*
  * Details of an event of the current batch, decoded on demand. An array that is returned is valid
- * until the same function, or tr_cursor_append_text(), is called again.
+ * until the same function, or one that appends text, is called again.
  */
 size_t tr_cursor_get_fields(struct tr_cursor *cursor, const struct tr_event *event,
 			    const struct tr_field **fields);
@@ -111,5 +110,8 @@ size_t tr_cursor_get_frames(struct tr_cursor *cursor, const struct tr_event *eve
 			    const struct tr_frame **frames);
 /* The payload as the tracer's reader prints it. Untrusted bytes, perhaps several lines. */
 void tr_cursor_append_text(struct tr_cursor *cursor, const struct tr_event *event, GString *out);
+/* The fields as name=value, and one field's value. Untrusted bytes too. */
+void tr_cursor_append_fields(struct tr_cursor *cursor, const struct tr_event *event, GString *out);
+void tr_field_append_value(const struct tr_field *field, GString *out);
 /* The trace instance or channel that the event came from; NULL for the only or top one. */
 const char *tr_cursor_get_buffer(struct tr_cursor *cursor, const struct tr_event *event);

@@ -1,0 +1,226 @@
+#include <inttypes.h>
+
+#include "trace/internal.h"
+
+/* Small enough to stay in the first-level cache between the reader and its consumer. */
+#define BATCH_EVENTS 256
+
+struct tr_fields {
+	GArray *items;
+	GStringChunk *strings;
+};
+
+struct tr_cursor {
+	struct tr_trace *trace;
+	const struct tr_format *format;
+	const struct tr_wait *wait;
+	void *stream;
+	uint64_t from_ns;
+	bool ended;
+	char *partial;
+	struct tr_loss gaps, loss;
+	struct tr_fields fields;
+	GArray *frames;
+	struct tr_event events[BATCH_EVENTS];
+};
+
+struct tr_cursor *tr_cursor_new(struct tr_trace *trace, uint64_t from_ns,
+				const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_cursor) cursor = g_new0(struct tr_cursor, 1);
+	GError *cause = NULL;
+
+	cursor->trace = tr_trace_ref(trace);
+	cursor->format = trace->format;
+	cursor->wait = wait;
+	cursor->from_ns = from_ns;
+	cursor->partial = g_strdup(trace->info.partial);
+	cursor->fields.items = g_array_new(false, false, sizeof(struct tr_field));
+	cursor->fields.strings = g_string_chunk_new(1024);
+	cursor->frames = g_array_new(false, false, sizeof(struct tr_frame));
+
+	cursor->stream = trace->format->start(trace->reader, cursor, from_ns, &cause);
+	if (!cursor->stream) {
+		g_propagate_error(error, cause);
+		return NULL;
+	}
+	return g_steal_pointer(&cursor);
+}
+
+void tr_cursor_free(struct tr_cursor *cursor)
+{
+	if (!cursor)
+		return;
+
+	if (cursor->stream)
+		cursor->format->stop(cursor->stream);
+	tr_trace_unref(cursor->trace);
+	tr_loss_clear(&cursor->gaps);
+	tr_loss_clear(&cursor->loss);
+	g_array_unref(cursor->fields.items);
+	g_string_chunk_free(cursor->fields.strings);
+	g_array_unref(cursor->frames);
+	g_free(cursor->partial);
+	g_free(cursor);
+}
+
+static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
+{
+	GError *cause = NULL;
+	int count = cursor->format->read(cursor->stream, cursor->events, BATCH_EVENTS, &cause);
+	int first = 0;
+
+	cursor->ended = count <= 0;
+	if (count < 0 && !tr_cursor_tolerate(cursor, &cause)) {
+		g_propagate_error(error, cause);
+		return false;
+	}
+
+	while (first < count && cursor->events[first].ts_ns < cursor->from_ns)
+		first++;
+	for (int i = first; i < count; i++)
+		if (G_UNLIKELY(cursor->events[i].kind == TR_EVENT_GAP))
+			tr_gaps_add(&cursor->gaps, &cursor->events[i]);
+
+	batch->events = cursor->events + first;
+	batch->count = MAX(count - first, 0);
+	return true;
+}
+
+bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
+{
+	*batch = (struct tr_batch){ cursor->events, 0 };
+	while (!batch->count && !cursor->ended)
+		if (!tr_wait_check(cursor->wait, error) || !read_batch(cursor, batch, error))
+			return false;
+	return true;
+}
+
+const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor)
+{
+	tr_loss_clear(&cursor->loss);
+	cursor->loss = tr_gaps_combine(&cursor->gaps, &cursor->trace->info.loss);
+	/* The part that could not be read may hold any number of events. */
+	if (cursor->partial) {
+		cursor->loss.known = false;
+		cursor->loss.lower_bound |= tr_loss_count_details(&cursor->loss) > 0;
+	}
+	return &cursor->loss;
+}
+
+const char *tr_cursor_get_partial(const struct tr_cursor *cursor)
+{
+	return cursor->partial;
+}
+
+bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error)
+{
+	return tr_tolerate(cursor->trace, &cursor->partial, error);
+}
+
+const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor)
+{
+	return cursor->wait;
+}
+
+void tr_fields_add(struct tr_fields *fields, struct tr_field field)
+{
+	if (field.type == TR_FIELD_STRING)
+		field.s = g_string_chunk_insert(fields->strings, field.s ? field.s : "");
+	g_array_append_val(fields->items, field);
+}
+
+void tr_fields_add_int(struct tr_fields *fields, const char *name, int64_t value)
+{
+	tr_fields_add(fields, (struct tr_field){ name, TR_FIELD_INT, .i = value });
+}
+
+void tr_fields_add_uint(struct tr_fields *fields, const char *name, uint64_t value)
+{
+	tr_fields_add(fields, (struct tr_field){ name, TR_FIELD_UINT, .u = value });
+}
+
+void tr_fields_add_str(struct tr_fields *fields, const char *name, struct tr_str value)
+{
+	struct tr_field field = { .name = name, .type = TR_FIELD_STRING };
+
+	field.s = g_string_chunk_insert_len(fields->strings, value.data ? value.data : "",
+					    (gssize)tr_str_len(value));
+	g_array_append_val(fields->items, field);
+}
+
+size_t tr_cursor_get_fields(struct tr_cursor *cursor, const struct tr_event *event,
+			    const struct tr_field **fields)
+{
+	g_array_set_size(cursor->fields.items, 0);
+	g_string_chunk_clear(cursor->fields.strings);
+	if (cursor->format->fields && !tr_event_is_derived(event))
+		cursor->format->fields(cursor->stream, event, &cursor->fields);
+
+	*fields = (const void *)cursor->fields.items->data;
+	return cursor->fields.items->len;
+}
+
+size_t tr_cursor_get_frames(struct tr_cursor *cursor, const struct tr_event *event,
+			    const struct tr_frame **frames)
+{
+	g_array_set_size(cursor->frames, 0);
+	if (cursor->format->frames)
+		cursor->format->frames(cursor->stream, event, cursor->frames);
+
+	*frames = (const void *)cursor->frames->data;
+	return cursor->frames->len;
+}
+
+void tr_field_append_value(const struct tr_field *field, GString *out)
+{
+	char number[G_ASCII_DTOSTR_BUF_SIZE] = "";
+
+	switch (field->type) {
+	case TR_FIELD_INT:
+		snprintf(number, sizeof(number), "%" PRId64, field->i);
+		break;
+	case TR_FIELD_UINT:
+		snprintf(number, sizeof(number), "%" PRIu64, field->u);
+		break;
+	case TR_FIELD_ADDRESS:
+		snprintf(number, sizeof(number), "0x%" PRIx64, field->u);
+		break;
+	case TR_FIELD_DOUBLE:
+		g_ascii_formatd(number, sizeof(number), "%.15g", field->d);
+		break;
+	case TR_FIELD_STRING:
+		g_string_append(out, field->s);
+		break;
+	}
+	g_string_append(out, number);
+}
+
+void tr_cursor_append_fields(struct tr_cursor *cursor, const struct tr_event *event, GString *out)
+{
+	const struct tr_field *fields;
+	size_t count = tr_cursor_get_fields(cursor, event, &fields);
+
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			g_string_append_c(out, ' ');
+		g_string_append(out, fields[i].name);
+		g_string_append_c(out, '=');
+		tr_field_append_value(&fields[i], out);
+	}
+}
+
+void tr_cursor_append_text(struct tr_cursor *cursor, const struct tr_event *event, GString *out)
+{
+	if (cursor->format->text && !tr_event_is_derived(event))
+		cursor->format->text(cursor->stream, event, out);
+	else
+		tr_cursor_append_fields(cursor, event, out);
+}
+
+const char *tr_cursor_get_buffer(struct tr_cursor *cursor, const struct tr_event *event)
+{
+	if (!cursor->format->buffer || tr_event_is_derived(event))
+		return NULL;
+	return cursor->format->buffer(cursor->stream, event);
+}

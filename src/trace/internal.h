@@ -1,0 +1,29 @@
+/* Shared by the files of this folder; readers use format.h. */
+#pragma once
+
+#include "trace/format.h"
+
+struct tr_trace {
+	gatomicrefcount refs;
+	unsigned int flags;
+	const struct tr_format *format;
+	void *reader;
+	struct tr_trace_info info;
+
+	GMutex lock; /* guards the rest, which grows while cursors read */
+	GPtrArray *types;
+	GHashTable *types_by_name;
+	GStringChunk *strings;
+};
+
+/* Moves a tolerable error's cause to `*partial`, unless that already has one. */
+bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error);
+
+/* Takes what the trace itself does not say from its recording's manifest. */
+bool tr_manifest_merge(struct tr_trace_info *info, GError **error);
+
+/* Appends a gap, or once there are very many, adds it to its CPU's latest. */
+void tr_gaps_add(struct tr_loss *gaps, const struct tr_event *event);
+
+/* The gaps, and whatever the tracer's statistics count beyond them. */
+struct tr_loss tr_gaps_combine(const struct tr_loss *gaps, const struct tr_loss *stated);

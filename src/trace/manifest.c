@@ -1,0 +1,70 @@
+#include "base/json-file.h"
+#include "trace/internal.h"
+
+static void fill(char **member, json_object *board, const char *key)
+{
+	if (!*member)
+		*member = g_strdup(tr_json_get_string(board, key, NULL));
+}
+
+static struct tr_loss loss_from_json(json_object *object)
+{
+	const char *status = tr_json_get_string(object, "status", "unknown");
+	json_object *details = tr_json_get(object, "details");
+	struct tr_loss loss = { .known = !g_str_equal(status, "unknown"),
+				.lower_bound = tr_json_get_bool(object, "lower_bound", false) };
+
+	for (size_t i = 0; i < tr_json_length(details); i++) {
+		json_object *row = tr_json_at(details, i);
+		int64_t cpu = tr_json_get_int(row, "cpu", TR_LOSS_UNKNOWN);
+
+		tr_loss_add_range(&loss, g_intern_string(tr_json_get_string(row, "cause", "lost")),
+				  cpu >= 0 && cpu < TR_MAX_CPUS ? (int)cpu : TR_LOSS_UNKNOWN,
+				  tr_json_get_int(row, "events", TR_LOSS_UNKNOWN),
+				  tr_json_get_int(row, "from_ns", TR_LOSS_NO_TIME),
+				  tr_json_get_int(row, "to_ns", TR_LOSS_NO_TIME));
+	}
+	if (g_str_equal(status, "lost") && !tr_loss_count_details(&loss))
+		tr_loss_add(&loss, "lost", TR_LOSS_UNKNOWN,
+			    tr_json_get_int(object, "events", 0) ?: TR_LOSS_UNKNOWN);
+	return loss;
+}
+
+/* Both count the same events, so the one that knows of more is believed. */
+static void merge_loss(struct tr_loss *own, json_object *object)
+{
+	struct tr_loss recorded = loss_from_json(object);
+
+	if (tr_loss_count_details(own) && tr_loss_events(own) >= tr_loss_events(&recorded)) {
+		own->lower_bound |= recorded.lower_bound;
+		tr_loss_clear(&recorded);
+		return;
+	}
+	tr_loss_clear(own);
+	*own = recorded;
+}
+
+bool tr_manifest_merge(struct tr_trace_info *info, GError **error)
+{
+	g_autofree char *path = g_build_filename(info->recording, "manifest.json", NULL);
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(json_object) manifest = tr_json_file_read(path, &cause);
+	json_object *board = tr_json_get(manifest, "board");
+	int64_t cpus = tr_json_get_int(board, "cpus", 0);
+
+	if (!manifest) {
+		g_autofree char *text = tr_error_cause_new(cause);
+
+		tr_fail(error, TR_ERROR_DAMAGED, "%s", text);
+		return tr_remedy(error, "give %s itself to read it without its manifest",
+				 info->path);
+	}
+
+	fill(&info->kernel, board, "kernel");
+	fill(&info->arch, board, "arch");
+	if (!info->cpus && cpus > 0 && cpus <= TR_MAX_CPUS)
+		info->cpus = (unsigned int)cpus;
+	if (tr_json_get(manifest, "loss"))
+		merge_loss(&info->loss, tr_json_get(manifest, "loss"));
+	return true;
+}

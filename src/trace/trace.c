@@ -1,0 +1,311 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/registry.h"
+#include "trace/internal.h"
+
+#define HEAD_BYTES 4096
+#define MAX_WARNINGS 100
+
+const struct tr_event_type tr_type_derived = { .system = "", .name = "" };
+
+const char *tr_kind_name(enum tr_kind kind)
+{
+	static const char *const names[] = {
+		"other",
+		"gap",
+		"switch",
+		"waking",
+		"wakeup",
+		"wakeup_new",
+		"fork",
+		"exec",
+		"rename",
+		"exit",
+		"free",
+		"thread",
+		"process",
+		"priority",
+		"migrate",
+		"irq_entry",
+		"irq_exit",
+		"softirq_raise",
+		"softirq_entry",
+		"softirq_exit",
+		"ipi_entry",
+		"ipi_exit",
+		"timer_entry",
+		"timer_exit",
+		"scheduler_entry",
+		"scheduler_exit",
+		"function_entry",
+		"function_exit",
+		"syscall_entry",
+		"syscall_exit",
+		"frequency",
+		"idle",
+		"marker",
+		"user",
+		"stack",
+		"sample",
+		"counter",
+		"lock_name",
+		"lock_wait",
+		"lock_wait_end",
+		"lock_acquire",
+		"lock_release",
+	};
+
+	G_STATIC_ASSERT(G_N_ELEMENTS(names) == TR_N_KINDS);
+	return names[kind < TR_N_KINDS ? kind : TR_EVENT_OTHER];
+}
+
+/* A recording folder is searched for each format's file; anything else is the trace itself. */
+static void locate(struct tr_trace_info *info, const char *path)
+{
+	g_autofree char *manifest = g_build_filename(path, "manifest.json", NULL);
+
+	if (g_file_test(manifest, G_FILE_TEST_IS_REGULAR))
+		info->recording = g_strdup(path);
+
+	for (size_t i = 0; tr_formats[i]; i++) {
+		g_autofree char *inner = g_build_filename(path, tr_formats[i]->file_name, NULL);
+
+		if (g_file_test(inner,
+				info->recording ? G_FILE_TEST_EXISTS : G_FILE_TEST_IS_REGULAR)) {
+			info->path = g_steal_pointer(&inner);
+			return;
+		}
+	}
+	info->path = g_strdup(path);
+}
+
+static ssize_t read_head(const char *path, uint8_t *head, GError **error)
+{
+	g_auto(tr_fd) fd = tr_file_open_regular(path, error);
+	ssize_t size;
+
+	if (fd < 0)
+		return -1;
+
+	size = pread(fd, head, HEAD_BYTES, 0);
+	if (size < 0)
+		tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", path);
+	else if (size == 0)
+		tr_fail(error, TR_ERROR_TRUNCATED, "%s is empty", path);
+	return size > 0 ? size : -1;
+}
+
+static bool recognise(struct tr_trace *trace, GError **error)
+{
+	const char *path = trace->info.path;
+	bool folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	uint8_t head[HEAD_BYTES];
+	ssize_t size = folder ? 0 : read_head(path, head, error);
+
+	if (size < 0)
+		return false;
+
+	for (int weak = 0; weak < 2; weak++) {
+		for (size_t i = 0; tr_formats[i]; i++) {
+			trace->format = tr_formats[i];
+			if (trace->format->weak_magic == weak &&
+			    trace->format->recognise(path, folder ? NULL : head, size))
+				return true;
+		}
+	}
+
+	tr_fail(error, TR_ERROR_UNSUPPORTED, folder ? "%s holds no trace" : "%s is not a trace",
+		path);
+	return tr_remedy(
+		error,
+		"give a recording folder, a trace.dat, a CTF folder, a Perfetto trace or a perf.data");
+}
+
+static struct tr_trace *trace_new(unsigned int flags)
+{
+	struct tr_trace *trace = g_new0(struct tr_trace, 1);
+
+	g_atomic_ref_count_init(&trace->refs);
+	g_mutex_init(&trace->lock);
+	trace->flags = flags;
+	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
+	trace->types = g_ptr_array_new();
+	trace->types_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	trace->strings = g_string_chunk_new(4096);
+	g_ptr_array_add(trace->types, (void *)&tr_type_derived);
+	return trace;
+}
+
+struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
+			       GError **error)
+{
+	g_autoptr(tr_trace) trace = trace_new(flags);
+	GError *cause = NULL;
+
+	locate(&trace->info, path);
+	if (!recognise(trace, error))
+		return NULL;
+
+	trace->info.format = trace->format->name;
+	trace->reader = trace->format->open(trace, &trace->info, wait, &cause);
+	if (!trace->reader) {
+		g_propagate_error(error, cause);
+		return NULL;
+	}
+
+	if (trace->info.recording && !tr_manifest_merge(&trace->info, error))
+		return NULL;
+	return g_steal_pointer(&trace);
+}
+
+struct tr_trace *tr_trace_ref(struct tr_trace *trace)
+{
+	g_atomic_ref_count_inc(&trace->refs);
+	return trace;
+}
+
+static void info_clear(struct tr_trace_info *info)
+{
+	char *strings[] = { info->path,	       info->recording, info->version, info->tracer,
+			    info->compression, info->os,	info->kernel,  info->arch,
+			    info->hostname,    info->clock,	info->partial };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
+		g_free(strings[i]);
+	tr_loss_clear(&info->loss);
+	g_ptr_array_unref(info->warnings);
+}
+
+void tr_trace_unref(struct tr_trace *trace)
+{
+	if (!trace || !g_atomic_ref_count_dec(&trace->refs))
+		return;
+
+	if (trace->reader)
+		trace->format->close(trace->reader);
+	info_clear(&trace->info);
+	g_ptr_array_unref(trace->types);
+	g_hash_table_unref(trace->types_by_name);
+	g_string_chunk_free(trace->strings);
+	g_mutex_clear(&trace->lock);
+	g_free(trace);
+}
+
+const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace)
+{
+	return &trace->info;
+}
+
+static GMutexLocker *lock(const struct tr_trace *trace)
+{
+	return g_mutex_locker_new((GMutex *)&trace->lock);
+}
+
+const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
+					      const char *name, enum tr_kind kind,
+					      const void *reader_data)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+	g_autofree char *key = g_strconcat(system, "\n", name, NULL);
+	struct tr_event_type *type = g_hash_table_lookup(trace->types_by_name, key);
+
+	if (type || trace->types->len >= TR_MAX_TYPES)
+		return type;
+
+	type = g_new(struct tr_event_type, 1);
+	*type = (struct tr_event_type){
+		.index = trace->types->len,
+		.kind = kind,
+		.system = g_string_chunk_insert_const(trace->strings, system),
+		.name = g_string_chunk_insert_const(trace->strings, name),
+		.reader_data = reader_data,
+	};
+	g_ptr_array_add(trace->types, type);
+	g_hash_table_insert(trace->types_by_name, g_steal_pointer(&key), type);
+	return type;
+}
+
+uint32_t tr_trace_get_type_count(const struct tr_trace *trace)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+
+	return trace->types->len;
+}
+
+const struct tr_event_type *tr_trace_get_type(const struct tr_trace *trace, uint32_t index)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+
+	return index < trace->types->len ? trace->types->pdata[index] : NULL;
+}
+
+bool tr_trace_declares_kind(const struct tr_trace *trace, enum tr_kind kind)
+{
+	const struct tr_event_type *type;
+
+	for (uint32_t i = 1; (type = tr_trace_get_type(trace, i)); i++)
+		if (type->kind == kind)
+			return true;
+	return false;
+}
+
+const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+	g_autofree char *copy = g_strndup(text.data ? text.data : "", tr_str_len(text));
+
+	return g_string_chunk_insert_const(trace->strings, copy);
+}
+
+const char *tr_trace_get_symbol(const struct tr_trace *trace, uint64_t address)
+{
+	return trace->format->symbol ? trace->format->symbol(trace->reader, address) : NULL;
+}
+
+const char *tr_trace_get_thread_name(const struct tr_trace *trace, int32_t tid)
+{
+	return trace->format->thread_name ? trace->format->thread_name(trace->reader, tid) : NULL;
+}
+
+const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number)
+{
+	if (trace->format->syscall)
+		return trace->format->syscall(trace->reader, number);
+	return tr_syscall_name(trace->info.arch, number);
+}
+
+void tr_trace_warn(struct tr_trace *trace, const char *format, ...)
+{
+	va_list args;
+
+	if (trace->info.warnings->len >= MAX_WARNINGS)
+		return;
+
+	va_start(args, format);
+	g_ptr_array_add(trace->info.warnings, g_strdup_vprintf(format, args));
+	va_end(args);
+}
+
+bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error)
+{
+	if (!g_error_matches(*error, TR_ERROR, TR_ERROR_DAMAGED) &&
+	    !g_error_matches(*error, TR_ERROR, TR_ERROR_TRUNCATED))
+		return false;
+
+	if (!(trace->flags & TR_OPEN_PARTIAL))
+		return tr_error_get_remedy(*error) ?
+			       false :
+			       tr_remedy(error, "--partial reads the intact part");
+
+	if (!*partial)
+		*partial = tr_error_cause_new(*error);
+	g_clear_error(error);
+	return true;
+}
+
+bool tr_trace_tolerate(struct tr_trace *trace, GError **error)
+{
+	return tr_tolerate(trace, &trace->info.partial, error);
+}
