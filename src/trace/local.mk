@@ -9,3 +9,5 @@ libtracerec_a_SOURCES += \
 	src/trace/syscall-tables.h \
 	src/trace/trace.c \
 	src/trace/trace.h
+
+include src/trace/dat/local.mk

@@ -1,0 +1,129 @@
+/* trace-cmd's trace.dat, versions 6 and 7. */
+#include "base/file.h"
+#include "trace/dat/stream.h"
+
+#include <sys/stat.h>
+
+static bool recognise(const char *path, const uint8_t *head, size_t size)
+{
+	static const char magic[] = "\x17\x08\x44tracing";
+
+	/* A file that is cut inside the magic is ours to call truncated. */
+	return head && size >= 3 && memcmp(head, magic, MIN(size, strlen(magic))) == 0;
+}
+
+static void clear_source(void *source)
+{
+	g_clear_pointer(&((struct dat_source *)source)->chunks, g_array_unref);
+}
+
+static struct dat *dat_new(struct tr_trace *trace, struct tr_trace_info *info)
+{
+	struct dat *dat = g_new0(struct dat, 1);
+
+	dat->trace = trace;
+	dat->info = info;
+	dat->file = (struct dat_file){ .path = info->path, .fd = -1 };
+	dat->strings = g_string_chunk_new(16384);
+	dat->formats.by_id = g_ptr_array_new_with_free_func(dat_format_free);
+	dat->sources = g_array_new(false, false, sizeof(struct dat_source));
+	g_array_set_clear_func(dat->sources, clear_source);
+	dat->stats = g_array_new(false, false, sizeof(struct dat_stats));
+	dat->stats_buffer = "";
+	dat->clock.shifts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	dat->thread_names = g_hash_table_new(NULL, NULL);
+	dat->printk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	dat->tgids = g_array_new(false, false, sizeof(int32_t));
+	return dat;
+}
+
+static void dat_close(void *reader)
+{
+	struct dat *dat = reader;
+
+	if (dat->file.fd >= 0)
+		close(dat->file.fd);
+	g_string_chunk_free(dat->strings);
+	g_ptr_array_unref(dat->formats.by_id);
+	g_array_unref(dat->sources);
+	g_array_unref(dat->stats);
+	g_ptr_array_unref(dat->clock.shifts);
+	g_hash_table_unref(dat->thread_names);
+	g_hash_table_unref(dat->printk);
+	g_array_unref(dat->tgids);
+	dat_symbols_free(dat->symbols);
+	g_free(dat);
+}
+
+static bool open_file(struct dat_file *file, GError **error)
+{
+	struct stat status;
+
+	file->fd = tr_file_open_regular(file->path, error);
+	if (file->fd < 0)
+		return false;
+	if (fstat(file->fd, &status) < 0)
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", file->path);
+
+	file->size = status.st_size;
+	return true;
+}
+
+static void check_clock(const struct dat *dat)
+{
+	static const char *const in_ticks[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
+	const char *clock = dat->info->clock;
+
+	if (clock && g_strv_contains(in_ticks, clock) && !dat->clock.tsc_mult)
+		tr_trace_warn(
+			dat->trace,
+			"the clock '%s' does not count nanoseconds: every time shown is in its ticks",
+			clock);
+}
+
+static void *dat_open(struct tr_trace *trace, struct tr_trace_info *info,
+		      const struct tr_wait *wait, GError **error)
+{
+	struct dat *dat = dat_new(trace, info);
+
+	if (!open_file(&dat->file, error) || !dat_read_header(dat, error) ||
+	    !dat_survey(dat, wait, error)) {
+		dat_close(dat);
+		return NULL;
+	}
+
+	info->tracer = g_strdup("ftrace");
+	info->cpus = dat->cpus;
+	info->seekable = true;
+	check_clock(dat);
+	if (info->recording)
+		dat_load_tgids(dat);
+	return dat;
+}
+
+static const char *get_symbol(void *reader, uint64_t address)
+{
+	return dat_get_symbol(reader, address, NULL);
+}
+
+static const char *get_thread_name(void *reader, int32_t tid)
+{
+	return g_hash_table_lookup(((struct dat *)reader)->thread_names, GINT_TO_POINTER(tid));
+}
+
+const struct tr_format tr_format_dat = {
+	.name = "trace.dat",
+	.file_name = "trace.dat",
+	.recognise = recognise,
+	.open = dat_open,
+	.close = dat_close,
+	.start = dat_start,
+	.read = dat_read,
+	.stop = dat_stop,
+	.fields = dat_get_fields,
+	.text = dat_append_text,
+	.frames = dat_get_frames,
+	.buffer = dat_get_buffer,
+	.symbol = get_symbol,
+	.thread_name = get_thread_name,
+};

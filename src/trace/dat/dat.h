@@ -1,0 +1,104 @@
+/* An open trace.dat: everything but the events, which stay in the file. */
+#pragma once
+
+#include "trace/dat/formats.h"
+#include "trace/dat/input.h"
+#include "trace/format.h"
+
+#define DAT_MAX_SOURCES 8192
+
+/* A compressed run of pages. */
+struct dat_chunk {
+	uint64_t offset;
+	uint32_t packed_size, size;
+};
+
+/* What one CPU's "stats" file said when the recording ended. */
+struct dat_stats {
+	const char *buffer;
+	int cpu;
+	int64_t entries, overrun, commit_overrun, dropped, read;
+};
+
+/* One CPU's pages in one buffer. */
+struct dat_source {
+	const char *buffer; /* "" for the top one */
+	int cpu;
+	uint32_t page_size;
+	uint64_t offset, size;
+	bool compressed;
+	GArray *chunks;	      /* struct dat_chunk, if compressed */
+	uint64_t muted_kinds; /* a bit for each kind that is analysed from another buffer */
+	/* Events are missing after the last one, unless the cause is NULL. */
+	const char *tail_cause;
+	int64_t tail_count;
+};
+
+/* A guest's clock against its host's, at one moment. */
+struct dat_shift {
+	uint64_t time, scaling, fraction;
+	int64_t offset;
+};
+
+struct dat_clock {
+	bool corrected; /* any of the rest applies */
+	int64_t offset_ns;
+	uint32_t tsc_mult, tsc_shift;
+	bool interpolate;
+	GPtrArray *shifts; /* for each CPU, a GArray of struct dat_shift in time order */
+};
+
+struct dat_symbols;
+
+struct dat {
+	struct tr_trace *trace;
+	struct tr_trace_info *info;
+	struct dat_file file;
+	uint32_t page_size;
+	uint32_t long_size; /* the kernel's, which user space's need not be */
+	unsigned int cpus;
+	GStringChunk *strings;
+
+	struct dat_formats formats;
+	GArray *sources;	  /* struct dat_source */
+	GArray *stats;		  /* struct dat_stats */
+	const char *stats_buffer; /* while options are read: whose statistics come next */
+	uint64_t cursor_bytes;
+	struct dat_clock clock;
+	uint64_t end_ns; /* of the last event; only worked out if a source has a tail */
+
+	GHashTable *thread_names; /* by tid */
+	GHashTable *printk;	  /* constant strings, still escaped, by address */
+	GArray *tgids;		  /* int32_t pairs of thread and process */
+	struct dat_blob kallsyms;
+	struct dat_symbols *symbols; /* loaded on first use */
+};
+
+static inline struct dat_source *dat_source_at(const struct dat *dat, size_t index)
+{
+	return &g_array_index(dat->sources, struct dat_source, index);
+}
+
+/* header.c */
+bool dat_read_header(struct dat *dat, GError **error);
+
+/* options.c: those that mean the same in both versions. Unknown ones are passed over. */
+bool dat_read_option(struct dat *dat, unsigned int id, struct dat_input *in, GError **error);
+bool dat_take_cpu_count(struct dat *dat, struct dat_input *in, GError **error);
+void dat_set_clock_name(struct dat *dat, const char *text);
+uint64_t dat_clock_correct(const struct dat_clock *clock, int cpu, uint64_t raw);
+
+/* sources.c */
+bool dat_add_source(struct dat *dat, struct dat_source source, GError **error);
+/* Finds the CPUs' data after `offset` in a version 7 file that has lost its closing index. */
+bool dat_salvage_sources(struct dat *dat, uint64_t offset, bool compressed, GError **error);
+
+/* survey.c: the span, the loss and the overlap of buffers. */
+bool dat_survey(struct dat *dat, const struct tr_wait *wait, GError **error);
+
+/* tables.c */
+void dat_parse_cmdlines(struct dat *dat, char *text);
+void dat_parse_printk(struct dat *dat, char *text);
+void dat_load_tgids(struct dat *dat);
+const char *dat_get_symbol(struct dat *dat, uint64_t address, uint64_t *start);
+void dat_symbols_free(struct dat_symbols *symbols);

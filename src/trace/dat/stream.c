@@ -1,0 +1,238 @@
+/* Merges the sources by time. */
+#include "trace/dat/decode.h"
+
+G_STATIC_ASSERT(TR_N_KINDS <= 64);
+
+/* A lane and its place in the merge. */
+struct dat_track {
+	uint64_t due_ns; /* when the gap starts if the lane has missed events, else its record's */
+	bool ended;	 /* only its last gap is left */
+	struct dat_lane lane;
+};
+
+static inline bool is_before(const struct dat_track *a, const struct dat_track *b)
+{
+	return a->due_ns < b->due_ns || (a->due_ns == b->due_ns && a < b);
+}
+
+static inline void sift_down(struct dat_stream *stream, size_t at)
+{
+	struct dat_track **heap = stream->heap;
+	struct dat_track *track = heap[at];
+
+	for (size_t child; (child = 2 * at + 1) < stream->heap_size; at = child) {
+		if (child + 1 < stream->heap_size && is_before(heap[child + 1], heap[child]))
+			child++;
+		if (!is_before(heap[child], track))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = track;
+}
+
+/* Moves a track to its next record, or to the gap before it, or to its end. */
+static enum dat_step advance(struct dat_stream *stream, struct dat_track *track, bool may_load,
+			     GError **error)
+{
+	struct dat_lane *lane = &track->lane;
+	enum dat_step step;
+
+	do
+		step = dat_lane_step(lane, may_load, error);
+	while (step == DAT_STEP_ERROR && tr_cursor_tolerate(stream->cursor, error));
+
+	if (step == DAT_STEP_RECORD && !lane->missed)
+		track->due_ns = lane->ts_ns;
+
+	if (step == DAT_STEP_END) {
+		track->ended = true;
+		if (lane->source->tail_cause) {
+			lane->missed = lane->missed ? TR_COUNT_UNKNOWN : lane->source->tail_count;
+			lane->missed_cause = lane->source->tail_cause;
+		}
+	}
+	return step;
+}
+
+static bool is_finished(const struct dat_track *track)
+{
+	return track->ended && !track->lane.missed;
+}
+
+static void replace_top(struct dat_stream *stream)
+{
+	if (is_finished(stream->heap[0]))
+		stream->heap[0] = stream->heap[--stream->heap_size];
+	sift_down(stream, 0);
+}
+
+/* False if the batch must end: its events still use the block, or there is an error to report. */
+static bool advance_top(struct dat_stream *stream, bool may_load)
+{
+	enum dat_step step = advance(stream, stream->heap[0], may_load, &stream->error);
+
+	stream->top_is_spent = step == DAT_STEP_BLOCK_END;
+	if (stream->top_is_spent || step == DAT_STEP_ERROR)
+		return false;
+
+	replace_top(stream);
+	return true;
+}
+
+static void emit_gap(struct dat_stream *stream, struct dat_track *track, struct tr_event *event)
+{
+	struct dat_lane *lane = &track->lane;
+	uint64_t end_ns = MAX(track->ended ? stream->dat->end_ns : lane->ts_ns, track->due_ns);
+
+	tr_event_init_derived(event, TR_EVENT_GAP, track->due_ns, lane->source->cpu);
+	event->gap = (struct tr_gap){ end_ns, lane->missed, lane->missed_cause };
+	lane->missed = 0;
+	track->due_ns = end_ns;
+	replace_top(stream);
+}
+
+/* Under TR_OPEN_PARTIAL, a record that cannot be decoded becomes a gap. */
+static bool emit_bad_record(struct dat_stream *stream, const struct dat_lane *lane,
+			    struct tr_event *event)
+{
+	const struct dat *dat = stream->dat;
+	const struct dat_format *format =
+		dat_format_of(&dat->formats, lane->record, dat->file.swap);
+
+	if (format)
+		dat_lane_damaged(lane, &stream->error, "a %s event is too short",
+				 format->type->name);
+	else
+		dat_lane_damaged(lane, &stream->error,
+				 "an event has the id %u, for which the file has no format",
+				 dat_u16(lane->record, dat->file.swap));
+	if (!tr_cursor_tolerate(stream->cursor, &stream->error))
+		return false;
+
+	tr_event_init_derived(event, TR_EVENT_GAP, lane->ts_ns, lane->source->cpu);
+	event->gap = (struct tr_gap){ lane->ts_ns, TR_COUNT_UNKNOWN, "damaged" };
+	return true;
+}
+
+static int emit_tgids(struct dat_stream *stream, struct tr_event *events, int capacity)
+{
+	const GArray *tgids = stream->dat->tgids;
+	int count = 0;
+
+	for (; count < capacity && stream->next_tgid < tgids->len; stream->next_tgid += 2) {
+		struct tr_event *event = &events[count++];
+
+		tr_event_init_derived(event, TR_EVENT_THREAD, stream->dat->info->start_ns,
+				      TR_NO_CPU);
+		event->task = TR_TASK_INIT;
+		event->task.tid = g_array_index(tgids, int32_t, stream->next_tgid);
+		event->task.pid = g_array_index(tgids, int32_t, stream->next_tgid + 1);
+		g_hash_table_insert(stream->process_of, GINT_TO_POINTER(event->task.tid),
+				    GINT_TO_POINTER(event->task.pid));
+	}
+	return count;
+}
+
+static int emit_records(struct dat_stream *stream, struct tr_event *events, int capacity)
+{
+	struct tr_event *event = events, *end = events + capacity;
+
+	while (event < end && stream->heap_size) {
+		struct dat_track *track = stream->heap[0];
+
+		if (G_UNLIKELY(track->lane.missed)) {
+			emit_gap(stream, track, event++);
+			continue;
+		}
+
+		if (!dat_decode(stream, &track->lane, event) &&
+		    !emit_bad_record(stream, &track->lane, event))
+			break;
+		event++;
+
+		if (G_LIKELY(dat_lane_step_short(&track->lane))) {
+			track->due_ns = track->lane.ts_ns;
+			sift_down(stream, 0);
+		} else if (!advance_top(stream, false)) {
+			break;
+		}
+	}
+	return (int)(event - events);
+}
+
+int dat_read(void *data, struct tr_event *events, int capacity, GError **error)
+{
+	struct dat_stream *stream = data;
+	int count = emit_tgids(stream, events, capacity);
+
+	if (!count && !stream->error && (!stream->top_is_spent || advance_top(stream, true)))
+		count = emit_records(stream, events, capacity);
+	if (count || !stream->error)
+		return count;
+
+	g_propagate_error(error, g_steal_pointer(&stream->error));
+	return -1;
+}
+
+void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error)
+{
+	struct dat_stream *stream = g_new0(struct dat_stream, 1);
+	struct dat *dat = reader;
+
+	stream->dat = dat;
+	stream->cursor = cursor;
+	stream->tracks = g_new0(struct dat_track, dat->sources->len);
+	stream->heap = g_new(struct dat_track *, dat->sources->len);
+	stream->process_of = g_hash_table_new(NULL, NULL);
+	stream->linux_version = tr_linux_version(dat->info->kernel);
+
+	for (size_t i = 0; i < dat->sources->len && !stream->error; i++) {
+		struct dat_track *track = &stream->tracks[i];
+
+		dat_lane_init(&track->lane, dat, dat_source_at(dat, i), &stream->inflater);
+		if (from_ns > dat->info->start_ns)
+			dat_lane_seek(&track->lane, from_ns);
+		track->due_ns = dat->info->start_ns;
+		advance(stream, track, true, &stream->error);
+		if (!is_finished(track))
+			stream->heap[stream->heap_size++] = track;
+	}
+
+	for (size_t i = stream->heap_size / 2; i-- > 0;)
+		sift_down(stream, i);
+	return stream;
+}
+
+void dat_stop(void *data)
+{
+	struct dat_stream *stream = data;
+
+	for (size_t i = 0; i < stream->dat->sources->len; i++)
+		dat_lane_clear(&stream->tracks[i].lane);
+	dat_inflater_clear(&stream->inflater);
+	dat_printer_free(stream->printer);
+	g_hash_table_unref(stream->process_of);
+	g_clear_error(&stream->error);
+	g_free(stream->tracks);
+	g_free(stream->heap);
+	g_free(stream);
+}
+
+const char *dat_get_buffer(void *data, const struct tr_event *event)
+{
+	const struct dat_stream *stream = data;
+	size_t count = stream->dat->sources->len;
+	const char *last = dat_source_at(stream->dat, count - 1)->buffer;
+
+	/* The sources are sorted by buffer. */
+	if (g_str_equal(dat_source_at(stream->dat, 0)->buffer, last))
+		return *last ? last : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct dat_lane *lane = &stream->tracks[i].lane;
+
+		if ((uintptr_t)event->raw - (uintptr_t)lane->block < lane->block_size)
+			return *lane->source->buffer ? lane->source->buffer : NULL;
+	}
+	return NULL;
+}

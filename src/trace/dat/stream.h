@@ -1,0 +1,36 @@
+/* One cursor's way through a trace.dat: the members of tr_format_dat that take a stream. */
+#pragma once
+
+#include "trace/dat/lane.h"
+
+struct dat_track;
+struct dat_printer;
+
+struct dat_stream {
+	struct dat *dat;
+	struct tr_cursor *cursor;
+	struct dat_inflater inflater;
+	struct dat_track *tracks; /* one for each source */
+	struct dat_track **heap;  /* those with more to give, the earliest first */
+	size_t heap_size;
+	bool top_is_spent; /* the earliest track must load a block before it can be placed */
+	GError *error;	   /* held back until the events before it are delivered */
+	size_t next_tgid;
+	GHashTable *process_of; /* by tid, as far as is known */
+	unsigned int linux_version;
+	struct dat_printer *printer; /* made on first use */
+};
+
+/* stream.c */
+void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
+int dat_read(void *data, struct tr_event *events, int capacity, GError **error);
+void dat_stop(void *data);
+const char *dat_get_buffer(void *data, const struct tr_event *event);
+
+/* fields.c */
+void dat_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
+void dat_get_frames(void *data, const struct tr_event *event, GArray *frames);
+
+/* text.c */
+void dat_append_text(void *data, const struct tr_event *event, GString *out);
+void dat_printer_free(struct dat_printer *printer);
