@@ -1,0 +1,300 @@
+/* Translates the events of LTTng and perf, which linux-names.c has classified. */
+#include "trace/ctf/linux.h"
+
+#define MAX_PRIO 139
+#define COMM_BYTES 16
+
+/* The task's own state word, since Linux 4.14. */
+enum { RAW_DEAD = 0x80, RAW_WAKEKILL = 0x100, RAW_NOLOAD = 0x400, RAW_PREEMPTED = 0x1000 };
+
+struct cpu {
+	int32_t tid, vtid; /* by the last switch */
+	int32_t announced; /* the last thread that was looked up in `names` */
+	uint32_t announced_hash;
+};
+
+struct state {
+	struct cpu cpus[1 + TR_MAX_CPUS]; /* the first is for TR_NO_CPU */
+	GHashTable *vtids;		  /* by tid, only for threads inside a PID namespace */
+	GHashTable *names; /* by tid: a hash of the name and process that were last announced */
+};
+
+static bool linux_recognise(json_object *trace)
+{
+	const char *tracer = tr_json_get_string(tr_json_get(trace, "env"), "tracer_name", "");
+
+	return g_str_equal(tracer, "lttng-modules") || g_str_equal(tracer, "lttng-ust") ||
+	       g_str_equal(tracer, "perf");
+}
+
+static void fill(char **text, json_object *env, const char *key)
+{
+	if (!*text)
+		*text = g_strdup(tr_json_get_string(env, key, NULL));
+}
+
+static void linux_describe(json_object *env, struct tr_trace_info *info)
+{
+	fill(&info->kernel, env, "kernel_release");
+	fill(&info->kernel, env, "release");
+	fill(&info->hostname, env, "host");
+	fill(&info->arch, env, "machine");
+	/* Its conversion leaves out the records of loss. */
+	if (g_str_equal(tr_json_get_string(env, "tracer_name", ""), "perf"))
+		info->loss.known = false;
+}
+
+static void linux_gap(void *data, int cpu)
+{
+	struct state *state = data;
+
+	state->cpus[1 + cpu] =
+		(struct cpu){ .tid = TR_NO_TID, .vtid = TR_NO_TID, .announced = TR_NO_TID };
+}
+
+static void *linux_state_new(unsigned int cpus)
+{
+	struct state *state = g_new(struct state, 1);
+
+	for (int cpu = TR_NO_CPU; cpu < TR_MAX_CPUS; cpu++)
+		linux_gap(state, cpu);
+	state->vtids = g_hash_table_new(NULL, NULL);
+	state->names = g_hash_table_new(NULL, NULL);
+	return state;
+}
+
+static void linux_state_free(void *data)
+{
+	struct state *state = data;
+
+	g_hash_table_unref(state->vtids);
+	g_hash_table_unref(state->names);
+	g_free(state);
+}
+
+static void note_vtid(struct state *state, int32_t tid, int32_t vtid)
+{
+	if (vtid > 0 && vtid != tid)
+		g_hash_table_insert(state->vtids, GINT_TO_POINTER(tid), GINT_TO_POINTER(vtid));
+}
+
+/*
+ * A context is surer than the last switch, which a filter may have hidden. But inside a container
+ * vtid is not the scheduler's id, and it is 0 while a thread exits.
+ */
+static void find_thread(const struct cpu *cpu, const struct tr_ctf_class *class,
+			struct tr_event *event)
+{
+	int32_t tid = tr_ctf_id(event, class->tid);
+
+	if (tid == TR_NO_TID || (class->virtual_ids && tid != cpu->tid &&
+				 (tid == cpu->vtid || (!tid && cpu->tid > 0)))) {
+		event->tid = cpu->tid;
+		return;
+	}
+	event->tid = tid;
+	event->pid = tr_ctf_id(event, class->pid);
+}
+
+static int16_t prio_of(const struct tr_ctf_class *class, const struct tr_event *event, int field)
+{
+	int64_t prio = tr_ctf_int(event, field, TR_NO_PRIO);
+
+	if (prio < -1 - class->prio_offset || prio > MAX_PRIO)
+		return TR_NO_PRIO;
+	return (int16_t)(prio + class->prio_offset > MAX_PRIO ? prio : prio + class->prio_offset);
+}
+
+static enum tr_state state_of(const struct tr_ctf_class *class, uint64_t raw)
+{
+	/* No index is above 0x100, so such a word is raw whatever the version. */
+	if (!class->raw_states && (raw <= RAW_WAKEKILL || class->linux_version < TR_LINUX(4, 14)))
+		return tr_state_from_linux(raw, class->linux_version);
+	if (raw == RAW_PREEMPTED || raw == RAW_WAKEKILL)
+		return TR_STATE_PREEMPTED;
+	if (raw & RAW_DEAD)
+		return TR_STATE_DEAD;
+	return raw & RAW_NOLOAD ? TR_STATE_IDLE :
+				  tr_state_from_linux(raw & (RAW_DEAD - 1), class->linux_version);
+}
+
+static void on_switch(struct state *state, const struct tr_ctf_class *class, struct tr_event *event)
+{
+	struct cpu *cpu = &state->cpus[1 + event->cpu];
+	const int *args = class->args;
+	uint64_t raw = tr_ctf_int(event, args[6], 0);
+
+	event->sw = (struct tr_switch){ .prev_tid = tr_ctf_id(event, args[0]),
+					.prev_name = tr_ctf_data(event, args[1]),
+					.prev_prio = prio_of(class, event, args[2]),
+					.next_tid = tr_ctf_id(event, args[3]),
+					.next_name = tr_ctf_data(event, args[4]),
+					.next_prio = prio_of(class, event, args[5]),
+					.prev_state = state_of(class, raw),
+					.prev_state_raw = (uint32_t)raw };
+	if (event->tid != event->sw.prev_tid) {
+		if (class->virtual_ids)
+			note_vtid(state, event->sw.prev_tid, tr_ctf_id(event, class->tid));
+		event->tid = event->sw.prev_tid;
+		event->pid = TR_NO_TID;
+	}
+	if (event->cpu == TR_NO_CPU)
+		return;
+	cpu->tid = event->sw.next_tid;
+	cpu->vtid = GPOINTER_TO_INT(g_hash_table_lookup(state->vtids, GINT_TO_POINTER(cpu->tid)));
+	cpu->vtid = cpu->vtid ? cpu->vtid : cpu->tid;
+}
+
+static enum tr_state dumped_state(int64_t status)
+{
+	static const enum tr_state states[] = { [2] = TR_STATE_RUNNABLE,
+						[4] = TR_STATE_ZOMBIE,
+						[5] = TR_STATE_SLEEPING,
+						[7] = TR_STATE_DEAD };
+
+	return status >= 0 && status < (int64_t)G_N_ELEMENTS(states) ? states[status] :
+								       TR_STATE_UNKNOWN;
+}
+
+static void on_task(struct state *state, const struct tr_ctf_class *class, struct tr_event *event)
+{
+	const int *args = class->args;
+	int64_t cpu = tr_ctf_int(event, args[TR_ARG_CPU], TR_NO_CPU);
+	int32_t tid = tr_ctf_id(event, args[TR_ARG_TID]);
+	int extra = args[TR_ARG_EXTRA];
+	struct tr_str vtids;
+
+	event->task = (struct tr_task){
+		.tid = tid,
+		.name = tr_ctf_data(event, args[TR_ARG_NAME]),
+		.prio = prio_of(class, event, args[TR_ARG_PRIO]),
+		.target_cpu = cpu >= 0 && cpu < TR_MAX_CPUS ? (int32_t)cpu : TR_NO_CPU,
+		.pid = tr_ctf_id(event, args[TR_ARG_PID]),
+		.parent_tid = tr_ctf_id(event, args[TR_ARG_PARENT]),
+	};
+	if (event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_FREE) {
+		g_hash_table_remove(state->vtids, GINT_TO_POINTER(tid));
+		g_hash_table_remove(state->names, GINT_TO_POINTER(tid));
+	}
+	switch (class->rule->variant) {
+	case TR_LINUX_SUCCESS:
+		if (!tr_ctf_int(event, extra, 1))
+			event->kind = TR_EVENT_OTHER;
+		break;
+	case TR_LINUX_STATUS:
+		event->task.state = dumped_state(tr_ctf_int(event, extra, 0));
+		break;
+	case TR_LINUX_VTID:
+		note_vtid(state, tid, tr_ctf_id(event, extra));
+		break;
+	case TR_LINUX_VTIDS:
+		vtids = tr_ctf_data(event, extra);
+		if (vtids.size >= 8)
+			note_vtid(state, tid,
+				  (int32_t)((const int64_t *)vtids.data)[vtids.size / 8 - 1]);
+		break;
+	default:
+		break;
+	}
+	if (tid == TR_NO_TID)
+		event->kind = TR_EVENT_OTHER;
+}
+
+static void fill_payload(struct state *state, const struct tr_ctf_class *class,
+			 struct tr_event *event)
+{
+	const int *args = class->args;
+
+	switch (class->kind) {
+	case TR_EVENT_SWITCH:
+		on_switch(state, class, event);
+		break;
+	case TR_EVENT_IRQ_ENTRY ... TR_EVENT_IPI_EXIT:
+		event->irq.number = (int32_t)tr_ctf_int(event, args[0], -1);
+		event->irq.name =
+			class->label ? tr_str_of(class->label) : tr_ctf_data(event, args[1]);
+		break;
+	case TR_EVENT_TIMER_ENTRY:
+		event->func.address = tr_ctf_int(event, args[0], 0);
+		event->func.depth = -1;
+		break;
+	case TR_EVENT_TIMER_EXIT:
+		break;
+	case TR_EVENT_SYSCALL_ENTRY:
+	case TR_EVENT_SYSCALL_EXIT:
+		event->syscall.name = class->label;
+		event->syscall.number = tr_ctf_id(event, args[0]);
+		event->syscall.has_ret = args[1] >= 0;
+		event->syscall.ret = tr_ctf_int(event, args[1], 0);
+		break;
+	case TR_EVENT_FREQUENCY:
+	case TR_EVENT_IDLE:
+		event->power.value = (int32_t)tr_ctf_int(event, args[0], 0);
+		event->power.cpu = (int32_t)tr_ctf_int(event, args[1], 0);
+		break;
+	case TR_EVENT_MARKER:
+		event->marker.text = tr_ctf_data(event, args[0]);
+		break;
+	case TR_EVENT_SAMPLE:
+		event->sample.period = tr_ctf_int(event, args[0], 0);
+		event->sample.off_cpu = false;
+		break;
+	default:
+		on_task(state, class, event);
+	}
+}
+
+/* Whether the event's contexts say something new about its thread. */
+static bool is_news(struct state *state, const struct tr_event *event, struct tr_str name)
+{
+	struct cpu *cpu = &state->cpus[1 + event->cpu];
+	void *key = GINT_TO_POINTER(event->tid);
+	uint32_t hash = event->pid;
+	void *known;
+
+	for (uint32_t i = 0; i < MIN(name.size, COMM_BYTES); i++)
+		hash = hash * 33 + (uint8_t)name.data[i];
+	if (cpu->announced == event->tid && cpu->announced_hash == hash)
+		return false;
+	cpu->announced = event->tid;
+	cpu->announced_hash = hash;
+	/* User space keeps the name that a thread had at its first event: the kernel's is better.
+	 */
+	if (g_hash_table_lookup_extended(state->names, key, NULL, &known) &&
+	    (GPOINTER_TO_UINT(known) == hash || event->kind == TR_EVENT_USER))
+		return false;
+	g_hash_table_insert(state->names, key, GUINT_TO_POINTER(hash));
+	return true;
+}
+
+static int linux_translate(void *data, const struct tr_ctf_class *class, struct tr_event *events)
+{
+	struct state *state = data;
+	struct tr_event *event = &events[0];
+	struct tr_str name = tr_ctf_data(event, class->thread_name);
+
+	find_thread(&state->cpus[1 + event->cpu], class, event);
+	if (class->flags >= 0)
+		event->context = tr_context_from_ftrace(tr_ctf_int(event, class->flags, 0));
+	if (class->rule)
+		fill_payload(state, class, event);
+	if (event->tid <= 0 || !name.size || !is_news(state, event, name))
+		return 1;
+	events[1] = events[0];
+	tr_event_init_derived(event, TR_EVENT_THREAD, event->ts_ns, event->cpu);
+	event->task = TR_TASK_INIT;
+	event->task.tid = events[1].tid;
+	event->task.pid = events[1].pid;
+	event->task.name = name;
+	return 2;
+}
+
+const struct tr_ctf_dialect tr_ctf_linux = {
+	.recognise = linux_recognise,
+	.describe = linux_describe,
+	.classify = tr_ctf_linux_classify,
+	.state_new = linux_state_new,
+	.state_free = linux_state_free,
+	.translate = linux_translate,
+	.gap = linux_gap,
+};
