@@ -3,9 +3,18 @@ libtracerec_a_SOURCES += \
 	src/api/cache.c \
 	src/api/cache.h \
 	src/api/context.h \
+	src/api/jobs.c \
+	src/api/jobs.h \
 	src/api/lock.c \
 	src/api/lock.h \
+	src/api/notice.c \
+	src/api/notice.h \
+	src/api/op-job.c \
 	src/api/op.h \
+	src/api/remote.c \
+	src/api/remote.h \
+	src/api/schema.c \
+	src/api/schema.h \
 	src/api/trace-loan.c \
 	src/cli/args.c \
 	src/cli/args.h \
@@ -15,11 +24,29 @@ libtracerec_a_SOURCES += \
 	src/cli/help.c \
 	src/cli/help.h \
 	src/cli/signals.c \
-	src/cli/signals.h
+	src/cli/signals.h \
+	src/rpc/framing.c \
+	src/rpc/framing.h \
+	src/rpc/message.c \
+	src/rpc/message.h \
+	src/rpc/op-serve.c \
+	src/rpc/openrpc.c \
+	src/rpc/openrpc.h \
+	src/rpc/outbox.c \
+	src/rpc/outbox.h \
+	src/rpc/peer.c \
+	src/rpc/peer.h \
+	src/rpc/service.c \
+	src/rpc/service.h \
+	src/rpc/socket.c \
+	src/rpc/socket.h
 
 schemas += \
 	schemas/error.schema.json \
 	schemas/failure.schema.json \
+	schemas/job.schema.json \
+	schemas/jobs.schema.json \
+	schemas/notice.schema.json \
 	schemas/version.schema.json
 
 EXTRA_DIST += eslint.config.mjs package-lock.json package.json tsconfig.json

@@ -14,6 +14,12 @@ struct tr_board;
 struct tr_context;
 struct tr_trace;
 
+/* A service's client, as something to tell of a job. What is not vital may be dropped. */
+struct tr_client {
+	void (*notify)(const struct tr_client *client, const char *method, json_object *params,
+		       bool vital);
+};
+
 /* One run of an operation. */
 struct tr_call {
 	struct tr_context *context; /* what outlives a call in a service: links, traces, jobs */
@@ -21,6 +27,7 @@ struct tr_call {
 	struct tr_wait wait;
 	tr_cancel *stop; /* for TR_OP_STOPPABLE: end early and keep the result */
 	const struct tr_observer *observer;
+	const struct tr_client *client; /* NULL when there is none to notify */
 
 	/* The command line only; out is NULL in a service, where nothing may be printed. */
 	FILE *out;
@@ -37,7 +44,7 @@ enum tr_op_flag {
 	TR_OP_CHANGES = 1 << 0,	  /* changes a board or the host's files; otherwise read-only */
 	TR_OP_STOPPABLE = 1 << 1, /* the first Ctrl-C sets stop; otherwise it cancels */
 	TR_OP_NO_RPC = 1 << 2,
-	TR_OP_MCP = 1 << 3, /* offered to agents */
+	TR_OP_MCP = 1 << 3, /* offered to agents, unless it has TR_OP_CHANGES */
 };
 
 struct tr_op {
