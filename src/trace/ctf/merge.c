@@ -310,6 +310,15 @@ static unsigned int align_clocks(struct input *inputs, size_t count)
 	return distinct->len;
 }
 
+static bool is_user_space(const bt_trace *trace)
+{
+	const bt_value *domain =
+		bt_trace_borrow_environment_entry_value_by_name_const(trace, "domain");
+
+	return domain && bt_value_is_string(domain) &&
+	       g_str_equal(bt_value_string_get(domain), "ust");
+}
+
 static void describe(struct input *inputs, size_t count)
 {
 	g_autoptr(json_object) root = json_object_new_object();
@@ -332,6 +341,7 @@ static void describe(struct input *inputs, size_t count)
 		/* Byte for byte, even if it is not UTF-8: the parent opens it. */
 		tr_json_set(stream, "path", json_object_new_string(path ? path : ""));
 		tr_json_set_int(stream, "cpu", input->cpu);
+		tr_json_set_bool(stream, "user", is_user_space(trace));
 		tr_json_set_int(stream, "first_ns", (int64_t)input->ts_ns);
 		tr_json_set_bool(stream, "counts_loss",
 				 bt_stream_class_supports_discarded_events(

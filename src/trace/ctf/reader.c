@@ -118,6 +118,7 @@ static void add_stream(struct tr_ctf_reader *reader, struct tr_trace_info *info,
 	struct tr_ctf_stream stream = {
 		.first_ns = tr_json_get_int(object, "first_ns", 0),
 		.cpu = (int)CLAMP(cpu, TR_NO_CPU, TR_MAX_CPUS - 1),
+		.user = tr_json_get_bool(object, "user", false),
 		.overwritten = packets && packets->first_sequence,
 		.first_discarded = TR_COUNT_UNKNOWN,
 		.cut = tr_ctf_folders_is_cut(reader->folders, path),

@@ -11,6 +11,7 @@ extern const struct tr_ctf_dialect *const tr_ctf_dialects[TR_CTF_N_DIALECTS];
 struct tr_ctf_stream {
 	uint64_t first_ns;
 	int cpu;
+	bool user;		 /* its losses are of user-space events only */
 	bool overwritten;	 /* its first packets are gone */
 	int64_t first_discarded; /* the count that libbabeltrace2 withholds for a first packet */
 	bool cut;		 /* where it ends, so does the sound part of the trace */

@@ -7,6 +7,8 @@
 #define PERF_CONTEXT_MAX ((uint64_t)-4095)
 #define PERF_CONTEXT_KERNEL ((uint64_t)-128)
 
+#define USER_CAUSE "user_"
+
 struct pass {
 	const struct tr_ctf_reader *reader;
 	struct tr_cursor *cursor;
@@ -65,14 +67,18 @@ static const struct tr_ctf_class *class_of(const struct pass *pass,
 	return &g_array_index(pass->reader->classes, struct tr_ctf_class, record->class);
 }
 
-static int make_gap(struct pass *pass, struct tr_event *event, uint64_t ts_ns, int cpu,
-		    struct tr_gap gap)
+/* gap.cause starts with USER_CAUSE, which is taken off unless the stream is of user space. */
+static int make_gap(struct pass *pass, const struct tr_ctf_stream *stream, uint64_t ts_ns,
+		    struct tr_gap gap, struct tr_event *event)
 {
-	tr_event_init_derived(event, TR_EVENT_GAP, ts_ns, cpu);
+	tr_event_init_derived(event, TR_EVENT_GAP, ts_ns, stream->cpu);
 	event->gap = gap;
+	if (stream->user)
+		return 1;
+	event->gap.cause += strlen(USER_CAUSE);
 	for (size_t i = 0; i < TR_CTF_N_DIALECTS; i++) {
 		if (pass->states[i])
-			tr_ctf_dialects[i]->gap(pass->states[i], cpu);
+			tr_ctf_dialects[i]->gap(pass->states[i], stream->cpu);
 	}
 	return 1;
 }
@@ -88,9 +94,10 @@ static int make_start_gaps(struct pass *pass, struct tr_event *events, int capac
 			&g_array_index(streams, struct tr_ctf_stream, pass->started);
 
 		if (stream->overwritten)
-			count += make_gap(pass, &events[count], pass->reader->start_ns, stream->cpu,
+			count += make_gap(pass, stream, pass->reader->start_ns,
 					  (struct tr_gap){ stream->first_ns, TR_COUNT_UNKNOWN,
-							   "overwritten" });
+							   USER_CAUSE "overwritten" },
+					  &events[count]);
 	}
 	return count;
 }
@@ -143,11 +150,14 @@ static int translate(struct pass *pass, const struct tr_ctf_record *record, stru
 		count = slots[1].i < 0 && record->ts_ns == stream->first_ns ?
 				stream->first_discarded :
 				slots[1].i;
-		return make_gap(pass, events, record->ts_ns, record->cpu,
-				(struct tr_gap){ slots[0].u, count, "discarded" });
+		return make_gap(pass, stream, record->ts_ns,
+				(struct tr_gap){ slots[0].u, count, USER_CAUSE "discarded" },
+				events);
 	case TR_CTF_DISCARDED_PACKETS:
-		return make_gap(pass, events, record->ts_ns, record->cpu,
-				(struct tr_gap){ slots[0].u, TR_COUNT_UNKNOWN, "lost_packets" });
+		return make_gap(
+			pass, stream, record->ts_ns,
+			(struct tr_gap){ slots[0].u, TR_COUNT_UNKNOWN, USER_CAUSE "lost_packets" },
+			events);
 	default:
 		pass->ended = record->what == TR_CTF_END || stream->cut;
 		return 0;

@@ -16,7 +16,8 @@ enum tr_ctf_what {
 	/*
 	 * JSON text follows: {"clock", "clocks", "traces": [{"env", "classes": [{"name",
 	 * "contexts", "fields": [[name, type]]}]}], "streams": [{"path", "cpu", "first_ns",
-	 * "counts_loss"}]}. Classes are numbered through all traces; context fields come first.
+	 * "user", "counts_loss"}]}. Classes are numbered through all traces; context fields come
+	 * first.
 	 */
 	TR_CTF_DESCRIPTION,
 	TR_CTF_EVENT, /* one union tr_ctf_slot for each field of the class follows, then their data
