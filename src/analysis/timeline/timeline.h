@@ -22,8 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_timeline, tr_timeline_free)
 
 struct tr_timeline_view {
 	int64_t from_ns, to_ns; /* TR_TIMELINE_NO_TIME: the start or the end of the trace */
-	unsigned int width; /* in pixels */
-	const int32_t *tids; /* the threads to show; with none, the max_threads busiest */
+	unsigned int width;	/* in pixels */
+	const int32_t *tids;	/* the threads to show; with none, the max_threads busiest */
 	size_t n_tids;
 	unsigned int max_threads;
 };

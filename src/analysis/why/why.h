@@ -11,7 +11,7 @@
 /* Start from TR_WHY_QUERY_INIT, which asks for the worst wakeup latency in the trace. */
 struct tr_why_query {
 	const char *thread; /* an id, a name or a pattern with * and ?; NULL for any */
-	int32_t tid; /* the same as a number, or TR_NO_TID */
+	int32_t tid;	    /* the same as a number, or TR_NO_TID */
 	/* The window, on the trace's clock. Without one: the whole life of a chosen thread. */
 	int64_t from_ns, to_ns;
 	/* Or the longest stretch from a marker with one text to the next with the other. */
@@ -20,9 +20,9 @@ struct tr_why_query {
 	bool worst_wakeup;
 };
 
-#define TR_WHY_QUERY_INIT                                                           \
-	((struct tr_why_query){ .tid = TR_NO_TID, .from_ns = TR_TIMELINE_NO_TIME, \
-				.to_ns = TR_TIMELINE_NO_TIME })
+#define TR_WHY_QUERY_INIT       \
+	((struct tr_why_query){ \
+		.tid = TR_NO_TID, .from_ns = TR_TIMELINE_NO_TIME, .to_ns = TR_TIMELINE_NO_TIME })
 
 /*
  * One timeline serves any number of questions, from any thread. Fails with TR_ERROR_NOT_FOUND when

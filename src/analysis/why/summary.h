@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* The conclusions that are drawn from a critical path. */
+#pragma once
+
+#include "analysis/why/path.h"
+#include "analysis/why/window.h"
+
+/* Appends the answer, in a few sentences, to a JSON array. */
+void tr_why_summarise(const tr_path *path, const struct tr_window *window, json_object *sentences);
+
+/*
+ * Sets "unknowns" and "record_command": what the trace cannot tell, and what would find out. What
+ * puts the verdict itself in doubt is also appended to the sentences.
+ */
+void tr_why_add_doubts(const tr_path *path, json_object *result, json_object *sentences);
+
+/* The thread on the path that lost the most time to an inversion, or NULL. */
+const struct tr_node *tr_path_find_inversion(const tr_path *path);

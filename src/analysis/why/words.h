@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* What people call the things in a timeline. All text is printable. */
+#pragma once
+
+#include "analysis/timeline/index.h"
+
+/* Returned by value, for use within one expression. */
+struct tr_words {
+	char s[256];
+};
+
+/* What an interrupt, a softirq or a timer stands for, where its name gives that away. */
+enum tr_source { TR_SOURCE_OTHER, TR_SOURCE_TIMER, TR_SOURCE_NETWORK, TR_SOURCE_STORAGE };
+
+/* `call` is what the thread that it woke was waiting in, or NULL. */
+enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *call);
+
+/* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq". */
+struct tr_words tr_words_actor(const struct tr_actor *actor);
+/* "normal priority", "nice 5", "real-time priority 80"; "" if it is not known. */
+struct tr_words tr_words_priority(const tr_timeline *timeline, int prio);
+/* TR_NO_PRIO for normal priority, which goes without saying; else `prio`. */
+int tr_words_notable_priority(const tr_timeline *timeline, int prio);
+/* "hog (77, real-time priority 80)". */
+struct tr_words tr_words_ranked(const tr_timeline *timeline, const struct tr_actor *actor,
+				int prio);
+/* " in read()", " on lock x", " in pipe_read"; "" if neither the call nor the stack is known. */
+struct tr_words tr_words_place(const tr_timeline *timeline, uint32_t call, uint32_t stack);
+/* The innermost function that is not the scheduler's; "" without a stack. */
+struct tr_words tr_words_function(const tr_timeline *timeline, uint32_t stack);
+/* "97%"; never "100%" or "0%" unless that is exact. */
+struct tr_words tr_words_share(int64_t part, int64_t whole);
