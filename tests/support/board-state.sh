@@ -1,0 +1,36 @@
+#!/bin/sh
+# Prints, one fact a line, everything that a recording could leave behind on a board.
+cd /sys/kernel/tracing || exit
+
+# Kernel filters and triggers show in files of their own; there are too many to read them all.
+for dir in . instances/*; do
+	[ -d "$dir" ] || continue
+	echo "instance $dir"
+	for name in tracing_on current_tracer trace_clock buffer_size_kb buffer_percent set_event \
+		tracing_cpumask set_event_pid set_ftrace_pid set_ftrace_filter set_ftrace_notrace \
+		set_graph_function set_graph_notrace max_graph_depth trace_options tracing_thresh \
+		saved_cmdlines_size dynamic_events events/sched/sched_switch/filter \
+		events/sched/sched_waking/filter events/sched/sched_switch/trigger \
+		events/sched/sched_waking/trigger; do
+		[ ! -e "$dir/$name" ] || set -- "$@" "$dir/$name"
+	done
+done
+# The kernel allocates the top-level buffer at its first use, and nothing can undo that.
+grep -H '^[^#]' "$@" | sed 's/[0-9]* (expanded: \([0-9]*\))/\1/; s/\(buffer_size_kb:\)14[01][0-9]$/\1default/'
+grep -H '' /proc/sys/kernel/kptr_restrict /proc/sys/kernel/perf_event_paranoid \
+	/proc/sys/kernel/ftrace_enabled
+
+# Processes, without kernel threads, zombies, the SSH servers' children and this script.
+for file in /proc/[0-9]*/stat; do
+	read -r line 2>/dev/null <"$file" || continue
+	pid=${line%% *} name=${line#*(}
+	name=${name%)*}
+	# shellcheck disable=SC2086 # split into state, parent, ...
+	set -- ${line##*) }
+	case $pid:$1:$2:$name in
+	2:* | *:Z:* | *:?:2:* | $$:* | "$PPID":* | *:dropbear | *:sshd-*) ;;
+	*) echo "process $pid $name" ;;
+	esac
+done
+
+find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 2>/dev/null | sed 's/^/file /'
