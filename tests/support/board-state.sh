@@ -2,7 +2,7 @@
 # Prints, one fact a line, everything that a recording could leave behind on a board.
 cd /sys/kernel/tracing || exit
 
-# Kernel filters and triggers show in files of their own; there are too many to read them all.
+# Of the filters and triggers only a few are read: there are thousands.
 for dir in . instances/*; do
 	[ -d "$dir" ] || continue
 	echo "instance $dir"
@@ -33,4 +33,4 @@ for file in /proc/[0-9]*/stat; do
 	esac
 done
 
-find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 2>/dev/null | sed 's/^/file /'
+find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 ! -name utmp 2>/dev/null | sed 's/^/file /'
