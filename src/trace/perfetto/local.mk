@@ -1,0 +1,19 @@
+libtracerec_a_SOURCES += \
+	src/trace/perfetto/audit.c \
+	src/trace/perfetto/file.c \
+	src/trace/perfetto/file.h \
+	src/trace/perfetto/ftrace.c \
+	src/trace/perfetto/interned.c \
+	src/trace/perfetto/merge.c \
+	src/trace/perfetto/numbers.h \
+	src/trace/perfetto/packets.c \
+	src/trace/perfetto/protobuf.c \
+	src/trace/perfetto/protobuf.h \
+	src/trace/perfetto/reader.c \
+	src/trace/perfetto/reader.h \
+	src/trace/perfetto/schema.c \
+	src/trace/perfetto/schema.h \
+	src/trace/perfetto/sources.h \
+	src/trace/perfetto/survey.c
+
+embedded += src/trace/perfetto/schema.txt src/trace/perfetto/schema-newer.txt
