@@ -14,3 +14,4 @@ schemas += \
 	schemas/boards.schema.json \
 	schemas/inventory.schema.json \
 	schemas/shell.schema.json
+manuals += man/tracerec-board.1 man/tracerec-inventory.5

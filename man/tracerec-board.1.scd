@@ -1,0 +1,102 @@
+tracerec-board(1)
+
+# NAME
+
+tracerec-board - name, reach and inspect boards
+
+# SYNOPSIS
+
+*tracerec board list* [*--tags* _TAG_,...]++
+*tracerec board add* _NAME_ _ADDRESS_ [*--tags* _TAG_,...] [*--description* _TEXT_] [*--replace*]++
+*tracerec board remove* _NAME_++
+*tracerec board forget* _BOARD_ [*--accept-host-key*]++
+*tracerec board shell* _BOARD_ [*--terminal*] [*--timeout* _TIME_] [*--* _COMMAND_...]
+
+# DESCRIPTION
+
+A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
+*ssh_config*(5), *qemu-arm64*, *qemu-armhf*, *adb:*_SERIAL_ or *local*.
+
+*board list*
+	Shows the inventory and the emulated boards, without connecting.
+
+*board add*, *board remove*
+	Change the inventory; see *tracerec-inventory*(5). *add* stores any of
+	the connection options with the address.
+
+*board forget*
+	Makes the host key of a reflashed board unknown. With *--accept-host-key*
+	it also trusts the present one. The files in _~/.ssh_ are not changed.
+
+*board shell*
+	Runs a command. Several words are a program and its arguments, and arrive
+	unchanged; one word is shell text. Input, output and the exit status are
+	the command's own. With no command, a terminal gets a login shell.
+	*--terminal* (*-t*) gives a command a terminal too.
+
+# CONNECTION OPTIONS
+
+Every command that connects takes these. They override the inventory.
+
+*--user* _NAME_
+	The account on the board.
+
+*--key* _FILE_
+	The private key, in place of those of ssh_config and the agent.
+
+*--password-env* _NAME_
+	The environment variable that holds the password.
+
+*--jump* _HOST_,...
+	Connect through up to 8 hosts, each with the same host key and login
+	rules as the board. *none* turns off a ProxyJump.
+
+*--ssh-config* _FILE_
+	Use this file, or *none*, in place of _~/.ssh/config_.
+
+*--accept-host-key*
+	Trust and remember the key of a host that has none yet. A changed key is
+	still refused.
+
+*--ignore-host-key*
+	Trust whatever answers at the board's address, with a warning. For boards
+	that make a new key at each boot.
+
+*--allow-ssh-rsa*
+	Accept ssh-rsa, hmac-sha1 and diffie-hellman-group14-sha1 from the board.
+
+*--connect-timeout* _TIME_
+	The limit for each step of connecting; 30s by default.
+
+*--sudo* auto|always|never
+	Whether an account other than root traces through *sudo -n*.
+
+*--scratch* _DIR_
+	A folder on the board for temporary files.
+
+# ENVIRONMENT
+
+*TRACEREC_PASSWORD*, *TRACEREC_JUMP_PASSWORD*
+	The passwords of the board and of its jump hosts. Without them, and only
+	on a terminal, there is a prompt.
+
+*TRACEREC_INVENTORY*
+	The inventory, in place of _~/.config/tracerec/boards.json_.
+
+*SSH_AUTH_SOCK*
+	The agent.
+
+# FILES
+
+_~/.config/tracerec/known_hosts_
+	The host keys that tracerec has accepted or forgotten. For other hosts it
+	reads the files that *ssh*(1) does.
+
+# EXIT STATUS
+
+3 if the board is unreachable or untrusted, or refuses the login; 4 if the link
+is lost. Otherwise *board shell* exits as its command did.
+
+# SEE ALSO
+
+*tracerec*(1), *tracerec-inventory*(5), *ssh_config*(5)
