@@ -89,7 +89,6 @@ install_modules() {
 	mkdir -p "$folder/lttng"
 	find "$SOURCE" -name '*.ko' -exec cp -t "$folder/lttng" {} +
 	"$SDK/usr/sbin/depmod" -b root "$RELEASE"
-	rm -f "$folder"/modules.builtin*
 }
 
 compile_demo() {
