@@ -88,6 +88,8 @@ install_modules() {
 	local folder=root/usr/lib/modules/$RELEASE
 	mkdir -p "$folder/lttng"
 	find "$SOURCE" -name '*.ko' -exec cp -t "$folder/lttng" {} +
+	# libkmod, through which the session daemon loads them, insists on the list of built-in ones.
+	(cd root && cpio --quiet -i '*/modules.*') <"${TARGET%/*}/initrd"
 	"$SDK/usr/sbin/depmod" -b root "$RELEASE"
 }
 
@@ -101,7 +103,7 @@ compile_demo() {
 }
 
 build() {
-	need make:make
+	need make:make cpio:cpio
 	[[ $WORK != *[^A-Za-z0-9_./+@-]* ]] ||
 		fail "the kernel's build system cannot work in $WORK; set XDG_CACHE_HOME to a plainer path"
 	RELEASE=$(cat "${TARGET%/*}/release") SDK=$WORK/sdk
