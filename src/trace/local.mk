@@ -11,3 +11,4 @@ libtracerec_a_SOURCES += \
 	src/trace/trace.h
 
 include src/trace/dat/local.mk
+include src/export/events/local.mk

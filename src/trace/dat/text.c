@@ -4,7 +4,6 @@
 #include "trace/dat/vet.h"
 
 #include <event-parse.h>
-#include <inttypes.h>
 #include <stdio.h>
 
 /* What a printer knows of one format. */
@@ -196,32 +195,15 @@ static void print_record(struct dat_printer *printer, const struct tr_event *eve
 			    text->len - (text->len && text->buffer[text->len - 1] == '\n'));
 }
 
-/* The kernel's format shows eight frames, however many there are. */
-static void append_stack(struct dat_stream *stream, const struct tr_event *event, GString *out)
-{
-	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct tr_frame));
-
-	dat_get_frames(stream, event, frames);
-	g_string_append(out, "<stack trace >");
-	for (size_t i = 0; i < frames->len; i++) {
-		const struct tr_frame *frame = &g_array_index(frames, struct tr_frame, i);
-
-		if (frame->symbol)
-			g_string_append_printf(out, "\n=> %s (%" PRIx64 ")", frame->symbol,
-					       frame->address);
-		else
-			g_string_append_printf(out, "\n=> %" PRIx64, frame->address);
-	}
-}
-
 void dat_append_text(void *data, const struct tr_event *event, GString *out)
 {
 	struct dat_stream *stream = data;
 	struct dat *dat = stream->dat;
 	const struct dat_format *format = dat_format_of(&dat->formats, event->raw, dat->file.swap);
 
+	/* The kernel's format shows eight frames, however many there are. */
 	if (event->kind == TR_EVENT_STACK) {
-		append_stack(stream, event, out);
+		g_string_append(out, "<stack trace >");
 		return;
 	}
 
