@@ -1,9 +1,19 @@
 libtracerec_a_SOURCES += \
-	src/export/cell.c \
-	src/export/cell.h \
-	src/analysis/report.h \
 	src/analysis/histogram.c \
 	src/analysis/histogram.h \
+	src/analysis/report.h \
+	src/analysis/report/latencies.c \
+	src/analysis/report/notes.c \
+	src/analysis/report/profile.c \
+	src/analysis/report/profile.h \
+	src/analysis/report/report.c \
+	src/analysis/report/rows.c \
+	src/analysis/report/rows.h \
+	src/analysis/report/selection.c \
+	src/analysis/report/selection.h \
+	src/analysis/report/stacks.c \
+	src/analysis/report/stacks.h \
+	src/analysis/report/usage.c \
 	src/analysis/span.h \
 	src/analysis/threads.c \
 	src/analysis/threads.h \
@@ -12,4 +22,30 @@ libtracerec_a_SOURCES += \
 	src/analysis/track-sched.c \
 	src/analysis/tracker-private.h \
 	src/analysis/tracker.c \
-	src/analysis/tracker.h
+	src/analysis/tracker.h \
+	src/api/op-report-parts.c \
+	src/api/op-report.c \
+	src/api/op-report.h \
+	src/export/cell.c \
+	src/export/cell.h \
+	src/export/report/csv.c \
+	src/export/report/files.c \
+	src/export/report/formats.h \
+	src/export/report/header.c \
+	src/export/report/page.c \
+	src/export/report/page.h \
+	src/export/report/sections.c \
+	src/export/report/stacks.c \
+	src/export/report/table.c
+
+schemas += \
+	schemas/cpu-usage.schema.json \
+	schemas/hotspots.schema.json \
+	schemas/report.schema.json \
+	schemas/stacks.schema.json \
+	schemas/summary.schema.json \
+	schemas/timing-record.schema.json \
+	schemas/trace-info.schema.json
+
+manuals +=
+check_PROGRAMS +=

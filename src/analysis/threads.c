@@ -16,6 +16,8 @@ void tr_threads_init(struct tr_threads *threads, struct tr_trace *trace)
 	threads->trace = trace;
 	threads->all = g_ptr_array_new_with_free_func(thread_free);
 	threads->beyond_pages = g_hash_table_new(NULL, NULL);
+	if (tr_trace_get_info(trace)->os)
+		threads->leaders = g_hash_table_new(NULL, NULL);
 	tr_threads_add(threads, 0)->thread.name = "<idle>";
 }
 
@@ -23,6 +25,7 @@ void tr_threads_clear(struct tr_threads *threads)
 {
 	for (size_t i = 0; i < TR_TID_PAGES; i++)
 		g_free(threads->pages[i]);
+	g_clear_pointer(&threads->leaders, g_hash_table_unref);
 	g_hash_table_unref(threads->beyond_pages);
 	g_ptr_array_unref(threads->all);
 }
@@ -109,6 +112,23 @@ void tr_threads_set_name(struct tr_threads *threads, struct tr_tracked *task, st
 		task->thread.name = tr_trace_intern(threads->trace, name);
 }
 
+struct tr_tracked *tr_threads_need_leader(struct tr_threads *threads, int32_t pid,
+					  struct tr_tracked *member)
+{
+	struct tr_tracked *leader;
+
+	if (!threads->leaders)
+		return member && member->thread.tid == pid ? member : tr_threads_need(threads, pid);
+
+	/* The first thread leads. Once it has ended, another name means that the id was reused. */
+	leader = g_hash_table_lookup(threads->leaders, GINT_TO_POINTER(pid));
+	if (member && (!leader || (leader->dead && leader->thread.name != member->thread.name))) {
+		leader = member;
+		g_hash_table_insert(threads->leaders, GINT_TO_POINTER(pid), leader);
+	}
+	return leader;
+}
+
 void tr_threads_set_process(struct tr_threads *threads, struct tr_tracked *task, int32_t pid)
 {
 	struct tr_tracked *leader;
@@ -116,7 +136,7 @@ void tr_threads_set_process(struct tr_threads *threads, struct tr_tracked *task,
 	if (pid <= 0 || pid == task->thread.pid || !task->thread.tid)
 		return;
 
-	leader = pid == task->thread.tid ? task : tr_threads_need(threads, pid);
+	leader = tr_threads_need_leader(threads, pid, task);
 	if (!leader)
 		return;
 	task->thread.pid = pid;

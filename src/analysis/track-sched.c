@@ -332,7 +332,7 @@ static struct tr_str name_of_program(const struct tr_tracker *tracker, struct tr
 
 static void name_process(struct tr_tracker *tracker, const struct tr_task *about)
 {
-	struct tr_tracked *leader = tr_threads_need(&tracker->threads, about->pid);
+	struct tr_tracked *leader = tr_threads_need_leader(&tracker->threads, about->pid, NULL);
 
 	if (!leader || about->pid <= 0 || !tr_str_len(about->name))
 		return;

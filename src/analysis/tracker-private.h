@@ -66,6 +66,7 @@ struct tr_threads {
 	GPtrArray *all;
 	struct tr_tracked **pages[TR_TID_PAGES];
 	GHashTable *beyond_pages;
+	GHashTable *leaders; /* by process id, where those are not thread ids; else NULL */
 	bool full;
 };
 
@@ -139,6 +140,9 @@ void tr_threads_clear(struct tr_threads *threads);
 /* A new thread, which takes the id over. */
 struct tr_tracked *tr_threads_add(struct tr_threads *threads, int32_t tid);
 void tr_threads_set_name(struct tr_threads *threads, struct tr_tracked *task, struct tr_str name);
+/* The thread that stands for a process; `member` is one of its threads, or NULL. */
+struct tr_tracked *tr_threads_need_leader(struct tr_threads *threads, int32_t pid,
+					  struct tr_tracked *member);
 void tr_threads_set_process(struct tr_threads *threads, struct tr_tracked *task, int32_t pid);
 
 static inline struct tr_tracked *tr_threads_need(struct tr_threads *threads, int32_t tid)

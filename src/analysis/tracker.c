@@ -128,7 +128,9 @@ static inline void track(struct tr_tracker *tracker, const struct tr_event *even
 {
 	switch (event->kind) {
 	case TR_EVENT_GAP:
-		cut(tracker, event->cpu, event->ts_ns, event->gap.end_ns);
+		/* LTTng keeps user events in buffers of their own, and no span depends on them. */
+		if (!event->gap.cause || !g_str_has_prefix(event->gap.cause, "user_"))
+			cut(tracker, event->cpu, event->ts_ns, event->gap.end_ns);
 		break;
 	case TR_EVENT_SWITCH:
 		tr_track_switch(tracker, event);

@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: MIT */
+/* The "latencies" of a report. */
+#include "analysis/report/profile.h"
+#include "analysis/report/rows.h"
+
+#include <inttypes.h>
+
+const char *const tr_report_sorts[] = { "max", "total", "p99", "mean", "count", NULL };
+const char *const tr_report_kinds[] = { "wakeup",    "irq",	  "softirq", "ipi",
+					"timer",     "scheduler", "syscall", "function",
+					"lock_wait", "lock_hold", NULL };
+
+/* NULL where the host's names may not be the board's. */
+static const char *errno_name(const struct tr_trace_info *info, int64_t number)
+{
+	static const char *const own_numbers[] = { "mips", "sparc", "parisc", "alpha" };
+	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+						"ENOIOCTLCMD", "ERESTART_RESTARTBLOCK" };
+
+	if (info->os)
+		return NULL;
+	if (number >= 512 && number < 512 + (int64_t)G_N_ELEMENTS(restarts))
+		return restarts[number - 512];
+	for (size_t i = 0; number > 34 && info->arch && i < G_N_ELEMENTS(own_numbers); i++) {
+		if (g_str_has_prefix(info->arch, own_numbers[i]))
+			return NULL;
+	}
+#ifdef __GLIBC__
+	return strerrorname_np((int)number);
+#else
+	return NULL;
+#endif
+}
+
+static void add_errors(const struct tr_profile *profile, const struct tr_latency *latency,
+		       json_object *row)
+{
+	json_object *list = json_object_new_array();
+	int64_t total = 0;
+
+	for (uint32_t i = 0; i < latency->errors.count; i++) {
+		const struct tr_tally *error = &latency->errors.items[i];
+		json_object *item = tr_json_push_object(list);
+
+		tr_json_set_int(item, "errno", error->key);
+		tr_json_set_string(item, "name",
+				   errno_name(tr_trace_get_info(profile->trace), error->key));
+		tr_json_set_int(item, "count", error->count);
+		total += error->count;
+	}
+	tr_rows_sort_array(list, "count", NULL);
+	tr_row_set_known(row, "errors", latency->results ? total : -1);
+	tr_json_set(row, "errnos", list);
+}
+
+static void add_histogram(const struct tr_histogram *histogram, json_object *row)
+{
+	json_object *object = tr_json_set_object(row, "histogram");
+	uint64_t counts[TR_HISTOGRAM_OCTAVES];
+	int first = 0, last = TR_HISTOGRAM_OCTAVES - 1;
+	json_object *list;
+
+	tr_histogram_octaves(histogram, counts);
+	while (first < last && !counts[first])
+		first++;
+	while (last > first && !counts[last])
+		last--;
+	tr_json_set_int(object, "first_log2_ns", first);
+	list = tr_json_set_array(object, "counts");
+	for (int i = first; i <= last; i++)
+		tr_json_push(list, json_object_new_uint64(counts[i]));
+}
+
+static void add_identity(const struct tr_profile *profile, const struct tr_latency *latency,
+			 json_object *row)
+{
+	enum tr_span_kind kind = latency->kind;
+	bool address = kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER ||
+		       kind == TR_SPAN_LOCK_WAIT || kind == TR_SPAN_LOCK_HOLD;
+	const char *name = latency->name;
+	int64_t id = latency->id;
+	char made_up[32];
+
+	if (kind == TR_SPAN_WAKEUP) {
+		id = latency->max_thread->tid;
+		name = latency->max_thread->name;
+	} else if (!name && (kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER)) {
+		name = tr_trace_get_symbol(profile->trace, id);
+	}
+	if (!name || !*name) {
+		if (address)
+			g_snprintf(made_up, sizeof(made_up), "0x%" PRIx64, (uint64_t)id);
+		else
+			g_snprintf(made_up, sizeof(made_up), "%s_%" PRId64, tr_span_kind_name(kind),
+				   id);
+		name = made_up;
+	}
+
+	tr_json_set_string(row, "kind", tr_span_kind_name(kind));
+	tr_json_set(row, "id", address ? json_object_new_uint64(id) : json_object_new_int64(id));
+	tr_json_set_string(row, "name", name);
+}
+
+static void add_row(const struct tr_profile *profile, const struct tr_latency *latency,
+		    json_object *rows)
+{
+	const struct tr_histogram *histogram = &latency->histogram;
+	const struct tr_thread *worst = latency->max_thread;
+	json_object *row = tr_json_push_object(rows);
+
+	add_identity(profile, latency, row);
+	tr_json_set_int(row, "count", histogram->count);
+	tr_json_set_int(row, "total_ns", histogram->total_ns);
+	tr_json_set_int(row, "min_ns", histogram->min_ns);
+	tr_json_set_int(row, "mean_ns", histogram->total_ns / histogram->count);
+	tr_json_set_int(row, "p50_ns", tr_histogram_percentile(histogram, 500));
+	tr_json_set_int(row, "p90_ns", tr_histogram_percentile(histogram, 900));
+	tr_json_set_int(row, "p99_ns", tr_histogram_percentile(histogram, 990));
+	tr_json_set_int(row, "p999_ns", tr_histogram_percentile(histogram, 999));
+	tr_json_set_int(row, "max_ns", histogram->max_ns);
+	tr_json_set_int(row, "max_at_ns", histogram->max_at_ns);
+	tr_row_set_known(row, "max_cpu", latency->max_cpu);
+	tr_row_set_known(row, "max_tid", worst ? worst->tid : TR_NO_TID);
+	if (latency->kind == TR_SPAN_FUNCTION || latency->kind == TR_SPAN_SOFTIRQ)
+		tr_json_set_int(row, "self_ns", latency->self_ns);
+	if (latency->kind == TR_SPAN_SYSCALL)
+		add_errors(profile, latency, row);
+	add_histogram(histogram, row);
+}
+
+void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report)
+{
+	json_object *rows = json_object_new_array();
+	GHashTableIter iter;
+	void *latency;
+
+	for (unsigned int i = 0; i < profile->threads->len; i++) {
+		const struct tr_thread_sums *sums = profile->threads->pdata[i];
+
+		if (sums && sums->wakeup.histogram.count)
+			add_row(profile, &sums->wakeup, rows);
+	}
+	g_hash_table_iter_init(&iter, profile->latencies);
+	while (g_hash_table_iter_next(&iter, &latency, NULL))
+		add_row(profile, latency, rows);
+	tr_rows_sort_array(rows, "max_ns", "max_at_ns");
+
+	tr_json_set_string(report, "wakeup_source",
+			   profile->from_wakeup ? "wakeup" :
+			   profile->from_waking ? "waking" :
+						  NULL);
+	tr_json_set(report, "latencies", rows);
+}
+
+GPtrArray *tr_report_latencies_new(json_object *report, const char *kind, const char *sort)
+{
+	json_object *all = tr_json_get(report, "latencies");
+	GPtrArray *rows = g_ptr_array_new();
+
+	for (size_t i = 0; i < tr_json_length(all); i++) {
+		json_object *row = tr_json_at(all, i);
+
+		if (!kind || g_str_equal(tr_json_get_string(row, "kind", ""), kind))
+			g_ptr_array_add(rows, row);
+	}
+	if (sort && !g_str_equal(sort, "max")) {
+		g_autofree char *key =
+			g_strconcat(sort, g_str_equal(sort, "count") ? NULL : "_ns", NULL);
+
+		tr_rows_sort(rows, key, "max_ns");
+	}
+	return rows;
+}

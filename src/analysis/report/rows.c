@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/report/rows.h"
+
+void tr_row_set_known(json_object *row, const char *key, int64_t value)
+{
+	tr_json_set(row, key, value < 0 ? NULL : json_object_new_int64(value));
+}
+
+void tr_row_set_thread(json_object *row, const char *name_key, const struct tr_thread *thread)
+{
+	tr_row_set_known(row, "tid", thread ? thread->tid : TR_NO_TID);
+	tr_json_set_string(row, name_key, thread ? thread->name : NULL);
+}
+
+void tr_row_set_percent(json_object *row, const char *key, uint64_t part, uint64_t whole)
+{
+	if (whole)
+		tr_json_set_number(row, key, 100.0 * (double)part / (double)whole, 2);
+	else
+		tr_json_set(row, key, NULL);
+}
+
+struct ranked {
+	int64_t first, second, id;
+	const char *name;
+	json_object *row;
+};
+
+static int compare_ranked(const void *left, const void *right, void *unused)
+{
+	const struct ranked *a = left, *b = right;
+	int by_name;
+
+	if (a->first != b->first)
+		return a->first > b->first ? -1 : 1;
+	if (a->second != b->second)
+		return a->second > b->second ? -1 : 1;
+	by_name = strcmp(a->name, b->name);
+	return by_name ? by_name : (a->id > b->id) - (a->id < b->id);
+}
+
+void tr_rows_sort(GPtrArray *rows, const char *key, const char *then)
+{
+	g_autofree struct ranked *ranked = g_new(struct ranked, rows->len + 1);
+
+	for (unsigned int i = 0; i < rows->len; i++) {
+		json_object *row = rows->pdata[i];
+
+		ranked[i] = (struct ranked){
+			.first = tr_json_get_int(row, key, 0),
+			.second = then ? tr_json_get_int(row, then, 0) : 0,
+			.id = tr_json_get_int(row, "id", tr_json_get_int(row, "tid", 0)),
+			.name = tr_json_get_string(row, "name", ""),
+			.row = row,
+		};
+	}
+	g_qsort_with_data(ranked, (int)rows->len, sizeof(*ranked), compare_ranked, NULL);
+	for (unsigned int i = 0; i < rows->len; i++)
+		rows->pdata[i] = ranked[i].row;
+}
+
+void tr_rows_sort_array(json_object *array, const char *key, const char *then)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+
+	for (size_t i = 0; i < tr_json_length(array); i++)
+		g_ptr_array_add(rows, json_object_get(tr_json_at(array, i)));
+	tr_rows_sort(rows, key, then);
+	for (unsigned int i = 0; i < rows->len; i++)
+		json_object_array_put_idx(array, i, rows->pdata[i]);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Counts equal call stacks for each thread, whichever tracer took them. */
+#pragma once
+
+#include "analysis/span.h"
+
+struct tr_stacks;
+
+struct tr_stacks *tr_stacks_new(struct tr_trace *trace);
+void tr_stacks_free(struct tr_stacks *stacks);
+
+/* A sample, or a stack with the type of the event before it on its CPU. Both may be NULL. */
+void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const struct tr_event *event,
+		   const struct tr_thread *thread, const struct tr_event_type *cause);
+
+/* Charges `ns` of a state off the CPU to the stack with which the thread left it, if any. */
+void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, uint64_t ns);
+
+/* Sets "samples", "hot_functions" and "stacks". NULL stands for no stacks. */
+void tr_stacks_add_to_report(const struct tr_stacks *stacks, json_object *report);

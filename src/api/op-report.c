@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+/* tracerec report */
+#include "api/op-report.h"
+#include "analysis/report.h"
+#include "base/staged.h"
+#include "export/report/formats.h"
+
+#include <sys/stat.h>
+
+#define TEXT_ROWS 10
+#define MARKDOWN_ROWS 30
+#define FILE_COLUMNS 160
+
+static const char *const formats[] = { "text", "json", "markdown", "csv", "html", "folded", NULL };
+
+static const struct tr_param report_params[] = {
+	TR_PARAMS_INCLUDE(tr_report_trace_params),
+	{ .name = "format",
+	  .type = TR_TYPE_CHOICE,
+	  .choices = formats,
+	  .help = "The default goes by the name of the output file, or is text" },
+	{ .name = "output",
+	  .type = TR_TYPE_STRING,
+	  .flags = TR_PARAM_WRITES,
+	  .short_option = 'o',
+	  .metavar = "FILE",
+	  .help = "Write to this file" },
+	TR_PARAMS_INCLUDE(tr_report_selection_params),
+	{ .name = "top",
+	  .type = TR_TYPE_INT,
+	  .max = INT32_MAX,
+	  .help = "Rows in each table: 10 in text, 30 in Markdown, all in CSV; 0 for all" },
+	{ .name = "sort",
+	  .type = TR_TYPE_CHOICE,
+	  .choices = tr_report_sorts,
+	  .help = "What makes a latency the worst (max)" },
+	{ .name = "stacks",
+	  .type = TR_TYPE_CHOICE,
+	  .choices = tr_report_stack_kinds,
+	  .help = "Which stacks to fold; the default is the first kind that the trace has" },
+	{ 0 },
+};
+
+static const char *format_of_name(const char *path)
+{
+	const char *dot = path ? strrchr(path, '.') : NULL;
+
+	if (dot && g_ascii_strcasecmp(dot + 1, "md") == 0)
+		return "markdown";
+	if (dot && g_ascii_strcasecmp(dot + 1, "htm") == 0)
+		return "html";
+	for (size_t i = 0; dot && formats[i]; i++) {
+		if (g_ascii_strcasecmp(dot + 1, formats[i]) == 0)
+			return formats[i];
+	}
+	return "text";
+}
+
+static const char *choose_format(const struct tr_call *call, GError **error)
+{
+	const char *format = tr_json_get_string(call->params, "format", NULL);
+
+	if (call->json && format && !g_str_equal(format, "json")) {
+		tr_fail(error, TR_ERROR_USAGE, "--json contradicts --format %s", format);
+		return NULL;
+	}
+	if (call->json)
+		return "json";
+	return format ? format : format_of_name(tr_json_get_string(call->params, "output", NULL));
+}
+
+static bool write_report(struct tr_call *call, struct tr_trace *trace, json_object *report,
+			 const char *format, FILE *out, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	bool markdown = g_str_equal(format, "markdown");
+	bool csv = g_str_equal(format, "csv");
+	const struct tr_report_style style = {
+		.markdown = markdown,
+		.columns = out == call->out ? call->columns : FILE_COLUMNS,
+		.colour = out == call->out && call->colour,
+		.top = tr_json_get_int(call->params, "top",
+				       markdown ? MARKDOWN_ROWS :
+				       csv	? 0 :
+						  TEXT_ROWS),
+		.sort = tr_json_get_string(call->params, "sort", NULL),
+	};
+
+	if ((markdown || csv) && !tr_report_add_files(report, trace, &call->wait, error))
+		return false;
+
+	if (g_str_equal(format, "html"))
+		return tr_fail(error, TR_ERROR_USAGE, "this build cannot write HTML");
+	if (g_str_equal(format, "json"))
+		fprintf(out, "%s\n", tr_json_get_text(report, true));
+	else if (csv)
+		tr_report_append_csv(text, report, &style);
+	else if (!g_str_equal(format, "folded"))
+		tr_report_append_page(text, report, &style);
+	else if (!tr_report_append_folded(text, report,
+					  tr_json_get_string(call->params, "stacks", NULL), error))
+		return false;
+
+	/* This format has no place for it. */
+	if (g_str_equal(format, "folded") && tr_json_get_bool(report, "incomplete", false))
+		tr_notify(call->observer, TR_NOTICE_WARNING,
+			  "the trace has lost events, so these stacks are incomplete");
+	fputs(text->str, out);
+	return true;
+}
+
+static bool check_output(const char *output, const struct tr_trace *trace, GError **error)
+{
+	struct stat of_output, of_trace;
+
+	if (stat(output, &of_output) == 0 && stat(tr_trace_get_info(trace)->path, &of_trace) == 0 &&
+	    of_output.st_dev == of_trace.st_dev && of_output.st_ino == of_trace.st_ino)
+		return tr_fail(error, TR_ERROR_USAGE, "the output %s is the trace itself", output);
+	return true;
+}
+
+static json_object *run_report(struct tr_call *call, GError **error)
+{
+	const char *output = tr_json_get_string(call->params, "output", NULL);
+	const char *format = choose_format(call, error);
+	g_autoptr(tr_trace_loan) loan = format ? tr_report_open_trace(call, error) : NULL;
+	g_autoptr(tr_staged) file = NULL;
+	g_autoptr(json_object) report = NULL;
+
+	if (!loan)
+		return NULL;
+	if (output && !g_str_equal(output, "-")) {
+		if (!check_output(output, loan->trace, error))
+			return NULL;
+		file = tr_staged_new(output, 0666, error);
+		if (!file)
+			return NULL;
+	}
+
+	report = tr_report_new(loan->trace, call->params, &call->wait, error);
+	if (!report ||
+	    !write_report(call, loan->trace, report, format,
+			  file ? tr_staged_get_stream(file) : call->out, error) ||
+	    (file && !tr_staged_publish(file, error)))
+		return NULL;
+	call->printed = true;
+	return NULL;
+}
+
+const struct tr_op tr_op_report = {
+	.name = "trace.report",
+	.command = "report",
+	.summary = "Say what is in a trace: loss, worst latencies, CPU usage, hot stacks",
+	.description =
+		"Times wakeups, interrupt handlers, system calls, functions and locks, and adds up where "
+		"each CPU and thread spent its time. Nothing is measured across lost events. Markdown "
+		"and CSV are the timing record: they also carry the board, the commands and the hashes.",
+	.examples = "tracerec report trace.dat\n"
+		    "tracerec report trace.dat --name cyclictest --sort p99\n"
+		    "tracerec report trace.dat -o timing.md\n"
+		    "tracerec report perf.data --format folded",
+	.params = report_params,
+	.result_schema = "report",
+	.flags = TR_OP_NO_RPC,
+	.run = run_report,
+};
