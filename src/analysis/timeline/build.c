@@ -404,9 +404,10 @@ static void on_marker(struct builder *builder, const struct tr_event *event)
 static void on_gap(struct builder *builder, const struct tr_event *event)
 {
 	struct tr_timeline_gap gap = { time_of(event->ts_ns), time_of(event->gap.end_ns),
-				       event->cpu };
+				       event->cpu, g_str_has_prefix(event->gap.cause, "user_") };
 
-	builder->first_gap_ns = MIN(builder->first_gap_ns, gap.from_ns);
+	if (!gap.user_only)
+		builder->first_gap_ns = MIN(builder->first_gap_ns, gap.from_ns);
 	if (keep(builder, gap.from_ns, gap.to_ns))
 		g_array_append_val(builder->timeline->gaps, gap);
 }

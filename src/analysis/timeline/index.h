@@ -60,6 +60,7 @@ struct tr_marker {
 struct tr_timeline_gap {
 	int64_t from_ns, to_ns;
 	int cpu;
+	bool user_only; /* it hides markers, but nothing that the kernel did */
 };
 
 struct tr_timeline {

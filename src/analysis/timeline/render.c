@@ -113,11 +113,11 @@ static double busy_share(const struct slice *slice)
 	return (double)slice->busy_ns / (double)(slice->to_ns - slice->from_ns);
 }
 
-/* Neighbouring pixels that would be painted alike become one slice. */
-static bool look_alike(const struct slice *a, const struct slice *b)
+/* Neighbours that would be painted alike become one slice. A CPU's rows also show its load. */
+static bool look_alike(const struct row *row, const struct slice *a, const struct slice *b)
 {
 	return a->count > 1 && b->count > 1 && a->to_ns == b->from_ns && a->value == b->value &&
-	       ABS(busy_share(a) - busy_share(b)) < 0.1;
+	       (row->of_states || ABS(busy_share(a) - busy_share(b)) < 0.1);
 }
 
 static void row_add(struct row *row, const struct tr_lane *lane, uint32_t first, uint32_t last)
@@ -141,7 +141,7 @@ static void row_add(struct row *row, const struct tr_lane *lane, uint32_t first,
 				       legend_place(canvas, summary.longest->actor);
 	if (slice.to_ns <= slice.from_ns)
 		return;
-	if (look_alike(&row->held, &slice)) {
+	if (look_alike(row, &row->held, &slice)) {
 		row->held.to_ns = slice.to_ns;
 		row->held.count += slice.count;
 		row->held.busy_ns += slice.busy_ns;

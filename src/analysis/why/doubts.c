@@ -55,7 +55,7 @@ static int64_t lost_ns(const tr_path *path)
 			g_array_index(path->timeline->gaps, struct tr_timeline_gap, i);
 		int64_t from_ns = MAX(gap.from_ns, counted_ns), to_ns = MIN(gap.to_ns, path->to_ns);
 
-		if (to_ns > from_ns) {
+		if (to_ns > from_ns && !gap.user_only) {
 			total_ns += to_ns - from_ns;
 			counted_ns = to_ns;
 		}

@@ -25,3 +25,4 @@ libtracerec_a_SOURCES += \
 	src/export/why/why-text.h
 
 schemas += schemas/timeline.schema.json schemas/why.schema.json
+manuals += man/tracerec-why.1

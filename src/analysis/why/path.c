@@ -115,9 +115,14 @@ static void add_step(struct walk *walk, const struct tr_node *node, enum tr_cost
 		     uint32_t other, struct tr_piece piece)
 {
 	struct tr_step *step = &walk->step;
+	/* Or else every timer tick would cut a long step into pieces. */
+	bool blip =
+		cost != TR_COST_BLOCKED &&
+		tr_path_get_actor(walk->path, other)->kind > TR_ACTOR_THREAD &&
+		piece.to_ns - piece.from_ns < MIN(step_ns(step) / 4, walk->path->root->ns / 100);
 
-	if (step->node == node && step->cost == cost && step->other == other &&
-	    step->cpu == piece.cpu && step->to_ns == piece.from_ns) {
+	if (step->node == node && step->cpu == piece.cpu && step->to_ns == piece.from_ns &&
+	    (blip || (step->cost == cost && step->other == other))) {
 		step->to_ns = piece.to_ns;
 		return;
 	}

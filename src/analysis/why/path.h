@@ -40,7 +40,7 @@ struct tr_node {
 	struct tr_tally samples;    /* by stack */
 };
 
-/* One unbroken piece of the path. */
+/* One piece of the path, unbroken but for brief interrupts. */
 struct tr_step {
 	int64_t from_ns, to_ns;
 	const struct tr_node *node; /* a thread */

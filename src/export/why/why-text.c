@@ -89,9 +89,9 @@ static void print_path_row(struct page *page, json_object *row)
 static void end_with_longest(struct page *page, json_object *row)
 {
 	if (number(row, "count") > 1)
-		g_string_append_printf(page->out, "; %" G_GINT64_FORMAT " times, longest %s",
-				       number(row, "count"),
-				       tr_duration_text(number(row, "longest_ns")).s);
+		g_string_append_printf(
+			page->out, "\n%22s%" G_GINT64_FORMAT " pieces, the longest %s", "",
+			number(row, "count"), tr_duration_text(number(row, "longest_ns")).s);
 	g_string_append_printf(page->out, " at %s\n",
 			       tr_timestamp_text(number(row, "longest_at_ns")).s);
 }
@@ -102,12 +102,28 @@ static bool is_subject(const struct page *page, json_object *row)
 	       number(tr_json_get(page->why, "thread"), "id");
 }
 
+static bool is_inversion(const struct page *page, json_object *row)
+{
+	json_object *inversions = tr_json_get(page->why, "inversions");
+
+	for (size_t i = 0; i < tr_json_length(inversions); i++) {
+		json_object *inversion = tr_json_at(inversions, i);
+
+		if (!strcmp(label(row, "by"), label(inversion, "by")) &&
+		    !strcmp(label(row, "thread"), label(inversion, "thread")))
+			return true;
+	}
+	return false;
+}
+
 static void print_holder(struct page *page, json_object *row)
 {
 	start_row(page, number(row, "ns"));
 	g_string_append(page->out, label(row, "by"));
 	if (!is_subject(page, row))
 		g_string_append_printf(page->out, " ahead of %s", label(row, "thread"));
+	if (is_inversion(page, row))
+		g_string_append(page->out, ": priority inversion");
 	end_with_longest(page, row);
 }
 
@@ -216,7 +232,6 @@ void tr_why_print(FILE *out, json_object *why, int columns, bool colour)
 	print_list(&page, "path", "Critical path (each waited for those indented below it)", 2,
 		   print_path_row);
 	print_list(&page, "cpu_holders", "Who held the CPU", 1, print_holder);
-	print_list(&page, "inversions", "Priority inversion", 1, print_holder);
 	print_list(&page, "interrupts", "Interrupts", 1, print_holder);
 	if (shows_a_place(tr_json_get(why, "waits")))
 		print_list(&page, "waits", "Where it blocked", 1, print_wait);
