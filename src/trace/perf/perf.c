@@ -1,0 +1,100 @@
+/* perf's perf.data, as written to a file or to a pipe. */
+#include "trace/perf/perf.h"
+
+#include <inttypes.h>
+
+#define MAGIC_BYTES 8
+
+static bool recognise(const char *path, const uint8_t *head, size_t size)
+{
+	return head && size >= MAGIC_BYTES &&
+	       (memcmp(head, "PERFILE2", MAGIC_BYTES) == 0 ||
+		memcmp(head, "2ELIFREP", MAGIC_BYTES) == 0);
+}
+
+static bool declare(struct perf *perf, struct perf_attr *attr, struct tr_trace *trace,
+		    GError **error)
+{
+	const GPtrArray *formats = perf->ftrace.formats.by_id;
+	bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
+	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
+	g_autofree char *fallback =
+		is_software && attr->config == PERF_COUNT_SW_CPU_CLOCK ?
+			g_strdup("cpu-clock") :
+			g_strdup_printf("event-%u-%" PRIu64, attr->type, attr->config);
+
+	if (is_tracepoint && attr->config < formats->len)
+		attr->format = formats->pdata[attr->config];
+	attr->event_type =
+		attr->format ?
+			attr->format->type :
+			tr_trace_add_type(trace, "", attr->name ? attr->name : fallback,
+					  is_tracepoint ? TR_EVENT_OTHER : TR_EVENT_SAMPLE, NULL);
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		tr_trace_warn(trace,
+			      "the user stacks of %s are DWARF snapshots, which are not unwound",
+			      attr->name ? attr->name : fallback);
+	return attr->event_type || dat_damaged(&perf->file, 0, error, "there are too many events");
+}
+
+static void *perf_open(struct tr_trace *trace, struct tr_trace_info *info,
+		       const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(perf_file) perf = perf_new(info->path, error);
+
+	if (!perf || !perf_survey(perf, trace, info, wait, error))
+		return NULL;
+
+	perf->ftrace.trace = trace;
+	perf->ftrace.file = perf->file;
+	if ((!perf_read_features(perf, error) || !perf_read_formats(perf, error)) &&
+	    !tr_trace_tolerate(trace, error))
+		return NULL;
+	if (!perf->attrs->len) {
+		dat_truncated(&perf->file, "the header", error);
+		return NULL;
+	}
+	for (size_t i = 0; i < perf->attrs->len; i++) {
+		if (!declare(perf, perf->attrs->pdata[i], trace, error))
+			return NULL;
+	}
+	if (!perf_measure_waits(perf, wait, error))
+		return NULL;
+
+	perf_find_names(perf, trace);
+	info->version = g_strdup(perf->is_pipe ? "2 (pipe)" : "2");
+	info->tracer = g_strdup("perf");
+	info->kernel = g_strdup(perf->kernel);
+	info->arch = g_strdup(perf->arch);
+	info->hostname = g_strdup(perf->hostname);
+	info->clock = g_strdup("perf");
+	info->cpus = perf->cpus <= TR_MAX_CPUS ? perf->cpus : 0;
+	info->start_ns = perf->start_ns;
+	return g_steal_pointer(&perf);
+}
+
+static void perf_close(void *reader)
+{
+	perf_free(reader);
+}
+
+static const char *get_thread_name(void *reader, int32_t tid)
+{
+	return g_hash_table_lookup(((struct perf *)reader)->thread_names, GINT_TO_POINTER(tid));
+}
+
+const struct tr_format tr_format_perf = {
+	.name = "perf.data",
+	.file_name = "perf.data",
+	.recognise = recognise,
+	.open = perf_open,
+	.close = perf_close,
+	.start = perf_start,
+	.read = perf_read,
+	.stop = perf_stop,
+	.fields = perf_get_fields,
+	.text = perf_append_text,
+	.frames = perf_get_frames,
+	.symbol = perf_get_kernel_symbol,
+	.thread_name = get_thread_name,
+};
