@@ -1,6 +1,6 @@
 #include "api/context.h"
 #include "api/lock.h"
-#include "board/board.h"
+#include "board/inventory.h"
 
 #define MAX_IDLE_BOARDS 16
 /* An idle connection may hold a lab's place or an emulator, so it is not kept for long. */
@@ -86,9 +86,11 @@ static void put_idle(struct loan *loan)
 static char *key_new(const char *name, json_object *params)
 {
 	g_autoptr(GPtrArray) options = tr_params_flatten(tr_board_params);
+	g_autoptr(json_object) inventory = tr_inventory_read(NULL);
 	g_autoptr(json_object) key = json_object_new_array();
 
 	tr_json_push_string(key, name);
+	tr_json_push(key, tr_json_copy(tr_inventory_find(inventory, name)));
 	for (size_t i = 0; i < options->len; i++) {
 		const struct tr_param *option = options->pdata[i];
 
@@ -109,7 +111,7 @@ static bool answers(tr_board *board, const struct tr_wait *outer)
 tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name, GError **error)
 {
 	struct tr_board_pool *pool = call->context ? call->context->boards : NULL;
-	g_autofree char *key = key_new(name, call->params);
+	g_autofree char *key = pool ? key_new(name, call->params) : NULL;
 	struct loan *loan = pool ? take_idle(pool, key) : NULL;
 	tr_board *board;
 

@@ -50,6 +50,7 @@ struct tr_context {
 	struct tr_board_pool *boards;
 	struct tr_cache *traces;
 	struct tr_jobs *jobs;
+	const struct tr_limits *limits; /* NULL when the client is the owner */
 };
 
 struct tr_board_pool *tr_board_pool_new(void);

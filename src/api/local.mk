@@ -5,6 +5,8 @@ libtracerec_a_SOURCES += \
 	src/api/context.h \
 	src/api/jobs.c \
 	src/api/jobs.h \
+	src/api/limits.c \
+	src/api/limits.h \
 	src/api/lock.c \
 	src/api/lock.h \
 	src/api/notice.c \
@@ -16,6 +18,8 @@ libtracerec_a_SOURCES += \
 	src/api/schema.c \
 	src/api/schema.h \
 	src/api/trace-loan.c \
+	src/board/seen.c \
+	src/board/seen.h \
 	src/cli/args.c \
 	src/cli/args.h \
 	src/cli/commands.c \
@@ -23,8 +27,11 @@ libtracerec_a_SOURCES += \
 	src/cli/console.h \
 	src/cli/help.c \
 	src/cli/help.h \
+	src/cli/op-completion.c \
 	src/cli/signals.c \
 	src/cli/signals.h \
+	src/cli/values.c \
+	src/cli/values.h \
 	src/rpc/framing.c \
 	src/rpc/framing.h \
 	src/rpc/message.c \
@@ -48,5 +55,15 @@ schemas += \
 	schemas/jobs.schema.json \
 	schemas/notice.schema.json \
 	schemas/version.schema.json
+
+manuals += \
+	man/tracerec-completion.1 \
+	man/tracerec-serve.1
+
+embedded += src/cli/completion/_tracerec src/cli/completion/tracerec.bash
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = src/cli/completion/tracerec.bash
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = src/cli/completion/_tracerec
 
 EXTRA_DIST += eslint.config.mjs package-lock.json package.json tsconfig.json

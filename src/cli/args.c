@@ -94,21 +94,11 @@ static bool refuse_option(const struct parser *parser, const char *word, GError 
 	return tr_fail(error, TR_ERROR_USAGE, "unknown option '%s'%s", name, near);
 }
 
-/* The value that an option's own word holds: after "=", or after the letter of "-oFILE". */
-static const char *attached_value(const char *word)
-{
-	const char *equals = strchr(word, '=');
-
-	if (word[1] == '-')
-		return equals ? equals + 1 : NULL;
-	return word[2] ? word + 2 + (word[2] == '=') : NULL;
-}
-
 static bool take_option(struct parser *parser, const char *word, GError **error)
 {
 	bool negated;
 	const struct tr_param *param = tr_option_find(parser->params, word, &negated);
-	const char *value = attached_value(word);
+	const char *value = tr_option_get_attached(word);
 
 	if (!param)
 		return take_common(parser->args, word) || refuse_option(parser, word, error);

@@ -29,6 +29,8 @@ const struct tr_op *tr_command_find(char *const *words, size_t *used);
 GPtrArray *tr_command_params_new(const struct tr_op *op);
 /* The entry that "--name", "--name=value", "--no-name" or "-n..." stands for, or NULL. */
 const struct tr_param *tr_option_find(const GPtrArray *params, const char *word, bool *negated);
+/* The value in an option's own word: after "=", or after the letter of "-oFILE"; or NULL. */
+const char *tr_option_get_attached(const char *word);
 /* "--buffer-size", whether or not the entry is usually positional. */
 char *tr_option_name_new(const struct tr_param *param);
 /* What stands for the value in help: "FILE". */

@@ -135,3 +135,12 @@ const struct tr_param *tr_option_find(const GPtrArray *params, const char *word,
 	*negated = true;
 	return param && param->type == TR_TYPE_BOOL ? param : NULL;
 }
+
+const char *tr_option_get_attached(const char *word)
+{
+	const char *equals = strchr(word, '=');
+
+	if (word[1] == '-')
+		return equals ? equals + 1 : NULL;
+	return word[1] && word[2] ? word + 2 + (word[2] == '=') : NULL;
+}
