@@ -84,8 +84,8 @@ class Field:
                  ("short|16", 2), ("", 4)]
         self.item = next(size for pattern, size in sizes if re.search(pattern, kind))
         self.place = kind.split()[0] if "_loc" in kind else None
-        self.array = count is not None
-        self.text = "char" in kind and (self.array or bool(self.place))
+        self.array = count is not None or bool(self.place)
+        self.text = "char" in kind and self.array
         self.signed = kind in ("int", "long", "short", "s64")
         self.offset = -(-offset // self.item) * self.item
         self.size = self.item * (int(count[1:-1] or 0) if count else 1)
@@ -166,12 +166,13 @@ class Ring:
             self.pages.append([self.now, bytearray(), self.missed])
             self.page_ended, self.missed = False, 0
         page, delta = self.pages[-1][1], ts - self.now
-        if absolute or delta >= 2**27 or (discarded and not delta):
+        if absolute or delta >= 2**27:
             page += self.time_record(31, ts % 2**59) if absolute else self.time_record(30, delta)
             delta = 0
         if discarded:
             # A delta of 0 would mean that the rest of the page is padding.
-            page += self.header(29, delta) + dat.number(len(record), 4) + record[4:] if delta else b""
+            if delta:
+                page += self.header(29, delta) + dat.number(len(record), 4) + record[4:]
         elif len(record) <= 112:
             page += self.header(len(record) // 4, delta) + record
         else:
@@ -215,7 +216,8 @@ class Moment:
 
     def task(self, event, tid, **values):
         """Any event that starts with comm, pid and prio, such as sched_process_exit."""
-        return self.event(event, comm=self.dat.name(tid), pid=tid, prio=self.dat.prio(tid), **values)
+        dat = self.dat
+        return self.event(event, comm=dat.name(tid), pid=tid, prio=dat.prio(tid), **values)
 
     def waking(self, tid, target_cpu=0):
         return self.task("sched_waking", tid, target_cpu=target_cpu)

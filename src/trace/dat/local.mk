@@ -21,3 +21,5 @@ libtracerec_a_SOURCES += \
 	src/trace/dat/text.c \
 	src/trace/dat/vet.c \
 	src/trace/dat/vet.h
+
+fuzzers += tests/fuzz/fuzz-dat

@@ -1,0 +1,129 @@
+"""`tracerec events`: choosing, paging and printing."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from support.dat import BLOCKED, Dat
+from support.program import ROOT, validate
+
+DATA = ROOT / "tests" / "data"
+
+
+@pytest.fixture
+def scene(tmp_path):
+    trace = Dat(cpus=2)
+    trace.names = {7: "worker", 8: "kworker/1:0"}
+    trace.prios = {7: -1}
+    trace.at(1000, 0).switch(0, 7)
+    trace.at(2000, 0).wakeup(8, target_cpu=1)
+    trace.at(3000, 1).switch(0, 8)
+    trace.at(4000, 1).event("irq_handler_entry", irq=5, name="eth0")
+    trace.at(5000, 0).switch(7, 0, state=BLOCKED)
+    trace.at(6000, 1).marker("frame done")
+    return trace.write(tmp_path / "t.dat")
+
+
+def chosen(tracerec, path, *options):
+    return [event["ts_ns"] // 1000 for event in tracerec.json("events", path, *options)["events"]]
+
+
+@pytest.mark.parametrize("options, expected", [
+    ("-e sched_switch", [1, 3, 5]), ("-e irq,print", [4, 6]), ("-e sched:*wake*", [2]),
+    ("--cpu 1", [3, 4, 6]), ("--pid 8", [2, 3, 4, 6]), ("--name work*", [2, 5]),
+    ("--from 0.000002 --to 4us", [2, 3, 4]), ("-n 2", [1, 2]), ("--cpu 0 --pid 8", [2]),
+    ("--from 1", []),
+])
+def test_options_choose_events(tracerec, scene, options, expected):
+    assert chosen(tracerec, scene, *options.split()) == expected
+
+
+@pytest.mark.parametrize("expression, expected", [
+    ("next_pid == 7", [1]), ("next_pid != 7", [3, 5]), ("!(next_pid == 7)", [2, 3, 4, 5, 6]),
+    ("next_prio < 0", [1]), ("next_prio>=-1&&next_prio<=0x77", [1]), ("prev_state & 2", [5]),
+    ('next_comm ~ "kworker*"', [3]), ("name == eth0", [4]), ("buf == 'frame done'", [6]),
+    ("irq == 5 || cpu == 0 && common_pid == 0", [1, 4]), ("(irq == 5 || cpu == 0) && irq > 4.5", [4]),
+    ("COMM == worker", [2, 5]), ("comm == worker", [5]),
+])
+def test_filter_expressions(tracerec, scene, expression, expected):
+    assert chosen(tracerec, scene, "--filter", expression) == expected
+
+
+@pytest.mark.parametrize("options, message", [
+    (["--filter", "next_pid =="], "a number, a word or text in matching quotes at its end"),
+    (["--filter", "next_pid = 7"], "at column 10"),
+    (["--filter", "(irq == 5"], "needs ')'"),
+    (["--filter", "irq == 5 irq"], "needs && or ||"),
+    (["--filter", "irq < five"], "needs a number, not 'five'"),
+    (["--filter", "(" * 99], "deeper than 32"),
+    (["--filter", "a==1||" * 999], "longer than 4096"),
+    (["--filter", "next_pdi == 7"], "did you mean next_pid"),
+    (["-e", "sched_swich"], "did you mean sched_switch"),
+    (["--from", "2", "--to", "1"], "later than"),
+    (["--cursor", "x"], "not a cursor"),
+])
+def test_mistakes_are_refused(tracerec, scene, options, message):
+    result = tracerec("events", scene, *options, status=2)
+    assert message in result.stderr and not result.stdout
+
+
+def test_one_wrong_name_among_right_ones_is_a_warning(tracerec, scene):
+    result = tracerec("events", scene, "-e", "print,nosuch")
+    assert "frame done" in result.stdout and "no event 'nosuch'" in result.stderr
+
+
+def test_pages_join_up_even_within_one_timestamp(tracerec, tmp_path):
+    trace = Dat(cpus=3, page_size=256)
+    for number in range(3000):
+        trace.at(number // 700, number % 3).wakeup(number + 1)
+    options = ["events", trace.write(tmp_path / "t.dat"), "--filter", "pid & 1", "--json"]
+    whole = json.loads(tracerec(*options).stdout)["events"]
+    joined, resume = [], []
+    while resume != ["--cursor", None]:
+        page = json.loads(tracerec(*options, "-n", 250, *resume).stdout)
+        joined += page["events"]
+        resume = ["--cursor", page["next_cursor"]]
+        assert len(page["events"]) == 250
+    assert joined == whole and len(whole) == 1500
+
+
+def test_hostile_names_stay_text(tracerec, tmp_path):
+    trace = Dat()
+    trace.names = {1: "=1+1", 2: 'a|b,"c"', 3: b"\x1b[2J\xff\xc2\x9b", 4: "a\nb", 5: "né"}
+    for tid in trace.names:
+        trace.at(tid).switch(tid, 0)
+    path = trace.write(tmp_path / "t.dat")
+    out = {form: tracerec("events", path, "--format", form, text=False).stdout.decode()
+           for form in ("text", "csv", "jsonl")}
+
+    for text in out.values():
+        assert all(line.isprintable() for line in text.split("\n"))
+    assert out["text"].count("\n") == 5
+    assert ([row["thread"] for row in csv.DictReader(io.StringIO(out["csv"]))][:2]
+            == ["'=1+1", 'a|b,"c"'])
+    assert ([validate(json.loads(line), "event")["thread"] for line in out["jsonl"].splitlines()]
+            == ["=1+1", 'a|b,"c"', "\x1b[2J\\xff\x9b", "a\nb", "né"])
+
+
+def test_a_closed_pipe_ends_it_quietly(tracerec):
+    with tracerec.start("events", DATA / "dat" / "sched-irq.dat") as process:
+        assert "irq_handler_entry" in process.stdout.readline()
+        process.stdout.close()
+        assert (process.wait(), process.stderr.read()) == (0, "")
+
+
+def test_a_full_disk_is_an_error(tracerec, scene):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in tracerec("events", scene, stdout=full, status=1).stderr
+
+
+def test_json_stays_one_document_when_damage_comes_late(tracerec, tmp_path):
+    trace = Dat()
+    for number in range(1000):
+        trace.at(number).wakeup(1)
+    data = bytes(trace)
+    (tmp_path / "t.dat").write_bytes(data[:-4096] + b"\xff" * 4096)
+    document = tracerec.json("events", "t.dat", status=4)
+    assert document["error"]["code"] == "damaged" and len(document["events"]) > 800
