@@ -1,23 +1,19 @@
 #include "api/context.h"
+#include "api/rows.h"
 #include "export/events/row.h"
 
-#include <inttypes.h>
-
-#define FLUSH_BYTES (64u << 10)
 #define PAGE_DEFAULT_EVENTS 100
 #define PAGE_MAX_EVENTS 10000
-#define PAGE_MAX_BYTES (4u << 20)
 
 /* The first three are the choices of --format. */
 enum style { STYLE_TEXT, STYLE_JSONL, STYLE_CSV, STYLE_DOCUMENT };
 static const char *const formats[] = { "text", "jsonl", "csv", NULL };
 
 struct output {
-	struct tr_call *call;
+	struct tr_rows rows;
 	enum style style;
 	bool nanoseconds;
-	uint64_t rows;
-	GString *text, *scratch;
+	GString *scratch;
 };
 
 static const struct tr_param params[] = {
@@ -86,9 +82,8 @@ static bool read_selection(const struct tr_call *call, struct tr_selection *sele
 	return !cursor || tr_selection_resume(selection, cursor, error);
 }
 
-static bool choose_style(struct output *output, GError **error)
+static bool begin(struct output *output, struct tr_call *call, GError **error)
 {
-	const struct tr_call *call = output->call;
 	const char *format = tr_json_get_string(call->params, "format", NULL);
 
 	if (format && call->json)
@@ -99,30 +94,19 @@ static bool choose_style(struct output *output, GError **error)
 	while (format && !g_str_equal(formats[output->style], format))
 		output->style++;
 
+	output->rows.is_document = output->style == STYLE_DOCUMENT;
 	if (output->style == STYLE_CSV)
-		g_string_append(output->text, TR_ROW_CSV_HEADER);
+		g_string_append(output->rows.text, TR_ROW_CSV_HEADER);
 	else if (output->style == STYLE_DOCUMENT)
-		g_string_append(output->text, "{\"schema\":\"tracerec.events/1\",\"events\":[");
-	return true;
-}
-
-static bool flush(struct output *output, GError **error)
-{
-	FILE *out = output->call->out;
-
-	output->call->printed = true;
-	if (fwrite(output->text->str, 1, output->text->len, out) != output->text->len ||
-	    fflush(out))
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot write the events");
-
-	g_string_truncate(output->text, 0);
+		g_string_append(output->rows.text,
+				"{\"schema\":\"tracerec.events/1\",\"events\":[");
 	return true;
 }
 
 static enum tr_row_result emit(void *data, const struct tr_row *row, GError **error)
 {
 	struct output *output = data;
-	GString *text = output->text;
+	GString *text = output->rows.text;
 
 	if (output->style == STYLE_TEXT) {
 		tr_row_append_text(text, row, output->nanoseconds, output->scratch);
@@ -135,128 +119,52 @@ static enum tr_row_result emit(void *data, const struct tr_row *row, GError **er
 		tr_row_append_json(text, row, output->scratch);
 		g_string_append(text, "}\n");
 	} else {
-		g_string_append(text, output->rows ? ",\n{" : "\n{");
+		g_string_append(text, output->rows.count ? ",\n{" : "\n{");
 		tr_row_append_json(text, row, output->scratch);
 		g_string_append_c(text, '}');
 	}
-	output->rows++;
 
-	if (!output->call->out)
-		return text->len < PAGE_MAX_BYTES ? TR_ROW_MORE : TR_ROW_FULL;
-	return text->len < FLUSH_BYTES || flush(output, error) ? TR_ROW_MORE : TR_ROW_ERROR;
-}
-
-/* `listing` is NULL if reading failed, and then the document ends with the error. */
-static void end_document(GString *text, const struct tr_listing *listing, const GPtrArray *warnings,
-			 const GError *error)
-{
-	g_autoptr(json_object) rest = json_object_new_object();
-
-	if (listing) {
-		tr_json_set_string(rest, "next_cursor", listing->next);
-		tr_json_set(rest, "loss", tr_loss_to_json(tr_cursor_get_loss(listing->cursor)));
-		tr_json_set_string(rest, "partial", tr_cursor_get_partial(listing->cursor));
-		tr_json_set(rest, "warnings", tr_json_strings_new(warnings));
-	} else {
-		tr_json_set(rest, "error", tr_json_error_new(error));
-	}
-	g_string_append_printf(text, "\n],%s\n", tr_json_get_text(rest, false) + 1);
-}
-
-static void warn(const struct tr_call *call, struct tr_cursor *cursor, const GPtrArray *warnings)
-{
-	const struct tr_loss *loss = tr_cursor_get_loss(cursor);
-
-	for (size_t i = 0; i < warnings->len; i++)
-		tr_notify(call->observer, TR_NOTICE_WARNING, "%s", (char *)warnings->pdata[i]);
-	if (tr_cursor_get_partial(cursor))
-		tr_notify(call->observer, TR_NOTICE_WARNING, "this listing is partial: %s",
-			  tr_cursor_get_partial(cursor));
-	else if (tr_loss_events(loss))
-		tr_notify(call->observer, TR_NOTICE_WARNING, "the tracer lost %s%" PRId64 " events",
-			  loss->lower_bound ? "at least " : "", tr_loss_events(loss));
-	else if (tr_loss_count_details(loss))
-		tr_notify(call->observer, TR_NOTICE_WARNING,
-			  "the tracer lost events, and did not count them");
+	if (!tr_rows_added(&output->rows, error))
+		return TR_ROW_ERROR;
+	return tr_rows_are_full(&output->rows) ? TR_ROW_FULL : TR_ROW_MORE;
 }
 
 /* A name that matches nothing is a mistake if nothing else matched, and else worth a warning. */
-static GPtrArray *collect_warnings(const struct tr_trace *trace,
-				   const struct tr_selection *selection,
-				   const struct tr_listing *listing, GError **error)
+static bool check_names(struct tr_rows *rows, const struct tr_trace *trace,
+			const struct tr_selection *selection, const struct tr_listing *listing,
+			GError **error)
 {
-	const GPtrArray *own = tr_trace_get_info(trace)->warnings;
-	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) mistake = NULL;
 
-	for (size_t i = 0; i < own->len; i++)
-		g_ptr_array_add(warnings, g_strdup(own->pdata[i]));
 	if (listing->next || tr_selection_check(selection, trace, &mistake))
-		return g_steal_pointer(&warnings);
+		return true;
 	if (!listing->count) {
 		g_propagate_error(error, g_steal_pointer(&mistake));
-		return NULL;
-	}
-
-	g_ptr_array_add(warnings, g_strdup(mistake->message));
-	return g_steal_pointer(&warnings);
-}
-
-/* The events before the damage are still of use, and what was begun is finished. */
-static void abandon(struct output *output, const GError *error)
-{
-	bool is_document = output->style == STYLE_DOCUMENT;
-
-	if (!output->call->out || (!output->call->printed && (is_document || !output->rows)))
-		return;
-	if (is_document)
-		end_document(output->text, NULL, NULL, error);
-	flush(output, NULL);
-}
-
-static bool list(struct output *output, struct tr_trace *trace,
-		 const struct tr_selection *selection, GError **error)
-{
-	g_auto(tr_listing) listing = { 0 };
-	g_autoptr(GPtrArray) warnings = NULL;
-	GError *cause = NULL;
-
-	if (!tr_list_events(trace, selection, emit, output, &listing, &output->call->wait,
-			    &cause) ||
-	    !(warnings = collect_warnings(trace, selection, &listing, &cause))) {
-		abandon(output, cause);
-		g_propagate_error(error, cause);
 		return false;
 	}
 
-	if (output->style == STYLE_DOCUMENT)
-		end_document(output->text, &listing, warnings, NULL);
-	if (!output->call->out)
-		return true;
-	if (!flush(output, error))
-		return false;
-
-	warn(output->call, listing.cursor, warnings);
+	g_ptr_array_add(rows->warnings, g_strdup(mistake->message));
 	return true;
 }
 
 static json_object *run(struct tr_call *call, GError **error)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GString) scratch = g_string_new(NULL);
-	struct output output = { .call = call, .text = text, .scratch = scratch };
 	g_auto(tr_selection) selection = { 0 };
 	g_autoptr(tr_trace_loan) loan = NULL;
+	g_auto(tr_listing) listing = { 0 };
+	struct output output = { .scratch = scratch };
+	GError *cause = NULL;
 
-	if (!read_selection(call, &selection, error) || !choose_style(&output, error))
+	if (!read_selection(call, &selection, error) || !(loan = tr_rows_open_trace(call, error)))
 		return NULL;
 
-	loan = tr_call_open_trace(
-		call, tr_json_get_string(call->params, "trace", NULL),
-		tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0, error);
-	if (!loan || !list(&output, loan->trace, &selection, error) || call->out)
-		return NULL;
-	return json_tokener_parse(text->str);
+	tr_rows_init(&output.rows, call, loan->trace);
+	if (begin(&output, call, &cause) &&
+	    tr_list_events(loan->trace, &selection, emit, &output, &listing, &call->wait, &cause) &&
+	    check_names(&output.rows, loan->trace, &selection, &listing, &cause))
+		tr_json_set_string(output.rows.members, "next_cursor", listing.next);
+	return tr_rows_finish(&output.rows, listing.cursor, cause, error);
 }
 
 const struct tr_op tr_op_events = {

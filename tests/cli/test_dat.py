@@ -97,8 +97,9 @@ def test_any_layout_gives_back_what_was_written(tracerec, tmp_path, agrees, seed
     assert (listed(tracerec, path, "--from", f"{start}ns", "-n", 50)
             == [event for event in expected if event[0] >= start][:50])
 
-    # This holds the builder to the format too. Debian's trace-cmd is built without zlib.
-    if trace.compression != "zlib":
+    # This holds the builder to the format too. Debian's trace-cmd is built without zlib, and
+    # cannot map pages smaller than the host's.
+    if trace.compression != "zlib" and trace.page_size >= 4096:
         agrees(path)
 
 

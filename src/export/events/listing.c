@@ -93,26 +93,28 @@ static void learn_name(struct lister *lister, int32_t tid, struct tr_str name)
 				    g_strndup(name.data, length));
 }
 
+int32_t tr_event_follow_cpu(const struct tr_event *event, int32_t running[TR_MAX_CPUS])
+{
+	int32_t tid = event->cpu >= 0 ? running[event->cpu] : TR_NO_TID;
+
+	if (event->kind == TR_EVENT_SWITCH)
+		tid = event->sw.prev_tid;
+	if (event->cpu >= 0 && (event->kind == TR_EVENT_SWITCH || event->kind == TR_EVENT_GAP))
+		running[event->cpu] = event->kind == TR_EVENT_GAP ? TR_NO_TID : event->sw.next_tid;
+	return event->tid != TR_NO_TID ? event->tid : tid;
+}
+
 /* Returns the thread that wrote the event. */
 static int32_t follow(struct lister *lister, const struct tr_event *event)
 {
-	int32_t no_cpu = TR_NO_TID;
-	int32_t *running = event->cpu >= 0 ? &lister->running[event->cpu] : &no_cpu;
-	int32_t tid = event->tid != TR_NO_TID ? event->tid : *running;
-
 	if (event->kind == TR_EVENT_SWITCH) {
 		learn_name(lister, event->sw.prev_tid, event->sw.prev_name);
 		learn_name(lister, event->sw.next_tid, event->sw.next_name);
-		*running = event->sw.next_tid;
-		return event->tid != TR_NO_TID ? tid : event->sw.prev_tid;
-	}
-
-	if (event->kind == TR_EVENT_GAP)
-		*running = TR_NO_TID;
-	else if (event->kind >= TR_EVENT_WAKING && event->kind <= TR_EVENT_THREAD &&
-		 event->kind != TR_EVENT_EXEC)
+	} else if (event->kind >= TR_EVENT_WAKING && event->kind <= TR_EVENT_THREAD &&
+		   event->kind != TR_EVENT_EXEC) {
 		learn_name(lister, event->task.tid, event->task.name);
-	return tid;
+	}
+	return tr_event_follow_cpu(event, lister->running);
 }
 
 /* The tracer's own table comes first, as in trace-cmd: it is the same from any starting point. */

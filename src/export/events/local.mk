@@ -1,5 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/api/op-events.c \
+	src/api/rows.c \
+	src/api/rows.h \
 	src/export/events/filter.c \
 	src/export/events/filter.h \
 	src/export/events/listing.c \

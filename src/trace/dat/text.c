@@ -9,6 +9,7 @@
 /* What a printer knows of one format. */
 struct recipe {
 	bool printable;
+	uint32_t min_size;		/* covers every field */
 	const struct dat_field *printk; /* the address of a trace_printk() format */
 	GArray *guards;			/* struct dat_guard */
 };
@@ -141,6 +142,11 @@ static const struct recipe *get_recipe(struct dat_printer *printer, const struct
 	recipe->guards = g_array_new(false, false, sizeof(struct dat_guard));
 	if (g_str_equal(type->system, "ftrace") && g_str_equal(type->name, "bprint"))
 		recipe->printk = dat_find_field(format, "fmt");
+	for (size_t i = 0; i < format->fields->len; i++) {
+		const struct dat_field *field = &g_array_index(format->fields, struct dat_field, i);
+
+		recipe->min_size = MAX(recipe->min_size, field->offset + field->size);
+	}
 	recipe->printable = format->common_count && dat_vet_print(format, recipe->guards) &&
 			    parse_format(printer->tep, format, recipe->printk);
 	return recipe;
@@ -149,7 +155,7 @@ static const struct recipe *get_recipe(struct dat_printer *printer, const struct
 static bool read_number(const struct dat *dat, const struct tr_event *event,
 			const struct dat_field *field, uint64_t *value)
 {
-	if (field->item_size || field->offset + field->size > event->raw_size)
+	if (field->item_size)
 		return false;
 
 	*value = dat_uint((const uint8_t *)event->raw + field->offset, field->size, dat->file.swap);
@@ -162,7 +168,8 @@ static bool is_safe(const struct dat *dat, const struct recipe *recipe,
 	const char *printk;
 	uint64_t value;
 
-	if (!recipe->printable || event->raw_size > UINT16_MAX)
+	if (!recipe->printable || event->raw_size < recipe->min_size ||
+	    event->raw_size > UINT16_MAX)
 		return false;
 
 	for (size_t i = 0; i < recipe->guards->len; i++) {

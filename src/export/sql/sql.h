@@ -1,0 +1,28 @@
+/* A trace as SQLite tables, which tables.sql declares and docs/sql.md describes. */
+#pragma once
+
+#include "trace/trace.h"
+
+/* Writes every table to a database file, which appears under `path` only once it is whole. */
+bool tr_sql_export(struct tr_trace *trace, const char *path, const struct tr_wait *wait,
+		   GError **error) TR_MUST_CHECK;
+
+typedef struct tr_query tr_query;
+
+enum tr_value_type { TR_VALUE_NULL, TR_VALUE_NUMBER, TR_VALUE_TEXT };
+
+/* Checks one SELECT, then reads the trace to fill the tables that it uses. Borrows `wait`. */
+struct tr_query *tr_query_new(struct tr_trace *trace, const char *sql, const struct tr_wait *wait,
+			      GError **error) TR_MUST_CHECK;
+void tr_query_free(struct tr_query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_query, tr_query_free)
+
+int tr_query_get_column_count(const struct tr_query *query);
+const char *tr_query_get_column_name(const struct tr_query *query, int column);
+
+bool tr_query_step(struct tr_query *query, bool *has_row, GError **error) TR_MUST_CHECK;
+/* Replaces `text` with a value of the current row. A number is valid JSON; a blob is in hex. */
+enum tr_value_type tr_query_get_value(struct tr_query *query, int column, GString *text);
+
+/* It has passed over the whole trace: ask it for the loss. */
+struct tr_cursor *tr_query_get_cursor(const struct tr_query *query);
