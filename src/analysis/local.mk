@@ -9,8 +9,8 @@ libtracerec_a_SOURCES += \
 	src/analysis/report/report.c \
 	src/analysis/report/rows.c \
 	src/analysis/report/rows.h \
-	src/analysis/report/selection.c \
-	src/analysis/report/selection.h \
+	src/analysis/report/scope.c \
+	src/analysis/report/scope.h \
 	src/analysis/report/stacks.c \
 	src/analysis/report/stacks.h \
 	src/analysis/report/usage.c \
@@ -23,6 +23,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/tracker-private.h \
 	src/analysis/tracker.c \
 	src/analysis/tracker.h \
+	src/api/op-compare.c \
 	src/api/op-report-parts.c \
 	src/api/op-report.c \
 	src/api/op-report.h \
@@ -36,9 +37,17 @@ libtracerec_a_SOURCES += \
 	src/export/report/page.h \
 	src/export/report/sections.c \
 	src/export/report/stacks.c \
-	src/export/report/table.c
+	src/export/report/table.c \
+	src/lab/compare-page.c \
+	src/lab/compare-runs.c \
+	src/lab/compare-runs.h \
+	src/lab/compare-stats.c \
+	src/lab/compare-stats.h \
+	src/lab/compare.c \
+	src/lab/compare.h
 
 schemas += \
+	schemas/compare.schema.json \
 	schemas/cpu-usage.schema.json \
 	schemas/hotspots.schema.json \
 	schemas/report.schema.json \

@@ -18,7 +18,8 @@ static inline bool is_waiting(unsigned int state)
 static inline void end_state(struct tr_tracker *tracker, struct tr_tracked *task, uint64_t ts_ns,
 			     bool cut)
 {
-	if (task->state != TR_STATE_UNKNOWN && tr_tracker_wants(tracker, TR_SPAN_STATE, false)) {
+	if (task->state != TR_STATE_UNKNOWN && tr_tracker_wants(tracker, TR_SPAN_STATE, false) &&
+	    !(task->state == TR_STATE_RUNNING && tracker->sink.no_running_states)) {
 		bool by_waker = task->woken || (task->has_waker && !cut && is_waiting(task->state));
 		struct tr_span span = { .kind = TR_SPAN_STATE,
 					.start_ns = task->state_ns,

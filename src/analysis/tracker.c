@@ -87,7 +87,8 @@ struct tr_cpu *tr_tracker_add_cpu(struct tr_tracker *tracker, int number)
 }
 
 /* Ends whatever the missing events of a CPU (TR_NO_CPU: of all) could have changed. */
-static void cut(struct tr_tracker *tracker, int number, uint64_t from_ns, uint64_t to_ns)
+G_GNUC_NO_INLINE static void cut(struct tr_tracker *tracker, int number, uint64_t from_ns,
+				 uint64_t to_ns)
 {
 	unsigned int kept = 0;
 
@@ -204,37 +205,49 @@ static inline void track(struct tr_tracker *tracker, const struct tr_event *even
 	}
 }
 
-/* Done for every event, so that the indexes of threads do not depend on what a sink asks for. */
-static inline void note_writer(struct tr_tracker *tracker, const struct tr_event *event)
+/* Done whatever the sink asks for, so that the indexes of threads are the same on every pass. */
+static void note_writer(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	struct tr_tracked *task = tr_threads_need(&tracker->threads, event->tid);
 
+	tr_tracker_get_cpu(tracker, event->cpu);
 	if (event->pid > 0 && task && task->thread.pid != event->pid)
 		tr_threads_set_process(&tracker->threads, task, event->pid);
+}
+
+static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
+{
+	if (!tr_event_is_derived(event)) {
+		tracker->facts.first_ns = tracker->facts.last_ns = event->ts_ns;
+		tracker->facts.has_events = true;
+	} else if (event->kind != TR_EVENT_THREAD && event->kind != TR_EVENT_PROCESS) {
+		tracker->derived_ns = event->ts_ns;
+	}
 }
 
 void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		     const struct tr_event *events, size_t count)
 {
 	struct tr_tracker_facts *facts = &tracker->facts;
+	const uint64_t wanted = tracker->sink.events;
 
 	for (const struct tr_event *event = events; count--; event++) {
-		if (G_LIKELY(!tr_event_is_derived(event))) {
-			if (G_UNLIKELY(!facts->has_events)) {
-				facts->first_ns = event->ts_ns;
-				facts->has_events = true;
-			}
+		const struct tr_cpu *cpu = event->cpu >= 0 ? tracker->cpus[event->cpu] : NULL;
+		uint64_t kind = TR_BIT(event->kind);
+
+		if (G_LIKELY(!tr_event_is_derived(event) && facts->has_events))
 			facts->last_ns = event->ts_ns;
-		} else if (event->kind != TR_EVENT_THREAD && event->kind != TR_EVENT_PROCESS) {
-			tracker->derived_ns = event->ts_ns;
-		}
-		facts->kinds |= TR_BIT(event->kind);
-		if (event->cpu >= 0 && G_UNLIKELY(!tracker->cpus[event->cpu]))
-			tr_tracker_add_cpu(tracker, event->cpu);
-		if (event->tid > 0)
+		else
+			note_time(tracker, event);
+		facts->kinds |= kind;
+
+		/* Nearly always, the writer is the thread that the CPU is known to run. */
+		if (G_UNLIKELY(!cpu || !cpu->running || cpu->running->thread.tid != event->tid ||
+			       (event->pid > 0 && cpu->running->thread.pid != event->pid)))
 			note_writer(tracker, event);
-		track(tracker, event);
-		if (tracker->sink.events & TR_BIT(event->kind))
+		if (event->kind != TR_EVENT_OTHER)
+			track(tracker, event);
+		if (wanted & kind)
 			tracker->sink.event(tracker->sink.data, cursor, event);
 	}
 }

@@ -25,6 +25,7 @@ struct tr_sink {
 	/* Cut CPU, state, frequency and idle spans always come. This asks for cut ones of any kind.
 	 */
 	bool all_cut_spans;
+	bool no_running_states; /* for a sink that takes these from the CPU slices */
 	void (*span)(void *data, const struct tr_span *span);
 
 	uint64_t events; /* TR_BIT()s of the enum tr_kind that event() wants */

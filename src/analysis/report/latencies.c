@@ -71,34 +71,35 @@ static void add_histogram(const struct tr_histogram *histogram, json_object *row
 		tr_json_push(list, json_object_new_uint64(counts[i]));
 }
 
+const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency)
+{
+	const char *name = latency->name;
+
+	if (latency->kind == TR_SPAN_WAKEUP)
+		name = latency->max_thread->name;
+	else if (latency->kind == TR_SPAN_FUNCTION || latency->kind == TR_SPAN_TIMER)
+		name = tr_trace_get_symbol(profile->trace, latency->id);
+	return name && *name ? name : NULL;
+}
+
 static void add_identity(const struct tr_profile *profile, const struct tr_latency *latency,
 			 json_object *row)
 {
 	enum tr_span_kind kind = latency->kind;
 	bool address = kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER ||
 		       kind == TR_SPAN_LOCK_WAIT || kind == TR_SPAN_LOCK_HOLD;
-	const char *name = latency->name;
-	int64_t id = latency->id;
+	const char *name = tr_latency_get_name(profile, latency);
+	int64_t id = kind == TR_SPAN_WAKEUP ? latency->max_thread->tid : latency->id;
 	char made_up[32];
 
-	if (kind == TR_SPAN_WAKEUP) {
-		id = latency->max_thread->tid;
-		name = latency->max_thread->name;
-	} else if (!name && (kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER)) {
-		name = tr_trace_get_symbol(profile->trace, id);
-	}
-	if (!name || !*name) {
-		if (address)
-			g_snprintf(made_up, sizeof(made_up), "0x%" PRIx64, (uint64_t)id);
-		else
-			g_snprintf(made_up, sizeof(made_up), "%s_%" PRId64, tr_span_kind_name(kind),
-				   id);
-		name = made_up;
-	}
+	if (!name && address)
+		g_snprintf(made_up, sizeof(made_up), "0x%" PRIx64, (uint64_t)id);
+	else if (!name)
+		g_snprintf(made_up, sizeof(made_up), "%s_%" PRId64, tr_span_kind_name(kind), id);
 
 	tr_json_set_string(row, "kind", tr_span_kind_name(kind));
 	tr_json_set(row, "id", address ? json_object_new_uint64(id) : json_object_new_int64(id));
-	tr_json_set_string(row, "name", name);
+	tr_json_set_string(row, "name", name ? name : made_up);
 }
 
 static void add_row(const struct tr_profile *profile, const struct tr_latency *latency,
@@ -128,21 +129,31 @@ static void add_row(const struct tr_profile *profile, const struct tr_latency *l
 	add_histogram(histogram, row);
 }
 
-void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report)
+GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile)
 {
-	json_object *rows = json_object_new_array();
+	GPtrArray *latencies = g_ptr_array_new();
 	GHashTableIter iter;
 	void *latency;
 
 	for (unsigned int i = 0; i < profile->threads->len; i++) {
-		const struct tr_thread_sums *sums = profile->threads->pdata[i];
+		struct tr_thread_sums *sums = profile->threads->pdata[i];
 
 		if (sums && sums->wakeup.histogram.count)
-			add_row(profile, &sums->wakeup, rows);
+			g_ptr_array_add(latencies, &sums->wakeup);
 	}
 	g_hash_table_iter_init(&iter, profile->latencies);
 	while (g_hash_table_iter_next(&iter, &latency, NULL))
-		add_row(profile, latency, rows);
+		g_ptr_array_add(latencies, latency);
+	return latencies;
+}
+
+void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report)
+{
+	g_autoptr(GPtrArray) latencies = tr_profile_latencies_new(profile);
+	json_object *rows = json_object_new_array();
+
+	for (unsigned int i = 0; i < latencies->len; i++)
+		add_row(profile, latencies->pdata[i], rows);
 	tr_rows_sort_array(rows, "max_ns", "max_at_ns");
 
 	tr_json_set_string(report, "wakeup_source",

@@ -43,11 +43,13 @@ static void thread_sums_free(void *data)
 	g_free(sums);
 }
 
-static struct tr_thread_sums *add_thread(struct tr_profile *profile, const struct tr_thread *thread)
+G_GNUC_NO_INLINE static struct tr_thread_sums *add_thread(struct tr_profile *profile,
+							  const struct tr_thread *thread)
 {
 	struct tr_thread_sums *sums = g_new0(struct tr_thread_sums, 1);
 
 	sums->thread = thread;
+	sums->prio = TR_NO_PRIO;
 	sums->wakeup.kind = TR_SPAN_WAKEUP;
 	if (thread->index >= profile->threads->len)
 		g_ptr_array_set_size(profile->threads, (int)thread->index + 1);
@@ -117,7 +119,7 @@ static inline void measure(struct tr_latency *latency, const struct tr_span *spa
 }
 
 /* Before the trace's first sched_wakeup, one from sched_waking can slip through. */
-static void forget_wakeups(struct tr_profile *profile)
+G_GNUC_NO_INLINE static void forget_wakeups(struct tr_profile *profile)
 {
 	for (unsigned int i = 0; i < profile->threads->len; i++) {
 		struct tr_thread_sums *sums = profile->threads->pdata[i];
@@ -128,8 +130,11 @@ static void forget_wakeups(struct tr_profile *profile)
 	profile->from_waking = false;
 }
 
-static inline void add_wakeup(struct tr_profile *profile, const struct tr_span *span)
+static void add_wakeup(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		       bool whole)
 {
+	if (!whole)
+		return;
 	if (span->from_waking) {
 		profile->from_waking = true;
 	} else {
@@ -140,10 +145,14 @@ static inline void add_wakeup(struct tr_profile *profile, const struct tr_span *
 	measure(&sums_of(profile, span->thread)->wakeup, span);
 }
 
-static void add_latency(struct tr_profile *profile, const struct tr_span *span)
+static void add_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			bool whole)
 {
-	struct tr_latency *latency = latency_of(profile, span);
+	struct tr_latency *latency;
 
+	if (!whole)
+		return;
+	latency = latency_of(profile, span);
 	measure(latency, span);
 	if (span->kind == TR_SPAN_FUNCTION || span->kind == TR_SPAN_SOFTIRQ)
 		latency->self_ns += span->self_ns;
@@ -154,9 +163,10 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span)
 	}
 }
 
-static inline void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
-			     bool ended)
+static void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole)
 {
+	bool ended = !span->cut && span->end_ns <= profile->selection.to_ns;
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 	struct tr_thread_sums *sums;
 
@@ -168,57 +178,61 @@ static inline void add_slice(struct tr_profile *profile, const struct tr_span *s
 
 	sums = sums_of(profile, span->thread);
 	cpu->busy_ns += ns;
-	sums->cpu_ns += ns;
+	sums->state_ns[TR_STATE_RUNNING] += ns;
 	sums->switches += ended;
 	sums->preemptions += ended && tr_state_is_runnable(span->state);
 	tally(&sums->cpus, span->cpu, ns);
+
+	/* The last priority would mislead: programs drop theirs as they exit. */
+	if (!sums->prio_lead)
+		sums->prio = span->prio;
+	sums->prio_lead += sums->prio == span->prio ? 1 : -1;
 }
 
-/* `ns` is the selected part of the span; `whole` says that this is all of it. */
-static inline void add_span(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
-			    bool whole)
+static void add_state(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole)
+{
+	sums_of(profile, span->thread)->state_ns[span->state] += ns;
+	if (profile->stacks)
+		tr_stacks_add_wait(profile->stacks, span, ns);
+}
+
+static void add_level(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole)
 {
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
-	switch (span->kind) {
-	case TR_SPAN_CPU:
-		add_slice(profile, span, ns,
-			  !span->cut && span->end_ns <= profile->selection.to_ns);
-		return;
-	case TR_SPAN_STATE:
-		sums_of(profile, span->thread)->state_ns[span->state] += ns;
-		if (profile->stacks && span->state != TR_STATE_RUNNING)
-			tr_stacks_add_wait(profile->stacks, span, ns);
-		return;
-	case TR_SPAN_WAKEUP:
-		if (whole)
-			add_wakeup(profile, span);
-		return;
-	case TR_SPAN_FREQUENCY:
-		tally(&cpu->frequencies, span->id, ns);
-		return;
-	case TR_SPAN_IDLE:
-		tally(&cpu->idle_states, span->id, ns);
-		return;
-	case TR_SPAN_IRQ:
-	case TR_SPAN_IPI:
-		/* On Arm an IPI is traced inside the handler of its interrupt line. */
-		if (span->kind == TR_SPAN_IRQ || !span->depth)
-			cpu->irq_ns += ns;
-		break;
-	case TR_SPAN_SOFTIRQ:
-		cpu->softirq_ns += ns;
-		break;
-	default:
-		break;
-	}
-	if (whole)
-		add_latency(profile, span);
+	tally(span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id, ns);
 }
+
+static void add_handler(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			bool whole)
+{
+	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
+
+	/* On Arm an IPI is traced inside the handler of its interrupt line. */
+	if (span->kind == TR_SPAN_SOFTIRQ)
+		cpu->softirq_ns += ns;
+	else if (span->kind == TR_SPAN_IRQ || !span->depth)
+		cpu->irq_ns += ns;
+	add_latency(profile, span, ns, whole);
+}
+
+/* `ns` is the selected part of the span; `whole` says that this is all of it. */
+static void (*const adders[TR_N_SPAN_KINDS])(struct tr_profile *profile, const struct tr_span *span,
+					     uint64_t ns, bool whole) = {
+	[TR_SPAN_CPU] = add_slice,	   [TR_SPAN_STATE] = add_state,
+	[TR_SPAN_WAKEUP] = add_wakeup,	   [TR_SPAN_IRQ] = add_handler,
+	[TR_SPAN_SOFTIRQ] = add_handler,   [TR_SPAN_IPI] = add_handler,
+	[TR_SPAN_TIMER] = add_latency,	   [TR_SPAN_SCHEDULER] = add_latency,
+	[TR_SPAN_SYSCALL] = add_latency,   [TR_SPAN_FUNCTION] = add_latency,
+	[TR_SPAN_LOCK_WAIT] = add_latency, [TR_SPAN_LOCK_HOLD] = add_latency,
+	[TR_SPAN_FREQUENCY] = add_level,   [TR_SPAN_IDLE] = add_level,
+};
 
 static void on_span(void *data, const struct tr_span *span)
 {
-	add_span(data, span, span->end_ns - span->start_ns, true);
+	adders[span->kind](data, span, span->end_ns - span->start_ns, true);
 }
 
 static void on_narrowed_span(void *data, const struct tr_span *span)
@@ -233,8 +247,8 @@ static void on_narrowed_span(void *data, const struct tr_span *span)
 	if (start_ns > end_ns || !tr_scope_has_cpu(selection, span->cpu))
 		return;
 	if (of_cpu || tr_scope_has_thread(selection, span->thread))
-		add_span(profile, span, end_ns - start_ns,
-			 start_ns == span->start_ns && end_ns == span->end_ns);
+		adders[span->kind](profile, span, end_ns - start_ns,
+				   start_ns == span->start_ns && end_ns == span->end_ns);
 	else if (span->kind == TR_SPAN_CPU)
 		profile->cpus[span->cpu].other_ns += end_ns - start_ns;
 }
@@ -353,6 +367,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection
 	struct tr_sink sink = {
 		.data = profile,
 		.spans = TR_ALL_KINDS,
+		.no_running_states = true,
 		.span = on_span,
 		.events = TR_BIT(TR_EVENT_STACK) | TR_BIT(TR_EVENT_SAMPLE) | TR_BIT(TR_EVENT_USER) |
 			  TR_BIT(TR_EVENT_MARKER) | TR_BIT(TR_EVENT_COUNTER),

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/histogram.h"
-#include "analysis/report/selection.h"
+#include "analysis/report/scope.h"
 #include "analysis/report/stacks.h"
 #include "analysis/tracker.h"
 
@@ -32,9 +32,11 @@ struct tr_latency {
 
 struct tr_thread_sums {
 	const struct tr_thread *thread;
-	uint64_t cpu_ns, switches, preemptions;
+	uint64_t switches, preemptions;
 	uint64_t state_ns[TR_N_THREAD_STATES];
 	struct tr_tallies cpus;
+	int16_t prio; /* that of most of its slices, if one has a majority */
+	uint64_t prio_lead;
 	struct tr_latency wakeup;
 };
 
@@ -80,6 +82,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
 /* The part of the trace's time that is selected. */
 uint64_t tr_profile_get_start(const struct tr_profile *profile);
 uint64_t tr_profile_get_end(const struct tr_profile *profile);
+
+/* Every struct tr_latency that was measured, lent. */
+GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile);
+/* NULL if it has only a number or an address. */
+const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency);
 
 /* These add their sections to a report. */
 void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report);

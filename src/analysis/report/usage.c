@@ -18,13 +18,14 @@ static void add_thread(const struct tr_profile *profile, const struct tr_thread_
 	const struct tr_thread *thread = sums->thread;
 	json_object *row = tr_json_push_object(rows);
 	json_object *states = json_object_new_object();
+	int prio = sums->prio == TR_NO_PRIO ? thread->prio : sums->prio;
 
 	tr_row_set_thread(row, "name", thread);
 	tr_row_set_known(row, "pid", thread->pid);
-	tr_json_set(row, "prio",
-		    thread->prio == TR_NO_PRIO ? NULL : json_object_new_int(thread->prio));
-	tr_json_set_int(row, "cpu_ns", sums->cpu_ns);
-	tr_row_set_percent(row, "cpu_percent", sums->cpu_ns, selected_ns(profile));
+	tr_json_set(row, "prio", prio == TR_NO_PRIO ? NULL : json_object_new_int(prio));
+	tr_json_set_int(row, "cpu_ns", sums->state_ns[TR_STATE_RUNNING]);
+	tr_row_set_percent(row, "cpu_percent", sums->state_ns[TR_STATE_RUNNING],
+			   selected_ns(profile));
 	tr_json_set_int(row, "switches", sums->switches);
 	tr_json_set_int(row, "preemptions", sums->preemptions);
 	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++) {
@@ -46,7 +47,8 @@ static void add_processes(const struct tr_profile *profile, json_object *report)
 
 		if (sums) {
 			by_leader[sums->thread->leader->index].count++;
-			by_leader[sums->thread->leader->index].ns += sums->cpu_ns;
+			by_leader[sums->thread->leader->index].ns +=
+				sums->state_ns[TR_STATE_RUNNING];
 		}
 	}
 	for (uint32_t i = 0; i < tr_threads_get_count(threads); i++) {

@@ -9,7 +9,7 @@
 
 #define MAX_COLUMNS 20
 #define GAP 2
-#define BARS 12
+#define BARS 14
 /* A longer name is shortened before a column is given up. */
 #define COMFORTABLE_TEXT 28
 #define SHORTEST_TEXT 4

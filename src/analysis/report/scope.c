@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/report/selection.h"
+#include "analysis/report/scope.h"
 
 #include "analysis/tracker.h"
 #include "base/suggest.h"
@@ -29,7 +29,7 @@ const struct tr_param tr_report_selection_params[] = {
 	{ 0 },
 };
 
-static bool name_matches(const char *pattern, const char *name)
+bool tr_report_name_matches(const char *pattern, const char *name)
 {
 	/* The kernel keeps 15 bytes of a name, which people type in full. */
 	return g_str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0 ||
@@ -46,8 +46,8 @@ static bool thread_matches(const struct tr_thread *thread, json_object *wanted)
 		       thread->pid == json_object_get_int(wanted);
 
 	pattern = json_object_get_string(wanted);
-	return name_matches(pattern, thread->name) ||
-	       name_matches(pattern, tr_thread_get_process_name(thread));
+	return tr_report_name_matches(pattern, thread->name) ||
+	       tr_report_name_matches(pattern, tr_thread_get_process_name(thread));
 }
 
 static bool fail_unmatched(const struct tr_threads *threads, json_object *wanted, GError **error)
