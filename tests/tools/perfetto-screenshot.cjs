@@ -108,13 +108,13 @@ async function openPage() {
     partial = messages.pop();
     for (const message of messages.map((m) => JSON.parse(m))) waiting[message.id]?.(message);
   });
-  let sessionId;
+  const attached = {}; // names the page in each message, once there is one
   const send = (method, params) => new Promise((resolve, reject) => {
     const id = waiting.push((m) => (m.error ? reject(new Error(m.error.message)) : resolve(m.result))) - 1;
-    browser.stdio[3].write(`${JSON.stringify({ id, method, params, sessionId })}\0`);
+    browser.stdio[3].write(`${JSON.stringify({ id, method, params, ...attached })}\0`);
   });
   const { targetId } = await send('Target.createTarget', { url: 'about:blank' });
-  ({ sessionId } = await send('Target.attachToTarget', { targetId, flatten: true }));
+  Object.assign(attached, await send('Target.attachToTarget', { targetId, flatten: true }));
   return send;
 }
 

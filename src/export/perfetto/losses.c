@@ -1,0 +1,118 @@
+/* Each loss as a labelled slice, and as the statistics that Perfetto's own recordings have. */
+#include "export/perfetto/writer.h"
+
+#include <inttypes.h>
+
+static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
+{
+	bool timed = loss->from_ns != TR_LOSS_NO_TIME && loss->to_ns != TR_LOSS_NO_TIME;
+	uint64_t start_ns = timed ? CLAMP((uint64_t)loss->from_ns, w->start_ns, w->end_ns) :
+				    w->start_ns;
+	uint64_t end_ns = timed ? CLAMP((uint64_t)loss->to_ns, start_ns, w->end_ns) : w->end_ns;
+	struct tr_pfw_mark mark = { .ts_ns = start_ns, .category = "loss" };
+	char count[24] = "some";
+
+	if (loss->events > 0)
+		g_snprintf(count, sizeof(count), "%" PRId64, loss->events);
+	mark.track = tr_pfw_lane(w, 0,
+				 loss->cpu < 0 ? "Lost events" :
+						 tr_pfw_format(w, "Lost events, CPU %d", loss->cpu),
+				 start_ns, end_ns);
+	mark.name = tr_str_of(tr_pfw_format(w, "%s events lost%s (%s)", count,
+					    timed ? "" : " at times unknown", loss->cause));
+	tr_pfw_write_slice(w, mark, end_ns);
+}
+
+void tr_pfw_write_gap(struct tr_pfw *w, const struct tr_event *event)
+{
+	const struct tr_gap *gap = &event->gap;
+
+	write_label(w, &(struct tr_loss_detail){ gap->cause ?: "lost", event->cpu, gap->count,
+						 (int64_t)event->ts_ns, (int64_t)gap->end_ns });
+	tr_pfw_cut_markers(w, event->ts_ns);
+	g_hash_table_remove_all(w->lock_flows);
+	w->blind_ns = MAX(w->blind_ns, gap->end_ns);
+
+	for (int cpu = 0; cpu < (int)w->cpu_count; cpu++) {
+		struct tr_pfw_cpu *state = &w->cpus[cpu];
+
+		if (event->cpu != TR_NO_CPU && event->cpu != cpu)
+			continue;
+		tr_pfw_drop_handlers(w, cpu);
+		tr_pfw_flush_cpu(w, cpu);
+		state->blind_ns = MAX(state->blind_ns, gap->end_ns);
+		state->lost = true;
+		state->flow = 0;
+	}
+}
+
+/* Perfetto shows the difference between the counts at the start and at the end. */
+static void write_ftrace_stats(struct tr_pfw *w, const uint64_t *overruns)
+{
+	size_t packet = tr_pfw_begin_packet(w, overruns ? w->end_ns : w->start_ns, 0);
+	size_t stats = tr_pb_begin(&w->out, PF_PACKET_FTRACE_STATS);
+
+	tr_pb_put(&w->out, PF_FTRACE_STATS_PHASE, overruns ? PF_PHASE_END : PF_PHASE_START);
+	for (unsigned int cpu = 0; cpu < w->cpu_count; cpu++) {
+		size_t entry = tr_pb_begin(&w->out, PF_FTRACE_STATS_CPU);
+
+		tr_pb_put(&w->out, PF_CPU_STATS_CPU, cpu);
+		tr_pb_put(&w->out, PF_CPU_STATS_OVERRUN, overruns ? overruns[cpu] : 0);
+		tr_pb_end(&w->out, entry);
+	}
+	tr_pb_end(&w->out, stats);
+	tr_pfw_end_packet(w, packet);
+}
+
+static void write_trace_stats(struct tr_pfw *w, uint64_t other_losses)
+{
+	size_t packet = tr_pfw_begin_packet(w, w->end_ns, 0);
+	size_t stats = tr_pb_begin(&w->out, PF_PACKET_TRACE_STATS);
+	size_t buffer = tr_pb_begin(&w->out, PF_STATS_BUFFER);
+
+	tr_pb_put(&w->out, PF_BUFFER_STATS_PACKET_LOSS, other_losses);
+	tr_pb_end(&w->out, buffer);
+	tr_pb_end(&w->out, stats);
+	tr_pfw_end_packet(w, packet);
+}
+
+static void write_lost_samples(struct tr_pfw *w, int cpu, int64_t count)
+{
+	size_t packet = tr_pfw_begin_packet(w, w->end_ns, TR_PFW_SAMPLE_SEQUENCE);
+	size_t sample = tr_pb_begin(&w->out, PF_PACKET_PERF_SAMPLE);
+
+	tr_pb_put(&w->out, PF_SAMPLE_CPU, cpu);
+	tr_pb_put(&w->out, PF_SAMPLE_LOST, count);
+	tr_pb_end(&w->out, sample);
+	tr_pfw_end_packet(w, packet);
+}
+
+void tr_pfw_write_losses(struct tr_pfw *w, const struct tr_loss *loss)
+{
+	bool sampler = g_str_equal(tr_trace_get_info(w->trace)->format, "perf.data");
+	g_autofree uint64_t *overruns = g_new0(uint64_t, w->cpu_count);
+	uint64_t other_losses = 0;
+
+	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
+		bool has_cpu = detail->cpu >= 0 && detail->cpu < (int)w->cpu_count;
+
+		/* A count that only sums up a CPU's gaps needs no label of its own. */
+		if (detail->from_ns == TR_LOSS_NO_TIME && !(has_cpu && w->cpus[detail->cpu].blind_ns))
+			write_label(w, detail);
+
+		if (has_cpu && detail->events > 0 && (sampler || strstr(detail->cause, "sample")))
+			write_lost_samples(w, detail->cpu, detail->events);
+		else if (has_cpu && detail->events > 0)
+			overruns[detail->cpu] += detail->events;
+		else if (!has_cpu || detail->from_ns == TR_LOSS_NO_TIME)
+			other_losses += MAX(detail->events, 1);
+	}
+
+	/* Without statistics, a reader knows that it cannot tell. */
+	if (!loss->known && !tr_loss_count_details(loss))
+		return;
+	write_ftrace_stats(w, NULL);
+	write_ftrace_stats(w, overruns);
+	write_trace_stats(w, other_losses);
+}

@@ -1,0 +1,92 @@
+/* Packets on their way to the file, and each CPU's bundle of ftrace events. */
+#include "export/perfetto/writer.h"
+
+#include <zlib.h>
+
+#define BUNDLE_BYTES ((size_t)32 << 10)
+#define FLUSH_BYTES ((size_t)256 << 10) /* a compressed packet has to stay under 512 KB */
+
+static void write_bytes(struct tr_pfw *w, const struct tr_pb_out *bytes)
+{
+	w->counts->bytes += fwrite(bytes->data, 1, bytes->size, w->file);
+}
+
+static bool write_compressed(struct tr_pfw *w)
+{
+	uLongf size = compressBound(w->out.size);
+	g_autofree uint8_t *packed = g_malloc(size);
+	g_auto(tr_pb_out) out = { 0 };
+	size_t packet;
+
+	if (compress2(packed, &size, w->out.data, w->out.size, Z_BEST_SPEED) != Z_OK)
+		return false;
+	packet = tr_pb_begin(&out, PF_TRACE_PACKET);
+	tr_pb_put_bytes(&out, PF_PACKET_COMPRESSED, packed, size);
+	tr_pb_end(&out, packet);
+	write_bytes(w, &out);
+	return true;
+}
+
+void tr_pfw_flush(struct tr_pfw *w)
+{
+	if (w->out.size && !(w->compress && write_compressed(w)))
+		write_bytes(w, &w->out);
+	w->out.size = 0;
+}
+
+size_t tr_pfw_begin_packet(struct tr_pfw *w, uint64_t ts_ns, uint32_t sequence)
+{
+	size_t packet = tr_pb_begin(&w->out, PF_TRACE_PACKET);
+
+	tr_pb_put(&w->out, PF_PACKET_TIMESTAMP, ts_ns);
+	if (sequence)
+		tr_pb_put(&w->out, PF_PACKET_SEQUENCE_ID, sequence);
+	return packet;
+}
+
+void tr_pfw_end_packet(struct tr_pfw *w, size_t packet)
+{
+	tr_pb_end(&w->out, packet);
+	if (w->out.size >= FLUSH_BYTES)
+		tr_pfw_flush(w);
+}
+
+void tr_pfw_flush_cpu(struct tr_pfw *w, int cpu)
+{
+	struct tr_pfw_cpu *state = &w->cpus[cpu];
+	size_t packet, bundle;
+
+	if (!state->events.size && !state->lost)
+		return;
+	packet = tr_pb_begin(&w->out, PF_TRACE_PACKET);
+	bundle = tr_pb_begin(&w->out, PF_PACKET_FTRACE_EVENTS);
+	tr_pb_put(&w->out, PF_BUNDLE_CPU, cpu);
+	if (state->lost)
+		tr_pb_put(&w->out, PF_BUNDLE_LOST_EVENTS, true);
+	tr_pb_put_raw(&w->out, state->events.data, state->events.size);
+	tr_pb_end(&w->out, bundle);
+	tr_pfw_end_packet(w, packet);
+	state->events.size = 0;
+	state->lost = false;
+}
+
+struct tr_pfw_record tr_pfw_begin_record(struct tr_pfw *w, int cpu, uint64_t ts_ns, int32_t tid,
+					 uint32_t number)
+{
+	struct tr_pfw_record record = { .cpu = CLAMP(cpu, 0, (int)w->cpu_count - 1) };
+
+	record.out = &w->cpus[record.cpu].events;
+	record.event = tr_pb_begin(record.out, PF_BUNDLE_EVENT);
+	tr_pb_put(record.out, PF_FTRACE_TIMESTAMP, ts_ns);
+	tr_pb_put(record.out, PF_FTRACE_PID, MAX(tid, 0));
+	record.payload = tr_pb_begin(record.out, number);
+	return record;
+}
+
+void tr_pfw_end_record(struct tr_pfw *w, const struct tr_pfw_record *record)
+{
+	tr_pb_end(record->out, record->payload);
+	tr_pb_end(record->out, record->event);
+	if (record->out->size >= BUNDLE_BYTES)
+		tr_pfw_flush_cpu(w, record->cpu);
+}

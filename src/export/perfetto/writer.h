@@ -1,0 +1,160 @@
+/*
+ * Inside the Perfetto export. A first pass learns the threads; the second writes. Scheduling,
+ * interrupts and power go out as ftrace events, from which Perfetto makes its own CPU tracks, and
+ * all other slices as track events. Perfetto sorts what it loads, so a span that cannot contain
+ * another is simply written when it ends.
+ */
+#pragma once
+
+#include "export/perfetto/export.h"
+#include "export/perfetto/switches.h"
+#include "trace/perfetto/numbers.h"
+#include "trace/perfetto/protobuf.h"
+
+#define TR_PFW_MAX_CPUS 1024 /* Perfetto's limit */
+
+enum { TR_PFW_TRACK_SEQUENCE = 1, TR_PFW_SAMPLE_SEQUENCE };
+
+struct tr_pfw_cpu {
+	struct tr_pb_out events; /* of the next bundle */
+	uint64_t blind_ns;	 /* the end of its last gap */
+	uint64_t flow;
+	uint32_t idle_depth;
+	bool lost; /* before the next bundle */
+	/* Entries of interrupts, which are written once their exits have come. */
+	GArray *handlers;
+};
+
+/* The tracks of a thread. */
+enum tr_pfw_row { TR_PFW_MAIN, TR_PFW_SYSCALLS, TR_PFW_FUNCTIONS, TR_PFW_PRIORITY, TR_PFW_ROWS };
+
+struct tr_pfw_thread {
+	uint64_t tracks[TR_PFW_ROWS];
+	uint64_t syscall_ns;
+	uint32_t function_depth, marker_depth;
+	int16_t prio;
+	bool has_prio, prio_varies, announced;
+	bool in_syscall, syscall_named, marking;
+};
+
+struct tr_pfw {
+	struct tr_trace *trace;
+	struct tr_cursor *cursor;
+	struct tr_tracker *tracker;
+	tr_switches *switches;
+	struct tr_export_counts *counts;
+	bool is_linux, changed;
+
+	/* From the first pass. */
+	const struct tr_threads *known;
+	uint64_t kinds;
+	uint64_t start_ns, end_ns;
+	GArray *threads; /* struct tr_pfw_thread, by index */
+
+	/* output.c */
+	FILE *file;
+	bool compress;
+	struct tr_pb_out out; /* whole packets */
+	struct tr_pfw_cpu cpus[TR_PFW_MAX_CPUS];
+	unsigned int cpu_count;
+
+	/* tracks.c */
+	GHashTable *tracks;
+	uint64_t last_id; /* of tracks and flows */
+	GString *text;	  /* scratch */
+
+	/* What the tracker made of the event that is being written. */
+	struct tr_span ended;
+	bool has_ended;
+	const struct tr_thread *woken;
+	struct tr_waker waker;
+
+	uint64_t blind_ns; /* the end of the last gap on any CPU */
+	GHashTable *lock_flows, *async_markers;
+	GPtrArray *marking; /* threads that may have a marker's slice open */
+	GPtrArray *layouts; /* by event type */
+	struct tr_pfw_stacks *stacks;
+};
+
+static inline struct tr_pfw_thread *tr_pfw_thread(struct tr_pfw *w, const struct tr_thread *thread)
+{
+	if (thread->index >= w->threads->len)
+		g_array_set_size(w->threads, thread->index + 1);
+	return &g_array_index(w->threads, struct tr_pfw_thread, thread->index);
+}
+
+/* output.c. Packets do not nest, and no ftrace event may be written inside one. */
+size_t tr_pfw_begin_packet(struct tr_pfw *w, uint64_t ts_ns, uint32_t sequence);
+void tr_pfw_end_packet(struct tr_pfw *w, size_t packet);
+void tr_pfw_flush_cpu(struct tr_pfw *w, int cpu);
+void tr_pfw_flush(struct tr_pfw *w);
+
+/* An ftrace event whose payload is being written to `out`. */
+struct tr_pfw_record {
+	struct tr_pb_out *out;
+	size_t event, payload;
+	int cpu;
+};
+
+struct tr_pfw_record tr_pfw_begin_record(struct tr_pfw *w, int cpu, uint64_t ts_ns, int32_t tid,
+					 uint32_t number);
+void tr_pfw_end_record(struct tr_pfw *w, const struct tr_pfw_record *record);
+
+/* tracks.c. A track is described when it is first asked for, and `ts_ns` is when it is needed. */
+int32_t tr_pfw_pid(const struct tr_pfw *w, const struct tr_thread *thread);
+void tr_pfw_write_identity(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns);
+uint64_t tr_pfw_thread_track(struct tr_pfw *w, const struct tr_thread *thread, enum tr_pfw_row row,
+			     uint64_t ts_ns);
+uint64_t tr_pfw_process_track(struct tr_pfw *w, int32_t pid, uint64_t ts_ns);
+/* A parent of 0 is the top level. */
+uint64_t tr_pfw_named_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns);
+uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns);
+/* One of as many tracks of that name as it takes for slices not to overlap. */
+uint64_t tr_pfw_lane(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t start_ns,
+		     uint64_t end_ns);
+/* Valid until the next call. */
+const char *tr_pfw_format(struct tr_pfw *w, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+struct tr_pfw_mark {
+	uint64_t ts_ns, track;
+	int type; /* PF_SLICE_BEGIN and so on */
+	struct tr_str name;
+	const char *category;
+	double value;
+	uint64_t flow;
+	const struct tr_field *fields;
+	size_t field_count;
+};
+
+void tr_pfw_write_mark(struct tr_pfw *w, const struct tr_pfw_mark *mark);
+/* `begin` needs no type. */
+void tr_pfw_write_slice(struct tr_pfw *w, struct tr_pfw_mark begin, uint64_t end_ns);
+void tr_pfw_write_end(struct tr_pfw *w, uint64_t track, uint64_t ts_ns, bool cut);
+
+/* ftrace.c. Those that return a bool say whether the event needs no further writing. */
+void tr_pfw_write_switch(void *w, int cpu, uint64_t ts_ns, const struct tr_switch *sw);
+bool tr_pfw_write_native(struct tr_pfw *w, const struct tr_event *event, int32_t tid);
+void tr_pfw_write_generic(struct tr_pfw *w, const struct tr_event *event, int32_t tid);
+void tr_pfw_drop_handlers(struct tr_pfw *w, int cpu);
+
+/* slices.c */
+void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span);
+bool tr_pfw_write_call(struct tr_pfw *w, const struct tr_event *event,
+		       const struct tr_thread *thread);
+void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
+			  const struct tr_thread *thread);
+void tr_pfw_write_counter(struct tr_pfw *w, const struct tr_event *event);
+
+/* markers.c */
+void tr_pfw_write_marker(struct tr_pfw *w, const struct tr_event *event,
+			 const struct tr_thread *thread);
+void tr_pfw_cut_markers(struct tr_pfw *w, uint64_t ts_ns);
+
+/* samples.c */
+void tr_pfw_write_sample(struct tr_pfw *w, const struct tr_event *event,
+			 const struct tr_thread *thread);
+void tr_pfw_stacks_free(struct tr_pfw_stacks *stacks);
+
+/* losses.c */
+void tr_pfw_write_gap(struct tr_pfw *w, const struct tr_event *event);
+void tr_pfw_write_losses(struct tr_pfw *w, const struct tr_loss *loss);
