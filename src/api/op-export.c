@@ -16,8 +16,8 @@ static const struct tr_param params[] = {
 	{ "output", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_WRITES,
 	  .help = "the file to write, or - for standard output", .metavar = "FILE",
 	  .short_option = 'o' },
-	{ "format", TR_TYPE_CHOICE, .help = "what to write (default: by FILE's ending, or perfetto)",
-	  .choices = formats },
+	{ "format", TR_TYPE_CHOICE,
+	  .help = "what to write (default: by FILE's ending, or perfetto)", .choices = formats },
 	{ "compress", TR_TYPE_BOOL, .help = "deflate the packets of a Perfetto trace" },
 	{ "partial", TR_TYPE_BOOL, .help = "export the intact part of a damaged trace" },
 	{ 0 },
@@ -118,7 +118,8 @@ static json_object *write_stream(const struct job *job, FILE *out, GError **erro
 		return NULL;
 	if (g_str_equal(job->format, "systrace") ?
 		    !tr_export_systrace(job->trace, cursor, out, &counts, error) :
-		    !tr_export_perfetto(job->trace, cursor, job->compress, out, &counts, wait, error))
+		    !tr_export_perfetto(job->trace, cursor, job->compress, out, &counts, wait,
+					error))
 		return NULL;
 	if (fflush(out) || ferror(out)) {
 		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", job->path);
@@ -165,7 +166,8 @@ static void print(const struct tr_call *call, json_object *result)
 	g_autofree char *path = tr_text_printable_new(tr_json_get_string(result, "output", ""));
 
 	fprintf(call->out, "Wrote %" PRId64 " events to %s (%s, %s).\n",
-		tr_json_get_int(result, "events", 0), path, tr_json_get_string(result, "format", ""),
+		tr_json_get_int(result, "events", 0), path,
+		tr_json_get_string(result, "format", ""),
 		tr_size_text(tr_json_get_int(result, "bytes", 0)).s);
 }
 

@@ -207,7 +207,7 @@ def test_phoenix_has_kernel_tracks_locks_and_flows(tracerec, tmp_path):
            where category in ('irq', 'scheduler')""",
         FLOWS, "select ts, value from counter order by ts")
     assert dict(times) == {t["tid"]: t["cpu_ns"] for t in report_of(tracerec, trace)["threads"]}
-    assert threads == [(7, "logger (pid 2)"), (8, "control (pid 7)"), (9, "logger (pid 2)")]
+    assert threads == [(7, "logger(pid=2)"), (8, "control(pid=7)"), (9, "logger(pid=2)")]
     assert {(7, "hold uart", 200_000, 800_000, 0), (8, "wait for uart", 400_000, 650_000, 0),
             (8, "hold uart", 1_050_000, 50_000, 0),
             (8, "syscall_17", 350_000, 800_000, 0)} <= set(slices)

@@ -96,7 +96,8 @@ static bool write_thread_event(struct tr_pfw *w, const struct tr_event *event, i
 		return announce(w, event, thread) && g_str_equal(event->type->name, "task_newtask");
 	default:
 		/* Freeing is deferred, so the id may have a new owner, which must not be ended. */
-		if (!thread->ended_ns || tr_tracker_get_state(w->tracker, thread) == TR_STATE_RUNNING)
+		if (!thread->ended_ns ||
+		    tr_tracker_get_state(w->tracker, thread) == TR_STATE_RUNNING)
 			return false;
 		write_task(w, event, tid, PF_FTRACE_PROCESS_FREE);
 		return true;

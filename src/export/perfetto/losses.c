@@ -6,8 +6,8 @@
 static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
 {
 	bool timed = loss->from_ns != TR_LOSS_NO_TIME && loss->to_ns != TR_LOSS_NO_TIME;
-	uint64_t start_ns = timed ? CLAMP((uint64_t)loss->from_ns, w->start_ns, w->end_ns) :
-				    w->start_ns;
+	uint64_t start_ns =
+		timed ? CLAMP((uint64_t)loss->from_ns, w->start_ns, w->end_ns) : w->start_ns;
 	uint64_t end_ns = timed ? CLAMP((uint64_t)loss->to_ns, start_ns, w->end_ns) : w->end_ns;
 	struct tr_pfw_mark mark = { .ts_ns = start_ns, .category = "loss" };
 	char count[24] = "some";
@@ -98,7 +98,8 @@ void tr_pfw_write_losses(struct tr_pfw *w, const struct tr_loss *loss)
 		bool has_cpu = detail->cpu >= 0 && detail->cpu < (int)w->cpu_count;
 
 		/* A count that only sums up a CPU's gaps needs no label of its own. */
-		if (detail->from_ns == TR_LOSS_NO_TIME && !(has_cpu && w->cpus[detail->cpu].blind_ns))
+		if (detail->from_ns == TR_LOSS_NO_TIME &&
+		    !(has_cpu && w->cpus[detail->cpu].blind_ns))
 			write_label(w, detail);
 
 		if (has_cpu && detail->events > 0 && (sampler || strstr(detail->cause, "sample")))

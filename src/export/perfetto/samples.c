@@ -71,7 +71,8 @@ static uint64_t intern_stack(struct tr_pfw_stacks *stacks, const struct tr_frame
 			     size_t count)
 {
 	while (count--)
-		tr_pb_put(&stacks->stack, PF_CALLSTACK_FRAMES, intern_frame(stacks, &frames[count]));
+		tr_pb_put(&stacks->stack, PF_CALLSTACK_FRAMES,
+			  intern_frame(stacks, &frames[count]));
 	return intern(stacks, PF_INTERNED_CALLSTACKS, &stacks->stack);
 }
 

@@ -173,8 +173,8 @@ static bool follow_syscall(struct tr_pfw *w, const struct tr_event *event,
 	state->syscall_named = named;
 	state->syscall_ns = event->ts_ns;
 	mark.track = tr_pfw_thread_track(w, thread, TR_PFW_SYSCALLS, event->ts_ns);
-	mark.name = tr_str_of(g_str_has_prefix(open, "syscall_") ? open :
-								   tr_pfw_format(w, "sys_%s", open));
+	mark.name = tr_str_of(
+		g_str_has_prefix(open, "syscall_") ? open : tr_pfw_format(w, "sys_%s", open));
 	mark.field_count = tr_cursor_get_fields(w->cursor, event, &mark.fields);
 	tr_pfw_write_mark(w, &mark);
 	return true;

@@ -104,8 +104,8 @@ static bool follow_switch(tr_switches *switches, const struct tr_event *event)
 	} else if (!sw.prev_name.size) {
 		sw.prev_name = name_of(
 			holder->thread ?:
-			tr_threads_find(tr_tracker_get_threads(switches->tracker), sw.prev_tid) ?:
-					 get_idle(switches));
+				tr_threads_find(tr_tracker_get_threads(switches->tracker), sw.prev_tid) ?:
+				get_idle(switches));
 	}
 	write_switch(switches, event->cpu, event->ts_ns, sw, next);
 	return true;

@@ -60,9 +60,9 @@ static void write_switch(void *data, int cpu, uint64_t ts_ns, const struct tr_sw
 		   ts_ns, "sched_switch");
 	g_string_append(to->lines, "prev_comm=");
 	append_str(to->lines, sw->prev_name);
-	g_string_append_printf(to->lines,
-			       " prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=", sw->prev_tid,
-			       sw->prev_prio, tr_state_letter(sw->prev_state ?: TR_STATE_SLEEPING));
+	g_string_append_printf(
+		to->lines, " prev_pid=%d prev_prio=%d prev_state=%s ==> next_comm=", sw->prev_tid,
+		sw->prev_prio, tr_state_letter(sw->prev_state ?: TR_STATE_SLEEPING));
 	append_str(to->lines, sw->next_name);
 	g_string_append_printf(to->lines, " next_pid=%d next_prio=%d", sw->next_tid, sw->next_prio);
 	end_line(to);
@@ -117,7 +117,8 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 		return format_wakeup(to, event);
 	case TR_EVENT_IRQ_ENTRY:
 		g_string_append_printf(to->text, "irq=%d name=%.*s", event->irq.number,
-				       (int)tr_str_len(event->irq.name), event->irq.name.data ?: "");
+				       (int)tr_str_len(event->irq.name),
+				       event->irq.name.data ?: "");
 		return "irq_handler_entry";
 	case TR_EVENT_IRQ_EXIT:
 		return format_exit(to, cursor, event);

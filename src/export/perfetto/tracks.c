@@ -48,8 +48,9 @@ static void put_process(struct tr_pfw *w, const struct tr_thread *thread)
 	g_autofree char *foreign = NULL;
 
 	if (!w->is_linux)
-		name = foreign = thread->pid > 0 ? g_strdup_printf("%s (pid %d)", name, thread->pid) :
-						   g_strdup("kernel");
+		name = foreign = thread->pid > 0 ?
+					 g_strdup_printf("%s(pid=%d)", name, thread->pid) :
+					 g_strdup("kernel");
 	tr_pb_put(&w->out, PF_TREE_PROCESS_PID, tr_pfw_pid(w, thread));
 	/* With another parent than the fork's, Perfetto would take it for a new process. */
 	tr_pb_put(&w->out, PF_TREE_PROCESS_PPID,
@@ -150,7 +151,8 @@ uint64_t tr_pfw_named_track(struct tr_pfw *w, uint64_t parent, const char *name,
 
 uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns)
 {
-	return find_lane(w, (struct description){ .parent = parent, .name = name, .shape = COUNTER },
+	return find_lane(w,
+			 (struct description){ .parent = parent, .name = name, .shape = COUNTER },
 			 ts_ns, 0);
 }
 
@@ -182,16 +184,16 @@ uint64_t tr_pfw_thread_track(struct tr_pfw *w, const struct tr_thread *thread, e
 	if (tracks[row])
 		return tracks[row];
 	if (!tracks[TR_PFW_MAIN])
-		tracks[TR_PFW_MAIN] =
-			describe(w, thread->tid ? own : (struct description){ .name = "Idle" }, ts_ns);
+		tracks[TR_PFW_MAIN] = describe(
+			w, thread->tid ? own : (struct description){ .name = "Idle" }, ts_ns);
 	if (row == TR_PFW_MAIN || has_main_track(w, row))
 		return tracks[row] = tracks[TR_PFW_MAIN];
-	return tracks[row] = describe(w,
-				      (struct description){
-					      .parent = tracks[TR_PFW_MAIN],
-					      .name = names[row],
-					      .shape = row == TR_PFW_PRIORITY ? COUNTER : SLICES },
-				      ts_ns);
+	return tracks[row] = describe(
+		       w,
+		       (struct description){ .parent = tracks[TR_PFW_MAIN],
+					     .name = names[row],
+					     .shape = row == TR_PFW_PRIORITY ? COUNTER : SLICES },
+		       ts_ns);
 }
 
 static void put_annotation(struct tr_pb_out *out, const struct tr_field *field)
@@ -234,7 +236,8 @@ void tr_pfw_write_mark(struct tr_pfw *w, const struct tr_pfw_mark *mark)
 
 void tr_pfw_write_end(struct tr_pfw *w, uint64_t track, uint64_t ts_ns, bool cut)
 {
-	static const struct tr_field unfinished = { "end", TR_FIELD_STRING, .s = "not in the trace" };
+	static const struct tr_field unfinished = { "end", TR_FIELD_STRING,
+						    .s = "not in the trace" };
 
 	tr_pfw_write_mark(w, &(struct tr_pfw_mark){ .ts_ns = ts_ns,
 						    .track = track,

@@ -1,8 +1,8 @@
 /* The two passes of the Perfetto export. */
 #include "export/perfetto/writer.h"
 
-#define SPANS                                                                   \
-	(TR_BIT(TR_SPAN_IRQ) | TR_BIT(TR_SPAN_SOFTIRQ) | TR_BIT(TR_SPAN_IPI) |  \
+#define SPANS                                                                          \
+	(TR_BIT(TR_SPAN_IRQ) | TR_BIT(TR_SPAN_SOFTIRQ) | TR_BIT(TR_SPAN_IPI) |         \
 	 TR_BIT(TR_SPAN_TIMER) | TR_BIT(TR_SPAN_SCHEDULER) | TR_BIT(TR_SPAN_SYSCALL) | \
 	 TR_BIT(TR_SPAN_FUNCTION) | TR_BIT(TR_SPAN_LOCK_WAIT) | TR_BIT(TR_SPAN_LOCK_HOLD))
 
@@ -80,7 +80,8 @@ static bool learn(struct tr_pfw *w, const struct tr_wait *wait, GError **error)
 	w->start_ns = MIN(w->start_ns, w->end_ns);
 	w->known = tr_tracker_get_threads(w->tracker);
 	w->kinds = facts->kinds;
-	w->cpu_count = CLAMP(MAX(facts->cpus, tr_trace_get_info(w->trace)->cpus), 1, TR_PFW_MAX_CPUS);
+	w->cpu_count =
+		CLAMP(MAX(facts->cpus, tr_trace_get_info(w->trace)->cpus), 1, TR_PFW_MAX_CPUS);
 	for (size_t i = 0; i < w->threads->len; i++)
 		g_array_index(w->threads, struct tr_pfw_thread, i).has_prio = false;
 	return true;
@@ -96,8 +97,8 @@ static void write_system_info(struct tr_pfw *w)
 	/* Perfetto v47 aborts on a release that does not start with two numbers and two dots. */
 	if (!w->is_linux || tr_linux_version(release) < TR_LINUX(4, 14) ||
 	    !g_regex_match_simple("^[0-9]{1,4}\\.[0-9]{1,4}\\.", release, G_REGEX_RAW, 0))
-		release = tr_pfw_format(w, "4.14.0 encoding, recorded on %s %s", info->os ?: "Linux",
-					release ?: "of an unknown release");
+		release = tr_pfw_format(w, "4.14.0 encoding, recorded on %s %s",
+					info->os ?: "Linux", release ?: "of an unknown release");
 	tr_pb_put(&w->out, PF_PACKET_SEQUENCE_FLAGS, PF_STATE_CLEARED);
 	system = tr_pb_begin(&w->out, PF_PACKET_SYSTEM_INFO);
 	uts = tr_pb_begin(&w->out, PF_SYSTEM_UTSNAME);
