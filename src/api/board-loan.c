@@ -61,14 +61,16 @@ void tr_board_pool_expire(struct tr_board_pool *pool)
 		loan_close(loan);
 }
 
-static struct loan *take_idle(struct tr_board_pool *pool, const char *key)
+/* By its key, or with a NULL key by the board's name. */
+static struct loan *take_idle(struct tr_board_pool *pool, const char *key, const char *name)
 {
 	TR_LOCKED(&pool->lock);
 
 	for (guint i = pool->idle->len; i-- > 0;) {
 		const struct loan *loan = pool->idle->pdata[i];
 
-		if (g_str_equal(loan->key, key))
+		if (key ? g_str_equal(loan->key, key) :
+			  g_str_equal(tr_board_get_name(loan->lent.board), name))
 			return g_ptr_array_steal_index(pool->idle, i);
 	}
 	return NULL;
@@ -112,7 +114,7 @@ tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name, GError
 {
 	struct tr_board_pool *pool = call->context ? call->context->boards : NULL;
 	g_autofree char *key = pool ? key_new(name, call->params) : NULL;
-	struct loan *loan = pool ? take_idle(pool, key) : NULL;
+	struct loan *loan = pool ? take_idle(pool, key, NULL) : NULL;
 	tr_board *board;
 
 	if (loan && answers(loan->lent.board, &call->wait))
@@ -136,5 +138,13 @@ void tr_board_loan_free(tr_board_loan *lent)
 	if (loan && loan->pool)
 		put_idle(loan);
 	else if (loan)
+		loan_close(loan);
+}
+
+void tr_call_release_board(struct tr_call *call, const char *name)
+{
+	struct loan *loan;
+
+	while (call->context && (loan = take_idle(call->context->boards, NULL, name)))
 		loan_close(loan);
 }

@@ -20,8 +20,11 @@ typedef struct tr_board_loan {
 tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name,
 				  GError **error) TR_MUST_CHECK;
 /* Free the link's channels first. */
-void tr_board_loan_free(tr_board_loan *loan);
+void tr_board_loan_free(tr_board_loan *lent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board_loan, tr_board_loan_free)
+
+/* Closes the service's idle connections to a board, which would count as using it. */
+void tr_call_release_board(struct tr_call *call, const char *name);
 
 typedef struct tr_trace_loan {
 	struct tr_trace *trace; /* other calls may be reading it too */
@@ -30,7 +33,7 @@ typedef struct tr_trace_loan {
 /* flags are those of tr_trace_open(). A file that has changed is opened afresh. */
 tr_trace_loan *tr_call_open_trace(struct tr_call *call, const char *path, unsigned int flags,
 				  GError **error) TR_MUST_CHECK;
-void tr_trace_loan_free(tr_trace_loan *loan);
+void tr_trace_loan_free(tr_trace_loan *lent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_loan, tr_trace_loan_free)
 
 /* The value must not keep call, or its wait, beyond this function. */
@@ -41,7 +44,7 @@ typedef void *(*tr_derive_fn)(struct tr_trace *trace, struct tr_call *call, GErr
  * The key must spell out every parameter that build() reads. Threads share the value, so it must
  * not change; of a json_object, hand out only what tr_json_copy() makes.
  */
-void *tr_trace_loan_derive(tr_trace_loan *loan, const char *key, tr_derive_fn build,
+void *tr_trace_loan_derive(tr_trace_loan *lent, const char *key, tr_derive_fn build,
 			   GDestroyNotify destroy, GError **error) TR_MUST_CHECK;
 
 /* The rest is for services. */

@@ -22,19 +22,18 @@ GPtrArray *tr_rpc_methods_new(void)
 	return methods;
 }
 
-static void describe_params(const struct tr_op *op, json_object *list)
+static void describe_params(const struct tr_op *op, bool required, json_object *list)
 {
 	g_autoptr(json_object) schema = tr_params_schema_new(op->params, TR_PARAM_CLI_ONLY);
 	g_autoptr(GPtrArray) entries = tr_params_flatten(op->params);
 
-	/* OpenRPC wants the required parameters first. */
-	for (size_t i = 0; i < 2 * (size_t)entries->len; i++) {
-		const struct tr_param *param = entries->pdata[i % entries->len];
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct tr_param *param = entries->pdata[i];
 		json_object *property = tr_json_get(tr_json_get(schema, "properties"), param->name);
-		bool required = param->flags & TR_PARAM_REQUIRED;
 		json_object *descriptor;
 
-		if (param->flags & TR_PARAM_CLI_ONLY || required != (i < entries->len))
+		if (param->flags & TR_PARAM_CLI_ONLY ||
+		    required != !!(param->flags & TR_PARAM_REQUIRED))
 			continue;
 
 		descriptor = tr_json_push_object(list);
@@ -58,7 +57,9 @@ static void describe_method(const struct tr_op *op, json_object *method, json_ob
 	if (op->command)
 		tr_json_set_string(method, "x-command", op->command);
 	tr_json_set_string(method, "paramStructure", "by-name");
-	describe_params(op, tr_json_set_array(method, "params"));
+	/* OpenRPC wants the required parameters first. */
+	describe_params(op, true, tr_json_set_array(method, "params"));
+	describe_params(op, false, tr_json_get(method, "params"));
 
 	result = tr_json_set_object(method, "result");
 	tr_json_set_string(result, "name", op->result_schema ? op->result_schema : "result");

@@ -113,6 +113,7 @@ void tr_outbox_flush(tr_outbox *outbox)
 bool tr_outbox_send(tr_outbox *outbox, const char *text)
 {
 	TR_LOCKED(&outbox->lock);
+	bool was_behind = outbox->bytes;
 	char header[48] = "";
 	char *framed;
 
@@ -122,12 +123,12 @@ bool tr_outbox_send(tr_outbox *outbox, const char *text)
 	if (outbox->headers)
 		g_snprintf(header, sizeof(header), "Content-Length: %zu\r\n\r\n", strlen(text));
 	framed = g_strconcat(header, text, outbox->headers ? "" : "\n", NULL);
-	if (!outbox->bytes)
+	if (!was_behind)
 		outbox->waiting_since_us = g_get_monotonic_time();
 	outbox->bytes += strlen(framed);
 	g_queue_push_tail(&outbox->texts, framed);
 	write_kept(outbox);
-	return outbox->bytes || outbox->closed;
+	return was_behind || outbox->bytes || outbox->closed;
 }
 
 struct tr_outbox_state tr_outbox_get_state(tr_outbox *outbox)

@@ -11,7 +11,7 @@ void tr_outbox_free(tr_outbox *outbox);
 
 /* Whether messages go out with a Content-Length header, or one a line. */
 void tr_outbox_set_headers(tr_outbox *outbox, bool headers);
-/* Writes what the client takes at once, and keeps the rest. Returns whether any is kept. */
+/* Writes what the client takes at once, and keeps the rest. True if the state may differ. */
 bool tr_outbox_send(tr_outbox *outbox, const char *text);
 /* Writes more of what is kept. */
 void tr_outbox_flush(tr_outbox *outbox);
