@@ -10,7 +10,7 @@ static bool acquire(const char *board_name, json_object *options, struct tr_targ
 		    void **lease, const struct tr_observer *observer, const struct tr_wait *wait,
 		    GError **error)
 {
-	target->argv = g_strdupv((char *[]){ "/bin/sh", "-c", NULL });
+	target->argv = g_strdupv((char *[]){ "sh", "-c", NULL });
 	return true;
 }
 

@@ -113,8 +113,8 @@ static void skip_attachment(perf_input *input, uint32_t type, struct perf_bytes 
 	uint64_t size = 0;
 
 	if (type == PERF_USER_TRACING_DATA || type == PERF_USER_AUXTRACE)
-		size = MIN(perf_take_uint(body, type == PERF_USER_AUXTRACE ? 8 : 4),
-			   input->perf->file.size);
+		size = perf_take_uint(body, type == PERF_USER_AUXTRACE ? 8 : 4);
+	size = MIN(size, input->perf->file.size);
 	input->position += size;
 	input->plain.from += MIN(size, input->plain.to - input->plain.from);
 }

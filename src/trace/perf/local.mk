@@ -15,3 +15,4 @@ libtracerec_a_SOURCES += \
 	src/trace/perf/waits.c
 
 schemas += schemas/symbols.schema.json
+fuzzers += tests/fuzz/fuzz-perf
