@@ -192,9 +192,11 @@ def test_loss_on_a_page_that_starts_with_a_time_extend_is_not_hidden(tracerec, t
 @pytest.mark.parametrize("stats, expected", [
     ({"dropped events": 7}, [("dropped", 0, 7, 100, 900)]),
     ({"entries": 3}, [("unread", 0, 3, 100, 900)]),
+    ({"entries": 3, "oldest event ts": "0.000005"}, [("unread", 0, 3, 100, 900)]),
     ({"entries": 2, "read events": 0}, []),
     ({"entries": 1, "read events": 1}, []),
-], ids=["buffer full", "left in the kernel", "read after the statistics", "partly so"])
+], ids=["buffer full", "found by counting", "found by time",
+        "read after the statistics", "partly so"])
 def test_events_missing_at_the_end(tracerec, tmp_path, stats, expected):
     trace = Dat(cpus=2)
     trace.at(100, 0).marker("a").marker("b")

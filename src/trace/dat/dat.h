@@ -18,6 +18,7 @@ struct dat_stats {
 	const char *buffer;
 	int cpu;
 	int64_t entries, overrun, commit_overrun, dropped, read;
+	uint64_t oldest_ts; /* about when the first of the entries was written */
 };
 
 /* One CPU's pages in one buffer. */
@@ -32,6 +33,9 @@ struct dat_source {
 	/* Events are missing after the last one, unless the cause is NULL. */
 	const char *tail_cause;
 	int64_t tail_count;
+	uint64_t last_raw_ts;
+	/* The last `entries` of `expected` events were still in the kernel at its statistics. */
+	int64_t expected, entries;
 };
 
 /* A guest's clock against its host's, at one moment. */
@@ -65,7 +69,7 @@ struct dat {
 	const char *stats_buffer; /* while options are read: whose statistics come next */
 	uint64_t cursor_bytes;
 	struct dat_clock clock;
-	uint64_t end_ns; /* of the last event; only worked out if a source has a tail */
+	uint64_t end_ns; /* of the last event */
 
 	GHashTable *thread_names; /* by tid */
 	GHashTable *printk;	  /* constant strings, still escaped, by address */

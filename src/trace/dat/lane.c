@@ -227,7 +227,7 @@ static void rewind_to(struct dat_lane *lane, uint64_t block)
 	lane->next = lane->end = NULL;
 	lane->next_page = lane->block_size = 0;
 	lane->raw_ts = lane->ts_ns = 0;
-	lane->missed = 0;
+	lane->missed = lane->records = 0;
 	lane->missed_cause = NULL;
 }
 

@@ -15,6 +15,7 @@ struct dat_lane {
 
 	const uint8_t *next, *end; /* the rest of the page */
 	uint64_t raw_ts;
+	int64_t records; /* so far */
 
 	/* What is missing before the current record; the caller resets it. */
 	const char *missed_cause;
@@ -68,6 +69,7 @@ static inline void dat_lane_accept(struct dat_lane *lane, const uint8_t *record,
 	if (G_UNLIKELY(clock->corrected))
 		ts = dat_clock_correct(clock, lane->source->cpu, ts);
 	lane->ts_ns = MAX(lane->ts_ns, ts);
+	lane->records++;
 	lane->record = record;
 	lane->size = size;
 	lane->next = record + size;

@@ -72,6 +72,25 @@ static int64_t get_statistic(const char *text, const char *label)
 		      -1;
 }
 
+/* Seconds to six decimals, or ticks. Rounded down, in either case. */
+static uint64_t get_oldest_ts(const char *text)
+{
+	static const char label[] = "\noldest event ts:";
+	const char *line = strstr(text, label);
+	uint64_t whole, micros;
+	char *end;
+
+	if (!line)
+		return 0;
+
+	whole = g_ascii_strtoull(line + strlen(label), &end, 10);
+	if (*end != '.')
+		return whole;
+
+	micros = whole * 1000000 + g_ascii_strtoull(end + 1, NULL, 10);
+	return micros ? (micros - 1) * 1000 : 0;
+}
+
 /* An instance's statistics follow an option that holds only "Buffer: NAME". */
 static void parse_stats(struct dat *dat, char *text)
 {
@@ -84,6 +103,7 @@ static void parse_stats(struct dat *dat, char *text)
 		.commit_overrun = MAX(get_statistic(text, "\ncommit overrun: "), 0),
 		.dropped = MAX(get_statistic(text, "\ndropped events: "), 0),
 		.read = MAX(get_statistic(text, "\nread events: "), 0),
+		.oldest_ts = get_oldest_ts(text),
 	};
 
 	if (g_str_has_prefix(g_strstrip(text), "Buffer: "))

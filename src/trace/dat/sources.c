@@ -112,8 +112,10 @@ static void end_after_events(const struct dat *dat, struct dat_source *source, i
 		count--;
 
 	source->size = lane.block ? lane.block_offset + lane.next_page - source->offset : 0;
-	if (!count)
+	if (!count) {
 		source->tail_cause = NULL;
+		source->tail_count = 0;
+	}
 	dat_lane_clear(&lane);
 }
 
@@ -121,7 +123,7 @@ bool dat_salvage_sources(struct dat *dat, uint64_t offset, bool compressed, GErr
 {
 	for (size_t i = 0; dat->page_size && i < dat->stats->len; i++) {
 		const struct dat_stats *stats = &g_array_index(dat->stats, struct dat_stats, i);
-		int64_t count = stats->read ? stats->read : stats->entries;
+		int64_t count = stats->read + stats->entries;
 		struct dat_source source = { stats->buffer, stats->cpu, dat->page_size,
 					     .size = UINT64_MAX, .compressed = compressed };
 		struct dat_source *added;

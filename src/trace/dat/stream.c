@@ -30,6 +30,22 @@ static inline void sift_down(struct dat_stream *stream, size_t at)
 	heap[at] = track;
 }
 
+static void end_track(const struct dat_stream *stream, struct dat_track *track)
+{
+	struct dat_lane *lane = &track->lane;
+	const struct dat_source *source = lane->source;
+	int64_t count = source->tail_count;
+
+	if (count >= 0 && stream->from_start && !tr_cursor_get_partial(stream->cursor))
+		count += CLAMP(source->expected - lane->records, 0, source->entries);
+
+	track->ended = true;
+	if (count) {
+		lane->missed = lane->missed ? TR_COUNT_UNKNOWN : count;
+		lane->missed_cause = source->tail_cause ? source->tail_cause : "unread";
+	}
+}
+
 /* Moves a track to its next record, or to the gap before it, or to its end. */
 static enum dat_step advance(struct dat_stream *stream, struct dat_track *track, bool may_load,
 			     GError **error)
@@ -44,13 +60,8 @@ static enum dat_step advance(struct dat_stream *stream, struct dat_track *track,
 	if (step == DAT_STEP_RECORD && !lane->missed)
 		track->due_ns = lane->ts_ns;
 
-	if (step == DAT_STEP_END) {
-		track->ended = true;
-		if (lane->source->tail_cause) {
-			lane->missed = lane->missed ? TR_COUNT_UNKNOWN : lane->source->tail_count;
-			lane->missed_cause = lane->source->tail_cause;
-		}
-	}
+	if (step == DAT_STEP_END)
+		end_track(stream, track);
 	return step;
 }
 
@@ -181,6 +192,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 
 	stream->dat = dat;
 	stream->cursor = cursor;
+	stream->from_start = from_ns <= dat->info->start_ns;
 	stream->tracks = g_new0(struct dat_track, dat->sources->len);
 	stream->heap = g_new(struct dat_track *, dat->sources->len);
 	stream->process_of = g_hash_table_new(NULL, NULL);
@@ -190,7 +202,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 		struct dat_track *track = &stream->tracks[i];
 
 		dat_lane_init(&track->lane, dat, dat_source_at(dat, i), &stream->inflater);
-		if (from_ns > dat->info->start_ns)
+		if (!stream->from_start)
 			dat_lane_seek(&track->lane, from_ns);
 		track->due_ns = dat->info->start_ns;
 		advance(stream, track, true, &stream->error);

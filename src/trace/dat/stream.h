@@ -15,6 +15,7 @@ struct dat_stream {
 	size_t heap_size;
 	bool top_is_spent; /* the earliest track must load a block before it can be placed */
 	GError *error;	   /* held back until the events before it are delivered */
+	bool from_start;
 	size_t next_tgid;
 	GHashTable *process_of; /* by tid, as far as is known */
 	unsigned int linux_version;

@@ -4,7 +4,7 @@
 struct census {
 	int64_t events;
 	int64_t by_kind[TR_N_KINDS];
-	uint64_t last_ns;
+	uint64_t last_ns, last_raw_ts;
 };
 
 /* Damage only ends these scans: it is for the cursor to report, at its place among the events. */
@@ -45,6 +45,7 @@ static bool scan(const struct dat *dat, const struct dat_source *source, uint64_
 		if (++census->events % 65536 == 0)
 			ok = tr_wait_check(wait, error);
 	}
+	census->last_raw_ts = lane.raw_ts;
 	census->last_ns = MAX(census->last_ns, lane.ts_ns);
 	dat_lane_clear(&lane);
 	dat_inflater_clear(&inflater);
@@ -63,41 +64,32 @@ static struct dat_source *find_source(const struct dat *dat, const struct dat_st
 }
 
 /*
- * "entries" were still in the kernel when the statistics were taken. They are lost, unless the
- * recorder read the buffer afterwards.
+ * "entries" were still in the kernel when the statistics were taken. Recorders often read them
+ * afterwards; if the file reaches their time, it is left to a cursor to count whether all are
+ * there.
  */
-static bool count_unread(const struct dat *dat, const struct dat_stats *stats,
-			 const struct dat_source *source, int64_t *unread,
-			 const struct tr_wait *wait, GError **error)
+static int64_t count_unread(const struct dat_stats *stats, struct dat_source *source)
 {
-	struct census census = { 0 };
+	if (!source || source->last_raw_ts < stats->oldest_ts)
+		return stats->entries;
 
-	*unread = source ? 0 : stats->entries;
-	if (!source || !stats->entries || !stats->read)
-		return true;
-	if (!scan(dat, source, 0, &census, wait, error))
-		return false;
-
-	*unread = CLAMP(stats->read + stats->entries - census.events, 0, stats->entries);
-	return true;
+	source->expected = stats->read + stats->entries;
+	source->entries = stats->entries;
+	return 0;
 }
 
-static bool add_loss(struct dat *dat, const struct dat_stats *stats, const struct tr_wait *wait,
-		     GError **error)
+static void add_loss(struct dat *dat, const struct dat_stats *stats)
 {
 	struct dat_source *source = find_source(dat, stats);
+	int64_t unread = count_unread(stats, source);
 	struct tr_loss *loss = &dat->info->loss;
-	int64_t unread;
-
-	if (!count_unread(dat, stats, source, &unread, wait, error))
-		return false;
 
 	tr_loss_add(loss, "dropped", stats->cpu, stats->dropped);
 	tr_loss_add(loss, "unread", stats->cpu, unread);
 	tr_loss_add(loss, "overrun", stats->cpu, stats->overrun);
 	tr_loss_add(loss, "commit_overrun", stats->cpu, stats->commit_overrun);
 	if (!stats->dropped && !unread)
-		return true;
+		return;
 
 	/* No page marks these two. A CPU with no pages gets a source, to carry its gap. */
 	if (!source) {
@@ -110,10 +102,9 @@ static bool add_loss(struct dat *dat, const struct dat_stats *stats, const struc
 		source->tail_cause = stats->dropped ? "dropped" : "unread";
 		source->tail_count = stats->dropped + unread;
 	}
-	return true;
 }
 
-static bool survey_loss(struct dat *dat, const struct tr_wait *wait, GError **error)
+static void survey_loss(struct dat *dat)
 {
 	g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
 
@@ -124,8 +115,7 @@ static bool survey_loss(struct dat *dat, const struct tr_wait *wait, GError **er
 		if (source &&
 		    !g_hash_table_add(counted, GSIZE_TO_POINTER(source - dat_source_at(dat, 0))))
 			continue;
-		if (!add_loss(dat, stats, wait, error))
-			return false;
+		add_loss(dat, stats);
 	}
 
 	dat->info->loss.known = dat->stats->len > 0;
@@ -133,7 +123,6 @@ static bool survey_loss(struct dat *dat, const struct tr_wait *wait, GError **er
 		if (dat_source_at(dat, i)->size &&
 		    !g_hash_table_contains(counted, GSIZE_TO_POINTER(i)))
 			dat->info->loss.known = false;
-	return true;
 }
 
 static bool survey_span(struct dat *dat, const struct tr_wait *wait, GError **error)
@@ -141,20 +130,20 @@ static bool survey_span(struct dat *dat, const struct tr_wait *wait, GError **er
 	struct dat_inflater inflater = { 0 };
 	struct census census = { 0 };
 	uint64_t start_ns = UINT64_MAX;
-	bool has_tail = false;
 
 	for (size_t i = 0; i < dat->sources->len; i++) {
 		uint64_t first_ns = first_time(dat, dat_source_at(dat, i), &inflater);
 
 		start_ns = MIN(start_ns, first_ns);
-		has_tail |= dat_source_at(dat, i)->tail_cause != NULL;
 	}
 	dat_inflater_clear(&inflater);
 	dat->info->start_ns = start_ns == UINT64_MAX ? 0 : start_ns;
 
-	for (size_t i = 0; has_tail && i < dat->sources->len; i++)
+	for (size_t i = 0; i < dat->sources->len; i++) {
 		if (!scan(dat, dat_source_at(dat, i), UINT64_MAX, &census, wait, error))
 			return false;
+		dat_source_at(dat, i)->last_raw_ts = census.last_raw_ts;
+	}
 	dat->end_ns = census.last_ns;
 	return true;
 }
@@ -242,10 +231,11 @@ static int compare_sources(const void *a, const void *b)
 
 bool dat_survey(struct dat *dat, const struct tr_wait *wait, GError **error)
 {
-	if (!survey_loss(dat, wait, error))
+	if (!survey_span(dat, wait, error))
 		return false;
 
+	survey_loss(dat);
 	/* Of events with one time, the top buffer's and the lowest CPU's come first. */
 	g_array_sort(dat->sources, compare_sources);
-	return survey_span(dat, wait, error) && survey_buffers(dat, wait, error);
+	return survey_buffers(dat, wait, error);
 }
