@@ -3,14 +3,16 @@
 
 #include "trace/format.h"
 
+#include <pthread.h>
+
 struct tr_trace {
-	gatomicrefcount refs;
+	int refs;
 	unsigned int flags;
 	const struct tr_format *format;
 	void *reader;
 	struct tr_trace_info info;
 
-	GMutex lock; /* guards the rest, which grows while cursors read */
+	pthread_mutex_t lock; /* guards the rest, which grows while cursors read */
 	GPtrArray *types;
 	GHashTable *types_by_name;
 	GStringChunk *strings;

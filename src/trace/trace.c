@@ -127,8 +127,8 @@ static struct tr_trace *trace_new(unsigned int flags)
 {
 	struct tr_trace *trace = g_new0(struct tr_trace, 1);
 
-	g_atomic_ref_count_init(&trace->refs);
-	g_mutex_init(&trace->lock);
+	trace->refs = 1;
+	pthread_mutex_init(&trace->lock, NULL);
 	trace->flags = flags;
 	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
 	trace->types = g_ptr_array_new();
@@ -162,7 +162,7 @@ struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struc
 
 struct tr_trace *tr_trace_ref(struct tr_trace *trace)
 {
-	g_atomic_ref_count_inc(&trace->refs);
+	g_atomic_int_inc(&trace->refs);
 	return trace;
 }
 
@@ -180,7 +180,7 @@ static void info_clear(struct tr_trace_info *info)
 
 void tr_trace_unref(struct tr_trace *trace)
 {
-	if (!trace || !g_atomic_ref_count_dec(&trace->refs))
+	if (!trace || !g_atomic_int_dec_and_test(&trace->refs))
 		return;
 
 	if (trace->reader)
@@ -189,7 +189,7 @@ void tr_trace_unref(struct tr_trace *trace)
 	g_ptr_array_unref(trace->types);
 	g_hash_table_unref(trace->types_by_name);
 	g_string_chunk_free(trace->strings);
-	g_mutex_clear(&trace->lock);
+	pthread_mutex_destroy(&trace->lock);
 	g_free(trace);
 }
 
@@ -198,16 +198,27 @@ const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace)
 	return &trace->info;
 }
 
-static GMutexLocker *lock(const struct tr_trace *trace)
+static pthread_mutex_t *lock(const struct tr_trace *trace)
 {
-	return g_mutex_locker_new((GMutex *)&trace->lock);
+	pthread_mutex_t *mutex = (pthread_mutex_t *)&trace->lock;
+
+	pthread_mutex_lock(mutex);
+	return mutex;
 }
+
+static void unlock(pthread_mutex_t **mutex)
+{
+	pthread_mutex_unlock(*mutex);
+}
+
+#define LOCK_SCOPE(trace) \
+	G_GNUC_UNUSED pthread_mutex_t *held __attribute__((cleanup(unlock))) = lock(trace)
 
 const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
 					      const char *name, enum tr_kind kind,
 					      const void *reader_data)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+	LOCK_SCOPE(trace);
 	g_autofree char *key = g_strconcat(system, "\n", name, NULL);
 	struct tr_event_type *type = g_hash_table_lookup(trace->types_by_name, key);
 
@@ -229,14 +240,14 @@ const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char
 
 uint32_t tr_trace_get_type_count(const struct tr_trace *trace)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+	LOCK_SCOPE(trace);
 
 	return trace->types->len;
 }
 
 const struct tr_event_type *tr_trace_get_type(const struct tr_trace *trace, uint32_t index)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+	LOCK_SCOPE(trace);
 
 	return index < trace->types->len ? trace->types->pdata[index] : NULL;
 }
@@ -253,7 +264,7 @@ bool tr_trace_declares_kind(const struct tr_trace *trace, enum tr_kind kind)
 
 const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text)
 {
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = lock(trace);
+	LOCK_SCOPE(trace);
 	g_autofree char *copy = g_strndup(text.data ? text.data : "", tr_str_len(text));
 
 	return g_string_chunk_insert_const(trace->strings, copy);

@@ -103,6 +103,11 @@ def test_any_layout_gives_back_what_was_written(tracerec, tmp_path, agrees, seed
         agrees(path)
 
 
+def test_a_long_compressed_trace_is_inflated_ahead_in_the_right_order(tracerec, tmp_path):
+    trace, expected = random_trace(0, 12000, version=7, compression="zstd", cpus=3, page_size=512)
+    assert listed(tracerec, trace.write(tmp_path / "t.dat")) == expected
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_instances_merge_with_the_top_buffer(tracerec, tmp_path, agrees, layout):
     trace = Dat(cpus=2, **LAYOUTS[layout])

@@ -29,6 +29,7 @@ static struct dat *dat_new(struct tr_trace *trace, struct tr_trace_info *info)
 	dat->sources = g_array_new(false, false, sizeof(struct dat_source));
 	g_array_set_clear_func(dat->sources, clear_source);
 	dat->stats = g_array_new(false, false, sizeof(struct dat_stats));
+	pthread_mutex_init(&dat->symbols_lock, NULL);
 	dat->stats_buffer = "";
 	dat->clock.shifts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	dat->thread_names = g_hash_table_new(NULL, NULL);
@@ -52,6 +53,7 @@ static void dat_close(void *reader)
 	g_hash_table_unref(dat->printk);
 	g_array_unref(dat->tgids);
 	dat_symbols_free(dat->symbols);
+	pthread_mutex_destroy(&dat->symbols_lock);
 	g_free(dat);
 }
 

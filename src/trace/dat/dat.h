@@ -5,6 +5,8 @@
 #include "trace/dat/input.h"
 #include "trace/format.h"
 
+#include <pthread.h>
+
 #define DAT_MAX_SOURCES 8192
 
 /* A compressed run of pages. */
@@ -75,6 +77,7 @@ struct dat {
 	GHashTable *printk;	  /* constant strings, still escaped, by address */
 	GArray *tgids;		  /* int32_t pairs of thread and process */
 	struct dat_blob kallsyms;
+	pthread_mutex_t symbols_lock;
 	struct dat_symbols *symbols; /* loaded on first use */
 };
 

@@ -85,10 +85,7 @@ bool dat_inflate(struct dat_inflater *inflater, const struct dat_file *file, uin
 {
 	const char *problem;
 
-	if (packed_size > inflater->capacity) {
-		inflater->capacity = packed_size;
-		inflater->packed = g_realloc(inflater->packed, packed_size);
-	}
+	dat_reserve(&inflater->packed, &inflater->capacity, packed_size);
 	if (!dat_file_read(file, offset, inflater->packed, packed_size, "compressed data", error))
 		return false;
 

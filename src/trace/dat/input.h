@@ -72,6 +72,14 @@ bool dat_truncated(const struct dat_file *file, const char *what, GError **error
 bool dat_file_read(const struct dat_file *file, uint64_t offset, void *to, size_t size,
 		   const char *what, GError **error) TR_MUST_CHECK;
 
+static inline void dat_reserve(uint8_t **buffer, size_t *capacity, size_t size)
+{
+	if (size > *capacity) {
+		*buffer = g_realloc(*buffer, size);
+		*capacity = size;
+	}
+}
+
 /* Keeps the decompressor's working memory between chunks. Starts as zeros. */
 struct dat_inflater {
 	struct ZSTD_DCtx_s *zstd;

@@ -61,10 +61,26 @@ static uint64_t count_blocks(const struct dat_source *source)
 	return (source->size + plain_block_bytes(source) - 1) / plain_block_bytes(source);
 }
 
+static bool fetch_block(struct dat_lane *lane, uint64_t index, struct dat_chunk chunk,
+			GError **error)
+{
+	const struct dat_file *file = &lane->dat->file;
+	bool compressed = lane->source->compressed;
+
+	if (compressed && lane->ahead &&
+	    dat_ahead_take(lane->ahead, lane->source, index, &lane->block, &lane->block_capacity))
+		return true;
+
+	dat_reserve(&lane->block, &lane->block_capacity, chunk.size);
+	if (compressed)
+		return dat_inflate(lane->inflater, file, chunk.offset, chunk.packed_size,
+				   lane->block, chunk.size, error);
+	return dat_file_read(file, chunk.offset, lane->block, chunk.size, "the events", error);
+}
+
 static bool load_block(struct dat_lane *lane, GError **error)
 {
 	const struct dat_source *source = lane->source;
-	const struct dat_file *file = &lane->dat->file;
 	uint64_t index = lane->next_block++;
 	struct dat_chunk chunk = { 0 };
 
@@ -77,18 +93,11 @@ static bool load_block(struct dat_lane *lane, GError **error)
 		chunk.size = MIN(plain_block_bytes(source), source->size - start);
 	}
 
-	if (chunk.size > lane->block_capacity) {
-		lane->block_capacity = chunk.size;
-		lane->block = g_realloc(lane->block, chunk.size);
-	}
 	lane->next = lane->end = NULL;
 	lane->next_page = lane->block_size = 0;
 	lane->block_offset = chunk.offset;
 
-	if (source->compressed ? !dat_inflate(lane->inflater, file, chunk.offset, chunk.packed_size,
-					      lane->block, chunk.size, error) :
-				 !dat_file_read(file, chunk.offset, lane->block, chunk.size,
-						"the events", error))
+	if (!fetch_block(lane, index, chunk, error))
 		return false;
 
 	lane->block_size = chunk.size;

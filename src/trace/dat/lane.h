@@ -1,7 +1,7 @@
 /* Walks the records of one source, a block of ring buffer pages at a time. */
 #pragma once
 
-#include "trace/dat/dat.h"
+#include "trace/dat/ahead.h"
 
 /* A record starts with five bits of type or length, and the time since the previous one. */
 #define DAT_DELTA_BITS 27
@@ -24,6 +24,7 @@ struct dat_lane {
 	const struct dat *dat;
 	const struct dat_source *source;
 	struct dat_inflater *inflater;
+	struct dat_ahead *ahead; /* optional */
 	uint8_t *block;
 	size_t block_size, block_capacity;
 	size_t next_page; /* an offset in the block */

@@ -195,6 +195,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 	stream->from_start = from_ns <= dat->info->start_ns;
 	stream->tracks = g_new0(struct dat_track, dat->sources->len);
 	stream->heap = g_new(struct dat_track *, dat->sources->len);
+	stream->ahead = dat_ahead_new(dat);
 	stream->process_of = g_hash_table_new(NULL, NULL);
 	stream->linux_version = tr_linux_version(dat->info->kernel);
 
@@ -204,6 +205,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 		dat_lane_init(&track->lane, dat, dat_source_at(dat, i), &stream->inflater);
 		if (!stream->from_start)
 			dat_lane_seek(&track->lane, from_ns);
+		track->lane.ahead = stream->ahead;
 		track->due_ns = dat->info->start_ns;
 		advance(stream, track, true, &stream->error);
 		if (!is_finished(track))
@@ -221,6 +223,7 @@ void dat_stop(void *data)
 
 	for (size_t i = 0; i < stream->dat->sources->len; i++)
 		dat_lane_clear(&stream->tracks[i].lane);
+	dat_ahead_free(stream->ahead);
 	dat_inflater_clear(&stream->inflater);
 	dat_printer_free(stream->printer);
 	g_hash_table_unref(stream->process_of);

@@ -10,6 +10,7 @@ struct dat_stream {
 	struct dat *dat;
 	struct tr_cursor *cursor;
 	struct dat_inflater inflater;
+	struct dat_ahead *ahead;
 	struct dat_track *tracks; /* one for each source */
 	struct dat_track **heap;  /* those with more to give, the earliest first */
 	size_t heap_size;

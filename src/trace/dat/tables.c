@@ -135,8 +135,10 @@ const char *dat_get_symbol(struct dat *dat, uint64_t address, uint64_t *start)
 	const struct symbol *symbols;
 	size_t low = 0, high;
 
-	if (g_once_init_enter(&dat->symbols))
-		g_once_init_leave(&dat->symbols, load_symbols(dat));
+	pthread_mutex_lock(&dat->symbols_lock);
+	if (!dat->symbols)
+		dat->symbols = load_symbols(dat);
+	pthread_mutex_unlock(&dat->symbols_lock);
 
 	symbols = (const void *)dat->symbols->sorted->data;
 	high = dat->symbols->sorted->len;

@@ -22,7 +22,7 @@ struct dat_printer {
 };
 
 /* libtraceevent's parser keeps its place in global variables. */
-static GMutex parser_lock;
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void recipe_free(void *data)
 {
@@ -124,9 +124,9 @@ static bool parse_format(struct tep_handle *tep, const struct dat_format *format
 	}
 	g_string_append_printf(text, "\nprint fmt: %s\n", format->print);
 
-	g_mutex_lock(&parser_lock);
+	pthread_mutex_lock(&parser_lock);
 	status = tep_parse_format(tep, &event, text->str, text->len, is_bprint ? "ftrace" : "any");
-	g_mutex_unlock(&parser_lock);
+	pthread_mutex_unlock(&parser_lock);
 	return status == 0 && event && !(event->flags & TEP_EVENT_FL_FAILED);
 }
 
