@@ -66,6 +66,9 @@ bool tr_output_check(const struct tr_output *output, enum tr_error_code code, co
 /* A link that runs a program on the host, with each command as its last argument. */
 tr_link *tr_link_new_process(const char *const *argv, const char *const *terminal_argv);
 
+/* The same for a program with nothing to clean up: freeing its channel kills it. */
+tr_link *tr_link_new_helper(const char *const *argv);
+
 /* Runs a program on the host as tr_link_run() runs a command, with no input. */
 bool tr_process_run(const char *const *argv, struct tr_output *output, const struct tr_wait *wait,
 		    GError **error) TR_MUST_CHECK;

@@ -14,7 +14,7 @@ struct process_link {
 	tr_link link;
 	GStrv argv;
 	GStrv terminal_argv;
-	bool helper; /* its programs only answer a question, so one that is given up on is killed */
+	bool helper;
 };
 
 struct process {
@@ -193,11 +193,18 @@ tr_link *tr_link_new_process(const char *const *argv, const char *const *termina
 	return &self->link;
 }
 
+tr_link *tr_link_new_helper(const char *const *argv)
+{
+	tr_link *link = tr_link_new_process(argv, NULL);
+
+	((struct process_link *)link)->helper = true;
+	return link;
+}
+
 bool tr_process_run(const char *const *argv, struct tr_output *output, const struct tr_wait *wait,
 		    GError **error)
 {
-	g_autoptr(tr_link) link = tr_link_new_process(argv, NULL);
+	g_autoptr(tr_link) link = tr_link_new_helper(argv);
 
-	((struct process_link *)link)->helper = true;
 	return tr_link_run(link, NULL, NULL, output, wait, error);
 }

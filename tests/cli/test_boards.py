@@ -4,9 +4,11 @@ import json
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
+from support.boards import wait_until
 from support.program import validate
 from support.terminal import Terminal
 
@@ -173,3 +175,13 @@ def test_faults_of_ssh_config_are_explained(tracerec, tmp_path, need, listener, 
     os.mkdir(tmp_path / ".ssh")
     (tmp_path / ".ssh/config").write_text(f"HostName 127.0.0.1\nPort {port}\n{config}\n")
     assert cause.format(port) in tracerec("board", "shell", "alias", status=status).stderr
+
+
+def test_a_hung_proxy_command_is_ended(tracerec, tmp_path, need, listener):
+    need("ssh")
+    config = tmp_path / "config-of-ssh"
+    config.write_text("ProxyCommand echo $$ >pid; exec sleep 600\n")
+    tracerec("board", "shell", address(listener), "--ssh-config", config, "--connect-timeout", "1s",
+             status=3)
+    command = Path("/proc", (tmp_path / "pid").read_text().strip(), "exe")
+    wait_until(lambda: not command.exists(), "the proxy command to end")

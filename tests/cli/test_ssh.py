@@ -16,7 +16,7 @@ from support.terminal import Terminal
 
 PASSWORD = "s3 cr'et$"
 FOLDER = "/run/test-ssh"
-SSHD_OPTIONS = ("-f /dev/null -o PidFile=none -o PerSourcePenalties=no "
+SSHD_OPTIONS = ("-f /dev/null -o PidFile=none -o PerSourcePenalties=no -o RekeyLimit=700K "
                 "-o PermitEmptyPasswords=yes -o KbdInteractiveAuthentication=no")
 
 

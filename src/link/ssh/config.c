@@ -64,9 +64,11 @@ static char *expand_new(const struct tr_hop *hop, const char *text)
 	}
 
 	for (; *text; text++) {
-		if (*text != '%' || !text[1])
+		if (*text != '%' || !text[1]) {
 			g_string_append_c(out, *text);
-		else if (*++text == 'p')
+			continue;
+		}
+		if (*++text == 'p')
 			g_string_append_printf(out, "%d", hop->address.port);
 		else if (*text == 'h' || *text == 'r')
 			g_string_append(out, *text == 'h' ? hop->address.host : hop->address.user);

@@ -128,7 +128,7 @@ static tr_link *connect_hop(struct tr_hop *hop, tr_link *through,
 	if (carrier) {
 		channel = tr_session_forward(carrier, hop, wait, error);
 	} else {
-		carrier = tr_link_new_process(shell, NULL);
+		carrier = tr_link_new_helper(shell);
 		channel = tr_link_spawn(carrier, hop->proxy_command, wait, error);
 	}
 	tunnel = channel ? tr_tunnel_new(g_steal_pointer(&carrier), channel, &fd, error) : NULL;

@@ -18,6 +18,7 @@ struct tr_tunnel {
 	tr_cancel *cancel;
 	GThread *thread;
 	GError *error;
+	bool failed;
 	atomic_bool closed;
 };
 
@@ -27,8 +28,7 @@ static void *serve(void *data)
 	struct tr_wait wait = { .cancel = tunnel->cancel };
 	const int fds[3] = { tunnel->fd, tunnel->fd, tunnel->errors_fd };
 
-	if (tr_channel_relay(tunnel->channel, fds, NULL, &wait, &tunnel->error))
-		g_assert(!tunnel->error);
+	tunnel->failed = !tr_channel_relay(tunnel->channel, fds, NULL, &wait, &tunnel->error);
 	atomic_store(&tunnel->closed, true);
 	shutdown(tunnel->fd, SHUT_RDWR);
 	return NULL;
@@ -82,7 +82,7 @@ char *tr_tunnel_cause_new(tr_tunnel *tunnel)
 
 	if (!tunnel || !atomic_load(&tunnel->closed))
 		return NULL;
-	if (tunnel->error)
+	if (tunnel->failed)
 		return tr_error_cause_new(tunnel->error);
 
 	size = lseek(tunnel->errors_fd, 0, SEEK_END);
