@@ -7,7 +7,7 @@ export default [
   {
     rules: { eqeqeq: 'error', 'no-var': 'error', 'prefer-const': 'error' },
   },
-  // Scripts under src are pasted into the HTML report.
-  { files: ['src/**/*.js'], languageOptions: { sourceType: 'script', globals: globals.browser } },
+  // Modules under src are joined into the script of the HTML report.
+  { files: ['src/**/*.js'], languageOptions: { globals: globals.browser } },
   { ignores: ['src/**'], languageOptions: { globals: globals.node } },
 ];

@@ -3,6 +3,7 @@
 #include "api/op-report.h"
 #include "analysis/report.h"
 #include "base/staged.h"
+#include "export/html/html.h"
 #include "export/report/formats.h"
 
 #include <sys/stat.h>
@@ -90,7 +91,7 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 		return false;
 
 	if (g_str_equal(format, "html"))
-		return tr_fail(error, TR_ERROR_USAGE, "this build cannot write HTML");
+		return tr_html_write(trace, report, out, &call->wait, error);
 	if (g_str_equal(format, "json"))
 		fprintf(out, "%s\n", tr_json_get_text(report, true));
 	else if (csv)
@@ -158,6 +159,7 @@ const struct tr_op tr_op_report = {
 	.examples = "tracerec report trace.dat\n"
 		    "tracerec report trace.dat --name cyclictest --sort p99\n"
 		    "tracerec report trace.dat -o timing.md\n"
+		    "tracerec report trace.dat --format html -o report.html\n"
 		    "tracerec report perf.data --format folded",
 	.params = report_params,
 	.result_schema = "report",

@@ -1,0 +1,91 @@
+/* The page's list of events. */
+#include "export/html/page.h"
+
+#define MAX_EVENTS 400000
+#define MAX_FAR_USER_EVENTS 20000 /* outside the windows: they are what people look for */
+#define MAX_TEXT_BYTES 1000
+#define MAX_ALL_TEXT_BYTES (48u << 20)
+
+struct tr_page_events {
+	struct tr_page *page;
+	GString *list, *text;
+	uint64_t last_ns;
+	size_t count, far_user_count, left_out, text_bytes;
+};
+
+tr_page_events *tr_page_events_new(struct tr_page *page)
+{
+	tr_page_events *events = g_new0(tr_page_events, 1);
+
+	events->page = page;
+	events->list = g_string_new(NULL);
+	events->text = g_string_new(NULL);
+	events->last_ns = page->from_ns;
+	return events;
+}
+
+void tr_page_events_free(tr_page_events *events)
+{
+	if (!events)
+		return;
+	g_string_free(events->list, true);
+	g_string_free(events->text, true);
+	g_free(events);
+}
+
+static int32_t add_text(tr_page_events *events, struct tr_cursor *cursor,
+			const struct tr_event *event)
+{
+	GString *text = g_string_truncate(events->text, 0);
+
+	if (events->text_bytes > MAX_ALL_TEXT_BYTES)
+		return tr_page_add_string(events->page, "(left out to keep the page small)");
+	if (event->kind == TR_EVENT_MARKER)
+		g_string_append_len(text, event->marker.text.data,
+				    (gssize)tr_str_len(event->marker.text));
+	else
+		tr_cursor_append_text(cursor, event, text);
+	if (text->len > MAX_TEXT_BYTES) {
+		const char *end = g_utf8_find_prev_char(text->str, text->str + MAX_TEXT_BYTES);
+
+		g_string_append(g_string_truncate(text, end ? end - text->str : 0), "…");
+	}
+	events->text_bytes += text->len;
+	return tr_page_add_string(events->page, g_strstrip(text->str));
+}
+
+void tr_page_events_add(tr_page_events *events, struct tr_tracker *tracker,
+			struct tr_cursor *cursor, const struct tr_event *event)
+{
+	struct tr_page *page = events->page;
+	bool user = event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER;
+	const struct tr_thread *thread;
+	int32_t name, text;
+
+	if (tr_event_is_derived(event) || event->ts_ns < page->from_ns ||
+	    event->ts_ns > page->to_ns)
+		return;
+	if (!tr_page_has_detail(page, event->ts_ns, event->ts_ns) &&
+	    (!user || events->far_user_count++ >= MAX_FAR_USER_EVENTS))
+		return;
+	if (events->count++ >= MAX_EVENTS) {
+		events->left_out++;
+		return;
+	}
+	thread = tr_tracker_get_thread(tracker, event);
+	name = tr_page_add_string(page, event->type->name);
+	text = add_text(events, cursor, event);
+	tr_page_append_numbers(events->list,
+			       (int64_t[]){ (int64_t)(event->ts_ns - events->last_ns), event->cpu,
+					    thread ? (int64_t)thread->index : -1, name, text,
+					    user },
+			       6);
+	events->last_ns = event->ts_ns;
+}
+
+void tr_page_events_finish(tr_page_events *events, json_object *data)
+{
+	tr_json_set(data, "events", tr_page_numbers_new(events->list));
+	tr_json_set_int(data, "events_left_out", (int64_t)events->left_out);
+	tr_json_set_bool(data, "all_user_events", events->far_user_count <= MAX_FAR_USER_EVENTS);
+}

@@ -1,0 +1,96 @@
+/* Fills in page/page.html. */
+#include "export/html/html.h"
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "export/html/page.h"
+
+#include <zlib.h>
+
+#define FOLDER "src/export/html/page/"
+
+/* Without its imports, which one script does not need. */
+static void append_module(GString *script, const char *text)
+{
+	g_autoptr(GRegex) linkage = g_regex_new("^import [^;]*;\\n|^export {};\\n|^export ",
+						G_REGEX_MULTILINE, 0, NULL);
+	g_autofree char *body = g_regex_replace_literal(linkage, text, -1, 0, "", 0, NULL);
+
+	g_string_append(script, body);
+}
+
+/* No module does anything as it loads, so their order does not matter. */
+static char *script_new(void)
+{
+	GString *script = g_string_new("\n");
+
+	for (const struct tr_embedded *file = tr_embedded_files; file->path; file++) {
+		if (g_str_has_prefix(file->path, FOLDER) && g_str_has_suffix(file->path, ".js"))
+			append_module(script, file->text);
+	}
+	g_string_append(script, "main();\n");
+	return g_string_free(script, false);
+}
+
+static char *hash_new(const char *text)
+{
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	uint8_t digest[32];
+	gsize size = sizeof(digest);
+
+	g_checksum_update(checksum, (const uint8_t *)text, -1);
+	g_checksum_get_digest(checksum, digest, &size);
+	return g_base64_encode(digest, size);
+}
+
+/* Compressed and in base64, so nothing from the trace can be taken for markup. */
+static char *pack_new(json_object *data, GError **error)
+{
+	const char *text = tr_json_get_text(data, false);
+	uLongf size = text ? compressBound(strlen(text)) : 0;
+	g_autofree uint8_t *packed = g_try_malloc(size);
+
+	if (packed && compress2(packed, &size, (const uint8_t *)text, strlen(text), 5) == Z_OK)
+		return g_base64_encode(packed, size);
+	tr_fail(error, TR_ERROR_FAILED, "there is not enough memory to make the page");
+	return NULL;
+}
+
+static char *title_new(json_object *report)
+{
+	g_autofree char *name =
+		g_path_get_basename(tr_json_get_string(tr_json_get(report, "info"), "path", ""));
+	g_autofree char *printable = tr_text_printable_new(name);
+
+	return g_markup_escape_text(printable, -1);
+}
+
+/* `values` is pairs of a name, which the template has as {{name}}, and its text. */
+static void fill_in(FILE *out, const char *template, const char *const *values)
+{
+	for (const char *open; (open = strstr(template, "{{")); template = strstr(open, "}}") + 2) {
+		fwrite(template, 1, open - template, out);
+		for (const char *const *value = values; *value; value += 2) {
+			if (g_str_has_prefix(open + 2, value[0]))
+				fputs(value[1], out);
+		}
+	}
+	fputs(template, out);
+}
+
+bool tr_html_write(struct tr_trace *trace, json_object *report, FILE *out,
+		   const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(json_object) data = tr_page_data_new(trace, report, wait, error);
+	g_autofree char *packed = data ? pack_new(data, error) : NULL;
+	g_autofree char *script = script_new();
+	g_autofree char *hash = hash_new(script);
+	g_autofree char *title = title_new(report);
+	const char *style = tr_embedded_get(FOLDER "page.css");
+	const char *const values[] = { "title", title, "style",	 style,	 "data", packed,
+				       "hash",	hash,  "script", script, NULL };
+
+	if (packed)
+		fill_in(out, tr_embedded_get(FOLDER "page.html"), values);
+	return packed != NULL;
+}

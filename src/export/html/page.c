@@ -1,0 +1,287 @@
+/* Gathers the data of the page: the report, its explanations, the timeline and the events. */
+#include "export/html/page.h"
+
+#include "analysis/report.h"
+#include "analysis/report/rows.h"
+#include "analysis/why/why.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+#define EXPLAINED_ROWS 50 /* of each kind */
+#define MAX_ROWS 2000	  /* of each kind of latency, and of threads and processes */
+#define MAX_STACKS 20000
+
+struct pass {
+	struct tr_page *page;
+	struct tr_tracker *tracker;
+	tr_page_tracks *tracks;
+	tr_page_events *events;
+};
+
+int32_t tr_page_add_string(struct tr_page *page, const char *text)
+{
+	void *number;
+
+	if (g_hash_table_lookup_extended(page->numbers, text, NULL, &number))
+		return GPOINTER_TO_INT(number);
+	number = GUINT_TO_POINTER(g_hash_table_size(page->numbers));
+	g_hash_table_insert(page->numbers, g_strdup(text), number);
+	tr_json_push_string(page->strings, text);
+	return GPOINTER_TO_INT(number);
+}
+
+void tr_page_append_numbers(GString *list, const int64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		char digits[24], *start = digits + sizeof(digits);
+		uint64_t rest = numbers[i] < 0 ? -(uint64_t)numbers[i] : (uint64_t)numbers[i];
+
+		do
+			*--start = (char)('0' + rest % 10);
+		while (rest /= 10);
+		if (numbers[i] < 0)
+			*--start = '-';
+		if (list->len)
+			*--start = ',';
+		g_string_append_len(list, start, digits + sizeof(digits) - start);
+	}
+}
+
+static void free_text(json_object *object, void *text)
+{
+	g_free(text);
+}
+
+json_object *tr_page_numbers_new(const GString *list)
+{
+	json_object *array = json_object_new_array_ext(1);
+
+	json_object_set_serializer(array, json_object_userdata_to_json_string,
+				   g_strconcat("[", list->str, "]", NULL), free_text);
+	return array;
+}
+
+static void on_span(void *data, const struct tr_span *span)
+{
+	tr_page_tracks_add(((struct pass *)data)->tracks, span);
+}
+
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+{
+	struct pass *pass = data;
+
+	tr_page_events_add(pass->events, pass->tracker, cursor, event);
+}
+
+static void add_threads(const struct tr_threads *threads, json_object *data)
+{
+	json_object *list = tr_json_set_array(data, "threads");
+
+	for (uint32_t i = 0; i < tr_threads_get_count(threads); i++) {
+		const struct tr_thread *thread = tr_threads_get(threads, i);
+		json_object *row = tr_json_push_object(list);
+
+		tr_json_set_int(row, "tid", thread->tid);
+		tr_json_set_int(row, "pid", thread->pid);
+		tr_json_set_string(row, "name", thread->name);
+		tr_json_set_int(row, "leader", thread->leader->index);
+		tr_json_set_string(row, "process", tr_thread_get_process_name(thread));
+		if (thread->born_ns)
+			tr_json_set_int(row, "born_at_ns", (int64_t)thread->born_ns);
+	}
+}
+
+static bool add_timeline(struct tr_page *page, json_object *data, GError **error)
+{
+	g_autoptr(tr_page_tracks) tracks = tr_page_tracks_new(page);
+	g_autoptr(tr_page_events) events = tr_page_events_new(page);
+	struct pass pass = { .page = page, .tracks = tracks, .events = events };
+	const struct tr_sink sink = {
+		.data = &pass,
+		.spans = TR_ALL_KINDS &
+			 ~(TR_BIT(TR_SPAN_WAKEUP) | TR_BIT(TR_SPAN_TIMER) | TR_BIT(TR_SPAN_IDLE)),
+		.all_cut_spans = true,
+		.span = on_span,
+		.events = TR_ALL_KINDS,
+		.event = on_event,
+	};
+	g_autoptr(tr_tracker) tracker = tr_tracker_new(page->trace, &sink);
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(page->trace, 0, page->wait, error);
+
+	pass.tracker = tracker;
+	if (!cursor || !tr_tracker_run(tracker, cursor, error))
+		return false;
+	add_threads(tr_tracker_get_threads(tracker), data);
+	tr_page_tracks_finish(tracks, data);
+	tr_page_events_finish(events, data);
+	return true;
+}
+
+static bool was_interrupted(const GError *error)
+{
+	return g_error_matches(error, TR_ERROR, TR_ERROR_CANCELLED) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_TIMEOUT);
+}
+
+/* Gives the row a "why", or a "no_why" that says why not. */
+static bool explain(const struct tr_page *page, const tr_timeline *timeline, json_object *row,
+		    GError **error)
+{
+	struct tr_why_query query = TR_WHY_QUERY_INIT;
+	g_autoptr(GError) cause = NULL;
+	g_autofree char *reason = NULL;
+	json_object *why;
+
+	query.tid = (int32_t)tr_json_get_int(row, "max_tid", 0);
+	query.to_ns = tr_json_get_int(row, "max_at_ns", 0);
+	query.from_ns = query.to_ns - tr_json_get_int(row, "max_ns", 0);
+	if (query.tid <= 0 || query.from_ns == query.to_ns)
+		return true;
+	query.worst_wakeup = g_str_equal(tr_json_get_string(row, "kind", ""), "wakeup");
+	why = tr_why_explain(timeline, &query, page->wait, &cause);
+	if (why) {
+		tr_json_set(row, "why", why);
+	} else if (was_interrupted(cause)) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	} else {
+		reason = tr_error_cause_new(cause);
+		tr_json_set_string(row, "no_why", reason);
+	}
+	return true;
+}
+
+/* Keeps the worst rows of each kind, and explains the worst of those. */
+static bool add_explanations(const struct tr_page *page, json_object *report, json_object *left_out,
+			     GError **error)
+{
+	g_autoptr(json_object) kept = json_object_new_array();
+	size_t count = tr_json_length(tr_json_get(report, "latencies"));
+	g_autoptr(tr_timeline) timeline = NULL;
+	g_autoptr(GError) cause = NULL;
+
+	/* A trace too large for a timeline still gets its page. */
+	if (count)
+		timeline = tr_timeline_new(page->trace, page->wait, &cause);
+	if (was_interrupted(cause)) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+	for (const char *const *kind = tr_report_kinds; *kind; kind++) {
+		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, NULL);
+
+		for (unsigned int i = 0; i < MIN(rows->len, MAX_ROWS); i++) {
+			tr_json_push(kept, json_object_get(rows->pdata[i]));
+			if (timeline && i < EXPLAINED_ROWS &&
+			    !explain(page, timeline, rows->pdata[i], error))
+				return false;
+		}
+	}
+	tr_json_set_int(left_out, "latencies", (int64_t)(count - tr_json_length(kept)));
+	tr_json_set(report, "latencies", g_steal_pointer(&kept));
+	return true;
+}
+
+static void shorten(json_object *report, const char *key, size_t most, json_object *left_out)
+{
+	json_object *rows = tr_json_get(report, key);
+	size_t excess = tr_json_length(rows) - MIN(tr_json_length(rows), most);
+
+	if (excess)
+		json_object_array_del_idx(rows, most, excess);
+	tr_json_set_int(left_out, key, (int64_t)excess);
+}
+
+static bool add_report(const struct tr_page *page, json_object *original, json_object *data,
+		       GError **error)
+{
+	json_object *report = tr_json_copy(original);
+	json_object *left_out = tr_json_set_object(data, "rows_left_out");
+
+	tr_json_set(data, "report", report);
+	if (tr_json_length(tr_json_get(report, "stacks")) > MAX_STACKS)
+		tr_rows_sort_array(tr_json_get(report, "stacks"), "samples", "blocked_ns");
+	shorten(report, "stacks", MAX_STACKS, left_out);
+	shorten(report, "processes", MAX_ROWS, left_out);
+	json_object_object_del(report, "threads");
+	json_object_object_del(report, "hot_functions");
+	return add_explanations(page, report, left_out, error);
+}
+
+static bool is_time(const char *key)
+{
+	return g_str_has_suffix(key, "at_ns") || g_str_equal(key, "from_ns") ||
+	       g_str_equal(key, "to_ns") || g_str_equal(key, "start_ns") ||
+	       g_str_equal(key, "end_ns");
+}
+
+/* JavaScript's numbers are exact only for 104 days of nanoseconds. */
+static void shift_times(json_object *value, int64_t origin_ns)
+{
+	for (size_t i = 0; i < tr_json_length(value); i++)
+		shift_times(tr_json_at(value, i), origin_ns);
+	if (!json_object_is_type(value, json_type_object))
+		return;
+	json_object_object_foreach(value, key, member) {
+		if (json_object_is_type(member, json_type_int) && is_time(key))
+			json_object_set_int64(member,
+					      MAX(json_object_get_int64(member), 0) - origin_ns);
+		else if (!g_str_equal(key, "event_counts"))
+			shift_times(member, origin_ns);
+	}
+}
+
+static void add_frame(const struct tr_page *page, json_object *report, json_object *data)
+{
+	json_object *windows = tr_json_set_array(data, "windows");
+	json_object *states = tr_json_set_array(data, "states");
+	g_autofree char *origin = g_strdup_printf("%" PRIu64, page->from_ns);
+	g_autoptr(GString) word = g_string_new(NULL);
+
+	tr_json_set_string(data, "origin", origin);
+	tr_json_set_int(data, "duration_ns", (int64_t)(page->to_ns - page->from_ns));
+	tr_json_set_bool(data, "whole", page->whole);
+	tr_shell_append(word, tr_json_get_string(tr_json_get(report, "info"), "path", "TRACE"));
+	if (tr_json_get_string(tr_json_get(report, "info"), "partial", NULL))
+		g_string_append(word, " --partial");
+	tr_json_set_string(data, "argument", word->str);
+	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++)
+		tr_json_push_string(states, tr_thread_state_name(state));
+	for (unsigned int i = 0; i < page->windows->len; i++) {
+		struct tr_page_window window =
+			g_array_index(page->windows, struct tr_page_window, i);
+		json_object *row = tr_json_push_object(windows);
+
+		tr_json_set_int(row, "from_ns", (int64_t)window.from_ns);
+		tr_json_set_int(row, "to_ns", (int64_t)window.to_ns);
+	}
+}
+
+json_object *tr_page_data_new(struct tr_trace *trace, json_object *report,
+			      const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(json_object) data = json_object_new_object();
+	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_page_window));
+	g_autoptr(GHashTable) numbers =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	json_object *info = tr_json_get(report, "info");
+	json_object *selection = tr_json_get(report, "selection");
+	struct tr_page page = {
+		.trace = trace,
+		.wait = wait,
+		.from_ns =
+			tr_json_get_int(selection, "from_ns", tr_json_get_int(info, "start_ns", 0)),
+		.to_ns = tr_json_get_int(selection, "to_ns", tr_json_get_int(info, "end_ns", 0)),
+		.windows = windows,
+		.numbers = numbers,
+		.strings = tr_json_set_array(data, "strings"),
+	};
+
+	if (!tr_page_choose_windows(&page, report, error) ||
+	    !add_report(&page, report, data, error) || !add_timeline(&page, data, error))
+		return NULL;
+	add_frame(&page, report, data);
+	shift_times(data, (int64_t)page.from_ns);
+	return g_steal_pointer(&data);
+}

@@ -1,0 +1,168 @@
+/** @import { Model } from './model.js' */
+/** @import { TimeRange, Track } from './types.js' */
+
+/** A canvas, ready for one frame, in CSS pixels and the theme's colours. */
+export class Brush {
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @param {number} width
+   * @param {number} height
+   */
+  constructor(canvas, width, height) {
+    this.width = width;
+    this.height = height;
+    this.style = getComputedStyle(document.body);
+    /** @type {Map<string, string>} */
+    this.colours = new Map();
+    canvas.width = Math.round(width * devicePixelRatio);
+    canvas.height = Math.round(height * devicePixelRatio);
+    Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+    this.ctx = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+    this.ctx.scale(devicePixelRatio, devicePixelRatio);
+    this.ctx.font = `11px ${this.style.fontFamily}`;
+    this.ctx.textBaseline = 'middle';
+  }
+
+  /** @param {string} name A colour of the theme, or one that starts with '#'. */
+  colour(name) {
+    if (name.startsWith('#')) return name;
+    if (!this.colours.has(name)) this.colours.set(name, this.style.getPropertyValue(`--${name}`));
+    return this.colours.get(name) ?? '';
+  }
+
+  /**
+   * @param {string} colour
+   * @param {number} left
+   * @param {number} right Either end may be far outside the canvas.
+   * @param {number} top
+   * @param {number} height
+   */
+  box(colour, left, right, top, height, alpha = 1) {
+    const [x, end] = [Math.max(left, -2), Math.min(right, this.width + 2)];
+    if (end <= x) return;
+    this.ctx.globalAlpha = alpha;
+    this.ctx.fillStyle = this.colour(colour);
+    this.ctx.fillRect(x, top, end - x, height);
+    this.ctx.globalAlpha = 1;
+  }
+
+  /**
+   * Centred between the ends, and shortened to fit: first by a thread's id.
+   * @param {string} text
+   * @param {string} colour
+   * @param {number} left
+   * @param {number} right
+   * @param {number} y
+   */
+  label(text, colour, left, right, y) {
+    const [x, end] = [Math.max(left, 0), Math.min(right, this.width)];
+    if (end - x < 24) return;
+    const fits = Math.floor(text.length * (end - x - 8) / this.ctx.measureText(text).width);
+    this.ctx.fillStyle = this.colour(colour);
+    this.ctx.textAlign = 'center';
+    if (fits >= text.length) this.ctx.fillText(text, (x + end) / 2, y + 0.5);
+    else if (/ \(\d+\)$/.test(text)) this.label(text.replace(/ \(\d+\)$/, ''), colour, left, right, y);
+    else if (fits > 4) this.ctx.fillText(`${text.slice(0, fits - 2)}…`, (x + end) / 2, y + 0.5);
+  }
+
+  /**
+   * @param {string} colour
+   * @param {number[][]} points
+   */
+  polygon(colour, points) {
+    this.ctx.beginPath();
+    for (const [x, y] of points) this.ctx.lineTo(x, y);
+    this.ctx.fillStyle = this.colour(colour);
+    this.ctx.fill();
+  }
+
+  /**
+   * @param {number} left
+   * @param {number} right
+   * @param {number} top
+   * @param {number} height
+   */
+  hatch(left, right, top, height, alpha = 1) {
+    const { ctx } = this;
+    const [x, end] = [Math.max(left, -2), Math.min(Math.max(right, left + 1), this.width)];
+    if (end <= x) return;
+    this.box('lost', x, end, top, height, 0.09 * alpha);
+    ctx.save();
+    ctx.beginPath();
+    ctx.rect(x, top, end - x, height);
+    ctx.clip();
+    ctx.beginPath();
+    for (let sum = Math.floor((x + top) / 9) * 9; sum < end + top + height; sum += 9) {
+      ctx.moveTo(sum - top, top);
+      ctx.lineTo(sum - top - height, top + height);
+    }
+    ctx.globalAlpha = 0.45 * alpha;
+    ctx.strokeStyle = this.colour('lost');
+    ctx.stroke();
+    ctx.restore();
+  }
+}
+
+/** How much of each pixel of a row is filled, and by what most. */
+export class Columns {
+  /** @param {number} width */
+  constructor(width) {
+    this.cover = new Float32Array(Math.ceil(width) + 1);
+    this.most = new Float32Array(this.cover.length);
+    this.labels = new Int32Array(this.cover.length);
+  }
+
+  /**
+   * @param {number} left
+   * @param {number} right
+   * @param {number} share
+   * @param {number} label
+   */
+  add(left, right, share, label) {
+    for (let x = Math.max(Math.floor(left), 0); x <= right && x < this.cover.length; x++) {
+      const part = Math.max(Math.min(right, x + 1) - Math.max(left, x), 1e-6) * share;
+      this.cover[x] += part;
+      if (part > this.most[x]) {
+        this.most[x] = part;
+        this.labels[x] = label;
+      }
+    }
+  }
+}
+
+/**
+ * For each pixel, how many of the tracks' CPUs or threads run.
+ * @param {Model} model
+ * @param {Track[]} tracks
+ * @param {{range: TimeRange, exact: boolean}[]} parts
+ * @param {(time: number) => number} x
+ * @param {number} width
+ */
+export function usageColumns(model, tracks, parts, x, width) {
+  const columns = new Columns(width);
+  const running = model.data.states.indexOf('running');
+  for (const track of tracks) {
+    for (const { range, exact } of parts) {
+      model.forEachPiece(track, range, exact, (from, to, share, label) => {
+        if (track.kind === 'cpu' ? label : label === running) columns.add(x(from), x(to), share, 0);
+      });
+    }
+  }
+  return columns.cover;
+}
+
+/**
+ * Ranges that overlap or nearly touch, as one.
+ * @param {TimeRange[]} ranges
+ * @param {number} slack
+ */
+export function joinRanges(ranges, slack) {
+  /** @type {TimeRange[]} */
+  const joined = [];
+  for (const { from, to } of [...ranges].sort((a, b) => a.from - b.from)) {
+    const last = joined.at(-1);
+    if (last && from <= last.to + slack) last.to = Math.max(last.to, to);
+    else joined.push({ from, to });
+  }
+  return joined;
+}

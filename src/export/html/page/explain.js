@@ -1,0 +1,178 @@
+// One row of the hot spots: its worst case, why that was slow, and how the others compare.
+
+/** @import { Column } from './table.js' */
+/** @import { Actor, Delay, Histogram, Latency, Why } from './types.js' */
+/** @import { View } from './view.js' */
+import { el, meter, swatch } from './dom.js';
+import { counted, formatCount, formatDuration } from './format.js';
+import { lowerBound, readSlice } from './model.js';
+import { numberColumn, table } from './table.js';
+
+/** @type {Record<string, [string, string]>} The name of one, and of the kind. */
+export const LATENCY_NAMES = {
+  wakeup: ['wakeup', 'Wakeups'],
+  irq: ['interrupt', 'Interrupts'],
+  softirq: ['softirq', 'Softirqs'],
+  ipi: ['IPI', 'IPIs'],
+  timer: ['timer', 'Timers'],
+  scheduler: ['scheduler run', 'Scheduler'],
+  syscall: ['call', 'System calls'],
+  function: ['call', 'Functions'],
+  lock_wait: ['wait', 'Lock waits'],
+  lock_hold: ['hold', 'Lock holds'],
+};
+
+const WHY_STATES = [
+  ['running_ns', 'running', 'var(--running)'],
+  ['waiting_for_cpu_ns', 'waiting for a CPU', 'var(--waiting)'],
+  ['blocked_ns', 'blocked', 'var(--blocked)'],
+  ['interrupted_ns', 'interrupted', 'var(--irq)'],
+  ['unknown_ns', 'unknown', 'var(--sleeping)'],
+];
+
+/** @type {Record<string, string>} */
+const VERDICTS = { cpu_bound: 'CPU-bound', waiting_for_cpu: 'waiting for a CPU' };
+
+/** @param {Latency} row */
+export function worstCase(row) {
+  return { from: row.max_at_ns - row.max_ns, to: row.max_at_ns };
+}
+
+/**
+ * Heights go by the square root, so that the rare slow ones can be seen.
+ * @param {Histogram} histogram
+ * @param {number} first The power of two of the first bar.
+ * @param {number} last
+ */
+export function histogramBars({ first_log2_ns: own, counts }, first, last) {
+  const most = Math.max(...counts);
+  return el('div', 'histogram', ...Array.from({ length: last - first + 1 }, (_, i) => {
+    const count = counts[first + i - own] ?? 0;
+    const bar = el('span');
+    bar.style.height = count ? `max(2px, ${100 * Math.sqrt(count / most)}%)` : '0';
+    bar.title = `${formatCount(count)} from ${formatDuration(2 ** (first + i))} ` +
+      `to ${formatDuration(2 ** (first + i + 1))}`;
+    return bar;
+  }));
+}
+
+/** @param {Latency} row */
+function distribution({ histogram, count, kind, errnos = [] }) {
+  const { first_log2_ns: first, counts } = histogram;
+  const bars = histogramBars(histogram, first, first + counts.length - 1);
+  const every = Math.ceil(counts.length / 10);
+  bars.classList.add('large');
+  return [
+    el('h3', '', `All ${counted(count, LATENCY_NAMES[kind]?.[0] ?? 'case')}`),
+    bars,
+    el('div', 'axis', ...counts.map((_, i) => el('span', '', !(i % every) && formatDuration(2 ** (first + i))))),
+    errnos.length > 0 && el('h3', '', 'Errors'),
+    el('p', '', errnos.map((error) => `${error.name ?? error.errno} × ${formatCount(error.count)}`).join(', ')),
+  ];
+}
+
+/**
+ * @param {Record<string, number>} states
+ * @param {number} whole
+ */
+function stateMeter(states, whole) {
+  return meter(WHY_STATES.map(([key, , colour]) => [states[key] / whole, colour]));
+}
+
+/** @param {Actor} actor */
+function actorText({ label, priority }) {
+  return priority === undefined || label.includes('priority') ? label : `${label}, priority ${priority}`;
+}
+
+/**
+ * @template {Delay} Item
+ * @param {View} view
+ * @param {string} title
+ * @param {Item[]} delays
+ * @param {Column<Item>} cause
+ */
+function delayTable(view, title, delays, cause) {
+  if (!delays.length) return [];
+  return [el('h3', '', title), table(delays, [
+    cause,
+    { title: 'Delayed', style: 'left', cell: (delay) => delay.thread.label },
+    numberColumn('Times', (delay) => delay.count, formatCount),
+    numberColumn('Time', (delay) => delay.ns, formatDuration),
+  ], { choose: (delay) => view.jump({ from: delay.longest_at_ns, to: delay.longest_at_ns + delay.longest_ns }) })];
+}
+
+/**
+ * @param {View} view
+ * @param {Why} why
+ */
+function evidence(view, why) {
+  const whole = Math.max(why.path[0]?.ns ?? 0, 1);
+  /** @type {Column<Delay>} */
+  const by = { title: 'By', style: 'wide', cell: (delay) => actorText(delay.by) };
+  return [
+    ...(why.path.length < 2 ? [] : [el('h3', '', 'Critical path'), table(why.path, [
+      { title: 'Waited for', style: 'wide',
+        cell: ({ depth, actor }) => `${'\u2003'.repeat(Math.max(depth - 1, 0))}${depth ? '└ ' : ''}${actor.label}` },
+      { title: '', style: 'wide',
+        cell: ({ states, ns }) => states ? stateMeter(states, whole) : meter([[ns / whole, 'var(--dim)']]) },
+      { title: 'Time', cell: ({ ns }) => formatDuration(ns) },
+    ])]),
+    ...delayTable(view, 'Who held the CPU', why.cpu_holders, by),
+    ...delayTable(view, 'Interrupts', why.interrupts, by),
+    ...delayTable(view, 'Waits', why.waits, { title: 'In, and ended by', style: 'wide',
+      cell: (wait) => Object.assign(el('span', '', `${wait.call ?? wait.stack[0] ?? 'sleep'} · ${wait.by.label}`),
+        { title: wait.stack.join('\n') }) }),
+    why.unknowns.length > 0 && el('h3', '', 'What the trace cannot tell'),
+    ...why.unknowns.map(({ text }) => el('p', '', text)),
+    why.record_command && el('code', '', why.record_command),
+  ];
+}
+
+/** @param {Why} why */
+function verdict(why) {
+  const present = WHY_STATES.filter(([key]) => why.states[key]);
+  return [
+    el('p', 'summary', why.summary.join(' ')),
+    stateMeter(why.states, present.reduce((sum, [key]) => sum + why.states[key], 0)),
+    el('div', 'keys', ...present.map(([key, name, colour]) =>
+      el('span', '', swatch(colour), `${name} ${formatDuration(why.states[key])}`))),
+  ];
+}
+
+/**
+ * The threads of a worst case: its own, those that it waited for, and its waker.
+ * @param {View} view
+ * @param {Latency} row
+ */
+export function threadsOfCase({ model }, { why, max_tid: tid, max_at_ns: at }) {
+  const actors = why ? [why.culprit, ...why.path.map(({ actor }) => actor), ...why.cpu_holders.map(({ by }) => by)] : [];
+  const tids = new Set([tid, ...actors.flatMap((actor) => actor?.kind === 'thread' ? [actor.id] : [])]);
+  const threads = [...tids].slice(0, 6).map((id) => model.findThread(id, at));
+  const track = model.stateTracks.get(threads[0]);
+  const index = track ? lowerBound(track.end.length, (i) => track.end[i], at) : 0;
+  return track?.end[index] === at ? [...threads, readSlice({ track, index }).b] : threads;
+}
+
+/**
+ * @param {View} view
+ * @param {Latency} row
+ */
+export function explanation(view, row) {
+  const { model } = view;
+  const { why } = row;
+  const range = worstCase(row);
+  const thread = model.threadName(model.findThread(row.max_tid, range.to));
+  const where = [thread && `in ${thread}`, row.max_cpu !== null && `on CPU ${row.max_cpu}`];
+  return el('div', 'explanation',
+    el('h2', '', `${row.name}: worst ${LATENCY_NAMES[row.kind]?.[0] ?? 'case'}, ${formatDuration(row.max_ns)}`,
+      why && el('span', 'verdict', VERDICTS[why.verdict] ?? why.verdict)),
+    ...(why ? [...verdict(why), ...evidence(view, why)] : [
+      el('p', '', `${[`It began at ${model.timestamp(range.from)}`, ...where].filter(Boolean).join(' ')}.`),
+      row.no_why && el('p', 'dim', `There is no explanation: ${row.no_why}.`),
+    ]),
+    ...distribution(row),
+    !!row.max_tid && !row.no_why && el('div', '', el('h3', '', 'The same at a terminal'),
+      el('code', '', model.command('why', range, '--thread', String(row.max_tid)))),
+    !model.hasDetail(range) && el('div', '', el('h3', '', 'A page with all of this case in full'),
+      el('code', '', model.command('report', range, '--format html -o case.html'))));
+}

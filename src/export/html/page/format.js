@@ -1,0 +1,66 @@
+// Numbers and colours, as people read them.
+
+const PALETTE = ['#7fb2f0', '#8fd0a0', '#e9b872', '#c7a2ea', '#6fcfcf', '#f09aa8', '#b9cc6e',
+  '#9ca8f2', '#e8a37c', '#7cc6e8', '#dfa0d6', '#d9c96a', '#86c9b4', '#b5b0d8', '#cdb394'];
+
+/**
+ * Three significant digits.
+ * @param {number} ns
+ */
+export function formatDuration(ns) {
+  if (ns < 999.5) return `${Math.round(ns)} ns`;
+  if (ns < 999.5e3) return `${(ns / 1e3).toPrecision(3)} µs`;
+  if (ns < 999.5e6) return `${(ns / 1e6).toPrecision(3)} ms`;
+  return `${ns < 999.5e9 ? (ns / 1e9).toPrecision(3) : Math.round(ns / 1e9)} s`;
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+  return count.toLocaleString('en-US');
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** @param {number|null} percent */
+export function formatPercent(percent) {
+  return percent === null ? '–' : `${percent.toFixed(1)}%`;
+}
+
+/**
+ * Equal texts get one colour, on which dark text is legible in either theme.
+ * @param {string} text
+ */
+export function colourOf(text) {
+  let hash = 2166136261;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 16777619);
+  return PALETTE[(hash >>> 4) % PALETTE.length];
+}
+
+/**
+ * The name of the theme's colour for a thread's state.
+ * @param {string} state
+ */
+export function stateColourName(state) {
+  if (state === 'running' || state === 'blocked') return state;
+  return state === 'runnable' || state === 'preempted' ? 'waiting' : 'sleeping';
+}
+
+/**
+ * Words must all occur, in any letter case; one with a minus in front must not.
+ * @param {string} query
+ * @returns {(text: string) => boolean}
+ */
+export function matcher(query) {
+  const words = query.toLowerCase().split(/\s+/).filter((word) => word && word !== '-');
+  return (text) => {
+    const lower = text.toLowerCase();
+    return words.every((word) =>
+      word.startsWith('-') ? !lower.includes(word.slice(1)) : lower.includes(word));
+  };
+}

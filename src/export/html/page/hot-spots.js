@@ -1,0 +1,70 @@
+// The tabs of hot spots and of system calls.
+
+/** @import { Column } from './table.js' */
+/** @import { Latency } from './types.js' */
+/** @import { View } from './view.js' */
+import { chips, el, searchBox } from './dom.js';
+import { explanation, histogramBars, LATENCY_NAMES, threadsOfCase, worstCase } from './explain.js';
+import { formatCount, formatDuration, matcher } from './format.js';
+import { numberColumn, table } from './table.js';
+
+/**
+ * @param {Latency[]} rows All of one kind. Their histograms get one scale.
+ * @returns {Column<Latency>[]}
+ */
+function latencyColumns(rows) {
+  const first = Math.min(...rows.map(({ histogram }) => histogram.first_log2_ns));
+  const last = Math.max(...rows.map(({ histogram }) => histogram.first_log2_ns + histogram.counts.length - 1));
+  const { kind } = rows[0];
+  const numbered = kind === 'wakeup' || kind === 'irq';
+  return [
+    { title: kind === 'wakeup' ? 'Thread' : 'Name', style: 'wide', key: (row) => row.name,
+      cell: (row) => el('span', '', row.name, numbered && el('span', 'dim', ` ${row.id}`)) },
+    numberColumn('Count', (row) => row.count, formatCount),
+    ...(kind === 'syscall' ? [numberColumn('Errors', (/** @type {Latency} */ row) => row.errors, formatCount)] : []),
+    numberColumn('Total', (row) => row.total_ns, formatDuration),
+    numberColumn('Median', (row) => row.p50_ns, formatDuration),
+    numberColumn('p99', (row) => row.p99_ns, formatDuration),
+    numberColumn('Worst', (row) => row.max_ns, formatDuration),
+    { title: 'Histogram', style: 'left', cell: (row) => histogramBars(row.histogram, first, last) },
+  ];
+}
+
+/**
+ * @param {View} view
+ * @param {Latency[]} latencies At least one; by kind, and the worst of each first.
+ */
+export function hotSpotsPanel(view, latencies) {
+  const kinds = [...new Set(latencies.map((row) => row.kind))];
+  const [list, detail] = [el('div', 'scroll'), el('div', 'pad')];
+  const search = searchBox('Filter by name', fill);
+  let kind = kinds[0];
+
+  /** @param {Latency} row */
+  function describe(row) {
+    detail.replaceChildren(explanation(view, row));
+    detail.scrollTop = 0;
+  }
+
+  function fill() {
+    const matches = matcher(search.value);
+    const ofKind = latencies.filter((row) => row.kind === kind);
+    const rows = ofKind.filter((row) => matches(`${row.name} ${row.id}`));
+    list.replaceChildren(table(rows, latencyColumns(ofKind), {
+      sort: 'Worst',
+      chosen: rows[0],
+      choose: (row) => {
+        describe(row);
+        view.jump(worstCase(row), threadsOfCase(view, row));
+      },
+    }));
+    if (rows.length) describe(rows[0]);
+  }
+
+  fill();
+  return el('div', 'split', el('div', 'stack', el('div', 'tools',
+    ...(kinds.length < 2 ? [] : chips(kinds.map((name) => LATENCY_NAMES[name]?.[1] ?? name), (index) => {
+      kind = kinds[index];
+      fill();
+    })), search, el('span', 'dim', 'Click a row to see its worst case')), list), detail);
+}

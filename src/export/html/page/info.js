@@ -1,0 +1,107 @@
+// What the trace is and what it lacks: the page's header, its banners and the last tab.
+
+/** @import { Model } from './model.js' */
+/** @import { View } from './view.js' */
+import { byId, el, pairs, swatch } from './dom.js';
+import { counted, formatCount, formatDuration, formatPercent } from './format.js';
+import { numberColumn, table } from './table.js';
+
+/** @param {Model} model */
+function lossText({ report: { loss } }) {
+  if (loss.status !== 'lost') return loss.status === 'none' ? 'No events lost' : 'Loss unknown';
+  if (!loss.events) return 'Events lost';
+  return `${loss.lower_bound ? 'At least ' : ''}${counted(loss.events, 'event')} lost`;
+}
+
+/** @param {Model} model */
+function omissions({ data }) {
+  /** @type {[number, string][]} */
+  const parts = [[data.threads_left_out, 'quieter thread'], [data.slices_left_out, 'slice'],
+    [data.events_left_out, 'event'], [data.rows_left_out.latencies, 'lesser hot spot'],
+    [data.rows_left_out.processes, 'row of CPU usage'], [data.rows_left_out.stacks, 'rarer stack']];
+  return [...parts.filter(([count]) => count).map(([count, noun]) => counted(count, noun)),
+    ...(data.all_user_events ? [] : ['the later user events outside the full detail'])];
+}
+
+/** @param {View} view */
+function overviewBanner(view) {
+  const { model } = view;
+  const share = model.windows.reduce((sum, { from, to }) => sum + to - from, 0) / model.all.to;
+  const command = el('code');
+  const update = () => { command.textContent = model.command('report', view, '--format html -o part.html'); };
+  view.addEventListener('view', update);
+  update();
+  return el('p', 'banner', el('b', '', 'Large trace. '),
+    `The tables cover all of it. The timeline is an overview, with full detail in ${formatPercent(100 * share)} ` +
+    `of it, ${model.report.latencies.length ? 'around the worst cases' : 'at its start'} (green in the top strip). `,
+    el('br'), 'For the range in view: ', command);
+}
+
+/** @param {View} view */
+function banners(view) {
+  const { model } = view;
+  const { info, loss, selection } = model.report;
+  const left = omissions(model);
+  const narrowed = Object.entries(selection ?? {}).filter(([, value]) => Array.isArray(value) && value.length);
+  return [
+    !!info.partial && el('p', 'banner bad', el('b', '', 'Only a part of the trace could be read. '), `${info.partial}.`),
+    loss.status === 'lost' && el('p', 'banner bad', el('b', '', `${lossText(model)}. `),
+      loss.events ? '' : 'The tracer did not count them. ',
+      model.gaps.length ? 'The timeline is hatched where they are missing. ' : 'The trace does not say when. ',
+      'Nothing is measured across a gap, so counts and totals are too low.'),
+    !model.data.whole && overviewBanner(view),
+    !!selection && el('p', 'banner', `This page covers ${model.timestamp(0)} to ${model.timestamp(model.all.to)}.`,
+      narrowed.length > 0 && ` Its tables are only of ${narrowed.map(([key, value]) => `${key} ${value}`).join(' and ')}.`),
+    left.length > 0 && el('p', 'banner', `Left out to keep the page small: ${left.join(', ')}.`),
+    !info.events && el('p', 'banner', 'There are no events.'),
+  ];
+}
+
+/** @param {View} view */
+export function fillHeader(view) {
+  const { model } = view;
+  const { info, loss, recording } = model.report;
+  byId('facts').textContent = [recording?.board?.name ?? info.hostname, `${info.os} ${info.kernel ?? ''}`.trim(),
+    counted(Number(info.cpus), 'CPU'), formatDuration(model.data.duration_ns),
+    counted(Number(info.events), 'event')].filter(Boolean).join(' · ');
+  Object.assign(byId('loss'), { className: loss.status, textContent: lossText(model),
+    title: loss.status === 'unknown' ? 'This trace does not say whether events were lost.' : '' });
+  byId('banners').replaceChildren(el('div', '', ...banners(view)));
+  byId('origin').textContent = `Time since ${model.timestamp(0)}`;
+  byId('legend').append(...[['running', 'running'], ['waiting', 'runnable'], ['blocked', 'blocked'], ['irq', 'interrupt'],
+    ['softirq', 'softirq'], ['user', 'user']].map(([colour, name]) => el('span', '', swatch(`var(--${colour})`), name)));
+}
+
+/** @param {View} view */
+function lossTable(view) {
+  const { model } = view;
+  const time = (/** @type {number} */ ns) => model.timestamp(ns);
+  return table(model.report.loss.details, [
+    { title: 'Cause', style: 'left', cell: (gap) => gap.cause },
+    numberColumn('CPU', (gap) => gap.cpu, String),
+    numberColumn('Events', (gap) => gap.events, formatCount),
+    numberColumn('From', (gap) => gap.from_ns, time),
+    numberColumn('To', (gap) => gap.to_ns, time),
+  ], { choose: ({ from_ns: from, to_ns: to }) => from !== null && to !== null && view.jump({ from, to }) });
+}
+
+/** @param {View} view */
+export function infoPanel(view) {
+  const { model } = view;
+  const { info, loss, notes, recording, event_counts: counts } = model.report;
+  const join = (/** @type {unknown[]} */ ...parts) => parts.filter(Boolean).join(' ');
+  return el('div', 'split', el('div', 'pad',
+    pairs([['Trace', join(info.path)], ['Format', join(info.format, info.version, info.compression)],
+      ['Tracer', join(recording?.tool ?? info.tracer)], ['Recording', recording?.status],
+      ['Board', join(recording?.board?.name ?? info.hostname)], ['System', join(info.os, info.kernel, info.arch)],
+      ['Clock', join(info.clock)], ['Time', `${model.timestamp(0)} to ${model.timestamp(model.data.duration_ns)}`],
+      ['Loss', lossText(model)]]),
+    loss.details.length > 0 && lossTable(view),
+    notes.length > 0 && el('h3', '', 'Notes'), ...notes.map((text) => el('p', '', text)),
+    el('h3', '', 'To explore all of it in Perfetto'),
+    el('code', '', `tracerec export ${model.data.argument} -o trace.pftrace`)),
+  el('div', 'scroll', table(Object.entries(counts), [
+    { title: 'Event', style: 'wide', key: ([name]) => name, cell: ([name]) => name },
+    numberColumn('Count', ([, count]) => count, formatCount),
+  ], { sort: 'Count' })));
+}

@@ -1,0 +1,124 @@
+// Puts the page together. html.c joins the modules into one script, and calls main().
+
+import { button, byId, el } from './dom.js';
+import { eventsPanel } from './events.js';
+import { flamePanel } from './flame.js';
+import { hotSpotsPanel } from './hot-spots.js';
+import { fillHeader, infoPanel } from './info.js';
+import { bindKeys, bindMouse, follow } from './input.js';
+import { loadModel } from './model.js';
+import { Painter } from './paint.js';
+import { Layout } from './rows.js';
+import { selectionPanel } from './selection.js';
+import { usagePanel } from './usage.js';
+import { View } from './view.js';
+
+/** @param {View} view */
+function setUpTabs(view) {
+  const { latencies, processes, stacks } = view.model.report;
+  const calls = latencies.filter(({ kind }) => kind === 'syscall');
+  const others = latencies.filter(({ kind }) => kind !== 'syscall');
+  /** @type {[string, number, () => HTMLElement][]} Those with nothing to show are left out. */
+  const all = [
+    ['Hot spots', others.length, () => hotSpotsPanel(view, others)],
+    ['System calls', calls.length, () => hotSpotsPanel(view, calls)],
+    ['CPU usage', processes.length, () => usagePanel(view)],
+    ['Flame graph', stacks.length, () => flamePanel(stacks)],
+    ['Events', view.model.events.length, () => eventsPanel(view)],
+    ['Trace', 1, () => infoPanel(view)],
+    ['Selection', 1, () => selectionPanel(view)],
+  ];
+  /** @type {Map<string, HTMLElement>} */
+  const panels = new Map();
+  const drawer = byId('drawer');
+  const tabs = all.filter(([, count]) => count).map(([name, , make]) => button('', name, () => {
+    if (name === 'Selection') panels.get(name)?.remove();
+    if (!panels.get(name)?.isConnected) panels.set(name, byId('panel').appendChild(make()));
+    for (const [other, panel] of panels) panel.hidden = other !== name;
+    for (const tab of tabs) tab.ariaSelected = String(tab.textContent === name);
+    drawer.classList.remove('closed');
+  }));
+
+  byId('tabs').append(...tabs.map((tab) => Object.assign(tab, { role: 'tab' })));
+  byId('tabs').onpointerdown = (down) => follow(down, (event) => {
+    drawer.classList.remove('closed');
+    drawer.style.height = `${innerHeight - event.clientY + down.offsetY}px`;
+  });
+  tabs[0].click();
+  view.addEventListener('selection', () => {
+    const last = tabs[tabs.length - 1];
+    if (view.selectedRange() || last.ariaSelected === 'true') last.click();
+  });
+}
+
+/** @param {View} view */
+function setUpTimeline(view) {
+  const layout = new Layout(view);
+  const painter = new Painter(view, layout);
+  const scroller = byId('scroller');
+  let frame = 0;
+  let focus = view.focus;
+  const repaint = () => {
+    frame ||= requestAnimationFrame(() => {
+      frame = 0;
+      painter.paint();
+    });
+  };
+
+  view.addEventListener('rows', () => {
+    layout.build();
+    byId('labels').replaceChildren(layout.labels());
+    const first = view.focus !== focus && layout.threadRows.get(view.focus[0]);
+    if (first) scroller.scrollTop = Math.max(0, first.top + 90 - scroller.clientHeight);
+    focus = view.focus;
+    repaint();
+  });
+  view.addEventListener('view', repaint);
+  scroller.onscroll = repaint;
+  new ResizeObserver(repaint).observe(scroller);
+  bindMouse(view, layout);
+  view.changed('rows');
+  painter.paint();
+}
+
+/** @param {View} view */
+function setUpControls(view) {
+  const find = /** @type {HTMLInputElement} */ (byId('find'));
+  const dark = matchMedia('(prefers-color-scheme: dark)');
+  const setTheme = (/** @type {boolean} */ isDark) => {
+    document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
+    view.changed('view');
+  };
+  const toggleTheme = () => setTheme(document.documentElement.dataset.theme !== 'dark');
+  const help = () => /** @type {HTMLDialogElement} */ (byId('help')).showModal();
+
+  setTheme(dark.matches);
+  dark.onchange = () => setTheme(dark.matches);
+  find.oninput = () => {
+    view.filter = find.value;
+    view.changed('rows');
+  };
+  byId('zoom-in').onclick = () => view.zoom(0.5);
+  byId('zoom-out').onclick = () => view.zoom(2);
+  byId('zoom-all').onclick = () => view.frame(view.model.all);
+  byId('theme').onclick = toggleTheme;
+  byId('help-button').onclick = help;
+  bindKeys(view, {
+    '/': () => find.focus(), '?': help, t: toggleTheme, q: () => byId('drawer').classList.toggle('closed'),
+  });
+}
+
+export async function main() {
+  try {
+    const view = new View(await loadModel(byId('data').textContent ?? ''));
+    setUpControls(view);
+    fillHeader(view);
+    setUpTabs(view);
+    setUpTimeline(view);
+    document.body.dataset.ready = 'true';
+  } catch (error) {
+    byId('banners').replaceChildren(el('p', 'banner bad',
+      `This page cannot be shown (${error}). The file may be damaged, or the browser older than 2023.`));
+    throw error;
+  }
+}

@@ -1,0 +1,175 @@
+/** @import { PackedTrack, PageData, Slice, TimeRange, TraceEvent, Track } from './types.js' */
+
+export const BIN_SCALE = 10000;
+
+/**
+ * The first index whose value is at least `wanted`, or `count`.
+ * @param {number} count
+ * @param {(index: number) => number} valueAt
+ * @param {number} wanted
+ */
+export function lowerBound(count, valueAt, wanted) {
+  let low = 0;
+  for (let high = count; low < high;) {
+    const middle = (low + high) >>> 1;
+    if (valueAt(middle) < wanted) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The indexes of the slices that touch a range: the first, and the one after the last.
+ * @param {Track} track
+ * @param {TimeRange} range
+ */
+export function slicesIn({ start, end }, { from, to }) {
+  return [lowerBound(end.length, (i) => end[i], from),
+    lowerBound(start.length, (i) => start[i], Math.floor(to) + 1)];
+}
+
+/** @param {Slice} slice */
+export function readSlice({ track, index }) {
+  const [label, a, b, c] = track.slices.slice(6 * index + 2, 6 * index + 6);
+  return { from: track.start[index], to: track.end[index], label, a, b, c };
+}
+
+/**
+ * @param {PackedTrack} packed
+ * @returns {Track}
+ */
+function unpackTrack(packed) {
+  const start = new Float64Array(packed.slices.length / 6);
+  const end = new Float64Array(start.length);
+  for (let i = 0, time = 0; i < start.length; i++) {
+    start[i] = time += packed.slices[6 * i];
+    end[i] = time += packed.slices[6 * i + 1];
+  }
+  for (let i = 4; i < packed.bins.length; i += 4) packed.bins[i] += packed.bins[i - 4];
+  return { ...packed, start, end };
+}
+
+/** @param {PageData} data */
+function unpackEvents({ events, strings }) {
+  /** @type {TraceEvent[]} */
+  const all = [];
+  for (let i = 0, at = 0; i < events.length; i += 6) {
+    all.push({ at: at += events[i], cpu: events[i + 1], thread: events[i + 2],
+      name: strings[events[i + 3]], text: strings[events[i + 4]], user: !!events[i + 5] });
+  }
+  return all;
+}
+
+/** The trace, as far as the page holds it. */
+export class Model {
+  /** @param {PageData} data */
+  constructor(data) {
+    this.data = data;
+    this.report = data.report;
+    this.threads = data.threads;
+    this.all = { from: 0, to: Math.max(data.duration_ns, 1) };
+    this.tracks = data.tracks.map(unpackTrack);
+    this.events = unpackEvents(data);
+    this.userEvents = this.events.filter((event) => event.user);
+    this.windows = data.windows.map((window) => ({ from: window.from_ns, to: window.to_ns }));
+    this.gaps = data.report.loss.details.flatMap(({ from_ns: from, to_ns: to, cpu, cause }) =>
+      from === null || to === null ? [] : [{ from, to, cpu, user: cause.startsWith('user_') }]);
+    this.stateTracks = new Map(this.tracks.filter((track) => track.kind === 'state' && !track.depth)
+      .map((track) => [track.owner, track]));
+  }
+
+  /**
+   * Seconds on the trace's clock, as the command line takes and prints them.
+   * @param {number} ns
+   */
+  timestamp(ns) {
+    const digits = (BigInt(this.data.origin) + BigInt(Math.round(ns))).toString().padStart(10, '0');
+    return `${digits.slice(0, -9)}.${digits.slice(-9)}`;
+  }
+
+  /**
+   * @param {string} name
+   * @param {TimeRange} range
+   * @param {string[]} more
+   */
+  command(name, { from, to }, ...more) {
+    return ['tracerec', name, this.data.argument, '--from', this.timestamp(Math.max(from, 0)),
+      '--to', this.timestamp(to), ...more].join(' ');
+  }
+
+  /** @param {number} index */
+  threadName(index) {
+    const thread = this.threads[index];
+    if (!thread) return '';
+    return thread.tid ? `${thread.name} (${thread.tid})` : 'idle';
+  }
+
+  /** @param {number} waker A thread, -1 for none, or -2 less the string that names an interrupt. */
+  wakerName(waker) {
+    return waker < -1 ? this.data.strings[-2 - waker] : this.threadName(waker);
+  }
+
+  /**
+   * The thread that had the id at that time, or -1.
+   * @param {number|null} tid
+   * @param {number} at
+   */
+  findThread(tid, at) {
+    return this.threads.reduce((found, thread, index) =>
+      thread.tid === tid && (found < 0 || (thread.born_at_ns ?? 0) <= at) ? index : found, -1);
+  }
+
+  /** @param {TimeRange} range */
+  hasDetail({ from, to }) {
+    return this.data.whole || this.windows.some((window) => window.from <= from && to <= window.to);
+  }
+
+  /**
+   * Calls back for each piece of the track in a range: slices if `exact`, or else bins. A bin has
+   * up to two, 'running' and 'runnable' on a thread's track, and its label is a majority's.
+   * @param {Track} track
+   * @param {TimeRange} range
+   * @param {boolean} exact
+   * @param {(from: number, to: number, share: number, label: number) => void} visit
+   */
+  forEachPiece(track, range, exact, visit) {
+    const { bins, slices, start, end } = track;
+    const { bin_ns: width, states } = this.data;
+    const [running, runnable] = [states.indexOf('running'), states.indexOf('runnable')];
+    if (exact) {
+      for (let [i, last] = slicesIn(track, range); i < last; i++) {
+        visit(Math.max(start[i], range.from), Math.min(end[i], range.to), 1, slices[6 * i + 2]);
+      }
+      return;
+    }
+    let i = 4 * lowerBound(bins.length / 4, (k) => bins[4 * k], Math.floor(range.from / width));
+    for (; i < bins.length && bins[i] * width < range.to; i += 4) {
+      const from = Math.max(bins[i] * width, range.from);
+      const to = Math.min((bins[i] + 1) * width, range.to);
+      visit(from, to, bins[i + 1] / BIN_SCALE, track.kind === 'state' ? running : bins[i + 3]);
+      if (bins[i + 2]) visit(from, to, bins[i + 2] / BIN_SCALE, runnable);
+    }
+  }
+
+  /**
+   * The time in a range, by label.
+   * @param {Track} track
+   * @param {TimeRange} range
+   */
+  totals(track, range) {
+    /** @type {Map<number, number>} */
+    const sums = new Map();
+    this.forEachPiece(track, range, this.hasDetail(range), (from, to, share, label) =>
+      sums.set(label, (sums.get(label) ?? 0) + (to - from) * share));
+    return sums;
+  }
+}
+
+/** @param {string} packed JSON, deflated, in base64. */
+export async function loadModel(packed) {
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('deflate'));
+  return new Model(JSON.parse(await new Response(stream).text()));
+}

@@ -1,0 +1,190 @@
+// Which rows the timeline has, and their labels.
+
+/** @import { View } from './view.js' */
+/** @import { TraceEvent, Track } from './types.js' */
+import { el, swatch } from './dom.js';
+import { colourOf, counted, formatPercent, matcher } from './format.js';
+
+/**
+ * @typedef {object} Row
+ * @property {string} style The label's classes.
+ * @property {string} name
+ * @property {number} height
+ * @property {number} top
+ * @property {string} [id]
+ * @property {string} [share]
+ * @property {string} [colour]
+ * @property {Track} [track]
+ * @property {Track[]} [usage] Threads whose CPU time is drawn as one graph.
+ * @property {TraceEvent[]} [marks]
+ * @property {number} [cpu]
+ * @property {number} [thread]
+ * @property {number} [process]
+ */
+
+const LANES = {
+  cpu: { height: 24, name: '' },
+  irq: { height: 13, name: 'interrupts' },
+  softirq: { height: 13, name: 'softirqs' },
+  frequency: { height: 14, name: 'frequency' },
+  state: { height: 21, name: '' },
+  syscall: { height: 16, name: 'system calls' },
+  lock: { height: 16, name: 'locks' },
+  function: { height: 16, name: 'functions' },
+};
+
+/**
+ * @template Item
+ * @param {Item[]} items
+ * @param {(item: Item) => number} key
+ */
+function groupBy(items, key) {
+  /** @type {Map<number, Item[]>} */
+  const groups = new Map();
+  for (const item of items) {
+    if (!groups.get(key(item))?.push(item)) groups.set(key(item), [item]);
+  }
+  return groups;
+}
+
+/**
+ * @param {Track} track
+ * @returns {Row}
+ */
+function laneRow(track) {
+  const { height, name } = LANES[track.kind];
+  return { style: 'minor', name: track.depth ? '' : name, height, top: 0, track };
+}
+
+/**
+ * @param {string} name
+ * @returns {Row}
+ */
+function headingRow(name) {
+  return { style: 'first heading', name, height: 18, top: 0 };
+}
+
+export class Layout {
+  /** @param {View} view */
+  constructor(view) {
+    const { model } = view;
+    const kinds = Object.keys(LANES);
+    const rank = (/** @type {Track} */ track) => kinds.indexOf(track.kind) * 100 + track.depth;
+    const tracks = [...model.tracks].sort((a, b) => rank(a) - rank(b));
+    const ofThread = (/** @type {Track} */ track) => rank(track) >= 100 * kinds.indexOf('state');
+    const running = model.data.states.indexOf('running');
+
+    this.view = view;
+    this.byCpu = groupBy(tracks.filter((track) => !ofThread(track)), (track) => track.owner);
+    this.byThread = groupBy(tracks.filter(ofThread), (track) => track.owner);
+    this.marks = groupBy(model.userEvents.filter((event) => event.thread > 0), (e) => e.thread);
+    this.cpuTime = new Map([...model.stateTracks].map(([thread, track]) =>
+      [thread, model.totals(track, model.all).get(running) ?? 0]));
+    /** @type {Row[]} */
+    this.rows = [];
+    /** @type {Map<number, Row>} */
+    this.threadRows = new Map();
+  }
+
+  /** @param {number[]} threads */
+  timeOf(threads) {
+    return threads.reduce((sum, thread) => sum + (this.cpuTime.get(thread) ?? 0), 0);
+  }
+
+  /** @param {number[]} threads */
+  shareOf(threads) {
+    return this.cpuTime.size ? formatPercent(100 * this.timeOf(threads) / this.view.model.all.to) : '';
+  }
+
+  /**
+   * An owner's rows: one that bears its name, and its other tracks below.
+   * @param {Track[]} tracks
+   * @param {Omit<Row, 'height'|'top'>} owner
+   * @returns {Row[]}
+   */
+  ownerRows(tracks, { cpu, thread, ...owner }) {
+    const lanes = tracks.map(laneRow);
+    const main = tracks.length && !LANES[tracks[0].kind].name ? lanes.shift() : null;
+    const style = `minor ${owner.style.replace(/first|cpu/g, '')}`;
+    return [{ height: 21, top: 0, ...main, ...owner, cpu, thread },
+      ...lanes.map((lane) => ({ ...lane, style, cpu, thread }))];
+  }
+
+  /**
+   * @param {number} thread
+   * @param {string} style
+   */
+  rowsOfThread(thread, style) {
+    const { name, tid } = this.view.model.threads[thread];
+    const rows = this.ownerRows(this.byThread.get(thread) ?? [], {
+      style, name, thread, id: String(tid), share: this.shareOf([thread]),
+      colour: colourOf(name + tid), marks: this.marks.get(thread),
+    });
+    this.threadRows.set(thread, rows[0]);
+    return rows;
+  }
+
+  /**
+   * @param {number} leader
+   * @param {number[]} threads
+   * @returns {Row[]}
+   */
+  rowsOfProcess(leader, threads) {
+    const { model, collapsed } = this.view;
+    if (threads.length === 1) return this.rowsOfThread(threads[0], 'first');
+    const { process, pid } = model.threads[threads[0]];
+    const open = !collapsed.has(leader);
+    return [{
+      style: 'first process', name: `${open ? '▾' : '▸'} ${process}`, id: String(pid), height: 22,
+      top: 0, share: this.shareOf(threads), process: leader, colour: colourOf(process + pid),
+      usage: threads.flatMap((thread) => model.stateTracks.get(thread) ?? []),
+    }, ...(open ? threads.flatMap((thread) => this.rowsOfThread(thread, 'inner')) : [])];
+  }
+
+  build() {
+    const { model, focus, filter } = this.view;
+    const matches = matcher(filter);
+    const threads = [...new Set([...this.byThread.keys(), ...this.marks.keys()])]
+      .filter((thread) => thread && !focus.includes(thread) &&
+        matches(`${model.threadName(thread)} ${model.threads[thread].process}`))
+      .sort((a, b) => this.timeOf([b]) - this.timeOf([a]));
+    const processes = [...groupBy(threads, (thread) => model.threads[thread].leader)]
+      .sort((a, b) => this.timeOf(b[1]) - this.timeOf(a[1]));
+    const busy = new Map(model.report.cpus.map((cpu) => [cpu.cpu, cpu.busy_percent]));
+
+    this.threadRows.clear();
+    this.rows = [
+      [...this.byCpu].sort((a, b) => a[0] - b[0]).flatMap(([cpu, tracks]) => this.ownerRows(tracks,
+        { style: 'first cpu', name: `CPU ${cpu}`, cpu, share: formatPercent(busy.get(cpu) ?? null) })),
+      model.userEvents.length ?
+        [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.userEvents }] : [],
+      focus.length ? [headingRow('In this case')] : [],
+      focus.flatMap((thread) => this.rowsOfThread(thread, 'first focus')),
+      [headingRow(counted(threads.length, focus.length ? 'other thread' : 'thread'))],
+      processes.flatMap(([leader, members]) => this.rowsOfProcess(leader, members)),
+    ].flat();
+    let top = 0;
+    for (const row of this.rows) {
+      row.top = top;
+      top += row.height;
+    }
+  }
+
+  labels() {
+    const fragment = document.createDocumentFragment();
+    for (const { style, name, id, share, colour, height, process } of this.rows) {
+      const label = el('div', `label ${style}`, colour && process === undefined && swatch(colour),
+        el('span', 'name', name), id && el('span', 'dim', id), share && el('span', 'dim share', share));
+      label.style.height = `${height}px`;
+      if (id) label.title = `${name} (${id})`;
+      if (process !== undefined) {
+        label.onclick = () => {
+          if (!this.view.collapsed.delete(process)) this.view.collapsed.add(process);
+          this.view.changed('rows');
+        };
+      }
+      fragment.append(label);
+    }
+    return fragment;
+  }
+}

@@ -1,0 +1,99 @@
+// The data that page.c writes. Times are nanoseconds after the page's start.
+
+/**
+ * @typedef {object} PageData
+ * @property {string} origin The page's start on the trace's clock, in nanoseconds.
+ * @property {number} duration_ns
+ * @property {string} argument The trace, as a word of a shell command.
+ * @property {boolean} whole Whether one window covers everything.
+ * @property {{from_ns: number, to_ns: number}[]} windows Where there are slices and events.
+ * @property {number} bin_ns
+ * @property {string[]} strings
+ * @property {string[]} states
+ * @property {Thread[]} threads
+ * @property {PackedTrack[]} tracks
+ * @property {number[]} events Six each: time since the last, CPU, thread, name, text, user.
+ * @property {boolean} all_user_events
+ * @property {number} threads_left_out
+ * @property {number} slices_left_out
+ * @property {number} events_left_out
+ * @property {Record<string, number>} rows_left_out
+ * @property {Report} report
+ */
+
+/**
+ * A slice is six numbers: the time since the last one ended, its length, a label, a, b and c.
+ *
+ * | kind         | label  | a                  | b                   | c           |
+ * | cpu          | thread | priority           | state on leaving    |             |
+ * | irq, softirq | string | interrupted thread | line                |             |
+ * | frequency    | string |                    |                     |             |
+ * | state        | state  | CPU                | waker (wakerName()) | waker's CPU |
+ * | syscall      | string | result             | has a result        | cut short   |
+ * | lock         | string | waiting            | owner               | cut short   |
+ * | function     | string |                    |                     | cut short   |
+ *
+ * A bin is four: its distance from the last, busy and waiting time in ten-thousandths, a label.
+ *
+ * @typedef {'cpu'|'irq'|'softirq'|'frequency'|'state'|'syscall'|'lock'|'function'} TrackKind
+ * @typedef {{kind: TrackKind, owner: number, depth: number, slices: number[], bins: number[]}}
+ *   PackedTrack The owner is a CPU for the first four kinds, and else a thread.
+ * @typedef {PackedTrack & {start: Float64Array, end: Float64Array}} Track Bins are now numbered.
+ * @typedef {{track: Track, index: number}} Slice
+ * @typedef {{from: number, to: number}} TimeRange
+ * @typedef {{tid: number, pid: number, name: string, leader: number, process: string,
+ *   born_at_ns?: number}} Thread
+ * @typedef {{at: number, cpu: number, thread: number, name: string, text: string, user: boolean}}
+ *   TraceEvent
+ */
+
+/**
+ * What the page uses of schemas/report.schema.json.
+ *
+ * @typedef {object} Report
+ * @property {Record<string, string|number|null>} info
+ * @property {{status: string, events: number|null, lower_bound: boolean, details: Gap[]}} loss
+ * @property {Record<string, unknown>|null} selection
+ * @property {{tool?: string, status?: string, board?: {name?: string}}|null} recording
+ * @property {Record<string, number>} event_counts
+ * @property {Latency[]} latencies
+ * @property {{pid: number, name: string, threads: number, cpu_ns: number,
+ *   cpu_percent: number|null}[]} processes
+ * @property {{cpu: number, busy_ns: number, idle_ns: number, unknown_ns: number,
+ *   busy_percent: number|null, irq_ns: number|null, softirq_ns: number|null,
+ *   switches: number}[]} cpus
+ * @property {Stack[]} stacks
+ * @property {string[]} notes
+ *
+ * @typedef {{cause: string, cpu: number|null, events: number|null, from_ns: number|null,
+ *   to_ns: number|null}} Gap
+ * @typedef {{kind: string, id: number, name: string, count: number, total_ns: number,
+ *   p50_ns: number, p99_ns: number, max_ns: number, max_at_ns: number, max_cpu: number|null,
+ *   max_tid: number|null, errors?: number|null, errnos?: {errno: number, name: string|null,
+ *   count: number}[], histogram: Histogram, why?: Why, no_why?: string}} Latency
+ * @typedef {{first_log2_ns: number, counts: number[]}} Histogram
+ * @typedef {{kind: string, event?: string|null, name: string|null, samples: number,
+ *   blocked_ns?: number, frames: string[]}} Stack
+ */
+
+/**
+ * What it uses of schemas/why.schema.json.
+ *
+ * @typedef {object} Why
+ * @property {string[]} summary
+ * @property {string} verdict
+ * @property {Record<string, number>} states
+ * @property {Actor|null} culprit
+ * @property {{depth: number, actor: Actor, ns: number, states?: Record<string, number>}[]} path
+ * @property {Delay[]} cpu_holders
+ * @property {Delay[]} interrupts
+ * @property {(Delay & {call: string|null, stack: string[]})[]} waits
+ * @property {{text: string}[]} unknowns
+ * @property {string|null} record_command
+ *
+ * @typedef {{kind: string, id: number|null, label: string, priority?: number}} Actor
+ * @typedef {{thread: Actor, by: Actor, ns: number, count: number, longest_ns: number,
+ *   longest_at_ns: number}} Delay
+ */
+
+export {};

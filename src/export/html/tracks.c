@@ -1,0 +1,344 @@
+/* Files the tracker's spans in the tracks of the page's timeline. */
+#include "export/html/page.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define MAX_DEPTH 40
+#define MAX_THREADS 1000
+#define MAX_SLICES 2000000 /* many events can share one nanosecond, and so one window */
+#define BIN_SCALE 10000
+
+enum kind { CPU, IRQ, SOFTIRQ, FREQUENCY, STATE, SYSCALL, LOCK, FUNCTION };
+
+static const char *const kind_names[] = { "cpu",   "irq",     "softirq", "frequency",
+					  "state", "syscall", "lock",	 "function" };
+
+struct bin {
+	uint32_t index;
+	int32_t label; /* what fills most of it, by a weighted majority vote */
+	int64_t lead_ns;
+	uint64_t busy_ns, waiting_ns;
+};
+
+struct track {
+	int64_t key; /* by kind, owner and depth */
+	enum kind kind;
+	uint32_t owner; /* a CPU before STATE, and from there a thread's index */
+	unsigned int depth;
+	uint64_t end_ns, written_ns; /* of the last span, and of the last slice */
+	GString *slices;
+	GArray *bins;
+};
+
+/* What a slice says besides its time; see page/types.js. */
+struct meaning {
+	int32_t label;
+	int64_t a, b, c;
+};
+
+struct tr_page_tracks {
+	struct tr_page *page;
+	GHashTable *by_key;
+	GPtrArray *all;
+	GHashTable *labels; /* string numbers, by the address of a span's name or function */
+	GArray *weights;    /* uint64_t, by thread: its claim to a place on the page */
+	uint64_t bin_ns;
+	size_t slices;
+};
+
+static void track_free(void *data)
+{
+	struct track *track = data;
+
+	g_string_free(track->slices, true);
+	g_array_unref(track->bins);
+	g_free(track);
+}
+
+tr_page_tracks *tr_page_tracks_new(struct tr_page *page)
+{
+	tr_page_tracks *tracks = g_new0(tr_page_tracks, 1);
+
+	tracks->page = page;
+	tracks->by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
+	tracks->all = g_ptr_array_new_with_free_func(track_free);
+	tracks->labels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	tracks->weights = g_array_new(false, true, sizeof(uint64_t));
+	tracks->bin_ns = (page->to_ns - page->from_ns) / TR_PAGE_BINS + 1;
+	return tracks;
+}
+
+void tr_page_tracks_free(tr_page_tracks *tracks)
+{
+	if (!tracks)
+		return;
+	g_hash_table_unref(tracks->by_key);
+	g_ptr_array_unref(tracks->all);
+	g_hash_table_unref(tracks->labels);
+	g_array_unref(tracks->weights);
+	g_free(tracks);
+}
+
+static struct track *need_track(tr_page_tracks *tracks, enum kind kind, uint32_t owner,
+				unsigned int depth)
+{
+	int64_t key = (int64_t)owner << 9 | depth << 3 | kind;
+	struct track *track = g_hash_table_lookup(tracks->by_key, &key);
+
+	if (track)
+		return track;
+	track = g_new(struct track, 1);
+	*track = (struct track){ .key = key,
+				 .kind = kind,
+				 .owner = owner,
+				 .depth = depth,
+				 .written_ns = tracks->page->from_ns,
+				 .slices = g_string_new(NULL),
+				 .bins = g_array_new(false, true, sizeof(struct bin)) };
+	g_hash_table_insert(tracks->by_key, &track->key, track);
+	g_ptr_array_add(tracks->all, track);
+	return track;
+}
+
+static char *made_up_name_new(const struct tr_page *page, const struct tr_span *span)
+{
+	const char *symbol;
+
+	switch (span->kind) {
+	case TR_SPAN_FUNCTION:
+		symbol = tr_trace_get_symbol(page->trace, span->id);
+		return symbol ? g_strdup(symbol) : g_strdup_printf("0x%" PRIx64, span->id);
+	case TR_SPAN_LOCK_WAIT:
+	case TR_SPAN_LOCK_HOLD:
+		return g_strdup_printf("0x%" PRIx64, span->id);
+	case TR_SPAN_FREQUENCY:
+		return g_strdup_printf("%" PRId64 " MHz", span->id / 1000);
+	default:
+		return g_strdup_printf("%s_%" PRId64, tr_span_kind_name(span->kind), span->id);
+	}
+}
+
+static int32_t label_of(tr_page_tracks *tracks, const struct tr_span *span)
+{
+	bool named = span->name && *span->name;
+	int64_t key = named ? (int64_t)(uintptr_t)span->name :
+			      span->id ^ (int64_t)((uint64_t)(span->kind + 1) << 56);
+	g_autofree char *made_up = NULL;
+	void *number;
+
+	if (g_hash_table_lookup_extended(tracks->labels, &key, NULL, &number))
+		return GPOINTER_TO_INT(number);
+	if (!named)
+		made_up = made_up_name_new(tracks->page, span);
+	number = GINT_TO_POINTER(tr_page_add_string(tracks->page, named ? span->name : made_up));
+	g_hash_table_insert(tracks->labels, g_memdup2(&key, sizeof(key)), number);
+	return GPOINTER_TO_INT(number);
+}
+
+static int64_t index_of(const struct tr_thread *thread)
+{
+	return thread ? (int64_t)thread->index : -1;
+}
+
+/* A thread's index, or -2 less the number of a string that names an interrupt; -1 if unknown. */
+static int64_t waker_of(struct tr_page *page, const struct tr_waker *waker)
+{
+	const char *softirq = tr_softirq_name(waker->softirq);
+	char text[96];
+
+	if (waker->level == TR_IN_TASK)
+		return index_of(waker->thread);
+	if (waker->level == TR_IN_SOFTIRQ)
+		g_snprintf(text, sizeof(text), "softirq %s", softirq ? softirq : "");
+	else if (waker->irq_name && *waker->irq_name)
+		g_snprintf(text, sizeof(text), "interrupt %s", waker->irq_name);
+	else if (waker->irq >= 0)
+		g_snprintf(text, sizeof(text), "interrupt %d", waker->irq);
+	else
+		g_strlcpy(text, "an interrupt", sizeof(text));
+	return -2 - tr_page_add_string(page, g_strchomp(text));
+}
+
+static void add_to_bins(const tr_page_tracks *tracks, struct track *track, uint64_t from_ns,
+			uint64_t to_ns, int32_t label, bool waiting)
+{
+	for (uint64_t index = from_ns / tracks->bin_ns; index * tracks->bin_ns < to_ns; index++) {
+		int64_t ns = (int64_t)(MIN(to_ns, (index + 1) * tracks->bin_ns) -
+				       MAX(from_ns, index * tracks->bin_ns));
+		GArray *bins = track->bins;
+		struct bin *bin;
+
+		if (!bins->len || g_array_index(bins, struct bin, bins->len - 1).index != index)
+			g_array_set_size(bins, bins->len + 1);
+		bin = &g_array_index(bins, struct bin, bins->len - 1);
+		bin->index = index;
+		*(waiting ? &bin->waiting_ns : &bin->busy_ns) += ns;
+		bin->lead_ns += bin->label == label ? ns : -ns;
+		if (bin->lead_ns < 0) {
+			bin->label = label;
+			bin->lead_ns = -bin->lead_ns;
+		}
+	}
+}
+
+static void add_weight(tr_page_tracks *tracks, uint32_t thread, uint64_t weight)
+{
+	if (thread >= tracks->weights->len)
+		g_array_set_size(tracks->weights, thread + 1);
+	g_array_index(tracks->weights, uint64_t, thread) += weight;
+}
+
+/* Spans that overlap, such as two locks held at once, go to tracks one below the other. */
+static void add(tr_page_tracks *tracks, const struct tr_span *span, enum kind kind,
+		struct meaning meaning)
+{
+	struct tr_page *page = tracks->page;
+	uint64_t from_ns = MAX(span->start_ns, page->from_ns),
+		 to_ns = MIN(span->end_ns, page->to_ns);
+	int64_t owner = kind < STATE ? span->cpu : index_of(span->thread);
+	unsigned int depth = kind == FUNCTION ? span->depth : 0;
+	bool waiting = kind == STATE && tr_state_is_runnable(span->state);
+	bool busy = kind == STATE ? span->state == TR_STATE_RUNNING : kind != CPU || meaning.label;
+	struct track *track;
+
+	if (owner < 0 || depth >= MAX_DEPTH)
+		return;
+	while ((track = need_track(tracks, kind, owner, depth))->end_ns > from_ns) {
+		if (++depth == MAX_DEPTH)
+			return;
+	}
+	track->end_ns = to_ns;
+	if (kind >= STATE && (busy || waiting))
+		add_weight(tracks, owner, kind == STATE ? to_ns - from_ns + 1 : 1);
+	if (!page->whole && (busy || waiting) && (kind <= SYSCALL || !depth))
+		add_to_bins(tracks, track, from_ns - page->from_ns, to_ns - page->from_ns,
+			    meaning.label, waiting);
+	if (!tr_page_has_detail(page, from_ns, to_ns) || tracks->slices++ >= MAX_SLICES)
+		return;
+	if (kind == STATE && waiting && span->waker) {
+		meaning.b = waker_of(page, span->waker);
+		meaning.c = span->waker->cpu;
+	}
+	tr_page_append_numbers(track->slices,
+			       (int64_t[]){ (int64_t)(from_ns - track->written_ns),
+					    (int64_t)(to_ns - from_ns), meaning.label, meaning.a,
+					    meaning.b, meaning.c },
+			       6);
+	track->written_ns = to_ns;
+}
+
+void tr_page_tracks_add(tr_page_tracks *tracks, const struct tr_span *span)
+{
+	int64_t thread = index_of(span->thread);
+
+	if (span->end_ns < tracks->page->from_ns || span->start_ns > tracks->page->to_ns)
+		return;
+	switch (span->kind) {
+	case TR_SPAN_CPU:
+		if (span->thread)
+			add(tracks, span, CPU,
+			    (struct meaning){ (int32_t)thread, span->prio, span->state, 0 });
+		break;
+	case TR_SPAN_STATE:
+		add(tracks, span, STATE, (struct meaning){ span->state, span->cpu, -1, -1 });
+		break;
+	case TR_SPAN_IRQ:
+	case TR_SPAN_IPI:
+	case TR_SPAN_SCHEDULER:
+	case TR_SPAN_SOFTIRQ:
+		add(tracks, span, span->kind == TR_SPAN_SOFTIRQ ? SOFTIRQ : IRQ,
+		    (struct meaning){ label_of(tracks, span), thread,
+				      span->kind == TR_SPAN_IRQ ? span->id : -1, 0 });
+		break;
+	case TR_SPAN_SYSCALL:
+		add(tracks, span, SYSCALL,
+		    (struct meaning){ label_of(tracks, span), span->has_ret ? span->ret : 0,
+				      span->has_ret, span->cut });
+		break;
+	case TR_SPAN_LOCK_WAIT:
+	case TR_SPAN_LOCK_HOLD:
+		add(tracks, span, LOCK,
+		    (struct meaning){ label_of(tracks, span), span->kind == TR_SPAN_LOCK_WAIT,
+				      span->kind == TR_SPAN_LOCK_WAIT ? index_of(span->owner) : -1,
+				      span->cut });
+		break;
+	case TR_SPAN_FUNCTION:
+	case TR_SPAN_FREQUENCY:
+		add(tracks, span, span->kind == TR_SPAN_FUNCTION ? FUNCTION : FREQUENCY,
+		    (struct meaning){ label_of(tracks, span), 0, 0,
+				      span->kind == TR_SPAN_FUNCTION && span->cut });
+		break;
+	default:
+		break;
+	}
+}
+
+static json_object *bins_new(const tr_page_tracks *tracks, const struct track *track)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+	double scale = BIN_SCALE / (double)tracks->bin_ns;
+	uint32_t previous = 0;
+
+	for (unsigned int i = 0; i < track->bins->len; i++) {
+		const struct bin *bin = &g_array_index(track->bins, struct bin, i);
+
+		tr_page_append_numbers(
+			list,
+			(int64_t[]){ bin->index - previous, llround((double)bin->busy_ns * scale),
+				     llround((double)bin->waiting_ns * scale), bin->label },
+			4);
+		previous = bin->index;
+	}
+	return tr_page_numbers_new(list);
+}
+
+static int compare_weights(const void *left, const void *right, void *weights)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	uint64_t of_a = g_array_index((GArray *)weights, uint64_t, a);
+	uint64_t of_b = g_array_index((GArray *)weights, uint64_t, b);
+
+	return of_a != of_b ? (of_a > of_b ? -1 : 1) : (a > b) - (a < b);
+}
+
+/* Takes the weight from all but the most active threads, and returns how many lost it. */
+static unsigned int drop_quiet_threads(GArray *weights)
+{
+	g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+
+	for (uint32_t i = 0; i < weights->len; i++) {
+		if (g_array_index(weights, uint64_t, i))
+			g_array_append_val(order, i);
+	}
+	g_array_sort_with_data(order, compare_weights, weights);
+	for (unsigned int i = MAX_THREADS; i < order->len; i++)
+		g_array_index(weights, uint64_t, g_array_index(order, uint32_t, i)) = 0;
+	return order->len - MIN(order->len, MAX_THREADS);
+}
+
+void tr_page_tracks_finish(tr_page_tracks *tracks, json_object *data)
+{
+	json_object *list = tr_json_set_array(data, "tracks");
+	const GArray *weights = tracks->weights;
+
+	tr_json_set_int(data, "threads_left_out", drop_quiet_threads(tracks->weights));
+	tr_json_set_int(data, "slices_left_out",
+			(int64_t)(tracks->slices - MIN(tracks->slices, MAX_SLICES)));
+	tr_json_set_int(data, "bin_ns", (int64_t)tracks->bin_ns);
+	for (unsigned int i = 0; i < tracks->all->len; i++) {
+		const struct track *track = tracks->all->pdata[i];
+		json_object *object;
+
+		if ((!track->slices->len && !track->bins->len) ||
+		    (track->kind >= STATE && (track->owner >= weights->len ||
+					      !g_array_index(weights, uint64_t, track->owner))))
+			continue;
+		object = tr_json_push_object(list);
+		tr_json_set_string(object, "kind", kind_names[track->kind]);
+		tr_json_set_int(object, "owner", track->owner);
+		tr_json_set_int(object, "depth", track->depth);
+		tr_json_set(object, "slices", tr_page_numbers_new(track->slices));
+		tr_json_set(object, "bins", bins_new(tracks, track));
+	}
+}

@@ -1,0 +1,141 @@
+/* Chooses the parts of a large trace that the page holds in full. */
+#include "analysis/report.h"
+#include "export/html/page.h"
+
+#define MAX_WHOLE_EVENTS 300000
+#define DETAIL_EVENTS 240000
+#define EVENTS_A_MARK 256
+#define WAKEUP_CASES 10
+#define OTHER_CASES 2 /* of each kind */
+
+/* Appends the time of every EVENTS_A_MARK'th event of the page. */
+static bool measure_density(const struct tr_page *page, GArray *marks, GError **error)
+{
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(page->trace, page->from_ns, page->wait, error);
+	struct tr_batch batch;
+	uint64_t seen = 0;
+
+	if (!cursor)
+		return false;
+	do {
+		if (!tr_cursor_next(cursor, &batch, error))
+			return false;
+		for (size_t i = 0; i < batch.count; i++) {
+			if (batch.events[i].ts_ns > page->to_ns)
+				return true;
+			if (!tr_event_is_derived(&batch.events[i]) && seen++ % EVENTS_A_MARK == 0)
+				g_array_append_val(marks, batch.events[i].ts_ns);
+		}
+	} while (batch.count);
+	return true;
+}
+
+/* The number of marks that are not after the time. */
+static int64_t count_marks(const GArray *marks, uint64_t ts_ns)
+{
+	size_t low = 0, high = marks->len;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (g_array_index(marks, uint64_t, middle) <= ts_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return (int64_t)low;
+}
+
+static void add_window(struct tr_page *page, const GArray *marks, int64_t first, int64_t last)
+{
+	struct tr_page_window window = {
+		first > 0 ? g_array_index(marks, uint64_t, first - 1) : page->from_ns,
+		last < (int64_t)marks->len ? g_array_index(marks, uint64_t, last) : page->to_ns,
+	};
+
+	g_array_append_val(page->windows, window);
+}
+
+/* A case with more events than its share keeps its two ends. */
+static void add_case(struct tr_page *page, const GArray *marks, json_object *row, int64_t share)
+{
+	uint64_t end_ns = tr_json_get_int(row, "max_at_ns", 0);
+	int64_t first = count_marks(marks, end_ns - tr_json_get_int(row, "max_ns", 0));
+	int64_t last = count_marks(marks, end_ns);
+	int64_t margin = MAX((share - (last - first)) / 2, share / 8);
+
+	if (last - first <= share) {
+		add_window(page, marks, first - margin, last + margin);
+		return;
+	}
+	add_window(page, marks, first - share / 4, first + share / 4);
+	add_window(page, marks, last - share / 4, last + share / 4);
+}
+
+static int compare_windows(const void *left, const void *right)
+{
+	const struct tr_page_window *a = left, *b = right;
+
+	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+}
+
+static void merge_windows(GArray *windows)
+{
+	struct tr_page_window *all = (struct tr_page_window *)windows->data;
+	unsigned int kept = 0;
+
+	g_array_sort(windows, compare_windows);
+	for (unsigned int i = 1; i < windows->len; i++) {
+		if (all[i].from_ns <= all[kept].to_ns)
+			all[kept].to_ns = MAX(all[kept].to_ns, all[i].to_ns);
+		else
+			all[++kept] = all[i];
+	}
+	g_array_set_size(windows, kept + 1);
+}
+
+static void add_worst_cases(struct tr_page *page, const GArray *marks, json_object *report)
+{
+	g_autoptr(GPtrArray) cases = g_ptr_array_new();
+
+	for (const char *const *kind = tr_report_kinds; *kind; kind++) {
+		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, NULL);
+		unsigned int most = g_str_equal(*kind, "wakeup") ? WAKEUP_CASES : OTHER_CASES;
+
+		for (unsigned int i = 0; i < MIN(rows->len, most); i++)
+			g_ptr_array_add(cases, rows->pdata[i]);
+	}
+	for (unsigned int i = 0; i < cases->len; i++)
+		add_case(page, marks, cases->pdata[i], DETAIL_EVENTS / EVENTS_A_MARK / cases->len);
+	if (!cases->len)
+		add_window(page, marks, 0, DETAIL_EVENTS / EVENTS_A_MARK);
+	merge_windows(page->windows);
+}
+
+bool tr_page_choose_windows(struct tr_page *page, json_object *report, GError **error)
+{
+	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(uint64_t));
+	int64_t events = tr_json_get_int(tr_json_get(report, "info"), "events", 0);
+
+	/* A selection can count fewer events than the page shows. */
+	if ((events > MAX_WHOLE_EVENTS || tr_json_get(report, "selection")) &&
+	    !measure_density(page, marks, error))
+		return false;
+	page->whole = marks->len <= MAX_WHOLE_EVENTS / EVENTS_A_MARK + 1;
+	if (page->whole)
+		add_window(page, marks, 0, marks->len);
+	else
+		add_worst_cases(page, marks, report);
+	return true;
+}
+
+bool tr_page_has_detail(const struct tr_page *page, uint64_t from_ns, uint64_t to_ns)
+{
+	const struct tr_page_window *windows = (const struct tr_page_window *)page->windows->data;
+
+	for (unsigned int i = 0; i < page->windows->len && windows[i].from_ns <= to_ns; i++) {
+		if (from_ns <= windows[i].to_ns)
+			return true;
+	}
+	return false;
+}
