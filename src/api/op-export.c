@@ -3,12 +3,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/perfetto/export.h"
+#include "export/sql/sql.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
-static const char *const formats[] = { "perfetto", "systrace", NULL };
+static const char *const formats[] = { "perfetto", "systrace", "sqlite", NULL };
 
 static const struct tr_param params[] = {
 	{ "trace", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
@@ -35,6 +36,8 @@ static const char *format_of(const char *path)
 	static const char *const endings[][2] = {
 		{ ".systrace", "systrace" },
 		{ ".txt", "systrace" },
+		{ ".db", "sqlite" },
+		{ ".sqlite", "sqlite" },
 	};
 	const char *ending = strrchr(path, '.');
 
@@ -72,6 +75,10 @@ static bool check_output(const struct job *job, GError **error)
 		tr_fail(error, TR_ERROR_USAGE, "%s is the trace that is being exported", job->path);
 		return tr_remedy(error, "give the export another name");
 	}
+	if (g_str_equal(job->format, "sqlite") &&
+	    (is_standard_output(job) || (target && !g_file_test(target, G_FILE_TEST_IS_REGULAR))))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "a SQLite database needs a regular file of its own");
 	if (!is_standard_output(job))
 		return true;
 	if (job->call->json)
@@ -128,6 +135,20 @@ static json_object *write_stream(const struct job *job, FILE *out, GError **erro
 	return result_new(job, &counts, tr_cursor_get_loss(cursor), tr_cursor_get_partial(cursor));
 }
 
+static json_object *write_database(const struct job *job, const char *path, GError **error)
+{
+	const struct tr_wait *wait = &job->call->wait;
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(job->trace, 0, wait, error);
+	struct tr_export_counts counts = { 0 };
+	struct stat written;
+
+	if (!cursor || !tr_export_sqlite(job->trace, cursor, path, &counts.events, wait, error))
+		return NULL;
+	if (stat(path, &written) == 0)
+		counts.bytes = written.st_size;
+	return result_new(job, &counts, tr_cursor_get_loss(cursor), tr_cursor_get_partial(cursor));
+}
+
 static json_object *write_file(const struct job *job, GError **error)
 {
 	g_autoptr(tr_staged) file = tr_staged_new(job->path, 0666, error);
@@ -135,7 +156,10 @@ static json_object *write_file(const struct job *job, GError **error)
 
 	if (!file)
 		return NULL;
-	result = write_stream(job, tr_staged_get_stream(file), error);
+	if (g_str_equal(job->format, "sqlite"))
+		result = write_database(job, tr_staged_get_path(file), error);
+	else
+		result = write_stream(job, tr_staged_get_stream(file), error);
 	return result && tr_staged_publish(file, error) ? g_steal_pointer(&result) : NULL;
 }
 
@@ -176,7 +200,7 @@ const struct tr_op tr_op_export = {
 	.command = "export",
 	.summary = "Convert a trace for the Perfetto UI and other viewers",
 	.description =
-		"Writes a trace of any format as a Perfetto trace, with scheduling, interrupts, calls, counters, samples and losses on tracks, or as systrace text. An existing file is replaced once the new one is whole.",
+		"Writes a trace of any format as a Perfetto trace, with scheduling, interrupts, calls, counters, samples and losses on tracks, as systrace text, or as the SQLite tables of trace.sql. An existing file is replaced once the new one is whole.",
 	.examples = "tracerec export my-recording -o my.pftrace\n"
 		    "tracerec export trace.dat --format systrace -o trace.txt",
 	.params = params,

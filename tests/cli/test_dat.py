@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from support.dat import Dat
+from support.dat import FORMATS, SWITCH_PRINT, Dat
 from support.dat_scenes import (PRINT_FORMATS, add_printing, one_of_everything, random_trace,
                                 time_shift)
 from support.program import ROOT
@@ -78,6 +78,24 @@ def test_recordings_read_as_in_trace_cmd(agrees, name):
 def test_other_kernels_read_as_in_trace_cmd(agrees, shared, name, count):
     events = agrees(shared / f"{name}.dat")
     assert len(events) == count if count else events
+
+
+def test_fresh_recordings_read_as_in_trace_cmd(tracerec, any_board, agrees):
+    tracerec("record", "--board", any_board.name, "--events", "sched,irq,timer,raw_syscalls",
+             "-o", "fresh", "--", "ls", "-lR", "/etc")
+    assert len(agrees(tracerec.cwd / "fresh" / "trace.dat")) > 100
+
+
+@pytest.mark.slow
+def test_every_event_that_fires_prints_as_in_trace_cmd(tracerec, tmp_path, arm64, trace_cmd):
+    path = tmp_path / "all.dat"
+    path.write_bytes(arm64.run(
+        "cd /tmp && trace-cmd record -B all -b 8192 -e all -o all.dat ls -lR /etc >&2 "
+        "&& cat all.dat; rm all.dat", timeout=900).stdout)
+    ours, theirs = parse(tracerec("events", "-t", path).stdout), parse(trace_cmd(path, "-N"))
+    assert len(ours[0]) == len(theirs[0]) > 1000
+    assert {a[3]: (a[4], b[4]) for (_, a), (_, b) in zip(ours[0], theirs[0])
+            if a != b and "FAILED TO PARSE" not in b[4]} == {}
 
 
 def test_stacks_are_whole(tracerec, trace_cmd):
@@ -158,6 +176,65 @@ def test_print_formats_print_as_in_trace_cmd(tmp_path, agrees):
 def test_a_print_format_that_would_crash_gives_the_fields(tracerec, tmp_path, print_format, n):
     path = add_printing(Dat(), [print_format], n=n).write(tmp_path / "t.dat")
     assert f"a=-5 n={n} bytes=[1,2,3,4,5,6] words=[7,8,9]" in tracerec("events", path).stdout
+
+
+def sql(tracerec, path, query):
+    return tracerec.json("sql", path, query)["rows"]
+
+
+@pytest.mark.parametrize("print_format, kernel, states", [
+    (SWITCH_PRINT, "4.9.0-vendor", {0x80: "idle", 0x100: "preempted", 0x40: "parked"}),
+    ('"%s", __print_flags(REC->prev_state, "|", { 1, "S"} , { 2, "D" }, { 64, "x" }, '
+     '{ 128, "K" }, { 1024, "N" })', "6.1.0",
+     {130: "blocked", 1026: "idle", 2048: "preempted", 64: "dead"}),
+    (None, "4.4.0", {130: "blocked", 1026: "idle", 2048: "preempted"}),
+    (None, "5.10.0", {0x80: "idle", 0x100: "preempted", 1: "sleeping"}),
+], ids=["new bits", "old bits", "old version", "new version"])
+def test_states_follow_the_format_else_the_version(tracerec, tmp_path, print_format, kernel, states):
+    trace = Dat(kernel=kernel)
+    trace.define("sched/sched_switch", FORMATS["sched/sched_switch"], print_format)
+    for tid, state in enumerate(states, 1):
+        trace.at(tid * 10).switch(0, tid)
+        trace.at(tid * 10 + 5).switch(tid, 0, state=state)
+    assert sql(tracerec, trace.write(tmp_path / "t.dat"),
+               "SELECT end_state FROM slices WHERE tid") == [[name] for name in states.values()]
+
+
+@pytest.mark.parametrize("arch, number", [
+    ("aarch64", 56), ("riscv64", 56), ("armv7l", 322), ("x86_64", 257), ("i686", 295)])
+def test_system_calls_are_named_for_the_architecture(tracerec, tmp_path, arch, number):
+    trace = Dat(arch=arch)
+    trace.at(10).switch(0, 7).event("sys_enter", id=number)
+    trace.at(20).event("sys_exit", id=number)
+    assert sql(tracerec, trace.write(tmp_path / "t"), "SELECT name FROM latencies") == [["openat"]]
+
+
+def test_threads_join_their_process(tracerec, tmp_path):
+    trace = Dat()
+    trace.at(10).switch(0, 8).event("task_newtask", pid=9, comm="t", clone_flags=0x10000)
+    trace.at(20).event("task_newtask", pid=20, comm="p")
+    trace.write(tmp_path / "trace.dat")
+    (tmp_path / "manifest.json").write_text("{}")
+    (tmp_path / "tgids").write_text("7 7\n8 7\n")
+    assert sql(tracerec, tmp_path, "SELECT tid, pid FROM threads WHERE tid ORDER BY 1") \
+        == [[7, 7], [8, 7], [9, 7], [20, 20]]
+
+
+def test_an_event_in_two_buffers_is_paired_once(tracerec, tmp_path):
+    trace = Dat()
+    for copy, buffer in enumerate(["", "other"]):
+        trace.at(100 + copy, buffer=buffer).event("irq_handler_entry", irq=5)
+        trace.at(200 + copy, buffer=buffer).event("irq_handler_exit", irq=5)
+    result = tracerec.json("sql", trace.write(tmp_path / "t.dat"), "SELECT dur_ns FROM latencies")
+    assert result["rows"] == [[100]] and "several buffers" in result["warnings"][0]
+
+
+def test_a_format_without_a_needed_field_is_pointed_out(tracerec, tmp_path):
+    trace = Dat()
+    trace.define("sched/sched_switch", "int from; int to")
+    trace.at(5).event("sched_switch", to=3)
+    result = tracerec("events", trace.write(tmp_path / "t.dat"))
+    assert "from=0 to=3" in result.stdout and "no usable field 'prev_pid'" in result.stderr
 
 
 def test_no_statistics_means_unknown_loss(tracerec, tmp_path):

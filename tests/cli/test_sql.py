@@ -140,7 +140,8 @@ def test_the_manual_names_every_column_and_its_queries_run(tracerec):
 
 
 def test_the_export_holds_the_same_tables(tracerec, rows, scene):
-    tracerec("export", scene, "--format", "sqlite", "-o", "file:out.db")
+    assert tracerec.json("export", scene, "-o", "file:out.db")["events"] == 12
+    tracerec("export", scene, "--format", "sqlite", "-o", "-", status=2)
     database = sqlite3.connect(scene.parent / "file:out.db")
     for table, _ in tracerec.json("sql", scene)["rows"]:
         query = f"SELECT * FROM {table}"

@@ -1,7 +1,6 @@
 #include "export/sql/database.h"
 
 #include "base/embedded.h"
-#include "base/staged.h"
 
 #define STEPS_BETWEEN_CHECKS 20000
 
@@ -54,37 +53,26 @@ bool tr_database_open(struct tr_database *database, const char *path, struct tr_
 void tr_database_close(struct tr_database *database)
 {
 	sqlite3_close(database->db);
-	tr_cursor_free(database->cursor);
 	tr_trace_unref(database->trace);
 	g_clear_error(&database->error);
 }
 
-static bool write_database(struct tr_trace *trace, const char *path, const struct tr_wait *wait,
-			   GError **error)
+bool tr_export_sqlite(struct tr_trace *trace, struct tr_cursor *cursor, const char *path,
+		      uint64_t *events, const struct tr_wait *wait, GError **error)
 {
 	/* SQLite gives some relative names, such as "file:x", a meaning of its own. */
 	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
 	g_auto(tr_database) database = { 0 };
 
-	return tr_database_open(&database, absolute, trace, wait, error) &&
-	       tr_database_fill(&database, TR_ALL_TABLES, error) &&
-	       tr_database_add_events(&database, "trace", error) &&
-	       tr_database_run(&database,
-			       "CREATE TABLE events(" TR_EVENTS_COLUMNS ");"
-			       "INSERT INTO events SELECT * FROM trace",
-			       error);
-}
+	if (!tr_database_open(&database, absolute, trace, wait, error) ||
+	    !tr_database_fill(&database, cursor, TR_ALL_TABLES, error) ||
+	    !tr_database_add_events(&database, "trace", error) ||
+	    !tr_database_run(&database,
+			     "CREATE TABLE events(" TR_EVENTS_COLUMNS ");"
+			     "INSERT INTO events SELECT * FROM trace",
+			     error))
+		return false;
 
-bool tr_sql_export(struct tr_trace *trace, const char *path, const struct tr_wait *wait,
-		   GError **error)
-{
-	g_autoptr(tr_staged) staged = NULL;
-
-	if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "a SQLite database needs a regular file, which %s is not", path);
-
-	staged = tr_staged_new(path, 0666, error);
-	return staged && write_database(trace, tr_staged_get_path(staged), wait, error) &&
-	       tr_staged_publish(staged, error);
+	*events = sqlite3_changes64(database.db);
+	return true;
 }

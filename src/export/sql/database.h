@@ -18,8 +18,7 @@ typedef struct tr_database {
 	sqlite3 *db;
 	struct tr_trace *trace;
 	const struct tr_wait *wait;
-	struct tr_cursor *cursor; /* of the pass that filled the tables */
-	GError *error;		  /* why a callback made SQLite give up */
+	GError *error; /* why a callback made SQLite give up */
 } tr_database;
 
 /* With empty tables. An empty path gives a private database, which spills to a temporary file. */
@@ -34,7 +33,7 @@ bool tr_database_fail(struct tr_database *database, GError **error);
 
 /* fill.c. The bit is 0 for a table that is always filled. */
 unsigned int tr_table_get_bit(const char *name);
-bool tr_database_fill(struct tr_database *database, unsigned int wanted,
+bool tr_database_fill(struct tr_database *database, struct tr_cursor *cursor, unsigned int wanted,
 		      GError **error) TR_MUST_CHECK;
 
 /* events.c: a table that reads the trace as it is scanned. */

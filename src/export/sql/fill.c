@@ -25,6 +25,7 @@ static const struct {
 
 struct filler {
 	struct tr_database *database;
+	struct tr_cursor *cursor;
 	sqlite3_stmt *inserts[N_TABLES];
 	sqlite3_stmt *row; /* the one being built */
 	int column;
@@ -204,7 +205,7 @@ static void fill_info(struct filler *filler, const struct tr_loss *loss,
 		{ "start_ns", NULL, facts->has_events, facts->first_ns },
 		{ "end_ns", NULL, facts->has_events, facts->last_ns },
 		{ "loss", .text = tr_loss_get_status(loss) },
-		{ "partial", .text = tr_cursor_get_partial(filler->database->cursor) },
+		{ "partial", .text = tr_cursor_get_partial(filler->cursor) },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -236,11 +237,10 @@ static bool fill(struct filler *filler, unsigned int wanted, GError **error)
 	}
 
 	tracker = tr_tracker_new(database->trace, &sink);
-	database->cursor = tr_cursor_new(database->trace, 0, database->wait, error);
-	if (!database->cursor || !tr_tracker_run(tracker, database->cursor, error))
+	if (!tr_tracker_run(tracker, filler->cursor, error))
 		return false;
 
-	loss = tr_cursor_get_loss(database->cursor);
+	loss = tr_cursor_get_loss(filler->cursor);
 	fill_threads(filler, tr_tracker_get_threads(tracker));
 	fill_losses(filler, loss);
 	fill_info(filler, loss, tr_tracker_get_facts(tracker));
@@ -251,10 +251,11 @@ static bool fill(struct filler *filler, unsigned int wanted, GError **error)
 	return false;
 }
 
-bool tr_database_fill(struct tr_database *database, unsigned int wanted, GError **error)
+bool tr_database_fill(struct tr_database *database, struct tr_cursor *cursor, unsigned int wanted,
+		      GError **error)
 {
 	g_autoptr(GString) scratch = g_string_new(NULL);
-	struct filler filler = { .database = database, .scratch = scratch };
+	struct filler filler = { .database = database, .cursor = cursor, .scratch = scratch };
 	bool ok = tr_database_run(database, "BEGIN", error) && fill(&filler, wanted, error);
 
 	for (int table = 0; table < N_TABLES; table++)

@@ -9,6 +9,7 @@
 
 struct tr_query {
 	struct tr_database database;
+	struct tr_cursor *cursor;
 	sqlite3_stmt *statement;
 	unsigned int tables; /* those that it reads */
 };
@@ -104,7 +105,8 @@ struct tr_query *tr_query_new(struct tr_trace *trace, const char *sql, const str
 		return NULL;
 
 	sqlite3_set_authorizer(database->db, NULL, NULL);
-	if (!tr_database_fill(database, query->tables, error) ||
+	query->cursor = tr_cursor_new(trace, 0, wait, error);
+	if (!query->cursor || !tr_database_fill(database, query->cursor, query->tables, error) ||
 	    !tr_database_run(database, "PRAGMA query_only = ON", error))
 		return NULL;
 
@@ -119,6 +121,7 @@ void tr_query_free(struct tr_query *query)
 
 	sqlite3_finalize(query->statement);
 	tr_database_close(&query->database);
+	tr_cursor_free(query->cursor);
 	g_free(query);
 }
 
@@ -167,5 +170,5 @@ enum tr_value_type tr_query_get_value(struct tr_query *query, int column, GStrin
 
 struct tr_cursor *tr_query_get_cursor(const struct tr_query *query)
 {
-	return query->database.cursor;
+	return query->cursor;
 }

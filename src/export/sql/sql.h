@@ -3,9 +3,12 @@
 
 #include "trace/trace.h"
 
-/* Writes every table to a database file, which appears under `path` only once it is whole. */
-bool tr_sql_export(struct tr_trace *trace, const char *path, const struct tr_wait *wait,
-		   GError **error) TR_MUST_CHECK;
+/*
+ * Writes every table to `path`, an empty file, which is of no use after a failure. Reads all that
+ * `cursor` delivers, from time 0; ask it for the loss afterwards.
+ */
+bool tr_export_sqlite(struct tr_trace *trace, struct tr_cursor *cursor, const char *path,
+		      uint64_t *events, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 typedef struct tr_query tr_query;
 
