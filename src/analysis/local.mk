@@ -56,5 +56,5 @@ schemas += \
 	schemas/timing-record.schema.json \
 	schemas/trace-info.schema.json
 
-manuals +=
+manuals += man/tracerec-compare.1 man/tracerec-report.1
 check_PROGRAMS +=

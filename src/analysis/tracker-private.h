@@ -103,7 +103,7 @@ struct tr_tracker {
 	struct tr_cpu *cpus[TR_MAX_CPUS];
 	uint64_t blind_ns;     /* the end of the latest gap on any CPU */
 	uint64_t all_blind_ns; /* the end of the latest gap on all of them */
-	uint64_t derived_ns;   /* of the last derived event that can have started a span */
+	uint64_t tracked_ns;   /* of the last event that shows that tracing was still on */
 	GPtrArray *open;       /* the threads that a gap may have to cut */
 	GHashTable *syscalls_by_number, *syscalls_by_name, *locks;
 	const char *handler_names[256]; /* a cache, by the low bits of the number */

@@ -217,12 +217,17 @@ static void note_writer(struct tr_tracker *tracker, const struct tr_event *event
 
 static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 {
+	struct tr_tracker_facts *facts = &tracker->facts;
+
 	if (!tr_event_is_derived(event)) {
-		tracker->facts.first_ns = tracker->facts.last_ns = event->ts_ns;
-		tracker->facts.has_events = true;
-	} else if (event->kind != TR_EVENT_THREAD && event->kind != TR_EVENT_PROCESS) {
-		tracker->derived_ns = event->ts_ns;
+		facts->first_ns = facts->has_events ? facts->first_ns : event->ts_ns;
+		facts->last_ns = event->ts_ns;
+		facts->has_events = true;
 	}
+	/* Polled statistics can go on long after the kernel's tracing has stopped. */
+	if (event->kind != TR_EVENT_THREAD && event->kind != TR_EVENT_PROCESS &&
+	    (event->cpu >= 0 || (event->kind != TR_EVENT_OTHER && event->kind != TR_EVENT_COUNTER)))
+		tracker->tracked_ns = event->ts_ns;
 }
 
 void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
@@ -235,8 +240,8 @@ void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		const struct tr_cpu *cpu = event->cpu >= 0 ? tracker->cpus[event->cpu] : NULL;
 		uint64_t kind = TR_BIT(event->kind);
 
-		if (G_LIKELY(!tr_event_is_derived(event) && facts->has_events))
-			facts->last_ns = event->ts_ns;
+		if (G_LIKELY(cpu && !tr_event_is_derived(event) && facts->has_events))
+			facts->last_ns = tracker->tracked_ns = event->ts_ns;
 		else
 			note_time(tracker, event);
 		facts->kinds |= kind;
@@ -254,9 +259,7 @@ void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 
 void tr_tracker_finish(struct tr_tracker *tracker)
 {
-	uint64_t end_ns = MAX(tracker->facts.last_ns, tracker->derived_ns);
-
-	cut(tracker, TR_NO_CPU, end_ns, end_ns);
+	cut(tracker, TR_NO_CPU, tracker->tracked_ns, tracker->tracked_ns);
 }
 
 bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError **error)

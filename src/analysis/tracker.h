@@ -51,7 +51,7 @@ bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor,
 /* The same in steps. `cursor` is only passed on to the sink. */
 void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		     const struct tr_event *events, size_t count);
-/* Delivers what is still open as cut, at the time of the last event. */
+/* Delivers what is still open as cut, at the last event other than polled statistics. */
 void tr_tracker_finish(struct tr_tracker *tracker);
 
 /* What the events so far have shown. */

@@ -2,6 +2,8 @@
 #include "lab/compare.h"
 
 #include "analysis/report.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "lab/compare-runs.h"
 #include "lab/compare-stats.h"
 
@@ -350,6 +352,18 @@ static void add_series(json_object *object, const char *side, const struct serie
 					     llround(g_array_index(series->values, double, i))));
 }
 
+static char *sentence_new(const struct row *row)
+{
+	g_autofree char *name = tr_text_printable_new(row->measure->name);
+
+	if (!is_compared(row))
+		return g_strdup_printf("%s of %s is only in the %s recordings", row->measure->kind,
+				       name, side_names[row->verdict == ADDED ? NEW : OLD]);
+	return g_strdup_printf("%s %s of %s went from %s to %s", row->statistic, row->measure->kind,
+			       name, tr_duration_text(llround(row->sides[OLD].mean_ns)).s,
+			       tr_duration_text(llround(row->sides[NEW].mean_ns)).s);
+}
+
 /* Returns how many rows were compared. */
 static int64_t add_results(struct comparison *comparison)
 {
@@ -361,6 +375,7 @@ static int64_t add_results(struct comparison *comparison)
 	for (unsigned int i = 0; i < comparison->rows->len; i++) {
 		const struct row *row = comparison->rows->pdata[i];
 		json_object *object = tr_json_push_object(rows);
+		g_autofree char *sentence = sentence_new(row);
 
 		counts[row->verdict]++;
 		tr_json_set_string(object, "verdict", verdict_names[row->verdict]);
@@ -368,6 +383,7 @@ static int64_t add_results(struct comparison *comparison)
 		tr_json_set_string(object, "kind", row->measure->kind);
 		tr_json_set_string(object, "name", row->measure->name);
 		tr_json_set_string(object, "statistic", row->statistic);
+		tr_json_set_string(object, "text", sentence);
 		add_series(object, side_names[OLD], &row->sides[OLD]);
 		add_series(object, side_names[NEW], &row->sides[NEW]);
 		tr_json_set_number(object, "change_percent",

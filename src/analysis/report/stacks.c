@@ -178,6 +178,11 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 
 	if (stack->kind != OFF_CPU || !thread)
 		return;
+	/* A reader that knows how long the wait was says so. */
+	if (event->kind == TR_EVENT_SAMPLE && event->sample.period) {
+		stack->blocked_ns += event->sample.period;
+		stack = NULL;
+	}
 	if (thread->index >= stacks->departures->len)
 		g_array_set_size(stacks->departures, thread->index + 1);
 	g_array_index(stacks->departures, struct departure, thread->index) =

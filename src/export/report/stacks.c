@@ -42,9 +42,17 @@ static void append_frames(GString *out, json_object *stack, bool all)
 	while (!on_cpu && left > 1 &&
 	       is_scheduler_frame(json_object_get_string(tr_json_at(frames, left - 1))))
 		left--;
-	for (size_t shown = 0; left && (all || shown < FRAMES_SHOWN); shown++)
+	for (size_t shown = 0; left && (all || shown < FRAMES_SHOWN); shown++) {
+		json_object *frame = tr_json_at(frames, --left);
+		size_t repeats = 1;
+
+		for (; left && json_object_equal(frame, tr_json_at(frames, left - 1)); left--)
+			repeats++;
 		g_string_append_printf(out, "%s%s", shown ? " < " : "",
-				       json_object_get_string(tr_json_at(frames, --left)));
+				       json_object_get_string(frame));
+		if (repeats > 1)
+			g_string_append_printf(out, " x%zu", repeats);
+	}
 	if (left)
 		g_string_append(out, " < ...");
 	if (!tr_json_length(frames))

@@ -1,0 +1,76 @@
+tracerec-report(1)
+
+# NAME
+
+tracerec-report - say what is in a trace
+
+# SYNOPSIS
+
+*tracerec report* _TRACE_ [_options_]
+
+# DESCRIPTION
+
+Reads a recording folder, trace.dat, CTF folder, Perfetto trace or perf.data, and
+prints its loss; the worst wakeup, interrupt, system call, function and lock
+latencies; the hottest stacks; and where each CPU and thread spent its time. For
+a section without data, it names the options that would record it.
+
+A latency includes the interrupts and the sleep inside it. "Max at" is when the
+longest case ended. Percentiles are within 0.8%; all else is exact. Nothing is
+measured across lost events, and a trace with loss has every heading marked
+"(incomplete)".
+
+# OPTIONS
+
+*--format* text|json|markdown|csv|html|folded
+	The default goes by the ending of the output file, or is text. Markdown and
+	CSV are the timing record, with the board, the commands and the hashes.
+
+*-o*, *--output* _FILE_
+	Write to _FILE_, which appears only once it is whole.
+
+*--json*
+	The same as *--format json*, which always has every row.
+
+*--from* _TIME_, *--to* _TIME_
+	Timestamps in seconds. A latency counts only if it lies wholly between them.
+
+*--cpu* _N_,...
+	Only these CPUs.
+
+*--pid* _N_,..., *--name* _GLOB_
+	Only these threads, and the threads of these processes. Both may be
+	repeated, and a thread needs to match only one.
+
+*--top* _N_
+	Rows in each table: 10 in text, 30 in Markdown, all in CSV. 0 is all.
+
+*--sort* max|total|p99|mean|count
+	What makes a latency the worst. The default is max.
+
+*--stacks* on-cpu|off-cpu|event
+	Which stacks to fold; the default is the first of these that the trace has.
+	Off-CPU stacks are weighted by microseconds blocked where that is known,
+	and the others by their number.
+
+*--partial*
+	Report the intact part of a damaged trace, and say so, instead of failing.
+
+# ENVIRONMENT
+
+*COLUMNS* sets the width when the output is not a terminal. Histograms are drawn
+with block characters in a UTF-8 locale, and in ASCII otherwise.
+
+# EXIT STATUS
+
+0, also for a trace with loss. 2 for a bad option or a selection that misses the
+trace. 4 for a damaged or unreadable trace.
+
+# EXAMPLES
+
+	tracerec report trace.dat --name cyclictest --sort p99++
+tracerec report trace.dat -o timing.md
+
+# SEE ALSO
+
+*tracerec*(1), *tracerec-why*(1), *tracerec-events*(1), *tracerec-compare*(1)

@@ -1,0 +1,383 @@
+"""tracerec report, on traces whose right answers are known by construction."""
+
+import csv
+import hashlib
+import io
+import json
+import math
+import random
+import unicodedata
+
+import pytest
+
+from support.dat import BLOCKED, Dat, IN_IRQ, PREEMPTED, RUNNABLE, ZOMBIE
+from support.program import ROOT, validate
+
+REAL = ROOT / "tests/data/dat/sched-irq.dat"
+HOSTILE = {11: "=1+1", 12: 'a|b,"c"', 13: b"\x1b[2J\x07\n\xff\xc2\x9b", 14: "<b>*x*[a](b)",
+           15: "界界界界界", 16: " @SUM(A1);x"}
+
+
+@pytest.fixture
+def report(tracerec, tmp_path):
+    return lambda trace, *args: tracerec.json("report", trace.write(tmp_path / "t.dat"), *args)
+
+
+def rows(report, kind, *keys):
+    return sorted(tuple(row[key] for key in keys)
+                  for row in report["latencies"] if row["kind"] == kind)
+
+
+def states(report):
+    return {thread["tid"]: thread["states_ns"] for thread in report["threads"]}
+
+
+def two_threads():
+    trace = Dat(cpus=2)
+    trace.at(1000, cpu=1).switch(0, 8)
+    trace.at(1000).switch(0, 7)
+    trace.at(2000).switch(7, 0, state=BLOCKED)
+    trace.at(5000, cpu=1).waking(7)
+    trace.at(5200, cpu=1).wakeup(7)
+    trace.at(5500).switch(0, 7)
+    trace.at(6000).switch(7, 9, state=PREEMPTED)
+    trace.at(8000).switch(9, 7)
+    trace.at(11000, cpu=1).switch(8, 0)
+    return trace
+
+
+def test_states_and_usage_add_up(report):
+    result = report(two_threads())
+    assert states(result) == {
+        7: {"running": 4500, "blocked": 3000, "runnable": 500, "preempted": 2000},
+        8: {"running": 10000}, 9: {"running": 2000, "sleeping": 3000}}
+    assert [(cpu["busy_ns"], cpu["idle_ns"], cpu["unknown_ns"], cpu["busy_percent"])
+            for cpu in result["cpus"]] == [(6500, 3500, 0, 65), (10000, 0, 0, 100)]
+    assert [thread["tid"] for thread in result["cpus"][0]["busiest_threads"]] == [7, 9]
+    assert rows(result, "wakeup", "id", "max_ns", "max_at_ns", "max_cpu") == [(7, 300, 5500, 0)]
+    assert result["info"]["common_window"] == {"from_ns": 1000, "to_ns": 8000}
+
+
+def test_wakeups_are_timed_from_waking_if_need_be_and_it_is_said(report):
+    trace = Dat()
+    trace.at(1000).switch(7, 0)
+    trace.at(2000).waking(7)
+    trace.at(2700).switch(0, 7)
+    result = report(trace)
+    assert (result["wakeup_source"], rows(result, "wakeup", "max_ns")) == ("waking", [(700,)])
+    assert "from sched_waking" in result["notes"][0]
+
+
+def test_a_waking_that_overtakes_the_sleep_still_ends_it(report):
+    trace = Dat(cpus=2)
+    trace.at(1000).switch(0, 7)
+    trace.at(1900, cpu=1, tid=8).waking(7)
+    trace.at(2000).switch(7, 0)
+    trace.at(2100, cpu=1, tid=8).wakeup(7)
+    trace.at(9000).switch(0, 7)
+    assert states(report(trace))[7] == {"running": 1000, "sleeping": 100, "runnable": 6900}
+
+
+def straddling(gap_cpu):
+    """Every kind of span opens before 2000 and closes after 9000."""
+    trace = Dat(cpus=3)
+    trace.at(1000, cpu=0).switch(8, 7)
+    trace.at(1000, cpu=1).switch(6, 5)
+    trace.at(1100, cpu=1).wakeup(6).event("sys_enter", id=63)
+    trace.at(1200, cpu=0).event("sys_enter", id=64).enter("vfs_write")
+    trace.at(1300, cpu=0).event("softirq_entry", vec=1).event("irq_handler_entry", irq=5, name="a")
+    trace.at(2000, cpu=0).event("cpu_frequency", state=1000, cpu_id=1)
+    if gap_cpu is not None:
+        trace.lose(cpu=gap_cpu, count=40)
+    trace.at(5000, cpu=1).wakeup(8)
+    trace.at(9000, cpu=0).event("irq_handler_exit", irq=5).event("softirq_exit", vec=1)
+    trace.at(9100, cpu=0).leave("vfs_write").event("sys_exit", id=64)
+    trace.at(9200, cpu=0).switch(7, 8)
+    trace.at(9300, cpu=1).event("sys_exit", id=63).switch(5, 6)
+    return trace
+
+
+def test_no_span_is_paired_across_a_gap(report):
+    whole, broken = report(straddling(None)), report(straddling(0))
+    assert sorted(row["name"] for row in whole["latencies"]) == [
+        "TIMER", "a", "read", "task6", "task8", "vfs_write", "write"]
+    assert not whole["incomplete"]
+
+    # Only the call of the thread that never left the other CPU is still certain.
+    assert [(row["name"], row["max_ns"]) for row in broken["latencies"]] == [("read", 8200)]
+    assert broken["incomplete"]
+    assert [(d["cpu"], d["events"], d["from_ns"], d["to_ns"])
+            for d in broken["loss"]["details"]] == [(0, 40, 2000, 9000)]
+    assert states(broken) == {5: {"running": 8300}, 6: {"sleeping": 100, "runnable": 900},
+                              7: {"running": 1000, "sleeping": 100},
+                              8: {"sleeping": 1000, "running": 100}}
+    assert broken["cpus"][0]["unknown_ns"] == 7200
+    assert [level["total_ns"] for level in broken["cpus"][1]["frequencies"]] == [0]
+
+
+def test_figures_with_loss_are_marked_in_every_format(tracerec, tmp_path):
+    path = straddling(0).write(tmp_path / "t.dat")
+    for form in "text", "markdown":
+        text = tracerec("report", path, "--format", form).stdout
+        assert "40 events were lost" in text and "System calls (incomplete)" in text
+        assert "CPU 0: 40, overrun, from 0.000002000 to 0.000009000" in text
+    table = list(csv.DictReader(io.StringIO(tracerec("report", path, "--format", "csv").stdout)))
+    assert {row["loss"] for row in table} == {"lost"}
+
+
+def test_time_before_an_unmatched_switch_is_unknown(report):
+    trace = Dat()
+    trace.at(1000).switch(7, 8)
+    trace.at(9000).switch(9, 7)
+    result = report(trace)
+    assert result["cpus"][0]["unknown_ns"] == 8000 and 8 not in states(result)
+    assert "PID or event filter" in result["notes"][0]
+
+
+def test_nested_handlers_and_functions_have_self_time(report):
+    trace = Dat()
+    for ts, step in [(1000, "+outer"), (1100, "+inner"), (1400, "-inner"), (1500, "+outer"),
+                     (1600, "-outer"), (2000, "-outer")]:
+        (trace.at(ts, tid=7).enter if step[0] == "+" else trace.at(ts, tid=7).leave)(step[1:])
+    trace.at(3000).event("softirq_entry", vec=3)
+    trace.at(3100, flags=IN_IRQ).event("irq_handler_entry", irq=9, name="eth0")
+    trace.at(3300, flags=IN_IRQ).event("irq_handler_exit", irq=9)
+    trace.at(3300, flags=IN_IRQ).event("irq_handler_entry", irq=9, name="usb")
+    trace.at(3350, flags=IN_IRQ).event("irq_handler_exit", irq=9)
+    trace.at(4000).event("softirq_exit", vec=3)
+    result = report(trace)
+    assert rows(result, "function", "name", "count", "total_ns", "self_ns") == [
+        ("inner", 1, 300, 300), ("outer", 2, 1100, 700)]
+    assert rows(result, "softirq", "name", "total_ns", "self_ns") == [("NET_RX", 1000, 750)]
+    assert rows(result, "irq", "id", "name", "total_ns") == [(9, "eth0", 200), (9, "usb", 50)]
+
+
+@pytest.mark.parametrize("arch, size, number", [("aarch64", 8, 56), ("armv7l", 4, 322),
+                                                ("x86_64", 8, 257)])
+def test_system_calls_have_names_and_errors(report, arch, size, number):
+    trace = Dat(arch=arch, long_size=size)
+    for i, result in enumerate([3, -2, -2, -13, -5000]):
+        trace.at(1000 * i + 1000, tid=7).event("sys_enter", id=number)
+        trace.at(1000 * i + 1100, tid=7).event("sys_exit", id=number, ret=result)
+    (row,) = report(trace)["latencies"]
+    assert (row["name"], row["id"], row["count"], row["errors"]) == ("openat", number, 5, 3)
+    assert [(e["name"], e["count"]) for e in row["errnos"]] == [("ENOENT", 2), ("EACCES", 1)]
+
+
+@pytest.mark.parametrize("count", [1, 50, 128, 129, 5000])
+def test_percentiles_are_within_one_percent(report, count):
+    rng, trace, now = random.Random(count), Dat(), 1000
+    durations = [int(rng.lognormvariate(9, 2.5)) for _ in range(count)]
+    for ns in durations:
+        trace.at(now).event("softirq_entry", vec=1)
+        trace.at(now := now + ns).event("softirq_exit", vec=1)
+    (row,) = report(trace)["latencies"]
+    durations.sort()
+    for key, share in ("p50", 500), ("p90", 900), ("p99", 990), ("p999", 999):
+        assert row[f"{key}_ns"] == pytest.approx(durations[math.ceil(count * share / 1000) - 1], 0.01)
+    assert (row["min_ns"], row["max_ns"], row["mean_ns"]) == (
+        durations[0], durations[-1], sum(durations) // count)
+    octaves = [max(ns, 1).bit_length() - 1 for ns in durations]
+    assert row["histogram"] == {
+        "first_log2_ns": octaves[0],
+        "counts": [octaves.count(i) for i in range(octaves[0], octaves[-1] + 1)]}
+
+
+@pytest.mark.parametrize("with_fork", [True, False])
+def test_a_reused_id_is_another_thread(report, with_fork):
+    trace = Dat()
+    trace.names[7] = "first"
+    trace.at(1000).switch(0, 7)
+    trace.at(2000).switch(7, 5, state=ZOMBIE)
+    trace.names[7] = "second"
+    if with_fork:
+        trace.at(3000).fork(5, 7)
+    trace.at(4000).switch(5, 7, state=RUNNABLE)
+    trace.at(7000).switch(7, 0)
+    assert [(t["name"], t["cpu_ns"]) for t in report(trace)["threads"] if t["tid"] == 7] == [
+        ("second", 3000), ("first", 1000)]
+
+
+def test_threads_add_up_to_their_process(report):
+    trace = Dat()
+    trace.names.update({7: "server", 8: "worker"})
+    trace.at(1000).switch(0, 7).event("sched_process_exec", filename="/bin/server", pid=7, old_pid=7)
+    trace.at(1500).event("task_newtask", pid=8, comm="server", clone_flags=0x10000)
+    trace.at(2000).switch(7, 8)
+    trace.at(5000).switch(8, 0)
+    assert [(p["pid"], p["name"], p["threads"], p["cpu_ns"])
+            for p in report(trace)["processes"]] == [(7, "server", 2, 4000)]
+    for narrowing in ["--pid", "7"], ["--name", "serv*"]:
+        assert set(states(report(trace, *narrowing))) == {7, 8}
+    assert set(states(report(trace, "--name", "worker"))) == {8}
+
+
+def test_frequency_and_idle_residency(report):
+    trace = Dat(cpus=2)
+    trace.at(1000).event("cpu_frequency", state=600000, cpu_id=1)
+    trace.at(2000, cpu=1).event("cpu_idle", state=2, cpu_id=1)
+    trace.at(3000, cpu=1).event("cpu_idle", state=2**32 - 1, cpu_id=1)
+    trace.at(4000).event("cpu_frequency", state=900000, cpu_id=1)
+    trace.at(5000).marker("end")
+    result = report(trace)
+    assert [(f["khz"], f["percent"]) for f in result["cpus"][1]["frequencies"]] == [
+        (600000, 75), (900000, 25)]
+    assert [(s["state"], s["total_ns"]) for s in result["cpus"][1]["idle_states"]] == [(2, 1000)]
+    assert [(e["name"], e["count"]) for e in result["user_events"]] == [("marker", 1)]
+
+
+def test_narrowing_clips_time_and_keeps_only_whole_latencies(report):
+    result = report(two_threads(), "--from", "5300ns", "--to", "0.000007")
+    assert states(result)[7] == {"runnable": 200, "running": 500, "preempted": 1000}
+    assert (result["latencies"], result["event_counts"]) == ([], {"sched_switch": 2})
+    result = report(two_threads(), "--cpu", "1")
+    assert ([cpu["cpu"] for cpu in result["cpus"]], set(states(result))) == ([1], {8})
+    result = report(two_threads(), "--pid", "9")
+    assert (result["cpus"][0]["busy_ns"], result["cpus"][0]["other_ns"]) == (2000, 4500)
+
+
+@pytest.mark.parametrize("args, message", [
+    (["--name", "tsak7"], "did you mean task7"), (["--pid", "99"], "with the id 99"),
+    (["--cpu", "2"], "no CPU 2"), (["--from", "5"], "runs from 0.000001000 to 0.000011000"),
+    (["--from", "2", "--to", "1"], "ends before"), (["--format", "folded"], "no call stacks"),
+    (["--json", "--format", "csv"], "contradicts"), (["-o", "t.dat"], "the trace itself")])
+def test_a_request_that_cannot_be_met_is_refused(tracerec, tmp_path, args, message):
+    assert message in tracerec("report", two_threads().write(tmp_path / "t.dat"), *args,
+                               status=2).stderr
+
+
+def test_an_empty_section_says_what_to_record(tracerec, tmp_path):
+    text = tracerec("report", two_threads().write(tmp_path / "t.dat")).stdout
+    missing = text.split("No data")[1]
+    assert "--events irq" in missing and "--events raw_syscalls" in missing
+    assert "--events sched" not in missing
+
+
+def test_a_truncated_trace_needs_partial_and_is_marked(tracerec, tmp_path):
+    trace = Dat()
+    for i in range(1, 400):
+        trace.at(1000 * i).switch(7 + i % 2, 8 - i % 2)
+    path = trace.write(tmp_path / "t.dat")
+    path.write_bytes(path.read_bytes()[:-5000])
+    assert tracerec("report", path, "-o", "out.md", status=4).stdout == ""
+    assert not (tmp_path / "out.md").exists()
+    result = tracerec.json("report", path, "--partial")
+    assert result["incomplete"] and result["info"]["partial"] and result["loss"]["status"] != "none"
+    assert 0 < result["info"]["events"] < 399
+
+
+def test_blocking_stacks_go_by_time_and_fold(tracerec, tmp_path):
+    trace, now = Dat(), 1000
+    trace.names[7] = "a;b"
+    for function, ns in ("poll", 2000), ("poll", 3000), ("fsync", 90000):
+        trace.at(now).switch(7, 0)
+        trace.at(now + 10, tid=7).stack("__schedule", function, "main")
+        trace.at(now + ns).waking(7).stack("try_to_wake_up", "tick")
+        trace.at(now := now + ns + 500).switch(0, 7)
+    path = trace.write(tmp_path / "t.dat")
+    assert [(s["frames"][1], s["samples"], s["blocked_ns"])
+            for s in tracerec.json("report", path)["stacks"] if s["kind"] == "off_cpu"] == [
+        ("fsync", 1, 90000), ("poll", 2, 5000)]
+    assert tracerec("report", path, "--format", "folded").stdout == (
+        "a:b;main;fsync;__schedule 90\na:b;main;poll;__schedule 5\n")
+    assert tracerec("report", path, "--format", "folded", "--stacks", "event").stdout == (
+        "<idle>;tick;try_to_wake_up 3\n")
+    assert "fsync < main" in tracerec("report", path).stdout
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    trace = Dat()
+    trace.names.update(HOSTILE)
+    for tid, name in HOSTILE.items():
+        trace.at(tid * 1000).switch(tid, 0)
+        trace.at(tid * 1000 + 100).event("irq_handler_entry", irq=tid, name=name).wakeup(tid)
+        trace.at(tid * 1000 + 200).event("irq_handler_exit", irq=tid).switch(0, tid)
+        trace.at(tid * 1000 + 300).switch(tid, 0).stack("f")
+    return trace.write(tmp_path / "=\x1b[1m.dat")
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "csv", "json", "folded"])
+def test_control_bytes_never_get_out(tracerec, hostile, form):
+    text = tracerec("report", hostile, "--format", form, text=False).stdout.decode()
+    assert not {c for c in text if unicodedata.category(c) == "Cc"} - {"\n"}
+
+
+def test_names_stay_text_in_csv(tracerec, hostile):
+    table = list(csv.reader(io.StringIO(tracerec("report", hostile, "--format", "csv").stdout)))
+    assert len({len(row) for row in table}) == 1
+    names = {int(row[2]): row[3] for row in table if row[:2] == ["latency", "wakeup"]}
+    assert (names[11], names[12], names[16]) == ("'=1+1", 'a|b,"c"', "' @SUM(A1);x")
+    assert not [cell for row in table for cell in row if cell.lstrip()[:1] in tuple("=+@")]
+
+
+def test_names_stay_text_in_markdown(tracerec, hostile):
+    text = tracerec("report", hostile, "--format", "markdown").stdout
+    table = text.split("\n## Wakeup")[1].split("\n\n")[1].splitlines()
+    assert len(table) == 2 + len(HOSTILE)
+    assert len({line.replace("\\\\", "").replace("\\|", "").count("|") for line in table}) == 1
+    assert '| a\\|b,"c" |' in text and "| \\<b\\>\\*x\\*\\[a\\](b) |" in text
+
+
+@pytest.mark.parametrize("columns", [40, 80, 200])
+def test_text_fits_the_terminal(tracerec, hostile, columns):
+    for path in REAL, hostile, REAL.with_name("function-graph.dat"), REAL.with_name("sched-stacks.dat"):
+        text = tracerec("report", path, env={"COLUMNS": str(columns), "LC_ALL": "C.UTF-8"}).stdout
+        for line in text.split("\nNext ")[0].splitlines():
+            assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= columns, line
+        assert "█" in text or columns < 80
+
+
+def test_text_has_the_worst_first_and_is_ascii_unless_the_locale_allows(tracerec):
+    wakeups = [row for row in tracerec.json("report", REAL)["latencies"] if row["kind"] == "wakeup"]
+    for sort in "max", "total":
+        text = tracerec("report", REAL, "--top", "3", "--sort", sort, env={"LC_ALL": "C"}).stdout
+        shown = text.split("Wakeup latency")[1].splitlines()[2:6]
+        wakeups.sort(key=lambda row: -row[f"{sort}_ns"])
+        assert [int(line.split()[1]) for line in shown[:3]] == [row["id"] for row in wakeups[:3]]
+        assert shown[3] == f"  and {len(wakeups) - 3} more" and text.isascii()
+
+
+def test_the_timing_record_says_where_it_comes_from(tracerec, tmp_path):
+    (tmp_path / "rec").mkdir()
+    path = two_threads().write(tmp_path / "rec/trace.dat")
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    (tmp_path / "rec/manifest.json").write_text(json.dumps({
+        "schema": "tracerec.recording/1", "status": "complete", "tool": "tracefs",
+        "board": {"name": "bench-3"}, "request": {"events": ["sched"]},
+        "commands": ["echo 1 >tracing_on"], "files": [{"path": "trace.dat", "sha256": digest}],
+        "loss": {"status": "none", "events": 0, "details": []}}))
+    for name in "record.MD", "record.csv":
+        tracerec("report", "rec", "-o", name)
+        text = (tmp_path / name).read_text()
+        assert all(fact in text for fact in ["bench-3", "echo 1 >tracing_on", digest, "sched"])
+        assert "not as it was recorded" not in text
+
+    Dat().write(path)
+    assert "not as it was recorded" in tracerec("report", "rec", "--format", "markdown").stdout
+
+
+def test_the_service_gives_the_same_figures_in_bounded_parts(tracerec):
+    calls = [("info", "trace-info", {}), ("hotspots", "hotspots", {"kind": "wakeup"}),
+             ("hotspots", "hotspots", {"cpu": [1]}), ("cpu_usage", "cpu-usage", {}),
+             ("syscalls", "hotspots", {}), ("stacks", "stacks", {}),
+             ("timing_record", "timing-record", {}),
+             ("timing_record", "timing-record", {"format": "csv"})]
+    with tracerec.start("serve", "--stdio", stdin=-1) as service:
+        print(json.dumps([{"jsonrpc": "2.0", "id": i, "method": f"trace.{method}",
+                           "params": {"trace": str(REAL), "limit": 2, **params}}
+                          for i, (method, _, params) in enumerate(calls)]),
+              file=service.stdin, flush=True)
+        replies = sorted(json.loads(service.stdout.readline()), key=lambda reply: reply["id"])
+    info, wakeups, on_cpu, usage, syscalls, stacks, markdown, table = (
+        validate(reply["result"], schema) for reply, (_, schema, _) in zip(replies, calls))
+
+    whole = tracerec.json("report", REAL)
+    expected = [row for row in whole["latencies"] if row["kind"] == "wakeup"]
+    assert info["info"] == whole["info"] and len(info["event_counts"]) == 2
+    assert wakeups["latencies"] == expected[:2] and wakeups["omitted"]["wakeup"] == len(expected) - 2
+    assert {row["max_cpu"] for row in on_cpu["latencies"]} == {1}
+    assert usage["threads"] == whole["threads"][:2]
+    assert [part["missing"][0]["section"] for part in (syscalls, stacks)] == ["syscall", "stacks"]
+    assert markdown["text"].startswith("# Timing record")
+    assert table["text"].count("latency,wakeup") == 2 and table["omitted"]["rows"] > 0
