@@ -45,7 +45,8 @@ def judge(text, met):
 
 
 def count_events(trace):
-    return json.loads(subprocess.check_output([PROGRAM, "report", trace, "--json"]))["info"]["events"]
+    report = json.loads(subprocess.check_output([PROGRAM, "report", trace, "--json"]))
+    return report["info"]["events"]
 
 
 def bench_report(name, trace, tenfold, target):
@@ -78,7 +79,8 @@ def main():
     peer, ours = costs(2, ["trace-cmd", "report", trace], [PROGRAM, "events", trace])
     show("trace-cmd report", peer)
     show("tracerec events", ours)
-    met &= judge(f"{peer.wall / ours.wall:.1f} times as fast; 1 is the target", ours.wall <= peer.wall)
+    met &= judge(f"{peer.wall / ours.wall:.1f} times as fast; 1 is the target",
+                 ours.wall <= peer.wall)
     return 0 if met else 1
 
 

@@ -16,7 +16,8 @@ PAGES_IN_CHUNK = 10
 
 def inflate(data, size):
     out = ctypes.create_string_buffer(size)
-    assert ZSTD.ZSTD_decompress(out, ctypes.c_size_t(size), data, ctypes.c_size_t(len(data))) == size
+    done = ZSTD.ZSTD_decompress(out, ctypes.c_size_t(size), data, ctypes.c_size_t(len(data)))
+    assert done == size
     return out.raw
 
 

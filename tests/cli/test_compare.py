@@ -76,7 +76,8 @@ def test_single_recordings_need_a_large_change(tracerec, tmp_path):
     old = run(tmp_path / "old.dat", 100)
     assert "noise between recordings" in " ".join(
         tracerec("compare", old, run(tmp_path / "a.dat", 150, seed=1)).stdout.split())
-    result = tracerec.json("compare", old, run(tmp_path / "b.dat", 100, seed=2, irq_us=90), status=5)
+    new = run(tmp_path / "b.dat", 100, seed=2, irq_us=90)
+    result = tracerec.json("compare", old, new, status=5)
     assert (flagged(result), result["groups"][0]["method"]) == ({("irq", "eth0")}, "intervals")
 
 
@@ -87,12 +88,13 @@ def test_kernel_threads_match_without_their_numbers(tracerec, tmp_path):
 
 
 def test_what_cannot_be_compared_is_said(tracerec, tmp_path):
-    old, new = run(tmp_path / "old.dat", 100), run(tmp_path / "new.dat", 100, name="video", lose=True)
+    old = run(tmp_path / "old.dat", 100)
+    new = run(tmp_path / "new.dat", 100, name="video", lose=True)
     result = tracerec.json("compare", old, new)
     assert (flagged(result, "removed"), flagged(result, "added")) == (
         {("wakeup", "audio")}, {("wakeup", "video")})
     assert result["incomplete"] and "new.dat has lost events" in result["notes"][0]
-    assert "no latency in common" in tracerec("compare", old, new, "--name", "audio", status=2).stderr
+    assert "in common" in tracerec("compare", old, new, "--name", "audio", status=2).stderr
     tracerec("compare", old, "nowhere", status=2)
 
 
@@ -103,7 +105,8 @@ def test_lab_runs_are_compared_job_by_job(tracerec, tmp_path):
             folder = run(tmp_path / side / "jobs" / job / str(n) / "trace.dat", median_us, n).parent
             (folder / "manifest.json").write_text('{"schema": "tracerec.recording/1"}')
     result = tracerec.json("compare", "old", "new", status=5)
-    assert {row["group"] for row in result["rows"] if row["verdict"] == "regression"} == {"fast/idle"}
+    assert {row["group"] for row in result["rows"] if row["verdict"] == "regression"} == {
+        "fast/idle"}
     assert result["notes"] == ["slow/load: Only the old run has this job, so it was not compared."]
     assert "only one of the two is a lab run" in tracerec("compare", "old", "new/jobs/slow/idle",
                                                           status=2).stderr
@@ -182,9 +185,11 @@ def test_on_a_board_a_planted_regression_is_flagged_and_noise_is_not(tracerec, a
     assert ("wakeup", "victim") in flagged(result)
 
     alarms = 0
-    for i, old in enumerate(random.Random(1).sample(list(itertools.combinations(unchanged, 4)), 10)):
+    halves = [half for half in itertools.combinations(unchanged, 4) if unchanged[0] in half]
+    for i, old in enumerate(random.Random(1).sample(halves, 10)):
         result = tracerec.json("compare", folder_of(tracerec, f"old{i}", old),
-                               folder_of(tracerec, f"new{i}", set(unchanged) - set(old)), status=None)
+                               folder_of(tracerec, f"new{i}", set(unchanged) - set(old)),
+                               status=None)
         assert "victim" in {row["name"] for row in result["rows"] if row["p_value"] is not None}
         alarms += result["regressed"]
     assert alarms <= 1

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import itertools
 import json
 import math
 import random
@@ -174,7 +175,8 @@ def test_percentiles_are_within_one_percent(report, count):
     (row,) = report(trace)["latencies"]
     durations.sort()
     for key, share in ("p50", 500), ("p90", 900), ("p99", 990), ("p999", 999):
-        assert row[f"{key}_ns"] == pytest.approx(durations[math.ceil(count * share / 1000) - 1], 0.01)
+        exact = durations[math.ceil(count * share / 1000) - 1]
+        assert row[f"{key}_ns"] == pytest.approx(exact, 0.01)
     assert (row["min_ns"], row["max_ns"], row["mean_ns"]) == (
         durations[0], durations[-1], sum(durations) // count)
     octaves = [max(ns, 1).bit_length() - 1 for ns in durations]
@@ -201,7 +203,8 @@ def test_a_reused_id_is_another_thread(report, with_fork):
 def test_threads_add_up_to_their_process(report):
     trace = Dat()
     trace.names.update({7: "server", 8: "worker"})
-    trace.at(1000).switch(0, 7).event("sched_process_exec", filename="/bin/server", pid=7, old_pid=7)
+    trace.at(1000).switch(0, 7)
+    trace.at(1000).event("sched_process_exec", filename="/bin/server", pid=7, old_pid=7)
     trace.at(1500).event("task_newtask", pid=8, comm="server", clone_flags=0x10000)
     trace.at(2000).switch(7, 8)
     trace.at(5000).switch(8, 0)
@@ -285,6 +288,64 @@ def test_blocking_stacks_go_by_time_and_fold(tracerec, tmp_path):
     assert "fsync < main" in tracerec("report", path).stdout
 
 
+def test_a_user_stack_continues_the_kernel_stack_before_it(report):
+    trace = Dat()
+    trace.define("ftrace/user_stack", "unsigned int tgid; unsigned long caller[8]")
+    trace.at(1000).switch(7, 0)
+    trace.at(1010, tid=7).stack("__schedule", "do_poll")
+    trace.at(1020, tid=7).event("user_stack", tgid=7, caller=[0x4010, 0x4020])
+    trace.at(5000).switch(0, 7)
+    assert [(s["frames"], s["samples"], s["blocked_ns"]) for s in report(trace)["stacks"]] == [
+        (["0x4020", "0x4010", "do_poll", "__schedule"], 1, 4000)]
+
+
+def test_lock_waits_are_timed_from_the_first_attempt(report):
+    trace = Dat()
+    trace.define("lock/contention_begin", "void * lock_addr; unsigned int flags")
+    trace.define("lock/contention_end", "void * lock_addr; int ret")
+    trace.at(1000, tid=7).event("contention_begin", lock_addr=0xabc0)
+    trace.at(1200, tid=7).event("contention_begin", lock_addr=0xabc0)
+    trace.at(4000, tid=7).event("contention_end", lock_addr=0xabc0)
+    assert rows(report(trace), "lock_wait", "name", "total_ns") == [("0xabc0", 3000)]
+
+
+def jumble(seed):
+    """Events in no order that a kernel would write them in."""
+    rng, trace = random.Random(seed), Dat(cpus=3)
+    for ts in range(1000, 2_000_000, 1000):
+        a, b, cpu = rng.randrange(6), rng.randrange(6), rng.randrange(3)
+        at = trace.at(ts, cpu=cpu, tid=rng.choice([None, None, a]))
+        if rng.random() < 0.005 and ts > 100_000:
+            trace.lose(cpu=cpu, count=1)
+        rng.choice([
+            lambda: at.switch(trace.ring(cpu).running, b, state=rng.choice([0, 1, 2, 32, 256])),
+            lambda: at.switch(trace.ring(cpu).running, b), lambda: at.switch(a, b),
+            lambda: at.waking(a, b), lambda: at.wakeup(a, b), lambda: at.fork(a, b),
+            lambda: at.task("sched_process_free", a), lambda: at.stack(f"f{a}"),
+            lambda: at.event("sched_process_exec", filename="/bin/x", pid=a, old_pid=b),
+            lambda: at.enter(f"f{a % 2}"), lambda: at.leave(f"f{a % 2}"),
+            lambda: at.event(f"irq_handler_{rng.choice(['entry', 'exit'])}", irq=a % 2),
+            lambda: at.event(f"softirq_{rng.choice(['entry', 'exit'])}", vec=a % 2),
+            lambda: at.event(f"sys_{rng.choice(['enter', 'exit'])}", id=a % 2),
+            lambda: at.event("cpu_idle", state=a - 1, cpu_id=b)])()
+    return trace
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_order_of_events_invents_time(report, seed):
+    result = report(jumble(seed))
+    span_ns = result["info"]["duration_ns"]
+    for cpu in result["cpus"]:
+        assert cpu["busy_ns"] + cpu["idle_ns"] + cpu["unknown_ns"] == span_ns
+    assert sum(t["cpu_ns"] for t in result["threads"]) == sum(c["busy_ns"] for c in result["cpus"])
+    assert result["latencies"] and result["loss"]["details"]
+    for row, gap in itertools.product(result["latencies"], result["loss"]["details"]):
+        assert 0 <= row["min_ns"] <= row["p50_ns"] <= row["max_ns"] <= span_ns
+        if row["kind"] == "wakeup" or row["max_cpu"] == gap["cpu"] and "irq" in row["kind"]:
+            assert not (row["max_at_ns"] - row["max_ns"] < gap["to_ns"] and
+                        row["max_at_ns"] > gap["from_ns"])
+
+
 @pytest.fixture
 def hostile(tmp_path):
     trace = Dat()
@@ -321,7 +382,7 @@ def test_names_stay_text_in_markdown(tracerec, hostile):
 
 @pytest.mark.parametrize("columns", [40, 80, 200])
 def test_text_fits_the_terminal(tracerec, hostile, columns):
-    for path in REAL, hostile, REAL.with_name("function-graph.dat"), REAL.with_name("sched-stacks.dat"):
+    for path in REAL, hostile, *map(REAL.with_name, ["function-graph.dat", "sched-stacks.dat"]):
         text = tracerec("report", path, env={"COLUMNS": str(columns), "LC_ALL": "C.UTF-8"}).stdout
         for line in text.split("\nNext ")[0].splitlines():
             assert sum(1 + (unicodedata.east_asian_width(c) == "W") for c in line) <= columns, line
@@ -375,7 +436,8 @@ def test_the_service_gives_the_same_figures_in_bounded_parts(tracerec):
     whole = tracerec.json("report", REAL)
     expected = [row for row in whole["latencies"] if row["kind"] == "wakeup"]
     assert info["info"] == whole["info"] and len(info["event_counts"]) == 2
-    assert wakeups["latencies"] == expected[:2] and wakeups["omitted"]["wakeup"] == len(expected) - 2
+    assert wakeups["latencies"] == expected[:2]
+    assert wakeups["omitted"]["wakeup"] == len(expected) - 2
     assert {row["max_cpu"] for row in on_cpu["latencies"]} == {1}
     assert usage["threads"] == whole["threads"][:2]
     assert [part["missing"][0]["section"] for part in (syscalls, stacks)] == ["syscall", "stacks"]

@@ -112,6 +112,20 @@ def test_a_thread_that_ran_needs_a_new_sleep_to_be_woken(tracerec, tmp_path):
     assert reported(tracerec.json("report", path)) == {}
 
 
+def test_other_cpus_wakeups_during_a_gap_are_not_timed(tracerec, tmp_path):
+    """A deliberate difference: the thread may have run on the other CPU in between."""
+    trace = Dat(cpus=2)
+    trace.at(500, cpu=0).switch(0, 9)
+    trace.lose(cpu=0, count=10)
+    trace.at(1000, cpu=1).switch(7, 0)
+    trace.at(2000, cpu=1).wakeup(7)
+    trace.at(8000, cpu=1).switch(0, 7)
+    trace.at(9000, cpu=0).switch(9, 0)
+    path = trace.write(tmp_path / "trace.dat")
+    assert profiled(path) == {("wakeup", 7): (1, 6000, 6000, 6000)}
+    assert reported(tracerec.json("report", path)) == {}
+
+
 def both_states(tracerec, path):
     """Nanoseconds by (tid, state), ours and Perfetto's.
 

@@ -23,8 +23,8 @@ def profiled(path):
     figures = {}
     for prefix, subject, *numbers in ROW.findall(text):
         kind, (count, total, high, low) = KINDS[prefix], map(int, numbers)
-        subject = subject.replace("BLOCK_IOPOLL", "IRQ_POLL") if kind in BY_NAME else int(subject, 0)
-        add(figures, (kind, subject), count, total, low, high)
+        subject = subject.replace("BLOCK_IOPOLL", "IRQ_POLL")
+        add(figures, (kind, subject if kind in BY_NAME else int(subject, 0)), count, total, low, high)
     return figures
 
 
