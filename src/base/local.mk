@@ -23,6 +23,8 @@ libtracerec_a_SOURCES += \
 	src/base/staged.h \
 	src/base/suggest.c \
 	src/base/suggest.h \
+	src/base/tep-lock.c \
+	src/base/tep-lock.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/units.c \

@@ -1,7 +1,7 @@
 /* What a board is and has, from one cheap look that changes nothing. */
 #pragma once
 
-#include "base/error.h"
+#include "base/json.h"
 
 #include <stdint.h>
 
@@ -40,6 +40,10 @@ struct tr_facts {
 
 struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo);
 void tr_facts_free(struct tr_facts *facts);
+void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text);
+
+/* The "board" of a manifest. */
+json_object *tr_facts_to_json(const struct tr_facts *facts, const char *name, const char *address);
 
 bool tr_facts_has_program(const struct tr_facts *facts, const char *name);
 

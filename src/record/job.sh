@@ -8,7 +8,7 @@
 #   TR_ID        this job                     TR_OWNER     who started it, for others to see
 #   TR_DIR       its folder on the board      TR_OUT       the files to deliver, in TR_DIR
 #   TR_INSTANCE  a free path for an instance  TR_PID       the process to follow, or empty
-#   TR_SECONDS   the duration, or empty       TR_PATIENCE  seconds to do without the host
+#   TR_BOOT      the kernel's boot id         TR_PATIENCE  seconds to do without the host
 #   TR_KEEP      empty: keep nothing when the host is gone
 #
 # Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back.
@@ -80,8 +80,8 @@ tr_list_files() {
 
 # Tells the host of each file in TR_OUT: all names, then all sizes, then all hashes.
 tr_offer() {
+	tr_asked='' tr_files=''
 	[ -z "$tr_alone" ] || return 0
-	tr_files=
 	tr_say offer
 	tr_list_files "$TR_OUT"
 	eval "set -- $tr_files"
@@ -89,7 +89,7 @@ tr_offer() {
 		stat -c 'size %s' "$@" >&4 || for tr_file; do tr_say "size $(wc -c <"$tr_file")"; done
 		$TR_SHA256 "$@" >&4
 	fi 2>/dev/null
-	tr_say "offered $tr_phase"
+	tr_say "offered $tr_serial $tr_phase"
 }
 
 tr_exited() {
@@ -129,7 +129,8 @@ tr_listen() {
 	exited) eval "tr_exited $tr_rest" ;;
 	alive) tr_credit=${tr_rest:-1} ;;
 	drain) TR_DRAIN=$tr_rest ;;
-	offer) tr_asked=1 ;;
+	offer) tr_asked=1 tr_serial=$tr_rest ;;
+	next) tr_next=1 ;;
 	stop) tr_end "$tr_rest" ;;
 	cancel) TR_END=cancel tr_closing=1 ;;
 	lost | evicted)
@@ -144,7 +145,7 @@ tr_begin() {
 	trap 'echo lost >&3' HUP TERM
 	trap : PIPE
 	read -r tr_self _ </proc/self/stat
-	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1
+	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned=''
 	tr_watch
 	tr_say ready
@@ -178,7 +179,7 @@ tr_record() {
 	while [ -z "$TR_END" ]; do
 		tr_listen
 		[ -z "$TR_DRAIN" ] || { tr_stage drain; tr_asked=1 TR_DRAIN=; }
-		[ -z "$tr_asked" ] || { tr_asked=; tr_offer; }
+		[ -z "$tr_asked" ] || tr_offer
 	done
 	tr_phase=stop
 	tr_stage stop
@@ -191,11 +192,10 @@ tr_collect() {
 		tr_stage collect && { tr_note collected; return; }
 		[ $? = 75 ] || return
 		tr_offer
-		# The host answers "alive" to go on, and "offer" to hear the list again.
 		tr_next=
 		until [ -n "$tr_next$tr_alone$tr_closing" ]; do
 			tr_listen
-			[ -z "$tr_asked" ] || { tr_asked=; tr_offer; }
+			[ -z "$tr_asked" ] || tr_offer
 		done
 	done
 }
@@ -214,7 +214,7 @@ tr_clean_up() {
 tr_serve() {
 	until [ -n "$tr_closing$tr_alone" ]; do
 		tr_listen
-		[ -z "$tr_asked" ] || { tr_asked=; tr_offer; }
+		[ -z "$tr_asked" ] || tr_offer
 	done
 	until [ -n "${tr_watch_pid-}" ] || [ "$tr_credit" -lt 0 ]; do tr_listen; done
 	kill -KILL "$tr_watch_pid"
@@ -289,16 +289,36 @@ tr_launch() {
 	TR_JOB=$!
 }
 
+# tr_record_for SECONDS|ever [pid PID] [run|only PROGRAM...]: runs the stages as a job.
+tr_record_for() {
+	TR_SECONDS=${1#ever} TR_PID='' TR_PROGRAM_ONLY=''
+	shift
+	[ "${1-}" != pid ] || { TR_PID=$2 && shift 2; }
+	[ "${1-}" != only ] || TR_PROGRAM_ONLY=1
+	[ $# = 0 ] || shift
+	tr_launch tr_job "$@"
+}
+
 # tr_tell MESSAGE: fails if the job is dead.
 tr_tell() {
 	[ -p "/proc/$TR_JOB/fd/3" ] && kill -CONT "$TR_JOB" && echo "$*" >"/proc/$TR_JOB/fd/3"
 } 2>/dev/null
+
+# tr_abandon: for a job that does not answer.
+tr_abandon() {
+	kill -KILL "$TR_JOB" 2>/dev/null
+	wait "$TR_JOB"
+	tr_rescue && rm -rf "$TR_DIR"
+}
 
 # tr_send PROGRAM...: for what writes a file's bytes to the link.
 tr_send() {
 	tr_tell alive
 	TRACEREC_PART=$TR_ID.send "$@" 2>/dev/null
 }
+
+# tr_send_blocks FILE SIZE SKIP COUNT
+tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
 
 tr_on_exit() {
 	[ -z "${TR_JOB-}" ] || tr_tell lost || { kill -HUP "$TR_JOB"; wait "$TR_JOB"; tr_rescue; }

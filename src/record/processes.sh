@@ -61,19 +61,22 @@ tr_reap() {
 	return "${tr_value:-1}"
 }
 
+# tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all but the watchdog. Fails
+# if there are none.
+tr_signal_all() {
+	tr_found=$(grep -lF "TRACEREC_PART=$TR_ID.$1" /proc/[0-9]*/environ 2>/dev/null)
+	tr_none=1
+	for tr_file in $tr_found; do
+		tr_file=${tr_file%/environ}
+		tr_file=${tr_file#/proc/}
+		[ "$tr_file" != "${tr_watch_pid-}" ] && kill "-$2" "$tr_file" 2>/dev/null && tr_none=0
+	done
+	return $tr_none
+}
+
 # tr_sweep [NAME]: kills what is left of one background process, or of all.
 tr_sweep() {
-	for _ in 1 2 3 4 5 6 7 8; do
-		tr_found=$(grep -lF "TRACEREC_PART=$TR_ID.${1-}" /proc/[0-9]*/environ 2>/dev/null)
-		tr_killed=
-		for tr_file in $tr_found; do
-			tr_file=${tr_file%/environ}
-			tr_file=${tr_file#/proc/}
-			[ "$tr_file" = "${tr_watch_pid-}" ] && continue
-			kill -KILL "$tr_file" 2>/dev/null && tr_killed=1
-		done
-		[ -n "$tr_killed" ] || break
-	done
+	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
 }
 
 # tr_family PID: sets tr_threads to the ids of all threads of a process and its descendants.
@@ -95,6 +98,22 @@ tr_family() {
 		done
 	done
 	[ -n "$tr_threads" ] || tr_refuse 'the process to trace has ended'
+}
+
+# tr_check_subject PID PROGRAM: for the check; a PID of 0 is none.
+tr_check_subject() {
+	if [ "$1" != 0 ] && ! grep -qs '^State:.[^ZX]' "/proc/$1/status"; then
+		tr_refuse "there is no process $1 on the board" \
+			"remedy: find it with 'tracerec board shell BOARD -- ps'"
+		return
+	fi
+	case $2 in
+	-*) ;;
+	*/*) [ -f "$2" ] && [ -x "$2" ] && return ;;
+	*) tr_has "$2" && return ;;
+	esac
+	tr_refuse "the board has no program '$2', or it is not executable" \
+		"remedy: give each argument as a word of its own, or use: -- sh -c 'COMMAND'"
 }
 
 # tr_hold_program PROGRAM...: starts it, stopped just before its exec, so that the recorder can be

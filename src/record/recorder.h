@@ -39,6 +39,27 @@ void tr_plan_add(tr_plan *plan, enum tr_stage stage, const char *format, ...) G_
 void tr_plan_add_line(tr_plan *plan, enum tr_stage stage, const char *line);
 void tr_plan_warn(tr_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/*
+ * The events of available ("system:name") that the request names. Refuses all unknown ones at
+ * once, with near names; optional ones that are absent go to the setting "skipped_events".
+ */
+GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available,
+				 GError **error) TR_MUST_CHECK;
+
+/* A table from each of chosen that has filters to their conjunction. Refuses an idle filter. */
+GHashTable *tr_plan_choose_filters(const tr_plan *plan, const GPtrArray *chosen,
+				   GError **error) TR_MUST_CHECK;
+
+void tr_filters_add(GHashTable *filters, const char *event, const char *expression);
+
+/* Those of chosen that pattern names. If none, refuses what, such as "a filter". */
+GPtrArray *tr_events_among(const GPtrArray *chosen, const char *pattern, const char *what,
+			   GError **error) TR_MUST_CHECK;
+
+/* The request's buffer size for each CPU, checked against memory, or a default that fits. */
+bool tr_plan_choose_buffer(const tr_plan *plan, const struct tr_facts *facts, uint64_t *bytes,
+			   GError **error) TR_MUST_CHECK;
+
 /* A look at a running recording. */
 struct tr_tick {
 	const tr_plan *plan;
@@ -57,7 +78,8 @@ struct tr_tick {
 struct tr_harvest {
 	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
 	const char *dir;
-	json_object *request; /* these three as in the manifest */
+	json_object *manifest; /* so far; the next four are its members */
+	json_object *request;
 	json_object *board;
 	json_object *settings;
 	json_object *warnings;
@@ -75,14 +97,13 @@ void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...) G_GNUC
 
 struct tr_recorder {
 	const char *name;
-	int rank;	    /* auto takes the lowest that fits the request and the board */
-	const char *merit;  /* why auto likes it: "it needs only busybox" */
-	const char *addon;  /* asked of the board's provider when available() fails */
+	int rank;	   /* auto takes the lowest that fits the request and the board */
+	const char *merit; /* why auto likes it: "it needs only busybox" */
+	const char *addon; /* asked of the board's provider when available() fails */
 	/* Embedded .sh files that only define functions; loaded before plan(). NULL ends it. */
 	const char *const *scripts;
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
 	const char *const *keys;
-	bool salvages; /* finish() can use the files of a job that was not collected */
 
 	/* From the facts alone. The error's remedy says what to add to the board's image. */
 	bool (*available)(const struct tr_facts *facts, GError **error);
@@ -99,6 +120,8 @@ struct tr_recorder {
 	 * script commands that put more in $TR_OUT, such as the symbols that the events need.
 	 */
 	bool (*follow_up)(struct tr_harvest *harvest, GString *script, GError **error);
+	/* Optional. Whether finish() can use the files of a job that was not collected. */
+	bool (*salvages)(const struct tr_harvest *harvest);
 	/* Optional. Without the board: leaves the tracer's native file in dir. May run twice. */
 	bool (*finish)(struct tr_harvest *harvest, GError **error);
 	/* Optional. Warns of, or fails for, what was asked for and did not arrive. */

@@ -13,6 +13,10 @@ struct tr_filter {
 	char *expression;
 };
 
+/* From "EVENT:EXPRESSION". */
+bool tr_filter_parse(const char *text, struct tr_filter *filter, GError **error) TR_MUST_CHECK;
+void tr_filter_clear(void *data);
+
 /* Lists are never NULL. What only one recorder knows is read from json. */
 typedef struct tr_request {
 	json_object *json; /* the recipe with the flags over it, as the manifest shows it */

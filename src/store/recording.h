@@ -9,7 +9,7 @@
 /* Refuses a path that is taken; an empty folder is not. */
 bool tr_recording_check_free(const char *path, GError **error) TR_MUST_CHECK;
 
-/* recordings/BOARD-DATE-TIME, made unique with id if need be. */
+/* recordings/BOARD-DATE-TIME, and the start of id. */
 char *tr_recording_default_path_new(const char *board, const char *id);
 
 /*
@@ -18,6 +18,9 @@ char *tr_recording_default_path_new(const char *board, const char *id);
  */
 bool tr_recording_publish(const char *staging, const char *path, json_object *manifest,
 			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* Whether a path inside a recording is one that publishing writes. */
+bool tr_recording_is_own_file(const char *relative);
 
 json_object *tr_recording_read_manifest(const char *path, GError **error) TR_MUST_CHECK;
 

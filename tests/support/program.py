@@ -37,7 +37,9 @@ class Tracerec:
         self.program = program
         self.cwd = Path(folder)
         self.config = self.cwd / "config" / "tracerec"
-        self.env = {**os.environ, "XDG_CONFIG_HOME": str(self.config.parent)}
+        self.env = {
+            "XDG_CACHE_HOME": str(Path.home() / ".cache"), **os.environ,
+            "HOME": str(self.cwd), "XDG_CONFIG_HOME": str(self.config.parent)}
         self.env.pop("SSH_AUTH_SOCK", None)
 
     def start(self, *args, env=None, **options):

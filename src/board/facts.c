@@ -1,0 +1,215 @@
+#include "board/facts.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+#define MAX_CPUS 8192
+
+static void string_free(void *string)
+{
+	g_string_free(string, true);
+}
+
+static GString *dump_file(GHashTable *files, const char *path, size_t length)
+{
+	g_autofree char *key = g_strndup(path, length);
+	GString *text = g_hash_table_lookup(files, key);
+
+	if (!text) {
+		text = g_string_new(NULL);
+		g_hash_table_insert(files, g_steal_pointer(&key), text);
+	}
+	return text;
+}
+
+GHashTable *tr_dump_parse(const char *dump)
+{
+	GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, string_free);
+
+	while (*dump) {
+		const char *end = strchrnul(dump, '\n');
+		const char *colon = memchr(dump, ':', end - dump);
+
+		if (colon) {
+			GString *text = dump_file(files, dump, colon - dump);
+
+			g_string_append_len(text, colon + 1, end - colon - 1);
+			g_string_append_c(text, '\n');
+		}
+		dump = end + (*end != '\0');
+	}
+	return files;
+}
+
+const char *tr_dump_get(GHashTable *files, const char *path)
+{
+	GString *text = g_hash_table_lookup(files, path);
+
+	return text ? text->str : "";
+}
+
+static const char *first_line(GHashTable *files, const char *path)
+{
+	GString *text = g_hash_table_lookup(files, path);
+
+	return text ? g_string_truncate(text, strcspn(text->str, "\n"))->str : "";
+}
+
+static GPtrArray *split(GHashTable *files, const char *path, const char *separators)
+{
+	g_auto(GStrv) parts = g_strsplit_set(tr_dump_get(files, path), separators, -1);
+	GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+
+	for (char **part = parts; *part; part++) {
+		if (**part)
+			g_ptr_array_add(words, g_strdup(*part));
+	}
+	return words;
+}
+
+/* Of a list such as "0-3,6": how many CPUs it holds, and the highest plus 1. */
+static unsigned int count_cpus(const char *list, unsigned int *limit)
+{
+	uint64_t count = 0;
+	uint64_t last = 0;
+
+	while (g_ascii_isdigit(*list)) {
+		char *end;
+		uint64_t first = g_ascii_strtoull(list, &end, 10);
+
+		last = *end == '-' ? g_ascii_strtoull(end + 1, &end, 10) : first;
+		count += MIN(last - first, MAX_CPUS) + 1;
+		list = end + (*end == ',');
+	}
+	*limit = MAX(*limit, MIN(last, MAX_CPUS - 1) + 1);
+	return CLAMP(count, 1, MAX_CPUS);
+}
+
+static uint64_t memory_bytes(GHashTable *files, const char *label)
+{
+	const char *at = strstr(tr_dump_get(files, "/proc/meminfo"), label);
+
+	return at ? g_ascii_strtoull(at + strlen(label), NULL, 10) * 1024 : 0;
+}
+
+struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
+{
+	struct tr_facts *facts = g_new0(struct tr_facts, 1);
+	GHashTable *files = tr_dump_parse(dump);
+
+	facts->files = files;
+	facts->hostname = first_line(files, "/proc/sys/kernel/hostname");
+	facts->kernel = first_line(files, "/proc/sys/kernel/osrelease");
+	facts->version = first_line(files, "/proc/sys/kernel/version");
+	facts->arch = first_line(files, "/proc/sys/kernel/arch");
+	facts->boot_id = first_line(files, "/proc/sys/kernel/random/boot_id");
+	facts->user = first_line(files, "user");
+	facts->tracefs = first_line(files, "tracefs");
+	facts->scratch = first_line(files, "scratch");
+	facts->sha256 = first_line(files, "sha256");
+	facts->sudo_problem = "";
+	facts->access = through_sudo			? TR_ACCESS_SUDO :
+			*first_line(files, "root")	? TR_ACCESS_ROOT :
+			*first_line(files, "can_trace") ? TR_ACCESS_GROUP :
+							  TR_ACCESS_NONE;
+	facts->lockdown =
+		strstr(tr_dump_get(files, "/sys/kernel/security/lockdown"), "[confidentiality]");
+	facts->cpus = count_cpus(first_line(files, "/sys/devices/system/cpu/online"),
+				 &facts->possible_cpus);
+	count_cpus(first_line(files, "/sys/devices/system/cpu/possible"), &facts->possible_cpus);
+	facts->memory_bytes = memory_bytes(files, "MemTotal:");
+	facts->available_bytes = memory_bytes(files, "MemAvailable:");
+	if (!facts->available_bytes)
+		facts->available_bytes = memory_bytes(files, "MemFree:");
+	facts->events = split(files, "available_events", "\n");
+	tr_strings_sort(facts->events);
+	facts->tracers = split(files, "available_tracers", " \n");
+	facts->clocks = split(files, "trace_clock", " []\n");
+	facts->programs = split(files, "programs", "\n");
+	facts->leftovers = split(files, "leftovers", "\n");
+	return facts;
+}
+
+void tr_facts_free(struct tr_facts *facts)
+{
+	if (!facts)
+		return;
+
+	g_ptr_array_unref(facts->events);
+	g_ptr_array_unref(facts->tracers);
+	g_ptr_array_unref(facts->clocks);
+	g_ptr_array_unref(facts->programs);
+	g_ptr_array_unref(facts->leftovers);
+	g_hash_table_unref(facts->files);
+	g_free(facts);
+}
+
+void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text)
+{
+	g_string_assign(dump_file(facts->files, "sudo", 4), text);
+	facts->sudo_problem = first_line(facts->files, "sudo");
+}
+
+json_object *tr_facts_to_json(const struct tr_facts *facts, const char *name, const char *address)
+{
+	json_object *board = json_object_new_object();
+
+	tr_json_set_string(board, "name", name);
+	tr_json_set_string(board, "address", address);
+	tr_json_set_string(board, "hostname", facts->hostname);
+	tr_json_set_string(board, "kernel", facts->kernel);
+	tr_json_set_string(board, "version", facts->version);
+	tr_json_set_string(board, "arch", facts->arch);
+	tr_json_set_int(board, "cpus", facts->cpus);
+	return board;
+}
+
+bool tr_facts_has_program(const struct tr_facts *facts, const char *name)
+{
+	return tr_strings_contain(facts->programs, name);
+}
+
+bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error)
+{
+	if (!*facts->tracefs) {
+		tr_fail(error, TR_ERROR_REFUSED, "tracefs is not mounted on the board");
+		return tr_remedy(
+			error,
+			"as root there, run 'mount -t tracefs nodev /sys/kernel/tracing', or add it to /etc/fstab; if that fails, the kernel needs CONFIG_FTRACE and CONFIG_EVENT_TRACING");
+	}
+	if (facts->access == TR_ACCESS_NONE) {
+		tr_fail(error, TR_ERROR_LOGIN, "the account '%s' may not write to %s, and %s%s",
+			facts->user, facts->tracefs,
+			*facts->sudo_problem ? "sudo is no way in: " : "sudo is turned off",
+			facts->sudo_problem);
+		return tr_remedy(
+			error,
+			"log in as root, let the account run sh through sudo with NOPASSWD, or put it in a group that may write to tracefs (mount -o remount,gid=GID,mode=770, then chmod -R g+w)");
+	}
+	if (facts->lockdown) {
+		tr_fail(error, TR_ERROR_REFUSED,
+			"kernel lockdown is at confidentiality, which closes tracefs even to root");
+		return tr_remedy(error, "boot with lockdown=integrity or lockdown=none");
+	}
+	if (!facts->events->len) {
+		tr_fail(error, TR_ERROR_REFUSED, "%s/available_events lists no events",
+			facts->tracefs);
+		return tr_remedy(error, "build the kernel with CONFIG_EVENT_TRACING");
+	}
+	return true;
+}
+
+bool tr_facts_check_memory(const struct tr_facts *facts, uint64_t bytes, GError **error)
+{
+	uint64_t most = facts->available_bytes / 2 / facts->cpus;
+
+	if (bytes <= most || !facts->available_bytes)
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED,
+		"a buffer of %s on each of %u CPUs would take over half of the board's free memory (%s)",
+		tr_size_text(bytes).s, facts->cpus, tr_size_text(facts->available_bytes).s);
+	return tr_remedy(error, "ask for at most %s", tr_size_text(most).s);
+}

@@ -1,0 +1,357 @@
+#include "board/session.h"
+
+#include "base/digest.h"
+#include "base/embedded.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "board/seen.h"
+
+#include <string.h>
+
+#define MAX_ANSWER_BYTES ((size_t)64 << 20)
+#define MAX_LINES_BYTES ((size_t)16 << 20)
+
+struct tr_session {
+	tr_board *board;
+	tr_channel *channel; /* NULL once the link has failed */
+	struct tr_facts *facts;
+	bool sudo;
+	int silence_ms;
+	char *token;	       /* with a serial number, marks the end of each answer */
+	unsigned int sent;     /* scripts */
+	unsigned int answered; /* behind sent after a cancelled wait */
+	GString *prelude;      /* goes ahead of the next script */
+	GPtrArray *loaded;
+	GString *out;
+	GString *lines; /* the shell's stderr, which is descriptor 4 */
+};
+
+char *tr_script_new_valist(const char *format, va_list args)
+{
+	GString *script = g_string_new(NULL);
+
+	for (const char *at = format; *at; at++) {
+		if (*at != '%' || *++at == '%')
+			g_string_append_c(script, *at);
+		else if (*at == 's')
+			tr_shell_append(script, va_arg(args, const char *));
+		else if (*at == 'd' || *at == 'u')
+			g_string_append_printf(script, "%d", va_arg(args, int));
+		else
+			g_error("unknown conversion in the script \"%s\"", format);
+	}
+	return g_string_free(script, false);
+}
+
+char *tr_script_new(const char *format, ...)
+{
+	va_list args;
+	char *script;
+
+	va_start(args, format);
+	script = tr_script_new_valist(format, args);
+	va_end(args);
+	return script;
+}
+
+void tr_session_load(tr_session *session, const char *embedded_path)
+{
+	g_auto(GStrv) lines = NULL;
+
+	if (tr_strings_contain(session->loaded, embedded_path))
+		return;
+
+	g_ptr_array_add(session->loaded, g_strdup(embedded_path));
+	lines = g_strsplit(tr_embedded_get(embedded_path), "\n", -1);
+	for (char **line = lines; *line; line++) {
+		if (**line != '#')
+			g_string_append_printf(session->prelude, "%s\n", *line);
+	}
+}
+
+static bool link_failed(tr_session *session)
+{
+	g_clear_pointer(&session->channel, tr_channel_free);
+	return false;
+}
+
+static bool has_link(const tr_session *session, GError **error)
+{
+	return session->channel || tr_fail(error, TR_ERROR_LINK, "the link to the board is lost");
+}
+
+static bool shell_ended(tr_session *session, GError **error)
+{
+	g_autofree char *said = g_strstrip(g_strndup(session->lines->str, 300));
+
+	if (session->answered)
+		tr_fail(error, TR_ERROR_LINK, "the connection to the board's shell was closed");
+	else
+		tr_fail(error, TR_ERROR_LOGIN, "cannot run sh on the board: %s",
+			*said ? said : "it closed the session");
+	return link_failed(session);
+}
+
+/* Reads once. *idle tells whether nothing came. */
+static bool pump(tr_session *session, int idle_ms, bool *idle, const struct tr_wait *wait,
+		 GError **error)
+{
+	enum tr_read got;
+
+	if (!has_link(session, error))
+		return false;
+
+	got = tr_channel_read(session->channel, session->out, session->lines, idle_ms, wait, error);
+	*idle = got == TR_READ_IDLE;
+	if (got == TR_READ_END)
+		return shell_ended(session, error);
+	if (got == TR_READ_ERROR)
+		return tr_wait_check(wait, NULL) && link_failed(session);
+	if (session->out->len <= MAX_ANSWER_BYTES && session->lines->len <= MAX_LINES_BYTES)
+		return true;
+
+	tr_fail(error, TR_ERROR_RECORD, "the board's answer is larger than the limit of %s",
+		tr_size_text(MAX_ANSWER_BYTES).s);
+	return link_failed(session);
+}
+
+static bool went_silent(tr_session *session, GError **error)
+{
+	tr_fail(error, TR_ERROR_LINK, "the board has not answered for %s",
+		tr_duration_text((int64_t)session->silence_ms * 1000000).s);
+	return link_failed(session);
+}
+
+static int read_answer(tr_session *session, GString *out, const struct tr_wait *wait,
+		       GError **error)
+{
+	g_autofree char *mark = g_strdup_printf("\n%s-%u ", session->token, session->answered);
+	size_t searched = 0;
+	bool idle;
+
+	for (;;) {
+		GString *got = session->out;
+		char *end = got->str + got->len;
+		char *at = memmem(got->str + searched, got->len - searched, mark, strlen(mark));
+		char *newline = at ? memchr(at + 1, '\n', end - at - 1) : NULL;
+
+		if (newline) {
+			int status = (int)(g_ascii_strtoull(at + strlen(mark), NULL, 10) & 255);
+
+			if (out)
+				g_string_append_len(out, got->str, at - got->str);
+			g_string_erase(got, 0, newline + 1 - got->str);
+			session->answered++;
+			return status;
+		}
+		searched = got->len - MIN(got->len, strlen(mark) + 8);
+		if (!pump(session, session->silence_ms, &idle, wait, error) ||
+		    (idle && !went_silent(session, error)))
+			return -1;
+	}
+}
+
+static bool send_script(tr_session *session, const char *script, const struct tr_wait *wait,
+			GError **error)
+{
+	/* Half a script would derail the shell, so only silence can interrupt the write. */
+	struct tr_wait patience = tr_wait_within(NULL, session->silence_ms);
+	g_autofree char *text = g_strdup_printf(
+		"%s{ :\n%s\n} </dev/null 2>&1; printf '\\n%%s-%%s %%s\\n' %s %u $?\n",
+		session->prelude->str, script, session->token, session->sent);
+
+	if (!tr_wait_check(wait, error) || !has_link(session, error))
+		return false;
+
+	g_string_truncate(session->prelude, 0);
+	session->sent++;
+	if (tr_channel_write(session->channel, text, strlen(text), &patience, error))
+		return true;
+	if (tr_wait_check(&patience, NULL))
+		return link_failed(session);
+	g_clear_error(error);
+	return went_silent(session, error);
+}
+
+int tr_session_run(tr_session *session, const char *script, GString *out,
+		   const struct tr_wait *wait, GError **error)
+{
+	if (!send_script(session, script, wait, error))
+		return -1;
+
+	while (session->answered + 1 < session->sent) {
+		if (read_answer(session, NULL, wait, error) < 0)
+			return -1;
+	}
+	return read_answer(session, out, wait, error);
+}
+
+bool tr_session_explain(int status, const char *output, GError **error)
+{
+	g_autofree char *text = g_strchomp(g_strndup(output, 4000));
+	enum tr_error_code code = status == 2 ? TR_ERROR_REFUSED :
+				  status == 3 ? TR_ERROR_BUSY :
+						TR_ERROR_RECORD;
+
+	if (*text)
+		return tr_fail(error, code, "%s", text);
+	return tr_fail(error, code, "a command on the board failed with status %d", status);
+}
+
+char *tr_session_check(tr_session *session, const char *script, const struct tr_wait *wait,
+		       GError **error)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+	int status = tr_session_run(session, script, out, wait, error);
+
+	if (status > 0)
+		tr_session_explain(status, out->str, error);
+	return status ? NULL : g_string_free(g_steal_pointer(&out), false);
+}
+
+char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wait *wait,
+			   GError **error)
+{
+	GString *lines = session->lines;
+	bool idle = false;
+	char *newline;
+	char *line;
+
+	while (!(newline = memchr(lines->str, '\n', lines->len))) {
+		if (idle || !pump(session, idle_ms, &idle, wait, error))
+			return NULL;
+	}
+	line = g_strndup(lines->str, newline - lines->str);
+	g_string_erase(lines, 0, newline + 1 - lines->str);
+	return line;
+}
+
+bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	const char *scratch = tr_board_get_scratch(session->board);
+	g_autofree char *script = tr_script_new("echo; tr_probe %s", scratch ? scratch : "");
+	g_autofree char *dump = tr_session_check(session, script, wait, error);
+
+	if (!dump)
+		return false;
+
+	tr_facts_free(session->facts);
+	session->facts = tr_facts_parse(dump, session->sudo);
+	tr_seen_events_store(tr_board_get_name(session->board), session->facts->events);
+	return true;
+}
+
+static bool start_shell(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	struct tr_wait patience = tr_wait_within(wait, session->silence_ms);
+	const char *command = session->sudo ? "exec sudo -n sh" : "exec sh";
+
+	g_clear_pointer(&session->channel, tr_channel_free);
+	session->sent = session->answered = 0;
+	g_string_truncate(session->prelude, 0);
+	g_string_truncate(session->out, 0);
+	g_string_truncate(session->lines, 0);
+	g_ptr_array_set_size(session->loaded, 0);
+
+	session->channel =
+		tr_link_spawn(tr_board_get_link(session->board), command, &patience, error);
+	if (!session->channel && tr_wait_check(wait, NULL) && !tr_wait_check(&patience, NULL)) {
+		g_clear_error(error);
+		return went_silent(session, error);
+	}
+	tr_session_load(session, "src/board/session.sh");
+	if (!session->channel || !tr_session_probe(session, wait, error))
+		return false;
+
+	/* Whatever a chatty profile printed. */
+	g_string_truncate(session->lines, 0);
+	return true;
+}
+
+/* Trying first keeps a refusal by sudo apart from a link that dies. */
+static bool try_sudo(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GString) said = g_string_new(NULL);
+	int status = tr_session_run(session, "sudo -n sh -c :", said, wait, error);
+
+	if (status < 0)
+		return false;
+	if (status == 0) {
+		session->sudo = true;
+		return start_shell(session, wait, error);
+	}
+
+	if (!tr_facts_has_program(session->facts, "sudo"))
+		g_string_assign(said, "sudo is not installed");
+	tr_facts_set_sudo_problem(session->facts, g_strstrip(said->str));
+	if (tr_board_get_sudo(session->board) != TR_SUDO_ALWAYS)
+		return true;
+
+	tr_fail(error, TR_ERROR_LOGIN, "cannot become root on the board: %.300s", said->str);
+	return tr_remedy(error, "let %s run sh through sudo with no password (NOPASSWD)",
+			 session->facts->user);
+}
+
+tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,
+			    GError **error)
+{
+	g_autoptr(tr_session) session = g_new0(tr_session, 1);
+	enum tr_sudo sudo = tr_board_get_sudo(board);
+	enum tr_access access;
+
+	session->board = board;
+	session->silence_ms = silence_ms;
+	session->token = tr_random_hex_new(24);
+	session->prelude = g_string_new(NULL);
+	session->loaded = g_ptr_array_new_with_free_func(g_free);
+	session->out = g_string_new(NULL);
+	session->lines = g_string_new(NULL);
+	if (!start_shell(session, wait, error))
+		return NULL;
+
+	access = session->facts->access;
+	if (access != TR_ACCESS_ROOT &&
+	    (sudo == TR_SUDO_ALWAYS || (sudo == TR_SUDO_AUTO && access == TR_ACCESS_NONE)) &&
+	    !try_sudo(session, wait, error))
+		return NULL;
+	return g_steal_pointer(&session);
+}
+
+bool tr_session_reconnect(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	g_clear_pointer(&session->channel, tr_channel_free);
+	return tr_board_reconnect(session->board, wait, error) && start_shell(session, wait, error);
+}
+
+void tr_session_free(tr_session *session)
+{
+	if (!session)
+		return;
+
+	tr_channel_free(session->channel);
+	tr_facts_free(session->facts);
+	g_free(session->token);
+	g_string_free(session->prelude, true);
+	g_ptr_array_unref(session->loaded);
+	g_string_free(session->out, true);
+	g_string_free(session->lines, true);
+	g_free(session);
+}
+
+tr_board *tr_session_get_board(tr_session *session)
+{
+	return session->board;
+}
+
+const struct tr_facts *tr_session_get_facts(const tr_session *session)
+{
+	return session->facts;
+}
+
+int tr_session_set_silence(tr_session *session, int silence_ms)
+{
+	int before = session->silence_ms;
+
+	session->silence_ms = silence_ms;
+	return before;
+}

@@ -1,0 +1,97 @@
+#include "record/capabilities.h"
+
+#include "base/text.h"
+#include "record/recorders.h"
+
+static const struct feature {
+	const char *name;
+	const char *file; /* in tracefs, there exactly when the feature is */
+	const char *options;
+} features[] = {
+	{ "instances", "instances", "a version of 3.10 or later" },
+	{ "functions", "set_ftrace_filter", "CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE" },
+	{ "function_graph", "set_graph_function", "CONFIG_FUNCTION_GRAPH_TRACER" },
+	{ "syscalls", "events/syscalls", "CONFIG_FTRACE_SYSCALLS" },
+	{ "block_io", "events/block", "CONFIG_BLOCK" },
+	{ "stacks", "options/stacktrace", "CONFIG_STACKTRACE" },
+	{ "pid_filter", "options/event-fork", "a version of 4.7 or later" },
+	{ "wakeup_trigger", "events/sched/sched_switch/hist", "CONFIG_HIST_TRIGGERS" },
+};
+
+static void add_recorders(json_object *rows, const struct tr_facts *facts)
+{
+	g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
+
+	for (size_t i = 0; i < ranked->len; i++) {
+		const struct tr_recorder *recorder = ranked->pdata[i];
+		json_object *row = tr_json_push_object(rows);
+		g_autoptr(GError) error = NULL;
+		g_autofree char *cause = NULL;
+
+		tr_json_set_string(row, "name", recorder->name);
+		tr_json_set_bool(row, "available",
+				 recorder->available(facts, &error) &&
+					 tr_recorders_check_basics(facts, &error));
+		if (!error)
+			continue;
+		cause = tr_error_cause_new(error);
+		tr_json_set_string(row, "problem", cause);
+		tr_json_set_string(row, "remedy", tr_error_get_remedy(error));
+	}
+}
+
+static bool add_features(json_object *rows, tr_session *session, const struct tr_wait *wait,
+			 GError **error)
+{
+	/* An account that cannot look into tracefs cannot tell. */
+	if (!tr_session_get_facts(session)->events->len)
+		return true;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(features); i++) {
+		g_autofree char *test =
+			tr_script_new("[ -e \"$TR_TRACEFS\"/%s ]", features[i].file);
+		g_autofree char *remedy =
+			g_strconcat("build the kernel with ", features[i].options, NULL);
+		int status = tr_session_run(session, test, NULL, wait, error);
+		json_object *row;
+
+		if (status < 0)
+			return false;
+		row = tr_json_push_object(rows);
+		tr_json_set_string(row, "name", features[i].name);
+		tr_json_set_bool(row, "available", !status);
+		if (status)
+			tr_json_set_string(row, "remedy", remedy);
+	}
+	return true;
+}
+
+json_object *tr_capabilities_probe(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	static const char *const access[] = {
+		[TR_ACCESS_NONE] = "none",
+		[TR_ACCESS_ROOT] = "root",
+		[TR_ACCESS_SUDO] = "sudo",
+		[TR_ACCESS_GROUP] = "group",
+	};
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	g_autoptr(json_object) result = tr_json_document_new("probe/1");
+	tr_board *board = tr_session_get_board(session);
+
+	tr_json_set(result, "board",
+		    tr_facts_to_json(facts, tr_board_get_name(board), tr_board_get_address(board)));
+	tr_json_set_string(result, "user", facts->user);
+	tr_json_set_string(result, "access", access[facts->access]);
+	tr_json_set_int(result, "memory_bytes", (int64_t)facts->memory_bytes);
+	tr_json_set_int(result, "available_bytes", (int64_t)facts->available_bytes);
+	tr_json_set_string(result, "tracefs", *facts->tracefs ? facts->tracefs : NULL);
+	tr_json_set_string(result, "scratch", facts->scratch);
+	tr_json_set_int(result, "events", facts->events->len);
+	tr_json_set(result, "tracers", tr_json_strings_new(facts->tracers));
+	tr_json_set(result, "clocks", tr_json_strings_new(facts->clocks));
+	tr_json_set(result, "leftovers", tr_json_strings_new(facts->leftovers));
+	add_recorders(tr_json_set_array(result, "recorders"), facts);
+	if (!add_features(tr_json_set_array(result, "features"), session, wait, error))
+		return NULL;
+	return g_steal_pointer(&result);
+}

@@ -1,0 +1,201 @@
+#include "record/fetch.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#define BLOCK_BYTES ((uint64_t)32 * 1024)
+#define MAX_PIECE_BYTES (256 * BLOCK_BYTES)
+/* The job's watchdog is fed between pieces, so each should take about this long. */
+#define PIECE_US 500000
+#define MAX_GROUP 100
+
+struct copy {
+	tr_session *session;
+	const char *dir;
+	const struct tr_observer *observer;
+	const struct tr_wait *wait;
+	GString *piece;
+	uint64_t piece_bytes;
+	uint64_t done, total;
+};
+
+static void append_path(GString *script, const struct tr_remote_file *file)
+{
+	g_string_append(script, " \"$TR_OUT\"/");
+	tr_shell_append(script, file->path);
+}
+
+static bool mismatch(const struct tr_remote_file *file, GError **error)
+{
+	return tr_fail(error, TR_ERROR_CHECKSUM,
+		       "%s arrived damaged: its SHA-256 differs from that of the board's copy",
+		       file->path);
+}
+
+static bool matches(const char *path, const struct tr_remote_file *file, const struct tr_wait *wait)
+{
+	struct tr_digest digest;
+
+	return tr_digest_of_file(path, &digest, NULL, wait, NULL) &&
+	       tr_digest_equal(&digest, &file->digest);
+}
+
+static bool read_piece(struct copy *copy, const char *script, GError **error)
+{
+	int64_t started_us = g_get_monotonic_time();
+	int64_t took_us;
+
+	g_string_truncate(copy->piece, 0);
+	if (tr_session_run(copy->session, script, copy->piece, copy->wait, error) < 0)
+		return false;
+
+	took_us = g_get_monotonic_time() - started_us;
+	if (took_us < PIECE_US / 2 && copy->piece->len >= copy->piece_bytes)
+		copy->piece_bytes = MIN(copy->piece_bytes * 4, MAX_PIECE_BYTES);
+	else if (took_us > PIECE_US * 2LL)
+		copy->piece_bytes = MAX(copy->piece_bytes / 2, BLOCK_BYTES);
+	copy->done += copy->piece->len;
+	tr_notify_progress(copy->observer, "copy", MIN(copy->done, copy->total), copy->total,
+			   TR_UNIT_BYTES);
+	return true;
+}
+
+/* Named after its content, so that only the same file is ever continued. */
+static char *part_path_new(const struct copy *copy, const struct tr_remote_file *file)
+{
+	return g_strdup_printf("%s/work/%s.part", copy->dir, file->digest.hex);
+}
+
+static int open_part(const char *part, int flags, GError **error)
+{
+	int fd = open(part, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666);
+
+	if (fd < 0)
+		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", part);
+	return fd;
+}
+
+static bool accept_part(const struct copy *copy, const struct tr_remote_file *file,
+			const char *part, GError **error)
+{
+	g_autofree char *path = g_build_filename(copy->dir, file->path, NULL);
+	g_autofree char *parent = g_path_get_dirname(path);
+
+	if (!matches(part, file, copy->wait)) {
+		if (!tr_wait_check(copy->wait, error))
+			return false;
+		unlink(part);
+		return mismatch(file, error);
+	}
+	return tr_make_dirs(parent, 0777, error) &&
+	       (rename(part, path) == 0 ||
+		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", path));
+}
+
+static bool fetch_large(struct copy *copy, const struct tr_remote_file *file, GError **error)
+{
+	g_autofree char *part = part_path_new(copy, file);
+	g_auto(tr_fd) fd = open_part(part, 0, error);
+	uint64_t have;
+
+	if (fd < 0)
+		return false;
+
+	have = MIN((uint64_t)lseek(fd, 0, SEEK_END), file->bytes) / BLOCK_BYTES * BLOCK_BYTES;
+	if (ftruncate(fd, (off_t)have) < 0)
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", part);
+
+	for (copy->done += have; have < file->bytes; have += copy->piece->len) {
+		g_autoptr(GString) script = g_string_new("tr_send_blocks");
+		uint64_t due = MIN(copy->piece_bytes, file->bytes - have);
+
+		append_path(script, file);
+		g_string_append_printf(script, " %" PRIu64 " %" PRIu64 " %" PRIu64, BLOCK_BYTES,
+				       have / BLOCK_BYTES, copy->piece_bytes / BLOCK_BYTES);
+		if (!read_piece(copy, script->str, error))
+			return false;
+		if (copy->piece->len != due)
+			return mismatch(file, error);
+		if (!tr_write_all(fd, copy->piece->str, due, part, error))
+			return false;
+	}
+	return accept_part(copy, file, part, error);
+}
+
+/* Small files come in one piece, to spare the board a process for each. */
+static bool fetch_group(struct copy *copy, const struct tr_remote_file *const *files, size_t count,
+			GError **error)
+{
+	g_autoptr(GString) script = g_string_new("tr_send cat");
+	size_t at = 0;
+
+	for (size_t i = 0; i < count; i++)
+		append_path(script, files[i]);
+	if (!read_piece(copy, script->str, error))
+		return false;
+
+	for (size_t i = 0; i < count; at += files[i++]->bytes) {
+		g_autofree char *part = part_path_new(copy, files[i]);
+		g_auto(tr_fd) fd = -1;
+
+		if (files[i]->bytes > copy->piece->len - at)
+			return mismatch(files[i], error);
+		fd = open_part(part, O_TRUNC, error);
+		if (fd < 0 ||
+		    !tr_write_all(fd, copy->piece->str + at, files[i]->bytes, part, error) ||
+		    !accept_part(copy, files[i], part, error))
+			return false;
+	}
+	return true;
+}
+
+bool tr_fetch(tr_session *session, const tr_offer *offer, const char *dir,
+	      const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GString) piece = g_string_new(NULL);
+	g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+	struct copy copy = { session, dir, observer, wait, piece, 8 * BLOCK_BYTES, 0, 0 };
+	const struct tr_remote_file *const *files;
+
+	if (!offer->sound)
+		return tr_fail(error, TR_ERROR_CHECKSUM,
+			       "the board's list of files is garbled, or holds an unsafe name");
+
+	for (size_t i = 0; i < offer->files->len; i++) {
+		struct tr_remote_file *file =
+			&g_array_index(offer->files, struct tr_remote_file, i);
+		g_autofree char *path = g_build_filename(dir, file->path, NULL);
+
+		if (matches(path, file, wait))
+			continue;
+		g_ptr_array_add(wanted, file);
+		copy.total += file->bytes;
+	}
+
+	files = (const struct tr_remote_file *const *)wanted->pdata;
+	for (size_t i = 0, count; i < wanted->len; i += MAX(count, 1)) {
+		uint64_t room = copy.piece_bytes;
+
+		for (count = 0; count < MAX_GROUP && i + count < wanted->len &&
+				files[i + count]->bytes <= room;
+		     count++)
+			room -= files[i + count]->bytes;
+		if (count ? !fetch_group(&copy, files + i, count, error) :
+			    !fetch_large(&copy, files[i], error))
+			return false;
+	}
+	return true;
+}
+
+bool tr_fetch_release(tr_session *session, const tr_offer *offer, const struct tr_wait *wait,
+		      GError **error)
+{
+	g_autoptr(GString) script = g_string_new("rm -f");
+
+	for (size_t i = 0; i < offer->files->len; i++)
+		append_path(script, &g_array_index(offer->files, struct tr_remote_file, i));
+	return !offer->files->len || tr_session_run(session, script->str, NULL, wait, error) >= 0;
+}

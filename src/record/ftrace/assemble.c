@@ -1,0 +1,246 @@
+#include "record/ftrace/assemble.h"
+
+#include "base/staged.h"
+#include "record/ftrace/drain.h"
+#include "record/ftrace/tgids.h"
+#include "record/ftrace/writer.h"
+
+#include <inttypes.h>
+
+static bool happened(const tr_spool *spool, const char *format)
+{
+	uint64_t id = tr_stats_get(format, "ID");
+
+	return id && id < 65536 && spool->tally.seen[id / 8] & 1 << id % 8;
+}
+
+bool tr_assemble_follow_up(struct tr_harvest *harvest, GString *script, GError **error)
+{
+	g_autoptr(tr_spool) spool = tr_spool_open(harvest, error);
+	bool symbols = false;
+	bool strings = false;
+	GHashTableIter iterator;
+	void *path, *value;
+
+	if (!spool)
+		return false;
+
+	g_hash_table_iter_init(&iterator, spool->formats);
+	while (g_hash_table_iter_next(&iterator, &path, &value)) {
+		const char *format = ((GString *)value)->str;
+
+		/* A marker's only symbol is the function that wrote it, the same for all. */
+		if (!happened(spool, format) || g_str_equal(path, "events/ftrace/print/format"))
+			continue;
+		symbols |= g_str_has_prefix(path, "events/ftrace/") ||
+			   g_regex_match_simple("%p[sSfFB]", format, G_REGEX_RAW, 0);
+		strings |= strstr(format, "field:const char * ") != NULL &&
+			   !g_str_has_prefix(path, "events/syscalls/");
+	}
+	if (strings)
+		g_string_append(script,
+				"cat \"$TR_TRACEFS/printk_formats\" >\"$TR_OUT/work/strings\"\n");
+	if (symbols) {
+		tr_notify(harvest->observer, TR_NOTICE_INFO, "fetching the kernel's symbols");
+		g_string_append(script, "tr_copy_symbols\n");
+	}
+	return true;
+}
+
+bool tr_assemble_is_possible(const struct tr_harvest *harvest)
+{
+	g_autoptr(tr_spool) spool = tr_spool_open(harvest, NULL);
+
+	return spool && spool->tally.bytes;
+}
+
+struct copier {
+	const tr_spool *spool;
+	FILE *out;
+	uint64_t from_ns; /* 0 once the window has begun */
+	uint64_t pages;	  /* of this CPU, so far */
+	GArray *suspect;  /* pairs of page numbers: the first and last that may follow a drop */
+	size_t next_suspect;
+};
+
+static bool copy_page(uint8_t *page, void *data, GError **error)
+{
+	struct copier *copier = data;
+	const struct tr_page_layout *layout = &copier->spool->layout;
+	const uint64_t *suspect = (const uint64_t *)copier->suspect->data;
+
+	while (copier->next_suspect < copier->suspect->len &&
+	       suspect[copier->next_suspect + 1] < copier->pages)
+		copier->next_suspect += 2;
+	if (copier->next_suspect < copier->suspect->len &&
+	    suspect[copier->next_suspect] <= copier->pages)
+		tr_page_mark_gap(layout, page);
+	copier->pages++;
+
+	if (copier->from_ns && !tr_page_trim(layout, page, copier->from_ns))
+		return true;
+	copier->from_ns = 0;
+	return fwrite(page, layout->page_bytes, 1, copier->out) == 1 ||
+	       tr_fail_errno(error, TR_ERROR_IO, "cannot write trace.dat");
+}
+
+/*
+ * A buffer that drops new events marks no page. It was full when it dropped them, so the gap lies
+ * one buffer beyond what had been read. Every page that may follow it is marked, so that no span
+ * is paired across it.
+ */
+static void suspect_drops(struct copier *copier, const char *batch, unsigned int cpu,
+			  uint64_t pages_before, uint64_t *dropped)
+{
+	const tr_spool *spool = copier->spool;
+	g_autofree char *base = g_path_get_basename(batch);
+	g_autofree char *name = g_strdup_printf("%.*s.stats", (int)strcspn(base, "."), base);
+	g_autofree char *text = tr_spool_read(spool->dir, name);
+	g_autoptr(GHashTable) dump = tr_dump_parse(text);
+	uint64_t now =
+		tr_stats_get(tr_stats_find(*text ? dump : spool->summary, cpu), "dropped events");
+	uint64_t kb = g_ascii_strtoull(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10);
+	uint64_t ring = kb * 1024 / (spool->layout.page_bytes - 8 - spool->layout.long_bytes);
+	uint64_t range[] = { pages_before + ring, copier->pages + ring + 2 };
+
+	if (now > *dropped)
+		g_array_append_vals(copier->suspect, range, 2);
+	*dropped = MAX(*dropped, now);
+}
+
+static bool write_pages(const tr_spool *spool, FILE *out, off_t table, uint64_t from_ns,
+			GError **error)
+{
+	for (unsigned int cpu = 0; cpu < spool->cpus->len; cpu++) {
+		GPtrArray *batches = g_array_index(spool->cpus, struct tr_spool_cpu, cpu).batches;
+		g_autoptr(GArray) suspect = g_array_new(false, false, sizeof(uint64_t));
+		struct copier copier = { spool, out, from_ns, 0, suspect, 0 };
+		off_t start = ftello(out);
+		uint64_t dropped = 0;
+
+		for (size_t i = 0; i < batches->len; i++) {
+			uint64_t before = copier.pages;
+
+			if (!tr_spool_each_page(spool, batches->pdata[i], copy_page, &copier,
+						error))
+				return false;
+			suspect_drops(&copier, batches->pdata[i], cpu, before, &dropped);
+		}
+		tr_dat_note_cpu(out, spool, table, cpu, start);
+	}
+	return true;
+}
+
+/*
+ * A flight recorder overwrites by design. Its trace starts where every CPU's data does, so that
+ * nothing is missing from it; what came before is counted apart from loss.
+ */
+static uint64_t choose_window(const tr_spool *spool, json_object *until)
+{
+	uint64_t overwritten = 0;
+	uint64_t from_ns = 0;
+
+	for (unsigned int cpu = 0; until && cpu < spool->cpus->len; cpu++) {
+		uint64_t overrun = tr_stats_get(tr_stats_find(spool->summary, cpu), "overrun");
+
+		overwritten += overrun;
+		if (overrun)
+			from_ns =
+				MAX(from_ns,
+				    g_array_index(spool->cpus, struct tr_spool_cpu, cpu).first_ns);
+	}
+	if (until)
+		tr_json_set_int(until, "overwritten", (int64_t)overwritten);
+	return from_ns;
+}
+
+static GPtrArray *count_loss(struct tr_harvest *harvest, const tr_spool *spool, bool windowed)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	harvest->loss.known = harvest->whole;
+	for (unsigned int cpu = 0; harvest->whole && cpu < spool->cpus->len; cpu++) {
+		GString *stats = g_string_new(tr_stats_find(spool->summary, cpu));
+		uint64_t read = tr_stats_get(stats->str, "read events");
+		uint64_t arrived = g_array_index(spool->cpus, struct tr_spool_cpu, cpu).events;
+		g_autofree char *title = g_strdup_printf("CPU: %u\n", cpu);
+
+		if (windowed)
+			g_string_replace(stats,
+					 "\noverrun:", "\noverrun: 0\nbefore the window:", 1);
+		harvest->loss.known &=
+			tr_loss_add_ftrace_stats(&harvest->loss, (int)cpu, stats->str);
+		/* Someone else reading our buffer takes events that no counter calls lost. */
+		if (read > arrived)
+			tr_loss_add(&harvest->loss, "read_by_others", (int)cpu,
+				    (int64_t)(read - arrived));
+		g_ptr_array_add(texts, g_string_free(g_string_prepend(stats, title), false));
+	}
+	if (!harvest->whole)
+		tr_loss_add(&harvest->loss, "interrupted", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
+	return texts;
+}
+
+static char *read_symbols(struct tr_harvest *harvest, const tr_spool *spool)
+{
+	char *symbols = tr_spool_read(spool->dir, "symbols");
+	const char *line = symbols;
+
+	while (*line && line[strspn(line, "0")] == ' ') {
+		line = strchrnul(line, '\n');
+		line += *line != '\0';
+	}
+	if (*symbols && !*line) {
+		tr_harvest_warn(
+			harvest,
+			"the board hides its kernel's addresses, so functions have no names; record as root, with kernel.kptr_restrict below 2");
+		*symbols = '\0';
+	}
+	return symbols;
+}
+
+static const char *summary_file(const struct tr_harvest *harvest, const tr_spool *spool,
+				const char *name)
+{
+	g_autofree char *path =
+		g_strconcat(tr_json_get_string(harvest->settings, "tracefs", ""), "/", name, NULL);
+
+	return tr_dump_get(spool->summary, path);
+}
+
+static bool write_file(struct tr_harvest *harvest, const tr_spool *spool, GError **error)
+{
+	json_object *board = harvest->board;
+	uint64_t from_ns = choose_window(spool, tr_json_get(harvest->settings, "until"));
+	g_autoptr(GPtrArray) stats = count_loss(harvest, spool, from_ns);
+	g_autofree char *symbols = read_symbols(harvest, spool);
+	g_autofree char *strings = tr_spool_read(spool->dir, "strings");
+	g_autofree char *uname = g_strjoin(" ", "Linux", tr_json_get_string(board, "hostname", "-"),
+					   tr_json_get_string(board, "kernel", "-"),
+					   tr_json_get_string(board, "arch", "-"), NULL);
+	struct tr_dat_header header = { symbols, strings,
+					summary_file(harvest, spool, "saved_cmdlines"), uname,
+					stats };
+	g_autofree char *path = g_build_filename(harvest->dir, "trace.dat", NULL);
+	g_autoptr(tr_staged) file = tr_staged_new(path, 0666, error);
+	FILE *out = file ? tr_staged_get_stream(file) : NULL;
+
+	return out &&
+	       write_pages(spool, out, tr_dat_write_header(out, spool, &header), from_ns, error) &&
+	       tr_staged_publish(file, error);
+}
+
+bool tr_assemble(struct tr_harvest *harvest, GError **error)
+{
+	g_autoptr(tr_spool) spool = tr_spool_open(harvest, error);
+
+	if (!spool)
+		return false;
+
+	harvest->event_bytes = (int64_t)spool->tally.bytes;
+	/* The kernel rounds it. */
+	tr_json_set_int(harvest->settings, "buffer_size_kb",
+			g_ascii_strtoll(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10));
+	return write_file(harvest, spool, error) &&
+	       tr_tgids_write(harvest->dir, summary_file(harvest, spool, "saved_tgids"), error);
+}

@@ -1,0 +1,277 @@
+#include "record/ftrace/choice.h"
+
+#include "base/suggest.h"
+#include "base/text.h"
+#include "board/catalog.h"
+#include "record/ftrace/filters.h"
+
+#include <string.h>
+
+#define STATUS_NO 10
+
+char *tr_ftrace_event_dir_new(const char *event)
+{
+	return g_strdelimit(g_strdup(event), ":", '/');
+}
+
+char *tr_ftrace_stack_trigger_new(const tr_ftrace_choice *choice, const char *event)
+{
+	const char *filter = g_hash_table_lookup(choice->filters, event);
+
+	return g_strconcat("stacktrace", filter ? " if " : NULL, filter, NULL);
+}
+
+int tr_ftrace_try(tr_session *session, const char *script, GString *said,
+		  const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GString) own = g_string_new(NULL);
+	GString *out = said ? said : own;
+	int status = tr_session_run(session, script, out, wait, error);
+
+	if (status == 0 || status == STATUS_NO)
+		return status == 0;
+	if (status > 0)
+		tr_session_explain(status, out->str, error);
+	return -1;
+}
+
+static bool refuse_function(tr_session *session, const char *pattern, const struct tr_wait *wait,
+			    GError **error)
+{
+	g_autoptr(GPtrArray) names = tr_catalog_functions(session, wait, error);
+	g_autofree char *near = NULL;
+
+	if (!names)
+		return false;
+
+	near = tr_suggest_new(pattern, (const char *const *)names->pdata, names->len);
+	tr_fail(error, TR_ERROR_REFUSED, "no traceable function matches '%.100s'%s", pattern, near);
+	return tr_remedy(error, "'tracerec board functions BOARD WORD' searches them");
+}
+
+/* An empty function filter means every function, so one that matches nothing must not pass. */
+static bool check_functions(tr_session *session, char *const *patterns, const struct tr_wait *wait,
+			    GError **error)
+{
+	/* To the kernel a colon starts a command, "!" a removal, and a number is an index. */
+	static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.$*?[]-";
+
+	for (; *patterns; patterns++) {
+		const char *pattern = *patterns;
+		g_autofree char *script = tr_script_new("tr_try_function %s", pattern);
+		int matched;
+
+		if (!*pattern || pattern[strspn(pattern, allowed)] || g_ascii_isdigit(*pattern))
+			return tr_fail(
+				error, TR_ERROR_USAGE,
+				"'%.100s' is not a function's name or a glob such as 'vfs_*'",
+				pattern);
+		matched = tr_ftrace_try(session, script, NULL, wait, error);
+		if (matched <= 0)
+			return !matched && refuse_function(session, pattern, wait, error);
+	}
+	return true;
+}
+
+static bool choose_tracer(tr_ftrace_choice *choice, const tr_request *request,
+			  const struct tr_facts *facts, GError **error)
+{
+	bool shaped;
+
+	choice->functions = tr_json_get_strv_new(request->json, "functions");
+	choice->roots = tr_json_get_strv_new(request->json, "graph_roots");
+	choice->depth = (int)tr_json_get_int(request->json, "graph_depth", 0);
+	shaped = choice->roots[0] || choice->depth;
+	choice->tracer = tr_json_get_string(request->json, "tracer",
+					    shaped		 ? "function_graph" :
+					    choice->functions[0] ? "function" :
+								   NULL);
+	choice->graph = g_strcmp0(choice->tracer, "function_graph") == 0;
+	if (shaped && !choice->graph)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--graph-roots and --graph-depth need --tracer function_graph");
+	if (!choice->tracer || tr_strings_contain(facts->tracers, choice->tracer))
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED, "the board's kernel has no %s tracer", choice->tracer);
+	return tr_remedy(error, "build it with CONFIG_FUNCTION%s_TRACER",
+			 choice->graph ? "_GRAPH" : "");
+}
+
+static bool choose_clock(tr_ftrace_choice *choice, const tr_request *request,
+			 const struct tr_facts *facts, GError **error)
+{
+	const char *wanted = tr_json_get_string(request->json, "clock", NULL);
+	g_autofree char *all = tr_strings_join_new(facts->clocks, ", ");
+
+	for (size_t i = 0; wanted && i < facts->clocks->len; i++) {
+		if (g_ascii_strcasecmp(facts->clocks->pdata[i], wanted) == 0)
+			choice->clock = facts->clocks->pdata[i];
+	}
+	return !wanted || choice->clock ||
+	       tr_fail(error, TR_ERROR_REFUSED, "the board has no clock '%.80s'; it has %s", wanted,
+		       all);
+}
+
+/* Words of 32 bits in hex, the highest first, with commas between them. */
+static char *cpumask_new(const GArray *cpus)
+{
+	GString *mask;
+
+	if (!cpus->len)
+		return NULL;
+
+	mask = g_string_new(NULL);
+	for (int word = (int)g_array_index(cpus, unsigned int, cpus->len - 1) / 32; word >= 0;
+	     word--) {
+		uint32_t bits = 0;
+
+		for (size_t i = 0; i < cpus->len; i++) {
+			unsigned int cpu = g_array_index(cpus, unsigned int, i);
+
+			bits |= (uint32_t)(cpu / 32 == (unsigned int)word) << cpu % 32;
+		}
+		g_string_append_printf(mask, mask->len ? ",%08x" : "%x", bits);
+	}
+	return g_string_free(mask, false);
+}
+
+static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct tr_facts *facts,
+			  GError **error)
+{
+	/* Markers are always on, so the kernel does not list them; people ask for them by name. */
+	g_autoptr(GPtrArray) available = g_ptr_array_copy(facts->events, NULL, NULL);
+	unsigned int at;
+
+	g_ptr_array_set_free_func(available, NULL);
+	g_ptr_array_add(available, "ftrace:print");
+	choice->events = tr_plan_choose_events(plan, available, error);
+	if (!choice->events)
+		return false;
+
+	choice->markers = tr_request_has(plan->request, "markers");
+	if (g_ptr_array_find_with_equal_func(choice->events, "ftrace:print", g_str_equal, &at)) {
+		g_ptr_array_remove_index(choice->events, at);
+		choice->markers = true;
+	}
+	for (char **pattern = plan->request->stacks; *pattern; pattern++) {
+		g_autoptr(GPtrArray) named =
+			tr_events_among(choice->events, *pattern, "--stacks", error);
+
+		if (!named)
+			return false;
+		tr_catalog_select(named, "*", choice->stacks);
+	}
+	choice->filters = tr_plan_choose_filters(plan, choice->events, error);
+	return choice->filters;
+}
+
+static bool check_stacks(const tr_ftrace_choice *choice, tr_session *session,
+			 const struct tr_wait *wait, GError **error)
+{
+	static const char script[] = "[ -e \"$TR_TRACEFS/options/stacktrace\" ] || "
+				     "tr_refuse 'the kernel cannot record stacks' "
+				     "'remedy: build it with CONFIG_STACKTRACE'";
+
+	return !choice->stacks->len || tr_ftrace_try(session, script, NULL, wait, error) > 0;
+}
+
+tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const struct tr_wait *wait,
+				   GError **error)
+{
+	g_autoptr(tr_ftrace_choice) choice = g_new0(tr_ftrace_choice, 1);
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	const tr_request *request = plan->request;
+	uint64_t buffer_bytes;
+
+	choice->stacks = g_ptr_array_new_with_free_func(g_free);
+	choice->cpumask = cpumask_new(request->cpus);
+	choice->follows = request->pid || request->program_only;
+	if (!choose_events(choice, plan, facts, error) ||
+	    !choose_tracer(choice, request, facts, error) ||
+	    !choose_clock(choice, request, facts, error) ||
+	    !tr_plan_choose_buffer(plan, facts, &buffer_bytes, error) ||
+	    !tr_ftrace_add_conditions(choice, request, session, wait, error) ||
+	    !tr_ftrace_check_filters(choice->filters, session, wait, error) ||
+	    !check_stacks(choice, session, wait, error) ||
+	    !check_functions(session, choice->functions, wait, error) ||
+	    !check_functions(session, choice->roots, wait, error))
+		return NULL;
+
+	choice->buffer_kb = (int)(buffer_bytes / 1024);
+	tr_json_set(plan->settings, "events", tr_json_strings_new(choice->events));
+	tr_json_set_int(plan->settings, "buffer_size_kb", choice->buffer_kb);
+	if (choice->tracer)
+		tr_json_set_string(plan->settings, "tracer", choice->tracer);
+	return g_steal_pointer(&choice);
+}
+
+void tr_ftrace_choice_free(tr_ftrace_choice *choice)
+{
+	if (!choice)
+		return;
+
+	g_clear_pointer(&choice->events, g_ptr_array_unref);
+	g_clear_pointer(&choice->filters, g_hash_table_unref);
+	g_ptr_array_unref(choice->stacks);
+	g_strfreev(choice->functions);
+	g_strfreev(choice->roots);
+	g_free(choice->cpumask);
+	g_free(choice);
+}
+
+bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
+		     tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	const char *check =
+		top_level ? "tr_unlocked ftrace && tr_check_top_level" : "tr_unlocked ftrace";
+
+	tr_json_set_string(plan->settings, "buffer", top_level ? "top-level" : "instance");
+	if (top_level || choice->graph) {
+		if (tr_ftrace_try(session, check, NULL, wait, error) < 0)
+			return false;
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_lock ftrace");
+	}
+	if (choice->graph) {
+		if (tr_ftrace_try(session, "tr_check_graph", NULL, wait, error) < 0)
+			return false;
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_check_graph");
+	}
+	tr_plan_add_line(plan, TR_STAGE_SETUP, top_level ? "tr_use_top_level" : "tr_use_instance");
+	return true;
+}
+
+const char *tr_ftrace_get_buffer(const tr_plan *plan)
+{
+	return g_str_equal(tr_json_get_string(plan->settings, "buffer", ""), "instance") ?
+		       "\"$TR_INSTANCE\"" :
+		       "\"$TR_TRACEFS\"";
+}
+
+static size_t count_with_prefix(const GPtrArray *events, const char *prefix)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < events->len; i++)
+		count += g_str_has_prefix(events->pdata[i], prefix);
+	return count;
+}
+
+GPtrArray *tr_ftrace_abbreviate(const tr_ftrace_choice *choice, const GPtrArray *available)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (size_t i = 0, count; i < choice->events->len; i += count) {
+		const char *event = choice->events->pdata[i];
+		g_autofree char *prefix = g_strndup(event, strcspn(event, ":") + 1);
+
+		count = count_with_prefix(choice->events, prefix);
+		if (count == count_with_prefix(available, prefix)) {
+			g_ptr_array_add(names, g_strconcat(prefix, "*", NULL));
+			continue;
+		}
+		for (size_t j = i; j < i + count && j < choice->events->len; j++)
+			g_ptr_array_add(names, g_strdup(choice->events->pdata[j]));
+	}
+	return names;
+}

@@ -1,0 +1,140 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # tr_threads is set by tr_family
+#
+# What the tracefs and trace-cmd recorders share. TR_BUFFER is the folder of the buffer in use:
+# our own instance, or tracefs itself, where every change is first saved.
+
+# tr_setting FILE: sets tr_setting to what, written to the file, restores it.
+tr_setting() {
+	tr_setting=$(cat "$1") || return
+	case $1 in
+	*/trace_clock) tr_setting=${tr_setting#*[} tr_setting=${tr_setting%]*} ;;
+	# "7 (expanded: 1408)" until first use. Writing 7 would make the next user lose events.
+	*/buffer_size_kb) tr_setting=${tr_setting##* } tr_setting=${tr_setting%)} ;;
+	*/filter) case $tr_setting in none | *parse_error*) tr_setting=0 ;; esac ;;
+	*) case $tr_setting in '#'* | 'no pid') tr_setting= ;; esac ;;
+	esac
+}
+
+tr_put_back() {
+	tr_setting "$1" && [ "$tr_setting" = "$2" ] && return
+	if [ -n "$2" ]; then tr_put "$1" "$2"; else true >"$1"; fi
+}
+
+# tr_save FILE...: paths from the top of tracefs; a kernel may lack some.
+tr_save() {
+	for tr_path; do
+		case $tr_path in /*) ;; *) tr_path=$TR_TRACEFS/$tr_path ;; esac
+		[ -w "$tr_path" ] || continue
+		tr_setting "$tr_path" && tr_undo tr_put_back "$tr_path" "$tr_setting" || return
+	done
+}
+
+tr_set_global() { tr_save "$1" && tr_put "$TR_TRACEFS/$1" "$2"; }
+
+# tr_set FILE VALUE: in our buffer.
+tr_set() {
+	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_save "$1" || return
+	tr_put "$TR_BUFFER/$1" "$2"
+}
+
+tr_set_if_there() { [ ! -e "$TR_BUFFER/$1" ] || tr_set "$@"; }
+
+tr_append() {
+	printf '%s\n' "$2" >>"$1" || { printf 'cannot add "%s" to %s\n' "$2" "$1"; return 1; }
+}
+
+# tr_enable SYSTEM:EVENT...
+tr_enable() {
+	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_undo tr_put_back "$TR_BUFFER/set_event" '' || return
+	for tr_event; do tr_append "$TR_BUFFER/set_event" "$tr_event" || return; done
+}
+
+tr_untrigger() { printf '!%s\n' "$2" 2>/dev/null >>"$1" || :; }
+
+# tr_trigger SYSTEM/EVENT TEXT. An instance with histogram triggers cannot be removed.
+tr_trigger() {
+	tr_undo tr_untrigger "$TR_BUFFER/events/$1/trigger" "$2" &&
+		tr_append "$TR_BUFFER/events/$1/trigger" "$2"
+}
+
+# tr_follow FILE: limits the buffer to $TR_PID and its family.
+tr_follow() {
+	tr_family "$TR_PID" || return
+	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_save "$1" || return
+	for tr_pid in $tr_threads; do tr_append "$TR_BUFFER/$1" "$tr_pid" || return; done
+}
+
+# Someone who has one of its files open keeps an instance busy; a killed reader soon lets go.
+tr_remove_instance() {
+	for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do
+		[ -d "$1" ] || return 0
+		rmdir "$1" 2>/dev/null && return
+		echo 0 >"$1/tracing_on"
+		tr_nap
+	done
+	true >"$1/set_event"
+	rmdir "$1"
+}
+
+tr_use_instance() {
+	TR_BUFFER=$TR_INSTANCE
+	[ ! -d "$TR_INSTANCE" ] || return 0
+	tr_undo tr_remove_instance "$TR_INSTANCE" && mkdir "$TR_INSTANCE" || return
+	[ -w "$TR_INSTANCE/tracing_on" ] ||
+		tr_refuse "this account can make a tracefs instance, but may not write to its files" \
+			'remedy: mount tracefs with gid= of a group of the account, or allow sudo'
+}
+
+tr_someone_traces() {
+	tr_busy "someone else is tracing with ftrace: $1" \
+		"remedy: wait for them, or record plain events with --tool tracefs, which needs no shared setting; if it is left over, 'trace-cmd reset' on the board clears it"
+}
+
+# Using the top-level buffer would wipe what is in it.
+tr_check_top_level() {
+	read -r tr_line <"$TR_TRACEFS/current_tracer"
+	[ "$tr_line" = nop ] || { tr_someone_traces "the tracer $tr_line is on"; return; }
+	tr_line=
+	read -r tr_line <"$TR_TRACEFS/set_event"
+	[ -z "$tr_line" ] || { tr_someone_traces "the event $tr_line is on"; return; }
+	! grep -qs '^entries: [1-9]' "$TR_TRACEFS"/per_cpu/cpu*/stats ||
+		tr_busy 'the top-level trace buffer holds events that someone may want' \
+			"remedy: if nobody does, run 'echo >$TR_TRACEFS/trace' on the board"
+}
+
+# The roots and the depth of function_graph hold for all instances.
+tr_check_graph() {
+	! tr_line=$(grep -ls function_graph "$TR_TRACEFS/current_tracer" \
+		"$TR_TRACEFS"/instances/*/current_tracer) && [ -z "$tr_line" ] ||
+		tr_someone_traces "function_graph is on in ${tr_line%%/current_tracer*}"
+}
+
+tr_use_top_level() {
+	TR_BUFFER=$TR_TRACEFS
+	tr_check_top_level && tr_save tracing_on && tr_undo tr_put "$TR_TRACEFS/trace" ''
+}
+
+# The rest tries things on a scratch instance, where no event or tracer is on.
+
+# tr_try_filter SYSTEM/EVENT EXPRESSION: on failure, prints the kernel's complaint.
+tr_try_filter() {
+	tr_use_instance || return
+	printf '%s\n' "$2" 2>/dev/null >"$TR_BUFFER/events/$1/filter" && return
+	cat "$TR_BUFFER/events/$1/filter"
+	return 10
+}
+
+tr_try_function() {
+	tr_use_instance || return
+	[ -e "$TR_BUFFER/set_ftrace_filter" ] ||
+		tr_refuse 'the kernel cannot trace chosen functions' \
+			'remedy: build it with CONFIG_DYNAMIC_FTRACE' || return
+	printf '%s\n' "$1" 2>/dev/null >"$TR_BUFFER/set_ftrace_filter" || return 10
+}
+
+# tr_instance_has FILE [WORD]
+tr_instance_has() {
+	tr_use_instance || return
+	[ -e "$TR_BUFFER/$1" ] && { [ $# = 1 ] || grep -qw "$2" "$TR_BUFFER/$1"; } || return 10
+}

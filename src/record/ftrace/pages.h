@@ -1,0 +1,34 @@
+/* Raw ring buffer pages, as far as the recorder has to look into them. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tr_page_layout {
+	size_t page_bytes;
+	size_t long_bytes;
+	bool big_endian;
+	bool order_known; /* the first page with events tells the byte order */
+};
+
+bool tr_page_layout_parse(const char *header_page, struct tr_page_layout *layout);
+
+/* Room for a page, and for what kbuffer may read beyond a damaged one. */
+uint8_t *tr_page_new(const struct tr_page_layout *layout);
+
+struct tr_page_tally {
+	uint64_t events;
+	uint64_t bytes;
+	uint64_t first_ns;	 /* of the first event tallied */
+	uint8_t seen[65536 / 8]; /* a bit for each event id */
+};
+
+/* Adds a page's events to the tally; false if it is no sound page. */
+bool tr_page_tally(struct tr_page_layout *layout, uint8_t *page, struct tr_page_tally *tally);
+
+/* Sets the kernel's flag for "an unknown number of events was lost before this page". */
+void tr_page_mark_gap(const struct tr_page_layout *layout, uint8_t *page);
+
+/* Removes the events before from_ns, and any mark of loss; false if none is left. */
+bool tr_page_trim(const struct tr_page_layout *layout, uint8_t *page, uint64_t from_ns);

@@ -1,0 +1,142 @@
+#include "record/ftrace/spool.h"
+
+#include "base/file.h"
+#include "record/ftrace/drain.h"
+
+#include <string.h>
+
+#define MAX_TEXT_BYTES ((size_t)256 << 20)
+#define MAX_CPUS 8192
+
+char *tr_spool_read(const char *work_dir, const char *name)
+{
+	g_autofree char *path = g_build_filename(work_dir, name, NULL);
+	GBytes *bytes = tr_file_read(path, MAX_TEXT_BYTES, NULL);
+
+	return bytes ? g_bytes_unref_to_data(bytes, &(gsize){ 0 }) : g_strdup("");
+}
+
+bool tr_spool_each_page(const tr_spool *spool, const char *batch,
+			bool (*visit)(uint8_t *page, void *data, GError **error), void *data,
+			GError **error)
+{
+	g_autoptr(FILE) file = fopen(batch, "re");
+	g_autofree uint8_t *page = tr_page_new(&spool->layout);
+
+	/* A page cut short by a full disk is passed over; the kernel's counts then show the loss.
+	 */
+	while (file && fread(page, spool->layout.page_bytes, 1, file) == 1) {
+		if (!visit(page, data, error))
+			return false;
+	}
+	if (!file || ferror(file))
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", batch);
+	return tr_wait_check(spool->wait, error);
+}
+
+static bool tally_page(uint8_t *page, void *data, GError **error)
+{
+	tr_spool *spool = data;
+
+	return tr_page_tally(&spool->layout, page, &spool->tally) ||
+	       tr_fail(error, TR_ERROR_DAMAGED,
+		       "the board's kernel gave a page that makes no sense");
+}
+
+static void cpu_clear(void *cpu)
+{
+	g_ptr_array_unref(((struct tr_spool_cpu *)cpu)->batches);
+}
+
+static struct tr_spool_cpu *cpu_get(tr_spool *spool, size_t number)
+{
+	while (spool->cpus->len <= number) {
+		struct tr_spool_cpu cpu = { .batches = g_ptr_array_new_with_free_func(g_free) };
+
+		g_array_append_val(spool->cpus, cpu);
+	}
+	return &g_array_index(spool->cpus, struct tr_spool_cpu, number);
+}
+
+static int by_number(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A batch is named NUMBER.CPU. */
+static bool find_batches(tr_spool *spool, GError **error)
+{
+	g_autoptr(GPtrArray) names = tr_dir_list(spool->dir, error);
+
+	if (!names)
+		return false;
+
+	g_ptr_array_sort(names, by_number);
+	for (size_t i = 0; i < names->len; i++) {
+		const char *name = names->pdata[i];
+		const char *dot = name + strspn(name, G_CSET_DIGITS);
+		guint64 cpu;
+
+		if (*dot == '.' &&
+		    g_ascii_string_to_unsigned(dot + 1, 10, 0, MAX_CPUS - 1, &cpu, NULL))
+			g_ptr_array_add(cpu_get(spool, cpu)->batches,
+					g_build_filename(spool->dir, name, NULL));
+	}
+	return true;
+}
+
+static bool tally_cpus(tr_spool *spool, GError **error)
+{
+	for (size_t number = 0; number < spool->cpus->len; number++) {
+		struct tr_spool_cpu *cpu = cpu_get(spool, number);
+
+		spool->tally.events = spool->tally.first_ns = 0;
+		for (size_t i = 0; i < cpu->batches->len; i++) {
+			if (!tr_spool_each_page(spool, cpu->batches->pdata[i], tally_page, spool,
+						error))
+				return false;
+		}
+		cpu->events = spool->tally.events;
+		cpu->first_ns = spool->tally.first_ns;
+	}
+	return true;
+}
+
+tr_spool *tr_spool_open(const struct tr_harvest *harvest, GError **error)
+{
+	g_autoptr(tr_spool) spool = g_new0(tr_spool, 1);
+	g_autofree char *formats = NULL;
+	g_autofree char *summary = NULL;
+
+	spool->dir = g_build_filename(harvest->dir, "work", NULL);
+	spool->wait = harvest->wait;
+	formats = tr_spool_read(spool->dir, "formats");
+	summary = harvest->whole ? tr_spool_read(spool->dir, "summary") : g_strdup("");
+	spool->formats = tr_dump_parse(formats);
+	spool->summary = tr_dump_parse(summary);
+	spool->cpus = g_array_new(false, true, sizeof(struct tr_spool_cpu));
+	g_array_set_clear_func(spool->cpus, cpu_clear);
+
+	if (!tr_page_layout_parse(tr_dump_get(spool->formats, "events/header_page"),
+				  &spool->layout)) {
+		tr_fail(error, TR_ERROR_RECORD, "the board's event formats did not arrive");
+		return NULL;
+	}
+	cpu_get(spool, CLAMP(tr_json_get_int(harvest->board, "cpus", 1), 1, MAX_CPUS) - 1);
+	for (unsigned int cpu = 0; cpu < MAX_CPUS && *tr_stats_find(spool->summary, cpu); cpu++)
+		cpu_get(spool, cpu);
+	return find_batches(spool, error) && tally_cpus(spool, error) ? g_steal_pointer(&spool) :
+									NULL;
+}
+
+void tr_spool_free(tr_spool *spool)
+{
+	if (!spool)
+		return;
+
+	g_free(spool->dir);
+	g_hash_table_unref(spool->formats);
+	g_hash_table_unref(spool->summary);
+	g_array_unref(spool->cpus);
+	g_free(spool);
+}

@@ -1,0 +1,46 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # set by tr_family and by messages
+#
+# The board's own trace-cmd. It resets the top level of tracefs when it starts and leaves its
+# settings behind when it ends, so all of them are saved first.
+
+tr_save_for_trace_cmd() {
+	tr_save /proc/sys/kernel/ftrace_enabled /proc/sys/kernel/kptr_restrict \
+		/proc/sys/kernel/stack_tracer_enabled buffer_size_kb buffer_percent trace_clock \
+		tracing_cpumask tracing_max_latency set_ftrace_filter set_ftrace_notrace \
+		set_graph_function max_graph_depth set_event_pid set_ftrace_pid options/overwrite \
+		options/event-fork options/function-fork options/record-tgid current_tracer set_event ||
+		return
+	# shellcheck disable=SC2013 # the names of events hold no blanks
+	for tr_filter in $(cd "$TR_TRACEFS" && grep -sLx none events/*/*/filter); do
+		tr_save "$tr_filter" || return
+	done
+}
+
+# tr_trace_cmd ARGS...: trace-cmd gives no sign of being ready, and loses a program's exit status.
+# So its program only reports that it runs, and is ended to end the recording.
+tr_trace_cmd() {
+	if [ -n "$TR_PID" ]; then
+		tr_family "$TR_PID" || return
+		set -- "$@" -c
+		for tr_pid in $tr_threads; do set -- "$@" -P "$tr_pid"; done
+	fi
+	# shellcheck disable=SC2016
+	tr_spawn trace_cmd trace-cmd record -o "$TR_DIR/trace.dat" "$@" \
+		sh -c 'echo "set waiter $$" >&3; exec sleep 31536000'
+	tr_await waiter 120 || { tail -n 5 "$TR_DIR/trace_cmd.log"; return 1; }
+}
+
+tr_stop_trace_cmd() {
+	[ -n "${tr_waiter-}" ] && [ "$TR_END" != cancel ] || return 0
+	tr_put "$TR_TRACEFS/tracing_on" 0
+	kill "$tr_waiter"
+	tr_signal_all trace_cmd CONT
+	tr_reap trace_cmd 0 300 || { tail -n 5 "$TR_DIR/trace_cmd.log"; return 1; }
+}
+
+tr_collect_trace_cmd() {
+	mv "$TR_DIR/trace.dat" "$TR_OUT" || return
+	cat "$TR_TRACEFS/saved_tgids" >"$TR_OUT/work/tgids" 2>/dev/null
+	cat "$TR_DIR/trace_cmd.log" >"$TR_OUT/work/log"
+}

@@ -1,0 +1,170 @@
+/* The recorder that needs only busybox: raw pages go to the host, which writes trace.dat. */
+#include "base/text.h"
+#include "record/ftrace/assemble.h"
+#include "record/ftrace/choice.h"
+#include "record/ftrace/drain.h"
+#include "record/ftrace/until.h"
+
+#include <string.h>
+
+static void add_words(tr_plan *plan, const char *command, const GPtrArray *words)
+{
+	g_autoptr(GString) line = g_string_new(command);
+
+	for (size_t i = 0; i < words->len; i++) {
+		g_string_append_c(line, ' ');
+		tr_shell_append(line, words->pdata[i]);
+	}
+	tr_plan_add_line(plan, TR_STAGE_SETUP, line->str);
+}
+
+static void add_buffer(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level)
+{
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_on 0");
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set buffer_size_kb %d", choice->buffer_kb);
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/overwrite %d", plan->request->overwrite);
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/record-tgid 1");
+	/* An instance starts with the top level's options, whatever someone left them at. */
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/markers 1");
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/stacktrace 0");
+	if (choice->clock)
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set trace_clock %s", choice->clock);
+	if (choice->cpumask)
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_cpumask %s", choice->cpumask);
+	if (choice->markers && !top_level)
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/copy_trace_marker 1");
+	if (plan->request->program[0])
+		tr_plan_add(plan, TR_STAGE_SETUP,
+			    "tr_export TRACEREC_MARKER \"$TR_BUFFER/trace_marker\"");
+}
+
+static void add_events(tr_plan *plan, const tr_ftrace_choice *choice, const GPtrArray *names)
+{
+	if (choice->follows) {
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/event-fork 1");
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_follow set_event_pid");
+	}
+	for (size_t i = 0; i < choice->events->len; i++) {
+		const char *event = choice->events->pdata[i];
+		const char *filter = g_hash_table_lookup(choice->filters, event);
+		g_autofree char *dir = tr_ftrace_event_dir_new(event);
+		g_autofree char *trigger = tr_ftrace_stack_trigger_new(choice, event);
+
+		if (filter)
+			tr_plan_add(plan, TR_STAGE_SETUP, "tr_set events/%s/filter %s", dir,
+				    filter);
+		if (tr_strings_contain(choice->stacks, event))
+			tr_plan_add(plan, TR_STAGE_SETUP, "tr_trigger %s %s", dir, trigger);
+	}
+	if (names->len)
+		add_words(plan, "tr_enable", names);
+}
+
+static void add_tracer(tr_plan *plan, const tr_ftrace_choice *choice)
+{
+	g_autofree char *functions = g_strjoinv(" ", choice->functions);
+	g_autofree char *roots = g_strjoinv(" ", choice->roots);
+
+	if (choice->follows) {
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/function-fork 1");
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_follow set_ftrace_pid");
+	}
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there set_ftrace_filter %s", functions);
+	if (choice->graph) {
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_global set_graph_function %s", roots);
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_global max_graph_depth %d",
+			    choice->depth);
+		/* The tracer must be off before the roots go, or it would trace every function. */
+		tr_plan_add(plan, TR_STAGE_SETUP,
+			    "tr_undo tr_put \"$TR_BUFFER/current_tracer\" nop");
+	}
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set current_tracer %s", choice->tracer);
+}
+
+static void add_formats(tr_plan *plan, const tr_ftrace_choice *choice, const GPtrArray *names,
+			bool top_level)
+{
+	g_autoptr(GString) line = g_string_new(
+		"tr_describe buffer_size_kb trace_clock events/header_page events/header_event");
+
+	/* Anyone can write to the top level, with trace_printk() for one. */
+	g_string_append(line, top_level || choice->tracer || choice->stacks->len ?
+				      " 'events/ftrace/*/format'" :
+				      " events/ftrace/print/format");
+	for (size_t i = 0; i < names->len; i++) {
+		g_autofree char *dir = tr_ftrace_event_dir_new(names->pdata[i]);
+		g_autofree char *path = g_strdup_printf("events/%s/format", dir);
+
+		g_string_append_c(line, ' ');
+		tr_shell_append(line, path);
+	}
+	/* Without its format, trace-cmd's profiler invents threads. */
+	if (tr_strings_contain(choice->events, "sched:sched_switch") &&
+	    !tr_strings_contain(choice->events, "sched:sched_wakeup"))
+		g_string_append(line, " events/sched/sched_wakeup/format");
+	tr_plan_add_line(plan, TR_STAGE_SETUP, line->str);
+}
+
+/* 1 if the request cannot be served by an instance on this kernel, 0 if it can, -1 on error. */
+static int needs_top_level(const tr_ftrace_choice *choice, tr_session *session,
+			   const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *tracer = tr_script_new("tr_instance_has available_tracers %s",
+						choice->tracer ? choice->tracer : "");
+	int fits = choice->tracer ? tr_ftrace_try(session, tracer, NULL, wait, error) : 1;
+
+	if (fits > 0 && choice->markers)
+		fits = tr_ftrace_try(session, "tr_instance_has options/copy_trace_marker", NULL,
+				     wait, error);
+	return fits < 0 ? -1 : !fits;
+}
+
+static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
+			   const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_ftrace_choice) choice = tr_ftrace_choose(plan, session, wait, error);
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	bool until = tr_request_has(plan->request, "until");
+	g_autoptr(GPtrArray) names = NULL;
+	int top_level = choice ? needs_top_level(choice, session, wait, error) : -1;
+
+	if (top_level < 0)
+		return false;
+
+	tr_plan_add(plan, TR_STAGE_START, "tr_put \"$TR_BUFFER/tracing_on\" 1");
+	if (!until)
+		tr_plan_add(plan, TR_STAGE_STOP, "tr_put \"$TR_BUFFER/tracing_on\" 0");
+	if ((until && !tr_until_plan(plan, choice, session, wait, error)) ||
+	    !tr_ftrace_claim(plan, choice, top_level, session, wait, error))
+		return false;
+
+	names = tr_ftrace_abbreviate(choice, facts->events);
+	add_buffer(plan, choice, top_level);
+	add_formats(plan, choice, names, top_level);
+	add_events(plan, choice, names);
+	if (choice->tracer)
+		add_tracer(plan, choice);
+	return tr_drain_plan(plan, facts, !until, error);
+}
+
+static bool tick(struct tr_tick *tick, GError **error)
+{
+	return tr_request_has(tick->plan->request, "until") ? tr_until_tick(tick, error) :
+							      tr_drain_tick(tick, error);
+}
+
+const struct tr_recorder tr_recorder_tracefs = {
+	.name = "tracefs",
+	.rank = 10,
+	.merit = "it starts fastest, disturbs least and can share the board",
+	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
+					  "src/record/ftrace/tracefs.sh", NULL },
+	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", NULL },
+	.available = tr_facts_check_tracefs,
+	.plan = plan_recording,
+	.tick = tick,
+	.follow_up = tr_assemble_follow_up,
+	.salvages = tr_assemble_is_possible,
+	.finish = tr_assemble,
+	.review = tr_until_review,
+};

@@ -1,0 +1,212 @@
+#include "record/ftrace/until.h"
+
+#include "analysis/why/why.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "board/catalog.h"
+#include "record/ftrace/filters.h"
+#include "record/ftrace/spool.h"
+#include "trace/trace.h"
+
+#include <string.h>
+
+#define MAX_THRESHOLD_NS (INT64_C(1000000000) * 1000)
+
+/* What `why` needs to explain a spike, where the board has it. */
+static const char *const lead_up[] = {
+	"sched:sched_switch",
+	"sched:sched_wak*",
+	"sched:sched_pi_setprio",
+	"irq:irq_handler_*",
+	"irq:softirq_e*",
+	"timer:hrtimer_expire_exit",
+	"timer:hrtimer_expire_entry",
+	NULL,
+};
+
+static bool require(tr_session *session, const char *file, const char *what, const char *option,
+		    const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *script = tr_script_new("[ -e \"$TR_TRACEFS\"/%s ] || (exit 10)", file);
+	int there = tr_ftrace_try(session, script, NULL, wait, error);
+
+	if (there)
+		return there > 0;
+	tr_fail(error, TR_ERROR_REFUSED, "--until needs %s, which the board's kernel lacks", what);
+	return tr_remedy(error, "build it with %s", option);
+}
+
+static char *thread_filter_new(const char *thread, GError **error)
+{
+	if (!thread)
+		return g_strdup("");
+	if (g_ascii_string_to_unsigned(thread, 10, 1, 1 << 22, NULL, NULL))
+		return g_strconcat(" if pid == ", thread, NULL);
+	if (*thread && !strpbrk(thread, "\"\\\n") && strlen(thread) < 16)
+		return g_strconcat(" if comm ~ \"", thread, "\"", NULL);
+
+	tr_fail(error, TR_ERROR_USAGE,
+		"--until-thread: '%.80s' is not a thread's id, or a name or glob of up to 15 bytes",
+		thread);
+	return NULL;
+}
+
+static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *limit,
+			tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	const char *thread = tr_json_get_string(plan->request->json, "until_thread", NULL);
+	g_autofree char *filter = thread_filter_new(thread, error);
+	g_autofree char *alive = tr_script_new("tr_check_subject %s sh", thread ? thread : "0");
+	int64_t ns;
+
+	if (!filter || !tr_duration_parse(limit, &ns, error))
+		return false;
+	if (ns < 1000 || ns > MAX_THRESHOLD_NS || !strpbrk(limit, "smSM"))
+		return tr_fail(
+			error, TR_ERROR_USAGE,
+			"--until: the limit needs a unit, and must be between 1us and 1000s");
+	if (!require(session, "events/sched/sched_switch/hist", "histogram triggers",
+		     "CONFIG_HIST_TRIGGERS", wait, error) ||
+	    !require(session, "synthetic_events", "synthetic events", "CONFIG_SYNTH_EVENTS", wait,
+		     error) ||
+	    (strstr(filter, "pid ==") && tr_ftrace_try(session, alive, NULL, wait, error) < 0))
+		return false;
+
+	/* Histogram triggers set the clock themselves, to this unless they are told another. */
+	if (!choice->clock)
+		choice->clock = "global";
+	tr_json_set_int(tr_json_get(plan->settings, "until"), "wakeup_ns", ns);
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_make_spike_event");
+	tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_wakeup %d %s %s", (int)(ns / 1000),
+		    choice->clock, filter);
+	return true;
+}
+
+static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
+			       const struct tr_filter *filter, tr_session *session,
+			       const struct tr_wait *wait, GError **error)
+{
+	const GPtrArray *available = tr_session_get_facts(session)->events;
+	g_autoptr(GHashTable) filters =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *trigger = g_strconcat("traceoff if ", filter->expression, NULL);
+
+	if (!tr_catalog_select(available, filter->event, events)) {
+		g_autofree char *complaint = tr_catalog_complaint_new(available, filter->event);
+
+		tr_fail(error, TR_ERROR_REFUSED, "--until: %s", complaint);
+		return tr_remedy(error, "the condition is 'wakeup > TIME', EVENT or 'EVENT:EXPR'");
+	}
+	tr_catalog_select(available, filter->event, choice->events);
+	for (size_t i = 0; i < events->len; i++) {
+		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
+		g_autofree char *file = g_strdup_printf("events/%s/trigger", dir);
+
+		if (!require(session, file, "event triggers", "a version of 3.14 or later", wait,
+			     error))
+			return false;
+		tr_filters_add(filters, events->pdata[i], filter->expression);
+		tr_plan_add(plan, TR_STAGE_START, "tr_trigger %s %s", dir, trigger);
+	}
+	return tr_ftrace_check_filters(filters, session, wait, error);
+}
+
+static bool plan_event(tr_plan *plan, tr_ftrace_choice *choice, const char *condition,
+		       tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	/* A trigger with no filter fires before its event is written, which would leave it out. */
+	g_autofree char *text = g_regex_match_simple("^[\\w*?:/-]+$", condition, 0, 0) ?
+					g_strconcat(condition, ":common_pid >= 0", NULL) :
+					g_strdup(condition);
+	struct tr_filter filter = { 0 };
+	bool ok;
+
+	if (tr_request_has(plan->request, "until_thread"))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--until-thread needs --until 'wakeup > TIME'");
+	if (!tr_filter_parse(text, &filter, NULL))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--until: '%.100s' is not 'wakeup > TIME', EVENT or 'EVENT:EXPR'",
+			       condition);
+
+	ok = add_event_triggers(plan, choice, &filter, session, wait, error);
+	tr_filter_clear(&filter);
+	return ok;
+}
+
+bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
+		   const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *condition =
+		g_strstrip(g_strdup(tr_json_get_string(plan->request->json, "until", "")));
+	const char *sign = g_ascii_strncasecmp(condition, "wakeup", 6) == 0 ?
+				   condition + 6 + strspn(condition + 6, " ") :
+				   "";
+	bool bare = !choice->events->len && !choice->tracer;
+
+	if (!plan->request->overwrite)
+		return tr_fail(
+			error, TR_ERROR_USAGE,
+			"--until keeps the newest events, so it cannot go with --no-overwrite");
+
+	tr_json_set_string(tr_json_set_object(plan->settings, "until"), "condition", condition);
+	if (*sign == '>' ? !plan_wakeup(plan, choice, sign + 1, session, wait, error) :
+			   !plan_event(plan, choice, condition, session, wait, error))
+		return false;
+
+	for (const char *const *name = lead_up; *name && (bare || name < lead_up + 2); name++)
+		tr_catalog_select(tr_session_get_facts(session)->events, *name, choice->events);
+	tr_strings_sort(choice->events);
+	tr_json_set(plan->settings, "events", tr_json_strings_new(choice->events));
+	tr_plan_add(plan, TR_STAGE_STOP, "tr_note_outcome");
+	return true;
+}
+
+bool tr_until_tick(struct tr_tick *tick, GError **error)
+{
+	g_autofree char *script = g_strdup_printf("read -r tr_on <%s/tracing_on && [ $tr_on = 0 ]",
+						  tr_ftrace_get_buffer(tick->plan));
+	int status = tr_session_run(tick->session, script, NULL, tick->wait, error);
+
+	tick->done = status == 0;
+	return status >= 0;
+}
+
+static void explain(struct tr_harvest *harvest, json_object *until)
+{
+	struct tr_why_query query = TR_WHY_QUERY_INIT;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, &error);
+
+	query.thread = tr_json_get_string(harvest->request, "until_thread", NULL);
+	query.worst_wakeup = true;
+	if (trace)
+		tr_json_set(until, "why",
+			    tr_why_explain_trace(trace, &query, harvest->wait, &error));
+	if (error)
+		tr_harvest_warn(harvest, "the spike cannot be explained: %s", error->message);
+}
+
+bool tr_until_review(struct tr_harvest *harvest, GError **error)
+{
+	json_object *until = json_object_get(tr_json_get(harvest->settings, "until"));
+	g_autofree char *work = g_build_filename(harvest->dir, "work", NULL);
+	g_autofree char *outcome = tr_spool_read(work, "outcome");
+	const char *dropped = strstr(outcome, "Dropped:");
+	bool caught = g_str_has_prefix(outcome, "tracing_on:0");
+
+	if (!until)
+		return true;
+
+	json_object_object_del(harvest->settings, "until");
+	tr_json_set(harvest->manifest, "until", until);
+	tr_json_set_bool(until, "caught", caught);
+	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
+		tr_harvest_warn(
+			harvest,
+			"more than 8192 threads were woken, and the later ones were not watched; choose one with --until-thread");
+	if (caught && tr_json_get(until, "wakeup_ns"))
+		explain(harvest, until);
+	return true;
+}

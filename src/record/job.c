@@ -1,0 +1,351 @@
+/* The host's half of a recording: it watches the board's job, and decides what each failure means.
+ */
+#include "record/job.h"
+
+#include "base/text.h"
+#include "record/deliver.h"
+
+#define SLICE_MS 50
+#define BEAT_MS 1000
+/* After a timeout or a cancel, how long the board is given to wind up while we watch. */
+#define GRACE_MS 15000
+#define CLOSE_MS 60000
+
+struct job {
+	struct tr_delivery delivery;
+	const tr_plan *plan;
+	tr_remote *remote;
+	tr_cancel *stop;
+	json_object *tick_state;
+	const char *phase;
+	bool told_to_stop;
+	bool draining;
+	int64_t started_us, next_tick_us;
+	int64_t lost;
+};
+
+static void enter(struct job *job, const char *phase)
+{
+	if (g_strcmp0(job->phase, phase) != 0)
+		tr_notify(job->delivery.observer, TR_NOTICE_PHASE, "%s", phase);
+	job->phase = phase;
+}
+
+static bool tell_stop(struct job *job, const char *message, GError **error)
+{
+	job->told_to_stop = true;
+	return tr_remote_tell(job->remote, message, job->delivery.wait, error);
+}
+
+static bool ask_recorder(struct job *job, struct tr_tick *tick, GError **error)
+{
+	g_autofree char *drain = NULL;
+	g_autofree char *words = NULL;
+	bool ok = job->plan->recorder->tick(tick, error);
+
+	words = tick->drain;
+	if (!ok)
+		return false;
+
+	if (tick->lost > job->lost && job->delivery.observer && job->delivery.observer->notify) {
+		struct tr_notice notice = { TR_NOTICE_LOSS, "events are being lost", tick->lost, 0,
+					    TR_UNIT_COUNT };
+
+		job->delivery.observer->notify(job->delivery.observer->data, &notice);
+		job->lost = tick->lost;
+	}
+	if (tick->done)
+		return tell_stop(job, "stop goal", error);
+	if (!words)
+		return true;
+
+	job->draining = true;
+	drain = g_strconcat("drain ", words, NULL);
+	return tr_remote_tell(job->remote, drain, tick->wait, error);
+}
+
+/* Feeds the board's watchdog, finds out if the job or the link has died, and asks the recorder. */
+static bool beat(struct job *job, GError **error)
+{
+	tr_remote *remote = job->remote;
+	int64_t now_us = g_get_monotonic_time();
+	struct tr_tick tick = {
+		.plan = job->plan,
+		.session = remote->session,
+		.wait = job->delivery.wait,
+		.dir = job->delivery.journal->staging,
+		.state = job->tick_state,
+		.next_ms = BEAT_MS,
+	};
+
+	if (!tr_remote_tell(remote, "alive", tick.wait, error))
+		return false;
+
+	if (remote->recording && !remote->ended) {
+		tr_notify_progress(job->delivery.observer, "record",
+				   (now_us - job->started_us) / 1000,
+				   job->plan->duration_ns / 1000000, TR_UNIT_MS);
+		if (job->plan->recorder->tick && !job->draining && !job->told_to_stop &&
+		    !ask_recorder(job, &tick, error))
+			return false;
+	}
+	job->next_tick_us =
+		now_us + 1000LL * MIN(tick.next_ms, job->plan->request->link_timeout_ms / 3);
+	return true;
+}
+
+static void follow_phase(struct job *job)
+{
+	if (job->remote->recording && !job->started_us) {
+		job->started_us = job->next_tick_us = g_get_monotonic_time();
+		enter(job, "record");
+	}
+	if (job->remote->ended && g_str_equal(job->phase, "record"))
+		enter(job, "stop");
+	if (job->remote->offer && job->remote->offer->kind != TR_OFFER_LIVE && job->started_us)
+		enter(job, "copy");
+}
+
+/* Until the board makes its last offer. */
+static bool watch(struct job *job, GError **error)
+{
+	tr_remote *remote = job->remote;
+	bool last = false;
+
+	while (!last) {
+		int64_t due_ms = (job->next_tick_us - g_get_monotonic_time() + 999) / 1000;
+
+		if (!tr_remote_listen(remote, (int)CLAMP(due_ms, 0, SLICE_MS), job->delivery.wait,
+				      error))
+			return false;
+
+		follow_phase(job);
+		if (remote->offer && remote->offer->kind == TR_OFFER_LAST)
+			break;
+		if (tr_cancel_is_set(job->stop) && !job->told_to_stop &&
+		    !tell_stop(job, "stop stopped", error))
+			return false;
+		if (remote->offer) {
+			if (!tr_deliver_offer(&job->delivery, &last, error))
+				return false;
+			job->draining = false;
+			job->next_tick_us = 0;
+		} else if (due_ms <= 0 && !beat(job, error)) {
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Whether the recording had run its course, so that only delivering it is left. */
+static bool has_ended_well(const struct job *job)
+{
+	return job->remote->recording && (job->remote->ended || job->told_to_stop);
+}
+
+/* Watches and fetches to the end, through the mishaps that leave the board's data within reach. */
+static bool attend(struct job *job, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	bool ok = watch(job, &cause);
+
+	if (g_error_matches(cause, TR_ERROR, TR_ERROR_LINK) && has_ended_well(job)) {
+		tr_notify(job->delivery.observer, TR_NOTICE_WARNING, "%s; reconnecting",
+			  cause->message);
+		ok = tr_deliver_reconnect(&job->delivery, error);
+	} else if (g_error_matches(cause, TR_ERROR, TR_ERROR_RECORD)) {
+		if (!job->remote->failure)
+			job->remote->failure = g_steal_pointer(&cause);
+		ok = tr_remote_resume(job->remote, job->delivery.wait, error);
+	} else if (!ok) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+	}
+	return ok && tr_deliver_rest(&job->delivery, error);
+}
+
+/* The board's copy is removed only now; so a failure here is a warning, unless it left dirt. */
+static bool close_board(struct job *job, int limit_ms, GError **error)
+{
+	struct tr_wait wait = tr_wait_within(NULL, limit_ms);
+	struct tr_delivery retry = job->delivery;
+	g_autoptr(GError) cause = NULL;
+
+	enter(job, "clean");
+	retry.wait = &wait;
+	if (tr_remote_close(job->remote, &wait, &cause))
+		return true;
+	if (g_error_matches(cause, TR_ERROR, TR_ERROR_LINK) && tr_deliver_reconnect(&retry, NULL))
+		return tr_remote_close(job->remote, &wait, error);
+	g_propagate_error(error, g_steal_pointer(&cause));
+	return false;
+}
+
+static void close_or_warn(struct job *job, int limit_ms)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *cause = NULL;
+	g_autofree char *text = NULL;
+
+	if (close_board(job, limit_ms, &error))
+		return;
+
+	cause = tr_error_cause_new(error);
+	text = g_strdup_printf("the board may not be clean (%s); run 'tracerec board clean'",
+			       cause);
+	tr_json_push_string(tr_json_get(job->delivery.journal->manifest, "warnings"), text);
+	tr_notify(job->delivery.observer, TR_NOTICE_WARNING, "%s", text);
+}
+
+static void point_to_recovery(struct job *job, GError **error)
+{
+	g_autofree char *board =
+		tr_script_new("%s", tr_json_get_string(job->plan->board, "name", ""));
+
+	tr_remedy(error, "what was recorded is kept: 'tracerec recover --board %s' finishes it",
+		  board);
+}
+
+/* On a timeout nothing is published, but the board is emptied if that is quick. */
+static void wind_up(struct job *job)
+{
+	struct tr_wait grace = tr_wait_within(NULL, GRACE_MS);
+	const struct tr_wait *expired = job->delivery.wait;
+
+	grace.cancel = expired ? expired->cancel : NULL;
+	job->delivery.wait = &grace;
+	if (tell_stop(job, "stop timeout", NULL) && attend(job, NULL))
+		close_or_warn(job, GRACE_MS);
+	job->delivery.wait = expired;
+}
+
+/* Decides what becomes of the data and the board after a failure. */
+static void give_up(struct job *job, GError **error)
+{
+	tr_journal *journal = job->delivery.journal;
+	bool timeout = g_error_matches(*error, TR_ERROR, TR_ERROR_TIMEOUT);
+	bool link = g_error_matches(*error, TR_ERROR, TR_ERROR_LINK);
+	bool worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD) &&
+			 g_strcmp0(job->phase, "finish") == 0;
+	bool cancelled = g_error_matches(*error, TR_ERROR, TR_ERROR_CANCELLED);
+
+	if (timeout || link)
+		g_prefix_error(error, "in the phase '%s': ", job->phase);
+	if (timeout && job->remote->recording && job->remote->launched)
+		wind_up(job);
+
+	if (cancelled || worthless || !job->remote->recording ||
+	    (tr_json_get_bool(journal->document, "fetched", false) &&
+	     !tr_deliver_is_usable(journal))) {
+		/* A board that loses its link before it records cleans up by itself. */
+		if (!link && job->remote->launched)
+			close_or_warn(job, GRACE_MS);
+		tr_journal_remove(journal);
+	} else {
+		point_to_recovery(job, error);
+	}
+}
+
+/* Whether the job on the board did what was asked. */
+static bool judge(struct job *job, GError **error)
+{
+	const tr_remote *remote = job->remote;
+	const char *ended = remote->ended ? remote->ended : "lost";
+	bool stopped =
+		g_str_equal(ended, "stopped") || (g_str_equal(ended, "lost") && job->told_to_stop);
+
+	if (remote->failure) {
+		g_propagate_error(error, g_error_copy(remote->failure));
+		return false;
+	}
+	if (!remote->recording && stopped)
+		return tr_fail(error, TR_ERROR_CANCELLED, "stopped before anything was recorded");
+	if (remote->gone)
+		return tr_fail(error, TR_ERROR_RECORD,
+			       "the recording is gone from the board, which may have rebooted");
+	if (g_str_equal(ended, "recorder") && !job->plan->ends_itself)
+		return tr_fail(error, TR_ERROR_RECORD, "the recorder on the board ended too early");
+	if (!remote->collected || (g_str_equal(ended, "lost") && !stopped))
+		return tr_fail(
+			error, TR_ERROR_RECORD,
+			"the board stopped by itself: it lost touch with the host, or was told to terminate");
+
+	tr_json_set_string(job->delivery.journal->manifest, "status",
+			   stopped ? "stopped" : "complete");
+	return true;
+}
+
+static json_object *run(struct job *job, GError **error)
+{
+	enter(job, "setup");
+	if (!tr_remote_launch(job->remote, job->plan, job->delivery.wait, error) ||
+	    !attend(job, error))
+		return NULL;
+
+	close_or_warn(job, CLOSE_MS);
+	if (!judge(job, error))
+		return NULL;
+
+	job->phase = "finish";
+	return tr_deliver_publish(&job->delivery, error);
+}
+
+static bool check_fresh(const tr_plan *plan, const struct tr_facts *facts, GError **error)
+{
+	if (g_str_equal(facts->kernel, tr_json_get_string(plan->board, "kernel", "")) &&
+	    (!plan->request->pid || g_str_equal(facts->boot_id, plan->boot_id)))
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED,
+		"the plan is stale: the board has changed since it was made");
+	return tr_remedy(error, "make a new plan");
+}
+
+json_object *tr_job_run(tr_session *session, const tr_plan *plan,
+			const struct tr_job_options *options, GError **error)
+{
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	g_autoptr(json_object) tick_state = json_object_new_object();
+	g_autoptr(tr_journal) journal = NULL;
+	g_autoptr(tr_remote) remote = NULL;
+	g_autoptr(GError) cause = NULL;
+	json_object *manifest;
+	struct job job;
+
+	if (!check_fresh(plan, facts, error))
+		return NULL;
+	journal = tr_journal_new(plan, facts->scratch, options->output, error);
+	if (!journal)
+		return NULL;
+
+	tr_json_set_string(journal->document, "boot_id", facts->boot_id);
+	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request->json);
+	job = (struct job){
+		.delivery = { remote, journal, options->observer, options->wait },
+		.plan = plan,
+		.remote = remote,
+		.stop = options->stop,
+		.tick_state = tick_state,
+		.next_tick_us = g_get_monotonic_time() + BEAT_MS * 300LL,
+	};
+	manifest = run(&job, &cause);
+	if (manifest)
+		return manifest;
+
+	give_up(&job, &cause);
+	g_propagate_error(error, g_steal_pointer(&cause));
+	return NULL;
+}
+
+bool tr_job_check_gate(json_object *manifest, GError **error)
+{
+	const char *status = tr_json_get_string(tr_json_get(manifest, "loss"), "status", "unknown");
+
+	if (!tr_json_get_bool(tr_json_get(manifest, "request"), "fail_on_loss", false) ||
+	    g_str_equal(status, "none"))
+		return true;
+
+	tr_fail(error, TR_ERROR_GATE, "%s",
+		g_str_equal(status, "lost") ? "events were lost" :
+					      "it is not known whether events were lost");
+	return tr_remedy(error, "raise --buffer-size, or record fewer events");
+}

@@ -1,0 +1,205 @@
+#include "record/journal.h"
+
+#include "base/digest.h"
+#include "base/file.h"
+#include "base/json-file.h"
+#include "config.h"
+#include "record/job.h"
+#include "store/recording.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define ID_DIGITS 12
+
+static char *lock_path_new(const tr_journal *journal)
+{
+	return g_strconcat(journal->path, ".lock", NULL);
+}
+
+static tr_journal *journal_lock(const char *name, GError **error)
+{
+	g_autofree char *dir = tr_home_path_new(TR_HOME_STATE, "jobs");
+	g_autoptr(tr_journal) journal = g_new0(tr_journal, 1);
+	struct tr_wait now = tr_wait_within(NULL, 0);
+	g_autofree char *lock = NULL;
+
+	journal->path = g_build_filename(dir, name, NULL);
+	lock = lock_path_new(journal);
+	journal->lock = tr_make_dirs(dir, 0700, error) ? tr_file_lock(lock, &now, error) : -1;
+	return journal->lock < 0 ? NULL : g_steal_pointer(&journal);
+}
+
+static void lend_fields(tr_journal *journal)
+{
+	journal->id = tr_json_get_string(journal->document, "id", "");
+	journal->staging = tr_json_get_string(journal->document, "staging", "");
+	journal->scratch = tr_json_get_string(journal->document, "scratch", "");
+	journal->manifest = tr_json_get(journal->document, "manifest");
+}
+
+static json_object *manifest_new(const tr_plan *plan, const char *id)
+{
+	g_autoptr(json_object) planned = tr_plan_to_json(plan);
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autofree char *started = g_date_time_format(now, "%FT%T.%fZ");
+	json_object *manifest = tr_json_document_new("recording/1");
+
+	tr_json_set_string(manifest, "status", "recovered");
+	tr_json_set_string(manifest, "id", id);
+	tr_json_set_string(manifest, "started", started);
+	tr_json_set_string(manifest, "tracerec", PACKAGE_VERSION);
+	json_object_object_foreach(planned, key, value) {
+		if (!g_str_equal(key, "schema"))
+			tr_json_set(manifest, key, json_object_get(value));
+	}
+	return manifest;
+}
+
+/* Chooses the hidden folder beside output, so that publishing is one rename. */
+static char *staging_new(const char *output, const char *id, char **folder, GError **error)
+{
+	g_autofree char *parent = NULL;
+
+	*folder = g_canonicalize_filename(output, NULL);
+	parent = g_path_get_dirname(*folder);
+	if (!g_utf8_validate(*folder, -1, NULL)) {
+		tr_fail(error, TR_ERROR_USAGE, "the path %s is not valid UTF-8", *folder);
+		return NULL;
+	}
+	if (!tr_recording_check_free(*folder, error) || !tr_make_dirs(parent, 0777, error))
+		return NULL;
+	return g_strdup_printf("%s/.tracerec-%s", parent, id);
+}
+
+static bool set_places(tr_journal *journal, const char *staging, const char *folder, GError **error)
+{
+	tr_json_set_string(journal->document, "staging", staging);
+	lend_fields(journal);
+	tr_json_set_string(journal->manifest, "folder", folder);
+	return tr_journal_save(journal, error);
+}
+
+tr_journal *tr_journal_new(const tr_plan *plan, const char *scratch, const char *output,
+			   GError **error)
+{
+	g_autofree char *id = tr_random_hex_new(ID_DIGITS);
+	g_autofree char *name = g_strconcat(id, ".json", NULL);
+	g_autofree char *fallback =
+		tr_recording_default_path_new(tr_json_get_string(plan->board, "name", ""), id);
+	g_autofree char *folder = NULL;
+	g_autofree char *staging = staging_new(output ? output : fallback, id, &folder, error);
+	g_autoptr(tr_journal) journal = staging ? journal_lock(name, error) : NULL;
+	g_autofree char *work = NULL;
+
+	if (!journal)
+		return NULL;
+
+	journal->document = tr_json_document_new("journal/1");
+	tr_json_set_string(journal->document, "id", id);
+	tr_json_set_string(journal->document, "scratch", scratch);
+	tr_json_set_string(journal->document, "boot_id", plan->boot_id);
+	tr_json_set(journal->document, "manifest", manifest_new(plan, id));
+	work = g_build_filename(staging, "work", NULL);
+	if (set_places(journal, staging, folder, error) && tr_make_dirs(work, 0777, error))
+		return g_steal_pointer(&journal);
+	tr_journal_remove(journal);
+	return NULL;
+}
+
+void tr_journal_free(tr_journal *journal)
+{
+	if (!journal)
+		return;
+
+	if (journal->lock >= 0)
+		close(journal->lock);
+	json_object_put(journal->document);
+	g_free(journal->path);
+	g_free(journal);
+}
+
+static tr_journal *journal_open(const char *name)
+{
+	g_autoptr(tr_journal) journal = journal_lock(name, NULL);
+	g_autofree char *ending = NULL;
+
+	if (!journal)
+		return NULL;
+
+	journal->document = tr_json_file_read(journal->path, NULL);
+	lend_fields(journal);
+	/* The folder will be removed with all that is in it: be sure that it is ours. */
+	ending = g_strconcat("/.tracerec-", journal->id, NULL);
+	if (!tr_json_check_schema(journal->document, "journal/1", NULL) ||
+	    strspn(journal->id, "0123456789abcdef") != ID_DIGITS || journal->id[ID_DIGITS] ||
+	    !g_str_has_suffix(journal->staging, ending) ||
+	    !json_object_is_type(journal->manifest, json_type_object))
+		return NULL;
+	return g_steal_pointer(&journal);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return strcmp(tr_json_get_string((*(tr_journal *const *)a)->manifest, "started", ""),
+		      tr_json_get_string((*(tr_journal *const *)b)->manifest, "started", ""));
+}
+
+GPtrArray *tr_journal_find(const char *board)
+{
+	g_autofree char *dir = tr_home_path_new(TR_HOME_STATE, "jobs");
+	g_autoptr(GPtrArray) names = tr_dir_list(dir, NULL);
+	GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)tr_journal_free);
+
+	for (size_t i = 0; names && i < names->len; i++) {
+		g_autoptr(tr_journal) journal = g_str_has_suffix(names->pdata[i], ".json") ?
+							journal_open(names->pdata[i]) :
+							NULL;
+		json_object *place = journal ? tr_json_get(journal->manifest, "board") : NULL;
+
+		if (journal && g_str_equal(tr_json_get_string(place, "name", ""), board))
+			g_ptr_array_add(found, g_steal_pointer(&journal));
+	}
+	g_ptr_array_sort(found, by_start);
+	return found;
+}
+
+bool tr_journal_save(tr_journal *journal, GError **error)
+{
+	return tr_json_file_write(journal->path, journal->document, 0600, error);
+}
+
+/* rename() cannot cross file systems, and another disk is the remedy for a full one. */
+static bool move_tree(const char *from, const char *to, GError **error)
+{
+	const char *argv[] = { "mv", "-T", "--", from, to, NULL };
+	g_autofree char *said = NULL;
+	int status;
+
+	if (rename(from, to) == 0 || !g_file_test(from, G_FILE_TEST_EXISTS))
+		return true;
+	if (!g_spawn_sync(NULL, (char **)argv, NULL,
+			  G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, &said,
+			  &status, error))
+		return false;
+	return !status || tr_fail(error, TR_ERROR_IO, "%s", g_strchomp(said));
+}
+
+bool tr_journal_redirect(tr_journal *journal, const char *output, GError **error)
+{
+	g_autofree char *folder = NULL;
+	g_autofree char *staging = staging_new(output, journal->id, &folder, error);
+	g_autofree char *work = staging ? g_build_filename(staging, "work", NULL) : NULL;
+
+	return staging && move_tree(journal->staging, staging, error) &&
+	       set_places(journal, staging, folder, error) && tr_make_dirs(work, 0777, error);
+}
+
+void tr_journal_remove(tr_journal *journal)
+{
+	g_autofree char *lock = lock_path_new(journal);
+
+	tr_remove_tree(journal->staging, NULL);
+	unlink(journal->path);
+	unlink(lock);
+}

@@ -1,0 +1,146 @@
+#include "record/job.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "record/recorders.h"
+#include "record/script.h"
+
+#define RESTORE_TIMEOUT_MS 20000
+
+struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait)
+{
+	if (request->timeout_ms)
+		return tr_wait_within(wait, request->timeout_ms);
+	return wait ? *wait : (struct tr_wait){ 0 };
+}
+
+void tr_plan_add_line(tr_plan *plan, enum tr_stage stage, const char *line)
+{
+	g_ptr_array_add(plan->stages[stage], g_strdup(line));
+}
+
+void tr_plan_add(tr_plan *plan, enum tr_stage stage, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	g_ptr_array_add(plan->stages[stage], tr_script_new_valist(format, args));
+	va_end(args);
+}
+
+void tr_plan_warn(tr_plan *plan, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	tr_json_push_string(plan->warnings, text);
+}
+
+/* What all recorders have in common. */
+static bool check_subject(const tr_plan *plan, tr_session *session, const struct tr_wait *wait,
+			  GError **error)
+{
+	const tr_request *request = plan->request;
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	g_autofree char *id = tr_random_hex_new(12);
+	g_autofree char *variables = tr_script_variables_new(id, facts->scratch);
+	g_autofree char *script = tr_script_new("tr_check_subject %d %s", request->pid,
+						request->program[0] ? request->program[0] : "sh");
+	g_autofree char *all = g_strconcat(variables, script, NULL);
+	g_autofree char *said = NULL;
+
+	for (size_t i = 0; i < request->cpus->len; i++) {
+		unsigned int cpu = g_array_index(request->cpus, unsigned int, i);
+
+		if (cpu >= facts->possible_cpus)
+			return tr_fail(error, TR_ERROR_REFUSED,
+				       "the board has no CPU %u; its CPUs are 0 to %u", cpu,
+				       facts->possible_cpus - 1);
+	}
+	said = tr_session_check(session, all, wait, error);
+	return said;
+}
+
+static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
+		       const struct tr_wait *wait, GError **error)
+{
+	struct tr_wait restore;
+	g_autofree char *said = NULL;
+	bool ok;
+
+	tr_recorders_load(session, plan->recorder);
+	ok = check_subject(plan, session, wait, error) &&
+	     plan->recorder->plan(plan, session, observer, wait, error);
+
+	/* Also after a cancel. Should the link be dead, the shell restores by itself. */
+	restore = tr_wait_within(NULL, tr_wait_check(wait, NULL) ? RESTORE_TIMEOUT_MS : 3000);
+	said = tr_session_check(session, "tr_restore", &restore, ok ? error : NULL);
+	return ok && said;
+}
+
+tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
+		     const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_plan) plan = g_new0(tr_plan, 1);
+	tr_board *board = tr_session_get_board(session);
+	const struct tr_facts *facts;
+
+	plan->request = tr_request_ref(request);
+	plan->settings = json_object_new_object();
+	plan->warnings = json_object_new_array();
+	plan->duration_ns = request->duration_ns;
+	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)
+		plan->stages[stage] = g_ptr_array_new_with_free_func(g_free);
+
+	tr_notify(observer, TR_NOTICE_PHASE, "check");
+	if (!tr_recorders_choose(plan, session, observer, wait, error))
+		return NULL;
+
+	facts = tr_session_get_facts(session);
+	plan->board =
+		tr_facts_to_json(facts, tr_board_get_name(board), tr_board_get_address(board));
+	plan->boot_id = g_strdup(facts->boot_id);
+	if (facts->leftovers->len)
+		tr_notify(
+			observer, TR_NOTICE_WARNING,
+			"the board still keeps data of %u interrupted recording(s); 'tracerec recover' finishes them and 'tracerec board clean' removes them",
+			facts->leftovers->len);
+	if (!tr_recorders_check_basics(facts, error) ||
+	    !run_checks(plan, session, observer, wait, error))
+		return NULL;
+	return g_steal_pointer(&plan);
+}
+
+void tr_plan_free(tr_plan *plan)
+{
+	if (!plan)
+		return;
+
+	tr_request_unref(plan->request);
+	g_free(plan->reason);
+	g_free(plan->boot_id);
+	json_object_put(plan->board);
+	json_object_put(plan->settings);
+	json_object_put(plan->warnings);
+	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)
+		g_ptr_array_unref(plan->stages[stage]);
+	g_free(plan);
+}
+
+json_object *tr_plan_to_json(const tr_plan *plan)
+{
+	json_object *json = tr_json_document_new("plan/1");
+	g_autoptr(GPtrArray) commands = tr_script_commands_new(plan);
+
+	tr_json_set_string(json, "tool", plan->recorder->name);
+	tr_json_set_string(json, "reason", plan->reason);
+	tr_json_set(json, "board", tr_json_copy(plan->board));
+	tr_json_set(json, "request", tr_json_copy(plan->request->json));
+	tr_json_set(json, "settings", tr_json_copy(plan->settings));
+	tr_json_set(json, "commands", tr_json_strings_new(commands));
+	tr_json_set(json, "warnings", tr_json_copy(plan->warnings));
+	return json;
+}

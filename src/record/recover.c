@@ -1,0 +1,90 @@
+#include "record/recover.h"
+
+#include "record/deliver.h"
+
+/* Gets from the board what it still keeps of the job, and removes the rest. */
+static bool empty_board(struct tr_delivery *delivery, tr_session *session, GError **error)
+{
+	tr_journal *journal = delivery->journal;
+	bool fetched = tr_json_get_bool(journal->document, "fetched", false);
+	g_autoptr(tr_remote) remote = tr_remote_new(session, journal->id, journal->scratch,
+						    tr_json_get(journal->manifest, "request"));
+	bool ok;
+
+	delivery->remote = remote;
+	tr_notify(delivery->observer, TR_NOTICE_PHASE, "copy");
+	ok = tr_remote_resume(remote, delivery->wait, error) &&
+	     (fetched || tr_deliver_rest(delivery, error)) &&
+	     tr_remote_close(remote, delivery->wait, error);
+	delivery->remote = NULL;
+	return ok;
+}
+
+static void note_lost(json_object *result, tr_journal *journal, const char *why)
+{
+	json_object *row = tr_json_push_object(tr_json_get(result, "unrecoverable"));
+
+	tr_json_set_string(row, "id", journal->id);
+	tr_json_set_string(row, "folder", tr_json_get_string(journal->manifest, "folder", ""));
+	tr_json_set_string(row, "message", why);
+	tr_journal_remove(journal);
+}
+
+static bool finish(struct tr_delivery *delivery, json_object *result, GError **error)
+{
+	tr_journal *journal = delivery->journal;
+	g_autoptr(GError) cause = NULL;
+	json_object *manifest;
+
+	if (!g_file_test(journal->staging, G_FILE_TEST_IS_DIR) || !tr_deliver_is_usable(journal)) {
+		note_lost(result, journal,
+			  "neither the board nor this host has any usable data of it");
+		return true;
+	}
+
+	tr_json_set_string(journal->manifest, "status", "recovered");
+	manifest = tr_deliver_publish(delivery, &cause);
+	if (manifest)
+		tr_json_push(tr_json_get(result, "recordings"), manifest);
+	else if (g_error_matches(cause, TR_ERROR, TR_ERROR_RECORD))
+		note_lost(result, journal, cause->message);
+	else
+		g_propagate_error(error, g_steal_pointer(&cause));
+	return manifest || cause;
+}
+
+json_object *tr_recover(const char *board, const char *output,
+			tr_session *(*open)(void *data, GError **error), void *data,
+			const struct tr_observer *observer, const struct tr_wait *wait,
+			GError **error)
+{
+	g_autoptr(json_object) result = tr_json_document_new("recovery/1");
+	g_autoptr(GPtrArray) journals = tr_journal_find(board);
+	g_autoptr(tr_session) session = NULL;
+	g_autoptr(GError) unreachable = NULL;
+	size_t first = output && journals->len ? journals->len - 1 : 0;
+
+	tr_json_set_string(result, "board", board);
+	tr_json_set_array(result, "recordings");
+	tr_json_set_array(result, "unrecoverable");
+	tr_json_set_int(result, "waiting", (int64_t)first);
+	if (journals->len)
+		session = open(data, &unreachable);
+
+	for (size_t i = first; i < journals->len; i++) {
+		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
+		tr_journal *journal = delivery.journal;
+		g_autofree char *folder = g_strdup(
+			output ? output : tr_json_get_string(journal->manifest, "folder", ""));
+
+		if (!session && !tr_json_get_bool(journal->document, "fetched", false)) {
+			g_propagate_error(error, g_steal_pointer(&unreachable));
+			return NULL;
+		}
+		if (!tr_journal_redirect(journal, folder, error) ||
+		    (session && !empty_board(&delivery, session, error)) ||
+		    !finish(&delivery, result, error))
+			return NULL;
+	}
+	return g_steal_pointer(&result);
+}

@@ -1,0 +1,18 @@
+/* What to do about recordings that were cut off. */
+#pragma once
+
+#include "board/session.h"
+
+/*
+ * Finishes this host's interrupted recordings of a board, and returns their manifests in a document
+ * of schemas/recovery.schema.json. With output, only the newest is finished, into that folder.
+ * open() is called at most once, if the board is needed.
+ */
+json_object *tr_recover(const char *board, const char *output,
+			tr_session *(*open)(void *data, GError **error), void *data,
+			const struct tr_observer *observer, const struct tr_wait *wait,
+			GError **error) TR_MUST_CHECK;
+
+/* As schemas/clean.schema.json. Recordings that still run are listed, and left alone. */
+json_object *tr_clean(tr_session *session, bool dry_run, const struct tr_wait *wait,
+		      GError **error) TR_MUST_CHECK;

@@ -1,0 +1,69 @@
+/* The host's view of the job that job.sh runs on the board. */
+#pragma once
+
+#include "base/digest.h"
+#include "record/recorder.h"
+
+struct tr_remote_file {
+	char *path; /* below $TR_OUT, and checked to stay there */
+	uint64_t bytes;
+	struct tr_digest digest;
+};
+
+typedef struct tr_offer {
+	GArray *files; /* struct tr_remote_file */
+	enum { TR_OFFER_LIVE, TR_OFFER_MORE, TR_OFFER_LAST } kind;
+	bool sound; /* every file has a safe name, a size and a hash */
+	size_t sizes, digests;
+} tr_offer;
+
+void tr_offer_free(tr_offer *offer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_offer, tr_offer_free)
+
+typedef struct tr_remote {
+	tr_session *session;
+	char *variables;
+	GPtrArray *commands; /* to name a failed step */
+	bool launched;
+	unsigned int serial; /* of the last offer asked for; older ones are dropped */
+	tr_offer *partial;
+
+	/* What the job has said. */
+	int64_t heard_us;
+	bool ready, recording, collected, settled, gone, closed;
+	char *ended; /* duration, program, recorder, goal, stopped, timeout, lost or failed */
+	int program_status; /* -1 until known */
+	bool program_ended_by_us;
+	GString *said;
+	bool no_room;
+	GError *failure;
+	char *dirty; /* what could not be restored */
+	tr_offer *offer;
+} tr_remote;
+
+tr_remote *tr_remote_new(tr_session *session, const char *id, const char *scratch,
+			 json_object *request);
+void tr_remote_free(tr_remote *remote);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_remote, tr_remote_free)
+
+bool tr_remote_launch(tr_remote *remote, const tr_plan *plan, const struct tr_wait *wait,
+		      GError **error) TR_MUST_CHECK;
+
+/* Takes over the job after a lost link or its death; its last offer is there on return. */
+bool tr_remote_resume(tr_remote *remote, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* Fails with TR_ERROR_RECORD if the job is dead. */
+bool tr_remote_tell(tr_remote *remote, const char *message, const struct tr_wait *wait,
+		    GError **error) TR_MUST_CHECK;
+bool tr_remote_ask_offer(tr_remote *remote, const struct tr_wait *wait,
+			 GError **error) TR_MUST_CHECK;
+/* Asks, and waits until remote->offer is the answer. */
+bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait,
+			   GError **error) TR_MUST_CHECK;
+
+/* Takes in what the job has said, waiting up to idle_ms for the first line. */
+bool tr_remote_listen(tr_remote *remote, int idle_ms, const struct tr_wait *wait,
+		      GError **error) TR_MUST_CHECK;
+
+/* Ends the job wherever it is, waits until the board is restored, and removes its files. */
+bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

@@ -1,0 +1,204 @@
+#include "record/request.h"
+
+#include "base/json-file.h"
+#include "board/session.h"
+#include "record/recipe.h"
+
+#include <string.h>
+
+#define DEFAULT_DURATION_NS INT64_C(5000000000)
+#define MAX_CPU 8191
+/* A filter must reach the kernel in one write, and a shell's printf may buffer only 1 KiB. */
+#define MAX_FILTER_BYTES 1000
+
+bool tr_request_has(const tr_request *request, const char *key)
+{
+	json_object *value = tr_json_get(request->json, key);
+
+	if (json_object_is_type(value, json_type_array))
+		return tr_json_length(value);
+	return value && tr_json_get_bool(request->json, key, true);
+}
+
+static void copy_keys(json_object *to, json_object *from)
+{
+	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_request_params);
+
+	for (size_t i = 0; i < entries->len; i++) {
+		const char *key = ((const struct tr_param *)entries->pdata[i])->name;
+
+		if (!tr_json_get(from, key))
+			continue;
+		tr_json_set(to, key, tr_json_copy(tr_json_get(from, key)));
+		tr_json_set_where(to, key, tr_json_where(from, key));
+	}
+}
+
+static bool merge(tr_request *request, json_object *params, GError **error)
+{
+	const char *name = tr_json_get_string(params, "recipe", NULL);
+	g_autoptr(json_object) recipe = name ? tr_recipe_load(name, error) : NULL;
+
+	if (name && !recipe)
+		return false;
+
+	if (recipe && tr_json_get(params, "events"))
+		json_object_object_del(recipe, "optional_events");
+	copy_keys(request->json, recipe);
+	copy_keys(request->json, params);
+	return true;
+}
+
+bool tr_filter_parse(const char *text, struct tr_filter *filter, GError **error)
+{
+	static const char name[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-*?/";
+	const char *start = text + strspn(text, " ");
+	const char *end = start + strspn(start, name);
+	const char *colon;
+
+	/* In "sched:sched_switch:EXPR" the first colon is part of the event. */
+	if (*end == ':' && end[1 + strspn(end + 1, name)] == ':')
+		end += 1 + strspn(end + 1, name);
+	colon = end + strspn(end, " ");
+	if (end == start || *colon != ':' || !colon[1 + strspn(colon + 1, " 0")]) {
+		tr_fail(error, TR_ERROR_USAGE, "the filter '%.200s' is not EVENT:EXPRESSION", text);
+		return tr_remedy(error, "write it like 'sched_switch:prev_prio < 100'");
+	}
+	if (strlen(colon) > MAX_FILTER_BYTES)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "a filter is longer than the limit of %d bytes", MAX_FILTER_BYTES);
+
+	filter->event = g_strndup(start, end - start);
+	filter->expression = g_strstrip(g_strdelimit(g_strdup(colon + 1), "\r\n\t", ' '));
+	return true;
+}
+
+static bool parse_filters(tr_request *request, GError **error)
+{
+	g_auto(GStrv) texts = tr_json_get_strv_new(request->json, "filter");
+
+	for (char **text = texts; *text; text++) {
+		struct tr_filter filter;
+
+		if (!tr_filter_parse(*text, &filter, error)) {
+			g_prefix_error(error, "%s", tr_json_where(request->json, "filter"));
+			return false;
+		}
+		g_array_append_val(request->filters, filter);
+	}
+	return true;
+}
+
+static bool parse_cpus(tr_request *request, GError **error)
+{
+	g_auto(GStrv) ranges = tr_json_get_strv_new(request->json, "cpus");
+	bool chosen[MAX_CPU + 1] = { 0 };
+
+	for (char **range = ranges; *range; range++) {
+		g_auto(GStrv) ends = g_strsplit(*range, "-", 2);
+		guint64 first, last;
+
+		if (!ends[0] ||
+		    !g_ascii_string_to_unsigned(ends[0], 10, 0, MAX_CPU, &first, NULL) ||
+		    !g_ascii_string_to_unsigned(ends[ends[1] != NULL], 10, first, MAX_CPU, &last,
+						NULL))
+			return tr_fail(error, TR_ERROR_USAGE,
+				       "%scpus: '%.80s' is not a CPU number or a range such as 2-3",
+				       tr_json_where(request->json, "cpus"), *range);
+		memset(chosen + first, true, last - first + 1);
+	}
+	for (unsigned int cpu = 0; cpu <= MAX_CPU; cpu++) {
+		if (chosen[cpu])
+			g_array_append_val(request->cpus, cpu);
+	}
+	return true;
+}
+
+static bool check_sense(const tr_request *request, GError **error)
+{
+	static const char *const sources[] = {
+		"events",      "optional_events", "tracer",	 "functions", "graph_roots",
+		"graph_depth", "syscalls",	  "user_events", "config",    "frequency",
+		"off_cpu",     "markers",	  "until",
+	};
+
+	if (request->program_only && !request->program[0])
+		return tr_fail(error, TR_ERROR_USAGE, "--program-only needs a program, after --");
+	if (tr_request_has(request, "until_thread") && !tr_request_has(request, "until"))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--until-thread needs --until 'wakeup > TIME'");
+	if (request->program_only && request->pid)
+		return tr_fail(error, TR_ERROR_USAGE, "give --pid or --program-only, not both");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+		if (tr_request_has(request, sources[i]))
+			return true;
+	}
+	if (g_str_equal(request->tool, "perf"))
+		return true;
+	tr_fail(error, TR_ERROR_USAGE, "nothing to record");
+	return tr_remedy(error, "add --events sched, or --recipe with one of 'tracerec recipes'");
+}
+
+void tr_filter_clear(void *data)
+{
+	struct tr_filter *filter = data;
+
+	g_free(filter->event);
+	g_free(filter->expression);
+}
+
+tr_request *tr_request_new(json_object *params, GError **error)
+{
+	g_autoptr(tr_request) request = g_atomic_rc_box_new0(tr_request);
+	json_object *json = request->json = json_object_new_object();
+
+	request->filters = g_array_new(false, false, sizeof(struct tr_filter));
+	g_array_set_clear_func(request->filters, tr_filter_clear);
+	request->cpus = g_array_new(false, false, sizeof(unsigned int));
+	if (!merge(request, params, error) || !parse_filters(request, error) ||
+	    !parse_cpus(request, error))
+		return NULL;
+
+	request->tool = tr_json_get_string(json, "tool", "auto");
+	request->events = tr_json_get_strv_new(json, "events");
+	request->optional_events = tr_json_get_strv_new(json, "optional_events");
+	request->stacks = tr_json_get_strv_new(json, "stacks");
+	request->pid = (int)tr_json_get_int(json, "pid", 0);
+	request->program = tr_json_get_strv_new(json, "program");
+	request->program_only = tr_json_get_bool(json, "program_only", false);
+	request->duration_ns = tr_params_get_ns(
+		json, "duration",
+		request->program[0] || tr_request_has(request, "until") ? 0 : DEFAULT_DURATION_NS);
+	request->buffer_bytes = tr_params_get_bytes(json, "buffer_size", 0);
+	request->overwrite = tr_json_get_bool(json, "overwrite", true);
+	request->timeout_ms = tr_params_get_ns(json, "timeout", 0) / 1000000;
+	request->link_timeout_ms = (int)(tr_params_get_ns(json, "link_timeout",
+							  TR_LINK_TIMEOUT_MS * INT64_C(1000000)) /
+					 1000000);
+	return check_sense(request, error) ? g_steal_pointer(&request) : NULL;
+}
+
+tr_request *tr_request_ref(tr_request *request)
+{
+	return g_atomic_rc_box_acquire(request);
+}
+
+static void request_clear(void *data)
+{
+	tr_request *request = data;
+
+	json_object_put(request->json);
+	g_strfreev(request->events);
+	g_strfreev(request->optional_events);
+	g_strfreev(request->stacks);
+	g_strfreev(request->program);
+	g_array_unref(request->filters);
+	g_array_unref(request->cpus);
+}
+
+void tr_request_unref(tr_request *request)
+{
+	if (request)
+		g_atomic_rc_box_release_full(request, request_clear);
+}

@@ -1,0 +1,86 @@
+#include "record/script.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+static const char *const stage_names[TR_STAGE_COUNT] = {
+	"setup", "start", "drain", "stop", "collect",
+};
+
+char *tr_script_job_dir_new(const char *id, const char *scratch)
+{
+	return g_strconcat(scratch, "/tracerec-job-", id, NULL);
+}
+
+char *tr_script_variables_new(const char *id, const char *scratch)
+{
+	g_autofree char *dir = tr_script_job_dir_new(id, scratch);
+
+	/* The shell's pid lets 'board clean' tell an orphaned instance from one in use. */
+	return tr_script_new(
+		"TR_ID=%s TR_DIR=%s\n"
+		"TR_OUT=$TR_DIR/out TR_INSTANCE=$TR_TRACEFS/instances/tracerec-$TR_ID.$$\n",
+		id, dir);
+}
+
+/* Seconds as sleep takes them, with no fraction unless it is needed. */
+static char *seconds_new(int64_t ns)
+{
+	char *text = g_strdup(tr_timestamp_text(ns).s);
+	char *end = text + strlen(text);
+
+	while (end[-1] == '0')
+		end--;
+	end[end[-1] == '.' ? -1 : 0] = '\0';
+	return text;
+}
+
+static char *launch_new(const tr_plan *plan)
+{
+	const tr_request *request = plan->request;
+	g_autofree char *program = tr_shell_join_new((const char *const *)request->program);
+	g_autofree char *seconds = seconds_new(plan->duration_ns);
+	GString *line = g_string_new("tr_record_for ");
+
+	g_string_append(line, plan->duration_ns ? seconds : "ever");
+	if (request->pid)
+		g_string_append_printf(line, " pid %d", request->pid);
+	if (*program)
+		g_string_append_printf(line, " %s %s", request->program_only ? "only" : "run",
+				       program);
+	return g_string_free(line, false);
+}
+
+GPtrArray *tr_script_commands_new(const tr_plan *plan)
+{
+	GPtrArray *commands = g_ptr_array_new_with_free_func(g_free);
+
+	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++) {
+		if (stage == TR_STAGE_DRAIN)
+			g_ptr_array_add(commands, launch_new(plan));
+		g_ptr_array_extend(commands, plan->stages[stage],
+				   (GCopyFunc)(void (*)(void))g_strdup, NULL);
+	}
+	return commands;
+}
+
+char *tr_script_job_new(const tr_plan *plan)
+{
+	g_autofree char *launch = launch_new(plan);
+	GString *script = g_string_new(NULL);
+	unsigned int step = 0;
+
+	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++) {
+		step += stage == TR_STAGE_DRAIN;
+		g_string_append_printf(script, "tr_stage_%s() { :\n", stage_names[stage]);
+		for (size_t i = 0; i < plan->stages[stage]->len; i++)
+			g_string_append_printf(
+				script, "tr_step=%u; { %s\n} >\"$TR_DIR/said\" 2>&1 || return\n",
+				step++, (char *)plan->stages[stage]->pdata[i]);
+		g_string_append(script, "}\n");
+	}
+	g_string_append(script, launch);
+	return g_string_free(script, false);
+}

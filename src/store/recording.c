@@ -1,0 +1,227 @@
+#include "store/recording.h"
+
+#include "base/digest.h"
+#include "base/json-file.h"
+#include "base/staged.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAX_DEPTH 16
+
+bool tr_recording_check_free(const char *path, GError **error)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	struct stat status;
+
+	if (lstat(path, &status) < 0)
+		return true;
+	if (S_ISDIR(status.st_mode) && (names = tr_dir_list(path, NULL)) && !names->len)
+		return true;
+
+	tr_fail(error, TR_ERROR_USAGE, "%s already exists", path);
+	return tr_remedy(error, "a recording never replaces anything; choose another folder");
+}
+
+char *tr_recording_default_path_new(const char *board, const char *id)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
+	g_autofree char *name = g_strndup(board, 60);
+
+	g_strcanon(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-", '_');
+	return g_strdup_printf(TR_RECORDINGS_DIR "/%s-%s-%.4s", name, stamp, id);
+}
+
+/* Adds the paths of the files below root/relative, apart from the folder's own. */
+static bool find_files(const char *root, const char *relative, int depth, GPtrArray *paths,
+		       GError **error)
+{
+	g_autofree char *dir = g_build_filename(root, relative, NULL);
+	g_autoptr(GPtrArray) names = tr_dir_list(dir, error);
+
+	for (size_t i = 0; names && i < names->len; i++) {
+		g_autofree char *path = g_build_filename(relative, names->pdata[i], NULL);
+		g_autofree char *full = g_build_filename(root, path, NULL);
+		struct stat status;
+
+		if (tr_recording_is_own_file(path) || g_str_equal(path, "work"))
+			continue;
+		if (lstat(full, &status) < 0 || !S_ISDIR(status.st_mode) || depth >= MAX_DEPTH)
+			g_ptr_array_add(paths, g_steal_pointer(&path));
+		else if (!find_files(root, path, depth + 1, paths, error))
+			return false;
+	}
+	return names;
+}
+
+bool tr_recording_is_own_file(const char *relative)
+{
+	return g_str_equal(relative, "manifest.json") || g_str_equal(relative, "SHA256SUMS");
+}
+
+static char *sums_new(json_object *files)
+{
+	GString *sums = g_string_new(NULL);
+
+	for (size_t i = 0; i < tr_json_length(files); i++)
+		g_string_append_printf(sums, "%s  %s\n",
+				       tr_json_get_string(tr_json_at(files, i), "sha256", ""),
+				       tr_json_get_string(tr_json_at(files, i), "path", ""));
+	return g_string_free(sums, false);
+}
+
+static bool add_file(json_object *files, const char *root, const char *path,
+		     const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *full = g_build_filename(root, path, NULL);
+	g_auto(tr_fd) fd = open(full, O_RDONLY | O_CLOEXEC);
+	struct tr_digest digest;
+	json_object *file;
+	uint64_t bytes;
+
+	if (fd < 0 || fsync(fd) < 0)
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", full);
+	if (!tr_digest_of_file(full, &digest, &bytes, wait, error))
+		return false;
+
+	file = tr_json_push_object(files);
+	tr_json_set_string(file, "path", path);
+	tr_json_set_int(file, "bytes", (int64_t)bytes);
+	tr_json_set_string(file, "sha256", digest.hex);
+	return true;
+}
+
+bool tr_recording_publish(const char *staging, const char *path, json_object *manifest,
+			  const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *manifest_path = g_build_filename(staging, "manifest.json", NULL);
+	g_autofree char *sums_path = g_build_filename(staging, "SHA256SUMS", NULL);
+	g_autofree char *work = g_build_filename(path, "work", NULL);
+	json_object *files = tr_json_set_array(manifest, "files");
+	g_autofree char *sums = NULL;
+
+	if (!find_files(staging, "", 0, paths, error))
+		return false;
+	for (size_t i = 0; i < paths->len; i++) {
+		if (!add_file(files, staging, paths->pdata[i], wait, error))
+			return false;
+	}
+
+	sums = sums_new(files);
+	if (!tr_file_write(sums_path, sums, strlen(sums), 0666, error) ||
+	    !tr_json_file_write(manifest_path, manifest, 0666, error))
+		return false;
+	if (rename(staging, path) < 0) {
+		tr_fail_errno(error, TR_ERROR_IO, "cannot create %s", path);
+		unlink(manifest_path);
+		return false;
+	}
+	tr_remove_tree(work, NULL);
+	return true;
+}
+
+json_object *tr_recording_read_manifest(const char *path, GError **error)
+{
+	g_autofree char *file = g_build_filename(path, "manifest.json", NULL);
+	g_autoptr(json_object) manifest = NULL;
+	g_autoptr(GError) cause = NULL;
+
+	if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) {
+		tr_fail(error,
+			g_file_test(path, G_FILE_TEST_IS_DIR) ? TR_ERROR_DAMAGED :
+								TR_ERROR_NOT_FOUND,
+			"%s is not a recording folder: it has no manifest.json", path);
+		return NULL;
+	}
+
+	manifest = tr_json_file_read(file, &cause);
+	if (manifest && !tr_json_get(manifest, "schema"))
+		tr_fail(&cause, TR_ERROR_DAMAGED, "%s is not the manifest of a recording", file);
+	if (cause || !tr_json_check_schema(manifest, "recording/1", &cause)) {
+		tr_fail(error, TR_ERROR_DAMAGED, "%s", cause->message);
+		return NULL;
+	}
+	return g_steal_pointer(&manifest);
+}
+
+/* "ok", or what is wrong with one of the manifest's files; NULL if the wait is over. */
+static const char *check_file(const char *root, json_object *file, const struct tr_wait *wait,
+			      GError **error)
+{
+	const char *path = tr_json_get_string(file, "path", "");
+	g_autofree char *full = g_build_filename(root, path, NULL);
+	struct tr_digest digest;
+	uint64_t bytes;
+
+	if (!tr_path_is_contained(path) || !g_file_test(full, G_FILE_TEST_EXISTS))
+		return "missing";
+	if (!tr_digest_of_file(full, &digest, &bytes, wait, NULL))
+		return tr_wait_check(wait, error) ? "unreadable" : NULL;
+	if ((int64_t)bytes != tr_json_get_int(file, "bytes", -1) ||
+	    g_ascii_strcasecmp(digest.hex, tr_json_get_string(file, "sha256", "")) != 0)
+		return "changed";
+	return "ok";
+}
+
+static const char *check_sums(const char *root, json_object *files)
+{
+	g_autofree char *path = g_build_filename(root, "SHA256SUMS", NULL);
+	g_autofree char *expected = sums_new(files);
+	g_autofree char *sums = NULL;
+
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return "missing";
+	sums = tr_file_read_text(path, TR_JSON_MAX_BYTES, NULL);
+	return tr_json_length(files) && g_strcmp0(sums, expected) == 0 ? "ok" : "changed";
+}
+
+static void add_verdict(json_object *result, const char *path, const char *status)
+{
+	json_object *row = tr_json_push_object(tr_json_get(result, "files"));
+
+	tr_json_set_string(row, "path", path);
+	tr_json_set_string(row, "status", status);
+	if (!g_str_equal(status, "ok") && !g_str_equal(status, "added"))
+		tr_json_set_bool(result, "ok", false);
+}
+
+json_object *tr_recording_verify(const char *path, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(json_object) manifest = tr_recording_read_manifest(path, error);
+	g_autoptr(json_object) result = tr_json_document_new("verify/1");
+	g_autoptr(GPtrArray) present = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+	json_object *files = tr_json_get(manifest, "files");
+
+	if (!manifest || !find_files(path, "", 0, present, error))
+		return NULL;
+
+	tr_json_set_string(result, "folder", path);
+	tr_json_set_bool(result, "ok", true);
+	tr_json_set_array(result, "files");
+	for (size_t i = 0; i < tr_json_length(files); i++) {
+		const char *name = tr_json_get_string(tr_json_at(files, i), "path", "");
+		const char *status = check_file(path, tr_json_at(files, i), wait, error);
+
+		if (!status)
+			return NULL;
+		g_hash_table_add(listed, (void *)name);
+		add_verdict(result, name, status);
+	}
+	add_verdict(result, "SHA256SUMS", check_sums(path, files));
+
+	/* People keep reports beside a trace; but a new file inside a CTF folder alters the trace.
+	 */
+	for (size_t i = 0; i < present->len; i++) {
+		const char *name = present->pdata[i];
+
+		if (!g_hash_table_contains(listed, name))
+			add_verdict(result, name,
+				    g_str_has_prefix(name, "ctf/") ? "foreign" : "added");
+	}
+	return g_steal_pointer(&result);
+}
