@@ -1,0 +1,190 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # tr_threads is set by tr_family
+#
+# LTTng on the board. The checks and the recording each have a session of their own, whose name is
+# in $TR_LTTNG. Other sessions, and the account's idea of the current one, are never touched.
+
+# tr_lttng_within SECONDS PROGRAM...: LTTng's client waits for ever on a daemon that hangs.
+tr_lttng_within() (
+	exec 3>&- 4>&- 5>&-
+	sleep "$1" >/dev/null 2>&1 &
+	tr_clock=$! tr_limit=$1
+	shift
+	(
+		"$@" &
+		trap 'kill -KILL $!' TERM
+		wait $!
+		tr_result=$?
+		kill -KILL $tr_clock 2>/dev/null
+		exit $tr_result
+	) &
+	if wait $tr_clock 2>/dev/null; then
+		kill -TERM $!
+		echo "LTTng's session daemon did not answer within $tr_limit s"
+		exit 124
+	fi
+	wait $!
+)
+
+tr_lttng_client() { tr_lttng_within 25 lttng --no-sessiond "$@"; }
+
+# For the commands that wait until the buffers are written out.
+tr_lttng_flush() { tr_lttng_within 120 lttng --no-sessiond "$@"; }
+
+# tr_lttng COMMAND ARGUMENT...: on our session.
+tr_lttng() {
+	tr_command=$1
+	shift
+	tr_lttng_client "$tr_command" --session="$TR_LTTNG" "$@"
+}
+
+tr_lttng_is_root() { tr_is_ours /proc/sys; }
+
+# Sets tr_daemon to the pid of the account's session daemon, and succeeds if tracerec started it.
+# The mark is in the daemon's environment, so that whichever recording ends last can find it.
+tr_lttng_daemon_is_ours() {
+	tr_daemon=${LTTNG_HOME:-$HOME}/.lttng/lttng-sessiond.pid
+	! tr_lttng_is_root || tr_daemon=${LTTNG_RUNDIR:-/var/run/lttng}/lttng-sessiond.pid
+	[ -r "$tr_daemon" ] && read -r tr_daemon <"$tr_daemon" &&
+		grep -q TRACEREC_STARTED_THIS "/proc/$tr_daemon/environ" 2>/dev/null
+}
+
+# A daemon in which somebody has a session by now is left to them.
+tr_lttng_release_daemon() {
+	tr_lttng_daemon_is_ours || return 0
+	case $(tr_lttng_client --mi xml list 2>&1) in *'<session>'*) return 0 ;; esac
+	kill -TERM "$tr_daemon" && kill -CONT "$tr_daemon" || return 0
+	tr_tries=0
+	while grep -q . "/proc/$tr_daemon/environ" 2>/dev/null; do
+		[ $((tr_tries += 1)) -lt 200 ] || { echo 'lttng-sessiond does not stop'; return 1; }
+		tr_nap
+	done
+}
+
+# tr_lttng_destroy NAME: a session that does not exist, or no daemon, is fine.
+tr_lttng_destroy() {
+	tr_lttng_flush destroy "$1" >/dev/null 2>&1 && return
+	tr_line=$(tr_lttng_client --mi xml list 2>&1)
+	case $?:$tr_line in
+	124:* | *"<name>$1</name>"*) echo "cannot destroy the LTTng session $1" && return 1 ;;
+	esac
+}
+
+# tr_lttng_create FOLDER OPTION...: 'create' notes the current session in LTTng's home, so it gets
+# FOLDER as one, with a way to the account's own daemon.
+tr_lttng_create() {
+	tr_home=$1
+	shift
+	tr_lttng_is_root || [ -L "$tr_home/.lttng" ] ||
+		ln -s "${LTTNG_HOME:-$HOME}/.lttng" "$tr_home/.lttng" || return
+	tr_lttng_within 25 env LTTNG_HOME="$tr_home" lttng --no-sessiond create "$TR_LTTNG" "$@"
+}
+
+# tr_lttng_open NAME FOLDER OPTION...: a session, and a daemon if there is none.
+tr_lttng_open() {
+	TR_LTTNG=$1
+	shift
+	tr_undo tr_lttng_release_daemon && tr_undo tr_lttng_destroy "$TR_LTTNG" || return
+	tr_said=
+	# A daemon that another recording is just stopping is of no use, and keeps a new one out.
+	for _ in 1 2 3 4 5 6 7 8 9 10; do
+		tr_line=$(tr_lttng_create "$@" 2>&1) && return
+		[ $? != 124 ] || break
+		if tr_lttng_client list >/dev/null 2>&1; then
+			tr_lttng_create "$@"
+			return
+		fi
+		tr_said=$(tr_lttng_within 25 env TRACEREC_STARTED_THIS=1 lttng-sessiond --daemonize 2>&1) ||
+			sleep 1
+	done
+	printf '%s\n' "cannot reach or start LTTng's session daemon: ${tr_said:-$tr_line}"
+	return 1
+}
+
+tr_lttng_open_for_checks() {
+	tr_lttng_folder=$TR_SCRATCH/tracerec-lttng-$$
+	mkdir -m 700 "$tr_lttng_folder" && tr_undo rm -rf "$tr_lttng_folder" || return
+	tr_lttng_open "tracerec-check-$$" "$tr_lttng_folder" --output="$tr_lttng_folder/ctf" "$@"
+}
+
+# tr_lttng_need_kernel: before any daemon is started, since only root's can trace the kernel.
+tr_lttng_need_kernel() {
+	tr_lttng_is_root && return
+	tr_lttng_client list --kernel >/dev/null 2>&1 && return
+	case " $(id -Gn) " in
+	*' tracing '*)
+		[ ! -e /var/run/lttng/client-lttng-sessiond ] || return 0
+		tr_refuse "LTTng's kernel tracer needs a session daemon that root has started, and none runs" \
+			"remedy: run 'lttng-sessiond --daemonize' as root, or use an account with sudo"
+		;;
+	*)
+		tr_refuse "$(id -un) is not in the group 'tracing', which LTTng's kernel tracer needs" \
+			"remedy: add the account to that group, or use root or sudo; --user-events alone needs neither"
+		;;
+	esac
+}
+
+# tr_lttng_list_kernel [--syscall]
+tr_lttng_list_kernel() {
+	tr_lttng_client --mi xml list --kernel "$@" 2>/dev/null && return
+	printf '\n'
+	if grep -qs lttng-tracer "/lib/modules/$(uname -r)/modules.dep"; then
+		tr_refuse "lttng-modules is installed, but the session daemon has not loaded it" \
+			"remedy: start lttng-sessiond as root without --no-kernel, and see dmesg; or use --tool tracefs"
+	else
+		tr_refuse "the board has no lttng-modules for Linux $(uname -r)" \
+			"remedy: add lttng-modules to its image; or use --tool tracefs, or --user-events alone"
+	fi
+}
+
+# Only a trace's metadata tells the fields of kernel events. The events have a filter that no event
+# passes, so this traces nothing.
+tr_lttng_dump_metadata() {
+	tr_lttng_client start "$TR_LTTNG" >/dev/null && tr_lttng_flush stop "$TR_LTTNG" >/dev/null &&
+		od -An -v -tx1 "$tr_lttng_folder/ctf/kernel/metadata"
+}
+
+# Prints the free KiB of the scratch folder.
+tr_lttng_room() {
+	df -Pk "$TR_SCRATCH" 2>/dev/null | { read -r _ && read -r _ _ _ tr_line _ && echo "$tr_line"; }
+	return 0
+}
+
+# Sets filters for $TR_PID and its descendants. LTTng's own tracker would drop the state dump, and
+# the wakeups and switches that lead to the process, since those happen in other processes.
+tr_lttng_follow() {
+	tr_family "$TR_PID" || return
+	read -r _ _ _ _ tr_line </proc/loadavg
+	tr_lttng_kernel='' tr_lttng_user='' tr_lttng_switch="next_tid > $tr_line"
+	tr_lttng_wakeup="tid > $tr_line"
+	tr_count=0
+	for tr_id in $tr_threads; do
+		if [ $((tr_count += 1)) -le 200 ]; then
+			tr_lttng_switch="$tr_lttng_switch || next_tid == $tr_id"
+			tr_lttng_wakeup="$tr_lttng_wakeup || tid == $tr_id"
+		else
+			tr_lttng_switch='1 == 1' tr_lttng_wakeup='1 == 1'
+		fi
+		grep -qs "^Tgid:.$tr_id\$" "/proc/$tr_id/status" || continue
+		tr_lttng_kernel="$tr_lttng_kernel || \$ctx.pid == $tr_id || \$ctx.ppid == $tr_id"
+		tr_lttng_user="$tr_lttng_user || \$ctx.vpid == $tr_id"
+	done
+	[ -n "$tr_lttng_user" ] || tr_refuse "$TR_PID is a thread, and LTTng follows only processes" || return
+	tr_lttng_switch=$tr_lttng_switch$tr_lttng_kernel tr_lttng_wakeup=$tr_lttng_wakeup$tr_lttng_kernel
+	tr_lttng_kernel=${tr_lttng_kernel# || } tr_lttng_user=${tr_lttng_user# || }
+}
+
+# tr_lttng_enable_followed kernel|user|switch|wakeup FILTER ARGUMENT...: FILTER may be empty.
+tr_lttng_enable_followed() {
+	tr_get "lttng_$1"
+	tr_line="($tr_value)${2:+ && $2}"
+	shift 2
+	tr_lttng enable-event --filter="$tr_line" "$@"
+}
+
+# LTTng reports no error when it cannot write the trace.
+tr_lttng_check_room() {
+	printf '%65536s' '' 2>/dev/null >"$TR_DIR/room" && rm "$TR_DIR/room" && return
+	echo "$TR_SCRATCH filled up, so LTTng could not write all of the trace"
+	return 1
+}

@@ -1,0 +1,162 @@
+#include "record/lttng/outcome.h"
+
+#include "base/file.h"
+#include "record/lttng/mi.h"
+
+#define OUT_OF_ROOM "work/out-of-room"
+#define MAX_LISTING_BYTES (16 << 20)
+
+bool tr_lttng_get_room(tr_session *session, uint64_t *bytes, const struct tr_wait *wait,
+		       GError **error)
+{
+	g_autofree char *output = tr_session_check(session, "tr_lttng_room", wait, error);
+	guint64 kib;
+
+	if (!output)
+		return false;
+	*bytes = g_ascii_string_to_unsigned(g_strstrip(output), 10, 0, INT64_MAX / 1024, &kib, NULL) ?
+			 kib * 1024 :
+			 UINT64_MAX;
+	return true;
+}
+
+static bool is_snapshot(json_object *settings)
+{
+	return g_str_equal(tr_json_get_string(settings, "mode", ""), "snapshot");
+}
+
+/* A session writes to the board as it goes. It is ended while what it holds still fits there. */
+bool tr_lttng_tick(struct tr_tick *tick, GError **error)
+{
+	int64_t buffers = tr_json_get_int(tick->plan->settings, "total_buffer_bytes", 0);
+	uint64_t room;
+
+	if (is_snapshot(tick->plan->settings)) {
+		tick->next_ms = 10000;
+		return true;
+	}
+	if (!tr_lttng_get_room(tick->session, &room, tick->wait, error))
+		return false;
+	if (room == UINT64_MAX)
+		return true;
+
+	int64_t growth = MAX(tr_json_get_int(tick->state, "room", 0) - (int64_t)room, 0);
+
+	tr_json_set_int(tick->state, "room", (int64_t)room);
+	if ((int64_t)room - buffers > 2 * growth)
+		return true;
+
+	g_autofree char *output =
+		tr_session_check(tick->session, "mkdir -p \"$TR_OUT/work\"; true >\"$TR_OUT/" OUT_OF_ROOM "\"",
+				 tick->wait, error);
+
+	tick->done = true;
+	return output;
+}
+
+static int64_t sum_of(const tr_mi *root, const char *name)
+{
+	g_autoptr(GPtrArray) counters = tr_mi_find_all(root, name);
+	int64_t sum = 0;
+
+	for (size_t i = 0; i < counters->len; i++) {
+		const tr_mi *counter = counters->pdata[i];
+		guint64 count = g_ascii_strtoull(counter->text->str, NULL, 10);
+
+		sum += (int64_t)MIN(count, (guint64)(INT64_MAX - sum));
+	}
+	return sum;
+}
+
+static bool read_counters(struct tr_harvest *harvest, GError **error)
+{
+	g_autofree char *path = g_build_filename(harvest->dir, TR_LTTNG_LISTING, NULL);
+	g_autofree char *text = tr_file_read_text(path, MAX_LISTING_BYTES, error);
+	g_autoptr(tr_mi) root = text ? tr_mi_parse(text, error) : NULL;
+
+	if (!root)
+		return false;
+	tr_json_set_int(harvest->settings, "discarded_events", sum_of(root, "discarded_events"));
+	tr_json_set_int(harvest->settings, "lost_packets", sum_of(root, "lost_packets"));
+	return true;
+}
+
+static bool exists(const struct tr_harvest *harvest, const char *name)
+{
+	g_autofree char *path = g_build_filename(harvest->dir, name, NULL);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool tr_lttng_finish(struct tr_harvest *harvest, GError **error)
+{
+	if (!exists(harvest, "ctf")) {
+		tr_fail(error, TR_ERROR_RECORD,
+			"LTTng wrote no trace: no program with lttng-ust ran during the recording");
+		return tr_remedy(error, "start the program while recording, or give it after --");
+	}
+	if (exists(harvest, OUT_OF_ROOM))
+		tr_harvest_warn(harvest,
+				"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
+
+	/* LTTng's counters for a snapshot include what was overwritten long before it. */
+	return is_snapshot(harvest->settings) || read_counters(harvest, error);
+}
+
+/* The trace gives the times; whatever LTTng counted beyond that is added without one. */
+static void complete_loss(struct tr_harvest *harvest)
+{
+	int64_t discarded = tr_json_get_int(harvest->settings, "discarded_events", 0);
+	bool packets = tr_json_get_int(harvest->settings, "lost_packets", 0);
+	struct tr_loss *loss = &harvest->loss;
+
+	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
+
+		if (!g_str_equal(detail->cause, "discarded"))
+			packets = false;
+		else if (detail->events > 0)
+			discarded -= MIN(detail->events, discarded);
+	}
+	tr_loss_add(loss, "discarded", TR_LOSS_UNKNOWN, discarded);
+	if (packets)
+		tr_loss_add(loss, "lost_packets", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
+
+	if (is_snapshot(harvest->settings) && tr_loss_count_details(loss)) {
+		loss->lower_bound = true;
+		tr_harvest_warn(harvest,
+				"a snapshot keeps only the newest events, and its counts of lost ones are lower bounds");
+	}
+}
+
+static bool has_fired(GHashTable *counts, json_object *globs)
+{
+	GHashTableIter each;
+	void *name, *count;
+
+	g_hash_table_iter_init(&each, counts);
+	while (g_hash_table_iter_next(&each, &name, &count)) {
+		for (size_t i = 0; count && i < tr_json_length(globs); i++) {
+			const char *glob = json_object_get_string(tr_json_at(globs, i));
+
+			if (glob && g_pattern_match_simple(glob, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+bool tr_lttng_review(struct tr_harvest *harvest, GError **error)
+{
+	json_object *expected = tr_json_get(harvest->settings, "expected");
+
+	complete_loss(harvest);
+	if (!json_object_is_type(expected, json_type_object))
+		return true;
+
+	json_object_object_foreach(expected, asked, globs) {
+		if (!has_fired(harvest->counts, globs))
+			tr_harvest_warn(harvest, "'%s' was enabled, but never fired", asked);
+	}
+	return true;
+}
