@@ -10,7 +10,10 @@ tracerec-board - name, reach and inspect boards
 *tracerec board add* _NAME_ _ADDRESS_ [*--tags* _TAG_,...] [*--description* _TEXT_] [*--replace*]++
 *tracerec board remove* _NAME_++
 *tracerec board forget* _BOARD_ [*--accept-host-key*]++
-*tracerec board shell* _BOARD_ [*--terminal*] [*--timeout* _TIME_] [*--* _COMMAND_...]
+*tracerec board shell* _BOARD_ [*--terminal*] [*--timeout* _TIME_] [*--* _COMMAND_...]++
+*tracerec board up* _BOARD_ [*--with* _ADDON_,...]++
+*tracerec board down* _BOARD_ [*--force*]++
+*tracerec board ssh-config* _BOARD_
 
 # DESCRIPTION
 
@@ -33,6 +36,23 @@ A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
 	unchanged; one word is shell text. Input, output and the exit status are
 	the command's own. With no command, a terminal gets a login shell.
 	*--terminal* (*-t*) gives a command a terminal too.
+
+# EMULATED BOARDS
+
+*qemu-arm64* and *qemu-armhf* are built from Debian packages at their first use.
+Any command boots one that is down, and stops it afterwards.
+
+*board up*
+	Boots the board and keeps it. *--with* adds *lttng*, *perfetto* or *adbd*
+	to *qemu-arm64* now, and not at its first use.
+
+*board down*
+	Stops the board, and all its files are lost. *--force* does so even while
+	another tracerec uses it.
+
+*board ssh-config*
+	Prints an *ssh_config*(5) for a board that is up. Its name leads to
+	dropbear, and *qemu-arm64-openssh* to OpenSSH.
 
 # CONNECTION OPTIONS
 
@@ -82,6 +102,9 @@ Every command that connects takes these. They override the inventory.
 
 *TRACEREC_INVENTORY*
 	The inventory, in place of _~/.config/tracerec/boards.json_.
+
+*TRACEREC_DEBIAN_MIRROR*
+	Where the emulated boards' packages come from, in place of apt's mirror.
 
 *SSH_AUTH_SOCK*
 	The agent.

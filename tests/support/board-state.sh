@@ -33,4 +33,7 @@ for file in /proc/[0-9]*/stat; do
 	esac
 done
 
-find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 ! -name utmp 2>/dev/null | sed 's/^/file /'
+# init keeps utmp, and LTTng never removes the places where programs and its daemon meet.
+find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 ! -name utmp ! -name 'lttng-ust-wait-*' \
+	! -path /run/lttng ! -name .lttng 2>/dev/null | sed 's/^/file /'
+sed 's/^\([^ ]*\).*/module \1/' /proc/modules
