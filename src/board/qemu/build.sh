@@ -54,9 +54,10 @@ mirror() {
 	if [ -z "$uri" ]; then
 		need mmdebstrap:mmdebstrap
 		# The hook ends the run as soon as the list of sources is written.
-		uri=$(mmdebstrap --variant=extract --mode=chrootless --skip=check/chrootless \
-			--setup-hook='cat "$1/etc/apt/sources.list"; false' unstable "$WORK/mirror" |
-			sed -nE '1s/^deb (\[.*\] )?([^ ]+) .*/\2/p' || true)
+		COPY=$WORK/sources.list mmdebstrap --variant=extract --mode=chrootless \
+			--skip=check/chrootless --setup-hook='cp "$1/etc/apt/sources.list" "$COPY"; false' \
+			unstable "$WORK/mirror" >&2 || true
+		uri=$(sed -nE '1s/^deb (\[.*\] )?([^ ]+) .*/\2/p' "$WORK/sources.list" || true)
 	fi
 	[ -n "$uri" ] || fail 'cannot find a Debian mirror; set TRACEREC_DEBIAN_MIRROR'
 	echo "$uri"
