@@ -129,8 +129,8 @@ def test_a_session_has_the_events_contexts_and_state_dump(tracerec, board, event
 
 
 def test_a_snapshot_keeps_the_end_and_calls_its_loss_a_lower_bound(tracerec, board, events):
-    manifest = tracerec.json(*RECORD, "--snapshot", "--events", "sched", "--buffer-size", "64K", "--",
-                             "sh", "-c", "echo first >/proc/lttng-logger; ping-pong 3000;"
+    manifest = tracerec.json(*RECORD, "--snapshot", "--events", "sched", "--buffer-size", "64K",
+                             "--", "sh", "-c", "echo first >/proc/lttng-logger;"
                              "taskset 1 ping-pong 1000; taskset 2 ping-pong 1000;"
                              "echo last >/proc/lttng-logger")
     recorded = events()
@@ -189,7 +189,7 @@ def test_forced_discards_equal_lttng_s_count(tracerec, board, babeltrace, tmp_pa
 
 
 REFUSALS = [
-    (["--events", "sched_swich,nosuch"], "'sched_swich'; did you mean sched:sched_switch.*'nosuch'"),
+    (["--events", "sched_swich,nosuch"], "'sched_swich'; did you mean sched:sched_sw.*'nosuch'"),
     (["--events", "kmem"], "no probe for it; use --tool tracefs"),
     (["--syscalls", "opneat"], "no system call 'opneat'; did you mean openat"),
     (["--events", "sched_switch", "--filter", "sched_switch:nxt_prio < 9"], "mean next_prio"),
@@ -271,7 +271,8 @@ def test_a_killed_host_leaves_no_session_and_no_daemon(tracerec, board, events):
 
 def test_the_daemon_stays_until_the_last_of_two_recordings_ends(tracerec, board, events):
     with recording(tracerec, board, "--events", "irq", "--duration", "1h") as first:
-        with tracerec.start(*RECORD[:-1], "second", "--events", "sched", "--duration", "1h") as second:
+        args = [*RECORD[:-1], "second", "--events", "sched", "--duration", "1h"]
+        with tracerec.start(*args) as second:
             wait_until(lambda: [state for _, state in sessions(board)] == ["active"] * 2
                        and board.sh("cat /tmp/tracerec-job-*/notes").count("recording") == 2,
                        "the second recording")

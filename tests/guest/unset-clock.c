@@ -1,4 +1,5 @@
-/* Makes the wall clock equal the time since boot, as on a board that has never been told the time. */
+/* Makes the wall clock equal the time since boot, as on a board that has never been told the time.
+ */
 #include <stdio.h>
 #include <sys/timex.h>
 #include <time.h>

@@ -102,7 +102,8 @@ int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/lttng/filter/translated", test_filters_are_put_in_lttng_s_words);
-	g_test_add_func("/lttng/filter/refused", test_filters_that_would_record_nothing_are_refused);
+	g_test_add_func("/lttng/filter/refused",
+			test_filters_that_would_record_nothing_are_refused);
 	g_test_add_func("/lttng/xml/found", test_xml_is_found_among_warnings);
 	g_test_add_func("/lttng/xml/bad", test_bad_xml_is_an_error);
 	return g_test_run();

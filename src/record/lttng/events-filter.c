@@ -71,7 +71,8 @@ static void append_declaration(GString *script, const struct checker *checker,
 
 	g_autofree char *list = tr_strings_join_new(names, ",");
 
-	g_string_append_printf(script, "tr_lttng enable-event --channel=check --filter='" NEVER "' %s ",
+	g_string_append_printf(script,
+			       "tr_lttng enable-event --channel=check --filter='" NEVER "' %s ",
 			       tr_lttng_kind_get_options(kind));
 	tr_shell_append(script, list);
 	g_string_append(script, " >/dev/null && ");
@@ -88,10 +89,12 @@ static bool fetch_metadata(const struct checker *checker, struct tr_ctf_metadata
 	if (!script->len)
 		return true;
 
-	g_string_prepend(script, "tr_lttng enable-channel --kernel --subbuf-size=64k check >/dev/null && ");
+	g_string_prepend(script,
+			 "tr_lttng enable-channel --kernel --subbuf-size=64k check >/dev/null && ");
 	g_string_append(script, "tr_lttng_dump_metadata");
 
-	g_autofree char *hex = tr_session_check(checker->session, script->str, checker->wait, error);
+	g_autofree char *hex =
+		tr_session_check(checker->session, script->str, checker->wait, error);
 
 	return hex && unpack_metadata(hex, metadata, error);
 }
@@ -114,7 +117,8 @@ static char *translate_declared(const struct checker *checker, const char *prefi
 static char *translate_syscall(const struct checker *checker, const struct tr_lttng_event *event,
 			       const char *expression, const char **dropped, GError **error)
 {
-	g_autofree char *exit = translate_declared(checker, "syscall_exit_", event, expression, NULL);
+	g_autofree char *exit =
+		translate_declared(checker, "syscall_exit_", event, expression, NULL);
 	char *entry = translate_declared(checker, "syscall_entry_", event, expression,
 					 exit ? NULL : error);
 
@@ -156,7 +160,8 @@ static bool check_syntax(const struct checker *checker, const char *filter, GErr
 {
 	g_autofree char *option = g_strconcat("--filter=", filter, NULL);
 	g_autofree char *script = tr_script_new(
-		"tr_lttng_client enable-event --session=\"$TR_LTTNG-none\" --userspace %s any", option);
+		"tr_lttng_client enable-event --session=\"$TR_LTTNG-none\" --userspace %s any",
+		option);
 	g_autoptr(GString) output = g_string_new(NULL);
 
 	if (tr_session_run(checker->session, script, output, checker->wait, error) < 0)
@@ -171,7 +176,8 @@ static void add_condition(struct tr_lttng_event *event, const char *condition)
 {
 	g_autofree char *before = event->filter;
 
-	event->filter = g_strdup_printf("%s%s(%s)", before ? before : "", before ? " && " : "", condition);
+	event->filter =
+		g_strdup_printf("%s%s(%s)", before ? before : "", before ? " && " : "", condition);
 }
 
 static char *translate(const struct checker *checker, const struct tr_lttng_event *event,
@@ -195,7 +201,8 @@ static bool apply(const struct checker *checker, const struct tr_filter *filter,
 		if (!applies(filter, event))
 			continue;
 
-		g_autofree char *condition = translate(checker, event, filter->expression, &dropped, error);
+		g_autofree char *condition =
+			translate(checker, event, filter->expression, &dropped, error);
 
 		if (!condition || (!used && !check_syntax(checker, condition, error))) {
 			g_prefix_error(error, "bad filter for %s: ", event->name);
@@ -205,13 +212,14 @@ static bool apply(const struct checker *checker, const struct tr_filter *filter,
 		used = true;
 	}
 	if (dropped)
-		tr_plan_warn(checker->plan,
-			     "the %s of %s lack a field of its filter, so LTTng records none of them",
-			     dropped, filter->event);
+		tr_plan_warn(
+			checker->plan,
+			"the %s of %s lack a field of its filter, so LTTng records none of them",
+			dropped, filter->event);
 	if (used)
 		return true;
-	tr_fail(error, TR_ERROR_REFUSED, "the filter for '%s' names no event that is being recorded",
-		filter->event);
+	tr_fail(error, TR_ERROR_REFUSED,
+		"the filter for '%s' names no event that is being recorded", filter->event);
 	return tr_remedy(error, "name it in --events, --syscalls or --user-events in the same way");
 }
 

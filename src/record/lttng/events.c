@@ -43,7 +43,8 @@ const char *tr_lttng_kind_get_options(enum tr_lttng_kind kind)
 
 bool tr_lttng_wants_kernel(const tr_request *request)
 {
-	return request->events[0] || request->optional_events[0] || tr_request_has(request, "syscalls");
+	return request->events[0] || request->optional_events[0] ||
+	       tr_request_has(request, "syscalls");
 }
 
 bool tr_lttng_event_matches(const struct tr_lttng_event *event, const char *pattern)
@@ -75,8 +76,8 @@ static void add_aliases(struct tr_lttng_event *event)
 	} else {
 		g_ptr_array_add(event->aliases, g_strdup_printf("%.*s:%s", system, name, name));
 		if (name[system])
-			g_ptr_array_add(event->aliases,
-					g_strdup_printf("%.*s:%s", system, name, name + system + 1));
+			g_ptr_array_add(event->aliases, g_strdup_printf("%.*s:%s", system, name,
+									name + system + 1));
 		if (g_str_equal(name, "lttng_logger"))
 			g_ptr_array_add(event->aliases, g_strdup("ftrace:print"));
 	}
@@ -170,7 +171,8 @@ static json_object *choose(tr_lttng_events *events, const char *pattern, bool us
 	for (size_t i = 0; i < events->all->len; i++) {
 		struct tr_lttng_event *event = events->all->pdata[i];
 
-		if ((event->kind == TR_LTTNG_USER) != user || !tr_lttng_event_matches(event, pattern))
+		if ((event->kind == TR_LTTNG_USER) != user ||
+		    !tr_lttng_event_matches(event, pattern))
 			continue;
 		event->chosen = true;
 		add_glob(globs, event);
@@ -202,7 +204,8 @@ static void complain(GString *complaints, const tr_lttng_events *events, enum tr
 									  event->aliases->pdata[0]);
 	}
 
-	g_autofree char *near = tr_suggest_new(asked, (const char *const *)names->pdata, names->len);
+	g_autofree char *near =
+		tr_suggest_new(asked, (const char *const *)names->pdata, names->len);
 
 	g_string_append_printf(complaints, "%s%s '%.300s'%s", complaints->len ? "\n" : "", cause,
 			       asked, near);
@@ -244,8 +247,10 @@ static bool choose_kernel(tr_lttng_events *events, const tr_request *request,
 		return true;
 	tr_fail(error, TR_ERROR_REFUSED, "%s", complaints->str);
 	if (in_ftrace->len)
-		tr_remedy(error, "the kernel has %s, but lttng-modules has no probe for it; use --tool tracefs",
-			  (const char *)in_ftrace->pdata[0]);
+		tr_remedy(
+			error,
+			"the kernel has %s, but lttng-modules has no probe for it; use --tool tracefs",
+			(const char *)in_ftrace->pdata[0]);
 	return false;
 }
 
@@ -306,9 +311,10 @@ static bool choose_user(tr_lttng_events *events, const tr_request *request, tr_s
 		g_autofree char *pattern = user_pattern_new(*asked);
 
 		if (!is_name(pattern, NAME_CHARACTERS "*"))
-			return tr_fail(error, TR_ERROR_USAGE,
-				       "the user event '%.300s' is not PROVIDER:NAME, with * as the only wildcard",
-				       *asked);
+			return tr_fail(
+				error, TR_ERROR_USAGE,
+				"the user event '%.300s' is not PROVIDER:NAME, with * as the only wildcard",
+				*asked);
 		if (pending)
 			choose_pending(events, *asked, pattern);
 		else if (!require(events, *asked, pattern, true))
@@ -318,7 +324,8 @@ static bool choose_user(tr_lttng_events *events, const tr_request *request, tr_s
 	if (!complaints->len)
 		return true;
 	tr_fail(error, TR_ERROR_REFUSED, "%s", complaints->str);
-	return tr_remedy(error, "for a program that has not started yet, add --allow-pending-events");
+	return tr_remedy(error,
+			 "for a program that has not started yet, add --allow-pending-events");
 }
 
 tr_lttng_events *tr_lttng_events_choose(tr_plan *plan, tr_session *session,

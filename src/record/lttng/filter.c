@@ -103,10 +103,12 @@ static bool add_operand(struct translation *t, const char *text, enum tr_lttng_t
 
 static bool add_context(struct translation *t, const char *word, GError **error)
 {
-	static const char *const shared[] = { "procname", "cpu_id", "vpid", "vtid", "vuid", "vgid", NULL };
+	static const char *const shared[] = { "procname", "cpu_id", "vpid", "vtid",
+					      "vuid",	  "vgid",   NULL };
 	static const char *const user[] = { "pthread_id", "ip", NULL };
 	static const char *const kernel[] = {
-		"pid", "tid", "ppid", "vppid", "prio", "nice", "uid", "gid", "euid", "egid", "hostname", NULL,
+		"pid", "tid", "ppid", "vppid", "prio",	   "nice",
+		"uid", "gid", "euid", "egid",  "hostname", NULL,
 	};
 	const char *name = word + strlen("$ctx.");
 	const char *const *own = t->kernel ? kernel : user;
@@ -119,8 +121,8 @@ static bool add_context(struct translation *t, const char *word, GError **error)
 		refuse_at(t, "there is no such context", error);
 		return tr_remedy(error, "after $ctx. write one of %s, %s", first, second);
 	}
-	return add_operand(t, word, g_str_has_suffix(word, "name") ? TR_LTTNG_TEXT : TR_LTTNG_NUMBER,
-			   error);
+	return add_operand(t, word,
+			   g_str_has_suffix(word, "name") ? TR_LTTNG_TEXT : TR_LTTNG_NUMBER, error);
 }
 
 static bool refuse_field(const struct translation *t, const char *name, GError **error)
@@ -230,14 +232,19 @@ char *tr_lttng_filter_new(const char *expression, GHashTable *fields, bool kerne
 {
 	g_autoptr(GString) out = g_string_new(NULL);
 	struct translation t = {
-		.expression = expression, .at = expression, .fields = fields, .kernel = kernel, .out = out,
+		.expression = expression,
+		.at = expression,
+		.fields = fields,
+		.kernel = kernel,
+		.out = out,
 	};
 
 	while (*t.at) {
 		size_t size = token_size(t.at);
 		g_autofree char *token = g_strndup(t.at, size);
 
-		if (!(size ? add_token(&t, token, error) : refuse_at(&t, "this text has no end", error)))
+		if (!(size ? add_token(&t, token, error) :
+			     refuse_at(&t, "this text has no end", error)))
 			return NULL;
 		t.at += size;
 	}

@@ -40,8 +40,9 @@ static bool available(const struct tr_facts *facts, GError **error)
 	if (tr_facts_has_program(facts, "lttng") && tr_facts_has_program(facts, "lttng-sessiond"))
 		return true;
 	tr_fail(error, TR_ERROR_REFUSED, "the board has no lttng-tools");
-	return tr_remedy(error,
-			 "add lttng-tools to its image, with lttng-modules for kernel events and lttng-ust for user events");
+	return tr_remedy(
+		error,
+		"add lttng-tools to its image, with lttng-modules for kernel events and lttng-ust for user events");
 }
 
 static bool is_power_of_two(uint64_t number)
@@ -56,22 +57,28 @@ static bool read_shape(const tr_request *request, struct shape *shape, GError **
 		.kernel = tr_lttng_wants_kernel(request),
 		.user = tr_request_has(request, "user_events"),
 		.snapshot = tr_request_has(request, "snapshot"),
-		.overwrite = tr_request_has(request, "snapshot") || tr_request_has(request, "overwrite"),
+		.overwrite =
+			tr_request_has(request, "snapshot") || tr_request_has(request, "overwrite"),
 		.follows = request->pid || request->program_only,
 		.subbuffer_bytes = tr_params_get_bytes(request->json, "subbuffer_size", 0),
 		.subbuffers = tr_json_get_int(request->json, "subbuffers", DEFAULT_SUBBUFFERS),
 	};
 
 	if (shape->snapshot && !request->overwrite)
-		return tr_fail(error, TR_ERROR_USAGE, "a snapshot always overwrites its oldest events");
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "a snapshot always overwrites its oldest events");
 	if (shape->subbuffers < 2 || !is_power_of_two(shape->subbuffers))
-		return tr_fail(error, TR_ERROR_USAGE, "--subbuffers must be a power of two, 2 or more");
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--subbuffers must be a power of two, 2 or more");
 	if (!tr_json_get(request->json, "subbuffer_size"))
 		return true;
-	if (shape->subbuffer_bytes < MIN_SUBBUFFER_BYTES || !is_power_of_two(shape->subbuffer_bytes))
-		return tr_fail(error, TR_ERROR_USAGE, "--subbuffer-size must be a power of two, 4K or more");
+	if (shape->subbuffer_bytes < MIN_SUBBUFFER_BYTES ||
+	    !is_power_of_two(shape->subbuffer_bytes))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--subbuffer-size must be a power of two, 4K or more");
 	if (request->buffer_bytes)
-		return tr_fail(error, TR_ERROR_USAGE, "give --buffer-size or --subbuffer-size, not both");
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "give --buffer-size or --subbuffer-size, not both");
 	return true;
 }
 
@@ -114,7 +121,8 @@ static bool size_buffers(const tr_request *request, struct shape *shape, tr_sess
 		shape->subbuffer_bytes = MIN_SUBBUFFER_BYTES;
 		while (shape->subbuffer_bytes < wanted / shape->subbuffers)
 			shape->subbuffer_bytes *= 2;
-		while (!request->buffer_bytes && shape->subbuffer_bytes > MIN_DEFAULT_SUBBUFFER_BYTES &&
+		while (!request->buffer_bytes &&
+		       shape->subbuffer_bytes > MIN_DEFAULT_SUBBUFFER_BYTES &&
 		       !check_fit(shape, facts, room, NULL))
 			shape->subbuffer_bytes /= 2;
 	}
@@ -133,14 +141,16 @@ static bool read_version(tr_plan *plan, struct shape *shape, tr_session *session
 	g_auto(GStrv) parts = g_regex_split_simple(" ((\\d+)\\.(\\d+)[.\\d]*)", output, 0, 0);
 
 	if (g_strv_length(parts) < 4)
-		return tr_fail(error, TR_ERROR_REFUSED, "the board's lttng gives no version: %.200s", output);
+		return tr_fail(error, TR_ERROR_REFUSED,
+			       "the board's lttng gives no version: %.200s", output);
 
 	uint64_t major = g_ascii_strtoull(parts[2], NULL, 10);
 	uint64_t minor = g_ascii_strtoull(parts[3], NULL, 10);
 
 	if (major < 2 || (major == 2 && minor < 10))
 		return tr_fail(error, TR_ERROR_REFUSED,
-			       "the board has lttng-tools %s, and 2.10 or later is needed", parts[1]);
+			       "the board has lttng-tools %s, and 2.10 or later is needed",
+			       parts[1]);
 	shape->format = major > 2 || minor >= 15 ? " --trace-format=ctf-1.8" : "";
 	tr_json_set_string(plan->settings, "version", parts[1]);
 	return true;
@@ -178,12 +188,13 @@ static void add_channel(tr_plan *plan, const struct shape *shape, enum tr_lttng_
 	const char *domain = tr_lttng_kind_get_options(kind);
 
 	add_text(plan, TR_STAGE_SETUP,
-		 "tr_lttng enable-channel %s --%s --subbuf-size=%" PRIu64 " --num-subbuf=%" PRIu64 " %s",
+		 "tr_lttng enable-channel %s --%s --subbuf-size=%" PRIu64 " --num-subbuf=%" PRIu64
+		 " %s",
 		 domain, shape->overwrite ? "overwrite" : "discard", shape->subbuffer_bytes,
 		 shape->subbuffers, channel_of(kind));
 	add_text(plan, TR_STAGE_SETUP,
-		 "tr_lttng add-context %s --channel=%s --type=vpid --type=vtid --type=procname", domain,
-		 channel_of(kind));
+		 "tr_lttng add-context %s --channel=%s --type=vpid --type=vtid --type=procname",
+		 domain, channel_of(kind));
 }
 
 /* Which of tr_lttng_follow's filters keeps an event to the followed process. */
@@ -300,8 +311,9 @@ static void add_setup(tr_plan *plan, const struct shape *shape, const tr_lttng_e
 		add_channel(plan, shape, TR_LTTNG_USER);
 	if (shape->follows) {
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_lttng_follow");
-		tr_plan_warn(plan,
-			     "of the processes that start during the recording, LTTng follows only the kernel events of direct children");
+		tr_plan_warn(
+			plan,
+			"of the processes that start during the recording, LTTng follows only the kernel events of direct children");
 	}
 	add_events(plan, shape, events);
 	/* A program waits only 3 s for the daemon by default, and then runs untraced. */
@@ -317,12 +329,16 @@ static void add_stages(tr_plan *plan, const struct shape *shape, const tr_lttng_
 	if (shape->snapshot && shape->kernel)
 		tr_plan_add(plan, TR_STAGE_STOP,
 			    "[ \"$TR_END\" = cancel ] || tr_lttng regenerate statedump");
-	tr_plan_add(plan, TR_STAGE_STOP, "[ \"$TR_END\" = cancel ] || tr_lttng_flush stop \"$TR_LTTNG\"");
+	tr_plan_add(plan, TR_STAGE_STOP,
+		    "[ \"$TR_END\" = cancel ] || tr_lttng_flush stop \"$TR_LTTNG\"");
 	if (shape->snapshot)
-		tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_flush snapshot record --session=\"$TR_LTTNG\"");
-	else
 		tr_plan_add(plan, TR_STAGE_COLLECT,
-			    "tr_lttng_client --mi xml list \"$TR_LTTNG\" >\"$TR_OUT/" TR_LTTNG_LISTING "\"");
+			    "tr_lttng_flush snapshot record --session=\"$TR_LTTNG\"");
+	else
+		tr_plan_add(
+			plan, TR_STAGE_COLLECT,
+			"tr_lttng_client --mi xml list \"$TR_LTTNG\" >\"$TR_OUT/" TR_LTTNG_LISTING
+			"\"");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_flush destroy \"$TR_LTTNG\"");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_check_room");
 }
@@ -356,8 +372,9 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 static const char *const scripts[] = { "src/record/lttng/lttng.sh", NULL };
 
 static const char *const keys[] = {
-	"events", "optional_events", "filter", "cpus", "pid", "program_only", "buffer_size", "overwrite",
-	"snapshot", "syscalls", "user_events", "allow_pending_events", "subbuffer_size", "subbuffers", NULL,
+	"events",	"optional_events",	"filter",	  "cpus",	"pid",
+	"program_only", "buffer_size",		"overwrite",	  "snapshot",	"syscalls",
+	"user_events",	"allow_pending_events", "subbuffer_size", "subbuffers", NULL,
 };
 
 const struct tr_recorder tr_recorder_lttng = {

@@ -14,7 +14,8 @@ bool tr_lttng_get_room(tr_session *session, uint64_t *bytes, const struct tr_wai
 
 	if (!output)
 		return false;
-	*bytes = g_ascii_string_to_unsigned(g_strstrip(output), 10, 0, INT64_MAX / 1024, &kib, NULL) ?
+	*bytes = g_ascii_string_to_unsigned(g_strstrip(output), 10, 0, INT64_MAX / 1024, &kib,
+					    NULL) ?
 			 kib * 1024 :
 			 UINT64_MAX;
 	return true;
@@ -46,9 +47,9 @@ bool tr_lttng_tick(struct tr_tick *tick, GError **error)
 	if ((int64_t)room - buffers > 2 * growth)
 		return true;
 
-	g_autofree char *output =
-		tr_session_check(tick->session, "mkdir -p \"$TR_OUT/work\"; true >\"$TR_OUT/" OUT_OF_ROOM "\"",
-				 tick->wait, error);
+	g_autofree char *output = tr_session_check(
+		tick->session, "mkdir -p \"$TR_OUT/work\"; true >\"$TR_OUT/" OUT_OF_ROOM "\"",
+		tick->wait, error);
 
 	tick->done = true;
 	return output;
@@ -96,8 +97,9 @@ bool tr_lttng_finish(struct tr_harvest *harvest, GError **error)
 		return tr_remedy(error, "start the program while recording, or give it after --");
 	}
 	if (exists(harvest, OUT_OF_ROOM))
-		tr_harvest_warn(harvest,
-				"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
+		tr_harvest_warn(
+			harvest,
+			"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
 
 	/* LTTng's counters for a snapshot include what was overwritten long before it. */
 	return is_snapshot(harvest->settings) || read_counters(harvest, error);
@@ -124,8 +126,9 @@ static void complete_loss(struct tr_harvest *harvest)
 
 	if (is_snapshot(harvest->settings) && tr_loss_count_details(loss)) {
 		loss->lower_bound = true;
-		tr_harvest_warn(harvest,
-				"a snapshot keeps only the newest events, and its counts of lost ones are lower bounds");
+		tr_harvest_warn(
+			harvest,
+			"a snapshot keeps only the newest events, and its counts of lost ones are lower bounds");
 	}
 }
 
