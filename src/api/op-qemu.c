@@ -1,6 +1,7 @@
 /* board up, down and ssh-config: the emulated boards. */
 #include "api/op.h"
 
+#include "api/context.h"
 #include "board/board.h"
 #include "board/qemu/machine.h"
 #include "board/qemu/monitor.h"
@@ -169,7 +170,10 @@ static json_object *run_down(struct tr_call *call, GError **error)
 	bool force = tr_json_get_bool(call->params, "force", false);
 	bool was_up;
 
-	if (!kind || !tr_machine_stop(kind, force, &was_up, &call->wait, error))
+	if (!kind)
+		return NULL;
+	tr_call_release_board(call, kind->name);
+	if (!tr_machine_stop(kind, force, &was_up, &call->wait, error))
 		return NULL;
 
 	json_object *result = result_new(kind, "down");

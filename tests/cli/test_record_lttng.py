@@ -140,6 +140,14 @@ def test_a_snapshot_keeps_the_end_and_calls_its_loss_a_lower_bound(tracerec, boa
     assert any("lower bounds" in warning for warning in manifest["warnings"])
 
 
+@pytest.mark.parametrize("recipe, event", [
+    ("sched-irq", "irq_softirq_raise"), ("syscalls", "--syscall --channel=kernel --all"),
+    ("block-io", "block_rq_issue"), ("power", "power_cpu_frequency")])
+def test_the_shipped_recipes_apply(tracerec, board, recipe, event):
+    commands = "\n".join(tracerec.json(*RECORD, "--recipe", recipe, "--dry-run")["commands"])
+    assert "sched_switch" in commands and event in commands
+
+
 def test_system_calls_and_filters_in_ftrace_s_words(tracerec, board, events):
     manifest = tracerec.json(*RECORD, "--syscalls", "write,pipe*", "--events", "sched_switch",
                              "--filter", 'write:comm ~ "ping-*" && fd > 2',
@@ -265,8 +273,8 @@ def test_a_killed_host_leaves_no_session_and_no_daemon(tracerec, board, events):
     with recording(tracerec, board, "--events", "sched", "--duration", "1h") as process:
         process.kill()
     wait_until(lambda: not board.sh("pidof lttng-sessiond", check=False), "the daemon to stop")
-    board.sh("while [ -d /proc/$(sed -n 's/^job //p' /tmp/tracerec-job-*/notes)/fd ] && "
-             "[ -d /tmp/tracerec-job-* ]; do sleep 0.1; done; rm -rf /tmp/tracerec-job-*")
+    tracerec("recover", "--board", "qemu-arm64")
+    assert named(events(), "sched_switch")
 
 
 def test_the_daemon_stays_until_the_last_of_two_recordings_ends(tracerec, board, events):
@@ -330,7 +338,7 @@ def test_lttng_and_tracefs_agree_on_one_workload(tracerec, board):
         assert report["loss"]["status"] == "none"
         wakeups = {row["id"]: row["count"] for row in report["latencies"]
                    if row["kind"] == "wakeup" and row["name"] == "ping-pong"}
-        return wakeups, {row["tid"]: row["running_ns"] for row in report["threads"]
+        return wakeups, {row["tid"]: row["cpu_ns"] for row in report["threads"]
                          if row["tid"] in wakeups}
 
     (wakeups, cpu), (ftrace_wakeups, ftrace_cpu) = workload("out"), workload("ftrace")

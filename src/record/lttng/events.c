@@ -211,9 +211,11 @@ static void complain(GString *complaints, const tr_lttng_events *events, enum tr
 			       asked, near);
 }
 
-static bool choose_kernel(tr_lttng_events *events, const tr_request *request,
-			  const struct tr_facts *facts, GError **error)
+static bool choose_kernel(tr_lttng_events *events, tr_plan *plan, const struct tr_facts *facts,
+			  GError **error)
 {
+	const tr_request *request = plan->request;
+	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
 	g_auto(GStrv) syscalls = tr_json_get_strv_new(request->json, "syscalls");
 	g_autoptr(GString) complaints = g_string_new(NULL);
 	g_autoptr(GPtrArray) in_ftrace = g_ptr_array_new();
@@ -239,7 +241,11 @@ static bool choose_kernel(tr_lttng_events *events, const tr_request *request,
 		g_autoptr(json_object) globs = choose(events, *asked, false);
 
 		optional += tr_json_length(globs);
+		if (!tr_json_length(globs))
+			g_ptr_array_add(skipped, *asked);
 	}
+	if (skipped->len)
+		tr_json_set(plan->settings, "skipped_events", tr_json_strings_new(skipped));
 
 	if (!complaints->len && !optional && !json_object_object_length(events->expected))
 		g_string_append(complaints, "the board's LTTng has none of the optional events");
@@ -340,7 +346,7 @@ tr_lttng_events *tr_lttng_events_choose(tr_plan *plan, tr_session *session,
 	if (tr_lttng_wants_kernel(request) &&
 	    (!list_events(events, TR_LTTNG_TRACEPOINT, session, wait, error) ||
 	     !list_events(events, TR_LTTNG_SYSCALL, session, wait, error) ||
-	     !choose_kernel(events, request, tr_session_get_facts(session), error)))
+	     !choose_kernel(events, plan, tr_session_get_facts(session), error)))
 		return NULL;
 	if (tr_request_has(request, "user_events") &&
 	    !choose_user(events, request, session, wait, error))

@@ -316,6 +316,8 @@ static void add_setup(tr_plan *plan, const struct shape *shape, const tr_lttng_e
 			"of the processes that start during the recording, LTTng follows only the kernel events of direct children");
 	}
 	add_events(plan, shape, events);
+	if (shape->kernel && plan->request->program[0])
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_export TRACEREC_MARKER /proc/lttng-logger");
 	/* A program waits only 3 s for the daemon by default, and then runs untraced. */
 	if (shape->user && plan->request->program[0])
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_export LTTNG_UST_REGISTER_TIMEOUT 30000");

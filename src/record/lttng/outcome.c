@@ -4,6 +4,8 @@
 #include "record/lttng/mi.h"
 
 #define OUT_OF_ROOM "work/out-of-room"
+#define SLOWEST_TICK_MS 10000
+#define FASTEST_WRITE_BYTES_PER_MS 50000
 #define MAX_LISTING_BYTES (16 << 20)
 
 bool tr_lttng_get_room(tr_session *session, uint64_t *bytes, const struct tr_wait *wait,
@@ -33,7 +35,7 @@ bool tr_lttng_tick(struct tr_tick *tick, GError **error)
 	uint64_t room;
 
 	if (is_snapshot(tick->plan->settings)) {
-		tick->next_ms = 10000;
+		tick->next_ms = SLOWEST_TICK_MS;
 		return true;
 	}
 	if (!tr_lttng_get_room(tick->session, &room, tick->wait, error))
@@ -41,11 +43,16 @@ bool tr_lttng_tick(struct tr_tick *tick, GError **error)
 	if (room == UINT64_MAX)
 		return true;
 
+	int64_t spare = (int64_t)room - buffers;
 	int64_t growth = MAX(tr_json_get_int(tick->state, "room", 0) - (int64_t)room, 0);
 
 	tr_json_set_int(tick->state, "room", (int64_t)room);
-	if ((int64_t)room - buffers > 2 * growth)
+	if (spare > 2 * growth) {
+		/* Each look shows in the trace, so they are rare while there is much room. */
+		tick->next_ms =
+			(int)CLAMP(spare / FASTEST_WRITE_BYTES_PER_MS, 500, SLOWEST_TICK_MS);
 		return true;
+	}
 
 	g_autofree char *output = tr_session_check(
 		tick->session, "mkdir -p \"$TR_OUT/work\"; true >\"$TR_OUT/" OUT_OF_ROOM "\"",
