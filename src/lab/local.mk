@@ -1,0 +1,32 @@
+libtracerec_a_SOURCES += \
+	src/api/op-lab.c \
+	src/lab/baseline.c \
+	src/lab/baseline.h \
+	src/lab/budget.c \
+	src/lab/budget.h \
+	src/lab/crew.c \
+	src/lab/crew.h \
+	src/lab/folder.c \
+	src/lab/folder.h \
+	src/lab/forms.c \
+	src/lab/forms.h \
+	src/lab/index.c \
+	src/lab/junit.c \
+	src/lab/lab.h \
+	src/lab/merge.c \
+	src/lab/plan.c \
+	src/lab/plan.h \
+	src/lab/result.c \
+	src/lab/result.h \
+	src/lab/retention.c \
+	src/lab/retention.h \
+	src/lab/run.c \
+	src/lab/summary.c \
+	src/lab/summary.h
+
+embedded += src/lab/index.css
+manuals += man/tracerec-lab.1
+schemas += schemas/lab-plan.schema.json schemas/lab.schema.json
+
+labplandir = $(pkgdatadir)/recipes/lab
+dist_labplan_DATA = recipes/lab/emulated.json recipes/lab/nightly.json

@@ -152,7 +152,8 @@ def test_waits_are_followed_through_threads_to_the_network(tracerec):
     why = scene.why("--thread", "ui")
     assert path_ms(why) == [(0, "ui", 82), (1, "worker", 80), (2, "NET_RX", 70)]
     assert culprit(why) == ("NET_RX", "awaited", 70)
-    assert (why["waits"][0]["call"], why["waits"][0]["stack"]) == ("read", ["schedule", "pipe_read"])
+    assert why["waits"][0]["call"] == "read"
+    assert why["waits"][0]["stack"] == ["schedule", "pipe_read"]
     assert why["summary"][1] == (
         "It waited 80.0 ms in read() for worker (8), which waited 70.0 ms for the network, until "
         "the NET_RX softirq woke it after IRQ 33 (eth0).")

@@ -390,6 +390,7 @@ tr_path *tr_path_new(const tr_timeline *timeline, uint32_t thread, int64_t from_
 	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, same_place);
 	struct walk walk = { .path = path, .nodes = nodes, .wait = wait };
 
+	walk.shortest_step_ns = (to_ns - from_ns) / 1000;
 	path->timeline = timeline;
 	path->from_ns = from_ns;
 	path->to_ns = to_ns;

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: MIT */
+#include "lab/baseline.h"
+
+#include "base/json-file.h"
+#include "base/staged.h"
+#include "lab/budget.h"
+#include "lab/compare.h"
+
+#define CHECK_NAME "no worse than the baseline"
+#define MAX_REGRESSIONS_TOLD 20
+
+bool tr_lab_baseline_set(json_object *state, const char *path, GError **error)
+{
+	g_autoptr(tr_lab_folder) baseline = path ? tr_lab_folder_open(path, error) : NULL;
+	g_autofree char *jobs = baseline ? g_build_filename(baseline->path, "jobs", NULL) : NULL;
+
+	if (path && !baseline) {
+		g_prefix_error(error, "the baseline: ");
+		return false;
+	}
+	if (baseline && !g_file_test(jobs, G_FILE_TEST_IS_DIR))
+		return tr_fail(error, TR_ERROR_NOT_FOUND,
+			       "the baseline %s has no recordings; they may have been pruned",
+			       path);
+
+	tr_json_set_string(state, "baseline", baseline ? baseline->path : NULL);
+	return true;
+}
+
+void tr_lab_baseline_protect(const tr_lab_folder *folder)
+{
+	static const char note[] =
+		"This run is a baseline. While this file is here, it is never pruned.\n";
+	const char *baseline = tr_json_get_string(folder->state, "baseline", NULL);
+	g_autofree char *path =
+		baseline ? g_build_filename(baseline, TR_LAB_KEEP_FILE, NULL) : NULL;
+
+	if (path && !g_file_test(path, G_FILE_TEST_EXISTS) &&
+	    !tr_file_write(path, note, strlen(note), 0666, NULL))
+		g_debug("cannot write %s, so nothing there can be pruned either", path);
+}
+
+static json_object *judge_group(json_object *result, const char *group)
+{
+	g_autoptr(json_object) sentences = json_object_new_array();
+	json_object *rows = tr_json_get(result, "rows"), *check;
+	const char *loss = tr_json_get_bool(result, "incomplete", false) ?
+				   "; some recordings of these runs lost events" :
+				   "";
+	unsigned int compared = 0, worse = 0;
+
+	for (size_t i = 0; i < tr_json_length(rows); i++) {
+		json_object *row = tr_json_at(rows, i);
+
+		if (!g_str_equal(tr_json_get_string(row, "group", ""), group) ||
+		    !tr_json_get(row, "change_percent"))
+			continue;
+		compared++;
+		if (g_str_equal(tr_json_get_string(row, "verdict", ""), "regression") &&
+		    worse++ < MAX_REGRESSIONS_TOLD)
+			tr_json_push_string(sentences, tr_json_get_string(row, "text", ""));
+	}
+
+	if (!compared)
+		return tr_check_new(CHECK_NAME, "skip", "no_data",
+				    "the baseline lacks this job, or has too few cases to compare");
+	check = tr_check_new(CHECK_NAME, worse ? "fail" : "pass", worse ? "regression" : NULL,
+			     "%u of %u figures got worse%s", worse, compared, loss);
+	tr_json_set(check, "regressions", g_steal_pointer(&sentences));
+	return check;
+}
+
+/* The runs are compared in one go, so that the allowance for noise covers the whole lab. */
+bool tr_lab_baseline_compare(const tr_lab_folder *folder, json_object *comparisons,
+			     const struct tr_wait *wait, GError **error)
+{
+	const char *baseline = tr_json_get_string(folder->state, "baseline", NULL);
+	json_object *tasks = tr_json_get(folder->state, "tasks");
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autofree char *file = g_build_filename(folder->path, "compare.json", NULL);
+	g_autoptr(json_object) result = NULL;
+	g_autoptr(GError) cause = NULL;
+
+	if (!baseline)
+		return true;
+	result = tr_compare(baseline, folder->path, tr_json_get(folder->state, "compare"), wait,
+			    &cause);
+	if (!tr_wait_check(wait, error) ||
+	    (result && !tr_json_file_write(file, result, 0666, error)))
+		return false;
+
+	for (size_t i = 0; i < tr_json_length(tasks); i++) {
+		json_object *task = tr_json_at(tasks, i), *check;
+		const char *place = tr_json_get_string(task, "place", "");
+		g_autofree char *recording = tr_lab_path_new(folder, TR_LAB_RECORDING, place);
+		g_autofree char *group = g_path_get_dirname(place);
+
+		if (!g_file_test(recording, G_FILE_TEST_IS_DIR) ||
+		    !g_hash_table_add(seen, g_strdup(group)))
+			continue;
+		check = result ? judge_group(result, group) :
+				 tr_check_new(CHECK_NAME, "error", tr_error_get_name(cause), "%s",
+					      cause->message);
+		tr_json_set_string(check, "board", tr_json_get_string(task, "board", ""));
+		tr_json_set_string(check, "job", tr_json_get_string(task, "job", ""));
+		tr_json_push(comparisons, check);
+	}
+	return true;
+}

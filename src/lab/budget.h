@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* A limit in words, such as "p99 wakeup of cyclictest under 200 us", and its verdict on a report.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "trace/trace.h"
+
+typedef struct tr_budget tr_budget;
+
+tr_budget *tr_budget_parse(const char *text, GError **error) TR_MUST_CHECK;
+void tr_budget_free(tr_budget *budget);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_budget, tr_budget_free)
+
+/* As it was written, with single spaces. */
+const char *tr_budget_get_text(const tr_budget *budget);
+
+/*
+ * A "check" of schemas/lab.schema.json. A figure within its limit passes only if nothing was lost,
+ * unless allow_loss is set. The trace is read again to explain a figure beyond its limit.
+ */
+json_object *tr_budget_judge(const tr_budget *budget, json_object *report, struct tr_trace *trace,
+			     bool allow_loss, const struct tr_wait *wait);
+
+/* A check without a figure. `reason` is NULL for one that passes. */
+json_object *tr_check_new(const char *name, const char *status, const char *reason,
+			  const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* A figure in one of the checks' units: "ns", "count" or "percent". */
+char *tr_check_figure_new(double value, const char *unit);

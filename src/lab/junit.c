@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/* A suite for each board, a case for each check. Budgets give failures, and lab faults errors. */
+#include "lab/forms.h"
+
+static void attribute(GString *out, const char *name, const char *value)
+{
+	g_string_append_printf(out, " %s=\"", name);
+	tr_lab_append_markup(out, value);
+	g_string_append_c(out, '"');
+}
+
+/* A job's time goes to its first check, the recording itself. */
+static double seconds_of(const struct tr_lab_case *item)
+{
+	if (item->check != tr_json_at(tr_json_get(item->result, "checks"), 0))
+		return 0;
+	return (double)tr_json_get_int(item->result, "duration_ms", 0) / 1000;
+}
+
+static void append_totals(GString *out, const struct tr_lab_case *cases, unsigned int count)
+{
+	unsigned int failures = 0, errors = 0, skipped = 0;
+	double seconds = 0;
+
+	for (unsigned int i = 0; i < count; i++) {
+		failures += g_str_equal(cases[i].status, "fail");
+		errors += g_str_equal(cases[i].status, "error");
+		skipped += g_str_equal(cases[i].status, "skip");
+		seconds += seconds_of(&cases[i]);
+	}
+	g_string_append_printf(
+		out, " tests=\"%u\" failures=\"%u\" errors=\"%u\" skipped=\"%u\" time=\"%.3f\">\n",
+		count, failures, errors, skipped, seconds);
+}
+
+static void append_outcome(GString *out, const struct tr_lab_case *item)
+{
+	const char *element = g_str_equal(item->status, "pass") ? "system-out" :
+			      g_str_equal(item->status, "fail") ? "failure" :
+			      g_str_equal(item->status, "skip") ? "skipped" :
+								  "error";
+	const char *recording = tr_json_get_string(item->result, "recording", NULL);
+	g_auto(GStrv) details = tr_lab_case_details_new(item);
+
+	g_string_append_printf(out, "      <%s", element);
+	if (!g_str_equal(item->status, "pass"))
+		attribute(out, "message", item->message);
+	if (tr_lab_case_is_bad(item))
+		attribute(out, "type", tr_json_get_string(item->check, "reason", ""));
+	g_string_append_c(out, '>');
+
+	tr_lab_append_markup(out, item->message);
+	for (char **detail = details; *detail; detail++) {
+		g_string_append_c(out, '\n');
+		tr_lab_append_markup(out, *detail);
+	}
+	if (recording) {
+		g_string_append(out, "\nRecording: ");
+		tr_lab_append_markup(out, recording);
+	}
+	g_string_append_printf(out, "</%s>\n", element);
+}
+
+static void append_case(GString *out, const char *plan, const struct tr_lab_case *item)
+{
+	g_autofree char *title = tr_lab_case_title_new(item);
+	g_autofree char *class = g_strconcat(plan, ".", item->board, NULL);
+	g_autofree char *name = g_strconcat(title, ": ", item->name, NULL);
+
+	g_string_append(out, "    <testcase");
+	attribute(out, "classname", class);
+	attribute(out, "name", name);
+	g_string_append_printf(out, " time=\"%.3f\">\n", seconds_of(item));
+	append_outcome(out, item);
+	g_string_append(out, "    </testcase>\n");
+}
+
+void tr_lab_append_junit(GString *out, json_object *summary)
+{
+	g_autoptr(GArray) list = tr_lab_cases_new(summary);
+	const struct tr_lab_case *cases = (const void *)list->data;
+	const char *plan = tr_json_get_string(summary, "plan", "");
+	/* JUnit's timestamps have neither fractions nor a zone. */
+	g_autofree char *started = g_strndup(tr_json_get_string(summary, "started", ""),
+					     strlen("2000-01-01T00:00:00"));
+
+	g_string_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
+	attribute(out, "name", plan);
+	append_totals(out, cases, list->len);
+
+	for (unsigned int first = 0, last = 0; first < list->len; first = last) {
+		while (last < list->len && g_str_equal(cases[last].board, cases[first].board))
+			last++;
+		g_string_append(out, "  <testsuite");
+		attribute(out, "name", cases[first].board);
+		attribute(out, "timestamp", started);
+		append_totals(out, cases + first, last - first);
+		for (unsigned int i = first; i < last; i++)
+			append_case(out, plan, &cases[i]);
+		g_string_append(out, "  </testsuite>\n");
+	}
+	g_string_append(out, "</testsuites>\n");
+}

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/staged.h"
+#include "lab/baseline.h"
+#include "lab/summary.h"
+#include "store/recording.h"
+
+#include <errno.h>
+
+static bool copy_file(const char *from, const char *to, const struct tr_wait *wait, GError **error)
+{
+	g_auto(tr_fd) in = tr_file_open_regular(from, error);
+	g_autoptr(tr_staged) out = NULL;
+	char block[1 << 16];
+	ssize_t size;
+
+	if (in < 0 || !tr_lab_make_parent(to, error))
+		return false;
+	out = tr_staged_new(to, 0666, error);
+	if (!out)
+		return false;
+
+	while ((size = read(in, block, sizeof(block))) != 0) {
+		if (size < 0 && errno != EINTR)
+			return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", from);
+		if (!tr_wait_check(wait, error))
+			return false;
+		fwrite(block, 1, MAX(size, 0), tr_staged_get_stream(out));
+	}
+	return tr_staged_publish(out, error);
+}
+
+static bool copy_member(const char *from, const char *to, const char *name,
+			const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *source = g_build_filename(from, name, NULL);
+	g_autofree char *target = g_build_filename(to, name, NULL);
+
+	if (!tr_path_is_contained(name))
+		return tr_fail(error, TR_ERROR_DAMAGED,
+			       "the manifest of %s names a file outside it", from);
+	return copy_file(source, target, wait, error);
+}
+
+/* The shard's files have come from another host, so the copy is checked against its manifest. */
+static bool copy_recording(const char *from, const char *to, const struct tr_wait *wait,
+			   GError **error)
+{
+	g_autoptr(json_object) manifest = tr_recording_read_manifest(from, error), verdict = NULL;
+	json_object *files = tr_json_get(manifest, "files");
+
+	if (!manifest)
+		return false;
+	for (size_t i = 0; i < tr_json_length(files); i++)
+		if (!copy_member(from, to, tr_json_get_string(tr_json_at(files, i), "path", ""),
+				 wait, error))
+			return false;
+	if (!copy_member(from, to, "SHA256SUMS", wait, error) ||
+	    !copy_member(from, to, "manifest.json", wait, error))
+		return false;
+
+	verdict = tr_recording_verify(to, wait, error);
+	return verdict &&
+	       (tr_json_get_bool(verdict, "ok", false) ||
+		tr_fail(error, TR_ERROR_CHECKSUM, "%s does not match its manifest", from));
+}
+
+/* The result comes last, so that a task is there whole or not at all. */
+static bool copy_task(const tr_lab_folder *shard, const tr_lab_folder *whole, const char *place,
+		      const struct tr_wait *wait, GError **error)
+{
+	static const enum tr_lab_part parts[] = { TR_LAB_RECORDING, TR_LAB_REPORT, TR_LAB_RESULT };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+		g_autofree char *from = tr_lab_path_new(shard, parts[i], place);
+		g_autofree char *to = tr_lab_path_new(whole, parts[i], place);
+
+		if (g_file_test(from, G_FILE_TEST_EXISTS) &&
+		    !(parts[i] == TR_LAB_RECORDING ? copy_recording : copy_file)(from, to, wait,
+										 error))
+			return false;
+	}
+	return true;
+}
+
+static bool copy_shard(const tr_lab_folder *shard, const tr_lab_folder *whole,
+		       const struct tr_wait *wait, GError **error)
+{
+	json_object *tasks = tr_json_get(shard->state, "tasks");
+
+	for (size_t i = 0; i < tr_json_length(tasks); i++)
+		if (tr_lab_folder_has_task(shard, tr_json_at(tasks, i)) &&
+		    !copy_task(shard, whole, tr_json_get_string(tr_json_at(tasks, i), "place", ""),
+			       wait, error))
+			return false;
+	return true;
+}
+
+static int64_t shard_number(const tr_lab_folder *run, const char *key)
+{
+	return tr_json_get_int(tr_json_get(run->state, "shard"), key, 0);
+}
+
+static bool add_shard(GPtrArray *shards, const char *path, GError **error)
+{
+	g_autoptr(tr_lab_folder) shard = tr_lab_folder_open(path, error);
+
+	if (!shard)
+		return false;
+	if (!shard_number(shard, "count"))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "%s is a whole run, not one made with --shard", path);
+
+	for (unsigned int i = 0; i < shards->len; i++) {
+		const tr_lab_folder *other = shards->pdata[i];
+
+		if (!json_object_equal(tr_json_get(shard->state, "digest"),
+				       tr_json_get(other->state, "digest")) ||
+		    shard_number(shard, "count") != shard_number(other, "count"))
+			return tr_fail(
+				error, TR_ERROR_USAGE,
+				"%s and %s differ in their plan, their boards or their number of shards",
+				other->path, path);
+		if (shard_number(shard, "index") == shard_number(other, "index"))
+			return tr_fail(error, TR_ERROR_USAGE, "%s and %s are the same shard",
+				       other->path, path);
+	}
+	g_ptr_array_add(shards, g_steal_pointer(&shard));
+	return true;
+}
+
+json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
+			  GError **error)
+{
+	g_autoptr(GPtrArray) shards =
+		g_ptr_array_new_with_free_func((GDestroyNotify)tr_lab_folder_free);
+	g_autoptr(tr_lab_folder) whole = NULL;
+	g_autoptr(json_object) state = NULL;
+	const tr_lab_folder *first;
+
+	for (; *paths; paths++)
+		if (!add_shard(shards, *paths, error))
+			return NULL;
+	if (!shards->len) {
+		tr_fail(error, TR_ERROR_USAGE, "there are no shards to merge");
+		return NULL;
+	}
+
+	first = shards->pdata[0];
+	state = tr_json_copy(first->state);
+	json_object_object_del(state, "shard");
+	if (!tr_lab_baseline_set(state,
+				 options->baseline ?
+					 options->baseline :
+					 tr_json_get_string(first->state, "baseline", NULL),
+				 error))
+		return NULL;
+
+	whole = tr_lab_folder_take(options->root, options->name, TR_LAB_RESUME_NEVER, state, error);
+	if (!whole)
+		return NULL;
+	tr_lab_baseline_protect(whole);
+	for (unsigned int i = 0; i < shards->len; i++)
+		if (!copy_shard(shards->pdata[i], whole, options->wait, error))
+			return NULL;
+	return tr_lab_finish(whole, options, error);
+}

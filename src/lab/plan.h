@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* A lab plan, checked as far as the host alone can and spread out into single recordings. */
+#pragma once
+
+#include "base/json.h"
+
+#define TR_LAB_MAX_TASKS 10000
+
+struct tr_lab_job {
+	const char *name;
+	json_object *request; /* values of tr_request_params */
+	GPtrArray *budgets;   /* of tr_budget */
+	unsigned int retries;
+	int retry_delay_ms;
+	bool allow_loss;
+};
+
+/* One repetition of a job on a board. */
+struct tr_lab_task {
+	char *board;
+	const struct tr_lab_job *job;
+	unsigned int repetition, repetitions;
+	char *place; /* "BOARD/JOB/N", safe as a relative path */
+	bool pooled; /* the board is reserved before use, so hosts can share it */
+};
+
+typedef struct tr_lab_plan {
+	json_object *json;
+	char *name;
+	char *digest;	      /* of the plan and the boards that it came to */
+	json_object *connect; /* values of tr_board_params, or NULL */
+	char *baseline;	      /* a path, or NULL */
+	const char *reports;  /* "all", "failed" or "none" */
+	unsigned int parallel;
+	GPtrArray *jobs;
+	GPtrArray *tasks; /* a board's are together, in the order in which they run */
+} tr_lab_plan;
+
+tr_lab_plan *tr_lab_plan_load(const char *path, GError **error) TR_MUST_CHECK;
+void tr_lab_plan_free(tr_lab_plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_lab_plan, tr_lab_plan_free)
+
+/* For each task, which of `count` shards it belongs to, from 1. */
+unsigned int *tr_lab_plan_shards_new(const tr_lab_plan *plan, unsigned int count);
+
+/* Letters, digits, dots and dashes stay; anything else, and a leading dot, becomes "_". */
+char *tr_lab_slug_new(const char *name);

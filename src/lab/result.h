@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* The verdict on one recording: a "job" of schemas/lab.schema.json. */
+#pragma once
+
+#include "lab/folder.h"
+#include "lab/plan.h"
+
+json_object *tr_lab_result_new(const char *board, const char *job, unsigned int repetition);
+
+/* There is no recording to judge. `budgets` (which may be NULL) are listed as skipped. */
+void tr_lab_result_set_error(json_object *result, const GError *cause, const GPtrArray *budgets);
+
+/* Reads the task's recording, judges its budgets, and writes its report if `reports` says so. */
+bool tr_lab_result_judge(json_object *result, const tr_lab_folder *folder,
+			 const struct tr_lab_task *task, const char *reports,
+			 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* Whether the "status" of a result or a check is that. */
+bool tr_lab_status_is(json_object *object, const char *status);

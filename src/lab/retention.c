@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/* Only files that a manifest lists are removed, and none through a symbolic link. */
+#include "lab/retention.h"
+
+#include "lab/forms.h"
+#include "store/recording.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct pruning {
+	const tr_lab_folder *run;
+	bool removed;
+};
+
+/* Also removes the folders that this leaves empty. */
+static bool remove_file(struct pruning *pruning, const char *path, GError **error)
+{
+	g_autofree char *real = realpath(path, NULL);
+
+	if (!real || !g_str_equal(real, path))
+		return true;
+	if (unlink(real) < 0)
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot prune %s", path);
+
+	pruning->removed = true;
+	do
+		*strrchr(real, '/') = '\0';
+	while (strlen(real) > strlen(pruning->run->path) && rmdir(real) == 0);
+	return true;
+}
+
+static bool remove_member(struct pruning *pruning, const char *recording, const char *name,
+			  GError **error)
+{
+	g_autofree char *path = g_build_filename(recording, name, NULL);
+
+	return !tr_path_is_contained(name) || remove_file(pruning, path, error);
+}
+
+static bool prune_task(struct pruning *pruning, const char *place, GError **error)
+{
+	g_autofree char *recording = tr_lab_path_new(pruning->run, TR_LAB_RECORDING, place);
+	g_autofree char *report = tr_lab_path_new(pruning->run, TR_LAB_REPORT, place);
+	g_autoptr(json_object) manifest = tr_recording_read_manifest(recording, NULL);
+	json_object *files = tr_json_get(manifest, "files");
+
+	if (!manifest)
+		return true;
+
+	for (size_t i = 0; i < tr_json_length(files); i++)
+		if (!remove_member(pruning, recording,
+				   tr_json_get_string(tr_json_at(files, i), "path", ""), error))
+			return false;
+	return remove_file(pruning, report, error) &&
+	       remove_member(pruning, recording, "SHA256SUMS", error) &&
+	       remove_member(pruning, recording, "manifest.json", error);
+}
+
+static bool has_recordings(const tr_lab_folder *run)
+{
+	json_object *tasks = tr_json_get(run->state, "tasks");
+
+	for (size_t i = 0; i < tr_json_length(tasks); i++) {
+		g_autofree char *path =
+			tr_lab_path_new(run, TR_LAB_RECORDING,
+					tr_json_get_string(tr_json_at(tasks, i), "place", ""));
+
+		if (g_file_test(path, G_FILE_TEST_IS_DIR))
+			return true;
+	}
+	return false;
+}
+
+static bool is_kept(const tr_lab_folder *run, unsigned int newer_runs, json_object *rule)
+{
+	g_autofree char *mark = g_build_filename(run->path, TR_LAB_KEEP_FILE, NULL);
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autoptr(GDateTime) started =
+		g_date_time_new_from_iso8601(tr_json_get_string(run->state, "started", ""), NULL);
+
+	return !started || g_file_test(mark, G_FILE_TEST_EXISTS) ||
+	       newer_runs < tr_json_get_int(rule, "runs", 0) ||
+	       g_date_time_difference(now, started) <
+		       tr_json_get_int(rule, "days", 0) * G_TIME_SPAN_DAY;
+}
+
+static bool prune_run(tr_lab_folder *run, json_object *pruned, GError **error)
+{
+	json_object *tasks = tr_json_get(run->state, "tasks");
+	g_autofree char *path = g_build_filename(run->path, "summary.json", NULL);
+	g_autoptr(json_object) summary = NULL;
+	struct pruning pruning = { run, false };
+
+	for (size_t i = 0; i < tr_json_length(tasks); i++)
+		if (!prune_task(&pruning, tr_json_get_string(tr_json_at(tasks, i), "place", ""),
+				error))
+			return false;
+	if (!pruning.removed)
+		return true;
+
+	/* Its index must not link to what is gone. */
+	tr_json_push_string(pruned, run->name);
+	summary = tr_lab_read_json(path, "lab/1", NULL);
+	return !summary || tr_lab_write_forms(run, summary, error);
+}
+
+bool tr_lab_prune(const tr_lab_folder *current, json_object *pruned, GError **error)
+{
+	json_object *rule = tr_json_get(current->state, "keep");
+	g_autofree char *root = g_path_get_dirname(current->path);
+	g_autoptr(GPtrArray) runs = NULL;
+	unsigned int newer = 0;
+
+	if (!tr_json_get(rule, "runs") && !tr_json_get(rule, "days"))
+		return true;
+
+	runs = tr_lab_folder_list(root, current->state);
+	for (unsigned int i = 0; i < runs->len; i++) {
+		g_autoptr(tr_lab_folder) run = g_steal_pointer(&runs->pdata[i]);
+
+		/* A run that recorded nothing takes no other's place. One in use is locked. */
+		if (has_recordings(run) && !is_kept(run, newer++, rule) &&
+		    tr_lab_folder_lock(run, NULL) && !prune_run(run, pruned, error))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,305 @@
+"""`tracerec lab`: plans on the emulated boards, and judging recordings with exact figures.
+
+A run judges a recording that is already in its place instead of making it again, as it must after a
+crash. The tests without a board use that to hand it built traces.
+"""
+
+import hashlib
+import importlib
+import json
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+
+from support.boards import wait_until
+from support.dat import PREEMPTED, Dat
+from support.program import ROOT, validate
+
+US = 1000
+
+
+@pytest.fixture
+def junit():
+    """junit(run) gives {(board, case): (outcome, text)}, as read by a real JUnit parser."""
+    load = importlib.import_module if os.environ.get("CI") else pytest.importorskip
+    parser = load("junitparser")
+
+    def read(run):
+        cases = {}
+        for suite in parser.JUnitXml.fromfile(str(run / "junit.xml")):
+            claimed = suite.tests, suite.failures, suite.errors, suite.skipped
+            suite.update_statistics()
+            assert claimed == (suite.tests, suite.failures, suite.errors, suite.skipped)
+            for case in suite:
+                outcome = [(type(item).__name__, item.text) for item in case.result]
+                cases[suite.name, case.name] = outcome[0] if outcome else ("Pass", "")
+        return cases
+    return read
+
+
+@pytest.fixture
+def dead():
+    """The address of a port of ours on which nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+def write_plan(tracerec, **plan):
+    plan = {"name": "night", "retry_delay": 0, "reports": "none", **plan}
+    plan.setdefault("jobs", [{"name": "job", "events": "sched"}])
+    (tracerec.cwd / "plan.json").write_text(json.dumps(plan, indent=1))
+
+
+def lab(tracerec, *args, status=0):
+    return tracerec.json("lab", "run", "plan.json", "-o", "out", *args, status=status)
+
+
+def record(folder, latency_us=100, lost=False, name="app"):
+    """A recording in which a thread waits behind hog 200 times: once for ten times as long."""
+    trace = Dat()
+    trace.names.update({7: name, 8: "hog"})
+    now = 10**9
+    trace.at(now).switch(0, 7)
+    for i in range(200):
+        trace.at(now + 10 * US).switch(7, 8)
+        trace.at(now + 100 * US).waking(7).wakeup(7)
+        now += (100 + latency_us * (10 if i == 50 else 1)) * US
+        trace.at(now).switch(8, 7, PREEMPTED)
+    if lost:
+        trace.lose(0, 12)
+        trace.at(now + US).marker("after")
+    folder.mkdir(parents=True)
+    data = trace.write(folder / "trace.dat").read_bytes()
+    digest = hashlib.sha256(data).hexdigest()
+    (folder / "SHA256SUMS").write_text(f"{digest}  trace.dat\n")
+    (folder / "manifest.json").write_text(json.dumps({
+        "schema": "tracerec.recording/1", "status": "complete",
+        "files": [{"path": "trace.dat", "bytes": len(data), "sha256": digest}]}))
+
+
+def judge(tracerec, run, *args, status=0, **options):
+    """Run a plan whose boards are all dead, put recordings in place, and run it again."""
+    first = lab(tracerec, "--run", run, *args, status=None)
+    for job in first["jobs"]:
+        record(tracerec.cwd / "out" / run / "jobs" / job["board"].replace(":", "_").replace("@", "_")
+               / job["job"] / str(job["repetition"]), **options)
+    return lab(tracerec, "--run", run, *args, status=status)
+
+
+def test_two_boards_and_a_dead_one_pass_fail_and_err_and_a_killed_run_resumes(
+        tracerec, arm64, armhf, dead, junit):
+    for board in arm64, armhf:
+        board.sh("rm -f /tmp/lab-*")
+    before = arm64.state()
+    count = "echo >>/tmp/lab-count; sleep 0.1"
+    write_plan(tracerec, boards=[arm64.name, armhf.name, dead], reports="failed", retries=3,
+               retry_delay="1s", jobs=[
+        {"name": "fine", "events": "sched", "workload": count, "budgets": ["max wakeup under 1m"]},
+        {"name": "tight", "events": "sched", "boards": [arm64.name],
+         "workload": "touch /tmp/lab-waits; until [ -e /tmp/lab-go ]; do sleep 0.1; done; sleep 0.1",
+         "budgets": ["max wakeup under 1 ns"]}])
+
+    with tracerec.start("lab", "run", "plan.json", "-o", "out") as process:
+        try:
+            wait_until(lambda: arm64.run("test -e /tmp/lab-waits").returncode == 0, "the last job")
+            wait_until(lambda: list(tracerec.cwd.glob("out/2*/results/qemu-armhf/fine/1.json")),
+                       "the other board")
+            assert "still going on" in tracerec("lab", "run", "plan.json", "-o", "out",
+                                                status=3).stderr
+        finally:
+            process.send_signal(signal.SIGKILL)
+    arm64.sh("touch /tmp/lab-go")
+    summary = lab(tracerec, status=5)
+
+    [run] = tracerec.cwd.glob("out/2*")
+    assert [board.sh("wc -l </tmp/lab-count") for board in (arm64, armhf)] == ["1", "1"]
+    assert summary["counts"] == {"pass": 2, "fail": 1, "error": 1, "regressions": 0}
+    cases = junit(run)
+    assert {key: outcome for key, (outcome, _) in cases.items()} == {
+        (dead, "fine #1: recorded"): "Error",
+        (dead, "fine #1: max wakeup under 1m"): "Skipped",
+        (arm64.name, "fine #1: recorded"): "Pass",
+        (arm64.name, "fine #1: max wakeup under 1m"): "Pass",
+        (arm64.name, "tight #1: recorded"): "Pass",
+        (arm64.name, "tight #1: max wakeup under 1 ns"): "Failure",
+        (armhf.name, "fine #1: recorded"): "Pass",
+        (armhf.name, "fine #1: max wakeup under 1m"): "Pass"}
+    assert "for a CPU after" in cases[arm64.name, "tight #1: max wakeup under 1 ns"][1]
+    assert summary["jobs"][0]["attempts"] == 4
+    assert [path.name for path in run.glob("jobs/*/tight/*")] == ["1"]
+    assert [path.parent.name for path in run.glob("reports/*/*/1.html")] == ["tight"]
+    tracerec("verify", run / "jobs/qemu-arm64/tight/1")
+    arm64.sh("rm -f /tmp/lab-*")
+    arm64.wait_for_state(before)
+
+
+def test_a_hung_board_times_out_alone_and_only_faults_are_retried(tracerec, arm64):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        hung = f"127.0.0.1:{silent.getsockname()[1]}"
+        write_plan(tracerec, boards=[arm64.name], jobs=[
+            {"name": "hung", "events": "sched", "boards": [hung], "duration": "0.1s",
+             "timeout": "0.5s", "repetitions": 2},
+            {"name": "typo", "events": "sched_swich"},
+            {"name": "crash", "events": "sched", "workload": "exit 7"},
+            {"name": "spike", "until": "wakeup > 1us", "duration": "2m", "workload": "sleep 0.1"}])
+        summary = lab(tracerec, status=5)
+    assert [(job["job"], job["status"], job["attempts"], job["checks"][0]["reason"])
+            for job in summary["jobs"]] == [
+        ("hung", "error", 2, "timeout"), ("hung", "error", 0, "timeout"),
+        ("typo", "error", 1, "refused"), ("crash", "fail", 1, "workload"), ("spike", "fail", 1, None)]
+    assert summary["jobs"][-1]["checks"][1]["reason"] == "spike"
+
+
+def test_a_dry_run_asks_the_board_and_writes_nothing(tracerec, arm64):
+    write_plan(tracerec, boards=[arm64.name], repetitions=3, jobs=[
+        {"name": "good", "events": "sched"}, {"name": "typo", "events": "sched_swich"}])
+    summary = lab(tracerec, "--dry-run", status=2)
+    assert [job["status"] for job in summary["jobs"]] == ["pass", "error"]
+    assert not (tracerec.cwd / "out").exists()
+
+
+def test_budgets_are_judged_by_their_figures(tracerec, dead):
+    expected = {
+        "P99  Wakeup latency of 'app' under 101us": (None, 100 * US),
+        "max wakeup of a* < 1 ms": ("limit", 1000 * US),
+        "max wakeup<=1ms": (None, 1000 * US),
+        "total wakeup of app below 20 ms": ("limit", 20900 * US),
+        "count wakeups of app at least 200": (None, 200),
+        "cpu of hog under 50%": ("limit", pytest.approx(95.1, abs=0.1)),
+        "p99 wakeup of apq under 1s": ("no_data", None),
+        "max irq under 1s": ("no_data", None),
+        "no loss": (None, None),
+    }
+    write_plan(tracerec, boards=[dead], budgets=list(expected))
+    checks = judge(tracerec, "a", status=5)["jobs"][0]["checks"][1:]
+    assert [(check["reason"], check.get("value")) for check in checks] == list(expected.values())
+    assert checks[1]["why"]["culprit"]["name"] == "hog"
+    assert checks[1]["why"]["window"]["duration_ns"] == 1000 * US
+    assert "did you mean app" in checks[6]["message"]
+
+
+@pytest.mark.parametrize("allow_loss", [False, True])
+def test_a_budget_with_loss_never_passes_quietly(tracerec, dead, allow_loss):
+    write_plan(tracerec, boards=[dead], budgets=["max wakeup under 1s"], allow_loss=allow_loss)
+    check = judge(tracerec, "a", lost=True, status=0 if allow_loss else 5)["jobs"][0]["checks"][1]
+    assert "12 events were lost" in check["message"]
+
+
+def test_every_form_has_the_failure_and_keeps_names_as_text(tracerec, dead, junit):
+    write_plan(tracerec, boards=[dead], budgets=["max wakeup under 500 us"], reports="all")
+    judge(tracerec, "a", latency_us=10)
+    judge(tracerec, "b", name="<b>|\x01]]>&", status=5)
+    run = tracerec.cwd / "out/latest"
+
+    assert "<b>|\\x01]]>& (7) waited 1.00 ms" in junit(run)[dead, "job #1: max wakeup under 500 us"][1]
+    case = dead.replace(":", "_") + ".job.1.max_wakeup_under_500_us"
+    assert (run / "lava.txt").read_text().splitlines()[1] == f"{case} fail 1000000 ns"
+    text = tracerec("lab", "run", "plan.json", "-o", "out", "--run", "b", "--lava", status=5).stdout
+    assert f"TEST_CASE_ID={case} RESULT=fail MEASUREMENT=1000000 UNITS=ns>\n" in text
+    assert "0 passed, 1 failed, 0 errors" in text
+    markdown, page = (run / "summary.md").read_text(), (run / "index.html").read_text()
+    assert "hog" in markdown and "<b>|" not in markdown and "<b>|" not in page
+    assert "<title>a: 100 us</title>" in page and "<title>b: 1.00 ms</title>" in page
+    [report] = run.glob("reports/*/job/1.html")
+    assert f'href="{report.relative_to(run)}"' in page
+    validate(json.loads((run / "summary.json").read_text()), "lab")
+
+
+def test_a_baseline_flags_a_regression(tracerec, dead, junit):
+    write_plan(tracerec, boards=[dead], repetitions=3)
+    judge(tracerec, "old")
+    assert judge(tracerec, "same", "--baseline", "out/old")["comparisons"][0]["status"] == "pass"
+    worse = judge(tracerec, "worse", "--baseline", "out/old", latency_us=300, status=5)
+    assert worse["counts"] == {"pass": 3, "fail": 0, "error": 0, "regressions": 1}
+    outcome, text = junit(tracerec.cwd / "out/worse")[dead, "job: no worse than the baseline"]
+    assert outcome == "Failure" and "wakeup" in text and "app" in text and "100 us" in text
+
+
+def test_retention_prunes_only_our_old_recordings_and_never_a_baseline(tracerec, dead):
+    out = tracerec.cwd / "out"
+    write_plan(tracerec, boards=[dead], name="other plan")
+    judge(tracerec, "other")
+    write_plan(tracerec, boards=[dead])
+    for run in "base", "old", "linked", "recent":
+        judge(tracerec, run)
+    [notes] = [path / "notes.txt" for path in out.glob("old/jobs/*/job/1")]
+    notes.write_text("mine")
+    shutil.move(out / "linked/jobs", tracerec.cwd / "elsewhere")
+    (out / "linked/jobs").symlink_to(tracerec.cwd / "elsewhere")
+    lab(tracerec, "--run", "all-dead", status=3)
+
+    write_plan(tracerec, boards=[dead], keep={"runs": 2}, baseline="out/base")
+    assert judge(tracerec, "new")["pruned"] == ["old"]
+    assert sorted(path.parts[-6] for path in out.glob("*/jobs/*/job/1/trace.dat")) == [
+        "base", "latest", "linked", "new", "other", "recent"]
+    assert list(notes.parent.iterdir()) == [notes]
+    assert (out / "old/summary.json").exists()
+
+
+def test_shards_split_the_boards_and_merge(tracerec, dead):
+    write_plan(tracerec, boards=[f"{user}@{dead}" for user in "abc"], repetitions=2)
+    parts = [judge(tracerec, f"part{k}", "--shard", f"{k}/2") for k in (1, 2)]
+    assert [[job["board"][0] for job in part["jobs"]] for part in parts] == [
+        list("aacc"), list("bb")]
+
+    merge = "lab", "merge", "-o", "merged", "out/part1"
+    whole = tracerec.json(*merge, "out/part2")
+    assert (whole["counts"]["pass"], whole["shard"]) == (6, None)
+    assert len(list(tracerec.cwd.glob("merged/latest/jobs/*/job/*/trace.dat"))) == 6
+    assert tracerec.json(*merge, status=4)["counts"]["error"] == 2
+    assert "same shard" in tracerec(*merge, "out/part1", status=2).stderr
+    next(tracerec.cwd.glob("out/part1/jobs/*/job/1/trace.dat")).write_bytes(b"damaged")
+    assert "does not match its manifest" in tracerec(*merge, status=4).stderr
+
+
+def test_an_old_or_changed_run_is_not_resumed_unasked(tracerec, dead):
+    def interrupt(run, **changes):
+        state = tracerec.cwd / "out" / run / "run.json"
+        state.write_text(json.dumps({**json.loads(state.read_text()), "finished": None, **changes}))
+
+    write_plan(tracerec, boards=[dead])
+    first = lab(tracerec, status=3)["run"]
+    interrupt(first, started="2020-01-01T00:00:00Z")
+    assert lab(tracerec, "--resume", status=3)["run"] == first
+    interrupt(first)
+    second = lab(tracerec, status=3)["run"]
+    interrupt(second)
+    write_plan(tracerec, boards=[dead], repetitions=2)
+    assert len({first, second, lab(tracerec, status=3)["run"]}) == 3
+
+
+@pytest.mark.parametrize("plan, message", [
+    ({"repetions": 2}, "did you mean repetitions"),
+    ({"budgets": ["p99 wakeup under 200"]}, "needs a unit"),
+    ({"budgets": ["p99 wakup under 2us"]}, "did you mean wakeup"),
+    ({"budgets": ["p95 wakeup under 2us"]}, "no figure 'p95'"),
+    ({"budgets": ["fast please"]}, "write it like"),
+    ({"boards": ["tag:none"]}, "no board in the inventory"),
+    ({"boards": []}, "has no boards"),
+    ({"baseline": "nowhere"}, "the baseline"),
+    ({"jobs": []}, "no jobs"),
+    ({"jobs": [{"name": "a b", "events": "irq"}, {"name": "A/b", "events": "irq"}]}, "share the"),
+    ({"jobs": [{"name": "a", "events": "irq"}, {"name": "b", "recipe": "nosuch"}]}, "no recipe"),
+    ({"jobs": [{"name": "a", "events": "irq", "duration": 0}]}, "never ends"),
+    ({"jobs": [{"name": "a", "events": "irq", "duration": "1m"}], "timeout": "9s"}, "longer than"),
+    ({"repetitions": 1000, "jobs": [{"name": str(i), "events": "irq"} for i in range(11)]}, "limit"),
+])
+def test_a_bad_plan_is_refused_before_anything_runs(tracerec, dead, plan, message):
+    write_plan(tracerec, **{"boards": [dead], **plan})
+    assert message in tracerec("lab", "run", "plan.json", "-o", "out", status=2).stderr
+    assert not (tracerec.cwd / "out").exists()
+
+
+def test_the_examples_fit_the_schema_and_tags_choose_boards(tracerec, dead):
+    for example in (ROOT / "recipes/lab").glob("*.json"):
+        validate(json.loads(example.read_text()), "lab-plan")
+    tracerec.config.mkdir(parents=True)
+    (tracerec.config / "boards.json").write_text(json.dumps({"boards": [
+        {"name": "one", "address": dead, "tags": ["RT"]}, {"name": "two", "address": dead}]}))
+    plan = json.loads((ROOT / "recipes/lab/nightly.json").read_text())
+    write_plan(tracerec, **{**plan, "retries": 0})
+    assert {job["board"] for job in lab(tracerec, "--dry-run", status=3)["jobs"]} == {"one"}
