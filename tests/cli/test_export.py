@@ -191,7 +191,7 @@ def test_nothing_is_paired_across_a_gap(tracerec, tmp_path):
     assert times == [(7, 1400), (8, 0)]
     assert handlers == [] and dict(raw)["irq_handler_entry"] == dict(raw)["irq_handler_exit"] == 1
     assert slices[0] == (7, "frame", 1100, 900, 0)
-    assert gaps == [("Lost events, CPU 0", "12 events lost (overrun)", 2000, 7000)]
+    assert gaps == [("CPU 0", "12 events lost (overrun)", 2000, 7000)]
     assert stats == [("ftrace_cpu_has_data_loss", 0, 1), ("ftrace_cpu_overrun_delta", 0, 12)]
     assert report_of(tracerec, "out.pftrace")["loss"]["events"] == 12
 

@@ -15,3 +15,4 @@ libtracerec_a_SOURCES += \
 	src/export/perfetto/writer.h
 
 schemas += schemas/export.schema.json
+manuals += man/tracerec-export.1

@@ -14,9 +14,8 @@ static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
 
 	if (loss->events > 0)
 		g_snprintf(count, sizeof(count), "%" PRId64, loss->events);
-	mark.track = tr_pfw_lane(w, 0,
-				 loss->cpu < 0 ? "Lost events" :
-						 tr_pfw_format(w, "Lost events, CPU %d", loss->cpu),
+	mark.track = tr_pfw_lane(w, tr_pfw_named_track(w, 0, "Lost events", start_ns),
+				 loss->cpu < 0 ? "Any CPU" : tr_pfw_format(w, "CPU %d", loss->cpu),
 				 start_ns, end_ns);
 	mark.name = tr_str_of(tr_pfw_format(w, "%s events lost%s (%s)", count,
 					    timed ? "" : " at times unknown", loss->cause));

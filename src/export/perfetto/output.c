@@ -1,14 +1,20 @@
 /* Packets on their way to the file, and each CPU's bundle of ftrace events. */
 #include "export/perfetto/writer.h"
 
+#include <fcntl.h>
 #include <zlib.h>
 
-#define BUNDLE_BYTES ((size_t)32 << 10)
+#define WRITEBACK_BYTES ((size_t)8 << 20)
 #define FLUSH_BYTES ((size_t)256 << 10) /* a compressed packet has to stay under 512 KB */
 
 static void write_bytes(struct tr_pfw *w, const struct tr_pb_out *bytes)
 {
+	uint64_t before = w->counts->bytes;
+
 	w->counts->bytes += fwrite(bytes->data, 1, bytes->size, w->file);
+	/* Lets the disk work meanwhile, so that the final fsync is short. Only a hint. */
+	if (before / WRITEBACK_BYTES != w->counts->bytes / WRITEBACK_BYTES)
+		sync_file_range(fileno(w->file), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 static bool write_compressed(struct tr_pfw *w)
@@ -68,25 +74,4 @@ void tr_pfw_flush_cpu(struct tr_pfw *w, int cpu)
 	tr_pfw_end_packet(w, packet);
 	state->events.size = 0;
 	state->lost = false;
-}
-
-struct tr_pfw_record tr_pfw_begin_record(struct tr_pfw *w, int cpu, uint64_t ts_ns, int32_t tid,
-					 uint32_t number)
-{
-	struct tr_pfw_record record = { .cpu = CLAMP(cpu, 0, (int)w->cpu_count - 1) };
-
-	record.out = &w->cpus[record.cpu].events;
-	record.event = tr_pb_begin(record.out, PF_BUNDLE_EVENT);
-	tr_pb_put(record.out, PF_FTRACE_TIMESTAMP, ts_ns);
-	tr_pb_put(record.out, PF_FTRACE_PID, MAX(tid, 0));
-	record.payload = tr_pb_begin(record.out, number);
-	return record;
-}
-
-void tr_pfw_end_record(struct tr_pfw *w, const struct tr_pfw_record *record)
-{
-	tr_pb_end(record->out, record->payload);
-	tr_pb_end(record->out, record->event);
-	if (record->out->size >= BUNDLE_BYTES)
-		tr_pfw_flush_cpu(w, record->cpu);
 }

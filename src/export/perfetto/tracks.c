@@ -54,7 +54,8 @@ static void put_process(struct tr_pfw *w, const struct tr_thread *thread)
 	tr_pb_put(&w->out, PF_TREE_PROCESS_PID, tr_pfw_pid(w, thread));
 	/* With another parent than the fork's, Perfetto would take it for a new process. */
 	tr_pb_put(&w->out, PF_TREE_PROCESS_PPID,
-		  w->is_linux && thread->parent ? tr_pfw_pid(w, thread->parent) : 0);
+		  w->is_linux && thread->parent ? tr_pfw_pid(w, thread->parent) :
+						  tr_pfw_thread(w, thread)->listed_parent);
 	tr_pb_put_text(&w->out, PF_TREE_PROCESS_CMDLINE, name);
 	tr_pb_end(&w->out, process);
 }

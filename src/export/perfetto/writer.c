@@ -37,14 +37,26 @@ static void note_priority(struct tr_pfw *w, int32_t tid, uint64_t ts_ns)
 	tr_pfw_write_mark(w, &mark);
 }
 
-static void note_priorities(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void note_priorities(struct tr_pfw *w, const struct tr_event *event)
 {
 	if (event->kind == TR_EVENT_SWITCH) {
-		note_priority(data, event->sw.prev_tid, event->ts_ns);
-		note_priority(data, event->sw.next_tid, event->ts_ns);
+		note_priority(w, event->sw.prev_tid, event->ts_ns);
+		note_priority(w, event->sw.next_tid, event->ts_ns);
 	} else {
-		note_priority(data, event->task.tid, event->ts_ns);
+		note_priority(w, event->task.tid, event->ts_ns);
 	}
+}
+
+static void learn_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+{
+	struct tr_pfw *w = data;
+	const struct tr_thread *listed = NULL;
+
+	if (event->kind == TR_EVENT_THREAD && event->task.parent_tid > 0)
+		listed = tr_threads_find(tr_tracker_get_threads(w->tracker), event->task.tid);
+	if (listed)
+		tr_pfw_thread(w, listed)->listed_parent = event->task.parent_tid;
+	note_priorities(w, event);
 }
 
 static bool note_times(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
@@ -168,7 +180,7 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 		}
 	}
 	if (PRIORITY_EVENTS & TR_BIT(event->kind))
-		note_priorities(w, cursor, event);
+		note_priorities(w, event);
 	w->has_ended = false;
 	w->woken = NULL;
 }
@@ -267,7 +279,7 @@ bool tr_export_perfetto(struct tr_trace *trace, struct tr_cursor *cursor, bool c
 {
 	struct tr_pfw *w = writer_new(trace);
 	struct tr_sink sink = {
-		.data = w, .events = PRIORITY_EVENTS, .event = note_priorities, .batch = note_times
+		.data = w, .events = PRIORITY_EVENTS, .event = learn_event, .batch = note_times
 	};
 	g_autoptr(tr_tracker) first = w->tracker = tr_tracker_new(trace, &sink);
 	bool ok;

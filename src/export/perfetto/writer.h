@@ -12,6 +12,7 @@
 #include "trace/perfetto/protobuf.h"
 
 #define TR_PFW_MAX_CPUS 1024 /* Perfetto's limit */
+#define TR_PFW_BUNDLE_BYTES ((size_t)32 << 10)
 
 enum { TR_PFW_TRACK_SEQUENCE = 1, TR_PFW_SAMPLE_SEQUENCE };
 
@@ -31,6 +32,7 @@ enum tr_pfw_row { TR_PFW_MAIN, TR_PFW_SYSCALLS, TR_PFW_FUNCTIONS, TR_PFW_PRIORIT
 struct tr_pfw_thread {
 	uint64_t tracks[TR_PFW_ROWS];
 	uint64_t syscall_ns;
+	int32_t listed_parent; /* in a list of processes; 0 if unknown */
 	uint32_t function_depth, marker_depth;
 	int16_t prio;
 	bool has_prio, prio_varies, announced;
@@ -96,9 +98,26 @@ struct tr_pfw_record {
 	int cpu;
 };
 
-struct tr_pfw_record tr_pfw_begin_record(struct tr_pfw *w, int cpu, uint64_t ts_ns, int32_t tid,
-					 uint32_t number);
-void tr_pfw_end_record(struct tr_pfw *w, const struct tr_pfw_record *record);
+static inline struct tr_pfw_record tr_pfw_begin_record(struct tr_pfw *w, int cpu, uint64_t ts_ns,
+						       int32_t tid, uint32_t number)
+{
+	struct tr_pfw_record record = { .cpu = CLAMP(cpu, 0, (int)w->cpu_count - 1) };
+
+	record.out = &w->cpus[record.cpu].events;
+	record.event = tr_pb_begin(record.out, PF_BUNDLE_EVENT);
+	tr_pb_put(record.out, PF_FTRACE_TIMESTAMP, ts_ns);
+	tr_pb_put(record.out, PF_FTRACE_PID, MAX(tid, 0));
+	record.payload = tr_pb_begin(record.out, number);
+	return record;
+}
+
+static inline void tr_pfw_end_record(struct tr_pfw *w, const struct tr_pfw_record *record)
+{
+	tr_pb_end(record->out, record->payload);
+	tr_pb_end(record->out, record->event);
+	if (record->out->size >= TR_PFW_BUNDLE_BYTES)
+		tr_pfw_flush_cpu(w, record->cpu);
+}
 
 /* tracks.c. A track is described when it is first asked for, and `ts_ns` is when it is needed. */
 int32_t tr_pfw_pid(const struct tr_pfw *w, const struct tr_thread *thread);

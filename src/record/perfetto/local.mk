@@ -1,0 +1,11 @@
+libtracerec_a_SOURCES += \
+	src/record/perfetto/check.c \
+	src/record/perfetto/check.h \
+	src/record/perfetto/config-text.c \
+	src/record/perfetto/config.c \
+	src/record/perfetto/config.h \
+	src/record/perfetto/recorder.c
+
+embedded += src/record/perfetto/perfetto.sh
+recipes += recipes/ui-lag.json
+fuzzers += tests/fuzz/fuzz-perfetto-config

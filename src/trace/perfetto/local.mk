@@ -17,3 +17,4 @@ libtracerec_a_SOURCES += \
 	src/trace/perfetto/survey.c
 
 embedded += src/trace/perfetto/schema.txt src/trace/perfetto/schema-newer.txt
+fuzzers += tests/fuzz/fuzz-perfetto

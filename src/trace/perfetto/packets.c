@@ -109,7 +109,12 @@ static void decode_tree(struct decoding *to, struct tr_pb tree)
 			add_task(to, TR_EVENT_THREAD, id, id_of(&parts[PF_TREE_THREAD_PID]),
 				 parts[PF_TREE_THREAD_NAME].bytes);
 		} else if (entry.number == PF_TREE_PROCESS) {
-			add_task(to, TR_EVENT_THREAD, id, id, (struct tr_pb){ 0 });
+			struct tr_task leader = TR_TASK_INIT;
+
+			leader.tid = leader.pid = id;
+			leader.parent_tid = id_of(&parts[PF_TREE_PROCESS_PPID]);
+			if (id > 0)
+				add_event(to, TR_EVENT_THREAD)->task = leader;
 			if (tr_pb_next_of(&entry.bytes, PF_TREE_PROCESS_CMDLINE, &name))
 				add_task(to, TR_EVENT_PROCESS, id, id, name.bytes);
 		}

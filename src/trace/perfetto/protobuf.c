@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#define SHORT_BYTES 127 /* whose length takes one byte */
 #define MAX_FIELD_NUMBER ((1U << 29) - 1)
 
 static bool read_fixed(struct tr_pb *pb, size_t size, uint64_t *value)
@@ -152,28 +153,50 @@ void tr_pb_put_double(struct tr_pb_out *out, uint32_t number, double value)
 	tr_pb_put_fixed64(out, number, bits);
 }
 
-void tr_pb_put_str(struct tr_pb_out *out, uint32_t number, struct tr_str text)
+static void put_any_str(struct tr_pb_out *out, uint32_t number, struct tr_str text)
 {
-	unsigned char all_bits = 0;
-	size_t length = 0;
-	GString *escaped;
+	size_t length = tr_str_len(text);
+	g_autoptr(GString) escaped = NULL;
 
-	for (; length < text.size && text.data[length]; length++)
-		all_bits |= (unsigned char)text.data[length];
-	if (all_bits < 0x80 || g_utf8_validate_len(text.data, length, NULL)) {
+	if (g_utf8_validate_len(text.data, length, NULL)) {
 		tr_pb_put_bytes(out, number, text.data, length);
 		return;
 	}
-
 	escaped = g_string_new(NULL);
 	tr_text_append_printable(escaped, text.data, (gssize)length);
 	tr_pb_put_bytes(out, number, escaped->str, escaped->len);
-	g_string_free(escaped, true);
+}
+
+/* Nearly all text is short ASCII, which is measured, checked and copied in one loop. */
+static inline bool put_short_str(struct tr_pb_out *out, uint32_t number, const char *text,
+				 size_t size)
+{
+	size_t before = out->size, limit = MIN(size, SHORT_BYTES), length = 0;
+	uint8_t *to;
+
+	tr_pb_put_tagged(out, number, TR_PB_BYTES, 0, SHORT_BYTES);
+	to = out->data + out->size;
+	for (signed char c; length < limit && (c = (signed char)text[length]) > 0; length++)
+		to[length] = (uint8_t)c;
+	if (length < size && text[length]) {
+		out->size = before;
+		return false;
+	}
+	to[-1] = (uint8_t)length;
+	out->size += length;
+	return true;
+}
+
+void tr_pb_put_str(struct tr_pb_out *out, uint32_t number, struct tr_str text)
+{
+	if (!put_short_str(out, number, text.data, text.size))
+		put_any_str(out, number, text);
 }
 
 void tr_pb_put_text(struct tr_pb_out *out, uint32_t number, const char *text)
 {
-	tr_pb_put_str(out, number, tr_str_of(text));
+	if (!put_short_str(out, number, text, text ? SIZE_MAX : 0))
+		put_any_str(out, number, tr_str_of(text));
 }
 
 void tr_pb_end_long(struct tr_pb_out *out, size_t start)

@@ -1,0 +1,48 @@
+tracerec-export(1)
+
+# NAME
+
+tracerec-export - convert a trace for the Perfetto UI and other viewers
+
+# SYNOPSIS
+
+*tracerec export* _TRACE_ *-o* _FILE_ [*--format* _FORMAT_] [*--compress*] [*--partial*] [*--json*]
+
+# DESCRIPTION
+
+_TRACE_ is a recording folder, a trace.dat, a CTF folder, a Perfetto trace or a perf.data.
+_FILE_ appears, or is replaced, only once it is whole. Memory grows with the number of threads,
+not of events.
+
+Perfetto knows no gaps. Where events were lost, the thread on that CPU is switched out and the
+time is shown as idle, under a labelled slice in the group "Lost events". The states of threads
+inside such a slice mean nothing. The result counts these switches as *added_switches*.
+
+# OPTIONS
+
+*-o*, *--output* _FILE_
+	The file to write; *-* is standard output. The trace itself is refused.
+
+*--format* perfetto|systrace|sqlite
+	*perfetto* is the protobuf that the Perfetto UI and its trace processor open. *systrace* is
+	ftrace's text, for chrome://tracing. *sqlite* is a database with the tables of
+	*tracerec-sql*(1). The default is *systrace* for a name that ends in .systrace or .txt,
+	*sqlite* for .db or .sqlite, and otherwise *perfetto*.
+
+*--compress*
+	Deflate the packets of a Perfetto trace, which takes longer.
+
+*--partial*
+	Export the intact part of a damaged or truncated trace, instead of failing.
+
+*--json*
+	Print the size, the number of events and the loss as JSON.
+
+# EXIT STATUS
+
+0 if the file was written, also with loss; 1 if it cannot be written; 2 for bad usage; 4 if the
+trace is damaged, unreadable, or names more than 1024 CPUs.
+
+# SEE ALSO
+
+*tracerec*(1), *tracerec-report*(1), *tracerec-sql*(1)

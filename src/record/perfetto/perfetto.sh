@@ -1,0 +1,190 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2016,SC2154 # quoted scripts for other shells; variables that messages set
+#
+# Perfetto. The board's own daemons are used where they run. Otherwise ours are started, with
+# sockets in the job's folder, so that nobody else comes to depend on them.
+
+TR_ANDROID_TRACES=/data/misc/perfetto-traces
+TR_ANDROID_CONFIGS=/data/misc/perfetto-configs
+
+# tr_perfetto_find PROGRAM: sets tr_box to what goes before its name.
+tr_perfetto_find() {
+	tr_box=
+	tr_has "$1" || { tr_box=tracebox && tr_has tracebox; } ||
+		tr_refuse "Perfetto's $1 is not running on the board, and not installed" \
+			'remedy: add it, or tracebox, to the image'
+}
+
+# tr_perfetto ARGS...: a short command, which a frozen service must not hang.
+tr_perfetto() {
+	tr_perfetto_find perfetto || return
+	set -- ${tr_box:+"$tr_box"} perfetto "$@"
+	if tr_has timeout; then timeout -s KILL 20 "$@"; else "$@"; fi
+}
+
+# tr_perfetto_parse TEXT: prints the errors in a config. With no service, nothing is recorded.
+tr_perfetto_parse() {
+	printf '%s' "$1" | {
+		export PERFETTO_CONSUMER_SOCK_NAME=/dev/null/none
+		tr_perfetto --txt -c - -o /dev/null 2>&1
+	}
+	return 0
+}
+
+tr_perfetto_sockets() {
+	[ ${#1} -lt 98 ] ||
+		tr_refuse "the scratch folder's path is too long for Perfetto's sockets" \
+			'remedy: choose a shorter one with --scratch' || return
+	export PERFETTO_CONSUMER_SOCK_NAME="$1/consumer" PERFETTO_PRODUCER_SOCK_NAME="$1/producer"
+}
+
+# Prints the service's state once it has the ftrace source.
+tr_perfetto_await_probes() {
+	tr_tries=0
+	until tr_state=$(tr_perfetto --query 2>&1) && [ "${tr_state#*linux.ftrace}" != "$tr_state" ]; do
+		if [ $((tr_tries += 1)) -gt 100 ] || [ ! -d "/proc/$1" ]; then
+			echo "Perfetto's daemons did not start"
+			tail -n 3 "$TR_DIR"/*.log
+			return 1
+		fi
+		tr_nap
+	done
+	printf '%s\n' "$tr_state"
+}
+
+# tr_perfetto_try_daemon NAME: for the check; tr_undo ends it.
+tr_perfetto_try_daemon() {
+	tr_perfetto_find "$1" || return
+	TRACEREC_PART=$TR_ID.$1 $tr_box "$1" </dev/null >"$TR_DIR/$1.log" 2>&1 4>&- &
+}
+
+tr_perfetto_try_daemons() {
+	if [ "$1" = none ]; then
+		tr_perfetto_sockets "$TR_DIR" && tr_perfetto_try_daemon traced || return
+	fi
+	tr_perfetto_try_daemon traced_probes && tr_perfetto_await_probes $!
+}
+
+# Prints which daemons run (all, traced or none), and what the service offers with all of them.
+tr_perfetto_survey() {
+	[ ! -d $TR_ANDROID_TRACES ] || echo android:yes
+	case $(tr_perfetto --help 2>&1) in *--notify-fd*) echo notifies:yes ;; esac
+	tr_running=none
+	if tr_state=$(tr_perfetto --query 2>&1); then
+		tr_running=traced
+		[ "${tr_state#*linux.ftrace}" = "$tr_state" ] || tr_running=all
+	elif [ $? -gt 100 ]; then
+		tr_busy "Perfetto's traced runs on the board, but does not answer" 'remedy: restart it'
+		return
+	fi
+	echo "running:$tr_running"
+	if [ $tr_running = all ]; then
+		printf '%s\n' "$tr_state"
+		return
+	fi
+
+	tr_can_trace ||
+		tr_refuse "Perfetto's daemons are not running, and this account may not start them" \
+			"remedy: start traced and traced_probes on the board, or allow sudo" || return
+	tr_undo rm -rf "$TR_DIR" && mkdir -m 700 "$TR_DIR" && tr_undo tr_sweep || return
+	(tr_perfetto_try_daemons $tr_running)
+}
+
+# Perfetto lets its own sessions share ftrace, and restores it after the last of them.
+tr_perfetto_shares_ftrace() {
+	grep -qs '\[boot\]' "$TR_TRACEFS/trace_clock" && grep -q . "$TR_TRACEFS/set_event" &&
+		tr_perfetto --query 2>/dev/null | grep -q 'sessions: [1-9]'
+}
+
+# Unless this account can write to tracefs, it is all the daemon's business.
+tr_perfetto_is_not_ours() { [ ! -w "$TR_TRACEFS/set_event" ] || tr_perfetto_shares_ftrace; }
+
+tr_perfetto_check_ftrace() {
+	tr_unlocked ftrace || return
+	tr_perfetto_is_not_ours || tr_check_top_level
+}
+
+tr_perfetto_remove_kprobes() {
+	[ -w "$TR_TRACEFS/kprobe_events" ] || return 0
+	# shellcheck disable=SC2013 # the names of probes hold no blanks
+	for tr_name in $(grep -o ':perfetto_k[a-z]*probes/[^ ]*' "$TR_TRACEFS/kprobe_events"); do
+		tr_append "$TR_TRACEFS/kprobe_events" "-$tr_name" || return
+	done
+}
+
+# tr_perfetto_claim_ftrace FILE...: it uses the top-level buffer and leaves its clock and a size of
+# 7 KB there. Killed, it leaves everything.
+tr_perfetto_claim_ftrace() {
+	tr_perfetto_is_not_ours && return
+	tr_lock ftrace && tr_use_top_level && tr_undo tr_perfetto_remove_kprobes &&
+		tr_save /proc/sys/kernel/kptr_restrict buffer_size_kb buffer_percent trace_clock \
+			tracing_cpumask set_ftrace_filter set_graph_function max_graph_depth \
+			set_event_pid events/raw_syscalls/sys_enter/filter \
+			events/raw_syscalls/sys_exit/filter "$@" current_tracer set_event
+}
+
+# The board's traced_probes resets ftrace some time after our client has gone. It works in order,
+# so it has done that once it has served another session.
+tr_perfetto_settle() {
+	echo 'duration_ms: 1 buffers { size_kb: 64 }
+		data_sources { config { name: "linux.process_stats" } }' |
+		tr_perfetto --txt -c - -o /dev/null >/dev/null 2>&1
+	return 0
+}
+
+# tr_perfetto_daemons RUNNING: starts those that do not.
+tr_perfetto_daemons() {
+	if [ "$1" = all ]; then
+		tr_undo tr_perfetto_settle
+		return
+	fi
+	if [ "$1" = none ]; then
+		tr_perfetto_sockets "$TR_DIR" && tr_perfetto_find traced &&
+			tr_export PERFETTO_PRODUCER_SOCK_NAME "$PERFETTO_PRODUCER_SOCK_NAME" || return
+		tr_spawn traced ${tr_box:+"$tr_box"} traced
+	fi
+	tr_perfetto_find traced_probes || return
+	tr_spawn probes ${tr_box:+"$tr_box"} traced_probes
+	tr_perfetto_await_probes "$tr_probes_pid" >/dev/null || { cat "$TR_DIR"/*.log; return 1; }
+}
+
+# On Android, SELinux lets Perfetto read and write only in folders of its own.
+tr_perfetto_paths() {
+	tr_config=$TR_OUT/$1 tr_trace=$TR_DIR/trace.pftrace
+	[ -d $TR_ANDROID_TRACES ] || return 0
+	tr_trace=$TR_ANDROID_TRACES/tracerec-$TR_ID.pftrace
+	tr_undo rm -f "$tr_trace" || return
+	[ -w $TR_ANDROID_CONFIGS ] || return 0
+	tr_config=$TR_ANDROID_CONFIGS/tracerec-$TR_ID.cfg
+	tr_undo rm -f "$tr_config" && cat "$TR_OUT/$1" >"$tr_config" && chmod 644 "$tr_config"
+}
+
+# tr_perfetto_start CONFIG SIGN ARGS...: SIGN says how to tell that it records.
+tr_perfetto_start() {
+	tr_perfetto_paths "$1" && tr_perfetto_find perfetto || return
+	tr_sign=$2
+	shift 2
+	case $tr_sign in
+	notify)
+		tr_test='[ -s "$1/started" ]'
+		set -- "$@" --notify-fd 6
+		;;
+	ftrace) tr_test='grep -q . "$2/set_event" && grep -q 1 "$2/tracing_on"' ;;
+	*) tr_test='sleep 1' ;;
+	esac
+	tr_spawn perfetto sh -c 'exec "$@" 6>"$0"' "$TR_DIR/started" \
+		${tr_box:+"$tr_box"} perfetto -c "$tr_config" -o "$tr_trace" "$@"
+	tr_spawn herald sh -c 'until eval "$0"; do sleep 0.1 || sleep 1; done
+		echo "set started 1" >&3
+		exec sleep 31536000' "$tr_test" "$TR_DIR" "$TR_TRACEFS"
+	tr_await started 120 || { echo 'Perfetto did not start recording'; return 1; }
+}
+
+tr_perfetto_stop() {
+	[ -n "$tr_recorded" ] && [ "$TR_END" != cancel ] || return 0
+	tr_reap perfetto INT 300 || { tail -n 5 "$TR_DIR/perfetto.log"; return 1; }
+}
+
+tr_perfetto_collect() {
+	mv "$tr_trace" "$TR_OUT/trace.pftrace" 2>/dev/null || cat "$tr_trace" >"$TR_OUT/trace.pftrace"
+}
