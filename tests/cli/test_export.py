@@ -47,9 +47,11 @@ def report_of(tracerec, trace):
 def assert_agrees_with_report(tracerec, trace):
     report = report_of(tracerec, trace)
     result = tracerec.json("export", trace, "-o", "out.pftrace")
+    # Perfetto leaves each CPU's last slice open. The report ends it with the last event of any CPU.
+    end = max((cpu["last_ns"] or 0 for cpu in report["cpus"]), default=0)
     errors, times, raw, handlers, gaps, stats, [(samples,)] = query(
-        tracerec.cwd / "out.pftrace", ERRORS, CPU_TIME, RAW_COUNTS, HANDLERS, GAPS, LOSS_STATS,
-        "select count(*) from perf_sample")
+        tracerec.cwd / "out.pftrace", ERRORS, CPU_TIME.replace("trace_end()", str(end)), RAW_COUNTS,
+        HANDLERS, GAPS, LOSS_STATS, "select count(*) from perf_sample")
     assert errors == []
     assert result["events"] == report["info"]["events"]
 

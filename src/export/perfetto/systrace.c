@@ -185,9 +185,11 @@ bool tr_export_systrace(struct tr_trace *trace, struct tr_cursor *cursor, FILE *
 	};
 	g_autoptr(tr_tracker) tracker = to.tracker = tr_tracker_new(trace, &sink);
 	g_autoptr(tr_switches) switches = to.switches = tr_switches_new(tracker, write_switch, &to);
-	g_autoptr(GString) lines = to.lines = g_string_new("# tracer: nop\n#\n");
-	g_autoptr(GString) text = to.text = g_string_new(NULL);
+	g_autoptr(GString) lines = g_string_new("# tracer: nop\n#\n");
+	g_autoptr(GString) text = g_string_new(NULL);
 
+	to.lines = lines;
+	to.text = text;
 	if (!tr_tracker_run(tracker, cursor, error))
 		return false;
 	flush(&to);

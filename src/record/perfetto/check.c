@@ -49,7 +49,8 @@ void tr_pfc_modernise(tr_pfc_node *config, tr_plan *plan)
 	for (size_t i = 0; i < hints->len; i++)
 		tr_pfc_free(hints->pdata[i]);
 	if (changed)
-		tr_plan_warn(plan, "the config uses Perfetto's names of 2018, which were translated");
+		tr_plan_warn(plan,
+			     "the config uses Perfetto's names of 2018, which were translated");
 }
 
 G_GNUC_PRINTF(3, 4)
@@ -131,7 +132,8 @@ static void check_settings(struct checker *checker)
 		{ "lockdown_mode", "it would change the service for everyone" },
 		{ "deferred_start", "nothing would start the recording" },
 		{ TR_PFC_FTRACE ".instance_name", "the instance is someone else's" },
-		{ TR_PFC_FTRACE ".preserve_ftrace_buffer", "it would consume someone else's events" },
+		{ TR_PFC_FTRACE ".preserve_ftrace_buffer",
+		  "it would consume someone else's events" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(unwanted); i++) {
@@ -211,14 +213,14 @@ static void check_source(struct checker *checker, tr_pfc_node *source, GHashTabl
 	if (buffer && buffer >= buffers->len) {
 		checker->fatal = true;
 		complain(checker, tr_pfc_find(source, "config.target_buffer"),
-			 "there is no buffer %" PRIu64 "; the config has %u, counted from 0", buffer,
-			 buffers->len);
+			 "there is no buffer %" PRIu64 "; the config has %u, counted from 0",
+			 buffer, buffers->len);
 	}
 	for (size_t i = 0; i < events->len && !is_full(checker); i++)
 		expand_event(checker, events->pdata[i], ftrace ? seen : NULL);
 
-	if (!offered || (ftrace && events->len &&
-			 !tr_pfc_find(source, "config.ftrace_config")->children->len))
+	if (!offered ||
+	    (ftrace && events->len && !tr_pfc_find(source, "config.ftrace_config")->children->len))
 		tr_pfc_free(source);
 }
 
@@ -302,8 +304,9 @@ bool tr_pfc_check(tr_pfc_node *config, const struct tr_pfc_check *check, GError 
 		return tr_fail(error, TR_ERROR_USAGE, "the config names more than %d events",
 			       MAX_NAMED_EVENTS);
 	if (events->len && !checker.facts->events->len)
-		tr_plan_warn(check->plan,
-			     "this account cannot list the board's events, so they are checked only afterwards");
+		tr_plan_warn(
+			check->plan,
+			"this account cannot list the board's events, so they are checked only afterwards");
 
 	g_array_set_clear_func(mistakes, clear_mistake);
 	if (!check_syntax(&checker, error))

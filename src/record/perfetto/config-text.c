@@ -82,8 +82,8 @@ static bool read_string(struct parser *parser, GString *value)
 		while (*parser->at != quote) {
 			if (!*parser->at || *parser->at == '\n')
 				return tr_fail(parser->error, TR_ERROR_USAGE,
-					       "%s:%u: the string has no closing quote", parser->name,
-					       parser->line);
+					       "%s:%u: the string has no closing quote",
+					       parser->name, parser->line);
 			if (*parser->at++ != '\\')
 				g_string_append_c(value, parser->at[-1]);
 			else if (!read_escape(parser, value))
@@ -107,7 +107,8 @@ static bool read_word(struct parser *parser, GString *value)
 	if (!g_ascii_strncasecmp(value->str, "0x", 2) &&
 	    g_ascii_string_to_unsigned(value->str + 2, 16, 0, UINT64_MAX, &number, NULL))
 		g_string_printf(value, "%" PRIu64, (uint64_t)number);
-	else if (!g_ascii_strcasecmp(value->str, "true") || !g_ascii_strcasecmp(value->str, "false"))
+	else if (!g_ascii_strcasecmp(value->str, "true") ||
+		 !g_ascii_strcasecmp(value->str, "false"))
 		g_string_ascii_down(value);
 	return true;
 }
@@ -177,8 +178,9 @@ static char *find_delimiter_new(const char *line)
 	for (; *line && (quoted || (*line != '#' && strncmp(line, "//", 2) != 0)); line++) {
 		if (!quoted && !strncmp(line, "<<", 2)) {
 			line += strspn(line, "<- \t'\"\\");
-			return strspn(line, NAME_CHARS) ? g_strndup(line, strspn(line, NAME_CHARS)) :
-							  NULL;
+			return strspn(line, NAME_CHARS) ?
+				       g_strndup(line, strspn(line, NAME_CHARS)) :
+				       NULL;
 		}
 		if (*line == '\\' && line[1])
 			line++;

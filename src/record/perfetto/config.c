@@ -140,7 +140,8 @@ tr_pfc_node *tr_pfc_find(const tr_pfc_node *node, const char *path)
 
 static uint64_t number_of(const tr_pfc_node *node)
 {
-	return g_str_equal(node->value->str, "true") ?: g_ascii_strtoull(node->value->str, NULL, 10);
+	return g_str_equal(node->value->str, "true") ?:
+						       g_ascii_strtoull(node->value->str, NULL, 10);
 }
 
 uint64_t tr_pfc_get_number(const tr_pfc_node *node, const char *path)

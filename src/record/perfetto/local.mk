@@ -9,3 +9,4 @@ libtracerec_a_SOURCES += \
 embedded += src/record/perfetto/perfetto.sh
 recipes += recipes/ui-lag.json
 fuzzers += tests/fuzz/fuzz-perfetto-config
+check_PROGRAMS += tests/unit/test-perfetto-config

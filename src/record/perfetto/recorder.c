@@ -45,7 +45,8 @@ static bool take_survey(struct survey *survey, tr_plan *plan, tr_session *sessio
 			const struct tr_wait *wait, GError **error)
 {
 	/* Android starts the producers of these on demand. */
-	static const char *const lazy[] = { "linux.perf", "android.heapprofd", "android.java_hprof" };
+	static const char *const lazy[] = { "linux.perf", "android.heapprofd",
+					    "android.java_hprof" };
 	int silence_ms = tr_session_set_silence(session, SURVEY_SILENCE_MS);
 	g_autofree char *said = tr_session_check(session, "tr_perfetto_survey", wait, error);
 	g_auto(GStrv) lines = g_strsplit(said ?: "", "\n", 10000);
@@ -272,7 +273,8 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 
 	if (plan->request->pid || plan->request->program_only) {
 		tr_fail(error, TR_ERROR_USAGE, "the recorder perfetto traces only the whole board");
-		return tr_remedy(error, "leave out --pid and --program-only, or use --tool tracefs");
+		return tr_remedy(error,
+				 "leave out --pid and --program-only, or use --tool tracefs");
 	}
 	config = file ? read_config(file, error) : default_config_new(facts);
 	if (!config || !take_survey(&survey, plan, session, wait, error))
@@ -314,7 +316,8 @@ static bool review(struct tr_harvest *harvest, GError **error)
 		tr_harvest_warn(harvest, "%s", warning);
 	}
 	if (tr_json_get_bool(harvest->settings, "ftrace", false) && !has_ftrace_events(trace))
-		tr_harvest_warn(harvest, TR_PF_FTRACE_SOURCE " ran, but none of its events happened");
+		tr_harvest_warn(harvest,
+				TR_PF_FTRACE_SOURCE " ran, but none of its events happened");
 	return true;
 }
 

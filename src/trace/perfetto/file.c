@@ -211,7 +211,7 @@ static size_t measure_plain(struct tr_pb pb)
 static bool replace_by_inflated(struct tr_pb_out *out, const struct tr_pb_field *field,
 				const char **compression)
 {
-	g_auto(tr_pb_out) packed = *out;
+	G_GNUC_UNUSED g_auto(tr_pb_out) packed = *out; /* `field` points into it */
 	bool zstd = field->number == PF_PACKET_ZSTD_COMPRESSED;
 
 	*out = (struct tr_pb_out){ 0 };

@@ -131,7 +131,7 @@ static void decode_sample(struct decoding *to, struct tr_pb sample, const struct
 	event->cpu = (int16_t)cpu_of(parts[PF_SAMPLE_CPU].value);
 	event->tid = id_of(&parts[PF_SAMPLE_TID]);
 	event->pid = id_of(&parts[PF_SAMPLE_PID]);
-	event->sample.period = scope->sample_period;
+	event->sample.period = scope->off_cpu ? 0 : scope->sample_period;
 	event->sample.off_cpu = scope->off_cpu;
 	event->raw = tr_pf_interned_get_stack(to->reader->interned, scope,
 					      parts[PF_SAMPLE_CALLSTACK].value);

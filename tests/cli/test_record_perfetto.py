@@ -1,0 +1,227 @@
+"""--tool perfetto on the real board. Every test must leave the board as it found it."""
+
+import contextlib
+import json
+import signal
+
+import pytest
+
+from support.boards import wait_until
+from support.perfetto import ERRORS, query
+from support.protobuf import message as m
+
+RECORD = ["record", "--board", "qemu-arm64", "--tool", "perfetto", "-o", "out"]
+SWITCHES = ["--events", "sched_switch"]
+TRACEFS = "/sys/kernel/tracing"
+PASTED = """\
+adb shell perfetto \\
+  -c - --txt -o /data/misc/perfetto-traces/trace \\
+<<EOF
+
+buffers: { size_kb: 4096 fill_policy: DISCARD}
+data_sources: { config { name: "linux.ftrace" ftrace_config {
+    ftrace_events: ["sched/sched_switch", 'sched_waking']  // both are fine
+    ftrace_events: "sched/sched_wakeupp"
+    ftrace_events: "gadget/gadget_event"
+    drain_period_ms: 0x100
+} } }
+data_sources { config { name: "ftrace" ftrace_config { ftrace_events: "input/touch" } } }
+data_sources { config { name: "linux.ftrace" ftrace_config { ftrace_events: "sched_switch" } } }
+data_sources { config { name: "linux.sys_stats" sys_stats_config { meminfo_period_ms: 250 } } }
+data_sources { config { name: "linux.inode_file_map" } }
+duraton_ms: 500
+output_path: "/etc/passwd"
+
+EOF
+echo done
+"""
+
+
+@pytest.fixture(scope="module")
+def provided(arm64):
+    arm64.provide("perfetto")
+    return arm64
+
+
+@pytest.fixture
+def board(provided):
+    before = provided.state()
+    yield provided
+    provided.wait_for_state(before)
+
+
+@contextlib.contextmanager
+def daemons(board):
+    """The board's own, on the default sockets."""
+    try:
+        with board.background("traced & exec traced_probes"):
+            wait_until(lambda: "linux.ftrace" in board.sh("perfetto --query", check=False),
+                       "the daemons")
+            yield
+    finally:
+        board.sh("rm -f /tmp/perfetto-consumer /tmp/perfetto-producer")
+
+
+@contextlib.contextmanager
+def recording(tracerec, *options):
+    """Runs until it is told otherwise; gives the process once the board records."""
+    with tracerec.start(*RECORD, *SWITCHES, "--duration", "0", "--json", *options) as process:
+        try:
+            for line in process.stderr:
+                if line.strip().lower().startswith("record"):
+                    break
+            assert process.poll() is None, process.stdout.read()
+            yield process
+        finally:
+            process.kill()
+
+
+def finish(process, sign, status):
+    process.send_signal(sign)
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == status, out + err
+    return json.loads(out)
+
+
+def counts(tracerec):
+    return json.loads(tracerec("report", "out", "--format", "json").stdout)["event_counts"]
+
+
+def test_a_recipe_covers_the_whole_run_of_a_program(tracerec, board, tmp_path):
+    manifest = tracerec.json(*RECORD, "--recipe", "ui-lag", "--", "/bin/uname")
+    assert (manifest["status"], manifest["loss"]["status"]) == ("complete", "none")
+    assert manifest["warnings"] == [] and "input" in manifest["settings"]["skipped_events"]
+
+    errors, raw, programs = query(
+        tmp_path / "out" / "trace.pftrace", ERRORS, "select name, count(*) from raw group by 1",
+        "select extract_arg(arg_set_id, 'filename') from raw where name = 'sched_process_exec'")
+    assert errors == [] and ("/bin/uname",) in programs
+    assert counts(tracerec)["irq_handler_entry"] == dict(raw)["irq_handler_entry"] > 0
+
+
+def test_all_mistakes_of_a_pasted_config_are_refused_at_once_or_dropped(tracerec, board, tmp_path):
+    (tmp_path / "my.cfg").write_bytes(("\ufeff" + PASTED).replace("\n", "\r\n").encode())
+    said = tracerec(*RECORD, "--config", "my.cfg", status=2).stderr
+    mistakes = [line[line.index("my.cfg"):] for line in said.splitlines() if "my.cfg" in line]
+    assert [line.split(":")[1] for line in mistakes] == ["8", "9", "12", "12", "16", "17"]
+    for words in ("did you mean sched:sched_wakeup", "gadget_event", "input/touch",
+                  "did you mean linux.ftrace?", "did you mean duration_ms?", "--drop-unavailable"):
+        assert words in said
+    assert not (tmp_path / "out").exists()
+
+    manifest = tracerec.json(*RECORD, "--config", "my.cfg", "--drop-unavailable", "-d", "1s")
+    sent = (tmp_path / "out" / "perfetto-config.txt").read_text()
+    assert manifest["settings"]["dropped"] == mistakes
+    assert "delivered nothing: linux.inode_file_map" in " ".join(manifest["warnings"])
+    assert sent.count("sched_switch") == 1 and "drain_period_ms: 256" in sent
+    assert set(counts(tracerec)) == {"sched_switch", "sched_waking", "sys_stats"}
+
+
+def test_a_binary_config_of_2018_keeps_its_unknown_fields(tracerec, board, tmp_path):
+    source = m(f1="com.google.perfetto.ftrace", f100=m(f1="sched_switch"))
+    (tmp_path / "old").write_bytes(m(f1=m(f1=1024, f3=1), f2=m(f1=source), f3=300, f22="100% 'it'"))
+    manifest = tracerec.json(*RECORD, "--config", "old")
+    assert "2018" in manifest["warnings"][0] and set(counts(tracerec)) == {"sched_switch"}
+    assert b"100% 'it'" in (tmp_path / "out" / "trace.pftrace").read_bytes()
+
+
+def test_a_text_config_of_2018_is_translated(tracerec, board, tmp_path):
+    (tmp_path / "old").write_text("""buffers { size_kb: 64 optimize_for: ONE_SHOT_READ }
+        duration_ms: 7000 data_sources { config {
+        name: "com.google.perfetto.ftrace" ftrace_config { event_names: "sched_waking" } } }""")
+    plan = "\n".join(tracerec.json(*RECORD, "--config", "old", "--dry-run")["commands"])
+    assert 'ftrace_events: "sched/sched_waking"' in plan and '"linux.ftrace"' in plan
+    assert "optimize_for" not in plan and "tr_record_for 7\n" in plan
+
+
+def test_what_cannot_be_dropped_is_refused(tracerec, board, tmp_path):
+    (tmp_path / "c").write_text("""buffers { size_kb: 4000000 fill_policy: RING }
+        data_sources { config { name: "linux.sys_stats" target_buffer: 1 } }""")
+    said = tracerec(*RECORD, "--config", "c", "--drop-unavailable", status=2).stderr
+    assert "c:1: the board's Perfetto says" in said and "RING" in said
+    assert "c:1: the buffers take 3.81 GiB" in said and "c:2: there is no buffer 1" in said
+    assert "whole board" in tracerec(*RECORD, *SWITCHES, "--pid", "1", status=2).stderr
+
+
+@pytest.mark.slow
+def test_configs_as_their_users_wrote_them(tracerec, board, shared, tmp_path):
+    touch = shared / "configs" / "touch-lag-with-mistakes.cfg"
+    said = tracerec(*RECORD, "--config", touch, status=2).stderr
+    for name in ("power/gpu_frequency power/gpu_work_period vblank/enable_vblank "
+                 "vblank/disable_vblank input/input_handle_event input/input_event "
+                 "input/input_mt_sync input/input_mt_report_slot_state ftrace gpu.renderstages "
+                 "linux.input").split():
+        assert f"'{name}'" in said
+    for options in ([touch, "--drop-unavailable"], [shared / "configs" / "legacy-2018.cfg"]):
+        assert tracerec.json(*RECORD, "--config", *options)["status"] == "complete"
+        assert counts(tracerec)["sched_switch"] > 0
+        (tmp_path / "out").rename(tmp_path / options[0].name)
+
+
+def test_cancel_keeps_nothing(tracerec, board, tmp_path):
+    with recording(tracerec) as process:
+        finish(process, signal.SIGTERM, 130)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_trace_of_a_killed_host_is_recovered(tracerec, board):
+    with recording(tracerec):
+        pass
+    wait_until(lambda: board.sh("grep -sx restored /tmp/tracerec-job-*/notes", check=False),
+               "the board to restore itself")
+    tracerec("recover", "--board", "qemu-arm64")
+    assert counts(tracerec)["sched_switch"] > 0
+
+
+def test_the_boards_own_daemons_serve_and_survive_a_stop_and_a_cancel(tracerec, board):
+    with daemons(board):
+        before = board.state()
+        with recording(tracerec) as process:
+            finish(process, signal.SIGTERM, 130)
+        board.wait_for_state(before)
+        with recording(tracerec) as process:
+            manifest = finish(process, signal.SIGINT, 0)
+        board.wait_for_state(before)
+    assert (manifest["status"], manifest["settings"]["daemons_found"]) == ("stopped", "all")
+    assert counts(tracerec)["sched_switch"] > 0
+
+
+def test_frozen_probes_are_no_success(tracerec, board):
+    with recording(tracerec) as process:
+        board.sh("kill -STOP $(pidof traced_probes)")
+        process.send_signal(signal.SIGINT)
+        result = json.loads(process.communicate(timeout=600)[0])
+    # It depends on whether they had already handed something over.
+    if process.returncode:
+        assert process.returncode == 4 and "delivered nothing: linux.ftrace" in str(result)
+    else:
+        assert "flush_failed" in [detail["cause"] for detail in result["loss"]["details"]]
+
+
+def test_someone_elses_ftrace_is_left_alone(tracerec, board):
+    board.sh(f"echo sched:sched_kthread_stop >{TRACEFS}/set_event")
+    try:
+        assert "someone else is tracing" in tracerec(*RECORD, *SWITCHES, status=3).stderr
+        assert board.sh(f"cat {TRACEFS}/set_event") == "sched:sched_kthread_stop"
+    finally:
+        board.sh(f"echo >{TRACEFS}/set_event")
+
+
+def test_tracebox_and_androids_folders(tracerec, board):
+    """A script stands in for tracebox, which Debian does not build; the folders have no SELinux."""
+    board.sh("""mkdir -p /box /data/misc/perfetto-traces /data/misc/perfetto-configs
+                mv /usr/bin/perfetto /usr/sbin/traced /usr/sbin/traced_probes /box""")
+    try:
+        board.put('#!/bin/sh\necho "$*" >>/box/calls\nname=$1; shift; exec /box/$name "$@"\n',
+                  "/usr/bin/tracebox")
+        with board.background("exec /box/traced"):
+            wait_until(lambda: board.sh("ls /tmp/perfetto-consumer", check=False), "traced")
+            manifest = tracerec.json(*RECORD, *SWITCHES, "-d", "0.3s")
+        calls = board.sh("cat /box/calls")
+        assert board.sh("find /data -type f") == ""
+    finally:
+        board.sh("""mv /box/perfetto /usr/bin; mv /box/traced* /usr/sbin
+                    rm -r /box /data /usr/bin/tracebox /tmp/perfetto-*""")
+    assert manifest["settings"]["daemons_found"] == "traced" and "traced_probes\n" in calls
+    assert "-c /data/misc/perfetto-configs/" in calls and "-o /data/misc/perfetto-traces/" in calls
+    assert counts(tracerec)["sched_switch"] > 0
