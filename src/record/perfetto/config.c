@@ -140,7 +140,7 @@ tr_pfc_node *tr_pfc_find(const tr_pfc_node *node, const char *path)
 
 static uint64_t number_of(const tr_pfc_node *node)
 {
-	return g_str_equal(node->value->str, "true") ?:
+	return g_str_equal(node->value->str, "true") ? 1 :
 						       g_ascii_strtoull(node->value->str, NULL, 10);
 }
 
