@@ -11,8 +11,11 @@ libtracerec_a_SOURCES += \
 	src/api/lock.h \
 	src/api/notice.c \
 	src/api/notice.h \
+	src/api/op-chunk.c \
 	src/api/op-job.c \
+	src/api/op-plan.c \
 	src/api/op.h \
+	src/api/plan.h \
 	src/api/remote.c \
 	src/api/remote.h \
 	src/api/schema.c \
@@ -34,8 +37,13 @@ libtracerec_a_SOURCES += \
 	src/cli/values.h \
 	src/rpc/framing.c \
 	src/rpc/framing.h \
+	src/rpc/mcp-record.c \
+	src/rpc/mcp-tools.c \
+	src/rpc/mcp-trim.c \
+	src/rpc/mcp.h \
 	src/rpc/message.c \
 	src/rpc/message.h \
+	src/rpc/op-mcp.c \
 	src/rpc/op-serve.c \
 	src/rpc/openrpc.c \
 	src/rpc/openrpc.h \
@@ -49,8 +57,10 @@ libtracerec_a_SOURCES += \
 	src/rpc/socket.h
 
 schemas += \
+	schemas/chunk.schema.json \
 	schemas/error.schema.json \
 	schemas/failure.schema.json \
+	schemas/job-plan.schema.json \
 	schemas/job.schema.json \
 	schemas/jobs.schema.json \
 	schemas/notice.schema.json \
@@ -58,7 +68,12 @@ schemas += \
 
 manuals += \
 	man/tracerec-completion.1 \
+	man/tracerec-mcp.1 \
 	man/tracerec-serve.1
+
+fuzzers += tests/fuzz/fuzz-rpc
+openrpcdir = $(schemadir)
+dist_openrpc_DATA = schemas/openrpc.json
 
 embedded += src/cli/completion/_tracerec src/cli/completion/tracerec.bash
 bashcompletiondir = $(datadir)/bash-completion/completions

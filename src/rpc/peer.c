@@ -380,9 +380,9 @@ static int patience_left_ms(const tr_peer *peer, const struct tr_outbox_state *o
 	return out->waiting_since_us ? tr_wait_timeout_ms(&wait, -1) : -1;
 }
 
-static void wait_and_transfer(tr_peer *peer, const struct tr_outbox_state *out)
+static void wait_and_transfer(tr_peer *peer, const struct tr_outbox_state *out, bool lingering)
 {
-	enum { IN, OUT, WAKE, SHUTDOWN };
+	enum { IN, OUT, WAKE, SHUTDOWN, ALL_SAID };
 	bool room = !out->full && peer->waiting.length < MAX_WAITING &&
 		    peer->waiting_bytes < MAX_WAITING_BYTES;
 	struct pollfd fds[] = {
@@ -391,6 +391,8 @@ static void wait_and_transfer(tr_peer *peer, const struct tr_outbox_state *out)
 		[WAKE] = { peer->wake_fd, POLLIN, 0 },
 		[SHUTDOWN] = { peer->shut_down ? -1 : tr_cancel_get_fd(peer->setup->shutdown),
 			       POLLIN, 0 },
+		[ALL_SAID] = { lingering ? tr_cancel_get_fd(peer->setup->all_said) : -1, POLLIN,
+			       0 },
 	};
 	int ready = poll(fds, G_N_ELEMENTS(fds), patience_left_ms(peer, out));
 	bool hung_up = fds[OUT].revents & (POLLERR | POLLHUP | POLLNVAL);
@@ -414,6 +416,7 @@ static void wait_and_transfer(tr_peer *peer, const struct tr_outbox_state *out)
 void tr_peer_serve(tr_peer *peer)
 {
 	for (;;) {
+		bool lingering = peer->setup->all_said && !tr_cancel_is_set(peer->setup->all_said);
 		struct tr_outbox_state out;
 
 		reap(peer);
@@ -423,9 +426,9 @@ void tr_peer_serve(tr_peer *peer)
 
 		out = tr_outbox_get_state(peer->outbox);
 		if (!peer->reading && !peer->running->len && !peer->waiting.length &&
-		    !out.waiting_since_us)
+		    !out.waiting_since_us && !lingering)
 			return;
-		wait_and_transfer(peer, &out);
+		wait_and_transfer(peer, &out, lingering);
 	}
 }
 

@@ -29,9 +29,11 @@ struct tr_protocol {
 struct tr_peer_setup {
 	const struct tr_protocol *protocol;
 	void *data;
-	int64_t patience_ms;	/* for a client that has stopped reading */
-	tr_cancel *shutdown;	/* cancels all requests and ends the connection */
-	tr_cancel *input_ended; /* optional; set once no more requests will come */
+	int64_t patience_ms; /* for a client that has stopped reading */
+	tr_cancel *shutdown; /* cancels all requests and ends the connection */
+	/* Optional: the peer sets the first, and stays to send notifications until the second. */
+	tr_cancel *input_ended;
+	tr_cancel *all_said;
 };
 
 /* Borrows the descriptors, which may be the same, and setup. NULL when out of descriptors. */

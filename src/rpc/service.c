@@ -134,17 +134,18 @@ static bool serve_stdio(struct service *service, GError **error)
 	struct connection *connection = NULL;
 
 	service->setup.input_ended = tr_cancel_new();
+	service->setup.all_said = tr_cancel_new();
 	if (null >= 0 && in_fd >= 0 && out_fd >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
 	    dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
 		connection = connect_client(service, in_fd, out_fd);
 	if (!connection)
 		return tr_fail_errno(error, TR_ERROR_IO, "cannot take over stdin and stdout");
 
+	await(service, tr_cancel_get_fd(service->setup.input_ended));
+	tr_jobs_wind_up(service->context->jobs, &service->call->wait);
+	tr_cancel_set(service->setup.all_said);
 	/* A client that has only finished writing still gets its replies. */
-	if (await(service, tr_cancel_get_fd(service->setup.input_ended))) {
-		tr_jobs_wind_up(service->context->jobs, &service->call->wait);
-		await(service, tr_cancel_get_fd(connection->ended));
-	}
+	await(service, tr_cancel_get_fd(connection->ended));
 	return true;
 }
 
@@ -173,11 +174,11 @@ static bool serve(struct service *service, const char *socket_path, GError **err
 		tr_notify(service->call->observer, TR_NOTICE_INFO, "listening on %s", socket_path);
 		serve_socket(service, listener);
 		unlink(socket_path);
+		tr_jobs_wind_up(service->context->jobs, &service->call->wait);
 	} else {
 		served = serve_stdio(service, error);
 	}
 
-	tr_jobs_wind_up(service->context->jobs, &service->call->wait);
 	tr_cancel_set(service->setup.shutdown);
 	pthread_join(housekeeper, NULL);
 	return served;
@@ -192,7 +193,8 @@ bool tr_service_run(struct tr_call *call, const char *socket_path,
 	struct service service = {
 		.call = call,
 		.context = context,
-		.setup = { protocol, data, patience_ns / MILLISECOND_NS, tr_cancel_new(), NULL },
+		.setup = { protocol, data, patience_ns / MILLISECOND_NS,
+			   .shutdown = tr_cancel_new() },
 		.connections = g_ptr_array_new_with_free_func(connection_free),
 	};
 	bool served;
@@ -207,6 +209,7 @@ bool tr_service_run(struct tr_call *call, const char *socket_path,
 	g_ptr_array_unref(service.connections);
 	tr_cancel_free(service.setup.shutdown);
 	tr_cancel_free(service.setup.input_ended);
+	tr_cancel_free(service.setup.all_said);
 	tr_jobs_free(context->jobs);
 	tr_cache_free(context->traces);
 	tr_board_pool_free(context->boards);
