@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "board/inventory.h"
+#include "store/recording.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -179,6 +180,10 @@ bool tr_limits_check(const tr_limits *limits, const struct tr_param *table, json
 		bool list = json_object_is_type(value, json_type_array);
 		size_t count = list ? tr_json_length(value) : value != NULL;
 
+		/* An operation that is not told where to read reads the default folder. */
+		if (!value && param->flags & TR_PARAM_READS && param->flags & TR_PARAM_POSITIONAL &&
+		    !check_path(limits, TR_RECORDINGS_DIR, false, error))
+			return false;
 		for (size_t item = 0; item < count; item++) {
 			if (!check_value(limits, param, list ? tr_json_at(value, item) : value,
 					 error))

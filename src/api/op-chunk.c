@@ -11,7 +11,7 @@
 #define MAX_BYTES (8 << 20)
 
 static const struct tr_param params[] = {
-	{ "recording", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
+	{ "dir", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
 	  .help = "the recording's folder" },
 	{ "file", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL,
 	  .help = "a path from the manifest's files, or manifest.json, or SHA256SUMS" },
@@ -96,7 +96,7 @@ static bool check_whole(const char *path, const char *sha256, const struct tr_wa
 
 static json_object *run(struct tr_call *call, GError **error)
 {
-	const char *folder = tr_json_get_string(call->params, "recording", "");
+	const char *folder = tr_json_get_string(call->params, "dir", "");
 	const char *file = tr_json_get_string(call->params, "file", "");
 	int64_t offset = tr_json_get_int(call->params, "offset", 0);
 	int64_t length = tr_json_get_int(call->params, "length", DEFAULT_BYTES);

@@ -88,11 +88,9 @@ def test_no_tool_is_a_way_round_the_folders(services, tmp_path):
         agent.failure("trace_sql", trace=inside, query=query)
     assert not (tmp_path / "new.db").exists()
 
-    (tmp_path / "private").mkdir()
-    (tmp_path / "private" / "manifest.json").write_text('{"schema": "tracerec.recording/1"}')
     assert agent.use("recording_list")["recordings"] == []
-    (tmp_path / "recordings" / "door").symlink_to(tmp_path / "private")
-    assert not agent.attempt("recording_list", {}).get("structuredContent", {}).get("recordings")
+    (tmp_path / "recordings" / "manifest.json").symlink_to(outside)
+    assert agent.failure("recording_list").startswith("forbidden")
 
 
 def test_a_request_beyond_the_limits_is_refused_before_any_connection(services, tmp_path):
@@ -155,6 +153,7 @@ def test_results_are_short_and_pages_skip_nothing(services, tmp_path):
     assert len(json.dumps(listed, separators=",:")) <= 20_000
 
 
+@rpc.under("asan", "tsan")
 def test_consent_covers_one_plan_once(services, armhf, tmp_path):
     before = armhf.state()
     agent = services.mcp()
@@ -181,6 +180,7 @@ def test_consent_covers_one_plan_once(services, armhf, tmp_path):
     assert len(list((tmp_path / "recordings").iterdir())) == 1
 
 
+@rpc.under("asan", "tsan")
 def test_a_cancelled_or_abandoned_question_traces_nothing(services, armhf, tmp_path):
     agent = services.mcp()
     initialize(agent, capabilities={"elicitation": {}})
@@ -194,7 +194,7 @@ def test_a_cancelled_or_abandoned_question_traces_nothing(services, armhf, tmp_p
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("services", ["asan"], indirect=True)
+@rpc.under("asan")
 def test_the_owner_can_allow_a_board_and_programs(services, armhf):
     agent = services.mcp("--allow-board", armhf.name, "--allow-run")
     assert "--allow-board" in agent.failure("record_start", board="qemu-arm64", events=["sched"])

@@ -6,8 +6,6 @@ import json
 import socket
 from pathlib import Path
 
-import pytest
-
 from support import rpc
 from support.boards import wait_until
 
@@ -26,7 +24,7 @@ def start(client, board, **request):
 def download(client, folder, name):
     data, last = b"", False
     while not last:
-        chunk = client.call("recording.read", recording=folder, file=name, offset=len(data),
+        chunk = client.call("recording.read", dir=folder, file=name, offset=len(data),
                             length=10_000)
         part, last = base64.b64decode(chunk["base64"]), chunk["last"]
         assert hashlib.sha256(part).hexdigest() == chunk["sha256"]
@@ -51,6 +49,7 @@ def test_vscode_jsonrpc_records_and_analyses(tracerec, arm64):
     arm64.wait_for_state(before)
 
 
+@rpc.under("asan", "tsan")
 def test_a_job_outlives_its_client_and_runs_its_plan_once(services, armhf, tmp_path):
     before = armhf.state()
     first = services.listen()
@@ -73,13 +72,14 @@ def test_a_job_outlives_its_client_and_runs_its_plan_once(services, armhf, tmp_p
     for name in ("trace.dat", "manifest.json", "SHA256SUMS"):
         assert download(client, "kept", name) == (folder / name).read_bytes()
     (tmp_path / "secret").write_text("secret")
-    assert client.refusal("recording.read", recording="kept", file="../secret")["number"] == 202
+    assert client.refusal("recording.read", dir="kept", file="../secret")["number"] == 202
     with open(folder / "trace.dat", "r+b") as trace:
         trace.write(b"x")
-    assert client.refusal("recording.read", recording="kept", file="trace.dat",
+    assert client.refusal("recording.read", dir="kept", file="trace.dat",
                           length=8 << 20)["code"] == "checksum"
 
 
+@rpc.under("asan")
 def test_bad_altered_and_stale_plans_trace_nothing(services, armhf, tmp_path):
     before = armhf.state()
     client = services.stdio("--plan-lifetime", "1ms")
@@ -95,6 +95,7 @@ def test_bad_altered_and_stale_plans_trace_nothing(services, armhf, tmp_path):
     assert not (tmp_path / "recordings").exists()
 
 
+@rpc.under("tsan")
 def test_jobs_on_two_boards_run_at_once_and_cancel_keeps_nothing(services, arm64, armhf, tmp_path):
     before = arm64.state(), armhf.state()
     client = services.stdio()
@@ -112,6 +113,7 @@ def test_jobs_on_two_boards_run_at_once_and_cancel_keeps_nothing(services, arm64
     armhf.wait_for_state(before[1])
 
 
+@rpc.under("asan", "tsan")
 def test_sigterm_cancels_jobs_and_cleans_the_board(services, armhf, tmp_path):
     before = armhf.state()
     client = services.listen()
@@ -123,7 +125,7 @@ def test_sigterm_cancels_jobs_and_cleans_the_board(services, armhf, tmp_path):
     armhf.wait_for_state(before)
 
 
-@pytest.mark.parametrize("services", ["asan"], indirect=True)
+@rpc.under("asan")
 def test_loss_is_announced_and_can_fail_the_job(services, armhf):
     client = services.stdio()
     with armhf.background("while :; do cat /proc/uptime; done"):
@@ -137,7 +139,7 @@ def test_loss_is_announced_and_can_fail_the_job(services, armhf):
     assert ended["recording"]["loss"]["events"] >= lost > 0
 
 
-@pytest.mark.parametrize("services", ["asan"], indirect=True)
+@rpc.under("asan")
 def test_a_connection_stays_warm_and_a_dead_one_is_replaced(services, armhf):
     def logins():
         return set(armhf.sh("pidof dropbear").split())

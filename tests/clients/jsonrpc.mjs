@@ -47,8 +47,8 @@ assert.deepEqual(manifest.commands, commands);
 
 const trace = manifest.folder;
 assert.equal((await call('recording.list')).recordings.length, 1);
-await call('recording.verify', { recording: trace });
-const chunk = await call('recording.read', { recording: trace, file: 'trace.dat', length: 8 << 20 });
+await call('recording.verify', { dir: trace });
+const chunk = await call('recording.read', { dir: trace, file: 'trace.dat', length: 8 << 20 });
 assert.equal(createHash('sha256').update(chunk.base64, 'base64').digest('hex'),
   manifest.files[0].sha256);
 

@@ -228,6 +228,11 @@ def services(request, tmp_path):
         yield Services(tmp_path, request.param, stack)
 
 
+def under(*builds):
+    """Runs a test, too costly for all three builds of `services`, with only these."""
+    return pytest.mark.parametrize("services", builds, indirect=True)
+
+
 @pytest.fixture
 def silent_board():
     """The address of a board that takes a connection and never says a word, and its socket."""
