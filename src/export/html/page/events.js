@@ -4,6 +4,7 @@
 /** @import { View } from './view.js' */
 import { el, searchBox } from './dom.js';
 import { counted, formatCount, matcher } from './format.js';
+import { lowerBound } from './model.js';
 
 const LINE_PX = 20;
 const LINES = 80;
@@ -73,7 +74,14 @@ export function eventsPanel(view) {
       (!words || matches(`${model.threadName(event.thread)} ${event.name} ${event.text}`)));
     count.textContent = `${formatCount(found.length)} of ${counted(model.events.length, 'event')}` +
       (model.data.whole ? '' : ' on this page');
-    list.scrollTop = 0;
+    reveal();
+  }
+
+  /** Scrolls to what the timeline shows. */
+  function reveal() {
+    const first = lowerBound(found.length, (i) => found[i].at, view.selectedRange()?.from ?? view.from);
+    lines.style.height = `${found.length * LINE_PX}px`;
+    list.scrollTop = first * LINE_PX;
     fill();
   }
 
@@ -82,10 +90,11 @@ export function eventsPanel(view) {
     clearTimeout(timer);
     if (inView.checked && shownRange !== `${view.from} ${view.to}`) timer = setTimeout(filter, 100);
   });
+  new IntersectionObserver(([entry]) => entry.isIntersecting && reveal()).observe(list);
   text.hidden = true;
   filter();
   return el('div', 'stack',
-    el('div', 'tools', search, names, cpus, el('label', '', inView, ' In view'),
-      model.userEvents.length > 0 && el('label', '', userOnly, ' User events only'), count),
+    el('div', 'tools', search, names, cpus, el('label', '', inView, 'In view'),
+      model.userEvents.length > 0 && el('label', '', userOnly, 'User events only'), count),
     eventLine('head', ['Time', 'CPU', 'Thread', 'Event', 'Fields']), list, text);
 }

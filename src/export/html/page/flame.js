@@ -5,6 +5,7 @@ import { chips, el, searchBox } from './dom.js';
 import { colourOf, counted, formatDuration, formatPercent, matcher } from './format.js';
 
 const FRAME_PX = 18;
+const NAMED_SHARE = 0.025;
 const NARROWEST_SHARE = 0.0015;
 
 /** @typedef {{name: string, weight: number, parent: Frame|null, callees: Map<string, Frame>}} Frame */
@@ -68,7 +69,7 @@ export function flamePanel(stacks) {
     let deepest = 0;
     /** @type {(frame: Frame, depth: number, left: number, width: number) => void} */
     const box = (frame, depth, left, width) => {
-      const element = el('div', matches(frame.name) ? '' : 'faded', frame.name);
+      const element = el('div', matches(frame.name) ? '' : 'faded', width > NAMED_SHARE && frame.name);
       Object.assign(element.style, { top: `${depth * FRAME_PX}px`, left: `${100 * left}%`,
         width: `${100 * width}%`, background: colourOf(frame.name) });
       element.title = `${frame.name}\n${measure.show(frame.weight)}, ${formatPercent(100 * frame.weight / root.weight)}`;

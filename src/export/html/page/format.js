@@ -32,6 +32,11 @@ export function formatPercent(percent) {
   return percent === null ? '–' : `${percent.toFixed(1)}%`;
 }
 
+/** @param {number} rank Neighbours get colours that are easy to tell apart. */
+export function colourAt(rank) {
+  return PALETTE[rank % PALETTE.length];
+}
+
 /**
  * Equal texts get one colour, on which dark text is legible in either theme.
  * @param {string} text
@@ -39,7 +44,7 @@ export function formatPercent(percent) {
 export function colourOf(text) {
   let hash = 2166136261;
   for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 16777619);
-  return PALETTE[(hash >>> 4) % PALETTE.length];
+  return colourAt(hash >>> 4);
 }
 
 /**

@@ -47,8 +47,10 @@ function banners(view) {
     !!info.partial && el('p', 'banner bad', el('b', '', 'Only a part of the trace could be read. '), `${info.partial}.`),
     loss.status === 'lost' && el('p', 'banner bad', el('b', '', `${lossText(model)}. `),
       loss.events ? '' : 'The tracer did not count them. ',
-      model.gaps.length ? 'The timeline is hatched where they are missing. ' : 'The trace does not say when. ',
-      'Nothing is measured across a gap, so counts and totals are too low.'),
+      model.gaps.length > 0 && 'The timeline is hatched where they are missing, and nothing is measured across that. ',
+      model.gaps.length < loss.details.length ?
+        `The trace does not say when${model.gaps.length ? ' some were lost' : ''}, so any figure may be affected.` :
+        'Counts and totals are too low.'),
     !model.data.whole && overviewBanner(view),
     !!selection && el('p', 'banner', `This page covers ${model.timestamp(0)} to ${model.timestamp(model.all.to)}.`,
       narrowed.length > 0 && ` Its tables are only of ${narrowed.map(([key, value]) => `${key} ${value}`).join(' and ')}.`),
@@ -95,7 +97,7 @@ export function infoPanel(view) {
       ['Tracer', join(recording?.tool ?? info.tracer)], ['Recording', recording?.status],
       ['Board', join(recording?.board?.name ?? info.hostname)], ['System', join(info.os, info.kernel, info.arch)],
       ['Clock', join(info.clock)], ['Time', `${model.timestamp(0)} to ${model.timestamp(model.data.duration_ns)}`],
-      ['Loss', lossText(model)]]),
+      ['Loss', loss.status === 'unknown' ? 'The trace does not say whether events were lost' : lossText(model)]]),
     loss.details.length > 0 && lossTable(view),
     notes.length > 0 && el('h3', '', 'Notes'), ...notes.map((text) => el('p', '', text)),
     el('h3', '', 'To explore all of it in Perfetto'),

@@ -1,6 +1,7 @@
 /** @import { PackedTrack, PageData, Slice, TimeRange, TraceEvent, Track } from './types.js' */
+import { colourAt } from './format.js';
 
-export const BIN_SCALE = 10000;
+const BIN_SCALE = 10000;
 
 /**
  * The first index whose value is at least `wanted`, or `count`.
@@ -76,6 +77,14 @@ export class Model {
       from === null || to === null ? [] : [{ from, to, cpu, user: cause.startsWith('user_') }]);
     this.stateTracks = new Map(this.tracks.filter((track) => track.kind === 'state' && !track.depth)
       .map((track) => [track.owner, track]));
+    this.cpuTime = new Map([...this.stateTracks].map(([thread, track]) =>
+      [thread, this.totals(track, this.all).get(data.states.indexOf('running')) ?? 0]));
+    this.ranks = new Map([...this.cpuTime].sort((a, b) => b[1] - a[1]).map(([thread], rank) => [thread, rank]));
+  }
+
+  /** @param {number} thread The busiest ones all differ. */
+  threadColour(thread) {
+    return colourAt(this.ranks.get(thread) ?? Math.abs(thread));
   }
 
   /**

@@ -49,13 +49,13 @@ export function sliceName(model, track, label) {
  * @returns {(label: number) => string}
  */
 function palette(model, { kind }) {
-  const { threads, data: { states, strings } } = model;
+  const { states, strings } = model.data;
   /** @type {string[]} */
   const known = [];
   if (kind === 'irq' || kind === 'softirq') return () => kind;
   if (kind === 'state') return (label) => known[label] ??= stateColourName(states[label]);
   if (kind !== 'cpu') return (label) => known[label] ??= colourOf(strings[label]);
-  return (label) => label ? known[label] ??= colourOf(threads[label].name + threads[label].tid) : '';
+  return (label) => label ? known[label] ??= model.threadColour(label) : '';
 }
 
 /**
@@ -150,6 +150,23 @@ function paintMarks(brush, view, marks, y, named) {
 /**
  * @param {Brush} brush
  * @param {View} view
+ * @param {TraceEvent[]} events
+ * @param {number} top
+ * @param {number} height
+ */
+function paintTicks(brush, view, events, top, height) {
+  const counts = new Uint32Array(view.width + 1);
+  for (let i = lowerBound(events.length, (k) => events[k].at, view.from); events[i]?.at <= view.to; i++) {
+    counts[Math.min(Math.floor(view.x(events[i].at)), view.width - 1)]++;
+  }
+  counts.forEach((count, x) => {
+    if (count) brush.box('accent', x, x + 1, top, height, Math.min(0.35 + 0.1 * count, 1));
+  });
+}
+
+/**
+ * @param {Brush} brush
+ * @param {View} view
  * @param {Row} row
  * @param {number} top
  * @param {Part[]} parts
@@ -168,5 +185,6 @@ export function paintRow(brush, view, row, top, parts) {
       if (cpus > 1e-5) brush.box(row.colour ?? 'dim', x, x + 1, top + margin + height - bar, bar);
     });
   }
+  if (row.ticks) paintTicks(brush, view, row.ticks, top + margin, height);
   if (row.marks) paintMarks(brush, view, row.marks, top + row.height / 2, row.thread === undefined);
 }

@@ -3,7 +3,7 @@
 /** @import { View } from './view.js' */
 /** @import { TraceEvent, Track } from './types.js' */
 import { el, swatch } from './dom.js';
-import { colourOf, counted, formatPercent, matcher } from './format.js';
+import { counted, formatPercent, matcher } from './format.js';
 
 /**
  * @typedef {object} Row
@@ -17,6 +17,7 @@ import { colourOf, counted, formatPercent, matcher } from './format.js';
  * @property {Track} [track]
  * @property {Track[]} [usage] Threads whose CPU time is drawn as one graph.
  * @property {TraceEvent[]} [marks]
+ * @property {TraceEvent[]} [ticks]
  * @property {number} [cpu]
  * @property {number} [thread]
  * @property {number} [process]
@@ -72,14 +73,14 @@ export class Layout {
     const rank = (/** @type {Track} */ track) => kinds.indexOf(track.kind) * 100 + track.depth;
     const tracks = [...model.tracks].sort((a, b) => rank(a) - rank(b));
     const ofThread = (/** @type {Track} */ track) => rank(track) >= 100 * kinds.indexOf('state');
-    const running = model.data.states.indexOf('running');
 
     this.view = view;
     this.byCpu = groupBy(tracks.filter((track) => !ofThread(track)), (track) => track.owner);
     this.byThread = groupBy(tracks.filter(ofThread), (track) => track.owner);
     this.marks = groupBy(model.userEvents.filter((event) => event.thread > 0), (e) => e.thread);
-    this.cpuTime = new Map([...model.stateTracks].map(([thread, track]) =>
-      [thread, model.totals(track, model.all).get(running) ?? 0]));
+    // Without the scheduler's events, a CPU's row shows when it wrote any.
+    this.ticks = groupBy(model.tracks.some(({ kind }) => kind === 'cpu') ? [] :
+      model.events.filter((event) => !event.user), (event) => event.cpu);
     /** @type {Row[]} */
     this.rows = [];
     /** @type {Map<number, Row>} */
@@ -88,12 +89,13 @@ export class Layout {
 
   /** @param {number[]} threads */
   timeOf(threads) {
-    return threads.reduce((sum, thread) => sum + (this.cpuTime.get(thread) ?? 0), 0);
+    return threads.reduce((sum, thread) => sum + (this.view.model.cpuTime.get(thread) ?? 0), 0);
   }
 
   /** @param {number[]} threads */
   shareOf(threads) {
-    return this.cpuTime.size ? formatPercent(100 * this.timeOf(threads) / this.view.model.all.to) : '';
+    const { cpuTime, all } = this.view.model;
+    return cpuTime.size ? formatPercent(100 * this.timeOf(threads) / all.to) : '';
   }
 
   /**
@@ -118,7 +120,7 @@ export class Layout {
     const { name, tid } = this.view.model.threads[thread];
     const rows = this.ownerRows(this.byThread.get(thread) ?? [], {
       style, name, thread, id: String(tid), share: this.shareOf([thread]),
-      colour: colourOf(name + tid), marks: this.marks.get(thread),
+      colour: this.view.model.threadColour(thread), marks: this.marks.get(thread),
     });
     this.threadRows.set(thread, rows[0]);
     return rows;
@@ -136,31 +138,38 @@ export class Layout {
     const open = !collapsed.has(leader);
     return [{
       style: 'first process', name: `${open ? '▾' : '▸'} ${process}`, id: String(pid), height: 22,
-      top: 0, share: this.shareOf(threads), process: leader, colour: colourOf(process + pid),
+      top: 0, share: this.shareOf(threads), process: leader, colour: model.threadColour(threads[0]),
       usage: threads.flatMap((thread) => model.stateTracks.get(thread) ?? []),
     }, ...(open ? threads.flatMap((thread) => this.rowsOfThread(thread, 'inner')) : [])];
+  }
+
+  rowsOfCpus() {
+    const busy = new Map(this.view.model.report.cpus.map((cpu) => [cpu.cpu, cpu.busy_percent]));
+    return [...new Set([...this.byCpu.keys(), ...this.ticks.keys()])].sort((a, b) => a - b).flatMap((cpu) =>
+      this.ownerRows(this.byCpu.get(cpu) ?? [], {
+        style: 'first cpu', name: cpu < 0 ? 'Events' : `CPU ${cpu}`, cpu, ticks: this.ticks.get(cpu),
+        share: this.ticks.size ? 'events' : formatPercent(busy.get(cpu) ?? null),
+      }));
   }
 
   build() {
     const { model, focus, filter } = this.view;
     const matches = matcher(filter);
     const threads = [...new Set([...this.byThread.keys(), ...this.marks.keys()])]
-      .filter((thread) => thread && !focus.includes(thread) &&
+      .filter((thread) => !focus.includes(thread) &&
         matches(`${model.threadName(thread)} ${model.threads[thread].process}`))
       .sort((a, b) => this.timeOf([b]) - this.timeOf([a]));
     const processes = [...groupBy(threads, (thread) => model.threads[thread].leader)]
       .sort((a, b) => this.timeOf(b[1]) - this.timeOf(a[1]));
-    const busy = new Map(model.report.cpus.map((cpu) => [cpu.cpu, cpu.busy_percent]));
 
     this.threadRows.clear();
     this.rows = [
-      [...this.byCpu].sort((a, b) => a[0] - b[0]).flatMap(([cpu, tracks]) => this.ownerRows(tracks,
-        { style: 'first cpu', name: `CPU ${cpu}`, cpu, share: formatPercent(busy.get(cpu) ?? null) })),
+      this.rowsOfCpus(),
       model.userEvents.length ?
         [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.userEvents }] : [],
       focus.length ? [headingRow('In this case')] : [],
       focus.flatMap((thread) => this.rowsOfThread(thread, 'first focus')),
-      [headingRow(counted(threads.length, focus.length ? 'other thread' : 'thread'))],
+      threads.length || filter ? [headingRow(counted(threads.length, focus.length ? 'other thread' : 'thread'))] : [],
       processes.flatMap(([leader, members]) => this.rowsOfProcess(leader, members)),
     ].flat();
     let top = 0;

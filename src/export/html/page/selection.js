@@ -72,6 +72,8 @@ function sliceDetails(view, slice) {
   return el('div', 'scroll pad', el('h2', '', sliceName(model, slice.track, range.label)),
     pairs([['Start', model.timestamp(range.from)], ['Duration', formatDuration(range.to - range.from)],
       ...sliceFacts(view, slice)]),
+    !!model.report.selection && (!range.from || range.to >= model.all.to) &&
+      el('p', 'dim', 'Only the part inside the range of this page is shown.'),
     !!thread && model.stateTracks.size > 0 &&
       el('code', '', model.command('why', range, '--thread', String(model.threads[thread].tid))));
 }

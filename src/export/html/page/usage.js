@@ -2,7 +2,7 @@
 
 /** @import { View } from './view.js' */
 import { byId, el, meter } from './dom.js';
-import { colourOf, formatCount, formatDuration, formatPercent } from './format.js';
+import { formatCount, formatDuration, formatPercent } from './format.js';
 import { numberColumn, table } from './table.js';
 
 /** @param {View} view */
@@ -15,7 +15,7 @@ export function usagePanel(view) {
     numberColumn('Threads', (row) => row.threads, formatCount),
     numberColumn('CPU time', (row) => row.cpu_ns, formatDuration),
     numberColumn('Of one CPU', (row) => row.cpu_percent, formatPercent),
-    { title: '', style: 'wide', cell: (row) => meter([[row.cpu_ns / most, colourOf(row.name + row.pid)]]) },
+    { title: '', style: 'wide', cell: (row) => meter([[row.cpu_ns / most, 'var(--running)']]) },
   ], {
     sort: 'CPU time',
     choose: ({ name }) => {

@@ -1,0 +1,246 @@
+// report.cjs CHROMIUM: drives HTML reports for tests/cli/test_html.py, in one browser.
+// Each input line is {scenario, file, theme}; each output line is null, or what went wrong.
+const assert = require('node:assert/strict');
+const readline = require('node:readline');
+const { pathToFileURL } = require('node:url');
+const { chromium } = require('playwright-core');
+
+const HOSTILE = '</script><b>';
+const PANEL = '#panel > :not([hidden])';
+
+class Report {
+  constructor(page) {
+    this.page = page;
+    this.panel = page.locator(PANEL);
+  }
+
+  painted() {
+    return this.page.evaluate('new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))');
+  }
+
+  async view() {
+    await this.painted();
+    const { from, to, arrows } = await this.page.locator('#tracks').evaluate((canvas) => ({ ...canvas.dataset }));
+    return { from: Number(from), to: Number(to), span: to - from, arrows: Number(arrows) };
+  }
+
+  tab(name) {
+    return this.page.getByRole('tab', { name, exact: true }).click();
+  }
+
+  row(text) {
+    return this.panel.locator('.scroll tbody tr', { hasText: text }).first();
+  }
+
+  async text(selector = PANEL) {
+    return (await this.page.locator(selector).innerText()).replace(/\s+/g, ' ');
+  }
+
+  threads() {
+    return this.page.locator('.label:has(.swatch) .name').allTextContents();
+  }
+
+  // Where on the screen a time, in milliseconds after the start, lies in the row with that label.
+  async point(label, ms) {
+    const { from, span } = await this.view();
+    const canvas = await this.page.locator('#tracks').boundingBox();
+    const row = await this.page.locator('.label', { hasText: label }).first().boundingBox();
+    return [canvas.x + (ms * 1e6 - from) / span * canvas.width, row.y + row.height / 2];
+  }
+
+  async pixel(label, ms) {
+    return this.page.locator('#tracks').evaluate((canvas, [x, y]) => {
+      const box = canvas.getBoundingClientRect();
+      return [...canvas.getContext('2d').getImageData(x - box.x, y - box.y - 5, 1, 1).data];
+    }, await this.point(label, ms));
+  }
+
+  async drag(start, end) {
+    await this.page.mouse.move(...start);
+    await this.page.mouse.down();
+    await this.page.mouse.move(...end, { steps: 3 });
+    await this.page.mouse.up();
+  }
+}
+
+const near = (value, wanted, slack) => assert.ok(Math.abs(value - wanted) <= slack, `${value} is not ${wanted}`);
+
+// The first five are on the planted trace, whose times test_html.py describes.
+const scenarios = {
+  async zoom(report, page) {
+    const whole = await report.view();
+    assert.deepEqual([whole.from, whole.to], [0, 100e6]);
+    await page.mouse.move(...await report.point('CPU 0', 25));
+    await page.keyboard.press('w');
+    const zoomed = await report.view();
+    assert.ok(zoomed.span < whole.span);
+    near((25e6 - zoomed.from) / zoomed.span, 0.25, 0.01);
+    await page.keyboard.press('d');
+    assert.ok((await report.view()).from > zoomed.from);
+    await page.keyboard.press('0');
+    assert.equal((await report.view()).span, whole.span);
+
+    await page.keyboard.down('Control');
+    await page.mouse.wheel(0, -400);
+    await page.keyboard.up('Control');
+    await page.waitForFunction('document.getElementById("tracks").dataset.from > 0');
+    const before = await report.view();
+    await page.keyboard.down('Shift');
+    await report.drag([900, 110], [700, 110]);
+    await page.keyboard.up('Shift');
+    near((await report.view()).from - before.from, before.span * 200 / 1150, before.span / 100);
+    await page.click('#zoom-all');
+    await report.drag(await report.point('CPU 0', 10).then(([x]) => [x, 57]),
+      await report.point('CPU 0', 30).then(([x]) => [x, 57]));
+    near((await report.view()).span, 20e6, 0.3e6);
+  },
+
+  async worstCase(report, page) {
+    await report.row('control').click();
+    const { from, to, arrows } = await report.view();
+    assert.deepEqual([from, to], [10e6, 50e6]);
+    assert.ok(arrows > 0);
+    assert.match(await report.text('.explanation'), /control: worst wakeup, 20.0 ms.*waiting for a CPU.*hog/);
+    assert.match(await report.text('.explanation'), /tracerec why \S+ --from 5.020000000 --to 5.040000000 --thread 10/);
+    assert.deepEqual((await report.threads()).slice(0, 2), ['control', 'hog']);
+    const [waiting, running] = [await report.pixel('control', 23), await report.pixel('control', 41)];
+    assert.ok(waiting[0] > 200 && waiting[2] < 100 && running[1] > running[0] + 60, `${waiting} ${running}`);
+
+    await page.mouse.click(...await report.point('control', 30));
+    assert.match(await report.text(), new RegExp(`runnable Start 5.020000000 Duration 20.0 ms.*Woken by ${HOSTILE} \\(12\\)`));
+    await page.keyboard.press('.');
+    assert.match(await report.text(), /running Start 5.040000000 Duration 5.00 ms/);
+    await page.keyboard.press('f');
+    assert.equal((await report.view()).span, 10e6);
+
+    await report.tab('System calls');
+    await report.row('read').click();
+    assert.match(await report.text('.split:not([hidden]) .explanation'), /read: worst call, 41.0 ms.*EAGAIN × 1/);
+  },
+
+  async rangeTotals(report) {
+    await report.drag(await report.point('CPU 0', 15), await report.point('CPU 0', 55));
+    assert.match(await report.text(), /(39\.9|40\.0|40\.1) ms selected/);
+    assert.match(await report.row('control').innerText(), /control \(10\)\s+5.00 ms\s+20.0 ms/);
+    assert.match(await report.text(), /Events 11 /);
+    await report.tab('CPU usage');
+    assert.match(await report.row('hog').innerText(), /hog 11\s+1\s+38.0 ms\s+38.0%/);
+  },
+
+  async filters(report, page) {
+    await page.keyboard.press('/');
+    await page.keyboard.type('HOG');
+    assert.deepEqual(await report.threads(), ['hog']);
+    assert.equal((await report.view()).span, 100e6);
+
+    await report.tab('Events');
+    const names = () => report.panel.locator('.scroll .event > :nth-child(4)').allTextContents();
+    await report.panel.getByLabel('Event', { exact: true }).selectOption('sched_switch');
+    await report.panel.getByLabel('CPU', { exact: true }).selectOption('CPU 0');
+    await report.panel.getByRole('searchbox').fill('control -hog');
+    assert.deepEqual(await names(), ['sched_switch', 'sched_switch', 'sched_switch']);
+    await report.panel.getByLabel('Event', { exact: true }).selectOption('');
+    await report.panel.getByLabel('CPU', { exact: true }).selectOption('');
+    await report.panel.getByRole('searchbox').fill('');
+    await report.panel.getByLabel('User events only').check();
+    assert.deepEqual(await names(), ['print']);
+
+    await report.tab('Flame graph');
+    const frame = report.panel.locator('.flame > div', { hasText: 'vfs_read' });
+    const width = (await frame.boundingBox()).width;
+    await frame.click();
+    assert.ok((await frame.boundingBox()).width > width);
+    assert.equal(await report.panel.getByText('do_nanosleep').count(), 0);
+  },
+
+  async hostileText(report, page) {
+    assert.ok((await report.threads()).includes(HOSTILE));
+    assert.equal(await page.title(), '<i>{{data}}&.dat · tracerec');
+    await page.mouse.move(...await report.point('CPU 1', 10));
+    assert.match(await report.text('#tip'), new RegExp(`^${HOSTILE} \\(12\\)`));
+    await page.mouse.click(...await report.point('User events', 19));
+    assert.match(await report.text(), /<img src=x onerror=alert\(1\)>/);
+    for (const tab of ['Hot spots', 'CPU usage', 'Flame graph', 'Events']) {
+      await report.tab(tab);
+      assert.ok((await report.text()).includes(HOSTILE), tab);
+    }
+    assert.equal(await page.locator('b, i, img').count(), 0);
+  },
+
+  // CPU 0 loses 12 events from 45 to 80 ms.
+  async lossInTheDark(report, page) {
+    assert.equal(await report.text('#loss'), '12 events lost');
+    assert.match(await report.text('#banners'), /^12 events lost. The timeline is hatched/);
+    const [inside, outside] = [await report.pixel('CPU 0', 63), await report.pixel('CPU 0', 93)];
+    assert.ok(inside[3] > 0 && inside[0] > inside[1] + 80 && !outside[3], `${inside} ${outside}`);
+    await report.drag(await report.point('CPU 0', 30), await report.point('CPU 0', 70));
+    assert.match(await report.text(), /Events were lost in this range/);
+
+    const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+    assert.equal(await background(), 'rgb(20, 24, 31)');
+    await page.keyboard.press('t');
+    assert.equal(await background(), 'rgb(255, 255, 255)');
+  },
+
+  // A thread runs for half of the time, and once waits 5 ms, 3 s after the start.
+  async large(report) {
+    assert.match(await report.text('#banners'), /Large trace.*overview.*tracerec report \S+ --from 1.0+ --to \S+ --format html/);
+    await report.drag(await report.point('CPU 0', 100), await report.point('CPU 0', 900));
+    assert.match(await report.text(), /estimates from the overview.*\((49\.9|50\.0|50\.1)%\)/);
+    await report.tab('Hot spots');
+    await report.row('task7').click();
+    await report.page.mouse.click(...await report.point('task7', 3002));
+    assert.match(await report.text(), /runnable Start 4.000000000 Duration 5.00 ms/);
+  },
+
+  async range(report) {
+    assert.equal((await report.view()).span, 30e6);
+    assert.match(await report.text('#banners'), /This page covers 5.015000000 to 5.045000000/);
+    await report.row('control').click();
+    await report.page.mouse.click(...await report.point('control', 15));
+    assert.match(await report.text(), /runnable Start 5.020000000 Duration 20.0 ms/);
+  },
+
+  // On any trace: every tab has content, and its first row can be clicked.
+  async tour(report, page) {
+    for (const tab of await page.getByRole('tab').all()) {
+      await tab.click();
+      assert.ok(await report.text());
+      const row = report.panel.locator('tr[tabindex], .scroll .event').first();
+      if (await row.count()) await row.click();
+    }
+    await page.mouse.click(700, 150);
+    await report.drag([500, 200], [900, 200]);
+    await report.painted();
+    assert.doesNotMatch(await report.text('body'), /undefined|NaN|Infinity/);
+  },
+};
+
+async function run(browser, { scenario, file, theme }) {
+  const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, colorScheme: theme, offline: true });
+  const url = pathToFileURL(file).href;
+  const trouble = [];
+  page.setDefaultTimeout(120000);
+  page.on('console', (message) => trouble.push(message.text()));
+  page.on('pageerror', (error) => trouble.push(error.stack));
+  page.on('request', (request) => request.url() === url || trouble.push(request.url()));
+  try {
+    await page.goto(url);
+    await page.waitForSelector('body[data-ready], .banner.bad');
+    await scenarios[scenario](new Report(page), page);
+  } catch (error) {
+    trouble.push(error.stack);
+  }
+  await page.close();
+  return trouble.join('\n') || null;
+}
+
+async function serve() {
+  const browser = await chromium.launch({ executablePath: process.argv[2], chromiumSandbox: process.getuid() !== 0 });
+  for await (const line of readline.createInterface({ input: process.stdin })) {
+    console.log(JSON.stringify(await run(browser, JSON.parse(line))));
+  }
+  await browser.close();
+}
+
+serve();

@@ -1,0 +1,119 @@
+"""report --format html, in headless Chromium. The scenarios are in tests/browser/report.cjs.
+
+Every one of them also fails on a console message, or on a request for anything but the page.
+"""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from support import phoenix
+from support.ctf import unpack
+from support.dat import RUNNABLE, Dat
+from support.program import ROOT
+
+MS = 1_000_000
+START = 5000 * MS
+CONTROL, HOG, HOSTILE = 10, 11, 12
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    if not (ROOT / "node_modules" / "playwright-core").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("run 'npm ci' first")
+    command = [need("node"), ROOT / "tests" / "browser" / "report.cjs", need("chromium")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as driver:
+        def check(scenario, file, theme="light"):
+            print(json.dumps({"scenario": scenario, "file": str(file), "theme": theme}),
+                  file=driver.stdin, flush=True)
+            trouble = json.loads(driver.stdout.readline())
+            assert not trouble, trouble
+        yield check
+
+
+def page(tracerec, trace, *options):
+    tracerec("report", trace, "--format", "html", "-o", "page.html", *options)
+    return tracerec.cwd / "page.html"
+
+
+def planted(path, lost=0):
+    """100 ms. control sleeps in read(), is woken at 20, waits behind hog until 40, runs to 45."""
+    trace = Dat(cpus=2)
+    trace.names.update({CONTROL: "control", HOG: "hog", HOSTILE: "</script><b>"})
+
+    def at(ms, cpu=0):
+        return trace.at(START + ms * MS, cpu)
+
+    at(0).switch(0, CONTROL, state=RUNNABLE)
+    at(1).event("sys_enter", id=63)
+    at(2).switch(CONTROL, HOG).stack("schedule", "vfs_read")
+    at(0, 1).switch(0, HOSTILE, state=RUNNABLE)
+    at(19, 1).marker("<img src=x onerror=alert(1)>")
+    at(20, 1).waking(CONTROL).wakeup(CONTROL)
+    at(25, 1).switch(HOSTILE, 0).stack("schedule", "do_nanosleep")
+    at(30).event("irq_handler_entry", irq=5, name="eth0")
+    at(31).event("irq_handler_exit", irq=5, ret=1)
+    at(40).switch(HOG, CONTROL)
+    at(42).event("sys_exit", id=63, ret=-11)
+    at(45).switch(CONTROL, 0)
+    if lost:
+        trace.lose(cpu=0, count=lost)
+    at(80).wakeup(HOSTILE, target_cpu=1)
+    at(81, 1).switch(0, HOSTILE, state=RUNNABLE)
+    at(100, 1).switch(HOSTILE, 0)
+    return trace.write(path)
+
+
+@pytest.mark.parametrize("scenario", ["zoom", "worstCase", "rangeTotals", "filters"])
+def test_planted_trace(tracerec, browser, tmp_path, scenario):
+    browser(scenario, page(tracerec, planted(tmp_path / "t.dat")))
+
+
+def test_text_from_the_trace_stays_text(tracerec, browser, tmp_path):
+    browser("hostileText", page(tracerec, planted(tmp_path / "<i>{{data}}&.dat")))
+
+
+def test_loss_is_stated_and_shaded(tracerec, browser, tmp_path):
+    browser("lossInTheDark", page(tracerec, planted(tmp_path / "t.dat", lost=12)), "dark")
+
+
+def test_page_of_a_range(tracerec, browser, tmp_path):
+    browser("range", page(tracerec, planted(tmp_path / "t.dat"), "--from", 5.015, "--to", 5.045))
+
+
+def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, tmp_path):
+    trace, period = Dat(), 36_000
+    for number in range(-83_000, 20_000):
+        woken = 4000 * MS + number * period + (5 * MS if number > 0 else 0)
+        runs = woken + (1000 if number else 5 * MS)
+        trace.at(woken if number > -83_000 else 1000 * MS).wakeup(7)
+        trace.at(runs).switch(0, 7, state=RUNNABLE)
+        trace.at(runs + period // 2).switch(7, 0)
+    browser("large", page(tracerec, trace.write(tmp_path / "t.dat")))
+
+
+@pytest.mark.parametrize("make", [
+    lambda folder: unpack("lttng-discarded", folder), lambda folder: unpack("lttng-ust", folder),
+    lambda folder: unpack("lttng-empty", folder),
+    lambda folder: phoenix.lock_contention().write(folder / "t"),
+    lambda folder: ROOT / "tests/data/perfetto/sched.pftrace",
+], ids=["lttng", "user-space", "empty", "phoenix", "perfetto"])
+def test_every_tab_works_on_other_formats(tracerec, browser, tmp_path, make):
+    browser("tour", page(tracerec, make(tmp_path)))
+
+
+def test_page_of_the_big_sample_is_small(tracerec, browser, shared):
+    path = page(tracerec, shared / "samples/big/sched-irq.dat")
+    assert path.stat().st_size < 15_000_000
+    browser("tour", path)
+
+
+def test_damaged_trace_leaves_no_page(tracerec, tmp_path):
+    path = unpack("lttng-discarded", tmp_path)
+    os.truncate(path / "kernel/c_1", 30000)
+    tracerec("report", path, "-o", "page.html", status=4)
+    assert not (tmp_path / "page.html").exists()
+    assert tracerec("report", path, "--format", "html", "--partial").stdout.startswith("<!DOCTYPE")
