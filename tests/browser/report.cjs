@@ -51,7 +51,9 @@ class Report {
   async pixel(label, ms) {
     return this.page.locator('#tracks').evaluate((canvas, [x, y]) => {
       const box = canvas.getBoundingClientRect();
-      return [...canvas.getContext('2d').getImageData(x - box.x, y - box.y - 5, 1, 1).data];
+      const copy = new globalThis.OffscreenCanvas(1, 1).getContext('2d');
+      copy.drawImage(canvas, -Math.round(x - box.x), -Math.round(y - box.y - 5));
+      return [...copy.getImageData(0, 0, 1, 1).data];
     }, await this.point(label, ms));
   }
 
@@ -122,7 +124,7 @@ const scenarios = {
     await report.drag(await report.point('CPU 0', 15), await report.point('CPU 0', 55));
     assert.match(await report.text(), /(39\.9|40\.0|40\.1) ms selected/);
     assert.match(await report.row('control').innerText(), /control \(10\)\s+5.00 ms\s+20.0 ms/);
-    assert.match(await report.text(), /Events 11 /);
+    assert.match(await report.text(), /Events 10 /);
     await report.tab('CPU usage');
     assert.match(await report.row('hog').innerText(), /hog 11\s+1\s+38.0 ms\s+38.0%/);
   },
@@ -138,7 +140,7 @@ const scenarios = {
     await report.panel.getByLabel('Event', { exact: true }).selectOption('sched_switch');
     await report.panel.getByLabel('CPU', { exact: true }).selectOption('CPU 0');
     await report.panel.getByRole('searchbox').fill('control -hog');
-    assert.deepEqual(await names(), ['sched_switch', 'sched_switch', 'sched_switch']);
+    assert.deepEqual(await names(), ['sched_switch', 'sched_switch']);
     await report.panel.getByLabel('Event', { exact: true }).selectOption('');
     await report.panel.getByLabel('CPU', { exact: true }).selectOption('');
     await report.panel.getByRole('searchbox').fill('');

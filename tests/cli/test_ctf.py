@@ -264,7 +264,8 @@ def test_phoenix(tracerec, need, tmp_path, start_us):
     assert times("irq", "irq_33") == (1, 15, 15)
     assert times("syscall", "syscall_17") == (1, 800, 800)
     assert {(row["pid"], row["name"], row["threads"], row["cpu_ns"])
-            for row in report["processes"]} == {(2, "logger", 2, 1300000), (7, "control", 1, 370000)}
+            for row in report["processes"]} == {
+        (2, "logger", 2, 1300000), (7, "control", 1, 370000)}
     assert (thread(report, 7)["switches"], thread(report, 8)["prio"]) == (1, 1)
 
 

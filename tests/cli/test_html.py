@@ -44,16 +44,16 @@ def planted(path, lost=0):
     trace = Dat(cpus=2)
     trace.names.update({CONTROL: "control", HOG: "hog", HOSTILE: "</script><b>"})
 
-    def at(ms, cpu=0):
-        return trace.at(START + ms * MS, cpu)
+    def at(ms, cpu=0, tid=None):
+        return trace.at(START + ms * MS, cpu, tid)
 
     at(0).switch(0, CONTROL, state=RUNNABLE)
     at(1).event("sys_enter", id=63)
-    at(2).switch(CONTROL, HOG).stack("schedule", "vfs_read")
+    at(2, tid=CONTROL).switch(CONTROL, HOG).stack("schedule", "vfs_read")
     at(0, 1).switch(0, HOSTILE, state=RUNNABLE)
     at(19, 1).marker("<img src=x onerror=alert(1)>")
     at(20, 1).waking(CONTROL).wakeup(CONTROL)
-    at(25, 1).switch(HOSTILE, 0).stack("schedule", "do_nanosleep")
+    at(25, 1, HOSTILE).switch(HOSTILE, 0).stack("schedule", "do_nanosleep")
     at(30).event("irq_handler_entry", irq=5, name="eth0")
     at(31).event("irq_handler_exit", irq=5, ret=1)
     at(40).switch(HOG, CONTROL)

@@ -54,7 +54,8 @@ def metadata():
     ]
     for number, (name, fields) in enumerate(EVENTS.items(), FIRST_ID):
         members = " ".join(declare(*field) for field in fields)
-        lines.append(f"event {{ name = {name}; id = {number}; fields := struct {{ {members} }}; }};")
+        lines.append(f"event {{ name = {name}; id = {number}; "
+                     f"fields := struct {{ {members} }}; }};")
     return "\n".join(lines) + "\n"
 
 
@@ -103,9 +104,9 @@ def lock_contention(start_us=0):
     "logger" (thread 7, process 2) runs on CPU 0 from 100 to 1200, holds the lock "uart" from 200 to
     1000, and inherits priority 1 from 401. Interrupt 33 (CPU 1, 280 to 295) wakes "control" (thread
     8, process 7) at 290. That runs from 300, is in system call 17 from 350 to 1150, waits for the
-    lock from 400 to 1050, sleeps from 410 until logger wakes it at 1000, runs again from 1040, holds
-    the lock until 1100 and ends at 1300. Thread 9 is a second one of process 2, and runs on CPU 0
-    from 1200 to 1400.
+    lock from 400 to 1050, sleeps from 410 until logger wakes it at 1000, runs again from 1040,
+    holds the lock until 1100 and ends at 1300. Thread 9 is a second one of process 2, and runs on
+    CPU 0 from 1200 to 1400.
     """
     trace, lid = PhoenixTrace(cpus=2), 0xC0A01000
 

@@ -258,7 +258,8 @@ static bool check_folder(struct folder *folder, struct tr_trace *trace, const st
 	if (!has_file(folder->path, "metadata")) {
 		tr_fail(error, TR_ERROR_DAMAGED, "%s holds CTF streams but no metadata file",
 			folder->path);
-		return tr_remedy(error, "copy the trace's whole folder");
+		tr_remedy(error, "copy the trace's whole folder");
+		return false;
 	}
 	return tr_ctf_metadata_read(&folder->metadata, metadata, error) &&
 	       list_streams(folder, error) &&

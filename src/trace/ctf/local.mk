@@ -23,3 +23,5 @@ libtracerec_a_SOURCES += \
 	src/trace/ctf/worker-main.c \
 	src/trace/ctf/worker.c \
 	src/trace/ctf/worker.h
+
+fuzzers += tests/fuzz/fuzz-ctf
