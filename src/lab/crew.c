@@ -185,7 +185,7 @@ static bool carry_out(struct hand *hand, const struct tr_lab_task *task, GError 
 
 	if (hand->dead) {
 		g_propagate_prefixed_error(error, g_error_copy(hand->dead),
-					   "not tried, since earlier: ");
+					   "given up after an earlier job: ");
 		return false;
 	}
 	if (output)

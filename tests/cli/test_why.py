@@ -1,5 +1,7 @@
 """`tracerec why` on scenarios with exact times, and on real traces."""
 
+import random
+
 import pytest
 
 from support import perfetto, phoenix
@@ -317,3 +319,39 @@ def test_state_totals_agree_with_perfetto(tracerec, shared, name):
         dropped = states["waiting_for_cpu_ns"] - runnable
         assert abs(dropped) <= (end - start) / 1000
         assert states["blocked_ns"] == blocked - dropped
+
+
+@pytest.mark.parametrize("name", ["sched-irq-v6.dat", "overrun.dat", "lttng-kernel", "sched.pftrace"])
+def test_the_default_is_the_worst_wakeup_of_the_report(tracerec, shared, name):
+    rows = tracerec.json("report", shared / "samples" / name)["latencies"]
+    worst = max((row for row in rows if row["kind"] == "wakeup"), key=lambda row: row["max_ns"])
+    why = tracerec.json("why", shared / "samples" / name)
+    assert (why["thread"]["id"], why["window"]["duration_ns"], why["window"]["to_ns"]) == (
+        worst["id"], worst["max_ns"], worst["max_at_ns"])
+
+
+def test_samples_give_hot_stacks_even_without_switches(tracerec, shared):
+    why = tracerec.json("why", shared / "samples/perf.data", "--thread", "sched-pipe")
+    assert (why["verdict"], "no_switches" in unknowns(why)) == ("unknown", True)
+    assert why["hot_stacks"][0]["samples"] > 1 and why["hot_stacks"][0]["stack"]
+    assert why["summary"][1].startswith("The hottest code of sched-pipe")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_events_that_make_no_sense_still_add_up(tracerec, seed):
+    chance, scene = random.Random(seed), Scene(tracerec)
+    for step in range(1, 600):
+        a, b, cpu = chance.randrange(6), chance.randrange(6), chance.randrange(2)
+        at = scene.at(step // 2, cpu, flags=chance.choice([0, 0, IN_IRQ, IN_SOFTIRQ]))
+        chance.choice([
+            *[lambda: at.switch(at.ring.running, b, chance.choice([0, 1, 2, PREEMPTED]))] * 6,
+            *[lambda: at.waking(a, b).wakeup(a, b)] * 4,
+            lambda: at.switch(a, b, chance.choice([1, DEAD])).stack("f"),
+            lambda: at.fork(a, b) if step % 5 == 0 else at.marker("m"),
+            lambda: at.task("sched_migrate_task", a, dest_cpu=b),
+            lambda: at.event(chance.choice(["softirq_entry", "softirq_exit"]), vec=a * b),
+            lambda: at.event(chance.choice(["irq_handler_entry", "irq_handler_exit"]), irq=a),
+            lambda: step % 7 or scene.dat.lose(cpu, 1)])()
+    for args in [], ["--from-marker", "m"], *(["--thread", tid] for tid in range(1, 6)):
+        rows = scene.why(*args)["path"]
+        assert all(sum(row["states"].values()) == row["ns"] for row in rows if "states" in row)

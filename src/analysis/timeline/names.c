@@ -171,6 +171,22 @@ static bool belongs_to_tracer(const char *symbol)
 	return false;
 }
 
+/* Code without a symbol goes by its module: "[libc.so.6]". */
+static void append_frame(GString *text, const struct tr_frame *frame)
+{
+	const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
+	const char *module = slash ? slash + 1 : frame->module;
+
+	if (text->len)
+		g_string_append_c(text, '\n');
+	if (frame->symbol)
+		g_string_append(text, frame->symbol);
+	else if (module)
+		g_string_append_printf(text, *module == '[' ? "%s" : "[%s]", module);
+	else
+		g_string_append_printf(text, "0x%" PRIx64, frame->address);
+}
+
 uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct tr_frame *frames,
 			    size_t count)
 {
@@ -183,14 +199,10 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 	for (size_t i = 0; i < MIN(count, MAX_FRAMES); i++) {
 		if (!text->len && frames[i].kernel && belongs_to_tracer(frames[i].symbol))
 			continue;
-		if (text->len)
-			g_string_append_c(text, '\n');
-		if (frames[i].symbol)
-			g_string_append(text, frames[i].symbol);
-		else if (frames[i].module)
-			g_string_append_printf(text, "[%s]", frames[i].module);
-		else
-			g_string_append_printf(text, "0x%" PRIx64, frames[i].address);
+		if (i && !frames[i].symbol && !frames[i - 1].symbol && frames[i].module &&
+		    !g_strcmp0(frames[i].module, frames[i - 1].module))
+			continue;
+		append_frame(text, &frames[i]);
 	}
 	return text->len ? number(names, names->stacks, names->timeline->stacks, text->str,
 				  UINT32_MAX - 1) :

@@ -88,7 +88,7 @@ static void tell_verdict(struct story *story, const struct tr_window *window)
 		[TR_COST_WAITING] = "was waiting for a CPU",
 		[TR_COST_BLOCKED] = "was blocked",
 		[TR_COST_INTERRUPTED] = "was held up by interrupts",
-		[TR_COST_UNKNOWN] = "was in a state that the trace does not show",
+		[TR_COST_UNKNOWN] = "was in an unknown state",
 	};
 	const struct tr_node *root = story->path->root;
 	enum tr_cost verdict = tr_node_get_verdict(root);
@@ -137,7 +137,7 @@ static void tell_samples(struct story *story, const struct tr_node *node)
 	if (!most)
 		return;
 
-	say(story, "The hottest function of %s is %s, with %zu of %zu samples",
+	say(story, "The hottest code of %s is in %s, with %zu of %zu samples",
 	    name(story, node->actor).s, hottest.s, most, total);
 	full_stop(story);
 }
