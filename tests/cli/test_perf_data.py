@@ -52,6 +52,12 @@ def test_every_form_reads_alike(tracerec, store, need, order, form, compress):
         result["loss"]["details"])
 
 
+def test_a_tracepoint_that_cannot_be_printed_shows_its_fields(tracerec, store):
+    path = store(everything().as_file().replace(b"REC->prev_pid", b"REC->(((((((("))
+    assert events(tracerec, path, "-e", "sched_switch")[0]["text"] == (
+        "prev_pid=10 prev_state=1 next_pid=0")
+
+
 def test_records_far_out_of_order_are_sorted(tracerec, store):
     times = random.Random(1).sample(range(1, 10**6), 5000)
     file = PerfFile()

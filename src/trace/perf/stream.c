@@ -225,12 +225,18 @@ int perf_read(void *data, struct tr_event *events, int capacity, GError **error)
 	return -1;
 }
 
-/* The event as the trace.dat reader expects it; false if it is no tracepoint. */
+/*
+ * The event as the trace.dat reader expects it; false if it is no tracepoint. That reader may hand
+ * such an event back to ask for its fields, and only those have a raw_size.
+ */
 static bool as_ftrace(const struct tr_event *event, struct tr_event *inner)
 {
 	const struct perf_item *item = event->raw;
 
 	*inner = *event;
+	if (event->raw_size)
+		return true;
+
 	inner->raw = item->record.raw.at;
 	inner->raw_size = (uint32_t)item->record.raw.left;
 	return inner->raw_size != 0;
@@ -238,14 +244,15 @@ static bool as_ftrace(const struct tr_event *event, struct tr_event *inner)
 
 void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
 {
-	const struct perf_item *item = event->raw;
 	struct stream *stream = data;
+	const struct perf_item *item;
 	struct tr_event inner;
 
 	if (as_ftrace(event, &inner)) {
 		dat_get_fields(&stream->decoder, &inner, fields);
 		return;
 	}
+	item = event->raw;
 	tr_fields_add(fields, (struct tr_field){ "ip", TR_FIELD_ADDRESS, .u = item->record.ip });
 	tr_fields_add_uint(fields, "period", item->record.period);
 }
