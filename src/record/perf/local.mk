@@ -1,0 +1,7 @@
+libtracerec_a_SOURCES += \
+	src/record/perf/names.c \
+	src/record/perf/names.h \
+	src/record/perf/perf.c
+
+embedded += src/record/perf/perf.sh
+recipes += recipes/cpu-profile.json recipes/off-cpu.json

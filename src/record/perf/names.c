@@ -1,0 +1,204 @@
+#include "record/perf/names.h"
+
+#include "base/digest.h"
+#include "base/json-file.h"
+#include "base/text.h"
+#include "trace/perf/symbols.h"
+#include "trace/trace.h"
+
+#include <inttypes.h>
+
+#define MAX_LISTED 5
+#define NAME_DIGITS 16
+
+/* A program or library that has samples. */
+struct file {
+	char *path;
+	char *build_id;
+	GHashTable *offsets;
+	uint64_t frames;
+};
+
+static void file_free(void *data)
+{
+	struct file *file = data;
+
+	g_free(file->path);
+	g_free(file->build_id);
+	g_hash_table_unref(file->offsets);
+	g_free(file);
+}
+
+static void note_frame(GHashTable *by_path, GPtrArray *files, const struct tr_frame *frame)
+{
+	struct file *file;
+
+	/* Not "[vdso]", nor "//anon", which is perf's name for code that was made in memory. */
+	if (!frame->module || frame->module[0] != '/' || frame->module[1] == '/')
+		return;
+
+	file = g_hash_table_lookup(by_path, frame->module);
+	if (!file) {
+		file = g_new0(struct file, 1);
+		file->path = g_strdup(frame->module);
+		file->offsets = g_hash_table_new(NULL, NULL);
+		g_hash_table_insert(by_path, file->path, file);
+		g_ptr_array_add(files, file);
+	}
+	file->frames++;
+	g_hash_table_add(file->offsets, GSIZE_TO_POINTER(frame->address));
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+	const struct file *left = *(void *const *)a, *right = *(void *const *)b;
+
+	return (left->frames < right->frames) - (left->frames > right->frames);
+}
+
+static bool read_frames(struct tr_cursor *cursor, GPtrArray *files, GError **error)
+{
+	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	struct tr_batch batch;
+
+	do {
+		if (!tr_cursor_next(cursor, &batch, error))
+			return false;
+		for (size_t i = 0; i < batch.count; i++) {
+			const struct tr_frame *frames;
+			size_t count = tr_cursor_get_frames(cursor, &batch.events[i], &frames);
+
+			while (count--)
+				note_frame(by_path, files, &frames[count]);
+		}
+	} while (batch.count);
+	return true;
+}
+
+static GPtrArray *sampled_files_new(const struct tr_harvest *harvest, GError **error)
+{
+	g_autofree char *path = g_build_filename(harvest->dir, "perf.data", NULL);
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
+	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, harvest->wait, error);
+	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, harvest->wait, error) : NULL;
+	g_autoptr(GHashTable) build_ids = cursor ? tr_perf_build_ids_new(path, error) : NULL;
+
+	if (!build_ids || !read_frames(cursor, files, error))
+		return NULL;
+
+	for (size_t i = 0; i < files->len; i++) {
+		struct file *file = files->pdata[i];
+
+		file->build_id = g_strdup(g_hash_table_lookup(build_ids, file->path));
+	}
+	g_ptr_array_sort(files, busiest_first);
+	return g_steal_pointer(&files);
+}
+
+/* What the copy of a file is called in the folder "work", with a slash before it. */
+static char *copy_name_new(const struct file *file)
+{
+	return g_strdup_printf("/%.*s", NAME_DIGITS,
+			       tr_digest_of(file->path, strlen(file->path)).hex);
+}
+
+static tr_symbols *from_sysroot(const struct tr_harvest *harvest, const struct file *file,
+				GError **error)
+{
+	const char *sysroot = tr_json_get_string(harvest->settings, "sysroot", NULL);
+
+	return sysroot ? tr_symbols_read_sysroot(sysroot, file->path, file->build_id, error) : NULL;
+}
+
+static tr_symbols *from_board(const struct tr_harvest *harvest, const struct file *file)
+{
+	g_autofree char *work = g_build_filename(harvest->dir, "work", NULL);
+	g_autofree char *name = copy_name_new(file);
+
+	return tr_symbols_read_sysroot(work, name, file->build_id, NULL);
+}
+
+bool tr_perf_ask_for_files(struct tr_harvest *harvest, GString *script, GError **error)
+{
+	g_autoptr(GPtrArray) files = sampled_files_new(harvest, error);
+
+	for (size_t i = 0; files && i < files->len; i++) {
+		const struct file *file = files->pdata[i];
+		g_autoptr(tr_symbols) symbols = from_sysroot(harvest, file, NULL);
+		g_autofree char *name = copy_name_new(file);
+		g_autofree char *line =
+			tr_script_new("tr_perf_bring %s %s\n", name + 1, file->path);
+
+		if (!symbols && !script->len)
+			g_string_append_printf(
+				script, "tr_perf_room=%" PRId64 "\n",
+				tr_json_get_int(harvest->settings, "copy_limit_bytes", 0));
+		if (!symbols)
+			g_string_append(script, line);
+	}
+	return files != NULL;
+}
+
+/* Looks up what a reader will: an address, and the byte before it in case it is a return. */
+static bool use_names(tr_symbols *symbols, const struct file *file)
+{
+	unsigned int named = 0;
+	GHashTableIter all;
+	void *offset;
+
+	g_hash_table_iter_init(&all, file->offsets);
+	while (g_hash_table_iter_next(&all, &offset, NULL)) {
+		bool before = tr_symbols_get_name(symbols, GPOINTER_TO_SIZE(offset) - 1);
+
+		named += tr_symbols_get_name(symbols, GPOINTER_TO_SIZE(offset)) || before;
+	}
+	return named != 0;
+}
+
+static void warn_of(struct tr_harvest *harvest, GPtrArray *paths, const char *cause)
+{
+	size_t count = paths->len;
+	g_autofree char *list = NULL;
+
+	if (!count)
+		return;
+
+	g_ptr_array_set_size(paths, (int)MIN(count, MAX_LISTED));
+	list = tr_strings_join_new(paths, ", ");
+	tr_harvest_warn(harvest, "no function names for %s%s: %s; --sysroot can supply them", list,
+			count > MAX_LISTED ? " and others" : "", cause);
+}
+
+bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error)
+{
+	g_autofree char *path = g_build_filename(harvest->dir, TR_PERF_SYMBOLS, NULL);
+	g_autoptr(GPtrArray) files = sampled_files_new(harvest, error);
+	g_autoptr(GPtrArray) missing = g_ptr_array_new();
+	g_autoptr(GPtrArray) stripped = g_ptr_array_new();
+	g_autoptr(json_object) document = tr_json_document_new("symbols/1");
+	json_object *entries = tr_json_set_array(document, "files");
+
+	for (size_t i = 0; files && i < files->len; i++) {
+		const struct file *file = files->pdata[i];
+		g_autoptr(GError) cause = NULL;
+		g_autoptr(tr_symbols) symbols = from_sysroot(harvest, file, &cause);
+		const char *source = symbols ? "sysroot" : "board";
+		json_object *entry;
+
+		if (cause && cause->code != TR_ERROR_NOT_FOUND)
+			tr_harvest_warn(harvest, "%s", cause->message);
+		if (!symbols && !(symbols = from_board(harvest, file))) {
+			g_ptr_array_add(missing, file->path);
+			continue;
+		}
+		if (!use_names(symbols, file))
+			g_ptr_array_add(stripped, file->path);
+		entry = tr_symbols_used_to_json(symbols, file->path);
+		tr_json_set_string(entry, "source", source);
+		tr_json_push(entries, entry);
+	}
+
+	warn_of(harvest, missing, "gone, replaced, or too large to copy from the board");
+	warn_of(harvest, stripped, "stripped");
+	return files && tr_json_file_write(path, document, 0644, error);
+}

@@ -1,0 +1,145 @@
+/* Sampling call stacks with the board's perf: by a timer, at each switch, or both. */
+#include "base/text.h"
+#include "record/perf/names.h"
+
+#define DEFAULT_HZ 499 /* prime, so that it does not keep step with periodic work */
+#define MAX_COPY_BYTES ((uint64_t)256 << 20)
+#define SWITCH_EVENT "sched:sched_switch"
+
+static bool available(const struct tr_facts *facts, GError **error)
+{
+	if (!tr_facts_has_program(facts, "perf")) {
+		tr_fail(error, TR_ERROR_REFUSED, "the board has no perf program");
+		return tr_remedy(error, "add it to the image: linux-perf in Debian, perf in Yocto, BR2_PACKAGE_LINUX_TOOLS_PERF in Buildroot");
+	}
+	if (!*tr_dump_get(facts->files, "/proc/sys/kernel/perf_event_paranoid")) {
+		tr_fail(error, TR_ERROR_REFUSED, "the board's kernel has no perf events");
+		return tr_remedy(error, "build it with CONFIG_PERF_EVENTS");
+	}
+	return true;
+}
+
+static bool follows_process(const tr_request *request)
+{
+	return request->pid || request->program_only;
+}
+
+static bool check_request(const tr_request *request, const struct tr_facts *facts, GError **error)
+{
+	const char *sysroot = tr_json_get_string(request->json, "sysroot", NULL);
+	const GArray *cpus = request->cpus;
+
+	if (sysroot && !g_file_test(sysroot, G_FILE_TEST_IS_DIR))
+		return tr_fail(error, TR_ERROR_USAGE, "the sysroot %s is not a folder", sysroot);
+	if (cpus->len && follows_process(request))
+		return tr_fail(error, TR_ERROR_REFUSED,
+			       "perf can follow a process or watch some CPUs, but not both");
+	if (cpus->len && g_array_index(cpus, unsigned int, cpus->len - 1) >= facts->possible_cpus)
+		return tr_fail(error, TR_ERROR_REFUSED, "the board has only CPUs 0 to %u",
+			       facts->possible_cpus - 1);
+	if (!tr_request_has(request, "off_cpu"))
+		return true;
+	if (!tr_facts_check_tracefs(facts, error))
+		return false;
+	return tr_strings_contain(facts->events, SWITCH_EVENT) ||
+	       tr_fail(error, TR_ERROR_REFUSED, "the board has no event " SWITCH_EVENT);
+}
+
+/* What perf stat and perf record both take. */
+static void append_target(GString *line, const tr_request *request)
+{
+	if (!follows_process(request))
+		g_string_append(line, " --all-cpus");
+	for (size_t i = 0; i < request->cpus->len; i++)
+		g_string_append_printf(line, "%s%u", i ? "," : " --cpu ",
+				       g_array_index(request->cpus, unsigned int, i));
+}
+
+/* perf rounds a size up to a power of two, which might be more than was checked to fit. */
+static uint64_t round_down(uint64_t bytes)
+{
+	return (uint64_t)1 << (g_bit_storage(bytes) - 1);
+}
+
+static char *start_line_new(const tr_request *request, int hz, uint64_t buffer_bytes)
+{
+	GString *line = g_string_new("tr_perf_start --call-graph fp --sample-cpu --no-buildid-cache");
+
+	g_string_append_printf(line, " --mmap-pages %" G_GUINT64_FORMAT "K", buffer_bytes >> 10);
+	append_target(line, request);
+	if (hz)
+		g_string_append_printf(line, " --event cpu-clock --freq %d", hz);
+	if (tr_request_has(request, "off_cpu"))
+		g_string_append(line, hz ? " --event " SWITCH_EVENT "/period=1/" :
+					   " --event " SWITCH_EVENT);
+	/* A process's own sched_switch events show it leave, but never return. */
+	if (tr_request_has(request, "off_cpu") && follows_process(request))
+		g_string_append(line, " --switch-events");
+	return g_string_free(line, FALSE);
+}
+
+static void note_settings(tr_plan *plan, const struct tr_facts *facts, int hz,
+			  uint64_t buffer_bytes)
+{
+	const char *sysroot = tr_json_get_string(plan->request->json, "sysroot", NULL);
+	g_autofree char *absolute = sysroot ? g_canonicalize_filename(sysroot, NULL) : NULL;
+
+	if (hz)
+		tr_json_set_int(plan->settings, "frequency", hz);
+	if (absolute)
+		tr_json_set_string(plan->settings, "sysroot", absolute);
+	tr_json_set_int(plan->settings, "buffer_bytes", (int64_t)buffer_bytes);
+	/* The scratch folder is often in memory. */
+	tr_json_set_int(plan->settings, "copy_limit_bytes",
+			(int64_t)MIN(MAX_COPY_BYTES, facts->available_bytes / 4));
+}
+
+static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
+		      const struct tr_wait *wait, GError **error)
+{
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	const tr_request *request = plan->request;
+	bool off_cpu = tr_request_has(request, "off_cpu");
+	int hz = (int)tr_json_get_int(request->json, "frequency", off_cpu ? 0 : DEFAULT_HZ);
+	g_autoptr(GString) check = g_string_new(NULL);
+	g_autofree char *start = NULL;
+	g_autofree char *said = NULL;
+	uint64_t buffer_bytes;
+
+	if (!check_request(request, facts, error) ||
+	    !tr_plan_choose_buffer(plan, facts, &buffer_bytes, error))
+		return false;
+
+	g_string_printf(check, "tr_perf_check %d%s%s", hz, hz ? " --event cpu-clock" : "",
+			off_cpu ? " --event " SWITCH_EVENT : "");
+	append_target(check, request);
+	said = tr_session_check(session, check->str, wait, error);
+	if (!said)
+		return false;
+
+	/* Without root, a buffer may only be as large as perf_event_mlock_kb allows by default. */
+	if (!request->buffer_bytes && facts->access != TR_ACCESS_ROOT &&
+	    facts->access != TR_ACCESS_SUDO)
+		buffer_bytes = MIN(buffer_bytes, 512 << 10);
+	buffer_bytes = round_down(buffer_bytes);
+	note_settings(plan, facts, hz, buffer_bytes);
+	start = start_line_new(request, hz, buffer_bytes);
+	tr_plan_add_line(plan, TR_STAGE_START, start);
+	tr_plan_add(plan, TR_STAGE_STOP, "tr_perf_stop");
+	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_perf_collect");
+	plan->ends_itself = follows_process(request);
+	return true;
+}
+
+const struct tr_recorder tr_recorder_perf = {
+	.name = "perf",
+	.rank = 50,
+	.merit = "it samples call stacks",
+	.scripts = (const char *const[]){ "src/record/perf/perf.sh", NULL },
+	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
+				       "program_only", "pid", NULL },
+	.available = available,
+	.plan = make_plan,
+	.follow_up = tr_perf_ask_for_files,
+	.finish = tr_perf_write_symbols,
+};

@@ -1,0 +1,79 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2154 # variables of the job; see job.sh
+#
+# The perf recorder.
+
+# tr_perf_check FREQUENCY ARGUMENTS...: counts the events for an instant, which records nothing.
+tr_perf_check() {
+	read -r tr_value </proc/sys/kernel/perf_event_max_sample_rate
+	if [ "$1" -gt "$tr_value" ]; then
+		tr_refuse "the kernel allows $tr_value samples a second, not $1" \
+			'remedy: lower --frequency, or raise the sysctl kernel.perf_event_max_sample_rate'
+		return
+	fi
+	shift
+	tr_line=$(perf stat -x , "$@" true 2>&1) && case $tr_line in
+	*'<not supported>'* | *:u,*) ;;
+	*) return 0 ;;
+	esac
+	read -r tr_value </proc/sys/kernel/perf_event_paranoid
+	printf '%s\n' "perf cannot open its events (kernel.perf_event_paranoid is $tr_value):" \
+		"$tr_line" | head -n 6
+	tr_refuse 'remedy: use root or sudo, or set that sysctl to -1; check that perf suits this kernel'
+}
+
+# Sets tr_perf_pids to the process to follow and those that it has started already.
+tr_perf_family() {
+	tr_family "$TR_PID" || return
+	tr_perf_pids=
+	for tr_pid in $tr_threads; do
+		while read -r tr_word tr_value; do
+			[ "$tr_word" = Tgid: ] || continue
+			case ,$tr_perf_pids, in
+			*,"$tr_value",*) ;;
+			*) tr_perf_pids=$tr_perf_pids${tr_perf_pids:+,}$tr_value ;;
+			esac
+			break
+		done <"/proc/$tr_pid/status"
+	done 2>/dev/null
+	[ -n "$tr_perf_pids" ] || tr_refuse 'the process to trace has ended'
+}
+
+# tr_perf_start ARGUMENTS...: perf starts its command once its events are on, which every version
+# can tell us in no other way. The command only waits, and lets perf end with 0.
+tr_perf_start() {
+	if [ -n "$TR_PID" ]; then
+		tr_perf_family || return
+		set -- "$@" --pid "$tr_perf_pids"
+	fi
+	# shellcheck disable=SC2016
+	tr_spawn perf env HOME="$TR_DIR" perf record "$@" --output "$TR_DIR/perf.data" -- sh -c '
+		trap "kill \$!; exit 0" TERM
+		sleep 2147483647 &
+		echo "set perf_ready 1" >&3
+		wait'
+	tr_await perf_ready 120 || { echo 'perf did not start within 120 s' && return 1; }
+}
+
+# Once it has finished the file, perf raises the signal again.
+tr_perf_stop() {
+	tr_reap perf TERM 300
+	tr_perf_result=$?
+	case $tr_perf_result in 0 | 143) return 0 ;; esac
+	tail -n 8 "$TR_DIR/perf.log"
+	echo "perf ended with status $tr_perf_result"
+	return 1
+}
+
+tr_perf_collect() {
+	mv "$TR_DIR/perf.data" "$TR_OUT" || return
+	cat /proc/kallsyms >"$TR_OUT/kallsyms" || rm -f "$TR_OUT/kallsyms"
+}
+
+# tr_perf_bring NAME PATH: a file whose symbols the host wants, while tr_perf_room bytes are left.
+tr_perf_bring() {
+	[ -f "$2" ] && [ -r "$2" ] && tr_value=$(stat -Lc %s "$2") || return 0
+	[ "$tr_value" -le "$tr_perf_room" ] || return 0
+	tr_perf_room=$((tr_perf_room - tr_value))
+	cat "$2" >"$TR_OUT/work/$1" || rm -f "$TR_OUT/work/$1"
+}

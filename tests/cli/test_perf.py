@@ -1,0 +1,175 @@
+"""The perf recorder on the arm64 board, with the board's own perf as the oracle."""
+
+import json
+import re
+import signal
+import subprocess
+
+import pytest
+
+from support.boards import cross_compile, wait_until
+from support.program import validate
+
+SOURCE = """
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+static volatile unsigned long sink;
+
+__attribute__((noinline)) void known_hot(void) { for (int i = 0; i < 3000000; i++) sink += i; }
+__attribute__((noinline)) void known_cold(void) { for (int i = 0; i < 100000; i++) sink += i; }
+__attribute__((noinline)) void long_wait(void) { usleep(600000); sink++; }
+__attribute__((noinline)) void short_wait(void) { usleep(1000); sink++; }
+
+int main(int argc, char **argv)
+{
+    if (argv[1][0] == 'w') {
+        for (int i = 0; i < 10; i++)
+            short_wait();
+        long_wait();
+        return 0;
+    }
+    while (clock() < atof(argv[1]) * CLOCKS_PER_SEC) {
+        known_hot();
+        known_cold();
+    }
+    return 3;
+}
+"""
+FLAGS = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer", "-Wl,--build-id")
+
+
+@pytest.fixture(scope="module")
+def program(arm64):
+    return arm64.compile(SOURCE, "known", *FLAGS)
+
+
+@pytest.fixture
+def record(tracerec, arm64):
+    """Records into the folder "out", and requires that the board is left as it was."""
+    def run(*args, **options):
+        before = arm64.state()
+        manifest = tracerec.json("record", "--board", arm64.name, "-o", "out", *args, **options)
+        arm64.wait_for_state(before)
+        return manifest
+    return run
+
+
+def report(tracerec):
+    return json.loads(tracerec("report", "out", "--format", "json").stdout)
+
+
+def folded(tracerec, *args):
+    lines = tracerec("report", "out", "--format", "folded", *args).stdout.splitlines()
+    return sorted(((int(line.split()[-1]), line) for line in lines), reverse=True)
+
+
+def ask_perf(arm64, tracerec, arguments):
+    return arm64.sh(f"cat >/tmp/oracle.data; HOME=/nonexistent perf {arguments} "
+                    "-i /tmp/oracle.data; rm /tmp/oracle.data",
+                    input=(tracerec.cwd / "out" / "perf.data").read_bytes())
+
+
+def test_the_hot_function_tops_the_profile_and_perf_agrees(tracerec, record, arm64, program):
+    manifest = record("--recipe", "cpu-profile", "--", program, "1.5")
+    assert manifest["program"]["exit_status"] == 3 and manifest["loss"]["status"] == "none"
+    assert sorted(file["path"] for file in manifest["files"]) == [
+        "kallsyms", "perf.data", "symbols.json"]
+    validate(json.loads((tracerec.cwd / "out" / "symbols.json").read_text()), "symbols")
+    assert re.search(r"^known\b.*;main;known_hot \d+$", folded(tracerec)[0][1])
+
+    theirs = ask_perf(arm64, tracerec, "script --ns -G -F tid,time,ip,sym").splitlines()
+    ours = [json.loads(line) for line in
+            tracerec("events", "out", "--format", "jsonl").stdout.splitlines()]
+    rows = sorted((int(time.strip(":").replace(".", "")), int(tid), symbol)
+                  for tid, time, _, symbol in (line.split(None, 3) for line in theirs))
+    assert [row[:2] for row in rows] == sorted((e["ts_ns"], e["tid"]) for e in ours)
+    by_time = {(e["ts_ns"], e["tid"]): e["stack"][0] for e in ours}
+    ours_named = [(by_time[row[:2]].get("symbol"), row[2]) for row in rows
+                  if row[2].startswith("known") or by_time[row[:2]].get("module") == "[kernel]"]
+    # Where one address has several names, the two may choose differently.
+    assert sum(a == b for a, b in ours_named) > 0.97 * len(ours_named) > 100
+
+
+@pytest.mark.parametrize("scope", [("--program-only",), ()])
+def test_the_long_wait_tops_off_cpu(tracerec, record, program, scope):
+    record("--recipe", "off-cpu", *scope, "--", program, "wait")
+    stacks = [s for s in report(tracerec)["stacks"] if s["name"] == "known" or scope]
+    top = stacks[0]
+    assert top["kind"] == "off_cpu" and top["samples"] == 1 and top["blocked_ns"] > 500e6
+    assert "do_nanosleep" in top["frames"]
+    assert {"long_wait", "usleep"} & set(top["frames"])
+    assert any(s["samples"] > 5 and s["blocked_ns"] < top["blocked_ns"] for s in stacks)
+
+
+def test_a_running_process_with_its_children_and_nothing_else(tracerec, record, arm64, program):
+    with arm64.background(f"{program} 999; true") as pid, arm64.background("exec yes"):
+        wait_until(lambda: arm64.sh("pidof known", check=False), "the child")
+        record("--frequency", "200", "--off-cpu", "--pid", pid, "--duration", "1s")
+    assert "known_hot" in folded(tracerec)[0][1]
+    assert {stack["name"] for stack in report(tracerec)["stacks"]} == {"known"}
+
+
+@pytest.mark.parametrize("same_build", [True, False])
+def test_a_stripped_program_gets_its_names_from_the_same_build(tracerec, record, arm64, tmp_path,
+                                                               same_build):
+    built = cross_compile(arm64.name, SOURCE, *FLAGS)
+    subprocess.run(["aarch64-linux-gnu-strip", built, "-o", tmp_path / "bare"], check=True)
+    path = arm64.put(tmp_path / "bare", "/usr/bin/it's $(bare)")
+    copy = tmp_path / "root" / path[1:]
+    copy.parent.mkdir(parents=True)
+    copy.write_bytes((built if same_build else
+                      cross_compile(arm64.name, SOURCE, *FLAGS, "-O0")).read_bytes())
+    manifest = record("--tool", "perf", "--sysroot", "root", "--program-only", "--", path, "0.3")
+    arm64.sh("rm /usr/bin/it?s*")
+    warnings = " ".join(manifest["warnings"])
+    assert ("known_hot" in folded(tracerec)[0][1]) == same_build
+    assert ("is not the build that was sampled" in warnings) != same_build
+
+
+def test_lost_samples_are_perf_s_own_count(tracerec, arm64):
+    before = arm64.state()
+    tracerec("record", "--board", arm64.name, "-o", "out", "--off-cpu", "--buffer-size", "4k",
+             "--fail-on-loss", "--", "hackbench", "-g1", "-f4", "-l100", status=5)
+    arm64.wait_for_state(before)
+    lost = re.findall(r"LOST_SAMPLES events: +(\d+)",
+                      ask_perf(arm64, tracerec, "report --stats").partition(" stats:\n")[2]
+                      .partition(" stats:\n")[2])
+    assert report(tracerec)["loss"]["events"] == sum(map(int, lost)) > 0
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGINT, 0), (signal.SIGTERM, 130)])
+def test_stop_keeps_the_samples_and_cancel_nothing(tracerec, arm64, number, status):
+    before = arm64.state()
+    process = tracerec.start("record", "--board", arm64.name, "-o", "out", "--tool", "perf",
+                             "--cpus", "1", "--duration", "0")
+    wait_until(lambda: arm64.sh("grep -ls recording /tmp/tracerec-job-*/notes", check=False),
+               "the recording")
+    process.send_signal(number)
+    errors = process.communicate(timeout=300)[1]
+    assert process.returncode == status, errors
+    arm64.wait_for_state(before)
+    assert (tracerec.cwd / "out").exists() == (status == 0)
+    if status == 0:
+        lines = tracerec("events", "out", "--format", "jsonl").stdout.splitlines()
+        assert {json.loads(line)["cpu"] for line in lines} == {1}
+
+
+@pytest.mark.parametrize("options, cause", [
+    (("--cpus", "9"), "only CPUs 0 to 1"),
+    (("--cpus", "0", "--pid", "1"), "not both"),
+    (("--sysroot", "absent"), "is not a folder"),
+    (("--user", "nobody-special"), "perf_event_paranoid is"),
+    (("--frequency", "5000"), "allows 1000 samples a second"),
+])
+def test_refusals(tracerec, arm64, options, cause):
+    limit = "/proc/sys/kernel/perf_event_max_sample_rate"
+    if "--user" in options:
+        arm64.add_user("nobody-special", groups=["tracing"])
+    before = arm64.sh(f"cat {limit}; echo 1000 >{limit}")
+    try:
+        done = tracerec("record", "--board", arm64.name, "--tool", "perf", *options, status=2)
+    finally:
+        arm64.sh(f"echo {before} >{limit}")
+    assert cause in done.stderr
