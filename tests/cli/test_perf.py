@@ -157,7 +157,6 @@ def test_stop_keeps_the_samples_and_cancel_nothing(tracerec, arm64, number, stat
 
 
 @pytest.mark.parametrize("options, cause", [
-    (("--cpus", "9"), "only CPUs 0 to 1"),
     (("--cpus", "0", "--pid", "1"), "not both"),
     (("--sysroot", "absent"), "is not a folder"),
     (("--user", "nobody-special"), "perf_event_paranoid is"),

@@ -122,17 +122,17 @@ static tr_link *connect_hop(struct tr_hop *hop, tr_link *through,
 
 	if (!carrier && !hop->proxy_command) {
 		fd = tr_hop_dial(hop, wait, error);
-		return fd < 0 ? NULL : tr_session_open(hop, fd, NULL, observer, wait, error);
+		return fd < 0 ? NULL : tr_ssh_open(hop, fd, NULL, observer, wait, error);
 	}
 
 	if (carrier) {
-		channel = tr_session_forward(carrier, hop, wait, error);
+		channel = tr_ssh_forward(carrier, hop, wait, error);
 	} else {
 		carrier = tr_link_new_helper(shell);
 		channel = tr_link_spawn(carrier, hop->proxy_command, wait, error);
 	}
 	tunnel = channel ? tr_tunnel_new(g_steal_pointer(&carrier), channel, &fd, error) : NULL;
-	return tunnel ? tr_session_open(hop, fd, tunnel, observer, wait, error) : NULL;
+	return tunnel ? tr_ssh_open(hop, fd, tunnel, observer, wait, error) : NULL;
 }
 
 tr_link *tr_route_connect(tr_route *route, const struct tr_observer *observer,

@@ -282,8 +282,8 @@ static tr_channel *spawn(tr_link *link, const char *command, const struct tr_wai
 	return g_steal_pointer(&channel);
 }
 
-tr_channel *tr_session_forward(tr_link *link, const struct tr_hop *next, const struct tr_wait *wait,
-			       GError **error)
+tr_channel *tr_ssh_forward(tr_link *link, const struct tr_hop *next, const struct tr_wait *wait,
+			   GError **error)
 {
 	struct stream *stream = stream_new(link);
 	g_autoptr(tr_channel) channel = &stream->channel;
@@ -422,9 +422,8 @@ static bool shake_hands(struct session *session, const struct tr_hop *hop,
 	return true;
 }
 
-tr_link *tr_session_open(struct tr_hop *hop, int fd, tr_tunnel *tunnel,
-			 const struct tr_observer *observer, const struct tr_wait *wait,
-			 GError **error)
+tr_link *tr_ssh_open(struct tr_hop *hop, int fd, tr_tunnel *tunnel,
+		     const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
 {
 	struct session *session = g_rc_box_new0(struct session);
 	g_autoptr(tr_link) link = &session->link;

@@ -10,7 +10,9 @@ static bool available(const struct tr_facts *facts, GError **error)
 {
 	if (!tr_facts_has_program(facts, "perf")) {
 		tr_fail(error, TR_ERROR_REFUSED, "the board has no perf program");
-		return tr_remedy(error, "add it to the image: linux-perf in Debian, perf in Yocto, BR2_PACKAGE_LINUX_TOOLS_PERF in Buildroot");
+		return tr_remedy(
+			error,
+			"add it to the image: linux-perf in Debian, perf in Yocto, BR2_PACKAGE_LINUX_TOOLS_PERF in Buildroot");
 	}
 	if (!*tr_dump_get(facts->files, "/proc/sys/kernel/perf_event_paranoid")) {
 		tr_fail(error, TR_ERROR_REFUSED, "the board's kernel has no perf events");
@@ -27,16 +29,12 @@ static bool follows_process(const tr_request *request)
 static bool check_request(const tr_request *request, const struct tr_facts *facts, GError **error)
 {
 	const char *sysroot = tr_json_get_string(request->json, "sysroot", NULL);
-	const GArray *cpus = request->cpus;
 
 	if (sysroot && !g_file_test(sysroot, G_FILE_TEST_IS_DIR))
 		return tr_fail(error, TR_ERROR_USAGE, "the sysroot %s is not a folder", sysroot);
-	if (cpus->len && follows_process(request))
+	if (request->cpus->len && follows_process(request))
 		return tr_fail(error, TR_ERROR_REFUSED,
 			       "perf can follow a process or watch some CPUs, but not both");
-	if (cpus->len && g_array_index(cpus, unsigned int, cpus->len - 1) >= facts->possible_cpus)
-		return tr_fail(error, TR_ERROR_REFUSED, "the board has only CPUs 0 to %u",
-			       facts->possible_cpus - 1);
 	if (!tr_request_has(request, "off_cpu"))
 		return true;
 	if (!tr_facts_check_tracefs(facts, error))
@@ -63,7 +61,8 @@ static uint64_t round_down(uint64_t bytes)
 
 static char *start_line_new(const tr_request *request, int hz, uint64_t buffer_bytes)
 {
-	GString *line = g_string_new("tr_perf_start --call-graph fp --sample-cpu --no-buildid-cache");
+	GString *line =
+		g_string_new("tr_perf_start --call-graph fp --sample-cpu --no-buildid-cache");
 
 	g_string_append_printf(line, " --mmap-pages %" G_GUINT64_FORMAT "K", buffer_bytes >> 10);
 	append_target(line, request);

@@ -5,7 +5,8 @@
 
 # tr_perf_check FREQUENCY ARGUMENTS...: counts the events for an instant, which records nothing.
 tr_perf_check() {
-	read -r tr_value </proc/sys/kernel/perf_event_max_sample_rate
+	# Not with read, which takes a byte at a time and so gets only the first digit of a sysctl.
+	tr_value=$(cat /proc/sys/kernel/perf_event_max_sample_rate)
 	if [ "$1" -gt "$tr_value" ]; then
 		tr_refuse "the kernel allows $tr_value samples a second, not $1" \
 			'remedy: lower --frequency, or raise the sysctl kernel.perf_event_max_sample_rate'
@@ -16,7 +17,7 @@ tr_perf_check() {
 	*'<not supported>'* | *:u,*) ;;
 	*) return 0 ;;
 	esac
-	read -r tr_value </proc/sys/kernel/perf_event_paranoid
+	tr_value=$(cat /proc/sys/kernel/perf_event_paranoid)
 	printf '%s\n' "perf cannot open its events (kernel.perf_event_paranoid is $tr_value):" \
 		"$tr_line" | head -n 6
 	tr_refuse 'remedy: use root or sudo, or set that sysctl to -1; check that perf suits this kernel'
