@@ -35,7 +35,7 @@ static void collect_warning(void *data, const struct tr_notice *notice)
 
 static json_object *copy_shared(struct crew *crew, json_object *value)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->mutex);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->mutex);
 
 	return value ? tr_json_copy(value) : NULL;
 }
@@ -43,7 +43,7 @@ static json_object *copy_shared(struct crew *crew, json_object *value)
 static void tell(struct crew *crew, const struct tr_lab_task *task, const char *what,
 		 const char *detail)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->mutex);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->mutex);
 
 	tr_notify(crew->work->observer, TR_NOTICE_INFO, "[%u/%u] %s %s #%u: %s%s%s", crew->done,
 		  crew->work->tasks->len, task->board, task->job->name, task->repetition, what,
@@ -241,7 +241,7 @@ static const char *board_of(const struct crew *crew, unsigned int index)
 /* The next board's tasks, from *first up to *last. */
 static bool take_board(struct crew *crew, unsigned int *first, unsigned int *last)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->mutex);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&crew->mutex);
 
 	*first = crew->next;
 	while (crew->next < crew->work->tasks->len &&

@@ -85,8 +85,8 @@ def judge(tracerec, run, *args, status=0, **options):
     """Run a plan whose boards are all dead, put recordings in place, and run it again."""
     first = lab(tracerec, "--run", run, *args, status=None)
     for job in first["jobs"]:
-        record(tracerec.cwd / "out" / run / "jobs" / job["board"].replace(":", "_").replace("@", "_")
-               / job["job"] / str(job["repetition"]), **options)
+        board = job["board"].replace(":", "_").replace("@", "_")
+        record(tracerec.cwd / f"out/{run}/jobs/{board}/{job['job']}/{job['repetition']}", **options)
     return lab(tracerec, "--run", run, *args, status=status)
 
 
@@ -100,7 +100,7 @@ def test_two_boards_and_a_dead_one_pass_fail_and_err_and_a_killed_run_resumes(
                retry_delay="1s", jobs=[
         {"name": "fine", "events": "sched", "workload": count, "budgets": ["max wakeup under 1m"]},
         {"name": "tight", "events": "sched", "boards": [arm64.name],
-         "workload": "touch /tmp/lab-waits; until [ -e /tmp/lab-go ]; do sleep 0.1; done; sleep 0.1",
+         "workload": "cd /tmp; touch lab-waits; while sleep 0.1; ! [ -e lab-go ]; do :; done",
          "budgets": ["max wakeup under 1 ns"]}])
 
     with tracerec.start("lab", "run", "plan.json", "-o", "out") as process:
@@ -145,7 +145,8 @@ def test_a_hung_board_times_out_alone_and_only_faults_are_retried(tracerec, arm6
              "timeout": "0.5s", "repetitions": 2},
             {"name": "typo", "events": "sched_swich"},
             {"name": "crash", "events": "sched", "workload": "exit 7"},
-            {"name": "spike", "until": "wakeup > 1us", "duration": "2m", "workload": "sleep 0.1"}])
+            {"name": "spike", "until": "wakeup > 1us", "duration": "2m",
+             "workload": "sleep 0.1"}])
         summary = lab(tracerec, status=5)
     assert [(job["job"], job["status"], job["attempts"], job["checks"][0]["reason"])
             for job in summary["jobs"]] == [
@@ -195,7 +196,8 @@ def test_every_form_has_the_failure_and_keeps_names_as_text(tracerec, dead, juni
     judge(tracerec, "b", name="<b>|\x01]]>&", status=5)
     run = tracerec.cwd / "out/latest"
 
-    assert "<b>|\\x01]]>& (7) waited 1.00 ms" in junit(run)[dead, "job #1: max wakeup under 500 us"][1]
+    _, failure = junit(run)[dead, "job #1: max wakeup under 500 us"]
+    assert "<b>|\\x01]]>& (7) waited 1.00 ms" in failure
     case = dead.replace(":", "_") + ".job.1.max_wakeup_under_500_us"
     assert (run / "lava.txt").read_text().splitlines()[1] == f"{case} fail 1000000 ns"
     text = tracerec("lab", "run", "plan.json", "-o", "out", "--run", "b", "--lava", status=5).stdout
@@ -286,7 +288,8 @@ def test_an_old_or_changed_run_is_not_resumed_unasked(tracerec, dead):
     ({"jobs": [{"name": "a", "events": "irq"}, {"name": "b", "recipe": "nosuch"}]}, "no recipe"),
     ({"jobs": [{"name": "a", "events": "irq", "duration": 0}]}, "never ends"),
     ({"jobs": [{"name": "a", "events": "irq", "duration": "1m"}], "timeout": "9s"}, "longer than"),
-    ({"repetitions": 1000, "jobs": [{"name": str(i), "events": "irq"} for i in range(11)]}, "limit"),
+    ({"repetitions": 1000, "jobs": [{"name": str(i), "events": "irq"} for i in range(11)]},
+     "limit of 10000"),
 ])
 def test_a_bad_plan_is_refused_before_anything_runs(tracerec, dead, plan, message):
     write_plan(tracerec, **{"boards": [dead], **plan})

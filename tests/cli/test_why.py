@@ -321,7 +321,8 @@ def test_state_totals_agree_with_perfetto(tracerec, shared, name):
         assert states["blocked_ns"] == blocked - dropped
 
 
-@pytest.mark.parametrize("name", ["sched-irq-v6.dat", "overrun.dat", "lttng-kernel", "sched.pftrace"])
+@pytest.mark.parametrize("name", ["sched-irq-v6.dat", "overrun.dat", "lttng-kernel",
+                                  "sched.pftrace"])
 def test_the_default_is_the_worst_wakeup_of_the_report(tracerec, shared, name):
     rows = tracerec.json("report", shared / "samples" / name)["latencies"]
     worst = max((row for row in rows if row["kind"] == "wakeup"), key=lambda row: row["max_ns"])
