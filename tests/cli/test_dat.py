@@ -171,11 +171,17 @@ def test_print_formats_print_as_in_trace_cmd(tmp_path, agrees):
 @pytest.mark.parametrize("print_format, n", [
     ('"%d", 1 / REC->n', 0), ('"%d", REC->a % 0', 1), ('"%*d", REC->n, 1', 2**30),
     ('"%s", __print_hex(REC->bytes, REC->n)', 2**30), ('"%u", REC->words[REC->n]', 2**30),
-    ('"%d", (REC->a +', 1), ('"%s", __get_str(nosuch)', 1), ('"%d", ' + "(" * 9999, 1)],
-    ids=range(8))
+    ('"%d", (REC->a +', 1), ('"%s", __get_str(nosuch)', 1), ('"%d", ' + "(" * 9999, 1),
+    ('"%d", "a"[1]', 1), ('"%s", __print_hex(__get_str(s), 2)', 1), ('"%d", 1 / (u8)REC->n', 256)],
+    ids=range(11))
 def test_a_print_format_that_would_crash_gives_the_fields(tracerec, tmp_path, print_format, n):
     path = add_printing(Dat(), [print_format], n=n).write(tmp_path / "t.dat")
     assert f"a=-5 n={n} bytes=[1,2,3,4,5,6] words=[7,8,9]" in tracerec("events", path).stdout
+
+
+def test_an_empty_cpu_mask_is_not_given_to_libtraceevent(tracerec, tmp_path):
+    trace = add_printing(Dat(), ['"%s", __get_cpumask(list)'], list=[])
+    assert "list=[]" in tracerec("events", trace.write(tmp_path / "t.dat")).stdout
 
 
 def sql(tracerec, path, query):

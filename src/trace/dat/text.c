@@ -1,5 +1,6 @@
 /* An event's text, by the kernel's own print format. libtraceevent gets each format on first use.
  */
+#include "base/tep-lock.h"
 #include "trace/dat/stream.h"
 #include "trace/dat/vet.h"
 
@@ -9,7 +10,6 @@
 /* What a printer knows of one format. */
 struct recipe {
 	bool printable;
-	uint32_t min_size;		/* covers every field */
 	const struct dat_field *printk; /* the address of a trace_printk() format */
 	GArray *guards;			/* struct dat_guard */
 };
@@ -20,9 +20,6 @@ struct dat_printer {
 	GPtrArray *recipes; /* by id */
 	uint8_t *record;    /* a copy, with zeros wherever a format could read beyond it */
 };
-
-/* libtraceevent's parser keeps its place in global variables. */
-static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void recipe_free(void *data)
 {
@@ -124,9 +121,9 @@ static bool parse_format(struct tep_handle *tep, const struct dat_format *format
 	}
 	g_string_append_printf(text, "\nprint fmt: %s\n", format->print);
 
-	pthread_mutex_lock(&parser_lock);
+	tr_tep_lock();
 	status = tep_parse_format(tep, &event, text->str, text->len, is_bprint ? "ftrace" : "any");
-	pthread_mutex_unlock(&parser_lock);
+	tr_tep_unlock();
 	return status == 0 && event && !(event->flags & TEP_EVENT_FL_FAILED);
 }
 
@@ -142,11 +139,6 @@ static const struct recipe *get_recipe(struct dat_printer *printer, const struct
 	recipe->guards = g_array_new(false, false, sizeof(struct dat_guard));
 	if (g_str_equal(type->system, "ftrace") && g_str_equal(type->name, "bprint"))
 		recipe->printk = dat_find_field(format, "fmt");
-	for (size_t i = 0; i < format->fields->len; i++) {
-		const struct dat_field *field = &g_array_index(format->fields, struct dat_field, i);
-
-		recipe->min_size = MAX(recipe->min_size, field->offset + field->size);
-	}
 	recipe->printable = format->common_count && dat_vet_print(format, recipe->guards) &&
 			    parse_format(printer->tep, format, recipe->printk);
 	return recipe;
@@ -155,10 +147,31 @@ static const struct recipe *get_recipe(struct dat_printer *printer, const struct
 static bool read_number(const struct dat *dat, const struct tr_event *event,
 			const struct dat_field *field, uint64_t *value)
 {
-	if (field->item_size)
+	if (field->item_size && field->place == DAT_IN_PLACE)
 		return false;
 
 	*value = dat_uint((const uint8_t *)event->raw + field->offset, field->size, dat->file.swap);
+	if (field->place != DAT_IN_PLACE)
+		*value >>= 16;
+	return true;
+}
+
+static bool has_all_fields(const struct dat *dat, const struct dat_format *format,
+			   const struct tr_event *event)
+{
+	const uint8_t *record = event->raw;
+
+	for (size_t i = 0; i < format->fields->len; i++) {
+		const struct dat_field *field = &g_array_index(format->fields, struct dat_field, i);
+		struct tr_str bytes =
+			dat_field_bytes(field, record, event->raw_size, dat->file.swap);
+
+		if (field->offset + field->size > event->raw_size || !bytes.data)
+			return false;
+		if (field->place != DAT_IN_PLACE &&
+		    bytes.size != dat_u32(record + field->offset, dat->file.swap) >> 16)
+			return false;
+	}
 	return true;
 }
 
@@ -168,8 +181,7 @@ static bool is_safe(const struct dat *dat, const struct recipe *recipe,
 	const char *printk;
 	uint64_t value;
 
-	if (!recipe->printable || event->raw_size < recipe->min_size ||
-	    event->raw_size > UINT16_MAX)
+	if (!recipe->printable || event->raw_size > UINT16_MAX)
 		return false;
 
 	for (size_t i = 0; i < recipe->guards->len; i++) {
@@ -216,7 +228,8 @@ void dat_append_text(void *data, const struct tr_event *event, GString *out)
 
 	if (!stream->printer)
 		stream->printer = printer_new(dat);
-	if (stream->printer && is_safe(dat, get_recipe(stream->printer, format), event))
+	if (stream->printer && has_all_fields(dat, format, event) &&
+	    is_safe(dat, get_recipe(stream->printer, format), event))
 		print_record(stream->printer, event, out);
 	else
 		tr_cursor_append_fields(stream->cursor, event, out);

@@ -6,8 +6,10 @@
 
 /* What is known of an expression's value. */
 struct value {
+	enum { NUMBER, ARRAY, TEXT } shape;
 	bool constant;
 	bool small; /* a dynamic array's length, or less */
+	bool cast;  /* which may have cut it down to zero, so it is not fit to divide by */
 	uint64_t number;
 	const struct dat_field *field; /* it is just this field */
 };
@@ -85,20 +87,27 @@ static bool require_range(struct parser *parser, struct value value, uint64_t mi
 {
 	struct dat_guard guard = { value.field, min, max };
 
+	if (value.cast && min)
+		return false;
 	if (value.constant)
 		return value.number >= min && value.number <= max;
-	if (!value.field || value.field->item_size)
+	if (!value.field)
 		return value.small && !min;
 
 	g_array_append_val(parser->guards, guard);
 	return true;
 }
 
+static bool parse_number(struct parser *parser, struct value *value)
+{
+	return parse_expression(parser, value) && value->shape == NUMBER;
+}
+
 static bool parse_count(struct parser *parser, uint64_t max)
 {
 	struct value count;
 
-	return parse_expression(parser, &count) && require_range(parser, count, 0, max);
+	return parse_number(parser, &count) && require_range(parser, count, 0, max);
 }
 
 /* The rest of __print_flags() and __print_symbolic(): , { VALUE, "NAME" }... */
@@ -107,9 +116,9 @@ static bool parse_names(struct parser *parser)
 	struct value value;
 
 	do {
-		if (!accept(parser, ",") || !accept(parser, "{") ||
-		    !parse_expression(parser, &value) || !accept(parser, ",") ||
-		    !parse_expression(parser, &value) || !accept(parser, "}"))
+		if (!accept(parser, ",") || !accept(parser, "{") || !parse_number(parser, &value) ||
+		    value.field || !accept(parser, ",") || !parse_expression(parser, &value) ||
+		    (value.shape != TEXT && !value.constant) || !accept(parser, "}"))
 			return false;
 	} while (peek(parser) == ',');
 	return true;
@@ -140,15 +149,24 @@ static bool parse_arguments(struct parser *parser, const char *name, struct valu
 
 		name += strlen(g_str_has_prefix(name, "__get_rel_") ? "__get_rel_" : "__get_");
 		value->small = g_str_has_suffix(name, "_len");
-		return g_strv_contains(getters, name) && field && field->place != DAT_IN_PLACE;
+		if (!value->small)
+			value->shape = g_str_equal(name, "dynamic_array") ? ARRAY : TEXT;
+		return g_strv_contains(getters, name) && field && field->place != DAT_IN_PLACE &&
+		       (!g_str_has_suffix(name, "mask") ||
+			require_range(parser, (struct value){ .field = field }, 1,
+				      DAT_MAX_PRINT_COUNT));
 	}
 	if (g_str_equal(name, "sizeof")) {
 		*value = (struct value){ .constant = true, .number = 8 };
-		return take_type(parser);
+		return !accept(parser, "struct") && take_type(parser);
 	}
 
-	if (!parse_expression(parser, &first))
+	if (!parse_expression(parser, &first) ||
+	    first.shape != (strstr(name, "_hex") || strstr(name, "_array") ? ARRAY : NUMBER) ||
+	    (first.shape == ARRAY && first.cast))
 		return false;
+
+	value->shape = g_str_has_prefix(name, "__print_") ? TEXT : NUMBER;
 	if (g_str_equal(name, "__print_flags"))
 		return accept(parser, ",") && take_strings(parser, NULL) && parse_names(parser);
 	if (g_str_equal(name, "__print_symbolic"))
@@ -166,18 +184,14 @@ static bool parse_arguments(struct parser *parser, const char *name, struct valu
 static bool parse_parentheses(struct parser *parser, struct value *value)
 {
 	const char *start = parser->at;
-	struct value operand;
 
 	/* A lone word that an operator follows is an enumerator, not a type. */
 	if (take_type(parser) && accept(parser, ")") &&
 	    (g_ascii_isalnum(peek(parser)) || (peek(parser) && strchr("_(~-", peek(parser))))) {
-		if (!parse_unary(parser, &operand))
-			return false;
+		bool ok = parse_unary(parser, value);
 
-		/* A cast may cut a number down to zero, so it is no longer fit to divide by. */
-		value->small = operand.small ||
-			       (operand.constant && operand.number <= DAT_MAX_PRINT_COUNT);
-		return true;
+		value->cast = true;
+		return ok;
 	}
 
 	parser->at = start;
@@ -191,8 +205,10 @@ static bool parse_primary(struct parser *parser, struct value *value)
 
 	if (accept(parser, "("))
 		return parse_parentheses(parser, value);
-	if (peek(parser) == '"')
+	if (peek(parser) == '"') {
+		value->shape = TEXT;
 		return take_strings(parser, NULL);
+	}
 	if (accept(parser, "'")) {
 		if (!g_ascii_isprint(*parser->at) || strchr("'\\", *parser->at))
 			return false;
@@ -208,8 +224,11 @@ static bool parse_primary(struct parser *parser, struct value *value)
 
 	if (!take_word(parser, word))
 		return false;
-	if (g_str_equal(word, "REC"))
-		return accept(parser, "->") && (value->field = take_field(parser));
+	if (g_str_equal(word, "REC")) {
+		value->field = accept(parser, "->") ? take_field(parser) : NULL;
+		value->shape = value->field && value->field->item_size ? ARRAY : NUMBER;
+		return value->field && value->field->place == DAT_IN_PLACE;
+	}
 	return !accept(parser, "(") ||
 	       (parse_arguments(parser, word, value) && accept(parser, ")"));
 }
@@ -220,6 +239,8 @@ static bool parse_indexed(struct parser *parser, struct value *value)
 		return false;
 	if (!accept(parser, "["))
 		return true;
+	if (value->shape != ARRAY)
+		return false;
 
 	*value = (struct value){ 0 };
 	return parse_count(parser, DAT_MAX_PRINT_COUNT) && accept(parser, "]");
@@ -235,7 +256,7 @@ static bool parse_unary(struct parser *parser, struct value *value)
 		return false;
 
 	if (accept(parser, "-") || accept(parser, "~") || accept(parser, "!"))
-		ok = parse_unary(parser, &operand);
+		ok = parse_unary(parser, &operand) && operand.shape == NUMBER;
 	else
 		ok = parse_indexed(parser, value);
 	parser->depth--;
@@ -257,8 +278,8 @@ static const char *take_operator(struct parser *parser)
 /* Only what kernels write as a divisor or a count; the order of these does not matter. */
 static struct value combine(struct value left, const char *symbol, struct value right)
 {
-	bool tame = left.constant && right.constant && left.number <= UINT32_MAX &&
-		    right.number <= UINT32_MAX;
+	bool tame = left.constant && right.constant && !left.cast && !right.cast &&
+		    left.number <= UINT32_MAX && right.number <= UINT32_MAX;
 
 	if (tame && g_str_equal(symbol, "*"))
 		return (struct value){ .constant = true, .number = left.number * right.number };
@@ -277,19 +298,24 @@ static bool parse_expression(struct parser *parser, struct value *value)
 		return false;
 
 	while ((symbol = take_operator(parser))) {
-		if (!parse_unary(parser, &right) ||
+		if (value->shape != NUMBER || !parse_unary(parser, &right) ||
+		    right.shape != NUMBER ||
 		    (strchr("/%", *symbol) && !require_range(parser, right, 1, INT64_MAX)))
 			return false;
 		*value = combine(*value, symbol, right);
 	}
 	if (!accept(parser, "?"))
 		return true;
+	if (value->shape != NUMBER)
+		return false;
 
-	*value = (struct value){ 0 };
 	parser->depth++;
 	ok = parse_expression(parser, &right) && accept(parser, ":") &&
 	     parse_expression(parser, &other);
 	parser->depth--;
+	*value = (struct value){ .shape = ok && right.shape == NUMBER && other.shape == NUMBER ?
+						  NUMBER :
+						  TEXT };
 	return ok;
 }
 

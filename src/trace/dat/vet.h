@@ -11,7 +11,8 @@
 /* How far beyond the start of a record a vetted format may read. */
 #define DAT_PRINT_REACH (1u << 20)
 
-/* A field whose value must lie in a range for a record to be safe to print. */
+/* A field whose value, or length if it is dynamic, must lie in a range for a record to be safe to
+ * print. */
 struct dat_guard {
 	const struct dat_field *field;
 	uint64_t min, max;
