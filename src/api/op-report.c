@@ -93,7 +93,7 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 	if (g_str_equal(format, "html"))
 		return tr_html_write(trace, report, out, &call->wait, error);
 	if (g_str_equal(format, "json"))
-		fprintf(out, "%s\n", tr_json_get_text(report, true));
+		tr_json_print(out, report);
 	else if (csv)
 		tr_report_append_csv(text, report, &style);
 	else if (!g_str_equal(format, "folded"))

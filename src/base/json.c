@@ -193,6 +193,24 @@ const char *tr_json_get_text(json_object *value, bool pretty)
 	return json_object_to_json_string_ext(value, layout | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
+void tr_json_print(FILE *out, json_object *value)
+{
+	const char *text = tr_json_get_text(value, true);
+	const char *lead;
+
+	while ((lead = strchr(text, 0xc2)) && lead[1]) {
+		unsigned char code = lead[1];
+
+		fwrite(text, 1, lead - text, out);
+		if (code >= 0x80 && code < 0xa0)
+			fprintf(out, "\\u%04x", code);
+		else
+			fwrite(lead, 1, 2, out);
+		text = lead + 2;
+	}
+	fprintf(out, "%s\n", text);
+}
+
 json_object *tr_json_error_new(const GError *error)
 {
 	g_autofree char *cause = tr_error_cause_new(error);

@@ -5,6 +5,7 @@
 
 #include <json.h>
 #include <stdint.h>
+#include <stdio.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
@@ -41,6 +42,8 @@ GStrv tr_json_get_strv_new(json_object *object, const char *key);
 
 /* Lent by the value until it is next printed or freed. No trailing newline. */
 const char *tr_json_get_text(json_object *value, bool pretty);
+/* Indented, with a newline, and safe for a terminal: json-c leaves C1 controls unescaped. */
+void tr_json_print(FILE *out, json_object *value);
 
 /* {"code", "message", "remedy"}, as every front shows an error. */
 json_object *tr_json_error_new(const GError *error);

@@ -24,7 +24,7 @@ static void occupy_closed_streams(void)
 
 static void print_json(json_object *document)
 {
-	puts(tr_json_get_text(document, true));
+	tr_json_print(stdout, document);
 }
 
 static int report_error(const GError *error, bool json)
