@@ -18,7 +18,6 @@ static const char *const background_events[] = {
 	"lttng_statedump_start",
 	"lttng_statedump_end",
 	"lttng_statedump_process_state",
-	"lttng_statedump_file_descriptor",
 	"lttng_statedump_interrupt",
 	"lttng_statedump_block_device",
 	"lttng_statedump_network_interface",
@@ -274,6 +273,13 @@ static void add_to_rules(GArray *rules, char *enabler, const struct tr_lttng_eve
 	g_array_append_val(rules, rule);
 }
 
+/* In a snapshot, the long list of open files would push out the events that were asked for. */
+static bool is_background(const struct shape *shape, const char *name)
+{
+	return g_strv_contains(background_events, name) ||
+	       (!shape->snapshot && g_str_equal(name, "lttng_statedump_file_descriptor"));
+}
+
 static void add_events(tr_plan *plan, const struct shape *shape, const tr_lttng_events *events)
 {
 	g_autoptr(GArray) rules = g_array_new(false, false, sizeof(struct rule));
@@ -284,7 +290,7 @@ static void add_events(tr_plan *plan, const struct shape *shape, const tr_lttng_
 		const struct tr_lttng_event *event = events->all->pdata[i];
 
 		syscalls += event->kind == TR_LTTNG_SYSCALL;
-		if (event->chosen || g_strv_contains(background_events, event->name))
+		if (event->chosen || is_background(shape, event->name))
 			add_to_rules(rules, enabler_new(plan->request, shape, event), event);
 	}
 

@@ -112,6 +112,24 @@ bool tr_lttng_finish(struct tr_harvest *harvest, GError **error)
 	return is_snapshot(harvest->settings) || read_counters(harvest, error);
 }
 
+/* What reading the trace has found is in the manifest by now. */
+static void adopt_loss(struct tr_loss *loss, json_object *found)
+{
+	json_object *details = tr_json_get(found, "details");
+
+	loss->known = !g_str_equal(tr_json_get_string(found, "status", "unknown"), "unknown");
+	loss->lower_bound = tr_json_get_bool(found, "lower_bound", false);
+	for (size_t i = 0; i < tr_json_length(details); i++) {
+		json_object *detail = tr_json_at(details, i);
+
+		tr_loss_add_range(loss, g_intern_string(tr_json_get_string(detail, "cause", "")),
+				  (int)tr_json_get_int(detail, "cpu", TR_LOSS_UNKNOWN),
+				  tr_json_get_int(detail, "events", TR_LOSS_UNKNOWN),
+				  tr_json_get_int(detail, "from_ns", TR_LOSS_NO_TIME),
+				  tr_json_get_int(detail, "to_ns", TR_LOSS_NO_TIME));
+	}
+}
+
 /* The trace gives the times; whatever LTTng counted beyond that is added without one. */
 static void complete_loss(struct tr_harvest *harvest)
 {
@@ -119,6 +137,8 @@ static void complete_loss(struct tr_harvest *harvest)
 	bool packets = tr_json_get_int(harvest->settings, "lost_packets", 0);
 	struct tr_loss *loss = &harvest->loss;
 
+	if (!tr_loss_count_details(loss))
+		adopt_loss(loss, tr_json_get(harvest->manifest, "loss"));
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
 
