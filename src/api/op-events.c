@@ -90,9 +90,8 @@ static bool begin(struct output *output, struct tr_call *call, GError **error)
 		return tr_fail(error, TR_ERROR_USAGE, "give either --json or --format, not both");
 
 	output->nanoseconds = tr_json_get_bool(call->params, "nanoseconds", false);
-	output->style = call->json || !call->out ? STYLE_DOCUMENT : STYLE_TEXT;
-	while (format && !g_str_equal(formats[output->style], format))
-		output->style++;
+	output->style =
+		call->json || !call->out ? STYLE_DOCUMENT : tr_rows_get_format(call, formats);
 
 	output->rows.is_document = output->style == STYLE_DOCUMENT;
 	if (output->style == STYLE_CSV)

@@ -55,25 +55,14 @@ static bool copy_rows(struct tr_query *query, struct tr_query_printer *printer,
 	return false;
 }
 
-static enum tr_query_style choose_style(const struct tr_call *call)
-{
-	const char *format = tr_json_get_string(call->params, "format", formats[TR_QUERY_TABLE]);
-	enum tr_query_style style = TR_QUERY_TABLE;
-
-	if (call->json || !call->out)
-		return TR_QUERY_JSON;
-	while (!g_str_equal(formats[style], format))
-		style++;
-	return style;
-}
-
 static json_object *run(struct tr_call *call, GError **error)
 {
 	int64_t timeout_ns = tr_params_get_ns(call->params, "timeout", 0);
 	struct tr_wait wait =
 		timeout_ns ? tr_wait_within(&call->wait, timeout_ns / 1000000 + 1) : call->wait;
 	g_autoptr(tr_trace_loan) loan = tr_rows_open_trace(call, error);
-	enum tr_query_style style = choose_style(call);
+	enum tr_query_style style =
+		call->json || !call->out ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
 	g_autoptr(tr_query) query = NULL;
 	struct tr_query_printer *printer;
 	struct tr_rows rows;

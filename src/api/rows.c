@@ -13,6 +13,14 @@ tr_trace_loan *tr_rows_open_trace(struct tr_call *call, GError **error)
 				  partial ? TR_OPEN_PARTIAL : 0, error);
 }
 
+int tr_rows_get_format(const struct tr_call *call, const char *const *choices)
+{
+	for (int i = 0; choices[i]; i++)
+		if (g_strcmp0(choices[i], tr_json_get_string(call->params, "format", NULL)) == 0)
+			return i;
+	return 0;
+}
+
 void tr_rows_init(struct tr_rows *rows, struct tr_call *call, const struct tr_trace *trace)
 {
 	const GPtrArray *warnings = tr_trace_get_info(trace)->warnings;

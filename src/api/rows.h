@@ -18,6 +18,9 @@ struct tr_rows {
 /* From the call's "trace" and "partial". */
 tr_trace_loan *tr_rows_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
 
+/* The position of the call's "format" among its choices; 0 if none was given. */
+int tr_rows_get_format(const struct tr_call *call, const char *const *choices);
+
 void tr_rows_init(struct tr_rows *rows, struct tr_call *call, const struct tr_trace *trace);
 
 /* Call it after appending each row to the text. */

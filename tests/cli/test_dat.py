@@ -196,7 +196,7 @@ def sql(tracerec, path, query):
     (None, "4.4.0", {130: "blocked", 1026: "idle", 2048: "preempted"}),
     (None, "5.10.0", {0x80: "idle", 0x100: "preempted", 1: "sleeping"}),
 ], ids=["new bits", "old bits", "old version", "new version"])
-def test_states_follow_the_format_else_the_version(tracerec, tmp_path, print_format, kernel, states):
+def test_states_follow_the_format_or_version(tracerec, tmp_path, print_format, kernel, states):
     trace = Dat(kernel=kernel)
     trace.define("sched/sched_switch", FORMATS["sched/sched_switch"], print_format)
     for tid, state in enumerate(states, 1):

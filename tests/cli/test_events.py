@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 
 import pytest
 
@@ -44,7 +45,8 @@ def test_options_choose_events(tracerec, scene, options, expected):
     ("next_pid == 7", [1]), ("next_pid != 7", [3, 5]), ("!(next_pid == 7)", [2, 3, 4, 5, 6]),
     ("next_prio < 0", [1]), ("next_prio>=-1&&next_prio<=0x77", [1]), ("prev_state & 2", [5]),
     ('next_comm ~ "kworker*"', [3]), ("name == eth0", [4]), ("buf == 'frame done'", [6]),
-    ("irq == 5 || cpu == 0 && common_pid == 0", [1, 4]), ("(irq == 5 || cpu == 0) && irq > 4.5", [4]),
+    ("irq == 5 || cpu == 0 && common_pid == 0", [1, 4]),
+    ("(irq == 5 || cpu == 0) && irq > 4.5", [4]),
     ("COMM == worker", [2, 5]), ("comm == worker", [5]),
 ])
 def test_filter_expressions(tracerec, scene, expression, expected):
@@ -67,6 +69,22 @@ def test_filter_expressions(tracerec, scene, expression, expected):
 def test_mistakes_are_refused(tracerec, scene, options, message):
     result = tracerec("events", scene, *options, status=2)
     assert message in result.stderr and not result.stdout
+
+
+@pytest.mark.parametrize("trace, tid_field", [("lttng", "next_tid"), ("perfetto", "next_pid")])
+def test_filters_and_pages_work_on_other_formats(tracerec, tmp_path, trace, tid_field):
+    path = DATA / "perfetto" / "sched.pftrace"
+    if trace == "lttng":
+        path = tmp_path / "ctf"
+        shutil.unpack_archive(DATA / "ctf" / "lttng-discarded.tar.xz", path)
+
+    def events(*options):
+        return json.loads(tracerec("events", path, "-e", "sched_switch", "--json", *options).stdout)
+    expected = [event for event in events()["events"] if event["fields"][tid_field] > 100]
+    options = ["--filter", f"{tid_field} > 100"]
+    first = events(*options, "-n", 50)
+    rest = events(*options, "--cursor", first["next_cursor"])
+    assert first["events"] + rest["events"] == expected
 
 
 def test_one_wrong_name_among_right_ones_is_a_warning(tracerec, scene):

@@ -41,7 +41,8 @@ def rows(tracerec):
      [[1000, 1000, "blocked"], [3400, 1600, "sleeping"]]),
     ("SELECT state, dur_ns, w.tid FROM states s LEFT JOIN threads w ON w.id = waker_id "
      "WHERE s.tid = 7 AND dur_ns > 0 ORDER BY s.start_ns",
-     [["running", 1000, None], ["blocked", 1000, 8], ["runnable", 400, 8], ["running", 1600, None]]),
+     [["running", 1000, None], ["blocked", 1000, 8], ["runnable", 400, 8],
+      ["running", 1600, None]]),
     ("SELECT kind, id, name, dur_ns, ret FROM latencies",
      [["wakeup", 7, "=1+1", 400, None], ["syscall", 63, "read", 2000, -11],
       ["irq", 5, "eth0", 250, None]]),
@@ -64,8 +65,8 @@ def test_the_tables_agree_with_the_report(tracerec, rows):
         == report["event_counts"]
     ours = rows(RECORDING, "SELECT kind, id, count(*), sum(dur_ns), max(dur_ns) FROM latencies "
                            "GROUP BY kind, id, name")
-    assert sorted(ours) == sorted([row[key] for key in ("kind", "id", "count", "total_ns", "max_ns")]
-                                  for row in report["latencies"]) != []
+    keys = "kind", "id", "count", "total_ns", "max_ns"
+    assert sorted(ours) == sorted([row[key] for key in keys] for row in report["latencies"]) != []
 
 
 @pytest.mark.parametrize("condition", [
@@ -108,7 +109,8 @@ def test_names_stay_text(tracerec, scene):
     ("SELECT writefile('other.db', 'x')", "no such function"),
     ("SELECT 1; ATTACH 'other.db' AS other", "one statement"),
     ('SELECT "nosuch" FROM threads', "no such column"), ("SELEC 1", "syntax error"),
-    (" -- ", "empty"), ("SELECT zeroblob(1e9) || 'x'", "too big"), ("SELECT 1" + " " * 70000, "KiB"),
+    (" -- ", "empty"), ("SELECT zeroblob(1e9) || 'x'", "too big"),
+    ("SELECT 1" + " " * 70000, "KiB"),
 ], ids=range(15))
 def test_a_query_reaches_nothing_else(tracerec, scene, query, message):
     assert message in tracerec("sql", scene, query, status=2).stderr

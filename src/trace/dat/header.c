@@ -52,7 +52,7 @@ static bool read_headers(struct dat *dat, struct dat_input *in, GError **error)
 	    !take_labelled(in, "header_event", &event, error))
 		return false;
 
-	commit = strstr((char *)page.memory, " commit;");
+	commit = page.memory ? strstr((char *)page.memory, " commit;") : NULL;
 	size = commit ? strstr(commit, "size:") : NULL;
 	dat->long_size = size ? g_ascii_strtoull(size + strlen("size:"), NULL, 10) : 0;
 	if (dat->long_size != 4 && dat->long_size != 8)
