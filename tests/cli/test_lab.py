@@ -151,7 +151,8 @@ def test_a_hung_board_times_out_alone_and_only_faults_are_retried(tracerec, arm6
     assert [(job["job"], job["status"], job["attempts"], job["checks"][0]["reason"])
             for job in summary["jobs"]] == [
         ("hung", "error", 2, "timeout"), ("hung", "error", 0, "timeout"),
-        ("typo", "error", 1, "refused"), ("crash", "fail", 1, "workload"), ("spike", "fail", 1, None)]
+        ("typo", "error", 1, "refused"), ("crash", "fail", 1, "workload"),
+        ("spike", "fail", 1, None)]
     assert summary["jobs"][-1]["checks"][1]["reason"] == "spike"
 
 

@@ -1,5 +1,7 @@
 """`why` names the five causes that tests/guest/five-causes.c plants, whichever tracer saw them."""
 
+import shlex
+
 import pytest
 
 from support.program import ROOT
@@ -39,3 +41,9 @@ def test_planted_causes_are_named(tracerec, arm64, tool):
         assert f"{culprit} (" in said
         assert ("priority inversion" in said) == (thread == "high"), said
         assert sum(why["states"].values()) == why["window"]["duration_ns"]
+
+    if tool == "tracefs":
+        for thread, option in ("busy", "perf"), ("locked-out", "--stacks"):
+            command = tracerec.json("why", "rec", "--thread", thread)["record_command"]
+            assert option in command
+            tracerec(*shlex.split(command)[1:], "--dry-run")

@@ -164,6 +164,17 @@ static char *board_name_new(const tr_timeline *timeline)
 		tr_json_get_string(tr_json_get(manifest, "board"), "name", "BOARD"));
 }
 
+static void append_events(GString *command, unsigned int wants)
+{
+	g_string_append(command, " --events sched,irq");
+	if (wants & WANT_CALLS)
+		g_string_append(command, ",raw_syscalls");
+	if (wants & WANT_STACKS)
+		g_string_append(command, " --stacks sched_switch");
+	if (wants & (WANT_BUFFER | WANT_CALLS | WANT_STACKS))
+		g_string_append(command, " --buffer-size 32M");
+}
+
 static char *record_command_new(const struct doubts *doubts)
 {
 	g_autofree char *board = board_name_new(doubts->timeline);
@@ -171,15 +182,11 @@ static char *record_command_new(const struct doubts *doubts)
 	int64_t seconds = (doubts->timeline->end_ns - doubts->timeline->start_ns) / 1000000000 + 1;
 
 	tr_shell_append(command, board);
-	if (doubts->wants & WANT_SAMPLES)
+	/* No recorder takes both samples and events. Samples wait until the verdict is sound. */
+	if (doubts->wants & WANT_SAMPLES && !(doubts->wants & (WANT_BUFFER | WANT_LONGER)))
 		g_string_append(command, " --tool perf");
-	g_string_append(command, " --events sched,irq");
-	if (doubts->wants & WANT_CALLS)
-		g_string_append(command, ",raw_syscalls");
-	if (doubts->wants & WANT_STACKS)
-		g_string_append(command, " --stacks sched_switch");
-	if (doubts->wants & (WANT_BUFFER | WANT_CALLS | WANT_STACKS))
-		g_string_append(command, " --buffer-size 32M");
+	else
+		append_events(command, doubts->wants);
 	g_string_append_printf(command, " --duration %" G_GINT64_FORMAT "s",
 			       doubts->wants & WANT_LONGER ? seconds * 2 : seconds);
 	return g_string_free(command, false);
