@@ -26,6 +26,9 @@ def check(tracerec, trace, file, kinds):
     ours, theirs = reported(report), profiled(file)
     if report["wakeup_source"] == "waking":
         ours = {key: figures for key, figures in ours.items() if key[0] != "wakeup"}
+    for row in report["latencies"]:
+        if row["name"].endswith("sigreturn") and ("syscall", row["id"]) not in theirs:
+            ours.pop(("syscall", row["id"]), None)
     assert ours == theirs
     assert {kind for kind, _ in ours} >= set(kinds.split())
     return report
@@ -110,6 +113,16 @@ def test_a_thread_that_ran_needs_a_new_sleep_to_be_woken(tracerec, tmp_path):
     path = trace.write(tmp_path / "trace.dat")
     assert profiled(path) == {("wakeup", 7): (1, 6000, 6000, 6000)}
     assert reported(tracerec.json("report", path)) == {}
+
+
+def test_a_return_from_a_signal_handler_is_timed(tracerec, tmp_path):
+    """A deliberate difference: its exit has the number -1, so the profiler leaves it out."""
+    trace = Dat()
+    trace.at(1000, tid=7).event("sys_enter", id=139)
+    trace.at(1400, tid=7).event("sys_exit", id=-1)
+    path = trace.write(tmp_path / "trace.dat")
+    assert profiled(path) == {}
+    assert reported(tracerec.json("report", path)) == {("syscall", 139): (1, 400, 400, 400)}
 
 
 def test_other_cpus_wakeups_during_a_gap_are_not_timed(tracerec, tmp_path):
