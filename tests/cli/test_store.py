@@ -1,0 +1,62 @@
+"""verify, list and recipes."""
+
+import hashlib
+import json
+
+import pytest
+
+
+def make_recording(folder, started="2030-01-01T00:00:00Z", path="trace.dat"):
+    folder.mkdir(parents=True)
+    (folder / "trace.dat").write_bytes(b"pages")
+    digest = hashlib.sha256(b"pages").hexdigest()
+    (folder / "SHA256SUMS").write_text(f"{digest}  {path}\n")
+    (folder / "manifest.json").write_text(json.dumps({
+        "schema": "tracerec.recording/1", "status": "complete", "tool": "tracefs",
+        "started": started, "board": {"name": "b\033[2J"}, "loss": {"status": "none"},
+        "files": [{"path": path, "bytes": 5, "sha256": digest}]}))
+    return folder
+
+
+@pytest.mark.parametrize("name, content, verdict, status", [
+    ("trace.dat", b"pagez", "changed", 4),
+    ("trace.dat", None, "missing", 4),
+    ("SHA256SUMS", b"", "changed", 4),
+    ("report.html", b"", "added", 0),
+])
+def test_verify(tracerec, name, content, verdict, status):
+    folder = make_recording(tracerec.cwd / "r")
+    if content is None:
+        (folder / name).unlink()
+    else:
+        (folder / name).write_bytes(content)
+    files = tracerec.json("verify", "r", status=status)["files"]
+    assert [row for row in files if row["status"] != "ok"] == [{"path": name, "status": verdict}]
+
+
+def test_verify_stays_inside_the_folder(tracerec):
+    (tracerec.cwd / "outside").write_bytes(b"pages")
+    make_recording(tracerec.cwd / "r", path="../outside")
+    assert tracerec.json("verify", "r", status=4)["files"][0]["status"] == "missing"
+    assert "not a recording folder" in tracerec("verify", ".", status=4).stderr
+
+
+def test_list_is_in_order_of_time_and_names_what_it_cannot_read(tracerec):
+    assert tracerec.json("list")["recordings"] == []
+    make_recording(tracerec.cwd / "recordings" / "a", started="2031-01-01T00:00:00Z")
+    make_recording(tracerec.cwd / "recordings" / "deep" / "b")
+    make_recording(tracerec.cwd / "recordings" / ".tracerec-unfinished")
+    (make_recording(tracerec.cwd / "recordings" / "c") / "manifest.json").write_text("{")
+    result = tracerec.json("list")
+    assert [row["folder"] for row in result["recordings"]] == ["recordings/deep/b", "recordings/a"]
+    assert [row["folder"] for row in result["unreadable"]] == ["recordings/c"]
+    assert "\033" not in tracerec("list").stdout
+
+
+def test_recipes_lists_the_users_own_even_when_broken(tracerec):
+    (tracerec.config / "recipes").mkdir(parents=True)
+    (tracerec.config / "recipes" / "sched.json").write_text('{"events": "irq"}')
+    (tracerec.config / "recipes" / "bad.json").write_text('{"evnts": 1}')
+    rows = {row["name"]: row for row in tracerec.json("recipes")["recipes"]}
+    assert rows["sched"]["recipe"] == {"events": ["irq"]} and rows["irq"]["path"] is None
+    assert [name for name, row in rows.items() if "error" in row] == ["bad"]

@@ -1,0 +1,59 @@
+"""Driving a recording from outside, and reading the result with the host's trace-cmd."""
+
+import contextlib
+import json
+import re
+import subprocess
+from collections import Counter
+
+from support.program import validate
+
+LINE = re.compile(r"^\s*(.*)-(\d+)\s+\[(\d+)\]\s+[\d.]+: (\w+):\s*(.*)$")
+
+
+@contextlib.contextmanager
+def recording(tracerec, *args, phase="record", **options):
+    """A `tracerec record --json` that has reached a phase. It is killed if it outlives the block."""
+    with tracerec.start("record", "--json", *args, **options) as process:
+        try:
+            process.said = ""
+            for line in process.stderr:
+                process.said += line
+                if line.startswith(phase + " "):
+                    break
+            else:
+                raise AssertionError(f"it ended before the phase {phase}:\n{process.said}")
+            yield process
+        finally:
+            process.kill()
+
+
+def outcome(process, status=0, timeout=300):
+    """The manifest, or the error document, of a process from recording()."""
+    process.wait(timeout)
+    out, err = process.stdout.read(), process.stderr.read()
+    assert status in (None, process.returncode), f"exit {process.returncode}\n{process.said}{err}"
+    document = json.loads(out)
+    return validate(document, document["schema"].removeprefix("tracerec.").split("/")[0])
+
+
+def trace_cmd_report(manifest, *options):
+    done = subprocess.run(["trace-cmd", "report", *options, "-i", manifest["folder"] + "/trace.dat"],
+                          capture_output=True, errors="replace", check=True)
+    return done.stdout
+
+
+def read_events(manifest):
+    """(comm, pid, cpu, name, text) for each event, as the host's trace-cmd reads them."""
+    matches = map(LINE.match, trace_cmd_report(manifest, "-N").splitlines())
+    return [(m[1], int(m[2]), int(m[3]), m[4], m[5]) for m in matches if m]
+
+
+def count_events(manifest):
+    return Counter(event[3] for event in read_events(manifest))
+
+
+def visible(folder):
+    """What a user sees in a folder, apart from the tests' own configuration."""
+    return sorted(path.name for path in folder.iterdir()
+                  if not path.name.startswith(".") and path.name != "config")
