@@ -109,7 +109,17 @@ const struct tr_op tr_op_verify = {
 
 static json_object *run_recipes(struct tr_call *call, GError **error)
 {
-	return tr_recipe_list();
+	g_autoptr(json_object) schema = NULL;
+
+	if (!tr_json_get_bool(call->params, "schema", false))
+		return tr_recipe_list();
+
+	schema = tr_params_schema_new(tr_recipe_file_params, 0);
+	tr_json_set_string(schema, "$schema", "https://json-schema.org/draft/2020-12/schema");
+	tr_json_set_string(schema, "title", "A recipe for tracerec record");
+	fprintf(call->out, "%s\n", tr_json_get_text(schema, true));
+	call->printed = true;
+	return NULL;
 }
 
 static void print_recipes(const struct tr_call *call, json_object *result)
@@ -130,7 +140,13 @@ const struct tr_op tr_op_recipes = {
 	.description = "Lists the shipped recipes, and yours in $XDG_CONFIG_HOME/tracerec/recipes.",
 	.examples = "tracerec recipes\n"
 		    "tracerec recipes --json\n",
-	.params = (const struct tr_param[]){ { 0 } },
+	.params = (const struct tr_param[]){
+		{ .name = "schema",
+		  .type = TR_TYPE_BOOL,
+		  .flags = TR_PARAM_CLI_ONLY,
+		  .help = "print the JSON Schema of a recipe file instead" },
+		{ 0 },
+	},
 	.result_schema = "recipes",
 	.flags = TR_OP_MCP,
 	.run = run_recipes,

@@ -11,7 +11,6 @@
 #define TR_LINK_TIMEOUT_MS 30000
 
 typedef struct tr_session tr_session;
-#define tr_session_open tr_board_session_open
 
 /* A board that says nothing for silence_ms while an answer is due counts as a dead link. */
 tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,

@@ -85,3 +85,15 @@ schemas += \
 	schemas/probe.schema.json \
 	schemas/recipes.schema.json \
 	schemas/recovery.schema.json
+
+schemas += schemas/recipe.schema.json
+
+manuals += \
+	man/tracerec.1 \
+	man/tracerec-list.1 \
+	man/tracerec-recipe.5 \
+	man/tracerec-recipes.1 \
+	man/tracerec-record.1 \
+	man/tracerec-recording.5 \
+	man/tracerec-recover.1 \
+	man/tracerec-verify.1

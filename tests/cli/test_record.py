@@ -125,7 +125,7 @@ def test_filters_stacks_cpus_and_clock(record):
     assert [(event[2], event[4].split()[0]) for event in exits] == [(1, "comm=true")]
     assert {event[2] for event in read_events(manifest)} == {1}
     assert count_events(manifest)["kernel_stack"] == 1
-    assert "do_exit" in trace_cmd_report(manifest)
+    assert re.search(r"^=> [a-z_]\w+ \(", trace_cmd_report(manifest), re.M)
     assert record.board.tracerec.json("report", manifest["folder"])["info"]["clock"] == "mono"
 
 

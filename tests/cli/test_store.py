@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from support.program import ROOT
+
 
 def make_recording(folder, started="2030-01-01T00:00:00Z", path="trace.dat"):
     folder.mkdir(parents=True)
@@ -60,3 +62,9 @@ def test_recipes_lists_the_users_own_even_when_broken(tracerec):
     rows = {row["name"]: row for row in tracerec.json("recipes")["recipes"]}
     assert rows["sched"]["recipe"] == {"events": ["irq"]} and rows["irq"]["path"] is None
     assert [name for name, row in rows.items() if "error" in row] == ["bad"]
+
+
+def test_the_shipped_recipe_schema_is_current(tracerec):
+    """To renew it: build/tracerec recipes --schema >schemas/recipe.schema.json"""
+    shipped = (ROOT / "schemas" / "recipe.schema.json").read_text()
+    assert tracerec("recipes", "--schema").stdout == shipped

@@ -25,7 +25,7 @@ def validate(document, name):
 
 @functools.lru_cache(maxsize=None)
 def variant(name):
-    """The build folder of "asan", "tsan" or "fuzz", built on first use."""
+    """The build folder of "asan" (which has the fuzz targets) or "tsan", built on first use."""
     subprocess.run([ROOT / "scripts" / "build-variant", name], check=True)
     return ROOT / "build" / name
 

@@ -16,9 +16,10 @@ tr_setting() {
 	esac
 }
 
+# A list of pids whose processes have all ended reads as empty too, and lets nothing through.
 tr_put_back() {
-	tr_setting "$1" && [ "$tr_setting" = "$2" ] && return
-	if [ -n "$2" ]; then tr_put "$1" "$2"; else true >"$1"; fi
+	[ -n "$2" ] || { true >"$1"; return; }
+	{ tr_setting "$1" && [ "$tr_setting" = "$2" ]; } || tr_put "$1" "$2"
 }
 
 # tr_save FILE...: paths from the top of tracefs; a kernel may lack some.

@@ -64,10 +64,8 @@ static void add_events(tr_plan *plan, const tr_ftrace_choice *choice, const GPtr
 		g_autofree char *trigger = tr_ftrace_stack_trigger_new(choice, event);
 
 		add_option(line, "-e", event);
-		if (filter) {
-			tr_plan_add(plan, TR_STAGE_SETUP, "tr_save events/%s/filter", dir);
+		if (filter)
 			add_option(line, "-f", filter);
-		}
 		if (tr_strings_contain(choice->stacks, event)) {
 			tr_plan_add(
 				plan, TR_STAGE_SETUP,
@@ -96,14 +94,18 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 			   const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_ftrace_choice) choice = tr_ftrace_choose(plan, session, wait, error);
-	/* By default it hides events that interrupt its own readers, which would unpair spans. */
-	g_autoptr(GString) line = g_string_new("tr_trace_cmd --no-filter");
+	g_autoptr(GString) line = g_string_new("tr_trace_cmd");
 
 	if (!choice || !check_version(plan, session, wait, error) ||
 	    !tr_ftrace_claim(plan, choice, true, session, wait, error))
 		return false;
 
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_save_for_trace_cmd");
+	if (choice->follows || g_hash_table_size(choice->filters))
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_undo tr_clear_filters");
+	/* It hides the events of its own readers, which unpairs spans; but this also turns off -P. */
+	if (!choice->follows)
+		g_string_append(line, " --no-filter");
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/record-tgid 1");
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/overwrite %d", plan->request->overwrite);
 	/* Always given: after Perfetto the buffer is 7 KB, and trace-cmd then records nothing. */

@@ -11,10 +11,13 @@ tr_save_for_trace_cmd() {
 		set_graph_function max_graph_depth set_event_pid set_ftrace_pid options/overwrite \
 		options/event-fork options/function-fork options/record-tgid current_tracer set_event ||
 		return
-	# shellcheck disable=SC2013 # the names of events hold no blanks
-	for tr_filter in $(cd "$TR_TRACEFS" && grep -sLx none events/*/*/filter); do
-		tr_save "$tr_filter" || return
-	done
+	for tr_filter in $(tr_list_filters); do tr_save "$tr_filter" || return; done
+}
+
+tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -sLx none events/*/*/filter); }
+
+tr_clear_filters() {
+	for tr_filter in $(tr_list_filters); do tr_put "$TR_TRACEFS/$tr_filter" 0 || return; done
 }
 
 # tr_trace_cmd ARGS...: trace-cmd gives no sign of being ready, and loses a program's exit status.

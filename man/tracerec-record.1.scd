@@ -1,0 +1,119 @@
+tracerec-record(1)
+
+# NAME
+
+tracerec-record - record a kernel trace on a board
+
+# SYNOPSIS
+
+*tracerec record* *--board* _BOARD_ [*--events* _LIST_ | *--recipe* _NAME_ |
+*--config* _FILE_] [_OPTIONS_] [*--* _PROGRAM_ _ARGS_...]
+
+# DESCRIPTION
+
+Everything is checked on the board first; a bad request exits with 2 and traces
+nothing. The result is a folder, described in *tracerec-recording*(5), that
+appears only when it is whole.
+
+The first Ctrl-C stops early and keeps the trace. A second, or SIGTERM, cancels
+and keeps nothing. After a timeout, a lost link or a crash of the host, the
+board restores itself and *tracerec-recover*(1) finishes the recording.
+
+A _PROGRAM_ runs on the board while it is traced, with no shell between. Its
+exit status goes to the manifest, and its output to _program.log_.
+
+# OPTIONS
+
+The options for reaching a board are in *tracerec-board*(1).
+
+## What to record
+
+*-e*, *--events* _LIST_; *--optional-events* _LIST_
+	Systems, names or globs. An optional one may be missing from the board.
+
+*-r*, *--recipe* _NAME_|_FILE_
+	Start from a recipe; see *tracerec-recipe*(5). Options replace its values.
+
+*--filter* _EVENT_:_EXPR_
+	In the recorder's filter language. May be repeated.
+
+*--stacks* _LIST_
+	Record the kernel stack at these events.
+
+*--tracer* function|function_graph; *--functions* _GLOBS_
+	Trace kernel functions; only these, if given.
+
+*--graph-roots* _GLOBS_; *--graph-depth* _N_
+	Time these functions and what they call, to this depth.
+
+*--markers*
+	Also record what programs write to the top-level _trace_marker_.
+
+*--cpus* _LIST_; *--pid* _N_; *--program-only*
+	Trace only these CPUs; only this process, or only the program, with all
+	threads and children.
+
+## How
+
+*-b*, *--board* _BOARD_; *-o*, *--output* _DIR_
+	The default folder is a new one under _./recordings_.
+
+*--tool* auto|tracefs|trace-cmd|lttng|perfetto|perf
+	*auto* takes the first of these that offers all options given.
+
+*-d*, *--duration* _TIME_
+	5s by default, or as long as the program runs. 0 is until stopped.
+
+*--buffer-size* _SIZE_; *--overwrite*, *--no-overwrite*; *--clock* _NAME_
+	The buffer for each CPU; whether a full one loses its oldest events (the
+	default) or its newest; the trace clock.
+
+*--until* _CONDITION_; *--until-thread* _NAME_|_TID_
+	Keep a ring buffer until 'wakeup > _TIME_', _EVENT_ or '_EVENT_:_EXPR_'
+	holds. Exits with 6 if the recording ends first.
+
+*-n*, *--dry-run*
+	Check everything, and print the commands that would run.
+
+*--fail-on-loss*
+	Exit with 5 unless it is known that nothing was lost.
+
+*--timeout* _TIME_; *--link-timeout* _TIME_
+	The limit for the whole job, and for silence on the link (30s).
+
+*--on-lost-link* keep|discard
+	Whether the board keeps undelivered data for *recover*. It does by default.
+
+## LTTng
+
+*--snapshot*
+	Keep only the newest events, and write them at the end.
+
+*--syscalls* _GLOBS_; *--user-events* _LIST_; *--allow-pending-events*
+	System calls by name; user-space events, also of a program that has not
+	started yet.
+
+*--subbuffer-size* _SIZE_; *--subbuffers* _N_
+	The shape of each CPU's buffer.
+
+## Perfetto
+
+*--config* _FILE_; *--drop-unavailable*
+	A TraceConfig, as text or binary; leave out what the board lacks.
+
+## perf
+
+*--frequency* _HZ_; *--off-cpu*; *--sysroot* _DIR_
+	Sample call stacks at a rate, or wherever a thread leaves its CPU; take
+	symbols from a copy of the board's files.
+
+# EXAMPLES
+
+```
+tracerec record -b qemu-arm64 -r sched-irq -- cyclictest -q -l 1000
+tracerec record -b qemu-armhf --graph-roots vfs_read --graph-depth 3 -d 1s
+```
+
+# SEE ALSO
+
+*tracerec*(1), *tracerec-report*(1), *tracerec-why*(1)

@@ -1,0 +1,60 @@
+tracerec-recording(5)
+
+# NAME
+
+tracerec-recording - the folder that tracerec record makes
+
+# DESCRIPTION
+
+The folder appears under its name only when it is whole. It may be moved and
+copied. It holds:
+
+_trace.dat_, _ctf/_, _trace.pftrace_ or _perf.data_
+	The tracer's native file, which that tracer's own tools open.
+
+_SHA256SUMS_
+	The hashes of the files, as *sha256sum -c* takes them.
+
+_manifest.json_
+	What was asked, what ran and what was lost; *record --json* prints it too.
+
+_tgids_
+	With _trace.dat_: lines of a thread's id and its process's.
+
+_program.log_
+	The last MiB that the program printed, if it printed anything.
+
+Every file that crossed the link was hashed on the board and on the host. The
+tracefs recorder makes _trace.dat_ on the host, from such files.
+
+# MANIFEST
+
+_recording.schema.json_ has all keys. Later releases may add more.
+
+*schema*
+	"tracerec.recording/1".
+
+*status*
+	*complete*; *stopped* early on request; or *recovered* after an interruption.
+
+*ended_by*
+	*duration*, *program*, *recorder*, *goal* (the spike of *--until*), *stopped*,
+	*timeout*, *lost* or *failed*.
+
+*tool*, *board*, *started*, *request*, *settings*, *commands*
+	The recorder, the board's identity, the host's time in UTC, the recipe with
+	the options over it, what the recorder chose, and what ran on the board.
+
+*files*
+	Each file's *path*, *bytes* and *sha256*.
+
+*events*, *loss*, *warnings*
+	*loss.status* is *none*, *lost* or *unknown*. *loss.events* is null when no
+	count is known, and *loss.details* gives each cause with its CPU.
+
+*program*, *until*
+	The program's *exit_status*; the flight recorder's outcome.
+
+# SEE ALSO
+
+*tracerec-verify*(1), *tracerec-list*(1), *trace-cmd.dat.v6*(5)

@@ -1,0 +1,25 @@
+tracerec-recover(1)
+
+# NAME
+
+tracerec-recover - finish recordings that were cut off
+
+# SYNOPSIS
+
+*tracerec recover* *--board* _BOARD_ [*--output* _DIR_]
+
+# DESCRIPTION
+
+After a timeout, a lost link, a full disk or a crash of the host, part of a
+recording waits in a hidden folder on the host and the rest on the board. This
+command fetches the rest, verifies it, and publishes the recording with the
+status *recovered*, in the folder that it was meant for. With *-o* _DIR_ it
+finishes only the newest, into that folder, which may be on another disk.
+
+Run it as the user who recorded, and name the board in the same way. It exits
+with 4 if nothing usable is left of a recording. To discard interrupted
+recordings instead, use *tracerec board clean*.
+
+# SEE ALSO
+
+*tracerec-record*(1), *tracerec-board*(1)

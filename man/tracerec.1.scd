@@ -1,0 +1,111 @@
+tracerec(1)
+
+# NAME
+
+tracerec - record kernel traces on remote Linux boards, and say what is in them
+
+# SYNOPSIS
+
+*tracerec* _COMMAND_ [_OPTIONS_]
+
+# DESCRIPTION
+
+*tracerec* connects to a board over SSH, checks a request there, records with
+tracefs, trace-cmd, LTTng, Perfetto or perf, and copies the trace back under
+SHA-256. It reports every loss, and leaves the board as it found it. It then
+analyses the trace with no other tool installed.
+
+Results go to standard output, progress and messages to standard error. Every
+command that prints a result takes *--json*; each document names its schema,
+which is installed under _share/tracerec/schemas_. Nothing prompts without a
+terminal. *--quiet* leaves out progress, and *--help* shows a command's options
+with examples.
+
+# COMMANDS
+
+Each has a page, such as *tracerec-record*(1).
+
+*record*, *recover*
+	Record a trace; finish one that was cut off.
+
+*board*
+	Keep an inventory of boards, and probe, search, enter or clean one.
+
+*list*, *verify*, *recipes*
+	List recordings, check one against its hashes, list recipes.
+
+*report*, *why*, *events*, *sql*
+	Summarise a trace, explain a delay, list events, or query them.
+
+*export*
+	Convert a trace for the Perfetto UI, chrome://tracing or SQLite.
+
+*compare*, *lab*
+	Find regressions; run a plan over many boards.
+
+*serve*, *mcp*
+	Serve IDEs over JSON-RPC, and agents over the Model Context Protocol.
+
+*completion*
+	Print the completion script for a shell.
+
+# EXIT STATUS
+
+*0*
+	Done. Loss is reported, and is no failure unless asked.
+
+*1*
+	Any other failure.
+
+*2*
+	Bad usage, or a request that was refused before anything was traced.
+
+*3*
+	The board is unreachable, untrusted or busy, or refuses the login.
+
+*4*
+	A recording or copy failed or timed out; a trace is damaged or unreadable.
+
+*5*
+	A gate failed: *--fail-on-loss*, a budget, a regression.
+
+*6*
+	*record --until* ended without its spike.
+
+*130*
+	Cancelled.
+
+# ENVIRONMENT
+
+*TRACEREC_PASSWORD*
+	The password for a board.
+
+*TRACEREC_TRACEFS*
+	In the board's environment: where tracefs is, if not at its usual place.
+
+*NO_COLOR*
+	Turns colour off.
+
+# FILES
+
+_$XDG_CONFIG_HOME/tracerec_
+	The inventory of boards, and your recipes.
+
+_$XDG_CACHE_HOME/tracerec_
+	Images of the emulated boards. It may be removed.
+
+_$XDG_STATE_HOME/tracerec_
+	Running emulated boards, and the journals of unfinished recordings.
+
+# EXAMPLES
+
+```
+tracerec record --board qemu-arm64 --recipe sched-irq -o first
+tracerec report first
+tracerec why first
+```
+
+# SEE ALSO
+
+*tracerec-record*(1), *tracerec-board*(1), *tracerec-report*(1),
+*tracerec-recording*(5), *tracerec-recipe*(5), *trace-cmd*(1)

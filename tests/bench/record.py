@@ -1,0 +1,117 @@
+#!/usr/bin/python3
+"""record.py [overhead|disturbance]: the tracefs recorder against the board's own trace-cmd.
+
+overhead: wall time of a 1 s sched recording, against ssh + trace-cmd + sha256sum + copy.
+disturbance: what a recording costs the board, at equal events and with no loss.
+Exits 1 if a target is missed.
+"""
+
+import hashlib
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support.boards import hold_board  # noqa: E402
+from support.program import Tracerec  # noqa: E402
+
+RUNS = 5
+# It does a fixed amount of work, and says how long that took on the board's own clock.
+WORKLOAD = "perf bench sched pipe -l 20000"
+IDLE = "sleep 10"
+
+
+def ssh(board, command):
+    return subprocess.run([*board.ssh, board.name, command], capture_output=True, check=True).stdout
+
+
+def by_hand(board, tracerec):
+    ssh(board, "trace-cmd record -e sched -o /tmp/by-hand.dat sleep 1")
+    digest = ssh(board, "sha256sum /tmp/by-hand.dat").split()[0].decode()
+    assert hashlib.sha256(ssh(board, "cat /tmp/by-hand.dat")).hexdigest() == digest
+
+
+def ours(board, tracerec):
+    tracerec("record", "--board", board.name, "--events", "sched", "--duration", "1s")
+
+
+def overhead(board, tracerec):
+    beyond = {by_hand: [], ours: []}
+    for _ in range(RUNS):
+        for way, seconds in beyond.items():
+            start = time.monotonic()
+            way(board, tracerec)
+            seconds.append(time.monotonic() - start - 1)
+    board.sh("rm /tmp/by-hand.dat*; trace-cmd reset")
+    for way, seconds in beyond.items():
+        print(f"{way.__name__:8} {statistics.median(seconds):.2f} s beyond the second "
+              f"({min(seconds):.2f} to {max(seconds):.2f})")
+    ratio = statistics.median(beyond[ours]) / statistics.median(beyond[by_hand])
+    print(f"ratio    {ratio:.2f} (target: at most 0.33)")
+    return ratio <= 1 / 3
+
+
+def counters(board):
+    """Seconds that the board's CPUs have run, and its wakeups, since it booted."""
+    rows = [line.split() for line in board.sh("cat /proc/schedstat").splitlines()
+            if line.startswith("cpu")]
+    return sum(int(row[7]) for row in rows) / 1e9, sum(int(row[5]) for row in rows)
+
+
+def untraced(board, tracerec, program):
+    return ssh(board, program).decode()
+
+
+def trace_cmd(board, tracerec, program):
+    """The whole job, as with ours: the trace ends up on the host, verified."""
+    said = ssh(board, f"trace-cmd record -b 16384 -e sched -o /tmp/t.dat {program} 2>&1; "
+                      "sha256sum /tmp/t.dat; cat /tmp/t.dat; rm /tmp/t.dat").decode("latin-1")
+    assert "events lost" not in said[:10000]
+    return said[:10000]
+
+
+def tracefs(board, tracerec, program):
+    manifest = tracerec.json("record", "--board", board.name, "--events", "sched", "--buffer-size",
+                             "16M", "--fail-on-loss", "--", *program.split())
+    log = Path(manifest["folder"]) / "program.log"
+    return log.read_text() if log.exists() else ""
+
+
+def disturbance(board, tracerec):
+    board.sh("sysctl -w kernel.sched_schedstats=1")
+    met = True
+    for program in IDLE, WORKLOAD:
+        rows = {untraced: [], trace_cmd: [], tracefs: []}
+        for _ in range(RUNS if program == WORKLOAD else 2):
+            for way, row in rows.items():
+                cpu, wakeups = counters(board)
+                took = re.search(r"Total time: ([\d.]+)", way(board, tracerec, program))
+                cpu_after, wakeups_after = counters(board)
+                row.append((cpu_after - cpu, wakeups_after - wakeups, float(took[1]) if took else 0))
+        medians = {way: [statistics.median(column) for column in zip(*row)]
+                   for way, row in rows.items()}
+        print(program)
+        for way, (cpu, wakeups, took) in medians.items():
+            print(f"  {way.__name__:10} {cpu:6.2f} s of CPU  {wakeups:8.0f} wakeups"
+                  + (f"  workload {took:.2f} s" if took else ""))
+        met &= all(a < b for a, b in zip(medians[tracefs], medians[trace_cmd]) if b)
+    return met
+
+
+def main():
+    chosen = [part for part in (overhead, disturbance) if sys.argv[1:] in ([], [part.__name__])]
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder
+        os.environ.pop("TRACEREC_TEST_KEEP", None)
+        for board in hold_board("qemu-arm64", folder):
+            results = [part(board, Tracerec(folder)) for part in chosen]
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

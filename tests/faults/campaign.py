@@ -1,0 +1,257 @@
+#!/usr/bin/python3
+"""Strikes recordings with faults, in each phase and for each recorder, and judges the outcome.
+
+It prints a line for each case and a table at the end, and exits with 1 if a case failed.
+"""
+
+import argparse
+import collections
+import contextlib
+import itertools
+import json
+import os
+import random
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from faults.faults import FAULTS, SCRATCH, NothingToHit  # noqa: E402
+from faults.proxy import Proxy  # noqa: E402
+from support.boards import hold_board, wait_until  # noqa: E402
+from support.program import Tracerec  # noqa: E402
+
+PHASES = ["connect", "check", "setup", "record", "stop", "copy", "clean"]
+TOOLS = {
+    "tracefs": ["-e", "sched_switch,sched_wakeup"],
+    "trace-cmd": ["-e", "sched_switch,sched_wakeup"],
+    "lttng": ["-e", "sched_switch,sched_wakeup"],
+    "perfetto": ["-e", "sched_switch,sched_wakeup"],
+    "perf": ["--frequency", "199"],
+}
+ADDONS = {"lttng", "perfetto"}
+
+
+@contextlib.contextmanager
+def small_disk(folder):
+    """A real 32 MiB file system on folder. Gives the process whose namespace has it."""
+    with subprocess.Popen(["unshare", "-Urm", "sh", "-c",
+                           'mount -t tmpfs -o size=32m disk "$0" && echo && read -r _', folder],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline(), "cannot mount a tmpfs in a user namespace"
+        yield holder.pid
+
+
+class Case:
+    """One recording, struck by one fault."""
+
+    def __init__(self, lab, tool, phase, name, delay, folder):
+        self.lab, self.board, self.tool, self.phase, self.delay = lab, lab.board, tool, phase, delay
+        self.fault, self.deadline = FAULTS[name], 20 * lab.link_timeout
+        self.tracerec = Tracerec(folder)
+        self.state = Path(folder) / "state"
+        self.out = Path(folder) / "disk" / "out"
+        self.disk = self.out.parent
+        self.disk.mkdir()
+        self.prefix, self.said, self.before = [], "", None
+
+    def command(self, *args):
+        login = [f"root@127.0.0.1:{self.proxy.port}", "--key", self.board.key, "--accept-host-key",
+                 "--scratch", SCRATCH, "--connect-timeout", str(self.lab.link_timeout)]
+        words = itertools.chain(*(login if arg == "BOARD" else [arg] for arg in args))
+        return subprocess.Popen(
+            [*self.prefix, self.tracerec.program, *map(str, words)], errors="replace",
+            env={**self.tracerec.env, "XDG_STATE_HOME": str(self.state)}, stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True)
+
+    def run(self, *args):
+        with self.command(*args) as process:
+            out, err = process.communicate(timeout=self.deadline)
+        return process.returncode, out + err
+
+    def after_reboot(self):
+        self.lab.forget()
+        self.before = self.lab.prepare(None)
+
+    def listen(self, reached):
+        for line in self.process.stderr:
+            self.said += line
+            if line.startswith(self.phase + " "):
+                reached.set()
+        reached.set()
+
+    def strike(self, undo):
+        """Holds the host program still meanwhile, so that the fault falls in the right phase."""
+        time.sleep(self.delay)
+        if self.process.poll() is not None:
+            raise NothingToHit
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            undo.enter_context(self.fault.inject(self))
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def record(self, undo):
+        if not self.fault.phased:
+            undo.enter_context(self.fault.inject(self))
+        self.process = self.command(
+            "record", "-b", "BOARD", "--tool", self.tool, *TOOLS[self.tool], "-o", self.out,
+            "--link-timeout", self.lab.link_timeout, "-d", "1s", "--", "sleep", "1000")
+        reached = self.proxy.connected if self.phase == "connect" else threading.Event()
+        listener = threading.Thread(target=self.listen, args=[reached])
+        listener.start()
+        try:
+            if self.fault.phased:
+                assert reached.wait(self.deadline), "it never reached the phase"
+                self.strike(undo)
+        finally:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(self.deadline)
+            late = self.process.poll() is None
+            self.process.kill()
+            listener.join()
+            self.process.communicate()
+        assert not late, "it missed its deadline"
+
+    def check_recording(self, status):
+        manifest = json.loads((self.disk / "out" / "manifest.json").read_text())
+        assert self.run("verify", self.out)[0] == 0, "the recording does not verify"
+        assert manifest["status"] == status, f"its status is {manifest['status']}"
+        assert manifest["events"] > 0 or status == "recovered", "it is empty"
+
+    def restored(self):
+        return [line for line in self.board.state() if "/tracerec-job-" not in line]
+
+    def judge(self):
+        status = self.process.returncode
+        published = (self.disk / "out").exists()
+        assert status in self.fault.statuses, f"exit {status}"
+        assert status <= 0 or re.search(self.fault.cause, self.said), "the cause is not named"
+        assert published == (status == 0) or status == -9, f"exit {status}, published: {published}"
+        if published:
+            self.check_recording("complete")
+
+        # With no help from the host, and before a stalled link is ever closed.
+        if self.fault.phased:
+            with contextlib.suppress(AssertionError):
+                wait_until(lambda: self.restored() == self.before, "", self.deadline / 2)
+            now = self.restored()
+            assert now == self.before, f"the board differs: {set(now) ^ set(self.before)}"
+        self.proxy.cut()
+
+        outcome = "complete" if published else "none"
+        if list(self.state.glob("tracerec/jobs/*.json")):
+            self.said += self.run("recover", "-b", "BOARD")[1]
+            if not published and (self.disk / "out").exists():
+                self.check_recording("recovered")
+                outcome = "recovered"
+        began = "\nrecord " in self.said
+        assert outcome != "none" or not (began and self.fault.keeps_data), "the data is lost"
+        if "board clean" in self.said or self.board.sh(f"ls {SCRATCH}") and self.phase in (
+                "clean", "setup"):
+            self.said += self.run("board", "clean", "BOARD")[1]
+        assert self.board.sh(f"ls -A {SCRATCH}") == "", "files are left in the scratch folder"
+        assert os.listdir(self.disk) in ([], ["out"]), "files are left on the host"
+        return outcome
+
+    def play(self, name):
+        self.before = self.lab.prepare(self.tool)
+        with contextlib.ExitStack() as world:
+            self.proxy = world.enter_context(contextlib.closing(Proxy(self.board.port)))
+            if name == "host-disk-full":
+                holder = world.enter_context(small_disk(self.disk))
+                self.prefix = ["nsenter", "-Um", "--preserve-credentials", "-t", str(holder)]
+                self.disk = Path(f"/proc/{holder}/root{self.disk}")
+            with contextlib.ExitStack() as undo:
+                self.record(undo)
+            return self.judge()
+
+
+class Lab:
+    """The board, made ready for each case."""
+
+    def __init__(self, board, link_timeout):
+        self.board, self.link_timeout = board, link_timeout
+        self.forget()
+
+    def forget(self):
+        self.ready = set()
+
+    def prepare(self, tool):
+        if not self.ready:
+            self.board.sh(f"mkdir -p {SCRATCH}; grep -q ' {SCRATCH} ' /proc/mounts || "
+                          f"mount -t tmpfs -o size=200m scratch {SCRATCH}")
+        if tool in ADDONS - self.ready:
+            self.board.provide(tool)
+        self.ready.add(tool)
+        return self.board.state()
+
+    def play(self, tool, phase, name, delay=0.0):
+        """"complete", "recovered", "none" or "missed"; raises if the case fails."""
+        with tempfile.TemporaryDirectory(prefix="fault-") as folder:
+            case = Case(self, tool, phase, name, delay, folder)
+            try:
+                return case.play(name)
+            except NothingToHit:
+                return "missed"
+            except (AssertionError, OSError, subprocess.SubprocessError) as error:
+                self.board.reboot()
+                self.forget()
+                raise AssertionError(f"{error}\n{case.said}") from error
+
+
+def all_cases(seed):
+    """(recorder, phase, fault, delay), shuffled."""
+    chance = random.Random(seed)
+    cases = [(tool, phase, name, chance.uniform(0, 0.5 if phase == "record" else 0.01))
+             for tool in TOOLS for name, fault in FAULTS.items()
+             for phase in (PHASES if fault.phased else ["all"])]
+    chance.shuffle(cases)
+    return cases
+
+
+def print_table(results):
+    columns = ["complete", "recovered", "none", "FAILED", "missed"]
+    print("\n| Fault | " + " | ".join(columns) + " |\n|" + " --- |" * (len(columns) + 1))
+    for name in [*FAULTS, None]:
+        counts = collections.Counter(outcome for fault, outcome in results if name in (fault, None))
+        print(f"| {name or 'all'} | " + " | ".join(str(counts[c]) for c in columns) + " |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, help="the first so many of the shuffled cases")
+    parser.add_argument("--only", default="", help="a regular expression for 'TOOL PHASE FAULT'")
+    parser.add_argument("--shard", default="1/1", help="K/N: every Nth case, for N runs at once")
+    parser.add_argument("--link-timeout", type=int, default=4, help="seconds; more on a busy host")
+    options = parser.parse_args()
+    shard, shards = map(int, options.shard.split("/"))
+    cases = [case for case in all_cases(options.seed)[:options.count]
+             if re.search(options.only, " ".join(case[:3]))][shard - 1::shards]
+
+    results = []
+    with tempfile.TemporaryDirectory() as state:
+        os.environ["XDG_STATE_HOME"] = state
+        os.environ.pop("TRACEREC_TEST_KEEP", None)
+        for board in hold_board("qemu-arm64", state):
+            lab = Lab(board, options.link_timeout)
+            for case in cases:
+                start, detail = time.monotonic(), ""
+                try:
+                    outcome = lab.play(*case)
+                except AssertionError as error:
+                    outcome, detail = "FAILED", f": {error}".replace("\n", "\n    ")
+                results.append((case[2], outcome))
+                print(*case[:3], f"{time.monotonic() - start:.0f}s {outcome}{detail}", flush=True)
+    print_table(results)
+    return int(any(outcome == "FAILED" for _, outcome in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
