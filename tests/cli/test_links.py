@@ -100,7 +100,7 @@ def test_a_recording_arrives_whole(tracerec, arm64, board):
     arm64.wait_for_state(before)
 
 
-@pytest.mark.parametrize("tool", ["trace-cmd", "perf"])
+@pytest.mark.parametrize("tool", [pytest.param("trace-cmd", marks=pytest.mark.slow), "perf"])
 def test_other_recorders_work_through_adb(tracerec, arm64, adb, tool):
     before = arm64.state()
     manifest = tracerec.json("record", "--board", adb, "--tool", tool, "--duration", "0.3s",

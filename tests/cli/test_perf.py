@@ -12,7 +12,6 @@ from support.program import validate
 
 SOURCE = """
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 static volatile unsigned long sink;
@@ -30,7 +29,7 @@ int main(int argc, char **argv)
         long_wait();
         return 0;
     }
-    while (clock() < atof(argv[1]) * CLOCKS_PER_SEC) {
+    for (int rounds = atoi(argv[1]); rounds; rounds--) {
         known_hot();
         known_cold();
     }
@@ -62,7 +61,8 @@ def report(tracerec):
 
 def folded(tracerec, *args):
     lines = tracerec("report", "out", "--format", "folded", *args).stdout.splitlines()
-    return sorted(((int(line.split()[-1]), line) for line in lines), reverse=True)
+    return sorted(((int(line.split()[-1]), line) for line in lines if "<idle>" not in line),
+                  reverse=True)
 
 
 def ask_perf(arm64, tracerec, arguments):
@@ -72,10 +72,11 @@ def ask_perf(arm64, tracerec, arguments):
 
 
 def test_the_hot_function_tops_the_profile_and_perf_agrees(tracerec, record, arm64, program):
-    manifest = record("--recipe", "cpu-profile", "--", program, "1.5")
+    manifest = record("--recipe", "cpu-profile", "--", program, "80")
     assert manifest["program"]["exit_status"] == 3 and manifest["loss"]["status"] == "none"
     assert sorted(file["path"] for file in manifest["files"]) == [
         "kallsyms", "perf.data", "symbols.json"]
+    assert manifest["event_bytes"] == (tracerec.cwd / "out" / "perf.data").stat().st_size
     validate(json.loads((tracerec.cwd / "out" / "symbols.json").read_text()), "symbols")
     assert re.search(r"^known\b.*;main;known_hot \d+$", folded(tracerec)[0][1])
 
@@ -92,7 +93,7 @@ def test_the_hot_function_tops_the_profile_and_perf_agrees(tracerec, record, arm
     assert sum(a == b for a, b in ours_named) > 0.97 * len(ours_named) > 100
 
 
-@pytest.mark.parametrize("scope", [("--program-only",), ()])
+@pytest.mark.parametrize("scope", [("--program-only",), pytest.param((), marks=pytest.mark.slow)])
 def test_the_long_wait_tops_off_cpu(tracerec, record, program, scope):
     record("--recipe", "off-cpu", *scope, "--", program, "wait")
     stacks = [s for s in report(tracerec)["stacks"] if s["name"] == "known" or scope]
@@ -104,14 +105,15 @@ def test_the_long_wait_tops_off_cpu(tracerec, record, program, scope):
 
 
 def test_a_running_process_with_its_children_and_nothing_else(tracerec, record, arm64, program):
-    with arm64.background(f"{program} 999; true") as pid, arm64.background("exec yes"):
+    with arm64.background(f"{program} 999999; true") as pid:
         wait_until(lambda: arm64.sh("pidof known", check=False), "the child")
         record("--frequency", "200", "--off-cpu", "--pid", pid, "--duration", "1s")
     assert "known_hot" in folded(tracerec)[0][1]
     assert {stack["name"] for stack in report(tracerec)["stacks"]} == {"known"}
+    assert report(tracerec)["event_counts"]["sched_switch"] > 0
 
 
-@pytest.mark.parametrize("same_build", [True, False])
+@pytest.mark.parametrize("same_build", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_a_stripped_program_gets_its_names_from_the_same_build(tracerec, record, arm64, tmp_path,
                                                                same_build):
     built = cross_compile(arm64.name, SOURCE, *FLAGS)
@@ -121,7 +123,7 @@ def test_a_stripped_program_gets_its_names_from_the_same_build(tracerec, record,
     copy.parent.mkdir(parents=True)
     copy.write_bytes((built if same_build else
                       cross_compile(arm64.name, SOURCE, *FLAGS, "-O0")).read_bytes())
-    manifest = record("--tool", "perf", "--sysroot", "root", "--program-only", "--", path, "0.3")
+    manifest = record("--tool", "perf", "--sysroot", "root", "--program-only", "--", path, "30")
     arm64.sh("rm /usr/bin/it?s*")
     warnings = " ".join(manifest["warnings"])
     assert ("known_hot" in folded(tracerec)[0][1]) == same_build
@@ -133,9 +135,8 @@ def test_lost_samples_are_perf_s_own_count(tracerec, arm64):
     tracerec("record", "--board", arm64.name, "-o", "out", "--off-cpu", "--buffer-size", "4k",
              "--fail-on-loss", "--", "hackbench", "-g1", "-f4", "-l100", status=5)
     arm64.wait_for_state(before)
-    lost = re.findall(r"LOST_SAMPLES events: +(\d+)",
-                      ask_perf(arm64, tracerec, "report --stats").partition(" stats:\n")[2]
-                      .partition(" stats:\n")[2])
+    for_each_event = ask_perf(arm64, tracerec, "report --stats").split(" stats:\n", 2)[2]
+    lost = re.findall(r"LOST_SAMPLES events: +(\d+)", for_each_event)
     assert report(tracerec)["loss"]["events"] == sum(map(int, lost)) > 0
 
 

@@ -7,6 +7,7 @@
 #include "trace/trace.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #define MAX_LISTED 5
 #define NAME_DIGITS 16
@@ -35,6 +36,9 @@ static void note_frame(GHashTable *by_path, GPtrArray *files, const struct tr_fr
 
 	/* Not "[vdso]", nor "//anon", which is perf's name for code that was made in memory. */
 	if (!frame->module || frame->module[0] != '/' || frame->module[1] == '/')
+		return;
+	/* Nor perf itself: it is always sampled, and is often the largest file by far. */
+	if (g_str_has_suffix(frame->module, "/bin/perf"))
 		return;
 
 	file = g_hash_table_lookup(by_path, frame->module);
@@ -155,6 +159,23 @@ static bool use_names(tr_symbols *symbols, const struct file *file)
 	return named != 0;
 }
 
+/* Nearly every recording has a few samples in some stripped shell or daemon. */
+static bool matters(const GPtrArray *files, const struct file *file)
+{
+	const struct file *busiest = files->pdata[0];
+
+	return file->frames * 4 >= busiest->frames;
+}
+
+static void count_event_bytes(struct tr_harvest *harvest)
+{
+	g_autofree char *path = g_build_filename(harvest->dir, "perf.data", NULL);
+	struct stat status;
+
+	if (stat(path, &status) == 0)
+		harvest->event_bytes = status.st_size;
+}
+
 static void warn_of(struct tr_harvest *harvest, GPtrArray *paths, const char *cause)
 {
 	size_t count = paths->len;
@@ -191,13 +212,14 @@ bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error)
 			g_ptr_array_add(missing, file->path);
 			continue;
 		}
-		if (!use_names(symbols, file))
+		if (!use_names(symbols, file) && matters(files, file))
 			g_ptr_array_add(stripped, file->path);
 		entry = tr_symbols_used_to_json(symbols, file->path);
 		tr_json_set_string(entry, "source", source);
 		tr_json_push(entries, entry);
 	}
 
+	count_event_bytes(harvest);
 	warn_of(harvest, missing, "gone, replaced, or too large to copy from the board");
 	warn_of(harvest, stripped, "stripped");
 	return files && tr_json_file_write(path, document, 0644, error);

@@ -61,18 +61,21 @@ static uint64_t round_down(uint64_t bytes)
 
 static char *start_line_new(const tr_request *request, int hz, uint64_t buffer_bytes)
 {
+	bool off_cpu = tr_request_has(request, "off_cpu");
 	GString *line =
 		g_string_new("tr_perf_start --call-graph fp --sample-cpu --no-buildid-cache");
 
 	g_string_append_printf(line, " --mmap-pages %" G_GUINT64_FORMAT "K", buffer_bytes >> 10);
 	append_target(line, request);
-	if (hz)
+	if (off_cpu)
+		g_string_append(line, " --event " SWITCH_EVENT);
+	/* --freq would thin out the switches too. */
+	if (hz && off_cpu)
+		g_string_append_printf(line, " --event cpu-clock/freq=%d/", hz);
+	else if (hz)
 		g_string_append_printf(line, " --event cpu-clock --freq %d", hz);
-	if (tr_request_has(request, "off_cpu"))
-		g_string_append(line, hz ? " --event " SWITCH_EVENT "/period=1/" :
-					   " --event " SWITCH_EVENT);
 	/* A process's own sched_switch events show it leave, but never return. */
-	if (tr_request_has(request, "off_cpu") && follows_process(request))
+	if (off_cpu && follows_process(request))
 		g_string_append(line, " --switch-events");
 	return g_string_free(line, FALSE);
 }

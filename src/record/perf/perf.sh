@@ -47,6 +47,7 @@ tr_perf_start() {
 		tr_perf_family || return
 		set -- "$@" --pid "$tr_perf_pids"
 	fi
+	echo >"$TR_DIR/perf.unfinished" && tr_undo tr_perf_tidy "$TR_DIR/perf.unfinished" || return
 	# shellcheck disable=SC2016
 	tr_spawn perf env HOME="$TR_DIR" perf record "$@" --output "$TR_DIR/perf.data" -- sh -c '
 		trap "kill \$!; exit 0" TERM
@@ -56,11 +57,23 @@ tr_perf_start() {
 	tr_await perf_ready 120 || { echo 'perf did not start within 120 s' && return 1; }
 }
 
+# tr_perf_tidy MARK: perf leaves a copy of the vDSO in /tmp if it is killed while it finishes its
+# file. One that is no older than the mark is ours, unless another perf runs.
+tr_perf_tidy() {
+	for tr_file in /tmp/perf-vdso.so-*; do
+		# shellcheck disable=SC3013
+		[ -e "$1" ] && [ -f "$tr_file" ] && ! [ "$tr_file" -ot "$1" ] || continue
+		tr_nap
+		grep -qs '^[0-9]* (perf) [^Z]' /proc/[0-9]*/stat || rm -f "$tr_file"
+	done
+}
+
 # Once it has finished the file, perf raises the signal again.
 tr_perf_stop() {
+	[ "$TR_END" != cancel ] || tr_signal perf KILL
 	tr_reap perf TERM 300
 	tr_perf_result=$?
-	case $tr_perf_result in 0 | 143) return 0 ;; esac
+	case $tr_perf_result in 0 | 143) rm -f "$TR_DIR/perf.unfinished" && return ;; esac
 	tail -n 8 "$TR_DIR/perf.log"
 	echo "perf ended with status $tr_perf_result"
 	return 1
