@@ -106,7 +106,7 @@ def main() -> int:
     trace = os.path.abspath(sys.argv[1] if sys.argv[1:] else SHARED / "samples/big/sched-irq.dat")
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         services = Services(folder, "plain", stack)
-        services.tracerec.env = {**os.environ, "XDG_STATE_HOME": folder}
+        services.tracerec.env["XDG_STATE_HOME"] = folder
         client = services.listen()
         quick, start, length = browse(client, services.process.pid, trace)
         flat = load(services, client, trace, start, length)

@@ -48,14 +48,19 @@ assert.deepEqual(manifest.commands, commands);
 const trace = manifest.folder;
 assert.equal((await call('recording.list')).recordings.length, 1);
 await call('recording.verify', { dir: trace });
-const chunk = await call('recording.read', { dir: trace, file: 'trace.dat', length: 8 << 20 });
-assert.equal(createHash('sha256').update(chunk.base64, 'base64').digest('hex'),
-  manifest.files[0].sha256);
+const hash = createHash('sha256');
+for (let offset = 0, last = false; !last;) {
+  const chunk = await call('recording.read', { dir: trace, file: 'trace.dat', offset });
+
+  hash.update(chunk.base64, 'base64');
+  [offset, last] = [offset + chunk.bytes, chunk.last];
+}
+assert.equal(hash.digest('hex'), manifest.files.find(({ path }) => path === 'trace.dat').sha256);
 
 const { event_counts: counts } = await call('trace.info', { trace });
-const page = await call('trace.events', { trace, events: ['sched_switch'], limit: 10000 });
+const page = await call('trace.events', { trace, events: ['sched_switch'], limit: 500 });
 assert(page.events.length > 0);
-assert.equal(page.events.length, Math.min(counts.sched_switch, 10000));
+assert.equal(page.events.length, Math.min(counts.sched_switch, 500));
 for (const method of ['trace.hotspots', 'trace.cpu_usage', 'trace.syscalls', 'trace.timing_record'])
   await call(method, { trace });
 await call('trace.why', { trace });

@@ -176,7 +176,7 @@ class Services:
     def __init__(self, folder, build, stack):
         program = PROGRAM if build == "plain" else variant(build) / "tracerec"
         self.tracerec, self.stack = Tracerec(folder, program), stack
-        self.tracerec.env.update(SANITIZER_ENV)
+        self.tracerec.env.update({} if build == "plain" else SANITIZER_ENV)
         # A socket's path must be short.
         self.path = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))) / "socket"
         self.process = None
