@@ -211,8 +211,9 @@ const scenarios = {
       const row = report.panel.locator('tr[tabindex], .scroll .event').first();
       if (await row.count()) await row.click();
     }
-    await page.mouse.click(700, 150);
-    await report.drag([500, 200], [900, 200]);
+    const { y } = await page.locator('#tracks').boundingBox();
+    await page.mouse.click(700, y + 10);
+    await report.drag([500, y + 10], [900, y + 10]);
     await report.painted();
     assert.doesNotMatch(await report.text('body'), /undefined|NaN|Infinity/);
   },

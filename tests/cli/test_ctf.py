@@ -214,6 +214,19 @@ def test_old_and_new_event_names(tracerec, tmp_path, entry, leave, prefix):
     assert latency(report, "softirq", "NET_RX")["max_ns"] == 50
 
 
+def test_recorded_perf_conversion(tracerec, need, tmp_path):
+    path = unpack("perf-ctf", tmp_path)
+    events, _ = babeltrace(need("babeltrace2"), path)
+    counts = collections.Counter(name for _, name in events)
+    report = tracerec.json("report", path)
+    assert report["event_counts"] == counts
+    assert report["info"]["start_ns"] == min(ns for ns, name in events if "perf_" not in name)
+    assert report["samples"]["on_cpu"] == counts["cpu-clock/freq=99/"]
+    assert sum(row["count"] for row in report["latencies"] if row["kind"] == "irq") == counts[
+        "irq:irq_handler_exit"]
+    assert latency(report, "wakeup", "rcu_sched")["count"] == 40
+
+
 def test_perf_names(tracerec, tmp_path):
     def perf(tid, **fields):
         return {"perf_ip": 1, "perf_tid": tid, "perf_pid": tid, **fields}

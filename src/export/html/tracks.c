@@ -209,8 +209,10 @@ static void add(tr_page_tracks *tracks, const struct tr_span *span, enum kind ki
 			return;
 	}
 	track->end_ns = to_ns;
-	if (kind >= STATE && (busy || waiting))
-		add_weight(tracks, owner, kind == STATE ? to_ns - from_ns + 1 : 1);
+	if (kind > STATE || (kind == STATE && span->state == TR_STATE_BLOCKED))
+		add_weight(tracks, owner, 1);
+	else if (kind == STATE && (busy || waiting))
+		add_weight(tracks, owner, to_ns - from_ns + 1);
 	if (!page->whole && (busy || waiting) && (kind <= SYSCALL || !depth))
 		add_to_bins(tracks, track, from_ns - page->from_ns, to_ns - page->from_ns,
 			    meaning.label, waiting);

@@ -24,7 +24,8 @@ static const struct tr_ctf_rule rules[] = {
 	     "?old_tid|old_pid"),
 	RULE("task_rename", RENAME, "tid|pid", "$newcomm"),
 	RULE("perf_comm", THREAD, "tid", "$comm", NULL, NULL, "pid"),
-	RULE("perf_fork", FORK, "tid", NULL, NULL, NULL, "pid", "ptid"),
+	/* perf also makes one up for each thread that was there before it. */
+	RULE("perf_fork", THREAD, "tid", NULL, NULL, NULL, "pid"),
 	{ "lttng_statedump_process_state",
 	  TR_EVENT_THREAD,
 	  { "tid", "$name", NULL, NULL, "pid", NULL, "?status" },

@@ -23,10 +23,12 @@ struct input {
 	const bt_clock_class *clock;
 	uint64_t frequency;
 	uint64_t shift_ns; /* from this stream's clock to the common one */
+	uint64_t floor_ns; /* no time is earlier */
 	uint64_t ts_ns;	   /* of the message at `head` */
 	uint32_t number;
 	uint32_t rank; /* decides between equal times */
 	int cpu;
+	bool perf;
 };
 
 void tr_ctf_give_up(const char *format, ...)
@@ -94,7 +96,7 @@ static inline uint64_t snapshot_ns(const struct input *input, const bt_clock_sna
 		ns = cycles_to_ns(ns, input->frequency);
 	if (ns > INT64_MAX - input->shift_ns)
 		tr_ctf_give_up("%s has an impossible timestamp", input_name(input));
-	return ns + input->shift_ns;
+	return MAX(ns + input->shift_ns, input->floor_ns);
 }
 
 /* NULL for a message that has no time. */
@@ -243,6 +245,25 @@ static void open_input(struct input *input, bt_message_iterator *iterator, uint3
 	input->rank = number + (g_str_has_prefix(input_name(input), "channel_meta") ? 0 : 1u << 31);
 }
 
+static bool says(const struct input *input, const char *key, const char *text)
+{
+	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(
+		bt_stream_borrow_trace_const(input->stream), key);
+
+	return value && bt_value_is_string(value) && g_str_equal(bt_value_string_get(value), text);
+}
+
+static bool is_perf_sample(const bt_message *message)
+{
+	const char *name;
+
+	if (bt_message_get_type(message) != BT_MESSAGE_TYPE_EVENT)
+		return false;
+	name = bt_event_class_get_name(
+		bt_event_borrow_class_const(bt_message_event_borrow_event_const(message)));
+	return !name || !g_str_has_prefix(name, "perf_");
+}
+
 /* Looks ahead for the stream's CPU and first time. */
 static void find_start(struct input *input)
 {
@@ -255,6 +276,8 @@ static void find_start(struct input *input)
 		if (type == BT_MESSAGE_TYPE_PACKET_BEGINNING)
 			input->cpu = tr_ctf_packet_cpu(
 				bt_message_packet_beginning_borrow_packet_const(message));
+		if (input->perf && !is_perf_sample(message))
+			continue;
 		if (type == BT_MESSAGE_TYPE_EVENT ||
 		    (snapshot && type == BT_MESSAGE_TYPE_PACKET_BEGINNING)) {
 			input->ts_ns = snapshot ? snapshot_ns(input, snapshot) : 0;
@@ -310,13 +333,21 @@ static unsigned int align_clocks(struct input *inputs, size_t count)
 	return distinct->len;
 }
 
-static bool is_user_space(const bt_trace *trace)
+/* perf describes threads and mappings before it begins, even at time 0: these are moved up. */
+static void find_starts(struct input *inputs, size_t count)
 {
-	const bt_value *domain =
-		bt_trace_borrow_environment_entry_value_by_name_const(trace, "domain");
+	uint64_t floor_ns = UINT64_MAX;
 
-	return domain && bt_value_is_string(domain) &&
-	       g_str_equal(bt_value_string_get(domain), "ust");
+	for (struct input *input = inputs; input < inputs + count; input++) {
+		input->perf = says(input, "tracer_name", "perf");
+		find_start(input);
+		if (input->perf && input->ts_ns)
+			floor_ns = MIN(floor_ns, input->ts_ns);
+	}
+	for (struct input *input = inputs; input < inputs + count; input++) {
+		if (input->perf && floor_ns != UINT64_MAX)
+			input->ts_ns = input->floor_ns = floor_ns;
+	}
 }
 
 static void describe(struct input *inputs, size_t count)
@@ -328,12 +359,12 @@ static void describe(struct input *inputs, size_t count)
 	const char *text;
 
 	tr_json_set_int(root, "clocks", align_clocks(inputs, count));
+	find_starts(inputs, count);
 	for (struct input *input = inputs; input < inputs + count; input++) {
 		const bt_trace *trace = bt_stream_borrow_trace_const(input->stream);
 		const char *path = bt_stream_get_name(input->stream);
 		json_object *stream = tr_json_push_object(streams);
 
-		find_start(input);
 		if (g_hash_table_add(seen, (void *)trace))
 			tr_json_push(traces, tr_ctf_describe_trace(trace));
 		if (input->clock)
@@ -341,7 +372,7 @@ static void describe(struct input *inputs, size_t count)
 		/* Byte for byte, even if it is not UTF-8: the parent opens it. */
 		tr_json_set(stream, "path", json_object_new_string(path ? path : ""));
 		tr_json_set_int(stream, "cpu", input->cpu);
-		tr_json_set_bool(stream, "user", is_user_space(trace));
+		tr_json_set_bool(stream, "user", says(input, "domain", "ust"));
 		tr_json_set_int(stream, "first_ns", (int64_t)input->ts_ns);
 		tr_json_set_bool(stream, "counts_loss",
 				 bt_stream_class_supports_discarded_events(

@@ -78,6 +78,9 @@ function setUpTimeline(view) {
   new ResizeObserver(repaint).observe(scroller);
   bindMouse(view, layout);
   view.changed('rows');
+  // A timeline of few rows leaves its room to the tabs.
+  const spare = scroller.clientHeight - 80 - layout.rows.reduce((sum, row) => sum + row.height, 0);
+  if (spare > 0) byId('drawer').style.height = `${byId('drawer').offsetHeight + spare}px`;
   painter.paint();
 }
 
