@@ -108,6 +108,13 @@ def test_fields_contexts_and_system_calls_of_a_recorded_trace(tracerec, tmp_path
     assert report["info"]["kernel"] == "6.12.117+deb13-arm64"
 
 
+def test_faster_metadata_gives_the_same_events(tracerec, tmp_path):
+    """Without a temporary folder, the library gets the trace's own metadata."""
+    command = "events", unpack("lttng-kernel", tmp_path), "--format", "csv"
+    plain = tracerec(*command, env={"TMPDIR": str(tmp_path / "absent")}).stdout
+    assert "prev_comm=Client manageme" in plain and tracerec(*command).stdout == plain
+
+
 @pytest.mark.parametrize("order", ["le", "be"])
 def test_either_byte_order(tracerec, need, tmp_path, order):
     path = woken_once(order=order).write(tmp_path / "t")
@@ -358,7 +365,8 @@ def test_an_abort_in_the_library_is_an_error(tracerec, tmp_path):
 
 
 def test_the_decoder_ends_with_its_parent(tracerec, tmp_path):
-    with tracerec.start("events", unpack("lttng-kernel", tmp_path)) as process:
+    path = unpack("lttng-kernel", tmp_path)
+    with tracerec.start("events", path, env={"TMPDIR": str(tmp_path)}) as process:
         process.stdout.readline()
         decoder = os.pidfd_open(decoder_of(process))
         process.kill()

@@ -108,6 +108,23 @@ static inline union tr_ctf_slot scalar_value(const bt_field *field, enum tr_ctf_
 	return (union tr_ctf_slot){ .d = bt_field_real_double_precision_get_value(field) };
 }
 
+/* Whether the field stands for 16 characters; if so, they are put in `words`. */
+static bool unpack_text(const bt_field *field, uint64_t words[2])
+{
+	const bt_field_class *class = bt_field_borrow_class_const(field);
+
+	if (bt_field_class_get_type(class) != BT_FIELD_CLASS_TYPE_STRUCTURE ||
+	    bt_field_class_structure_get_member_count(class) != 2 ||
+	    strcmp(bt_field_class_structure_member_get_name(
+			   bt_field_class_structure_borrow_member_by_index_const(class, 0)),
+		   TR_CTF_PACKED_TEXT) != 0)
+		return false;
+	for (size_t i = 0; i < 2; i++)
+		words[i] = GUINT64_TO_LE(bt_field_integer_unsigned_get_value(
+			bt_field_structure_borrow_member_field_by_index_const(field, i)));
+	return true;
+}
+
 static void print_field(GString *text, const bt_field *field);
 
 static void print_structure(GString *text, const bt_field *field, const bt_field_class *class)
@@ -129,8 +146,12 @@ static void print_field(GString *text, const bt_field *field)
 {
 	const bt_field_class *class = bt_field_borrow_class_const(field);
 	enum tr_ctf_type type = scalar_type(class);
+	uint64_t words[2];
 
-	if (type == TR_CTF_INT) {
+	if (unpack_text(field, words)) {
+		g_string_append_len(text, (const char *)words,
+				    (gssize)strnlen((const char *)words, sizeof(words)));
+	} else if (type == TR_CTF_INT) {
 		g_string_append_printf(text, "%" PRId64, scalar_value(field, type).i);
 	} else if (type == TR_CTF_REAL) {
 		g_string_append_printf(text, "%g", scalar_value(field, type).d);
@@ -158,9 +179,13 @@ static void print_field(GString *text, const bt_field *field)
 static union tr_ctf_slot put_text(const bt_field *field)
 {
 	const char *text;
+	uint64_t words[2];
 	size_t size, at;
 
-	if (bt_field_get_class_type(field) == BT_FIELD_CLASS_TYPE_STRING) {
+	if (unpack_text(field, words)) {
+		text = (const char *)words;
+		size = strnlen(text, sizeof(words));
+	} else if (bt_field_get_class_type(field) == BT_FIELD_CLASS_TYPE_STRING) {
 		text = bt_field_string_get_value(field);
 		size = bt_field_string_get_length(field);
 	} else {

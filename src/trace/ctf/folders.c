@@ -10,6 +10,7 @@
 #define MAX_DEPTH 10
 #define MAX_ENTRIES 100000
 #define HEAD_BYTES 4096
+#define SPEED_UP_BYTES (1u << 20)
 
 struct tr_ctf_folders {
 	GString *groups;
@@ -227,18 +228,11 @@ static bool fill_view(const struct folder *folder, const char *view, const struc
 	return true;
 }
 
-/* The absolute path of the folder, or of a view of it. */
-static char *prepare(tr_ctf_folders *folders, const struct folder *folder,
-		     const struct tr_wait *wait, GError **error)
+static char *view_new(tr_ctf_folders *folders, const struct folder *folder,
+		      const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *path = NULL;
 
-	if (!folder->metadata.patched && !folder->strays && !g_hash_table_size(folder->broken)) {
-		path = realpath(folder->path, NULL);
-		if (!path)
-			tr_fail_errno(error, TR_ERROR_IO, "cannot open %s", folder->path);
-		return g_steal_pointer(&path);
-	}
 	if (!folders->temporary) {
 		g_autofree char *made = g_dir_make_tmp("tracerec-ctf-XXXXXX", error);
 
@@ -248,6 +242,29 @@ static char *prepare(tr_ctf_folders *folders, const struct folder *folder,
 	}
 	path = g_strdup_printf("%s/%u", folders->temporary, folders->views++);
 	return fill_view(folder, path, wait, error) ? g_steal_pointer(&path) : NULL;
+}
+
+/* The absolute path of the folder, or of a view of it. */
+static char *prepare(tr_ctf_folders *folders, struct folder *folder, const struct tr_wait *wait,
+		     GError **error)
+{
+	uint64_t bytes = 0;
+	char *path = NULL;
+	bool faster;
+
+	for (unsigned int i = 0; i < folder->packets->len; i++)
+		bytes += g_array_index(folder->packets, struct tr_ctf_packets, i).whole_bytes;
+	faster = bytes >= SPEED_UP_BYTES && tr_ctf_metadata_speed_up(&folder->metadata);
+	if (folder->metadata.patched || folder->strays || g_hash_table_size(folder->broken))
+		return view_new(folders, folder, wait, error);
+	/* Speed alone is no reason to fail where there is no temporary folder. */
+	if (faster)
+		path = view_new(folders, folder, wait, NULL);
+	if (!path)
+		path = realpath(folder->path, NULL);
+	if (!path)
+		tr_fail_errno(error, TR_ERROR_IO, "cannot open %s", folder->path);
+	return path;
 }
 
 static bool check_folder(struct folder *folder, struct tr_trace *trace, const struct tr_wait *wait,

@@ -1,7 +1,7 @@
 /*
  * Finds the CTF traces below a folder, checks their files, and prepares what libbabeltrace2 gets.
- * A trace that it would refuse is given as a patched view in a temporary folder; the trace's own
- * files are never changed.
+ * A trace that it would refuse, or read slowly, is given as a patched view in a temporary folder;
+ * the trace's own files are never changed.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "trace/ctf/wire.h"
 
 #include <inttypes.h>
 
@@ -171,6 +172,22 @@ bool tr_ctf_metadata_read(struct tr_ctf_metadata *metadata, const char *path, GE
 		g_string_prepend(metadata->text, SIGNATURE " */ ");
 	patch_clocks(metadata);
 	classify(metadata);
+	return true;
+}
+
+bool tr_ctf_metadata_speed_up(struct tr_ctf_metadata *metadata)
+{
+	static const char words[] =
+		"struct { integer { size = 64; align = 8; byte_order = le; } " TR_CTF_PACKED_TEXT
+		"; integer { size = 64; align = 8; byte_order = le; } rest; } \\1;";
+	g_autoptr(GRegex) name = g_regex_new(
+		"integer { size = 8; align = 8; signed = [01]; encoding = UTF8; base = 10; } (\\w+)\\[16\\];",
+		G_REGEX_RAW, 0, NULL);
+	g_autofree char *text = g_regex_replace(name, metadata->text->str, -1, 0, words, 0, NULL);
+
+	if (!text || g_str_equal(text, metadata->text->str))
+		return false;
+	g_string_assign(metadata->text, text);
 	return true;
 }
 

@@ -21,4 +21,9 @@ bool tr_ctf_metadata_recognise(const uint8_t *head, size_t size);
 
 bool tr_ctf_metadata_read(struct tr_ctf_metadata *metadata, const char *path,
 			  GError **error) TR_MUST_CHECK;
+/*
+ * libbabeltrace2 decodes an array of characters one at a time, and thread names are much of a
+ * kernel trace. This declares each as two words instead. Returns whether there were any.
+ */
+bool tr_ctf_metadata_speed_up(struct tr_ctf_metadata *metadata);
 void tr_ctf_metadata_clear(struct tr_ctf_metadata *metadata);

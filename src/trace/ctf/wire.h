@@ -10,6 +10,8 @@
 #define TR_CTF_WORKER_VARIABLE "TRACEREC_CTF_WORKER"
 /* Ends each group of folders, on that process's standard input. Every item ends with a NUL. */
 #define TR_CTF_GROUP_END ""
+/* The first member of a structure that stands for 16 characters: see tr_ctf_metadata_speed_up(). */
+#define TR_CTF_PACKED_TEXT "tracerec_text"
 #define TR_CTF_MAX_RECORD (64u << 20)
 
 enum tr_ctf_what {
