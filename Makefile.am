@@ -25,7 +25,7 @@ fuzzers =
 manuals =
 recipes =
 schemas =
-EXTRA_DIST = LICENSE README.md docs scripts tests $(embedded) $(manuals:=.scd)
+EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md debian docs scripts tests $(embedded) $(manuals:=.scd)
 
 include src/base/local.mk
 include src/link/local.mk

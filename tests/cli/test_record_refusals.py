@@ -1,5 +1,7 @@
 """Requests that are refused before anything is traced, and what a board says of itself."""
 
+import socket
+
 import pytest
 
 from support.recording import visible
@@ -22,6 +24,13 @@ ON_THE_BOARD = [
     (["-e", "sched", "--", "no-such-program"], ["no program 'no-such-program'"]),
     (["--until", "sched_switch:nope == 1"], ["Field not found"]),
 ]
+
+
+@pytest.fixture
+def dead_board():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{closed.getsockname()[1]}"
 
 
 def test_refusals_leave_nothing_behind(tracerec, any_board):
@@ -47,13 +56,13 @@ def test_refusals_leave_nothing_behind(tracerec, any_board):
     (["-e", "sched", "--tool", "tracefs", "--snapshot"], "tracefs has no --snapshot"),
     (["-e", "sched", "-o", "/etc"], "already exists"),
 ])
-def test_bad_requests_are_refused_without_a_board(tracerec, args, words):
-    assert words in tracerec("record", "-b", "127.0.0.1:1", *args, status=2).stderr
+def test_bad_requests_are_refused_without_a_board(tracerec, dead_board, args, words):
+    assert words in tracerec("record", "-b", dead_board, *args, status=2).stderr
 
 
-def test_a_misspelt_recipe_key_is_named_with_its_line(tracerec):
+def test_a_misspelt_recipe_key_is_named_with_its_line(tracerec, dead_board):
     (tracerec.cwd / "r.json").write_text('{\n"events": ["sched"],\n"duraton": "1s"\n}')
-    said = tracerec("record", "-b", "127.0.0.1:1", "-r", "r.json", status=2).stderr
+    said = tracerec("record", "-b", dead_board, "-r", "r.json", status=2).stderr
     assert "r.json:3: unknown key 'duraton'; did you mean duration?" in said
 
 

@@ -63,7 +63,7 @@ static int next_interval_ms(struct tr_tick *tick, uint64_t fullest, uint64_t due
 
 	if (growth > 0 && since_ms > 0 && fullest < due)
 		interval_ms = MIN(interval_ms,
-				  (int64_t)(due - fullest) * since_ms / growth + due / 16384);
+				  (int64_t)((due - fullest) * since_ms / growth + due / 16384));
 	tr_json_set_int(tick->state, "looked_ms", now_ms);
 	tr_json_set_int(tick->state, "fullest", (int64_t)fullest);
 	return (int)MAX(interval_ms, MIN_INTERVAL_MS);
