@@ -135,7 +135,6 @@ static json_object *document_new(const struct planned *planned, json_object *val
 	g_autoptr(json_object) shared = tr_plan_to_json(planned->plan);
 	json_object *document = tr_json_copy(shared);
 
-	tr_json_set_string(document, "address", planned->address);
 	tr_json_set_string(document, "output", folder);
 	return document;
 }

@@ -50,13 +50,8 @@ static json_object *await_job(struct tr_call *call, const char *job, GError **er
 			call->context->jobs, job, tr_wait_timeout_ms(&patience, PROGRESS_MS), NULL,
 			&call->wait, error);
 
-		if (!is_running(status) || !tr_wait_check(&patience, NULL)) {
-			/* The user has seen them, and the manifest keeps them. */
-			if (tr_json_get(status, "recording"))
-				json_object_object_del(tr_json_get(status, "recording"),
-						       "commands");
+		if (!is_running(status) || !tr_wait_check(&patience, NULL))
 			return g_steal_pointer(&status);
-		}
 		tr_notify(call->observer, TR_NOTICE_PHASE, "%s",
 			  tr_json_get_string(status, "phase", "connect"));
 	}
@@ -93,7 +88,8 @@ static char *question_new(json_object *plan, const char *board)
 	GString *text = g_string_new("An agent asks to record a kernel trace.\n\n");
 
 	append_line(text, "Board: ", board);
-	append_line(text, "Address: ", tr_json_get_string(plan, "address", ""));
+	append_line(text,
+		    "Address: ", tr_json_get_string(tr_json_get(plan, "board"), "address", ""));
 	append_line(text, "Recorder: ", tr_json_get_string(plan, "tool", ""));
 	if (*program)
 		append_line(text, "Program to run on the board: ", command);

@@ -247,7 +247,7 @@ def test_the_official_client_records_and_analyses(tracerec, arm64, version):
         [question] = started["questions"]
         shown = question.split("will run on the board:\n")[1].splitlines()
         assert shown == ["  " + command for command in manifest["commands"]]
-        assert f"Board: {arm64.name}\n" in question
+        assert f"Board: {arm64.name}\nAddress: root@{arm64.host}:{arm64.port}\n" in question
 
         assert use("trace_events", trace=trace, events=["sched_switch"])["events"]
         for name, tool in tools.items():
