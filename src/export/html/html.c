@@ -47,10 +47,11 @@ static char *hash_new(const char *text)
 static char *pack_new(json_object *data, GError **error)
 {
 	const char *text = tr_json_get_text(data, false);
-	uLongf size = text ? compressBound(strlen(text)) : 0;
+	size_t length = text ? strlen(text) : 0;
+	uLongf size = compressBound(length);
 	g_autofree uint8_t *packed = g_try_malloc(size);
 
-	if (packed && compress2(packed, &size, (const uint8_t *)text, strlen(text), 5) == Z_OK)
+	if (text && packed && compress2(packed, &size, (const uint8_t *)text, length, 5) == Z_OK)
 		return g_base64_encode(packed, size);
 	tr_fail(error, TR_ERROR_FAILED, "there is not enough memory to make the page");
 	return NULL;
