@@ -24,7 +24,8 @@ def profiled(path):
     for prefix, subject, *numbers in ROW.findall(text):
         kind, (count, total, high, low) = KINDS[prefix], map(int, numbers)
         subject = subject.replace("BLOCK_IOPOLL", "IRQ_POLL")
-        add(figures, (kind, subject if kind in BY_NAME else int(subject, 0)), count, total, low, high)
+        key = kind, subject if kind in BY_NAME else int(subject, 0)
+        add(figures, key, count, total, low, high)
     return figures
 
 
