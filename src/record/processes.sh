@@ -64,7 +64,8 @@ tr_reap() {
 # tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all but the watchdog. Fails
 # if there are none.
 tr_signal_all() {
-	tr_found=$(grep -lF "TRACEREC_PART=$TR_ID.$1" /proc/[0-9]*/environ 2>/dev/null)
+	# Not -F: busybox then stops at the first NUL.
+	tr_found=$(LC_ALL=C grep -l "TRACEREC_PART=$TR_ID\\.$1" /proc/[0-9]*/environ 2>/dev/null)
 	tr_none=1
 	for tr_file in $tr_found; do
 		tr_file=${tr_file%/environ}
