@@ -62,7 +62,7 @@ tr_perf_start() {
 tr_perf_tidy() {
 	for tr_file in /tmp/perf-vdso.so-*; do
 		# shellcheck disable=SC3013
-		[ -e "$1" ] && [ -f "$tr_file" ] && ! [ "$tr_file" -ot "$1" ] || continue
+		if [ ! -e "$1" ] || [ ! -f "$tr_file" ] || [ "$tr_file" -ot "$1" ]; then continue; fi
 		tr_nap
 		grep -qs '^[0-9]* (perf) [^Z]' /proc/[0-9]*/stat || rm -f "$tr_file"
 	done
