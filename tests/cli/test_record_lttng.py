@@ -140,12 +140,14 @@ def test_a_snapshot_keeps_the_end_and_calls_its_loss_a_lower_bound(tracerec, boa
     assert any("lower bounds" in warning for warning in manifest["warnings"])
 
 
-@pytest.mark.parametrize("recipe, event", [
-    ("sched-irq", "irq_softirq_raise"), ("syscalls", "--syscall --channel=kernel --all"),
-    ("block-io", "block_rq_issue"), ("power", "power_cpu_frequency")])
-def test_the_shipped_recipes_apply(tracerec, board, recipe, event):
-    commands = "\n".join(tracerec.json(*RECORD, "--recipe", recipe, "--dry-run")["commands"])
-    assert "sched_switch" in commands and event in commands
+def test_the_shipped_recipes_apply(tracerec, board):
+    with daemon(board):
+        for recipe, event in [("sched-irq", "irq_softirq_raise"), ("block-io", "block_rq_issue"),
+                              ("syscalls", "--syscall --channel=kernel --all"),
+                              ("power", "power_cpu_frequency")]:
+            plan = tracerec.json(*RECORD, "--recipe", recipe, "--dry-run")
+            commands = "\n".join(plan["commands"])
+            assert "sched_switch" in commands and event in commands
 
 
 def test_system_calls_and_filters_in_ftrace_s_words(tracerec, board, events):

@@ -35,5 +35,5 @@ done
 
 # init keeps utmp, and LTTng never removes the places where programs and its daemon meet.
 find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 ! -name utmp ! -name 'lttng-ust-wait-*' \
-	! -path /run/lttng ! -name .lttng 2>/dev/null | sed 's/^/file /'
+	! \( -type d -path '*/*lttng*' ! -name 'tracerec*' \) 2>/dev/null | sed 's/^/file /'
 sed 's/^\([^ ]*\).*/module \1/' /proc/modules
