@@ -33,7 +33,8 @@ for file in /proc/[0-9]*/stat; do
 	esac
 done
 
-# init keeps utmp, and LTTng never removes the places where programs and its daemon meet.
+# init keeps utmp and sudo its time stamps, and LTTng never removes its meeting places.
 find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 ! -name utmp ! -name 'lttng-ust-wait-*' \
-	! \( -type d -path '*/*lttng*' ! -name 'tracerec*' \) 2>/dev/null | sed 's/^/file /'
+	! -path '/run/sudo*' ! \( -type d -path '*/*lttng*' ! -name 'tracerec*' \) 2>/dev/null |
+	sed 's/^/file /'
 sed 's/^\([^ ]*\).*/module \1/' /proc/modules
