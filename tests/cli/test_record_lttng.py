@@ -216,6 +216,7 @@ REFUSALS = [
 
 def test_refusals(tracerec, board, tmp_path):
     with daemon(board), board.background("exec lttng-demo 0 1000"):
+        wait_until(lambda: "demo:frame" in board.sh("lttng list -u"), "the program to register")
         for args, message in REFUSALS:
             said = tracerec(*RECORD, *args, status=2).stderr
             assert re.search(message, said, re.S), said

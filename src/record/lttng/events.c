@@ -10,9 +10,6 @@
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_:"
 #define MAX_NAME 255
-/* Programs that are already running take a moment to register with a daemon that has just begun. */
-#define REGISTRATION_ROUNDS 8
-#define REGISTRATION_PAUSE_MS 250
 
 static void event_free(void *data)
 {
@@ -131,7 +128,7 @@ static bool list_events(tr_lttng_events *events, enum tr_lttng_kind kind, tr_ses
 	static const char *const commands[] = {
 		"tr_lttng_list_kernel",
 		"tr_lttng_list_kernel --syscall",
-		"tr_lttng_client --mi xml list --userspace --fields",
+		"tr_lttng_await_programs && tr_lttng_client --mi xml list --userspace --fields",
 	};
 	g_autofree char *output = tr_session_check(session, commands[kind], wait, error);
 	g_autoptr(tr_mi) root = output ? tr_mi_parse(output, error) : NULL;
@@ -266,34 +263,6 @@ static char *user_pattern_new(const char *asked)
 	return g_strconcat(asked, strpbrk(asked, ":*") ? "" : ":*", NULL);
 }
 
-static bool is_registered(const tr_lttng_events *events, const char *asked)
-{
-	g_autofree char *pattern = user_pattern_new(asked);
-
-	for (size_t i = 0; i < events->all->len; i++) {
-		const struct tr_lttng_event *event = events->all->pdata[i];
-
-		if (event->fields && tr_lttng_event_matches(event, pattern))
-			return true;
-	}
-	return false;
-}
-
-static bool await_programs(tr_lttng_events *events, GStrv patterns, bool patient,
-			   tr_session *session, const struct tr_wait *wait, GError **error)
-{
-	for (int round = 1;; round++) {
-		if (!list_events(events, TR_LTTNG_USER, session, wait, error))
-			return false;
-		while (*patterns && is_registered(events, *patterns))
-			patterns++;
-		if (!*patterns || !patient || round == REGISTRATION_ROUNDS)
-			return true;
-		if (!tr_wait_sleep(wait, REGISTRATION_PAUSE_MS, error))
-			return false;
-	}
-}
-
 /* The pattern itself is enabled, so that it also catches what programs register later. */
 static void choose_pending(tr_lttng_events *events, const char *asked, const char *pattern)
 {
@@ -310,7 +279,7 @@ static bool choose_user(tr_lttng_events *events, const tr_request *request, tr_s
 	bool pending = tr_request_has(request, "allow_pending_events");
 	g_autoptr(GString) complaints = g_string_new(NULL);
 
-	if (!await_programs(events, patterns, !pending, session, wait, error))
+	if (!list_events(events, TR_LTTNG_USER, session, wait, error))
 		return false;
 
 	for (char **asked = patterns; *asked; asked++) {

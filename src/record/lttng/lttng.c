@@ -313,8 +313,10 @@ static void add_setup(tr_plan *plan, const struct shape *shape, const tr_lttng_e
 		 shape->snapshot ? " --snapshot" : "", shape->format);
 	if (shape->kernel)
 		add_channel(plan, shape, TR_LTTNG_TRACEPOINT);
-	if (shape->user)
+	if (shape->user) {
 		add_channel(plan, shape, TR_LTTNG_USER);
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_lttng_await_programs");
+	}
 	if (shape->follows) {
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_lttng_follow");
 		tr_plan_warn(

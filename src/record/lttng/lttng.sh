@@ -137,6 +137,25 @@ tr_lttng_list_kernel() {
 	fi
 }
 
+# Programs that are already running find a new daemon at once, or only 5 s later if they have just
+# lost another one. Until then their events are neither listed nor recorded.
+tr_lttng_await_programs() {
+	tr_lttng_daemon_is_ours || return 0
+	tr_found=$(grep -ls 'liblttng-ust\.so' /proc/[0-9]*/maps)
+	read -r tr_now _ </proc/uptime
+	tr_until=$((${tr_now%.*} + 12)) tr_line=
+	for tr_file in $tr_found; do
+		tr_id=${tr_file%/maps}
+		while [ -e "$tr_file" ]; do
+			case $tr_line in *"<id>${tr_id#/proc/}</id>"*) break ;; esac
+			read -r tr_now _ </proc/uptime
+			[ "${tr_now%.*}" -lt "$tr_until" ] || return 0
+			[ -z "$tr_line" ] || tr_nap
+			tr_line=$(tr_lttng_client --mi xml list --userspace) || return
+		done
+	done
+}
+
 # Only a trace's metadata tells the fields of kernel events. The events have a filter that no event
 # passes, so this traces nothing.
 tr_lttng_dump_metadata() {
