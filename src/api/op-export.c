@@ -205,7 +205,7 @@ const struct tr_op tr_op_export = {
 		    "tracerec export trace.dat --format systrace -o trace.txt",
 	.params = params,
 	.result_schema = "export",
-	.flags = TR_OP_CHANGES | TR_OP_MCP,
+	.flags = TR_OP_CHANGES,
 	.run = run,
 	.print = print,
 };

@@ -9,6 +9,7 @@ import pytest
 from support.boards import wait_until
 from support.perfetto import ERRORS, query
 from support.protobuf import message as m
+from support.recording import outcome, recording
 
 RECORD = ["record", "--board", "qemu-arm64", "--tool", "perfetto", "-o", "out"]
 SWITCHES = ["--events", "sched_switch"]
@@ -62,25 +63,13 @@ def daemons(board):
         board.sh("rm -f /tmp/perfetto-consumer /tmp/perfetto-producer")
 
 
-@contextlib.contextmanager
-def recording(tracerec, *options):
-    """Runs until it is told otherwise; gives the process once the board records."""
-    with tracerec.start(*RECORD, *SWITCHES, "--duration", "0", "--json", *options) as process:
-        try:
-            for line in process.stderr:
-                if line.strip().lower().startswith("record"):
-                    break
-            assert process.poll() is None, process.stdout.read()
-            yield process
-        finally:
-            process.kill()
+def endless(tracerec):
+    return recording(tracerec, *RECORD[1:], *SWITCHES, "--duration", "0")
 
 
 def finish(process, sign, status):
     process.send_signal(sign)
-    out, err = process.communicate(timeout=600)
-    assert process.returncode == status, out + err
-    return json.loads(out)
+    return outcome(process, status)
 
 
 def counts(tracerec):
@@ -159,13 +148,13 @@ def test_configs_as_their_users_wrote_them(tracerec, board, shared, tmp_path):
 
 
 def test_cancel_keeps_nothing(tracerec, board, tmp_path):
-    with recording(tracerec) as process:
+    with endless(tracerec) as process:
         finish(process, signal.SIGTERM, 130)
     assert not (tmp_path / "out").exists()
 
 
 def test_the_trace_of_a_killed_host_is_recovered(tracerec, board):
-    with recording(tracerec):
+    with endless(tracerec):
         pass
     wait_until(lambda: board.sh("grep -sx restored /tmp/tracerec-job-*/notes", check=False),
                "the board to restore itself")
@@ -176,10 +165,10 @@ def test_the_trace_of_a_killed_host_is_recovered(tracerec, board):
 def test_the_boards_own_daemons_serve_and_survive_a_stop_and_a_cancel(tracerec, board):
     with daemons(board):
         before = board.state()
-        with recording(tracerec) as process:
+        with endless(tracerec) as process:
             finish(process, signal.SIGTERM, 130)
         board.wait_for_state(before)
-        with recording(tracerec) as process:
+        with endless(tracerec) as process:
             manifest = finish(process, signal.SIGINT, 0)
         board.wait_for_state(before)
     assert (manifest["status"], manifest["settings"]["daemons_found"]) == ("stopped", "all")
@@ -187,10 +176,9 @@ def test_the_boards_own_daemons_serve_and_survive_a_stop_and_a_cancel(tracerec, 
 
 
 def test_frozen_probes_are_no_success(tracerec, board):
-    with recording(tracerec) as process:
+    with endless(tracerec) as process:
         board.sh("kill -STOP $(pidof traced_probes)")
-        process.send_signal(signal.SIGINT)
-        result = json.loads(process.communicate(timeout=600)[0])
+        result = finish(process, signal.SIGINT, None)
     # It depends on whether they had already handed something over.
     if process.returncode:
         assert process.returncode == 4 and "delivered nothing: linux.ftrace" in str(result)
@@ -225,3 +213,28 @@ def test_tracebox_and_androids_folders(tracerec, board):
     assert manifest["settings"]["daemons_found"] == "traced" and "traced_probes\n" in calls
     assert "-c /data/misc/perfetto-configs/" in calls and "-o /data/misc/perfetto-traces/" in calls
     assert counts(tracerec)["sched_switch"] > 0
+
+
+@pytest.mark.slow
+def test_another_perfetto_session_shares_ftrace_and_goes_on(tracerec, board):
+    theirs = "perfetto -o /dev/null -t 1h -b 1mb sched/sched_kthread_stop"
+    with daemons(board):
+        try:
+            with board.background(f"exec {theirs}"):
+                wait_until(lambda: board.sh(f"cat {TRACEFS}/set_event"), "their session")
+                tracerec(*RECORD, *SWITCHES, "-d", "0.3s")
+                wait_until(lambda: board.sh(f"cat {TRACEFS}/set_event {TRACEFS}/tracing_on")
+                           == "sched:sched_kthread_stop\n1", "their session alone")
+        finally:
+            wait_until(lambda: board.sh(f"cat {TRACEFS}/buffer_size_kb") == "7", "its end")
+            board.sh(f"cd {TRACEFS}; echo local >trace_clock; echo 1408 >buffer_size_kb")
+    assert counts(tracerec)["sched_switch"] > 0
+
+
+@pytest.mark.slow
+def test_a_config_with_a_trigger_ends_by_itself(tracerec, board, tmp_path):
+    (tmp_path / "c").write_text("""buffers { size_kb: 1024 } trigger_config {
+        trigger_mode: STOP_TRACING trigger_timeout_ms: 600000 triggers { name: "lag" } }""")
+    fire = "echo 'activate_triggers: \"lag\"' | perfetto --txt -c -; sleep 600"
+    manifest = tracerec.json(*RECORD, *SWITCHES, "--config", "c", "--", "sh", "-c", fire)
+    assert (manifest["status"], manifest["ended_by"]) == ("complete", "recorder")

@@ -281,9 +281,10 @@ bool tr_export_perfetto(struct tr_trace *trace, struct tr_cursor *cursor, bool c
 	struct tr_sink sink = {
 		.data = w, .events = PRIORITY_EVENTS, .event = learn_event, .batch = note_times
 	};
-	g_autoptr(tr_tracker) first = w->tracker = tr_tracker_new(trace, &sink);
+	g_autoptr(tr_tracker) first = tr_tracker_new(trace, &sink);
 	bool ok;
 
+	w->tracker = first;
 	w->cursor = cursor;
 	w->compress = compress;
 	w->file = out;

@@ -24,10 +24,7 @@ tr_perfetto() {
 
 # tr_perfetto_parse TEXT: prints the errors in a config. With no service, nothing is recorded.
 tr_perfetto_parse() {
-	printf '%s' "$1" | {
-		export PERFETTO_CONSUMER_SOCK_NAME=/dev/null/none
-		tr_perfetto --txt -c - -o /dev/null 2>&1
-	}
+	printf '%s' "$1" | (tr_perfetto_sockets /dev/null && tr_perfetto --txt -c - -o /dev/null 2>&1)
 	return 0
 }
 

@@ -163,7 +163,8 @@ static bool add_numbered(struct tr_pf_types *types, const struct tr_pf_layout *l
 
 	decoder->layout = layout;
 	decoder->own_layout = own_layout;
-	decoder->meaning = own_layout ? NULL : find_meaning(numbered_meanings, layout->name);
+	decoder->meaning =
+		layout == own_layout ? NULL : find_meaning(numbered_meanings, layout->name);
 	g_hash_table_insert(types->numbered, GUINT_TO_POINTER(layout->number), decoder);
 	if (!add_type(types, decoder, layout->group, layout->name))
 		return false;

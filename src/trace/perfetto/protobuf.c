@@ -121,7 +121,7 @@ void tr_pb_out_clear(struct tr_pb_out *out)
 
 void tr_pb_out_grow(struct tr_pb_out *out, size_t more)
 {
-	if (out->capacity - out->size >= more)
+	if (out->data && out->capacity - out->size >= more)
 		return;
 	out->capacity = MAX(2 * out->capacity, out->size + more + 256);
 	out->data = g_realloc(out->data, out->capacity);
@@ -189,13 +189,17 @@ static inline bool put_short_str(struct tr_pb_out *out, uint32_t number, const c
 
 void tr_pb_put_str(struct tr_pb_out *out, uint32_t number, struct tr_str text)
 {
+	if (!text.data)
+		text = tr_str_of("");
 	if (!put_short_str(out, number, text.data, text.size))
 		put_any_str(out, number, text);
 }
 
 void tr_pb_put_text(struct tr_pb_out *out, uint32_t number, const char *text)
 {
-	if (!put_short_str(out, number, text, text ? SIZE_MAX : 0))
+	if (!text)
+		text = "";
+	if (!put_short_str(out, number, text, SIZE_MAX))
 		put_any_str(out, number, tr_str_of(text));
 }
 

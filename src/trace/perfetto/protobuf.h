@@ -99,7 +99,7 @@ static inline uint8_t *tr_pb_encode(uint8_t *to, uint64_t value)
 static inline void tr_pb_put_tagged(struct tr_pb_out *out, uint32_t number, enum tr_pb_wire wire,
 				    uint64_t value, size_t then_bytes)
 {
-	if (out->capacity - out->size < 2 * TR_PB_MAX_VARINT + then_bytes)
+	if (!out->data || out->capacity - out->size < 2 * TR_PB_MAX_VARINT + then_bytes)
 		tr_pb_out_grow(out, 2 * TR_PB_MAX_VARINT + then_bytes);
 	out->size = tr_pb_encode(tr_pb_encode(out->data + out->size, (uint64_t)number << 3 | wire),
 				 value) -
