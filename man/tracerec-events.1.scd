@@ -22,7 +22,8 @@ chosen. In every format, the total goes to standard error.
 # OPTIONS
 
 An event must meet every condition that is given. Lists take commas or a
-repeated option.
+repeated option. If nothing is listed, a warning says which condition no event
+met.
 
 *-e*, *--events* _GLOB_
 	An event (sched_switch), a system (sched) or both (sched:sched_w\*).
@@ -69,23 +70,30 @@ repeated option.
 Compare a field with ==, !=, <, <=, >, >=, & (any of these bits) or ~ (a glob),
 and combine comparisons with &&, ||, ! and parentheses. Numbers are decimal or
 0x hexadecimal; text may be in either kind of quotes. Values are the tracer's
-own, so prev_state is a number.
+own, so vec is a number although the text also names the softirq. Only
+prev_state takes both: its number, or the letter (R, R+, S, D, I and so on),
+which means the same on every kernel.
 
 Every event also has *common_pid*, *CPU* and *COMM* (the running thread), and
 *cpu* and *comm* unless it has fields of those names. A comparison with a field
-that an event lacks is false. A filter may have 4096 bytes and 32 levels.
+that an event lacks is false, and so is one of a number with a word.
+A filter may have 4096 bytes and 32 levels.
 
 # EXIT STATUS
 
 0, also when the reader of a pipe goes away. 2 for a bad option, or if nothing
-was listed and the trace lacks a named event or field. 4 for a damaged trace;
-the events before the damage have then been printed.
+was listed and the trace lacks a named event or field, or the field has another
+type. 4 for a damaged trace; the events before the damage have then been printed.
 
 # EXAMPLES
 
 Switches to real-time threads:
 
 	tracerec events trace.dat -e sched_switch --filter 'next_prio < 100'
+
+Threads that go into an uninterruptible wait:
+
+	tracerec events trace.dat --filter 'prev_state == D'
 
 # SEE ALSO
 

@@ -135,8 +135,11 @@ static bool check_names(struct tr_rows *rows, const struct tr_trace *trace,
 {
 	g_autoptr(GError) mistake = NULL;
 
-	if (listing->next || tr_selection_check(selection, trace, &mistake))
+	if (listing->next || tr_selection_check(selection, trace, &mistake)) {
+		if (listing->why_empty)
+			g_ptr_array_add(rows->warnings, g_strdup(listing->why_empty));
 		return true;
+	}
 	if (!listing->count) {
 		g_propagate_error(error, g_steal_pointer(&mistake));
 		return false;

@@ -47,6 +47,7 @@ def test_options_choose_events(tracerec, scene, options, expected):
     ('next_comm ~ "kworker*"', [3]), ("name == eth0", [4]), ("buf == 'frame done'", [6]),
     ("irq == 5 || cpu == 0 && common_pid == 0", [1, 4]),
     ("(irq == 5 || cpu == 0) && irq > 4.5", [4]),
+    ("prev_state == D", [5]), ("prev_state != D", [1, 3]), ("prev_state ~ '[DI]'", [5]),
     ("COMM == worker", [2, 5]), ("comm == worker", [5]),
 ])
 def test_filter_expressions(tracerec, scene, expression, expected):
@@ -62,6 +63,9 @@ def test_filter_expressions(tracerec, scene, expression, expected):
     (["--filter", "(" * 99], "deeper than 32"),
     (["--filter", "a==1||" * 999], "longer than 4096"),
     (["--filter", "next_pdi == 7"], "did you mean next_pid"),
+    (["--filter", "irq != eth0"], "'irq' is a number, so it is never 'eth0'"),
+    (["--filter", "prev_state == Q"], "never 'Q'"),
+    (["--filter", "next_comm > 3"], "'next_comm' is text"),
     (["-e", "sched_swich"], "did you mean sched_switch"),
     (["--from", "2", "--to", "1"], "later than"),
     (["--cursor", "x"], "not a cursor"),
@@ -85,6 +89,19 @@ def test_filters_and_pages_work_on_other_formats(tracerec, tmp_path, trace, tid_
     first = events(*options, "-n", 50)
     rest = events(*options, "--cursor", first["next_cursor"])
     assert first["events"] + rest["events"] == expected
+    asleep = events("--filter", "prev_state == 1")["events"]
+    assert [event for event in events("--filter", "prev_state == S")["events"]
+            if "prev_state" in event["fields"]] == asleep != []
+
+
+@pytest.mark.parametrize("options, cause", [
+    ("--from 1", "start at 0.000001000"), ("--to 5ns", "start at 0.000001000"),
+    ("--cpu 7", "those CPUs"), ("--cpu 0 -e print", "event names"), ("--pid 99", "those threads"),
+    ("--name wroker", "of that name"), ("--filter irq==6", "the filter"),
+])
+def test_an_empty_listing_says_which_condition_left_nothing(tracerec, scene, options, cause):
+    result = tracerec("events", scene, *options.split())
+    assert cause in result.stderr and not result.stdout
 
 
 def test_one_wrong_name_among_right_ones_is_a_warning(tracerec, scene):

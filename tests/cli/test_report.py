@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 import random
+import shlex
 import unicodedata
 
 import pytest
@@ -132,7 +133,7 @@ def test_time_before_an_unmatched_switch_is_unknown(report):
     trace.at(9000).switch(9, 7)
     result = report(trace)
     assert result["cpus"][0]["unknown_ns"] == 8000 and 8 not in states(result)
-    assert "PID or event filter" in result["notes"][0]
+    assert "PID or event filter" in result["notes"][-1]
 
 
 def test_nested_handlers_and_functions_have_self_time(report):
@@ -256,6 +257,28 @@ def test_an_empty_section_says_what_to_record(tracerec, tmp_path):
     assert "--events sched" not in missing
 
 
+def next_commands(tracerec, *args):
+    lines = tracerec("report", *args).stdout.split("\nNext ")[1].splitlines()
+    return [shlex.split(line)[1:] for line in lines]
+
+
+def test_the_next_commands_keep_to_what_was_selected(tracerec):
+    narrowing = "--name", "cyclictest", "--cpu", "1", "--from", "102", "--to", "103"
+    worst = max((row for row in tracerec.json("report", REAL, *narrowing)["latencies"]
+                 if row["kind"] == "wakeup"), key=lambda row: row["max_ns"])
+    why, html = next_commands(tracerec, REAL, *narrowing)
+    assert tracerec.json(*why)["states"]["waiting_for_cpu_ns"] == worst["max_ns"]
+    assert html[2:] == "--from 102.000000000 --to 103.000000000 -o report.html".split()
+
+
+def test_states_without_wakeups_are_qualified(report):
+    trace = Dat()
+    trace.at(1000).switch(7, 8)
+    trace.at(2000).switch(8, 7)
+    assert "wait for a CPU counts as sleeping" in report(trace)["notes"][0]
+    assert report(two_threads())["notes"] == []
+
+
 def test_a_truncated_trace_needs_partial_and_is_marked(tracerec, tmp_path):
     trace = Dat()
     for i in range(1, 400):
@@ -267,6 +290,8 @@ def test_a_truncated_trace_needs_partial_and_is_marked(tracerec, tmp_path):
     result = tracerec.json("report", path, "--partial")
     assert result["incomplete"] and result["info"]["partial"] and result["loss"]["status"] != "none"
     assert 0 < result["info"]["events"] < 399
+    for command in next_commands(tracerec, path, "--partial"):
+        tracerec(*command)
 
 
 def test_blocking_stacks_go_by_time_and_fold(tracerec, tmp_path):

@@ -274,6 +274,27 @@ def test_a_trace_without_switches_is_refused_with_a_remedy(tracerec, tmp_path):
     assert "--events sched" in tracerec("why", trace.write(tmp_path / "t.dat"), status=2).stderr
 
 
+def test_a_trace_without_wakeups_is_not_taken_for_one_in_which_nothing_woke(tracerec):
+    scene = Scene(tracerec, app=7)
+    scene.at(1).switch(0, 7)
+    scene.at(2).switch(7, 0)
+    assert "no wakeup events, which --events sched records" in scene.refusal()
+    assert "leave out --worst-wakeup" in scene.refusal("--thread", "app", "--worst-wakeup")
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_an_idle_cpu_may_hide_interrupts_that_were_not_recorded(tracerec, recorded):
+    scene = Scene(tracerec, app=7)
+    scene.at(1).switch(0, 7)
+    scene.at(2).switch(7, 0)
+    if recorded:
+        scene.irq(3, 4)
+    scene.wake(10, 7)
+    scene.at(50).switch(0, 7)
+    sentence = scene.why()["summary"][1]
+    assert "CPU 0 was idle" in sentence and ("interrupts" in sentence) != recorded
+
+
 def test_text_gives_sentences_first_and_keeps_names_harmless(tracerec):
     scene = wakeups(tracerec)
     scene.dat.names[8] = "\033[2Jhog"

@@ -103,6 +103,11 @@ void tr_profile_add_notes(const struct tr_profile *profile, json_object *report)
 		add_note(
 			notes,
 			"The trace has no sched_wakeup, so wakeups are timed from sched_waking, which comes a little earlier.");
+	if ((facts->kinds & TR_BIT(TR_EVENT_SWITCH)) &&
+	    !(facts->kinds & (TR_BIT(TR_EVENT_WAKING) | TR_BIT(TR_EVENT_WAKEUP))))
+		add_note(
+			notes,
+			"The trace has no wakeups, so a woken thread's wait for a CPU counts as sleeping or blocked, not as runnable.");
 	if (facts->unmatched_switches)
 		add_note(
 			notes,

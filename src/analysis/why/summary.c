@@ -170,9 +170,12 @@ static void tell_holders(struct story *story, const struct tr_node *waiter)
 		say(story, "For %s the trace does not show who held the CPU", time.s);
 	} else if (top->key[0] == TR_IDLE) {
 		say(story,
-		    "No thread was in its way for %s: CPU %d was idle, so that time went to waking "
+		    "No thread was in its way for %s: CPU %d was idle, so that time went to %swaking "
 		    "the CPU, to a limit on CPU time, or to firmware or a hypervisor",
-		    time.s, top->cpu);
+		    time.s, top->cpu,
+		    tr_timeline_has(story->timeline, TR_EVENT_IRQ_ENTRY) ?
+			    "" :
+			    "interrupts, which were not recorded, to ");
 	} else {
 		say(story, "%s was held for %s by %s", top->count > 1 ? "Its CPU" : "The CPU",
 		    time.s, ranked(story, top->key[0], top->prio).s);

@@ -94,7 +94,7 @@ static bool suggest_busiest(const struct choice *choice, GError **error)
 		tr_text_append_printable(list, thread->name, -1);
 		g_string_append_printf(list, " (%d)", thread->id);
 	}
-	return tr_remedy(error, "choose one with --thread%s", list->str);
+	return tr_remedy(error, "choose a thread with --thread%s", list->str);
 }
 
 static bool fail_no_thread(const struct choice *choice, GError **error)
@@ -162,6 +162,15 @@ static bool choose_wakeup(const struct choice *choice, struct tr_window *window,
 	if (window->thread)
 		return true;
 
+	if (!tr_timeline_has(choice->timeline, TR_EVENT_WAKEUP) &&
+	    !tr_timeline_has(choice->timeline, TR_EVENT_WAKING)) {
+		tr_fail(error, TR_ERROR_NOT_FOUND,
+			"the trace has no wakeup events, which --events sched records, so there is no worst wakeup");
+		if (choice->any_thread)
+			return suggest_busiest(choice, error);
+		return tr_remedy(error,
+				 "leave out --worst-wakeup to see what the thread did instead");
+	}
 	if (!choice->any_thread) {
 		tr_fail(error, TR_ERROR_NOT_FOUND, "that thread has no wakeup from %s to %s",
 			tr_timestamp_text(choice->from_ns).s, tr_timestamp_text(choice->to_ns).s);

@@ -29,6 +29,8 @@ struct node {
 	struct node *left, *right;
 	char *field, *text;
 	struct tr_field number; /* the text as a number; of type string if it is none */
+	bool names_state;	/* it asks for prev_state by the letter that is printed */
+	bool fitted, misfitted; /* it has met a field of its value's type, and one of the other */
 };
 
 struct tr_filter {
@@ -44,6 +46,7 @@ struct subject {
 	const struct tr_field *fields;
 	size_t count;
 	struct tr_field common[6];
+	const char *state; /* the letter of a switch's prev_state; else NULL */
 };
 
 static void node_free(void *data)
@@ -130,6 +133,18 @@ static struct tr_field parse_number(const char *text)
 	return number;
 }
 
+static bool names_state(const struct node *node)
+{
+	if (!g_str_equal(node->field, "prev_state"))
+		return false;
+
+	for (enum tr_state state = TR_STATE_RUNNABLE; state < TR_N_STATES; state++)
+		if (node->operation == OP_GLOB ? !fnmatch(node->text, tr_state_letter(state), 0) :
+						 g_str_equal(node->text, tr_state_letter(state)))
+			return true;
+	return false;
+}
+
 static struct node *parse_comparison(struct tr_filter *filter, GError **error)
 {
 	struct node *node = add_node(filter, OP_EQ, NULL, NULL);
@@ -148,6 +163,7 @@ static struct node *parse_comparison(struct tr_filter *filter, GError **error)
 		return expected(filter, "a number, a word or text in matching quotes", error);
 
 	node->number = parse_number(node->text);
+	node->names_state = names_state(node);
 	if (node->operation != OP_EQ && node->operation != OP_NE && node->operation != OP_GLOB &&
 	    (node->number.type == TR_FIELD_STRING ||
 	     (node->operation == OP_BITS && node->number.type == TR_FIELD_DOUBLE))) {
@@ -262,12 +278,26 @@ static bool compare_text(const struct node *node, const struct tr_field *field)
 	return node->operation == (g_str_equal(node->text, text->str) ? OP_EQ : OP_NE);
 }
 
-static bool compare(const struct node *node, const struct tr_field *field)
+/* A number is neither equal nor unequal to a word, and text has no order and no bits. */
+static bool fits(const struct node *node, const struct tr_field *field)
+{
+	if (node->operation == OP_GLOB)
+		return true;
+	if (field->type == TR_FIELD_STRING)
+		return node->operation == OP_EQ || node->operation == OP_NE;
+	return node->number.type != TR_FIELD_STRING;
+}
+
+static bool compare(struct node *node, const struct tr_field *field)
 {
 	int order;
 
-	if (field->type == TR_FIELD_STRING || node->number.type == TR_FIELD_STRING ||
-	    node->operation == OP_GLOB)
+	if (!fits(node, field)) {
+		node->misfitted = true;
+		return false;
+	}
+	node->fitted = true;
+	if (field->type == TR_FIELD_STRING || node->operation == OP_GLOB)
 		return compare_text(node, field);
 
 	order = compare_numbers(field, &node->number);
@@ -298,7 +328,7 @@ static const struct tr_field *field_at(const struct subject *subject, size_t ind
 	return index < G_N_ELEMENTS(subject->common) ? &subject->common[index] : NULL;
 }
 
-static bool evaluate(const struct node *node, const struct subject *subject)
+static bool evaluate(struct node *node, const struct subject *subject)
 {
 	const struct tr_field *field;
 
@@ -308,6 +338,9 @@ static bool evaluate(const struct node *node, const struct subject *subject)
 		return evaluate(node->left, subject) || evaluate(node->right, subject);
 	if (node->operation == OP_NOT)
 		return !evaluate(node->left, subject);
+	if (node->names_state && subject->state)
+		return compare(node,
+			       &(struct tr_field){ .type = TR_FIELD_STRING, .s = subject->state });
 
 	for (size_t i = 0; (field = field_at(subject, i)); i++)
 		if (g_str_equal(field->name, node->field))
@@ -331,6 +364,8 @@ bool tr_filter_matches(struct tr_filter *filter, struct tr_cursor *cursor,
 	bool matches;
 
 	subject.count = tr_cursor_get_fields(cursor, event, &subject.fields);
+	if (event->kind == TR_EVENT_SWITCH)
+		subject.state = tr_state_letter(event->sw.prev_state);
 	matches = evaluate(filter->root, &subject);
 
 	/* Some formats leave fields out, so a type's first event may not show them all. */
@@ -343,6 +378,18 @@ bool tr_filter_matches(struct tr_filter *filter, struct tr_cursor *cursor,
 	return matches;
 }
 
+static bool fail_misfit(const struct node *node, GError **error)
+{
+	if (node->number.type != TR_FIELD_STRING)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "the field '%s' is text, which takes ==, != or ~, not %s",
+			       node->field, comparisons[node->operation]);
+
+	tr_fail(error, TR_ERROR_USAGE, "the field '%s' is a number, so it is never '%s'",
+		node->field, node->text);
+	return tr_remedy(error, "--format jsonl shows the values of the fields");
+}
+
 bool tr_filter_check_fields(const struct tr_filter *filter, GError **error)
 {
 	unsigned int count;
@@ -353,6 +400,8 @@ bool tr_filter_check_fields(const struct tr_filter *filter, GError **error)
 		const struct node *node = filter->nodes->pdata[i];
 		g_autofree char *near = NULL;
 
+		if (node->misfitted && !node->fitted)
+			return fail_misfit(node, error);
 		if (!node->field || g_hash_table_contains(filter->fields, node->field))
 			continue;
 

@@ -14,7 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_filter, tr_filter_free)
 bool tr_filter_matches(struct tr_filter *filter, struct tr_cursor *cursor,
 		       const struct tr_event *event, const char *thread);
 
-/* Fails if events were tried and none of them had one of the fields, which suggests a typo. */
+/* Fails if events were tried and none of them had one of the fields, or had it of a fitting type.
+ */
 bool tr_filter_check_fields(const struct tr_filter *filter, GError **error) TR_MUST_CHECK;
 
 /* Whether it may compare the running thread's name. */

@@ -2,11 +2,15 @@
 
 #include "analysis/threads.h"
 #include "base/suggest.h"
+#include "base/units.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 
 enum { TYPE_UNSEEN, TYPE_WANTED, TYPE_UNWANTED };
+
+/* A selection's conditions, in the order in which they are tried. */
+enum condition { BY_TIME, BY_CPU, BY_TYPE, BY_THREAD, BY_NAME, BY_FILTER, ALL_MET };
 
 /* The tracker would know more of threads, but only from the start of the trace. */
 struct lister {
@@ -19,6 +23,8 @@ struct lister {
 	GHashTable *names; /* by tid */
 	int32_t running[TR_MAX_CPUS];
 	uint64_t last_ns, at_last_ns; /* of the latest chosen event, and how many had that time */
+	uint64_t start_ns;	      /* of the trace; UINT64_MAX until it is known */
+	enum condition furthest;      /* that any event has got to */
 	bool full, done;
 };
 
@@ -35,6 +41,7 @@ void tr_listing_clear(struct tr_listing *listing)
 {
 	tr_cursor_free(listing->cursor);
 	g_free(listing->next);
+	g_free(listing->why_empty);
 }
 
 bool tr_selection_resume(struct tr_selection *selection, const char *position, GError **error)
@@ -159,21 +166,57 @@ static bool is_named(const struct lister *lister, const struct tr_row *row)
 	return !*lister->selection->names;
 }
 
-static bool is_chosen(struct lister *lister, struct tr_row *row)
+static enum condition first_unmet(struct lister *lister, struct tr_row *row)
 {
 	const struct tr_selection *selection = lister->selection;
 	const struct tr_event *event = row->event;
 
-	if (tr_event_is_derived(event) || event->ts_ns < selection->from_ns ||
-	    (selection->cpus->len && !contains(selection->cpus, event->cpu)) ||
-	    !wants_type(lister, event->type) ||
-	    (selection->tids->len && !concerns(selection->tids, row)))
-		return false;
+	if (tr_event_is_derived(event) || event->ts_ns < selection->from_ns)
+		return BY_TIME;
+	if (selection->cpus->len && !contains(selection->cpus, event->cpu))
+		return BY_CPU;
+	if (!wants_type(lister, event->type))
+		return BY_TYPE;
+	if (selection->tids->len && !concerns(selection->tids, row))
+		return BY_THREAD;
 
 	row->thread = name_of(lister, row->tid);
-	return is_named(lister, row) &&
-	       (!selection->filter ||
-		tr_filter_matches(selection->filter, row->cursor, event, row->thread));
+	if (!is_named(lister, row))
+		return BY_NAME;
+	if (selection->filter &&
+	    !tr_filter_matches(selection->filter, row->cursor, event, row->thread))
+		return BY_FILTER;
+	return ALL_MET;
+}
+
+static bool is_chosen(struct lister *lister, struct tr_row *row)
+{
+	enum condition unmet = first_unmet(lister, row);
+
+	lister->furthest = MAX(lister->furthest, unmet);
+	return unmet == ALL_MET;
+}
+
+/* Silence would pass for "it never happened", where a wrong time or name is likelier. */
+static char *why_empty_new(const struct lister *lister)
+{
+	static const char *const causes[ALL_MET] = {
+		[BY_CPU] = "is from those CPUs",
+		[BY_TYPE] = "has one of those event names",
+		[BY_THREAD] = "is by or about those threads",
+		[BY_NAME] = "is by a thread of that name",
+		[BY_FILTER] = "meets the filter",
+	};
+
+	if (lister->furthest == ALL_MET)
+		return NULL;
+	if (lister->furthest != BY_TIME)
+		return g_strdup_printf("none of the events searched %s", causes[lister->furthest]);
+	if (lister->start_ns == UINT64_MAX)
+		return g_strdup("the trace holds no events");
+	return g_strdup_printf(
+		"no event lies in that time; times are timestamps, and this trace's start at %s",
+		tr_timestamp_text((int64_t)lister->start_ns).s);
 }
 
 /* A gap may hide any kind of event, so only its CPU and time can rule it out. */
@@ -193,6 +236,8 @@ static bool handle(struct lister *lister, const struct tr_event *event, GError *
 	struct tr_row row = { listing->cursor, event, follow(lister, event), NULL };
 	enum tr_row_result result;
 
+	if (!tr_event_is_derived(event))
+		lister->start_ns = MIN(lister->start_ns, event->ts_ns);
 	lister->done = event->ts_ns > selection->to_ns;
 	if (lister->done)
 		return true;
@@ -246,9 +291,15 @@ bool tr_list_events(struct tr_trace *trace, const struct tr_selection *selection
 
 	for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
 		lister.running[cpu] = TR_NO_TID;
+	lister.start_ns =
+		seeks && selection->from_ns ? tr_trace_get_info(trace)->start_ns : UINT64_MAX;
 
 	listing->cursor = tr_cursor_new(trace, seeks ? selection->from_ns : 0, wait, error);
-	return listing->cursor && run(&lister, error);
+	if (!listing->cursor || !run(&lister, error))
+		return false;
+
+	listing->why_empty = why_empty_new(&lister);
+	return true;
 }
 
 static bool check_event(const struct tr_trace *trace, const char *glob, GError **error)

@@ -41,6 +41,7 @@ struct tr_listing {
 	struct tr_cursor *cursor; /* ask it for the loss, and whether the trace is partial */
 	uint64_t count;		  /* of events, without gaps */
 	char *next;		  /* the position of the first event left out; NULL if none was */
+	char *why_empty;	  /* which condition left nothing; NULL if there were events */
 };
 
 typedef struct tr_listing tr_listing;

@@ -284,16 +284,56 @@ static void add_missing(struct tr_page *page, json_object *missing)
 	add_array(&all, "No data", columns, missing);
 }
 
+static void append_range(GString *options, int64_t from_ns, int64_t to_ns)
+{
+	g_string_append_printf(options, "--from %s --to %s ", tr_timestamp_text(from_ns).s,
+			       tr_timestamp_text(to_ns).s);
+}
+
+/* Without these the next command would fail on a damaged trace, or speak of another time. */
+static GString *carried_options_new(json_object *report)
+{
+	json_object *info = tr_json_get(report, "info");
+	json_object *selection = tr_json_get(report, "selection");
+	int64_t from_ns = tr_json_get_int(selection, "from_ns", 0);
+	int64_t to_ns = tr_json_get_int(selection, "to_ns", 0);
+	GString *options = g_string_new(tr_json_get(info, "partial") ? "--partial " : "");
+
+	if (selection && to_ns - from_ns < tr_json_get_int(info, "duration_ns", 0))
+		append_range(options, from_ns, to_ns);
+	return options;
+}
+
+/* `why` has no --cpu, --pid or --name, so it is told the very case that tops the table. */
+static GString *why_options_new(json_object *report, json_object *worst)
+{
+	bool partial = tr_json_get(tr_json_get(report, "info"), "partial");
+	GString *options = g_string_new(partial ? "--partial " : "");
+	int64_t end_ns = tr_json_get_int(worst, "max_at_ns", 0);
+
+	if (tr_json_get(report, "selection")) {
+		g_string_append_printf(options, "--thread %" PRId64 " ",
+				       tr_json_get_int(worst, "id", 0));
+		append_range(options, end_ns - tr_json_get_int(worst, "max_ns", 0), end_ns);
+	}
+	return options;
+}
+
 static void add_next_steps(struct tr_page *page, json_object *report)
 {
 	const char *path = tr_json_get_string(tr_json_get(report, "info"), "path", "");
 	g_autoptr(GPtrArray) wakeups = tr_report_latencies_new(report, "wakeup", NULL);
+	g_autoptr(GString) html = carried_options_new(report);
+	g_autoptr(GString) first = wakeups->len ? why_options_new(report, wakeups->pdata[0]) :
+						  carried_options_new(report);
 
 	if (!tr_json_get_int(tr_json_get(report, "info"), "events", 0))
 		return;
 	g_string_append_c(page->out, '\n');
-	tr_page_add_next(page, "Next", wakeups->len ? "why" : "events", path, "");
-	tr_page_add_next(page, "", "report", path, "-o report.html");
+	g_string_append(html, "-o report.html");
+	tr_page_add_next(page, "Next", wakeups->len ? "why" : "events", path,
+			 g_strchomp(first->str));
+	tr_page_add_next(page, "", "report", path, html->str);
 }
 
 void tr_report_append_page(GString *out, json_object *report, const struct tr_report_style *style)
