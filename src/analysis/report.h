@@ -13,7 +13,18 @@ extern const struct tr_param tr_report_selection_params[];
 json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
 			   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
-/* The same for the whole of a recording or trace that is not open yet. */
+/*
+ * For formats that show only the `top` rows (0: all), worst first by `sort`. A row takes
+ * kilobytes, so of very many threads the rest are only counted, in "left_out", under "wakeup",
+ * "threads" and "processes". At least TR_REPORT_MIN_ROWS of each are kept.
+ */
+#define TR_REPORT_MIN_ROWS 2000
+json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, size_t top,
+			       const char *sort, const struct tr_wait *wait,
+			       GError **error) TR_MUST_CHECK;
+size_t tr_report_count_left_out(json_object *report, const char *section);
+
+/* The top rows for the whole of a recording or trace that is not open yet. */
 json_object *tr_report_of_path(const char *path, const struct tr_wait *wait,
 			       GError **error) TR_MUST_CHECK;
 

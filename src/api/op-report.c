@@ -70,6 +70,19 @@ static const char *choose_format(const struct tr_call *call, GError **error)
 	return format ? format : format_of_name(tr_json_get_string(call->params, "output", NULL));
 }
 
+/* The rows that each table shows; 0 for all. */
+static size_t top_of(const struct tr_call *call, const char *format)
+{
+	if (g_str_equal(format, "json"))
+		return 0;
+	if (g_str_equal(format, "html"))
+		return TR_REPORT_MIN_ROWS;
+	return tr_json_get_int(call->params, "top",
+			       g_str_equal(format, "markdown") ? MARKDOWN_ROWS :
+			       g_str_equal(format, "csv")      ? 0 :
+								 TEXT_ROWS);
+}
+
 static bool write_report(struct tr_call *call, struct tr_trace *trace, json_object *report,
 			 const char *format, FILE *out, GError **error)
 {
@@ -80,10 +93,7 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 		.markdown = markdown,
 		.columns = out == call->out ? call->columns : FILE_COLUMNS,
 		.colour = out == call->out && call->colour,
-		.top = tr_json_get_int(call->params, "top",
-				       markdown ? MARKDOWN_ROWS :
-				       csv	? 0 :
-						  TEXT_ROWS),
+		.top = top_of(call, format),
 		.sort = tr_json_get_string(call->params, "sort", NULL),
 	};
 
@@ -127,6 +137,7 @@ static json_object *run_report(struct tr_call *call, GError **error)
 	g_autoptr(tr_trace_loan) loan = format ? tr_report_open_trace(call, error) : NULL;
 	g_autoptr(tr_staged) file = NULL;
 	g_autoptr(json_object) report = NULL;
+	const char *sort = NULL;
 
 	if (!loan)
 		return NULL;
@@ -138,7 +149,11 @@ static json_object *run_report(struct tr_call *call, GError **error)
 			return NULL;
 	}
 
-	report = tr_report_new(loan->trace, call->params, &call->wait, error);
+	/* The page ranks by the maximum, whatever --sort says. */
+	if (!g_str_equal(format, "html"))
+		sort = tr_json_get_string(call->params, "sort", NULL);
+	report = tr_report_top_new(loan->trace, call->params, top_of(call, format), sort,
+				   &call->wait, error);
 	if (!report ||
 	    !write_report(call, loan->trace, report, format,
 			  file ? tr_staged_get_stream(file) : call->out, error) ||

@@ -88,7 +88,8 @@ static void add_methods(struct tr_page *page, json_object *result)
 
 void tr_compare_append_page(GString *out, json_object *result, const struct tr_report_style *style)
 {
-	struct tr_page page = { out, *style, tr_json_get_bool(result, "incomplete", false) };
+	struct tr_page page = { out, *style,
+				.incomplete = tr_json_get_bool(result, "incomplete", false) };
 	json_object *counts = tr_json_get(result, "counts");
 	json_object *notes = tr_json_get(result, "notes");
 	int64_t worse = tr_json_get_int(counts, "regression", 0);

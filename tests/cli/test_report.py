@@ -424,6 +424,28 @@ def test_text_has_the_worst_first_and_is_ascii_unless_the_locale_allows(tracerec
         assert shown[3] == f"  and {len(wakeups) - 3} more" and text.isascii()
 
 
+def test_the_top_of_very_many_threads_is_that_of_all(tracerec, tmp_path):
+    trace, now = Dat(), 1000
+    waits = [(tid, 1000 + tid * 7919 % 2503) for tid in range(100, 2600)] + [(50, 5)] * 3
+    for tid, ns in waits:
+        trace.at(now).switch(7, tid)
+        trace.at(now + 5000 - ns).switch(tid, 7)
+        trace.at(now + 6000).wakeup(tid)
+        trace.at(now + 6000 + ns).switch(7, tid, state=PREEMPTED)
+        trace.at(now + 6001 + ns).switch(tid, 7, state=PREEMPTED)
+        now += 10000
+    path = trace.write(tmp_path / "t.dat")
+
+    def table(title, *args):
+        text = tracerec("report", path, "--format", "markdown", *args).stdout
+        return text.split(title)[1].split("\n## ")[0].splitlines()
+    for title, sort, shown in [("Wakeup", "max", 30), ("Wakeup", "count", 1),
+                               ("Threads:", "max", 30)]:
+        top, whole = table(title, "--sort", sort), table(title, "--sort", sort, "--top", "0")
+        assert top[:4 + shown] == whole[:4 + shown]
+        assert top[-1] == f"- and {len(whole) - 4 - 30:,} more"
+
+
 def test_the_timing_record_says_where_it_comes_from(tracerec, tmp_path):
     (tmp_path / "rec").mkdir()
     path = two_threads().write(tmp_path / "rec/trace.dat")

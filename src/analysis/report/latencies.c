@@ -147,13 +147,49 @@ GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile)
 	return latencies;
 }
 
+struct ranking {
+	const char *sort;
+	const struct tr_latency *longest; /* is kept whatever the order, as `why` explains it */
+};
+
+static uint64_t weigh_wakeup(const void *item, const void *data)
+{
+	const struct tr_histogram *histogram = &((const struct tr_latency *)item)->histogram;
+	const struct ranking *ranking = data;
+
+	if (item == ranking->longest)
+		return UINT64_MAX;
+	if (!g_strcmp0(ranking->sort, "total"))
+		return histogram->total_ns;
+	if (!g_strcmp0(ranking->sort, "p99"))
+		return tr_histogram_percentile(histogram, 990);
+	if (!g_strcmp0(ranking->sort, "mean"))
+		return histogram->total_ns / histogram->count;
+	return g_strcmp0(ranking->sort, "count") ? histogram->max_ns : histogram->count;
+}
+
 void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report)
 {
 	g_autoptr(GPtrArray) latencies = tr_profile_latencies_new(profile);
+	g_autoptr(GPtrArray) wakeups = g_ptr_array_new();
+	struct ranking ranking = { profile->sort, NULL };
 	json_object *rows = json_object_new_array();
 
-	for (unsigned int i = 0; i < latencies->len; i++)
-		add_row(profile, latencies->pdata[i], rows);
+	for (unsigned int i = 0; i < latencies->len; i++) {
+		struct tr_latency *latency = latencies->pdata[i];
+
+		if (latency->kind != TR_SPAN_WAKEUP) {
+			add_row(profile, latency, rows);
+			continue;
+		}
+		g_ptr_array_add(wakeups, latency);
+		if (!ranking.longest ||
+		    latency->histogram.max_ns > ranking.longest->histogram.max_ns)
+			ranking.longest = latency;
+	}
+	tr_profile_keep_top(profile, report, "wakeup", wakeups, weigh_wakeup, &ranking);
+	for (unsigned int i = 0; i < wakeups->len; i++)
+		add_row(profile, wakeups->pdata[i], rows);
 	tr_rows_sort_array(rows, "max_ns", "max_at_ns");
 
 	tr_json_set_string(report, "wakeup_source",

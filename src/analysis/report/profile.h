@@ -72,6 +72,8 @@ typedef struct tr_profile {
 	GPtrArray *stack_causes;	    /* the event type before each stack of this batch */
 	unsigned int stacks_seen;
 	bool from_waking, from_wakeup;
+	size_t most_rows; /* of wakeups, of threads and of processes; 0 for all */
+	const char *sort; /* which wakeups those are */
 } tr_profile;
 
 struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection,
@@ -87,6 +89,11 @@ uint64_t tr_profile_get_end(const struct tr_profile *profile);
 GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile);
 /* NULL if it has only a number or an address. */
 const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency);
+
+/* Cuts `items` down to the most_rows heaviest, and counts the rest in the report. */
+void tr_profile_keep_top(const struct tr_profile *profile, json_object *report, const char *section,
+			 GPtrArray *items, uint64_t (*weigh)(const void *item, const void *data),
+			 const void *data);
 
 /* These add their sections to a report. */
 void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report);

@@ -122,8 +122,42 @@ static bool add_recording(const struct tr_trace_info *info, json_object *report,
 	return true;
 }
 
-json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
-			   const struct tr_wait *wait, GError **error)
+struct scales {
+	uint64_t (*weigh)(const void *item, const void *data);
+	const void *data;
+};
+
+static int heaviest_first(const void *left, const void *right, void *data)
+{
+	const struct scales *scales = data;
+	uint64_t a = scales->weigh(*(void *const *)left, scales->data);
+	uint64_t b = scales->weigh(*(void *const *)right, scales->data);
+
+	return (a < b) - (a > b);
+}
+
+void tr_profile_keep_top(const struct tr_profile *profile, json_object *report, const char *section,
+			 GPtrArray *items, uint64_t (*weigh)(const void *item, const void *data),
+			 const void *data)
+{
+	if (!profile->most_rows || items->len <= profile->most_rows)
+		return;
+
+	if (!tr_json_get(report, "left_out"))
+		tr_json_set_object(report, "left_out");
+	tr_json_set_int(tr_json_get(report, "left_out"), section,
+			(int64_t)(items->len - profile->most_rows));
+	g_ptr_array_sort_with_data(items, heaviest_first, &(struct scales){ weigh, data });
+	g_ptr_array_set_size(items, (int)profile->most_rows);
+}
+
+size_t tr_report_count_left_out(json_object *report, const char *section)
+{
+	return (size_t)tr_json_get_int(tr_json_get(report, "left_out"), section, 0);
+}
+
+json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, size_t top,
+			       const char *sort, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_profile) profile = tr_profile_new(trace, selection, wait, error);
 	g_autoptr(json_object) report = tr_json_document_new("report/1");
@@ -133,6 +167,8 @@ json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
 	if (!profile || !check_selection(profile, error))
 		return NULL;
 
+	profile->most_rows = top ? MAX(top, TR_REPORT_MIN_ROWS) : 0;
+	profile->sort = sort;
 	add_info(profile, report);
 	if (!add_recording(tr_trace_get_info(trace), report, error))
 		return NULL;
@@ -156,11 +192,17 @@ json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
 	return g_steal_pointer(&report);
 }
 
+json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
+			   const struct tr_wait *wait, GError **error)
+{
+	return tr_report_top_new(trace, selection, 0, NULL, wait, error);
+}
+
 json_object *tr_report_of_path(const char *path, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, wait, error);
 
-	return trace ? tr_report_new(trace, NULL, wait, error) : NULL;
+	return trace ? tr_report_top_new(trace, NULL, 1, NULL, wait, error) : NULL;
 }
 
 json_object *tr_report_summary_new(json_object *report)

@@ -35,11 +35,22 @@ static void add_thread(const struct tr_profile *profile, const struct tr_thread_
 	tr_json_set(row, "states_ns", states);
 }
 
+static uint64_t weigh_thread(const void *sums, const void *unused)
+{
+	return ((const struct tr_thread_sums *)sums)->state_ns[TR_STATE_RUNNING];
+}
+
+static uint64_t weigh_process(const void *leader, const void *by_leader)
+{
+	return ((const struct tr_tally *)by_leader)[((const struct tr_thread *)leader)->index].ns;
+}
+
 static void add_processes(const struct tr_profile *profile, json_object *report)
 {
 	const struct tr_threads *threads = tr_tracker_get_threads(profile->tracker);
 	g_autofree struct tr_tally *by_leader =
 		g_new0(struct tr_tally, tr_threads_get_count(threads));
+	g_autoptr(GPtrArray) leaders = g_ptr_array_new();
 	json_object *rows = tr_json_set_array(report, "processes");
 
 	for (unsigned int i = 0; i < profile->threads->len; i++) {
@@ -52,12 +63,15 @@ static void add_processes(const struct tr_profile *profile, json_object *report)
 		}
 	}
 	for (uint32_t i = 0; i < tr_threads_get_count(threads); i++) {
-		const struct tr_thread *leader = tr_threads_get(threads, i);
-		json_object *row;
+		if (by_leader[i].ns)
+			g_ptr_array_add(leaders, (void *)tr_threads_get(threads, i));
+	}
+	tr_profile_keep_top(profile, report, "processes", leaders, weigh_process, by_leader);
+	for (unsigned int k = 0; k < leaders->len; k++) {
+		const struct tr_thread *leader = leaders->pdata[k];
+		json_object *row = tr_json_push_object(rows);
+		uint32_t i = leader->index;
 
-		if (!by_leader[i].ns)
-			continue;
-		row = tr_json_push_object(rows);
 		tr_json_set_int(row, "pid", leader->pid == TR_NO_TID ? leader->tid : leader->pid);
 		tr_json_set_string(row, "name", tr_thread_get_process_name(leader));
 		tr_json_set_bool(row, "pid_known", leader->pid != TR_NO_TID);
@@ -143,6 +157,7 @@ void tr_profile_add_usage(const struct tr_profile *profile, json_object *report)
 	int64_t count = MIN(tr_json_get_int(tr_json_get(report, "info"), "cpus", 0), TR_MAX_CPUS);
 	g_autofree struct busiest *busiest = g_new0(struct busiest, count + 1);
 	json_object *cpus = tr_json_set_array(report, "cpus");
+	g_autoptr(GPtrArray) shown = g_ptr_array_new();
 	json_object *threads = json_object_new_array();
 
 	for (unsigned int i = 0; i < profile->threads->len; i++) {
@@ -150,7 +165,7 @@ void tr_profile_add_usage(const struct tr_profile *profile, json_object *report)
 
 		if (!sums)
 			continue;
-		add_thread(profile, sums, threads);
+		g_ptr_array_add(shown, (void *)sums);
 		for (uint32_t k = 0; k < sums->cpus.count; k++)
 			rank(&busiest[sums->cpus.items[k].key], sums->thread,
 			     sums->cpus.items[k].ns);
@@ -160,6 +175,9 @@ void tr_profile_add_usage(const struct tr_profile *profile, json_object *report)
 			add_cpu(profile, i, &busiest[i], cpus);
 	}
 	add_processes(profile, report);
+	tr_profile_keep_top(profile, report, "threads", shown, weigh_thread, NULL);
+	for (unsigned int i = 0; i < shown->len; i++)
+		add_thread(profile, shown->pdata[i], threads);
 	tr_rows_sort_array(threads, "cpu_ns", NULL);
 	tr_json_set(report, "threads", threads);
 }

@@ -8,8 +8,8 @@
 
 #include <inttypes.h>
 
-#define EXPLAINED_ROWS 50 /* of each kind */
-#define MAX_ROWS 2000	  /* of each kind of latency, and of threads and processes */
+#define EXPLAINED_ROWS 50	    /* of each kind */
+#define MAX_ROWS TR_REPORT_MIN_ROWS /* of each kind of latency, and of threads and processes */
 #define MAX_STACKS 20000
 
 struct pass {
@@ -178,7 +178,9 @@ static bool add_explanations(const struct tr_page *page, json_object *report, js
 				return false;
 		}
 	}
-	tr_json_set_int(left_out, "latencies", (int64_t)(count - tr_json_length(kept)));
+	tr_json_set_int(left_out, "latencies",
+			(int64_t)(count - tr_json_length(kept) +
+				  tr_report_count_left_out(report, "wakeup")));
 	tr_json_set(report, "latencies", g_steal_pointer(&kept));
 	return true;
 }
@@ -190,7 +192,7 @@ static void shorten(json_object *report, const char *key, size_t most, json_obje
 
 	if (excess)
 		json_object_array_del_idx(rows, most, excess);
-	tr_json_set_int(left_out, key, (int64_t)excess);
+	tr_json_set_int(left_out, key, (int64_t)(excess + tr_report_count_left_out(report, key)));
 }
 
 static bool add_report(const struct tr_page *page, json_object *original, json_object *data,

@@ -9,6 +9,7 @@ struct tr_page {
 	GString *out;
 	struct tr_report_style style;
 	bool incomplete; /* headings are marked */
+	size_t left_out; /* rows that the next table has beyond those that it is given */
 };
 
 enum tr_column_type {

@@ -68,6 +68,7 @@ static void add_latencies(struct tr_page *page, json_object *report)
 			{ 0 },
 		};
 
+		page->left_out = tr_report_count_left_out(report, kinds[i].kind);
 		tr_page_table(page, kinds[i].title, columns, rows);
 	}
 }
@@ -338,7 +339,8 @@ static void add_next_steps(struct tr_page *page, json_object *report)
 
 void tr_report_append_page(GString *out, json_object *report, const struct tr_report_style *style)
 {
-	struct tr_page page = { out, *style, tr_json_get_bool(report, "incomplete", false) };
+	struct tr_page page = { out, *style,
+				.incomplete = tr_json_get_bool(report, "incomplete", false) };
 
 	if (style->markdown)
 		g_string_append(out, "# Timing record\n\n");
@@ -346,8 +348,11 @@ void tr_report_append_page(GString *out, json_object *report, const struct tr_re
 	add_latencies(&page, report);
 	tr_page_add_stacks(&page, report);
 	add_cpus(&page, report);
+	page.left_out = tr_report_count_left_out(report, "processes");
 	add_processes(&page, tr_json_get(report, "processes"));
+	page.left_out = tr_report_count_left_out(report, "threads");
 	add_threads(&page, tr_json_get(report, "threads"));
+	page.left_out = 0;
 	add_residency(&page, report, "frequencies", "CPU frequency",
 		      (struct tr_column){ "kHz", "khz", .type = TR_COLUMN_COUNT });
 	add_residency(&page, report, "idle_states", "Idle states",

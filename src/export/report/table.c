@@ -265,7 +265,7 @@ void tr_page_table(struct tr_page *page, const char *title, const struct tr_colu
 	}
 	if (page->style.markdown)
 		g_string_append_c(page->out, '\n');
-	tr_page_rest(page, shown, rows->len);
+	tr_page_rest(page, shown, rows->len + page->left_out);
 
 	for (size_t i = 0; i < count; i++)
 		g_ptr_array_unref(layouts[i].cells);
