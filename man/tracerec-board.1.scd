@@ -85,6 +85,9 @@ Every command that connects takes these. They override the inventory.
 *--allow-ssh-rsa*
 	Accept ssh-rsa, hmac-sha1 and diffie-hellman-group14-sha1 from the board.
 
+*--reserve-timeout* _TIME_
+	How long to wait for a free place of *labgrid:*_TAG_*=*_VALUE_. 30 minutes by default.
+
 *--connect-timeout* _TIME_
 	The limit for each step of connecting; 30s by default.
 

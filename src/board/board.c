@@ -33,6 +33,9 @@ const struct tr_param tr_board_params[] = {
 	{ "connect_timeout", TR_TYPE_DURATION, 0,
 	  "how long each step of connecting may take (default 30s)", .min = SECOND_NS / 10,
 	  .max = 3600 * SECOND_NS },
+	{ "reserve_timeout", TR_TYPE_DURATION, 0,
+	  "how long to wait for a free labgrid place (default 30m)", .min = SECOND_NS / 10,
+	  .max = SECOND_NS * 86400 * 31 },
 	{ "sudo", TR_TYPE_CHOICE, TR_PARAM_OWNER,
 	  "whether an account other than root uses sudo -n (default auto)",
 	  .choices = sudo_choices },
@@ -59,6 +62,16 @@ const struct tr_provider *tr_provider_find(const char *board_name)
 			return *provider;
 	}
 	return NULL;
+}
+
+bool tr_board_check_address(const char *address, GError **error)
+{
+	const struct tr_provider *provider = tr_provider_find(address);
+	g_auto(tr_address) parsed = { 0 };
+
+	if (provider)
+		return !provider->check || provider->check(address, error);
+	return tr_address_parse(address, &parsed, error);
 }
 
 static void target_clear(struct tr_target *target)

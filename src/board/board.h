@@ -14,6 +14,9 @@ extern const struct tr_param tr_board_params[];
 tr_board *tr_board_open(const char *name, json_object *options, const struct tr_observer *observer,
 			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* Whether an address, or a built-in kind of name, is well formed. Nothing is contacted. */
+bool tr_board_check_address(const char *address, GError **error) TR_MUST_CHECK;
+
 /* Disconnects, and gives back what opening took: stops a board it booted, releases a place. */
 void tr_board_free(tr_board *board);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board, tr_board_free)

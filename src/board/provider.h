@@ -23,6 +23,8 @@ struct tr_target {
 struct tr_provider {
 	const char *name;
 	bool (*matches)(const char *board_name);
+	/* Optional; whether a name that matches is well formed. */
+	bool (*check)(const char *board_name, GError **error);
 	/* Boots or reserves the board and fills target. *lease is passed to the two below. */
 	bool (*acquire)(const char *board_name, json_object *options, struct tr_target *target,
 			void **lease, const struct tr_observer *observer,

@@ -3,9 +3,9 @@
 
 #include "base/json-file.h"
 #include "lab/budget.h"
+#include "lab/leftovers.h"
 #include "lab/result.h"
 #include "record/job.h"
-#include "record/journal.h"
 
 struct crew {
 	const struct tr_lab_work *work;
@@ -71,24 +71,6 @@ static bool is_transient(const GError *error)
 	}
 }
 
-/* A task is recorded afresh, so what a broken attempt at it left for `recover` is of no use. */
-static void drop_leftovers(const char *board, const char *output)
-{
-	g_autofree char *parent = g_path_get_dirname(output);
-	g_autoptr(GPtrArray) names = tr_dir_list(parent, NULL), journals = NULL;
-
-	if (!names || !names->len || *(char *)names->pdata[0] != '.')
-		return;
-
-	journals = tr_journal_find(board);
-	for (unsigned int i = 0; i < journals->len; i++) {
-		tr_journal *journal = journals->pdata[i];
-
-		if (g_str_equal(tr_json_get_string(journal->manifest, "folder", ""), output))
-			tr_journal_remove(journal);
-	}
-}
-
 static bool attempt(struct hand *hand, const struct tr_lab_task *task, const char *output,
 		    GError **error)
 {
@@ -105,9 +87,13 @@ static bool attempt(struct hand *hand, const struct tr_lab_task *task, const cha
 	if (!request)
 		return false;
 
+	/* Queueing for a place has its own limit, and must not use up the job's. */
 	wait = tr_request_limit(request, work->wait);
 	if (!hand->board)
-		hand->board = tr_board_open(task->board, connect, &hand->observer, &wait, error);
+		hand->board = tr_board_open(task->board, connect, &hand->observer,
+					    task->pooled ? work->wait : &wait, error);
+	if (task->pooled)
+		wait = tr_request_limit(request, work->wait);
 	if (hand->board)
 		session = tr_session_open(hand->board, request->link_timeout_ms, &wait, error);
 	if (session)
@@ -115,7 +101,7 @@ static bool attempt(struct hand *hand, const struct tr_lab_task *task, const cha
 	if (!plan || !output)
 		return plan;
 
-	drop_leftovers(task->board, output);
+	tr_lab_drop_attempts(task->board, output);
 	manifest = tr_job_run(session, plan, &options, error);
 	return manifest;
 }
@@ -126,15 +112,14 @@ static bool record(struct hand *hand, const struct tr_lab_task *task, const char
 	for (unsigned int tries = 1;; tries++) {
 		g_autoptr(GError) cause = NULL;
 		g_autofree char *words = NULL;
-		bool reached;
+		bool ok = attempt(hand, task, output, &cause), reached = hand->board;
 
 		tr_json_set_int(hand->result, "attempts", tries);
-		if (attempt(hand, task, output, &cause))
-			return true;
-
-		reached = hand->board;
-		if (is_transient(cause))
+		/* Others wait for a pool's place: they get a turn after each recording. */
+		if (task->pooled || (!ok && is_transient(cause)))
 			g_clear_pointer(&hand->board, tr_board_free);
+		if (ok)
+			return true;
 		if (!is_transient(cause) || tries > task->job->retries) {
 			if (!reached)
 				hand->dead = g_error_copy(cause);

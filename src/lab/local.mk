@@ -1,5 +1,10 @@
 libtracerec_a_SOURCES += \
 	src/api/op-lab.c \
+	src/board/labgrid/client.c \
+	src/board/labgrid/client.h \
+	src/board/labgrid/parse.c \
+	src/board/labgrid/parse.h \
+	src/board/labgrid/provider.c \
 	src/lab/baseline.c \
 	src/lab/baseline.h \
 	src/lab/budget.c \
@@ -13,6 +18,8 @@ libtracerec_a_SOURCES += \
 	src/lab/index.c \
 	src/lab/junit.c \
 	src/lab/lab.h \
+	src/lab/leftovers.c \
+	src/lab/leftovers.h \
 	src/lab/merge.c \
 	src/lab/plan.c \
 	src/lab/plan.h \

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/baseline.h"
 #include "lab/crew.h"
+#include "lab/leftovers.h"
 #include "lab/result.h"
 #include "lab/summary.h"
 
@@ -91,6 +92,19 @@ static json_object *work_through(const tr_lab_plan *plan, const tr_lab_folder *f
 	return tr_lab_work_run(&work, error);
 }
 
+/* "latest" is the run itself by the time that it is resumed, and a run never differs from itself.
+ */
+static void adopt_baseline(tr_lab_folder *folder, json_object *state,
+			   const struct tr_observer *observer)
+{
+	if (!g_str_equal(tr_json_get_string(state, "baseline", ""), folder->path))
+		tr_json_set(folder->state, "baseline",
+			    json_object_get(tr_json_get(state, "baseline")));
+	else if (!tr_json_get(folder->state, "baseline"))
+		tr_notify(observer, TR_NOTICE_WARNING,
+			  "the baseline is this very run, so nothing is compared");
+}
+
 json_object *tr_lab_run(const char *plan_path, const struct tr_lab_options *options, GError **error)
 {
 	g_autoptr(tr_lab_plan) plan = tr_lab_plan_load(plan_path, error);
@@ -109,8 +123,9 @@ json_object *tr_lab_run(const char *plan_path, const struct tr_lab_options *opti
 	folder = tr_lab_folder_take(options->root, options->name, options->resume, state, error);
 	if (!folder)
 		return NULL;
-	tr_json_set(folder->state, "baseline", json_object_get(tr_json_get(state, "baseline")));
+	adopt_baseline(folder, state, options->observer);
 	tr_lab_baseline_protect(folder);
+	tr_lab_drop_leftovers(plan);
 
 	results = work_through(plan, folder, options, error);
 	if (results)
