@@ -9,6 +9,8 @@
 #include "record/recipe.h"
 #include "record/recorders.h"
 
+#include <unistd.h>
+
 #define SECOND INT64_C(1000000000)
 #define DEFAULT_PARALLEL 8
 #define DEFAULT_RETRIES 1
@@ -156,6 +158,11 @@ static bool add_tagged(const struct loader *loader, const char *list, GPtrArray 
 	return found;
 }
 
+static const char *address_of(const struct loader *loader, const char *board)
+{
+	return tr_json_get_string(tr_inventory_find(loader->inventory, board), "address", board);
+}
+
 static bool find_boards(struct loader *loader, json_object *job, GPtrArray *names, GError **error)
 {
 	json_object *holder = holder_of(loader, job, "boards");
@@ -169,7 +176,7 @@ static bool find_boards(struct loader *loader, json_object *job, GPtrArray *name
 	}
 
 	for (char **name = wanted; *name; name++) {
-		if (g_ascii_strncasecmp(*name, TAG_PREFIX, strlen(TAG_PREFIX)) != 0) {
+		if (g_ascii_strncasecmp(g_strstrip(*name), TAG_PREFIX, strlen(TAG_PREFIX)) != 0) {
 			add_once(names,
 				 tr_json_get_string(tr_inventory_find(loader->inventory, *name),
 						    "name", *name));
@@ -180,9 +187,14 @@ static bool find_boards(struct loader *loader, json_object *job, GPtrArray *name
 					 "'tracerec board list' shows the boards and their tags");
 		}
 	}
-	for (unsigned int i = 0; i < names->len; i++)
+	for (unsigned int i = 0; i < names->len; i++) {
 		if (!claim_name(loader, "board", names->pdata[i], where, error))
 			return false;
+		if (!tr_board_check_address(address_of(loader, names->pdata[i]), error)) {
+			g_prefix_error(error, "%s", where);
+			return false;
+		}
+	}
 	return true;
 }
 
@@ -221,6 +233,8 @@ static bool use_workload(json_object *job, GError **error)
 
 	if (!workload)
 		return true;
+	if (!workload[strspn(workload, " \t\n")])
+		return tr_fail(error, TR_ERROR_USAGE, "its workload is empty");
 	if (tr_json_get(job, "program"))
 		return tr_fail(error, TR_ERROR_USAGE, "give a workload or a program, not both");
 
@@ -246,9 +260,10 @@ static bool check_request(const struct loader *loader, json_object *job, GError 
 	config = tr_json_get_string(request->json, "config", NULL);
 	if (config && !g_file_test(config, G_FILE_TEST_EXISTS))
 		return tr_fail(error, TR_ERROR_NOT_FOUND, "there is no file %s", config);
-	if (!request->duration_ns && !request->program[0])
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "a duration of 0 with no workload never ends");
+	if (!request->duration_ns && !request->program[0]) {
+		tr_fail(error, TR_ERROR_USAGE, "with no time limit and no workload it never ends");
+		return tr_remedy(error, "give it a \"duration\"");
+	}
 
 	timeout_ns = tr_params_get_ns(holder_of(loader, job, "timeout"), "timeout",
 				      request->duration_ns + DEFAULT_SLACK);
@@ -266,8 +281,6 @@ static bool check_request(const struct loader *loader, json_object *job, GError 
 static void add_task(struct loader *loader, const struct tr_lab_job *job, const char *board,
 		     unsigned int repetition, unsigned int repetitions)
 {
-	const char *address =
-		tr_json_get_string(tr_inventory_find(loader->inventory, board), "address", board);
 	g_autofree char *board_slug = tr_lab_slug_new(board),
 			*job_slug = tr_lab_slug_new(job->name);
 	struct tr_lab_task *task = g_new(struct tr_lab_task, 1);
@@ -278,9 +291,20 @@ static void add_task(struct loader *loader, const struct tr_lab_job *job, const 
 		.repetition = repetition,
 		.repetitions = repetitions,
 		.place = g_strdup_printf("%s/%s/%u", board_slug, job_slug, repetition),
-		.pooled = g_str_has_prefix(address, POOL_PREFIX),
+		.pooled = g_str_has_prefix(address_of(loader, board), POOL_PREFIX),
 	};
 	g_ptr_array_add(loader->plan->tasks, task);
+}
+
+/* An error that names its own line needs no second one. */
+static void blame_job(json_object *job, GError **error)
+{
+	const char *where = tr_json_where(job, NULL);
+	g_autofree char *file = g_strndup(where, strcspn(where, ":") + 1);
+
+	if (error && !g_str_has_prefix((*error)->message, file))
+		g_prefix_error(error, "%sthe job '%s': ", where,
+			       tr_json_get_string(job, "name", ""));
 }
 
 static bool add_job(struct loader *loader, json_object *json, GError **error)
@@ -308,7 +332,7 @@ static bool add_job(struct loader *loader, json_object *json, GError **error)
 	    !add_budgets(job, loader->plan->json, error) || !add_budgets(job, json, error))
 		return false;
 	if (!check_request(loader, json, error)) {
-		g_prefix_error(error, "%sthe job '%s': ", tr_json_where(json, NULL), job->name);
+		blame_job(json, error);
 		return false;
 	}
 
@@ -327,6 +351,19 @@ static int by_board(const void *left, const void *right)
 	const struct tr_lab_task *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return strcmp(a->board, b->board);
+}
+
+/* Otherwise each board would fail by itself, and a missing key would look like a refused login. */
+static bool check_files(json_object *connect, GError **error)
+{
+	for (const struct tr_param *param = tr_board_params; param->name; param++) {
+		const char *path = tr_json_get_string(connect, param->name, "");
+
+		if (param->flags & TR_PARAM_READS && *path == '/' && access(path, R_OK) < 0)
+			return tr_fail_errno(error, TR_ERROR_NOT_FOUND, "%scannot read %s",
+					     tr_json_where(connect, param->name), path);
+	}
+	return true;
 }
 
 static bool fill(struct loader *loader, GError **error)
@@ -354,7 +391,7 @@ static bool fill(struct loader *loader, GError **error)
 	plan->baseline = g_strdup(tr_json_get_string(plan->json, "baseline", NULL));
 	plan->reports = tr_json_get_string(plan->json, "reports", "all");
 	plan->parallel = tr_json_get_int(plan->json, "parallel", DEFAULT_PARALLEL);
-	return true;
+	return check_files(plan->connect, error);
 }
 
 static void job_free(void *data)

@@ -11,6 +11,7 @@ import os
 import shutil
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -156,6 +157,32 @@ def test_a_hung_board_times_out_alone_and_only_faults_are_retried(tracerec, arm6
     assert summary["jobs"][-1]["checks"][1]["reason"] == "spike"
 
 
+def test_what_a_broken_recording_leaves_lasts_only_until_the_next_run(tracerec, arm64):
+    def night(run, name="night"):
+        write_plan(tracerec, name=name, boards=[arm64.name], retries=0, jobs=[
+            {"name": "job", "events": "sched", "workload": "touch /tmp/lab-began; sleep 600"}])
+        with tracerec.start("lab", "run", "plan.json", "-o", "out", "--run", run) as process:
+            try:
+                wait_until(lambda: arm64.run("rm /tmp/lab-began").returncode == 0, "the workload")
+            finally:
+                process.kill()
+        arm64.wait_for_state(before)
+        journals = [json.loads(path.read_text()) for path in state.glob("*.json")]
+        kept = sorted(path.parts[-5] for path in tracerec.cwd.glob("out/n?/jobs/*/job/.tracerec-*"))
+        assert len(kept) == sum(str(tracerec.cwd) in journal["staging"] for journal in journals)
+        return kept
+
+    state, before = Path(tracerec.env["XDG_STATE_HOME"]) / "tracerec/jobs", arm64.state()
+    assert night("n1", name="another plan") == ["n1"]
+    assert night("n2") == ["n1", "n2"]
+    assert night("n3") == ["n1", "n3"]
+    shutil.rmtree(tracerec.cwd / "out")
+    write_plan(tracerec, boards=[arm64.name], jobs=[
+        {"name": "job", "events": "sched", "workload": "true"}])
+    lab(tracerec)
+    assert not [path for path in state.glob("*.json") if str(tracerec.cwd) in path.read_text()]
+
+
 def test_a_dry_run_asks_the_board_and_writes_nothing(tracerec, arm64):
     write_plan(tracerec, boards=[arm64.name], repetitions=3, jobs=[
         {"name": "good", "events": "sched"}, {"name": "typo", "events": "sched_swich"}])
@@ -222,6 +249,14 @@ def test_a_baseline_flags_a_regression(tracerec, dead, junit):
     assert outcome == "Failure" and "wakeup" in text and "app" in text and "100 us" in text
 
 
+def test_a_resumed_run_is_not_its_own_baseline(tracerec, dead):
+    write_plan(tracerec, boards=[dead], repetitions=3)
+    judge(tracerec, "old")
+    worse = judge(tracerec, "worse", "--baseline", "out/latest", latency_us=300, status=5)
+    assert (Path(worse["baseline"]).name, worse["counts"]["regressions"]) == ("old", 1)
+    assert lab(tracerec, "--run", "old", "--baseline", "out/old")["comparisons"] == []
+
+
 def test_retention_prunes_only_our_old_recordings_and_never_a_baseline(tracerec, dead):
     out = tracerec.cwd / "out"
     write_plan(tracerec, boards=[dead], name="other plan")
@@ -282,6 +317,11 @@ def test_an_old_or_changed_run_is_not_resumed_unasked(tracerec, dead):
     ({"budgets": ["p95 wakeup under 2us"]}, "no figure 'p95'"),
     ({"budgets": ["fast please"]}, "write it like"),
     ({"boards": ["tag:none"]}, "no board in the inventory"),
+    ({"boards": ["127.0.0.1:ssh"]}, "port"),
+    ({"boards": ["labgrid:imx8"]}, "is not labgrid:TAG=VALUE"),
+    ({"boards": [" tag:none"]}, "no board in the inventory"),
+    ({"connect": {"key": "absent"}}, "absent: No such file"),
+    ({"jobs": [{"name": "a", "events": "irq", "workload": " "}]}, "workload is empty"),
     ({"boards": []}, "has no boards"),
     ({"baseline": "nowhere"}, "the baseline"),
     ({"jobs": []}, "no jobs"),
