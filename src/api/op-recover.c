@@ -43,9 +43,13 @@ static void print_recover(const struct tr_call *call, json_object *result)
 	for (size_t i = 0; i < tr_json_length(recordings); i++)
 		tr_manifest_print(call, tr_json_at(recordings, i));
 	for (size_t i = 0; i < tr_json_length(lost); i++)
-		tr_print(call, "%s cannot be recovered: %s\n",
-			 tr_json_get_string(tr_json_at(lost, i), "folder", ""),
-			 tr_json_get_string(tr_json_at(lost, i), "message", ""));
+		tr_print(
+			call, "%s cannot be recovered: %s\n%s",
+			tr_json_get_string(tr_json_at(lost, i), "folder", ""),
+			tr_json_get_string(tr_json_at(lost, i), "message", ""),
+			tr_json_get_bool(tr_json_at(lost, i), "kept", false) ?
+				"Its data is kept, for another try or for 'tracerec board clean'.\n" :
+				"");
 	if (!tr_json_length(recordings) && !tr_json_length(lost))
 		tr_print(call, "This account has no interrupted recording of '%s'.\n",
 			 tr_json_get_string(result, "board", ""));

@@ -86,12 +86,14 @@ tr_find_sha256() {
 	done
 }
 
-# tr_is_job FOLDER: whether the job that made it still runs. Sets tr_job_pid.
+# tr_is_job FOLDER: whether the job that made it, or took it over, still runs. Sets tr_job_pid.
 tr_is_job() {
-	tr_job_pid=
-	[ ! -r "$1/notes" ] || read -r _ tr_job_pid <"$1/notes"
-	# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef and -O
-	[ "/proc/$tr_job_pid/fd/5" -ef "$1/notes" ]
+	for tr_record in "$1/notes" "$1/heir"; do
+		# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef and -O
+		[ -r "$tr_record" ] && read -r _ tr_job_pid <"$tr_record" &&
+			[ "/proc/$tr_job_pid/fd/5" -ef "$1/notes" ] && return
+	done
+	return 1
 }
 
 # tr_is_ours FOLDER: anyone can make a folder of that name in /tmp, and its undo file is run.

@@ -21,11 +21,8 @@ tr_is_id() { [ ${#1} = 12 ] && [ "${1##*[!0-9a-f]*}" = "$1" ]; }
 
 tr_remove_job() { tr_rescue && rm -rf "$TR_DIR"; }
 
-# tr_clean [remove]
-tr_clean() {
-	TR_REMOVE=${1-} tr_running=
-	read -r TR_BOOT </proc/sys/kernel/random/boot_id
-	for TR_DIR in "$TR_SCRATCH"/tracerec-job-*; do
+tr_clean_jobs() {
+	for TR_DIR in "$1"/tracerec-job-*; do
 		TR_ID=${TR_DIR##*-}
 		{ tr_is_id "$TR_ID" && tr_is_ours "$TR_DIR"; } || continue
 		if tr_is_job "$TR_DIR"; then
@@ -35,6 +32,14 @@ tr_clean() {
 			tr_dispose job "$TR_DIR" tr_remove_job
 		fi
 	done
+}
+
+# tr_clean remove|'' SCRATCH...
+tr_clean() {
+	TR_REMOVE=$1 tr_running=
+	shift
+	read -r TR_BOOT </proc/sys/kernel/random/boot_id
+	for tr_scratch; do tr_clean_jobs "$tr_scratch"; done
 	# These outlive their job only if its folder was wiped.
 	for tr_item in "$TR_TRACEFS"/instances/tracerec-*.*; do
 		TR_ID=${tr_item##*-} TR_ID=${TR_ID%.*}
@@ -43,7 +48,7 @@ tr_clean() {
 		tr_dispose instance "$tr_item" tr_remove_instance "$tr_item"
 	done
 	for tr_item in "$TR_SHARED"/tracerec-*.lock; do
-		{ [ -f "$tr_item" ] && read -r tr_pid _ <"$tr_item" && [ ! -d "/proc/$tr_pid" ]; } || continue
+		{ [ -f "$tr_item" ] && ! tr_is_held "$tr_item"; } || continue
 		tr_dispose lock "$tr_item" rm -f "$tr_item"
 	done
 	return 0

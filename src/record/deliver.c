@@ -108,6 +108,10 @@ static void note_outcome(const tr_remote *remote, tr_journal *journal)
 		tr_json_set_int(program, "exit_status", remote->program_status);
 		tr_json_set_bool(program, "terminated", remote->program_ended_by_us);
 	}
+	if (remote->program_lingers)
+		tr_json_push_string(
+			tr_json_get(journal->manifest, "warnings"),
+			"the program left a process that cannot be told from other people's, so that still runs and the program's output is lost");
 }
 
 static bool fetch_rest(const struct tr_delivery *delivery, GError **error)

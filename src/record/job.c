@@ -7,7 +7,7 @@
 
 #define SLICE_MS 50
 #define BEAT_MS 1000
-/* After a timeout or a cancel, how long the board is given to wind up while we watch. */
+/* After a timeout, how long the board is given to wind up while we watch. */
 #define GRACE_MS 15000
 #define CLOSE_MS 60000
 
@@ -19,7 +19,6 @@ struct job {
 	json_object *tick_state;
 	const char *phase;
 	bool told_to_stop;
-	bool draining;
 	int64_t started_us, next_tick_us;
 	int64_t lost;
 };
@@ -59,7 +58,8 @@ static bool ask_recorder(struct job *job, struct tr_tick *tick, GError **error)
 	if (!words)
 		return true;
 
-	job->draining = true;
+	job->remote->draining = true;
+	job->remote->heard_us = g_get_monotonic_time();
 	drain = g_strconcat("drain ", words, NULL);
 	return tr_remote_tell(job->remote, drain, tick->wait, error);
 }
@@ -85,7 +85,7 @@ static bool beat(struct job *job, GError **error)
 		tr_notify_progress(job->delivery.observer, "record",
 				   (now_us - job->started_us) / 1000,
 				   job->plan->duration_ns / 1000000, TR_UNIT_MS);
-		if (job->plan->recorder->tick && !job->draining && !job->told_to_stop &&
+		if (job->plan->recorder->tick && !remote->draining && !job->told_to_stop &&
 		    !ask_recorder(job, &tick, error))
 			return false;
 	}
@@ -128,7 +128,7 @@ static bool watch(struct job *job, GError **error)
 		if (remote->offer) {
 			if (!tr_deliver_offer(&job->delivery, &last, error))
 				return false;
-			job->draining = false;
+			remote->draining = false;
 			job->next_tick_us = 0;
 		} else if (due_ms <= 0 && !beat(job, error)) {
 			return false;
@@ -238,7 +238,7 @@ static void give_up(struct job *job, GError **error)
 	     !tr_deliver_is_usable(journal))) {
 		/* A board that loses its link before it records cleans up by itself. */
 		if (!link && job->remote->launched)
-			close_or_warn(job, GRACE_MS);
+			close_or_warn(job, CLOSE_MS);
 		tr_journal_remove(journal);
 	} else {
 		point_to_recovery(job, error);

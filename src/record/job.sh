@@ -16,12 +16,18 @@
 tr_say() { printf '%s\n' "$*" >&4; } 2>/dev/null
 tr_note() { printf '%s\n' "$*" >&5; tr_say "$@"; } 2>/dev/null
 
+# tr_is_held FILE: whether the job that made this lock still runs. Sets tr_holder.
+tr_is_held() {
+	read -r tr_boot_now </proc/sys/kernel/random/boot_id
+	read -r tr_pid tr_boot tr_holder <"$1"
+	[ "$tr_boot" = "$tr_boot_now" ] && [ -d "/proc/$tr_pid" ]
+}
+
 # tr_lock NAME: takes something that only one recording can use. tr_unlocked only looks.
 tr_unlocked() {
 	tr_lock_file=$TR_SHARED/tracerec-$1.lock
 	[ -e "$tr_lock_file" ] || return 0
-	read -r tr_pid tr_holder <"$tr_lock_file"
-	if [ -d "/proc/$tr_pid" ]; then
+	if tr_is_held "$tr_lock_file"; then
 		tr_busy "$1 is in use by the recording of $tr_holder" 'remedy: wait for it to end'
 	else
 		tr_busy "$1 is held by a killed recording of $tr_holder" \
@@ -31,7 +37,7 @@ tr_unlocked() {
 
 tr_lock() {
 	tr_unlocked "$1" || return
-	if ! (set -C && umask 022 && printf '%s\n' "$tr_self $TR_OWNER" >"$tr_lock_file"); then
+	if ! (set -C && umask 022 && printf '%s\n' "$tr_self $TR_BOOT $TR_OWNER" >"$tr_lock_file"); then
 		[ -s "$tr_lock_file" ] || rm -f "$tr_lock_file"
 		tr_unlocked "$1" || return
 		return 1
@@ -146,7 +152,7 @@ tr_begin() {
 	trap : PIPE
 	read -r tr_self _ </proc/self/stat
 	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0
-	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned=''
+	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
 	tr_watch
 	tr_say ready
 }
@@ -206,6 +212,7 @@ tr_clean_up() {
 		tr_note restored
 	else
 		tr_note "dirty ${tr_line%%"$TR_NEWLINE"*}"
+		tr_stuck=1
 	fi
 	TR_UNDO=
 }
@@ -219,13 +226,16 @@ tr_serve() {
 	until [ -n "${tr_watch_pid-}" ] || [ "$tr_credit" -lt 0 ]; do tr_listen; done
 	kill -KILL "$tr_watch_pid"
 	if [ -n "$tr_closing" ] || [ -z "$TR_KEEP" ] || [ -z "$tr_recorded" ]; then
+		# What could not be undone stays written down, for 'board clean'.
+		[ -z "$tr_stuck" ] || TR_DIR=$TR_OUT
 		rm -rf "$TR_DIR" || tr_say "dirty cannot remove $TR_DIR"
 	fi
 	# Behind a stalled link, the session's shell would wait for ever.
 	# shellcheck disable=SC3013
 	if [ "$tr_alone" = evicted ] && [ "/proc/$$/fd/4" -ef /proc/self/fd/4 ]; then
 		kill -KILL $$
-		tr_sweep send
+		TR_ID=link-$TR_ID
+		tr_sweep
 	fi
 	tr_say closed
 }
@@ -270,7 +280,8 @@ tr_resume() {
 			tr_nap
 			[ $((tr_tries += 1)) -lt 1800 ] || kill -KILL "$tr_job_pid"
 		done
-		tr_line=$(tr_rescue 2>&1) || tr_say "dirty ${tr_line%%"$TR_NEWLINE"*}"
+		command exec 5>>"$TR_DIR/notes" && echo "job $tr_self" >"$TR_DIR/heir"
+		tr_line=$(tr_rescue 2>&1) || { tr_stuck=1 && tr_say "dirty ${tr_line%%"$TR_NEWLINE"*}"; }
 		cat "$TR_DIR/notes" >&4
 	else
 		tr_say gone
@@ -304,22 +315,27 @@ tr_tell() {
 	[ -p "/proc/$TR_JOB/fd/3" ] && kill -CONT "$TR_JOB" && echo "$*" >"/proc/$TR_JOB/fd/3"
 } 2>/dev/null
 
-# tr_abandon: for a job that does not answer.
-tr_abandon() {
-	kill -KILL "$TR_JOB" 2>/dev/null
+# tr_kill_job: for a job that does not answer. tr_abandon also cleans up after it.
+tr_kill_job() {
+	[ -n "${TR_JOB-}" ] || return 0
+	[ ! -p "/proc/$TR_JOB/fd/3" ] || kill -KILL "$TR_JOB"
 	wait "$TR_JOB"
-	tr_rescue && rm -rf "$TR_DIR"
-}
+	TR_JOB=
+} 2>/dev/null
 
-# tr_send PROGRAM...: for what writes a file's bytes to the link.
+tr_abandon() { tr_kill_job && tr_rescue && rm -rf "$TR_DIR"; }
+
+# tr_send PROGRAM...: for what writes a file's bytes to the link. The job's sweep must spare it.
 tr_send() {
 	tr_tell alive
-	TRACEREC_PART=$TR_ID.send "$@" 2>/dev/null
+	TRACEREC_PART=link-$TR_ID.send "$@" 2>/dev/null
 }
 
 # tr_send_blocks FILE SIZE SKIP COUNT
 tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
 
 tr_on_exit() {
-	[ -z "${TR_JOB-}" ] || tr_tell lost || { kill -HUP "$TR_JOB"; wait "$TR_JOB"; tr_rescue; }
+	[ -n "${TR_JOB-}" ] || return 0
+	# A job that has only just been launched has no queue yet.
+	tr_tell lost || { tr_nap && tr_tell lost; } || { tr_kill_job && tr_rescue; }
 }

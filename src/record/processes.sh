@@ -146,10 +146,15 @@ tr_end_program() {
 	if [ -z "$tr_program_status" ]; then
 		tr_note program_ended_by_us
 		[ -n "$tr_recorded" ] || tr_signal program KILL
+		# Children with a cleared environment can be found only while their parent lives.
+		tr_family "$tr_program_pid"
+		tr_children=$tr_threads
 		tr_reap program TERM 2
+		# shellcheck disable=SC2086
+		[ "$tr_children" = "$tr_program_pid" ] || kill -KILL $tr_children
 	fi
 	tr_note "program $tr_program_status"
 	tr_sweep program
-	tr_await logged 3 && [ -s "$TR_DIR/program.log" ] && mv "$TR_DIR/program.log" "$TR_OUT"
-	return 0
+	tr_await logged 10 || tr_note program_lingers
+	[ ! -s "$TR_DIR/program.log" ] || mv "$TR_DIR/program.log" "$TR_OUT"
 }

@@ -20,37 +20,54 @@ static bool empty_board(struct tr_delivery *delivery, tr_session *session, GErro
 	return ok;
 }
 
-static void note_lost(json_object *result, tr_journal *journal, const char *why)
+static void note_failure(json_object *result, const tr_journal *journal, const GError *error,
+			 bool kept)
 {
 	json_object *row = tr_json_push_object(tr_json_get(result, "unrecoverable"));
 
 	tr_json_set_string(row, "id", journal->id);
 	tr_json_set_string(row, "folder", tr_json_get_string(journal->manifest, "folder", ""));
-	tr_json_set_string(row, "message", why);
-	tr_journal_remove(journal);
+	tr_json_set_string(row, "message", error->message);
+	tr_json_set_bool(row, "kept", kept);
 }
 
-static bool finish(struct tr_delivery *delivery, json_object *result, GError **error)
+static json_object *finish(struct tr_delivery *delivery, bool *worthless, GError **error)
 {
 	tr_journal *journal = delivery->journal;
-	g_autoptr(GError) cause = NULL;
-	json_object *manifest;
-
-	if (!g_file_test(journal->staging, G_FILE_TEST_IS_DIR) || !tr_deliver_is_usable(journal)) {
-		note_lost(result, journal,
-			  "neither the board nor this host has any usable data of it");
-		return true;
-	}
+	json_object *manifest = NULL;
 
 	tr_json_set_string(journal->manifest, "status", "recovered");
-	manifest = tr_deliver_publish(delivery, &cause);
-	if (manifest)
-		tr_json_push(tr_json_get(result, "recordings"), manifest);
-	else if (g_error_matches(cause, TR_ERROR, TR_ERROR_RECORD))
-		note_lost(result, journal, cause->message);
+	if (tr_deliver_is_usable(journal))
+		manifest = tr_deliver_publish(delivery, error);
 	else
-		g_propagate_error(error, g_steal_pointer(&cause));
-	return manifest || cause;
+		tr_fail(error, TR_ERROR_RECORD,
+			"neither the board nor this host has any usable data of it");
+	*worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD);
+	return manifest;
+}
+
+/* One recording that cannot be finished must not hold up the others. */
+static void recover_one(struct tr_delivery *delivery, tr_session *session, const char *output,
+			json_object *result)
+{
+	tr_journal *journal = delivery->journal;
+	g_autofree char *folder =
+		g_strdup(output ? output : tr_json_get_string(journal->manifest, "folder", ""));
+	g_autoptr(GError) error = NULL;
+	json_object *manifest = NULL;
+	bool worthless = false;
+
+	if (tr_journal_redirect(journal, folder, &error) &&
+	    (!session || empty_board(delivery, session, &error)))
+		manifest = finish(delivery, &worthless, &error);
+	if (manifest) {
+		tr_json_push(tr_json_get(result, "recordings"), manifest);
+		return;
+	}
+
+	note_failure(result, journal, error, !worthless);
+	if (worthless)
+		tr_journal_remove(journal);
 }
 
 json_object *tr_recover(const char *board, const char *output,
@@ -74,16 +91,13 @@ json_object *tr_recover(const char *board, const char *output,
 	for (size_t i = first; i < journals->len; i++) {
 		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
 		tr_journal *journal = delivery.journal;
-		g_autofree char *folder = g_strdup(
-			output ? output : tr_json_get_string(journal->manifest, "folder", ""));
 
 		if (!session && !tr_json_get_bool(journal->document, "fetched", false)) {
 			g_propagate_error(error, g_steal_pointer(&unreachable));
 			return NULL;
 		}
-		if (!tr_journal_redirect(journal, folder, error) ||
-		    (session && !empty_board(&delivery, session, error)) ||
-		    !finish(&delivery, result, error))
+		recover_one(&delivery, session, output, result);
+		if (!tr_wait_check(wait, error))
 			return NULL;
 	}
 	return g_steal_pointer(&result);

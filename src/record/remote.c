@@ -178,6 +178,7 @@ static void hear(tr_remote *remote, char *line)
 		{ "gone", &remote->gone },
 		{ "closed", &remote->closed },
 		{ "no_room", &remote->no_room },
+		{ "program_lingers", &remote->program_lingers },
 		{ "program_ended_by_us", &remote->program_ended_by_us },
 	};
 	char *rest = strchrnul(line, ' ');
@@ -206,7 +207,7 @@ static void hear(tr_remote *remote, char *line)
 
 bool tr_remote_listen(tr_remote *remote, int idle_ms, const struct tr_wait *wait, GError **error)
 {
-	bool busy = !remote->recording || remote->ended;
+	bool busy = !remote->recording || remote->ended || remote->draining;
 	g_autoptr(GError) cause = NULL;
 
 	for (;; idle_ms = 0) {
@@ -315,7 +316,7 @@ bool tr_remote_launch(tr_remote *remote, const tr_plan *plan, const struct tr_wa
 bool tr_remote_resume(tr_remote *remote, const struct tr_wait *wait, GError **error)
 {
 	tr_recorders_load(remote->session, NULL);
-	return start(remote, "tr_launch tr_resume", wait, error) &&
+	return start(remote, "tr_kill_job; tr_launch tr_resume", wait, error) &&
 	       await(remote, is_settled, wait, error);
 }
 
@@ -334,19 +335,23 @@ bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait, GError
 
 bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **error)
 {
-	struct tr_wait patience = tr_wait_within(wait, CLOSE_PATIENCE_MS);
+	/* Half of the time must be left for restoring the board without the job. */
+	struct tr_wait patience =
+		tr_wait_within(wait, tr_wait_timeout_ms(wait, 2 * CLOSE_PATIENCE_MS) / 2);
 	g_autofree char *said = NULL;
+	bool closed;
 
 	if (!remote->launched)
 		return true;
 
-	if (!await(remote, is_ready, &patience, NULL) ||
-	    !tr_remote_tell(remote, "cancel", &patience, NULL) ||
-	    !await(remote, is_closed, &patience, NULL)) {
-		said = tr_session_check(remote->session, "tr_abandon", wait, error);
-		if (!said)
-			return false;
-	}
+	closed = await(remote, is_ready, &patience, NULL) &&
+		 tr_remote_tell(remote, "cancel", &patience, NULL) &&
+		 await(remote, is_closed, &patience, NULL);
+	said = tr_session_check(remote->session, closed ? "TR_JOB=" : "tr_abandon", wait,
+				closed ? NULL : error);
+	if (!said && !closed)
+		return false;
+
 	remote->launched = false;
 	if (!remote->dirty)
 		return true;

@@ -25,6 +25,7 @@ typedef struct tr_remote {
 	char *variables;
 	GPtrArray *commands; /* to name a failed step */
 	bool launched;
+	bool draining;	     /* it owes us an offer */
 	unsigned int serial; /* of the last offer asked for; older ones are dropped */
 	tr_offer *partial;
 
@@ -33,7 +34,7 @@ typedef struct tr_remote {
 	bool ready, recording, collected, settled, gone, closed;
 	char *ended; /* duration, program, recorder, goal, stopped, timeout, lost or failed */
 	int program_status; /* -1 until known */
-	bool program_ended_by_us;
+	bool program_ended_by_us, program_lingers;
 	GString *said;
 	bool no_room;
 	GError *failure;

@@ -11,6 +11,17 @@
 
 #define MAX_DEPTH 16
 
+/* A mount point cannot be renamed over, and a shell would lose sight of its working folder. */
+static bool is_replaceable(const char *path, const struct stat *status)
+{
+	g_autofree char *parent = g_build_filename(path, "..", NULL);
+	struct stat above, here;
+
+	return stat(parent, &above) == 0 && above.st_dev == status->st_dev &&
+	       !(stat(".", &here) == 0 && here.st_dev == status->st_dev &&
+		 here.st_ino == status->st_ino);
+}
+
 bool tr_recording_check_free(const char *path, GError **error)
 {
 	g_autoptr(GPtrArray) names = NULL;
@@ -18,11 +29,14 @@ bool tr_recording_check_free(const char *path, GError **error)
 
 	if (lstat(path, &status) < 0)
 		return true;
-	if (S_ISDIR(status.st_mode) && (names = tr_dir_list(path, NULL)) && !names->len)
+	if (S_ISDIR(status.st_mode) && (names = tr_dir_list(path, NULL)) && !names->len &&
+	    is_replaceable(path, &status))
 		return true;
 
 	tr_fail(error, TR_ERROR_USAGE, "%s already exists", path);
-	return tr_remedy(error, "a recording never replaces anything; choose another folder");
+	return tr_remedy(
+		error, "a recording never replaces anything; name a new folder, such as -o %s/NAME",
+		path);
 }
 
 char *tr_recording_default_path_new(const char *board, const char *id)

@@ -236,3 +236,17 @@ def test_accounts_other_than_root(tracerec, arm64, way):
                  f"chmod {modes[1]} instances")
     assert done.returncode == (3 if way == "none" else 0), done.stderr
     assert way != "none" or re.search("'tracer' may not write.*sudo.*NOPASSWD", done.stderr, re.S)
+
+
+def test_what_others_left_at_the_top_level_hides_nothing_and_stays(tracerec, armhf):
+    armhf.sh("cd /sys/kernel/tracing; echo 1 >set_event_pid; echo 1 >tracing_cpumask; "
+             "echo 'prev_pid == 1' >events/sched/sched_switch/filter")
+    try:
+        before = armhf.state()
+        manifest = tracerec.json("record", "-b", armhf.name, "-e", "sched_switch", "--markers", "--",
+                                 "taskset", "2", "sleep", "0.1")
+        assert any(event[2] == 1 and "sleep" in event[4] for event in read_events(manifest))
+        armhf.wait_for_state(before)
+    finally:
+        armhf.sh("cd /sys/kernel/tracing; : >set_event_pid; echo 3 >tracing_cpumask; "
+                 "echo 0 >events/sched/sched_switch/filter")

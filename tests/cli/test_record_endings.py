@@ -17,7 +17,7 @@ SETUPS = {
     "top-level": ("armhf", ["-e", "sched", "--graph-roots", "do_mkdirat", "--graph-depth", "3",
                             "--clock", "mono", "--filter", "sched_switch:prev_prio > 0"]),
 }
-PROGRAM = ["--", "sh", "-c", "(setsid sleep 1001 &); sleep 1002"]
+PROGRAM = ["--", "sh", "-c", "(setsid sleep 1001 &); env -i sleep 1002; :"]
 
 
 @pytest.fixture(params=SETUPS)

@@ -220,6 +220,17 @@ void tr_ftrace_choice_free(tr_ftrace_choice *choice)
 	g_free(choice);
 }
 
+static void add_all_cpus(tr_plan *plan, const struct tr_facts *facts)
+{
+	g_autoptr(GArray) cpus = g_array_new(false, false, sizeof(unsigned int));
+	g_autofree char *mask = NULL;
+
+	for (unsigned int cpu = 0; cpu < facts->possible_cpus; cpu++)
+		g_array_append_val(cpus, cpu);
+	mask = cpumask_new(cpus);
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_cpumask %s", mask);
+}
+
 bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
 		     tr_session *session, const struct tr_wait *wait, GError **error)
 {
@@ -238,7 +249,14 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_check_graph");
 	}
 	tr_plan_add_line(plan, TR_STAGE_SETUP, top_level ? "tr_use_top_level" : "tr_use_instance");
-	return true;
+	if (top_level && !choice->cpumask)
+		add_all_cpus(plan, tr_session_get_facts(session));
+	if (choice->graph) {
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_empty_global set_graph_notrace");
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_global tracing_thresh 0");
+	}
+	return !choice->tracer ||
+	       tr_ftrace_try(session, "tr_check_functions_on", NULL, wait, error) > 0;
 }
 
 const char *tr_ftrace_get_buffer(const tr_plan *plan)

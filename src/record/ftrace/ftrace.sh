@@ -27,7 +27,12 @@ tr_save() {
 	for tr_path; do
 		case $tr_path in /*) ;; *) tr_path=$TR_TRACEFS/$tr_path ;; esac
 		[ -w "$tr_path" ] || continue
-		tr_setting "$tr_path" && tr_undo tr_put_back "$tr_path" "$tr_setting" || return
+		tr_setting "$tr_path" || return
+		if [ "$tr_setting" = X ]; then # the CPUs' buffers differ in size
+			tr_save "$TR_TRACEFS"/per_cpu/cpu*/buffer_size_kb
+		else
+			tr_undo tr_put_back "$tr_path" "$tr_setting"
+		fi || return
 	done
 }
 
@@ -111,9 +116,29 @@ tr_check_graph() {
 		tr_someone_traces "function_graph is on in ${tr_line%%/current_tracer*}"
 }
 
+tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -sLx none events/*/*/filter); }
+
+# tr_empty_global FILE...: lists that narrow a trace without a word.
+tr_empty_global() {
+	for tr_list; do
+		[ -w "$TR_TRACEFS/$tr_list" ] || continue
+		tr_save "$tr_list" && true >"$TR_TRACEFS/$tr_list" || return
+	done
+}
+
+# What an earlier user left there would silently hide events.
 tr_use_top_level() {
 	TR_BUFFER=$TR_TRACEFS
-	tr_check_top_level && tr_save tracing_on && tr_undo tr_put "$TR_TRACEFS/trace" ''
+	tr_check_top_level && tr_save tracing_on && tr_undo tr_put "$TR_TRACEFS/trace" '' &&
+		tr_empty_global set_event_pid set_event_notrace_pid set_ftrace_pid \
+			set_ftrace_notrace_pid set_ftrace_notrace || return
+	for tr_filter in $(tr_list_filters); do tr_set "$tr_filter" 0 || return; done
+}
+
+tr_check_functions_on() {
+	[ "$(cat /proc/sys/kernel/ftrace_enabled 2>/dev/null)" != 0 ] ||
+		tr_refuse 'function tracing is turned off on the board' \
+			"remedy: run 'sysctl kernel.ftrace_enabled=1' there"
 }
 
 # The rest tries things on a scratch instance, where no event or tracer is on.

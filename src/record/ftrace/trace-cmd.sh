@@ -9,12 +9,8 @@ tr_save_for_trace_cmd() {
 		/proc/sys/kernel/stack_tracer_enabled buffer_size_kb buffer_percent trace_clock \
 		tracing_cpumask tracing_max_latency set_ftrace_filter set_ftrace_notrace \
 		set_graph_function max_graph_depth set_event_pid set_ftrace_pid options/overwrite \
-		options/event-fork options/function-fork options/record-tgid current_tracer set_event ||
-		return
-	for tr_filter in $(tr_list_filters); do tr_save "$tr_filter" || return; done
+		options/event-fork options/function-fork options/record-tgid current_tracer set_event
 }
-
-tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -sLx none events/*/*/filter); }
 
 tr_clear_filters() {
 	for tr_filter in $(tr_list_filters); do tr_put "$TR_TRACEFS/$tr_filter" 0 || return; done

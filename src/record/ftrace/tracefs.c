@@ -134,7 +134,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	tr_plan_add(plan, TR_STAGE_START, "tr_put \"$TR_BUFFER/tracing_on\" 1");
 	if (!until)
 		tr_plan_add(plan, TR_STAGE_STOP, "tr_put \"$TR_BUFFER/tracing_on\" 0");
-	if ((until && !tr_until_plan(plan, choice, session, wait, error)) ||
+	if ((until && !tr_until_plan(plan, choice, session, observer, wait, error)) ||
 	    !tr_ftrace_claim(plan, choice, top_level, session, wait, error))
 		return false;
 

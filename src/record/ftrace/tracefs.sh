@@ -16,7 +16,7 @@ tr_read_pages() {
 	tr_size=$1 tr_batch=$((tr_batch + 1))
 	shift
 	for tr_pair; do
-		dd "if=$TR_BUFFER/per_cpu/cpu${tr_pair%:*}/trace_pipe_raw" "bs=$tr_size" \
+		TRACEREC_PART=$TR_ID.read dd "if=$TR_BUFFER/per_cpu/cpu${tr_pair%:*}/trace_pipe_raw" "bs=$tr_size" \
 			"count=${tr_pair#*:}" >"$TR_OUT/work/$tr_batch.${tr_pair%:*}" || return
 	done
 }
@@ -85,6 +85,6 @@ tr_note_outcome() {
 	read -r tr_on <"$TR_BUFFER/tracing_on" && tr_put "$TR_BUFFER/tracing_on" 0 || return
 	{
 		echo "tracing_on:$tr_on"
-		grep -s Dropped: "$TR_BUFFER"/events/sched/sched_wakeup/hist | tail -n 1
+		tail -n 4 "$TR_BUFFER/events/sched/sched_wakeup/hist" 2>/dev/null || :
 	} >"$TR_OUT/work/outcome"
 }

@@ -8,6 +8,7 @@
 #include "record/ftrace/spool.h"
 #include "trace/trace.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define MAX_THRESHOLD_NS (INT64_C(1000000000) * 1000)
@@ -23,6 +24,8 @@ static const char *const lead_up[] = {
 	"timer:hrtimer_expire_entry",
 	NULL,
 };
+
+static const char *const counters[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
 
 static bool require(tr_session *session, const char *file, const char *what, const char *option,
 		    const struct tr_wait *wait, GError **error)
@@ -51,8 +54,27 @@ static char *thread_filter_new(const char *thread, GError **error)
 	return NULL;
 }
 
+/* It may start later, so this is no refusal; but a misspelt name would wait for ever. */
+static bool warn_if_absent(const char *thread, tr_session *session,
+			   const struct tr_observer *observer, const struct tr_wait *wait,
+			   GError **error)
+{
+	g_autofree char *text =
+		tr_session_check(session, "grep -hs '' /proc/[0-9]*/task/*/comm; :", wait, error);
+	g_auto(GStrv) names = text ? g_strsplit(text, "\n", -1) : NULL;
+
+	for (char **name = names; name && *name; name++) {
+		if (fnmatch(thread, *name, 0) == 0)
+			return true;
+	}
+	if (text)
+		tr_notify(observer, TR_NOTICE_WARNING, "no thread is named '%s' yet", thread);
+	return text;
+}
+
 static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *limit,
-			tr_session *session, const struct tr_wait *wait, GError **error)
+			tr_session *session, const struct tr_observer *observer,
+			const struct tr_wait *wait, GError **error)
 {
 	const char *thread = tr_json_get_string(plan->request->json, "until_thread", NULL);
 	g_autofree char *filter = thread_filter_new(thread, error);
@@ -72,9 +94,22 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 	    (strstr(filter, "pid ==") && tr_ftrace_try(session, alive, NULL, wait, error) < 0))
 		return false;
 
+	if (choice->cpumask || choice->follows ||
+	    g_hash_table_contains(choice->filters, "sched:sched_switch") ||
+	    g_hash_table_contains(choice->filters, "sched:sched_wakeup"))
+		return tr_fail(
+			error, TR_ERROR_USAGE,
+			"--until 'wakeup > TIME' needs every switch and wakeup: leave out --cpus, --pid and filters on them, and narrow it with --until-thread");
+	if (choice->clock && g_strv_contains(counters, choice->clock))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "--until needs a clock that counts nanoseconds, which %s does not",
+			       choice->clock);
+
 	/* Histogram triggers set the clock themselves, to this unless they are told another. */
 	if (!choice->clock)
 		choice->clock = "global";
+	if (strstr(filter, "comm") && !warn_if_absent(thread, session, observer, wait, error))
+		return false;
 	tr_json_set_int(tr_json_get(plan->settings, "until"), "wakeup_ns", ns);
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_make_spike_event");
 	tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_wakeup %d %s %s", (int)(ns / 1000),
@@ -136,7 +171,7 @@ static bool plan_event(tr_plan *plan, tr_ftrace_choice *choice, const char *cond
 }
 
 bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
-		   const struct tr_wait *wait, GError **error)
+		   const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *condition =
 		g_strstrip(g_strdup(tr_json_get_string(plan->request->json, "until", "")));
@@ -151,7 +186,7 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 			"--until keeps the newest events, so it cannot go with --no-overwrite");
 
 	tr_json_set_string(tr_json_set_object(plan->settings, "until"), "condition", condition);
-	if (*sign == '>' ? !plan_wakeup(plan, choice, sign + 1, session, wait, error) :
+	if (*sign == '>' ? !plan_wakeup(plan, choice, sign + 1, session, observer, wait, error) :
 			   !plan_event(plan, choice, condition, session, wait, error))
 		return false;
 
@@ -179,13 +214,28 @@ static void explain(struct tr_harvest *harvest, json_object *until)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, &error);
 
+	json_object *window;
+
 	query.thread = tr_json_get_string(harvest->request, "until_thread", NULL);
 	query.worst_wakeup = true;
 	if (trace)
 		tr_json_set(until, "why",
 			    tr_why_explain_trace(trace, &query, harvest->wait, &error));
-	if (error)
+	if (error) {
 		tr_harvest_warn(harvest, "the spike cannot be explained: %s", error->message);
+		return;
+	}
+
+	/* The kernel compares whole microseconds, read a moment apart from the events' own times.
+	 */
+	window = tr_json_get(tr_json_get(until, "why"), "window");
+	if (tr_json_get_int(window, "to_ns", 0) - tr_json_get_int(window, "from_ns", 0) >=
+	    tr_json_get_int(until, "wakeup_ns", 0) / 10 * 9)
+		return;
+	json_object_object_del(until, "why");
+	tr_harvest_warn(
+		harvest,
+		"the spike began before the oldest event that was kept, so it cannot be explained; raise --buffer-size");
 }
 
 bool tr_until_review(struct tr_harvest *harvest, GError **error)
@@ -206,6 +256,10 @@ bool tr_until_review(struct tr_harvest *harvest, GError **error)
 		tr_harvest_warn(
 			harvest,
 			"more than 8192 threads were woken, and the later ones were not watched; choose one with --until-thread");
+	if (strstr(outcome, "Hits: 0\n"))
+		tr_harvest_warn(
+			harvest,
+			"no thread that --until-thread names was ever woken; check its spelling");
 	if (caught && tr_json_get(until, "wakeup_ns"))
 		explain(harvest, until);
 	return true;

@@ -5,7 +5,8 @@
 
 /* Adds the events that the condition needs to choice, and its triggers to the plan. */
 bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
-		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+		   const struct tr_observer *observer, const struct tr_wait *wait,
+		   GError **error) TR_MUST_CHECK;
 
 bool tr_until_tick(struct tr_tick *tick, GError **error) TR_MUST_CHECK;
 
