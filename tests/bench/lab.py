@@ -1,12 +1,16 @@
 #!/usr/bin/python3
-"""lab.py [BOARDS...]: one plan on 10 and on 100 simulated boards, all at once.
+"""lab.py [--parallel N] [BOARDS...]: one plan on 10 and on 100 simulated boards.
 
 The boards are logins to one OpenSSH server on loopback, each with a key and a fake tracefs of its
 own; tracerec's real scripts run in them. Every board has a thread name, a number of events and a
 worst latency that no other has, so a lost or mixed-up page shows. Time and memory are those of
 tracerec alone, though the wall time includes the boards' work. Exits 1 if anything is lost.
+
+By default 8 boards work at once, as in any plan. They all share this machine's CPUs: with 100 at
+once on two cores, most do not answer within the link's 30 s.
 """
 
+import argparse
 import contextlib
 import getpass
 import json
@@ -160,7 +164,7 @@ def find_faults(tracerec, summary, events):
             yield f"{job['board']}: {got[0]} events of {events[number]}, worst wakeup {got[1]} ns"
 
 
-def measure(folder, port, events):
+def measure(folder, port, events, parallel):
     tracerec, count = Tracerec(folder), len(events)
     tracerec.env["XDG_STATE_HOME"] = str(folder / "state")
     write_files(tracerec.config, {"boards.json": json.dumps({"boards": [
@@ -168,7 +172,7 @@ def measure(folder, port, events):
          "key": f"{folder}/b{i}/key", "scratch": f"{folder}/b{i}/scratch", "sudo": "never"}
         for i in range(count)]})})
     (folder / "plan.json").write_text(json.dumps({
-        "boards": ["tag:fake"], "parallel": count, "repetitions": REPETITIONS,
+        "boards": ["tag:fake"], "parallel": parallel, "repetitions": REPETITIONS,
         "connect": {"ssh_config": "ssh_config"}, "budgets": ["no loss", "max wakeup under 1s"],
         "jobs": [{"name": "job", "tool": "tracefs", "events": "sched", "duration": "1s"}]}))
     shutil.rmtree(folder / "out", ignore_errors=True)
@@ -185,12 +189,17 @@ def measure(folder, port, events):
                for path in folder.glob(pattern)]
     print(f"{count:4} boards: {summary['counts']['pass']} of {count * REPETITIONS} recordings "
           f"passed, {sum(events) * REPETITIONS} events, {len(faults)} faults; {wall:.1f} s, "
-          f"{user + system:.2f} s of CPU, {kilobytes / 1024:.0f} MB", *faults[:10], sep="\n")
+          f"{user + system:.2f} s of CPU, {kilobytes / 1024:.0f} MB", *faults[:10], sep="\n",
+          flush=True)
     return not faults and summary["counts"]["pass"] == count * REPETITIONS
 
 
 def main():
-    counts = [int(word) for word in sys.argv[1:]] or [10, 100]
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--parallel", type=int, default=8)
+    parser.add_argument("boards", type=int, nargs="*", default=[10, 100])
+    args = parser.parse_args()
+    counts = args.boards
     with tempfile.TemporaryDirectory(prefix="tracerec-lab-") as name:
         folder = Path(name)
         events = [make_board(folder / f"b{i}", i) for i in range(max(counts))]
@@ -198,7 +207,8 @@ def main():
             f'environment="BOARD={folder}/b{i}" {make_key(folder / f"b{i}/key")}'
             for i in range(max(counts))))
         with serve(folder) as port:
-            return 0 if all([measure(folder, port, events[:count]) for count in counts]) else 1
+            whole = [measure(folder, port, events[:count], args.parallel) for count in counts]
+    return 0 if all(whole) else 1
 
 
 if __name__ == "__main__":
