@@ -276,13 +276,17 @@ static bool judge(struct job *job, GError **error)
 
 static json_object *run(struct job *job, GError **error)
 {
+	bool good;
+
 	enter(job, "setup");
 	if (!tr_remote_launch(job->remote, job->plan, job->delivery.wait, error) ||
 	    !attend(job, error))
 		return NULL;
 
+	/* Judged first: a link that breaks while closing finds the job gone, which is no fault. */
+	good = judge(job, error);
 	close_or_warn(job, CLOSE_MS);
-	if (!judge(job, error))
+	if (!good)
 		return NULL;
 
 	job->phase = "finish";

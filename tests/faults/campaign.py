@@ -58,7 +58,7 @@ class Case:
         self.out = Path(folder) / "disk" / "out"
         self.disk = self.out.parent
         self.disk.mkdir()
-        self.prefix, self.said, self.before = [], "", None
+        self.prefix, self.said, self.before, self.hit = [], "", None, True
 
     def command(self, *args):
         login = [f"root@127.0.0.1:{self.proxy.port}", "--key", self.board.key, "--accept-host-key",
@@ -109,6 +109,8 @@ class Case:
             if self.fault.phased:
                 assert reached.wait(self.deadline), "it never reached the phase"
                 self.strike(undo)
+        except NothingToHit:
+            self.hit = False
         finally:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.process.wait(self.deadline)
@@ -169,7 +171,8 @@ class Case:
                 self.disk = Path(f"/proc/{holder}/root{self.disk}")
             with contextlib.ExitStack() as undo:
                 self.record(undo)
-            return self.judge()
+            outcome = self.judge()
+            return outcome if self.hit else "missed"
 
 
 class Lab:
@@ -197,8 +200,6 @@ class Lab:
             case = Case(self, tool, phase, name, delay, folder)
             try:
                 return case.play(name)
-            except NothingToHit:
-                return "missed"
             except (AssertionError, OSError, subprocess.SubprocessError) as error:
                 self.board.reboot()
                 self.forget()
