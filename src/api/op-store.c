@@ -140,13 +140,14 @@ const struct tr_op tr_op_recipes = {
 	.description = "Lists the shipped recipes, and yours in $XDG_CONFIG_HOME/tracerec/recipes.",
 	.examples = "tracerec recipes\n"
 		    "tracerec recipes --json\n",
-	.params = (const struct tr_param[]){
-		{ .name = "schema",
-		  .type = TR_TYPE_BOOL,
-		  .flags = TR_PARAM_CLI_ONLY,
-		  .help = "print the JSON Schema of a recipe file instead" },
-		{ 0 },
-	},
+	.params =
+		(const struct tr_param[]){
+			{ .name = "schema",
+			  .type = TR_TYPE_BOOL,
+			  .flags = TR_PARAM_CLI_ONLY,
+			  .help = "print the JSON Schema of a recipe file instead" },
+			{ 0 },
+		},
 	.result_schema = "recipes",
 	.flags = TR_OP_MCP,
 	.run = run_recipes,

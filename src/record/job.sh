@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2034,SC2154 # the host and the recorders set and use variables too
+# shellcheck disable=SC2034,SC2153,SC2154 # the host and the recorders set and use variables too
 #
 # The board's half of a recording. The job is a background shell that needs no host to finish: it
 # never writes much to the link, so a stalled link cannot block it. The session's own shell passes
@@ -84,17 +84,18 @@ tr_list_files() {
 	done
 }
 
+tr_measure() {
+	stat -c 'size %s' "$@" >&4 || for tr_file; do tr_say "size $(wc -c <"$tr_file")"; done
+	$TR_SHA256 "$@" >&4
+} 2>/dev/null
+
 # Tells the host of each file in TR_OUT: all names, then all sizes, then all hashes.
 tr_offer() {
 	tr_asked='' tr_files=''
 	[ -z "$tr_alone" ] || return 0
 	tr_say offer
 	tr_list_files "$TR_OUT"
-	eval "set -- $tr_files"
-	if [ $# -gt 0 ]; then
-		stat -c 'size %s' "$@" >&4 || for tr_file; do tr_say "size $(wc -c <"$tr_file")"; done
-		$TR_SHA256 "$@" >&4
-	fi 2>/dev/null
+	[ -z "$tr_files" ] || eval "tr_measure $tr_files"
 	tr_say "offered $tr_serial $tr_phase"
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154 # variables that messages set, through tr_listen in job.sh
+# shellcheck disable=SC2034,SC2154 # variables shared with job.sh, whose tr_listen sets many
 #
 # Background processes of a job. Each has a NAME of lower-case letters and underscores. Its pid is
 # in $tr_NAME_pid and, once it has ended, its status in $tr_NAME_status. It and its descendants

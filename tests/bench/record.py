@@ -92,7 +92,8 @@ def disturbance(board, tracerec):
                 cpu, wakeups = counters(board)
                 took = re.search(r"Total time: ([\d.]+)", way(board, tracerec, program))
                 cpu_after, wakeups_after = counters(board)
-                row.append((cpu_after - cpu, wakeups_after - wakeups, float(took[1]) if took else 0))
+                seconds = float(took[1]) if took else 0
+                row.append((cpu_after - cpu, wakeups_after - wakeups, seconds))
         medians = {way: [statistics.median(column) for column in zip(*row)]
                    for way, row in rows.items()}
         print(program)

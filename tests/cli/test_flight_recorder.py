@@ -53,6 +53,6 @@ def test_a_kernel_without_the_triggers_is_refused_by_name(tracerec, armhf):
 
 
 def test_a_misspelt_thread_is_no_all_clear(tracerec, armhf):
-    done = tracerec("record", "-b", armhf.name, "--until", "wakeup > 1ms", "--until-thread", "nobody",
-                    "-d", "0.2", status=6)
+    done = tracerec("record", "-b", armhf.name, "--until", "wakeup > 1ms", "--until-thread",
+                    "nobody", "-d", "0.2", status=6)
     assert "no thread is named 'nobody'" in done.stderr and "check its spelling" in done.stdout

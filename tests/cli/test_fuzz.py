@@ -1,4 +1,4 @@
-"""Each fuzz target runs briefly under ASan and UBSan. docs/testing.md says how to run one for long."""
+"""Each fuzz target runs briefly under ASan and UBSan. docs/testing.md has the long form."""
 
 import os
 import subprocess

@@ -243,8 +243,8 @@ def test_what_others_left_at_the_top_level_hides_nothing_and_stays(tracerec, arm
              "echo 'prev_pid == 1' >events/sched/sched_switch/filter")
     try:
         before = armhf.state()
-        manifest = tracerec.json("record", "-b", armhf.name, "-e", "sched_switch", "--markers", "--",
-                                 "taskset", "2", "sleep", "0.1")
+        manifest = tracerec.json("record", "-b", armhf.name, "-e", "sched_switch", "--markers",
+                                 "--", "taskset", "2", "sleep", "0.1")
         assert any(event[2] == 1 and "sleep" in event[4] for event in read_events(manifest))
         armhf.wait_for_state(before)
     finally:

@@ -13,7 +13,7 @@ LINE = re.compile(r"^\s*(.*)-(\d+)\s+\[(\d+)\]\s+[\d.]+: (\w+):\s*(.*)$")
 
 @contextlib.contextmanager
 def recording(tracerec, *args, phase="record", **options):
-    """A `tracerec record --json` that has reached a phase. It is killed if it outlives the block."""
+    """A `tracerec record --json` that has reached a phase. The block's end kills it."""
     with tracerec.start("record", "--json", *args, **options) as process:
         try:
             process.said = ""
@@ -38,9 +38,8 @@ def outcome(process, status=0, timeout=300):
 
 
 def trace_cmd_report(manifest, *options):
-    done = subprocess.run(["trace-cmd", "report", *options, "-i", manifest["folder"] + "/trace.dat"],
-                          capture_output=True, errors="replace", check=True)
-    return done.stdout
+    command = ["trace-cmd", "report", *options, "-i", manifest["folder"] + "/trace.dat"]
+    return subprocess.run(command, capture_output=True, errors="replace", check=True).stdout
 
 
 def read_events(manifest):

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154 # tr_threads is set by tr_family
+# shellcheck disable=SC2153,SC2154 # job.sh sets TR_PID, and tr_family sets tr_threads
 #
 # What the tracefs and trace-cmd recorders share. TR_BUFFER is the folder of the buffer in use:
 # our own instance, or tracefs itself, where every change is first saved.
@@ -111,9 +111,9 @@ tr_check_top_level() {
 
 # The roots and the depth of function_graph hold for all instances.
 tr_check_graph() {
-	! tr_line=$(grep -ls function_graph "$TR_TRACEFS/current_tracer" \
-		"$TR_TRACEFS"/instances/*/current_tracer) && [ -z "$tr_line" ] ||
-		tr_someone_traces "function_graph is on in ${tr_line%%/current_tracer*}"
+	tr_line=$(grep -ls function_graph "$TR_TRACEFS/current_tracer" \
+		"$TR_TRACEFS"/instances/*/current_tracer)
+	[ -z "$tr_line" ] || tr_someone_traces "function_graph is on in ${tr_line%%/current_tracer*}"
 }
 
 tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -sLx none events/*/*/filter); }

@@ -103,7 +103,8 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_save_for_trace_cmd");
 	if (choice->follows || g_hash_table_size(choice->filters))
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_undo tr_clear_filters");
-	/* It hides the events of its own readers, which unpairs spans; but this also turns off -P. */
+	/* It hides the events of its own readers, which unpairs spans; but this also turns off -P.
+	 */
 	if (!choice->follows)
 		g_string_append(line, " --no-filter");
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/record-tgid 1");
