@@ -10,6 +10,10 @@ tracerec-board - name, reach and inspect boards
 *tracerec board add* _NAME_ _ADDRESS_ [*--tags* _TAG_,...] [*--description* _TEXT_] [*--replace*]++
 *tracerec board remove* _NAME_++
 *tracerec board forget* _BOARD_ [*--accept-host-key*]++
+*tracerec board probe* _BOARD_++
+*tracerec board events* _BOARD_ [_WORD_|_GLOB_] [*--limit* _N_]++
+*tracerec board functions* _BOARD_ [_WORD_|_GLOB_] [*--limit* _N_]++
+*tracerec board clean* _BOARD_ [*--dry-run*]++
 *tracerec board shell* _BOARD_ [*--terminal*] [*--timeout* _TIME_] [*--* _COMMAND_...]++
 *tracerec board up* _BOARD_ [*--with* _ADDON_,...]++
 *tracerec board down* _BOARD_ [*--force*]++
@@ -30,6 +34,23 @@ A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
 *board forget*
 	Makes the host key of a reflashed board unknown. With *--accept-host-key*
 	it also trusts the present one. The files in _~/.ssh_ are not changed.
+
+*board probe*
+	Shows the kernel, the account's access to tracefs, the clocks, and which
+	recorders and kernel features the board has. For each that it lacks, it
+	says what to add to the image. It changes nothing.
+
+*board events*, *board functions*
+	List the events, as _system_:_name_, and the kernel functions that can be
+	traced: the names that *tracerec record* takes. A _WORD_ keeps those that
+	hold it, in any letter case; a _GLOB_ keeps those that it matches.
+	*--limit* prints only the first _N_.
+
+*board clean*
+	Restores the tracing state of recordings that were killed, and discards
+	the data that interrupted ones keep on the board and on this host. To keep
+	that data, run *tracerec-recover*(1) first. Running recordings and other
+	people's tracing are left alone. *--dry-run* (*-n*) only lists.
 
 *board shell*
 	Runs a command. Several words are a program and its arguments, and arrive
@@ -121,8 +142,9 @@ _~/.config/tracerec/known_hosts_
 # EXIT STATUS
 
 3 if the board is unreachable or untrusted, or refuses the login; 4 if the link
-is lost. Otherwise *board shell* exits as its command did.
+is lost; 1 if *board clean* could not remove something. Otherwise *board shell* exits as its command did.
 
 # SEE ALSO
 
-*tracerec*(1), *tracerec-inventory*(5), *ssh_config*(5)
+*tracerec*(1), *tracerec-record*(1), *tracerec-recover*(1),
+*tracerec-inventory*(5), *ssh_config*(5)
