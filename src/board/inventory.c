@@ -8,6 +8,7 @@
 #include "link/ssh/address.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #define SCHEMA "inventory/1"
 #define MAX_NAME_BYTES 64
@@ -78,10 +79,21 @@ static bool check_address(const char *text, GError **error)
 	return tr_address_parse(text, &address, error);
 }
 
+/* The text is not repeated, nor stored: it is most likely the password itself. */
+static bool check_variable(const char *name, GError **error)
+{
+	if (*name && !g_ascii_isdigit(*name) &&
+	    !name[strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_")])
+		return true;
+	tr_fail(error, TR_ERROR_USAGE, "this is not the name of an environment variable");
+	return tr_remedy(error, "put the password in a variable, and give its name without a $");
+}
+
 static bool check_entry(json_object *entry, GError **error)
 {
 	const char *address = tr_json_get_string(entry, "address", "");
 	const char *user = tr_json_get_string(entry, "user", NULL);
+	const char *variable = tr_json_get_string(entry, "password_env", NULL);
 	g_auto(GStrv) jumps = g_strsplit(tr_json_get_string(entry, "jump", ""), ",", -1);
 	const char *wrong = NULL;
 
@@ -91,6 +103,8 @@ static bool check_entry(json_object *entry, GError **error)
 		wrong = "address";
 	else if (user && !tr_address_check_word(user, "account name", error))
 		wrong = "user";
+	else if (variable && !check_variable(variable, error))
+		wrong = "password_env";
 	for (char **jump = jumps; *jump && !wrong; jump++) {
 		if (!check_address(*jump, error))
 			wrong = "jump";
@@ -231,6 +245,20 @@ static bool keep_original(const char *path, const struct tr_observer *observer, 
 	return tr_file_write(copy, text, size, 0600, error);
 }
 
+/* The owner may have made the file private, or writable for a team. */
+static bool write_keeping_mode(const char *path, json_object *document, GError **error)
+{
+	struct stat status;
+	bool existed = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	int mode = existed ? (int)(status.st_mode & 0777) : 0644;
+
+	if (!tr_json_file_write(path, document, mode, error))
+		return false;
+	/* The umask has applied to the new file. */
+	return !existed || chmod(path, mode) == 0 ||
+	       tr_fail_errno(error, TR_ERROR_IO, "cannot restore the permissions of %s", path);
+}
+
 /* Stores entries with old (or nothing) replaced by new (or nothing). */
 static bool save(const char *path, json_object *entries, json_object *old, json_object *new,
 		 const struct tr_observer *observer, GError **error)
@@ -246,8 +274,7 @@ static bool save(const char *path, json_object *entries, json_object *old, json_
 	}
 	if (!old)
 		tr_json_push(boards, json_object_get(new));
-	return keep_original(path, observer, error) &&
-	       tr_json_file_write(path, document, 0644, error);
+	return keep_original(path, observer, error) && write_keeping_mode(path, document, error);
 }
 
 static int lock(const char *path, const struct tr_wait *wait, GError **error)
