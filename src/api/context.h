@@ -16,7 +16,10 @@ typedef struct tr_board_loan {
 	struct tr_board *board; /* the borrower's alone until the loan ends */
 } tr_board_loan;
 
-/* Takes the values of tr_board_params from call->params. A warm connection is checked first. */
+/*
+ * Takes the values of tr_board_params from call->params. A warm connection is checked first. While
+ * a new one is being made, call->stop cancels.
+ */
 tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name,
 				  GError **error) TR_MUST_CHECK;
 /* Free the link's channels first. */

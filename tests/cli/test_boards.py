@@ -80,6 +80,20 @@ def test_a_bad_entry_is_refused(tracerec, name, where, cause):
     assert not (tracerec.config / "boards.json").exists()
 
 
+def test_a_password_in_place_of_its_variable_is_neither_stored_nor_shown(tracerec):
+    errors = tracerec("board", "add", "a", "host", "--password-env", "hunter2!", status=2).stderr
+    assert "not the name of an environment variable" in errors and "hunter2" not in errors
+    assert not (tracerec.config / "boards.json").exists()
+
+
+def test_the_inventory_keeps_its_permissions(tracerec):
+    path = write_inventory(tracerec, b'{"boards": []}')
+    for mode in 0o600, 0o664:
+        path.chmod(mode)
+        tracerec("board", "add", "a", "host", "--replace")
+        assert path.stat().st_mode & 0o777 == mode
+
+
 def test_a_file_edited_by_hand_is_read_and_its_comments_are_not_lost(tracerec):
     text = ('\ufeff{\r\n// rack 3\r\n"Boards": [{"Name": "here", "Address": "local",\r\n'
             '"tags": "a, b", "key": "keys/id", "sudo": "Never",},]}\r\n').encode()
@@ -147,8 +161,9 @@ def test_a_silent_server_times_out(tracerec, listener):
     assert "did not answer within 200 ms" in done.stderr
 
 
-def test_connecting_can_be_cancelled(tracerec, listener):
-    process = tracerec.start("board", "shell", address(listener), "--connect-timeout", "1h")
+@pytest.mark.parametrize("command", ["board shell", "record --events sched --board"])
+def test_one_ctrl_c_cancels_connecting(tracerec, listener, command):
+    process = tracerec.start(*command.split(), address(listener), "--connect-timeout", "1h")
     with listener.accept()[0]:
         process.send_signal(signal.SIGINT)
         assert "cancelled" in process.communicate(timeout=60)[1]

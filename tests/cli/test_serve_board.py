@@ -139,6 +139,13 @@ def test_loss_is_announced_and_can_fail_the_job(services, armhf):
     assert ended["recording"]["loss"]["events"] >= lost > 0
 
 
+@rpc.under("plain")
+def test_a_burst_of_requests_does_not_swamp_the_ssh_server(services, armhf):
+    client = services.stdio()
+    for id in [client.send("board.shell", board=armhf.name, command=["true"]) for _ in range(16)]:
+        assert client.result(id)["exit_status"] == 0
+
+
 @rpc.under("asan")
 def test_a_connection_stays_warm_and_a_dead_one_is_replaced(services, armhf):
     def logins():
