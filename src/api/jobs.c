@@ -30,7 +30,7 @@ struct job {
 	unsigned int waiters;
 	int64_t progress_us;
 	json_object *news; /* phase, progress, lost_events, warnings */
-	json_object *result;
+	char *result;	   /* as text, which is far smaller than its objects; it is kept for long */
 	GError *error;
 };
 
@@ -63,7 +63,7 @@ static void job_free(void *data)
 	struct job *job = data;
 
 	g_clear_error(&job->error);
-	json_object_put(job->result);
+	g_free(job->result);
 	json_object_put(job->news);
 	g_ptr_array_unref(job->clients);
 	tr_cancel_free(job->stop);
@@ -176,7 +176,7 @@ static json_object *status_new(const struct job *job, bool with_result)
 		tr_json_set(status, key, tr_json_copy(value));
 	tr_json_set(status, "error", job->error ? tr_json_error_new(job->error) : NULL);
 	if (with_result && job->result)
-		tr_json_set(status, "recording", tr_json_copy(job->result));
+		tr_json_set(status, "recording", json_tokener_parse(job->result));
 	return status;
 }
 
@@ -233,7 +233,8 @@ static bool finish(struct job *job, json_object *result, GError *error, pthread_
 	g_clear_pointer(&job->plan, plan_free);
 	g_clear_pointer(&job->stop, tr_cancel_free);
 	g_clear_pointer(&job->cancel, tr_cancel_free);
-	job->result = result;
+	job->result = result ? g_strdup(tr_json_get_text(result, false)) : NULL;
+	json_object_put(result);
 	job->error = error;
 	tr_json_set(job->news, "phase", NULL);
 	tr_json_set(job->news, "progress", NULL);

@@ -1,9 +1,10 @@
 #!/usr/bin/python3
-"""service.py [TRACE]: the service under load, and the cost of browsing an open trace.
+"""service.py [TRACE | --repeat]: the service under load, and the cost of browsing an open trace.
 
 "Opening" is the first timeline request, which reads the trace and indexes it. Costs are the
-service's CPU time. The load runs beside a recording on each emulated board. Exits 1 if a target
-is missed.
+service's CPU time. The load runs beside a recording on each emulated board. Last, or alone with
+--repeat, one service makes 200 short recordings in a row, which must leave it and the board as they
+were. Exits 1 if a target is missed.
 """
 
 import contextlib
@@ -17,10 +18,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support.boards import hold_board  # noqa: E402
 from support.program import SHARED  # noqa: E402
 from support.rpc import Client, Services  # noqa: E402
 
 CLIENTS, CALLS, ROUNDS, REPEATS = 32, 10_000, 10, 10
+RECORDINGS, WARM_UP = 200, 20
+# The service remembers each job's manifest, up to 256 of them.
+KILOBYTES_A_JOB = 10
 BOARDS = "qemu-arm64", "qemu-armhf"
 
 
@@ -102,15 +107,54 @@ def load(services: Services, owner: Client, trace: str, start: int, length: int)
     return max(sizes[ROUNDS // 2:]) < 1.1 * max(sizes[:ROUNDS // 2])
 
 
-def main() -> int:
-    trace = os.path.abspath(sys.argv[1] if sys.argv[1:] else SHARED / "samples/big/sched-irq.dat")
-    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+def descriptors(pid: int) -> int:
+    """The fewest in a moment, since a request's own is closed just after its reply."""
+    counts = []
+    for _ in range(5):
+        counts.append(len(os.listdir(f"/proc/{pid}/fd")))
+        time.sleep(0.02)
+    return min(counts)
+
+
+def repeat(folder: str) -> bool:
+    with contextlib.ExitStack() as stack:
+        board = stack.enter_context(contextlib.contextmanager(hold_board)(BOARDS[0], folder))
+        before = board.state()
         services = Services(folder, "plain", stack)
-        services.tracerec.env["XDG_STATE_HOME"] = folder
+        client, pid = services.listen(), services.process.pid
+        sizes, counts, began = [], [], time.monotonic()
+        for number in range(1, RECORDINGS + 1):
+            plan = call(client, "record.plan", board=board.name, events=["sched_switch"],
+                        duration="50ms", buffer_size="256k")["plan"]
+            ended = call(client, "record.wait", job=call(client, "record.start", plan=plan)["job"])
+            assert ended["state"] == "done", ended
+            if number % WARM_UP == 0:
+                sizes.append(megabytes(pid))
+                counts.append(descriptors(pid))
+        print(f"{RECORDINGS} recordings in a row, no error, in {time.monotonic() - began:.0f} s")
+        print(f"megabytes after each {WARM_UP}:", *(f"{size:.1f}" for size in sizes))
+        print(f"descriptors after each {WARM_UP}:", *counts)
+        board.wait_for_state(before)
+        print(f"the board's state is as before, in all {len(before)} facts")
+    growth = (sizes[-1] - sizes[0]) * 1024 / (RECORDINGS - WARM_UP)
+    print(f"growth: {growth:.1f} KiB a recording")
+    return growth < KILOBYTES_A_JOB and len(set(counts)) == 1
+
+
+def browse_and_load(folder: str, trace: str) -> bool:
+    with contextlib.ExitStack() as stack:
+        services = Services(folder, "plain", stack)
         client = services.listen()
         quick, start, length = browse(client, services.process.pid, trace)
-        flat = load(services, client, trace, start, length)
-    return 0 if quick and flat else 1
+        return load(services, client, trace, start, length) and quick
+
+
+def main() -> int:
+    argument = sys.argv[1] if sys.argv[1:] else SHARED / "samples/big/sched-irq.dat"
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder
+        served = argument == "--repeat" or browse_and_load(folder, os.path.abspath(argument))
+        return 0 if repeat(folder) and served else 1
 
 
 if __name__ == "__main__":
