@@ -145,6 +145,22 @@ static bool check_path(const tr_limits *limits, const char *path, bool write, GE
 			 write ? "write" : "read");
 }
 
+bool tr_limits_check_board(const char *name, GError **error)
+{
+	g_autoptr(json_object) entries = NULL;
+
+	if (tr_board_is_listed(name))
+		return true;
+
+	/* A slip in the inventory hides all its boards, and adding this one would not help. */
+	entries = tr_inventory_read(error);
+	if (!entries)
+		return false;
+	tr_fail(error, TR_ERROR_FORBIDDEN,
+		"'%.80s' is neither in the inventory nor an emulated board", name);
+	return tr_remedy(error, "the owner can name it with 'tracerec board add'");
+}
+
 static bool check_value(const tr_limits *limits, const struct tr_param *param, json_object *value,
 			GError **error)
 {
@@ -158,11 +174,8 @@ static bool check_value(const tr_limits *limits, const struct tr_param *param, j
 		tr_fail(error, TR_ERROR_FORBIDDEN, "'%s' would run a program", param->name);
 		return tr_remedy(error, "the owner can start the server with --allow-run");
 	}
-	if (param->flags & TR_PARAM_BOARD && !tr_board_is_listed(text)) {
-		tr_fail(error, TR_ERROR_FORBIDDEN,
-			"'%.80s' is neither in the inventory nor an emulated board", text);
-		return tr_remedy(error, "the owner can name it with 'tracerec board add'");
-	}
+	if (param->flags & TR_PARAM_BOARD && !tr_limits_check_board(text, error))
+		return false;
 	if (param->flags & (TR_PARAM_READS | TR_PARAM_WRITES) &&
 	    !check_path(limits, text, param->flags & TR_PARAM_WRITES, error))
 		return false;

@@ -21,6 +21,9 @@ bool tr_limits_allow(tr_limits *limits, const char *folder, bool write,
 /* The flags of the parameters that these limits refuse whatever their value. */
 unsigned int tr_limits_get_barred(const tr_limits *limits);
 
+/* Whether an agent may reach this board. */
+bool tr_limits_check_board(const char *name, GError **error) TR_MUST_CHECK;
+
 /* params holds checked values of table. Fails with TR_ERROR_FORBIDDEN. */
 bool tr_limits_check(const tr_limits *limits, const struct tr_param *table, json_object *params,
 		     GError **error) TR_MUST_CHECK;

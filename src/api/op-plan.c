@@ -136,6 +136,7 @@ static json_object *document_new(const struct planned *planned, json_object *val
 	json_object *document = tr_json_copy(shared);
 
 	tr_json_set_string(document, "output", folder);
+	tr_json_set_int(document, "duration_ns", planned->plan->duration_ns);
 	return document;
 }
 

@@ -2,6 +2,7 @@
 #include "api/jobs.h"
 #include "api/plan.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "rpc/mcp.h"
 
 #include <openssl/crypto.h>
@@ -16,7 +17,7 @@
 
 static const struct tr_param wait_params[] = {
 	{ "wait", TR_TYPE_DURATION,
-	  .help = "how long to wait for the job's end before answering (default 20s, at most 50s)",
+	  .help = "answer this long after the call, if the job has not ended by then (default 20s, at most 50s)",
 	  .max = MAX_WAIT_NS },
 	{ 0 }
 };
@@ -40,10 +41,14 @@ static bool is_running(json_object *status)
 	return g_str_equal(tr_json_get_string(status, "state", ""), "running");
 }
 
-static json_object *await_job(struct tr_call *call, const char *job, GError **error)
+/* The client's minute includes the time that the check and the user have taken, so ours does. */
+static json_object *await_job(struct tr_mcp_call *request, const char *job, GError **error)
 {
-	struct tr_wait patience = tr_wait_within(
-		NULL, tr_params_get_ns(call->params, "wait", DEFAULT_WAIT_NS) / 1000000);
+	struct tr_call *call = &request->call;
+	const struct tr_wait patience = {
+		.deadline_us = request->began_us +
+			       tr_params_get_ns(call->params, "wait", DEFAULT_WAIT_NS) / 1000,
+	};
 
 	for (;;) {
 		g_autoptr(json_object) status = tr_jobs_await(
@@ -57,17 +62,22 @@ static json_object *await_job(struct tr_call *call, const char *job, GError **er
 	}
 }
 
-static json_object *start_plan(struct tr_call *call, const char *plan_id, GError **error)
+static json_object *start_plan(struct tr_mcp_call *call, const char *plan_id, GError **error)
 {
-	tr_jobs *jobs = call->context->jobs;
-	g_autoptr(json_object) started = tr_wait_check(&call->wait, error) ?
+	tr_jobs *jobs = call->mcp->context.jobs;
+	g_autoptr(json_object) started = tr_wait_check(&call->call.wait, error) ?
 						 tr_jobs_start(jobs, plan_id, NULL, error) :
 						 NULL;
 	const char *job = tr_json_get_string(started, "job", NULL);
 	json_object *status = job ? await_job(call, job, error) : NULL;
 
-	/* A cancelled request gets no answer, so nobody would know the job's id to stop it. */
-	if (job && tr_cancel_is_set(call->wait.cancel))
+	/*
+	 * A cancelled request gets no answer, so nobody would know the job's id to stop it. When
+	 * the client has left, the service stops the job, and the trace that the user agreed to is
+	 * kept.
+	 */
+	if (job && tr_cancel_is_set(call->call.wait.cancel) &&
+	    !tr_peer_has_left(call->exchange->peer))
 		json_object_put(tr_jobs_end(jobs, job, false, NULL));
 	return status;
 }
@@ -79,23 +89,40 @@ static void append_line(GString *text, const char *label, const char *value)
 	g_string_append_c(text, '\n');
 }
 
+static void append_length(GString *text, json_object *plan)
+{
+	json_object *request = tr_json_get(plan, "request");
+	int64_t duration_ns = tr_json_get_int(plan, "duration_ns", 0);
+	const char *open_end = "no limit: until it is stopped";
+
+	if (tr_json_length(tr_json_get(request, "program")))
+		open_end = "no limit: until the program ends";
+	else if (tr_json_get(request, "until"))
+		open_end = "no limit: until the spike comes";
+	append_line(text, "Duration: ", duration_ns ? tr_duration_text(duration_ns).s : open_end);
+}
+
 /* Each value stays on its one line, so that what the agent wrote cannot pass for our words. */
 static char *question_new(json_object *plan, const char *board)
 {
 	g_auto(GStrv) program = tr_json_get_strv_new(tr_json_get(plan, "request"), "program");
 	g_autofree char *command = tr_shell_join_new((const char *const *)program);
 	g_auto(GStrv) commands = tr_json_get_strv_new(plan, "commands");
+	g_auto(GStrv) warnings = tr_json_get_strv_new(plan, "warnings");
 	GString *text = g_string_new("An agent asks to record a kernel trace.\n\n");
 
 	append_line(text, "Board: ", board);
 	append_line(text,
 		    "Address: ", tr_json_get_string(tr_json_get(plan, "board"), "address", ""));
 	append_line(text, "Recorder: ", tr_json_get_string(plan, "tool", ""));
+	append_length(text, plan);
 	if (*program)
 		append_line(text, "Program to run on the board: ", command);
 	append_line(text, "Request: ", tr_json_get_text(tr_json_get(plan, "request"), false));
 	append_line(text,
 		    "Folder: ", tr_json_get_string(plan, "output", "a new one in recordings/"));
+	for (char **line = warnings; *line; line++)
+		append_line(text, "Warning: ", *line);
 	g_string_append(text, "\nThese commands will run on the board:\n");
 	for (char **line = commands; *line; line++)
 		append_line(text, "  ", *line);
@@ -115,13 +142,13 @@ static json_object *elicitation_new(json_object *plan, const char *board)
 }
 
 /* A plan that was not accepted is gone, so a second answer cannot revive it. */
-static json_object *act_on_answer(struct tr_call *call, const char *plan_id, json_object *answer,
-				  GError **error)
+static json_object *act_on_answer(struct tr_mcp_call *call, const char *plan_id,
+				  json_object *answer, GError **error)
 {
 	if (g_str_equal(tr_json_get_string(answer, "action", ""), "accept"))
 		return start_plan(call, plan_id, error);
 
-	tr_jobs_discard_plan(call->context->jobs, plan_id);
+	tr_jobs_discard_plan(call->mcp->context.jobs, plan_id);
 	if (!*error)
 		tr_fail(error, TR_ERROR_FORBIDDEN, "the user did not agree; nothing was traced");
 	return NULL;
@@ -160,7 +187,7 @@ static json_object *resume(struct tr_mcp_call *call, const char *state, GError *
 		tr_remedy(error, "call the tool again without requestState");
 		return NULL;
 	}
-	return act_on_answer(&call->call, plan_id, tr_json_get(answers, QUESTION), error);
+	return act_on_answer(call, plan_id, tr_json_get(answers, QUESTION), error);
 }
 
 static json_object *ask(struct tr_mcp_call *call, json_object *plan, GError **error)
@@ -175,7 +202,7 @@ static json_object *ask(struct tr_mcp_call *call, json_object *plan, GError **er
 	if (!call->stateless) {
 		answer = tr_peer_ask(call->exchange->peer, "elicitation/create", params,
 				     &call->call.wait, error);
-		return act_on_answer(&call->call, plan_id, answer, error);
+		return act_on_answer(call, plan_id, answer, error);
 	}
 
 	state = state_new(call, plan_id);
@@ -207,6 +234,8 @@ static json_object *run_start(struct tr_mcp_call *call, GError **error)
 
 	if (state && call->stateless)
 		return resume(call, state, error);
+	if (!tr_limits_check_board(board, error))
+		return NULL;
 	if (!call->elicits && !is_allowed(call->mcp, board)) {
 		tr_fail(error, TR_ERROR_FORBIDDEN,
 			"recording on '%.80s' needs the user's consent, and this client cannot ask for it",
@@ -220,12 +249,12 @@ static json_object *run_start(struct tr_mcp_call *call, GError **error)
 		return NULL;
 	if (call->elicits)
 		return ask(call, plan, error);
-	return start_plan(&call->call, tr_json_get_string(plan, "plan", ""), error);
+	return start_plan(call, tr_json_get_string(plan, "plan", ""), error);
 }
 
 static json_object *run_status(struct tr_mcp_call *call, GError **error)
 {
-	return await_job(&call->call, tr_json_get_string(call->call.params, "job", ""), error);
+	return await_job(call, tr_json_get_string(call->call.params, "job", ""), error);
 }
 
 static json_object *run_stop(struct tr_mcp_call *call, GError **error)
@@ -234,7 +263,7 @@ static json_object *run_stop(struct tr_mcp_call *call, GError **error)
 	bool keep = !tr_json_get_bool(call->call.params, "discard", false);
 	g_autoptr(json_object) status = tr_jobs_end(call->mcp->context.jobs, job, keep, error);
 
-	return status ? await_job(&call->call, job, error) : NULL;
+	return status ? await_job(call, job, error) : NULL;
 }
 
 const struct tr_mcp_tool tr_mcp_record_tools[] = {

@@ -21,6 +21,7 @@ struct tr_mcp_call {
 	struct tr_call call; /* params are checked against the tool's table, not yet the limits */
 	bool stateless;	     /* the protocol is 2026-07-28 or later */
 	bool elicits;
+	int64_t began_us;
 	/* Set, in place of a result, by a tool that needs the user's answer first. */
 	json_object *input_required;
 };

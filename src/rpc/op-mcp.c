@@ -3,7 +3,6 @@
 
 #include "base/digest.h"
 #include "base/text.h"
-#include "board/inventory.h"
 #include "rpc/mcp.h"
 #include "rpc/service.h"
 #include "store/recording.h"
@@ -128,7 +127,9 @@ static json_object *answer(void *data, const struct tr_exchange *exchange, json_
 {
 	json_object *meta = tr_json_get(exchange->params, "_meta");
 	const char *version = tr_json_get_string(meta, META "protocolVersion", NULL);
-	struct tr_mcp_call call = { .mcp = data, .exchange = exchange };
+	struct tr_mcp_call call = { .mcp = data,
+				    .exchange = exchange,
+				    .began_us = g_get_monotonic_time() };
 	json_object *result;
 
 	/* No notification asks for work, and a tool must not run unanswered. */
@@ -186,12 +187,10 @@ static tr_limits *limits_new(json_object *values, GError **error)
 static bool check_boards(char *const *boards, GError **error)
 {
 	for (; *boards; boards++) {
-		if (tr_board_is_listed(*boards))
+		if (tr_limits_check_board(*boards, error))
 			continue;
-		tr_fail(error, TR_ERROR_NOT_FOUND,
-			"--allow-board: '%s' is neither in the inventory nor an emulated board",
-			*boards);
-		return tr_remedy(error, "name it with 'tracerec board add'");
+		g_prefix_error(error, "--allow-board: ");
+		return false;
 	}
 	return true;
 }

@@ -116,6 +116,13 @@ const struct tr_client *tr_peer_get_client(const tr_peer *peer)
 	return &peer->client;
 }
 
+bool tr_peer_has_left(tr_peer *peer)
+{
+	TR_LOCKED(&peer->lock);
+
+	return peer->input_ended;
+}
+
 /* Every task ends with one call of this; reply is NULL when none is due. */
 static void deliver(const struct task *task, const char *reply)
 {

@@ -46,6 +46,9 @@ void tr_peer_serve(tr_peer *peer);
 /* Sends notifications; valid until the peer is freed. */
 const struct tr_client *tr_peer_get_client(const tr_peer *peer);
 
+/* Whether the client has closed its end or was dropped. Set before its requests are cancelled. */
+bool tr_peer_has_left(tr_peer *peer);
+
 /* Sends a request to the client, and waits for its result. */
 json_object *tr_peer_ask(tr_peer *peer, const char *method, json_object *params,
 			 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import time
 
 import jsonschema
 import pytest
@@ -192,6 +193,54 @@ def test_a_cancelled_or_abandoned_question_traces_nothing(services, armhf, tmp_p
     agent.close()
     assert services.process.wait(rpc.PATIENCE) == 0
     assert not list(tmp_path.iterdir())
+
+
+def agree(agent, board, pause=0, **arguments):
+    """Ask for a recording as request 1, in a session, and accept; gives the question."""
+    initialize(agent, capabilities={"elicitation": {}})
+    agent.write(request(1, "tools/call", name="record_start", _meta={"progressToken": 1},
+                        arguments={"board": board.name, "events": ["sched_switch"], **arguments}))
+    while (question := agent.read())["method"] != "elicitation/create":
+        pass
+    time.sleep(pause)
+    agent.write({"jsonrpc": "2.0", "id": question["id"], "result": {"action": "accept"}})
+    return question["params"]["message"]
+
+
+@rpc.under("plain")
+def test_the_time_that_the_user_takes_counts_towards_the_wait(services, armhf):
+    agent = services.mcp()
+    assert "\nDuration: 100 ms\n" in agree(agent, armhf, pause=4, duration="100ms", wait=4)
+    assert agent.reply(1)["result"]["structuredContent"]["state"] == "running"
+
+
+@rpc.under("plain")
+@pytest.mark.parametrize("ending, kept", [("exit", ["trace"]), ("cancel", [])])
+def test_only_a_cancel_discards_an_agreed_recording(services, armhf, tmp_path, ending, kept):
+    before = armhf.state()
+    agent = services.mcp()
+    assert "\nDuration: no limit" in agree(agent, armhf, duration=0, wait=50,
+                                           output="recordings/trace")
+    agent.await_news("notifications/progress", message="record")
+    if ending == "cancel":
+        agent.notify("notifications/cancelled", requestId=1)
+        armhf.wait_for_state(before)
+    agent.close()
+    assert services.process.wait(rpc.PATIENCE) == 0
+    assert [path.name for path in tmp_path.glob("recordings/*")] == kept
+    armhf.wait_for_state(before)
+
+
+@rpc.under("plain")
+def test_a_slip_in_the_inventory_is_named_and_not_taken_for_an_unknown_board(services):
+    services.tracerec.config.mkdir(parents=True)
+    (services.tracerec.config / "boards.json").write_text(
+        '{"boards": [{"name": "lab1", "adress": "127.0.0.1"}]}')
+    agent = services.mcp()
+    for text in (agent.failure("board_probe", board="lab1"),
+                 agent.failure("record_start", board="lab1", events=["sched"]),
+                 services.tracerec("mcp", "--allow-board", "lab1", status=2).stderr):
+        assert "boards.json:1: unknown key 'adress'" in text
 
 
 @rpc.under("asan")
