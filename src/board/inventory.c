@@ -101,7 +101,7 @@ static bool check_entry(json_object *entry, GError **error)
 		wrong = "name";
 	else if (!tr_provider_find(address) && !check_address(address, error))
 		wrong = "address";
-	else if (user && !tr_address_check_word(user, "account name", error))
+	else if (user && !tr_address_check_user(user, error))
 		wrong = "user";
 	else if (variable && !check_variable(variable, error))
 		wrong = "password_env";

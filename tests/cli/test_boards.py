@@ -86,6 +86,13 @@ def test_a_password_in_place_of_its_variable_is_neither_stored_nor_shown(tracere
     assert not (tracerec.config / "boards.json").exists()
 
 
+def test_a_password_after_the_account_name_is_neither_stored_nor_shown(tracerec, listener):
+    for command in ["add", "a"], ["probe", "--connect-timeout", "0.2s"]:
+        errors = tracerec("board", *command, address(listener), "--user", "root:hunter2",
+                          status=2).stderr
+        assert "cannot hold a password" in errors and "hunter2" not in errors
+
+
 def test_the_inventory_keeps_its_permissions(tracerec):
     path = write_inventory(tracerec, b'{"boards": []}')
     for mode in 0o600, 0o664:

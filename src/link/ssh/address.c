@@ -23,6 +23,16 @@ bool tr_address_check_word(const char *word, const char *what, GError **error)
 	return tr_fail(error, TR_ERROR_USAGE, "'%.80s' is not a valid %s", shown, what);
 }
 
+bool tr_address_check_user(const char *user, GError **error)
+{
+	if (!strchr(user, ':'))
+		return tr_address_check_word(user, "account name", error);
+
+	/* Not repeated: it would be in messages, manifests and the inventory. */
+	tr_fail(error, TR_ERROR_USAGE, "an account or address cannot hold a password");
+	return tr_remedy(error, "set TRACEREC_PASSWORD, or type it at the prompt");
+}
+
 /* Cuts the host out of text, in place, and returns the port's text or NULL. */
 static const char *split_port(char **text)
 {
@@ -51,12 +61,9 @@ bool tr_address_parse(const char *text, struct tr_address *address, GError **err
 
 	if (at)
 		*at = '\0';
-	if (at && strchr(copy, ':')) {
-		tr_fail(error, TR_ERROR_USAGE, "an address cannot hold a password");
-		return tr_remedy(error, "set TRACEREC_PASSWORD, or type it at the prompt");
-	}
-	if (!tr_address_check_word(host, "host name", error) ||
-	    (at && !tr_address_check_word(copy, "account name", error)))
+	if (at && !tr_address_check_user(copy, error))
+		return false;
+	if (!tr_address_check_word(host, "host name", error))
 		return tr_remedy(error, "an address is [user@]host[:port]");
 	if (port && !g_ascii_string_to_unsigned(port, 10, 1, 65535, &number, NULL)) {
 		g_autofree char *shown = tr_text_printable_new(port);

@@ -16,3 +16,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tr_address, tr_address_clear)
 
 /* Hosts and accounts reach ssh's arguments and a ProxyCommand, so their characters are limited. */
 bool tr_address_check_word(const char *word, const char *what, GError **error) TR_MUST_CHECK;
+/* Likewise for an account name, and refuses user:password without repeating it. */
+bool tr_address_check_user(const char *user, GError **error) TR_MUST_CHECK;

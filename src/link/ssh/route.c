@@ -89,7 +89,7 @@ tr_route *tr_route_new(const struct tr_ssh_options *options, const struct tr_obs
 
 	route->hops = g_ptr_array_new_with_free_func((GDestroyNotify)tr_hop_free);
 	if (!tr_address_check_word(options->host, "host name", error) ||
-	    (options->user && !tr_address_check_word(options->user, "account name", error)))
+	    (options->user && !tr_address_check_user(options->user, error)))
 		return NULL;
 	board = add_hop(&planner, &address, options->name, error);
 	if (!board)
