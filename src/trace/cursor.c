@@ -68,22 +68,27 @@ void tr_cursor_free(struct tr_cursor *cursor)
 static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
 {
 	GError *cause = NULL;
-	int count = cursor->format->read(cursor->stream, cursor->events, BATCH_EVENTS, &cause);
+	const struct tr_event *events = cursor->events;
+	int count = cursor->format->lend ? cursor->format->lend(cursor->stream, &events) : 0;
 	int first = 0;
 
+	if (!count) {
+		events = cursor->events;
+		count = cursor->format->read(cursor->stream, cursor->events, BATCH_EVENTS, &cause);
+	}
 	cursor->ended = count <= 0;
 	if (count < 0 && !tr_cursor_tolerate(cursor, &cause)) {
 		g_propagate_error(error, cause);
 		return false;
 	}
 
-	while (first < count && cursor->events[first].ts_ns < cursor->from_ns)
+	while (first < count && events[first].ts_ns < cursor->from_ns)
 		first++;
 	for (int i = first; i < count; i++)
-		if (G_UNLIKELY(cursor->events[i].kind == TR_EVENT_GAP))
-			tr_gaps_add(&cursor->gaps, &cursor->events[i]);
+		if (G_UNLIKELY(events[i].kind == TR_EVENT_GAP))
+			tr_gaps_add(&cursor->gaps, &events[i]);
 
-	batch->events = cursor->events + first;
+	batch->events = events + first;
 	batch->count = MAX(count - first, 0);
 	return true;
 }
@@ -117,6 +122,11 @@ const char *tr_cursor_get_partial(const struct tr_cursor *cursor)
 bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error)
 {
 	return tr_tolerate(cursor->trace, &cursor->partial, error);
+}
+
+bool tr_cursor_is_tolerant(const struct tr_cursor *cursor)
+{
+	return cursor->trace->flags & TR_OPEN_PARTIAL;
 }
 
 const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor)

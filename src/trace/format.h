@@ -46,6 +46,11 @@ struct tr_format {
 	 * TR_ERROR_DAMAGED or _TRUNCATED; under TR_OPEN_PARTIAL the cursor makes that the end.
 	 */
 	int (*read)(void *stream, struct tr_event *events, int capacity, GError **error);
+	/*
+	 * Optional, and asked before each read(): points at the next events if the reader already
+	 * has them in memory of its own, and returns how many. With 0, read() is called.
+	 */
+	int (*lend)(void *stream, const struct tr_event **events);
 	void (*stop)(void *stream);
 
 	/* The rest are optional, and are never called for derived events, except frames(). */
@@ -84,6 +89,8 @@ void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINT
  */
 bool tr_trace_tolerate(struct tr_trace *trace, GError **error);
 bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error);
+/* Whether TR_OPEN_PARTIAL was given. If not, tr_cursor_tolerate() changes nothing. */
+bool tr_cursor_is_tolerant(const struct tr_cursor *cursor);
 
 /* For a read() that may work long without an event. The cursor checks it between batches. */
 const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor);

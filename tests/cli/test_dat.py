@@ -126,6 +126,31 @@ def test_a_long_compressed_trace_is_inflated_ahead_in_the_right_order(tracerec, 
     assert listed(tracerec, trace.write(tmp_path / "t.dat")) == expected
 
 
+def test_a_long_plain_trace_is_decoded_ahead_in_the_right_order(tracerec, tmp_path):
+    trace, expected = random_trace(0, 70000, version=6, compression="none", cpus=3, page_size=4096)
+    path = trace.write(tmp_path / "t.dat")
+    assert listed(tracerec, path) == expected
+    # The limit ends the pass while the second thread still has events to give.
+    assert listed(tracerec, path, "-n", 20000) == expected[:20000]
+
+
+def test_damage_that_is_met_ahead_comes_after_the_events_before_it(tracerec, tmp_path):
+    trace = Dat()
+    for number in range(30000):
+        trace.at(10**9 + number).wakeup(number + 1)
+    data = bytearray(bytes(trace))
+    page = len(data) - 5 * 4096
+    data[page + 8:page + 10] = b"\xff\xff"
+    (tmp_path / "t.dat").write_bytes(data)
+
+    result = tracerec("events", "t.dat", status=4)
+    assert f"damaged at byte {page}:" in result.stderr and "--partial" in result.stderr
+    before = [int(pid) for pid in re.findall(r" pid=(\d+)", result.stdout)]
+    intact = [event[3]["pid"] for event in listed(tracerec, "t.dat", "--partial")]
+    assert before == intact[:len(before)] == list(range(1, len(before) + 1))
+    assert intact[len(before)] > len(before) + 1 and intact[-1] == 30000
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_instances_merge_with_the_top_buffer(tracerec, tmp_path, agrees, layout):
     trace = Dat(cpus=2, **LAYOUTS[layout])

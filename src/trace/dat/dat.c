@@ -121,6 +121,7 @@ const struct tr_format tr_format_dat = {
 	.close = dat_close,
 	.start = dat_start,
 	.read = dat_read,
+	.lend = dat_lend,
 	.stop = dat_stop,
 	.fields = dat_get_fields,
 	.text = dat_append_text,

@@ -15,6 +15,8 @@ libtracerec_a_SOURCES += \
 	src/trace/dat/lane.c \
 	src/trace/dat/lane.h \
 	src/trace/dat/options.c \
+	src/trace/dat/relay.c \
+	src/trace/dat/relay.h \
 	src/trace/dat/sources.c \
 	src/trace/dat/stream.c \
 	src/trace/dat/stream.h \

@@ -1,5 +1,9 @@
 /* Merges the sources by time. */
 #include "trace/dat/decode.h"
+#include "trace/dat/relay.h"
+
+/* A short trace, or a short look at a long one, is over before a thread would pay. */
+#define BATCHES_BEFORE_RELAY 64
 
 G_STATIC_ASSERT(TR_N_KINDS <= 64);
 
@@ -171,13 +175,46 @@ static int emit_records(struct dat_stream *stream, struct tr_event *events, int 
 	return (int)(event - events);
 }
 
+static void exchange_block(struct dat_lane *lane, struct dat_spare *spare)
+{
+	struct dat_spare spent = { lane->block, lane->block_capacity };
+
+	lane->block = spare->block;
+	lane->block_capacity = spare->capacity;
+	*spare = spent;
+}
+
+int dat_merge(struct dat_stream *stream, struct tr_event *events, int capacity,
+	      struct dat_spare *spare)
+{
+	int count = emit_tgids(stream, events, capacity);
+
+	if (count || stream->error)
+		return count;
+
+	if (stream->top_is_spent) {
+		if (spare)
+			exchange_block(&stream->heap[0]->lane, spare);
+		if (!advance_top(stream, true))
+			return 0;
+	}
+	return emit_records(stream, events, capacity);
+}
+
+int dat_lend(void *data, const struct tr_event **events)
+{
+	struct dat_stream *stream = data;
+
+	if (!stream->relay && ++stream->batches == BATCHES_BEFORE_RELAY)
+		stream->relay = dat_relay_new(stream);
+	return stream->relay ? dat_relay_lend(stream->relay, events) : 0;
+}
+
 int dat_read(void *data, struct tr_event *events, int capacity, GError **error)
 {
 	struct dat_stream *stream = data;
-	int count = emit_tgids(stream, events, capacity);
+	int count = stream->relay ? 0 : dat_merge(stream, events, capacity, NULL);
 
-	if (!count && !stream->error && (!stream->top_is_spent || advance_top(stream, true)))
-		count = emit_records(stream, events, capacity);
 	if (count || !stream->error)
 		return count;
 
@@ -221,6 +258,7 @@ void dat_stop(void *data)
 {
 	struct dat_stream *stream = data;
 
+	dat_relay_free(stream->relay);
 	for (size_t i = 0; i < stream->dat->sources->len; i++)
 		dat_lane_clear(&stream->tracks[i].lane);
 	dat_ahead_free(stream->ahead);

@@ -5,12 +5,21 @@
 
 struct dat_track;
 struct dat_printer;
+struct dat_relay;
+
+/* Memory that a lane takes for its next block, leaving the last one intact in exchange. */
+struct dat_spare {
+	uint8_t *block;
+	size_t capacity;
+};
 
 struct dat_stream {
 	struct dat *dat;
 	struct tr_cursor *cursor;
 	struct dat_inflater inflater;
 	struct dat_ahead *ahead;
+	struct dat_relay *relay;
+	uint64_t batches;	  /* read without a relay */
 	struct dat_track *tracks; /* one for each source */
 	struct dat_track **heap;  /* those with more to give, the earliest first */
 	size_t heap_size;
@@ -26,6 +35,10 @@ struct dat_stream {
 /* stream.c */
 void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
 int dat_read(void *data, struct tr_event *events, int capacity, GError **error);
+int dat_lend(void *data, const struct tr_event **events);
+/* The next events; 0 at the end or with the stream's error set. `spare` may be NULL. */
+int dat_merge(struct dat_stream *stream, struct tr_event *events, int capacity,
+	      struct dat_spare *spare);
 void dat_stop(void *data);
 const char *dat_get_buffer(void *data, const struct tr_event *event);
 
