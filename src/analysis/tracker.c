@@ -2,6 +2,8 @@
 /* Hands each event to the part that tracks it, and ends what a gap interrupts. */
 #include "analysis/tracker-private.h"
 
+#include "trace/user-loss.h"
+
 const char *tr_span_kind_name(enum tr_span_kind kind)
 {
 	static const char *const names[TR_N_SPAN_KINDS] = {
@@ -129,8 +131,7 @@ static inline void track(struct tr_tracker *tracker, const struct tr_event *even
 {
 	switch (event->kind) {
 	case TR_EVENT_GAP:
-		/* LTTng keeps user events in buffers of their own, and no span depends on them. */
-		if (!event->gap.cause || !g_str_has_prefix(event->gap.cause, "user_"))
+		if (!tr_cause_is_user(event->gap.cause))
 			cut(tracker, event->cpu, event->ts_ns, event->gap.end_ns);
 		break;
 	case TR_EVENT_SWITCH:

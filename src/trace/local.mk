@@ -8,7 +8,8 @@ libtracerec_a_SOURCES += \
 	src/trace/manifest.c \
 	src/trace/syscall-tables.h \
 	src/trace/trace.c \
-	src/trace/trace.h
+	src/trace/trace.h \
+	src/trace/user-loss.h
 
 include src/trace/dat/local.mk
 include src/export/events/local.mk

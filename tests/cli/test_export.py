@@ -3,6 +3,7 @@
 import collections
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -96,9 +97,17 @@ def test_export_of_a_perfetto_trace_agrees_with_the_report(tracerec, name):
         samples/noprobes.pftrace samples/perf.data samples/perf-pipe.data samples/perf-lost.data
         public/dat/arm32-exynos-thermal.dat public/dat/arm64-sched-bprint.dat
         public/ctf/le32-kernel-ltsi public/ctf/kernel-ust-discarded public/ctf/kernel-wget
-        public/perfetto/android-cpu-sampling.pftrace""".split())])
+        samples/big/sched-irq.dat public/perfetto/android-cpu-sampling.pftrace""".split())])
 def test_export_of_a_shared_trace_agrees_with_the_report(tracerec, shared, name):
     assert_agrees_with_report(tracerec, shared / name)
+
+
+@pytest.mark.slow
+def test_export_of_the_big_lttng_trace_agrees_with_the_report(tracerec, shared, tmp_path):
+    (tmp_path / "big").mkdir()
+    subprocess.run(["tar", "-C", tmp_path / "big", "-xf", shared / "samples/big/ctf.tar.zst"],
+                   check=True)
+    assert_agrees_with_report(tracerec, tmp_path / "big")
 
 
 def test_threads_get_states_wakers_processes_and_priorities(tracerec, tmp_path):
@@ -198,6 +207,21 @@ def test_nothing_is_paired_across_a_gap(tracerec, tmp_path):
     assert report_of(tracerec, "out.pftrace")["loss"]["events"] == 12
 
 
+def test_lost_user_events_leave_the_kernels_slices_whole(tracerec, tmp_path):
+    ctf.LttngTrace().packet(0, [
+        ctf.switch(1000, (0, "swapper"), (7, "app"), 0),
+        (2000, "irq_handler_entry", {"irq": 5, "name": "eth0"}),
+        (3000, "irq_handler_exit", {"irq": 5, "ret": 1}),
+        ctf.switch(4000, (7, "app"), (0, "swapper"))]).write(tmp_path / "t/kernel")
+    user = ctf.LttngTrace(tracer_name="lttng-ust", domain="ust")
+    user.packet(0, [(2500, "demo:tick", {"n": 1})])
+    user.packet(0, [(3500, "demo:tick", {"n": 5})], discarded=3).write(tmp_path / "t/ust")
+    handlers, gaps, stats = ask(tracerec, "t", HANDLERS, GAPS, LOSS_STATS)
+    assert handlers == [("irq", 1, 1000)]
+    assert gaps == [("CPU 0", "3 events lost (user_discarded)", 2500, 1000)]
+    assert stats == [("traced_buf_trace_writer_packet_loss", 0, 3)]
+
+
 def test_phoenix_has_kernel_tracks_locks_and_flows(tracerec, tmp_path):
     trace = phoenix.lock_contention().write(tmp_path / "ctf")
     times, threads, slices, kernel, flows, priorities = ask(
@@ -266,3 +290,11 @@ def test_a_failed_export_leaves_the_old_file_and_the_trace(tracerec, tmp_path):
     assert "No space left" in tracerec("export", whole, "-o", "/dev/full", status=1).stderr
     assert "--json" in tracerec("export", whole, "-o", "-", "--json", status=2).stdout
     assert "cut off" in tracerec.json("export", "cut", "-o", "old", "--partial")["partial"]
+
+
+def test_a_partial_export_says_so_itself(tracerec, tmp_path):
+    (tmp_path / "cut").write_bytes((PERFETTO / "sched.pftrace").read_bytes()[:40000])
+    [gap], stats = ask(tracerec, "cut", GAPS, LOSS_STATS, options=["--partial"])
+    assert "only a part" in gap[1] and gap[3] > 0 and stats
+    text = tracerec("export", "cut", "--partial", "--format", "systrace", "-o", "-").stdout
+    assert text.splitlines()[-1].startswith("# only a part")

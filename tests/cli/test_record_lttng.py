@@ -198,6 +198,14 @@ def test_forced_discards_equal_lttng_s_count(tracerec, board, babeltrace, tmp_pa
         "events"]
 
 
+def test_discarded_user_events_are_counted_once(tracerec, board, events):
+    manifest = tracerec.json(*RECORD, "--user-events", "demo:frame", "--allow-pending-events",
+                             "--subbuffer-size", "4K", "--subbuffers", 2, "--",
+                             "lttng-demo", 50000, 0)
+    assert manifest["loss"]["events"] == 50000 - len(events()) > 0
+    assert manifest["loss"]["events"] == manifest["settings"]["discarded_events"]
+
+
 REFUSALS = [
     (["--events", "sched_swich,nosuch"], "'sched_swich'; did you mean sched:sched_sw.*'nosuch'"),
     (["--events", "kmem"], "no probe for it; use --tool tracefs"),

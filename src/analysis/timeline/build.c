@@ -2,6 +2,7 @@
 /* Files the tracker's spans in lanes. */
 #include "analysis/timeline/names.h"
 #include "analysis/tracker.h"
+#include "trace/user-loss.h"
 
 #define MAX_MOVES 4
 #define MAX_MARKER_BYTES 256
@@ -404,7 +405,7 @@ static void on_marker(struct builder *builder, const struct tr_event *event)
 static void on_gap(struct builder *builder, const struct tr_event *event)
 {
 	struct tr_timeline_gap gap = { time_of(event->ts_ns), time_of(event->gap.end_ns),
-				       event->cpu, g_str_has_prefix(event->gap.cause, "user_") };
+				       event->cpu, tr_cause_is_user(event->gap.cause) };
 
 	if (!gap.user_only)
 		builder->first_gap_ns = MIN(builder->first_gap_ns, gap.from_ns);

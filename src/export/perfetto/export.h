@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#define TR_EXPORT_PARTIAL "only a part of a damaged trace was read"
+
 struct tr_export_counts {
 	uint64_t events; /* that the tracer wrote */
 	uint64_t bytes;

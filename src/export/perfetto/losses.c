@@ -1,6 +1,8 @@
 /* Each loss as a labelled slice, and as the statistics that Perfetto's own recordings have. */
 #include "export/perfetto/writer.h"
 
+#include "trace/user-loss.h"
+
 #include <inttypes.h>
 
 static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
@@ -28,6 +30,9 @@ void tr_pfw_write_gap(struct tr_pfw *w, const struct tr_event *event)
 
 	write_label(w, &(struct tr_loss_detail){ gap->cause ?: "lost", event->cpu, gap->count,
 						 (int64_t)event->ts_ns, (int64_t)gap->end_ns });
+	if (tr_cause_is_user(gap->cause))
+		return;
+
 	tr_pfw_cut_markers(w, event->ts_ns);
 	g_hash_table_remove_all(w->lock_flows);
 	w->blind_ns = MAX(w->blind_ns, gap->end_ns);
@@ -94,7 +99,9 @@ void tr_pfw_write_losses(struct tr_pfw *w, const struct tr_loss *loss)
 
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
-		bool has_cpu = detail->cpu >= 0 && detail->cpu < (int)w->cpu_count;
+		/* Perfetto's counts for a CPU are those of the kernel's buffers. */
+		bool has_cpu = detail->cpu >= 0 && detail->cpu < (int)w->cpu_count &&
+			       !tr_cause_is_user(detail->cause);
 
 		/* A count that only sums up a CPU's gaps needs no label of its own. */
 		if (detail->from_ns == TR_LOSS_NO_TIME &&
@@ -109,8 +116,16 @@ void tr_pfw_write_losses(struct tr_pfw *w, const struct tr_loss *loss)
 			other_losses += MAX(detail->events, 1);
 	}
 
+	/* The file may be passed on without the warning that came with it. */
+	if (tr_cursor_get_partial(w->cursor)) {
+		write_label(w, &(struct tr_loss_detail){ TR_EXPORT_PARTIAL, TR_LOSS_UNKNOWN,
+							 TR_LOSS_UNKNOWN, TR_LOSS_NO_TIME,
+							 TR_LOSS_NO_TIME });
+		other_losses++;
+	}
+
 	/* Without statistics, a reader knows that it cannot tell. */
-	if (!loss->known && !tr_loss_count_details(loss))
+	if (!loss->known && !tr_loss_count_details(loss) && !other_losses)
 		return;
 	write_ftrace_stats(w, NULL);
 	write_ftrace_stats(w, overruns);

@@ -19,7 +19,7 @@ struct systrace {
 
 static void append_str(GString *out, struct tr_str text)
 {
-	tr_text_append_printable(out, text.data ?: "", (gssize)tr_str_len(text));
+	tr_text_append_printable(out, text.size ? text.data : "", (gssize)tr_str_len(text));
 }
 
 static void begin_line(struct systrace *to, const struct tr_thread *thread, int cpu, uint64_t ts_ns,
@@ -118,7 +118,7 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 	case TR_EVENT_IRQ_ENTRY:
 		g_string_append_printf(to->text, "irq=%d name=%.*s", event->irq.number,
 				       (int)tr_str_len(event->irq.name),
-				       event->irq.name.data ?: "");
+				       event->irq.name.size ? event->irq.name.data : "");
 		return "irq_handler_entry";
 	case TR_EVENT_IRQ_EXIT:
 		return format_exit(to, cursor, event);
@@ -134,7 +134,8 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 				       event->power.cpu);
 		return event->kind == TR_EVENT_IDLE ? "cpu_idle" : "cpu_frequency";
 	case TR_EVENT_MARKER:
-		g_string_append_len(to->text, event->marker.text.data ?: "",
+		g_string_append_len(to->text,
+				    event->marker.text.size ? event->marker.text.data : "",
 				    (gssize)tr_str_len(event->marker.text));
 		return "tracing_mark_write";
 	case TR_EVENT_GAP:
@@ -192,6 +193,8 @@ bool tr_export_systrace(struct tr_trace *trace, struct tr_cursor *cursor, FILE *
 	to.text = text;
 	if (!tr_tracker_run(tracker, cursor, error))
 		return false;
+	if (tr_cursor_get_partial(cursor))
+		g_string_append(lines, "# " TR_EXPORT_PARTIAL "\n");
 	flush(&to);
 	counts->added_switches = tr_switches_count_added(switches);
 	return true;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "record/lttng/mi.h"
+#include "trace/user-loss.h"
 
 #define OUT_OF_ROOM "work/out-of-room"
 #define SLOWEST_TICK_MS 10000
@@ -142,7 +143,8 @@ static void complete_loss(struct tr_harvest *harvest)
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
 
-		if (!g_str_equal(detail->cause, "discarded"))
+		if (!g_str_equal(detail->cause, "discarded") &&
+		    !g_str_equal(detail->cause, TR_USER_CAUSE "discarded"))
 			packets = false;
 		else if (detail->events > 0)
 			discarded -= MIN(detail->events, discarded);

@@ -1,13 +1,13 @@
 /* One pass over a CTF trace: the decoding process's records, as events of the model. */
 #include "trace/ctf/reader.h"
 
+#include "trace/user-loss.h"
+
 #include <inttypes.h>
 
 /* From here up, an address in one of perf's call chains only says what kind the next ones are. */
 #define PERF_CONTEXT_MAX ((uint64_t)-4095)
 #define PERF_CONTEXT_KERNEL ((uint64_t)-128)
-
-#define USER_CAUSE "user_"
 
 struct pass {
 	const struct tr_ctf_reader *reader;
@@ -67,7 +67,7 @@ static const struct tr_ctf_class *class_of(const struct pass *pass,
 	return &g_array_index(pass->reader->classes, struct tr_ctf_class, record->class);
 }
 
-/* gap.cause starts with USER_CAUSE, which is taken off unless the stream is of user space. */
+/* gap.cause starts with TR_USER_CAUSE, which is taken off unless the stream is of user space. */
 static int make_gap(struct pass *pass, const struct tr_ctf_stream *stream, uint64_t ts_ns,
 		    struct tr_gap gap, struct tr_event *event)
 {
@@ -75,7 +75,7 @@ static int make_gap(struct pass *pass, const struct tr_ctf_stream *stream, uint6
 	event->gap = gap;
 	if (stream->user)
 		return 1;
-	event->gap.cause += strlen(USER_CAUSE);
+	event->gap.cause += strlen(TR_USER_CAUSE);
 	for (size_t i = 0; i < TR_CTF_N_DIALECTS; i++) {
 		if (pass->states[i])
 			tr_ctf_dialects[i]->gap(pass->states[i], stream->cpu);
@@ -96,7 +96,7 @@ static int make_start_gaps(struct pass *pass, struct tr_event *events, int capac
 		if (stream->overwritten)
 			count += make_gap(pass, stream, pass->reader->start_ns,
 					  (struct tr_gap){ stream->first_ns, TR_COUNT_UNKNOWN,
-							   USER_CAUSE "overwritten" },
+							   TR_USER_CAUSE "overwritten" },
 					  &events[count]);
 	}
 	return count;
@@ -151,13 +151,13 @@ static int translate(struct pass *pass, const struct tr_ctf_record *record, stru
 				stream->first_discarded :
 				slots[1].i;
 		return make_gap(pass, stream, record->ts_ns,
-				(struct tr_gap){ slots[0].u, count, USER_CAUSE "discarded" },
+				(struct tr_gap){ slots[0].u, count, TR_USER_CAUSE "discarded" },
 				events);
 	case TR_CTF_DISCARDED_PACKETS:
-		return make_gap(
-			pass, stream, record->ts_ns,
-			(struct tr_gap){ slots[0].u, TR_COUNT_UNKNOWN, USER_CAUSE "lost_packets" },
-			events);
+		return make_gap(pass, stream, record->ts_ns,
+				(struct tr_gap){ slots[0].u, TR_COUNT_UNKNOWN,
+						 TR_USER_CAUSE "lost_packets" },
+				events);
 	default:
 		pass->ended = record->what == TR_CTF_END || stream->cut;
 		return 0;
