@@ -53,6 +53,7 @@ static void test_filters_that_would_record_nothing_are_refused(void)
 		{ "path == \"open", "has no end" },
 		{ "path == 'a\" || \"'", "needs a backslash" },
 		{ "state) || (1", "closes nothing" },
+		{ "next_comm ~ \"cpu[01]\"", "only wildcard is *" },
 		{ "(state", "not closed" },
 	};
 

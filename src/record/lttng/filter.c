@@ -78,6 +78,7 @@ struct translation {
 	bool kernel;
 	GString *out;
 	int depth;
+	bool glob; /* the next operand follows ftrace's ~ */
 	/* The operand that has just been read, and the one that it is compared with. */
 	enum tr_lttng_type last, left;
 };
@@ -96,6 +97,7 @@ static bool add_operand(struct translation *t, const char *text, enum tr_lttng_t
 		return refuse_at(t, "text is compared with a number", error);
 
 	g_string_append(t->out, text);
+	t->glob = false;
 	t->last = type;
 	t->left = TR_LTTNG_NO_FIELD;
 	return true;
@@ -195,8 +197,10 @@ static bool add_punctuation(struct translation *t, const char *token, GError **e
 {
 	static const char *const comparisons[] = { "==", "!=", "<", ">", "<=", ">=", NULL };
 
-	if (*token == '~' && t->last)
+	if (*token == '~' && t->last) {
 		token = "=="; /* LTTng's equality knows * too */
+		t->glob = true;
+	}
 
 	t->depth += (*token == '(') - (*token == ')');
 	if (t->depth < 0)
@@ -217,6 +221,11 @@ static bool add_token(struct translation *t, char *token, GError **error)
 		token[0] = token[strlen(token) - 1] = '"';
 		if (quoted_size(token) != strlen(token))
 			return refuse_at(t, "a double quote within text needs a backslash", error);
+		if (t->glob && strpbrk(token, "?["))
+			return refuse_at(
+				t,
+				"LTTng's only wildcard is *; for a plain ? or [, compare with ==",
+				error);
 		return add_operand(t, token, TR_LTTNG_TEXT, error);
 	}
 	if (*token == '$')
