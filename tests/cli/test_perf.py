@@ -104,6 +104,14 @@ def test_the_long_wait_tops_off_cpu(tracerec, record, program, scope):
     assert any(s["samples"] > 5 and s["blocked_ns"] < top["blocked_ns"] for s in stacks)
 
 
+@pytest.mark.slow
+def test_waits_are_not_timed_on_some_cpus(tracerec, record, program):
+    record("--off-cpu", "--cpus", "0", "--", "taskset", "1", program, "wait")
+    result = report(tracerec)
+    assert {stack["blocked_ns"] for stack in result["stacks"]} == {0}
+    assert "1 of 2 CPUs" in " ".join(result["notes"])
+
+
 def test_a_running_process_with_its_children_and_nothing_else(tracerec, record, arm64, program):
     with arm64.background(f"{program} 999999; true") as pid:
         wait_until(lambda: arm64.sh("pidof known", check=False), "the child")

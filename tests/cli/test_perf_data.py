@@ -80,6 +80,21 @@ def test_no_wait_is_measured_across_a_gap_or_for_preemption(tracerec, store):
     assert result["loss"]["lower_bound"]
 
 
+@pytest.mark.parametrize("cpus, by_frequency, blocked_ns, cpu_ns, note", [
+    (1, False, 800, 50, ""), (2, False, 0, 0, "1 of 2 CPUs"), (1, True, 0, 0, "only some")])
+def test_no_wait_is_measured_where_a_return_can_go_unseen(tracerec, store, cpus, by_frequency,
+                                                          blocked_ns, cpu_ns, note):
+    file = PerfFile(by_frequency=by_frequency)
+    file.online_cpus(cpus)
+    file.switch(100, 10, 1, 0)
+    file.switch(900, 0, 0, 10)
+    file.switch(950, 10, 0, 0)
+    result = report(tracerec, store(file.as_pipe()))
+    assert [(s["samples"], s["blocked_ns"] or 0) for s in result["stacks"]] == [(1, blocked_ns)]
+    assert sum(thread["cpu_ns"] or 0 for thread in result["threads"]) == cpu_ns
+    assert note in " ".join(result["notes"])
+
+
 @pytest.mark.parametrize("form", ["as_file", "as_pipe"])
 def test_a_cut_file_is_refused_and_its_start_can_be_read(tracerec, store, form):
     file = everything()

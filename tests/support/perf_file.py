@@ -32,8 +32,8 @@ def padded(text):
 class PerfFile:
     """Has the events cpu-clock and sched_switch. Records are kept in the order they are added."""
 
-    def __init__(self, order="<"):
-        self.order = order
+    def __init__(self, order="<", by_frequency=False):
+        self.order, self.by_frequency = order, by_frequency
         self.records = []
 
     def pack(self, layout, *values):
@@ -58,6 +58,10 @@ class PerfFile:
     def lost(self, time, cpu, count):
         self.add(2, self.pack("QQ", TIMER, count), time, cpu=cpu)
 
+    def online_cpus(self, count):
+        """For as_pipe(). Each event has one counter."""
+        self.records.append(self.frame(80, self.pack("QII", 7, count, count)))
+
     def lost_in_total(self, count):
         self.add(13, self.pack("Q", count))
 
@@ -71,8 +75,9 @@ class PerfFile:
         self.sample(time, prev, *(chain or (KERNEL, 1)), cpu=cpu, event=SWITCH, raw=raw)
 
     def attrs(self):
-        sample_id_all = 1 << (18 if self.order == "<" else 63 - 18)
-        return [(self.pack("IIQQQQQ", kind, 64, config, 1000, fields, 0, sample_id_all) + bytes(16),
+        bits = (18, 10) if self.by_frequency else (18,)  # sample_id_all, freq
+        flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in bits)
+        return [(self.pack("IIQQQQQ", kind, 64, config, 1000, fields, 0, flags) + bytes(16),
                  self.pack("Q", id))
                 for kind, config, fields, id in ((1, 0, SAMPLE_FIELDS, TIMER),
                                                  (2, 300, SAMPLE_FIELDS | RAW, SWITCH))]

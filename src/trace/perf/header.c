@@ -127,6 +127,7 @@ static bool add_attr(struct perf *perf, struct perf_bytes bytes, struct perf_byt
 	attr->sample_id_all = has_flag(perf, flags, FLAG_SAMPLE_ID_ALL);
 	attr->context_switch = has_flag(perf, flags, FLAG_SWITCH);
 	attr->write_backward = has_flag(perf, flags, FLAG_BACKWARD);
+	attr->counters = ids.left / 8;
 
 	if (bytes.overrun)
 		return dat_damaged(&perf->file, offset, error,
@@ -292,6 +293,7 @@ static bool take_feature(struct perf *perf, uint64_t feature, struct perf_bytes 
 		break;
 	case CPU_COUNT:
 		perf->cpus = (unsigned int)perf_take_uint(&bytes, 4);
+		perf->online_cpus = (unsigned int)perf_take_uint(&bytes, 4);
 		break;
 	case EVENT_NAMES:
 		take_event_names(perf, &bytes);

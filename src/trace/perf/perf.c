@@ -30,6 +30,11 @@ static bool declare(struct perf *perf, struct perf_attr *attr, struct tr_trace *
 			attr->format->type :
 			tr_trace_add_type(trace, "", attr->name ? attr->name : fallback,
 					  is_tracepoint ? TR_EVENT_OTHER : TR_EVENT_SAMPLE, NULL);
+	if (attr->format && perf_is_thinned(attr))
+		tr_trace_warn(
+			trace,
+			"perf kept only some %s events, so no time is measured by them; record them without --freq and --count",
+			attr->event_type->name);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		tr_trace_warn(trace,
 			      "the user stacks of %s are DWARF snapshots, which are not unwound",
@@ -58,7 +63,7 @@ static void *perf_open(struct tr_trace *trace, struct tr_trace_info *info,
 		if (!declare(perf, perf->attrs->pdata[i], trace, error))
 			return NULL;
 	}
-	if (!perf_measure_waits(perf, wait, error))
+	if (!perf_measure_waits(perf, trace, wait, error))
 		return NULL;
 
 	perf_find_names(perf, trace);

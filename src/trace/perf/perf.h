@@ -27,10 +27,18 @@ struct perf_attr {
 	uint32_t type;
 	uint64_t config, period, sample_type, read_format;
 	bool by_frequency, sample_id_all, write_backward, context_switch;
+	size_t counters; /* on a whole board, one for each CPU that was watched */
 	const char *name;
 	const struct tr_event_type *event_type;
 	const struct dat_format *format; /* of a tracepoint */
 };
+
+/* Whether only some of its occurrences were sampled, as with perf's --freq or --count. */
+static inline bool perf_is_thinned(const struct perf_attr *attr)
+{
+	return attr->by_frequency ||
+	       (attr->period > 1 && !(attr->sample_type & PERF_SAMPLE_PERIOD));
+}
 
 struct perf_gap {
 	uint64_t from_ns, to_ns;
@@ -52,7 +60,7 @@ struct perf {
 	uint64_t data_offset, data_end;
 	GStringChunk *strings;
 	const char *hostname, *kernel, *arch;
-	unsigned int cpus;
+	unsigned int cpus, online_cpus;
 	GPtrArray *attrs;
 	GHashTable *attr_by_id;
 	GHashTable *objects; /* by path */
@@ -188,7 +196,7 @@ void perf_decoder_clear(struct dat_stream *decoder);
 
 /* waits.c */
 bool perf_is_blocking(const struct perf_record *sample, const struct tr_event *decoded);
-bool perf_measure_waits(struct perf *perf, const struct tr_wait *wait,
+bool perf_measure_waits(struct perf *perf, struct tr_trace *trace, const struct tr_wait *wait,
 			GError **error) TR_MUST_CHECK;
 
 /* names.c: symbols from the files beside the trace, or from a sysroot. */

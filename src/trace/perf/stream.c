@@ -164,6 +164,8 @@ static int on_sample(struct stream *stream, struct perf_item *item, struct tr_ev
 		/* A process's own events are half of each story: it is never seen to be woken. */
 		if (!stream->perf->system_wide && events->kind <= TR_EVENT_WAKEUP_NEW)
 			events->kind = TR_EVENT_OTHER;
+		if (perf_is_thinned(sample->attr))
+			events->kind = TR_EVENT_OTHER;
 	} else {
 		bool is_tracepoint = sample->attr->type == PERF_TYPE_TRACEPOINT;
 

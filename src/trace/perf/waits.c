@@ -84,22 +84,43 @@ static void close_at_end(void *tid, void *wait, void *data)
 	measure(perf, wait, perf->end_ns);
 }
 
-bool perf_measure_waits(struct perf *perf, const struct tr_wait *wait, GError **error)
+/* A thread that returned unseen would seem to wait on while it runs. */
+static bool can_measure(struct perf *perf, struct tr_trace *trace)
 {
-	g_autoptr(GHashTable) open = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_autoptr(perf_order) order = NULL;
-	struct waits waits = { .perf = perf, .open = open };
-	bool wanted = false, sees_returns = perf->system_wide, read;
-	struct perf_item *item;
+	bool wanted = false, has_switch_records = false;
 
 	for (size_t i = 0; i < perf->attrs->len; i++) {
 		const struct perf_attr *attr = perf->attrs->pdata[i];
 
-		wanted |= attr->format && attr->format->kind == TR_EVENT_SWITCH &&
-			  attr->sample_type & PERF_SAMPLE_CALLCHAIN;
-		sees_returns |= attr->context_switch;
+		has_switch_records |= attr->context_switch;
+		if (!attr->format || attr->format->kind != TR_EVENT_SWITCH ||
+		    !(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+			continue;
+		if (perf_is_thinned(attr))
+			return false;
+		if (perf->system_wide && attr->counters && attr->counters < perf->online_cpus) {
+			tr_trace_warn(
+				trace,
+				"perf watched %zu of %u CPUs, and a thread can return on another, so switches and off-CPU stacks are counted but not timed",
+				attr->counters, perf->online_cpus);
+			perf->system_wide = false;
+			return false;
+		}
+		wanted = true;
 	}
-	if (!wanted || !sees_returns)
+	return wanted && (perf->system_wide || has_switch_records);
+}
+
+bool perf_measure_waits(struct perf *perf, struct tr_trace *trace, const struct tr_wait *wait,
+			GError **error)
+{
+	g_autoptr(GHashTable) open = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(perf_order) order = NULL;
+	struct waits waits = { .perf = perf, .open = open };
+	struct perf_item *item;
+	bool read;
+
+	if (!can_measure(perf, trace))
 		return true;
 
 	order = perf_order_new(perf, wait);
