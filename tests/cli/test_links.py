@@ -100,11 +100,14 @@ def test_a_recording_arrives_whole(tracerec, arm64, board):
     arm64.wait_for_state(before)
 
 
-@pytest.mark.parametrize("tool", [pytest.param("trace-cmd", marks=pytest.mark.slow), "perf"])
+@pytest.mark.parametrize("tool", ["perf", *(pytest.param(tool, marks=pytest.mark.slow)
+                                            for tool in ("trace-cmd", "perfetto", "lttng"))])
 def test_other_recorders_work_through_adb(tracerec, arm64, adb, tool):
+    if tool in ("perfetto", "lttng"):
+        arm64.provide(tool)
     before = arm64.state()
     manifest = tracerec.json("record", "--board", adb, "--tool", tool, "--duration", "0.3s",
-                             *(("--events", "sched") if tool == "trace-cmd" else ()))
+                             *(() if tool == "perf" else ("--events", "sched")))
     assert manifest["tool"] == tool and manifest["events"] > 0
     arm64.wait_for_state(before)
 

@@ -147,6 +147,29 @@ def test_configs_as_their_users_wrote_them(tracerec, board, shared, tmp_path):
         (tmp_path / "out").rename(tmp_path / options[0].name)
 
 
+def test_an_early_end_is_pointed_out(tracerec, board, tmp_path):
+    (tmp_path / "c").write_text("""buffers { size_kb: 1024 } write_into_file: true
+        file_write_period_ms: 100 flush_period_ms: 100 max_file_size_bytes: 20000""")
+    manifest = tracerec.json(*RECORD, *SWITCHES, "--config", "c", "-d", "10m")
+    assert "ended the recording early" in " ".join(manifest["warnings"])
+    assert counts(tracerec)["sched_switch"] > 0
+
+
+@pytest.mark.slow
+def test_a_full_scratch_folder_is_named_and_keeps_the_start(tracerec, board):
+    board.sh("mkdir /tmp/small && mount -t tmpfs -o size=256k small /tmp/small")
+    try:
+        manifest = tracerec.json(*RECORD, "--events", "sched", "--scratch", "/tmp/small", "--",
+                                 "hackbench", "-g1", "-f2", "-l1000000")
+    finally:
+        wait_until(lambda: board.run("umount /tmp/small && rmdir /tmp/small").returncode == 0,
+                   "the scratch folder to be free")
+    assert "scratch folder is full" in " ".join(manifest["warnings"])
+    assert "cut_off" in [detail["cause"] for detail in manifest["loss"]["details"]]
+    assert counts(tracerec)["sched_switch"] > 0
+    tracerec("verify", "out")
+
+
 def test_cancel_keeps_nothing(tracerec, board, tmp_path):
     with endless(tracerec) as process:
         finish(process, signal.SIGTERM, 130)
@@ -215,16 +238,18 @@ def test_tracebox_and_androids_folders(tracerec, board):
     assert counts(tracerec)["sched_switch"] > 0
 
 
-@pytest.mark.slow
-def test_another_perfetto_session_shares_ftrace_and_goes_on(tracerec, board):
+@pytest.mark.parametrize("first", [pytest.param("theirs", marks=pytest.mark.slow), "ours"])
+def test_another_perfetto_session_shares_ftrace_and_goes_on(tracerec, board, first):
     theirs = "perfetto -o /dev/null -t 1h -b 1mb sched/sched_kthread_stop"
+    settings = f"cd {TRACEFS}; cat set_event tracing_on; grep -o '\\[.*]' trace_clock"
     with daemons(board):
         try:
-            with board.background(f"exec {theirs}"):
-                wait_until(lambda: board.sh(f"cat {TRACEFS}/set_event"), "their session")
-                tracerec(*RECORD, *SWITCHES, "-d", "0.3s")
-                wait_until(lambda: board.sh(f"cat {TRACEFS}/set_event {TRACEFS}/tracing_on")
-                           == "sched:sched_kthread_stop\n1", "their session alone")
+            with contextlib.ExitStack() as running:
+                ours = running.enter_context(endless(tracerec)) if first == "ours" else None
+                running.enter_context(board.background(f"exec {theirs}"))
+                wait_until(lambda: "kthread_stop" in board.sh(settings), "their session")
+                finish(ours or running.enter_context(endless(tracerec)), signal.SIGINT, 0)
+                assert board.sh(settings) == "sched:sched_kthread_stop\n1\n[boot]"
         finally:
             wait_until(lambda: board.sh(f"cat {TRACEFS}/buffer_size_kb") == "7", "its end")
             board.sh(f"cd {TRACEFS}; echo local >trace_clock; echo 1408 >buffer_size_kb")
@@ -238,3 +263,4 @@ def test_a_config_with_a_trigger_ends_by_itself(tracerec, board, tmp_path):
     fire = "echo 'activate_triggers: \"lag\"' | perfetto --txt -c -; sleep 600"
     manifest = tracerec.json(*RECORD, *SWITCHES, "--config", "c", "--", "sh", "-c", fire)
     assert (manifest["status"], manifest["ended_by"]) == ("complete", "recorder")
+    assert manifest["warnings"] == []

@@ -87,10 +87,12 @@ tr_perfetto_survey() {
 	(tr_perfetto_try_daemons $tr_running)
 }
 
-# Perfetto lets its own sessions share ftrace, and restores it after the last of them.
+# Perfetto lets its own sessions share ftrace, and restores it after the last of them. What
+# a killed traced_probes has left is nobody's.
 tr_perfetto_shares_ftrace() {
 	grep -qs '\[boot\]' "$TR_TRACEFS/trace_clock" && grep -q . "$TR_TRACEFS/set_event" &&
-		tr_perfetto --query 2>/dev/null | grep -q 'sessions: [1-9]'
+		tr_state=$(tr_perfetto --query 2>/dev/null) && [ "${tr_state#*linux.ftrace}" != "$tr_state" ] &&
+		printf '%s\n' "$tr_state" | grep -q 'sessions: [1-9]'
 }
 
 # Unless this account can write to tracefs, it is all the daemon's business.
@@ -109,15 +111,33 @@ tr_perfetto_remove_kprobes() {
 	done
 }
 
+# tr_perfetto_print_undo FILE...: changes nothing, and prints what would restore ftrace.
+# shellcheck disable=SC2034 # tr_undo reads it
+tr_perfetto_print_undo() (
+	TR_UNDO='' TR_UNDO_FILE=''
+	tr_use_top_level && tr_undo tr_perfetto_remove_kprobes &&
+		tr_save /proc/sys/kernel/kptr_restrict buffer_size_kb buffer_percent trace_clock \
+			tracing_cpumask set_ftrace_filter set_graph_function max_graph_depth \
+			set_event_pid events/raw_syscalls/sys_enter/filter \
+			events/raw_syscalls/sys_exit/filter "$@" current_tracer set_event &&
+		printf '%s\n' "$TR_UNDO"
+)
+
+# tr_perfetto_release_ftrace UNDO: unless someone's session has joined ours and still needs it.
+tr_perfetto_release_ftrace() (
+	TR_UNDO=$1
+	tr_perfetto_shares_ftrace || tr_restore
+)
+
 # tr_perfetto_claim_ftrace FILE...: it uses the top-level buffer and leaves its clock and a size of
 # 7 KB there. Killed, it leaves everything.
 tr_perfetto_claim_ftrace() {
 	tr_perfetto_is_not_ours && return
-	tr_lock ftrace && tr_use_top_level && tr_undo tr_perfetto_remove_kprobes &&
-		tr_save /proc/sys/kernel/kptr_restrict buffer_size_kb buffer_percent trace_clock \
-			tracing_cpumask set_ftrace_filter set_graph_function max_graph_depth \
-			set_event_pid events/raw_syscalls/sys_enter/filter \
-			events/raw_syscalls/sys_exit/filter "$@" current_tracer set_event
+	tr_lock ftrace || return
+	tr_said=$(tr_perfetto_print_undo "$@")
+	tr_result=$?
+	[ $tr_result = 0 ] || { printf '%s\n' "$tr_said" && return $tr_result; }
+	tr_undo tr_perfetto_release_ftrace "$tr_said"
 }
 
 # The board's traced_probes resets ftrace some time after our client has gone. It works in order,
