@@ -22,7 +22,8 @@ tracerec-board - name, reach and inspect boards
 # DESCRIPTION
 
 A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
-*ssh_config*(5), *qemu-arm64*, *qemu-armhf*, *adb:*_SERIAL_ or *local*.
+*ssh_config*(5), *qemu-arm64*, *qemu-armhf*, *adb:*_SERIAL_,
+*labgrid:*_TAG_*=*_VALUE_ or *local*.
 
 *board list*
 	Shows the inventory and the emulated boards, without connecting.
