@@ -186,7 +186,7 @@ bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error)
 			facts->sudo_problem);
 		return tr_remedy(
 			error,
-			"log in as root, let the account run sh through sudo with NOPASSWD, or put it in a group that may write to tracefs (mount -o remount,gid=GID,mode=770, then chmod -R g+w)");
+			"log in as root, let the account run sh through sudo with NOPASSWD, or put it in a group that may write to tracefs (mount -o remount,gid=GID, then chmod -R g+rwX)");
 	}
 	if (facts->lockdown) {
 		tr_fail(error, TR_ERROR_REFUSED,

@@ -76,7 +76,7 @@ tr_find_tracefs() {
 	[ -d "$TR_TRACEFS" ] || [ ! -x "${TR_TRACEFS%/*}" ] || TR_TRACEFS=
 }
 
-tr_can_trace() { [ -w "$TR_TRACEFS/instances" ] && [ -r "$TR_TRACEFS/available_events" ]; }
+tr_can_trace() { [ -w "$TR_TRACEFS/tracing_on" ] && [ -r "$TR_TRACEFS/available_events" ]; }
 
 tr_find_sha256() {
 	TR_SHA256=sha256sum

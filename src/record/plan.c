@@ -103,6 +103,10 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 	plan->board =
 		tr_facts_to_json(facts, tr_board_get_name(board), tr_board_get_address(board));
 	plan->boot_id = g_strdup(facts->boot_id);
+	if (request->cpus->len && request->cpus->len < facts->cpus)
+		tr_plan_warn(
+			plan,
+			"only some CPUs are recorded, so a thread that runs on another seems to sleep or wait meanwhile");
 	if (facts->leftovers->len)
 		tr_notify(
 			observer, TR_NOTICE_WARNING,

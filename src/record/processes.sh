@@ -146,7 +146,9 @@ tr_end_program() {
 	if [ -z "$tr_program_status" ]; then
 		tr_note program_ended_by_us
 		[ -n "$tr_recorded" ] || tr_signal program KILL
-		# Children with a cleared environment can be found only while their parent lives.
+		# Children with a cleared environment can be found only while their parent lives; it is
+		# held still, so that it starts no more.
+		tr_signal program STOP
 		tr_family "$tr_program_pid"
 		tr_children=$tr_threads
 		tr_reap program TERM 2

@@ -26,7 +26,7 @@ struct tr_str {
 
 static inline size_t tr_str_len(struct tr_str str)
 {
-	return str.size ? strnlen(str.data, str.size) : 0;
+	return str.data ? strnlen(str.data, str.size) : 0;
 }
 
 static inline struct tr_str tr_str_of(const char *text)

@@ -125,6 +125,7 @@ def test_filters_stacks_cpus_and_clock(record):
     assert [(event[2], event[4].split()[0]) for event in exits] == [(1, "comm=true")]
     assert {event[2] for event in read_events(manifest)} == {1}
     assert count_events(manifest)["kernel_stack"] == 1
+    assert "only some CPUs" in manifest["warnings"][0]
     assert re.search(r"^=> [a-z_]\w+ \(", trace_cmd_report(manifest), re.M)
     assert record.board.tracerec.json("report", manifest["folder"])["info"]["clock"] == "mono"
 
@@ -224,16 +225,19 @@ def test_the_summary_names_the_folder_the_data_and_the_loss(tracerec, armhf):
 def test_accounts_other_than_root(tracerec, arm64, way):
     arm64.add_user("tracer", groups=["tracing"] if way == "group" else [], sudo=way == "sudo")
     login = (f"tracer@{arm64.host}:{arm64.port}", "--key", arm64.key, "--accept-host-key")
-    modes = arm64.sh("cd /sys/kernel/tracing; stat -c %a . instances").split()
+    # Only part of what `chmod -R g+rwX` would open, since that takes long.
+    opened = "cd /sys/kernel/tracing; set -- * options/* events/sched/sched_switch/filter"
     if way == "group":
-        arm64.sh("mount -o remount,gid=$(sed -n 's/^tracing:x:\\(.*\\):.*/\\1/p' /etc/group) "
-                 "/sys/kernel/tracing; chmod 770 /sys/kernel/tracing /sys/kernel/tracing/instances")
+        arm64.sh(f"{opened}; mount -o remount,gid=$(grep ^tracing: /etc/group | cut -d: -f3) .; "
+                 'chmod g+rx .; chmod g+w "$@"')
     try:
+        before = arm64.state()
         assert tracerec.json("board", "probe", *login)["access"] == way
-        done = tracerec("record", "-b", *login, "-e", "sched_switch", "-d", "0.1", status=None)
+        done = tracerec("record", "-b", *login, "-e", "sched_switch", "-d", "0.1", "--filter",
+                        "sched_switch:prev_pid >= 0", status=None)
+        arm64.wait_for_state(before)
     finally:
-        arm64.sh(f"cd /sys/kernel/tracing; mount -o remount,gid=0 .; chmod {modes[0]} .; "
-                 f"chmod {modes[1]} instances")
+        arm64.sh(f'{opened}; chmod g-w "$@"; chmod g-rx .; mount -o remount,gid=0 .')
     assert done.returncode == (3 if way == "none" else 0), done.stderr
     assert way != "none" or re.search("'tracer' may not write.*sudo.*NOPASSWD", done.stderr, re.S)
 

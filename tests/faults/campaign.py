@@ -167,7 +167,7 @@ class Case:
             self.proxy = world.enter_context(contextlib.closing(Proxy(self.board.port)))
             if name == "host-disk-full":
                 holder = world.enter_context(small_disk(self.disk))
-                self.prefix = ["nsenter", "-Um", "--preserve-credentials", "-t", str(holder)]
+                self.prefix = ["nsenter", "-U", "-m", "--preserve-credentials", "-t", str(holder)]
                 self.disk = Path(f"/proc/{holder}/root{self.disk}")
             with contextlib.ExitStack() as undo:
                 self.record(undo)

@@ -69,7 +69,7 @@ static char *value_new(json_object *value, GError **error)
 	/* The kernel's filter language has no escapes. */
 	if (json_object_is_type(value, json_type_string) && !strpbrk(text, "\"\n\\") &&
 	    strlen(text) < 256)
-		return g_strdup(text);
+		return g_strconcat("\"", text, "\"", NULL);
 	tr_fail(error, TR_ERROR_USAGE,
 		"a condition's value must be a whole number, or a short string without \" or \\");
 	return NULL;

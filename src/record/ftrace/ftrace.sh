@@ -86,10 +86,7 @@ tr_remove_instance() {
 tr_use_instance() {
 	TR_BUFFER=$TR_INSTANCE
 	[ ! -d "$TR_INSTANCE" ] || return 0
-	tr_undo tr_remove_instance "$TR_INSTANCE" && mkdir "$TR_INSTANCE" || return
-	[ -w "$TR_INSTANCE/tracing_on" ] ||
-		tr_refuse "this account can make a tracefs instance, but may not write to its files" \
-			'remedy: mount tracefs with gid= of a group of the account, or allow sudo'
+	tr_undo tr_remove_instance "$TR_INSTANCE" && mkdir "$TR_INSTANCE"
 }
 
 tr_someone_traces() {
@@ -141,18 +138,33 @@ tr_check_functions_on() {
 			"remedy: run 'sysctl kernel.ftrace_enabled=1' there"
 }
 
-# The rest tries things on a scratch instance, where no event or tracer is on.
+# The rest tries things where no event or tracer is on. Each returns 10 for "no".
+
+# A new instance's files belong to root, so an account that traces through a group cannot use one.
+tr_instance_works() {
+	[ -w "$TR_TRACEFS/instances" ] || return 10
+	tr_use_instance || return
+	[ -w "$TR_INSTANCE/tracing_on" ] || return 10
+}
+
+# tr_prepare_try FILE
+tr_prepare_try() {
+	tr_instance_works && return
+	[ $? = 10 ] || return 1
+	TR_BUFFER=$TR_TRACEFS
+	tr_unlocked ftrace && tr_check_top_level && tr_save "$1"
+}
 
 # tr_try_filter SYSTEM/EVENT EXPRESSION: on failure, prints the kernel's complaint.
 tr_try_filter() {
-	tr_use_instance || return
+	tr_prepare_try "events/$1/filter" || return
 	printf '%s\n' "$2" 2>/dev/null >"$TR_BUFFER/events/$1/filter" && return
 	cat "$TR_BUFFER/events/$1/filter"
 	return 10
 }
 
 tr_try_function() {
-	tr_use_instance || return
+	tr_prepare_try set_ftrace_filter || return
 	[ -e "$TR_BUFFER/set_ftrace_filter" ] ||
 		tr_refuse 'the kernel cannot trace chosen functions' \
 			'remedy: build it with CONFIG_DYNAMIC_FTRACE' || return
@@ -161,6 +173,6 @@ tr_try_function() {
 
 # tr_instance_has FILE [WORD]
 tr_instance_has() {
-	tr_use_instance || return
+	tr_instance_works || return
 	[ -e "$TR_BUFFER/$1" ] && { [ $# = 1 ] || grep -qw "$2" "$TR_BUFFER/$1"; } || return 10
 }

@@ -113,6 +113,8 @@ static int needs_top_level(const tr_ftrace_choice *choice, tr_session *session,
 						choice->tracer ? choice->tracer : "");
 	int fits = choice->tracer ? tr_ftrace_try(session, tracer, NULL, wait, error) : 1;
 
+	if (fits > 0 && tr_session_get_facts(session)->access == TR_ACCESS_GROUP)
+		fits = tr_ftrace_try(session, "tr_instance_works", NULL, wait, error);
 	if (fits > 0 && choice->markers)
 		fits = tr_ftrace_try(session, "tr_instance_has options/copy_trace_marker", NULL,
 				     wait, error);
