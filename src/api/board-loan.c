@@ -169,6 +169,9 @@ static struct loan *borrow(struct tr_call *call, const char *name, const struct 
 		/* A stop must not cut this short, which would cost a good connection. */
 		if (answers(loan->lent.board, &call->wait))
 			return loan;
+		/* Closing would also give up the emulator or the place that a plan was made for. */
+		if (tr_board_reconnect(loan->lent.board, wait, NULL))
+			return loan;
 		loan_close(loan);
 		if (!tr_wait_check(wait, error))
 			return NULL;

@@ -25,10 +25,17 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 {
 	const char *board = tr_json_get_string(call->params, "board", "");
 	struct opener opener = { .call = call };
-	g_autoptr(json_object) result =
-		tr_recover(board, tr_json_get_string(call->params, "output", NULL), open_session,
-			   &opener, call->observer, &call->wait, error);
+	g_autoptr(json_object) result = NULL;
 
+	/* No recording has such a name, and the result would repeat the password. */
+	if (g_regex_match_simple("^(ssh://)?[^@/]*:[^@/]*@", board, G_REGEX_RAW, 0)) {
+		tr_fail(error, TR_ERROR_USAGE, "an address cannot hold a password");
+		tr_remedy(error, "set TRACEREC_PASSWORD, or type it at the prompt");
+		return NULL;
+	}
+
+	result = tr_recover(board, tr_json_get_string(call->params, "output", NULL), open_session,
+			    &opener, call->observer, &call->wait, error);
 	tr_board_loan_free(opener.loan);
 	if (result && tr_json_length(tr_json_get(result, "unrecoverable")))
 		call->exit_status = 4;

@@ -47,13 +47,15 @@ static json_object *judge_group(json_object *result, const char *group)
 	const char *loss = tr_json_get_bool(result, "incomplete", false) ?
 				   "; some recordings of these runs lost events" :
 				   "";
-	unsigned int compared = 0, worse = 0;
+	unsigned int compared = 0, worse = 0, removed = 0;
 
 	for (size_t i = 0; i < tr_json_length(rows); i++) {
 		json_object *row = tr_json_at(rows, i);
 
-		if (!g_str_equal(tr_json_get_string(row, "group", ""), group) ||
-		    !tr_json_get(row, "change_percent"))
+		if (!g_str_equal(tr_json_get_string(row, "group", ""), group))
+			continue;
+		removed += g_str_equal(tr_json_get_string(row, "verdict", ""), "removed");
+		if (!tr_json_get(row, "change_percent"))
 			continue;
 		compared++;
 		if (g_str_equal(tr_json_get_string(row, "verdict", ""), "regression") &&
@@ -61,6 +63,9 @@ static json_object *judge_group(json_object *result, const char *group)
 			tr_json_push_string(sentences, tr_json_get_string(row, "text", ""));
 	}
 
+	if (!compared && removed)
+		return tr_check_new(CHECK_NAME, "fail", "no_data",
+				    "this run has none of the latencies that the baseline has");
 	if (!compared)
 		return tr_check_new(CHECK_NAME, "skip", "no_data",
 				    "the baseline lacks this job, or has too few cases to compare");

@@ -187,6 +187,7 @@ bool tr_run_measure(struct tr_run *run, const struct tr_wait *wait, GError **err
 	run->setup = g_strdup_printf("%s on %s with %u CPUs", info->format,
 				     info->arch ? info->arch : "an unknown machine", info->cpus);
 	run->lossy = tr_loss_count_details(tr_cursor_get_loss(profile->cursor));
+	run->loss_unknown = !run->lossy && !tr_cursor_get_loss(profile->cursor)->known;
 	run->from_waking = profile->from_waking;
 	run->measures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pool_free);
 

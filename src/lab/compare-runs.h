@@ -25,7 +25,7 @@ struct tr_measure {
 struct tr_run {
 	char *path;
 	char *setup; /* the tracer, architecture and number of CPUs */
-	bool lossy, from_waking;
+	bool lossy, loss_unknown, from_waking;
 	GHashTable *measures; /* struct tr_measure by "KIND NAME" */
 };
 

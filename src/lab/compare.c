@@ -154,6 +154,12 @@ static void add_rows(struct comparison *comparison, GPtrArray *const runs[N_SIDE
 		row->statistic = tr_compare_statistics[i];
 		row->sides[OLD] = series_of(runs[OLD], key, i);
 		row->sides[NEW] = series_of(runs[NEW], key, i);
+		/* A starved thread has fewer wakeups, and must not just drop out. */
+		if (first && row->sides[OLD].everywhere && row->sides[NEW].seen &&
+		    row->sides[NEW].values->len < least)
+			note(comparison, like.group,
+			     "The %s of %s now has too few cases to compare.", like.measure->kind,
+			     like.measure->name);
 		if (row->sides[OLD].values->len >= least && row->sides[NEW].values->len >= least)
 			row->verdict = UNCHANGED;
 		else if (first && row->sides[OLD].everywhere && !row->sides[NEW].seen)
@@ -190,6 +196,9 @@ static bool measure_group(struct comparison *comparison, const char *group,
 				     run->path);
 				tr_json_set_bool(comparison->result, "incomplete", true);
 			}
+			if (run->loss_unknown)
+				note(comparison, "", "%s does not say whether it lost events.",
+				     run->path);
 			if (alike && !g_str_equal(run->setup, first->setup)) {
 				note(comparison, group, "The recordings are not alike: %s, and %s.",
 				     first->setup, run->setup);

@@ -2,7 +2,7 @@
 """service.py [TRACE | --repeat]: the service under load, and the cost of browsing an open trace.
 
 "Opening" is the first timeline request, which reads the trace and indexes it. Costs are the
-service's CPU time. The load runs beside a recording on each emulated board. Last, or alone with
+service's CPU time. The load runs beside a recording on each emulated board. Instead, with
 --repeat, one service makes 200 short recordings in a row, which must leave it and the board as they
 were. Exits 1 if a target is missed.
 """
@@ -153,8 +153,9 @@ def main() -> int:
     argument = sys.argv[1] if sys.argv[1:] else SHARED / "samples/big/sched-irq.dat"
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_STATE_HOME"] = folder
-        served = argument == "--repeat" or browse_and_load(folder, os.path.abspath(argument))
-        return 0 if repeat(folder) and served else 1
+        if argument == "--repeat":
+            return int(not repeat(folder))
+        return int(not browse_and_load(folder, os.path.abspath(argument)))
 
 
 if __name__ == "__main__":

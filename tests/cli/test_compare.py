@@ -11,12 +11,12 @@ import pytest
 from support.dat import Dat
 
 
-def run(path, median_us, seed=0, name="audio", lose=False, irq_us=20):
+def run(path, median_us, seed=0, name="audio", lose=False, irq_us=20, rounds=120):
     """Wakeups around a median and a steady interrupt, under ids that differ from run to run."""
     rng, trace, now = random.Random(seed), Dat(), 1000
     tid, irq = rng.randrange(100, 900), rng.randrange(10, 90)
     trace.names[tid] = name
-    for _ in range(120):
+    for _ in range(rounds):
         trace.at(now).switch(tid, 0).event("irq_handler_entry", irq=irq, name="eth0")
         trace.at(now := now + irq_us * 1000).event("irq_handler_exit", irq=irq).wakeup(tid)
         trace.at(now := now + int(median_us * 1000 * rng.lognormvariate(0, 0.1))).switch(0, tid)
@@ -96,6 +96,16 @@ def test_what_cannot_be_compared_is_said(tracerec, tmp_path):
     assert result["incomplete"] and "new.dat has lost events" in result["notes"][0]
     assert "in common" in tracerec("compare", old, new, "--name", "audio", status=2).stderr
     tracerec("compare", old, "nowhere", status=2)
+
+
+def test_a_thread_that_starves_does_not_just_drop_out(tracerec, tmp_path):
+    for side, rounds in ("old", 120), ("new", 8):
+        for job, count in ("a/steady", 120), ("a/starved", rounds):
+            folder = tmp_path / side / "jobs" / job / "1"
+            run(folder / "trace.dat", 100, rounds=count)
+            (folder / "manifest.json").write_text('{"schema": "tracerec.recording/1"}')
+    assert "a/starved: The wakeup of audio now has too few cases to compare." in tracerec.json(
+        "compare", "old", "new")["notes"]
 
 
 def test_lab_runs_are_compared_job_by_job(tracerec, tmp_path):

@@ -249,6 +249,14 @@ def test_a_baseline_flags_a_regression(tracerec, dead, junit):
     assert outcome == "Failure" and "wakeup" in text and "app" in text and "100 us" in text
 
 
+def test_a_run_that_lacks_what_the_baseline_measured_fails(tracerec, dead):
+    write_plan(tracerec, boards=[dead], compare={"name": "app"})
+    judge(tracerec, "old")
+    [check] = judge(tracerec, "new", "--baseline", "out/old", name="other", status=None)[
+        "comparisons"]
+    assert check["status"] in ("fail", "error")
+
+
 def test_a_resumed_run_is_not_its_own_baseline(tracerec, dead):
     write_plan(tracerec, boards=[dead], repetitions=3)
     judge(tracerec, "old")

@@ -68,3 +68,8 @@ def test_the_shipped_recipe_schema_is_current(tracerec):
     """To renew it: build/tracerec recipes --schema >schemas/recipe.schema.json"""
     shipped = (ROOT / "schemas" / "recipe.schema.json").read_text()
     assert tracerec("recipes", "--schema").stdout == shipped
+
+
+def test_recover_never_repeats_a_password(tracerec):
+    done = tracerec("recover", "-b", "root:hunter2@board", status=2)
+    assert "hunter2" not in done.stdout + done.stderr

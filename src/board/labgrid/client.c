@@ -187,6 +187,7 @@ tr_labgrid *tr_labgrid_new(GError **error)
 	client->host = name_new(setting("LG_HOSTNAME", g_get_host_name()), NULL, NULL);
 	client->user = name_new(setting("LG_USERNAME", g_get_user_name()), MARK, id);
 	tr_json_set_string(lease, "coordinator", coordinator());
+	tr_json_set_string(lease, "proxy", setting("LG_PROXY", ""));
 	tr_json_set_string(lease, "host", client->host);
 	tr_json_set_string(lease, "user", client->user);
 	if (tr_json_file_write(client->path, lease, 0600, error))
@@ -238,6 +239,7 @@ static void free_if_abandoned(const char *name, const struct tr_observer *observ
 		forget(client); /* its run has just ended, and we made the lock file anew */
 	} else if (strstr(client->user, MARK) &&
 		   g_str_equal(tr_json_get_string(lease, "coordinator", ""), coordinator()) &&
+		   g_str_equal(tr_json_get_string(lease, "proxy", ""), setting("LG_PROXY", "")) &&
 		   give_back_all(client, wait, NULL)) {
 		tr_notify(observer, TR_NOTICE_INFO,
 			  "freed what an earlier run (%s) held in labgrid", client->user);

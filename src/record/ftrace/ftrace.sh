@@ -83,9 +83,18 @@ tr_remove_instance() {
 	rmdir "$1"
 }
 
+# tr_regrow SMALL DEFAULT. On Linux 6.1, resizing any instance cancels the growth that the unused
+# top-level buffer gets at first use, and its next user would record into 7 KB.
+tr_regrow() {
+	read -r tr_size <"$TR_TRACEFS/buffer_size_kb"
+	[ "$tr_size" != "$1" ] || tr_put "$TR_TRACEFS/buffer_size_kb" "$2"
+}
+
 tr_use_instance() {
 	TR_BUFFER=$TR_INSTANCE
 	[ ! -d "$TR_INSTANCE" ] || return 0
+	read -r tr_size _ tr_default <"$TR_TRACEFS/buffer_size_kb"
+	[ -z "$tr_default" ] || tr_undo tr_regrow "$tr_size" "${tr_default%)}" || return
 	tr_undo tr_remove_instance "$TR_INSTANCE" && mkdir "$TR_INSTANCE"
 }
 
