@@ -262,6 +262,14 @@ tr_job() {
 tr_rescue() {
 	tr_is_ours "$TR_DIR" && grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
 	grep -qx restored "$TR_DIR/notes" && return
+	# The program's children may have cleared their environment.
+	if tr_signal_all program STOP; then
+		for tr_marked in $tr_found; do
+			tr_marked=${tr_marked%/environ}
+			# shellcheck disable=SC2086
+			tr_family "${tr_marked#/proc/}" >/dev/null && kill -KILL $tr_threads 2>/dev/null
+		done
+	fi
 	tr_sweep
 	TR_UNDO=
 	# In a subshell, since a full disk may have cut its last line short.
