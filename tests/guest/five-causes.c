@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -26,6 +27,7 @@ struct role {
 	int priority; /* real-time, or 0 */
 	void (*act)(void);
 	pthread_t thread;
+	pid_t tid;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -52,9 +54,10 @@ static void compute(int ms)
 
 static void *play(void *data)
 {
-	const struct role *role = data;
+	struct role *role = data;
 	struct sched_param param = { .sched_priority = role->priority };
 
+	role->tid = gettid();
 	prctl(PR_SET_NAME, role->name);
 	if (role->priority && sched_setscheduler(0, SCHED_FIFO, &param))
 		err(1, "cannot make %s real-time", role->name);
@@ -73,6 +76,12 @@ static void stage(struct role *roles, int count)
 	}
 	for (int i = 0; i < count; i++)
 		pthread_join(roles[i].thread, NULL);
+	/* A joined thread is still exiting, and the next scene would keep it waiting. */
+	for (int i = 0; i < count; i++) {
+		do
+			usleep(20000);
+		while (tgkill(getpid(), roles[i].tid, 0) == 0);
+	}
 }
 
 static void be_busy(void)
