@@ -158,7 +158,7 @@ static bool tick(struct tr_tick *tick, GError **error)
 const struct tr_recorder tr_recorder_tracefs = {
 	.name = "tracefs",
 	.rank = 10,
-	.merit = "it starts fastest, disturbs least and can share the board",
+	.merit = "it needs only busybox, starts fastest and can share the board",
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
 					  "src/record/ftrace/tracefs.sh", NULL },
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", NULL },
