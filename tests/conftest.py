@@ -1,13 +1,13 @@
 """Fixtures for all tests. Those for the emulated boards are in support/boards.py."""
 
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from support.boards import *  # noqa: F401,F403
+from support.needs import need_program
 from support.program import ROOT, SHARED, Tracerec
 
 
@@ -42,15 +42,26 @@ def shared():
 @pytest.fixture(scope="session")
 def need():
     """need("trace-cmd") gives a program's path. Without it a test fails in CI, or else skips."""
-    def find(program):
-        path = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
-        if not path:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-        return path
-    return find
+    return need_program
 
 
+def uses_board(fixture_names):
+    return not {"arm64", "armhf", "any_board"}.isdisjoint(fixture_names)
+
+
+@pytest.fixture(autouse=True)
+def board_marker(request):
+    """Collection cannot see a board that a fixture looks up by name, so that takes a marker."""
+    yield
+    assert request.node.get_closest_marker("board") or not uses_board(request.fixturenames), (
+        "this test uses a board; give it pytest.mark.board")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marker
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if uses_board(item.fixturenames):
+            item.add_marker("board")
     if os.environ.get("TRACEREC_TEST_SLOW") != "1":
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]

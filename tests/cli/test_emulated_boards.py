@@ -10,6 +10,8 @@ import pytest
 
 from support.boards import wait_until
 
+pytestmark = pytest.mark.board
+
 
 def is_alive(pid):
     try:

@@ -12,6 +12,7 @@ import pytest
 from support import phoenix
 from support.ctf import unpack
 from support.dat import RUNNABLE, Dat
+from support.needs import need_node
 from support.program import ROOT
 
 MS = 1_000_000
@@ -21,9 +22,7 @@ CONTROL, HOG, HOSTILE = 10, 11, 12
 
 @pytest.fixture(scope="module")
 def browser(need):
-    if not (ROOT / "node_modules" / "playwright-core").is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("run 'npm ci' first")
-    command = [need("node"), ROOT / "tests" / "browser" / "report.cjs", need("chromium")]
+    command = [need_node(), ROOT / "tests" / "browser" / "report.cjs", need("chromium")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True) as driver:
         def check(scenario, file, theme="light"):

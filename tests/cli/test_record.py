@@ -11,6 +11,8 @@ import pytest
 from support.program import ROOT, validate
 from support.recording import count_events, outcome, read_events, recording, trace_cmd_report
 
+pytestmark = pytest.mark.board
+
 MARKS = ROOT / "tests" / "support" / "marks.c"
 EACH_RECORDER = [("arm64", "tracefs"), ("arm64", "trace-cmd"), ("armhf", "tracefs")]
 

@@ -10,6 +10,8 @@ from support.boards import wait_until
 from support.program import validate
 from support.recording import count_events, outcome, recording, visible
 
+pytestmark = pytest.mark.board
+
 SETUPS = {
     "instance": ("arm64", ["-e", "sched"]),
     "trace-cmd": ("arm64", ["-e", "sched", "--tool", "trace-cmd", "--clock", "mono", "--filter",

@@ -9,9 +9,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from support.boards import wait_until
+from support.needs import lacking
 
 FETCH = Path(__file__).with_name("fetch-labgrid.sh")
 
@@ -22,7 +21,7 @@ def fetch():
     key = hashlib.sha256(FETCH.read_bytes() + sys.version.encode()).hexdigest()[:12]
     done = subprocess.run([FETCH, cache / f"labgrid-{key}"], capture_output=True, text=True)
     if done.returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no labgrid: {done.stderr}")
+        lacking(f"no labgrid: {done.stderr}")
     return cache / f"labgrid-{key}" / "bin"
 
 

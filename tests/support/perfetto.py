@@ -8,13 +8,10 @@ Loading a trace costs about a CPU-second, so ask everything in one call:
 import csv
 import functools
 import io
-import os
 import re
-import shutil
 import subprocess
 
-import pytest
-
+from .needs import lacking, need_program
 from .program import ROOT
 
 TOOLS = ROOT / "tests" / "tools"
@@ -25,16 +22,15 @@ SEPARATOR = "end_of_result"
 
 @functools.lru_cache(maxsize=None)
 def why_missing():
-    if not shutil.which("node"):
-        return "node is not installed"
     done = subprocess.run([SQL, "--ui-dir"], capture_output=True, text=True)
-    return done.stderr if done.returncode else None
+    return done.stderr.strip() if done.returncode else None
 
 
 def need_oracle():
     """Installs it on first use. Without it a test fails in CI, or else skips."""
+    need_program("node")
     if why_missing():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no Perfetto: {why_missing()}")
+        lacking(f"no Perfetto: {why_missing()}")
 
 
 def cell(text):

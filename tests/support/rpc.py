@@ -13,6 +13,7 @@ import jsonschema
 import pytest
 
 from support.dat import SLEEPING, Dat
+from support.needs import need_node
 from support.program import PROGRAM, ROOT, Tracerec, validate, variant
 
 PATIENCE = 240
@@ -243,9 +244,7 @@ def silent_board():
 
 def node(script, *args, **options):
     """Start one of tests/clients."""
-    if not (ROOT / "node_modules" / "vscode-jsonrpc").is_dir():
-        subprocess.run(["npm", "ci"], cwd=ROOT, check=True)
-    return subprocess.Popen(["node", ROOT / "tests" / "clients" / script, *map(str, args)],
+    return subprocess.Popen([need_node(), ROOT / "tests" / "clients" / script, *map(str, args)],
                             text=True, stdout=subprocess.PIPE, **options)
 
 
