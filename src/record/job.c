@@ -7,6 +7,8 @@
 
 #define SLICE_MS 50
 #define BEAT_MS 1000
+/* Every word to the board wakes it, so its watchdog is fed less often. */
+#define FEED_MS 3000
 /* After a timeout, how long the board is given to wind up while we watch. */
 #define GRACE_MS 15000
 #define CLOSE_MS 60000
@@ -19,7 +21,7 @@ struct job {
 	json_object *tick_state;
 	const char *phase;
 	bool told_to_stop;
-	int64_t started_us, next_tick_us;
+	int64_t started_us, next_tick_us, fed_us;
 	int64_t lost;
 };
 
@@ -64,7 +66,18 @@ static bool ask_recorder(struct job *job, struct tr_tick *tick, GError **error)
 	return tr_remote_tell(job->remote, drain, tick->wait, error);
 }
 
-/* Feeds the board's watchdog, finds out if the job or the link has died, and asks the recorder. */
+/* Feeds the board's watchdog, and so finds out if the job or the link has died. */
+static bool feed(struct job *job, GError **error)
+{
+	int64_t now_us = g_get_monotonic_time();
+
+	if (now_us - job->fed_us < 1000LL * MIN(FEED_MS, job->plan->request->link_timeout_ms / 6))
+		return true;
+
+	job->fed_us = now_us;
+	return tr_remote_tell(job->remote, "alive", job->delivery.wait, error);
+}
+
 static bool beat(struct job *job, GError **error)
 {
 	tr_remote *remote = job->remote;
@@ -78,7 +91,7 @@ static bool beat(struct job *job, GError **error)
 		.next_ms = BEAT_MS,
 	};
 
-	if (!tr_remote_tell(remote, "alive", tick.wait, error))
+	if (!feed(job, error))
 		return false;
 
 	if (remote->recording && !remote->ended) {

@@ -23,7 +23,10 @@ from support.program import Tracerec  # noqa: E402
 RUNS = 5
 # It does a fixed amount of work, and says how long that took on the board's own clock.
 WORKLOAD = "perf bench sched pipe -l 20000"
-IDLE = "sleep 10"
+# Program, buffer size in KiB, and runs. Held to one CPU, the workload makes the same events every
+# time; left free, it makes up to half as many again when its two processes drift apart.
+SCENES = [("sleep 10", 16384, 3), (WORKLOAD, 16384, 9), (f"taskset 2 {WORKLOAD}", 16384, 9),
+          (f"taskset 2 {WORKLOAD}", 4096, 9)]
 
 
 def ssh(board, command):
@@ -63,44 +66,57 @@ def counters(board):
     return sum(int(row[7]) for row in rows) / 1e9, sum(int(row[5]) for row in rows)
 
 
-def untraced(board, tracerec, program):
-    return ssh(board, program).decode()
+def untraced(board, tracerec, program, buffer_kb):
+    return ssh(board, program).decode(), None
 
 
-def trace_cmd(board, tracerec, program):
+def trace_cmd(board, tracerec, program, buffer_kb):
     """The whole job, as with ours: the trace ends up on the host, verified."""
-    said = ssh(board, f"trace-cmd record -b 16384 -e sched -o /tmp/t.dat {program} 2>&1; "
-                      "sha256sum /tmp/t.dat; cat /tmp/t.dat; rm /tmp/t.dat").decode("latin-1")
-    assert "events lost" not in said[:10000]
-    return said[:10000]
+    said, _, data = ssh(board, f"trace-cmd record -b {buffer_kb} -e sched -o /tmp/t.dat {program} "
+                               "2>&1; sha256sum /tmp/t.dat; cat /tmp/t.dat; rm /tmp/t.dat"
+                        ).partition(b"  /tmp/t.dat\n")
+    assert hashlib.sha256(data).hexdigest() == said[-64:].decode()
+    assert b"events lost" not in said
+    trace = board.ssh_config.with_name("trace.dat")
+    trace.write_bytes(data)
+    return said.decode(), trace
 
 
-def tracefs(board, tracerec, program):
+def tracefs(board, tracerec, program, buffer_kb):
     manifest = tracerec.json("record", "--board", board.name, "--events", "sched", "--buffer-size",
-                             "16M", "--fail-on-loss", "--", *program.split())
+                             f"{buffer_kb}k", "--fail-on-loss", "--", *program.split())
     log = Path(manifest["folder"]) / "program.log"
-    return log.read_text() if log.exists() else ""
+    return log.read_text() if log.exists() else "", manifest["folder"]
+
+
+def cost(way, board, tracerec, program, buffer_kb):
+    """CPU seconds, wakeups, the workload's own seconds, and events."""
+    cpu, wakeups = counters(board)
+    said, trace = way(board, tracerec, program, buffer_kb)
+    cpu_after, wakeups_after = counters(board)
+    took = re.search(r"Total time: ([\d.]+)", said)
+    events = tracerec.json("report", trace)["info"]["events"] if trace else 0
+    return cpu_after - cpu, wakeups_after - wakeups, float(took[1]) if took else 0, events
 
 
 def disturbance(board, tracerec):
     board.sh("sysctl -w kernel.sched_schedstats=1")
     met = True
-    for program in IDLE, WORKLOAD:
+    for program, buffer_kb, runs in SCENES:
         rows = {untraced: [], trace_cmd: [], tracefs: []}
-        for _ in range(RUNS if program == WORKLOAD else 2):
+        for _ in range(runs):
             for way, row in rows.items():
-                cpu, wakeups = counters(board)
-                took = re.search(r"Total time: ([\d.]+)", way(board, tracerec, program))
-                cpu_after, wakeups_after = counters(board)
-                seconds = float(took[1]) if took else 0
-                row.append((cpu_after - cpu, wakeups_after - wakeups, seconds))
+                row.append(cost(way, board, tracerec, program, buffer_kb))
         medians = {way: [statistics.median(column) for column in zip(*row)]
                    for way, row in rows.items()}
-        print(program)
-        for way, (cpu, wakeups, took) in medians.items():
-            print(f"  {way.__name__:10} {cpu:6.2f} s of CPU  {wakeups:8.0f} wakeups"
-                  + (f"  workload {took:.2f} s" if took else ""))
-        met &= all(a < b for a, b in zip(medians[tracefs], medians[trace_cmd]) if b)
+        print(f"{program}, {buffer_kb} KiB for each CPU")
+        for way, (cpu, wakeups, took, events) in medians.items():
+            times = [run[2] for run in rows[way]]
+            print(f"  {way.__name__:10} {cpu:6.2f} s of CPU  {wakeups:8.0f} wakeups  "
+                  f"{events:8.0f} events"
+                  + (f"  workload {took:.2f} s ({min(times):.2f} to {max(times):.2f})"
+                     if took else ""), flush=True)
+        met &= all(a < b for a, b in zip(medians[tracefs][:3], medians[trace_cmd]) if b)
     return met
 
 

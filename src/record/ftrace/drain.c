@@ -9,7 +9,12 @@
 /* The most that one batch puts in the board's scratch folder, for each CPU. */
 #define BATCH_BYTES ((uint64_t)2 << 20)
 #define MIN_INTERVAL_MS 10
-#define MAX_INTERVAL_MS 500
+#define FIRST_INTERVAL_MS 250
+#define MAX_INTERVAL_MS 1000
+/* A quiet buffer must survive a sudden burst of so many bytes a millisecond on one CPU. */
+#define BURST_BYTES 8192
+/* With more CPUs, one process costs the board less than the shell's reads of single bytes. */
+#define MAX_PEEK_CPUS 4
 
 uint64_t tr_stats_get(const char *stats, const char *label)
 {
@@ -52,59 +57,103 @@ bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live, GErro
 	return true;
 }
 
+struct buffer {
+	uint64_t size, page; /* bytes, for each CPU */
+	uint64_t due;	     /* a CPU's buffer is left alone until it holds so much */
+	unsigned int cpus;
+};
+
 /* Looks again when, at the pace since the last look, the fullest buffer is due for draining. */
-static int next_interval_ms(struct tr_tick *tick, uint64_t fullest, uint64_t due, uint64_t size)
+static int next_interval_ms(struct tr_tick *tick, const struct buffer *buffer, uint64_t fullest)
 {
 	int64_t now_ms = g_get_monotonic_time() / 1000;
 	int64_t since_ms = now_ms - tr_json_get_int(tick->state, "looked_ms", now_ms);
 	int64_t growth = (int64_t)fullest - tr_json_get_int(tick->state, "fullest", 0);
-	/* A burst must not overrun a quiet buffer: allow for 8 MB/s on a CPU. */
-	int64_t interval_ms = CLAMP((int64_t)size / 8192, 5 * MIN_INTERVAL_MS, MAX_INTERVAL_MS);
+	int64_t room = (int64_t)buffer->size - (int64_t)fullest;
+	int64_t interval_ms = CLAMP(room / BURST_BYTES, 5 * MIN_INTERVAL_MS, MAX_INTERVAL_MS);
 
-	if (growth > 0 && since_ms > 0 && fullest < due)
-		interval_ms = MIN(interval_ms,
-				  (int64_t)((due - fullest) * since_ms / growth + due / 16384));
+	if (growth > 0 && since_ms > 0 && fullest < buffer->due)
+		interval_ms =
+			MIN(interval_ms, (int64_t)((buffer->due - fullest) * since_ms / growth +
+						   buffer->due / BURST_BYTES / 4));
 	tr_json_set_int(tick->state, "looked_ms", now_ms);
 	tr_json_set_int(tick->state, "fullest", (int64_t)fullest);
 	return (int)MAX(interval_ms, MIN_INTERVAL_MS);
 }
 
+/* It finds nothing when the job has just ended and removed its instance, which is harmless. */
+static GHashTable *read_stats(struct tr_tick *tick, const char *function, GError **error)
+{
+	g_autofree char *script = g_strjoin(" ", function, tr_ftrace_get_buffer(tick->plan), NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (tr_session_run(tick->session, script, text, tick->wait, error) < 0)
+		return NULL;
+	return tr_dump_parse(text->str);
+}
+
+static uint64_t bytes_of(const struct buffer *buffer, GHashTable *stats, unsigned int cpu)
+{
+	return MIN(tr_stats_get(tr_stats_find(stats, cpu), "bytes"),
+		   buffer->size + 2 * buffer->page);
+}
+
+static uint64_t fullest_of(const struct buffer *buffer, GHashTable *stats)
+{
+	uint64_t fullest = 0;
+
+	for (unsigned int cpu = 0; cpu < buffer->cpus; cpu++)
+		fullest = MAX(fullest, bytes_of(buffer, stats, cpu));
+	return fullest;
+}
+
+static void order_drain(struct tr_tick *tick, const struct buffer *buffer, GHashTable *stats)
+{
+	g_autoptr(GString) counts = g_string_new(NULL);
+
+	for (unsigned int cpu = 0; cpu < buffer->cpus; cpu++) {
+		uint64_t bytes = bytes_of(buffer, stats, cpu);
+
+		tick->lost += (int64_t)(tr_stats_get(tr_stats_find(stats, cpu), "overrun") +
+					tr_stats_get(tr_stats_find(stats, cpu), "dropped events"));
+		if (bytes >= MAX(buffer->due / 4, buffer->page))
+			g_string_append_printf(counts, " %u:%" PRIu64, cpu,
+					       MAX(MIN(bytes, BATCH_BYTES) / buffer->page, 1));
+	}
+	tick->drain = g_strdup(counts->str + 1);
+}
+
 bool tr_drain_tick(struct tr_tick *tick, GError **error)
 {
 	json_object *settings = tick->plan->settings;
-	uint64_t size = tr_json_get_int(settings, "buffer_size_kb", 0) * 1024;
-	uint64_t page = tr_json_get_int(settings, "page_size", 4096);
-	uint64_t due = CLAMP(size / 4, page, MAX(BATCH_BYTES, page));
-	g_autofree char *look = g_strconcat("tr_look ", tr_ftrace_get_buffer(tick->plan), NULL);
-	g_autoptr(GString) counts = g_string_new(NULL);
-	g_autoptr(GString) text = g_string_new(NULL);
-	g_autoptr(GHashTable) dump = NULL;
-	uint64_t fullest = 0;
+	struct buffer buffer = {
+		.size = tr_json_get_int(settings, "buffer_size_kb", 0) * 1024,
+		.page = tr_json_get_int(settings, "page_size", 4096),
+		.cpus = tr_session_get_facts(tick->session)->possible_cpus,
+	};
+	bool peek = buffer.cpus <= MAX_PEEK_CPUS;
+	g_autoptr(GHashTable) stats = NULL;
 
-	/* Every look is a process on the board, so the first waits until there can be a need. */
+	/*
+	 * Hashing and sending disturb what is being traced, so they are put off while that is safe.
+	 * A small buffer needs most of its room to bridge the time that a batch takes.
+	 */
+	buffer.due = MAX(buffer.size / (buffer.size > BATCH_BYTES ? 2 : 4), buffer.page);
 	if (!tr_json_get(tick->state, "looked_ms")) {
-		tick->next_ms = MIN(next_interval_ms(tick, 0, due, size), MAX_INTERVAL_MS / 2);
+		tick->next_ms = MIN(next_interval_ms(tick, &buffer, 0), FIRST_INTERVAL_MS);
 		return true;
 	}
-	/* It fails harmlessly when the job has just ended and removed its instance. */
-	if (tr_session_run(tick->session, look, text, tick->wait, error) < 0)
+
+	stats = read_stats(tick, peek ? "tr_peek" : "tr_look", error);
+	if (stats && peek && fullest_of(&buffer, stats) >= buffer.due) {
+		g_hash_table_unref(stats);
+		stats = read_stats(tick, "tr_look", error);
+	}
+	if (!stats)
 		return false;
 
-	dump = tr_dump_parse(text->str);
-	for (unsigned int cpu = 0; cpu < tr_session_get_facts(tick->session)->possible_cpus;
-	     cpu++) {
-		const char *stats = tr_stats_find(dump, cpu);
-		uint64_t bytes = MIN(tr_stats_get(stats, "bytes"), size + 2 * page);
-
-		fullest = MAX(fullest, bytes);
-		tick->lost += (int64_t)(tr_stats_get(stats, "overrun") +
-					tr_stats_get(stats, "dropped events"));
-		if (bytes >= MAX(due / 4, page))
-			g_string_append_printf(counts, " %u:%" PRIu64, cpu,
-					       MAX(MIN(bytes, BATCH_BYTES) / page, 1));
-	}
-	tick->next_ms = next_interval_ms(tick, fullest, due, size);
-	if (fullest >= due)
-		tick->drain = g_strdup(counts->str + 1);
+	tick->next_ms = next_interval_ms(tick, &buffer, fullest_of(&buffer, stats));
+	if (fullest_of(&buffer, stats) >= buffer.due)
+		order_drain(tick, &buffer, stats);
 	return true;
 }

@@ -24,6 +24,15 @@ tr_read_pages() {
 # tr_look BUFFER
 tr_look() { (cd "$1" && exec grep '' per_cpu/cpu*/stats /dev/null); }
 
+# tr_peek BUFFER: the lines "bytes" of tr_look, without a process. The shell reads a byte at a time
+# while the numbers change, so they are only a hint, and no count for dd.
+tr_peek() {
+	for tr_stats in "$1"/per_cpu/cpu*/stats; do
+		{ read -r _ && read -r _ && read -r _ && read -r tr_line; } <"$tr_stats" &&
+			printf '%s\n' "${tr_stats#"$1"/}:$tr_line"
+	done
+}
+
 # Pages do not say where a full buffer dropped new events; the count after each batch does.
 tr_note_drops() { tr_look "$TR_BUFFER" >"$TR_OUT/work/$tr_batch.stats"; }
 
