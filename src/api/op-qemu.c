@@ -2,7 +2,7 @@
 #include "api/op.h"
 
 #include "api/context.h"
-#include "board/board.h"
+#include "board/inventory.h"
 #include "board/qemu/machine.h"
 #include "board/qemu/monitor.h"
 
@@ -119,6 +119,8 @@ static json_object *run_up(struct tr_call *call, GError **error)
 		tr_remedy(error, "use qemu-arm64 for %s", *addons);
 		return NULL;
 	}
+
+	tr_inventory_withhold_passwords();
 
 	g_autoptr(tr_machine) machine = tr_machine_open(kind, call->observer, &call->wait, error);
 

@@ -19,6 +19,8 @@ libtracerec_a_SOURCES += \
 	src/base/params.c \
 	src/base/params.h \
 	src/base/registry.h \
+	src/base/secrets.c \
+	src/base/secrets.h \
 	src/base/staged.c \
 	src/base/staged.h \
 	src/base/suggest.c \

@@ -1,4 +1,5 @@
 #include "base/registry.h"
+#include "base/secrets.h"
 #include "base/suggest.h"
 #include "board/inventory.h"
 #include "board/provider.h"
@@ -116,13 +117,16 @@ static void copy_options(json_object *to, json_object *from)
 /* A board whose address is still as the user or the inventory wrote it. */
 static tr_board *look_up(const char *name, json_object *options, GError **error)
 {
-	g_autoptr(json_object) entries =
-		tr_provider_find(name) ? json_object_new_array() : tr_inventory_read(error);
+	/* Read for a built-in board too, whose programs must not inherit the others' passwords. */
+	bool built_in = tr_provider_find(name);
+	g_autoptr(json_object) entries = tr_inventory_read(built_in ? NULL : error);
 	json_object *entry = tr_inventory_find(entries, name);
 	tr_board *board;
 
-	if (!entries)
+	if (!entries && !built_in)
 		return NULL;
+
+	tr_secrets_withhold(tr_json_get_string(options, "password_env", NULL));
 
 	board = g_new0(tr_board, 1);
 	board->name = g_strdup(name);

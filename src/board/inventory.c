@@ -1,6 +1,7 @@
 #include "board/inventory.h"
 
 #include "base/json-file.h"
+#include "base/secrets.h"
 #include "base/staged.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -161,6 +162,9 @@ static json_object *load(const char *path, GError **error)
 		return NULL;
 	checked = tr_params_check(file_params, document, error);
 	entries = tr_json_get(checked, "boards");
+	for (size_t i = 0; i < tr_json_length(entries); i++)
+		tr_secrets_withhold(
+			tr_json_get_string(tr_json_at(entries, i), "password_env", NULL));
 	if (!checked || !check_entries(entries, error))
 		return NULL;
 	return entries ? json_object_get(entries) : json_object_new_array();
@@ -175,6 +179,11 @@ json_object *tr_inventory_read(GError **error)
 	for (size_t i = 0; i < tr_json_length(entries); i++)
 		resolve_paths(tr_json_at(entries, i), dir);
 	return entries;
+}
+
+void tr_inventory_withhold_passwords(void)
+{
+	json_object_put(tr_inventory_read(NULL));
 }
 
 bool tr_inventory_has_tags(json_object *entry, const char *const *tags)

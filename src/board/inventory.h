@@ -10,6 +10,8 @@ char *tr_inventory_path_new(void);
 
 /* The checked entries as an array, with paths made absolute. Empty when there is no file. */
 json_object *tr_inventory_read(GError **error) TR_MUST_CHECK;
+/* Keeps each board's password_env from child processes, as reading the entries also does. */
+void tr_inventory_withhold_passwords(void);
 /* Lends the entry of that name, in any letter case, or NULL. */
 json_object *tr_inventory_find(json_object *entries, const char *name);
 /* Whether an entry has all of the tags, in any letter case. */

@@ -2,6 +2,7 @@
 #include "lab/plan.h"
 
 #include "base/json-file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "board/inventory.h"
 #include "lab/budget.h"
@@ -386,6 +387,7 @@ static bool fill(struct loader *loader, GError **error)
 	plan->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity->str, -1);
 
 	plan->connect = tr_json_get(plan->json, "connect");
+	tr_secrets_withhold(tr_json_get_string(plan->connect, "password_env", NULL));
 	anchor_paths(loader, plan->connect, tr_board_params);
 	anchor_paths(loader, plan->json, plan_params);
 	plan->baseline = g_strdup(tr_json_get_string(plan->json, "baseline", NULL));

@@ -1,5 +1,7 @@
 #include "link/child.h"
 
+#include "base/secrets.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -8,9 +10,7 @@
 
 pid_t tr_child_start(const char *const *argv, const int fds[3], GError **error)
 {
-	g_auto(GStrv) environment =
-		g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), TR_PASSWORD_VARIABLE),
-				   TR_JUMP_PASSWORD_VARIABLE);
+	g_auto(GStrv) environment = tr_child_environ_new();
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t all, none;

@@ -5,9 +5,6 @@
 
 #include <sys/types.h>
 
-#define TR_PASSWORD_VARIABLE "TRACEREC_PASSWORD"
-#define TR_JUMP_PASSWORD_VARIABLE "TRACEREC_JUMP_PASSWORD"
-
 /*
  * Starts a program from PATH on the three descriptors, in a session of its own so that Ctrl-C
  * does not reach it; with NULL fds it shares our terminal instead. It inherits no password.

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/json-file.h"
+#include "base/secrets.h"
 #include "config.h"
 #include "record/job.h"
 #include "store/recording.h"
@@ -173,12 +174,13 @@ bool tr_journal_save(tr_journal *journal, GError **error)
 static bool move_tree(const char *from, const char *to, GError **error)
 {
 	const char *argv[] = { "mv", "-T", "--", from, to, NULL };
+	g_auto(GStrv) environment = tr_child_environ_new();
 	g_autofree char *said = NULL;
 	int status;
 
 	if (rename(from, to) == 0 || !g_file_test(from, G_FILE_TEST_EXISTS))
 		return true;
-	if (!g_spawn_sync(NULL, (char **)argv, NULL,
+	if (!g_spawn_sync(NULL, (char **)argv, environment,
 			  G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, &said,
 			  &status, error))
 		return false;

@@ -150,6 +150,22 @@ def test_children_inherit_no_password(tracerec):
                     env=secrets).stdout == "yes\n"
 
 
+def test_children_inherit_no_variable_that_password_env_names(tracerec):
+    tracerec("board", "add", "other", "192.0.2.7", "--password-env", "OTHERS")
+    secrets = {"OTHERS": "hunter2", "GIVEN": "hunter2", "KEPT": "yes"}
+    assert tracerec("board", "shell", "local", "--password-env", "GIVEN", "--",
+                    'echo "$OTHERS$GIVEN$KEPT"', env=secrets).stdout == "yes\n"
+
+
+def test_a_proxy_command_inherits_no_password(tracerec, tmp_path):
+    config = tmp_path / "config"
+    config.write_text('Host far\n ProxyCommand echo "<$MINE$KEPT>" >&2\n')
+    tracerec("board", "add", "mine", "far", "--password-env", "MINE", "--ssh-config", config)
+    errors = tracerec("board", "shell", "mine", "--", "true", status=3,
+                      env={"MINE": "hunter2", "KEPT": "yes"}).stderr
+    assert "its ProxyCommand said: <yes>" in errors
+
+
 def test_a_local_shell_is_interactive(tracerec):
     with Terminal(tracerec, "board", "shell", "local", env={"SHELL": "/bin/sh"}) as terminal:
         terminal.type("test -t 0 && exit 12\n")

@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/embedded.h"
+#include "base/secrets.h"
 #include "base/staged.h"
 
 #include <errno.h>
@@ -125,7 +126,7 @@ static bool run_script(struct build *build, const char *script, const char *log,
 {
 	g_autofree char *downloads = tr_home_path_new(TR_HOME_CACHE, "downloads");
 	const char *argv[] = { "bash", script, build->recipe, build->target, downloads, NULL };
-	g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "BOARD", build->board, true);
+	g_auto(GStrv) env = g_environ_setenv(tr_child_environ_new(), "BOARD", build->board, true);
 	g_auto(tr_fd) log_fd = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	g_auto(tr_fd) output = -1;
 	int input;

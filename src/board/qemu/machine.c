@@ -7,6 +7,7 @@
 #include "board/qemu/machine.h"
 
 #include "base/embedded.h"
+#include "base/secrets.h"
 #include "base/staged.h"
 #include "board/qemu/cache.h"
 #include "board/qemu/monitor.h"
@@ -223,6 +224,7 @@ static bool start_qemu(tr_machine *machine, const char *image, GError **error)
 	g_auto(tr_fd) running = open_file(machine, RUNNING, O_RDWR | O_CREAT);
 	g_auto(tr_fd) log = open_file(machine, QEMU_LOG, O_WRONLY | O_CREAT | O_TRUNC);
 	g_autoptr(GString) ports = g_string_new(NULL);
+	g_auto(GStrv) environment = tr_child_environ_new();
 	const int running_in_script = 3;
 
 	forget_last_boot(machine);
@@ -240,8 +242,9 @@ static bool start_qemu(tr_machine *machine, const char *image, GError **error)
 			       machine->kind->name, ports->str, NULL };
 
 	return g_spawn_async_with_pipes_and_fds(
-		machine->folder, argv, NULL, G_SPAWN_STDIN_FROM_DEV_NULL, detach, NULL, -1, log,
-		log, &running, &running_in_script, 1, NULL, NULL, NULL, NULL, error);
+		machine->folder, argv, (const char *const *)environment,
+		G_SPAWN_STDIN_FROM_DEV_NULL, detach, NULL, -1, log, log, &running,
+		&running_in_script, 1, NULL, NULL, NULL, NULL, error);
 }
 
 static bool load_ports(tr_machine *machine)

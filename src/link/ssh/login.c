@@ -1,7 +1,7 @@
 /* Logging in: key files, no password, the agent, keys with a passphrase, then a password. */
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
-#include "link/child.h"
 #include "link/ssh/await.h"
 #include "link/ssh/hop.h"
 

@@ -1,4 +1,4 @@
-#include "link/child.h"
+#include "base/secrets.h"
 #include "link/ssh/session.h"
 
 #define MAX_HOPS 8

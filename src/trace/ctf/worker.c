@@ -1,6 +1,7 @@
 #include "trace/ctf/worker.h"
 
 #include "base/file.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -29,7 +30,8 @@ __attribute__((constructor)) static void run_if_asked(void)
 
 static bool spawn(tr_ctf_worker *worker, int input, int output, GError **error)
 {
-	g_auto(GStrv) env = g_environ_setenv(g_get_environ(), TR_CTF_WORKER_VARIABLE, "1", true);
+	g_auto(GStrv) env =
+		g_environ_setenv(tr_child_environ_new(), TR_CTF_WORKER_VARIABLE, "1", true);
 	char *argv[] = { "tracerec-ctf", NULL };
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
