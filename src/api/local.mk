@@ -21,8 +21,6 @@ libtracerec_a_SOURCES += \
 	src/api/schema.c \
 	src/api/schema.h \
 	src/api/trace-loan.c \
-	src/board/seen.c \
-	src/board/seen.h \
 	src/cli/args.c \
 	src/cli/args.h \
 	src/cli/commands.c \

@@ -2,6 +2,7 @@
 #include "api/op.h"
 #include "base/text.h"
 #include "board/inventory.h"
+#include "board/provider.h"
 
 #include <string.h>
 
@@ -76,13 +77,13 @@ static void print_change(const struct tr_call *call, json_object *result)
 		tr_json_get_string(tr_json_get(result, "board"), "name", ""), path);
 }
 
-static json_object *emulated_new(const char *name, const char *description)
+static json_object *built_in_new(const struct tr_built_in *board)
 {
 	json_object *entry = json_object_new_object();
 
-	tr_json_set_string(entry, "name", name);
-	tr_json_set_string(entry, "address", name);
-	tr_json_set_string(entry, "description", description);
+	tr_json_set_string(entry, "name", board->name);
+	tr_json_set_string(entry, "address", board->name);
+	tr_json_set_string(entry, "description", board->description);
 	tr_json_set_bool(entry, "built_in", true);
 	return entry;
 }
@@ -91,13 +92,14 @@ static json_object *run_list(struct tr_call *call, GError **error)
 {
 	g_auto(GStrv) tags = tr_json_get_strv_new(call->params, "tags");
 	g_autoptr(json_object) entries = tr_inventory_read(error);
+	g_autoptr(GPtrArray) built_in = tr_boards_built_in();
 	json_object *result, *boards;
 
 	if (!entries)
 		return NULL;
 
-	tr_json_push(entries, emulated_new("qemu-arm64", "emulated; every recorder"));
-	tr_json_push(entries, emulated_new("qemu-armhf", "emulated; 32-bit, busybox alone"));
+	for (size_t i = 0; i < built_in->len; i++)
+		tr_json_push(entries, built_in_new(built_in->pdata[i]));
 	result = document_new("boards/1");
 	boards = tr_json_set_array(result, "boards");
 	for (size_t i = 0; i < tr_json_length(entries); i++) {

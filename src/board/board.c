@@ -1,4 +1,3 @@
-#include "base/registry.h"
 #include "base/secrets.h"
 #include "base/suggest.h"
 #include "board/inventory.h"
@@ -7,43 +6,6 @@
 #include "link/ssh/route.h"
 
 #include <string.h>
-
-#define SECOND_NS G_GINT64_CONSTANT(1000000000)
-
-/* In the order of enum tr_sudo. */
-static const char *const sudo_choices[] = { "auto", "always", "never", NULL };
-
-const struct tr_param tr_board_params[] = {
-	{ "user", TR_TYPE_STRING, TR_PARAM_OWNER, "the account on the board", .metavar = "NAME" },
-	{ "key", TR_TYPE_STRING, TR_PARAM_OWNER | TR_PARAM_READS, "the private key to log in with",
-	  .metavar = "FILE" },
-	{ "password_env", TR_TYPE_STRING, TR_PARAM_OWNER,
-	  "the environment variable that holds the password (default TRACEREC_PASSWORD)",
-	  .metavar = "NAME" },
-	{ "jump", TR_TYPE_STRING, TR_PARAM_OWNER,
-	  "connect through these hosts: [user@]host[:port], with commas between them",
-	  .metavar = "HOSTS" },
-	{ "ssh_config", TR_TYPE_STRING, TR_PARAM_OWNER | TR_PARAM_READS,
-	  "the ssh_config to use in place of the user's, or none", .metavar = "FILE" },
-	{ "accept_host_key", TR_TYPE_BOOL, TR_PARAM_OWNER,
-	  .help = "trust and remember the key of a host that has none yet" },
-	{ "ignore_host_key", TR_TYPE_BOOL, TR_PARAM_OWNER,
-	  .help = "do not check the key of a board that makes a new one at each boot" },
-	{ "allow_ssh_rsa", TR_TYPE_BOOL, TR_PARAM_OWNER,
-	  .help = "accept ssh-rsa and the other SHA-1 algorithms of an old board" },
-	{ "connect_timeout", TR_TYPE_DURATION, 0,
-	  "how long each step of connecting may take (default 30s)", .min = SECOND_NS / 10,
-	  .max = 3600 * SECOND_NS },
-	{ "reserve_timeout", TR_TYPE_DURATION, 0,
-	  "how long to wait for a free labgrid place (default 30m)", .min = SECOND_NS / 10,
-	  .max = SECOND_NS * 86400 * 31 },
-	{ "sudo", TR_TYPE_CHOICE, TR_PARAM_OWNER,
-	  "whether an account other than root uses sudo -n (default auto)",
-	  .choices = sudo_choices },
-	{ "scratch", TR_TYPE_STRING, TR_PARAM_OWNER, "a folder on the board for temporary files",
-	  .metavar = "DIR" },
-	{ 0 },
-};
 
 struct tr_board {
 	char *name;
@@ -56,25 +18,6 @@ struct tr_board {
 	tr_link *link;
 };
 
-const struct tr_provider *tr_provider_find(const char *board_name)
-{
-	for (const struct tr_provider *const *provider = tr_providers; *provider; provider++) {
-		if ((*provider)->matches(board_name))
-			return *provider;
-	}
-	return NULL;
-}
-
-bool tr_board_check_address(const char *address, GError **error)
-{
-	const struct tr_provider *provider = tr_provider_find(address);
-	g_auto(tr_address) parsed = { 0 };
-
-	if (provider)
-		return !provider->check || provider->check(address, error);
-	return tr_address_parse(address, &parsed, error);
-}
-
 static void target_clear(struct tr_target *target)
 {
 	g_free(target->host);
@@ -85,7 +28,6 @@ static void target_clear(struct tr_target *target)
 	g_free(target->known_hosts);
 	g_strfreev(target->argv);
 	g_strfreev(target->terminal_argv);
-	g_free(target->scratch);
 }
 
 void tr_board_free(tr_board *board)
@@ -227,11 +169,10 @@ static void suggest_boards(const char *name, GError **error)
 	g_autofree char *near = NULL;
 
 	if (!error || !g_str_has_prefix((*error)->message, "cannot find the host") ||
-	    tr_board_is_listed(name) || !(names = tr_inventory_select(NULL, NULL)))
+	    tr_board_is_listed(name))
 		return;
 
-	g_ptr_array_add(names, g_strdup("qemu-arm64"));
-	g_ptr_array_add(names, g_strdup("qemu-armhf"));
+	names = tr_board_names_new();
 	near = tr_suggest_new(name, (const char *const *)names->pdata, names->len);
 	tr_remedy(error, "tracerec board list shows the boards that have names%s", near);
 }
@@ -298,16 +239,10 @@ const char *tr_board_get_address(const tr_board *board)
 
 const char *tr_board_get_scratch(const tr_board *board)
 {
-	return tr_json_get_string(board->options, "scratch", board->target.scratch);
+	return tr_json_get_string(board->options, "scratch", NULL);
 }
 
 enum tr_sudo tr_board_get_sudo(const tr_board *board)
 {
-	const char *choice = tr_json_get_string(board->options, "sudo", "");
-
-	for (size_t i = 0; sudo_choices[i]; i++) {
-		if (g_str_equal(choice, sudo_choices[i]))
-			return (enum tr_sudo)i;
-	}
-	return board->target.sudo;
+	return tr_board_options_get_sudo(board->options);
 }

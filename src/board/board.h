@@ -17,6 +17,8 @@ tr_board *tr_board_open(const char *name, json_object *options, const struct tr_
 /* Whether an address, or a built-in kind of name, is well formed. Nothing is contacted. */
 bool tr_board_check_address(const char *address, GError **error) TR_MUST_CHECK;
 
+/* Whether an address stands for any free one of several boards, which is reserved before use. */
+bool tr_board_is_pooled(const char *address);
 /* Disconnects, and gives back what opening took: stops a board it booted, releases a place. */
 void tr_board_free(tr_board *board);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board, tr_board_free)
@@ -29,6 +31,8 @@ bool tr_board_provide(tr_board *board, const char *addon, const struct tr_observ
 		      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 enum tr_sudo { TR_SUDO_AUTO, TR_SUDO_ALWAYS, TR_SUDO_NEVER };
+
+enum tr_sudo tr_board_options_get_sudo(json_object *options);
 
 tr_link *tr_board_get_link(tr_board *board);
 /* As the user gave it. */

@@ -7,49 +7,6 @@
 
 #define MAX_CPUS 8192
 
-static void string_free(void *string)
-{
-	g_string_free(string, true);
-}
-
-static GString *dump_file(GHashTable *files, const char *path, size_t length)
-{
-	g_autofree char *key = g_strndup(path, length);
-	GString *text = g_hash_table_lookup(files, key);
-
-	if (!text) {
-		text = g_string_new(NULL);
-		g_hash_table_insert(files, g_steal_pointer(&key), text);
-	}
-	return text;
-}
-
-GHashTable *tr_dump_parse(const char *dump)
-{
-	GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, string_free);
-
-	while (*dump) {
-		const char *end = strchrnul(dump, '\n');
-		const char *colon = memchr(dump, ':', end - dump);
-
-		if (colon) {
-			GString *text = dump_file(files, dump, colon - dump);
-
-			g_string_append_len(text, colon + 1, end - colon - 1);
-			g_string_append_c(text, '\n');
-		}
-		dump = end + (*end != '\0');
-	}
-	return files;
-}
-
-const char *tr_dump_get(GHashTable *files, const char *path)
-{
-	GString *text = g_hash_table_lookup(files, path);
-
-	return text ? text->str : "";
-}
-
 static const char *first_line(GHashTable *files, const char *path)
 {
 	GString *text = g_hash_table_lookup(files, path);
@@ -148,7 +105,7 @@ void tr_facts_free(struct tr_facts *facts)
 
 void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text)
 {
-	g_string_assign(dump_file(facts->files, "sudo", 4), text);
+	tr_dump_set(facts->files, "sudo", text);
 	facts->sudo_problem = first_line(facts->files, "sudo");
 }
 

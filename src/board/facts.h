@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "board/dump.h"
 
 #include <stdint.h>
 
@@ -53,8 +54,3 @@ bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error) TR_MUS
 /* Refuses a buffer of bytes on each CPU if together they take over half of the free memory. */
 bool tr_facts_check_memory(const struct tr_facts *facts, uint64_t bytes,
 			   GError **error) TR_MUST_CHECK;
-
-/* The output of tr_dump, lines of "path:text", as a table from path to GString. */
-GHashTable *tr_dump_parse(const char *dump);
-/* A file's text, or "". */
-const char *tr_dump_get(GHashTable *files, const char *path);

@@ -201,22 +201,25 @@ bool tr_inventory_has_tags(json_object *entry, const char *const *tags)
 	return true;
 }
 
-static GPtrArray *names_new(json_object *entries, const char *const *tags)
+static GPtrArray *names_new(json_object *entries)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-	for (size_t i = 0; i < tr_json_length(entries); i++) {
-		if (tr_inventory_has_tags(tr_json_at(entries, i), tags))
-			g_ptr_array_add(names, g_strdup(name_of(tr_json_at(entries, i))));
-	}
+	for (size_t i = 0; i < tr_json_length(entries); i++)
+		g_ptr_array_add(names, g_strdup(name_of(tr_json_at(entries, i))));
 	return names;
 }
 
-GPtrArray *tr_inventory_select(const char *const *tags, GError **error)
+GPtrArray *tr_board_names_new(void)
 {
-	g_autoptr(json_object) entries = tr_inventory_read(error);
+	g_autoptr(json_object) entries = tr_inventory_read(NULL);
+	g_autoptr(GPtrArray) built_in = tr_boards_built_in();
+	GPtrArray *names = names_new(entries);
 
-	return entries ? names_new(entries, tags) : NULL;
+	for (size_t i = 0; i < built_in->len; i++)
+		g_ptr_array_add(names,
+				g_strdup(((const struct tr_built_in *)built_in->pdata[i])->name));
+	return names;
 }
 
 bool tr_board_is_listed(const char *name)
@@ -224,7 +227,7 @@ bool tr_board_is_listed(const char *name)
 	const struct tr_provider *provider = tr_provider_find(name);
 	g_autoptr(json_object) entries = provider ? NULL : tr_inventory_read(NULL);
 
-	return provider ? g_str_equal(provider->name, "qemu") : !!tr_inventory_find(entries, name);
+	return provider ? provider->boards != NULL : !!tr_inventory_find(entries, name);
 }
 
 /* Writing drops comments, so a file that is more than plain JSON is first copied aside. */
@@ -324,7 +327,7 @@ json_object *tr_inventory_remove(const char *name, const struct tr_observer *obs
 	json_object *old = tr_inventory_find(entries, name);
 
 	if (entries && !old) {
-		g_autoptr(GPtrArray) names = names_new(entries, NULL);
+		g_autoptr(GPtrArray) names = names_new(entries);
 		g_autofree char *near =
 			tr_suggest_new(name, (const char *const *)names->pdata, names->len);
 

@@ -16,9 +16,8 @@ void tr_inventory_withhold_passwords(void);
 json_object *tr_inventory_find(json_object *entries, const char *name);
 /* Whether an entry has all of the tags, in any letter case. */
 bool tr_inventory_has_tags(json_object *entry, const char *const *tags);
-
-/* The names of the boards that have all of the tags (NULL: of all boards), in the file's order. */
-GPtrArray *tr_inventory_select(const char *const *tags, GError **error) TR_MUST_CHECK;
+/* The names in the inventory, if it can be read, and then those of the built-in boards. */
+GPtrArray *tr_board_names_new(void);
 
 /* entry holds checked values of tr_inventory_params. Returns the entry as it was stored. */
 json_object *tr_inventory_add(json_object *entry, bool replace, const struct tr_observer *observer,

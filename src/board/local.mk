@@ -2,10 +2,23 @@ libtracerec_a_SOURCES += \
 	src/board/adb.c \
 	src/board/board.c \
 	src/board/board.h \
+	src/board/catalog.c \
+	src/board/catalog.h \
+	src/board/dump.c \
+	src/board/dump.h \
+	src/board/facts.c \
+	src/board/facts.h \
 	src/board/inventory.c \
 	src/board/inventory.h \
 	src/board/local.c \
-	src/board/provider.h
+	src/board/options.c \
+	src/board/provider.c \
+	src/board/provider.h \
+	src/board/seen.c \
+	src/board/seen.h \
+	src/board/session.c \
+	src/board/session.h
+embedded += src/board/session.sh
 
 libtracerec_a_SOURCES += src/api/op-board.c src/api/op-board-shell.c
 schemas += \

@@ -15,13 +15,19 @@ struct tr_target {
 	bool own_config; /* the provider knows everything: read no ssh_config */
 	/* Instead of SSH: a program on the host that takes the command as its last argument. */
 	GStrv argv;
-	char *scratch;
-	enum tr_sudo sudo;
 	GStrv terminal_argv; /* like argv, for a command that is to have a terminal; optional */
+};
+
+/* A board that is listed beside the inventory's. */
+struct tr_built_in {
+	const char *name;
+	const char *description;
 };
 
 struct tr_provider {
 	const char *name;
+	const struct tr_built_in *boards; /* optional: all that it has; a NULL name ends them */
+	bool pooled;			  /* see tr_board_is_pooled() */
 	bool (*matches)(const char *board_name);
 	/* Optional; whether a name that matches is well formed. */
 	bool (*check)(const char *board_name, GError **error);
@@ -41,3 +47,5 @@ struct tr_provider {
 
 /* The provider of a built-in kind of name, or NULL for an inventory name or an SSH address. */
 const struct tr_provider *tr_provider_find(const char *board_name);
+/* The boards of all providers, as const struct tr_built_in pointers. */
+GPtrArray *tr_boards_built_in(void);

@@ -1,50 +1,22 @@
 #include "cli/values.h"
 
-#include "base/embedded.h"
-#include "base/file.h"
-#include "base/json-file.h"
 #include "board/inventory.h"
 #include "board/seen.h"
+#include "record/recipe.h"
 #include "trace/trace.h"
 
 #include <string.h>
 
 #define TRACE_PATIENCE_MS 1500
-#define BUILT_IN_RECIPES "recipes/"
-
-static void add_boards(GPtrArray *values)
-{
-	g_autoptr(GPtrArray) names = tr_inventory_select(NULL, NULL);
-
-	for (size_t i = 0; names && i < names->len; i++)
-		g_ptr_array_add(values, g_strdup(names->pdata[i]));
-	g_ptr_array_add(values, g_strdup("qemu-arm64"));
-	g_ptr_array_add(values, g_strdup("qemu-armhf"));
-}
-
-static bool is_built_in_recipe(const struct tr_embedded *file)
-{
-	return g_str_has_prefix(file->path, BUILT_IN_RECIPES) &&
-	       !strchr(file->path + strlen(BUILT_IN_RECIPES), '/');
-}
-
-static void add_recipe(const char *file_name, GPtrArray *values)
-{
-	if (g_str_has_suffix(file_name, ".json"))
-		g_ptr_array_add(values, g_strndup(file_name, strlen(file_name) - strlen(".json")));
-}
 
 static void add_recipes(GPtrArray *values)
 {
-	g_autofree char *folder = tr_home_path_new(TR_HOME_CONFIG, "recipes");
-	g_autoptr(GPtrArray) own = tr_dir_list(folder, NULL);
+	g_autoptr(json_object) list = tr_recipe_list();
+	json_object *rows = tr_json_get(list, "recipes");
 
-	for (size_t i = 0; own && i < own->len; i++)
-		add_recipe(own->pdata[i], values);
-	for (const struct tr_embedded *file = tr_embedded_files; file->path; file++) {
-		if (is_built_in_recipe(file))
-			add_recipe(file->path + strlen(BUILT_IN_RECIPES), values);
-	}
+	for (size_t i = 0; i < tr_json_length(rows); i++)
+		g_ptr_array_add(values,
+				g_strdup(tr_json_get_string(tr_json_at(rows, i), "name", "")));
 }
 
 /* Systems alone until something is typed, since a kernel has two thousand events. */
@@ -68,21 +40,23 @@ static void add_events(GStrv events, const char *prefix, GPtrArray *values)
 	g_strfreev(events);
 }
 
+static void add_recipe_events(const char *prefix, GPtrArray *values)
+{
+	g_autoptr(json_object) list = tr_recipe_list();
+	json_object *rows = tr_json_get(list, "recipes");
+
+	for (size_t i = 0; i < tr_json_length(rows); i++)
+		add_events(
+			tr_json_get_strv_new(tr_json_get(tr_json_at(rows, i), "recipe"), "events"),
+			prefix, values);
+}
+
 /* For a board that has not been seen, the recipes' events are a fair guess. */
 static void add_board_events(const struct tr_value_query *query, GPtrArray *values)
 {
 	add_events(tr_seen_events_new(query->board ? query->board : ""), query->prefix, values);
-	if (values->len)
-		return;
-
-	for (const struct tr_embedded *file = tr_embedded_files; file->path; file++) {
-		g_autoptr(json_object) recipe =
-			is_built_in_recipe(file) ?
-				tr_json_file_parse(file->path, file->text, NULL) :
-				NULL;
-
-		add_events(tr_json_get_strv_new(recipe, "events"), query->prefix, values);
-	}
+	if (!values->len)
+		add_recipe_events(query->prefix, values);
 }
 
 static void add_trace_events(const char *path, GPtrArray *values)
@@ -103,7 +77,7 @@ void tr_values_collect(const struct tr_value_query *query, GPtrArray *values)
 		g_ptr_array_add(values, g_strdup(*choice));
 
 	if (param->flags & TR_PARAM_BOARD)
-		add_boards(values);
+		g_ptr_array_extend_and_steal(values, tr_board_names_new());
 	else if (g_str_equal(param->name, "recipe"))
 		add_recipes(values);
 	else if (query->trace && g_str_equal(param->name, "events"))

@@ -19,7 +19,6 @@
 #define DEFAULT_SLACK (600 * SECOND) /* on top of the duration, for a job with no timeout */
 #define MAX_NAME_BYTES 100
 #define TAG_PREFIX "tag:"
-#define POOL_PREFIX "labgrid:"
 
 /* A job has these from the plan, unless it has its own. Budgets add up instead. */
 static const struct tr_param shared_params[] = {
@@ -292,7 +291,7 @@ static void add_task(struct loader *loader, const struct tr_lab_job *job, const 
 		.repetition = repetition,
 		.repetitions = repetitions,
 		.place = g_strdup_printf("%s/%s/%u", board_slug, job_slug, repetition),
-		.pooled = g_str_has_prefix(address_of(loader, board), POOL_PREFIX),
+		.pooled = tr_board_is_pooled(address_of(loader, board)),
 	};
 	g_ptr_array_add(loader->plan->tasks, task);
 }

@@ -7,11 +7,23 @@
 #define DEFAULT_BUFFER_BYTES ((uint64_t)4 << 20)
 #define MAX_COMPLAINTS 20
 
+size_t tr_plan_choose_optional(tr_plan *plan, const GPtrArray *available, GPtrArray *chosen)
+{
+	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
+
+	for (char **name = plan->request->optional_events; *name; name++) {
+		if (!tr_catalog_select(available, *name, chosen))
+			g_ptr_array_add(skipped, *name);
+	}
+	if (skipped->len)
+		tr_json_set(plan->settings, "skipped_events", tr_json_strings_new(skipped));
+	return skipped->len;
+}
+
 GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available, GError **error)
 {
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) complaints = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
 	const tr_request *request = plan->request;
 	g_autofree char *message = NULL;
 
@@ -19,15 +31,9 @@ GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available, GErr
 		if (!tr_catalog_select(available, *name, chosen))
 			g_ptr_array_add(complaints, tr_catalog_complaint_new(available, *name));
 	}
-	for (char **name = request->optional_events; *name; name++) {
-		if (!tr_catalog_select(available, *name, chosen))
-			g_ptr_array_add(skipped, *name);
-	}
-	if (!complaints->len && !chosen->len && skipped->len)
+	if (tr_plan_choose_optional(plan, available, chosen) && !complaints->len && !chosen->len)
 		g_ptr_array_add(complaints, g_strdup("the board has none of the optional events"));
 	if (!complaints->len) {
-		if (skipped->len)
-			tr_json_set(plan->settings, "skipped_events", tr_json_strings_new(skipped));
 		tr_strings_sort(chosen);
 		return g_steal_pointer(&chosen);
 	}

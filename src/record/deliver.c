@@ -9,17 +9,6 @@
 #define MAX_RECONNECTS 10
 #define FOLLOW_UP_SILENCE_MS 120000
 
-void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...)
-{
-	g_autofree char *text = NULL;
-	va_list args;
-
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	tr_json_push_string(harvest->warnings, text);
-}
-
 static const struct tr_recorder *recorder_of(const tr_journal *journal)
 {
 	return tr_recorder_find(tr_json_get_string(journal->manifest, "tool", ""));

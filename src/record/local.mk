@@ -5,12 +5,6 @@ libtracerec_a_SOURCES += \
 	src/api/op-recover.c \
 	src/api/record-text.c \
 	src/api/record-text.h \
-	src/board/catalog.c \
-	src/board/catalog.h \
-	src/board/facts.c \
-	src/board/facts.h \
-	src/board/session.c \
-	src/board/session.h \
 	src/record/capabilities.c \
 	src/record/capabilities.h \
 	src/record/choose.c \
@@ -38,6 +32,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/until.h \
 	src/record/ftrace/writer.c \
 	src/record/ftrace/writer.h \
+	src/record/harvest.c \
+	src/record/harvest.h \
 	src/record/job.c \
 	src/record/job.h \
 	src/record/journal.c \
@@ -59,7 +55,6 @@ libtracerec_a_SOURCES += \
 	src/record/script.h
 
 embedded += \
-	src/board/session.sh \
 	src/record/clean.sh \
 	src/record/ftrace/ftrace.sh \
 	src/record/ftrace/trace-cmd.sh \

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "base/loss.h"
 #include "board/session.h"
+#include "record/harvest.h"
 #include "record/request.h"
 
 /* A stage is a list of shell commands that run in order in the job's shell, until one fails. */
@@ -46,6 +46,8 @@ void tr_plan_warn(tr_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available,
 				 GError **error) TR_MUST_CHECK;
 
+/* The optional part of that alone: adds to chosen, and returns how many patterns were skipped. */
+size_t tr_plan_choose_optional(tr_plan *plan, const GPtrArray *available, GPtrArray *chosen);
 /* A table from each of chosen that has filters to their conjunction. Refuses an idle filter. */
 GHashTable *tr_plan_choose_filters(const tr_plan *plan, const GPtrArray *chosen,
 				   GError **error) TR_MUST_CHECK;
@@ -73,27 +75,6 @@ struct tr_tick {
 	bool done;    /* the recording has reached its goal */
 	int64_t lost; /* events, so far */
 };
-
-/* The files that have arrived, verified, and what is made of them. */
-struct tr_harvest {
-	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
-	const char *dir;
-	json_object *manifest; /* so far; the next four are its members */
-	json_object *request;
-	json_object *board;
-	json_object *settings;
-	json_object *warnings;
-	bool whole; /* the collect stage ran to its end; see salvages */
-	const struct tr_observer *observer;
-	const struct tr_wait *wait;
-	/* Set by finish(). While loss stays "unknown", it is taken from the trace itself. */
-	struct tr_loss loss;
-	int64_t event_bytes; /* -1: the size of the files */
-	/* For review(): event name to GSIZE_TO_POINTER(count), from reading the whole trace. */
-	GHashTable *counts;
-};
-
-void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 struct tr_recorder {
 	const char *name;

@@ -167,6 +167,7 @@ tr_request *tr_request_new(json_object *params, GError **error)
 	request->pid = (int)tr_json_get_int(json, "pid", 0);
 	request->program = tr_json_get_strv_new(json, "program");
 	request->program_only = tr_json_get_bool(json, "program_only", false);
+	request->follows = request->pid || request->program_only;
 	request->duration_ns = tr_params_get_ns(
 		json, "duration",
 		request->program[0] || tr_request_has(request, "until") ? 0 : DEFAULT_DURATION_NS);

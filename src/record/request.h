@@ -29,6 +29,7 @@ typedef struct tr_request {
 	int pid;	 /* 0 for none */
 	GStrv program;
 	bool program_only;     /* trace the program and its children, not the whole board */
+	bool follows;	       /* one process and its family: pid or program_only */
 	int64_t duration_ns;   /* 0: until stopped, or until the program ends */
 	uint64_t buffer_bytes; /* for each CPU; 0 leaves it to the recorder */
 	bool overwrite;

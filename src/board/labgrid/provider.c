@@ -231,6 +231,7 @@ static void release(void *lease)
 
 const struct tr_provider tr_provider_labgrid = {
 	.name = "labgrid",
+	.pooled = true,
 	.matches = matches,
 	.check = check,
 	.acquire = acquire,

@@ -9,6 +9,12 @@
 
 #define MAX_ADDON_BYTES (256 << 20)
 
+static const struct tr_built_in boards[] = {
+	{ "qemu-arm64", "emulated; every recorder" },
+	{ "qemu-armhf", "emulated; 32-bit, busybox alone" },
+	{ 0 },
+};
+
 static bool matches(const char *board_name)
 {
 	return tr_qemu_kind_find(board_name, NULL);
@@ -104,6 +110,7 @@ static bool provide(void *lease, tr_link *link, const char *addon,
 
 const struct tr_provider tr_provider_qemu = {
 	.name = "qemu",
+	.boards = boards,
 	.matches = matches,
 	.acquire = acquire,
 	.release = release,

@@ -1,8 +1,9 @@
 /* One SSH server on a route, and the steps of connecting to it. Private to link/ssh. */
 #pragma once
 
+#include "base/observer.h"
+#include "link/link.h"
 #include "link/ssh/address.h"
-#include "link/ssh/route.h"
 
 #include <libssh/libssh.h>
 

@@ -1,3 +1,5 @@
+#include "link/ssh/route.h"
+
 #include "base/secrets.h"
 #include "link/ssh/session.h"
 

@@ -1,9 +1,9 @@
 #include "link/ssh/session.h"
 
 #include "link/ssh/await.h"
+#include "link/ssh/handshake.h"
 #include "link/transport.h"
 
-#include <fcntl.h>
 #include <libssh/callbacks.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,19 +13,6 @@
 #define REQUEST_MS 60000
 #define SEND_BYTES 32768
 #define STEP_ROUNDS 256
-
-/* Cheapest first: a post-quantum exchange would add 0.3 s on a slow board. */
-#define KEY_EXCHANGES                                                                            \
-	"curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384,"  \
-	"ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group-exchange-sha256," \
-	"diffie-hellman-group16-sha512"
-#define OLD_KEY_EXCHANGES KEY_EXCHANGES ",diffie-hellman-group14-sha1"
-#define OLD_MACS                                                                                   \
-	"hmac-sha2-256-etm@openssh.com,hmac-sha2-512-etm@openssh.com,hmac-sha2-256,hmac-sha2-512," \
-	"hmac-sha1"
-#define OLD_USER_KEYS                                                              \
-	"ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521," \
-	"rsa-sha2-512,rsa-sha2-256,ssh-rsa"
 
 /* Counted, so that a channel may be freed after its link. */
 struct session {
@@ -66,13 +53,6 @@ static void free_link(tr_link *link)
 	g_rc_box_release_full(link, session_clear);
 }
 
-static char *cause_new(const struct session *session)
-{
-	char *cause = tr_tunnel_cause_new(session->tunnel);
-
-	return cause ? cause : tr_ssh_error_new(session->ssh);
-}
-
 static bool is_alive(const struct session *session)
 {
 	return ssh_is_connected(session->ssh) &&
@@ -81,7 +61,7 @@ static bool is_alive(const struct session *session)
 
 static bool fail_lost(const struct session *session, GError **error)
 {
-	g_autofree char *cause = cause_new(session);
+	g_autofree char *cause = tr_ssh_cause_new(session->ssh, session->tunnel);
 
 	return tr_fail(error, TR_ERROR_LINK, "the link to %s is lost: %s", session->label, cause);
 }
@@ -353,75 +333,6 @@ static const struct tr_transport transport = {
 	.free_channel = free_channel,
 };
 
-static bool set_options(ssh_session ssh, const struct tr_hop *hop, int fd)
-{
-	g_autofree char *host_keys = tr_hop_key_algorithms_new(hop);
-	bool old = hop->allow_ssh_rsa;
-	/* The socket, the configuration and the host keys are ours, so libssh gets no files. */
-	const struct {
-		enum ssh_options_e option;
-		const void *value;
-	} options[] = {
-		{ SSH_OPTIONS_HOST, "board" },
-		{ SSH_OPTIONS_USER, hop->address.user },
-		{ SSH_OPTIONS_PROCESS_CONFIG, &(bool){ false } },
-		{ SSH_OPTIONS_SSH_DIR, "/nonexistent" },
-		{ SSH_OPTIONS_KNOWNHOSTS, "/dev/null" },
-		{ SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null" },
-		{ SSH_OPTIONS_HOSTKEYS, host_keys },
-		{ SSH_OPTIONS_KEY_EXCHANGE, old ? OLD_KEY_EXCHANGES : KEY_EXCHANGES },
-		{ SSH_OPTIONS_HMAC_C_S, old ? OLD_MACS : NULL },
-		{ SSH_OPTIONS_HMAC_S_C, old ? OLD_MACS : NULL },
-		{ SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES, old ? OLD_USER_KEYS : NULL },
-		{ SSH_OPTIONS_FD, &fd },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
-		if (options[i].value &&
-		    ssh_options_set(ssh, options[i].option, options[i].value) < 0)
-			return false;
-	}
-	ssh_set_blocking(ssh, 0);
-	return true;
-}
-
-static bool fail_handshake(const struct session *session, const struct tr_hop *hop, GError **error)
-{
-	g_autofree char *cause = cause_new(session);
-	char *ours = strstr(cause, ", client [");
-
-	if (ours)
-		*ours = '\0';
-	tr_fail(error, TR_ERROR_UNREACHABLE, "cannot start SSH with %s: %s", hop->label, cause);
-	if (ours && !hop->allow_ssh_rsa && !hop->is_jump &&
-	    (strstr(cause, "ssh-rsa") || strstr(cause, "sha1")))
-		tr_remedy(
-			error,
-			"it offers only SHA-1 algorithms such as ssh-rsa; to accept them for this board, pass --allow-ssh-rsa");
-	return false;
-}
-
-static bool shake_hands(struct session *session, const struct tr_hop *hop,
-			const struct tr_wait *wait, GError **error)
-{
-	struct tr_wait bounded = tr_wait_within(wait, hop->timeout_ms);
-	int result;
-
-	do
-		result = ssh_connect(session->ssh);
-	while (result == SSH_AGAIN && tr_ssh_await(session->ssh, &bounded));
-
-	if (result == SSH_AGAIN)
-		return tr_ssh_fail_silent(hop->label, hop->timeout_ms, TR_ERROR_UNREACHABLE, wait,
-					  error);
-	if (result != SSH_OK)
-		return fail_handshake(session, hop, error);
-
-	/* libssh has made the socket blocking, and a large write to a dead board would hang. */
-	fcntl(ssh_get_fd(session->ssh), F_SETFL, O_NONBLOCK);
-	return true;
-}
-
 tr_link *tr_ssh_open(struct tr_hop *hop, int fd, tr_tunnel *tunnel,
 		     const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
 {
@@ -432,13 +343,13 @@ tr_link *tr_ssh_open(struct tr_hop *hop, int fd, tr_tunnel *tunnel,
 	session->tunnel = tunnel;
 	session->label = g_strdup(hop->label);
 	session->ssh = ssh_new();
-	if (!session->ssh || !set_options(session->ssh, hop, fd)) {
+	if (!session->ssh || !tr_ssh_set_options(session->ssh, hop, fd)) {
 		close(fd);
 		tr_fail(error, TR_ERROR_FAILED, "cannot set up libssh: %s",
 			session->ssh ? ssh_get_error(session->ssh) : "out of memory");
 		return NULL;
 	}
-	if (!shake_hands(session, hop, wait, error) ||
+	if (!tr_ssh_shake_hands(session->ssh, session->tunnel, hop, wait, error) ||
 	    !tr_hop_check_key(hop, session->ssh, observer, wait, error) ||
 	    (!hop->key_only && !tr_hop_log_in(hop, session->ssh, observer, wait, error)))
 		return NULL;

@@ -1,7 +1,7 @@
 /* What carries a session that has no TCP socket of its own. Private to link/ssh. */
 #pragma once
 
-#include "link/ssh/hop.h"
+#include "link/link.h"
 
 typedef struct tr_tunnel tr_tunnel;
 

@@ -186,7 +186,7 @@ tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const str
 
 	choice->stacks = g_ptr_array_new_with_free_func(g_free);
 	choice->cpumask = cpumask_new(request->cpus);
-	choice->follows = request->pid || request->program_only;
+	choice->follows = request->follows;
 	if (!choose_events(choice, plan, facts, error) ||
 	    !choose_tracer(choice, request, facts, error) ||
 	    !choose_clock(choice, request, facts, error) ||

@@ -1,12 +1,9 @@
 /* The board's own trace-cmd, on the top-level buffer: its profiler cannot read an instance. */
-#include "base/file.h"
 #include "base/text.h"
 #include "record/ftrace/choice.h"
 #include "record/ftrace/tgids.h"
 
 #include <string.h>
-
-#define MAX_LOG_BYTES ((size_t)64 << 20)
 
 static bool available(const struct tr_facts *facts, GError **error)
 {
@@ -124,14 +121,6 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	return true;
 }
 
-static char *read_work_file(const struct tr_harvest *harvest, const char *name, GError **error)
-{
-	g_autofree char *path = g_build_filename(harvest->dir, "work", name, NULL);
-	GBytes *bytes = tr_file_read(path, MAX_LOG_BYTES, error);
-
-	return bytes ? g_bytes_unref_to_data(bytes, &(gsize){ 0 }) : NULL;
-}
-
 /* The log has a line "    N bytes in size" for each CPU, with "(M uncompressed)" if it was. */
 static int64_t count_event_bytes(const char *log)
 {
@@ -149,8 +138,8 @@ static int64_t count_event_bytes(const char *log)
 
 static bool finish(struct tr_harvest *harvest, GError **error)
 {
-	g_autofree char *log = read_work_file(harvest, "log", error);
-	g_autofree char *tgids = log ? read_work_file(harvest, "tgids", error) : NULL;
+	g_autofree char *log = tr_harvest_read(harvest, "work/log", error);
+	g_autofree char *tgids = log ? tr_harvest_read(harvest, "work/tgids", error) : NULL;
 	const char *complaint = log ? strstr(log, "Failed ") : NULL;
 
 	if (!tgids)

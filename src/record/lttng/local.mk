@@ -8,7 +8,9 @@ libtracerec_a_SOURCES += \
 	src/record/lttng/mi.c \
 	src/record/lttng/mi.h \
 	src/record/lttng/outcome.c \
-	src/record/lttng/outcome.h
+	src/record/lttng/outcome.h \
+	src/record/lttng/shape.c \
+	src/record/lttng/shape.h
 
 embedded += src/record/lttng/lttng.sh
 check_PROGRAMS += tests/unit/test-lttng

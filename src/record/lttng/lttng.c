@@ -1,16 +1,11 @@
 /* The LTTng recorder: its buffers, and the commands of each stage. */
 #include "base/text.h"
-#include "base/units.h"
 #include "record/lttng/events.h"
 #include "record/lttng/outcome.h"
+#include "record/lttng/shape.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define DEFAULT_BUFFER_BYTES (4 << 20)
-#define DEFAULT_SUBBUFFERS 8
-#define MIN_SUBBUFFER_BYTES 4096
-#define MIN_DEFAULT_SUBBUFFER_BYTES (16 << 10)
 
 /* What lttng-modules calls the parts of the state dump that readers use, and its markers. */
 static const char *const background_events[] = {
@@ -24,16 +19,6 @@ static const char *const background_events[] = {
 	NULL,
 };
 
-struct shape {
-	bool kernel, user;
-	bool snapshot;
-	bool overwrite;
-	bool follows;
-	const char *format; /* an option for "create", or nothing */
-	uint64_t subbuffer_bytes;
-	uint64_t subbuffers;
-};
-
 static bool available(const struct tr_facts *facts, GError **error)
 {
 	if (tr_facts_has_program(facts, "lttng") && tr_facts_has_program(facts, "lttng-sessiond"))
@@ -44,92 +29,8 @@ static bool available(const struct tr_facts *facts, GError **error)
 		"add lttng-tools to its image, with lttng-modules for kernel events and lttng-ust for user events");
 }
 
-static bool is_power_of_two(uint64_t number)
-{
-	return number && !(number & (number - 1));
-}
-
-/* LTTng would round these up without a word. */
-static bool read_shape(const tr_request *request, struct shape *shape, GError **error)
-{
-	*shape = (struct shape){
-		.kernel = tr_lttng_wants_kernel(request),
-		.user = tr_request_has(request, "user_events"),
-		.snapshot = tr_request_has(request, "snapshot"),
-		.overwrite =
-			tr_request_has(request, "snapshot") || tr_request_has(request, "overwrite"),
-		.follows = request->pid || request->program_only,
-		.subbuffer_bytes = tr_params_get_bytes(request->json, "subbuffer_size", 0),
-		.subbuffers = tr_json_get_int(request->json, "subbuffers", DEFAULT_SUBBUFFERS),
-	};
-
-	if (shape->snapshot && !request->overwrite)
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "a snapshot always overwrites its oldest events");
-	if (shape->subbuffers < 2 || !is_power_of_two(shape->subbuffers))
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "--subbuffers must be a power of two, 2 or more");
-	if (!tr_json_get(request->json, "subbuffer_size"))
-		return true;
-	if (shape->subbuffer_bytes < MIN_SUBBUFFER_BYTES ||
-	    !is_power_of_two(shape->subbuffer_bytes))
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "--subbuffer-size must be a power of two, 4K or more");
-	if (request->buffer_bytes)
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "give --buffer-size or --subbuffer-size, not both");
-	return true;
-}
-
-/* Each domain has buffers of its own, with a spare sub-buffer if they are overwritten. */
-static uint64_t bytes_per_cpu(const struct shape *shape)
-{
-	uint64_t count = (shape->subbuffers + shape->overwrite) * (shape->kernel + shape->user);
-	guint64 bytes;
-
-	return g_uint64_checked_mul(&bytes, count, shape->subbuffer_bytes) ? bytes : UINT64_MAX;
-}
-
-static bool check_fit(const struct shape *shape, const struct tr_facts *facts, uint64_t room,
-		      GError **error)
-{
-	if (!tr_facts_check_memory(facts, bytes_per_cpu(shape), error))
-		return false;
-
-	/* A session needs as much again, to be worth starting. */
-	uint64_t needed = bytes_per_cpu(shape) * facts->cpus * (shape->snapshot ? 1 : 2);
-
-	if (needed <= room)
-		return true;
-	tr_fail(error, TR_ERROR_REFUSED, "LTTng needs %s for its trace in %s, which has %s free",
-		tr_size_text(needed).s, facts->scratch, tr_size_text(room).s);
-	return tr_remedy(error, "choose another folder with --scratch, or smaller buffers");
-}
-
-static bool size_buffers(const tr_request *request, struct shape *shape, tr_session *session,
-			 const struct tr_wait *wait, GError **error)
-{
-	const struct tr_facts *facts = tr_session_get_facts(session);
-	uint64_t wanted = request->buffer_bytes ? request->buffer_bytes : DEFAULT_BUFFER_BYTES;
-	uint64_t room;
-
-	if (!tr_lttng_get_room(session, &room, wait, error))
-		return false;
-
-	if (!shape->subbuffer_bytes) {
-		shape->subbuffer_bytes = MIN_SUBBUFFER_BYTES;
-		while (shape->subbuffer_bytes < wanted / shape->subbuffers)
-			shape->subbuffer_bytes *= 2;
-		while (!request->buffer_bytes &&
-		       shape->subbuffer_bytes > MIN_DEFAULT_SUBBUFFER_BYTES &&
-		       !check_fit(shape, facts, room, NULL))
-			shape->subbuffer_bytes /= 2;
-	}
-	return check_fit(shape, facts, room, error);
-}
-
 /* From 2.15 on the default is CTF 2, which Babeltrace 2.0 cannot read. */
-static bool read_version(tr_plan *plan, struct shape *shape, tr_session *session,
+static bool read_version(tr_plan *plan, struct tr_lttng_shape *shape, tr_session *session,
 			 const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *output = tr_session_check(session, "lttng --version", wait, error);
@@ -155,7 +56,7 @@ static bool read_version(tr_plan *plan, struct shape *shape, tr_session *session
 	return true;
 }
 
-static bool open_for_checks(const struct shape *shape, tr_session *session,
+static bool open_for_checks(const struct tr_lttng_shape *shape, tr_session *session,
 			    const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *script = g_strconcat(shape->kernel ? "tr_lttng_need_kernel && " : "",
@@ -182,7 +83,7 @@ static void add_text(tr_plan *plan, enum tr_stage stage, const char *format, ...
 	tr_plan_add_line(plan, stage, line);
 }
 
-static void add_channel(tr_plan *plan, const struct shape *shape, enum tr_lttng_kind kind)
+static void add_channel(tr_plan *plan, const struct tr_lttng_shape *shape, enum tr_lttng_kind kind)
 {
 	const char *domain = tr_lttng_kind_get_options(kind);
 
@@ -220,7 +121,7 @@ static char *filter_new(const tr_request *request, const struct tr_lttng_event *
 }
 
 /* The command that enables an event, up to its name. */
-static char *enabler_new(const tr_request *request, const struct shape *shape,
+static char *enabler_new(const tr_request *request, const struct tr_lttng_shape *shape,
 			 const struct tr_lttng_event *event)
 {
 	GString *line = g_string_new(NULL);
@@ -274,13 +175,14 @@ static void add_to_rules(GArray *rules, char *enabler, const struct tr_lttng_eve
 }
 
 /* In a snapshot, the long list of open files would push out the events that were asked for. */
-static bool is_background(const struct shape *shape, const char *name)
+static bool is_background(const struct tr_lttng_shape *shape, const char *name)
 {
 	return g_strv_contains(background_events, name) ||
 	       (!shape->snapshot && g_str_equal(name, "lttng_statedump_file_descriptor"));
 }
 
-static void add_events(tr_plan *plan, const struct shape *shape, const tr_lttng_events *events)
+static void add_events(tr_plan *plan, const struct tr_lttng_shape *shape,
+		       const tr_lttng_events *events)
 {
 	g_autoptr(GArray) rules = g_array_new(false, false, sizeof(struct rule));
 	size_t syscalls = 0;
@@ -306,7 +208,8 @@ static void add_events(tr_plan *plan, const struct shape *shape, const tr_lttng_
 	}
 }
 
-static void add_setup(tr_plan *plan, const struct shape *shape, const tr_lttng_events *events)
+static void add_setup(tr_plan *plan, const struct tr_lttng_shape *shape,
+		      const tr_lttng_events *events)
 {
 	add_text(plan, TR_STAGE_SETUP,
 		 "tr_lttng_open \"tracerec-$TR_ID\" \"$TR_DIR\" --output=\"$TR_OUT/ctf\"%s%s",
@@ -331,7 +234,8 @@ static void add_setup(tr_plan *plan, const struct shape *shape, const tr_lttng_e
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_export LTTNG_UST_REGISTER_TIMEOUT 30000");
 }
 
-static void add_stages(tr_plan *plan, const struct shape *shape, const tr_lttng_events *events)
+static void add_stages(tr_plan *plan, const struct tr_lttng_shape *shape,
+		       const tr_lttng_events *events)
 {
 	add_setup(plan, shape, events);
 	tr_plan_add(plan, TR_STAGE_START, "tr_lttng_client start \"$TR_LTTNG\"");
@@ -356,11 +260,11 @@ static void add_stages(tr_plan *plan, const struct shape *shape, const tr_lttng_
 static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 		      const struct tr_wait *wait, GError **error)
 {
-	struct shape shape;
+	struct tr_lttng_shape shape;
 
-	if (!read_shape(plan->request, &shape, error) ||
+	if (!tr_lttng_shape_read(plan->request, &shape, error) ||
 	    !read_version(plan, &shape, session, wait, error) ||
-	    !size_buffers(plan->request, &shape, session, wait, error) ||
+	    !tr_lttng_shape_fit(plan->request, &shape, session, wait, error) ||
 	    !open_for_checks(&shape, session, wait, error))
 		return false;
 
@@ -374,7 +278,8 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	tr_json_set_int(plan->settings, "subbuffer_bytes", (int64_t)shape.subbuffer_bytes);
 	tr_json_set_int(plan->settings, "subbuffers", (int64_t)shape.subbuffers);
 	tr_json_set_int(plan->settings, "total_buffer_bytes",
-			(int64_t)(bytes_per_cpu(&shape) * tr_session_get_facts(session)->cpus));
+			(int64_t)(tr_lttng_shape_bytes_per_cpu(&shape) *
+				  tr_session_get_facts(session)->cpus));
 	tr_json_set(plan->settings, "expected", json_object_get(events->expected));
 	return true;
 }
@@ -382,9 +287,9 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 static const char *const scripts[] = { "src/record/lttng/lttng.sh", NULL };
 
 static const char *const keys[] = {
-	"events",	"optional_events",	"filter",	  "cpus",	"pid",
-	"program_only", "buffer_size",		"overwrite",	  "snapshot",	"syscalls",
-	"user_events",	"allow_pending_events", "subbuffer_size", "subbuffers", NULL,
+	"events",	  "optional_events", "filter",	 "cpus",	"buffer_size",
+	"overwrite",	  "snapshot",	     "syscalls", "user_events", "allow_pending_events",
+	"subbuffer_size", "subbuffers",	     NULL,
 };
 
 const struct tr_recorder tr_recorder_lttng = {

@@ -79,7 +79,7 @@ static int64_t sum_of(const tr_mi *root, const char *name)
 
 static bool read_counters(struct tr_harvest *harvest, GError **error)
 {
-	g_autofree char *path = g_build_filename(harvest->dir, TR_LTTNG_LISTING, NULL);
+	g_autofree char *path = tr_harvest_path_new(harvest, TR_LTTNG_LISTING);
 	g_autofree char *text = tr_file_read_text(path, MAX_LISTING_BYTES, error);
 	g_autoptr(tr_mi) root = text ? tr_mi_parse(text, error) : NULL;
 
@@ -90,45 +90,20 @@ static bool read_counters(struct tr_harvest *harvest, GError **error)
 	return true;
 }
 
-static bool exists(const struct tr_harvest *harvest, const char *name)
-{
-	g_autofree char *path = g_build_filename(harvest->dir, name, NULL);
-
-	return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 bool tr_lttng_finish(struct tr_harvest *harvest, GError **error)
 {
-	if (!exists(harvest, "ctf")) {
+	if (!tr_harvest_has(harvest, "ctf")) {
 		tr_fail(error, TR_ERROR_RECORD,
 			"LTTng wrote no trace: no program with lttng-ust ran during the recording");
 		return tr_remedy(error, "start the program while recording, or give it after --");
 	}
-	if (exists(harvest, OUT_OF_ROOM))
+	if (tr_harvest_has(harvest, OUT_OF_ROOM))
 		tr_harvest_warn(
 			harvest,
 			"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
 
 	/* LTTng's counters for a snapshot include what was overwritten long before it. */
 	return is_snapshot(harvest->settings) || read_counters(harvest, error);
-}
-
-/* What reading the trace has found is in the manifest by now. */
-static void adopt_loss(struct tr_loss *loss, json_object *found)
-{
-	json_object *details = tr_json_get(found, "details");
-
-	loss->known = !g_str_equal(tr_json_get_string(found, "status", "unknown"), "unknown");
-	loss->lower_bound = tr_json_get_bool(found, "lower_bound", false);
-	for (size_t i = 0; i < tr_json_length(details); i++) {
-		json_object *detail = tr_json_at(details, i);
-
-		tr_loss_add_range(loss, g_intern_string(tr_json_get_string(detail, "cause", "")),
-				  (int)tr_json_get_int(detail, "cpu", TR_LOSS_UNKNOWN),
-				  tr_json_get_int(detail, "events", TR_LOSS_UNKNOWN),
-				  tr_json_get_int(detail, "from_ns", TR_LOSS_NO_TIME),
-				  tr_json_get_int(detail, "to_ns", TR_LOSS_NO_TIME));
-	}
 }
 
 /* The trace gives the times; whatever LTTng counted beyond that is added without one. */
@@ -139,7 +114,7 @@ static void complete_loss(struct tr_harvest *harvest)
 	struct tr_loss *loss = &harvest->loss;
 
 	if (!tr_loss_count_details(loss))
-		adopt_loss(loss, tr_json_get(harvest->manifest, "loss"));
+		tr_harvest_adopt_loss(harvest);
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
 

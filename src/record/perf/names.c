@@ -81,7 +81,7 @@ static bool read_frames(struct tr_cursor *cursor, GPtrArray *files, GError **err
 
 static GPtrArray *sampled_files_new(const struct tr_harvest *harvest, GError **error)
 {
-	g_autofree char *path = g_build_filename(harvest->dir, "perf.data", NULL);
+	g_autofree char *path = tr_harvest_path_new(harvest, "perf.data");
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
 	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, harvest->wait, error);
 	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, harvest->wait, error) : NULL;
@@ -116,7 +116,7 @@ static tr_symbols *from_sysroot(const struct tr_harvest *harvest, const struct f
 
 static tr_symbols *from_board(const struct tr_harvest *harvest, const struct file *file)
 {
-	g_autofree char *work = g_build_filename(harvest->dir, "work", NULL);
+	g_autofree char *work = tr_harvest_path_new(harvest, "work");
 	g_autofree char *name = copy_name_new(file);
 
 	return tr_symbols_read_sysroot(work, name, file->build_id, NULL);
@@ -169,7 +169,7 @@ static bool matters(const GPtrArray *files, const struct file *file)
 
 static void count_event_bytes(struct tr_harvest *harvest)
 {
-	g_autofree char *path = g_build_filename(harvest->dir, "perf.data", NULL);
+	g_autofree char *path = tr_harvest_path_new(harvest, "perf.data");
 	struct stat status;
 
 	if (stat(path, &status) == 0)
@@ -192,7 +192,7 @@ static void warn_of(struct tr_harvest *harvest, GPtrArray *paths, const char *ca
 
 bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error)
 {
-	g_autofree char *path = g_build_filename(harvest->dir, TR_PERF_SYMBOLS, NULL);
+	g_autofree char *path = tr_harvest_path_new(harvest, TR_PERF_SYMBOLS);
 	g_autoptr(GPtrArray) files = sampled_files_new(harvest, error);
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();
 	g_autoptr(GPtrArray) stripped = g_ptr_array_new();

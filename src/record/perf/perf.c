@@ -21,18 +21,13 @@ static bool available(const struct tr_facts *facts, GError **error)
 	return true;
 }
 
-static bool follows_process(const tr_request *request)
-{
-	return request->pid || request->program_only;
-}
-
 static bool check_request(const tr_request *request, const struct tr_facts *facts, GError **error)
 {
 	const char *sysroot = tr_json_get_string(request->json, "sysroot", NULL);
 
 	if (sysroot && !g_file_test(sysroot, G_FILE_TEST_IS_DIR))
 		return tr_fail(error, TR_ERROR_USAGE, "the sysroot %s is not a folder", sysroot);
-	if (request->cpus->len && follows_process(request))
+	if (request->cpus->len && request->follows)
 		return tr_fail(error, TR_ERROR_REFUSED,
 			       "perf can follow a process or watch some CPUs, but not both");
 	if (!tr_request_has(request, "off_cpu"))
@@ -46,7 +41,7 @@ static bool check_request(const tr_request *request, const struct tr_facts *fact
 /* What perf stat and perf record both take. */
 static void append_target(GString *line, const tr_request *request)
 {
-	if (!follows_process(request))
+	if (!request->follows)
 		g_string_append(line, " --all-cpus");
 	for (size_t i = 0; i < request->cpus->len; i++)
 		g_string_append_printf(line, "%s%u", i ? "," : " --cpu ",
@@ -75,7 +70,7 @@ static char *start_line_new(const tr_request *request, int hz, uint64_t buffer_b
 	else if (hz)
 		g_string_append_printf(line, " --event cpu-clock --freq %d", hz);
 	/* A process's own sched_switch events show it leave, but never return. */
-	if (off_cpu && follows_process(request))
+	if (off_cpu && request->follows)
 		g_string_append(line, " --switch-events");
 	return g_string_free(line, FALSE);
 }
@@ -129,7 +124,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	tr_plan_add_line(plan, TR_STAGE_START, start);
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_perf_stop");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_perf_collect");
-	plan->ends_itself = follows_process(request);
+	plan->ends_itself = request->follows;
 	return true;
 }
 
@@ -139,7 +134,7 @@ const struct tr_recorder tr_recorder_perf = {
 	.merit = "it samples call stacks",
 	.scripts = (const char *const[]){ "src/record/perf/perf.sh", NULL },
 	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
-				       "program_only", "pid", NULL },
+				       NULL },
 	.available = available,
 	.plan = make_plan,
 	.follow_up = tr_perf_ask_for_files,

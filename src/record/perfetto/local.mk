@@ -4,6 +4,8 @@ libtracerec_a_SOURCES += \
 	src/record/perfetto/config-text.c \
 	src/record/perfetto/config.c \
 	src/record/perfetto/config.h \
+	src/record/perfetto/outcome.c \
+	src/record/perfetto/outcome.h \
 	src/record/perfetto/recorder.c
 
 embedded += src/record/perfetto/perfetto.sh

@@ -1,21 +1,17 @@
 /* Recording with the board's Perfetto: traced, traced_probes and perfetto, or tracebox. */
 #include "base/file.h"
 #include "base/text.h"
-#include "board/catalog.h"
 #include "record/perfetto/check.h"
-#include "trace/perfetto/protobuf.h"
+#include "record/perfetto/outcome.h"
 #include "trace/perfetto/sources.h"
-#include "trace/trace.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #define MAX_SENT_BYTES 100000 /* the service takes 128 KiB, and a command's argument no more */
 #define SERVICE_BUFFER_KB 16384
 #define WRITE_PERIOD_MS 1000
 #define BACKSTOP_MS 300000
 #define SURVEY_SILENCE_MS 120000
-#define CUT_MARK "work/cut" /* a file, since finish() may run twice */
 #define NS_PER_MS 1000000
 
 /* What the board's Perfetto is like. */
@@ -106,18 +102,12 @@ static tr_pfc_node *read_config(const char *path, GError **error)
 static void add_requested_events(tr_plan *plan, tr_pfc_node *config, const GPtrArray *available)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
 	const tr_request *request = plan->request;
 	tr_pfc_node *ftrace;
 
 	for (char **name = request->events; *name; name++)
 		g_ptr_array_add(found, g_strdup(*name));
-	for (char **name = request->optional_events; *name; name++) {
-		if (!tr_catalog_select(available, *name, found))
-			g_ptr_array_add(skipped, *name);
-	}
-	if (skipped->len)
-		tr_json_set(plan->settings, "skipped_events", tr_json_strings_new(skipped));
+	tr_plan_choose_optional(plan, available, found);
 	if (!found->len)
 		return;
 
@@ -275,7 +265,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	struct survey survey = { .sources = sources };
 	g_autoptr(tr_pfc_node) config = NULL;
 
-	if (plan->request->pid || plan->request->program_only) {
+	if (plan->request->follows) {
 		tr_fail(error, TR_ERROR_USAGE, "the recorder perfetto traces only the whole board");
 		return tr_remedy(error,
 				 "leave out --pid and --program-only, or use --tool tracefs");
@@ -293,85 +283,6 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	return plan_stages(plan, config, &survey, session, wait, error);
 }
 
-/* When its folder is full, Perfetto stops inside a packet and exits with 0. */
-static bool drop_cut_packet(struct tr_harvest *harvest, GError **error)
-{
-	g_autofree char *path = g_build_filename(harvest->dir, "trace.pftrace", NULL);
-	g_autofree char *mark = g_build_filename(harvest->dir, CUT_MARK, NULL);
-	g_autofree char *work = g_path_get_dirname(mark);
-	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
-	size_t size = file ? g_mapped_file_get_length(file) : 0, whole = 0;
-	struct tr_pb_field packet;
-
-	if (!size)
-		return true; /* the reader says what is wrong */
-	for (struct tr_pb pb = tr_pb_of(g_mapped_file_get_contents(file), size);
-	     tr_pb_next(&pb, &packet);)
-		whole = size - tr_pb_size(pb);
-	if (!whole || whole == size || g_mapped_file_get_contents(file)[whole] != '\n')
-		return true;
-
-	if (g_mkdir_with_parents(work, 0700) < 0 || !g_file_set_contents(mark, "", 0, NULL) ||
-	    truncate(path, (off_t)whole) < 0)
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot shorten %s", path);
-	return true;
-}
-
-static void judge_end(struct tr_harvest *harvest, const struct tr_loss *found)
-{
-	g_autofree char *mark = g_build_filename(harvest->dir, CUT_MARK, NULL);
-
-	if (g_file_test(mark, G_FILE_TEST_EXISTS)) {
-		for (size_t i = 0; i < tr_loss_count_details(found); i++) {
-			const struct tr_loss_detail *detail = tr_loss_get_detail(found, i);
-
-			tr_loss_add(&harvest->loss, detail->cause, detail->cpu, detail->events);
-		}
-		tr_loss_add(&harvest->loss, "cut_off", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
-		tr_harvest_warn(
-			harvest,
-			"Perfetto could not write the end of the trace, as when the scratch folder is full; --scratch chooses another");
-	} else if (g_str_equal(tr_json_get_string(harvest->manifest, "ended_by", ""), "recorder") &&
-		   !tr_json_get_bool(harvest->settings, "triggered", false)) {
-		tr_harvest_warn(
-			harvest,
-			"Perfetto ended the recording early, as it does at max_file_size_bytes or when the scratch folder is full");
-	}
-}
-
-static bool has_ftrace_events(const struct tr_trace *trace)
-{
-	static const char *const others[] = { "sys_stats", "process_stats", "perf_sample", NULL };
-
-	for (uint32_t i = 1; i < tr_trace_get_type_count(trace); i++) {
-		if (!g_strv_contains(others, tr_trace_get_type(trace, i)->name))
-			return true;
-	}
-	return false;
-}
-
-/* Perfetto exits with 0 whatever its sources did; only the trace tells. */
-static bool review(struct tr_harvest *harvest, GError **error)
-{
-	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, error);
-	const GPtrArray *warnings = trace ? tr_trace_get_info(trace)->warnings : NULL;
-
-	if (!trace)
-		return false;
-	for (size_t i = 0; i < warnings->len; i++) {
-		const char *warning = warnings->pdata[i];
-
-		if (g_str_has_prefix(warning, TR_PF_SILENT_SOURCE TR_PF_FTRACE_SOURCE))
-			return tr_fail(error, TR_ERROR_RECORD, "%s", warning);
-		tr_harvest_warn(harvest, "%s", warning);
-	}
-	judge_end(harvest, &tr_trace_get_info(trace)->loss);
-	if (tr_json_get_bool(harvest->settings, "ftrace", false) && !has_ftrace_events(trace))
-		tr_harvest_warn(harvest,
-				TR_PF_FTRACE_SOURCE " ran, but none of its events happened");
-	return true;
-}
-
 const struct tr_recorder tr_recorder_perfetto = {
 	.name = "perfetto",
 	.rank = 40,
@@ -383,6 +294,6 @@ const struct tr_recorder tr_recorder_perfetto = {
 				       "drop_unavailable", NULL },
 	.available = available,
 	.plan = plan_recording,
-	.finish = drop_cut_packet,
-	.review = review,
+	.finish = tr_perfetto_finish,
+	.review = tr_perfetto_review,
 };

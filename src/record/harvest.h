@@ -1,0 +1,35 @@
+/* What a recorder's last hooks work on, and what they have in common. */
+#pragma once
+
+#include "base/loss.h"
+#include "base/observer.h"
+#include "base/wait.h"
+
+/* The files that have arrived, verified, and what is made of them. */
+struct tr_harvest {
+	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
+	const char *dir;
+	json_object *manifest; /* so far; the next four are its members */
+	json_object *request;
+	json_object *board;
+	json_object *settings;
+	json_object *warnings;
+	bool whole; /* the collect stage ran to its end; see salvages */
+	const struct tr_observer *observer;
+	const struct tr_wait *wait;
+	/* Set by finish(). While loss stays "unknown", it is taken from the trace itself. */
+	struct tr_loss loss;
+	int64_t event_bytes; /* -1: the size of the files */
+	/* For review(): event name to GSIZE_TO_POINTER(count), from reading the whole trace. */
+	GHashTable *counts;
+};
+
+void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* name is relative to dir. */
+char *tr_harvest_path_new(const struct tr_harvest *harvest, const char *name);
+bool tr_harvest_has(const struct tr_harvest *harvest, const char *name);
+/* A file's bytes as a string, unchanged. */
+char *tr_harvest_read(const struct tr_harvest *harvest, const char *name,
+		      GError **error) TR_MUST_CHECK;
+/* For review(), before it adds a loss of its own: starts from what reading the trace has found. */
+void tr_harvest_adopt_loss(struct tr_harvest *harvest);
