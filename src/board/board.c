@@ -62,7 +62,7 @@ static tr_board *look_up(const char *name, json_object *options, GError **error)
 	/* Read for a built-in board too, whose programs must not inherit the others' passwords. */
 	bool built_in = tr_provider_find(name);
 	g_autoptr(json_object) entries = tr_inventory_read(built_in ? NULL : error);
-	json_object *entry = tr_inventory_find(entries, name);
+	json_object *entry = built_in ? NULL : tr_inventory_find(entries, name);
 	tr_board *board;
 
 	if (!entries && !built_in)

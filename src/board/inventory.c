@@ -230,6 +230,12 @@ bool tr_board_is_listed(const char *name)
 	return provider ? provider->boards != NULL : !!tr_inventory_find(entries, name);
 }
 
+bool tr_board_is_same(const char *a, const char *b)
+{
+	return g_str_equal(a, b) || (g_ascii_strcasecmp(a, b) == 0 && !tr_provider_find(a) &&
+				     !tr_provider_find(b) && tr_board_is_listed(a));
+}
+
 /* Writing drops comments, so a file that is more than plain JSON is first copied aside. */
 static bool keep_original(const char *path, const struct tr_observer *observer, GError **error)
 {

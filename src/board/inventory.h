@@ -31,3 +31,5 @@ json_object *tr_inventory_remove(const char *name, const struct tr_observer *obs
  * labgrid places and "local" are not, until the owner gives them a name in the inventory.
  */
 bool tr_board_is_listed(const char *name);
+/* Whether two names are one board's. Only the inventory's may differ in letter case. */
+bool tr_board_is_same(const char *a, const char *b);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json-file.h"
 #include "base/secrets.h"
+#include "board/inventory.h"
 #include "config.h"
 #include "record/job.h"
 #include "store/recording.h"
@@ -158,7 +159,7 @@ GPtrArray *tr_journal_find(const char *board)
 							NULL;
 		json_object *place = journal ? tr_json_get(journal->manifest, "board") : NULL;
 
-		if (journal && g_str_equal(tr_json_get_string(place, "name", ""), board))
+		if (journal && tr_board_is_same(tr_json_get_string(place, "name", ""), board))
 			g_ptr_array_add(found, g_steal_pointer(&journal));
 	}
 	g_ptr_array_sort(found, by_start);

@@ -2,11 +2,15 @@
 
 #include "record/deliver.h"
 
+static bool is_fetched(const tr_journal *journal)
+{
+	return tr_json_get_bool(journal->document, "fetched", false);
+}
+
 /* Gets from the board what it still keeps of the job, and removes the rest. */
 static bool empty_board(struct tr_delivery *delivery, tr_session *session, GError **error)
 {
 	tr_journal *journal = delivery->journal;
-	bool fetched = tr_json_get_bool(journal->document, "fetched", false);
 	g_autoptr(tr_remote) remote = tr_remote_new(session, journal->id, journal->scratch,
 						    tr_json_get(journal->manifest, "request"));
 	bool ok;
@@ -14,7 +18,7 @@ static bool empty_board(struct tr_delivery *delivery, tr_session *session, GErro
 	delivery->remote = remote;
 	tr_notify(delivery->observer, TR_NOTICE_PHASE, "copy");
 	ok = tr_remote_resume(remote, delivery->wait, error) &&
-	     (fetched || tr_deliver_rest(delivery, error)) &&
+	     (is_fetched(journal) || tr_deliver_rest(delivery, error)) &&
 	     tr_remote_close(remote, delivery->wait, error);
 	delivery->remote = NULL;
 	return ok;
@@ -79,6 +83,7 @@ json_object *tr_recover(const char *board, const char *output,
 	g_autoptr(GPtrArray) journals = tr_journal_find(board);
 	g_autoptr(tr_session) session = NULL;
 	g_autoptr(GError) unreachable = NULL;
+	bool possible = false;
 	size_t first = output && journals->len ? journals->len - 1 : 0;
 
 	tr_json_set_string(result, "board", board);
@@ -88,15 +93,21 @@ json_object *tr_recover(const char *board, const char *output,
 	if (journals->len)
 		session = open(data, &unreachable);
 
+	for (size_t i = first; i < journals->len; i++)
+		possible |= session || is_fetched(journals->pdata[i]);
+	if (unreachable && !possible) {
+		g_propagate_error(error, g_steal_pointer(&unreachable));
+		return NULL;
+	}
+
 	for (size_t i = first; i < journals->len; i++) {
 		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
 		tr_journal *journal = delivery.journal;
 
-		if (!session && !tr_json_get_bool(journal->document, "fetched", false)) {
-			g_propagate_error(error, g_steal_pointer(&unreachable));
-			return NULL;
-		}
-		recover_one(&delivery, session, output, result);
+		if (session || is_fetched(journal))
+			recover_one(&delivery, session, output, result);
+		else
+			note_failure(result, journal, unreachable, true);
 		if (!tr_wait_check(wait, error))
 			return NULL;
 	}

@@ -3,6 +3,7 @@
 #include "api/plan.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "board/inventory.h"
 #include "rpc/mcp.h"
 
 #include <openssl/crypto.h>
@@ -219,7 +220,7 @@ static json_object *ask(struct tr_mcp_call *call, json_object *plan, GError **er
 static bool is_allowed(const struct tr_mcp *mcp, const char *board)
 {
 	for (char **allowed = mcp->allowed_boards; *allowed; allowed++) {
-		if (g_ascii_strcasecmp(*allowed, board) == 0)
+		if (tr_board_is_same(*allowed, board))
 			return true;
 	}
 	return false;

@@ -158,7 +158,7 @@ def test_children_inherit_no_variable_that_password_env_names(tracerec):
 
 
 def test_a_proxy_command_inherits_no_password(tracerec, tmp_path):
-    config = tmp_path / "config"
+    config = tmp_path / "ssh_config"
     config.write_text('Host far\n ProxyCommand echo "<$MINE$KEPT>" >&2\n')
     tracerec("board", "add", "mine", "far", "--password-env", "MINE", "--ssh-config", config)
     errors = tracerec("board", "shell", "mine", "--", "true", status=3,

@@ -1,0 +1,64 @@
+"""`tracerec recover` with the board out of reach, from journals that the tests write."""
+
+import json
+import socket
+
+import pytest
+
+from support.dat import Dat
+
+
+@pytest.fixture
+def dead():
+    """The address of a port of ours on which nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+def interrupt(tracerec, board, number, fetched):
+    """Leave what a killed host leaves; with fetched, all of the trace had arrived."""
+    name = f"{number:012x}"
+    staging = tracerec.cwd / f".tracerec-{name}"
+    (staging / "work").mkdir(parents=True)
+    if fetched:
+        trace = Dat()
+        trace.at(10**9).marker("hello")
+        trace.write(staging / "trace.dat")
+        for file in "log", "tgids":
+            (staging / "work" / file).touch()
+    jobs = tracerec.cwd / "state/tracerec/jobs"
+    jobs.mkdir(parents=True, exist_ok=True)
+    (jobs / f"{name}.json").write_text(json.dumps({
+        "schema": "tracerec.journal/1", "id": name, "scratch": "/tmp", "boot_id": "",
+        "staging": str(staging), "whole": fetched, "fetched": fetched,
+        "manifest": {"schema": "tracerec.recording/1", "id": name, "tool": "trace-cmd",
+                     "started": str(number), "folder": str(tracerec.cwd / f"out{number}"),
+                     "board": {"name": board}, "warnings": []}}))
+
+
+def recover(tracerec, board, status):
+    done = tracerec("recover", "-b", board, "--json", status=status,
+                    env={"XDG_STATE_HOME": str(tracerec.cwd / "state")})
+    return json.loads(done.stdout)
+
+
+def test_an_inventory_name_finds_its_recordings_in_any_letter_case(tracerec, dead):
+    tracerec("board", "add", "imx8", dead)
+    interrupt(tracerec, "Imx8", 1, fetched=True)
+    assert [manifest["events"] for manifest in recover(tracerec, "imx8", 0)["recordings"]] == [1]
+
+
+def test_an_account_in_another_letter_case_is_another_board(tracerec, dead):
+    interrupt(tracerec, f"Pat@{dead}", 1, fetched=True)
+    assert recover(tracerec, f"pat@{dead}", 0)["recordings"] == []
+
+
+def test_what_needs_no_board_is_finished_and_reported_beside_what_does(tracerec, dead):
+    for number in 1, 2, 3:
+        interrupt(tracerec, dead, number, fetched=number != 2)
+    result = recover(tracerec, dead, 4)
+    assert [manifest["id"][-1] for manifest in result["recordings"]] == ["1", "3"]
+    [left] = result["unrecoverable"]
+    assert left["kept"] and "cannot connect" in left["message"]
+    assert recover(tracerec, dead, 3)["error"]["code"] == "unreachable"
