@@ -2,6 +2,7 @@
 #include "api/board-argument.h"
 #include "api/context.h"
 #include "api/record-text.h"
+#include "record/clean.h"
 #include "record/recover.h"
 
 struct opener {

@@ -14,6 +14,8 @@ libtracerec_a_SOURCES += \
 	src/board/options.c \
 	src/board/provider.c \
 	src/board/provider.h \
+	src/board/script.c \
+	src/board/script.h \
 	src/board/seen.c \
 	src/board/seen.h \
 	src/board/session.c \

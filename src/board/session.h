@@ -7,6 +7,7 @@
 
 #include "board/board.h"
 #include "board/facts.h"
+#include "board/script.h"
 
 #define TR_LINK_TIMEOUT_MS 30000
 
@@ -54,7 +55,3 @@ bool tr_session_explain(int status, const char *output, GError **error);
 /* The next line that a background job wrote to descriptor 4; NULL, and no error, after idle_ms. */
 char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wait *wait,
 			   GError **error) TR_MUST_CHECK;
-
-/* Shell text from a format in which each %s is quoted as one word. %d and %% also work. */
-char *tr_script_new(const char *format, ...) G_GNUC_PRINTF(1, 2);
-char *tr_script_new_valist(const char *format, va_list args) G_GNUC_PRINTF(1, 0);

@@ -1,4 +1,4 @@
-#include "record/recover.h"
+#include "record/clean.h"
 
 #include "base/text.h"
 #include "record/journal.h"

@@ -1,4 +1,4 @@
-/* The end of a job, which a recording and its recovery share. */
+/* Getting a job's files off the board, which a recording and its recovery share. */
 #pragma once
 
 #include "record/journal.h"
@@ -22,9 +22,3 @@ bool tr_deliver_rest(const struct tr_delivery *delivery, GError **error) TR_MUST
 
 /* Reconnects, trying for as long as the link's timeout, and takes over the job. */
 bool tr_deliver_reconnect(const struct tr_delivery *delivery, GError **error) TR_MUST_CHECK;
-
-/* Without the board: makes the native file, reads it through and publishes the folder. */
-json_object *tr_deliver_publish(const struct tr_delivery *delivery, GError **error) TR_MUST_CHECK;
-
-/* Whether the files that have arrived can make a recording. */
-bool tr_deliver_is_usable(const tr_journal *journal);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "record/deliver.h"
+#include "record/publish.h"
 
 #define SLICE_MS 50
 #define BEAT_MS 1000
@@ -248,7 +249,7 @@ static void give_up(struct job *job, GError **error)
 
 	if (cancelled || worthless || !job->remote->recording ||
 	    (tr_json_get_bool(journal->document, "fetched", false) &&
-	     !tr_deliver_is_usable(journal))) {
+	     !tr_publish_is_possible(journal))) {
 		/* A board that loses its link before it records cleans up by itself. */
 		if (!link && job->remote->launched)
 			close_or_warn(job, CLOSE_MS);
@@ -303,7 +304,7 @@ static json_object *run(struct job *job, GError **error)
 		return NULL;
 
 	job->phase = "finish";
-	return tr_deliver_publish(&job->delivery, error);
+	return tr_publish(job->delivery.journal, job->delivery.observer, job->delivery.wait, error);
 }
 
 static bool check_fresh(const tr_plan *plan, const struct tr_facts *facts, GError **error)

@@ -11,18 +11,7 @@
  */
 #pragma once
 
-#include "record/recorder.h"
-
-struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait);
-
-/* Chooses a recorder and checks everything on the board. Nothing is traced. */
-tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
-		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
-void tr_plan_free(tr_plan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_plan, tr_plan_free)
-
-/* As schemas/plan.schema.json: board, tool, reason, request, settings, commands, warnings. */
-json_object *tr_plan_to_json(const tr_plan *plan);
+#include "record/plan.h"
 
 struct tr_job_options {
 	const char *output; /* the folder to create; NULL for a new one under ./recordings */

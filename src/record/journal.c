@@ -6,7 +6,7 @@
 #include "base/secrets.h"
 #include "board/inventory.h"
 #include "config.h"
-#include "record/job.h"
+#include "record/plan.h"
 #include "store/recording.h"
 
 #include <string.h>
@@ -164,6 +164,30 @@ GPtrArray *tr_journal_find(const char *board)
 	}
 	g_ptr_array_sort(found, by_start);
 	return found;
+}
+
+const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal)
+{
+	return tr_recorder_find(tr_json_get_string(journal->manifest, "tool", ""));
+}
+
+struct tr_harvest tr_journal_harvest(const tr_journal *journal, const struct tr_observer *observer,
+				     const struct tr_wait *wait)
+{
+	json_object *manifest = journal->manifest;
+
+	return (struct tr_harvest){
+		.dir = journal->staging,
+		.manifest = manifest,
+		.request = tr_json_get(manifest, "request"),
+		.board = tr_json_get(manifest, "board"),
+		.settings = tr_json_get(manifest, "settings"),
+		.warnings = tr_json_get(manifest, "warnings"),
+		.whole = tr_json_get_bool(journal->document, "whole", false),
+		.observer = observer,
+		.wait = wait,
+		.event_bytes = -1,
+	};
 }
 
 bool tr_journal_save(tr_journal *journal, GError **error)

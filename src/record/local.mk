@@ -9,6 +9,7 @@ libtracerec_a_SOURCES += \
 	src/record/capabilities.h \
 	src/record/choose.c \
 	src/record/clean.c \
+	src/record/clean.h \
 	src/record/deliver.c \
 	src/record/deliver.h \
 	src/record/fetch.c \
@@ -25,6 +26,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/pages.h \
 	src/record/ftrace/spool.c \
 	src/record/ftrace/spool.h \
+	src/record/ftrace/stats.c \
+	src/record/ftrace/stats.h \
 	src/record/ftrace/tgids.h \
 	src/record/ftrace/trace-cmd.c \
 	src/record/ftrace/tracefs.c \
@@ -39,6 +42,9 @@ libtracerec_a_SOURCES += \
 	src/record/journal.c \
 	src/record/journal.h \
 	src/record/plan.c \
+	src/record/plan.h \
+	src/record/publish.c \
+	src/record/publish.h \
 	src/record/recipe.c \
 	src/record/recipe.h \
 	src/record/recorder.h \

@@ -1,4 +1,4 @@
-#include "record/job.h"
+#include "record/plan.h"
 
 #include "base/digest.h"
 #include "base/text.h"
@@ -6,13 +6,6 @@
 #include "record/script.h"
 
 #define RESTORE_TIMEOUT_MS 20000
-
-struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait)
-{
-	if (request->timeout_ms)
-		return tr_wait_within(wait, request->timeout_ms);
-	return wait ? *wait : (struct tr_wait){ 0 };
-}
 
 void tr_plan_add_line(tr_plan *plan, enum tr_stage stage, const char *line)
 {

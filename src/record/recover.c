@@ -1,6 +1,7 @@
 #include "record/recover.h"
 
 #include "record/deliver.h"
+#include "record/publish.h"
 
 static bool is_fetched(const tr_journal *journal)
 {
@@ -41,8 +42,8 @@ static json_object *finish(struct tr_delivery *delivery, bool *worthless, GError
 	json_object *manifest = NULL;
 
 	tr_json_set_string(journal->manifest, "status", "recovered");
-	if (tr_deliver_is_usable(journal))
-		manifest = tr_deliver_publish(delivery, error);
+	if (tr_publish_is_possible(journal))
+		manifest = tr_publish(delivery->journal, delivery->observer, delivery->wait, error);
 	else
 		tr_fail(error, TR_ERROR_RECORD,
 			"neither the board nor this host has any usable data of it");

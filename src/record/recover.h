@@ -1,4 +1,4 @@
-/* What to do about recordings that were cut off. */
+/* Finishing recordings that were cut off. */
 #pragma once
 
 #include "board/session.h"
@@ -12,7 +12,3 @@ json_object *tr_recover(const char *board, const char *output,
 			tr_session *(*open)(void *data, GError **error), void *data,
 			const struct tr_observer *observer, const struct tr_wait *wait,
 			GError **error) TR_MUST_CHECK;
-
-/* As schemas/clean.schema.json. Recordings that still run are listed, and left alone. */
-json_object *tr_clean(tr_session *session, bool dry_run, const struct tr_wait *wait,
-		      GError **error) TR_MUST_CHECK;

@@ -41,15 +41,13 @@ tr_remote *tr_remote_new(tr_session *session, const char *id, const char *scratc
 			 json_object *request)
 {
 	tr_remote *remote = g_new0(tr_remote, 1);
-	int64_t patience_ns =
-		tr_params_get_ns(request, "link_timeout", TR_LINK_TIMEOUT_MS * INT64_C(1000000));
+	int patience_s = (tr_request_link_timeout_ms(request) + 999) / 1000;
 	bool keep = g_str_equal(tr_json_get_string(request, "on_lost_link", "keep"), "keep");
 	g_autofree char *places = tr_script_variables_new(id, scratch);
 	g_autofree char *owner = owner_new();
 	g_autofree char *terms = tr_script_new("TR_OWNER=%s TR_PATIENCE=%d TR_KEEP=%s\n"
 					       "read -r TR_BOOT </proc/sys/kernel/random/boot_id\n",
-					       owner, (int)((patience_ns + 999999999) / 1000000000),
-					       keep ? "1" : "");
+					       owner, patience_s, keep ? "1" : "");
 
 	remote->session = session;
 	remote->variables = g_strconcat(places, terms, NULL);
@@ -320,7 +318,7 @@ bool tr_remote_resume(tr_remote *remote, const struct tr_wait *wait, GError **er
 	       await(remote, is_settled, wait, error);
 }
 
-bool tr_remote_ask_offer(tr_remote *remote, const struct tr_wait *wait, GError **error)
+static bool ask_offer(tr_remote *remote, const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *message = g_strdup_printf("offer %u", ++remote->serial);
 
@@ -330,7 +328,7 @@ bool tr_remote_ask_offer(tr_remote *remote, const struct tr_wait *wait, GError *
 
 bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait, GError **error)
 {
-	return tr_remote_ask_offer(remote, wait, error) && await(remote, has_offer, wait, error);
+	return ask_offer(remote, wait, error) && await(remote, has_offer, wait, error);
 }
 
 bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **error)

@@ -56,9 +56,7 @@ bool tr_remote_resume(tr_remote *remote, const struct tr_wait *wait, GError **er
 /* Fails with TR_ERROR_RECORD if the job is dead. */
 bool tr_remote_tell(tr_remote *remote, const char *message, const struct tr_wait *wait,
 		    GError **error) TR_MUST_CHECK;
-bool tr_remote_ask_offer(tr_remote *remote, const struct tr_wait *wait,
-			 GError **error) TR_MUST_CHECK;
-/* Asks, and waits until remote->offer is the answer. */
+/* Asks for an offer, and waits until remote->offer is the answer. */
 bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait,
 			   GError **error) TR_MUST_CHECK;
 

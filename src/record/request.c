@@ -148,6 +148,12 @@ void tr_filter_clear(void *data)
 	g_free(filter->expression);
 }
 
+int tr_request_link_timeout_ms(json_object *json)
+{
+	return (int)(tr_params_get_ns(json, "link_timeout", TR_LINK_TIMEOUT_MS * INT64_C(1000000)) /
+		     1000000);
+}
+
 tr_request *tr_request_new(json_object *params, GError **error)
 {
 	g_autoptr(tr_request) request = g_atomic_rc_box_new0(tr_request);
@@ -174,10 +180,15 @@ tr_request *tr_request_new(json_object *params, GError **error)
 	request->buffer_bytes = tr_params_get_bytes(json, "buffer_size", 0);
 	request->overwrite = tr_json_get_bool(json, "overwrite", true);
 	request->timeout_ms = tr_params_get_ns(json, "timeout", 0) / 1000000;
-	request->link_timeout_ms = (int)(tr_params_get_ns(json, "link_timeout",
-							  TR_LINK_TIMEOUT_MS * INT64_C(1000000)) /
-					 1000000);
+	request->link_timeout_ms = tr_request_link_timeout_ms(json);
 	return check_sense(request, error) ? g_steal_pointer(&request) : NULL;
+}
+
+struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait)
+{
+	if (request->timeout_ms)
+		return tr_wait_within(wait, request->timeout_ms);
+	return wait ? *wait : (struct tr_wait){ 0 };
 }
 
 tr_request *tr_request_ref(tr_request *request)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/params.h"
+#include "base/wait.h"
 
 /* What a recipe may hold too. */
 extern const struct tr_param tr_recipe_params[];
@@ -45,3 +46,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_request, tr_request_unref)
 
 /* Whether the request has key, with a value other than false or an empty list. */
 bool tr_request_has(const tr_request *request, const char *key);
+/* The wait, ended by the request's timeout too. */
+struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait);
+/* From a request as a manifest keeps it. */
+int tr_request_link_timeout_ms(json_object *json);

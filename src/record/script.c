@@ -9,14 +9,9 @@ static const char *const stage_names[TR_STAGE_COUNT] = {
 	"setup", "start", "drain", "stop", "collect",
 };
 
-char *tr_script_job_dir_new(const char *id, const char *scratch)
-{
-	return g_strconcat(scratch, "/tracerec-job-", id, NULL);
-}
-
 char *tr_script_variables_new(const char *id, const char *scratch)
 {
-	g_autofree char *dir = tr_script_job_dir_new(id, scratch);
+	g_autofree char *dir = g_strconcat(scratch, "/tracerec-job-", id, NULL);
 
 	/* The shell's pid lets 'board clean' tell an orphaned instance from one in use. */
 	return tr_script_new(

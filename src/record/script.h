@@ -3,8 +3,6 @@
 
 #include "record/recorder.h"
 
-char *tr_script_job_dir_new(const char *id, const char *scratch);
-
 /* Sets the variables that name a job's places on the board. */
 char *tr_script_variables_new(const char *id, const char *scratch);
 

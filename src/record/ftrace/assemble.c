@@ -1,7 +1,7 @@
 #include "record/ftrace/assemble.h"
 
 #include "base/staged.h"
-#include "record/ftrace/drain.h"
+#include "record/ftrace/stats.h"
 #include "record/ftrace/tgids.h"
 #include "record/ftrace/writer.h"
 

@@ -8,8 +8,3 @@ bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live,
 		   GError **error) TR_MUST_CHECK;
 
 bool tr_drain_tick(struct tr_tick *tick, GError **error) TR_MUST_CHECK;
-
-/* The number after "label: " in the text of a CPU's statistics; 0 if it is not there. */
-uint64_t tr_stats_get(const char *stats, const char *label);
-/* Of one CPU, from a dump made in the buffer's folder; "" if it is not there. */
-const char *tr_stats_find(GHashTable *dump, unsigned int cpu);

@@ -1,7 +1,7 @@
 #include "record/ftrace/spool.h"
 
 #include "base/file.h"
-#include "record/ftrace/drain.h"
+#include "record/ftrace/stats.h"
 
 #include <string.h>
 

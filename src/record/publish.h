@@ -1,0 +1,10 @@
+/* From the files that have arrived to a recording folder. The board is not needed. */
+#pragma once
+
+#include "record/journal.h"
+
+/* Whether the files that have arrived can make a recording. */
+bool tr_publish_is_possible(const tr_journal *journal);
+/* Makes the native file, reads it through, publishes the folder and removes the journal. */
+json_object *tr_publish(tr_journal *journal, const struct tr_observer *observer,
+			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
