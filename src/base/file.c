@@ -6,13 +6,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
-static int open_for_reading(const char *path, int flags, GError **error)
+#define BLOCK_BYTES 16384
+#define MAX_UNWRITTEN_S 2
+#define MAX_SILENCE_S 60 /* the writer may be asking for a passphrase */
+
+static int open_for_reading(const char *path, GError **error)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | flags);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0)
 		tr_fail_errno(error, errno == ENOENT ? TR_ERROR_NOT_FOUND : TR_ERROR_IO,
@@ -22,7 +27,7 @@ static int open_for_reading(const char *path, int flags, GError **error)
 
 int tr_file_open_regular(const char *path, GError **error)
 {
-	g_auto(tr_fd) fd = open_for_reading(path, O_NONBLOCK, error);
+	g_auto(tr_fd) fd = open_for_reading(path, error);
 	struct stat status;
 
 	if (fd < 0)
@@ -35,30 +40,64 @@ int tr_file_open_regular(const char *path, GError **error)
 	return g_steal_fd(&fd);
 }
 
+/* Only the signals that ask the program to end have handlers, so any of them cancels. */
+static bool await_input(int fd, const char *path, int timeout_s, const char *cause, GError **error)
+{
+	int ready = poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, timeout_s * 1000);
+
+	if (ready < 0 && errno == EINTR)
+		return tr_fail(error, TR_ERROR_CANCELLED, "cancelled while reading %s", path);
+	return ready || tr_fail(error, TR_ERROR_USAGE, "%s %s within the limit of %d s", path,
+				cause, timeout_s);
+}
+
+/* A named pipe reads as empty until a writer has opened it. */
+static ssize_t read_block(int fd, const char *path, bool new_pipe, char *block, GError **error)
+{
+	for (;;) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, block, BLOCK_BYTES));
+
+		if (got > 0 || (got == 0 && !new_pipe))
+			return got;
+		if (got < 0 && errno != EAGAIN) {
+			tr_fail_errno(error, errno == EISDIR ? TR_ERROR_USAGE : TR_ERROR_IO,
+				      "cannot read %s", path);
+			return -1;
+		}
+		if (got ? !await_input(fd, path, MAX_SILENCE_S, "gave no input", error) :
+			  !await_input(fd, path, MAX_UNWRITTEN_S, "is a pipe that nothing wrote to",
+				       error))
+			return -1;
+		new_pipe = false;
+	}
+}
+
 GBytes *tr_file_read(const char *path, size_t max_bytes, GError **error)
 {
-	g_auto(tr_fd) fd = open_for_reading(path, 0, error);
+	g_auto(tr_fd) fd = open_for_reading(path, error);
 	g_autoptr(GString) content = g_string_new(NULL);
-	char block[16384];
-	ssize_t got;
+	struct stat status = { 0 };
+	char block[BLOCK_BYTES];
+	uint64_t size;
 
 	if (fd < 0)
 		return NULL;
 
-	while ((got = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) > 0) {
-		if (content->len + got > max_bytes) {
-			tr_fail(error, TR_ERROR_USAGE, "%s is larger than the limit of %s", path,
-				tr_size_text(max_bytes).s);
+	size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+	while (size <= max_bytes) {
+		ssize_t got = read_block(fd, path, S_ISFIFO(status.st_mode) && !size, block, error);
+
+		if (got < 0)
 			return NULL;
-		}
-		g_string_append_len(content, block, got);
+		if (got == 0)
+			return g_string_free_to_bytes(g_steal_pointer(&content));
+		size = content->len + got;
+		if (size <= max_bytes)
+			g_string_append_len(content, block, got);
 	}
-	if (got < 0) {
-		tr_fail_errno(error, errno == EISDIR ? TR_ERROR_USAGE : TR_ERROR_IO,
-			      "cannot read %s", path);
-		return NULL;
-	}
-	return g_string_free_to_bytes(g_steal_pointer(&content));
+	tr_fail(error, TR_ERROR_USAGE, "%s is larger than the limit of %s", path,
+		tr_size_text(max_bytes).s);
+	return NULL;
 }
 
 char *tr_file_read_text(const char *path, size_t max_bytes, GError **error)

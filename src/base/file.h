@@ -14,7 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 /* Opens for reading; refuses folders, devices and pipes, which could block or never end. */
 int tr_file_open_regular(const char *path, GError **error) TR_MUST_CHECK;
 
-/* A whole file or pipe of at most max_bytes, followed by a NUL that the size does not count. */
+/*
+ * A whole file or pipe of at most max_bytes, followed by a NUL that the size does not count.
+ * A pipe that stays silent is an error.
+ */
 GBytes *tr_file_read(const char *path, size_t max_bytes, GError **error) TR_MUST_CHECK;
 
 /* A text file as people save it (BOM, UTF-16, Windows-1252, CRLF), as UTF-8 with plain newlines. */

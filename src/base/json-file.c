@@ -6,6 +6,9 @@
 
 /* The key under which an object's own place is stored; no JSON text here holds this byte. */
 #define SELF "\xff"
+/* In memory an object takes over 1 KB and a value up to 300 bytes, however short their text is. */
+#define MAX_CONTAINERS 100000
+#define MAX_VALUES 500000
 
 /*
  * json-c reports neither lines nor repeated keys. A first pass blanks what strict JSON forbids and
@@ -17,6 +20,7 @@ struct scan {
 	GArray *lines;
 	GPtrArray *open; /* for each open object its keys so far; NULL for an array */
 	unsigned int line;
+	unsigned int containers, values;
 };
 
 static void keys_free(void *keys)
@@ -70,6 +74,10 @@ static bool note_open(struct scan *scan, bool object, GError **error)
 	if (scan->open->len >= TR_JSON_MAX_DEPTH)
 		return scan_fail(scan, error,
 				 "nested deeper than " G_STRINGIFY(TR_JSON_MAX_DEPTH) " levels");
+	if (++scan->containers > MAX_CONTAINERS)
+		return scan_fail(
+			scan, error,
+			"more than the limit of " G_STRINGIFY(MAX_CONTAINERS) " objects and lists");
 	if (object)
 		g_array_append_val(scan->lines, scan->line);
 	g_ptr_array_add(scan->open,
@@ -90,6 +98,9 @@ static char *scan_token(struct scan *scan, char *at, char *last, char *last_end,
 		ok = scan_fail(scan, error, "text must stand between plain double quotes (\")");
 	} else if (*at == '{' || *at == '[') {
 		ok = note_open(scan, *at == '{', error);
+	} else if (*at == ',' && ++scan->values >= MAX_VALUES) {
+		ok = scan_fail(scan, error,
+			       "more than the limit of " G_STRINGIFY(MAX_VALUES) " values");
 	} else if (*at == ':' && last && *last == '"') {
 		ok = note_key(scan, last, last_end, error);
 	} else if ((*at == '}' || *at == ']') && scan->open->len) {
@@ -188,7 +199,9 @@ json_object *tr_json_file_parse(const char *name, const char *text, GError **err
 	g_autoptr(GPtrArray) open = g_ptr_array_new_with_free_func(keys_free);
 	g_autoptr(json_tokener) tokener = json_tokener_new_ex(TR_JSON_MAX_DEPTH + 1);
 	g_autoptr(json_object) document = NULL;
-	struct scan scan = { name, strict, lines, open, 1 };
+	struct scan scan = {
+		.name = name, .text = strict, .lines = lines, .open = open, .line = 1
+	};
 	size_t next = 0;
 
 	if (!scan_text(&scan, error))

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #define MAX_FILE_BYTES ((size_t)256 << 20)
+#define MAX_STATE_BYTES ((size_t)16 << 20) /* the most tasks, with the longest names, take 6 MB */
 #define LATEST "latest"
 /* Tomorrow's run must not finish today's: the boards may have new software by then. */
 #define RECENT_US (6 * G_TIME_SPAN_HOUR)
@@ -63,6 +64,33 @@ static tr_lab_folder *folder_new(const char *path, GError **error)
 	return folder;
 }
 
+/* A baseline comes from elsewhere, perhaps through git or an editor. */
+static json_object *read_state(const char *file, GError **error)
+{
+	static const char *const needed[] = { "schema", "plan", "digest", "tasks", NULL };
+	g_autoptr(GError) cause = NULL;
+	g_autofree char *text = tr_file_read_text(file, MAX_STATE_BYTES, &cause);
+	g_autoptr(json_object) state = text ? tr_json_file_parse(file, text, &cause) : NULL;
+
+	if (!state) {
+		tr_fail(error, TR_ERROR_DAMAGED, "%s", cause->message);
+		return NULL;
+	}
+	if (!tr_json_check_schema(state, "lab-run/1", error))
+		return NULL;
+
+	/* Later releases may add keys, so a misspelt one shows only by what is missing. */
+	for (const char *const *key = needed; *key; key++) {
+		if (!tr_json_get(state, *key)) {
+			tr_fail(error, TR_ERROR_DAMAGED,
+				"%s is damaged, or was not written by tracerec: it has no '%s'",
+				file, *key);
+			return NULL;
+		}
+	}
+	return g_steal_pointer(&state);
+}
+
 tr_lab_folder *tr_lab_folder_open(const char *path, GError **error)
 {
 	g_autoptr(tr_lab_folder) folder = folder_new(path, error);
@@ -76,7 +104,7 @@ tr_lab_folder *tr_lab_folder_open(const char *path, GError **error)
 		tr_remedy(error, "name one run, such as %s/" LATEST, path);
 		return NULL;
 	}
-	folder->state = tr_lab_read_json(file, "lab-run/1", error);
+	folder->state = read_state(file, error);
 	if (!folder->state)
 		return NULL;
 

@@ -18,6 +18,7 @@
 #define DEFAULT_RETRY_DELAY (5 * SECOND)
 #define DEFAULT_SLACK (600 * SECOND) /* on top of the duration, for a job with no timeout */
 #define MAX_NAME_BYTES 100
+#define MAX_CHECKS 100000 /* each budget of each recording is a row of the summary */
 #define TAG_PREFIX "tag:"
 
 /* A job has these from the plan, unless it has its own. Budgets add up instead. */
@@ -72,6 +73,7 @@ struct loader {
 	char *folder; /* of the plan's file */
 	json_object *inventory;
 	GHashTable *owners; /* of each folder name in lower case: the name that it stands for */
+	size_t checks;
 };
 
 char *tr_lab_slug_new(const char *name)
@@ -307,6 +309,23 @@ static void blame_job(json_object *job, GError **error)
 			       tr_json_get_string(job, "name", ""));
 }
 
+/* Counted before they are made, since boards, repetitions and budgets multiply. */
+static bool count_work(struct loader *loader, json_object *job, size_t recordings, GError **error)
+{
+	loader->checks += recordings * (tr_json_length(tr_json_get(loader->plan->json, "budgets")) +
+					tr_json_length(tr_json_get(job, "budgets")));
+	if (loader->plan->tasks->len + recordings > TR_LAB_MAX_TASKS)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "%sthe plan comes to more than the limit of %d recordings",
+			       tr_json_where(job, NULL), TR_LAB_MAX_TASKS);
+	if (loader->checks > MAX_CHECKS)
+		return tr_fail(
+			error, TR_ERROR_USAGE,
+			"%sthe plan's recordings have more than the limit of %d budgets in all",
+			tr_json_where(job, NULL), MAX_CHECKS);
+	return true;
+}
+
 static bool add_job(struct loader *loader, json_object *json, GError **error)
 {
 	g_autoptr(GPtrArray) boards = g_ptr_array_new_with_free_func(g_free);
@@ -329,6 +348,7 @@ static bool add_job(struct loader *loader, json_object *json, GError **error)
 
 	if (!claim_name(loader, "job", job->name, tr_json_where(json, "name"), error) ||
 	    !find_boards(loader, json, boards, error) ||
+	    !count_work(loader, json, (size_t)boards->len * repetitions, error) ||
 	    !add_budgets(job, loader->plan->json, error) || !add_budgets(job, json, error))
 		return false;
 	if (!check_request(loader, json, error)) {
@@ -336,10 +356,6 @@ static bool add_job(struct loader *loader, json_object *json, GError **error)
 		return false;
 	}
 
-	if (loader->plan->tasks->len + (size_t)boards->len * repetitions > TR_LAB_MAX_TASKS)
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "%sthe plan comes to more than the limit of %d recordings",
-			       tr_json_where(json, NULL), TR_LAB_MAX_TASKS);
 	for (unsigned int i = 0; i < boards->len; i++)
 		for (unsigned int repetition = 1; repetition <= repetitions; repetition++)
 			add_task(loader, job, boards->pdata[i], repetition, repetitions);
@@ -434,7 +450,7 @@ tr_lab_plan *tr_lab_plan_load(const char *path, GError **error)
 		*dot = '\0';
 	plan->name = g_strdup(tr_json_get_string(plan->json, "name", file));
 	inventory = tr_inventory_read(error);
-	if (!inventory || !fill(&(struct loader){ plan, folder, inventory, owners }, error))
+	if (!inventory || !fill(&(struct loader){ plan, folder, inventory, owners, 0 }, error))
 		return NULL;
 	return g_steal_pointer(&plan);
 }

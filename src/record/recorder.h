@@ -86,6 +86,8 @@ struct tr_recorder {
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
 	const char *const *keys;
 
+	/* Optional. Finds the mistakes in a request that need no board to be found. */
+	bool (*check)(const tr_request *request, GError **error);
 	/* From the facts alone. The error's remedy says what to add to the board's image. */
 	bool (*available)(const struct tr_facts *facts, GError **error);
 	/*

@@ -115,8 +115,9 @@ static GPtrArray *find_fitting(const tr_request *request, GError **error)
 bool tr_recorders_check_request(const tr_request *request, GError **error)
 {
 	g_autoptr(GPtrArray) fitting = find_fitting(request, error);
+	const struct tr_recorder *best = fitting ? fitting->pdata[0] : NULL;
 
-	return fitting;
+	return best && (!best->check || best->check(request, error));
 }
 
 static bool supply(const struct tr_recorder *recorder, tr_session *session,

@@ -64,7 +64,7 @@ bool tr_filter_parse(const char *text, struct tr_filter *filter, GError **error)
 		tr_fail(error, TR_ERROR_USAGE, "the filter '%.200s' is not EVENT:EXPRESSION", text);
 		return tr_remedy(error, "write it like 'sched_switch:prev_prio < 100'");
 	}
-	if (strlen(colon) > MAX_FILTER_BYTES)
+	if (strlen(colon + 1) > MAX_FILTER_BYTES)
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "a filter is longer than the limit of %d bytes", MAX_FILTER_BYTES);
 

@@ -5,11 +5,14 @@
 #include <string.h>
 
 #define NAME_CHARS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
+#define MAX_NAME_BYTES 200 /* each value of a list gets a copy of its field's name */
+#define MAX_VALUES 50000
 
 struct parser {
 	const char *name, *at;
 	unsigned int line;
 	GError **error;
+	unsigned int values;
 };
 
 static bool fail(const struct parser *parser, const char *expected)
@@ -120,6 +123,10 @@ static bool read_value(struct parser *parser, tr_pfc_node *message, const char *
 	char first = peek(parser);
 	tr_pfc_node *node = tr_pfc_add(message, name);
 
+	if (++parser->values > MAX_VALUES)
+		return tr_fail(parser->error, TR_ERROR_USAGE,
+			       "%s:%u: more than the limit of %d values", parser->name,
+			       parser->line, MAX_VALUES);
 	node->line = parser->line;
 	if (take(parser, '{') || take(parser, '<'))
 		return read_fields(parser, node, first == '{' ? '}' : '>', depth + 1);
@@ -135,6 +142,8 @@ static bool read_field(struct parser *parser, tr_pfc_node *message, int depth)
 
 	if (!length || g_ascii_isdigit(*parser->at) || (extension && parser->at[length + 1] != ']'))
 		return fail(parser, "the name of a field");
+	if (length > MAX_NAME_BYTES)
+		return fail(parser, "a name of at most " G_STRINGIFY(MAX_NAME_BYTES) " bytes");
 	name = g_strndup(parser->at, length + 2 * extension);
 	parser->at += strlen(name);
 
@@ -211,7 +220,7 @@ static char *unwrap_new(const char *text)
 tr_pfc_node *tr_pfc_parse_text(const char *name, const char *text, GError **error)
 {
 	g_autofree char *body = unwrap_new(text);
-	struct parser parser = { name, body, 1, error };
+	struct parser parser = { name, body, 1, error, 0 };
 	g_autoptr(tr_pfc_node) root = tr_pfc_add(NULL, "");
 
 	return read_fields(&parser, root, '\0', 0) ? g_steal_pointer(&root) : NULL;

@@ -99,6 +99,18 @@ static tr_pfc_node *read_config(const char *path, GError **error)
 		       NULL;
 }
 
+static bool check_request(const tr_request *request, GError **error)
+{
+	const char *file = tr_json_get_string(request->json, "config", NULL);
+	g_autoptr(tr_pfc_node) config = NULL;
+
+	/* A pipe can be read only once, which is left to the plan. */
+	if (!file || !g_file_test(file, G_FILE_TEST_IS_REGULAR))
+		return true;
+	config = read_config(file, error);
+	return config;
+}
+
 static void add_requested_events(tr_plan *plan, tr_pfc_node *config, const GPtrArray *available)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
@@ -292,6 +304,7 @@ const struct tr_recorder tr_recorder_perfetto = {
 					  "src/record/perfetto/perfetto.sh", NULL },
 	.keys = (const char *const[]){ "events", "optional_events", "buffer_size", "config",
 				       "drop_unavailable", NULL },
+	.check = check_request,
 	.available = available,
 	.plan = plan_recording,
 	.finish = tr_perfetto_finish,
