@@ -109,7 +109,7 @@ def test_names_stay_text(tracerec, scene):
     ("SELECT writefile('other.db', 'x')", "no such function"),
     ("SELECT 1; ATTACH 'other.db' AS other", "one statement"),
     ('SELECT "nosuch" FROM threads', "no such column"), ("SELEC 1", "syntax error"),
-    (" -- ", "empty"), ("SELECT zeroblob(1e9) || 'x'", "too big"),
+    (" -- ", "empty"), ("SELECT zeroblob(1e9) || 'x'", "limit of 16 MiB"),
     ("SELECT 1" + " " * 70000, "KiB"),
 ], ids=range(15))
 def test_a_query_reaches_nothing_else(tracerec, scene, query, message):

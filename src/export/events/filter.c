@@ -180,7 +180,7 @@ static struct node *parse_term(struct tr_filter *filter, GError **error)
 {
 	struct node *node;
 
-	if (++filter->depth > MAX_DEPTH) {
+	if (filter->depth++ > MAX_DEPTH) {
 		tr_fail(error, TR_ERROR_USAGE, "the filter nests deeper than %d levels", MAX_DEPTH);
 		return NULL;
 	}

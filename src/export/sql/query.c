@@ -50,6 +50,21 @@ static bool refuse(GError **error)
 	return tr_remedy(error, "to change them, save them with tracerec export --format sqlite");
 }
 
+/* SQLite does not say what its limits are. */
+static bool fail(struct tr_query *query, GError **error)
+{
+	sqlite3 *db = query->database.db;
+
+	if (sqlite3_errcode(db) == SQLITE_TOOBIG)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "the query makes a value larger than the limit of %d MiB",
+			       MAX_VALUE_BYTES >> 20);
+	if (g_str_has_prefix(sqlite3_errmsg(db), "too many columns"))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "the query has more than the limit of %d columns", MAX_COLUMNS);
+	return tr_database_fail(&query->database, error);
+}
+
 static bool prepare(struct tr_query *query, const char *sql, GError **error)
 {
 	sqlite3 *db = query->database.db;
@@ -62,7 +77,7 @@ static bool prepare(struct tr_query *query, const char *sql, GError **error)
 	if (status != SQLITE_OK) {
 		bool no_such = g_str_has_prefix(sqlite3_errmsg(db), "no such");
 
-		tr_database_fail(&query->database, error);
+		fail(query, error);
 		return no_such &&
 		       tr_remedy(error, "leave the query out to list the tables and their columns");
 	}
@@ -144,7 +159,7 @@ bool tr_query_step(struct tr_query *query, bool *has_row, GError **error)
 	*has_row = status == SQLITE_ROW;
 	if (status == SQLITE_AUTH)
 		return refuse(error);
-	return *has_row || status == SQLITE_DONE || tr_database_fail(&query->database, error);
+	return *has_row || status == SQLITE_DONE || fail(query, error);
 }
 
 enum tr_value_type tr_query_get_value(struct tr_query *query, int column, GString *text)

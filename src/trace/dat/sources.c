@@ -41,8 +41,10 @@ static bool index_chunks(struct dat *dat, struct dat_source *source, const char 
 		chunk.size = dat_u32(sizes + 4, dat->file.swap);
 		if (!chunk.packed_size || !chunk.size || chunk.size > MAX_CHUNK_BYTES ||
 		    chunk.packed_size > 2 * MAX_CHUNK_BYTES)
-			return dat_damaged(&dat->file, chunk.offset - 8, error,
-					   "a chunk of %s has an impossible size", what);
+			return dat_damaged(
+				&dat->file, chunk.offset - 8, error,
+				"a chunk of %s has an impossible size; the limit is %u MiB", what,
+				MAX_CHUNK_BYTES >> 20);
 		if (!dat_skip(&in, chunk.packed_size, error) ||
 		    !charge(dat, chunk.offset, chunk.size - MIN(chunk.size, largest), error))
 			return false;
@@ -87,7 +89,9 @@ bool dat_add_source(struct dat *dat, struct dat_source source, GError **error)
 	if (source.page_size < MIN_PAGE_BYTES || source.page_size > MAX_PAGE_BYTES ||
 	    (source.page_size & (source.page_size - 1)))
 		return dat_damaged(&dat->file, source.offset, error,
-				   "a page cannot have %" PRIu32 " bytes", source.page_size);
+				   "a page cannot have %" PRIu32
+				   " bytes, only a power of two from %u bytes to %u MiB",
+				   source.page_size, MIN_PAGE_BYTES, MAX_PAGE_BYTES >> 20);
 	if (!charge(dat, source.offset, source.page_size, error))
 		return false;
 

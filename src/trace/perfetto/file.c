@@ -121,7 +121,7 @@ bool tr_pf_file_open(struct tr_pf_file *file, const char *path, const struct tr_
 	if (file->fd < 0)
 		return false;
 	if (fstat(file->fd, &status) < 0)
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", path);
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot read the trace");
 	file->size = (uint64_t)status.st_size;
 	if (pread(file->fd, head, sizeof(head), 0) == sizeof(head) && is_gzip(head, sizeof(head)))
 		return gunzip(file, wait, error);
@@ -237,10 +237,14 @@ bool tr_pf_file_read_block(const struct tr_pf_file *file, uint64_t offset, struc
 	pb = tr_pb_of(out->data, out->size);
 	whole = read_header(&pb, &length);
 	header = pb.at - out->data;
-	if (out->data[0] != PACKET_TAG || length > TR_PF_MAX_PACKET ||
-	    (!whole && left > TR_PB_MAX_VARINT))
+	if (out->data[0] != PACKET_TAG || (!whole && left > TR_PB_MAX_VARINT))
 		return tr_fail(error, TR_ERROR_DAMAGED, "there is no packet at byte %" PRIu64,
 			       offset);
+	if (length > TR_PF_MAX_PACKET)
+		return tr_fail(error, TR_ERROR_DAMAGED,
+			       "the packet at byte %" PRIu64
+			       " claims more than the limit of %zu MiB",
+			       offset, TR_PF_MAX_PACKET >> 20);
 	if (!whole || header + length > left)
 		return tr_fail(error, TR_ERROR_TRUNCATED,
 			       "the file is cut off inside the packet at byte %" PRIu64, offset);

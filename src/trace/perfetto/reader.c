@@ -39,6 +39,8 @@ static void *open_reader(struct tr_trace *trace, struct tr_trace_info *info,
 	     tr_trace_tolerate(trace, error)) &&
 	    tr_pf_survey(reader, info, wait, error))
 		return reader;
+
+	g_prefix_error(error, "%s: ", info->path);
 	close_reader(reader);
 	return NULL;
 }
