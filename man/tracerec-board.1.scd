@@ -90,7 +90,7 @@ Every command that connects takes these. They override the inventory.
 	The environment variable that holds the password.
 
 *--jump* _HOST_,...
-	Connect through up to 8 hosts, each with the same host key and login
+	Connect through these hosts, each with the same host key and login
 	rules as the board. *none* turns off a ProxyJump.
 
 *--ssh-config* _FILE_

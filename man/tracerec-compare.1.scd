@@ -55,7 +55,9 @@ damaged trace.
 
 # EXAMPLES
 
-	tracerec compare before after --kind wakeup --name cyclictest
+```
+tracerec compare before after --kind wakeup --name cyclictest
+```
 
 # SEE ALSO
 

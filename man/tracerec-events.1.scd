@@ -77,7 +77,6 @@ which means the same on every kernel.
 Every event also has *common_pid*, *CPU* and *COMM* (the running thread), and
 *cpu* and *comm* unless it has fields of those names. A comparison with a field
 that an event lacks is false, and so is one of a number with a word.
-A filter may have 4096 bytes and 32 levels.
 
 # EXIT STATUS
 
@@ -89,11 +88,15 @@ type. 4 for a damaged trace; the events before the damage have then been printed
 
 Switches to real-time threads:
 
-	tracerec events trace.dat -e sched_switch --filter 'next_prio < 100'
+```
+tracerec events trace.dat -e sched_switch --filter 'next_prio < 100'
+```
 
 Threads that go into an uninterruptible wait:
 
-	tracerec events trace.dat --filter 'prev_state == D'
+```
+tracerec events trace.dat --filter 'prev_state == D'
+```
 
 # SEE ALSO
 

@@ -7,7 +7,7 @@ tracerec-inventory - the boards that have names
 # DESCRIPTION
 
 _~/.config/tracerec/boards.json_, or the file that *TRACEREC_INVENTORY* names, is
-JSON of at most 4 MiB. Comments and trailing commas are accepted; an unknown key
+JSON. Comments and trailing commas are accepted; an unknown key
 is an error. When *tracerec board add* or *remove* rewrites a file that is more
 than plain JSON, the old one is kept with _.bak_ after its name.
 
@@ -24,7 +24,7 @@ than plain JSON, the old one is kept with _.bak_ after its name.
 # KEYS OF A BOARD
 
 *name*
-	Required. Up to 64 letters, digits, dots, dashes and underscores. Letter
+	Required. Letters, digits, dots, dashes and underscores. Letter
 	case does not matter.
 
 *address*

@@ -37,8 +37,7 @@ value may stand for a list. An unknown or repeated key is an error that names
 its line. Durations are like "5s", "1.5 ms" or "1m30s"; sizes like "4M" or
 "4096k", in powers of 1024.
 
-A file may hold 4 MiB, 32 levels, 10000 items in a list and 64 KiB in a string.
-A filter may be 1000 bytes long.
+The limits of size and nesting are in docs/limits.md in the source.
 
 # EXAMPLE
 

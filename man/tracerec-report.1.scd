@@ -68,8 +68,10 @@ trace. 4 for a damaged or unreadable trace.
 
 # EXAMPLES
 
-	tracerec report trace.dat --name cyclictest --sort p99++
+```
+tracerec report trace.dat --name cyclictest --sort p99
 tracerec report trace.dat -o timing.md
+```
 
 # SEE ALSO
 

@@ -53,7 +53,9 @@ trace, and loss is reported on standard error.
 
 # EXAMPLES
 
-	tracerec sql trace.dat 'SELECT event, count(\*) FROM events GROUP BY 1'
+```
+tracerec sql trace.dat 'SELECT event, count(*) FROM events GROUP BY 1'
+```
 
 # SEE ALSO
 

@@ -108,4 +108,5 @@ tracerec why first
 # SEE ALSO
 
 *tracerec-record*(1), *tracerec-board*(1), *tracerec-report*(1),
-*tracerec-recording*(5), *tracerec-recipe*(5), *trace-cmd*(1)
+*tracerec-recording*(5), *tracerec-recipe*(5), *trace-cmd*(1), and
+docs/limits.md in the source for the limits of size and nesting
