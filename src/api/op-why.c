@@ -123,7 +123,7 @@ const struct tr_op tr_op_trace_why = {
 		"Says whether a thread was computing, waiting for a CPU, blocked or interrupted, follows its waits to the culprit, and states what the trace cannot tell. With no thread and no markers it explains the worst wakeup latency; with a thread alone, that thread's whole life.",
 	.examples = "tracerec why rec\n"
 		    "tracerec why rec --thread cyclictest --worst-wakeup\n"
-		    "tracerec why rec --thread 412 --from 81.20 --to 81.45\n"
+		    "tracerec why rec --thread 412 --from 101.6 --to 101.7\n"
 		    "tracerec why rec --from-marker 'frame begin' --to-marker 'frame end'",
 	.params = why_params,
 	.result_schema = "why",

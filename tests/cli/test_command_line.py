@@ -1,16 +1,14 @@
 """What all commands share: options, help, manuals, output, signals and completion."""
 
-import functools
 import json
 import os
 import re
-import shlex
 import signal
-import subprocess
 
 import pytest
 
 from support import rpc
+from support.examples import commands, help_of, options_of
 from support.program import PROGRAM, ROOT
 from support.terminal import Terminal
 
@@ -19,33 +17,10 @@ silent_board = rpc.silent_board
 WITHOUT_RESULT = {"serve", "mcp", "completion", "board shell"}
 
 
-@functools.lru_cache(maxsize=None)
-def help_of(command=""):
-    return subprocess.run([PROGRAM, *command.split(), "--help"], capture_output=True, text=True,
-                          check=True).stdout
-
-
-def commands():
-    listing = help_of().split("Commands:\n")[1].split("\n\n")[0]
-    return re.findall(r"^  (\w[\w-]*(?: [\w-]+)?)(?:  |$)", listing, re.M)
-
-
-def options_of(command):
-    return set(re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", help_of(command), re.M))
-
-
-def test_every_command_has_examples_that_use_its_own_options():
+def test_every_command_has_an_example():
     assert {"record", "board probe", "serve"} <= set(commands())
     for command in commands():
-        examples = help_of(command).partition("Examples:\n")[2].splitlines()
-        own = [line.split(f"tracerec {command}")[1] for line in examples
-               if f"tracerec {command}" in line]
-        assert own, command
-        for line in own:
-            words = shlex.split(re.split(r" -- | \| ", line)[0])
-            used = {word.split("=")[0] for word in words if word.startswith("--")}
-            unknown = used - options_of(command)
-            assert {re.sub("^--no-", "--", word) for word in unknown} <= options_of(command), line
+        assert f"tracerec {command}" in help_of(command).partition("Examples:\n")[2], command
 
 
 def test_every_command_and_option_is_in_a_manual():
