@@ -28,6 +28,7 @@ static void test_lenient_forms_become_strict(void)
 		      "a {\n  b: 16\n  c: true\n}\na {\n  d: E\n}\n");
 	assert_prints("a: [1, -2.5] b: [] [x.y] { }", "a: 1\na: -2.5\n[x.y] {\n}\n");
 	assert_prints("s: 'a\"' \"#\\x41\\n\\101\"", "s: \"a\\\"#A\\012A\"\n");
+	assert_prints("Duration_MS: E [x.Y]: 1", "duration_ms: E\n[x.Y]: 1\n");
 	assert_prints("```textproto\n\u00a0a: 1\n```\n", "a: 1\n");
 }
 

@@ -144,7 +144,9 @@ static bool read_field(struct parser *parser, tr_pfc_node *message, int depth)
 		return fail(parser, "the name of a field");
 	if (length > MAX_NAME_BYTES)
 		return fail(parser, "a name of at most " G_STRINGIFY(MAX_NAME_BYTES) " bytes");
-	name = g_strndup(parser->at, length + 2 * extension);
+	/* TraceConfig's own fields are all in lower case. */
+	name = extension ? g_strndup(parser->at, length + 2) :
+			   g_ascii_strdown(parser->at, (gssize)length);
 	parser->at += strlen(name);
 
 	take(parser, ':');
