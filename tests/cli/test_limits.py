@@ -284,6 +284,17 @@ def test_a_header_that_claims_gigabytes(capped, tmp_path, name):
     assert "boast" in said and complaint in said, said
 
 
+def test_false_sizes_do_not_add_up(capped, tmp_path):
+    trace = Dat(cpus=8, version=7, compression="zlib")
+    for cpu in range(8):
+        trace.at(1000, cpu=cpu).switch(0, 7 + cpu)
+    honest, false = (struct.pack("<I", size) + b"\x78\x9c" for size in (4096, 64 * MIB))
+    (tmp_path / "t.dat").write_bytes(bytes(trace).replace(honest, false, 7))
+    result = json.loads(capped("events", "t.dat", "--partial", "--json").stdout)
+    assert "shorter than stated" in result["partial"]
+    assert [event["cpu"] for event in result["events"]] == [7]
+
+
 def test_a_trace_must_be_a_file(capped, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for path in "pipe", "/dev/zero":

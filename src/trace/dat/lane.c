@@ -97,8 +97,12 @@ static bool load_block(struct dat_lane *lane, GError **error)
 	lane->next_page = lane->block_size = 0;
 	lane->block_offset = chunk.offset;
 
-	if (!fetch_block(lane, index, chunk, error))
+	if (!fetch_block(lane, index, chunk, error)) {
+		/* With --partial the lane lives on, and must not keep what a false size took. */
+		g_clear_pointer(&lane->block, g_free);
+		lane->block_capacity = 0;
 		return false;
+	}
 
 	lane->block_size = chunk.size;
 	return true;
