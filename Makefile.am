@@ -83,7 +83,9 @@ endif
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = G_TEST_SRCDIR=$(abs_srcdir); export G_TEST_SRCDIR;
 
-unit-tests: $(check_PROGRAMS)
+# "all" runs in a make of its own, so beside it two compilers would write each object at once.
+unit-tests: all
+	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 # For clang-tidy, which must see what the compiler sees.
 print-flags:
