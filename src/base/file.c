@@ -25,7 +25,7 @@ static int open_for_reading(const char *path, GError **error)
 	return fd;
 }
 
-int tr_file_open_regular(const char *path, GError **error)
+int tr_file_open_sized(const char *path, uint64_t *size, GError **error)
 {
 	g_auto(tr_fd) fd = open_for_reading(path, error);
 	struct stat status;
@@ -37,7 +37,15 @@ int tr_file_open_regular(const char *path, GError **error)
 		tr_fail(error, TR_ERROR_USAGE, "%s is not a regular file", path);
 		return -1;
 	}
+	*size = (uint64_t)status.st_size;
 	return g_steal_fd(&fd);
+}
+
+int tr_file_open_regular(const char *path, GError **error)
+{
+	uint64_t size;
+
+	return tr_file_open_sized(path, &size, error);
 }
 
 /* Only the signals that ask the program to end have handlers, so any of them cancels. */

@@ -13,6 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* Opens for reading; refuses folders, devices and pipes, which could block or never end. */
 int tr_file_open_regular(const char *path, GError **error) TR_MUST_CHECK;
+int tr_file_open_sized(const char *path, uint64_t *size, GError **error) TR_MUST_CHECK;
 
 /*
  * A whole file or pipe of at most max_bytes, followed by a NUL that the size does not count.

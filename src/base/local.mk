@@ -19,6 +19,7 @@ libtracerec_a_SOURCES += \
 	src/base/params.c \
 	src/base/params.h \
 	src/base/registry.h \
+	src/base/search.h \
 	src/base/secrets.c \
 	src/base/secrets.h \
 	src/base/staged.c \

@@ -3,6 +3,8 @@ libtracerec_a_SOURCES += \
 	src/trace/event.h \
 	src/trace/format.h \
 	src/trace/gaps.c \
+	src/trace/input.c \
+	src/trace/input.h \
 	src/trace/internal.h \
 	src/trace/linux.c \
 	src/trace/manifest.c \
@@ -12,4 +14,5 @@ libtracerec_a_SOURCES += \
 	src/trace/user-loss.h
 
 include src/trace/dat/local.mk
+include src/trace/ftrace/local.mk
 include src/export/events/local.mk

@@ -52,6 +52,25 @@ def test_every_form_reads_alike(tracerec, store, need, order, form, compress):
         result["loss"]["details"])
 
 
+def test_a_constant_string_of_the_kernel_is_printed(tracerec, store):
+    file = PerfFile()
+    file.format = file.format.replace(b"pid_t next_pid", b"const char * next_pid").replace(
+        b'"%d", REC->prev_pid', b'"%s", REC->next_pid')
+    file.printk = b'0x1234 : "Rescheduling interrupts"\n'
+    file.switch(100, 10, 1, 0x1234)
+    file.header_page = b"\tfield: local_t commit;\toffset:8;\tsize:4;\tsigned:1;\n"
+    assert events(tracerec, store(file.as_file()))[0]["text"] == "Rescheduling interrupts"
+
+
+def test_a_long_is_as_wide_as_the_kernel_says_not_as_perf_does(tracerec, store):
+    file = PerfFile()
+    file.format = file.format.replace(
+        b"\nprint fmt", b"\tfield:long rest[];\toffset:12;\tsize:8;\tsigned:1;\n\nprint fmt")
+    file.header_page = b"\tfield: local_t commit;\toffset:8;\tsize:4;\tsigned:1;\n"
+    file.switch(100, 10, 1, 11)
+    assert events(tracerec, store(file.as_file()))[0]["fields"]["rest"] == "[1,11]"
+
+
 def test_a_tracepoint_that_cannot_be_printed_shows_its_fields(tracerec, store):
     path = store(everything().as_file().replace(b"REC->prev_pid", b"REC->(((((((("))
     assert events(tracerec, path, "-e", "sched_switch")[0]["text"] == (

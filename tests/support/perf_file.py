@@ -35,6 +35,7 @@ class PerfFile:
     def __init__(self, order="<", by_frequency=False):
         self.order, self.by_frequency = order, by_frequency
         self.records = []
+        self.format, self.header_page, self.printk = SWITCH_FORMAT, b"", b""
 
     def pack(self, layout, *values):
         return struct.pack(self.order + layout, *values)
@@ -84,8 +85,10 @@ class PerfFile:
 
     def tracing_data(self):
         data = (b"\x17\x08\x44tracing0.6\0" + self.pack("BBI", self.order == ">", 8, 4096)
-                + b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8) + self.pack("II", 0, 1)
-                + b"sched\0" + self.pack("IQ", 1, len(SWITCH_FORMAT)) + SWITCH_FORMAT + bytes(16))
+                + b"header_page\0" + self.pack("Q", len(self.header_page)) + self.header_page
+                + b"header_event\0" + bytes(8) + self.pack("II", 0, 1)
+                + b"sched\0" + self.pack("IQ", 1, len(self.format)) + self.format
+                + self.pack("II", 0, len(self.printk)) + self.printk + bytes(8))
         return data + bytes(-len(data) % 8)
 
     def data(self, compress):

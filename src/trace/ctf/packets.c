@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #define MAGIC 0xc1fc1fc1u
 #define INDEX_MAGIC 0xc1f1dcc1u
@@ -56,27 +55,26 @@ static uint64_t count_indexed(const char *path)
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *index = g_strdup_printf("%s/index/%s.idx", folder, name);
-	g_auto(tr_fd) fd = tr_file_open_regular(index, NULL);
+	uint64_t size = 0;
+	g_auto(tr_fd) fd = tr_file_open_sized(index, &size, NULL);
 	uint8_t head[INDEX_HEADER_BYTES];
-	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) || read(fd, head, sizeof(head)) != sizeof(head) ||
+	if (fd < 0 || read(fd, head, sizeof(head)) != sizeof(head) ||
 	    get(head, 4, true) != INDEX_MAGIC || !get(head + 12, 4, true))
 		return 0;
-	return (status.st_size - sizeof(head)) / get(head + 12, 4, true);
+	return (size - sizeof(head)) / get(head + 12, 4, true);
 }
 
 bool tr_ctf_packets_scan(struct tr_ctf_packets *packets, const char *path,
 			 const struct tr_ctf_metadata *metadata, const struct tr_wait *wait,
 			 GError **error)
 {
-	g_auto(tr_fd) fd = tr_file_open_regular(path, error);
-	uint64_t count = 0, size;
+	uint64_t count = 0, size = 0;
+	g_auto(tr_fd) fd = tr_file_open_sized(path, &size, error);
 
 	*packets = (struct tr_ctf_packets){ 0 };
 	if (fd < 0)
 		return false;
-	size = MAX(lseek(fd, 0, SEEK_END), 0);
 	for (uint64_t at = 0; at < size; at = packets->whole_bytes, count++) {
 		struct header header;
 		uint64_t bytes;

@@ -35,7 +35,7 @@ struct dat_ahead *dat_ahead_new(const struct dat *dat)
 	uint64_t depth = MIN(MAX_BYTES / MAX(dat->cursor_bytes, 1), MAX_DEPTH);
 	struct dat_ahead *ahead;
 
-	if (dat->file.compression == DAT_PLAIN || depth < MIN_DEPTH || g_get_num_processors() < 2)
+	if (dat->file.compression == TR_PLAIN || depth < MIN_DEPTH || g_get_num_processors() < 2)
 		return NULL;
 
 	ahead = g_new(struct dat_ahead, 1);
@@ -68,7 +68,7 @@ void dat_ahead_free(struct dat_ahead *ahead)
 }
 
 /* Called with the lock, which it drops while it works. False if the queue needs nothing. */
-static bool fill_slot(struct dat_ahead *ahead, size_t index, struct dat_inflater *inflater)
+static bool fill_slot(struct dat_ahead *ahead, size_t index, struct tr_inflater *inflater)
 {
 	const GArray *chunks = dat_source_at(ahead->dat, index)->chunks;
 	struct queue *queue = &ahead->queues[index];
@@ -85,9 +85,9 @@ static bool fill_slot(struct dat_ahead *ahead, size_t index, struct dat_inflater
 	slot->ready = false;
 	pthread_mutex_unlock(&ahead->lock);
 
-	dat_reserve(&slot->buffer, &slot->capacity, chunk.size);
-	ok = dat_inflate(inflater, &ahead->dat->file, chunk.offset, chunk.packed_size, slot->buffer,
-			 chunk.size, NULL);
+	tr_reserve(&slot->buffer, &slot->capacity, chunk.size);
+	ok = tr_inflate(inflater, &ahead->dat->file, chunk.offset, chunk.packed_size, slot->buffer,
+			chunk.size, NULL);
 
 	pthread_mutex_lock(&ahead->lock);
 	slot->chunk = next;
@@ -98,7 +98,7 @@ static bool fill_slot(struct dat_ahead *ahead, size_t index, struct dat_inflater
 static void *work(void *data)
 {
 	struct dat_ahead *ahead = data;
-	struct dat_inflater inflater = { 0 };
+	struct tr_inflater inflater = { 0 };
 
 	pthread_mutex_lock(&ahead->lock);
 	while (!ahead->stopping) {
@@ -110,7 +110,7 @@ static void *work(void *data)
 			pthread_cond_wait(&ahead->work, &ahead->lock);
 	}
 	pthread_mutex_unlock(&ahead->lock);
-	dat_inflater_clear(&inflater);
+	tr_inflater_clear(&inflater);
 	return NULL;
 }
 

@@ -2,8 +2,6 @@
 #include "base/file.h"
 #include "trace/dat/stream.h"
 
-#include <sys/stat.h>
-
 static bool recognise(const char *path, const uint8_t *head, size_t size)
 {
 	static const char magic[] = "\x17\x08\x44tracing";
@@ -23,17 +21,15 @@ static struct dat *dat_new(struct tr_trace *trace, struct tr_trace_info *info)
 
 	dat->trace = trace;
 	dat->info = info;
-	dat->file = (struct dat_file){ .path = info->path, .fd = -1 };
-	dat->strings = g_string_chunk_new(16384);
-	dat->formats.by_id = g_ptr_array_new_with_free_func(dat_format_free);
+	dat->file = (struct tr_infile){ .path = info->path, .fd = -1 };
+	dat->strings = g_string_chunk_new(1024);
+	ftrace_init(&dat->ftrace, trace);
+	dat->ftrace.kallsyms.file = &dat->file;
 	dat->sources = g_array_new(false, false, sizeof(struct dat_source));
 	g_array_set_clear_func(dat->sources, clear_source);
 	dat->stats = g_array_new(false, false, sizeof(struct dat_stats));
-	pthread_mutex_init(&dat->symbols_lock, NULL);
 	dat->stats_buffer = "";
 	dat->clock.shifts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-	dat->thread_names = g_hash_table_new(NULL, NULL);
-	dat->printk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	dat->tgids = g_array_new(false, false, sizeof(int32_t));
 	return dat;
 }
@@ -45,30 +41,12 @@ static void dat_close(void *reader)
 	if (dat->file.fd >= 0)
 		close(dat->file.fd);
 	g_string_chunk_free(dat->strings);
-	g_ptr_array_unref(dat->formats.by_id);
+	ftrace_clear(&dat->ftrace);
 	g_array_unref(dat->sources);
 	g_array_unref(dat->stats);
 	g_ptr_array_unref(dat->clock.shifts);
-	g_hash_table_unref(dat->thread_names);
-	g_hash_table_unref(dat->printk);
 	g_array_unref(dat->tgids);
-	dat_symbols_free(dat->symbols);
-	pthread_mutex_destroy(&dat->symbols_lock);
 	g_free(dat);
-}
-
-static bool open_file(struct dat_file *file, GError **error)
-{
-	struct stat status;
-
-	file->fd = tr_file_open_regular(file->path, error);
-	if (file->fd < 0)
-		return false;
-	if (fstat(file->fd, &status) < 0)
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", file->path);
-
-	file->size = status.st_size;
-	return true;
 }
 
 static void check_clock(const struct dat *dat)
@@ -88,8 +66,8 @@ static void *dat_open(struct tr_trace *trace, struct tr_trace_info *info,
 {
 	struct dat *dat = dat_new(trace, info);
 
-	if (!open_file(&dat->file, error) || !dat_read_header(dat, error) ||
-	    !dat_survey(dat, wait, error)) {
+	dat->file.fd = tr_file_open_sized(info->path, &dat->file.size, error);
+	if (dat->file.fd < 0 || !dat_read_header(dat, error) || !dat_survey(dat, wait, error)) {
 		dat_close(dat);
 		return NULL;
 	}
@@ -105,12 +83,13 @@ static void *dat_open(struct tr_trace *trace, struct tr_trace_info *info,
 
 static const char *get_symbol(void *reader, uint64_t address)
 {
-	return dat_get_symbol(reader, address, NULL);
+	return ftrace_kallsyms_find(&((struct dat *)reader)->ftrace.kallsyms, address, NULL);
 }
 
 static const char *get_thread_name(void *reader, int32_t tid)
 {
-	return g_hash_table_lookup(((struct dat *)reader)->thread_names, GINT_TO_POINTER(tid));
+	return g_hash_table_lookup(((struct dat *)reader)->ftrace.thread_names,
+				   GINT_TO_POINTER(tid));
 }
 
 const struct tr_format tr_format_dat = {

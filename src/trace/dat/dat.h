@@ -1,11 +1,7 @@
 /* An open trace.dat: everything but the events, which stay in the file. */
 #pragma once
 
-#include "trace/dat/formats.h"
-#include "trace/dat/input.h"
-#include "trace/format.h"
-
-#include <pthread.h>
+#include "trace/ftrace/ftrace.h"
 
 #define DAT_MAX_SOURCES 8192
 
@@ -54,18 +50,15 @@ struct dat_clock {
 	GPtrArray *shifts; /* for each CPU, a GArray of struct dat_shift in time order */
 };
 
-struct dat_symbols;
-
 struct dat {
 	struct tr_trace *trace;
 	struct tr_trace_info *info;
-	struct dat_file file;
+	struct tr_infile file;
 	uint32_t page_size;
-	uint32_t long_size; /* the kernel's, which user space's need not be */
 	unsigned int cpus;
 	GStringChunk *strings;
 
-	struct dat_formats formats;
+	struct ftrace ftrace;
 	GArray *sources;	  /* struct dat_source */
 	GArray *stats;		  /* struct dat_stats */
 	const char *stats_buffer; /* while options are read: whose statistics come next */
@@ -73,12 +66,7 @@ struct dat {
 	struct dat_clock clock;
 	uint64_t end_ns; /* of the last event */
 
-	GHashTable *thread_names; /* by tid */
-	GHashTable *printk;	  /* constant strings, still escaped, by address */
-	GArray *tgids;		  /* int32_t pairs of thread and process */
-	struct dat_blob kallsyms;
-	pthread_mutex_t symbols_lock;
-	struct dat_symbols *symbols; /* loaded on first use */
+	GArray *tgids; /* int32_t pairs of thread and process */
 };
 
 static inline struct dat_source *dat_source_at(const struct dat *dat, size_t index)
@@ -90,8 +78,8 @@ static inline struct dat_source *dat_source_at(const struct dat *dat, size_t ind
 bool dat_read_header(struct dat *dat, GError **error);
 
 /* options.c: those that mean the same in both versions. Unknown ones are passed over. */
-bool dat_read_option(struct dat *dat, unsigned int id, struct dat_input *in, GError **error);
-bool dat_take_cpu_count(struct dat *dat, struct dat_input *in, GError **error);
+bool dat_read_option(struct dat *dat, unsigned int id, struct tr_input *in, GError **error);
+bool dat_take_cpu_count(struct dat *dat, struct tr_input *in, GError **error);
 void dat_set_clock_name(struct dat *dat, const char *text);
 uint64_t dat_clock_correct(const struct dat_clock *clock, int cpu, uint64_t raw);
 
@@ -103,9 +91,5 @@ bool dat_salvage_sources(struct dat *dat, uint64_t offset, bool compressed, GErr
 /* survey.c: the span, the loss and the overlap of buffers. */
 bool dat_survey(struct dat *dat, const struct tr_wait *wait, GError **error);
 
-/* tables.c */
-void dat_parse_cmdlines(struct dat *dat, char *text);
-void dat_parse_printk(struct dat *dat, char *text);
+/* tgids.c */
 void dat_load_tgids(struct dat *dat);
-const char *dat_get_symbol(struct dat *dat, uint64_t address, uint64_t *start);
-void dat_symbols_free(struct dat_symbols *symbols);

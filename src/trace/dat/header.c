@@ -8,7 +8,7 @@
 #define MAX_OPTION_SECTIONS 1024
 #define SECTION_COMPRESSED 1
 
-/* A section has the number of the option that points at it. */
+/* A section has the number of the option that points at it, in ftrace.h's order. */
 enum {
 	OPTION_DONE = 0,
 	OPTION_BUFFER = 3,
@@ -29,175 +29,61 @@ static bool refuse_latency_text(const struct dat *dat, GError **error)
 	return tr_remedy(error, "read it with trace-cmd report");
 }
 
-static bool take_labelled(struct dat_input *in, const char *label, struct dat_input *text,
-			  GError **error)
-{
-	uint64_t offset = dat_input_get_offset(in);
-	char name[DAT_NAME_BYTES];
-
-	if (!dat_take_name(in, name, error))
-		return false;
-	if (!g_str_equal(name, label))
-		return dat_damaged(in->file, offset, error, "%s is missing", label);
-	return dat_take_part(in, 8, text, error);
-}
-
-static bool read_headers(struct dat *dat, struct dat_input *in, GError **error)
-{
-	g_auto(dat_input) page = { 0 };
-	g_auto(dat_input) event = { 0 };
-	const char *commit, *size;
-
-	if (!take_labelled(in, "header_page", &page, error) ||
-	    !take_labelled(in, "header_event", &event, error))
-		return false;
-
-	commit = page.memory ? strstr((char *)page.memory, " commit;") : NULL;
-	size = commit ? strstr(commit, "size:") : NULL;
-	dat->long_size = size ? g_ascii_strtoull(size + strlen("size:"), NULL, 10) : 0;
-	if (dat->long_size != 4 && dat->long_size != 8)
-		return dat_damaged(in->file, page.origin, error,
-				   "header_page does not describe a ring buffer page");
-	return true;
-}
-
-static bool read_system(struct dat *dat, struct dat_input *in, const char *system, GError **error)
-{
-	uint64_t count;
-
-	if (!dat_take_uint(in, 4, &count, error))
-		return false;
-
-	while (count--) {
-		g_auto(dat_input) text = { 0 };
-
-		if (!dat_take_part(in, 8, &text, error))
-			return false;
-		if (!dat_add_format(dat, system, &text, error) &&
-		    !tr_trace_tolerate(dat->trace, error))
-			return false;
-	}
-	return true;
-}
-
-static bool read_ftrace_formats(struct dat *dat, struct dat_input *in, GError **error)
-{
-	return read_system(dat, in, "ftrace", error);
-}
-
-static bool read_event_formats(struct dat *dat, struct dat_input *in, GError **error)
-{
-	char system[DAT_NAME_BYTES];
-	uint64_t count;
-
-	if (!dat_take_uint(in, 4, &count, error))
-		return false;
-
-	while (count--)
-		if (!dat_take_name(in, system, error) || !read_system(dat, in, system, error))
-			return false;
-	return true;
-}
-
-/* Megabytes of text that most reports never need. */
-static bool pass_kallsyms(struct dat *dat, struct dat_input *in, GError **error)
-{
-	if (!dat_take_uint(in, 4, &dat->kallsyms.size, error))
-		return false;
-
-	dat->kallsyms.offset = in->position;
-	return dat_skip(in, dat->kallsyms.size, error);
-}
-
-static bool read_printk(struct dat *dat, struct dat_input *in, GError **error)
-{
-	g_auto(dat_input) text = { 0 };
-
-	if (!dat_take_part(in, 4, &text, error))
-		return false;
-
-	dat_parse_printk(dat, (char *)text.memory);
-	return true;
-}
-
-static bool read_cmdlines(struct dat *dat, struct dat_input *in, GError **error)
-{
-	g_auto(dat_input) text = { 0 };
-
-	if (!dat_take_part(in, 8, &text, error))
-		return false;
-
-	dat_parse_cmdlines(dat, (char *)text.memory);
-	return true;
-}
-
-/* In version 6's order, which is also that of their option numbers. */
-static const struct {
-	const char *what;
-	bool (*read)(struct dat *dat, struct dat_input *in, GError **error);
-} blocks[] = {
-	{ "the page header's format", read_headers },
-	{ "the ftrace event formats", read_ftrace_formats },
-	{ "the event formats", read_event_formats },
-	{ "the kernel symbols", pass_kallsyms },
-	{ "the printk formats", read_printk },
-	{ "the thread names", read_cmdlines },
-};
-
 static bool is_label(const char *label, const char *wanted)
 {
 	return memcmp(label, wanted, LABEL_BYTES) == 0;
 }
 
-static bool read_v6_cpus(struct dat *dat, struct dat_input *in, const char *buffer, GError **error)
+static bool read_v6_cpus(struct dat *dat, struct tr_input *in, const char *buffer, GError **error)
 {
 	char label[LABEL_BYTES];
 
 	in->what = "the table of CPUs";
-	if (!dat_take(in, label, LABEL_BYTES, error))
+	if (!tr_input_take(in, label, LABEL_BYTES, error))
 		return false;
 	if (is_label(label, "latency  "))
 		return refuse_latency_text(dat, error);
 	if (!is_label(label, "flyrecord"))
-		return dat_damaged(in->file, in->position - LABEL_BYTES, error,
-				   "the table of CPUs is missing");
+		return tr_infile_damaged(in->file, in->position - LABEL_BYTES, error,
+					 "the table of CPUs is missing");
 
 	for (unsigned int cpu = 0; cpu < dat->cpus; cpu++) {
 		struct dat_source source = { buffer, (int)cpu, .page_size = dat->page_size };
 
-		if (!dat_take_uint(in, 8, &source.offset, error) ||
-		    !dat_take_uint(in, 8, &source.size, error) ||
+		if (!tr_input_take_uint(in, 8, &source.offset, error) ||
+		    !tr_input_take_uint(in, 8, &source.size, error) ||
 		    !dat_add_source(dat, source, error))
 			return false;
 	}
 	return true;
 }
 
-static bool read_v6_instance(struct dat *dat, struct dat_input *option, GError **error)
+static bool read_v6_instance(struct dat *dat, struct tr_input *option, GError **error)
 {
-	char name[DAT_NAME_BYTES];
-	struct dat_input table;
+	char name[TR_NAME_BYTES];
+	struct tr_input table;
 	uint64_t offset;
 
-	if (!dat_take_uint(option, 8, &offset, error) || !dat_take_name(option, name, error))
+	if (!tr_input_take_uint(option, 8, &offset, error) ||
+	    !tr_input_take_name(option, name, error))
 		return false;
 
-	table = dat_input_at(&dat->file, offset, NULL);
+	table = tr_input_at(&dat->file, offset, NULL);
 	return read_v6_cpus(dat, &table, g_string_chunk_insert_const(dat->strings, name), error) ||
 	       tr_trace_tolerate(dat->trace, error);
 }
 
-static bool read_v6_options(struct dat *dat, struct dat_input *in, bool *has_clock, GError **error)
+static bool read_v6_options(struct dat *dat, struct tr_input *in, bool *has_clock, GError **error)
 {
 	for (;;) {
-		g_auto(dat_input) option = { 0 };
+		g_auto(tr_input) option = { 0 };
 		uint64_t id;
 
-		if (!dat_take_uint(in, 2, &id, error))
+		if (!tr_input_take_uint(in, 2, &id, error))
 			return false;
 		if (id == OPTION_DONE)
 			return true;
-		if (!dat_take_part(in, 4, &option, error))
+		if (!tr_input_take_part(in, 4, &option, error))
 			return false;
 
 		*has_clock |= id == OPTION_TRACE_CLOCK;
@@ -207,20 +93,17 @@ static bool read_v6_options(struct dat *dat, struct dat_input *in, bool *has_clo
 	}
 }
 
-static bool read_v6(struct dat *dat, struct dat_input *in, GError **error)
+static bool read_v6(struct dat *dat, struct tr_input *in, GError **error)
 {
-	g_auto(dat_input) clock = { 0 };
+	g_auto(tr_input) clock = { 0 };
 	char label[LABEL_BYTES];
 	bool has_clock = false;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++) {
-		in->what = blocks[i].what;
-		if (!blocks[i].read(dat, in, error))
-			return false;
-	}
+	if (!ftrace_read_sections(&dat->ftrace, FTRACE_CMDLINES, in, error))
+		return false;
 
 	in->what = "the options";
-	if (!dat_take_cpu_count(dat, in, error) || !dat_take(in, label, LABEL_BYTES, error))
+	if (!dat_take_cpu_count(dat, in, error) || !tr_input_take(in, label, LABEL_BYTES, error))
 		return false;
 	if (!is_label(label, "options  "))
 		in->position -= LABEL_BYTES;
@@ -231,22 +114,22 @@ static bool read_v6(struct dat *dat, struct dat_input *in, GError **error)
 		return false;
 
 	/* Some writers announce the clock's name and leave it out; the events do not need it. */
-	if (has_clock && dat_take_part(in, 8, &clock, NULL))
+	if (has_clock && tr_input_take_part(in, 8, &clock, NULL))
 		dat_set_clock_name(dat, (char *)clock.memory);
 	return true;
 }
 
 static bool find_section(struct dat *dat, uint64_t offset, unsigned int wanted, const char *what,
-			 struct dat_blob *blob, GError **error)
+			 struct tr_blob *blob, GError **error)
 {
-	struct dat_input in = dat_input_at(&dat->file, offset, what);
+	struct tr_input in = tr_input_at(&dat->file, offset, what);
 	uint64_t id, flags;
 
-	if (!dat_take_uint(&in, 2, &id, error) || !dat_take_uint(&in, 2, &flags, error) ||
-	    !dat_skip(&in, 4, error) || !dat_take_uint(&in, 8, &blob->size, error))
+	if (!tr_input_take_uint(&in, 2, &id, error) || !tr_input_take_uint(&in, 2, &flags, error) ||
+	    !tr_input_skip(&in, 4, error) || !tr_input_take_uint(&in, 8, &blob->size, error))
 		return false;
 	if (id != wanted)
-		return dat_damaged(&dat->file, offset, error, "%s should start here", what);
+		return tr_infile_damaged(&dat->file, offset, error, "%s should start here", what);
 
 	blob->offset = in.position;
 	blob->compressed = flags & SECTION_COMPRESSED;
@@ -255,33 +138,34 @@ static bool find_section(struct dat *dat, uint64_t offset, unsigned int wanted, 
 
 static bool read_v7_block(struct dat *dat, unsigned int id, uint64_t offset, GError **error)
 {
-	const char *what = blocks[id - OPTION_HEADERS].what;
-	g_auto(dat_input) in = { 0 };
-	struct dat_blob blob = { 0 };
+	const char *what = ftrace_section_name(id - OPTION_HEADERS);
+	g_auto(tr_input) in = { 0 };
+	struct tr_blob blob = { 0 };
 
 	if (!find_section(dat, offset, id, what, &blob, error))
 		return false;
 
 	if (id == OPTION_KALLSYMS) {
-		dat->kallsyms = blob;
-		dat->kallsyms.skip = 4;
-		in = dat_input_at(&dat->file, blob.offset, what);
-		return dat_skip(&in, blob.size, error);
+		dat->ftrace.kallsyms.blob = blob;
+		dat->ftrace.kallsyms.blob.skip = 4;
+		in = tr_input_at(&dat->file, blob.offset, what);
+		return tr_input_skip(&in, blob.size, error);
 	}
-	return dat_input_load(&dat->file, blob, what, &in, error) &&
-	       blocks[id - OPTION_HEADERS].read(dat, &in, error);
+	return tr_input_load(&dat->file, blob, what, &in, error) &&
+	       ftrace_read_section(&dat->ftrace, id - OPTION_HEADERS, &in, error);
 }
 
-static bool read_v7_buffer(struct dat *dat, struct dat_input *in, GError **error)
+static bool read_v7_buffer(struct dat *dat, struct tr_input *in, GError **error)
 {
-	char name[DAT_NAME_BYTES], clock[DAT_NAME_BYTES];
+	char name[TR_NAME_BYTES], clock[TR_NAME_BYTES];
 	uint64_t offset, page_size, count, cpu;
 	struct dat_source source = { 0 };
-	struct dat_blob data = { 0 };
+	struct tr_blob data = { 0 };
 
-	if (!dat_take_uint(in, 8, &offset, error) || !dat_take_name(in, name, error) ||
-	    !dat_take_name(in, clock, error) || !dat_take_uint(in, 4, &page_size, error) ||
-	    !dat_take_uint(in, 4, &count, error) ||
+	if (!tr_input_take_uint(in, 8, &offset, error) || !tr_input_take_name(in, name, error) ||
+	    !tr_input_take_name(in, clock, error) ||
+	    !tr_input_take_uint(in, 4, &page_size, error) ||
+	    !tr_input_take_uint(in, 4, &count, error) ||
 	    !find_section(dat, offset, OPTION_BUFFER, "a buffer's events", &data, error))
 		return false;
 
@@ -297,9 +181,9 @@ static bool read_v7_buffer(struct dat *dat, struct dat_input *in, GError **error
 	source.page_size = page_size;
 	source.compressed = data.compressed;
 	while (count--) {
-		if (!dat_take_uint(in, 4, &cpu, error) ||
-		    !dat_take_uint(in, 8, &source.offset, error) ||
-		    !dat_take_uint(in, 8, &source.size, error))
+		if (!tr_input_take_uint(in, 4, &cpu, error) ||
+		    !tr_input_take_uint(in, 8, &source.offset, error) ||
+		    !tr_input_take_uint(in, 8, &source.size, error))
 			return false;
 
 		source.cpu = (int)MIN(cpu, TR_MAX_CPUS);
@@ -310,21 +194,21 @@ static bool read_v7_buffer(struct dat *dat, struct dat_input *in, GError **error
 }
 
 struct v7_index {
-	uint64_t blocks[G_N_ELEMENTS(blocks)];
+	uint64_t blocks[FTRACE_N_SECTIONS];
 	uint64_t next_options;
 	uint64_t options_end; /* of the latest section that could be read */
 	bool has_buffer;
 };
 
-static bool read_v7_option(struct dat *dat, unsigned int id, struct dat_input *option,
+static bool read_v7_option(struct dat *dat, unsigned int id, struct tr_input *option,
 			   struct v7_index *index, GError **error)
 {
 	if (id >= OPTION_HEADERS && id <= OPTION_CMDLINES)
-		return dat_take_uint(option, 8, &index->blocks[id - OPTION_HEADERS], error);
+		return tr_input_take_uint(option, 8, &index->blocks[id - OPTION_HEADERS], error);
 
 	switch (id) {
 	case OPTION_DONE:
-		return dat_take_uint(option, 8, &index->next_options, error);
+		return tr_input_take_uint(option, 8, &index->next_options, error);
 	case OPTION_BUFFER:
 		index->has_buffer = true;
 		return read_v7_buffer(dat, option, error);
@@ -338,18 +222,19 @@ static bool read_v7_option(struct dat *dat, unsigned int id, struct dat_input *o
 static bool read_v7_options(struct dat *dat, struct v7_index *index, GError **error)
 {
 	static const char what[] = "the index of its contents";
-	g_auto(dat_input) in = { 0 };
-	struct dat_blob blob = { 0 };
+	g_auto(tr_input) in = { 0 };
+	struct tr_blob blob = { 0 };
 	uint64_t id;
 
 	if (!find_section(dat, index->next_options, OPTION_DONE, what, &blob, error) ||
-	    !dat_input_load(&dat->file, blob, what, &in, error))
+	    !tr_input_load(&dat->file, blob, what, &in, error))
 		return false;
 
 	do {
-		g_auto(dat_input) option = { 0 };
+		g_auto(tr_input) option = { 0 };
 
-		if (!dat_take_uint(&in, 2, &id, error) || !dat_take_part(&in, 4, &option, error) ||
+		if (!tr_input_take_uint(&in, 2, &id, error) ||
+		    !tr_input_take_part(&in, 4, &option, error) ||
 		    !read_v7_option(dat, id, &option, index, error))
 			return false;
 	} while (id != OPTION_DONE);
@@ -362,41 +247,42 @@ static bool read_v7_index(struct dat *dat, struct v7_index *index, GError **erro
 {
 	for (int i = 0; index->next_options; i++) {
 		if (i == MAX_OPTION_SECTIONS)
-			return dat_damaged(&dat->file, index->next_options, error,
-					   "the index of its contents has no end");
+			return tr_infile_damaged(&dat->file, index->next_options, error,
+						 "the index of its contents has no end");
 		if (!read_v7_options(dat, index, error))
 			return false;
 	}
-	return index->has_buffer || dat_truncated(&dat->file, "the table of CPUs", error);
+	return index->has_buffer || tr_infile_truncated(&dat->file, "the table of CPUs", error);
 }
 
-static bool read_compression(struct dat *dat, struct dat_input *in, GError **error)
+static bool read_compression(struct dat *dat, struct tr_input *in, GError **error)
 {
-	char name[DAT_NAME_BYTES], version[DAT_NAME_BYTES];
+	char name[TR_NAME_BYTES], version[TR_NAME_BYTES];
 
-	if (!dat_take_name(in, name, error) || !dat_take_name(in, version, error))
+	if (!tr_input_take_name(in, name, error) || !tr_input_take_name(in, version, error))
 		return false;
 
 	if (g_str_equal(name, "zstd"))
-		dat->file.compression = DAT_ZSTD;
+		dat->file.compression = TR_ZSTD;
 	else if (g_str_equal(name, "zlib"))
-		dat->file.compression = DAT_ZLIB;
+		dat->file.compression = TR_ZLIB;
 	else if (!g_str_equal(name, "none"))
 		return tr_fail(error, TR_ERROR_UNSUPPORTED,
 			       "%s is compressed with '%s'; only zstd and zlib can be read",
 			       dat->file.path, name);
 
-	if (dat->file.compression != DAT_PLAIN)
+	if (dat->file.compression != TR_PLAIN)
 		dat->info->compression = g_strdup(name);
 	return true;
 }
 
-static bool read_v7(struct dat *dat, struct dat_input *in, GError **error)
+static bool read_v7(struct dat *dat, struct tr_input *in, GError **error)
 {
 	struct v7_index index = { 0 };
-	struct dat_blob data = { 0 };
+	struct tr_blob data = { 0 };
 
-	if (!read_compression(dat, in, error) || !dat_take_uint(in, 8, &index.next_options, error))
+	if (!read_compression(dat, in, error) ||
+	    !tr_input_take_uint(in, 8, &index.next_options, error))
 		return false;
 
 	/* Without the formats nothing is intact, so --partial is not offered. */
@@ -404,10 +290,10 @@ static bool read_v7(struct dat *dat, struct dat_input *in, GError **error)
 	    (!index.blocks[0] || !tr_trace_tolerate(dat->trace, error)))
 		return false;
 	if (!index.blocks[0])
-		return dat_damaged(&dat->file, in->position, error, "%s is missing",
-				   blocks[0].what);
+		return tr_infile_damaged(&dat->file, in->position, error, "%s is missing",
+					 ftrace_section_name(FTRACE_LAYOUT));
 
-	for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+	for (size_t i = 0; i < FTRACE_N_SECTIONS; i++)
 		if (index.blocks[i] &&
 		    !read_v7_block(dat, OPTION_HEADERS + i, index.blocks[i], error) &&
 		    (i == 0 || !tr_trace_tolerate(dat->trace, error)))
@@ -421,11 +307,11 @@ static bool read_v7(struct dat *dat, struct dat_input *in, GError **error)
 
 bool dat_read_header(struct dat *dat, GError **error)
 {
-	struct dat_input in = dat_input_at(&dat->file, MAGIC_BYTES, "its header");
+	struct tr_input in = tr_input_at(&dat->file, MAGIC_BYTES, "its header");
 	uint64_t big_endian, page_size;
-	char version[DAT_NAME_BYTES];
+	char version[TR_NAME_BYTES];
 
-	if (!dat_take_name(&in, version, error))
+	if (!tr_input_take_name(&in, version, error))
 		return false;
 	if (!g_str_equal(version, "6") && !g_str_equal(version, "7")) {
 		tr_fail(error, TR_ERROR_UNSUPPORTED, "%s is a trace.dat of version '%s'",
@@ -434,15 +320,15 @@ bool dat_read_header(struct dat *dat, GError **error)
 	}
 	dat->info->version = g_strdup(version);
 
-	if (!dat_take_uint(&in, 1, &big_endian, error))
+	if (!tr_input_take_uint(&in, 1, &big_endian, error))
 		return false;
 	if (big_endian > 1)
-		return dat_damaged(&dat->file, in.position - 1, error, "unknown byte order");
+		return tr_infile_damaged(&dat->file, in.position - 1, error, "unknown byte order");
 	dat->file.big_endian = big_endian;
 	dat->file.swap = big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
 
 	/* The size of user space's long, which says nothing about the events. */
-	if (!dat_skip(&in, 1, error) || !dat_take_uint(&in, 4, &page_size, error))
+	if (!tr_input_skip(&in, 1, error) || !tr_input_take_uint(&in, 4, &page_size, error))
 		return false;
 	dat->page_size = page_size;
 

@@ -17,7 +17,7 @@ enum { TYPE_LONG = 0, TYPE_PADDING = 29, TYPE_TIME_EXTEND = 30, TYPE_TIME_STAMP 
 #define MAX_STEP_BACK 10000000
 
 void dat_lane_init(struct dat_lane *lane, const struct dat *dat, const struct dat_source *source,
-		   struct dat_inflater *inflater)
+		   struct tr_inflater *inflater)
 {
 	*lane = (struct dat_lane){ .dat = dat, .source = source, .inflater = inflater };
 }
@@ -36,8 +36,8 @@ bool dat_lane_damaged(const struct dat_lane *lane, GError **error, const char *f
 	va_start(args, format);
 	cause = g_strdup_vprintf(format, args);
 	va_end(args);
-	return dat_damaged(&lane->dat->file, lane->block_offset + within, error,
-			   "in CPU %d's events, %s", lane->source->cpu, cause);
+	return tr_infile_damaged(&lane->dat->file, lane->block_offset + within, error,
+				 "in CPU %d's events, %s", lane->source->cpu, cause);
 }
 
 static void note_missed(struct dat_lane *lane, const char *cause, int64_t count)
@@ -64,18 +64,18 @@ static uint64_t count_blocks(const struct dat_source *source)
 static bool fetch_block(struct dat_lane *lane, uint64_t index, struct dat_chunk chunk,
 			GError **error)
 {
-	const struct dat_file *file = &lane->dat->file;
+	const struct tr_infile *file = &lane->dat->file;
 	bool compressed = lane->source->compressed;
 
 	if (compressed && lane->ahead &&
 	    dat_ahead_take(lane->ahead, lane->source, index, &lane->block, &lane->block_capacity))
 		return true;
 
-	dat_reserve(&lane->block, &lane->block_capacity, chunk.size);
+	tr_reserve(&lane->block, &lane->block_capacity, chunk.size);
 	if (compressed)
-		return dat_inflate(lane->inflater, file, chunk.offset, chunk.packed_size,
-				   lane->block, chunk.size, error);
-	return dat_file_read(file, chunk.offset, lane->block, chunk.size, "the events", error);
+		return tr_inflate(lane->inflater, file, chunk.offset, chunk.packed_size,
+				  lane->block, chunk.size, error);
+	return tr_infile_read(file, chunk.offset, lane->block, chunk.size, "the events", error);
 }
 
 static bool load_block(struct dat_lane *lane, GError **error)
@@ -127,14 +127,14 @@ static bool is_out_of_place(const struct dat_lane *lane, uint64_t page_ts)
 	if (lane->next_page + 8 > lane->block_size)
 		return false;
 
-	next_ts = dat_u64(lane->block + lane->next_page, lane->dat->file.swap);
+	next_ts = tr_load_u64(lane->block + lane->next_page, lane->dat->file.swap);
 	return next_ts && next_ts >= lane->raw_ts && next_ts < page_ts &&
 	       page_ts - next_ts > MAX_STEP_BACK;
 }
 
 static bool open_page(struct dat_lane *lane, GError **error)
 {
-	uint32_t long_size = lane->dat->long_size, header = 8 + long_size;
+	uint32_t long_size = lane->dat->ftrace.long_size, header = 8 + long_size;
 	size_t size = MIN(lane->source->page_size, lane->block_size - lane->next_page);
 	const uint8_t *page = lane->block + lane->next_page;
 	bool swap = lane->dat->file.swap;
@@ -145,22 +145,22 @@ static bool open_page(struct dat_lane *lane, GError **error)
 	if (size < header)
 		return dat_lane_damaged(lane, error, "a page is cut short");
 
-	commit = (uint32_t)dat_uint(page + 8, long_size, swap);
+	commit = (uint32_t)tr_load_uint(page + 8, long_size, swap);
 	length = commit & COMMIT_LENGTH;
 	if (length + (commit & COMMIT_MISSED_STORED ? long_size : 0) > size - header)
 		return dat_lane_damaged(lane, error, "a page claims to hold %" PRIu32 " bytes",
 					length);
 
-	if (length && is_out_of_place(lane, dat_u64(page, swap)))
+	if (length && is_out_of_place(lane, tr_load_u64(page, swap)))
 		return dat_lane_damaged(lane, error, "a page is later than the one after it");
-	if (length && !set_time(lane, dat_u64(page, swap), error))
+	if (length && !set_time(lane, tr_load_u64(page, swap), error))
 		return false;
 
 	lane->next = page + header;
 	lane->end = lane->next + length;
 	if (commit & COMMIT_MISSED) {
 		int64_t count =
-			commit & COMMIT_MISSED_STORED ? dat_int(lane->end, long_size, swap) : 0;
+			commit & COMMIT_MISSED_STORED ? tr_load_int(lane->end, long_size, swap) : 0;
 
 		note_missed(lane, "overrun", count > 0 ? count : TR_COUNT_UNKNOWN);
 	}
@@ -184,7 +184,7 @@ static bool read_special(struct dat_lane *lane, bool *is_record, GError **error)
 	if (left < 8 || (type != TYPE_LONG && type <= DAT_MAX_SHORT_WORDS))
 		return dat_lane_damaged(lane, error, "an event runs past the end of its page");
 
-	word = dat_u32(at + 4, lane->dat->file.swap);
+	word = tr_load_u32(at + 4, lane->dat->file.swap);
 	time = word << DAT_DELTA_BITS | delta;
 	lane->next = at + 8;
 	if (type == TYPE_TIME_EXTEND)

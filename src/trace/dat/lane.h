@@ -23,7 +23,7 @@ struct dat_lane {
 
 	const struct dat *dat;
 	const struct dat_source *source;
-	struct dat_inflater *inflater;
+	struct tr_inflater *inflater;
 	struct dat_ahead *ahead; /* optional */
 	uint8_t *block;
 	size_t block_size, block_capacity;
@@ -39,7 +39,7 @@ enum dat_step {
 };
 
 void dat_lane_init(struct dat_lane *lane, const struct dat *dat, const struct dat_source *source,
-		   struct dat_inflater *inflater);
+		   struct tr_inflater *inflater);
 void dat_lane_clear(struct dat_lane *lane);
 
 /* Goes to the start of a block, such that no record before it is at or after `ts_ns`. */
@@ -52,10 +52,10 @@ enum dat_step dat_lane_step(struct dat_lane *lane, bool may_load, GError **error
 bool dat_lane_damaged(const struct dat_lane *lane, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-static inline void dat_split_header(const struct dat_file *file, const uint8_t *at, uint32_t *type,
+static inline void dat_split_header(const struct tr_infile *file, const uint8_t *at, uint32_t *type,
 				    uint32_t *delta)
 {
-	uint32_t word = dat_u32(at, file->swap);
+	uint32_t word = tr_load_u32(at, file->swap);
 
 	*type = file->big_endian ? word >> DAT_DELTA_BITS : word & 31;
 	*delta = file->big_endian ? word & ((1u << DAT_DELTA_BITS) - 1) : word >> 5;

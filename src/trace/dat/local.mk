@@ -3,15 +3,7 @@ libtracerec_a_SOURCES += \
 	src/trace/dat/ahead.h \
 	src/trace/dat/dat.c \
 	src/trace/dat/dat.h \
-	src/trace/dat/decode.h \
-	src/trace/dat/fields.c \
-	src/trace/dat/formats.c \
-	src/trace/dat/formats.h \
 	src/trace/dat/header.c \
-	src/trace/dat/input.c \
-	src/trace/dat/input.h \
-	src/trace/dat/kinds.c \
-	src/trace/dat/kinds.h \
 	src/trace/dat/lane.c \
 	src/trace/dat/lane.h \
 	src/trace/dat/options.c \
@@ -21,9 +13,6 @@ libtracerec_a_SOURCES += \
 	src/trace/dat/stream.c \
 	src/trace/dat/stream.h \
 	src/trace/dat/survey.c \
-	src/trace/dat/tables.c \
-	src/trace/dat/text.c \
-	src/trace/dat/vet.c \
-	src/trace/dat/vet.h
+	src/trace/dat/tgids.c
 
 fuzzers += tests/fuzz/fuzz-dat

@@ -29,21 +29,21 @@ void dat_set_clock_name(struct dat *dat, const char *text)
 	const char *name = open ? open + 1 : text;
 	size_t length = strcspn(name, "] \n");
 
-	if (length && length < DAT_NAME_BYTES)
+	if (length && length < TR_NAME_BYTES)
 		replace(&dat->info->clock, g_strndup(name, length));
 }
 
-bool dat_take_cpu_count(struct dat *dat, struct dat_input *in, GError **error)
+bool dat_take_cpu_count(struct dat *dat, struct tr_input *in, GError **error)
 {
-	uint64_t offset = dat_input_get_offset(in);
+	uint64_t offset = tr_input_get_offset(in);
 	uint64_t count;
 
-	if (!dat_take_uint(in, 4, &count, error))
+	if (!tr_input_take_uint(in, 4, &count, error))
 		return false;
 	if (count > TR_MAX_CPUS)
-		return dat_damaged(in->file, offset, error,
-				   "it claims %" PRIu64 " CPUs, and the limit is %d", count,
-				   TR_MAX_CPUS);
+		return tr_infile_damaged(in->file, offset, error,
+					 "it claims %" PRIu64 " CPUs, and the limit is %d", count,
+					 TR_MAX_CPUS);
 
 	dat->cpus = MAX(dat->cpus, count);
 	return true;
@@ -122,14 +122,15 @@ static void add_offset(struct dat_clock *clock, const char *text, uint64_t unit_
 	clock->corrected = true;
 }
 
-static bool read_tsc(struct dat_clock *clock, struct dat_input *in, GError **error)
+static bool read_tsc(struct dat_clock *clock, struct tr_input *in, GError **error)
 {
 	uint64_t mult, shift;
 
-	if (!dat_take_uint(in, 4, &mult, error) || !dat_take_uint(in, 4, &shift, error))
+	if (!tr_input_take_uint(in, 4, &mult, error) || !tr_input_take_uint(in, 4, &shift, error))
 		return false;
 	if (shift > 32)
-		return dat_damaged(in->file, in->origin, error, "the clock's scale is impossible");
+		return tr_infile_damaged(in->file, in->origin, error,
+					 "the clock's scale is impossible");
 
 	clock->tsc_mult = mult;
 	clock->tsc_shift = shift;
@@ -138,29 +139,29 @@ static bool read_tsc(struct dat_clock *clock, struct dat_input *in, GError **err
 }
 
 /* The samples are stored as one array for each member. */
-static bool take_column(struct dat_input *in, GArray *shifts, size_t member, GError **error)
+static bool take_column(struct tr_input *in, GArray *shifts, size_t member, GError **error)
 {
 	for (size_t i = 0; i < shifts->len; i++) {
 		char *sample = (char *)&g_array_index(shifts, struct dat_shift, i);
 		uint64_t value;
 
-		if (!dat_take_uint(in, 8, &value, error))
+		if (!tr_input_take_uint(in, 8, &value, error))
 			return false;
 		memcpy(sample + member, &value, sizeof(value));
 	}
 	return true;
 }
 
-static bool read_cpu_shifts(struct dat_input *in, GArray *shifts, GError **error)
+static bool read_cpu_shifts(struct tr_input *in, GArray *shifts, GError **error)
 {
-	struct dat_input ahead;
+	struct tr_input ahead;
 	uint64_t count;
 
-	if (!dat_take_uint(in, 4, &count, error))
+	if (!tr_input_take_uint(in, 4, &count, error))
 		return false;
 
 	ahead = *in;
-	if (!dat_skip(&ahead, count * 24, error))
+	if (!tr_input_skip(&ahead, count * 24, error))
 		return false;
 
 	g_array_set_size(shifts, count);
@@ -176,15 +177,16 @@ static int compare_shifts(const void *a, const void *b)
 	return (left->time > right->time) - (left->time < right->time);
 }
 
-static bool read_time_shift(struct dat_clock *clock, struct dat_input *in, GError **error)
+static bool read_time_shift(struct dat_clock *clock, struct tr_input *in, GError **error)
 {
 	uint64_t flags, cpus;
 
-	if (!dat_skip(in, 8, error) || !dat_take_uint(in, 4, &flags, error) ||
-	    !dat_take_uint(in, 4, &cpus, error))
+	if (!tr_input_skip(in, 8, error) || !tr_input_take_uint(in, 4, &flags, error) ||
+	    !tr_input_take_uint(in, 4, &cpus, error))
 		return false;
 	if (cpus > TR_MAX_CPUS)
-		return dat_damaged(in->file, in->origin, error, "too many CPUs in the time shift");
+		return tr_infile_damaged(in->file, in->origin, error,
+					 "too many CPUs in the time shift");
 
 	g_ptr_array_set_size(clock->shifts, 0);
 	for (uint64_t cpu = 0; cpu < cpus; cpu++) {
@@ -206,7 +208,7 @@ static bool read_time_shift(struct dat_clock *clock, struct dat_input *in, GErro
 	return true;
 }
 
-bool dat_read_option(struct dat *dat, unsigned int id, struct dat_input *in, GError **error)
+bool dat_read_option(struct dat *dat, unsigned int id, struct tr_input *in, GError **error)
 {
 	char *text = (char *)in->memory;
 

@@ -13,9 +13,9 @@ static bool charge(struct dat *dat, uint64_t offset, uint32_t bytes, GError **er
 {
 	dat->cursor_bytes += bytes;
 	if (dat->cursor_bytes > MAX_CURSOR_BYTES)
-		return dat_damaged(&dat->file, offset, error,
-				   "reading all CPUs at once would take more than %u MiB",
-				   MAX_CURSOR_BYTES >> 20);
+		return tr_infile_damaged(&dat->file, offset, error,
+					 "reading all CPUs at once would take more than %u MiB",
+					 MAX_CURSOR_BYTES >> 20);
 	return true;
 }
 
@@ -23,29 +23,29 @@ static bool charge(struct dat *dat, uint64_t offset, uint32_t bytes, GError **er
 static bool index_chunks(struct dat *dat, struct dat_source *source, const char *what,
 			 GError **error)
 {
-	struct dat_input in = dat_input_at(&dat->file, source->offset, what);
+	struct tr_input in = tr_input_at(&dat->file, source->offset, what);
 	uint64_t count, stated = source->size;
 	uint32_t largest = source->page_size;
 
-	if (!dat_take_uint(&in, 4, &count, error))
+	if (!tr_input_take_uint(&in, 4, &count, error))
 		return false;
 
 	while (count--) {
 		struct dat_chunk chunk = { .offset = in.position + 8 };
 		uint8_t sizes[8];
 
-		if (!dat_take(&in, sizes, sizeof(sizes), error))
+		if (!tr_input_take(&in, sizes, sizeof(sizes), error))
 			return false;
 
-		chunk.packed_size = dat_u32(sizes, dat->file.swap);
-		chunk.size = dat_u32(sizes + 4, dat->file.swap);
+		chunk.packed_size = tr_load_u32(sizes, dat->file.swap);
+		chunk.size = tr_load_u32(sizes + 4, dat->file.swap);
 		if (!chunk.packed_size || !chunk.size || chunk.size > MAX_CHUNK_BYTES ||
 		    chunk.packed_size > 2 * MAX_CHUNK_BYTES)
-			return dat_damaged(
+			return tr_infile_damaged(
 				&dat->file, chunk.offset - 8, error,
 				"a chunk of %s has an impossible size; the limit is %u MiB", what,
 				MAX_CHUNK_BYTES >> 20);
-		if (!dat_skip(&in, chunk.packed_size, error) ||
+		if (!tr_input_skip(&in, chunk.packed_size, error) ||
 		    !charge(dat, chunk.offset, chunk.size - MIN(chunk.size, largest), error))
 			return false;
 
@@ -56,8 +56,9 @@ static bool index_chunks(struct dat *dat, struct dat_source *source, const char 
 	/* Writers differ on whether the stated size includes the count. */
 	source->size = in.position - source->offset;
 	if (stated != UINT64_MAX && stated != source->size && stated != source->size - 4)
-		return dat_damaged(&dat->file, source->offset, error,
-				   "the chunks of %s do not add up to their stated size", what);
+		return tr_infile_damaged(&dat->file, source->offset, error,
+					 "the chunks of %s do not add up to their stated size",
+					 what);
 	return true;
 }
 
@@ -70,7 +71,7 @@ static bool measure_plain(struct dat *dat, struct dat_source *source, const char
 		return true;
 
 	source->size = room - room % source->page_size;
-	return dat_truncated(&dat->file, what, error);
+	return tr_infile_truncated(&dat->file, what, error);
 }
 
 bool dat_add_source(struct dat *dat, struct dat_source source, GError **error)
@@ -79,19 +80,19 @@ bool dat_add_source(struct dat *dat, struct dat_source source, GError **error)
 	struct dat_source *added;
 
 	if (source.cpu >= TR_MAX_CPUS || dat->sources->len >= DAT_MAX_SOURCES)
-		return dat_damaged(&dat->file, source.offset, error,
-				   "it has more than %d CPUs, or %d in all its buffers",
-				   TR_MAX_CPUS, DAT_MAX_SOURCES);
+		return tr_infile_damaged(&dat->file, source.offset, error,
+					 "it has more than %d CPUs, or %d in all its buffers",
+					 TR_MAX_CPUS, DAT_MAX_SOURCES);
 	dat->cpus = MAX(dat->cpus, (unsigned int)source.cpu + 1);
 	if (!source.size)
 		return true;
 
 	if (source.page_size < MIN_PAGE_BYTES || source.page_size > MAX_PAGE_BYTES ||
 	    (source.page_size & (source.page_size - 1)))
-		return dat_damaged(&dat->file, source.offset, error,
-				   "a page cannot have %" PRIu32
-				   " bytes, only a power of two from %u bytes to %u MiB",
-				   source.page_size, MIN_PAGE_BYTES, MAX_PAGE_BYTES >> 20);
+		return tr_infile_damaged(&dat->file, source.offset, error,
+					 "a page cannot have %" PRIu32
+					 " bytes, only a power of two from %u bytes to %u MiB",
+					 source.page_size, MIN_PAGE_BYTES, MAX_PAGE_BYTES >> 20);
 	if (!charge(dat, source.offset, source.page_size, error))
 		return false;
 

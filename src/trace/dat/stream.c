@@ -1,11 +1,10 @@
 /* Merges the sources by time. */
-#include "trace/dat/decode.h"
+#include "trace/dat/stream.h"
 #include "trace/dat/relay.h"
+#include "trace/ftrace/decode.h"
 
 /* A short trace, or a short look at a long one, is over before a thread would pay. */
 #define BATCHES_BEFORE_RELAY 64
-
-G_STATIC_ASSERT(TR_N_KINDS <= 64);
 
 /* A lane and its place in the merge. */
 struct dat_track {
@@ -111,8 +110,7 @@ static bool emit_bad_record(struct dat_stream *stream, const struct dat_lane *la
 			    struct tr_event *event)
 {
 	const struct dat *dat = stream->dat;
-	const struct dat_format *format =
-		dat_format_of(&dat->formats, lane->record, dat->file.swap);
+	const struct ftrace_format *format = ftrace_format_of(&dat->ftrace, lane->record);
 
 	if (format)
 		dat_lane_damaged(lane, &stream->error, "a %s event is too short",
@@ -120,7 +118,7 @@ static bool emit_bad_record(struct dat_stream *stream, const struct dat_lane *la
 	else
 		dat_lane_damaged(lane, &stream->error,
 				 "an event has the id %u, for which the file has no format",
-				 dat_u16(lane->record, dat->file.swap));
+				 tr_load_u16(lane->record, dat->file.swap));
 	if (!tr_cursor_tolerate(stream->cursor, &stream->error))
 		return false;
 
@@ -142,10 +140,19 @@ static int emit_tgids(struct dat_stream *stream, struct tr_event *events, int ca
 		event->task = TR_TASK_INIT;
 		event->task.tid = g_array_index(tgids, int32_t, stream->next_tgid);
 		event->task.pid = g_array_index(tgids, int32_t, stream->next_tgid + 1);
-		g_hash_table_insert(stream->process_of, GINT_TO_POINTER(event->task.tid),
+		g_hash_table_insert(stream->decoder.process_of, GINT_TO_POINTER(event->task.tid),
 				    GINT_TO_POINTER(event->task.pid));
 	}
 	return count;
+}
+
+static inline bool decode(struct dat_stream *stream, const struct dat_lane *lane,
+			  struct tr_event *event)
+{
+	event->ts_ns = lane->ts_ns;
+	event->cpu = (int16_t)lane->source->cpu;
+	return ftrace_decode(&stream->decoder, lane->record, lane->size, lane->source->muted_kinds,
+			     event);
 }
 
 static int emit_records(struct dat_stream *stream, struct tr_event *events, int capacity)
@@ -160,7 +167,7 @@ static int emit_records(struct dat_stream *stream, struct tr_event *events, int 
 			continue;
 		}
 
-		if (!dat_decode(stream, &track->lane, event) &&
+		if (!decode(stream, &track->lane, event) &&
 		    !emit_bad_record(stream, &track->lane, event))
 			break;
 		event++;
@@ -233,8 +240,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 	stream->tracks = g_new0(struct dat_track, dat->sources->len);
 	stream->heap = g_new(struct dat_track *, dat->sources->len);
 	stream->ahead = dat_ahead_new(dat);
-	stream->process_of = g_hash_table_new(NULL, NULL);
-	stream->linux_version = tr_linux_version(dat->info->kernel);
+	ftrace_decoder_init(&stream->decoder, &dat->ftrace, dat->info->kernel);
 
 	for (size_t i = 0; i < dat->sources->len && !stream->error; i++) {
 		struct dat_track *track = &stream->tracks[i];
@@ -262,9 +268,8 @@ void dat_stop(void *data)
 	for (size_t i = 0; i < stream->dat->sources->len; i++)
 		dat_lane_clear(&stream->tracks[i].lane);
 	dat_ahead_free(stream->ahead);
-	dat_inflater_clear(&stream->inflater);
-	dat_printer_free(stream->printer);
-	g_hash_table_unref(stream->process_of);
+	tr_inflater_clear(&stream->inflater);
+	ftrace_decoder_clear(&stream->decoder);
 	g_clear_error(&stream->error);
 	g_free(stream->tracks);
 	g_free(stream->heap);
@@ -288,4 +293,25 @@ const char *dat_get_buffer(void *data, const struct tr_event *event)
 			return *lane->source->buffer ? lane->source->buffer : NULL;
 	}
 	return NULL;
+}
+
+void dat_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
+{
+	ftrace_add_fields(((struct dat_stream *)data)->decoder.ftrace, event, fields);
+}
+
+void dat_get_frames(void *data, const struct tr_event *event, GArray *frames)
+{
+	ftrace_add_frames(((struct dat_stream *)data)->decoder.ftrace, event, frames);
+}
+
+void dat_append_text(void *data, const struct tr_event *event, GString *out)
+{
+	struct dat_stream *stream = data;
+
+	/* The kernel's format shows eight frames, however many there are. */
+	if (event->kind == TR_EVENT_STACK)
+		g_string_append(out, "<stack trace >");
+	else if (!ftrace_append_text(&stream->decoder, event, out))
+		tr_cursor_append_fields(stream->cursor, event, out);
 }

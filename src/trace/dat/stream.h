@@ -4,7 +4,6 @@
 #include "trace/dat/lane.h"
 
 struct dat_track;
-struct dat_printer;
 struct dat_relay;
 
 /* Memory that a lane takes for its next block, leaving the last one intact in exchange. */
@@ -15,8 +14,9 @@ struct dat_spare {
 
 struct dat_stream {
 	struct dat *dat;
+	struct ftrace_decoder decoder;
 	struct tr_cursor *cursor;
-	struct dat_inflater inflater;
+	struct tr_inflater inflater;
 	struct dat_ahead *ahead;
 	struct dat_relay *relay;
 	uint64_t batches;	  /* read without a relay */
@@ -27,12 +27,8 @@ struct dat_stream {
 	GError *error;	   /* held back until the events before it are delivered */
 	bool from_start;
 	size_t next_tgid;
-	GHashTable *process_of; /* by tid, as far as is known */
-	unsigned int linux_version;
-	struct dat_printer *printer; /* made on first use */
 };
 
-/* stream.c */
 void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
 int dat_read(void *data, struct tr_event *events, int capacity, GError **error);
 int dat_lend(void *data, const struct tr_event **events);
@@ -42,10 +38,6 @@ int dat_merge(struct dat_stream *stream, struct tr_event *events, int capacity,
 void dat_stop(void *data);
 const char *dat_get_buffer(void *data, const struct tr_event *event);
 
-/* fields.c */
 void dat_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
 void dat_get_frames(void *data, const struct tr_event *event, GArray *frames);
-
-/* text.c */
 void dat_append_text(void *data, const struct tr_event *event, GString *out);
-void dat_printer_free(struct dat_printer *printer);

@@ -9,7 +9,7 @@ struct census {
 
 /* Damage only ends these scans: it is for the cursor to report, at its place among the events. */
 static uint64_t first_time(const struct dat *dat, const struct dat_source *source,
-			   struct dat_inflater *inflater)
+			   struct tr_inflater *inflater)
 {
 	struct dat_lane lane;
 	enum dat_step step;
@@ -25,7 +25,7 @@ static uint64_t first_time(const struct dat *dat, const struct dat_source *sourc
 static bool scan(const struct dat *dat, const struct dat_source *source, uint64_t from_ns,
 		 struct census *census, const struct tr_wait *wait, GError **error)
 {
-	struct dat_inflater inflater = { 0 };
+	struct tr_inflater inflater = { 0 };
 	struct dat_lane lane;
 	enum dat_step step;
 	bool ok = true;
@@ -35,12 +35,12 @@ static bool scan(const struct dat *dat, const struct dat_source *source, uint64_
 		dat_lane_seek(&lane, from_ns);
 
 	while (ok && (step = dat_lane_step(&lane, true, NULL)) != DAT_STEP_END) {
-		const struct dat_format *format;
+		const struct ftrace_format *format;
 
 		if (step == DAT_STEP_ERROR)
 			continue;
 
-		format = dat_format_of(&dat->formats, lane.record, dat->file.swap);
+		format = ftrace_format_of(&dat->ftrace, lane.record);
 		census->by_kind[format ? format->kind : TR_EVENT_OTHER]++;
 		if (++census->events % 65536 == 0)
 			ok = tr_wait_check(wait, error);
@@ -48,7 +48,7 @@ static bool scan(const struct dat *dat, const struct dat_source *source, uint64_
 	census->last_raw_ts = lane.raw_ts;
 	census->last_ns = MAX(census->last_ns, lane.ts_ns);
 	dat_lane_clear(&lane);
-	dat_inflater_clear(&inflater);
+	tr_inflater_clear(&inflater);
 	return ok;
 }
 
@@ -127,7 +127,7 @@ static void survey_loss(struct dat *dat)
 
 static bool survey_span(struct dat *dat, const struct tr_wait *wait, GError **error)
 {
-	struct dat_inflater inflater = { 0 };
+	struct tr_inflater inflater = { 0 };
 	struct census census = { 0 };
 	uint64_t start_ns = UINT64_MAX;
 
@@ -136,7 +136,7 @@ static bool survey_span(struct dat *dat, const struct tr_wait *wait, GError **er
 
 		start_ns = MIN(start_ns, first_ns);
 	}
-	dat_inflater_clear(&inflater);
+	tr_inflater_clear(&inflater);
 	dat->info->start_ns = start_ns == UINT64_MAX ? 0 : start_ns;
 
 	for (size_t i = 0; i < dat->sources->len; i++) {

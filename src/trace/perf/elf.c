@@ -1,11 +1,10 @@
 /* The function symbols and the build id of an ELF file, of either size and byte order. */
 #include "base/file.h"
-#include "trace/dat/input.h"
+#include "trace/input.h"
 #include "trace/perf/symbols.h"
 
 #include <elf.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define MAX_SEGMENTS 256
 #define MAX_NOTE_BYTES 65536
@@ -13,17 +12,17 @@
 #define MAX_BUILD_ID_BYTES 20
 
 typedef struct {
-	struct dat_file file;
+	struct tr_infile file;
 	char *path;
 	bool wide;
 	uint8_t header[sizeof(Elf64_Ehdr)];
-	struct dat_input segments, sections;
+	struct tr_input segments, sections;
 	char *build_id;
 } elf_file;
 
 #define SIZE(elf, type) ((elf)->wide ? sizeof(Elf64_##type) : sizeof(Elf32_##type))
 #define MEMBER(at, type, member, swap) \
-	dat_uint((at) + offsetof(type, member), sizeof(((type *)0)->member), swap)
+	tr_load_uint((at) + offsetof(type, member), sizeof(((type *)0)->member), swap)
 #define GET(elf, at, type, member)                                          \
 	((elf)->wide ? MEMBER(at, Elf64_##type, member, (elf)->file.swap) : \
 		       MEMBER(at, Elf32_##type, member, (elf)->file.swap))
@@ -32,8 +31,8 @@ static void elf_free(elf_file *elf)
 {
 	if (elf->file.fd >= 0)
 		close(elf->file.fd);
-	dat_input_clear(&elf->segments);
-	dat_input_clear(&elf->sections);
+	tr_input_clear(&elf->segments);
+	tr_input_clear(&elf->sections);
 	g_free(elf->build_id);
 	g_free(elf->path);
 	g_free(elf);
@@ -41,14 +40,14 @@ static void elf_free(elf_file *elf)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file, elf_free)
 
-static bool load(const elf_file *elf, uint64_t offset, uint64_t size, struct dat_input *in,
+static bool load(const elf_file *elf, uint64_t offset, uint64_t size, struct tr_input *in,
 		 GError **error)
 {
-	return dat_input_load(&elf->file, (struct dat_blob){ .offset = offset, .size = size },
-			      "an ELF table", in, error);
+	return tr_input_load(&elf->file, (struct tr_blob){ .offset = offset, .size = size },
+			     "an ELF table", in, error);
 }
 
-static void find_build_id(elf_file *elf, const struct dat_input *notes)
+static void find_build_id(elf_file *elf, const struct tr_input *notes)
 {
 	for (uint64_t at = 0; at + sizeof(Elf32_Nhdr) <= notes->size && !elf->build_id;) {
 		const uint8_t *note = notes->memory + at;
@@ -78,7 +77,7 @@ static bool read_tables(elf_file *elf, GError **error)
 	for (uint64_t at = 0; at < elf->segments.size; at += SIZE(elf, Phdr)) {
 		const uint8_t *segment = elf->segments.memory + at;
 		uint64_t size = GET(elf, segment, Phdr, p_filesz);
-		g_auto(dat_input) notes = { 0 };
+		g_auto(tr_input) notes = { 0 };
 
 		if (GET(elf, segment, Phdr, p_type) == PT_NOTE && size <= MAX_NOTE_BYTES &&
 		    load(elf, GET(elf, segment, Phdr, p_offset), size, &notes, NULL))
@@ -101,17 +100,15 @@ static char *resolve_new(const char *root, const char *path)
 static elf_file *elf_open(const char *root, const char *path, GError **error)
 {
 	g_autoptr(elf_file) elf = g_new0(elf_file, 1);
-	struct stat status;
 
 	elf->file.path = elf->path = resolve_new(root, path);
-	elf->file.fd = elf->path ? tr_file_open_regular(elf->path, NULL) : -1;
-	if (elf->file.fd < 0 || fstat(elf->file.fd, &status) < 0) {
+	elf->file.fd = elf->path ? tr_file_open_sized(elf->path, &elf->file.size, NULL) : -1;
+	if (elf->file.fd < 0) {
 		tr_fail(error, TR_ERROR_NOT_FOUND, "there is no %s in %s", path, root);
 		return NULL;
 	}
 
-	elf->file.size = status.st_size;
-	if (!dat_file_read(&elf->file, 0, elf->header, sizeof(elf->header), "", NULL) ||
+	if (!tr_infile_read(&elf->file, 0, elf->header, sizeof(elf->header), "", NULL) ||
 	    memcmp(elf->header, ELFMAG, SELFMAG) != 0) {
 		tr_fail(error, TR_ERROR_UNSUPPORTED, "%s is not an ELF file", elf->path);
 		return NULL;
@@ -136,7 +133,7 @@ static bool offset_of(const elf_file *elf, uint64_t address, uint64_t *offset)
 	return false;
 }
 
-static bool load_section(const elf_file *elf, uint64_t index, struct dat_input *in)
+static bool load_section(const elf_file *elf, uint64_t index, struct tr_input *in)
 {
 	const uint8_t *section;
 
@@ -147,7 +144,7 @@ static bool load_section(const elf_file *elf, uint64_t index, struct dat_input *
 		    NULL);
 }
 
-static void add_function(const elf_file *elf, const uint8_t *symbol, const struct dat_input *names,
+static void add_function(const elf_file *elf, const uint8_t *symbol, const struct tr_input *names,
 			 const elf_file *program, tr_symbols *symbols)
 {
 	unsigned int type = ELF32_ST_TYPE(GET(elf, symbol, Sym, st_info));
@@ -176,8 +173,8 @@ static bool add_table(const elf_file *elf, uint32_t type, const elf_file *progra
 {
 	for (uint64_t i = 0; i < elf->sections.size / SIZE(elf, Shdr); i++) {
 		const uint8_t *section = elf->sections.memory + i * SIZE(elf, Shdr);
-		g_auto(dat_input) table = { 0 };
-		g_auto(dat_input) names = { 0 };
+		g_auto(tr_input) table = { 0 };
+		g_auto(tr_input) names = { 0 };
 
 		if (GET(elf, section, Shdr, sh_type) != type)
 			continue;

@@ -2,8 +2,6 @@
 #include "base/file.h"
 #include "trace/perf/perf.h"
 
-#include <sys/stat.h>
-
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
 #define FEATURE_BITS_AT 72
@@ -40,21 +38,18 @@ void perf_free(struct perf *perf)
 
 	if (perf->file.fd >= 0)
 		close(perf->file.fd);
-	if (perf->kallsyms_path)
-		close(perf->ftrace.file.fd);
+	if (perf->kallsyms.path)
+		close(perf->kallsyms.fd);
 	g_ptr_array_unref(perf->attrs);
 	g_hash_table_unref(perf->attr_by_id);
 	g_hash_table_unref(perf->objects);
 	g_hash_table_unref(perf->thread_names);
-	dat_input_clear(&perf->tracing_data);
+	tr_input_clear(&perf->tracing_data);
 	g_array_unref(perf->floors);
 	g_array_unref(perf->gaps);
 	g_array_unref(perf->waits_ns);
-	g_ptr_array_unref(perf->ftrace.formats.by_id);
-	g_hash_table_unref(perf->ftrace.printk);
-	dat_symbols_free(perf->ftrace.symbols);
+	ftrace_clear(&perf->ftrace);
 	g_string_chunk_free(perf->strings);
-	g_free(perf->kallsyms_path);
 	g_free(perf->sysroot);
 	g_free(perf);
 }
@@ -96,12 +91,12 @@ static struct perf_bytes take_part(struct perf_bytes *bytes, uint64_t size)
 }
 
 static bool load(const struct perf *perf, struct perf_bytes *section, const char *what,
-		 struct dat_input *in, GError **error)
+		 struct tr_input *in, GError **error)
 {
-	struct dat_blob blob = { .offset = perf_take_uint(section, 8) };
+	struct tr_blob blob = { .offset = perf_take_uint(section, 8) };
 
 	blob.size = perf_take_uint(section, 8);
-	return dat_input_load(&perf->file, blob, what, in, error);
+	return tr_input_load(&perf->file, blob, what, in, error);
 }
 
 static bool has_flag(const struct perf *perf, uint64_t flags, int bit)
@@ -130,13 +125,13 @@ static bool add_attr(struct perf *perf, struct perf_bytes bytes, struct perf_byt
 	attr->counters = ids.left / 8;
 
 	if (bytes.overrun)
-		return dat_damaged(&perf->file, offset, error,
-				   "an event's description is too short");
+		return tr_infile_damaged(&perf->file, offset, error,
+					 "an event's description is too short");
 	if (perf->attrs->len > MAX_ATTRS ||
 	    g_hash_table_size(perf->attr_by_id) + ids.left / 8 > MAX_IDS)
-		return dat_damaged(&perf->file, offset, error,
-				   "there are more than %d events or %u counters", MAX_ATTRS,
-				   MAX_IDS);
+		return tr_infile_damaged(&perf->file, offset, error,
+					 "there are more than %d events or %u counters", MAX_ATTRS,
+					 MAX_IDS);
 	while (ids.left >= 8) {
 		uint64_t id = perf_take_uint(&ids, 8);
 
@@ -148,17 +143,18 @@ static bool add_attr(struct perf *perf, struct perf_bytes bytes, struct perf_byt
 static bool read_attrs(struct perf *perf, struct perf_bytes *header, GError **error)
 {
 	uint64_t entry_size = perf_take_uint(header, 8);
-	g_auto(dat_input) table = { 0 };
+	g_auto(tr_input) table = { 0 };
 	struct perf_bytes entries;
 
 	if (!load(perf, header, "the list of events", &table, error))
 		return false;
 	if (entry_size <= SECTION_BYTES || table.size % entry_size)
-		return dat_damaged(&perf->file, 0, error, "the list of events has the wrong size");
+		return tr_infile_damaged(&perf->file, 0, error,
+					 "the list of events has the wrong size");
 
 	for (entries = bytes_of(perf, table.memory, table.size); entries.left;) {
 		struct perf_bytes attr = take_part(&entries, entry_size - SECTION_BYTES);
-		g_auto(dat_input) ids = { 0 };
+		g_auto(tr_input) ids = { 0 };
 
 		if (!load(perf, &entries, "the list of counters", &ids, error) ||
 		    !add_attr(perf, attr, bytes_of(perf, ids.memory, ids.size), table.origin,
@@ -174,19 +170,19 @@ static bool read_header(struct perf *perf, GError **error)
 	struct perf_bytes header;
 	uint64_t size;
 
-	if (!dat_file_read(&perf->file, 0, raw, PIPE_HEADER_BYTES, "the header", error))
+	if (!tr_infile_read(&perf->file, 0, raw, PIPE_HEADER_BYTES, "the header", error))
 		return false;
 
 	perf->file.big_endian = raw[0] == '2';
 	perf->file.swap = perf->file.big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
-	perf->is_pipe = dat_u64(raw + 8, perf->file.swap) == PIPE_HEADER_BYTES;
+	perf->is_pipe = tr_load_u64(raw + 8, perf->file.swap) == PIPE_HEADER_BYTES;
 	perf->data_offset = PIPE_HEADER_BYTES;
 	perf->data_end = perf->file.size;
 	if (perf->is_pipe)
 		return true;
 
 	header = bytes_of(perf, raw + PIPE_HEADER_BYTES, sizeof(raw) - PIPE_HEADER_BYTES);
-	if (!dat_file_read(&perf->file, 0, raw, sizeof(raw), "the header", error) ||
+	if (!tr_infile_read(&perf->file, 0, raw, sizeof(raw), "the header", error) ||
 	    !read_attrs(perf, &header, error))
 		return false;
 
@@ -194,16 +190,15 @@ static bool read_header(struct perf *perf, GError **error)
 	size = perf_take_uint(&header, 8);
 	perf->unfinished = !size;
 	if (size && __builtin_add_overflow(perf->data_offset, size, &perf->data_end))
-		return dat_damaged(&perf->file, 0, error, "the data has an impossible size");
+		return tr_infile_damaged(&perf->file, 0, error, "the data has an impossible size");
 	return true;
 }
 
 struct perf *perf_new(const char *path, GError **error)
 {
 	g_autoptr(perf_file) perf = g_new0(struct perf, 1);
-	struct stat status;
 
-	perf->strings = perf->ftrace.strings = g_string_chunk_new(16384);
+	perf->strings = g_string_chunk_new(16384);
 	perf->attrs = g_ptr_array_new_with_free_func(g_free);
 	perf->attr_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	perf->objects = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, object_free);
@@ -211,19 +206,11 @@ struct perf *perf_new(const char *path, GError **error)
 	perf->floors = g_array_new(false, false, sizeof(uint64_t));
 	perf->gaps = g_array_new(false, false, sizeof(struct perf_gap));
 	perf->waits_ns = g_array_new(false, true, sizeof(uint64_t));
-	perf->ftrace.formats.by_id = g_ptr_array_new_with_free_func(dat_format_free);
-	perf->ftrace.printk = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	ftrace_init(&perf->ftrace, NULL);
 
 	perf->file.path = perf_keep(perf, tr_str_of(path));
-	perf->file.fd = tr_file_open_regular(path, error);
-	if (perf->file.fd < 0)
-		return NULL;
-	if (fstat(perf->file.fd, &status) < 0) {
-		tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", path);
-		return NULL;
-	}
-	perf->file.size = status.st_size;
-	return read_header(perf, error) ? g_steal_pointer(&perf) : NULL;
+	perf->file.fd = tr_file_open_sized(path, &perf->file.size, error);
+	return perf->file.fd >= 0 && read_header(perf, error) ? g_steal_pointer(&perf) : NULL;
 }
 
 static const char *take_string(struct perf *perf, struct perf_bytes *bytes)
@@ -306,7 +293,7 @@ static bool take_feature(struct perf *perf, uint64_t feature, struct perf_bytes 
 		break;
 	}
 	return !bytes.overrun ||
-	       dat_damaged(&perf->file, offset, error, "a part of the header is too short");
+	       tr_infile_damaged(&perf->file, offset, error, "a part of the header is too short");
 }
 
 bool perf_read_features(struct perf *perf, GError **error)
@@ -317,18 +304,18 @@ bool perf_read_features(struct perf *perf, GError **error)
 
 	if (perf->is_pipe || perf->unfinished)
 		return true;
-	if (!dat_file_read(&perf->file, FEATURE_BITS_AT, raw, 8, "the header", error))
+	if (!tr_infile_read(&perf->file, FEATURE_BITS_AT, raw, 8, "the header", error))
 		return false;
 
-	present = dat_u64(raw, perf->file.swap);
+	present = tr_load_u64(raw, perf->file.swap);
 	for (int feature = 0; feature < 64; feature++) {
 		struct perf_bytes section = bytes_of(perf, raw, sizeof(raw));
-		g_auto(dat_input) in = { 0 };
+		g_auto(tr_input) in = { 0 };
 
 		if (!(present >> feature & 1))
 			continue;
-		if (!dat_file_read(&perf->file, place, raw, sizeof(raw), "the closing index",
-				   error) ||
+		if (!tr_infile_read(&perf->file, place, raw, sizeof(raw), "the closing index",
+				    error) ||
 		    !load(perf, &section, "the closing sections",
 			  feature == TRACING_DATA ? &perf->tracing_data : &in, error) ||
 		    !take_feature(perf, feature, bytes_of(perf, in.memory, in.size), in.origin,
@@ -348,7 +335,7 @@ bool perf_take_header_record(struct perf *perf, const struct perf_record *record
 
 	switch (perf->is_pipe ? record->type : 0) {
 	case PERF_USER_ATTR:
-		attr = take_part(&body, body.left >= 8 ? dat_u32(body.at + 4, body.swap) : 0);
+		attr = take_part(&body, body.left >= 8 ? tr_load_u32(body.at + 4, body.swap) : 0);
 		return add_attr(perf, attr, body, offset, error);
 	case PERF_USER_FEATURE:
 		number = perf_take_uint(&body, 8);
@@ -357,11 +344,11 @@ bool perf_take_header_record(struct perf *perf, const struct perf_record *record
 		take_build_id(perf, record->misc, body);
 		return true;
 	case PERF_USER_TRACING_DATA:
-		dat_input_clear(&perf->tracing_data);
+		tr_input_clear(&perf->tracing_data);
 		offset += PERF_HEADER_BYTES + body.left;
-		return dat_input_load(
+		return tr_input_load(
 			&perf->file,
-			(struct dat_blob){ .offset = offset, .size = perf_take_uint(&body, 4) },
+			(struct tr_blob){ .offset = offset, .size = perf_take_uint(&body, 4) },
 			"the tracepoint formats", &perf->tracing_data, error);
 	default:
 		return true;

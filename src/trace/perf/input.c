@@ -53,15 +53,15 @@ static void compact(struct window *window)
 static bool take(const perf_input *input, struct window *window, struct perf_bytes *record,
 		 GError **error)
 {
-	const struct dat_file *file = &input->perf->file;
+	const struct tr_infile *file = &input->perf->file;
 	const uint8_t *at = window->bytes + window->from;
 	size_t left = window->to - window->from;
-	size_t size = left < PERF_HEADER_BYTES ? SIZE_MAX : dat_u16(at + 6, file->swap);
+	size_t size = left < PERF_HEADER_BYTES ? SIZE_MAX : tr_load_u16(at + 6, file->swap);
 
 	*record = (struct perf_bytes){ at, size > left ? 0 : size, file->swap, false };
 	window->from += record->left;
 	return size >= PERF_HEADER_BYTES ||
-	       dat_damaged(file, input->offset, error, "a record has only %zu bytes", size);
+	       tr_infile_damaged(file, input->offset, error, "a record has only %zu bytes", size);
 }
 
 static bool unpack(perf_input *input, GError **error)
@@ -76,9 +76,9 @@ static bool unpack(perf_input *input, GError **error)
 
 	result = ZSTD_decompressStream(input->zstd, &out, &input->packed);
 	if (ZSTD_isError(result))
-		return dat_damaged(&input->perf->file, input->offset, error,
-				   "compressed records cannot be unpacked: %s",
-				   ZSTD_getErrorName(result));
+		return tr_infile_damaged(&input->perf->file, input->offset, error,
+					 "compressed records cannot be unpacked: %s",
+					 ZSTD_getErrorName(result));
 
 	input->unpacked.to = out.pos;
 	input->unpacking = input->packed.pos < input->packed.size || out.pos == out.size;
@@ -96,15 +96,15 @@ static bool refill(perf_input *input, GError **error)
 	compact(window);
 	from = input->position + window->to;
 	if (from >= end && (perf->is_pipe || perf->unfinished || end < perf->data_end))
-		return dat_truncated(&perf->file, "a record", error);
+		return tr_infile_truncated(&perf->file, "a record", error);
 	if (from >= end)
-		return dat_damaged(&perf->file, input->position, error,
-				   "a record runs past the end of the data");
+		return tr_infile_damaged(&perf->file, input->position, error,
+					 "a record runs past the end of the data");
 
 	size = MIN(WINDOW_BYTES - window->to, end - from);
 	window->to += size;
-	return dat_file_read(&perf->file, from, window->bytes + window->to - size, size, "a record",
-			     error);
+	return tr_infile_read(&perf->file, from, window->bytes + window->to - size, size,
+			      "a record", error);
 }
 
 /* Two kinds of record are followed by data that their size does not count. */
@@ -164,7 +164,7 @@ bool perf_input_next(perf_input *input, struct perf_bytes *bytes, GError **error
 				return false;
 		} else if (input->position == perf->data_end) {
 			return input->unpacked.from == input->unpacked.to ||
-			       dat_truncated(&perf->file, "a compressed record", error);
+			       tr_infile_truncated(&perf->file, "a compressed record", error);
 		} else if (!next_plain(input, bytes, error)) {
 			return false;
 		} else if (bytes->left) {

@@ -2,11 +2,9 @@
 #include "base/file.h"
 #include "trace/perf/perf.h"
 
-#include <sys/stat.h>
-
 const char *perf_get_kernel_symbol(void *reader, uint64_t address)
 {
-	return dat_get_symbol(&((struct perf *)reader)->ftrace, address, NULL);
+	return ftrace_kallsyms_find(&((struct perf *)reader)->ftrace.kallsyms, address, NULL);
 }
 
 const char *perf_get_user_symbol(struct perf *perf, struct perf_object *object, uint64_t offset)
@@ -25,31 +23,31 @@ const char *perf_get_user_symbol(struct perf *perf, struct perf_object *object, 
 static void find_kernel_names(struct perf *perf, const char *dir, struct tr_trace *trace)
 {
 	g_autofree char *path = g_build_filename(dir, TR_PERF_KALLSYMS, NULL);
-	g_auto(tr_fd) fd = tr_file_open_regular(path, NULL);
-	struct dat *ftrace = &perf->ftrace;
-	struct stat status;
+	struct ftrace_kallsyms *symbols = &perf->ftrace.kallsyms;
+	struct tr_infile *file = &perf->kallsyms;
 	uint64_t start = 0;
 
-	if (fd < 0 || fstat(fd, &status) < 0) {
+	file->fd = tr_file_open_sized(path, &file->size, NULL);
+	if (file->fd < 0) {
 		tr_trace_warn(
 			trace,
 			"kernel functions have no names: there is no copy of the board's /proc/kallsyms beside the file");
 		return;
 	}
 
-	ftrace->file.path = perf->kallsyms_path = g_steal_pointer(&path);
-	ftrace->file.fd = g_steal_fd(&fd);
-	ftrace->file.size = ftrace->kallsyms.size = status.st_size;
-	if (!perf->kernel_anchor ||
-	    (dat_get_symbol(ftrace, perf->kernel_anchor, &start) && start == perf->kernel_anchor))
+	file->path = perf_keep(perf, tr_str_of(path));
+	symbols->file = file;
+	symbols->blob = (struct tr_blob){ .size = file->size };
+	if (!perf->kernel_anchor || (ftrace_kallsyms_find(symbols, perf->kernel_anchor, &start) &&
+				     start == perf->kernel_anchor))
 		return;
 
-	g_clear_pointer(&ftrace->symbols, dat_symbols_free);
-	ftrace->kallsyms.size = 0;
+	ftrace_kallsyms_clear(symbols);
+	ftrace_kallsyms_init(symbols);
 	tr_trace_warn(
 		trace,
 		"kernel functions have no names: %s is from another kernel or boot, or hides its addresses",
-		perf->kallsyms_path);
+		path);
 }
 
 static bool find_user_names(struct perf *perf, const char *dir, struct tr_trace *trace)

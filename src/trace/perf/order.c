@@ -88,8 +88,8 @@ static bool load_record(perf_order *order, GError **error)
 	*item = (struct perf_item){ .sequence = order->records++ };
 	bytes.at = memcpy(item->bytes, bytes.at, bytes.left);
 	if (!bytes.left || !perf_parse(order->perf, bytes, &item->record))
-		return dat_damaged(&order->perf->file, perf_input_get_offset(order->input), error,
-				   "a record no longer reads as it did");
+		return tr_infile_damaged(&order->perf->file, perf_input_get_offset(order->input),
+					 error, "a record no longer reads as it did");
 	if (item->record.type < PERF_USER_FIRST)
 		push(order, g_steal_pointer(&item));
 	return true;

@@ -15,7 +15,7 @@ static bool recognise(const char *path, const uint8_t *head, size_t size)
 static bool declare(struct perf *perf, struct perf_attr *attr, struct tr_trace *trace,
 		    GError **error)
 {
-	const GPtrArray *formats = perf->ftrace.formats.by_id;
+	const GPtrArray *formats = perf->ftrace.formats;
 	bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
 	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
 	g_autofree char *fallback =
@@ -39,7 +39,8 @@ static bool declare(struct perf *perf, struct perf_attr *attr, struct tr_trace *
 		tr_trace_warn(trace,
 			      "the user stacks of %s are DWARF snapshots, which are not unwound",
 			      attr->name ? attr->name : fallback);
-	return attr->event_type || dat_damaged(&perf->file, 0, error, "there are too many events");
+	return attr->event_type ||
+	       tr_infile_damaged(&perf->file, 0, error, "there are too many events");
 }
 
 static void *perf_open(struct tr_trace *trace, struct tr_trace_info *info,
@@ -51,12 +52,11 @@ static void *perf_open(struct tr_trace *trace, struct tr_trace_info *info,
 		return NULL;
 
 	perf->ftrace.trace = trace;
-	perf->ftrace.file = perf->file;
 	if ((!perf_read_features(perf, error) || !perf_read_formats(perf, error)) &&
 	    !tr_trace_tolerate(trace, error))
 		return NULL;
 	if (!perf->attrs->len) {
-		dat_truncated(&perf->file, "the header", error);
+		tr_infile_truncated(&perf->file, "the header", error);
 		return NULL;
 	}
 	for (size_t i = 0; i < perf->attrs->len; i++) {

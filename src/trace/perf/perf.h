@@ -1,7 +1,7 @@
 /* An open perf.data: everything but the records, which stay in the file. */
 #pragma once
 
-#include "trace/dat/dat.h"
+#include "trace/ftrace/ftrace.h"
 #include "trace/perf/symbols.h"
 
 #include <linux/perf_event.h>
@@ -30,7 +30,7 @@ struct perf_attr {
 	size_t counters; /* on a whole board, one for each CPU that was watched */
 	const char *name;
 	const struct tr_event_type *event_type;
-	const struct dat_format *format; /* of a tracepoint */
+	const struct ftrace_format *format; /* of a tracepoint */
 };
 
 /* Whether only some of its occurrences were sampled, as with perf's --freq or --count. */
@@ -54,7 +54,7 @@ struct perf_object {
 };
 
 struct perf {
-	struct dat_file file;
+	struct tr_infile file;
 	bool is_pipe;
 	bool unfinished; /* perf did not live to write the header */
 	uint64_t data_offset, data_end;
@@ -64,7 +64,7 @@ struct perf {
 	GPtrArray *attrs;
 	GHashTable *attr_by_id;
 	GHashTable *objects; /* by path */
-	struct dat_input tracing_data;
+	struct tr_input tracing_data;
 
 	/* From the survey. */
 	uint64_t records;
@@ -76,9 +76,8 @@ struct perf {
 	GHashTable *thread_names;
 	GArray *waits_ns; /* uint64_t: how long each blocking switch lasted; 0 if unknown */
 
-	/* Tracepoint formats and kernel symbols are the same as in a trace.dat. */
-	struct dat ftrace;
-	char *kallsyms_path;
+	struct ftrace ftrace;
+	struct tr_infile kallsyms; /* the copy beside the trace; no path if there is none */
 	char *sysroot;
 };
 
@@ -107,7 +106,7 @@ static inline uint64_t perf_take_uint(struct perf_bytes *bytes, uint32_t size)
 {
 	const uint8_t *at = perf_take(bytes, size);
 
-	return at ? dat_uint(at, size, bytes->swap) : 0;
+	return at ? tr_load_uint(at, size, bytes->swap) : 0;
 }
 
 /* The rest, which ends at its first NUL. */
@@ -187,12 +186,9 @@ bool perf_order_next(perf_order *order, struct perf_item **item, GError **error)
 
 /* tracepoints.c */
 bool perf_read_formats(struct perf *perf, GError **error) TR_MUST_CHECK;
-struct dat_stream;
 /* Fills in event, if the sample is of a tracepoint whose format fits it. */
-bool perf_decode_tracepoint(struct dat_stream *decoder, const struct perf_record *sample,
+bool perf_decode_tracepoint(struct ftrace_decoder *decoder, const struct perf_record *sample,
 			    struct tr_event *event);
-void perf_decoder_init(struct dat_stream *decoder, struct perf *perf, struct tr_cursor *cursor);
-void perf_decoder_clear(struct dat_stream *decoder);
 
 /* waits.c */
 bool perf_is_blocking(const struct perf_record *sample, const struct tr_event *decoded);

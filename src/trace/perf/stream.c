@@ -1,5 +1,4 @@
 /* One cursor's way through a perf.data: records become events, and addresses become frames. */
-#include "trace/dat/stream.h"
 #include "trace/perf/perf.h"
 
 #define EVENTS_PER_ITEM 2
@@ -16,8 +15,9 @@ struct perf_map {
 
 struct stream {
 	struct perf *perf;
+	struct tr_cursor *cursor;
 	perf_order *order;
-	struct dat_stream decoder;
+	struct ftrace_decoder decoder;
 	GPtrArray *batch; /* the items that the delivered events point to */
 	GPtrArray *maps;
 	GHashTable *maps_of; /* by pid */
@@ -32,7 +32,8 @@ void *perf_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GErro
 
 	stream->perf = reader;
 	stream->order = perf_order_new(reader, tr_cursor_get_wait(cursor));
-	perf_decoder_init(&stream->decoder, reader, cursor);
+	stream->cursor = cursor;
+	ftrace_decoder_init(&stream->decoder, &stream->perf->ftrace, stream->perf->kernel);
 	stream->batch = g_ptr_array_new_with_free_func(g_free);
 	stream->maps = g_ptr_array_new_with_free_func(g_free);
 	stream->maps_of = g_hash_table_new(NULL, NULL);
@@ -45,7 +46,7 @@ void perf_stop(void *data)
 	struct stream *stream = data;
 
 	perf_order_free(stream->order);
-	perf_decoder_clear(&stream->decoder);
+	ftrace_decoder_clear(&stream->decoder);
 	g_ptr_array_unref(stream->batch);
 	g_ptr_array_unref(stream->maps);
 	g_hash_table_unref(stream->maps_of);
@@ -227,18 +228,12 @@ int perf_read(void *data, struct tr_event *events, int capacity, GError **error)
 	return -1;
 }
 
-/*
- * The event as the trace.dat reader expects it; false if it is no tracepoint. That reader may hand
- * such an event back to ask for its fields, and only those have a raw_size.
- */
+/* The event with the kernel's record in place of the item; false if it is no tracepoint. */
 static bool as_ftrace(const struct tr_event *event, struct tr_event *inner)
 {
 	const struct perf_item *item = event->raw;
 
 	*inner = *event;
-	if (event->raw_size)
-		return true;
-
 	inner->raw = item->record.raw.at;
 	inner->raw_size = (uint32_t)item->record.raw.left;
 	return inner->raw_size != 0;
@@ -251,7 +246,7 @@ void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields 
 	struct tr_event inner;
 
 	if (as_ftrace(event, &inner)) {
-		dat_get_fields(&stream->decoder, &inner, fields);
+		ftrace_add_fields(&stream->perf->ftrace, &inner, fields);
 		return;
 	}
 	item = event->raw;
@@ -266,11 +261,12 @@ void perf_append_text(void *data, const struct tr_event *event, GString *out)
 	struct tr_event inner;
 
 	if (as_ftrace(event, &inner) && event->kind != TR_EVENT_STACK) {
-		dat_append_text(&stream->decoder, &inner, out);
+		if (!ftrace_append_text(&stream->decoder, &inner, out))
+			tr_cursor_append_fields(stream->cursor, event, out);
 		return;
 	}
-	tr_cursor_append_fields(stream->decoder.cursor, event, out);
-	if (tr_cursor_get_frames(stream->decoder.cursor, event, &frames) && frames->symbol)
+	tr_cursor_append_fields(stream->cursor, event, out);
+	if (tr_cursor_get_frames(stream->cursor, event, &frames) && frames->symbol)
 		g_string_append_printf(out, " (%s)", frames->symbol);
 }
 

@@ -135,13 +135,15 @@ static bool scan(struct survey *survey, const struct tr_wait *wait, GError **err
 		if (!bytes.left)
 			return true;
 		if (!perf_parse(perf, bytes, &record))
-			return dat_damaged(&perf->file, offset, error,
-					   "a record of type %u does not fit the declared events",
-					   record.type);
+			return tr_infile_damaged(
+				&perf->file, offset, error,
+				"a record of type %u does not fit the declared events",
+				record.type);
 		/* A later declaration would change how the records before it are read. */
 		if (record.type == PERF_USER_ATTR && perf->end_ns)
-			return dat_damaged(&perf->file, offset, error,
-					   "an event is declared after the samples have begun");
+			return tr_infile_damaged(
+				&perf->file, offset, error,
+				"an event is declared after the samples have begun");
 		if (!perf_take_header_record(perf, &record, offset, error) ||
 		    (perf->records % PERF_BLOCK_RECORDS == 0 && !tr_wait_check(wait, error)))
 			return false;

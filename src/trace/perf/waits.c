@@ -1,5 +1,4 @@
 /* How long each thread stayed off the CPU after a switch at which its stack was sampled. */
-#include "trace/dat/stream.h"
 #include "trace/perf/perf.h"
 
 struct wait {
@@ -9,7 +8,7 @@ struct wait {
 
 struct waits {
 	struct perf *perf;
-	struct dat_stream decoder;
+	struct ftrace_decoder decoder;
 	GHashTable *open; /* struct wait, by tid */
 	uint64_t gaps_end_ns;
 };
@@ -124,12 +123,12 @@ bool perf_measure_waits(struct perf *perf, struct tr_trace *trace, const struct 
 		return true;
 
 	order = perf_order_new(perf, wait);
-	perf_decoder_init(&waits.decoder, perf, NULL);
+	ftrace_decoder_init(&waits.decoder, &perf->ftrace, perf->kernel);
 	while ((read = perf_order_next(order, &item, error)) && item) {
 		on_item(&waits, item);
 		g_free(item);
 	}
 	g_hash_table_foreach(open, close_at_end, perf);
-	perf_decoder_clear(&waits.decoder);
+	ftrace_decoder_clear(&waits.decoder);
 	return read;
 }

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -114,15 +113,12 @@ static bool gunzip(struct tr_pf_file *file, const struct tr_wait *wait, GError *
 bool tr_pf_file_open(struct tr_pf_file *file, const char *path, const struct tr_wait *wait,
 		     GError **error)
 {
-	struct stat status;
 	uint8_t head[2];
 
-	*file = (struct tr_pf_file){ .fd = tr_file_open_regular(path, error) };
+	*file = (struct tr_pf_file){ 0 };
+	file->fd = tr_file_open_sized(path, &file->size, error);
 	if (file->fd < 0)
 		return false;
-	if (fstat(file->fd, &status) < 0)
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot read the trace");
-	file->size = (uint64_t)status.st_size;
 	if (pread(file->fd, head, sizeof(head), 0) == sizeof(head) && is_gzip(head, sizeof(head)))
 		return gunzip(file, wait, error);
 	return true;

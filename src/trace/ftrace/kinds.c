@@ -1,19 +1,11 @@
-/* The kernel's events that mean something to an analysis. */
-#include "trace/dat/kinds.h"
-#include "trace/dat/dat.h"
+#include "trace/ftrace/kinds.h"
 
 #include <fnmatch.h>
-
-/* A field's name starts with $ if it is text, and ends with ? if some kernels lack it. */
-struct rule {
-	const char *system, *name; /* a * in the name stands for the label */
-	enum tr_kind kind;
-	const char *roles[DAT_MAX_ROLES];
-};
+#include <glib.h>
 
 #define WAKE_ROLES "pid", "$comm?", "prio?", "target_cpu?", NULL, "success?"
 
-static const struct rule rules[] = {
+static const struct ftrace_rule rules[] = {
 	{ "sched",
 	  "sched_switch",
 	  TR_EVENT_SWITCH,
@@ -69,77 +61,11 @@ static const struct rule rules[] = {
 	{ "user_events", "*", TR_EVENT_USER, { NULL } },
 };
 
-static bool assign_role(struct dat_format *format, size_t role, const char *spec)
+const struct ftrace_rule *ftrace_find_rule(const char *system, const char *name)
 {
-	bool wants_text = spec[0] == '$';
-	g_autofree char *name = g_strndup(spec + wants_text, strcspn(spec + wants_text, "?"));
-	const struct dat_field *field = dat_find_field(format, name);
-
-	if (!field || (wants_text ? !field->is_text : field->item_size != 0))
-		return g_str_has_suffix(spec, "?");
-
-	format->roles[role] = *field;
-	if (!wants_text)
-		format->min_size = MAX(format->min_size, field->offset + field->size);
-	return true;
-}
-
-static enum tr_state state_of_letter(char letter)
-{
-	for (int state = TR_STATE_SLEEPING; state < TR_N_STATES; state++)
-		if (tr_state_letter(state)[0] == letter)
-			return state;
-	return letter == 'x' ? TR_STATE_DEAD : TR_STATE_UNKNOWN;
-}
-
-/* Vendors move the bits, whatever the version says; the format has them as { 0x01, "S" }. */
-static void learn_states(struct dat_formats *formats, const char *print)
-{
-	for (const char *at = print; at && (at = strchr(at, '{')); at++) {
-		char *end;
-		uint64_t mask = g_ascii_strtoull(at + 1, &end, 0);
-
-		end += strspn(end, ", ");
-		if (!mask || mask > UINT32_MAX || (mask & (mask - 1)) || end[0] != '"')
-			continue;
-
-		formats->states[__builtin_ctzll(mask)] = state_of_letter(end[1]);
-		formats->has_states |= end[1] == 'S';
-		if (end[1] == 'N')
-			formats->no_load_bit = mask;
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+		if (g_str_equal(rules[i].system, system) && fnmatch(rules[i].name, name, 0) == 0)
+			return &rules[i];
 	}
-}
-
-static const char *get_label(struct dat *dat, const char *pattern, const char *name)
-{
-	size_t prefix = strcspn(pattern, "*");
-
-	if (!pattern[prefix])
-		return NULL;
-	return g_string_chunk_insert_len(dat->strings, name + prefix,
-					 (gssize)(strlen(name) - strlen(pattern) + 1));
-}
-
-void dat_classify(struct dat *dat, const char *system, const char *name, struct dat_format *format)
-{
-	const struct rule *rule = rules;
-
-	while (!g_str_equal(rule->system, system) || fnmatch(rule->name, name, 0) != 0)
-		if (++rule == rules + G_N_ELEMENTS(rules))
-			return;
-
-	for (size_t role = 0; role < DAT_MAX_ROLES; role++) {
-		if (rule->roles[role] && !assign_role(format, role, rule->roles[role])) {
-			tr_trace_warn(
-				dat->trace,
-				"%s has no usable field '%s', so it is counted and listed but not analysed",
-				name, rule->roles[role] + (rule->roles[role][0] == '$'));
-			return;
-		}
-	}
-
-	format->kind = rule->kind;
-	format->label = get_label(dat, rule->name, name);
-	if (rule->kind == TR_EVENT_SWITCH)
-		learn_states(&dat->formats, format->print);
+	return NULL;
 }

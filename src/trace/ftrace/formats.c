@@ -2,7 +2,7 @@
  * Reads the field lines of a format. libtraceevent could, but it trusts the text, keeps global
  * state while parsing, and takes a tenth of a second for a whole kernel's; it only prints (text.c).
  */
-#include "trace/dat/dat.h"
+#include "trace/ftrace/ftrace.h"
 
 #define MAX_FIELDS 1024
 #define MAX_OFFSET 65535
@@ -43,7 +43,7 @@ static uint8_t guess_item_size(const char *type, uint32_t long_size)
 }
 
 /* "char comm[16]", "__data_loc char[] name", "const char * fmt". Cuts the text up. */
-static bool parse_declaration(struct dat *dat, char *type, struct dat_field *field)
+static bool parse_declaration(struct ftrace *ftrace, char *type, struct ftrace_field *field)
 {
 	char *end = type + strlen(g_strstrip(type));
 	char *bracket = end > type && end[-1] == ']' ? strrchr(type, '[') : NULL;
@@ -55,14 +55,14 @@ static bool parse_declaration(struct dat *dat, char *type, struct dat_field *fie
 	if (!*name || name == type || g_ascii_isdigit(*name))
 		return false;
 
-	field->name = g_string_chunk_insert_const(dat->strings, name);
+	field->name = g_string_chunk_insert_const(ftrace->strings, name);
 	*name = '\0';
 	g_strchomp(type);
 
 	if (g_str_has_prefix(type, "__data_loc"))
-		field->place = DAT_DATA_LOC;
+		field->place = FTRACE_DATA_LOC;
 	else if (g_str_has_prefix(type, "__rel_loc"))
-		field->place = DAT_REL_LOC;
+		field->place = FTRACE_REL_LOC;
 	field->is_pointer = strchr(type, '*');
 
 	if (!bracket && !field->place && is_number_size(field->size))
@@ -71,14 +71,14 @@ static bool parse_declaration(struct dat *dat, char *type, struct dat_field *fie
 	if (count && field->size % count == 0 && is_number_size(field->size / count))
 		field->item_size = field->size / count;
 	else
-		field->item_size = guess_item_size(type, dat->long_size);
+		field->item_size = guess_item_size(type, ftrace->long_size);
 	field->is_text =
 		field->item_size == 1 && strstr(type, "char") && !strstr(type, "unsigned char");
 	return !field->place || field->size == 4;
 }
 
 /* "field:TYPE NAME;\toffset:N;\tsize:N;\tsigned:N;", where old kernels have no "signed". */
-static bool parse_field(struct dat *dat, char *line, struct dat_field *field)
+static bool parse_field(struct ftrace *ftrace, char *line, struct ftrace_field *field)
 {
 	char *declaration = strchr(line, ':');
 	char *rest = strchr(line, ';');
@@ -89,24 +89,24 @@ static bool parse_field(struct dat *dat, char *line, struct dat_field *field)
 		return false;
 
 	*rest++ = '\0';
-	*field = (struct dat_field){
+	*field = (struct ftrace_field){
 		.offset = offset,
 		.size = size,
 		.is_signed = get_number(rest, "signed:", &is_signed) && is_signed,
 	};
-	return parse_declaration(dat, declaration + 1, field);
+	return parse_declaration(ftrace, declaration + 1, field);
 }
 
-static bool parse_fields(struct dat *dat, char *text, struct dat_format *format)
+static bool parse_fields(struct ftrace *ftrace, char *text, struct ftrace_format *format)
 {
 	char *line;
 
 	while ((line = strsep(&text, "\n"))) {
-		struct dat_field field;
+		struct ftrace_field field;
 
 		if (!*g_strstrip(line))
 			continue;
-		if (!parse_field(dat, line, &field) || format->fields->len == MAX_FIELDS)
+		if (!parse_field(ftrace, line, &field) || format->fields->len == MAX_FIELDS)
 			return false;
 
 		if (format->common_count == format->fields->len &&
@@ -117,10 +117,11 @@ static bool parse_fields(struct dat *dat, char *text, struct dat_format *format)
 	return true;
 }
 
-const struct dat_field *dat_find_field(const struct dat_format *format, const char *name)
+const struct ftrace_field *ftrace_find_field(const struct ftrace_format *format, const char *name)
 {
 	for (size_t i = 0; i < format->fields->len; i++) {
-		const struct dat_field *field = &g_array_index(format->fields, struct dat_field, i);
+		const struct ftrace_field *field =
+			&g_array_index(format->fields, struct ftrace_field, i);
 
 		if (g_str_equal(field->name, name))
 			return field;
@@ -128,10 +129,10 @@ const struct dat_field *dat_find_field(const struct dat_format *format, const ch
 	return NULL;
 }
 
-static bool find_common(struct dat_format *format, const char *name, uint32_t size,
+static bool find_common(struct ftrace_format *format, const char *name, uint32_t size,
 			uint32_t *offset)
 {
-	const struct dat_field *field = dat_find_field(format, name);
+	const struct ftrace_field *field = ftrace_find_field(format, name);
 
 	if (!field || field->size != size || field->item_size)
 		return false;
@@ -142,7 +143,7 @@ static bool find_common(struct dat_format *format, const char *name, uint32_t si
 }
 
 /* Returns the event's name, or NULL if the text is no format. */
-static const char *parse_format(struct dat *dat, char *text, struct dat_format *format)
+static const char *parse_format(struct ftrace *ftrace, char *text, struct ftrace_format *format)
 {
 	char *print = strstr(text, PRINT_LABEL);
 	char *fields = strstr(text, "\nformat:");
@@ -155,11 +156,11 @@ static const char *parse_format(struct dat *dat, char *text, struct dat_format *
 
 	format->id = id;
 	if (print) {
-		format->print = g_string_chunk_insert(dat->strings,
+		format->print = g_string_chunk_insert(ftrace->strings,
 						      g_strchomp(print + strlen(PRINT_LABEL)));
 		*print = '\0';
 	}
-	if (!parse_fields(dat, fields + strlen("\nformat:"), format) ||
+	if (!parse_fields(ftrace, fields + strlen("\nformat:"), format) ||
 	    !find_common(format, "common_type", 2, &type_offset) || type_offset != 0 ||
 	    !find_common(format, "common_flags", 1, &format->flags_offset) ||
 	    !find_common(format, "common_pid", 4, &format->pid_offset))
@@ -170,34 +171,35 @@ static const char *parse_format(struct dat *dat, char *text, struct dat_format *
 	return *g_strstrip(text) ? text : NULL;
 }
 
-void dat_format_free(void *format)
+void ftrace_format_free(void *format)
 {
 	if (format)
-		g_array_unref(((struct dat_format *)format)->fields);
+		g_array_unref(((struct ftrace_format *)format)->fields);
 	g_free(format);
 }
 
-bool dat_add_format(struct dat *dat, const char *system, struct dat_input *text, GError **error)
+bool ftrace_add_format(struct ftrace *ftrace, const char *system, struct tr_input *text,
+		       GError **error)
 {
-	struct dat_format *format = g_new0(struct dat_format, 1);
-	GPtrArray *by_id = dat->formats.by_id;
+	struct ftrace_format *format = g_new0(struct ftrace_format, 1);
+	GPtrArray *by_id = ftrace->formats;
 	const char *name;
 
-	format->fields = g_array_new(false, false, sizeof(struct dat_field));
-	name = parse_format(dat, (char *)text->memory, format);
+	format->fields = g_array_new(false, false, sizeof(struct ftrace_field));
+	name = parse_format(ftrace, (char *)text->memory, format);
 	if (name) {
-		dat_classify(dat, system, name, format);
-		format->type = tr_trace_add_type(dat->trace, system, name, format->kind, NULL);
+		ftrace_classify(ftrace, system, name, format);
+		format->type = tr_trace_add_type(ftrace->trace, system, name, format->kind, NULL);
 	}
 	if (!format->type) {
-		dat_format_free(format);
-		return dat_damaged(&dat->file, text->origin, error,
-				   "the format of an event in '%s' cannot be read", system);
+		ftrace_format_free(format);
+		return tr_infile_damaged(text->file, text->origin, error,
+					 "the format of an event in '%s' cannot be read", system);
 	}
 
 	if (format->id >= by_id->len)
 		g_ptr_array_set_size(by_id, format->id + 1);
-	dat_format_free(by_id->pdata[format->id]);
+	ftrace_format_free(by_id->pdata[format->id]);
 	by_id->pdata[format->id] = format;
 	return true;
 }

@@ -1,62 +1,63 @@
-/* From a record to an event. It runs for every event, so stream.c compiles it into its loop. */
+/* From a record to an event. It runs for every event, so readers compile it into their loops. */
 #pragma once
 
-#include "trace/dat/kinds.h"
-#include "trace/dat/stream.h"
+#include "trace/ftrace/ftrace.h"
 
-#define CLONE_THREAD_FLAG 0x10000
+G_STATIC_ASSERT(TR_N_KINDS <= 64);
 
 /* A record that has at least its format's min_size. */
-struct dat_record {
-	const struct dat_format *format;
+struct ftrace_record {
+	const struct ftrace_format *format;
 	const uint8_t *data;
 	uint32_t size;
 	bool swap;
 };
 
-static inline int64_t role_int(struct dat_record record, int role, int64_t absent)
+static inline int64_t role_int(struct ftrace_record record, int role, int64_t absent)
 {
-	const struct dat_field *field = &record.format->roles[role];
+	const struct ftrace_field *field = &record.format->roles[role];
 
-	return field->size ? dat_int(record.data + field->offset, field->size, record.swap) :
+	return field->size ? tr_load_int(record.data + field->offset, field->size, record.swap) :
 			     absent;
 }
 
-static inline uint64_t role_uint(struct dat_record record, int role)
+static inline uint64_t role_uint(struct ftrace_record record, int role)
 {
-	const struct dat_field *field = &record.format->roles[role];
+	const struct ftrace_field *field = &record.format->roles[role];
 
-	return field->size ? dat_uint(record.data + field->offset, field->size, record.swap) : 0;
+	return field->size ? tr_load_uint(record.data + field->offset, field->size, record.swap) :
+			     0;
 }
 
-static inline struct tr_str role_text(struct dat_record record, int role)
+static inline struct tr_str role_text(struct ftrace_record record, int role)
 {
-	return dat_field_bytes(&record.format->roles[role], record.data, record.size, record.swap);
+	return ftrace_field_bytes(&record.format->roles[role], record.data, record.size,
+				  record.swap);
 }
 
-static inline int32_t role_cpu(struct dat_record record, int role)
+static inline int32_t role_cpu(struct ftrace_record record, int role)
 {
 	int64_t cpu = role_int(record, role, TR_NO_CPU);
 
 	return cpu >= 0 && cpu < TR_MAX_CPUS ? (int32_t)cpu : TR_NO_CPU;
 }
 
-static inline enum tr_state decode_state(const struct dat_stream *stream, uint32_t raw)
+static inline enum tr_state decode_state(const struct ftrace_decoder *decoder, uint32_t raw)
 {
-	const struct dat_formats *formats = &stream->dat->formats;
+	const struct ftrace *ftrace = decoder->ftrace;
 	enum tr_state state;
 
-	if (!raw || !formats->has_states)
-		return tr_state_from_linux(raw, stream->linux_version);
+	if (!raw || !ftrace->has_states)
+		return tr_state_from_linux(raw, decoder->linux_version);
 
 	/* The bit that marks preemption is the one that the format's list leaves out. */
-	state = formats->states[__builtin_ctz(raw)];
-	if (state == TR_STATE_BLOCKED && (raw & formats->no_load_bit))
+	state = ftrace->states[__builtin_ctz(raw)];
+	if (state == TR_STATE_BLOCKED && (raw & ftrace->no_load_bit))
 		return TR_STATE_IDLE;
 	return state == TR_STATE_UNKNOWN ? TR_STATE_PREEMPTED : state;
 }
 
-static inline void decode_switch(const struct dat_stream *stream, struct dat_record record,
+static inline void decode_switch(const struct ftrace_decoder *decoder, struct ftrace_record record,
 				 struct tr_switch *sw)
 {
 	sw->prev_name = role_text(record, SWITCH_PREV_NAME);
@@ -66,10 +67,10 @@ static inline void decode_switch(const struct dat_stream *stream, struct dat_rec
 	sw->prev_prio = (int16_t)role_int(record, SWITCH_PREV_PRIO, TR_NO_PRIO);
 	sw->next_prio = (int16_t)role_int(record, SWITCH_NEXT_PRIO, TR_NO_PRIO);
 	sw->prev_state_raw = (uint32_t)role_uint(record, SWITCH_STATE);
-	sw->prev_state = decode_state(stream, sw->prev_state_raw);
+	sw->prev_state = decode_state(decoder, sw->prev_state_raw);
 }
 
-static inline void decode_task(struct dat_record record, struct tr_event *event)
+static inline void decode_task(struct ftrace_record record, struct tr_event *event)
 {
 	event->task.name = role_text(record, TASK_NAME);
 	event->task.tid = (int32_t)role_int(record, TASK_TID, event->tid);
@@ -85,7 +86,7 @@ static inline void decode_task(struct dat_record record, struct tr_event *event)
 }
 
 /* No event has a thread's process, but the way a thread came to be tells it. */
-static inline void follow_process(struct dat_stream *stream, struct dat_record record,
+static inline void follow_process(struct ftrace_decoder *decoder, struct ftrace_record record,
 				  struct tr_event *event)
 {
 	struct tr_task *task = &event->task;
@@ -95,41 +96,41 @@ static inline void follow_process(struct dat_stream *stream, struct dat_record r
 		task->pid = task->tid;
 	} else if (record.format->roles[TASK_CLONE_FLAGS].size) {
 		void *parents =
-			g_hash_table_lookup(stream->process_of, GINT_TO_POINTER(event->tid));
+			g_hash_table_lookup(decoder->process_of, GINT_TO_POINTER(event->tid));
 
 		task->parent_tid = event->tid;
-		if (!(role_uint(record, TASK_CLONE_FLAGS) & CLONE_THREAD_FLAG))
+		if (!(role_uint(record, TASK_CLONE_FLAGS) & FTRACE_CLONE_THREAD))
 			task->pid = task->tid;
 		else if (parents)
 			task->pid = GPOINTER_TO_INT(parents);
 		else
-			g_hash_table_remove(stream->process_of, key);
+			g_hash_table_remove(decoder->process_of, key);
 	}
 	if (task->pid != TR_NO_TID)
-		g_hash_table_insert(stream->process_of, key, GINT_TO_POINTER(task->pid));
+		g_hash_table_insert(decoder->process_of, key, GINT_TO_POINTER(task->pid));
 }
 
-static inline void decode_ipi(const struct dat *dat, struct dat_record record,
+static inline void decode_ipi(const struct ftrace *ftrace, struct ftrace_record record,
 			      struct tr_event *event)
 {
 	uint64_t reason = role_uint(record, ROLE_DETAIL);
 
 	event->irq.number = (int32_t)role_int(record, ROLE_VALUE, -1);
-	event->irq.name = tr_str_of(reason ? g_hash_table_lookup(dat->printk, &reason) :
+	event->irq.name = tr_str_of(reason ? g_hash_table_lookup(ftrace->printk, &reason) :
 					     record.format->label);
 }
 
-static inline void decode_payload(struct dat_stream *stream, struct dat_record record,
+static inline void decode_payload(struct ftrace_decoder *decoder, struct ftrace_record record,
 				  struct tr_event *event)
 {
 	switch (event->kind) {
 	case TR_EVENT_SWITCH:
-		decode_switch(stream, record, &event->sw);
+		decode_switch(decoder, record, &event->sw);
 		break;
 	case TR_EVENT_WAKING ... TR_EVENT_MIGRATE:
 		decode_task(record, event);
 		if (G_UNLIKELY(event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_EXEC))
-			follow_process(stream, record, event);
+			follow_process(decoder, record, event);
 		break;
 	case TR_EVENT_IRQ_ENTRY ... TR_EVENT_SOFTIRQ_EXIT:
 		event->irq.number = (int32_t)role_int(record, ROLE_VALUE, -1);
@@ -137,7 +138,7 @@ static inline void decode_payload(struct dat_stream *stream, struct dat_record r
 		break;
 	case TR_EVENT_IPI_ENTRY:
 	case TR_EVENT_IPI_EXIT:
-		decode_ipi(stream->dat, record, event);
+		decode_ipi(decoder->ftrace, record, event);
 		break;
 	case TR_EVENT_TIMER_ENTRY:
 	case TR_EVENT_FUNC_ENTRY:
@@ -172,26 +173,26 @@ static inline void decode_payload(struct dat_stream *stream, struct dat_record r
 	}
 }
 
-/* False if the record has no format, or is too short for it. */
-static inline bool dat_decode(struct dat_stream *stream, const struct dat_lane *lane,
-			      struct tr_event *event)
+/*
+ * Sets all but the time and the CPU. False if the record has no format, or is too short for it.
+ * `muted_kinds` has a bit for each kind that is to count as TR_EVENT_OTHER.
+ */
+static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *record,
+				 uint32_t size, uint64_t muted_kinds, struct tr_event *event)
 {
-	bool swap = stream->dat->file.swap;
-	const struct dat_format *format = dat_format_of(&stream->dat->formats, lane->record, swap);
+	bool swap = decoder->ftrace->swap;
+	const struct ftrace_format *format = ftrace_format_of(decoder->ftrace, record);
 
-	if (G_UNLIKELY(!format || lane->size < format->min_size))
+	if (G_UNLIKELY(!format || size < format->min_size))
 		return false;
 
-	event->ts_ns = lane->ts_ns;
 	event->type = format->type;
-	event->raw = lane->record;
-	event->raw_size = lane->size;
-	event->tid = (int32_t)dat_u32(lane->record + format->pid_offset, swap);
+	event->raw = record;
+	event->raw_size = size;
+	event->tid = (int32_t)tr_load_u32(record + format->pid_offset, swap);
 	event->pid = TR_NO_TID;
-	event->cpu = (int16_t)lane->source->cpu;
-	event->kind = lane->source->muted_kinds >> format->kind & 1 ? TR_EVENT_OTHER : format->kind;
-	event->context = tr_context_from_ftrace(lane->record[format->flags_offset]);
-	decode_payload(stream, (struct dat_record){ format, lane->record, lane->size, swap },
-		       event);
+	event->kind = muted_kinds >> format->kind & 1 ? TR_EVENT_OTHER : format->kind;
+	event->context = tr_context_from_ftrace(record[format->flags_offset]);
+	decode_payload(decoder, (struct ftrace_record){ format, record, size, swap }, event);
 	return true;
 }

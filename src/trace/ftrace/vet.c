@@ -1,4 +1,4 @@
-#include "trace/dat/vet.h"
+#include "trace/ftrace/vet.h"
 
 #define MAX_DEPTH 48
 #define MAX_OPERANDS 4096
@@ -11,12 +11,12 @@ struct value {
 	bool small; /* a dynamic array's length, or less */
 	bool cast;  /* which may have cut it down to zero, so it is not fit to divide by */
 	uint64_t number;
-	const struct dat_field *field; /* it is just this field */
+	const struct ftrace_field *field; /* it is just this field */
 };
 
 struct parser {
 	const char *at;
-	const struct dat_format *format;
+	const struct ftrace_format *format;
 	GArray *guards;
 	int depth, operands;
 };
@@ -39,7 +39,7 @@ static bool accept(struct parser *parser, const char *token)
 	return true;
 }
 
-static bool take_word(struct parser *parser, char word[DAT_NAME_BYTES])
+static bool take_word(struct parser *parser, char word[TR_NAME_BYTES])
 {
 	size_t length = 0;
 
@@ -47,7 +47,7 @@ static bool take_word(struct parser *parser, char word[DAT_NAME_BYTES])
 		return false;
 
 	while (g_ascii_isalnum(*parser->at) || *parser->at == '_') {
-		if (length == DAT_NAME_BYTES - 1)
+		if (length == TR_NAME_BYTES - 1)
 			return false;
 		word[length++] = *parser->at++;
 	}
@@ -76,16 +76,16 @@ static bool take_strings(struct parser *parser, GString *text)
 	return true;
 }
 
-static const struct dat_field *take_field(struct parser *parser)
+static const struct ftrace_field *take_field(struct parser *parser)
 {
-	char name[DAT_NAME_BYTES];
+	char name[TR_NAME_BYTES];
 
-	return take_word(parser, name) ? dat_find_field(parser->format, name) : NULL;
+	return take_word(parser, name) ? ftrace_find_field(parser->format, name) : NULL;
 }
 
 static bool require_range(struct parser *parser, struct value value, uint64_t min, uint64_t max)
 {
-	struct dat_guard guard = { value.field, min, max };
+	struct ftrace_guard guard = { value.field, min, max };
 
 	if (value.cast && min)
 		return false;
@@ -127,7 +127,7 @@ static bool parse_names(struct parser *parser)
 /* Words and stars up to a closing parenthesis. */
 static bool take_type(struct parser *parser)
 {
-	char word[DAT_NAME_BYTES];
+	char word[TR_NAME_BYTES];
 
 	if (!take_word(parser, word) || g_str_equal(word, "REC"))
 		return false;
@@ -145,16 +145,16 @@ static bool parse_arguments(struct parser *parser, const char *name, struct valu
 	struct value first;
 
 	if (g_str_has_prefix(name, "__get_")) {
-		const struct dat_field *field = take_field(parser);
+		const struct ftrace_field *field = take_field(parser);
 
 		name += strlen(g_str_has_prefix(name, "__get_rel_") ? "__get_rel_" : "__get_");
 		value->small = g_str_has_suffix(name, "_len");
 		if (!value->small)
 			value->shape = g_str_equal(name, "dynamic_array") ? ARRAY : TEXT;
-		return g_strv_contains(getters, name) && field && field->place != DAT_IN_PLACE &&
+		return g_strv_contains(getters, name) && field && field->place != FTRACE_IN_PLACE &&
 		       (!g_str_has_suffix(name, "mask") ||
 			require_range(parser, (struct value){ .field = field }, 1,
-				      DAT_MAX_PRINT_COUNT));
+				      FTRACE_MAX_PRINT_COUNT));
 	}
 	if (g_str_equal(name, "sizeof")) {
 		*value = (struct value){ .constant = true, .number = 8 };
@@ -172,9 +172,9 @@ static bool parse_arguments(struct parser *parser, const char *name, struct valu
 	if (g_str_equal(name, "__print_symbolic"))
 		return parse_names(parser);
 	if (g_str_equal(name, "__print_hex") || g_str_equal(name, "__print_hex_str"))
-		return accept(parser, ",") && parse_count(parser, DAT_MAX_PRINT_COUNT);
+		return accept(parser, ",") && parse_count(parser, FTRACE_MAX_PRINT_COUNT);
 	if (g_str_equal(name, "__print_array"))
-		return accept(parser, ",") && parse_count(parser, DAT_MAX_PRINT_COUNT) &&
+		return accept(parser, ",") && parse_count(parser, FTRACE_MAX_PRINT_COUNT) &&
 		       accept(parser, ",") && parse_expression(parser, &first) && first.constant &&
 		       first.number - 1 < 8;
 	return g_str_equal(name, "__builtin_expect") && accept(parser, ",") &&
@@ -200,7 +200,7 @@ static bool parse_parentheses(struct parser *parser, struct value *value)
 
 static bool parse_primary(struct parser *parser, struct value *value)
 {
-	char word[DAT_NAME_BYTES];
+	char word[TR_NAME_BYTES];
 	char *end;
 
 	if (accept(parser, "("))
@@ -227,7 +227,7 @@ static bool parse_primary(struct parser *parser, struct value *value)
 	if (g_str_equal(word, "REC")) {
 		value->field = accept(parser, "->") ? take_field(parser) : NULL;
 		value->shape = value->field && value->field->item_size ? ARRAY : NUMBER;
-		return value->field && value->field->place == DAT_IN_PLACE;
+		return value->field && value->field->place == FTRACE_IN_PLACE;
 	}
 	return !accept(parser, "(") ||
 	       (parse_arguments(parser, word, value) && accept(parser, ")"));
@@ -243,7 +243,7 @@ static bool parse_indexed(struct parser *parser, struct value *value)
 		return false;
 
 	*value = (struct value){ 0 };
-	return parse_count(parser, DAT_MAX_PRINT_COUNT) && accept(parser, "]");
+	return parse_count(parser, FTRACE_MAX_PRINT_COUNT) && accept(parser, "]");
 }
 
 static bool parse_unary(struct parser *parser, struct value *value)
@@ -347,11 +347,11 @@ static bool parse_argument(void *data, bool is_width)
 {
 	struct value value;
 
-	return accept(data, ",") &&
-	       (is_width ? parse_count(data, DAT_MAX_PRINT_COUNT) : parse_expression(data, &value));
+	return accept(data, ",") && (is_width ? parse_count(data, FTRACE_MAX_PRINT_COUNT) :
+						parse_expression(data, &value));
 }
 
-bool dat_vet_print(const struct dat_format *format, GArray *guards)
+bool ftrace_vet_print(const struct ftrace_format *format, GArray *guards)
 {
 	struct parser parser = { format->print, format, guards, 0, 0 };
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -371,7 +371,7 @@ static bool refuse_width(void *data, bool is_width)
 	return !is_width;
 }
 
-bool dat_vet_printk(const char *text)
+bool ftrace_vet_printk(const char *text)
 {
 	return walk_conversions(text, refuse_width, NULL);
 }

@@ -1,0 +1,16 @@
+libtracerec_a_SOURCES += \
+	src/trace/ftrace/classify.c \
+	src/trace/ftrace/decode.h \
+	src/trace/ftrace/fields.c \
+	src/trace/ftrace/formats.c \
+	src/trace/ftrace/formats.h \
+	src/trace/ftrace/ftrace.c \
+	src/trace/ftrace/ftrace.h \
+	src/trace/ftrace/kallsyms.c \
+	src/trace/ftrace/kallsyms.h \
+	src/trace/ftrace/kinds.c \
+	src/trace/ftrace/kinds.h \
+	src/trace/ftrace/sections.c \
+	src/trace/ftrace/text.c \
+	src/trace/ftrace/vet.c \
+	src/trace/ftrace/vet.h
