@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/tracker.h"
-#include "trace/format.h"
 
 #define TR_MAX_THREADS 1000000
 #define TR_MAX_CALL_DEPTH 1024

@@ -7,6 +7,7 @@ libtracerec_a_SOURCES += \
 	src/base/error.h \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/heap.h \
 	src/base/json-file.c \
 	src/base/json-file.h \
 	src/base/json.c \

@@ -1,7 +1,5 @@
 #include "base/loss.h"
 
-#include <string.h>
-
 void tr_loss_clear(struct tr_loss *loss)
 {
 	if (loss->details)
@@ -25,29 +23,6 @@ void tr_loss_add_range(struct tr_loss *loss, const char *cause, int cpu, int64_t
 void tr_loss_add(struct tr_loss *loss, const char *cause, int cpu, int64_t events)
 {
 	tr_loss_add_range(loss, cause, cpu, events, TR_LOSS_NO_TIME, TR_LOSS_NO_TIME);
-}
-
-bool tr_loss_add_ftrace_stats(struct tr_loss *loss, int cpu, const char *stats)
-{
-	static const char *const causes[][2] = {
-		{ "overrun:", "overrun" },
-		{ "dropped events:", "dropped" },
-		{ "commit overrun:", "commit_overrun" },
-		{ "entries:", "unread" },
-	};
-	g_auto(GStrv) lines = g_strsplit(stats, "\n", 64);
-	bool seen = false;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
-		for (char **line = lines; *line; line++) {
-			if (!g_str_has_prefix(*line, causes[i][0]))
-				continue;
-			tr_loss_add(loss, causes[i][1], cpu,
-				    g_ascii_strtoll(*line + strlen(causes[i][0]), NULL, 10));
-			seen |= i == 0;
-		}
-	}
-	return seen;
 }
 
 size_t tr_loss_count_details(const struct tr_loss *loss)
@@ -103,4 +78,27 @@ json_object *tr_loss_to_json(const struct tr_loss *loss)
 		set_unless(row, "to_ns", detail->to_ns, TR_LOSS_NO_TIME);
 	}
 	return object;
+}
+
+struct tr_loss tr_loss_from_json(json_object *object)
+{
+	const char *status = tr_json_get_string(object, "status", "unknown");
+	json_object *details = tr_json_get(object, "details");
+	struct tr_loss loss = { .known = !g_str_equal(status, "unknown"),
+				.lower_bound = tr_json_get_bool(object, "lower_bound", false) };
+
+	for (size_t i = 0; i < tr_json_length(details); i++) {
+		json_object *row = tr_json_at(details, i);
+		int64_t cpu = tr_json_get_int(row, "cpu", TR_LOSS_UNKNOWN);
+
+		tr_loss_add_range(&loss, g_intern_string(tr_json_get_string(row, "cause", "lost")),
+				  cpu >= 0 && cpu <= INT16_MAX ? (int)cpu : TR_LOSS_UNKNOWN,
+				  tr_json_get_int(row, "events", TR_LOSS_UNKNOWN),
+				  tr_json_get_int(row, "from_ns", TR_LOSS_NO_TIME),
+				  tr_json_get_int(row, "to_ns", TR_LOSS_NO_TIME));
+	}
+	if (g_str_equal(status, "lost") && !tr_loss_count_details(&loss))
+		tr_loss_add(&loss, "lost", TR_LOSS_UNKNOWN,
+			    tr_json_get_int(object, "events", 0) ?: TR_LOSS_UNKNOWN);
+	return loss;
 }

@@ -29,9 +29,6 @@ void tr_loss_add(struct tr_loss *loss, const char *cause, int cpu, int64_t event
 void tr_loss_add_range(struct tr_loss *loss, const char *cause, int cpu, int64_t events,
 		       int64_t from_ns, int64_t to_ns);
 
-/* Adds the causes in the text of one CPU's ftrace "stats" file; false if it is no such text. */
-bool tr_loss_add_ftrace_stats(struct tr_loss *loss, int cpu, const char *stats);
-
 size_t tr_loss_count_details(const struct tr_loss *loss);
 const struct tr_loss_detail *tr_loss_get_detail(const struct tr_loss *loss, size_t index);
 /* "none", "lost" or "unknown". */
@@ -41,3 +38,5 @@ int64_t tr_loss_events(const struct tr_loss *loss);
 
 /* As schemas/loss.schema.json; "events" is null when nothing at all is known of the count. */
 json_object *tr_loss_to_json(const struct tr_loss *loss);
+/* The reverse, for a stored one: "lost" without details still counts as a loss. */
+struct tr_loss tr_loss_from_json(json_object *object);

@@ -228,6 +228,9 @@ static inline bool tr_event_is_derived(const struct tr_event *event)
 	return event->type == &tr_type_derived;
 }
 
+/* The thread that wrote the event, or failing that, that its CPU last switched to. */
+int32_t tr_event_follow_cpu(const struct tr_event *event, int32_t running[TR_MAX_CPUS]);
+
 enum tr_field_type {
 	TR_FIELD_INT,	  /* i */
 	TR_FIELD_UINT,	  /* u */

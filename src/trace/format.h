@@ -75,9 +75,6 @@ const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char
 					      const char *name, enum tr_kind kind,
 					      const void *reader_data);
 
-/* A copy that lives as long as the trace; equal strings give one pointer. Takes a lock. */
-const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text);
-
 /* For open() only. */
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -4,14 +4,6 @@
 #include "trace/event.h"
 #include "trace/syscall-tables.h"
 
-const char *tr_state_letter(enum tr_state state)
-{
-	static const char *const letters[TR_N_STATES] = { "?", "R", "R+", "S", "D", "T",
-							  "t", "X", "Z",  "P", "I" };
-
-	return letters[state < TR_N_STATES ? state : TR_STATE_UNKNOWN];
-}
-
 unsigned int tr_linux_version(const char *release)
 {
 	uint64_t major, minor;

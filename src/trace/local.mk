@@ -1,5 +1,6 @@
 libtracerec_a_SOURCES += \
 	src/trace/cursor.c \
+	src/trace/event.c \
 	src/trace/event.h \
 	src/trace/format.h \
 	src/trace/gaps.c \

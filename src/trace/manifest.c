@@ -7,33 +7,10 @@ static void fill(char **member, json_object *board, const char *key)
 		*member = g_strdup(tr_json_get_string(board, key, NULL));
 }
 
-static struct tr_loss loss_from_json(json_object *object)
-{
-	const char *status = tr_json_get_string(object, "status", "unknown");
-	json_object *details = tr_json_get(object, "details");
-	struct tr_loss loss = { .known = !g_str_equal(status, "unknown"),
-				.lower_bound = tr_json_get_bool(object, "lower_bound", false) };
-
-	for (size_t i = 0; i < tr_json_length(details); i++) {
-		json_object *row = tr_json_at(details, i);
-		int64_t cpu = tr_json_get_int(row, "cpu", TR_LOSS_UNKNOWN);
-
-		tr_loss_add_range(&loss, g_intern_string(tr_json_get_string(row, "cause", "lost")),
-				  cpu >= 0 && cpu < TR_MAX_CPUS ? (int)cpu : TR_LOSS_UNKNOWN,
-				  tr_json_get_int(row, "events", TR_LOSS_UNKNOWN),
-				  tr_json_get_int(row, "from_ns", TR_LOSS_NO_TIME),
-				  tr_json_get_int(row, "to_ns", TR_LOSS_NO_TIME));
-	}
-	if (g_str_equal(status, "lost") && !tr_loss_count_details(&loss))
-		tr_loss_add(&loss, "lost", TR_LOSS_UNKNOWN,
-			    tr_json_get_int(object, "events", 0) ?: TR_LOSS_UNKNOWN);
-	return loss;
-}
-
 /* Both count the same events, so the one that knows of more is believed. */
 static void merge_loss(struct tr_loss *own, json_object *object)
 {
-	struct tr_loss recorded = loss_from_json(object);
+	struct tr_loss recorded = tr_loss_from_json(object);
 
 	if (tr_loss_count_details(own) && tr_loss_events(own) >= tr_loss_events(&recorded)) {
 		own->lower_bound |= recorded.lower_bound;
@@ -66,5 +43,6 @@ bool tr_manifest_merge(struct tr_trace_info *info, GError **error)
 		info->cpus = (unsigned int)cpus;
 	if (tr_json_get(manifest, "loss"))
 		merge_loss(&info->loss, tr_json_get(manifest, "loss"));
+	info->manifest = g_steal_pointer(&manifest);
 	return true;
 }

@@ -8,59 +8,6 @@
 #define HEAD_BYTES 4096
 #define MAX_WARNINGS 100
 
-const struct tr_event_type tr_type_derived = { .system = "", .name = "" };
-
-const char *tr_kind_name(enum tr_kind kind)
-{
-	static const char *const names[] = {
-		"other",
-		"gap",
-		"switch",
-		"waking",
-		"wakeup",
-		"wakeup_new",
-		"fork",
-		"exec",
-		"rename",
-		"exit",
-		"free",
-		"thread",
-		"process",
-		"priority",
-		"migrate",
-		"irq_entry",
-		"irq_exit",
-		"softirq_raise",
-		"softirq_entry",
-		"softirq_exit",
-		"ipi_entry",
-		"ipi_exit",
-		"timer_entry",
-		"timer_exit",
-		"scheduler_entry",
-		"scheduler_exit",
-		"function_entry",
-		"function_exit",
-		"syscall_entry",
-		"syscall_exit",
-		"frequency",
-		"idle",
-		"marker",
-		"user",
-		"stack",
-		"sample",
-		"counter",
-		"lock_name",
-		"lock_wait",
-		"lock_wait_end",
-		"lock_acquire",
-		"lock_release",
-	};
-
-	G_STATIC_ASSERT(G_N_ELEMENTS(names) == TR_N_KINDS);
-	return names[kind < TR_N_KINDS ? kind : TR_EVENT_OTHER];
-}
-
 /* A recording folder is searched for each format's file; anything else is the trace itself. */
 static void locate(struct tr_trace_info *info, const char *path)
 {
@@ -174,6 +121,7 @@ static void info_clear(struct tr_trace_info *info)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		g_free(strings[i]);
+	json_object_put(info->manifest);
 	tr_loss_clear(&info->loss);
 	g_ptr_array_unref(info->warnings);
 }

@@ -27,11 +27,12 @@ typedef struct tr_cursor tr_cursor;
 
 /* What is known once a trace is open. A string that the trace does not give is NULL. */
 struct tr_trace_info {
-	char *path;	    /* the tracer's own file or folder */
-	char *recording;    /* the folder that holds manifest.json; NULL for a bare trace */
-	const char *format; /* "trace.dat", "ctf", "perfetto", "perf.data" */
-	char *version;	    /* of the format */
-	char *tracer;	    /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
+	char *path;	       /* the tracer's own file or folder */
+	char *recording;       /* the folder that holds manifest.json; NULL for a bare trace */
+	json_object *manifest; /* of that folder. Threads share it, so print only a copy. */
+	const char *format;    /* "trace.dat", "ctf", "perfetto", "perf.data" */
+	char *version;	       /* of the format */
+	char *tracer;	       /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
 	char *compression;
 	char *os;     /* NULL means Linux */
 	char *kernel; /* the release, as `uname -r` prints it */
@@ -74,6 +75,9 @@ const char *tr_trace_get_symbol(const struct tr_trace *trace, uint64_t address);
 /* From the tracer's own table (saved_cmdlines). Prefer the names that events carry. */
 const char *tr_trace_get_thread_name(const struct tr_trace *trace, int32_t tid);
 const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number);
+
+/* A copy that lives as long as the trace; equal strings give one pointer. Takes a lock. */
+const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text);
 
 struct tr_batch {
 	const struct tr_event *events;

@@ -166,6 +166,27 @@ def test_compact_events_do_not_guess_the_running_thread_after_a_loss(tracerec):
     assert events[1]["tid"] == 7 and events[1]["fields"]["comm"] == "b"
 
 
+def test_events_mean_what_they_mean_in_a_trace_dat(tracerec):
+    def generic(ts, name, **values):
+        return m(f1=ts, f2=7, f327=m(f1=name, f2=[m(f1=k, f5=v) for k, v in values.items()]))
+
+    def switch(ts, prev, state, next):
+        return m(f1=ts, f2=prev, f4=m(f2=prev, f4=state, f6=next))
+
+    def wakeup(ts, success):
+        return m(f1=ts, f2=0, f17=m(f2=7, f4=success))
+
+    result = report(tracerec, write(tracerec, bundle(
+        0, generic(10, "contention_begin", lock_addr=0xbeef), switch(20, 7, 1, 0),
+        wakeup(30, success=0), wakeup(50, success=1), switch(55, 0, 0, 7),
+        generic(70, "contention_end", lock_addr=0xbeef),
+        generic(80, "call_function_single_entry", vector=251),
+        generic(83, "call_function_single_exit", vector=251))))
+    assert [(row["kind"], row["id"], row["max_ns"]) for row in result["latencies"]] == [
+        ("lock_wait", 0xbeef, 60), ("wakeup", 7, 5), ("ipi", 251, 3)]
+    assert result["latencies"][2]["name"] == "call_function_single"
+
+
 def test_generic_described_and_unknown_events_keep_their_fields(tracerec):
     described = m(f1=70000, f3="g", f2=m(f1="told", f2=m(f1="level", f3=1, f5=3)))
     events = listed(tracerec, bundle(

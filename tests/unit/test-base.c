@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "trace/ftrace/stats.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 /* The report's document, and the sections that describe the trace itself. */
 #include "analysis/report/profile.h"
 #include "analysis/report/rows.h"
-#include "base/json-file.h"
 #include "base/units.h"
 
 static unsigned int count_cpus(const struct tr_profile *profile)
@@ -107,21 +106,6 @@ static void add_event_counts(const struct tr_profile *profile, json_object *repo
 	}
 }
 
-static bool add_recording(const struct tr_trace_info *info, json_object *report, GError **error)
-{
-	json_object *manifest = NULL;
-
-	if (info->recording) {
-		g_autofree char *path = g_build_filename(info->recording, "manifest.json", NULL);
-
-		manifest = tr_json_file_read(path, error);
-		if (!manifest)
-			return false;
-	}
-	tr_json_set(report, "recording", manifest);
-	return true;
-}
-
 struct scales {
 	uint64_t (*weigh)(const void *item, const void *data);
 	const void *data;
@@ -170,8 +154,7 @@ json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, s
 	profile->most_rows = top ? MAX(top, TR_REPORT_MIN_ROWS) : 0;
 	profile->sort = sort;
 	add_info(profile, report);
-	if (!add_recording(tr_trace_get_info(trace), report, error))
-		return NULL;
+	tr_json_set(report, "recording", tr_json_copy(tr_trace_get_info(trace)->manifest));
 	selected = tr_scope_to_json(&profile->selection, selection);
 	if (selected) {
 		tr_json_set_int(selected, "from_ns", tr_profile_get_start(profile));

@@ -2,7 +2,6 @@
 #include "analysis/report/stacks.h"
 
 #include "analysis/report/rows.h"
-#include "trace/format.h"
 
 #include <inttypes.h>
 

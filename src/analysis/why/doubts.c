@@ -2,7 +2,6 @@
 /* What a trace cannot tell about a window, and the recording that would. */
 #include "analysis/why/summary.h"
 
-#include "base/json-file.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -156,9 +155,7 @@ static void doubt_handler(struct doubts *doubts, const struct tr_tally_entry *to
 
 static char *board_name_new(const tr_timeline *timeline)
 {
-	const char *folder = tr_trace_get_info(timeline->trace)->recording;
-	g_autofree char *file = folder ? g_build_filename(folder, "manifest.json", NULL) : NULL;
-	g_autoptr(json_object) manifest = file ? tr_json_file_read(file, NULL) : NULL;
+	json_object *manifest = tr_trace_get_info(timeline->trace)->manifest;
 
 	return tr_text_printable_new(
 		tr_json_get_string(tr_json_get(manifest, "board"), "name", "BOARD"));

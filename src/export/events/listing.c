@@ -100,17 +100,6 @@ static void learn_name(struct lister *lister, int32_t tid, struct tr_str name)
 				    g_strndup(name.data, length));
 }
 
-int32_t tr_event_follow_cpu(const struct tr_event *event, int32_t running[TR_MAX_CPUS])
-{
-	int32_t tid = event->cpu >= 0 ? running[event->cpu] : TR_NO_TID;
-
-	if (event->kind == TR_EVENT_SWITCH)
-		tid = event->sw.prev_tid;
-	if (event->cpu >= 0 && (event->kind == TR_EVENT_SWITCH || event->kind == TR_EVENT_GAP))
-		running[event->cpu] = event->kind == TR_EVENT_GAP ? TR_NO_TID : event->sw.next_tid;
-	return event->tid != TR_NO_TID ? event->tid : tid;
-}
-
 /* Returns the thread that wrote the event. */
 static int32_t follow(struct lister *lister, const struct tr_event *event)
 {

@@ -30,9 +30,6 @@ struct tr_row {
 	const char *thread;
 };
 
-/* The thread that wrote the event, or failing that, that its CPU last switched to. */
-int32_t tr_event_follow_cpu(const struct tr_event *event, int32_t running[TR_MAX_CPUS]);
-
 /* TR_ROW_FULL ends the listing after this row, as the limit does. */
 enum tr_row_result { TR_ROW_MORE, TR_ROW_FULL, TR_ROW_ERROR };
 typedef enum tr_row_result (*tr_row_fn)(void *data, const struct tr_row *row, GError **error);

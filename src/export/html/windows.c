@@ -1,5 +1,6 @@
 /* Chooses the parts of a large trace that the page holds in full. */
 #include "analysis/report.h"
+#include "base/search.h"
 #include "export/html/page.h"
 
 #define MAX_WHOLE_EVENTS 300000
@@ -33,17 +34,7 @@ static bool measure_density(const struct tr_page *page, GArray *marks, GError **
 /* The number of marks that are not after the time. */
 static int64_t count_marks(const GArray *marks, uint64_t ts_ns)
 {
-	size_t low = 0, high = marks->len;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (g_array_index(marks, uint64_t, middle) <= ts_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return (int64_t)low;
+	return (int64_t)tr_count_up_to(marks, sizeof(uint64_t), 0, ts_ns);
 }
 
 static void add_window(struct tr_page *page, const GArray *marks, int64_t first, int64_t last)

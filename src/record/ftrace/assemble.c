@@ -4,6 +4,7 @@
 #include "record/ftrace/stats.h"
 #include "record/ftrace/tgids.h"
 #include "record/ftrace/writer.h"
+#include "trace/ftrace/stats.h"
 
 #include <inttypes.h>
 

@@ -4,6 +4,7 @@
  */
 #include "trace/ctf/merge.h"
 
+#include "base/heap.h"
 #include "base/units.h"
 #include "trace/ctf/encode.h"
 #include "trace/event.h"
@@ -383,44 +384,32 @@ static void describe(struct input *inputs, size_t count)
 	tr_ctf_flush();
 }
 
-static inline bool before(const struct input *a, const struct input *b)
+static inline bool before(const void *left, const void *right)
 {
+	const struct input *a = left, *b = right;
+
 	return a->ts_ns != b->ts_ns ? a->ts_ns < b->ts_ns : a->rank < b->rank;
-}
-
-static void sift_down(struct input **heap, size_t count, size_t at)
-{
-	struct input *moving = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && before(heap[child + 1], heap[child]);
-		if (!before(heap[child], moving))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
 }
 
 void tr_ctf_merge(const GPtrArray *iterators)
 {
 	size_t count = iterators->len;
 	struct input *inputs = g_new(struct input, count);
-	struct input **heap = g_new(struct input *, count);
+	void **heap = g_new(void *, count);
 
 	for (size_t i = 0; i < count; i++) {
 		open_input(&inputs[i], iterators->pdata[i], i);
 		heap[i] = &inputs[i];
 	}
 	describe(inputs, count);
-	for (size_t i = count / 2; i-- > 0;)
-		sift_down(heap, count, i);
+	tr_heap_arrange(heap, count, before);
 	for (uint16_t turn = 0; count; turn++) {
 		if (!turn)
 			tr_ctf_note_progress();
 		put_head(heap[0]);
 		if (!advance(heap[0]))
 			heap[0] = heap[--count];
-		sift_down(heap, count, 0);
+		tr_heap_sink(heap, count, 0, before);
 	}
 	tr_ctf_put((struct tr_ctf_record){ .what = TR_CTF_END }, NULL, 0);
 	tr_ctf_flush();

@@ -1,5 +1,6 @@
 /* What the recorder noted beside the events: statistics, the system, and corrections to time. */
 #include "trace/dat/dat.h"
+#include "trace/ftrace/stats.h"
 
 #include <inttypes.h>
 
@@ -66,24 +67,22 @@ static void parse_uname(struct dat *dat, char *text)
 /* -1 if the line is missing. Capped so that sums cannot overflow. */
 static int64_t get_statistic(const char *text, const char *label)
 {
-	const char *line = strstr(text, label);
+	const char *value = ftrace_stats_find(text, label);
 
-	return line ? (int64_t)MIN(g_ascii_strtoull(line + strlen(label), NULL, 10), 1ull << 48) :
-		      -1;
+	return value ? (int64_t)MIN(g_ascii_strtoull(value, NULL, 10), 1ull << 48) : -1;
 }
 
 /* Seconds to six decimals, or ticks. Rounded down, in either case. */
 static uint64_t get_oldest_ts(const char *text)
 {
-	static const char label[] = "\noldest event ts:";
-	const char *line = strstr(text, label);
+	const char *line = ftrace_stats_find(text, "oldest event ts:");
 	uint64_t whole, micros;
 	char *end;
 
 	if (!line)
 		return 0;
 
-	whole = g_ascii_strtoull(line + strlen(label), &end, 10);
+	whole = g_ascii_strtoull(line, &end, 10);
 	if (*end != '.')
 		return whole;
 
@@ -94,15 +93,15 @@ static uint64_t get_oldest_ts(const char *text)
 /* An instance's statistics follow an option that holds only "Buffer: NAME". */
 static void parse_stats(struct dat *dat, char *text)
 {
-	int64_t cpu = get_statistic(text, "CPU: ");
+	int64_t cpu = get_statistic(text, "CPU:");
 	struct dat_stats stats = {
 		.buffer = dat->stats_buffer,
 		.cpu = (int)MIN(cpu, TR_MAX_CPUS),
-		.entries = MAX(get_statistic(text, "\nentries: "), 0),
-		.overrun = get_statistic(text, "\noverrun: "),
-		.commit_overrun = MAX(get_statistic(text, "\ncommit overrun: "), 0),
-		.dropped = MAX(get_statistic(text, "\ndropped events: "), 0),
-		.read = MAX(get_statistic(text, "\nread events: "), 0),
+		.entries = MAX(get_statistic(text, "entries:"), 0),
+		.overrun = get_statistic(text, "overrun:"),
+		.commit_overrun = MAX(get_statistic(text, "commit overrun:"), 0),
+		.dropped = MAX(get_statistic(text, "dropped events:"), 0),
+		.read = MAX(get_statistic(text, "read events:"), 0),
 		.oldest_ts = get_oldest_ts(text),
 	};
 

@@ -1,5 +1,6 @@
 /* Merges the sources by time. */
 #include "trace/dat/stream.h"
+#include "base/heap.h"
 #include "trace/dat/relay.h"
 #include "trace/ftrace/decode.h"
 
@@ -13,24 +14,11 @@ struct dat_track {
 	struct dat_lane lane;
 };
 
-static inline bool is_before(const struct dat_track *a, const struct dat_track *b)
+static inline bool is_before(const void *left, const void *right)
 {
+	const struct dat_track *a = left, *b = right;
+
 	return a->due_ns < b->due_ns || (a->due_ns == b->due_ns && a < b);
-}
-
-static inline void sift_down(struct dat_stream *stream, size_t at)
-{
-	struct dat_track **heap = stream->heap;
-	struct dat_track *track = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < stream->heap_size; at = child) {
-		if (child + 1 < stream->heap_size && is_before(heap[child + 1], heap[child]))
-			child++;
-		if (!is_before(heap[child], track))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = track;
 }
 
 static void end_track(const struct dat_stream *stream, struct dat_track *track)
@@ -77,7 +65,7 @@ static void replace_top(struct dat_stream *stream)
 {
 	if (is_finished(stream->heap[0]))
 		stream->heap[0] = stream->heap[--stream->heap_size];
-	sift_down(stream, 0);
+	tr_heap_sink(stream->heap, stream->heap_size, 0, is_before);
 }
 
 /* False if the batch must end: its events still use the block, or there is an error to report. */
@@ -174,7 +162,7 @@ static int emit_records(struct dat_stream *stream, struct tr_event *events, int 
 
 		if (G_LIKELY(dat_lane_step_short(&track->lane))) {
 			track->due_ns = track->lane.ts_ns;
-			sift_down(stream, 0);
+			tr_heap_sink(stream->heap, stream->heap_size, 0, is_before);
 		} else if (!advance_top(stream, false)) {
 			break;
 		}
@@ -201,7 +189,7 @@ int dat_merge(struct dat_stream *stream, struct tr_event *events, int capacity,
 
 	if (stream->top_is_spent) {
 		if (spare)
-			exchange_block(&stream->heap[0]->lane, spare);
+			exchange_block(&((struct dat_track *)stream->heap[0])->lane, spare);
 		if (!advance_top(stream, true))
 			return 0;
 	}
@@ -238,7 +226,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 	stream->cursor = cursor;
 	stream->from_start = from_ns <= dat->info->start_ns;
 	stream->tracks = g_new0(struct dat_track, dat->sources->len);
-	stream->heap = g_new(struct dat_track *, dat->sources->len);
+	stream->heap = g_new(void *, dat->sources->len);
 	stream->ahead = dat_ahead_new(dat);
 	ftrace_decoder_init(&stream->decoder, &dat->ftrace, dat->info->kernel);
 
@@ -255,8 +243,7 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 			stream->heap[stream->heap_size++] = track;
 	}
 
-	for (size_t i = stream->heap_size / 2; i-- > 0;)
-		sift_down(stream, i);
+	tr_heap_arrange(stream->heap, stream->heap_size, is_before);
 	return stream;
 }
 

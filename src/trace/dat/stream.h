@@ -21,7 +21,7 @@ struct dat_stream {
 	struct dat_relay *relay;
 	uint64_t batches;	  /* read without a relay */
 	struct dat_track *tracks; /* one for each source */
-	struct dat_track **heap;  /* those with more to give, the earliest first */
+	void **heap;		  /* those with more to give, the earliest first */
 	size_t heap_size;
 	bool top_is_spent; /* the earliest track must load a block before it can be placed */
 	GError *error;	   /* held back until the events before it are delivered */

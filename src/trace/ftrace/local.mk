@@ -11,6 +11,8 @@ libtracerec_a_SOURCES += \
 	src/trace/ftrace/kinds.c \
 	src/trace/ftrace/kinds.h \
 	src/trace/ftrace/sections.c \
+	src/trace/ftrace/stats.c \
+	src/trace/ftrace/stats.h \
 	src/trace/ftrace/text.c \
 	src/trace/ftrace/vet.c \
 	src/trace/ftrace/vet.h

@@ -2,6 +2,7 @@
  * perf writes one CPU's buffer after another. The survey knows the earliest time that is still to
  * come after each block, so only the records that are out of order need be held.
  */
+#include "base/heap.h"
 #include "trace/perf/perf.h"
 
 #define MAX_HELD_BYTES ((size_t)1 << 30)
@@ -39,39 +40,24 @@ void perf_order_free(perf_order *order)
 	g_free(order);
 }
 
-static bool precedes(const struct perf_item *a, const struct perf_item *b)
+static bool precedes(const void *left, const void *right)
 {
+	const struct perf_item *a = left, *b = right;
+
 	return a->record.ts_ns != b->record.ts_ns ? a->record.ts_ns < b->record.ts_ns :
 						    a->sequence < b->sequence;
 }
 
 static void push(perf_order *order, struct perf_item *item)
 {
-	size_t at = order->heap->len;
-
-	g_ptr_array_add(order->heap, item);
-	for (; at && precedes(item, order->heap->pdata[(at - 1) / 2]); at = (at - 1) / 2)
-		order->heap->pdata[at] = order->heap->pdata[(at - 1) / 2];
-	order->heap->pdata[at] = item;
+	tr_heap_push(order->heap, item, precedes);
 	order->held_bytes += sizeof(*item) + item->record.body.left;
 }
 
 static struct perf_item *pop(perf_order *order)
 {
-	struct perf_item *first = g_ptr_array_steal_index_fast(order->heap, 0);
-	void **items = order->heap->pdata;
-	size_t count = order->heap->len;
+	struct perf_item *first = tr_heap_pop(order->heap, precedes);
 
-	for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
-		void *moved = items[at];
-
-		if (child + 1 < count && precedes(items[child + 1], items[child]))
-			child++;
-		if (!precedes(items[child], moved))
-			break;
-		items[at] = items[child];
-		items[child] = moved;
-	}
 	order->held_bytes -= sizeof(*first) + first->record.body.left;
 	return first;
 }

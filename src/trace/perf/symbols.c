@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json-file.h"
+#include "base/search.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -132,19 +133,9 @@ static char *demangle_new(const char *name)
 
 const char *tr_symbols_get_name(tr_symbols *symbols, uint64_t offset)
 {
-	size_t low = 0, high = symbols->all->len;
-	struct symbol *symbol;
+	size_t count = TR_COUNT_UP_TO(symbols->all, struct symbol, offset, offset);
+	struct symbol *symbol = count ? symbol_at(symbols, count - 1) : NULL;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbol_at(symbols, middle)->offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	symbol = low ? symbol_at(symbols, low - 1) : NULL;
 	if (!symbol || offset - symbol->offset >= symbol->size)
 		return NULL;
 	if (g_once_init_enter(&symbol->shown))

@@ -1,74 +1,36 @@
 /* Ftrace events as Perfetto stores them: by number, or as "generic" with every name spelt out. */
+#include "trace/ftrace/kinds.h"
 #include "trace/perfetto/reader.h"
 
-#define SLOTS 8
+#include <fnmatch.h>
+
 #define MAX_NAME 128
+#define MAX_SLOT_NUMBER 8 /* no field that has a role has a higher number */
 
-/* What an event means, and the fields that decode() finds in its slots. */
-struct meaning {
-	const char *name;
-	enum tr_kind kind;
-	const char *slots[SLOTS];
-};
+/* A slot holds the field of one role. Only Perfetto gives the process of a thread that exits. */
+enum { TASK_PROCESS = FTRACE_MAX_ROLES, SLOTS };
 
-enum { NAME, TID, PRIO, CPU, PARENT, PID, CLONE_FLAGS };
-
-static const struct meaning numbered_meanings[] = {
-	{ "sched_switch",
-	  TR_EVENT_SWITCH,
-	  { "prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid",
-	    "next_prio" } },
-	{ "sched_waking", TR_EVENT_WAKING, { "comm", "pid", "prio", "target_cpu" } },
-	{ "sched_wakeup", TR_EVENT_WAKEUP, { "comm", "pid", "prio", "target_cpu" } },
-	{ "sched_wakeup_new", TR_EVENT_WAKEUP_NEW, { "comm", "pid", "prio", "target_cpu" } },
-	{ "sched_migrate_task", TR_EVENT_MIGRATE, { "comm", "pid", "prio", "dest_cpu" } },
-	{ "sched_pi_setprio", TR_EVENT_PRIORITY, { "comm", "pid", "newprio" } },
-	{ "sched_process_fork",
-	  TR_EVENT_FORK,
-	  { "child_comm", "child_pid", [PARENT] = "parent_pid" } },
-	{ "task_newtask", TR_EVENT_FORK, { "comm", "pid", [CLONE_FLAGS] = "clone_flags" } },
-	{ "task_rename", TR_EVENT_RENAME, { "newcomm", "pid" } },
-	{ "sched_process_exec", TR_EVENT_EXEC, { "filename", "pid", [PARENT] = "old_pid" } },
-	{ "sched_process_exit", TR_EVENT_EXIT, { "comm", "pid", "prio", [PID] = "tgid" } },
-	{ "sched_process_free", TR_EVENT_FREE, { "comm", "pid", "prio" } },
-	{ "irq_handler_entry", TR_EVENT_IRQ_ENTRY, { "name", "irq" } },
-	{ "irq_handler_exit", TR_EVENT_IRQ_EXIT, { NULL, "irq" } },
-	{ "softirq_raise", TR_EVENT_SOFTIRQ_RAISE, { NULL, "vec" } },
-	{ "softirq_entry", TR_EVENT_SOFTIRQ_ENTRY, { NULL, "vec" } },
-	{ "softirq_exit", TR_EVENT_SOFTIRQ_EXIT, { NULL, "vec" } },
-	{ "funcgraph_entry", TR_EVENT_FUNC_ENTRY, { "func", "depth" } },
-	{ "funcgraph_exit", TR_EVENT_FUNC_EXIT, { "func", "depth" } },
-	{ "sys_enter", TR_EVENT_SYSCALL_ENTRY, { "id" } },
-	{ "sys_exit", TR_EVENT_SYSCALL_EXIT, { "id", "ret" } },
-	{ "cpu_frequency", TR_EVENT_FREQUENCY, { "state", "cpu_id" } },
-	{ "cpu_idle", TR_EVENT_IDLE, { "state", "cpu_id" } },
-	{ 0 },
-};
-
-/* These also come as generic events, from a Perfetto that has no number for them. */
-static const struct meaning any_meanings[] = {
-	{ "print", TR_EVENT_MARKER, { "buf" } },
-	{ "ipi_entry", TR_EVENT_IPI_ENTRY, { "reason" } },
-	{ "ipi_exit", TR_EVENT_IPI_EXIT, { "reason" } },
-	{ "hrtimer_expire_entry", TR_EVENT_TIMER_ENTRY, { "function" } },
-	{ "hrtimer_expire_exit", TR_EVENT_TIMER_EXIT, { 0 } },
-	{ "local_timer_entry", TR_EVENT_IPI_ENTRY, { NULL, "vector" } },
-	{ "local_timer_exit", TR_EVENT_IPI_EXIT, { NULL, "vector" } },
-	{ "reschedule_entry", TR_EVENT_IPI_ENTRY, { NULL, "vector" } },
-	{ "reschedule_exit", TR_EVENT_IPI_EXIT, { NULL, "vector" } },
-	{ "call_function_entry", TR_EVENT_IPI_ENTRY, { NULL, "vector" } },
-	{ "call_function_exit", TR_EVENT_IPI_EXIT, { NULL, "vector" } },
-	{ "call_function_single_entry", TR_EVENT_IPI_ENTRY, { NULL, "vector" } },
-	{ "call_function_single_exit", TR_EVENT_IPI_EXIT, { NULL, "vector" } },
-	{ "irq_work_entry", TR_EVENT_IPI_ENTRY, { NULL, "vector" } },
-	{ "irq_work_exit", TR_EVENT_IPI_EXIT, { NULL, "vector" } },
-	{ 0 },
+/*
+ * Generic events do not name their system. These come so from a Perfetto that has no number for
+ * them. Switches and interrupts do not count: an export writes them so when they pair with nothing.
+ */
+static const struct {
+	const char *pattern, *system;
+} generic_systems[] = {
+	{ "print", "ftrace" },
+	{ "ipi_*", "ipi" },
+	{ "hrtimer_*", "timer" },
+	{ "contention_*", "lock" },
+	{ "local_timer_*", "irq_vectors" },
+	{ "reschedule_*", "irq_vectors" },
+	{ "call_function_*", "irq_vectors" },
+	{ "irq_work_*", "irq_vectors" },
 };
 
 /* Kept apart from the type, since one name can come both by number and as generic. */
 struct decoder {
 	const struct tr_event_type *type;
-	const struct meaning *meaning;	   /* NULL: only generic fields */
+	const struct ftrace_rule *rule;	   /* NULL: only generic fields */
 	const struct tr_pf_layout *layout; /* NULL for a generic event */
 	struct tr_pf_layout *own_layout;
 	uint8_t slot_numbers[SLOTS]; /* the field number of each slot, or 0 */
@@ -124,33 +86,45 @@ void tr_pf_types_free(struct tr_pf_types *types)
 	g_free(types);
 }
 
-static const struct meaning *find_meaning(const struct meaning *table, const char *name)
+static const struct ftrace_rule *find_generic_rule(const char *name)
 {
-	for (; table->name; table++) {
-		if (g_str_equal(table->name, name))
-			return table;
+	for (size_t i = 0; i < G_N_ELEMENTS(generic_systems); i++) {
+		if (fnmatch(generic_systems[i].pattern, name, 0) == 0)
+			return ftrace_find_rule(generic_systems[i].system, name);
 	}
 	return NULL;
+}
+
+static bool fills_slot(const struct ftrace_rule *rule, size_t slot, struct tr_str name)
+{
+	const char *role = slot != TASK_PROCESS	       ? rule->roles[slot] :
+			   rule->kind == TR_EVENT_EXIT ? "tgid" :
+							 NULL;
+	struct tr_str wanted = ftrace_role_name(role ? role : "");
+
+	return role && wanted.size == name.size && memcmp(wanted.data, name.data, name.size) == 0;
 }
 
 static bool add_type(struct tr_pf_types *types, struct decoder *decoder, const char *group,
 		     const char *name)
 {
-	if (!decoder->meaning)
-		decoder->meaning = find_meaning(any_meanings, name);
+	if (!decoder->rule)
+		decoder->rule = find_generic_rule(name);
 	decoder->type =
 		tr_trace_add_type(types->trace, group, name,
-				  decoder->meaning ? decoder->meaning->kind : TR_EVENT_OTHER, NULL);
+				  decoder->rule ? decoder->rule->kind : TR_EVENT_OTHER, NULL);
 	return decoder->type && g_hash_table_size(types->numbered) < TR_MAX_TYPES;
 }
 
-static uint8_t number_of(const struct tr_pf_layout *layout, const char *name)
+static uint8_t number_of(const struct tr_pf_layout *layout, const struct ftrace_rule *rule,
+			 size_t slot)
 {
-	for (size_t i = 0; name && i < layout->members->len; i++) {
+	for (size_t i = 0; i < layout->members->len; i++) {
 		const struct tr_pf_member *member =
 			&g_array_index(layout->members, struct tr_pf_member, i);
 
-		if (member->number <= SLOTS && g_str_equal(member->name, name))
+		if (member->number <= MAX_SLOT_NUMBER &&
+		    fills_slot(rule, slot, tr_str_of(member->name)))
 			return (uint8_t)member->number;
 	}
 	return 0;
@@ -163,13 +137,12 @@ static bool add_numbered(struct tr_pf_types *types, const struct tr_pf_layout *l
 
 	decoder->layout = layout;
 	decoder->own_layout = own_layout;
-	decoder->meaning =
-		layout == own_layout ? NULL : find_meaning(numbered_meanings, layout->name);
+	decoder->rule = layout == own_layout ? NULL : ftrace_find_rule(layout->group, layout->name);
 	g_hash_table_insert(types->numbered, GUINT_TO_POINTER(layout->number), decoder);
 	if (!add_type(types, decoder, layout->group, layout->name))
 		return false;
-	for (size_t i = 0; decoder->meaning && i < SLOTS; i++)
-		decoder->slot_numbers[i] = number_of(layout, decoder->meaning->slots[i]);
+	for (size_t i = 0; decoder->rule && i < SLOTS; i++)
+		decoder->slot_numbers[i] = number_of(layout, decoder->rule, i);
 	return true;
 }
 
@@ -258,7 +231,7 @@ static bool next_generic(struct tr_pb *payload, struct tr_str *name, struct tr_p
 static void fill_slots(const struct decoder *decoder, struct tr_pb payload,
 		       struct tr_pb_field slots[SLOTS])
 {
-	struct tr_pb_field numbered[SLOTS + 1], value;
+	struct tr_pb_field numbered[MAX_SLOT_NUMBER + 1], value;
 	struct tr_str name;
 
 	if (decoder->layout) {
@@ -271,10 +244,7 @@ static void fill_slots(const struct decoder *decoder, struct tr_pb payload,
 	memset(slots, 0, SLOTS * sizeof(*slots));
 	while (next_generic(&payload, &name, &value)) {
 		for (size_t i = 0; i < SLOTS; i++) {
-			const char *wanted = decoder->meaning->slots[i];
-
-			if (wanted && strlen(wanted) == name.size &&
-			    !memcmp(wanted, name.data, name.size))
+			if (fills_slot(decoder->rule, i, name))
 				slots[i] = value;
 		}
 	}
@@ -299,14 +269,14 @@ static void decode_switch(const struct tr_pf_reader *reader, const struct tr_pb_
 			  struct tr_event *event)
 {
 	event->sw = (struct tr_switch){
-		.prev_name = tr_pb_str(slots[0].bytes),
-		.prev_tid = id_of(&slots[1]),
-		.prev_prio = (int16_t)int_or(&slots[2], TR_NO_PRIO),
-		.prev_state = tr_state_from_linux(slots[3].value, reader->linux_version),
-		.prev_state_raw = (uint32_t)slots[3].value,
-		.next_name = tr_pb_str(slots[4].bytes),
-		.next_tid = MAX(id_of(&slots[5]), 0),
-		.next_prio = (int16_t)int_or(&slots[6], TR_NO_PRIO),
+		.prev_name = tr_pb_str(slots[SWITCH_PREV_NAME].bytes),
+		.prev_tid = id_of(&slots[SWITCH_PREV]),
+		.prev_prio = (int16_t)int_or(&slots[SWITCH_PREV_PRIO], TR_NO_PRIO),
+		.prev_state = tr_state_from_linux(slots[SWITCH_STATE].value, reader->linux_version),
+		.prev_state_raw = (uint32_t)slots[SWITCH_STATE].value,
+		.next_name = tr_pb_str(slots[SWITCH_NEXT_NAME].bytes),
+		.next_tid = MAX(id_of(&slots[SWITCH_NEXT]), 0),
+		.next_prio = (int16_t)int_or(&slots[SWITCH_NEXT_PRIO], TR_NO_PRIO),
 	};
 }
 
@@ -314,33 +284,34 @@ static void decode_task(const struct tr_pb_field *slots, struct tr_event *event)
 {
 	struct tr_task *task = &event->task;
 
-	*task = (struct tr_task){ .name = tr_pb_str(slots[NAME].bytes),
-				  .tid = id_of(&slots[TID]),
-				  .pid = id_of(&slots[PID]) ?: TR_NO_TID,
-				  .parent_tid = id_of(&slots[PARENT]),
-				  .target_cpu = cpu_of(&slots[CPU]),
-				  .prio = (int16_t)int_or(&slots[PRIO], TR_NO_PRIO) };
+	*task = (struct tr_task){ .name = tr_pb_str(slots[TASK_NAME].bytes),
+				  .tid = id_of(&slots[TASK_TID]),
+				  .pid = id_of(&slots[TASK_PROCESS]) ?: TR_NO_TID,
+				  .parent_tid = id_of(&slots[TASK_PARENT]),
+				  .target_cpu = cpu_of(&slots[TASK_CPU]),
+				  .prio = (int16_t)int_or(&slots[TASK_PRIO], TR_NO_PRIO) };
 	/* Some kernels leave the pid out of task_rename. */
 	if (event->kind == TR_EVENT_RENAME && task->tid == TR_NO_TID)
 		task->tid = event->tid;
-	if (slots[CLONE_FLAGS].number) {
+	if (slots[TASK_CLONE_FLAGS].number) {
 		task->parent_tid = event->tid;
-		if (!(slots[CLONE_FLAGS].value & PF_CLONE_THREAD))
+		if (!(slots[TASK_CLONE_FLAGS].value & FTRACE_CLONE_THREAD))
 			task->pid = task->tid;
 	}
-	if (task->tid == TR_NO_TID)
+	if (task->tid == TR_NO_TID || !int_or(&slots[TASK_SUCCESS], 1))
 		event->kind = TR_EVENT_OTHER;
 }
 
-static void decode_irq(const struct meaning *meaning, const struct tr_pb_field *slots,
+static void decode_irq(const struct decoder *decoder, const struct tr_pb_field *slots,
 		       struct tr_event *event)
 {
-	event->irq.name = tr_pb_str(slots[0].bytes);
-	event->irq.number = int_or(&slots[1], -1);
+	const char *name = decoder->type->name;
+
+	event->irq.name = tr_pb_str(slots[ROLE_DETAIL].bytes);
+	event->irq.number = int_or(&slots[ROLE_VALUE], -1);
 	/* An x86 vector is named by its event: "local_timer". */
-	if (!g_strcmp0(meaning->slots[1], "vector"))
-		event->irq.name = (struct tr_str){ meaning->name,
-						   strrchr(meaning->name, '_') - meaning->name };
+	if (decoder->rule->name[0] == '*')
+		event->irq.name = (struct tr_str){ name, strrchr(name, '_') - name };
 }
 
 void tr_pf_record_decode(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
@@ -349,8 +320,8 @@ void tr_pf_record_decode(const struct tr_pf_reader *reader, const struct tr_pf_r
 	const struct decoder *decoder = find_decoder(reader->types, record);
 	struct tr_pb_field slots[SLOTS];
 
-	event->kind = decoder->meaning ? decoder->meaning->kind : TR_EVENT_OTHER;
-	if (!decoder->meaning)
+	event->kind = decoder->rule ? decoder->rule->kind : TR_EVENT_OTHER;
+	if (!decoder->rule)
 		return;
 
 	fill_slots(decoder, record->payload, slots);
@@ -362,29 +333,35 @@ void tr_pf_record_decode(const struct tr_pf_reader *reader, const struct tr_pf_r
 		decode_task(slots, event);
 		break;
 	case TR_EVENT_IRQ_ENTRY ... TR_EVENT_IPI_EXIT:
-		decode_irq(decoder->meaning, slots, event);
+		decode_irq(decoder, slots, event);
 		break;
 	case TR_EVENT_TIMER_ENTRY:
 	case TR_EVENT_FUNC_ENTRY:
 	case TR_EVENT_FUNC_EXIT:
-		event->func.address =
-			tr_pf_interned_get_address(reader->interned, record->scope, slots[0].value);
-		event->func.depth = id_of(&slots[1]);
+		event->func.address = tr_pf_interned_get_address(reader->interned, record->scope,
+								 slots[ROLE_VALUE].value);
+		event->func.depth = id_of(&slots[ROLE_DETAIL]);
 		break;
 	case TR_EVENT_SYSCALL_ENTRY:
 	case TR_EVENT_SYSCALL_EXIT:
 		event->syscall.name = NULL;
-		event->syscall.number = id_of(&slots[0]);
-		event->syscall.ret = (int64_t)slots[1].value;
-		event->syscall.has_ret = slots[1].number;
+		event->syscall.number = id_of(&slots[ROLE_VALUE]);
+		event->syscall.ret = (int64_t)slots[ROLE_DETAIL].value;
+		event->syscall.has_ret = slots[ROLE_DETAIL].number;
 		break;
 	case TR_EVENT_FREQUENCY:
 	case TR_EVENT_IDLE:
-		event->power.value = (int32_t)slots[0].value;
-		event->power.cpu = cpu_of(&slots[1]) < 0 ? event->cpu : cpu_of(&slots[1]);
+		event->power.value = (int32_t)slots[ROLE_VALUE].value;
+		event->power.cpu =
+			cpu_of(&slots[ROLE_DETAIL]) < 0 ? event->cpu : cpu_of(&slots[ROLE_DETAIL]);
 		break;
 	case TR_EVENT_MARKER:
-		event->marker.text = tr_pb_str(slots[0].bytes);
+		event->marker.text = tr_pb_str(slots[ROLE_DETAIL].bytes);
+		break;
+	case TR_EVENT_LOCK_WAIT:
+	case TR_EVENT_LOCK_WAIT_END:
+		event->lock.id = slots[ROLE_VALUE].value;
+		event->lock.name = tr_str_of(NULL);
 		break;
 	default:
 		break;

@@ -1,4 +1,5 @@
 /* Names and call stacks that packets refer to by number, each within its sequence's scope. */
+#include "base/search.h"
 #include "trace/perfetto/reader.h"
 
 #define MAX_ENTRIES (8U << 20)
@@ -261,17 +262,10 @@ const struct tr_pf_scope *tr_pf_interned_get_scope(const struct tr_pf_interned *
 {
 	static const struct tr_pf_scope none;
 	GArray *scopes = g_hash_table_lookup(interned->sequences, GUINT_TO_POINTER(sequence));
-	size_t low = 0, high = scopes ? scopes->len : 0;
+	size_t count =
+		scopes ? TR_COUNT_UP_TO(scopes, struct tr_pf_scope, first_packet, ordinal) : 0;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (g_array_index(scopes, struct tr_pf_scope, middle).first_packet <= ordinal)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &g_array_index(scopes, struct tr_pf_scope, low - 1) : &none;
+	return count ? &g_array_index(scopes, struct tr_pf_scope, count - 1) : &none;
 }
 
 const struct tr_pf_stack *tr_pf_interned_get_stack(const struct tr_pf_interned *interned,

@@ -1,4 +1,5 @@
 /* A cursor: merges the ascending runs of events in the blocks that overlap the present. */
+#include "base/heap.h"
 #include "trace/perfetto/reader.h"
 
 #define MAX_LOADED_BYTES ((size_t)1 << 30)
@@ -55,40 +56,23 @@ struct merge {
 
 static const struct running nobody = { NULL, TR_NO_TID, TR_NO_PRIO };
 
-static bool is_before(const struct run *a, const struct run *b)
+static bool is_before(const void *left, const void *right)
 {
+	const struct run *a = left, *b = right;
+
 	if (a->ts_ns != b->ts_ns)
 		return a->ts_ns < b->ts_ns;
 	return a->packet != b->packet ? a->packet < b->packet : a->serial < b->serial;
 }
 
-static void sift_down(GPtrArray *heap)
-{
-	void **runs = heap->pdata, *moved = runs[0];
-	size_t at = 0, child;
-
-	while ((child = 2 * at + 1) < heap->len) {
-		child += child + 1 < heap->len && is_before(runs[child + 1], runs[child]);
-		if (!is_before(runs[child], moved))
-			break;
-		runs[at] = runs[child];
-		at = child;
-	}
-	runs[at] = moved;
-}
-
 static void push_run(struct merge *merge, const struct run *model)
 {
 	struct run *run = g_memdup2(model, sizeof(*run));
-	size_t at = merge->heap->len;
 
 	run->serial = merge->serial++;
 	run->block->runs++;
 	merge->loaded_bytes += sizeof(*run);
-	g_ptr_array_add(merge->heap, run);
-	for (; at && is_before(run, merge->heap->pdata[(at - 1) / 2]); at = (at - 1) / 2)
-		merge->heap->pdata[at] = merge->heap->pdata[(at - 1) / 2];
-	merge->heap->pdata[at] = run;
+	tr_heap_push(merge->heap, run, is_before);
 }
 
 static void release_block(struct merge *merge, struct block *block)
@@ -101,10 +85,8 @@ static void release_block(struct merge *merge, struct block *block)
 
 static void pop_run(struct merge *merge)
 {
-	struct run *run = g_ptr_array_steal_index_fast(merge->heap, 0);
+	struct run *run = tr_heap_pop(merge->heap, is_before);
 
-	if (merge->heap->len)
-		sift_down(merge->heap);
 	if (run->kind == RUN_SWITCHES || run->kind == RUN_WAKINGS)
 		g_ptr_array_unref(run->compact.names);
 	release_block(merge, run->block);
@@ -335,7 +317,7 @@ static bool step(struct merge *merge, struct tr_event *event, struct tr_pf_recor
 	else
 		decode_compact(merge, run, event);
 	if (advance(reader, run))
-		sift_down(merge->heap);
+		tr_heap_sink(merge->heap->pdata, merge->heap->len, 0, is_before);
 	else
 		pop_run(merge);
 	return wanted;

@@ -1,4 +1,5 @@
 /* The one pass over the file that opening a trace takes. */
+#include "base/search.h"
 #include "trace/perfetto/reader.h"
 
 #include <inttypes.h>
@@ -31,21 +32,14 @@ uint64_t tr_pf_to_boot_ns(const struct tr_pf_reader *reader, uint32_t clock, uin
 {
 	GArray *instants = clock < TR_PF_CLOCKS ? reader->clocks[clock] : NULL;
 	const struct tr_pf_instant *at;
-	size_t low = 1, high;
+	size_t count;
 	int64_t ns;
 
 	reading = MIN(reading, INT64_MAX);
 	if (!instants)
 		return reading;
-	for (high = instants->len; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (g_array_index(instants, struct tr_pf_instant, middle).reading <= reading)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	at = &g_array_index(instants, struct tr_pf_instant, low - 1);
+	count = TR_COUNT_UP_TO(instants, struct tr_pf_instant, reading, reading);
+	at = &g_array_index(instants, struct tr_pf_instant, count ? count - 1 : 0);
 	if (__builtin_add_overflow((int64_t)reading - (int64_t)at->reading, at->boot_ns, &ns))
 		return INT64_MAX;
 	return MAX(ns, 0);
