@@ -17,9 +17,6 @@ tr_refuse() { printf '%s\n' "$@"; return 2; }
 tr_busy() { printf '%s\n' "$@"; return 3; }
 tr_has() { command -v "$1" >/dev/null 2>&1; }
 
-# tr_dump FILE...: each line as "FILE:line". Twice as fast as cat on tracefs.
-tr_dump() { LC_ALL=C grep '' "$@" /dev/null; }
-
 # tr_put FILE VALUE: in one write, which tracefs requires.
 tr_put() {
 	printf '%s\n' "$2" >"$1" || { printf 'cannot write "%s" to %s\n' "$2" "$1"; return 1; }
@@ -56,6 +53,32 @@ tr_restore() {
 	tr_dirty='' tr_commands=$TR_UNDO TR_UNDO=
 	eval "$tr_commands"
 	[ -z "$tr_dirty" ]
+}
+
+# A check keeps its changes from one script to the next. Should the host fall silent in between,
+# this undoes them. The session's shell is then blocked in a read that no trap interrupts.
+tr_alarm() {
+	tr_off=
+	trap 'tr_off=1' USR1
+	sleep "$TR_CHECK_PATIENCE" &
+	trap 'kill -KILL $!; exit' USR1
+	[ -z "$tr_off" ] || kill -KILL $!
+	wait $! && kill -KILL $$
+	[ $? -gt 1 ] || tr_restore
+}
+
+# tr_awake goes before each script, and "tr_answer TOKEN SERIAL STATUS" after it.
+tr_awake() {
+	[ -z "${tr_alarm_pid-}" ] || kill -USR1 "$tr_alarm_pid" 2>/dev/null
+	tr_alarm_pid=
+}
+
+tr_answer() {
+	if [ -n "$TR_UNDO" ] && [ -n "${TR_CHECK_PATIENCE-}" ]; then
+		tr_alarm >/dev/null 2>&1 4>&- &
+		tr_alarm_pid=$!
+	fi
+	printf '\n%s-%s %s\n' "$@"
 }
 
 # tr_nap: a short pause. Not every sleep knows fractions.
@@ -140,4 +163,4 @@ tr_on_exit() { :; }
 
 exec 4>&2
 trap 'exit 1' HUP INT PIPE TERM
-trap 'trap : HUP INT PIPE TERM; exec >/dev/null 2>&1; tr_restore; tr_on_exit' EXIT
+trap 'trap : HUP INT PIPE TERM; exec >/dev/null 2>&1; tr_awake; tr_restore; tr_on_exit' EXIT

@@ -45,6 +45,11 @@ tr_lock() {
 	tr_undo rm -f "$tr_lock_file" || { rm -f "$tr_lock_file"; return 1; }
 }
 
+tr_has_room() { printf '%65536s' '' >"$TR_DIR/room" && true >"$TR_DIR/room"; } 2>/dev/null
+
+# tr_copy_if_possible FROM TO: for what a trace is still good without.
+tr_copy_if_possible() { cat "$1" >"$2" || rm -f "$2"; }
+
 tr_end() { TR_END=${TR_END:-$1}; }
 
 # tr_failed STATUS WHAT LOG
@@ -55,7 +60,7 @@ tr_failed() {
 	tail -n 12 "$3" 2>/dev/null | while IFS= read -r tr_line || [ -n "$tr_line" ]; do
 		tr_note "said $tr_line"
 	done
-	printf '%65536s' '' 2>/dev/null >"$TR_DIR/room" || tr_note no_room
+	tr_has_room || tr_note no_room
 	tr_note "failed $1 $2"
 }
 
@@ -156,6 +161,25 @@ tr_begin() {
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
 	tr_watch
 	tr_say ready
+}
+
+# For a check that starts daemons. It is laid out as a job's, so that 'board clean' can rescue it.
+tr_make_check_folder() {
+	read -r TR_BOOT </proc/sys/kernel/random/boot_id
+	tr_undo tr_remove_check_folder
+	if mkdir -m 700 "$TR_DIR" && command exec 5>>"$TR_DIR/notes" &&
+		printf '%s\n' "job $$" "boot $TR_BOOT" >&5; then
+		TR_UNDO_FILE=$TR_DIR/undo
+		return
+	fi
+	tr_refuse "the board's scratch folder $TR_SCRATCH is full or read-only" \
+		'remedy: make room there, or choose another with --scratch'
+}
+
+tr_remove_check_folder() {
+	exec 5>&-
+	TR_UNDO_FILE=
+	rm -rf "$TR_DIR"
 }
 
 tr_make_folder() {

@@ -5,6 +5,7 @@
 #include "record/recorders.h"
 #include "record/script.h"
 
+#define SLOW_CHECK_SILENCE_MS 60000
 #define RESTORE_TIMEOUT_MS 20000
 
 void tr_plan_add_line(tr_plan *plan, enum tr_stage stage, const char *line)
@@ -40,7 +41,7 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autofree char *id = tr_random_hex_new(12);
 	g_autofree char *variables = tr_script_variables_new(id, facts->scratch);
-	g_autofree char *script = tr_script_new("tr_check_subject %d %s", request->pid,
+	g_autofree char *script = tr_script_new("TR_CHECK_PATIENCE=%d; tr_check_subject %d %s", request->link_timeout_ms / 500 + 1, request->pid,
 						request->program[0] ? request->program[0] : "sh");
 	g_autofree char *all = g_strconcat(variables, script, NULL);
 	g_autofree char *said = NULL;
@@ -60,17 +61,22 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 		       const struct tr_wait *wait, GError **error)
 {
+	int silence_ms = plan->request->link_timeout_ms;
 	struct tr_wait restore;
 	g_autofree char *said = NULL;
 	bool ok;
 
 	tr_recorders_load(session, plan->recorder);
+	if (plan->recorder->slow_checks)
+		silence_ms = MAX(silence_ms, SLOW_CHECK_SILENCE_MS);
+	silence_ms = tr_session_set_silence(session, silence_ms);
 	ok = check_subject(plan, session, wait, error) &&
 	     plan->recorder->plan(plan, session, observer, wait, error);
 
 	/* Also after a cancel. Should the link be dead, the shell restores by itself. */
 	restore = tr_wait_within(NULL, tr_wait_check(wait, NULL) ? RESTORE_TIMEOUT_MS : 3000);
 	said = tr_session_check(session, "tr_restore", &restore, ok ? error : NULL);
+	tr_session_set_silence(session, silence_ms);
 	return ok && said;
 }
 

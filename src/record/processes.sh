@@ -61,6 +61,24 @@ tr_reap() {
 	return "${tr_value:-1}"
 }
 
+# tr_await_start NAME X: until the recorder NAME has set $tr_X, which says that it records.
+tr_await_start() {
+	tr_await "$2" 120 && return
+	tail -n 8 "$TR_DIR/$1.log"
+	echo "$1 did not start recording"
+	return 1
+}
+
+# tr_finish NAME SIGNAL [STATUS]: lets the recorder NAME write its file. STATUS is as good as 0.
+tr_finish() {
+	tr_reap "$1" "$2" 300 && return
+	set -- "$1" $? "${3-}"
+	[ "$2" != "$3" ] || return 0
+	tail -n 8 "$TR_DIR/$1.log"
+	echo "$1 ended with status $2"
+	return 1
+}
+
 # tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all but the watchdog. Fails
 # if there are none.
 tr_signal_all() {
@@ -80,13 +98,17 @@ tr_sweep() {
 	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
 }
 
-# tr_family PID: sets tr_threads to the ids of all threads of a process and its descendants.
+# tr_family PID: sets tr_processes to a process and its descendants, and tr_threads to their threads.
 tr_family() {
-	tr_threads=
+	tr_threads='' tr_processes=''
+	# A thread's id stands for its process.
+	while read -r tr_key tr_pid; do [ "$tr_key" != Tgid: ] || { set -- "$tr_pid"; break; }; done \
+		2>/dev/null <"/proc/$1/status"
 	while [ $# -gt 0 ]; do
 		tr_parents=
 		for tr_pid; do
 			tr_parents="$tr_parents${tr_parents:+|}$tr_pid"
+			[ ! -d "/proc/$tr_pid" ] || tr_processes="$tr_processes${tr_processes:+ }$tr_pid"
 			for tr_file in "/proc/$tr_pid/task"/[0-9]*; do
 				[ -e "$tr_file" ] && tr_threads="$tr_threads${tr_threads:+ }${tr_file##*/}"
 			done

@@ -85,6 +85,7 @@ struct tr_recorder {
 	const char *const *scripts;
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
 	const char *const *keys;
+	bool slow_checks; /* plan() starts daemons or large programs, and may be silent meanwhile */
 
 	/* Optional. Finds the mistakes in a request that need no board to be found. */
 	bool (*check)(const tr_request *request, GError **error);

@@ -27,7 +27,7 @@ tr_trace_cmd() {
 	# shellcheck disable=SC2016
 	tr_spawn trace_cmd trace-cmd record -o "$TR_DIR/trace.dat" "$@" \
 		sh -c 'echo "set waiter $$" >&3; exec sleep 31536000'
-	tr_await waiter 120 || { tail -n 5 "$TR_DIR/trace_cmd.log"; return 1; }
+	tr_await_start trace_cmd waiter
 }
 
 tr_stop_trace_cmd() {
@@ -35,7 +35,7 @@ tr_stop_trace_cmd() {
 	tr_put "$TR_TRACEFS/tracing_on" 0
 	kill "$tr_waiter"
 	tr_signal_all trace_cmd CONT
-	tr_reap trace_cmd 0 300 || { tail -n 5 "$TR_DIR/trace_cmd.log"; return 1; }
+	tr_finish trace_cmd 0
 }
 
 tr_collect_trace_cmd() {

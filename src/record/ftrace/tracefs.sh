@@ -66,8 +66,7 @@ tr_sum_up() {
 	printf 'end:\n' >>"$TR_OUT/work/summary"
 }
 
-# Without symbols a trace is still good.
-tr_copy_symbols() { cat /proc/kallsyms >"$TR_OUT/work/symbols" || rm -f "$TR_OUT/work/symbols"; }
+tr_copy_symbols() { tr_copy_if_possible /proc/kallsyms "$TR_OUT/work/symbols"; }
 
 # The flight recorder.
 

@@ -299,6 +299,7 @@ const struct tr_recorder tr_recorder_lttng = {
 	.addon = "lttng",
 	.scripts = scripts,
 	.keys = keys,
+	.slow_checks = true,
 	.available = available,
 	.plan = make_plan,
 	.tick = tr_lttng_tick,

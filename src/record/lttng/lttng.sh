@@ -40,12 +40,46 @@ tr_lttng() {
 
 tr_lttng_is_root() { tr_is_ours /proc/sys; }
 
+tr_lttng_find_rundir() {
+	tr_rundir=${LTTNG_HOME:-$HOME}/.lttng
+	! tr_lttng_is_root || tr_rundir=${LTTNG_RUNDIR:-/var/run/lttng}
+}
+
+# Sets tr_modules to LTTng's loaded modules, newest first.
+tr_lttng_list_modules() {
+	tr_modules=$(grep -so '^lttng_[^ ]*' /proc/modules) || :
+}
+
+# tr_lttng_bury MODULES: a daemon of ours that was killed leaves its sockets, and the modules that
+# it loaded. MODULES were there before.
+tr_lttng_bury() {
+	tr_lttng_find_rundir
+	[ -e "$tr_rundir/lttng-sessiond.lck" ] || return 0
+	! grep -qs '^[0-9]* (lttng-sessiond) [^Z]' /proc/[0-9]*/stat || return 0
+	rm -f "$tr_rundir"/*lttng-sessiond* "$tr_rundir"/sessiond-* "$tr_rundir"/lttng-ust-sock-* \
+		"$tr_rundir/agent.port" "$tr_rundir"/*consumerd*/command "$tr_rundir"/*consumerd*/error \
+		"$tr_rundir"/*consumerd*/health
+	tr_lttng_is_root || return 0
+	# Its consumer daemon holds them until it has noticed.
+	tr_tries=0
+	while :; do
+		tr_lttng_list_modules
+		tr_left=
+		for tr_name in $tr_modules; do
+			case "$TR_NEWLINE$1$TR_NEWLINE" in *"$TR_NEWLINE$tr_name$TR_NEWLINE"*) continue ;; esac
+			rmmod "$tr_name" 2>/dev/null || tr_left=$tr_name
+		done
+		[ -n "$tr_left" ] || return 0
+		[ $((tr_tries += 1)) -lt 20 ] || { echo "cannot unload $tr_left" && return 1; }
+		tr_nap
+	done
+}
+
 # Sets tr_daemon to the pid of the account's session daemon, and succeeds if tracerec started it.
 # The mark is in the daemon's environment, so that whichever recording ends last can find it.
 tr_lttng_daemon_is_ours() {
-	tr_daemon=${LTTNG_HOME:-$HOME}/.lttng/lttng-sessiond.pid
-	! tr_lttng_is_root || tr_daemon=${LTTNG_RUNDIR:-/var/run/lttng}/lttng-sessiond.pid
-	[ -r "$tr_daemon" ] && read -r tr_daemon <"$tr_daemon" &&
+	tr_lttng_find_rundir
+	read -r tr_daemon 2>/dev/null <"$tr_rundir/lttng-sessiond.pid" &&
 		grep -q TRACEREC_STARTED_THIS "/proc/$tr_daemon/environ" 2>/dev/null
 }
 
@@ -84,6 +118,11 @@ tr_lttng_create() {
 tr_lttng_open() {
 	TR_LTTNG=$1
 	shift
+	tr_lttng_find_rundir
+	if [ ! -e "$tr_rundir/lttng-sessiond.lck" ]; then
+		tr_lttng_list_modules
+		tr_undo tr_lttng_bury "$tr_modules" || return
+	fi
 	tr_undo tr_lttng_release_daemon && tr_undo tr_lttng_destroy "$TR_LTTNG" || return
 	tr_said=
 	# A daemon that another recording is just stopping is of no use, and keeps a new one out.
@@ -102,9 +141,7 @@ tr_lttng_open() {
 }
 
 tr_lttng_open_for_checks() {
-	tr_lttng_folder=$TR_SCRATCH/tracerec-lttng-$$
-	mkdir -m 700 "$tr_lttng_folder" && tr_undo rm -rf "$tr_lttng_folder" || return
-	tr_lttng_open "tracerec-check-$$" "$tr_lttng_folder" --output="$tr_lttng_folder/ctf" "$@"
+	tr_make_check_folder && tr_lttng_open "tracerec-check-$TR_ID" "$TR_DIR" --output="$TR_DIR/ctf" "$@"
 }
 
 # tr_lttng_need_kernel: before any daemon is started, since only root's can trace the kernel.
@@ -160,7 +197,7 @@ tr_lttng_await_programs() {
 # passes, so this traces nothing.
 tr_lttng_dump_metadata() {
 	tr_lttng_client start "$TR_LTTNG" >/dev/null && tr_lttng_flush stop "$TR_LTTNG" >/dev/null &&
-		od -An -v -tx1 "$tr_lttng_folder/ctf/kernel/metadata"
+		od -An -v -tx1 "$TR_DIR/ctf/kernel/metadata"
 }
 
 # Prints the free KiB of the scratch folder.
@@ -184,11 +221,11 @@ tr_lttng_follow() {
 		else
 			tr_lttng_switch='1 == 1' tr_lttng_wakeup='1 == 1'
 		fi
-		grep -qs "^Tgid:.$tr_id\$" "/proc/$tr_id/status" || continue
+	done
+	for tr_id in $tr_processes; do
 		tr_lttng_kernel="$tr_lttng_kernel || \$ctx.pid == $tr_id || \$ctx.ppid == $tr_id"
 		tr_lttng_user="$tr_lttng_user || \$ctx.vpid == $tr_id"
 	done
-	[ -n "$tr_lttng_user" ] || tr_refuse "$TR_PID is a thread, and LTTng follows only processes" || return
 	tr_lttng_switch=$tr_lttng_switch$tr_lttng_kernel tr_lttng_wakeup=$tr_lttng_wakeup$tr_lttng_kernel
 	tr_lttng_kernel=${tr_lttng_kernel# || } tr_lttng_user=${tr_lttng_user# || }
 }
@@ -203,7 +240,7 @@ tr_lttng_enable_followed() {
 
 # LTTng reports no error when it cannot write the trace.
 tr_lttng_check_room() {
-	printf '%65536s' '' 2>/dev/null >"$TR_DIR/room" && rm "$TR_DIR/room" && return
+	tr_has_room && return
 	echo "$TR_SCRATCH filled up, so LTTng could not write all of the trace"
 	return 1
 }

@@ -135,6 +135,7 @@ const struct tr_recorder tr_recorder_perf = {
 	.scripts = (const char *const[]){ "src/record/perf/perf.sh", NULL },
 	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
 				       NULL },
+	.slow_checks = true,
 	.available = available,
 	.plan = make_plan,
 	.follow_up = tr_perf_ask_for_files,

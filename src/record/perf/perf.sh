@@ -23,29 +23,14 @@ tr_perf_check() {
 	tr_refuse 'remedy: use root or sudo, or set that sysctl to -1; check that perf suits this kernel'
 }
 
-# Sets tr_perf_pids to the process to follow and those that it has started already.
-tr_perf_family() {
-	tr_family "$TR_PID" || return
-	tr_perf_pids=
-	for tr_pid in $tr_threads; do
-		while read -r tr_word tr_value; do
-			[ "$tr_word" = Tgid: ] || continue
-			case ,$tr_perf_pids, in
-			*,"$tr_value",*) ;;
-			*) tr_perf_pids=$tr_perf_pids${tr_perf_pids:+,}$tr_value ;;
-			esac
-			break
-		done <"/proc/$tr_pid/status"
-	done 2>/dev/null
-	[ -n "$tr_perf_pids" ] || tr_refuse 'the process to trace has ended'
-}
-
 # tr_perf_start ARGUMENTS...: perf starts its command once its events are on, which every version
 # can tell us in no other way. The command only waits, and lets perf end with 0.
 tr_perf_start() {
 	if [ -n "$TR_PID" ]; then
-		tr_perf_family || return
-		set -- "$@" --pid "$tr_perf_pids"
+		tr_family "$TR_PID" || return
+		tr_pids=
+		for tr_pid in $tr_processes; do tr_pids=$tr_pids${tr_pids:+,}$tr_pid; done
+		set -- "$@" --pid "$tr_pids"
 	fi
 	echo >"$TR_DIR/perf.unfinished" && tr_undo tr_perf_tidy "$TR_DIR/perf.unfinished" || return
 	# shellcheck disable=SC2016
@@ -54,7 +39,7 @@ tr_perf_start() {
 		sleep 2147483647 &
 		echo "set perf_ready 1" >&3
 		wait'
-	tr_await perf_ready 120 || { echo 'perf did not start within 120 s' && return 1; }
+	tr_await_start perf perf_ready
 }
 
 # tr_perf_tidy MARK: perf leaves a copy of the vDSO in /tmp if it is killed while it finishes its
@@ -71,17 +56,12 @@ tr_perf_tidy() {
 # Once it has finished the file, perf raises the signal again.
 tr_perf_stop() {
 	[ "$TR_END" != cancel ] || tr_signal perf KILL
-	tr_reap perf TERM 300
-	tr_perf_result=$?
-	case $tr_perf_result in 0 | 143) rm -f "$TR_DIR/perf.unfinished" && return ;; esac
-	tail -n 8 "$TR_DIR/perf.log"
-	echo "perf ended with status $tr_perf_result"
-	return 1
+	tr_finish perf TERM 143 && rm -f "$TR_DIR/perf.unfinished"
 }
 
 tr_perf_collect() {
 	mv "$TR_DIR/perf.data" "$TR_OUT" || return
-	cat /proc/kallsyms >"$TR_OUT/kallsyms" || rm -f "$TR_OUT/kallsyms"
+	tr_copy_if_possible /proc/kallsyms "$TR_OUT/kallsyms"
 }
 
 # tr_perf_bring NAME PATH: a file whose symbols the host wants, while tr_perf_room bytes are left.
@@ -89,5 +69,5 @@ tr_perf_bring() {
 	[ -f "$2" ] && [ -r "$2" ] && tr_value=$(stat -Lc %s "$2") || return 0
 	[ "$tr_value" -le "$tr_perf_room" ] || return 0
 	tr_perf_room=$((tr_perf_room - tr_value))
-	cat "$2" >"$TR_OUT/work/$1" || rm -f "$TR_OUT/work/$1"
+	tr_copy_if_possible "$2" "$TR_OUT/work/$1"
 }

@@ -35,10 +35,16 @@ tr_perfetto_sockets() {
 	export PERFETTO_CONSUMER_SOCK_NAME="$1/consumer" PERFETTO_PRODUCER_SOCK_NAME="$1/producer"
 }
 
+# Sets tr_state to the service's state, and fails with 10 if it lacks the ftrace source.
+tr_perfetto_query() {
+	tr_state=$(tr_perfetto --query 2>&1) || return
+	[ "${tr_state#*linux.ftrace}" != "$tr_state" ] || return 10
+}
+
 # Prints the service's state once it has the ftrace source.
 tr_perfetto_await_probes() {
 	tr_tries=0
-	until tr_state=$(tr_perfetto --query 2>&1) && [ "${tr_state#*linux.ftrace}" != "$tr_state" ]; do
+	until tr_perfetto_query; do
 		if [ $((tr_tries += 1)) -gt 100 ] || [ ! -d "/proc/$1" ]; then
 			echo "Perfetto's daemons did not start"
 			tail -n 3 "$TR_DIR"/*.log
@@ -52,7 +58,7 @@ tr_perfetto_await_probes() {
 # tr_perfetto_try_daemon NAME: for the check; tr_undo ends it.
 tr_perfetto_try_daemon() {
 	tr_perfetto_find "$1" || return
-	TRACEREC_PART=$TR_ID.$1 $tr_box "$1" </dev/null >"$TR_DIR/$1.log" 2>&1 4>&- &
+	TRACEREC_PART=$TR_ID.$1 $tr_box "$1" </dev/null >"$TR_DIR/$1.log" 2>&1 4>&- 5>&- &
 }
 
 tr_perfetto_try_daemons() {
@@ -66,14 +72,16 @@ tr_perfetto_try_daemons() {
 tr_perfetto_survey() {
 	[ ! -d $TR_ANDROID_TRACES ] || echo android:yes
 	case $(tr_perfetto --help 2>&1) in *--notify-fd*) echo notifies:yes ;; esac
-	tr_running=none
-	if tr_state=$(tr_perfetto --query 2>&1); then
-		tr_running=traced
-		[ "${tr_state#*linux.ftrace}" = "$tr_state" ] || tr_running=all
-	elif [ $? -gt 100 ]; then
+	tr_perfetto_query
+	case $? in
+	0) tr_running=all ;;
+	10) tr_running=traced ;;
+	???)
 		tr_busy "Perfetto's traced runs on the board, but does not answer" 'remedy: restart it'
 		return
-	fi
+		;;
+	*) tr_running=none ;;
+	esac
 	echo "running:$tr_running"
 	if [ $tr_running = all ]; then
 		printf '%s\n' "$tr_state"
@@ -83,7 +91,7 @@ tr_perfetto_survey() {
 	tr_can_trace ||
 		tr_refuse "Perfetto's daemons are not running, and this account may not start them" \
 			"remedy: start traced and traced_probes on the board, or allow sudo" || return
-	tr_undo rm -rf "$TR_DIR" && mkdir -m 700 "$TR_DIR" && tr_undo tr_sweep || return
+	tr_make_check_folder && tr_undo tr_sweep || return
 	(tr_perfetto_try_daemons $tr_running)
 }
 
@@ -91,8 +99,7 @@ tr_perfetto_survey() {
 # a killed traced_probes has left is nobody's.
 tr_perfetto_shares_ftrace() {
 	grep -qs '\[boot\]' "$TR_TRACEFS/trace_clock" && grep -q . "$TR_TRACEFS/set_event" &&
-		tr_state=$(tr_perfetto --query 2>/dev/null) && [ "${tr_state#*linux.ftrace}" != "$tr_state" ] &&
-		printf '%s\n' "$tr_state" | grep -q 'sessions: [1-9]'
+		tr_perfetto_query && printf '%s\n' "$tr_state" | grep -q 'sessions: [1-9]'
 }
 
 # Unless this account can write to tracefs, it is all the daemon's business.
@@ -194,12 +201,12 @@ tr_perfetto_start() {
 	tr_spawn herald sh -c 'until eval "$0"; do sleep 0.1 || sleep 1; done
 		echo "set started 1" >&3
 		exec sleep 31536000' "$tr_test" "$TR_DIR" "$TR_TRACEFS"
-	tr_await started 120 || { echo 'Perfetto did not start recording'; return 1; }
+	tr_await_start perfetto started
 }
 
 tr_perfetto_stop() {
 	[ -n "$tr_recorded" ] && [ "$TR_END" != cancel ] || return 0
-	tr_reap perfetto INT 300 || { tail -n 5 "$TR_DIR/perfetto.log"; return 1; }
+	tr_finish perfetto INT
 }
 
 tr_perfetto_collect() {

@@ -11,7 +11,6 @@
 #define SERVICE_BUFFER_KB 16384
 #define WRITE_PERIOD_MS 1000
 #define BACKSTOP_MS 300000
-#define SURVEY_SILENCE_MS 120000
 #define NS_PER_MS 1000000
 
 /* What the board's Perfetto is like. */
@@ -46,11 +45,9 @@ static bool take_survey(struct survey *survey, tr_plan *plan, tr_session *sessio
 	/* Android starts the producers of these on demand. */
 	static const char *const lazy[] = { "linux.perf", "android.heapprofd",
 					    "android.java_hprof" };
-	int silence_ms = tr_session_set_silence(session, SURVEY_SILENCE_MS);
 	g_autofree char *said = tr_session_check(session, "tr_perfetto_survey", wait, error);
 	g_auto(GStrv) lines = g_strsplit(said ?: "", "\n", 10000);
 
-	tr_session_set_silence(session, silence_ms);
 	survey->android = g_strv_contains((const char **)lines, "android:yes");
 	survey->notifies = g_strv_contains((const char **)lines, "notifies:yes");
 	survey->running = g_strv_contains((const char **)lines, "running:all")	  ? "all" :
@@ -305,6 +302,7 @@ const struct tr_recorder tr_recorder_perfetto = {
 	.keys = (const char *const[]){ "events", "optional_events", "buffer_size", "config",
 				       "drop_unavailable", NULL },
 	.check = check_request,
+	.slow_checks = true,
 	.available = available,
 	.plan = plan_recording,
 	.finish = tr_perfetto_finish,
