@@ -22,6 +22,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/drain.h \
 	src/record/ftrace/filters.c \
 	src/record/ftrace/filters.h \
+	src/record/ftrace/lzop.c \
+	src/record/ftrace/lzop.h \
 	src/record/ftrace/pages.c \
 	src/record/ftrace/pages.h \
 	src/record/ftrace/spool.c \
@@ -67,6 +69,8 @@ embedded += \
 	src/record/ftrace/tracefs.sh \
 	src/record/job.sh \
 	src/record/processes.sh
+
+fuzzers += tests/fuzz/fuzz-lzop
 
 recipes += \
 	recipes/block-io.json \

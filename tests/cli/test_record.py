@@ -1,5 +1,6 @@
 """What the tracefs and trace-cmd recorders record, on the real boards."""
 
+import contextlib
 import json
 import re
 import signal
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from faults.proxy import Proxy
 from support.program import ROOT, validate
 from support.recording import count_events, outcome, read_events, recording, trace_cmd_report
 
@@ -76,6 +78,20 @@ def test_ten_buffers_of_markers_all_arrive(tracerec, any_board):
     assert manifest["event_bytes"] > 10 * 128 * 1024
     assert marks_of(manifest) == list(range(230)) * 31
     assert manifest["loss"]["status"] == "none"
+
+
+@pytest.mark.parametrize("lzop", ["works", "fails"])
+def test_pages_are_packed_for_the_copy_if_the_board_can(tracerec, any_board, lzop):
+    any_board.compile(MARKS, "marks")
+    # Its output cannot be created, as on a full disk.
+    spoil = 'for job in /tmp/tracerec-job-*; do ln -s /no/where $job/out/work/100001.0.lzo; done'
+    with contextlib.closing(Proxy(any_board.port)) as proxy:
+        manifest = tracerec.json(
+            "record", "-b", f"root@127.0.0.1:{proxy.port}", "--key", any_board.key,
+            "--accept-host-key", "-e", "module_load", "--buffer-size", "8M", "--", "taskset", "1",
+            "sh", "-c", f"marks 8000 0; {spoil if lzop == 'fails' else ''}")
+    assert marks_of(manifest) == list(range(8000)) and manifest["loss"]["status"] == "none"
+    assert (proxy.from_board < manifest["event_bytes"] / 2) == (lzop == "works")
 
 
 @pytest.mark.parametrize("overwrite, cause", [("--overwrite", "overrun"),

@@ -28,13 +28,15 @@ from support.program import Tracerec  # noqa: E402
 
 PHASES = ["connect", "check", "setup", "record", "stop", "copy", "clean"]
 TOOLS = {
-    "tracefs": ["-e", "sched_switch,sched_wakeup"],
+    "tracefs": ["-e", "sched_switch,sched_wakeup", "--buffer-size", "1M"],
     "trace-cmd": ["-e", "sched_switch,sched_wakeup"],
     "lttng": ["-e", "sched_switch,sched_wakeup"],
     "perfetto": ["-e", "sched_switch,sched_wakeup"],
     "perf": ["--frequency", "199"],
 }
 ADDONS = {"lttng", "perfetto"}
+# Busy enough that tracefs drains while it records, and that a copy takes several pieces.
+WORKLOAD = "perf bench sched pipe -l 100000000".split()
 
 
 @contextlib.contextmanager
@@ -59,6 +61,7 @@ class Case:
         self.disk = self.out.parent
         self.disk.mkdir()
         self.prefix, self.said, self.before, self.hit = [], "", None, True
+        self.entered = {}  # when each phase began
 
     def command(self, *args):
         login = [f"root@127.0.0.1:{self.proxy.port}", "--key", self.board.key, "--accept-host-key",
@@ -81,7 +84,9 @@ class Case:
     def listen(self, reached):
         for line in self.process.stderr:
             self.said += line
-            if line.startswith(self.phase + " "):
+            if re.fullmatch(r"\w+ \.\.\.\n", line):
+                self.entered[line.split()[0]] = time.monotonic()
+            if self.phase in self.entered:
                 reached.set()
         reached.set()
 
@@ -91,6 +96,7 @@ class Case:
         if self.process.poll() is not None:
             raise NothingToHit
         self.process.send_signal(signal.SIGSTOP)
+        self.phase = [*self.entered][-1]
         try:
             undo.enter_context(self.fault.inject(self))
         finally:
@@ -99,9 +105,10 @@ class Case:
     def record(self, undo):
         if not self.fault.phased:
             undo.enter_context(self.fault.inject(self))
+        self.entered["connect"] = time.monotonic()
         self.process = self.command(
             "record", "-b", "BOARD", "--tool", self.tool, *TOOLS[self.tool], "-o", self.out,
-            "--link-timeout", self.lab.link_timeout, "-d", "1s", "--", "sleep", "1000")
+            "--link-timeout", self.lab.link_timeout, "-d", "1s", "--", *WORKLOAD)
         reached = self.proxy.connected if self.phase == "connect" else threading.Event()
         listener = threading.Thread(target=self.listen, args=[reached])
         listener.start()
@@ -154,8 +161,7 @@ class Case:
                 outcome = "recovered"
         began = "\nrecord " in self.said
         assert outcome != "none" or not (began and self.fault.keeps_data), "the data is lost"
-        if "board clean" in self.said or self.board.sh(f"ls {SCRATCH}") and self.phase in (
-                "clean", "setup"):
+        if "board clean" in self.said:
             self.said += self.run("board", "clean", "BOARD")[1]
         assert self.board.sh(f"ls -A {SCRATCH}") == "", "files are left in the scratch folder"
         assert os.listdir(self.disk) in ([], ["out"]), "files are left on the host"
@@ -174,12 +180,17 @@ class Case:
             outcome = self.judge()
             return outcome if self.hit else "missed"
 
+    def lengths(self):
+        times = [*self.entered.values()]
+        return {phase: end - start for phase, start, end in zip(self.entered, times, times[1:])}
+
 
 class Lab:
     """The board, made ready for each case."""
 
     def __init__(self, board, link_timeout):
         self.board, self.link_timeout = board, link_timeout
+        self.lengths = {}
         self.forget()
 
     def forget(self):
@@ -194,10 +205,21 @@ class Lab:
         self.ready.add(tool)
         return self.board.state()
 
-    def play(self, tool, phase, name, delay=0.0):
-        """"complete", "recovered", "none" or "missed"; raises if the case fails."""
+    def rehearse(self, tool):
+        """Learns how long each phase takes, from a recording with a harmless fault."""
+        self.play(tool, "all", "chatty-login")
+        self.lengths[tool] = self.case.lengths()
+
+    def play(self, tool, phase, name, share=0.0):
+        """Strikes when a share of the phase has passed, and raises if the case fails.
+
+        Returns "complete", "recovered", "none" or "missed".
+        """
+        if share and tool not in self.lengths:
+            self.rehearse(tool)
+        delay = share and share * self.lengths[tool].get(phase, 0)
         with tempfile.TemporaryDirectory(prefix="fault-") as folder:
-            case = Case(self, tool, phase, name, delay, folder)
+            self.case = case = Case(self, tool, phase, name, delay, folder)
             try:
                 return case.play(name)
             except (AssertionError, OSError, subprocess.SubprocessError) as error:
@@ -207,11 +229,12 @@ class Lab:
 
 
 def all_cases(seed):
-    """(recorder, phase, fault, delay), shuffled."""
+    """(recorder, phase, fault, share of the phase), shuffled."""
     chance = random.Random(seed)
-    cases = [(tool, phase, name, chance.uniform(0, 0.5 if phase == "record" else 0.01))
+    cases = [(tool, phase, name, chance.uniform(0, 0.8))
              for tool in TOOLS for name, fault in FAULTS.items()
-             for phase in (PHASES if fault.phased else ["all"])]
+             for phase in (PHASES if fault.phased else ["all"])
+             if not (name.startswith("recorder-") and phase == "connect")]
     chance.shuffle(cases)
     return cases
 
@@ -249,7 +272,9 @@ def main():
                 except AssertionError as error:
                     outcome, detail = "FAILED", f": {error}".replace("\n", "\n    ")
                 results.append((case[2], outcome))
-                print(*case[:3], f"{time.monotonic() - start:.0f}s {outcome}{detail}", flush=True)
+                fell = "" if lab.case.phase == case[1] else f" (fell in {lab.case.phase})"
+                print(*case[:3], f"{time.monotonic() - start:.0f}s{fell} {outcome}{detail}",
+                      flush=True)
     print_table(results)
     return int(any(outcome == "FAILED" for _, outcome in results))
 

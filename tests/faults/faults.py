@@ -116,7 +116,9 @@ def scratch_full(case):
 
 @fault((0, 2, 4), "scratch folder", keeps_data=False)
 def scratch_read_only(case):
-    case.board.sh(f"mount --bind {SCRATCH} {SCRATCH} && mount -o remount,ro,bind {SCRATCH}")
+    # Made read-only elsewhere, where nobody can have a file open for writing.
+    case.board.sh(f"mkdir -p /spare && mount --bind {SCRATCH} /spare && "
+                  f"mount -o remount,ro,bind /spare && mount --move /spare {SCRATCH}")
     try:
         yield
     finally:

@@ -120,7 +120,7 @@ bool tr_drain_tick(struct tr_tick *tick, GError **error)
 	 * Hashing and sending disturb what is being traced, so they are put off while that is safe.
 	 * A small buffer needs most of its room to bridge the time that a batch takes.
 	 */
-	buffer.due = MAX(buffer.size / (buffer.size > BATCH_BYTES ? 2 : 4), buffer.page);
+	buffer.due = MAX(buffer.size / (buffer.size >= 4 * BATCH_BYTES ? 2 : 4), buffer.page);
 	if (!tr_json_get(tick->state, "looked_ms")) {
 		tick->next_ms = MIN(next_interval_ms(tick, &buffer, 0), FIRST_INTERVAL_MS);
 		return true;

@@ -1,11 +1,14 @@
 #include "record/ftrace/spool.h"
 
 #include "base/file.h"
+#include "record/ftrace/lzop.h"
 #include "record/ftrace/stats.h"
 
 #include <string.h>
 
 #define MAX_TEXT_BYTES ((size_t)256 << 20)
+#define MAX_BATCH_BYTES ((size_t)64 << 20)
+#define PACKED_SUFFIX ".lzo"
 #define MAX_CPUS 8192
 
 char *tr_spool_read(const char *work_dir, const char *name)
@@ -16,21 +19,36 @@ char *tr_spool_read(const char *work_dir, const char *name)
 	return bytes ? g_bytes_unref_to_data(bytes, &(gsize){ 0 }) : g_strdup("");
 }
 
+/* The board removes a batch's pages only once it has packed them all. */
+static GBytes *read_batch(const char *batch, GError **error)
+{
+	g_autofree char *packed_path = g_strconcat(batch, PACKED_SUFFIX, NULL);
+	g_autoptr(GBytes) packed = NULL;
+
+	if (g_file_test(batch, G_FILE_TEST_EXISTS))
+		return tr_file_read(batch, MAX_BATCH_BYTES, error);
+
+	packed = tr_file_read(packed_path, MAX_BATCH_BYTES, error);
+	return packed ? tr_lzop_unpack(packed, MAX_BATCH_BYTES, error) : NULL;
+}
+
 bool tr_spool_each_page(const tr_spool *spool, const char *batch,
 			bool (*visit)(uint8_t *page, void *data, GError **error), void *data,
 			GError **error)
 {
-	g_autoptr(FILE) file = fopen(batch, "re");
+	g_autoptr(GBytes) pages = read_batch(batch, error);
 	g_autofree uint8_t *page = tr_page_new(&spool->layout);
+	size_t size = spool->layout.page_bytes;
 
-	/* A page cut short by a full disk is passed over; the kernel's counts then show the loss.
-	 */
-	while (file && fread(page, spool->layout.page_bytes, 1, file) == 1) {
+	if (!pages)
+		return false;
+
+	/* A page cut short by a full disk is passed over; the kernel's counts show the loss. */
+	for (size_t at = 0; at + size <= g_bytes_get_size(pages); at += size) {
+		memcpy(page, (const uint8_t *)g_bytes_get_data(pages, NULL) + at, size);
 		if (!visit(page, data, error))
 			return false;
 	}
-	if (!file || ferror(file))
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", batch);
 	return tr_wait_check(spool->wait, error);
 }
 
@@ -63,7 +81,7 @@ static int by_number(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* A batch is named NUMBER.CPU. */
+/* A batch is named NUMBER.CPU, and may be there packed, as it is, or both. */
 static bool find_batches(tr_spool *spool, GError **error)
 {
 	g_autoptr(GPtrArray) names = tr_dir_list(spool->dir, error);
@@ -71,13 +89,19 @@ static bool find_batches(tr_spool *spool, GError **error)
 	if (!names)
 		return false;
 
+	for (size_t i = 0; i < names->len; i++) {
+		char *name = names->pdata[i];
+
+		if (g_str_has_suffix(name, PACKED_SUFFIX))
+			name[strlen(name) - strlen(PACKED_SUFFIX)] = '\0';
+	}
 	g_ptr_array_sort(names, by_number);
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
 		const char *dot = name + strspn(name, G_CSET_DIGITS);
 		guint64 cpu;
 
-		if (*dot == '.' &&
+		if (*dot == '.' && !(i && g_str_equal(name, names->pdata[i - 1])) &&
 		    g_ascii_string_to_unsigned(dot + 1, 10, 0, MAX_CPUS - 1, &cpu, NULL))
 			g_ptr_array_add(cpu_get(spool, cpu)->batches,
 					g_build_filename(spool->dir, name, NULL));

@@ -11,14 +11,29 @@ tr_describe() {
 	(cd "$TR_BUFFER" && LC_ALL=C exec grep '' $*) >"$TR_OUT/work/formats"
 }
 
+# tr_pack FILE...: packing costs less than hashing and sending the four fifths that it saves. What
+# cannot be packed is sent as it is.
+tr_pack() {
+	if [ $# = 0 ] || ! tr_has lzop || LZOP='' TRACEREC_PART=$TR_ID.pack lzop -1 -U "$@"; then
+		return 0
+	fi
+	for tr_file; do [ ! -e "$tr_file" ] || rm -f "$tr_file.lzo"; done
+}
+
 # tr_read_pages SIZE CPU:COUNT...
 tr_read_pages() {
 	tr_size=$1 tr_batch=$((tr_batch + 1))
 	shift
 	for tr_pair; do
-		TRACEREC_PART=$TR_ID.read dd "if=$TR_BUFFER/per_cpu/cpu${tr_pair%:*}/trace_pipe_raw" "bs=$tr_size" \
-			"count=${tr_pair#*:}" >"$TR_OUT/work/$tr_batch.${tr_pair%:*}" || return
+		shift
+		tr_cpu=${tr_pair%:*} tr_count=${tr_pair#*:}
+		tr_file=$TR_OUT/work/$tr_batch.$tr_cpu
+		TRACEREC_PART=$TR_ID.read dd "if=$TR_BUFFER/per_cpu/cpu$tr_cpu/trace_pipe_raw" "bs=$tr_size" \
+			"count=$tr_count" >"$tr_file" || return
+		# Less is not worth a process.
+		[ $((tr_count * tr_size)) -lt 262144 ] || [ ! -s "$tr_file" ] || set -- "$@" "$tr_file"
 	done
+	tr_pack "$@"
 }
 
 # tr_look BUFFER
