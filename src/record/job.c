@@ -241,16 +241,17 @@ static void give_up(struct job *job, GError **error)
 	bool worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD) &&
 			 g_strcmp0(job->phase, "finish") == 0;
 	bool cancelled = g_error_matches(*error, TR_ERROR, TR_ERROR_CANCELLED);
+	/* Behind a silent link, a job that was being set up goes on to record. */
+	bool may_have_recorded = job->remote->recording || (link && job->remote->launched);
 
 	if (timeout || link)
 		g_prefix_error(error, "in the phase '%s': ", job->phase);
 	if (timeout && job->remote->recording && job->remote->launched)
 		wind_up(job);
 
-	if (cancelled || worthless || !job->remote->recording ||
+	if (cancelled || worthless || !may_have_recorded ||
 	    (tr_json_get_bool(journal->document, "fetched", false) &&
 	     !tr_publish_is_possible(journal))) {
-		/* A board that loses its link before it records cleans up by itself. */
 		if (!link && job->remote->launched)
 			close_or_warn(job, CLOSE_MS);
 		tr_journal_remove(journal);

@@ -5,6 +5,28 @@
 # in $tr_NAME_pid and, once it has ended, its status in $tr_NAME_status. It and its descendants
 # carry TRACEREC_PART in their environment, by which they are found even when orphaned.
 
+# tr_within WHO SECONDS PROGRAM...: for a short command that may hang. Then it returns 124.
+tr_within() (
+	exec 3>&- 4>&- 5>&- 7<&0
+	sleep "$2" >/dev/null 2>&1 &
+	tr_clock=$! tr_complaint="$1 did not answer within $2 s"
+	shift 2
+	(
+		"$@" <&7 7<&- &
+		trap 'kill -KILL $!' TERM
+		wait $!
+		tr_result=$?
+		kill -KILL $tr_clock 2>/dev/null
+		exit $tr_result
+	) &
+	if wait $tr_clock 2>/dev/null; then
+		kill -TERM $!
+		echo "$tr_complaint"
+		exit 124
+	fi
+	wait $!
+)
+
 # tr_get NAME: sets tr_value to $tr_NAME.
 tr_get() { eval "tr_value=\${tr_$1-}"; }
 
@@ -63,7 +85,11 @@ tr_reap() {
 
 # tr_await_start NAME X: until the recorder NAME has set $tr_X, which says that it records.
 tr_await_start() {
-	tr_await "$2" 120 && return
+	for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do
+		tr_await "$2" 10 && return
+		[ -z "$TR_END" ] || break
+		tr_signal_all "$1" CONT
+	done
 	tail -n 8 "$TR_DIR/$1.log"
 	echo "$1 did not start recording"
 	return 1
@@ -79,11 +105,10 @@ tr_finish() {
 	return 1
 }
 
-# tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all but the watchdog. Fails
-# if there are none.
-tr_signal_all() {
+# tr_signal_marked PATTERN SIGNAL: those with that in their environment. Fails if there are none.
+tr_signal_marked() {
 	# Not -F: busybox then stops at the first NUL.
-	tr_found=$(LC_ALL=C grep -l "TRACEREC_PART=$TR_ID\\.$1" /proc/[0-9]*/environ 2>/dev/null)
+	tr_found=$(LC_ALL=C grep -l "$1" /proc/[0-9]*/environ 2>/dev/null)
 	tr_none=1
 	for tr_file in $tr_found; do
 		tr_file=${tr_file%/environ}
@@ -92,6 +117,9 @@ tr_signal_all() {
 	done
 	return $tr_none
 }
+
+# tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all but the watchdog.
+tr_signal_all() { tr_signal_marked "TRACEREC_PART=$TR_ID\\.$1" "$2"; }
 
 # tr_sweep [NAME]: kills what is left of one background process, or of all.
 tr_sweep() {

@@ -36,7 +36,7 @@ TOOLS = {
 }
 ADDONS = {"lttng", "perfetto"}
 # Busy enough that tracefs drains while it records, and that a copy takes several pieces.
-WORKLOAD = "perf bench sched pipe -l 100000000".split()
+WORKLOAD = "hackbench --pipe --groups 1 --fds 2 --loops 1000000000".split()
 
 
 @contextlib.contextmanager
@@ -251,12 +251,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, help="the first so many of the shuffled cases")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first so many")
     parser.add_argument("--only", default="", help="a regular expression for 'TOOL PHASE FAULT'")
     parser.add_argument("--shard", default="1/1", help="K/N: every Nth case, for N runs at once")
     parser.add_argument("--link-timeout", type=int, default=4, help="seconds; more on a busy host")
     options = parser.parse_args()
     shard, shards = map(int, options.shard.split("/"))
-    cases = [case for case in all_cases(options.seed)[:options.count]
+    cases = [case for case in all_cases(options.seed)[options.skip:options.count]
              if re.search(options.only, " ".join(case[:3]))][shard - 1::shards]
 
     results = []

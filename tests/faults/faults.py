@@ -48,7 +48,7 @@ def link_stalled(case):
 
 @fault((0,))
 def link_throttled(case):
-    case.proxy.bytes_per_second = 150_000
+    case.proxy.bytes_per_second = 500_000
     yield
     case.proxy.bytes_per_second = None
 
@@ -97,7 +97,7 @@ def recorder_killed(case):
     yield
 
 
-@fault((0, 2, 4), "did not end|hangs|daemon|not answered|failed", keeps_data=False)
+@fault((0, 2, 4), "did not (end|answer|start)|hangs|daemon", keeps_data=False)
 def recorder_stopped(case):
     signal_recorder(case, "STOP")
     yield

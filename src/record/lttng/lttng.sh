@@ -5,31 +5,15 @@
 # in $TR_LTTNG. Other sessions, and the account's idea of the current one, are never touched.
 
 # tr_lttng_within SECONDS PROGRAM...: LTTng's client waits for ever on a daemon that hangs.
-tr_lttng_within() (
-	exec 3>&- 4>&- 5>&-
-	sleep "$1" >/dev/null 2>&1 &
-	tr_clock=$! tr_limit=$1
-	shift
-	(
-		"$@" &
-		trap 'kill -KILL $!' TERM
-		wait $!
-		tr_result=$?
-		kill -KILL $tr_clock 2>/dev/null
-		exit $tr_result
-	) &
-	if wait $tr_clock 2>/dev/null; then
-		kill -TERM $!
-		echo "LTTng's session daemon did not answer within $tr_limit s"
-		exit 124
-	fi
-	wait $!
-)
+tr_lttng_within() { tr_within "LTTng's session daemon" "$@"; }
 
 tr_lttng_client() { tr_lttng_within 25 lttng --no-sessiond "$@"; }
 
 # For the commands that wait until the buffers are written out.
-tr_lttng_flush() { tr_lttng_within 120 lttng --no-sessiond "$@"; }
+tr_lttng_flush() {
+	! tr_lttng_daemon_is_ours || kill -CONT "$tr_daemon"
+	tr_lttng_within 120 lttng --no-sessiond "$@"
+}
 
 # tr_lttng COMMAND ARGUMENT...: on our session.
 tr_lttng() {
@@ -114,13 +98,23 @@ tr_lttng_create() {
 	tr_lttng_within 25 env LTTNG_HOME="$tr_home" lttng --no-sessiond create "$TR_LTTNG" "$@"
 }
 
+# One that hangs while it starts has no pid file yet, by which to find it later.
+tr_lttng_start_daemon() {
+	tr_lttng_within 25 env TRACEREC_STARTED_THIS="$TR_ID" lttng-sessiond --daemonize </dev/null && return
+	tr_result=$?
+	[ $tr_result != 124 ] || tr_signal_marked "TRACEREC_STARTED_THIS=$TR_ID" KILL
+	return $tr_result
+}
+
 # tr_lttng_open NAME FOLDER OPTION...: a session, and a daemon if there is none.
 tr_lttng_open() {
 	TR_LTTNG=$1
 	shift
 	tr_lttng_find_rundir
+	tr_found_lock=1
 	if [ ! -e "$tr_rundir/lttng-sessiond.lck" ]; then
 		tr_lttng_list_modules
+		tr_found_lock='' tr_modules_before=$tr_modules
 		tr_undo tr_lttng_bury "$tr_modules" || return
 	fi
 	tr_undo tr_lttng_release_daemon && tr_undo tr_lttng_destroy "$TR_LTTNG" || return
@@ -133,8 +127,10 @@ tr_lttng_open() {
 			tr_lttng_create "$@"
 			return
 		fi
-		tr_said=$(tr_lttng_within 25 env TRACEREC_STARTED_THIS=1 lttng-sessiond --daemonize 2>&1) ||
-			sleep 1
+		tr_said=$(tr_lttng_start_daemon 2>&1) && continue
+		[ $? != 124 ] || break
+		sleep 1
+		[ -n "$tr_found_lock" ] || tr_lttng_bury "$tr_modules_before"
 	done
 	printf '%s\n' "cannot reach or start LTTng's session daemon: ${tr_said:-$tr_line}"
 	return 1

@@ -13,9 +13,15 @@ tr_perf_check() {
 		return
 	fi
 	shift
-	tr_line=$(perf stat -x , "$@" true 2>&1) && case $tr_line in
-	*'<not supported>'* | *:u,*) ;;
-	*) return 0 ;;
+	tr_line=$(tr_within perf 25 env TRACEREC_PART="$TR_ID.check" perf stat -x , "$@" true 2>&1)
+	case $?:$tr_line in
+	0:*'<not supported>'* | 0:*:u,*) ;;
+	0:*) return 0 ;;
+	124:* | 137:*)
+		tr_sweep check
+		echo "${tr_line:-perf was killed}"
+		return 1
+		;;
 	esac
 	tr_value=$(cat /proc/sys/kernel/perf_event_paranoid)
 	printf '%s\n' "perf cannot open its events (kernel.perf_event_paranoid is $tr_value):" \

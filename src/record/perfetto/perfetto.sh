@@ -18,8 +18,7 @@ tr_perfetto_find() {
 # tr_perfetto ARGS...: a short command, which a frozen service must not hang.
 tr_perfetto() {
 	tr_perfetto_find perfetto || return
-	set -- ${tr_box:+"$tr_box"} perfetto "$@"
-	if tr_has timeout; then timeout -s KILL 20 "$@"; else "$@"; fi
+	tr_within Perfetto 20 ${tr_box:+"$tr_box"} perfetto "$@"
 }
 
 # tr_perfetto_parse TEXT: prints the errors in a config. With no service, nothing is recorded.
@@ -45,7 +44,7 @@ tr_perfetto_query() {
 tr_perfetto_await_probes() {
 	tr_tries=0
 	until tr_perfetto_query; do
-		if [ $((tr_tries += 1)) -gt 100 ] || [ ! -d "/proc/$1" ]; then
+		if [ $? = 124 ] || [ $((tr_tries += 1)) -gt 100 ] || [ ! -d "/proc/$1" ]; then
 			echo "Perfetto's daemons did not start"
 			tail -n 3 "$TR_DIR"/*.log
 			return 1
@@ -76,7 +75,7 @@ tr_perfetto_survey() {
 	case $? in
 	0) tr_running=all ;;
 	10) tr_running=traced ;;
-	???)
+	124)
 		tr_busy "Perfetto's traced runs on the board, but does not answer" 'remedy: restart it'
 		return
 		;;
