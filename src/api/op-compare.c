@@ -33,7 +33,7 @@ static json_object *run_compare(struct tr_call *call, GError **error)
 {
 	json_object *result = tr_compare(tr_json_get_string(call->params, "old", ""),
 					 tr_json_get_string(call->params, "new", ""), call->params,
-					 &call->wait, error);
+					 NULL, &call->wait, error);
 	json_object *rows = tr_json_get(result, "rows");
 	size_t limit = tr_json_get_int(call->params, "limit", SERVICE_ROWS);
 

@@ -4,24 +4,40 @@
 #include "base/json-file.h"
 #include "base/staged.h"
 #include "lab/budget.h"
+#include "lab/compare-runs.h"
 #include "lab/compare.h"
 
 #define CHECK_NAME "no worse than the baseline"
 #define MAX_REGRESSIONS_TOLD 20
 
-bool tr_lab_baseline_set(json_object *state, const char *path, GError **error)
+/* The folders of jobs that failed, or of a run that was pruned, are there but hold nothing. */
+static bool has_recordings(const tr_lab_folder *run)
+{
+	g_autofree char *jobs = g_build_filename(run->path, "jobs", NULL);
+	g_autoptr(GTree) groups =
+		g_file_test(jobs, G_FILE_TEST_IS_DIR) ? tr_runs_find(run->path, NULL) : NULL;
+
+	return groups;
+}
+
+bool tr_lab_baseline_set(json_object *state, const char *path, const struct tr_lab_options *options,
+			 GError **error)
 {
 	g_autoptr(tr_lab_folder) baseline = path ? tr_lab_folder_open(path, error) : NULL;
-	g_autofree char *jobs = baseline ? g_build_filename(baseline->path, "jobs", NULL) : NULL;
 
 	if (path && !baseline) {
 		g_prefix_error(error, "the baseline: ");
 		return false;
 	}
-	if (baseline && !g_file_test(jobs, G_FILE_TEST_IS_DIR))
-		return tr_fail(error, TR_ERROR_NOT_FOUND,
-			       "the baseline %s has no recordings; they may have been pruned",
-			       path);
+	/* "latest" may be this very run, interrupted before its first recording. */
+	if (baseline && !has_recordings(baseline) &&
+	    !tr_lab_folder_would_resume(baseline, options->root, options->name, options->resume,
+					state)) {
+		tr_fail(error, TR_ERROR_NOT_FOUND,
+			"the baseline %s has no recordings; its jobs failed, or they were pruned",
+			path);
+		return tr_remedy(error, "name another run with --baseline");
+	}
 
 	tr_json_set_string(state, "baseline", baseline ? baseline->path : NULL);
 	return true;
@@ -82,14 +98,16 @@ bool tr_lab_baseline_compare(const tr_lab_folder *folder, json_object *compariso
 	const char *baseline = tr_json_get_string(folder->state, "baseline", NULL);
 	json_object *tasks = tr_json_get(folder->state, "tasks");
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) unreadable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+								 (GDestroyNotify)g_error_free);
 	g_autofree char *file = g_build_filename(folder->path, "compare.json", NULL);
 	g_autoptr(json_object) result = NULL;
 	g_autoptr(GError) cause = NULL;
 
 	if (!baseline)
 		return true;
-	result = tr_compare(baseline, folder->path, tr_json_get(folder->state, "compare"), wait,
-			    &cause);
+	result = tr_compare(baseline, folder->path, tr_json_get(folder->state, "compare"),
+			    unreadable, wait, &cause);
 	if (!tr_wait_check(wait, error) ||
 	    (result && !tr_json_file_write(file, result, 0666, error)))
 		return false;
@@ -99,13 +117,14 @@ bool tr_lab_baseline_compare(const tr_lab_folder *folder, json_object *compariso
 		const char *place = tr_json_get_string(task, "place", "");
 		g_autofree char *recording = tr_lab_path_new(folder, TR_LAB_RECORDING, place);
 		g_autofree char *group = g_path_get_dirname(place);
+		const GError *failure = result ? g_hash_table_lookup(unreadable, group) : cause;
 
 		if (!g_file_test(recording, G_FILE_TEST_IS_DIR) ||
 		    !g_hash_table_add(seen, g_strdup(group)))
 			continue;
-		check = result ? judge_group(result, group) :
-				 tr_check_new(CHECK_NAME, "error", tr_error_get_name(cause), "%s",
-					      cause->message);
+		check = failure ? tr_check_new(CHECK_NAME, "error", tr_error_get_name(failure),
+					       "%s", failure->message) :
+				  judge_group(result, group);
 		tr_json_set_string(check, "board", tr_json_get_string(task, "board", ""));
 		tr_json_set_string(check, "job", tr_json_get_string(task, "job", ""));
 		tr_json_push(comparisons, check);

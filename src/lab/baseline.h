@@ -2,10 +2,11 @@
 /* The earlier run that a run is compared with. */
 #pragma once
 
-#include "lab/folder.h"
+#include "lab/lab.h"
 
 /* Checks that `path` (NULL: none) is a run with recordings, and notes it in a run's state. */
-bool tr_lab_baseline_set(json_object *state, const char *path, GError **error) TR_MUST_CHECK;
+bool tr_lab_baseline_set(json_object *state, const char *path, const struct tr_lab_options *options,
+			 GError **error) TR_MUST_CHECK;
 
 /* Marks the run's baseline, so that no plan's rule prunes it. */
 void tr_lab_baseline_protect(const tr_lab_folder *folder);

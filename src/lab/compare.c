@@ -75,6 +75,7 @@ struct comparison {
 	json_object *params, *result;
 	GStrv kinds, names, statistics;
 	GPtrArray *rows;
+	GHashTable *unreadable; /* or NULL */
 };
 
 static void row_free(void *data)
@@ -216,6 +217,20 @@ static bool measure_group(struct comparison *comparison, const char *group,
 	return true;
 }
 
+/* Takes cause. Fails, unless the caller wants the other groups compared all the same. */
+static bool pass_over(struct comparison *comparison, const char *group, GError *cause,
+		      const struct tr_wait *wait, GError **error)
+{
+	if (!comparison->unreadable || !tr_wait_check(wait, NULL)) {
+		g_propagate_error(error, cause);
+		return false;
+	}
+
+	note(comparison, group, "This job was not compared: %s", cause->message);
+	g_hash_table_insert(comparison->unreadable, g_strdup(group), cause);
+	return true;
+}
+
 static bool add_group(struct comparison *comparison, const char *group, GTree *const trees[N_SIDES],
 		      const struct tr_wait *wait, GError **error)
 {
@@ -223,6 +238,7 @@ static bool add_group(struct comparison *comparison, const char *group, GTree *c
 					   g_tree_lookup(trees[NEW], group) };
 	json_object *entry = tr_json_push_object(tr_json_get(comparison->result, "groups"));
 	g_autoptr(GHashTable) all = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GError) cause = NULL;
 	unsigned int before = comparison->rows->len;
 	struct row like = { .group = group };
 	GHashTableIter iter;
@@ -245,8 +261,8 @@ static bool add_group(struct comparison *comparison, const char *group, GTree *c
 								    SINGLE_THRESHOLD_PERCENT);
 	tr_json_set_string(entry, "method", like.repeated ? "t-test" : "intervals");
 	tr_json_set_number(entry, "threshold_percent", like.threshold_percent, 1);
-	if (!measure_group(comparison, group, runs, all, wait, error))
-		return false;
+	if (!measure_group(comparison, group, runs, all, wait, &cause))
+		return pass_over(comparison, group, g_steal_pointer(&cause), wait, error);
 
 	g_hash_table_iter_init(&iter, all);
 	while (g_hash_table_iter_next(&iter, &key, &measure)) {
@@ -408,7 +424,7 @@ static int64_t add_results(struct comparison *comparison)
 }
 
 json_object *tr_compare(const char *old_path, const char *new_path, json_object *params,
-			const struct tr_wait *wait, GError **error)
+			GHashTable *unreadable, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(GTree) old_runs = tr_runs_find(old_path, error);
 	g_autoptr(GTree) new_runs = old_runs ? tr_runs_find(new_path, error) : NULL;
@@ -419,7 +435,9 @@ json_object *tr_compare(const char *old_path, const char *new_path, json_object 
 	g_auto(GStrv) statistics = tr_json_length(tr_json_get(params, "statistic")) ?
 					   tr_json_get_strv_new(params, "statistic") :
 					   g_strsplit("p50 p99", " ", -1);
-	struct comparison comparison = { params, result, kinds, names, statistics, rows };
+	struct comparison comparison = {
+		params, result, kinds, names, statistics, rows, unreadable
+	};
 
 	if (!new_runs)
 		return NULL;
@@ -434,7 +452,7 @@ json_object *tr_compare(const char *old_path, const char *new_path, json_object 
 		return NULL;
 
 	judge_all(&comparison);
-	if (!add_results(&comparison)) {
+	if (!add_results(&comparison) && !(unreadable && g_hash_table_size(unreadable))) {
 		tr_fail(error, TR_ERROR_USAGE,
 			"%s and %s have no latency in common%s with enough cases to compare",
 			old_path, new_path, kinds[0] || names[0] ? ", among those asked for," : "");

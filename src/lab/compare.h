@@ -11,10 +11,12 @@ extern const struct tr_param tr_compare_params[];
 
 /*
  * As schemas/compare.schema.json; "regressed" is the verdict. `params` holds checked values of that
- * table, or is NULL. Fails if nothing at all can be compared.
+ * table, or is NULL. Fails if nothing at all can be compared. So does a recording
+ * that cannot be read, unless there is the table `unreadable` to take its group and its GError.
  */
 json_object *tr_compare(const char *old_path, const char *new_path, json_object *params,
-			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+			GHashTable *unreadable, const struct tr_wait *wait,
+			GError **error) TR_MUST_CHECK;
 
 /* For people, as text or Markdown. */
 void tr_compare_append_page(GString *out, json_object *result, const struct tr_report_style *style);

@@ -218,6 +218,41 @@ static tr_lab_folder *create(const char *path, json_object *state, GError **erro
 	return g_steal_pointer(&folder);
 }
 
+static bool is_recent(const tr_lab_folder *folder)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+	g_autoptr(GDateTime) started = g_date_time_new_from_iso8601(
+		tr_json_get_string(folder->state, "started", ""), NULL);
+
+	return started && g_date_time_difference(now, started) < RECENT_US;
+}
+
+/* A run that is not asked for by name must be the plan's last, and unfinished. */
+static bool may_resume(const tr_lab_folder *run, bool named, enum tr_lab_resume resume,
+		       json_object *state)
+{
+	if (resume == TR_LAB_RESUME_NEVER || !same(run->state, state, "digest") ||
+	    !same(run->state, state, "shard"))
+		return false;
+	return named || (!tr_json_get(run->state, "finished") &&
+			 (resume == TR_LAB_RESUME_ANY || is_recent(run)));
+}
+
+bool tr_lab_folder_would_resume(const tr_lab_folder *run, const char *root, const char *name,
+				enum tr_lab_resume resume, json_object *state)
+{
+	g_autoptr(GPtrArray) runs = tr_lab_folder_list(root, state);
+
+	for (unsigned int i = 0; i < runs->len && (name || !i); i++) {
+		const tr_lab_folder *other = runs->pdata[i];
+
+		if (g_str_equal(other->path, run->path))
+			return (!name || g_str_equal(name, run->name)) &&
+			       may_resume(run, name, resume, state);
+	}
+	return false;
+}
+
 static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab_resume resume,
 				 json_object *state, GError **error)
 {
@@ -235,8 +270,7 @@ static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab
 		return create(path, state, error);
 
 	folder = tr_lab_folder_open(path, NULL);
-	if (folder && resume != TR_LAB_RESUME_NEVER && same(folder->state, state, "digest") &&
-	    same(folder->state, state, "shard"))
+	if (folder && may_resume(folder, true, resume, state))
 		return g_steal_pointer(&folder);
 
 	tr_fail(error, TR_ERROR_USAGE, "%s exists already%s", path,
@@ -244,15 +278,6 @@ static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab
 						", and is not a run of this very plan and shard");
 	tr_remedy(error, "choose another name with --run");
 	return NULL;
-}
-
-static bool is_recent(const tr_lab_folder *folder)
-{
-	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-	g_autoptr(GDateTime) started = g_date_time_new_from_iso8601(
-		tr_json_get_string(folder->state, "started", ""), NULL);
-
-	return started && g_date_time_difference(now, started) < RECENT_US;
 }
 
 static tr_lab_folder *find_unnamed(const char *root, enum tr_lab_resume resume, json_object *state,
@@ -266,9 +291,7 @@ static tr_lab_folder *find_unnamed(const char *root, enum tr_lab_resume resume, 
 	if (last && !tr_json_get(last->state, "finished")) {
 		if (!tr_lab_folder_lock(last, error))
 			return NULL;
-		if (same(last->state, state, "digest") &&
-		    (resume == TR_LAB_RESUME_ANY ||
-		     (resume == TR_LAB_RESUME_RECENT && is_recent(last))))
+		if (may_resume(last, false, resume, state))
 			return g_ptr_array_steal_index(runs, 0);
 	}
 	if (resume == TR_LAB_RESUME_ANY) {

@@ -39,6 +39,9 @@ enum tr_lab_resume { TR_LAB_RESUME_RECENT, TR_LAB_RESUME_ANY, TR_LAB_RESUME_NEVE
 tr_lab_folder *tr_lab_folder_take(const char *root, const char *name, enum tr_lab_resume resume,
 				  json_object *state, GError **error) TR_MUST_CHECK;
 
+/* Whether tr_lab_folder_take() with the same arguments would carry `run` on. */
+bool tr_lab_folder_would_resume(const tr_lab_folder *run, const char *root, const char *name,
+				enum tr_lab_resume resume, json_object *state);
 /* Notes the time at which the run finished, or that it has not. */
 bool tr_lab_folder_set_finished(tr_lab_folder *folder, bool finished, GError **error) TR_MUST_CHECK;
 

@@ -128,7 +128,7 @@ static bool add_shard(GPtrArray *shards, const char *path, GError **error)
 	return true;
 }
 
-json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
+static json_object *merge(const char *const *paths, const struct tr_lab_options *options,
 			  GError **error)
 {
 	g_autoptr(GPtrArray) shards =
@@ -152,10 +152,10 @@ json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options 
 				 options->baseline ?
 					 options->baseline :
 					 tr_json_get_string(first->state, "baseline", NULL),
-				 error))
+				 options, error))
 		return NULL;
 
-	whole = tr_lab_folder_take(options->root, options->name, TR_LAB_RESUME_NEVER, state, error);
+	whole = tr_lab_folder_take(options->root, options->name, options->resume, state, error);
 	if (!whole)
 		return NULL;
 	tr_lab_baseline_protect(whole);
@@ -163,4 +163,13 @@ json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options 
 		if (!copy_shard(shards->pdata[i], whole, options->wait, error))
 			return NULL;
 	return tr_lab_finish(whole, options, error);
+}
+
+json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
+			  GError **error)
+{
+	struct tr_lab_options anew = *options;
+
+	anew.resume = TR_LAB_RESUME_NEVER;
+	return merge(paths, &anew, error);
 }

@@ -111,8 +111,9 @@ json_object *tr_lab_run(const char *plan_path, const struct tr_lab_options *opti
 	g_autoptr(json_object) state = plan ? state_new(plan, options) : NULL, results = NULL;
 	g_autoptr(tr_lab_folder) folder = NULL;
 
-	if (!plan || !tr_lab_baseline_set(
-			     state, options->baseline ? options->baseline : plan->baseline, error))
+	if (!plan ||
+	    !tr_lab_baseline_set(state, options->baseline ? options->baseline : plan->baseline,
+				 options, error))
 		return NULL;
 
 	if (options->dry_run) {

@@ -257,6 +257,41 @@ def test_a_run_that_lacks_what_the_baseline_measured_fails(tracerec, dead):
     assert check["status"] in ("fail", "error")
 
 
+@pytest.mark.parametrize("damaged", ["old", "new"])
+def test_an_unreadable_recording_spoils_only_its_own_comparison(tracerec, dead, damaged):
+    write_plan(tracerec, boards=[dead], jobs=[{"name": name, "events": "sched"} for name in "abc"])
+    judge(tracerec, "old")
+    judge(tracerec, "new", latency_us=300)
+    [trace] = tracerec.cwd.glob(f"out/{damaged}/jobs/*/b/1/trace.dat")
+    trace.write_bytes(trace.read_bytes()[:100])
+    checks = lab(tracerec, "--run", "new", "--baseline", "out/old", status=5)["comparisons"]
+    assert [check["status"] for check in checks] == ["fail", "error", "fail"]
+    assert str(trace) in checks[1]["message"]
+    compared = validate(json.loads((tracerec.cwd / "out/new/compare.json").read_text()), "compare")
+    assert any("/b: This job was not compared" in note for note in compared["notes"])
+    tracerec("compare", "out/old", "out/new", status=4)
+
+
+@pytest.mark.parametrize("args", [[], ["--dry-run"], ["--run", "other"]])
+def test_a_baseline_that_recorded_nothing_is_refused_before_anything_runs(tracerec, dead, args):
+    write_plan(tracerec, boards=[dead], retries=0)
+    lab(tracerec, "--run", "old", status=3)
+    error = lab(tracerec, "--baseline", "out/old", *args, status=2)["error"]
+    assert "has no recordings" in error["message"]
+    assert sorted(os.listdir(tracerec.cwd / "out")) == [".lock", "latest", "old"]
+
+
+@pytest.mark.parametrize("args", [[], ["--run", "new"]])
+def test_a_run_with_no_recording_yet_resumes_although_it_is_latest(tracerec, dead, args):
+    write_plan(tracerec, boards=[dead], retries=0)
+    judge(tracerec, "old")
+    lab(tracerec, "--run", "new", "--baseline", "out/latest", status=3)
+    state = tracerec.cwd / "out/new/run.json"
+    state.write_text(json.dumps({**json.loads(state.read_text()), "finished": None}))
+    again = lab(tracerec, "--baseline", "out/latest", *args, status=3)
+    assert (again["run"], Path(again["baseline"]).name) == ("new", "old")
+
+
 def test_a_resumed_run_is_not_its_own_baseline(tracerec, dead):
     write_plan(tracerec, boards=[dead], repetitions=3)
     judge(tracerec, "old")
