@@ -207,7 +207,7 @@ static void *watch_stop(void *data)
 }
 
 /* Booting a board or queueing for it takes long and leaves nothing to keep, so a stop cancels. */
-tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name, GError **error)
+tr_board_loan *tr_call_open_board(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_cancel) ended = tr_cancel_new();
 	struct stop_watch watch = { call, ended };
@@ -219,7 +219,7 @@ tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name, GError
 
 	if (watched)
 		wait.cancel = ended;
-	loan = borrow(call, name, &wait, error);
+	loan = borrow(call, tr_json_get_string(call->params, "board", ""), &wait, error);
 	tr_cancel_set(ended);
 	if (watched)
 		pthread_join(thread, NULL);

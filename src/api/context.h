@@ -2,7 +2,7 @@
  * Boards and traces, as an operation borrows them. In a service they outlive the call, in its
  * context; on the command line (call->context is NULL) they are closed with the loan.
  *
- *	g_autoptr(tr_board_loan) loan = tr_call_open_board(call, name, error);
+ *	g_autoptr(tr_board_loan) loan = tr_call_open_board(call, error);
  *
  *	if (!loan)
  *		return NULL;
@@ -17,11 +17,10 @@ typedef struct tr_board_loan {
 } tr_board_loan;
 
 /*
- * Takes the values of tr_board_params from call->params. A warm connection is checked first. While
- * a new one is being made, call->stop cancels.
+ * Takes "board" and the values of tr_board_params from call->params. A warm connection is checked
+ * first. While a new one is being made, call->stop cancels.
  */
-tr_board_loan *tr_call_open_board(struct tr_call *call, const char *name,
-				  GError **error) TR_MUST_CHECK;
+tr_board_loan *tr_call_open_board(struct tr_call *call, GError **error) TR_MUST_CHECK;
 /* Free the link's channels first. */
 void tr_board_loan_free(tr_board_loan *lent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board_loan, tr_board_loan_free)
@@ -33,9 +32,8 @@ typedef struct tr_trace_loan {
 	struct tr_trace *trace; /* other calls may be reading it too */
 } tr_trace_loan;
 
-/* flags are those of tr_trace_open(). A file that has changed is opened afresh. */
-tr_trace_loan *tr_call_open_trace(struct tr_call *call, const char *path, unsigned int flags,
-				  GError **error) TR_MUST_CHECK;
+/* From the call's "trace" and "partial". A file that has changed is opened afresh. */
+tr_trace_loan *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
 void tr_trace_loan_free(tr_trace_loan *lent);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_loan, tr_trace_loan_free)
 

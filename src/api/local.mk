@@ -16,6 +16,8 @@ libtracerec_a_SOURCES += \
 	src/api/op-plan.c \
 	src/api/op.h \
 	src/api/plan.h \
+	src/api/print.c \
+	src/api/print.h \
 	src/api/remote.c \
 	src/api/remote.h \
 	src/api/schema.c \
@@ -24,6 +26,7 @@ libtracerec_a_SOURCES += \
 	src/cli/args.c \
 	src/cli/args.h \
 	src/cli/commands.c \
+	src/cli/commands.h \
 	src/cli/console.c \
 	src/cli/console.h \
 	src/cli/help.c \

@@ -1,3 +1,4 @@
+#include "api/board-argument.h"
 #include "api/context.h"
 #include "base/text.h"
 #include "board/board.h"
@@ -10,8 +11,7 @@
 #define SIGNAL_STATUS 128
 
 static const struct tr_param params[] = {
-	{ "board", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_BOARD,
-	  "a board's name, address or ssh_config alias", .metavar = "BOARD" },
+	TR_BOARD_ARGUMENT,
 	{ "command", TR_TYPE_STRING, TR_PARAM_TRAILING | TR_PARAM_RUNS,
 	  "a program and its arguments, or one word of shell text", .metavar = "COMMAND" },
 	{ "terminal", TR_TYPE_BOOL, TR_PARAM_CLI_ONLY,
@@ -102,7 +102,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	}
 	if (timeout_ns)
 		call->wait = tr_wait_within(&call->wait, timeout_ns / 1000000);
-	loan = tr_call_open_board(call, tr_json_get_string(call->params, "board", ""), error);
+	loan = tr_call_open_board(call, error);
 	if (!loan)
 		return NULL;
 

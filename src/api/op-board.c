@@ -1,4 +1,5 @@
 /* The inventory and host keys: board add, remove, list and forget. */
+#include "api/board-argument.h"
 #include "api/op.h"
 #include "base/text.h"
 #include "board/inventory.h"
@@ -25,8 +26,7 @@ static const struct tr_param list_params[] = {
 };
 
 static const struct tr_param forget_params[] = {
-	{ "board", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_BOARD,
-	  "a board's name, address or ssh_config alias", .metavar = "BOARD" },
+	TR_BOARD_ARGUMENT,
 	TR_PARAMS_INCLUDE(tr_board_params),
 	{ 0 },
 };

@@ -41,17 +41,16 @@ static json_object *entry_new(const char *folder, const char *file, const char *
 			      const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) manifest = tr_recording_read_manifest(folder, error);
-	json_object *files = tr_json_get(manifest, "files");
+	json_object *entry = tr_manifest_find_file(manifest, file);
 
 	if (!manifest)
 		return NULL;
-	if (g_str_equal(file, "manifest.json") || g_str_equal(file, "SHA256SUMS"))
+	if (tr_recording_is_own_file(file))
 		return own_entry_new(path, wait, error);
 
-	for (size_t i = 0; tr_path_is_contained(file) && i < tr_json_length(files); i++) {
-		if (g_str_equal(tr_json_get_string(tr_json_at(files, i), "path", ""), file))
-			return json_object_get(tr_json_at(files, i));
-	}
+	if (entry)
+		return json_object_get(entry);
+
 	tr_fail(error, TR_ERROR_NOT_FOUND, "the manifest of %s lists no file '%.200s'", folder,
 		file);
 	return NULL;

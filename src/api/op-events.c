@@ -158,7 +158,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	struct output output = { .scratch = scratch };
 	GError *cause = NULL;
 
-	if (!read_selection(call, &selection, error) || !(loan = tr_rows_open_trace(call, error)))
+	if (!read_selection(call, &selection, error) || !(loan = tr_call_open_trace(call, error)))
 		return NULL;
 
 	tr_rows_init(&output.rows, call, loan->trace);

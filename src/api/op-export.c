@@ -165,9 +165,7 @@ static json_object *write_file(const struct job *job, GError **error)
 
 static json_object *run(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(
-		call, tr_json_get_string(call->params, "trace", NULL),
-		tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	struct job job = { .call = call,
 			   .path = tr_json_get_string(call->params, "output", NULL),
 			   .compress = tr_json_get_bool(call->params, "compress", false) };

@@ -59,7 +59,7 @@ static json_object *run_planned(void *data, struct tr_call *call, GError **error
 	json_object *manifest;
 
 	call->wait = tr_request_limit(planned->plan->request, &call->wait);
-	loan = tr_call_open_board(call, tr_json_get_string(call->params, "board", ""), error);
+	loan = tr_call_open_board(call, error);
 	manifest = loan ? record_on(loan->board, planned, call, error) : NULL;
 	if (manifest && !tr_job_check_gate(manifest, error))
 		g_prefix_error(error, "the recording was kept, but ");
@@ -114,7 +114,7 @@ static struct planned *planned_new(struct tr_call *call, GError **error)
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	loan = tr_call_open_board(call, tr_json_get_string(call->params, "board", ""), error);
+	loan = tr_call_open_board(call, error);
 	if (loan)
 		session =
 			tr_session_open(loan->board, request->link_timeout_ms, &call->wait, error);

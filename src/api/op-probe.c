@@ -1,7 +1,7 @@
 /* board probe, events and functions. */
 #include "api/board-argument.h"
 #include "api/context.h"
-#include "api/record-text.h"
+#include "api/print.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "board/catalog.h"
@@ -17,8 +17,7 @@ static json_object *with_session(struct tr_call *call,
 				 json_object *(*look)(struct tr_call *, tr_session *, GError **),
 				 GError **error)
 {
-	g_autoptr(tr_board_loan) loan =
-		tr_call_open_board(call, tr_json_get_string(call->params, "board", ""), error);
+	g_autoptr(tr_board_loan) loan = tr_call_open_board(call, error);
 	g_autoptr(tr_session) session =
 		loan ? tr_session_open(loan->board, TR_LINK_TIMEOUT_MS, &call->wait, error) : NULL;
 

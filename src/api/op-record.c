@@ -81,7 +81,7 @@ static json_object *run(struct tr_call *call, GError **error)
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	loan = tr_call_open_board(call, tr_json_get_string(call->params, "board", ""), error);
+	loan = tr_call_open_board(call, error);
 	result = loan ? record_on(call, loan->board, request, error) : NULL;
 	if (result)
 		judge(call, result);

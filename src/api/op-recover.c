@@ -1,6 +1,7 @@
 /* tracerec recover and board clean. */
 #include "api/board-argument.h"
 #include "api/context.h"
+#include "api/print.h"
 #include "api/record-text.h"
 #include "record/clean.h"
 #include "record/recover.h"
@@ -15,8 +16,7 @@ static tr_session *open_session(void *data, GError **error)
 	struct opener *opener = data;
 	struct tr_call *call = opener->call;
 
-	opener->loan =
-		tr_call_open_board(call, tr_json_get_string(call->params, "board", ""), error);
+	opener->loan = tr_call_open_board(call, error);
 	if (!opener->loan)
 		return NULL;
 	return tr_session_open(opener->loan->board, TR_LINK_TIMEOUT_MS, &call->wait, error);

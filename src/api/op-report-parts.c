@@ -19,14 +19,6 @@ const struct tr_param tr_report_trace_params[] = {
 	{ 0 },
 };
 
-tr_trace_loan *tr_report_open_trace(struct tr_call *call, GError **error)
-{
-	bool partial = tr_json_get_bool(call->params, "partial", false);
-
-	return tr_call_open_trace(call, tr_json_get_string(call->params, "trace", ""),
-				  partial ? TR_OPEN_PARTIAL : 0, error);
-}
-
 static const struct tr_param part_params[] = {
 	TR_PARAMS_INCLUDE(tr_report_trace_params),
 	TR_PARAMS_INCLUDE(tr_report_selection_params),
@@ -128,7 +120,7 @@ static void copy_missing(json_object *result, json_object *report, const char *c
 
 static json_object *run_info(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_report_open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	json_object *report = borrow_report(call, loan, error);
 	json_object *result, *counts;
 
@@ -152,7 +144,7 @@ static json_object *run_info(struct tr_call *call, GError **error)
 
 static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_report_open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	json_object *report = borrow_report(call, loan, error);
 	const char *sort = tr_json_get_string(call->params, "sort", NULL);
 	const char *const *kinds = kind ? (const char *[]){ kind, NULL } : tr_report_kinds;
@@ -188,7 +180,7 @@ static json_object *run_syscalls(struct tr_call *call, GError **error)
 
 static json_object *run_cpu_usage(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_report_open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	json_object *report = borrow_report(call, loan, error);
 	json_object *result;
 
@@ -204,7 +196,7 @@ static json_object *run_cpu_usage(struct tr_call *call, GError **error)
 
 static json_object *run_stacks(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_report_open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	json_object *report = borrow_report(call, loan, error);
 	json_object *result;
 
@@ -220,7 +212,7 @@ static json_object *run_stacks(struct tr_call *call, GError **error)
 
 static json_object *run_timing_record(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_report_open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	json_object *shared = borrow_report(call, loan, error);
 	const char *format = tr_json_get_string(call->params, "format", "markdown");
 	const struct tr_report_style style = {

@@ -134,7 +134,7 @@ static json_object *run_report(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	const char *format = choose_format(call, error);
-	g_autoptr(tr_trace_loan) loan = format ? tr_report_open_trace(call, error) : NULL;
+	g_autoptr(tr_trace_loan) loan = format ? tr_call_open_trace(call, error) : NULL;
 	g_autoptr(tr_staged) file = NULL;
 	g_autoptr(json_object) report = NULL;
 	const char *sort = NULL;

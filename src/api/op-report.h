@@ -6,5 +6,3 @@
 
 /* trace and partial. */
 extern const struct tr_param tr_report_trace_params[];
-
-tr_trace_loan *tr_report_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;

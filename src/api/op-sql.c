@@ -60,7 +60,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	int64_t timeout_ns = tr_params_get_ns(call->params, "timeout", 0);
 	struct tr_wait wait =
 		timeout_ns ? tr_wait_within(&call->wait, timeout_ns / 1000000 + 1) : call->wait;
-	g_autoptr(tr_trace_loan) loan = tr_rows_open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	enum tr_query_style style =
 		call->json || !call->out ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
 	g_autoptr(tr_query) query = NULL;

@@ -1,5 +1,5 @@
 /* tracerec list, verify and recipes. */
-#include "api/record-text.h"
+#include "api/print.h"
 #include "base/units.h"
 #include "record/recipe.h"
 #include "store/recording.h"

@@ -41,13 +41,6 @@ static const struct tr_param timeline_params[] = {
 	{ 0 },
 };
 
-static tr_trace_loan *open_trace(struct tr_call *call, GError **error)
-{
-	return tr_call_open_trace(
-		call, tr_json_get_string(call->params, "trace", NULL),
-		tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0, error);
-}
-
 static void *build_timeline(struct tr_trace *trace, struct tr_call *call, GError **error)
 {
 	return tr_timeline_new(trace, &call->wait, error);
@@ -70,7 +63,7 @@ static json_object *run_why(struct tr_call *call, GError **error)
 		.to_marker = tr_json_get_string(call->params, "to_marker", NULL),
 		.worst_wakeup = tr_json_get_bool(call->params, "worst_wakeup", false),
 	};
-	g_autoptr(tr_trace_loan) loan = open_trace(call, error);
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
 	const tr_timeline *timeline;
 
 	if (!loan)
@@ -110,7 +103,7 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 	for (size_t i = 0; i < view.n_tids; i++)
 		tids[i] = json_object_get_int(tr_json_at(threads, i));
 
-	loan = open_trace(call, error);
+	loan = tr_call_open_trace(call, error);
 	timeline = loan ? get_timeline(loan, error) : NULL;
 	return timeline ? tr_timeline_render(timeline, &view, error) : NULL;
 }

@@ -1,28 +1,16 @@
 #include "api/record-text.h"
 
 #include "analysis/report.h"
-#include "base/text.h"
+#include "api/print.h"
 #include "base/units.h"
 #include "export/report/formats.h"
 #include "export/why/why-text.h"
+#include "store/recording.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define MAX_LOSS_LINES 16
-
-void tr_print(const struct tr_call *call, const char *format, ...)
-{
-	g_autofree char *text = NULL;
-	g_autofree char *safe = NULL;
-	va_list args;
-
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	safe = tr_text_printable_lines_new(text);
-	fputs(safe, call->out);
-}
 
 static const char *text_of(json_object *object, const char *key)
 {
@@ -86,13 +74,10 @@ static void print_lost(const struct tr_call *call, json_object *loss)
 
 static void print_data(const struct tr_call *call, json_object *manifest)
 {
-	json_object *files = tr_json_get(manifest, "files");
-	int64_t bytes = 0;
-
-	for (size_t i = 0; i < tr_json_length(files); i++)
-		bytes += tr_json_get_int(tr_json_at(files, i), "bytes", 0);
 	tr_print(call, "Data     %s of events from %s, verified by SHA-256\n",
-		 tr_size_text(tr_json_get_int(manifest, "event_bytes", bytes)).s,
+		 tr_size_text(tr_json_get_int(manifest, "event_bytes",
+					      tr_manifest_count_bytes(manifest)))
+			 .s,
 		 text_of(manifest, "tool"));
 }
 

@@ -5,14 +5,6 @@
 #define FLUSH_BYTES (64u << 10)
 #define PAGE_MAX_BYTES (4u << 20)
 
-tr_trace_loan *tr_rows_open_trace(struct tr_call *call, GError **error)
-{
-	bool partial = tr_json_get_bool(call->params, "partial", false);
-
-	return tr_call_open_trace(call, tr_json_get_string(call->params, "trace", NULL),
-				  partial ? TR_OPEN_PARTIAL : 0, error);
-}
-
 int tr_rows_get_format(const struct tr_call *call, const char *const *choices)
 {
 	for (int i = 0; choices[i]; i++)

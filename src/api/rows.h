@@ -15,9 +15,6 @@ struct tr_rows {
 	GPtrArray *warnings;  /* of char *; starts with the trace's */
 };
 
-/* From the call's "trace" and "partial". */
-tr_trace_loan *tr_rows_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
-
 /* The position of the call's "format" among its choices; 0 if none was given. */
 int tr_rows_get_format(const struct tr_call *call, const char *const *choices);
 

@@ -89,10 +89,13 @@ static void open_cached(struct loan *loan, tr_cache *cache, GError **error)
 	loan->open = loan->cached ? tr_cached_get(loan->cached) : NULL;
 }
 
-tr_trace_loan *tr_call_open_trace(struct tr_call *call, const char *path, unsigned int flags,
-				  GError **error)
+tr_trace_loan *tr_call_open_trace(struct tr_call *call, GError **error)
 {
-	struct loan loan = { .call = call, .path = path, .flags = flags };
+	struct loan loan = {
+		.call = call,
+		.path = tr_json_get_string(call->params, "trace", ""),
+		.flags = tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0,
+	};
 
 	if (call->context)
 		open_cached(&loan, call->context->traces, error);

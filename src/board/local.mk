@@ -10,6 +10,11 @@ libtracerec_a_SOURCES += \
 	src/board/facts.h \
 	src/board/inventory.c \
 	src/board/inventory.h \
+	src/board/labgrid/client.c \
+	src/board/labgrid/client.h \
+	src/board/labgrid/parse.c \
+	src/board/labgrid/parse.h \
+	src/board/labgrid/provider.c \
 	src/board/local.c \
 	src/board/options.c \
 	src/board/provider.c \

@@ -3,6 +3,7 @@
 #include "base/json-file.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/commands.h"
 
 #include <string.h>
 
@@ -81,9 +82,8 @@ static bool refuse_option(const struct parser *parser, const char *word, GError 
 	g_autofree char *name = g_strndup(word, MIN(strcspn(word, "="), 80));
 	g_autofree char *near = NULL;
 
-	g_ptr_array_add(names, g_strdup("--json"));
-	g_ptr_array_add(names, g_strdup("--quiet"));
-	g_ptr_array_add(names, g_strdup("--help"));
+	for (const struct tr_param *common = tr_common_options; common->name; common++)
+		g_ptr_array_add(names, tr_option_name_new(common));
 	for (size_t i = 0; i < parser->params->len; i++) {
 		const struct tr_param *param = parser->params->pdata[i];
 

@@ -1,8 +1,17 @@
-/* Finding commands and their options by name. */
+#include "cli/commands.h"
+
 #include "base/registry.h"
-#include "cli/args.h"
 
 #include <string.h>
+
+const struct tr_param tr_common_options[] = {
+	{ "json", TR_TYPE_BOOL, .help = "print the result, or the error, as JSON" },
+	{ "quiet", TR_TYPE_BOOL, .help = "show no progress, only warnings and errors",
+	  .short_option = 'q' },
+	{ "help", TR_TYPE_BOOL, .help = "show a command's options and examples",
+	  .short_option = 'h' },
+	{ 0 },
+};
 
 /* Help follows the order of the work; commands that are not named here come last. */
 static size_t rank(const struct tr_op *op)

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/args.h"
+#include "cli/commands.h"
 
 #include <string.h>
 
@@ -39,14 +39,27 @@ static void print_row(FILE *out, const char *term, const char *text, int indent,
 	print_wrapped(out, text, indent, columns);
 }
 
+static char *term_new(const struct tr_param *param)
+{
+	g_autofree char *option = tr_option_name_new(param);
+	g_autofree char *metavar = tr_option_metavar_new(param);
+	char letter[] = { '-', param->short_option, ',', '\0' };
+	bool flag = param->type == TR_TYPE_BOOL;
+
+	if (param->flags & (TR_PARAM_POSITIONAL | TR_PARAM_TRAILING))
+		return g_steal_pointer(&metavar);
+	return g_strdup_printf("%3s %s%s%s", param->short_option ? letter : "", option,
+			       flag ? "" : " ", flag ? "" : metavar);
+}
+
 static void print_common_options(FILE *out, bool json, int indent, int columns)
 {
-	if (json)
-		print_row(out, "    --json", "print the result, or the error, as JSON", indent,
-			  columns);
-	print_row(out, "-q, --quiet", "show no progress, only warnings and errors", indent,
-		  columns);
-	print_row(out, "-h, --help", "show a command's options and examples", indent, columns);
+	for (const struct tr_param *common = tr_common_options; common->name; common++) {
+		g_autofree char *term = term_new(common);
+
+		if (json || !g_str_equal(common->name, "json"))
+			print_row(out, term, common->help, indent, columns);
+	}
 }
 
 void tr_help_print_commands(FILE *out, const char *group, int columns)
@@ -98,19 +111,6 @@ static void print_usage(FILE *out, const struct tr_op *op, const GPtrArray *para
 			fprintf(out, " %s %s", option, metavar);
 	}
 	fprintf(out, " [OPTIONS]%s\n\n", last->str);
-}
-
-static char *term_new(const struct tr_param *param)
-{
-	g_autofree char *option = tr_option_name_new(param);
-	g_autofree char *metavar = tr_option_metavar_new(param);
-	char letter[] = { '-', param->short_option, ',', '\0' };
-	bool flag = param->type == TR_TYPE_BOOL;
-
-	if (param->flags & (TR_PARAM_POSITIONAL | TR_PARAM_TRAILING))
-		return g_steal_pointer(&metavar);
-	return g_strdup_printf("%3s %s%s%s", param->short_option ? letter : "", option,
-			       flag ? "" : " ", flag ? "" : metavar);
 }
 
 static void print_param(FILE *out, const struct tr_param *param, int columns)

@@ -1,7 +1,7 @@
 /* tracerec completion: the shells' scripts, and the answers that those scripts ask for. */
 #include "base/embedded.h"
 #include "base/text.h"
-#include "cli/args.h"
+#include "cli/commands.h"
 #include "cli/values.h"
 
 #include <string.h>
@@ -53,9 +53,11 @@ static void offer_options(FILE *out, const GPtrArray *params, const char *prefix
 		if (param->type == TR_TYPE_BOOL && g_str_has_prefix(prefix, "--no"))
 			offer(out, "", negated, prefix, NULL);
 	}
-	offer(out, "", "--json", prefix, "print the result, or the error, as JSON");
-	offer(out, "", "--quiet", prefix, "show no progress, only warnings and errors");
-	offer(out, "", "--help", prefix, "show a command's options and examples");
+	for (const struct tr_param *common = tr_common_options; common->name; common++) {
+		g_autofree char *option = tr_option_name_new(common);
+
+		offer(out, "", option, prefix, common->help);
+	}
 }
 
 /* skip is the length of the "--option=" that word starts with. */

@@ -3,7 +3,7 @@
 
 #include "base/json-file.h"
 #include "base/staged.h"
-#include "lab/budget.h"
+#include "lab/check.h"
 #include "lab/compare-runs.h"
 #include "lab/compare.h"
 

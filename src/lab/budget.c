@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "lab/check.h"
 
 #include <math.h>
 
@@ -177,31 +178,6 @@ void tr_budget_free(tr_budget *budget)
 const char *tr_budget_get_text(const tr_budget *budget)
 {
 	return budget->text;
-}
-
-json_object *tr_check_new(const char *name, const char *status, const char *reason,
-			  const char *format, ...)
-{
-	json_object *check = json_object_new_object();
-	g_autofree char *message = NULL;
-	va_list args;
-
-	va_start(args, format);
-	message = g_strdup_vprintf(format, args);
-	va_end(args);
-
-	tr_json_set_string(check, "name", name);
-	tr_json_set_string(check, "status", status);
-	tr_json_set_string(check, "reason", reason);
-	tr_json_set_string(check, "message", message);
-	return check;
-}
-
-char *tr_check_figure_new(double value, const char *unit)
-{
-	if (g_str_equal(unit, "ns"))
-		return g_strdup(tr_duration_text((int64_t)value).s);
-	return g_strdup_printf(g_str_equal(unit, "percent") ? "%.1f%%" : "%.0f", value);
 }
 
 static json_object *rows_of(const tr_budget *budget, json_object *report)

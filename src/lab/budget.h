@@ -21,10 +21,3 @@ const char *tr_budget_get_text(const tr_budget *budget);
  */
 json_object *tr_budget_judge(const tr_budget *budget, json_object *report, struct tr_trace *trace,
 			     bool allow_loss, const struct tr_wait *wait);
-
-/* A check without a figure. `reason` is NULL for one that passes. */
-json_object *tr_check_new(const char *name, const char *status, const char *reason,
-			  const char *format, ...) G_GNUC_PRINTF(4, 5);
-
-/* A figure in one of the checks' units: "ns", "count" or "percent". */
-char *tr_check_figure_new(double value, const char *unit);

@@ -2,7 +2,7 @@
 #include "lab/crew.h"
 
 #include "base/json-file.h"
-#include "lab/budget.h"
+#include "lab/check.h"
 #include "lab/leftovers.h"
 #include "lab/result.h"
 #include "record/job.h"

@@ -2,7 +2,6 @@
 #include "lab/folder.h"
 
 #include "base/json-file.h"
-#include "lab/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +14,15 @@
 #define LATEST "latest"
 /* Tomorrow's run must not finish today's: the boards may have new software by then. */
 #define RECENT_US (6 * G_TIME_SPAN_HOUR)
+
+char *tr_lab_slug_new(const char *name)
+{
+	char *slug = g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
+
+	if (*slug == '.')
+		*slug = '_';
+	return slug;
+}
 
 char *tr_lab_path_new(const tr_lab_folder *folder, enum tr_lab_part part, const char *place)
 {

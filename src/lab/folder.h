@@ -53,6 +53,8 @@ bool tr_lab_folder_has_task(const tr_lab_folder *folder, json_object *task);
 
 enum tr_lab_part { TR_LAB_RECORDING, TR_LAB_RESULT, TR_LAB_REPORT };
 
+/* Letters, digits, dots and dashes stay; anything else, and a leading dot, becomes "_". */
+char *tr_lab_slug_new(const char *name);
 /* Where a task keeps that part; relative to the run if folder is NULL. */
 char *tr_lab_path_new(const tr_lab_folder *folder, enum tr_lab_part part, const char *place);
 bool tr_lab_make_parent(const char *path, GError **error) TR_MUST_CHECK;

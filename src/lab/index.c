@@ -3,7 +3,8 @@
 #include "lab/forms.h"
 
 #include "base/embedded.h"
-#include "lab/budget.h"
+#include "lab/cases.h"
+#include "lab/check.h"
 
 #define MAX_RUNS 30
 #define PLOT_LEFT 62

@@ -1,14 +1,13 @@
 libtracerec_a_SOURCES += \
 	src/api/op-lab.c \
-	src/board/labgrid/client.c \
-	src/board/labgrid/client.h \
-	src/board/labgrid/parse.c \
-	src/board/labgrid/parse.h \
-	src/board/labgrid/provider.c \
 	src/lab/baseline.c \
 	src/lab/baseline.h \
 	src/lab/budget.c \
 	src/lab/budget.h \
+	src/lab/cases.c \
+	src/lab/cases.h \
+	src/lab/check.c \
+	src/lab/check.h \
 	src/lab/crew.c \
 	src/lab/crew.h \
 	src/lab/folder.c \
@@ -18,8 +17,10 @@ libtracerec_a_SOURCES += \
 	src/lab/index.c \
 	src/lab/junit.c \
 	src/lab/lab.h \
+	src/lab/lava.c \
 	src/lab/leftovers.c \
 	src/lab/leftovers.h \
+	src/lab/markdown.c \
 	src/lab/merge.c \
 	src/lab/plan.c \
 	src/lab/plan.h \
@@ -29,7 +30,8 @@ libtracerec_a_SOURCES += \
 	src/lab/retention.h \
 	src/lab/run.c \
 	src/lab/summary.c \
-	src/lab/summary.h
+	src/lab/summary.h \
+	src/lab/text.c
 
 embedded += src/lab/index.css
 manuals += man/tracerec-lab.1

@@ -7,6 +7,7 @@
 #include "board/inventory.h"
 #include "lab/budget.h"
 #include "lab/compare.h"
+#include "lab/folder.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
 
@@ -75,15 +76,6 @@ struct loader {
 	GHashTable *owners; /* of each folder name in lower case: the name that it stands for */
 	size_t checks;
 };
-
-char *tr_lab_slug_new(const char *name)
-{
-	char *slug = g_strcanon(g_strdup(name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".-", '_');
-
-	if (*slug == '.')
-		*slug = '_';
-	return slug;
-}
 
 static void anchor(const struct loader *loader, json_object *object, const char *key)
 {

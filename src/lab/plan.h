@@ -42,6 +42,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_lab_plan, tr_lab_plan_free)
 
 /* For each task, which of `count` shards it belongs to, from 1. */
 unsigned int *tr_lab_plan_shards_new(const tr_lab_plan *plan, unsigned int count);
-
-/* Letters, digits, dots and dashes stay; anything else, and a leading dot, becomes "_". */
-char *tr_lab_slug_new(const char *name);

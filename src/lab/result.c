@@ -5,14 +5,10 @@
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "lab/budget.h"
+#include "lab/check.h"
 
 #define RECORDED "recorded"
 #define NO_SPIKE "no spike"
-
-bool tr_lab_status_is(json_object *object, const char *status)
-{
-	return g_str_equal(tr_json_get_string(object, "status", ""), status);
-}
 
 json_object *tr_lab_result_new(const char *board, const char *job, unsigned int repetition)
 {

@@ -14,6 +14,3 @@ void tr_lab_result_set_error(json_object *result, const GError *cause, const GPt
 bool tr_lab_result_judge(json_object *result, const tr_lab_folder *folder,
 			 const struct tr_lab_task *task, const char *reports,
 			 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
-
-/* Whether the "status" of a result or a check is that. */
-bool tr_lab_status_is(json_object *object, const char *status);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/baseline.h"
+#include "lab/check.h"
 #include "lab/crew.h"
 #include "lab/leftovers.h"
-#include "lab/result.h"
 #include "lab/summary.h"
 
 /* All that finishing and merging need, so that neither needs the plan or the inventory. */

@@ -2,6 +2,7 @@
 #include "lab/summary.h"
 
 #include "lab/baseline.h"
+#include "lab/check.h"
 #include "lab/forms.h"
 #include "lab/result.h"
 #include "lab/retention.h"

@@ -42,7 +42,7 @@ json_object *tr_rpc_codes_new(void)
 	return numbers;
 }
 
-json_object *tr_rpc_fault_coded_new(int code, const GError *error)
+static json_object *fault_coded_new(int code, const GError *error)
 {
 	json_object *data = tr_json_error_new(error);
 	json_object *fault = json_object_new_object();
@@ -57,7 +57,7 @@ json_object *tr_rpc_fault_new(const GError *error)
 {
 	bool ours = error->domain == TR_ERROR && (size_t)error->code < G_N_ELEMENTS(codes);
 
-	return tr_rpc_fault_coded_new(codes[ours ? error->code : TR_ERROR_FAILED], error);
+	return fault_coded_new(codes[ours ? error->code : TR_ERROR_FAILED], error);
 }
 
 json_object *tr_rpc_fault_printf(int code, const char *format, ...)
@@ -68,7 +68,7 @@ json_object *tr_rpc_fault_printf(int code, const char *format, ...)
 	va_start(args, format);
 	error = g_error_new_valist(TR_ERROR, TR_ERROR_USAGE, format, args);
 	va_end(args);
-	return tr_rpc_fault_coded_new(code, error);
+	return fault_coded_new(code, error);
 }
 
 void tr_message_free(struct tr_message *message)

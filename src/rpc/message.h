@@ -16,7 +16,6 @@ enum tr_rpc_code {
 
 /* A fault is the "error" of a reply. Its "data" is what tr_json_error_new() makes. */
 json_object *tr_rpc_fault_new(const GError *error);
-json_object *tr_rpc_fault_coded_new(int code, const GError *error);
 json_object *tr_rpc_fault_printf(int code, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The number of each of our errors, by name. */
 json_object *tr_rpc_codes_new(void);

@@ -13,8 +13,6 @@ static void add_recording(json_object *result, const char *path)
 	g_autoptr(json_object) manifest = tr_recording_read_manifest(path, &error);
 	json_object *row =
 		tr_json_push_object(tr_json_get(result, error ? "unreadable" : "recordings"));
-	json_object *files = tr_json_get(manifest, "files");
-	uint64_t bytes = 0;
 
 	tr_json_set_string(row, "folder", path);
 	if (error) {
@@ -22,14 +20,12 @@ static void add_recording(json_object *result, const char *path)
 		return;
 	}
 
-	for (size_t i = 0; i < tr_json_length(files); i++)
-		bytes += tr_json_get_int(tr_json_at(files, i), "bytes", 0);
 	tr_json_set_string(row, "started", tr_json_get_string(manifest, "started", ""));
 	tr_json_set_string(row, "board",
 			   tr_json_get_string(tr_json_get(manifest, "board"), "name", ""));
 	tr_json_set_string(row, "tool", tr_json_get_string(manifest, "tool", ""));
 	tr_json_set_string(row, "status", tr_json_get_string(manifest, "status", ""));
-	tr_json_set_int(row, "bytes", (int64_t)bytes);
+	tr_json_set_int(row, "bytes", tr_manifest_count_bytes(manifest));
 	tr_json_set_string(row, "loss",
 			   tr_json_get_string(tr_json_get(manifest, "loss"), "status", "unknown"));
 }

@@ -162,6 +162,27 @@ json_object *tr_recording_read_manifest(const char *path, GError **error)
 	return g_steal_pointer(&manifest);
 }
 
+json_object *tr_manifest_find_file(json_object *manifest, const char *relative)
+{
+	json_object *files = tr_json_get(manifest, "files");
+
+	for (size_t i = 0; tr_path_is_contained(relative) && i < tr_json_length(files); i++) {
+		if (g_str_equal(tr_json_get_string(tr_json_at(files, i), "path", ""), relative))
+			return tr_json_at(files, i);
+	}
+	return NULL;
+}
+
+int64_t tr_manifest_count_bytes(json_object *manifest)
+{
+	json_object *files = tr_json_get(manifest, "files");
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < tr_json_length(files); i++)
+		bytes += tr_json_get_int(tr_json_at(files, i), "bytes", 0);
+	return (int64_t)bytes;
+}
+
 /* "ok", or what is wrong with one of the manifest's files; NULL if the wait is over. */
 static const char *check_file(const char *root, json_object *file, const struct tr_wait *wait,
 			      GError **error)

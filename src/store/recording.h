@@ -24,6 +24,10 @@ bool tr_recording_is_own_file(const char *relative);
 
 json_object *tr_recording_read_manifest(const char *path, GError **error) TR_MUST_CHECK;
 
+/* Lends the entry of "files" with that path, or NULL. */
+json_object *tr_manifest_find_file(json_object *manifest, const char *relative);
+/* Of all its files. */
+int64_t tr_manifest_count_bytes(json_object *manifest);
 /* As schemas/verify.schema.json. Damage is in the result; only an unreadable manifest fails. */
 json_object *tr_recording_verify(const char *path, const struct tr_wait *wait,
 				 GError **error) TR_MUST_CHECK;
