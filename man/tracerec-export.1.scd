@@ -21,7 +21,8 @@ inside such a slice mean nothing. The result counts these switches as *added_swi
 # OPTIONS
 
 *-o*, *--output* _FILE_
-	The file to write; *-* is standard output. The trace itself is refused.
+	The file to write; *-* is standard output. The trace itself, and any file
+	of its recording, is refused.
 
 *--format* perfetto|systrace|sqlite
 	*perfetto* is the protobuf that the Perfetto UI and its trace processor open. *systrace* is

@@ -15,6 +15,8 @@ libtracerec_a_SOURCES += \
 	src/api/op-job.c \
 	src/api/op-plan.c \
 	src/api/op.h \
+	src/api/output.c \
+	src/api/output.h \
 	src/api/plan.h \
 	src/api/print.c \
 	src/api/print.h \

@@ -1,4 +1,5 @@
 #include "api/context.h"
+#include "api/output.h"
 #include "base/staged.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -65,16 +66,12 @@ static bool is_standard_output(const struct job *job)
 
 static bool check_output(const struct job *job, GError **error)
 {
-	g_autofree char *source = realpath(tr_trace_get_info(job->trace)->path, NULL);
 	g_autofree char *target = realpath(job->path, NULL);
 
 	if (job->compress && !g_str_equal(job->format, "perfetto"))
 		return tr_fail(error, TR_ERROR_USAGE, "only the perfetto format can be compressed");
-	if (source && target && g_str_has_prefix(target, source) &&
-	    strchr("/", target[strlen(source)])) {
-		tr_fail(error, TR_ERROR_USAGE, "%s is the trace that is being exported", job->path);
-		return tr_remedy(error, "give the export another name");
-	}
+	if (!tr_output_path_check(job->path, job->trace, error))
+		return false;
 	if (g_str_equal(job->format, "sqlite") &&
 	    (is_standard_output(job) || (target && !g_file_test(target, G_FILE_TEST_IS_REGULAR))))
 		return tr_fail(error, TR_ERROR_USAGE,

@@ -2,11 +2,10 @@
 /* tracerec report */
 #include "api/op-report.h"
 #include "analysis/report.h"
+#include "api/output.h"
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "export/report/formats.h"
-
-#include <sys/stat.h>
 
 #define TEXT_ROWS 10
 #define MARKDOWN_ROWS 30
@@ -120,16 +119,6 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 	return true;
 }
 
-static bool check_output(const char *output, const struct tr_trace *trace, GError **error)
-{
-	struct stat of_output, of_trace;
-
-	if (stat(output, &of_output) == 0 && stat(tr_trace_get_info(trace)->path, &of_trace) == 0 &&
-	    of_output.st_dev == of_trace.st_dev && of_output.st_ino == of_trace.st_ino)
-		return tr_fail(error, TR_ERROR_USAGE, "the output %s is the trace itself", output);
-	return true;
-}
-
 static json_object *run_report(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
@@ -142,7 +131,7 @@ static json_object *run_report(struct tr_call *call, GError **error)
 	if (!loan)
 		return NULL;
 	if (output && !g_str_equal(output, "-")) {
-		if (!check_output(output, loan->trace, error))
+		if (!tr_output_path_check(output, loan->trace, error))
 			return NULL;
 		file = tr_staged_new(output, 0666, error);
 		if (!file)

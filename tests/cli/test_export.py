@@ -286,7 +286,7 @@ def test_a_failed_export_leaves_the_old_file_and_the_trace(tracerec, tmp_path):
 
     assert "cut off" in tracerec("export", "cut", "-o", "old", status=4).stderr
     assert (tmp_path / "old").read_text() == "old"
-    assert "being exported" in tracerec("export", whole, "-o", "link", status=2).stderr
+    assert "the trace itself" in tracerec("export", whole, "-o", "link", status=2).stderr
     assert "No space left" in tracerec("export", whole, "-o", "/dev/full", status=1).stderr
     assert "--json" in tracerec("export", whole, "-o", "-", "--json", status=2).stdout
     assert "cut off" in tracerec.json("export", "cut", "-o", "old", "--partial")["partial"]

@@ -5,6 +5,8 @@ import json
 
 import pytest
 
+from support.ctf import LttngTrace, switch
+from support.dat import Dat
 from support.program import ROOT
 
 
@@ -73,3 +75,27 @@ def test_the_shipped_recipe_schema_is_current(tracerec):
 def test_recover_never_repeats_a_password(tracerec):
     done = tracerec("recover", "-b", "root:hunter2@board", status=2)
     assert "hunter2" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_no_output_replaces_a_file_of_the_recording_that_it_is_made_from(tracerec, command):
+    folder = make_recording(tracerec.cwd / "rec", path="program.log")
+    (folder / "program.log").write_bytes(b"pages")
+    trace = Dat()
+    trace.at(10**9).switch(0, 7)
+    trace.write(folder / "trace.dat")
+    for name in "manifest.json", "SHA256SUMS", "program.log", "trace.dat":
+        assert "the trace itself" in tracerec(command, "rec", "-o", folder / name, status=2).stderr
+    for _ in range(2):
+        tracerec(command, "rec", "-o", "rec/mine.txt")
+
+
+@pytest.mark.parametrize("command", ["report", "export"])
+def test_no_output_replaces_a_file_of_a_ctf_trace(tracerec, command):
+    trace = LttngTrace()
+    trace.packet(0, [switch(1000, (6, "a"), (7, "b"))])
+    trace.write(tracerec.cwd / "session/kernel")
+    for given in "session", "session/kernel":
+        tracerec(command, given, "-o", "session/kernel/metadata", status=2)
+    for _ in range(2):
+        tracerec(command, "session", "-o", "session/mine.txt")
