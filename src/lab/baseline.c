@@ -20,26 +20,47 @@ static bool has_recordings(const tr_lab_folder *run)
 	return groups;
 }
 
+/* A refused run does not move "latest" on, so one bad night would otherwise stop all that follow.
+ */
+static tr_lab_folder *find_stand_in(const char *path, const tr_lab_folder *empty)
+{
+	g_autofree char *name = g_path_get_basename(path), *root = g_path_get_dirname(empty->path);
+	g_autoptr(GPtrArray) runs =
+		g_str_equal(name, TR_LAB_LATEST) ? tr_lab_folder_list(root, empty->state) : NULL;
+
+	for (unsigned int i = 0; runs && i < runs->len; i++)
+		if (has_recordings(runs->pdata[i]))
+			return g_ptr_array_steal_index(runs, i);
+	return NULL;
+}
+
 bool tr_lab_baseline_set(json_object *state, const char *path, const struct tr_lab_options *options,
 			 GError **error)
 {
 	g_autoptr(tr_lab_folder) baseline = path ? tr_lab_folder_open(path, error) : NULL;
+	g_autoptr(tr_lab_folder) stand_in = NULL;
 
 	if (path && !baseline) {
 		g_prefix_error(error, "the baseline: ");
 		return false;
 	}
+	tr_json_set_string(state, "baseline", baseline ? baseline->path : NULL);
 	/* "latest" may be this very run, interrupted before its first recording. */
-	if (baseline && !has_recordings(baseline) &&
-	    !tr_lab_folder_would_resume(baseline, options->root, options->name, options->resume,
-					state)) {
+	if (!baseline || has_recordings(baseline) ||
+	    tr_lab_folder_would_resume(baseline, options->root, options->name, options->resume,
+				       state))
+		return true;
+
+	stand_in = find_stand_in(path, baseline);
+	if (!stand_in) {
 		tr_fail(error, TR_ERROR_NOT_FOUND,
 			"the baseline %s has no recordings; its jobs failed, or they were pruned",
 			path);
 		return tr_remedy(error, "name another run with --baseline");
 	}
-
-	tr_json_set_string(state, "baseline", baseline ? baseline->path : NULL);
+	tr_notify(options->observer, TR_NOTICE_WARNING,
+		  "%s has no recordings, so the baseline is %s", path, stand_in->path);
+	tr_json_set_string(state, "baseline", stand_in->path);
 	return true;
 }
 

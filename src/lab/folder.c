@@ -11,7 +11,6 @@
 
 #define MAX_FILE_BYTES ((size_t)256 << 20)
 #define MAX_STATE_BYTES ((size_t)16 << 20) /* the most tasks, with the longest names, take 6 MB */
-#define LATEST "latest"
 /* Tomorrow's run must not finish today's: the boards may have new software by then. */
 #define RECENT_US (6 * G_TIME_SPAN_HOUR)
 
@@ -109,7 +108,7 @@ tr_lab_folder *tr_lab_folder_open(const char *path, GError **error)
 		return NULL;
 	if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) {
 		tr_fail(error, TR_ERROR_NOT_FOUND, "%s is not a lab run: it has no run.json", path);
-		tr_remedy(error, "name one run, such as %s/" LATEST, path);
+		tr_remedy(error, "name one run, such as %s/" TR_LAB_LATEST, path);
 		return NULL;
 	}
 	folder->state = read_state(file, error);
@@ -267,11 +266,12 @@ static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab
 	g_autofree char *path = g_build_filename(root, name, NULL), *slug = tr_lab_slug_new(name);
 	g_autoptr(tr_lab_folder) folder = NULL;
 
-	if (!*name || !g_str_equal(name, slug) || g_str_equal(name, LATEST)) {
+	if (!*name || !g_str_equal(name, slug) || g_str_equal(name, TR_LAB_LATEST)) {
 		tr_fail(error, TR_ERROR_USAGE, "'%.100s' cannot name a run", name);
-		tr_remedy(error,
-			  "use letters, digits, dots, dashes and underscores, but not '" LATEST
-			  "'");
+		tr_remedy(
+			error,
+			"use letters, digits, dots, dashes and underscores, but not '" TR_LAB_LATEST
+			"'");
 		return NULL;
 	}
 	if (rmdir(path) == 0 || errno == ENOENT)
@@ -319,7 +319,7 @@ static tr_lab_folder *find_unnamed(const char *root, enum tr_lab_resume resume, 
 /* Something else of that name is the user's, and stays. */
 static void point_latest(const char *root, const tr_lab_folder *folder)
 {
-	g_autofree char *link = g_build_filename(root, LATEST, NULL);
+	g_autofree char *link = g_build_filename(root, TR_LAB_LATEST, NULL);
 
 	if (g_file_test(link, G_FILE_TEST_IS_SYMLINK))
 		unlink(link);

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/json.h"
 
+#define TR_LAB_LATEST "latest"	/* a link to the newest run, beside the runs */
 #define TR_LAB_KEEP_FILE "KEEP" /* in a run whose recordings are never pruned */
 
 typedef struct tr_lab_folder {

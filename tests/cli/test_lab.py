@@ -292,6 +292,13 @@ def test_a_run_with_no_recording_yet_resumes_although_it_is_latest(tracerec, dea
     assert (again["run"], Path(again["baseline"]).name) == ("new", "old")
 
 
+def test_a_night_without_recordings_does_not_stop_those_that_compare_with_latest(tracerec, dead):
+    write_plan(tracerec, boards=[dead], retries=0)
+    judge(tracerec, "good")
+    lab(tracerec, "--run", "bad", status=3)
+    assert Path(lab(tracerec, "--baseline", "out/latest", status=3)["baseline"]).name == "good"
+
+
 def test_a_resumed_run_is_not_its_own_baseline(tracerec, dead):
     write_plan(tracerec, boards=[dead], repetitions=3)
     judge(tracerec, "old")
