@@ -65,6 +65,15 @@ def test_no_qemu_outlives_an_interrupted_boot(private, how):
     wait_until(lambda: not is_alive(qemu), "QEMU to end")
 
 
+def test_qemu_inherits_no_password(private):
+    private("board", "add", "other", "192.0.2.7", "--password-env", "OTHERS")
+    secrets = {"TRACEREC_PASSWORD": "hunter2", "OTHERS": "hunter2", "KEPT": "yes"}
+    qemu = private.json("board", "up", "qemu-armhf", env=secrets)["pid"]
+    names = {entry.partition(b"=")[0].decode()
+             for entry in Path(f"/proc/{qemu}/environ").read_bytes().split(b"\0")}
+    assert sorted(names & set(secrets)) == ["KEPT"]
+
+
 def test_a_kept_board_serves_plain_ssh_on_loopback_until_it_is_taken_down(private, tmp_path):
     up = private.json("board", "up", "qemu-armhf")
     config = tmp_path / "ssh_config"
