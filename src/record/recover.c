@@ -105,10 +105,10 @@ json_object *tr_recover(const char *board, const char *output,
 		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
 		tr_journal *journal = delivery.journal;
 
-		if (session || is_fetched(journal))
-			recover_one(&delivery, session, output, result);
-		else
+		if (unreachable && !is_fetched(journal))
 			note_failure(result, journal, unreachable, true);
+		else
+			recover_one(&delivery, session, output, result);
 		if (!tr_wait_check(wait, error))
 			return NULL;
 	}
