@@ -23,7 +23,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from faults.faults import FAULTS, SCRATCH, NothingToHit  # noqa: E402
 from faults.proxy import Proxy  # noqa: E402
-from support.boards import hold_board, wait_until  # noqa: E402
+from support.boards import hold_board  # noqa: E402
 from support.program import Tracerec  # noqa: E402
 
 PHASES = ["connect", "check", "setup", "record", "stop", "copy", "clean"]
@@ -61,6 +61,7 @@ class Case:
         self.disk = self.out.parent
         self.disk.mkdir()
         self.prefix, self.said, self.before, self.hit = [], "", None, True
+        self.last = None  # the board's state, when last seen
         self.entered = {}  # when each phase began
 
     def command(self, *args):
@@ -134,7 +135,14 @@ class Case:
         assert manifest["events"] > 0 or status == "recovered", "it is empty"
 
     def restored(self):
-        return [line for line in self.board.state() if "/tracerec-job-" not in line]
+        """Without the kept data, and the idle login shell that ends only with its connection."""
+        self.last = state = self.board.state()
+        if state == self.before:
+            return state
+        logins = self.board.sh("""for server in $(pidof dropbear); do
+            grep -ls "^PPid:.$server$" /proc/[0-9]*/status; done""", check=False)
+        spared = [f"process {pid} sh" for pid in re.findall(r"\d+", logins)]
+        return [line for line in state if "/tracerec-job-" not in line and line not in spared]
 
     def judge(self):
         status = self.process.returncode
@@ -146,15 +154,15 @@ class Case:
             self.check_recording("complete")
 
         # With no help from the host, and before a stalled link is ever closed.
-        if self.fault.phased:
-            with contextlib.suppress(AssertionError):
-                wait_until(lambda: self.restored() == self.before, "", self.deadline / 2)
-            now = self.restored()
-            assert now == self.before, f"the board differs: {set(now) ^ set(self.before)}"
+        deadline = time.monotonic() + self.deadline / 2
+        while self.fault.phased and (now := self.restored()) != self.before:
+            assert time.monotonic() < deadline, f"the board differs: {set(now) ^ set(self.before)}"
+            time.sleep(0.5)
         self.proxy.cut()
 
         outcome = "complete" if published else "none"
-        if list(self.state.glob("tracerec/jobs/*.json")):
+        journals = list(self.state.glob("tracerec/jobs/*.json"))
+        if journals:
             self.said += self.run("recover", "-b", "BOARD")[1]
             if not published and (self.disk / "out").exists():
                 self.check_recording("recovered")
@@ -165,6 +173,8 @@ class Case:
             self.said += self.run("board", "clean", "BOARD")[1]
         assert self.board.sh(f"ls -A {SCRATCH}") == "", "files are left in the scratch folder"
         assert os.listdir(self.disk) in ([], ["out"]), "files are left on the host"
+        if self.last != self.before or journals:
+            self.board.wait_for_state(self.before, self.deadline / 2)
         return outcome
 
     def play(self, name):
@@ -195,6 +205,7 @@ class Lab:
 
     def forget(self):
         self.ready = set()
+        self.state = None
 
     def prepare(self, tool):
         if not self.ready:
@@ -202,8 +213,10 @@ class Lab:
                           f"mount -t tmpfs -o size=200m scratch {SCRATCH}")
         if tool in ADDONS - self.ready:
             self.board.provide(tool)
+        if tool not in self.ready:
+            self.state = self.board.state()
         self.ready.add(tool)
-        return self.board.state()
+        return self.state
 
     def rehearse(self, tool):
         """Learns how long each phase takes, from a recording with a harmless fault."""

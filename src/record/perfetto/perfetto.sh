@@ -40,7 +40,7 @@ tr_perfetto_query() {
 	[ "${tr_state#*linux.ftrace}" != "$tr_state" ] || return 10
 }
 
-# Prints the service's state once it has the ftrace source.
+# tr_perfetto_await_probes PID: until the service has the ftrace source.
 tr_perfetto_await_probes() {
 	tr_tries=0
 	until tr_perfetto_query; do
@@ -50,6 +50,16 @@ tr_perfetto_await_probes() {
 			return 1
 		fi
 		tr_nap
+	done
+}
+
+# Sources are registered one by one, so this prints the state once it has stopped growing.
+tr_perfetto_print_settled() {
+	tr_length=0
+	while [ ${#tr_state} -gt $tr_length ]; do
+		tr_length=${#tr_state}
+		tr_nap
+		tr_perfetto_query || { echo "Perfetto's daemons have ended: $tr_state" && return 1; }
 	done
 	printf '%s\n' "$tr_state"
 }
@@ -64,7 +74,7 @@ tr_perfetto_try_daemons() {
 	if [ "$1" = none ]; then
 		tr_perfetto_sockets "$TR_DIR" && tr_perfetto_try_daemon traced || return
 	fi
-	tr_perfetto_try_daemon traced_probes && tr_perfetto_await_probes $!
+	tr_perfetto_try_daemon traced_probes && tr_perfetto_await_probes $! && tr_perfetto_print_settled
 }
 
 # Prints which daemons run (all, traced or none), and what the service offers with all of them.
