@@ -11,10 +11,12 @@ from support.dat import FORMATS, SWITCH_PRINT, Dat
 from support.dat_scenes import (PRINT_FORMATS, add_printing, one_of_everything, random_trace,
                                 time_shift)
 from support.program import ROOT
+from support.recording import FLAGS
 
 DATA = ROOT / "tests" / "data" / "dat"
 LAYOUTS = {"v6": {}, "v7": {"version": 7}, "zstd": {"version": 7, "compression": "zstd"}}
-LINE = re.compile(r"(?:\w+: )? *(.*)-(\d+) +\[(\d+)\] *(\d+)\.?(\d{9}): (\w+): *(.*)")
+LINE = re.compile(r"(?:\w+: )? *(.*)-(\d+) +\[(\d+)\]" + FLAGS
+                  + r" *(\d+)\.?(\d{9}): (\w+): *(.*)")
 
 
 def parse(text):

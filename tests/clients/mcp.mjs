@@ -4,6 +4,9 @@ import { createInterface } from 'node:readline';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 
+// The client uses this, which Debian 12's Node.js 18 lacks.
+Array.prototype.toReversed ??= function () { return [...this].reverse(); };
+
 const [version, command, ...args] = process.argv.slice(2);
 const client = new Client({ name: 'tracerec-tests', version: '1' }, {
   capabilities: { elicitation: { form: {} } },

@@ -4,6 +4,8 @@ import collections
 import re
 import subprocess
 
+from support.recording import FLAGS
+
 ROW = re.compile(r"  Event: (func: |sched_wakeup:|irq_handler_entry:|softirq_entry:|sys_enter:)"
                  r"(\S+?)(?:\(\))? \((\d+)\) Total: (\d+) Avg: \d+ Max: (\d+)\(\S+ Min:(\d+)")
 KINDS = {"func: ": "function", "sched_wakeup:": "wakeup", "irq_handler_entry:": "irq",
@@ -43,4 +45,4 @@ def counted(path):
     """Events by name, as `trace-cmd report` lists them."""
     text = subprocess.run(["trace-cmd", "report", "-N", path], check=True, capture_output=True,
                           errors="replace").stdout
-    return collections.Counter(re.findall(r"(?m)^.*-\d+ +\[\d+\] +[\d.]+: (\w+):", text))
+    return collections.Counter(re.findall(rf"(?m)^.*-\d+ +\[\d+\]{FLAGS} +[\d.]+: (\w+):", text))

@@ -8,7 +8,9 @@ from collections import Counter
 
 from support.program import validate
 
-LINE = re.compile(r"^\s*(.*)-(\d+)\s+\[(\d+)\]\s+[\d.]+: (\w+):\s*(.*)$")
+# The column after the CPU, such as "d.h..", which trace-cmd 3.3 prints and 3.1 does not.
+FLAGS = r"(?: [\w.]+(?= ))?"
+LINE = re.compile(rf"^\s*(.*)-(\d+)\s+\[(\d+)\]{FLAGS}\s+[\d.]+: (\w+):\s*(.*)$")
 
 
 @contextlib.contextmanager
