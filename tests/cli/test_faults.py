@@ -7,6 +7,7 @@ import pytest
 from faults.campaign import Lab
 from faults.proxy import Proxy
 from support.boards import wait_until
+from support.needs import need_user_namespace
 from support.recording import outcome, recording
 
 
@@ -20,6 +21,8 @@ from support.recording import outcome, recording
     ("trace-cmd", "stop", "host-disk-full", "recovered"),
 ])
 def test_fault(arm64, tool, phase, fault, expected):
+    if fault == "host-disk-full":
+        need_user_namespace()
     assert Lab(arm64, link_timeout=8).play(tool, phase, fault) == expected
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -23,3 +24,9 @@ def need_node():
     if not (ROOT / "node_modules").is_dir():
         lacking("the npm packages are not installed; run 'scripts/setup test'")
     return need_program("node")
+
+
+def need_user_namespace():
+    done = subprocess.run(["unshare", "-Urm", "true"], capture_output=True, text=True)
+    if done.returncode:
+        lacking(f"{done.stderr.strip()}; allow user namespaces, and run outside a chroot")
