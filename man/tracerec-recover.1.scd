@@ -17,8 +17,10 @@ status *recovered*, in the folder that it was meant for. With *-o* _DIR_ it
 finishes only the newest, into that folder, which may be on another disk.
 
 Run it as the user who recorded, and name the board in the same way. It exits
-with 4 if nothing usable is left of a recording. To discard interrupted
-recordings instead, use *tracerec board clean*.
+with 4 if nothing usable is left of a recording. With the board out of reach it
+finishes those that had arrived whole, and keeps the others: it then exits with
+4, or with 3 if it could finish none. To discard interrupted recordings instead,
+use *tracerec board clean*.
 
 # SEE ALSO
 
