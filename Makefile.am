@@ -42,6 +42,7 @@ include src/trace/perfetto/local.mk
 include src/trace/perf/local.mk
 include src/analysis/local.mk
 include src/analysis/why/local.mk
+include src/export/local.mk
 include src/export/perfetto/local.mk
 include src/export/sql/local.mk
 include src/export/html/local.mk

@@ -1,6 +1,8 @@
 libtracerec_a_SOURCES += \
 	src/analysis/histogram.c \
 	src/analysis/histogram.h \
+	src/analysis/labels.c \
+	src/analysis/labels.h \
 	src/analysis/report.h \
 	src/analysis/report/latencies.c \
 	src/analysis/report/notes.c \
@@ -11,6 +13,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/report/rows.h \
 	src/analysis/report/scope.c \
 	src/analysis/report/scope.h \
+	src/analysis/report/series.c \
 	src/analysis/report/stacks.c \
 	src/analysis/report/stacks.h \
 	src/analysis/report/usage.c \
@@ -27,17 +30,6 @@ libtracerec_a_SOURCES += \
 	src/api/op-report-parts.c \
 	src/api/op-report.c \
 	src/api/op-report.h \
-	src/export/cell.c \
-	src/export/cell.h \
-	src/export/report/csv.c \
-	src/export/report/files.c \
-	src/export/report/formats.h \
-	src/export/report/header.c \
-	src/export/report/page.c \
-	src/export/report/page.h \
-	src/export/report/sections.c \
-	src/export/report/stacks.c \
-	src/export/report/table.c \
 	src/lab/compare-page.c \
 	src/lab/compare-runs.c \
 	src/lab/compare-runs.h \

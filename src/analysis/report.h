@@ -28,9 +28,6 @@ size_t tr_report_count_left_out(json_object *report, const char *section);
 json_object *tr_report_of_path(const char *path, const struct tr_wait *wait,
 			       GError **error) TR_MUST_CHECK;
 
-/* Whether the name is that text, fits it as a glob, or is what the kernel keeps of it. */
-bool tr_report_name_matches(const char *pattern, const char *name);
-
 /* "max", "total", "p99", "mean", "count". */
 extern const char *const tr_report_sorts[];
 /* The kinds of latency, in the report's order: "wakeup", "irq" and so on. */

@@ -4,42 +4,6 @@
 
 #include "trace/user-loss.h"
 
-const char *tr_span_kind_name(enum tr_span_kind kind)
-{
-	static const char *const names[TR_N_SPAN_KINDS] = {
-		[TR_SPAN_CPU] = "cpu",
-		[TR_SPAN_STATE] = "state",
-		[TR_SPAN_WAKEUP] = "wakeup",
-		[TR_SPAN_IRQ] = "irq",
-		[TR_SPAN_SOFTIRQ] = "softirq",
-		[TR_SPAN_IPI] = "ipi",
-		[TR_SPAN_TIMER] = "timer",
-		[TR_SPAN_SCHEDULER] = "scheduler",
-		[TR_SPAN_SYSCALL] = "syscall",
-		[TR_SPAN_FUNCTION] = "function",
-		[TR_SPAN_LOCK_WAIT] = "lock_wait",
-		[TR_SPAN_LOCK_HOLD] = "lock_hold",
-		[TR_SPAN_FREQUENCY] = "frequency",
-		[TR_SPAN_IDLE] = "idle",
-	};
-
-	return names[kind];
-}
-
-const char *tr_thread_state_name(unsigned int state)
-{
-	static const char *const names[TR_N_THREAD_STATES] = {
-		[TR_STATE_UNKNOWN] = "unknown",	    [TR_STATE_RUNNABLE] = "runnable",
-		[TR_STATE_PREEMPTED] = "preempted", [TR_STATE_SLEEPING] = "sleeping",
-		[TR_STATE_BLOCKED] = "blocked",	    [TR_STATE_STOPPED] = "stopped",
-		[TR_STATE_TRACED] = "traced",	    [TR_STATE_DEAD] = "dead",
-		[TR_STATE_ZOMBIE] = "zombie",	    [TR_STATE_PARKED] = "parked",
-		[TR_STATE_IDLE] = "idle",	    [TR_STATE_RUNNING] = "running",
-	};
-
-	return names[state < TR_N_THREAD_STATES ? state : TR_STATE_UNKNOWN];
-}
-
 struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *sink)
 {
 	struct tr_tracker *tracker = g_new0(struct tr_tracker, 1);
@@ -231,8 +195,8 @@ static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 		tracker->tracked_ns = event->ts_ns;
 }
 
-void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
-		     const struct tr_event *events, size_t count)
+G_GNUC_NO_INLINE static void feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
+				  const struct tr_event *events, size_t count)
 {
 	struct tr_tracker_facts *facts = &tracker->facts;
 	const uint64_t wanted = tracker->sink.events;
@@ -258,11 +222,6 @@ void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 	}
 }
 
-void tr_tracker_finish(struct tr_tracker *tracker)
-{
-	cut(tracker, TR_NO_CPU, tracker->tracked_ns, tracker->tracked_ns);
-}
-
 bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError **error)
 {
 	const struct tr_sink *sink = &tracker->sink;
@@ -273,13 +232,13 @@ bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError
 			return false;
 		if (!batch.count || (sink->batch && !sink->batch(sink->data, cursor, &batch)))
 			break;
-		tr_tracker_feed(tracker, cursor, batch.events, batch.count);
+		feed(tracker, cursor, batch.events, batch.count);
 		if (tracker->threads.full)
 			return tr_fail(error, TR_ERROR_UNSUPPORTED,
 				       "%s names more than %d threads, which is the limit",
 				       tr_trace_get_info(tracker->trace)->path, TR_MAX_THREADS);
 	}
-	tr_tracker_finish(tracker);
+	cut(tracker, TR_NO_CPU, tracker->tracked_ns, tracker->tracked_ns);
 	return true;
 }
 

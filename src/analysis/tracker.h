@@ -44,15 +44,9 @@ struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *
 void tr_tracker_free(struct tr_tracker *tracker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_tracker, tr_tracker_free)
 
-/* Feeds all that a cursor from time 0 delivers, then finishes. Ask the cursor for the loss. */
+/* Feeds all that a cursor from time 0 delivers, then delivers what is still open as cut. */
 bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		    GError **error) TR_MUST_CHECK;
-
-/* The same in steps. `cursor` is only passed on to the sink. */
-void tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
-		     const struct tr_event *events, size_t count);
-/* Delivers what is still open as cut, at the last event other than polled statistics. */
-void tr_tracker_finish(struct tr_tracker *tracker);
 
 /* What the events so far have shown. */
 struct tr_tracker_facts {

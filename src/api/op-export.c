@@ -3,7 +3,7 @@
 #include "base/staged.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "export/perfetto/export.h"
+#include "export/export.h"
 #include "export/sql/sql.h"
 
 #include <inttypes.h>

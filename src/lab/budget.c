@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/budget.h"
 
+#include "analysis/labels.h"
 #include "analysis/report.h"
 #include "analysis/why/why.h"
 #include "base/suggest.h"
@@ -195,8 +196,7 @@ static bool is_of_kind(const tr_budget *budget, json_object *row)
 
 static bool is_named(const tr_budget *budget, json_object *row)
 {
-	return !budget->name ||
-	       tr_report_name_matches(budget->name, tr_json_get_string(row, "name", ""));
+	return !budget->name || tr_name_matches(budget->name, tr_json_get_string(row, "name", ""));
 }
 
 static struct measurement measure(const tr_budget *budget, json_object *report)

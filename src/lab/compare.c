@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/compare.h"
 
+#include "analysis/labels.h"
 #include "analysis/report.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -107,7 +108,7 @@ static bool is_wanted(const struct comparison *comparison, const struct tr_measu
 	bool named = !comparison->names[0];
 
 	for (char **pattern = comparison->names; *pattern; pattern++)
-		named |= tr_report_name_matches(*pattern, measure->name);
+		named |= tr_name_matches(*pattern, measure->name);
 	return named && (!comparison->kinds[0] ||
 			 g_strv_contains((const char *const *)comparison->kinds, measure->kind));
 }

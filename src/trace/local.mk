@@ -16,4 +16,3 @@ libtracerec_a_SOURCES += \
 
 include src/trace/dat/local.mk
 include src/trace/ftrace/local.mk
-include src/export/events/local.mk

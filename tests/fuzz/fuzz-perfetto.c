@@ -1,6 +1,6 @@
 /* Opens the input as a Perfetto trace and exports it, which asks the reader for everything. */
 #include "base/file.h"
-#include "export/perfetto/export.h"
+#include "export/export.h"
 #include "trace/perfetto/file.h"
 
 #include <sys/mman.h>

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The "latencies" of a report. */
+#include "analysis/labels.h"
 #include "analysis/report/profile.h"
 #include "analysis/report/rows.h"
-
-#include <inttypes.h>
 
 const char *const tr_report_sorts[] = { "max", "total", "p99", "mean", "count", NULL };
 const char *const tr_report_kinds[] = { "wakeup",    "irq",	  "softirq", "ipi",
@@ -39,7 +38,7 @@ static void add_errors(const struct tr_profile *profile, const struct tr_latency
 	int64_t total = 0;
 
 	for (uint32_t i = 0; i < latency->errors.count; i++) {
-		const struct tr_tally *error = &latency->errors.items[i];
+		const struct tr_sum *error = &latency->errors.items[i];
 		json_object *item = tr_json_push_object(list);
 
 		tr_json_set_int(item, "errno", error->key);
@@ -73,33 +72,22 @@ static void add_histogram(const struct tr_histogram *histogram, json_object *row
 
 const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency)
 {
-	const char *name = latency->name;
-
-	if (latency->kind == TR_SPAN_WAKEUP)
-		name = latency->max_thread->name;
-	else if (latency->kind == TR_SPAN_FUNCTION || latency->kind == TR_SPAN_TIMER)
-		name = tr_trace_get_symbol(profile->trace, latency->id);
-	return name && *name ? name : NULL;
+	return tr_span_get_name(profile->trace, latency->kind, latency->id,
+				latency->kind == TR_SPAN_WAKEUP ? latency->max_thread->name :
+								  latency->name);
 }
 
 static void add_identity(const struct tr_profile *profile, const struct tr_latency *latency,
 			 json_object *row)
 {
 	enum tr_span_kind kind = latency->kind;
-	bool address = kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER ||
-		       kind == TR_SPAN_LOCK_WAIT || kind == TR_SPAN_LOCK_HOLD;
+	bool address = tr_span_has_address(kind);
 	const char *name = tr_latency_get_name(profile, latency);
 	int64_t id = kind == TR_SPAN_WAKEUP ? latency->max_thread->tid : latency->id;
-	char made_up[32];
-
-	if (!name && address)
-		g_snprintf(made_up, sizeof(made_up), "0x%" PRIx64, (uint64_t)id);
-	else if (!name)
-		g_snprintf(made_up, sizeof(made_up), "%s_%" PRId64, tr_span_kind_name(kind), id);
 
 	tr_json_set_string(row, "kind", tr_span_kind_name(kind));
 	tr_json_set(row, "id", address ? json_object_new_uint64(id) : json_object_new_int64(id));
-	tr_json_set_string(row, "name", name ? name : made_up);
+	tr_json_set_string(row, "name", name ? name : tr_span_id_text(kind, id).s);
 }
 
 static void add_row(const struct tr_profile *profile, const struct tr_latency *latency,

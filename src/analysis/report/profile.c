@@ -2,22 +2,22 @@
 #include "analysis/report/profile.h"
 
 #define MAX_ERRNO 4095
-#define MAX_TALLIES 4096
+#define MAX_SUMS 4096
 
-static inline void tally(struct tr_tallies *tallies, int64_t key, uint64_t ns)
+static inline void add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns)
 {
 	uint32_t i = 0;
 
-	while (i < tallies->count && tallies->items[i].key != key)
+	while (i < list->count && list->items[i].key != key)
 		i++;
-	if (G_UNLIKELY(i == tallies->count)) {
-		if (i == MAX_TALLIES)
+	if (G_UNLIKELY(i == list->count)) {
+		if (i == MAX_SUMS)
 			return;
-		tallies->items = g_renew(struct tr_tally, tallies->items, ++tallies->count);
-		tallies->items[i] = (struct tr_tally){ .key = key };
+		list->items = g_renew(struct tr_sum, list->items, ++list->count);
+		list->items[i] = (struct tr_sum){ .key = key };
 	}
-	tallies->items[i].count++;
-	tallies->items[i].ns += ns;
+	list->items[i].count++;
+	list->items[i].ns += ns;
 }
 
 static void latency_clear(struct tr_latency *latency)
@@ -159,7 +159,7 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 	if (span->has_ret) {
 		latency->results++;
 		if (span->ret < 0 && span->ret >= -MAX_ERRNO)
-			tally(&latency->errors, -span->ret, 0);
+			add_to_sum(&latency->errors, -span->ret, 0);
 	}
 }
 
@@ -181,7 +181,7 @@ static void add_slice(struct tr_profile *profile, const struct tr_span *span, ui
 	sums->state_ns[TR_STATE_RUNNING] += ns;
 	sums->switches += ended;
 	sums->preemptions += ended && tr_state_is_runnable(span->state);
-	tally(&sums->cpus, span->cpu, ns);
+	add_to_sum(&sums->cpus, span->cpu, ns);
 
 	/* The last priority would mislead: programs drop theirs as they exit. */
 	if (!sums->prio_lead)
@@ -202,7 +202,8 @@ static void add_level(struct tr_profile *profile, const struct tr_span *span, ui
 {
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
-	tally(span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id, ns);
+	add_to_sum(span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id,
+		   ns);
 }
 
 static void add_handler(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,

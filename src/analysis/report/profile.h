@@ -8,13 +8,13 @@
 #include "analysis/tracker.h"
 
 /* How often something happened, and for how long, in a short list searched by `key`. */
-struct tr_tally {
+struct tr_sum {
 	int64_t key;
 	uint64_t count, ns;
 };
 
-struct tr_tallies {
-	struct tr_tally *items;
+struct tr_sum_list {
+	struct tr_sum *items;
 	uint32_t count;
 };
 
@@ -25,8 +25,8 @@ struct tr_latency {
 	int16_t max_cpu;
 	const struct tr_thread *max_thread;
 	uint64_t self_ns;
-	uint64_t results;	  /* system calls whose result is known */
-	struct tr_tallies errors; /* by errno */
+	uint64_t results;	   /* system calls whose result is known */
+	struct tr_sum_list errors; /* by errno */
 	struct tr_histogram histogram;
 };
 
@@ -34,7 +34,7 @@ struct tr_thread_sums {
 	const struct tr_thread *thread;
 	uint64_t switches, preemptions;
 	uint64_t state_ns[TR_N_THREAD_STATES];
-	struct tr_tallies cpus;
+	struct tr_sum_list cpus;
 	int16_t prio; /* that of most of its slices, if one has a majority */
 	uint64_t prio_lead;
 	struct tr_latency wakeup;
@@ -44,7 +44,7 @@ struct tr_cpu_sums {
 	uint64_t events, first_ns, last_ns; /* of the whole trace */
 	const struct tr_event_type *last_type;
 	uint64_t busy_ns, idle_ns, other_ns, irq_ns, softirq_ns, switches;
-	struct tr_tallies frequencies, idle_states;
+	struct tr_sum_list frequencies, idle_states;
 };
 
 /* The user events or markers of one type and thread, or the values of one counter. */

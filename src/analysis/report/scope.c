@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/report/scope.h"
 
+#include "analysis/labels.h"
 #include "analysis/tracker.h"
 #include "base/suggest.h"
-
-#include <fnmatch.h>
 
 const struct tr_param tr_report_selection_params[] = {
 	{ .name = "from",
@@ -29,13 +28,6 @@ const struct tr_param tr_report_selection_params[] = {
 	{ 0 },
 };
 
-bool tr_report_name_matches(const char *pattern, const char *name)
-{
-	/* The kernel keeps 15 bytes of a name, which people type in full. */
-	return g_str_equal(pattern, name) || fnmatch(pattern, name, 0) == 0 ||
-	       (strlen(name) == 15 && g_str_has_prefix(pattern, name));
-}
-
 /* `wanted` is an id or a pattern. */
 static bool thread_matches(const struct tr_thread *thread, json_object *wanted)
 {
@@ -46,8 +38,8 @@ static bool thread_matches(const struct tr_thread *thread, json_object *wanted)
 		       thread->pid == json_object_get_int(wanted);
 
 	pattern = json_object_get_string(wanted);
-	return tr_report_name_matches(pattern, thread->name) ||
-	       tr_report_name_matches(pattern, tr_thread_get_process_name(thread));
+	return tr_name_matches(pattern, thread->name) ||
+	       tr_name_matches(pattern, tr_thread_get_process_name(thread));
 }
 
 static bool fail_unmatched(const struct tr_threads *threads, json_object *wanted, GError **error)

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/report/stacks.h"
 
+#include "analysis/labels.h"
 #include "analysis/report/rows.h"
-
-#include <inttypes.h>
 
 #define MAX_FRAMES 256
 #define MAX_NODES 2000000
@@ -94,23 +93,17 @@ void tr_stacks_free(struct tr_stacks *stacks)
 	g_free(stacks);
 }
 
-/* Without a symbol, a frame goes by its module, so that equal stacks still add up. */
 static const char *name_of(struct tr_stacks *stacks, const struct tr_frame *frame)
 {
 	const char *given = frame->symbol ? frame->symbol : frame->module;
 	const char *name = given ? g_hash_table_lookup(stacks->names, given) : NULL;
-	g_autofree char *made_up = NULL;
+	g_autoptr(GString) text = NULL;
 
 	if (name)
 		return name;
-	if (!given) {
-		made_up = g_strdup_printf("0x%" PRIx64, frame->address);
-	} else if (!frame->symbol && given[0] != '[') {
-		const char *slash = strrchr(given, '/');
-
-		made_up = g_strdup_printf("[%s]", slash ? slash + 1 : given);
-	}
-	name = tr_trace_intern(stacks->trace, tr_str_of(made_up ? made_up : given));
+	text = g_string_new(NULL);
+	tr_frame_append_name(text, frame);
+	name = tr_trace_intern(stacks->trace, tr_str_of(text->str));
 	if (given)
 		g_hash_table_insert(stacks->names, (void *)given, (void *)name);
 	return name;

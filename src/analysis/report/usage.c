@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The "cpus", "processes", "threads", "user_events" and "counters" of a report. */
+/* The "cpus", "processes" and "threads" of a report. */
 #include "analysis/report/profile.h"
 #include "analysis/report/rows.h"
-
-#include <math.h>
 
 #define THREADS_FOR_EACH_CPU 5
 
@@ -42,14 +40,13 @@ static uint64_t weigh_thread(const void *sums, const void *unused)
 
 static uint64_t weigh_process(const void *leader, const void *by_leader)
 {
-	return ((const struct tr_tally *)by_leader)[((const struct tr_thread *)leader)->index].ns;
+	return ((const struct tr_sum *)by_leader)[((const struct tr_thread *)leader)->index].ns;
 }
 
 static void add_processes(const struct tr_profile *profile, json_object *report)
 {
 	const struct tr_threads *threads = tr_tracker_get_threads(profile->tracker);
-	g_autofree struct tr_tally *by_leader =
-		g_new0(struct tr_tally, tr_threads_get_count(threads));
+	g_autofree struct tr_sum *by_leader = g_new0(struct tr_sum, tr_threads_get_count(threads));
 	g_autoptr(GPtrArray) leaders = g_ptr_array_new();
 	json_object *rows = tr_json_set_array(report, "processes");
 
@@ -83,17 +80,17 @@ static void add_processes(const struct tr_profile *profile, json_object *report)
 }
 
 static void add_residency(json_object *cpu, const char *section, const char *key,
-			  const struct tr_tallies *tallies, uint64_t whole_ns)
+			  const struct tr_sum_list *list, uint64_t whole_ns)
 {
 	json_object *rows = tr_json_set_array(cpu, section);
 
-	for (uint32_t i = 0; i < tallies->count; i++) {
+	for (uint32_t i = 0; i < list->count; i++) {
 		json_object *row = tr_json_push_object(rows);
 
-		tr_json_set_int(row, key, tallies->items[i].key);
-		tr_json_set_int(row, "count", tallies->items[i].count);
-		tr_json_set_int(row, "total_ns", tallies->items[i].ns);
-		tr_row_set_percent(row, "percent", tallies->items[i].ns, whole_ns);
+		tr_json_set_int(row, key, list->items[i].key);
+		tr_json_set_int(row, "count", list->items[i].count);
+		tr_json_set_int(row, "total_ns", list->items[i].ns);
+		tr_row_set_percent(row, "percent", list->items[i].ns, whole_ns);
 	}
 	tr_rows_sort_array(rows, "total_ns", key);
 }
@@ -180,44 +177,4 @@ void tr_profile_add_usage(const struct tr_profile *profile, json_object *report)
 		add_thread(profile, shown->pdata[i], threads);
 	tr_rows_sort_array(threads, "cpu_ns", NULL);
 	tr_json_set(report, "threads", threads);
-}
-
-static void set_value(json_object *row, const char *key, double value)
-{
-	tr_json_set_number(row, key, value, value == floor(value) ? 0 : 6);
-}
-
-static void add_series(GHashTable *table, json_object *rows, bool counters)
-{
-	GHashTableIter iter;
-	void *key;
-
-	g_hash_table_iter_init(&iter, table);
-	while (g_hash_table_iter_next(&iter, &key, NULL)) {
-		const struct tr_series *series = key;
-		json_object *row = tr_json_push_object(rows);
-
-		tr_json_set_string(row, "name", series->name);
-		tr_json_set_int(row, "count", series->count);
-		tr_json_set_int(row, "first_ns", series->first_ns);
-		tr_json_set_int(row, "last_ns", series->last_ns);
-		if (!counters) {
-			tr_row_set_thread(row, "thread", series->thread);
-			continue;
-		}
-		tr_row_set_known(row, "pid", series->pid);
-		tr_row_set_known(row, "cpu", series->cpu);
-		set_value(row, "min", series->min);
-		set_value(row, "max", series->max);
-		set_value(row, "last", series->last);
-	}
-	if (counters)
-		tr_rows_sort_array(rows, "cpu", NULL);
-	tr_rows_sort_array(rows, "count", counters ? "pid" : NULL);
-}
-
-void tr_profile_add_series(const struct tr_profile *profile, json_object *report)
-{
-	add_series(profile->user_events, tr_json_set_array(report, "user_events"), false);
-	add_series(profile->counters, tr_json_set_array(report, "counters"), true);
 }

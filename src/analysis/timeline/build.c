@@ -524,46 +524,11 @@ static bool build(struct builder *builder, struct tr_cursor *cursor, GError **er
 	return tr_remedy(error, "give `tracerec why` a window with --from and --to");
 }
 
-static void actor_free(void *data)
-{
-	struct tr_actor *actor = data;
-
-	tr_lane_clear(&actor->lane);
-	g_clear_pointer(&actor->wakeups, g_array_unref);
-	g_clear_pointer(&actor->samples, g_array_unref);
-	g_free(actor);
-}
-
-static void lanes_clear(void *data)
-{
-	struct tr_cpu_lanes *lanes = data;
-
-	tr_lane_clear(&lanes->tasks);
-	tr_lane_clear(&lanes->irqs);
-	tr_lane_clear(&lanes->softirqs);
-}
-
-static tr_timeline *empty_timeline_new(struct tr_trace *trace)
-{
-	tr_timeline *timeline = g_new0(tr_timeline, 1);
-
-	timeline->trace = tr_trace_ref(trace);
-	timeline->actors = g_ptr_array_new_with_free_func(actor_free);
-	timeline->cpus = g_array_new(false, true, sizeof(struct tr_cpu_lanes));
-	g_array_set_clear_func(timeline->cpus, lanes_clear);
-	timeline->markers = g_array_new(false, false, sizeof(struct tr_marker));
-	timeline->gaps = g_array_new(false, false, sizeof(struct tr_timeline_gap));
-	timeline->calls = g_ptr_array_new();
-	timeline->stacks = g_ptr_array_new();
-	timeline->strings = g_string_chunk_new(4096);
-	return timeline;
-}
-
 tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
 				   const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
-	g_autoptr(tr_timeline) timeline = empty_timeline_new(trace);
+	g_autoptr(tr_timeline) timeline = tr_timeline_new_empty(trace);
 	g_autoptr(GArray) threads = g_array_new(false, true, sizeof(struct thread_notes));
 	g_autoptr(GArray) cpus = g_array_new(false, true, sizeof(struct cpu_notes));
 	struct builder builder = {
@@ -588,21 +553,4 @@ tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int6
 tr_timeline *tr_timeline_new(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
 {
 	return tr_timeline_new_range(trace, TR_TIMELINE_NO_TIME, TR_TIMELINE_NO_TIME, wait, error);
-}
-
-void tr_timeline_free(tr_timeline *timeline)
-{
-	if (!timeline)
-		return;
-
-	g_ptr_array_unref(timeline->actors);
-	g_array_unref(timeline->cpus);
-	g_array_unref(timeline->markers);
-	g_array_unref(timeline->gaps);
-	g_ptr_array_unref(timeline->calls);
-	g_ptr_array_unref(timeline->stacks);
-	g_string_chunk_free(timeline->strings);
-	g_free(timeline->partial);
-	tr_trace_unref(timeline->trace);
-	g_free(timeline);
 }

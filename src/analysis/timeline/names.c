@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/timeline/names.h"
-
-#include <inttypes.h>
+#include "analysis/labels.h"
 
 #define MAX_FRAMES 64
 
@@ -158,35 +157,6 @@ uint16_t tr_names_add_call(struct tr_names *names, const char *name)
 	return name ? number(names, names->calls, names->timeline->calls, name, UINT16_MAX) : 0;
 }
 
-static bool belongs_to_tracer(const char *symbol)
-{
-	static const char *const prefixes[] = { "trace_event_",	     "__traceiter_",
-						"perf_trace_",	     "lttng_",
-						"__event_probe__",   "event_triggers_",
-						"stacktrace_trigger" };
-
-	for (size_t i = 0; symbol && i < G_N_ELEMENTS(prefixes); i++)
-		if (g_str_has_prefix(symbol, prefixes[i]))
-			return true;
-	return false;
-}
-
-/* Code without a symbol goes by its module: "[libc.so.6]". */
-static void append_frame(GString *text, const struct tr_frame *frame)
-{
-	const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
-	const char *module = slash ? slash + 1 : frame->module;
-
-	if (text->len)
-		g_string_append_c(text, '\n');
-	if (frame->symbol)
-		g_string_append(text, frame->symbol);
-	else if (module)
-		g_string_append_printf(text, *module == '[' ? "%s" : "[%s]", module);
-	else
-		g_string_append_printf(text, "0x%" PRIx64, frame->address);
-}
-
 uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct tr_frame *frames,
 			    size_t count)
 {
@@ -197,12 +167,14 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 
 	g_string_assign(text, inner ? names->timeline->stacks->pdata[inner] : "");
 	for (size_t i = 0; i < MIN(count, MAX_FRAMES); i++) {
-		if (!text->len && frames[i].kernel && belongs_to_tracer(frames[i].symbol))
+		if (!text->len && frames[i].kernel && tr_symbol_is_tracers(frames[i].symbol))
 			continue;
 		if (i && !frames[i].symbol && !frames[i - 1].symbol && frames[i].module &&
 		    !g_strcmp0(frames[i].module, frames[i - 1].module))
 			continue;
-		append_frame(text, &frames[i]);
+		if (text->len)
+			g_string_append_c(text, '\n');
+		tr_frame_append_name(text, &frames[i]);
 	}
 	return text->len ? number(names, names->stacks, names->timeline->stacks, text->str,
 				  UINT32_MAX - 1) :

@@ -2,16 +2,7 @@
 /* A window of a timeline, reduced to what a given number of pixels can show. */
 #include "analysis/timeline/index.h"
 
-#include "base/units.h"
-
 #include <inttypes.h>
-
-static const char *const kind_names[] = {
-	[TR_ACTOR_NOBODY] = "unknown", [TR_ACTOR_IDLE] = "idle",
-	[TR_ACTOR_THREAD] = "thread",  [TR_ACTOR_IRQ] = "irq",
-	[TR_ACTOR_IPI] = "ipi",	       [TR_ACTOR_SOFTIRQ] = "softirq",
-	[TR_ACTOR_TIMER] = "timer",    [TR_ACTOR_SCHEDULER] = "scheduler",
-};
 
 static const char *const doing_names[TR_N_DOINGS] = {
 	[TR_DOING_NOTHING] = "absent",	    [TR_DOING_UNKNOWN] = "unknown",
@@ -44,41 +35,6 @@ struct ranked {
 	const struct tr_actor *thread;
 	int64_t busy_ns;
 };
-
-void tr_actor_describe(const struct tr_actor *actor, json_object *object)
-{
-	tr_json_set_string(object, "kind", kind_names[actor->kind]);
-	tr_json_set(object, "id", actor->id < 0 ? NULL : json_object_new_int(actor->id));
-	tr_json_set_string(object, "name", actor->name);
-	if (actor->pid != TR_NO_TID)
-		tr_json_set_int(object, "pid", actor->pid);
-}
-
-bool tr_timeline_resolve_range(const tr_timeline *timeline, int64_t *from_ns, int64_t *to_ns,
-			       GError **error)
-{
-	bool has_from = *from_ns != TR_TIMELINE_NO_TIME, has_to = *to_ns != TR_TIMELINE_NO_TIME;
-
-	if (has_from && has_to && *from_ns >= *to_ns)
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "the window ends at %s, which is not after its start at %s",
-			       tr_timestamp_text(*to_ns).s, tr_timestamp_text(*from_ns).s);
-
-	if ((has_from && *from_ns >= timeline->end_ns) ||
-	    (has_to && *to_ns <= timeline->start_ns)) {
-		tr_fail(error, TR_ERROR_USAGE,
-			"the window lies outside the trace, which runs from %s to %s",
-			tr_timestamp_text(timeline->start_ns).s,
-			tr_timestamp_text(timeline->end_ns).s);
-		return tr_remedy(error, "give timestamps as the trace's events have them");
-	}
-
-	if (!has_from)
-		*from_ns = timeline->start_ns;
-	if (!has_to)
-		*to_ns = timeline->end_ns;
-	return true;
-}
 
 static uint32_t legend_place(struct canvas *canvas, uint32_t actor)
 {

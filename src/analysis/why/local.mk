@@ -1,5 +1,6 @@
 libtracerec_a_SOURCES += \
 	src/analysis/timeline/build.c \
+	src/analysis/timeline/index.c \
 	src/analysis/timeline/index.h \
 	src/analysis/timeline/lane.c \
 	src/analysis/timeline/lane.h \

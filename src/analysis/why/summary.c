@@ -21,6 +21,24 @@ static bool worth_telling(const tr_path *path, int64_t ns)
 	return ns >= path->root->ns / 7;
 }
 
+/* The thread on the path that lost the most time to an inversion, or NULL. */
+static const struct tr_node *find_inversion(const tr_path *path)
+{
+	const struct tr_node *worst = NULL;
+	int64_t worst_ns = 0;
+
+	for (unsigned int i = 0; i < path->nodes->len; i++) {
+		const struct tr_node *node = path->nodes->pdata[i];
+		const struct tr_tally_entry *top = tr_tally_get_top(&node->inversions);
+
+		if (top && top->ns > worst_ns && worth_telling(path, top->ns)) {
+			worst = node;
+			worst_ns = top->ns;
+		}
+	}
+	return worst;
+}
+
 G_GNUC_PRINTF(2, 3) static void say(struct story *story, const char *format, ...)
 {
 	va_list args;
@@ -276,7 +294,7 @@ static void tell_last_link(struct story *story, const struct tr_node *node)
 		tell_samples(story, node);
 	else if (verdict == TR_COST_INTERRUPTED)
 		tell_interrupts(story, node);
-	else if (verdict == TR_COST_WAITING && node != tr_path_find_inversion(story->path))
+	else if (verdict == TR_COST_WAITING && node != find_inversion(story->path))
 		tell_holders(story, node);
 }
 
@@ -347,23 +365,6 @@ static void tell_cost(struct story *story, enum tr_cost cost, bool is_verdict)
 		tell_samples(story, root);
 }
 
-const struct tr_node *tr_path_find_inversion(const tr_path *path)
-{
-	const struct tr_node *worst = NULL;
-	int64_t worst_ns = 0;
-
-	for (unsigned int i = 0; i < path->nodes->len; i++) {
-		const struct tr_node *node = path->nodes->pdata[i];
-		const struct tr_tally_entry *top = tr_tally_get_top(&node->inversions);
-
-		if (top && top->ns > worst_ns && worth_telling(path, top->ns)) {
-			worst = node;
-			worst_ns = top->ns;
-		}
-	}
-	return worst;
-}
-
 static void tell_inversion(struct story *story, const struct tr_node *waiter)
 {
 	const struct tr_tally_entry *holder = tr_tally_get_top(&waiter->inversions);
@@ -398,7 +399,7 @@ void tr_why_summarise(const tr_path *path, const struct tr_window *window, json_
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct story story = { path, path->timeline, sentences, text };
-	const struct tr_node *root = path->root, *inverted = tr_path_find_inversion(path);
+	const struct tr_node *root = path->root, *inverted = find_inversion(path);
 	enum tr_cost verdict = tr_node_get_verdict(root);
 
 	if (window->kind == TR_WINDOW_WAKEUP)

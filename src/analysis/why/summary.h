@@ -13,6 +13,3 @@ void tr_why_summarise(const tr_path *path, const struct tr_window *window, json_
  * puts the verdict itself in doubt is also appended to the sentences.
  */
 void tr_why_add_doubts(const tr_path *path, json_object *result, json_object *sentences);
-
-/* The thread on the path that lost the most time to an inversion, or NULL. */
-const struct tr_node *tr_path_find_inversion(const tr_path *path);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/why/window.h"
 
+#include "analysis/labels.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
 
-#define COMM_LENGTH 15 /* Linux cuts a thread's name to this */
 #define SUGGESTED_THREADS 5
 #define MAX_SUGGESTIONS_FROM 2000
 
@@ -35,8 +35,7 @@ bool tr_why_query_check(const struct tr_why_query *query, GError **error)
 static bool name_fits(const char *wanted, const char *name, enum fit fit)
 {
 	if (fit == FIT_EXACT)
-		return !strcmp(wanted, name) ||
-		       (strlen(name) == COMM_LENGTH && g_str_has_prefix(wanted, name));
+		return tr_name_is(wanted, name);
 	if (fit == FIT_PATTERN)
 		return g_pattern_match_simple(wanted, name);
 	return !g_ascii_strcasecmp(wanted, name);

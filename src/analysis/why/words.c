@@ -80,7 +80,8 @@ struct tr_words tr_words_actor(const struct tr_actor *actor)
 	}
 }
 
-struct tr_words tr_words_priority(const tr_timeline *timeline, int prio)
+/* "normal priority", "nice 5", "real-time priority 80"; "" if it is not known. */
+static struct tr_words priority_words(const tr_timeline *timeline, int prio)
 {
 	if (prio == TR_NO_PRIO)
 		return (struct tr_words){ "" };
@@ -103,8 +104,7 @@ struct tr_words tr_words_ranked(const tr_timeline *timeline, const struct tr_act
 {
 	if (actor->kind != TR_ACTOR_THREAD || prio == TR_NO_PRIO)
 		return tr_words_actor(actor);
-	return words("%.100s (%d, %s)", actor->name, actor->id,
-		     tr_words_priority(timeline, prio).s);
+	return words("%.100s (%d, %s)", actor->name, actor->id, priority_words(timeline, prio).s);
 }
 
 struct tr_words tr_words_function(const tr_timeline *timeline, uint32_t stack)

@@ -17,8 +17,6 @@ enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *cal
 
 /* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq". */
 struct tr_words tr_words_actor(const struct tr_actor *actor);
-/* "normal priority", "nice 5", "real-time priority 80"; "" if it is not known. */
-struct tr_words tr_words_priority(const tr_timeline *timeline, int prio);
 /* TR_NO_PRIO for normal priority, which goes without saying; else `prio`. */
 int tr_words_notable_priority(const tr_timeline *timeline, int prio);
 /* "hog (77, real-time priority 80)". */

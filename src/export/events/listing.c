@@ -1,6 +1,6 @@
 #include "export/events/listing.h"
 
-#include "analysis/threads.h"
+#include "analysis/labels.h"
 #include "base/suggest.h"
 #include "base/units.h"
 
@@ -149,8 +149,8 @@ static bool is_named(const struct lister *lister, const struct tr_row *row)
 	const char *learnt = g_hash_table_lookup(lister->names, GINT_TO_POINTER(row->tid));
 
 	for (char **glob = lister->selection->names; *glob; glob++)
-		if (g_str_equal(*glob, row->thread) || !fnmatch(*glob, row->thread, 0) ||
-		    (learnt && !fnmatch(*glob, learnt, 0)))
+		if (tr_name_matches(*glob, row->thread) ||
+		    (learnt && tr_name_matches(*glob, learnt)))
 			return true;
 	return !*lister->selection->names;
 }

@@ -11,9 +11,3 @@ void tr_row_append_json(GString *out, const struct tr_row *row, GString *scratch
 
 #define TR_ROW_CSV_HEADER "ts_ns,cpu,tid,thread,event,text,buffer\n"
 void tr_row_append_csv(GString *out, const struct tr_row *row, GString *scratch);
-
-/* An event's fields as a JSON object. */
-void tr_fields_append_json(GString *out, struct tr_cursor *cursor, const struct tr_event *event);
-
-/* In quotes. As with tr_json_string_new(), invalid UTF-8 becomes the text \xNN. */
-void tr_string_append_json(GString *out, const char *text);

@@ -6,16 +6,16 @@
 #define MAX_TEXT_BYTES 1000
 #define MAX_ALL_TEXT_BYTES (48u << 20)
 
-struct tr_page_events {
-	struct tr_page *page;
+struct tr_html_events {
+	struct tr_html_page *page;
 	GString *list, *text;
 	uint64_t last_ns;
 	size_t count, far_user_count, left_out, text_bytes;
 };
 
-tr_page_events *tr_page_events_new(struct tr_page *page)
+tr_html_events *tr_html_events_new(struct tr_html_page *page)
 {
-	tr_page_events *events = g_new0(tr_page_events, 1);
+	tr_html_events *events = g_new0(tr_html_events, 1);
 
 	events->page = page;
 	events->list = g_string_new(NULL);
@@ -24,7 +24,7 @@ tr_page_events *tr_page_events_new(struct tr_page *page)
 	return events;
 }
 
-void tr_page_events_free(tr_page_events *events)
+void tr_html_events_free(tr_html_events *events)
 {
 	if (!events)
 		return;
@@ -33,13 +33,13 @@ void tr_page_events_free(tr_page_events *events)
 	g_free(events);
 }
 
-static int32_t add_text(tr_page_events *events, struct tr_cursor *cursor,
+static int32_t add_text(tr_html_events *events, struct tr_cursor *cursor,
 			const struct tr_event *event)
 {
 	GString *text = g_string_truncate(events->text, 0);
 
 	if (events->text_bytes > MAX_ALL_TEXT_BYTES)
-		return tr_page_add_string(events->page, "(left out to keep the page small)");
+		return tr_html_add_string(events->page, "(left out to keep the page small)");
 	if (event->kind == TR_EVENT_MARKER)
 		g_string_append_len(text, event->marker.text.data,
 				    (gssize)tr_str_len(event->marker.text));
@@ -51,13 +51,13 @@ static int32_t add_text(tr_page_events *events, struct tr_cursor *cursor,
 		g_string_append(g_string_truncate(text, end ? end - text->str : 0), "…");
 	}
 	events->text_bytes += text->len;
-	return tr_page_add_string(events->page, g_strstrip(text->str));
+	return tr_html_add_string(events->page, g_strstrip(text->str));
 }
 
-void tr_page_events_add(tr_page_events *events, struct tr_tracker *tracker,
+void tr_html_events_add(tr_html_events *events, struct tr_tracker *tracker,
 			struct tr_cursor *cursor, const struct tr_event *event)
 {
-	struct tr_page *page = events->page;
+	struct tr_html_page *page = events->page;
 	bool user = event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER;
 	const struct tr_thread *thread;
 	int32_t name, text;
@@ -65,7 +65,7 @@ void tr_page_events_add(tr_page_events *events, struct tr_tracker *tracker,
 	if (tr_event_is_derived(event) || event->ts_ns < page->from_ns ||
 	    event->ts_ns > page->to_ns)
 		return;
-	if (!tr_page_has_detail(page, event->ts_ns, event->ts_ns) &&
+	if (!tr_html_has_detail(page, event->ts_ns, event->ts_ns) &&
 	    (!user || events->far_user_count++ >= MAX_FAR_USER_EVENTS))
 		return;
 	if (events->count++ >= MAX_EVENTS) {
@@ -73,9 +73,9 @@ void tr_page_events_add(tr_page_events *events, struct tr_tracker *tracker,
 		return;
 	}
 	thread = tr_tracker_get_thread(tracker, event);
-	name = tr_page_add_string(page, event->type->name);
+	name = tr_html_add_string(page, event->type->name);
 	text = add_text(events, cursor, event);
-	tr_page_append_numbers(events->list,
+	tr_html_append_numbers(events->list,
 			       (int64_t[]){ (int64_t)(event->ts_ns - events->last_ns), event->cpu,
 					    thread ? (int64_t)thread->index : -1, name, text,
 					    user },
@@ -83,9 +83,9 @@ void tr_page_events_add(tr_page_events *events, struct tr_tracker *tracker,
 	events->last_ns = event->ts_ns;
 }
 
-void tr_page_events_finish(tr_page_events *events, json_object *data)
+void tr_html_events_finish(tr_html_events *events, json_object *data)
 {
-	tr_json_set(data, "events", tr_page_numbers_new(events->list));
+	tr_json_set(data, "events", tr_html_numbers_new(events->list));
 	tr_json_set_int(data, "events_left_out", (int64_t)events->left_out);
 	tr_json_set_bool(data, "all_user_events", events->far_user_count <= MAX_FAR_USER_EVENTS);
 }

@@ -82,7 +82,7 @@ static void fill_in(FILE *out, const char *template, const char *const *values)
 bool tr_html_write(struct tr_trace *trace, json_object *report, FILE *out,
 		   const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(json_object) data = tr_page_data_new(trace, report, wait, error);
+	g_autoptr(json_object) data = tr_html_data_new(trace, report, wait, error);
 	g_autofree char *packed = data ? pack_new(data, error) : NULL;
 	g_autofree char *script = script_new();
 	g_autofree char *hash = hash_new(script);

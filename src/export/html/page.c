@@ -13,13 +13,13 @@
 #define MAX_STACKS 20000
 
 struct pass {
-	struct tr_page *page;
+	struct tr_html_page *page;
 	struct tr_tracker *tracker;
-	tr_page_tracks *tracks;
-	tr_page_events *events;
+	tr_html_tracks *tracks;
+	tr_html_events *events;
 };
 
-int32_t tr_page_add_string(struct tr_page *page, const char *text)
+int32_t tr_html_add_string(struct tr_html_page *page, const char *text)
 {
 	void *number;
 
@@ -31,7 +31,7 @@ int32_t tr_page_add_string(struct tr_page *page, const char *text)
 	return GPOINTER_TO_INT(number);
 }
 
-void tr_page_append_numbers(GString *list, const int64_t *numbers, size_t count)
+void tr_html_append_numbers(GString *list, const int64_t *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		char digits[24], *start = digits + sizeof(digits);
@@ -53,7 +53,7 @@ static void free_text(json_object *object, void *text)
 	g_free(text);
 }
 
-json_object *tr_page_numbers_new(const GString *list)
+json_object *tr_html_numbers_new(const GString *list)
 {
 	json_object *array = json_object_new_array_ext(1);
 
@@ -64,14 +64,14 @@ json_object *tr_page_numbers_new(const GString *list)
 
 static void on_span(void *data, const struct tr_span *span)
 {
-	tr_page_tracks_add(((struct pass *)data)->tracks, span);
+	tr_html_tracks_add(((struct pass *)data)->tracks, span);
 }
 
 static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
 {
 	struct pass *pass = data;
 
-	tr_page_events_add(pass->events, pass->tracker, cursor, event);
+	tr_html_events_add(pass->events, pass->tracker, cursor, event);
 }
 
 static void add_threads(const struct tr_threads *threads, json_object *data)
@@ -92,10 +92,10 @@ static void add_threads(const struct tr_threads *threads, json_object *data)
 	}
 }
 
-static bool add_timeline(struct tr_page *page, json_object *data, GError **error)
+static bool add_timeline(struct tr_html_page *page, json_object *data, GError **error)
 {
-	g_autoptr(tr_page_tracks) tracks = tr_page_tracks_new(page);
-	g_autoptr(tr_page_events) events = tr_page_events_new(page);
+	g_autoptr(tr_html_tracks) tracks = tr_html_tracks_new(page);
+	g_autoptr(tr_html_events) events = tr_html_events_new(page);
 	struct pass pass = { .page = page, .tracks = tracks, .events = events };
 	const struct tr_sink sink = {
 		.data = &pass,
@@ -113,8 +113,8 @@ static bool add_timeline(struct tr_page *page, json_object *data, GError **error
 	if (!cursor || !tr_tracker_run(tracker, cursor, error))
 		return false;
 	add_threads(tr_tracker_get_threads(tracker), data);
-	tr_page_tracks_finish(tracks, data);
-	tr_page_events_finish(events, data);
+	tr_html_tracks_finish(tracks, data);
+	tr_html_events_finish(events, data);
 	return true;
 }
 
@@ -125,7 +125,7 @@ static bool was_interrupted(const GError *error)
 }
 
 /* Gives the row a "why", or a "no_why" that says why not. */
-static bool explain(const struct tr_page *page, const tr_timeline *timeline, json_object *row,
+static bool explain(const struct tr_html_page *page, const tr_timeline *timeline, json_object *row,
 		    GError **error)
 {
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
@@ -153,8 +153,8 @@ static bool explain(const struct tr_page *page, const tr_timeline *timeline, jso
 }
 
 /* Keeps the worst rows of each kind, and explains the worst of those. */
-static bool add_explanations(const struct tr_page *page, json_object *report, json_object *left_out,
-			     GError **error)
+static bool add_explanations(const struct tr_html_page *page, json_object *report,
+			     json_object *left_out, GError **error)
 {
 	g_autoptr(json_object) kept = json_object_new_array();
 	size_t count = tr_json_length(tr_json_get(report, "latencies"));
@@ -195,7 +195,7 @@ static void shorten(json_object *report, const char *key, size_t most, json_obje
 	tr_json_set_int(left_out, key, (int64_t)(excess + tr_report_count_left_out(report, key)));
 }
 
-static bool add_report(const struct tr_page *page, json_object *original, json_object *data,
+static bool add_report(const struct tr_html_page *page, json_object *original, json_object *data,
 		       GError **error)
 {
 	json_object *report = tr_json_copy(original);
@@ -234,7 +234,7 @@ static void shift_times(json_object *value, int64_t origin_ns)
 	}
 }
 
-static void add_frame(const struct tr_page *page, json_object *report, json_object *data)
+static void add_frame(const struct tr_html_page *page, json_object *report, json_object *data)
 {
 	json_object *windows = tr_json_set_array(data, "windows");
 	json_object *states = tr_json_set_array(data, "states");
@@ -251,8 +251,8 @@ static void add_frame(const struct tr_page *page, json_object *report, json_obje
 	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++)
 		tr_json_push_string(states, tr_thread_state_name(state));
 	for (unsigned int i = 0; i < page->windows->len; i++) {
-		struct tr_page_window window =
-			g_array_index(page->windows, struct tr_page_window, i);
+		struct tr_html_window window =
+			g_array_index(page->windows, struct tr_html_window, i);
 		json_object *row = tr_json_push_object(windows);
 
 		tr_json_set_int(row, "from_ns", (int64_t)window.from_ns);
@@ -260,16 +260,16 @@ static void add_frame(const struct tr_page *page, json_object *report, json_obje
 	}
 }
 
-json_object *tr_page_data_new(struct tr_trace *trace, json_object *report,
+json_object *tr_html_data_new(struct tr_trace *trace, json_object *report,
 			      const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) data = json_object_new_object();
-	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_page_window));
+	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_html_window));
 	g_autoptr(GHashTable) numbers =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	json_object *info = tr_json_get(report, "info");
 	json_object *selection = tr_json_get(report, "selection");
-	struct tr_page page = {
+	struct tr_html_page page = {
 		.trace = trace,
 		.wait = wait,
 		.from_ns =
@@ -280,7 +280,7 @@ json_object *tr_page_data_new(struct tr_trace *trace, json_object *report,
 		.strings = tr_json_set_array(data, "strings"),
 	};
 
-	if (!tr_page_choose_windows(&page, report, error) ||
+	if (!tr_html_choose_windows(&page, report, error) ||
 	    !add_report(&page, report, data, error) || !add_timeline(&page, data, error))
 		return NULL;
 	add_frame(&page, report, data);

@@ -4,13 +4,13 @@
 #include "analysis/tracker.h"
 #include "base/json.h"
 
-#define TR_PAGE_BINS 2048
+#define TR_HTML_BINS 2048
 
-struct tr_page_window {
+struct tr_html_window {
 	uint64_t from_ns, to_ns;
 };
 
-struct tr_page {
+struct tr_html_page {
 	struct tr_trace *trace;
 	const struct tr_wait *wait;
 	uint64_t from_ns, to_ns;
@@ -22,36 +22,36 @@ struct tr_page {
 };
 
 /* NULL on failure. */
-json_object *tr_page_data_new(struct tr_trace *trace, json_object *report,
+json_object *tr_html_data_new(struct tr_trace *trace, json_object *report,
 			      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 /* Sets `windows` and `whole`. */
-bool tr_page_choose_windows(struct tr_page *page, json_object *report,
+bool tr_html_choose_windows(struct tr_html_page *page, json_object *report,
 			    GError **error) TR_MUST_CHECK;
-bool tr_page_has_detail(const struct tr_page *page, uint64_t from_ns, uint64_t to_ns);
+bool tr_html_has_detail(const struct tr_html_page *page, uint64_t from_ns, uint64_t to_ns);
 
 /* The index of the text among the page's strings. */
-int32_t tr_page_add_string(struct tr_page *page, const char *text);
+int32_t tr_html_add_string(struct tr_html_page *page, const char *text);
 
 /* Long lists of numbers are kept as text: a json_object for each would take ten times as much. */
-void tr_page_append_numbers(GString *list, const int64_t *numbers, size_t count);
-json_object *tr_page_numbers_new(const GString *list);
+void tr_html_append_numbers(GString *list, const int64_t *numbers, size_t count);
+json_object *tr_html_numbers_new(const GString *list);
 
-typedef struct tr_page_tracks tr_page_tracks;
+typedef struct tr_html_tracks tr_html_tracks;
 
-tr_page_tracks *tr_page_tracks_new(struct tr_page *page);
-void tr_page_tracks_free(tr_page_tracks *tracks);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_page_tracks, tr_page_tracks_free)
-void tr_page_tracks_add(tr_page_tracks *tracks, const struct tr_span *span);
+tr_html_tracks *tr_html_tracks_new(struct tr_html_page *page);
+void tr_html_tracks_free(tr_html_tracks *tracks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_html_tracks, tr_html_tracks_free)
+void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span);
 /* Sets "tracks" and "threads_left_out". */
-void tr_page_tracks_finish(tr_page_tracks *tracks, json_object *data);
+void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data);
 
-typedef struct tr_page_events tr_page_events;
+typedef struct tr_html_events tr_html_events;
 
-tr_page_events *tr_page_events_new(struct tr_page *page);
-void tr_page_events_free(tr_page_events *events);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_page_events, tr_page_events_free)
-void tr_page_events_add(tr_page_events *events, struct tr_tracker *tracker,
+tr_html_events *tr_html_events_new(struct tr_html_page *page);
+void tr_html_events_free(tr_html_events *events);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_html_events, tr_html_events_free)
+void tr_html_events_add(tr_html_events *events, struct tr_tracker *tracker,
 			struct tr_cursor *cursor, const struct tr_event *event);
 /* Sets "events" and "events_left_out". */
-void tr_page_events_finish(tr_page_events *events, json_object *data);
+void tr_html_events_finish(tr_html_events *events, json_object *data);

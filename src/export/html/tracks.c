@@ -1,4 +1,5 @@
 /* Files the tracker's spans in the tracks of the page's timeline. */
+#include "analysis/labels.h"
 #include "export/html/page.h"
 
 #include <inttypes.h>
@@ -37,8 +38,8 @@ struct meaning {
 	int64_t a, b, c;
 };
 
-struct tr_page_tracks {
-	struct tr_page *page;
+struct tr_html_tracks {
+	struct tr_html_page *page;
 	GHashTable *by_key;
 	GPtrArray *all;
 	GHashTable *labels; /* string numbers, by the address of a span's name or function */
@@ -56,20 +57,20 @@ static void track_free(void *data)
 	g_free(track);
 }
 
-tr_page_tracks *tr_page_tracks_new(struct tr_page *page)
+tr_html_tracks *tr_html_tracks_new(struct tr_html_page *page)
 {
-	tr_page_tracks *tracks = g_new0(tr_page_tracks, 1);
+	tr_html_tracks *tracks = g_new0(tr_html_tracks, 1);
 
 	tracks->page = page;
 	tracks->by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
 	tracks->all = g_ptr_array_new_with_free_func(track_free);
 	tracks->labels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	tracks->weights = g_array_new(false, true, sizeof(uint64_t));
-	tracks->bin_ns = (page->to_ns - page->from_ns) / TR_PAGE_BINS + 1;
+	tracks->bin_ns = (page->to_ns - page->from_ns) / TR_HTML_BINS + 1;
 	return tracks;
 }
 
-void tr_page_tracks_free(tr_page_tracks *tracks)
+void tr_html_tracks_free(tr_html_tracks *tracks)
 {
 	if (!tracks)
 		return;
@@ -80,7 +81,7 @@ void tr_page_tracks_free(tr_page_tracks *tracks)
 	g_free(tracks);
 }
 
-static struct track *need_track(tr_page_tracks *tracks, enum kind kind, uint32_t owner,
+static struct track *need_track(tr_html_tracks *tracks, enum kind kind, uint32_t owner,
 				unsigned int depth)
 {
 	int64_t key = (int64_t)owner << 9 | depth << 3 | kind;
@@ -101,25 +102,16 @@ static struct track *need_track(tr_page_tracks *tracks, enum kind kind, uint32_t
 	return track;
 }
 
-static char *made_up_name_new(const struct tr_page *page, const struct tr_span *span)
+static char *made_up_name_new(const struct tr_html_page *page, const struct tr_span *span)
 {
-	const char *symbol;
+	const char *symbol = tr_span_get_name(page->trace, span->kind, span->id, NULL);
 
-	switch (span->kind) {
-	case TR_SPAN_FUNCTION:
-		symbol = tr_trace_get_symbol(page->trace, span->id);
-		return symbol ? g_strdup(symbol) : g_strdup_printf("0x%" PRIx64, span->id);
-	case TR_SPAN_LOCK_WAIT:
-	case TR_SPAN_LOCK_HOLD:
-		return g_strdup_printf("0x%" PRIx64, span->id);
-	case TR_SPAN_FREQUENCY:
+	if (span->kind == TR_SPAN_FREQUENCY)
 		return g_strdup_printf("%" PRId64 " MHz", span->id / 1000);
-	default:
-		return g_strdup_printf("%s_%" PRId64, tr_span_kind_name(span->kind), span->id);
-	}
+	return g_strdup(symbol ? symbol : tr_span_id_text(span->kind, span->id).s);
 }
 
-static int32_t label_of(tr_page_tracks *tracks, const struct tr_span *span)
+static int32_t label_of(tr_html_tracks *tracks, const struct tr_span *span)
 {
 	bool named = span->name && *span->name;
 	int64_t key = named ? (int64_t)(uintptr_t)span->name :
@@ -131,7 +123,7 @@ static int32_t label_of(tr_page_tracks *tracks, const struct tr_span *span)
 		return GPOINTER_TO_INT(number);
 	if (!named)
 		made_up = made_up_name_new(tracks->page, span);
-	number = GINT_TO_POINTER(tr_page_add_string(tracks->page, named ? span->name : made_up));
+	number = GINT_TO_POINTER(tr_html_add_string(tracks->page, named ? span->name : made_up));
 	g_hash_table_insert(tracks->labels, g_memdup2(&key, sizeof(key)), number);
 	return GPOINTER_TO_INT(number);
 }
@@ -142,7 +134,7 @@ static int64_t index_of(const struct tr_thread *thread)
 }
 
 /* A thread's index, or -2 less the number of a string that names an interrupt; -1 if unknown. */
-static int64_t waker_of(struct tr_page *page, const struct tr_waker *waker)
+static int64_t waker_of(struct tr_html_page *page, const struct tr_waker *waker)
 {
 	const char *softirq = tr_softirq_name(waker->softirq);
 	char text[96];
@@ -157,10 +149,10 @@ static int64_t waker_of(struct tr_page *page, const struct tr_waker *waker)
 		g_snprintf(text, sizeof(text), "interrupt %d", waker->irq);
 	else
 		g_strlcpy(text, "an interrupt", sizeof(text));
-	return -2 - tr_page_add_string(page, g_strchomp(text));
+	return -2 - tr_html_add_string(page, g_strchomp(text));
 }
 
-static void add_to_bins(const tr_page_tracks *tracks, struct track *track, uint64_t from_ns,
+static void add_to_bins(const tr_html_tracks *tracks, struct track *track, uint64_t from_ns,
 			uint64_t to_ns, int32_t label, bool waiting)
 {
 	for (uint64_t index = from_ns / tracks->bin_ns; index * tracks->bin_ns < to_ns; index++) {
@@ -182,7 +174,7 @@ static void add_to_bins(const tr_page_tracks *tracks, struct track *track, uint6
 	}
 }
 
-static void add_weight(tr_page_tracks *tracks, uint32_t thread, uint64_t weight)
+static void add_weight(tr_html_tracks *tracks, uint32_t thread, uint64_t weight)
 {
 	if (thread >= tracks->weights->len)
 		g_array_set_size(tracks->weights, thread + 1);
@@ -190,10 +182,10 @@ static void add_weight(tr_page_tracks *tracks, uint32_t thread, uint64_t weight)
 }
 
 /* Spans that overlap, such as two locks held at once, go to tracks one below the other. */
-static void add(tr_page_tracks *tracks, const struct tr_span *span, enum kind kind,
+static void add(tr_html_tracks *tracks, const struct tr_span *span, enum kind kind,
 		struct meaning meaning)
 {
-	struct tr_page *page = tracks->page;
+	struct tr_html_page *page = tracks->page;
 	uint64_t from_ns = MAX(span->start_ns, page->from_ns),
 		 to_ns = MIN(span->end_ns, page->to_ns);
 	int64_t owner = kind < STATE ? span->cpu : index_of(span->thread);
@@ -216,13 +208,13 @@ static void add(tr_page_tracks *tracks, const struct tr_span *span, enum kind ki
 	if (!page->whole && (busy || waiting) && (kind <= SYSCALL || !depth))
 		add_to_bins(tracks, track, from_ns - page->from_ns, to_ns - page->from_ns,
 			    meaning.label, waiting);
-	if (!tr_page_has_detail(page, from_ns, to_ns) || tracks->slices++ >= MAX_SLICES)
+	if (!tr_html_has_detail(page, from_ns, to_ns) || tracks->slices++ >= MAX_SLICES)
 		return;
 	if (kind == STATE && waiting && span->waker) {
 		meaning.b = waker_of(page, span->waker);
 		meaning.c = span->waker->cpu;
 	}
-	tr_page_append_numbers(track->slices,
+	tr_html_append_numbers(track->slices,
 			       (int64_t[]){ (int64_t)(from_ns - track->written_ns),
 					    (int64_t)(to_ns - from_ns), meaning.label, meaning.a,
 					    meaning.b, meaning.c },
@@ -230,7 +222,7 @@ static void add(tr_page_tracks *tracks, const struct tr_span *span, enum kind ki
 	track->written_ns = to_ns;
 }
 
-void tr_page_tracks_add(tr_page_tracks *tracks, const struct tr_span *span)
+void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span)
 {
 	int64_t thread = index_of(span->thread);
 
@@ -276,7 +268,7 @@ void tr_page_tracks_add(tr_page_tracks *tracks, const struct tr_span *span)
 	}
 }
 
-static json_object *bins_new(const tr_page_tracks *tracks, const struct track *track)
+static json_object *bins_new(const tr_html_tracks *tracks, const struct track *track)
 {
 	g_autoptr(GString) list = g_string_new(NULL);
 	double scale = BIN_SCALE / (double)tracks->bin_ns;
@@ -285,14 +277,14 @@ static json_object *bins_new(const tr_page_tracks *tracks, const struct track *t
 	for (unsigned int i = 0; i < track->bins->len; i++) {
 		const struct bin *bin = &g_array_index(track->bins, struct bin, i);
 
-		tr_page_append_numbers(
+		tr_html_append_numbers(
 			list,
 			(int64_t[]){ bin->index - previous, llround((double)bin->busy_ns * scale),
 				     llround((double)bin->waiting_ns * scale), bin->label },
 			4);
 		previous = bin->index;
 	}
-	return tr_page_numbers_new(list);
+	return tr_html_numbers_new(list);
 }
 
 static int compare_weights(const void *left, const void *right, void *weights)
@@ -319,7 +311,7 @@ static unsigned int drop_quiet_threads(GArray *weights)
 	return order->len - MIN(order->len, MAX_THREADS);
 }
 
-void tr_page_tracks_finish(tr_page_tracks *tracks, json_object *data)
+void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data)
 {
 	json_object *list = tr_json_set_array(data, "tracks");
 	const GArray *weights = tracks->weights;
@@ -340,7 +332,7 @@ void tr_page_tracks_finish(tr_page_tracks *tracks, json_object *data)
 		tr_json_set_string(object, "kind", kind_names[track->kind]);
 		tr_json_set_int(object, "owner", track->owner);
 		tr_json_set_int(object, "depth", track->depth);
-		tr_json_set(object, "slices", tr_page_numbers_new(track->slices));
+		tr_json_set(object, "slices", tr_html_numbers_new(track->slices));
 		tr_json_set(object, "bins", bins_new(tracks, track));
 	}
 }

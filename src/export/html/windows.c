@@ -10,7 +10,7 @@
 #define OTHER_CASES 2 /* of each kind */
 
 /* Appends the time of every EVENTS_A_MARK'th event of the page. */
-static bool measure_density(const struct tr_page *page, GArray *marks, GError **error)
+static bool measure_density(const struct tr_html_page *page, GArray *marks, GError **error)
 {
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(page->trace, page->from_ns, page->wait, error);
 	struct tr_batch batch;
@@ -37,9 +37,9 @@ static int64_t count_marks(const GArray *marks, uint64_t ts_ns)
 	return (int64_t)tr_count_up_to(marks, sizeof(uint64_t), 0, ts_ns);
 }
 
-static void add_window(struct tr_page *page, const GArray *marks, int64_t first, int64_t last)
+static void add_window(struct tr_html_page *page, const GArray *marks, int64_t first, int64_t last)
 {
-	struct tr_page_window window = {
+	struct tr_html_window window = {
 		first > 0 ? g_array_index(marks, uint64_t, first - 1) : page->from_ns,
 		last < (int64_t)marks->len ? g_array_index(marks, uint64_t, last) : page->to_ns,
 	};
@@ -48,7 +48,8 @@ static void add_window(struct tr_page *page, const GArray *marks, int64_t first,
 }
 
 /* A case with more events than its share keeps its two ends. */
-static void add_case(struct tr_page *page, const GArray *marks, json_object *row, int64_t share)
+static void add_case(struct tr_html_page *page, const GArray *marks, json_object *row,
+		     int64_t share)
 {
 	uint64_t end_ns = tr_json_get_int(row, "max_at_ns", 0);
 	int64_t first = count_marks(marks, end_ns - tr_json_get_int(row, "max_ns", 0));
@@ -65,14 +66,14 @@ static void add_case(struct tr_page *page, const GArray *marks, json_object *row
 
 static int compare_windows(const void *left, const void *right)
 {
-	const struct tr_page_window *a = left, *b = right;
+	const struct tr_html_window *a = left, *b = right;
 
 	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
 }
 
 static void merge_windows(GArray *windows)
 {
-	struct tr_page_window *all = (struct tr_page_window *)windows->data;
+	struct tr_html_window *all = (struct tr_html_window *)windows->data;
 	unsigned int kept = 0;
 
 	g_array_sort(windows, compare_windows);
@@ -85,7 +86,7 @@ static void merge_windows(GArray *windows)
 	g_array_set_size(windows, kept + 1);
 }
 
-static void add_worst_cases(struct tr_page *page, const GArray *marks, json_object *report)
+static void add_worst_cases(struct tr_html_page *page, const GArray *marks, json_object *report)
 {
 	g_autoptr(GPtrArray) cases = g_ptr_array_new();
 
@@ -103,7 +104,7 @@ static void add_worst_cases(struct tr_page *page, const GArray *marks, json_obje
 	merge_windows(page->windows);
 }
 
-bool tr_page_choose_windows(struct tr_page *page, json_object *report, GError **error)
+bool tr_html_choose_windows(struct tr_html_page *page, json_object *report, GError **error)
 {
 	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(uint64_t));
 	int64_t events = tr_json_get_int(tr_json_get(report, "info"), "events", 0);
@@ -120,9 +121,9 @@ bool tr_page_choose_windows(struct tr_page *page, json_object *report, GError **
 	return true;
 }
 
-bool tr_page_has_detail(const struct tr_page *page, uint64_t from_ns, uint64_t to_ns)
+bool tr_html_has_detail(const struct tr_html_page *page, uint64_t from_ns, uint64_t to_ns)
 {
-	const struct tr_page_window *windows = (const struct tr_page_window *)page->windows->data;
+	const struct tr_html_window *windows = (const struct tr_html_window *)page->windows->data;
 
 	for (unsigned int i = 0; i < page->windows->len && windows[i].from_ns <= to_ns; i++) {
 		if (from_ns <= windows[i].to_ns)

@@ -1,15 +1,11 @@
 libtracerec_a_SOURCES += \
 	src/api/op-export.c \
-	src/export/perfetto/export.h \
 	src/export/perfetto/ftrace.c \
 	src/export/perfetto/losses.c \
 	src/export/perfetto/markers.c \
 	src/export/perfetto/output.c \
 	src/export/perfetto/samples.c \
 	src/export/perfetto/slices.c \
-	src/export/perfetto/switches.c \
-	src/export/perfetto/switches.h \
-	src/export/perfetto/systrace.c \
 	src/export/perfetto/tracks.c \
 	src/export/perfetto/writer.c \
 	src/export/perfetto/writer.h

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "export/perfetto/export.h"
-#include "export/perfetto/switches.h"
+#include "export/export.h"
+#include "export/switches.h"
 #include "trace/perfetto/numbers.h"
 #include "trace/perfetto/protobuf.h"
 

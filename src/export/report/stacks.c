@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Call stacks: the hottest on a page, and all of them folded for flame graph tools. */
+#include "analysis/labels.h"
 #include "base/text.h"
 #include "export/report/page.h"
 
@@ -28,8 +29,7 @@ static GPtrArray *stacks_new(json_object *report, const char *kind, bool with_id
 /* Every stack taken at a switch starts with these, so they say nothing. */
 static bool is_scheduler_frame(const char *name)
 {
-	return g_str_has_prefix(name, "trace_event_") || g_str_has_prefix(name, "__traceiter_") ||
-	       g_str_has_prefix(name, "perf_trace_") || g_str_equal(name, "__schedule") ||
+	return tr_symbol_is_tracers(name) || g_str_equal(name, "__schedule") ||
 	       g_str_equal(name, "schedule");
 }
 

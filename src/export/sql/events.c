@@ -1,6 +1,6 @@
 /* The events as a virtual table: nothing is stored, and only the columns in use are decoded. */
 #include "base/text.h"
-#include "export/events/row.h"
+#include "export/json-text.h"
 #include "export/sql/database.h"
 
 #include <inttypes.h>

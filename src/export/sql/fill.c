@@ -1,9 +1,8 @@
 /* One pass of the tracker fills every table but the events. */
+#include "analysis/labels.h"
 #include "analysis/tracker.h"
 #include "base/text.h"
 #include "export/sql/database.h"
-
-#include <inttypes.h>
 
 enum table { SLICES, STATES, LATENCIES, POWER, THREADS, LOSSES, INFO, N_TABLES };
 
@@ -105,15 +104,10 @@ static void add_latency(struct filler *filler, const struct tr_span *span)
 	bool nests = is_code || (span->kind >= TR_SPAN_IRQ && span->kind <= TR_SPAN_SCHEDULER);
 	const char *name =
 		is_code ? tr_trace_get_symbol(filler->database->trace, span->id) : span->name;
-	char address[24];
 
-	if (is_code && !name) {
-		g_snprintf(address, sizeof(address), "0x%" PRIx64, (uint64_t)span->id);
-		name = address;
-	}
 	add_word(filler, tr_span_kind_name(span->kind));
 	add_int(filler, span->id);
-	add_text(filler, name);
+	add_text(filler, is_code && !name ? tr_span_id_text(span->kind, span->id).s : name);
 	add_int_if(filler, nests, (int64_t)span->self_ns);
 	add_int_if(filler, span->kind == TR_SPAN_SYSCALL && span->has_ret, span->ret);
 }

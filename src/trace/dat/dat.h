@@ -81,6 +81,8 @@ bool dat_read_header(struct dat *dat, GError **error);
 bool dat_read_option(struct dat *dat, unsigned int id, struct tr_input *in, GError **error);
 bool dat_take_cpu_count(struct dat *dat, struct tr_input *in, GError **error);
 void dat_set_clock_name(struct dat *dat, const char *text);
+
+/* clock.c */
 uint64_t dat_clock_correct(const struct dat_clock *clock, int cpu, uint64_t raw);
 
 /* sources.c */

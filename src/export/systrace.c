@@ -1,7 +1,7 @@
 /* The text that ftrace prints, which chrome://tracing and Android's tools read. */
 #include "base/text.h"
-#include "export/perfetto/export.h"
-#include "export/perfetto/switches.h"
+#include "export/export.h"
+#include "export/switches.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "export/perfetto/switches.h"
+#include "export/switches.h"
 
 /* Whom the last switch that was written gave a CPU to. */
 struct holder {

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/labels.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#define COMM_LENGTH 15 /* Linux cuts a thread's name to this, and people type it in full */
+
+const char *tr_span_kind_name(enum tr_span_kind kind)
+{
+	static const char *const names[TR_N_SPAN_KINDS] = {
+		[TR_SPAN_CPU] = "cpu",
+		[TR_SPAN_STATE] = "state",
+		[TR_SPAN_WAKEUP] = "wakeup",
+		[TR_SPAN_IRQ] = "irq",
+		[TR_SPAN_SOFTIRQ] = "softirq",
+		[TR_SPAN_IPI] = "ipi",
+		[TR_SPAN_TIMER] = "timer",
+		[TR_SPAN_SCHEDULER] = "scheduler",
+		[TR_SPAN_SYSCALL] = "syscall",
+		[TR_SPAN_FUNCTION] = "function",
+		[TR_SPAN_LOCK_WAIT] = "lock_wait",
+		[TR_SPAN_LOCK_HOLD] = "lock_hold",
+		[TR_SPAN_FREQUENCY] = "frequency",
+		[TR_SPAN_IDLE] = "idle",
+	};
+
+	return names[kind];
+}
+
+const char *tr_thread_state_name(unsigned int state)
+{
+	static const char *const names[TR_N_THREAD_STATES] = {
+		[TR_STATE_UNKNOWN] = "unknown",	    [TR_STATE_RUNNABLE] = "runnable",
+		[TR_STATE_PREEMPTED] = "preempted", [TR_STATE_SLEEPING] = "sleeping",
+		[TR_STATE_BLOCKED] = "blocked",	    [TR_STATE_STOPPED] = "stopped",
+		[TR_STATE_TRACED] = "traced",	    [TR_STATE_DEAD] = "dead",
+		[TR_STATE_ZOMBIE] = "zombie",	    [TR_STATE_PARKED] = "parked",
+		[TR_STATE_IDLE] = "idle",	    [TR_STATE_RUNNING] = "running",
+	};
+
+	return names[state < TR_N_THREAD_STATES ? state : TR_STATE_UNKNOWN];
+}
+
+bool tr_name_is(const char *wanted, const char *name)
+{
+	return g_str_equal(wanted, name) ||
+	       (strlen(name) == COMM_LENGTH && g_str_has_prefix(wanted, name));
+}
+
+bool tr_name_matches(const char *pattern, const char *name)
+{
+	return tr_name_is(pattern, name) || fnmatch(pattern, name, 0) == 0;
+}
+
+bool tr_span_has_address(enum tr_span_kind kind)
+{
+	return kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER || kind == TR_SPAN_LOCK_WAIT ||
+	       kind == TR_SPAN_LOCK_HOLD;
+}
+
+const char *tr_span_get_name(const struct tr_trace *trace, enum tr_span_kind kind, int64_t id,
+			     const char *name)
+{
+	if (kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER)
+		name = tr_trace_get_symbol(trace, (uint64_t)id);
+	return name && *name ? name : NULL;
+}
+
+struct tr_short_text tr_span_id_text(enum tr_span_kind kind, int64_t id)
+{
+	struct tr_short_text text;
+
+	if (tr_span_has_address(kind))
+		g_snprintf(text.s, sizeof(text.s), "0x%" PRIx64, (uint64_t)id);
+	else
+		g_snprintf(text.s, sizeof(text.s), "%s_%" PRId64, tr_span_kind_name(kind), id);
+	return text;
+}
+
+void tr_frame_append_name(GString *out, const struct tr_frame *frame)
+{
+	const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
+
+	if (frame->symbol)
+		g_string_append(out, frame->symbol);
+	else if (!frame->module)
+		g_string_append_printf(out, "0x%" PRIx64, frame->address);
+	else if (frame->module[0] == '[')
+		g_string_append(out, frame->module);
+	else
+		g_string_append_printf(out, "[%s]", slash ? slash + 1 : frame->module);
+}
+
+bool tr_symbol_is_tracers(const char *symbol)
+{
+	static const char *const prefixes[] = { "trace_event_",	     "__traceiter_",
+						"perf_trace_",	     "lttng_",
+						"__event_probe__",   "event_triggers_",
+						"stacktrace_trigger" };
+
+	for (size_t i = 0; symbol && i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(symbol, prefixes[i]))
+			return true;
+	return false;
+}

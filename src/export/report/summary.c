@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* The lines that end a recording. */
+#include "export/report/page.h"
+
+#include <inttypes.h>
+
+static void add_hotspot(struct tr_page *page, const char *label, json_object *row)
+{
+	const char *kind = tr_json_get_string(row, "kind", "");
+	g_autoptr(GString) what = g_string_new(tr_json_get_string(row, "name", ""));
+
+	if (g_str_equal(kind, "wakeup") || g_str_equal(kind, "irq"))
+		g_string_append_printf(what, " (%" PRId64 ")", tr_json_get_int(row, "id", 0));
+	tr_page_fact(page, label, "%8s  %s of %s; median %s in %s",
+		     tr_duration_text(tr_json_get_int(row, "max_ns", 0)).s, kind, what->str,
+		     tr_duration_text(tr_json_get_int(row, "p50_ns", 0)).s,
+		     tr_count_text(tr_json_get_int(row, "count", 0)).s);
+}
+
+void tr_report_print_summary(FILE *out, json_object *summary, int columns)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct tr_page page = { .out = text, .style.columns = columns };
+	json_object *hotspots = tr_json_get(summary, "hotspots");
+	json_object *hot = tr_json_get(summary, "hot_function");
+
+	tr_page_fact(&page, "Events", "%s in %s",
+		     tr_count_text(tr_json_get_int(summary, "events", 0)).s,
+		     tr_duration_text(tr_json_get_int(summary, "duration_ns", 0)).s);
+	tr_page_add_loss(&page, tr_json_get(summary, "loss"));
+	for (size_t i = 0; i < tr_json_length(hotspots); i++)
+		add_hotspot(&page, i ? "" : "Worst", tr_json_at(hotspots, i));
+	if (hot)
+		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples",
+			     tr_json_get_string(hot, "name", ""),
+			     tr_json_get_number(hot, "self_percent", 0));
+	tr_page_add_next(&page, "Next", "report", tr_json_get_string(summary, "path", ""), "");
+	fputs(text->str, out);
+}
