@@ -13,6 +13,9 @@ extern const struct tr_param tr_report_selection_params[];
 json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
 			   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* Prints the same document, in a fraction of the memory where there are many threads. */
+bool tr_report_write_json(FILE *out, struct tr_trace *trace, json_object *selection,
+			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 /*
  * For formats that show only the `top` rows (0: all), worst first by `sort`. A row takes
  * kilobytes, so of very many threads the rest are only counted, in "left_out", under "wakeup",

@@ -72,8 +72,6 @@ static const char *choose_format(const struct tr_call *call, GError **error)
 /* The rows that each table shows; 0 for all. */
 static size_t top_of(const struct tr_call *call, const char *format)
 {
-	if (g_str_equal(format, "json"))
-		return 0;
 	if (g_str_equal(format, "html"))
 		return TR_REPORT_MIN_ROWS;
 	return tr_json_get_int(call->params, "top",
@@ -101,9 +99,7 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 
 	if (g_str_equal(format, "html"))
 		return tr_html_write(trace, report, out, &call->wait, error);
-	if (g_str_equal(format, "json"))
-		tr_json_print(out, report);
-	else if (csv)
+	if (csv)
 		tr_report_append_csv(text, report, &style);
 	else if (!g_str_equal(format, "folded"))
 		tr_report_append_page(text, report, &style);
@@ -119,14 +115,29 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 	return true;
 }
 
+static bool make_report(struct tr_call *call, struct tr_trace *trace, const char *format, FILE *out,
+			GError **error)
+{
+	g_autoptr(json_object) report = NULL;
+	const char *sort = NULL;
+
+	if (g_str_equal(format, "json"))
+		return tr_report_write_json(out, trace, call->params, &call->wait, error);
+
+	/* The page ranks by the maximum, whatever --sort says. */
+	if (!g_str_equal(format, "html"))
+		sort = tr_json_get_string(call->params, "sort", NULL);
+	report = tr_report_top_new(trace, call->params, top_of(call, format), sort, &call->wait,
+				   error);
+	return report && write_report(call, trace, report, format, out, error);
+}
+
 static json_object *run_report(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	const char *format = choose_format(call, error);
 	g_autoptr(tr_trace_loan) loan = format ? tr_call_open_trace(call, error) : NULL;
 	g_autoptr(tr_staged) file = NULL;
-	g_autoptr(json_object) report = NULL;
-	const char *sort = NULL;
 
 	if (!loan)
 		return NULL;
@@ -138,14 +149,8 @@ static json_object *run_report(struct tr_call *call, GError **error)
 			return NULL;
 	}
 
-	/* The page ranks by the maximum, whatever --sort says. */
-	if (!g_str_equal(format, "html"))
-		sort = tr_json_get_string(call->params, "sort", NULL);
-	report = tr_report_top_new(loan->trace, call->params, top_of(call, format), sort,
-				   &call->wait, error);
-	if (!report ||
-	    !write_report(call, loan->trace, report, format,
-			  file ? tr_staged_get_stream(file) : call->out, error) ||
+	if (!make_report(call, loan->trace, format, file ? tr_staged_get_stream(file) : call->out,
+			 error) ||
 	    (file && !tr_staged_publish(file, error)))
 		return NULL;
 	call->printed = true;

@@ -196,6 +196,49 @@ static void push_split(json_object *items, json_object *value, bool commas)
 	}
 }
 
+static bool is_range(const struct tr_param *param, json_object *item)
+{
+	const char *text =
+		json_object_is_type(item, json_type_string) ? json_object_get_string(item) : "";
+
+	return param->flags & TR_PARAM_RANGES && *text && strchr(text + 1, '-');
+}
+
+static bool push_range(const struct tr_param *param, const char *text, const char *where,
+		       json_object *checked, GError **error)
+{
+	uint64_t first, last;
+
+	if (!tr_range_parse(text, param->max, &first, &last) || (int64_t)first < param->min)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "%s'%.80s' is not a rising range between %" PRId64 " and %" PRId64
+			       ", such as 0-3",
+			       where, text, param->min, param->max);
+
+	for (; first <= last && tr_json_length(checked) <= MAX_ITEMS; first++)
+		tr_json_push(checked, json_object_new_int64((int64_t)first));
+	return true;
+}
+
+static bool push_checked(const struct tr_param *param, json_object *item, const char *where,
+			 json_object *checked, GError **error)
+{
+	if (is_range(param, item))
+		return push_range(param, json_object_get_string(item), where, checked, error);
+
+	item = check_value(param, item, where, error);
+	if (item)
+		tr_json_push(checked, item);
+	return item;
+}
+
+static bool check_length(json_object *items, const char *where, GError **error)
+{
+	return tr_json_length(items) <= MAX_ITEMS ||
+	       tr_fail(error, TR_ERROR_USAGE, "%smore than the limit of %d items", where,
+		       MAX_ITEMS);
+}
+
 static json_object *check_list(const struct tr_param *param, json_object *value, const char *where,
 			       GError **error)
 {
@@ -206,20 +249,14 @@ static json_object *check_list(const struct tr_param *param, json_object *value,
 		push_split(items, value, param->flags & TR_PARAM_COMMAS);
 	for (size_t i = 0; i < tr_json_length(value) && tr_json_length(items) <= MAX_ITEMS; i++)
 		push_split(items, tr_json_at(value, i), param->flags & TR_PARAM_COMMAS);
-	if (tr_json_length(items) > MAX_ITEMS) {
-		tr_fail(error, TR_ERROR_USAGE, "%smore than the limit of %d items", where,
-			MAX_ITEMS);
+	if (!check_length(items, where, error))
 		return NULL;
-	}
 
 	for (size_t i = 0; i < tr_json_length(items); i++) {
-		json_object *item = check_value(param, tr_json_at(items, i), where, error);
-
-		if (!item)
+		if (!push_checked(param, tr_json_at(items, i), where, checked, error))
 			return NULL;
-		tr_json_push(checked, item);
 	}
-	return g_steal_pointer(&checked);
+	return check_length(checked, where, error) ? g_steal_pointer(&checked) : NULL;
 }
 
 static const struct tr_param *find_param(const GPtrArray *entries, const char *key,

@@ -34,6 +34,8 @@ enum tr_param_flag {
 	TR_PARAM_RUNS = 1 << 10,   /* a program to run */
 	TR_PARAM_OWNER = 1 << 11,  /* decides where to connect or whom to trust: never for agents */
 	TR_PARAM_EVENTS = 1 << 12, /* names of a board's events */
+
+	TR_PARAM_RANGES = 1 << 13, /* a list of whole numbers in which "2-4" stands for 2, 3, 4 */
 };
 
 /* A table ends with an entry whose name is NULL. */

@@ -105,6 +105,21 @@ bool tr_size_parse(const char *text, uint64_t *bytes, GError **error)
 	return true;
 }
 
+bool tr_range_parse(const char *text, uint64_t max, uint64_t *first, uint64_t *last)
+{
+	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+	guint64 low, high;
+
+	if (!ends[0] || !g_ascii_string_to_unsigned(g_strstrip(ends[0]), 10, 0, max, &low, NULL) ||
+	    !g_ascii_string_to_unsigned(g_strstrip(ends[ends[1] != NULL]), 10, low, max, &high,
+					NULL))
+		return false;
+
+	*first = low;
+	*last = high;
+	return true;
+}
+
 static struct tr_short_text scaled(double value, double step, const char *const *names)
 {
 	struct tr_short_text text;

@@ -22,6 +22,7 @@ struct tr_cursor {
 	struct tr_loss gaps, loss;
 	struct tr_fields fields;
 	GArray *frames;
+	GArray *joined; /* a batch that starts with gaps from before from_ns */
 	struct tr_event events[BATCH_EVENTS];
 };
 
@@ -39,6 +40,7 @@ struct tr_cursor *tr_cursor_new(struct tr_trace *trace, uint64_t from_ns,
 	cursor->fields.items = g_array_new(false, false, sizeof(struct tr_field));
 	cursor->fields.strings = g_string_chunk_new(1024);
 	cursor->frames = g_array_new(false, false, sizeof(struct tr_frame));
+	cursor->joined = g_array_new(false, false, sizeof(struct tr_event));
 
 	cursor->stream = trace->format->start(trace->reader, cursor, from_ns, &cause);
 	if (!cursor->stream) {
@@ -61,8 +63,26 @@ void tr_cursor_free(struct tr_cursor *cursor)
 	g_array_unref(cursor->fields.items);
 	g_string_chunk_free(cursor->fields.strings);
 	g_array_unref(cursor->frames);
+	g_array_unref(cursor->joined);
 	g_free(cursor->partial);
 	g_free(cursor);
+}
+
+/* A gap is delivered at its start, so one that reaches from_ns is among what lies before. */
+static void drop_early_events(struct tr_cursor *cursor, struct tr_batch *batch)
+{
+	GArray *joined = g_array_set_size(cursor->joined, 0);
+
+	for (; batch->count && batch->events->ts_ns < cursor->from_ns; batch->count--) {
+		const struct tr_event *event = batch->events++;
+
+		if (event->kind == TR_EVENT_GAP && event->gap.end_ns >= cursor->from_ns)
+			g_array_append_vals(joined, event, 1);
+	}
+	if (joined->len) {
+		g_array_append_vals(joined, batch->events, batch->count);
+		*batch = (struct tr_batch){ (const void *)joined->data, joined->len };
+	}
 }
 
 static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
@@ -70,7 +90,6 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 	GError *cause = NULL;
 	const struct tr_event *events = cursor->events;
 	int count = cursor->format->lend ? cursor->format->lend(cursor->stream, &events) : 0;
-	int first = 0;
 
 	if (!count) {
 		events = cursor->events;
@@ -82,14 +101,14 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 		return false;
 	}
 
-	while (first < count && events[first].ts_ns < cursor->from_ns)
-		first++;
-	for (int i = first; i < count; i++)
-		if (G_UNLIKELY(events[i].kind == TR_EVENT_GAP))
-			tr_gaps_add(&cursor->gaps, &events[i]);
+	*batch = (struct tr_batch){ events, MAX(count, 0) };
+	if (count > 0 && events->ts_ns < cursor->from_ns)
+		drop_early_events(cursor, batch);
 
-	batch->events = events + first;
-	batch->count = MAX(count - first, 0);
+	for (const struct tr_event *event = batch->events, *end = event + batch->count; event < end;
+	     event++)
+		if (G_UNLIKELY(event->kind == TR_EVENT_GAP))
+			tr_gaps_add(&cursor->gaps, event);
 	return true;
 }
 

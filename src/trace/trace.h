@@ -85,9 +85,9 @@ struct tr_batch {
 };
 
 /*
- * Starts at the first event at or after `from_ns`. Earlier gaps and thread information are not
- * delivered, so a pass that needs state starts at 0. Holds a reference to the trace, and borrows
- * `wait` (which may be NULL) for its whole life.
+ * Starts at the first event at or after `from_ns`, and at the gaps that reach it. Earlier gaps and
+ * thread information are not delivered, so a pass that needs state starts at 0. Holds a reference
+ * to the trace, and borrows `wait` (which may be NULL) for its whole life.
  */
 struct tr_cursor *tr_cursor_new(struct tr_trace *trace, uint64_t from_ns,
 				const struct tr_wait *wait, GError **error);

@@ -35,7 +35,7 @@ def chosen(tracerec, path, *options):
     ("-e sched_switch", [1, 3, 5]), ("-e irq,print", [4, 6]), ("-e sched:*wake*", [2]),
     ("--cpu 1", [3, 4, 6]), ("--pid 8", [2, 3, 4, 6]), ("--name work*", [2, 5]),
     ("--from 0.000002 --to 4us", [2, 3, 4]), ("-n 2", [1, 2]), ("--cpu 0 --pid 8", [2]),
-    ("--from 1", []),
+    ("--from 1", []), ("--cpu 0-1", [1, 2, 3, 4, 5, 6]), ("--cpu 1-1,3-9", [3, 4, 6]),
 ])
 def test_options_choose_events(tracerec, scene, options, expected):
     assert chosen(tracerec, scene, *options.split()) == expected
@@ -162,3 +162,33 @@ def test_json_stays_one_document_when_damage_comes_late(tracerec, tmp_path):
     (tmp_path / "t.dat").write_bytes(data[:-4096] + b"\xff" * 4096)
     document = tracerec.json("events", "t.dat", status=4)
     assert document["error"]["code"] == "damaged" and len(document["events"]) > 800
+
+
+@pytest.mark.parametrize("cpus", ["3-1", "0-4096", "1-", "0-1-2", "a-b"])
+def test_a_bad_range_of_cpus_is_refused(tracerec, scene, cpus):
+    refusal = tracerec("events", scene, "--cpu", cpus, status=2).stderr
+    assert f"'{cpus}' is not a rising range between 0 and 4095, such as 0-3" in refusal
+
+
+def test_a_name_that_the_kernel_cut_short_can_be_typed_in_full(tracerec, tmp_path):
+    trace = Dat()
+    trace.names = {7: "systemd-journal", 8: "systemd"}
+    trace.at(1000, tid=7).marker("a")
+    trace.at(2000, tid=8).marker("b")
+    assert chosen(tracerec, trace.write(tmp_path / "t.dat"), "--name", "systemd-journald") == [1]
+
+
+@pytest.mark.parametrize("start, shown", [("3us", True), ("5001ns", False)])
+def test_a_listing_that_starts_inside_a_gap_shows_it(tracerec, tmp_path, start, shown):
+    trace = Dat(cpus=2, stats=False)
+    trace.at(1000).marker("before")
+    trace.at(4000, cpu=1).marker("inside")
+    trace.lose(count=9)
+    trace.at(5000).marker("after")
+    trace.at(6000).marker("later")
+    path = trace.write(tmp_path / "t.dat")
+    lines = tracerec("events", path, "--from", start).stdout.splitlines()
+    assert [line.split()[-1].removeprefix("buf=") for line in lines] == (
+        ["DROPPED]", "inside", "after", "later"] if shown else ["later"])
+    loss = tracerec.json("events", path, "--from", start)["loss"]
+    assert (loss["status"], loss["events"]) == (("lost", 9) if shown else ("unknown", None))

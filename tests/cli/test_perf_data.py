@@ -71,6 +71,19 @@ def test_a_long_is_as_wide_as_the_kernel_says_not_as_perf_does(tracerec, store):
     assert events(tracerec, store(file.as_file()))[0]["fields"]["rest"] == "[1,11]"
 
 
+def test_no_wait_is_timed_across_a_gap_however_many_there_are(tracerec, store):
+    file = PerfFile()
+    file.switch(10, 0, 0, 10)
+    file.lost(20, 0, 1)
+    file.records[-1] *= 2**20
+    file.switch(100, 10, 1, 0)
+    file.lost(200, 0, 1)
+    file.switch(300, 0, 0, 10)
+    result = report(tracerec, store(file.as_file()))
+    assert result["loss"]["events"] == 2**20 + 1
+    assert [s["blocked_ns"] for s in result["stacks"] if s["kind"] == "off_cpu"] == [0]
+
+
 def test_a_tracepoint_that_cannot_be_printed_shows_its_fields(tracerec, store):
     path = store(everything().as_file().replace(b"REC->prev_pid", b"REC->(((((((("))
     assert events(tracerec, path, "-e", "sched_switch")[0]["text"] == (

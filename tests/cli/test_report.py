@@ -8,12 +8,14 @@ import json
 import math
 import random
 import shlex
+import subprocess
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 from support.dat import BLOCKED, Dat, IN_IRQ, PREEMPTED, RUNNABLE, ZOMBIE
-from support.program import ROOT, validate
+from support.program import BUILD, ROOT, validate
 
 REAL = ROOT / "tests/data/dat/sched-irq.dat"
 HOSTILE = {11: "=1+1", 12: 'a|b,"c"', 13: b"\x1b[2J\x07\n\xff\xc2\x9b", 14: "<b>*x*[a](b)",
@@ -490,3 +492,34 @@ def test_the_service_gives_the_same_figures_in_bounded_parts(tracerec):
     assert [part["missing"][0]["section"] for part in (syscalls, stacks)] == ["syscall", "stacks"]
     assert markdown["text"].startswith("# Timing record")
     assert table["text"].count("latency,wakeup") == 2 and table["omitted"]["rows"] > 0
+
+
+def test_cpus_can_be_given_as_ranges(report):
+    trace = Dat(cpus=5)
+    for cpu in range(5):
+        trace.at(1000 + cpu, cpu).switch(0, 10 + cpu)
+    result = report(trace, "--cpu", "0-1,3-4")
+    assert [cpu["cpu"] for cpu in result["cpus"]] == result["selection"]["cpu"] == [0, 1, 3, 4]
+
+
+def test_json_takes_a_few_kilobytes_for_each_thread(tmp_path):
+    def peak_bytes(threads):
+        trace = Dat()
+        for tid in range(1, threads + 1):
+            trace.at(tid * 100).switch(tid, 0)
+            trace.at(tid * 100 + 10).wakeup(tid)
+            trace.at(tid * 100 + 20).switch(0, tid)
+            trace.at(tid * 100 + 30).switch(tid, 0)
+        # It prints once all is in memory, and then waits for the pipe to be read.
+        with subprocess.Popen([BUILD / "tracerec", "report", trace.write(tmp_path / "t.dat"),
+                               "--json"], stdout=subprocess.PIPE) as program:
+            program.stdout.peek()
+            status = Path(f"/proc/{program.pid}/status").read_text()
+            sanitized = "asan" in Path(f"/proc/{program.pid}/maps").read_text()
+            result = json.load(program.stdout)
+        if sanitized or BUILD.name in ("asan", "tsan"):
+            pytest.skip("a sanitizer keeps freed memory")
+        assert [len(result[key]) for key in ("latencies", "threads", "processes")] == [threads] * 3
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    assert (peak_bytes(11000) - peak_bytes(1000)) / 10000 < 4000

@@ -90,12 +90,11 @@ static void add_identity(const struct tr_profile *profile, const struct tr_laten
 	tr_json_set_string(row, "name", name ? name : tr_span_id_text(kind, id).s);
 }
 
-static void add_row(const struct tr_profile *profile, const struct tr_latency *latency,
-		    json_object *rows)
+static void fill_row(const void *profile, const void *item, json_object *row)
 {
+	const struct tr_latency *latency = *(void *const *)item;
 	const struct tr_histogram *histogram = &latency->histogram;
 	const struct tr_thread *worst = latency->max_thread;
-	json_object *row = tr_json_push_object(rows);
 
 	add_identity(profile, latency, row);
 	tr_json_set_int(row, "count", histogram->count);
@@ -167,7 +166,8 @@ void tr_profile_add_latencies(const struct tr_profile *profile, json_object *rep
 		struct tr_latency *latency = latencies->pdata[i];
 
 		if (latency->kind != TR_SPAN_WAKEUP) {
-			add_row(profile, latency, rows);
+			tr_rows_add(rows, profile->defer_rows, fill_row, profile,
+				    &latencies->pdata[i], sizeof(void *));
 			continue;
 		}
 		g_ptr_array_add(wakeups, latency);
@@ -177,7 +177,8 @@ void tr_profile_add_latencies(const struct tr_profile *profile, json_object *rep
 	}
 	tr_profile_keep_top(profile, report, "wakeup", wakeups, weigh_wakeup, &ranking);
 	for (unsigned int i = 0; i < wakeups->len; i++)
-		add_row(profile, wakeups->pdata[i], rows);
+		tr_rows_add(rows, profile->defer_rows, fill_row, profile, &wakeups->pdata[i],
+			    sizeof(void *));
 	tr_rows_sort_array(rows, "max_ns", "max_at_ns");
 
 	tr_json_set_string(report, "wakeup_source",

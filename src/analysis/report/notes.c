@@ -18,11 +18,17 @@ static void add_note(json_object *notes, const char *format, ...)
 	tr_json_push_string(notes, text);
 }
 
-static bool has_latency(json_object *report, const char *kind)
+static bool has_latency(const struct tr_profile *profile, const char *kind)
 {
-	g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, kind, NULL);
+	g_autoptr(GPtrArray) latencies = tr_profile_latencies_new(profile);
 
-	return rows->len;
+	for (unsigned int i = 0; i < latencies->len; i++) {
+		const struct tr_latency *latency = latencies->pdata[i];
+
+		if (g_str_equal(tr_span_kind_name(latency->kind), kind))
+			return true;
+	}
+	return false;
 }
 
 static bool any_cpu_has(json_object *report, const char *section)
@@ -36,10 +42,10 @@ static bool any_cpu_has(json_object *report, const char *section)
 	return false;
 }
 
-static bool has_section(json_object *report, const char *section)
+static bool has_section(const struct tr_profile *profile, json_object *report, const char *section)
 {
 	if (g_strv_contains(tr_report_kinds, section))
-		return has_latency(report, section);
+		return has_latency(profile, section);
 	return tr_json_length(tr_json_get(report, section)) || any_cpu_has(report, section);
 }
 
@@ -71,7 +77,7 @@ static void add_missing(const struct tr_profile *profile, json_object *report)
 		bool recorded = seen & (TR_BIT(sections[i].starts) | TR_BIT(sections[i].also));
 		json_object *row;
 
-		if (has_section(report, sections[i].section))
+		if (has_section(profile, report, sections[i].section))
 			continue;
 		if (sections[i].starts == TR_EVENT_WAKEUP && !(seen & TR_BIT(TR_EVENT_SWITCH)))
 			recorded = false;

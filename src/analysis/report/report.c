@@ -140,21 +140,18 @@ size_t tr_report_count_left_out(json_object *report, const char *section)
 	return (size_t)tr_json_get_int(tr_json_get(report, "left_out"), section, 0);
 }
 
-json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, size_t top,
-			       const char *sort, const struct tr_wait *wait, GError **error)
+static json_object *document_new(const struct tr_profile *profile, json_object *selection,
+				 GError **error)
 {
-	g_autoptr(tr_profile) profile = tr_profile_new(trace, selection, wait, error);
 	g_autoptr(json_object) report = tr_json_document_new("report/1");
 	const struct tr_loss *loss;
 	json_object *selected;
 
-	if (!profile || !check_selection(profile, error))
+	if (!check_selection(profile, error))
 		return NULL;
 
-	profile->most_rows = top ? MAX(top, TR_REPORT_MIN_ROWS) : 0;
-	profile->sort = sort;
 	add_info(profile, report);
-	tr_json_set(report, "recording", tr_json_copy(tr_trace_get_info(trace)->manifest));
+	tr_json_set(report, "recording", tr_json_copy(tr_trace_get_info(profile->trace)->manifest));
 	selected = tr_scope_to_json(&profile->selection, selection);
 	if (selected) {
 		tr_json_set_int(selected, "from_ns", tr_profile_get_start(profile));
@@ -173,6 +170,35 @@ json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, s
 	tr_stacks_add_to_report(profile->stacks, report);
 	tr_profile_add_notes(profile, report);
 	return g_steal_pointer(&report);
+}
+
+json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, size_t top,
+			       const char *sort, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_profile) profile = tr_profile_new(trace, selection, wait, error);
+
+	if (!profile)
+		return NULL;
+
+	profile->most_rows = top ? MAX(top, TR_REPORT_MIN_ROWS) : 0;
+	profile->sort = sort;
+	return document_new(profile, selection, error);
+}
+
+bool tr_report_write_json(FILE *out, struct tr_trace *trace, json_object *selection,
+			  const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_profile) profile = tr_profile_new(trace, selection, wait, error);
+	g_autoptr(json_object) report = NULL;
+
+	if (!profile)
+		return false;
+
+	profile->defer_rows = true;
+	report = document_new(profile, selection, error);
+	if (report)
+		tr_json_print(out, report);
+	return report;
 }
 
 json_object *tr_report_new(struct tr_trace *trace, json_object *selection,

@@ -11,6 +11,16 @@ void tr_row_set_thread(json_object *row, const char *name_key, const struct tr_t
 /* Null if `whole` is 0. */
 void tr_row_set_percent(json_object *row, const char *key, uint64_t part, uint64_t whole);
 
+typedef void (*tr_row_fill_fn)(const void *context, const void *item, json_object *row);
+
+/*
+ * Appends the row that `fill` makes of an item. As values a row takes kilobytes, so with `defer` it
+ * is made only while it is sorted or printed, and cannot be read otherwise. The `size` bytes of the
+ * item are copied; the context is borrowed.
+ */
+void tr_rows_add(json_object *rows, bool defer, tr_row_fill_fn fill, const void *context,
+		 const void *item, size_t size);
+
 /*
  * Sorts lent rows by whole numbers, the largest first: by `key`, then by `then` unless it is NULL.
  * Equal rows go by their names and ids, so that the same trace always gives the same report.

@@ -12,7 +12,7 @@ const struct tr_param tr_report_selection_params[] = {
 	{ .name = "to", .type = TR_TYPE_DURATION, .help = "End at this timestamp" },
 	{ .name = "cpu",
 	  .type = TR_TYPE_INT,
-	  .flags = TR_PARAM_LIST | TR_PARAM_COMMAS,
+	  .flags = TR_PARAM_LIST | TR_PARAM_COMMAS | TR_PARAM_RANGES,
 	  .max = TR_MAX_CPUS - 1,
 	  .help = "Only these CPUs" },
 	{ .name = "pid",

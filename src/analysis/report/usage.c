@@ -10,11 +10,10 @@ static uint64_t selected_ns(const struct tr_profile *profile)
 	return tr_profile_get_end(profile) - tr_profile_get_start(profile);
 }
 
-static void add_thread(const struct tr_profile *profile, const struct tr_thread_sums *sums,
-		       json_object *rows)
+static void fill_thread(const void *profile, const void *item, json_object *row)
 {
+	const struct tr_thread_sums *sums = *(void *const *)item;
 	const struct tr_thread *thread = sums->thread;
-	json_object *row = tr_json_push_object(rows);
 	json_object *states = json_object_new_object();
 	int prio = sums->prio == TR_NO_PRIO ? thread->prio : sums->prio;
 
@@ -43,6 +42,24 @@ static uint64_t weigh_process(const void *leader, const void *by_leader)
 	return ((const struct tr_sum *)by_leader)[((const struct tr_thread *)leader)->index].ns;
 }
 
+struct process {
+	const struct tr_thread *leader;
+	struct tr_sum threads;
+};
+
+static void fill_process(const void *profile, const void *item, json_object *row)
+{
+	const struct process *process = item;
+	const struct tr_thread *leader = process->leader;
+
+	tr_json_set_int(row, "pid", leader->pid == TR_NO_TID ? leader->tid : leader->pid);
+	tr_json_set_string(row, "name", tr_thread_get_process_name(leader));
+	tr_json_set_bool(row, "pid_known", leader->pid != TR_NO_TID);
+	tr_json_set_int(row, "threads", process->threads.count);
+	tr_json_set_int(row, "cpu_ns", process->threads.ns);
+	tr_row_set_percent(row, "cpu_percent", process->threads.ns, selected_ns(profile));
+}
+
 static void add_processes(const struct tr_profile *profile, json_object *report)
 {
 	const struct tr_threads *threads = tr_tracker_get_threads(profile->tracker);
@@ -66,15 +83,10 @@ static void add_processes(const struct tr_profile *profile, json_object *report)
 	tr_profile_keep_top(profile, report, "processes", leaders, weigh_process, by_leader);
 	for (unsigned int k = 0; k < leaders->len; k++) {
 		const struct tr_thread *leader = leaders->pdata[k];
-		json_object *row = tr_json_push_object(rows);
-		uint32_t i = leader->index;
+		struct process process = { leader, by_leader[leader->index] };
 
-		tr_json_set_int(row, "pid", leader->pid == TR_NO_TID ? leader->tid : leader->pid);
-		tr_json_set_string(row, "name", tr_thread_get_process_name(leader));
-		tr_json_set_bool(row, "pid_known", leader->pid != TR_NO_TID);
-		tr_json_set_int(row, "threads", by_leader[i].count);
-		tr_json_set_int(row, "cpu_ns", by_leader[i].ns);
-		tr_row_set_percent(row, "cpu_percent", by_leader[i].ns, selected_ns(profile));
+		tr_rows_add(rows, profile->defer_rows, fill_process, profile, &process,
+			    sizeof(process));
 	}
 	tr_rows_sort_array(rows, "cpu_ns", NULL);
 }
@@ -174,7 +186,8 @@ void tr_profile_add_usage(const struct tr_profile *profile, json_object *report)
 	add_processes(profile, report);
 	tr_profile_keep_top(profile, report, "threads", shown, weigh_thread, NULL);
 	for (unsigned int i = 0; i < shown->len; i++)
-		add_thread(profile, shown->pdata[i], threads);
+		tr_rows_add(threads, profile->defer_rows, fill_thread, profile, &shown->pdata[i],
+			    sizeof(void *));
 	tr_rows_sort_array(threads, "cpu_ns", NULL);
 	tr_json_set(report, "threads", threads);
 }

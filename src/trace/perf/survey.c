@@ -25,6 +25,24 @@ static int64_t add_count(int64_t *sum, struct perf_bytes *body)
 	return count;
 }
 
+/* Beyond the limit the last gap grows to cover the rest, so that nothing is timed across them. */
+static void add_gap(GArray *gaps, struct perf_gap gap)
+{
+	struct perf_gap *last;
+
+	if (gaps->len < MAX_GAPS) {
+		g_array_append_val(gaps, gap);
+		return;
+	}
+
+	last = &g_array_index(gaps, struct perf_gap, gaps->len - 1);
+	last->from_ns = MIN(last->from_ns, gap.from_ns);
+	last->to_ns = MAX(last->to_ns, gap.to_ns);
+	last->count = MIN(last->count + gap.count, INT64_MAX / 4);
+	if (last->cpu != gap.cpu)
+		last->cpu = TR_NO_CPU;
+}
+
 /* The kernel writes its note once there is room again, so the gap is the time before it. */
 static void note_gap(struct survey *survey, const struct perf_record *record)
 {
@@ -35,8 +53,8 @@ static void note_gap(struct survey *survey, const struct perf_record *record)
 	gap.count = add_count(&survey->lost_in_buffers, &body);
 	if (gap.cpu != TR_NO_CPU)
 		gap.from_ns = MIN(survey->latest_ns[gap.cpu], gap.to_ns);
-	if (gap.count && survey->perf->gaps->len < MAX_GAPS)
-		g_array_append_val(survey->perf->gaps, gap);
+	if (gap.count)
+		add_gap(survey->perf->gaps, gap);
 }
 
 static void note_mapping(struct perf *perf, const struct perf_record *record)

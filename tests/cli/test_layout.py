@@ -1,0 +1,86 @@
+"""The source tree keeps the shape that docs/architecture.md describes."""
+
+import graphlib
+import re
+from pathlib import PurePosixPath
+
+import pytest
+
+from support.program import ROOT
+
+MAX_LINES = 600
+# Their subfolders are alternatives to each other. The value is the one that the others may share.
+PLUGGABLE = {"trace": "ftrace", "record": None, "board": None, "export": None}
+LIBRARIES = {
+    "babeltrace2/": {"trace/ctf"},
+    "libssh/": {"link/ssh"},
+    "sqlite3.h": {"export/sql"},
+    "event-parse.h": {"trace/ftrace"},
+    "tracefs.h": {"record/ftrace"},
+}
+
+
+@pytest.fixture(scope="module")
+def sources():
+    return {PurePosixPath(path.relative_to(ROOT / "src")): path.read_text()
+            for path in (ROOT / "src").glob("**/*.[ch]")}
+
+
+def includes(text):
+    return [PurePosixPath(name) for name in re.findall(r'^#\s*include "(.*)"', text, re.M)]
+
+
+def cycle(sources, unit):
+    graph = graphlib.TopologicalSorter()
+    for path, text in sources.items():
+        graph.add(unit(path), *({unit(used) for used in includes(text)} - {unit(path)}))
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        return sorted({str(node) for node in error.args[1]})
+    return []
+
+
+def between_siblings(sources):
+    return [f"{path} includes {used}" for path, text in sources.items() for used in includes(text)
+            if len(path.parts) > 2 and len(used.parts) > 2 and path.parts[0] == used.parts[0]
+            and path.parts[0] in PLUGGABLE
+            and used.parts[1] not in (path.parts[1], PLUGGABLE[path.parts[0]])]
+
+
+def test_the_checks_see_a_fault():
+    tangle = {PurePosixPath(name): f'#include "{used}"\n' for name, used in [
+        ("trace/perf/a.c", "trace/dat/b.h"), ("trace/dat/b.h", "trace/perf/c.h")]}
+    assert cycle(tangle, lambda path: path.parent) == ["trace/dat", "trace/perf"]
+    assert len(between_siblings(tangle)) == 2
+
+
+def test_includes_are_named_from_the_top(sources):
+    assert [f"{path} includes {used}" for path, text in sources.items() for used in includes(text)
+            if used not in sources and str(used) != "config.h"] == []
+
+
+def test_no_folders_or_headers_include_each_other(sources):
+    assert cycle(sources, lambda path: path.parent) == []
+    assert cycle(sources, lambda path: path) == []
+
+
+def test_no_reader_recorder_provider_or_exporter_includes_another(sources):
+    assert between_siblings(sources) == []
+
+
+def test_only_readers_include_what_readers_implement(sources):
+    assert [str(path) for path, text in sources.items() if path.parts[0] != "trace"
+            and {"trace/format.h", "trace/internal.h"} & set(map(str, includes(text)))] == []
+
+
+@pytest.mark.parametrize("header, folders", LIBRARIES.items())
+def test_a_library_stays_in_its_folders(sources, header, folders):
+    users = {path for path, text in sources.items() if f"#include <{header}" in text}
+    while more := {path for path, text in sources.items() if users & set(includes(text))} - users:
+        users |= more
+    assert {str(path.parent) for path in users} == folders
+
+
+def test_no_file_is_overlong(sources):
+    assert [str(path) for path, text in sources.items() if text.count("\n") > MAX_LINES] == []
