@@ -66,10 +66,10 @@ class Input:
         }[kind]
         self.path, self.capped = folder / self.name, capped
         self.text = json.dumps(self.sample) if self.sample else "buffers { size_kb: 64 }"
-        for inner in "config/tracerec", "base/jobs", "rec":
+        for inner in "config/tracerec", "base/jobs/b/a", "rec":
             (folder / inner).mkdir(parents=True, exist_ok=True)
         (folder / "good.json").write_text(json.dumps(plan(board)))
-        rpc.write_trace(folder / "rec/trace.dat")
+        os.link(rpc.write_trace(folder / "rec/trace.dat"), folder / "base/jobs/b/a/1.dat")
 
     def run(self, content, status):
         if content is not None:
