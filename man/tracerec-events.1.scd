@@ -28,8 +28,8 @@ met.
 *-e*, *--events* _GLOB_
 	An event (sched_switch), a system (sched) or both (sched:sched_w\*).
 
-*--cpu* _N_
-	Events of these CPUs.
+*--cpu* _LIST_
+	Events of these CPUs, such as 0-3,6.
 
 *--pid* _N_
 	Events written by these threads, and the switches, wakeups and other
@@ -37,6 +37,7 @@ met.
 
 *--name* _GLOB_
 	Events written by threads of this name. Commas do not separate names.
+	A name that the kernel cut to 15 bytes may be given in full.
 
 *--from* _TIME_, *--to* _TIME_
 	Timestamps in seconds, both included. Text rounds to microseconds unless

@@ -35,8 +35,8 @@ measured across lost events, and a trace with loss has every heading marked
 *--from* _TIME_, *--to* _TIME_
 	Timestamps in seconds. A latency counts only if it lies wholly between them.
 
-*--cpu* _N_,...
-	Only these CPUs.
+*--cpu* _LIST_
+	Only these CPUs, such as 0-3,6.
 
 *--pid* _N_,..., *--name* _GLOB_
 	Only these threads, and the threads of these processes. Both may be
