@@ -523,3 +523,13 @@ def test_json_takes_a_few_kilobytes_for_each_thread(tmp_path):
         return int(status.split("VmHWM:")[1].split()[0]) * 1024
 
     assert (peak_bytes(11000) - peak_bytes(1000)) / 10000 < 4000
+
+
+def test_the_tracers_own_frames_are_left_out_of_a_stack(tracerec, tmp_path):
+    trace = Dat()
+    trace.at(1000).switch(0, 7)
+    trace.at(2000).switch(7, 0)
+    trace.at(2001, tid=7).stack("stacktrace_trigger", "event_triggers_post_call", "__schedule",
+                                "pipe_read", "vfs_read")
+    page = tracerec("report", trace.write(tmp_path / "t.dat")).stdout
+    assert "pipe_read < vfs_read" in [line.strip() for line in page.splitlines()]

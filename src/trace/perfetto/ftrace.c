@@ -97,12 +97,15 @@ static const struct ftrace_rule *find_generic_rule(const char *name)
 
 static bool fills_slot(const struct ftrace_rule *rule, size_t slot, struct tr_str name)
 {
-	const char *role = slot != TASK_PROCESS	       ? rule->roles[slot] :
-			   rule->kind == TR_EVENT_EXIT ? "tgid" :
-							 NULL;
-	struct tr_str wanted = ftrace_role_name(role ? role : "");
+	const char *process = rule->kind == TR_EVENT_EXIT ? "tgid" : NULL;
+	const char *role = slot == TASK_PROCESS ? process : rule->roles[slot];
+	struct tr_str wanted;
 
-	return role && wanted.size == name.size && memcmp(wanted.data, name.data, name.size) == 0;
+	if (!role || !name.data)
+		return false;
+
+	wanted = ftrace_role_name(role);
+	return wanted.size == name.size && memcmp(wanted.data, name.data, name.size) == 0;
 }
 
 static bool add_type(struct tr_pf_types *types, struct decoder *decoder, const char *group,
