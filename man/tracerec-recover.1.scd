@@ -19,8 +19,7 @@ finishes only the newest, into that folder, which may be on another disk.
 Run it as the user who recorded, and name the board in the same way. It exits
 with 4 if nothing usable is left of a recording. With the board out of reach it
 finishes those that had arrived whole, and keeps the others: it then exits with
-4, or with 3 if it could finish none. To discard interrupted recordings instead,
-use *tracerec board clean*.
+3. To discard interrupted recordings instead, use *tracerec board clean*.
 
 # SEE ALSO
 

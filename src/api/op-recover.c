@@ -26,6 +26,7 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 {
 	const char *board = tr_json_get_string(call->params, "board", "");
 	struct opener opener = { .call = call };
+	bool needs_board = false;
 	g_autoptr(json_object) result = NULL;
 
 	/* No recording has such a name, and the result would repeat the password. */
@@ -36,10 +37,10 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 	}
 
 	result = tr_recover(board, tr_json_get_string(call->params, "output", NULL), open_session,
-			    &opener, call->observer, &call->wait, error);
+			    &opener, &needs_board, call->observer, &call->wait, error);
 	tr_board_loan_free(opener.loan);
 	if (result && tr_json_length(tr_json_get(result, "unrecoverable")))
-		call->exit_status = 4;
+		call->exit_status = needs_board ? 3 : 4;
 	return g_steal_pointer(&result);
 }
 

@@ -128,8 +128,9 @@ static bool send_script(tr_session *session, const char *script, const struct tr
 {
 	/* Half a script would derail the shell, so only silence can interrupt the write. */
 	struct tr_wait patience = tr_wait_within(NULL, session->silence_ms);
-	g_autofree char *text = g_strdup_printf("%str_awake; { :\n%s\n} </dev/null 2>&1; tr_answer %s %u $?\n",
-		session->prelude->str, script, session->token, session->sent);
+	g_autofree char *text =
+		g_strdup_printf("%str_awake; { :\n%s\n} </dev/null 2>&1; tr_answer %s %u $?\n",
+				session->prelude->str, script, session->token, session->sent);
 
 	if (!tr_wait_check(wait, error) || !has_link(session, error))
 		return false;

@@ -213,6 +213,8 @@ tr_record() {
 		[ -z "$tr_asked" ] || tr_offer
 	done
 	tr_phase=stop
+	# A recorder may take long to finish its file, and the host should know what it waits for.
+	tr_say "ended $TR_END"
 	tr_stage stop
 	tr_signal timer KILL
 }

@@ -41,7 +41,8 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autofree char *id = tr_random_hex_new(12);
 	g_autofree char *variables = tr_script_variables_new(id, facts->scratch);
-	g_autofree char *script = tr_script_new("TR_CHECK_PATIENCE=%d; tr_check_subject %d %s", request->link_timeout_ms / 500 + 1, request->pid,
+	g_autofree char *script = tr_script_new("TR_CHECK_PATIENCE=%d; tr_check_subject %d %s",
+						request->link_timeout_ms / 500 + 1, request->pid,
 						request->program[0] ? request->program[0] : "sh");
 	g_autofree char *all = g_strconcat(variables, script, NULL);
 	g_autofree char *said = NULL;

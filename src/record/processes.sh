@@ -71,12 +71,24 @@ tr_await() {
 	tr_get "$1" && [ -n "$tr_value" ]
 }
 
+# tr_await_from NAME X SECONDS: the same, but wakes the process NAME if somebody stops it meanwhile.
+tr_await_from() {
+	while [ "$3" -gt 10 ]; do
+		tr_await "$2" 10 && return
+		[ -n "$tr_patience_status" ] || return 1
+		tr_signal_all "$1" CONT
+		set -- "$1" "$2" $(($3 - 10))
+	done
+	tr_await "$2" "$3"
+}
+
 # tr_reap NAME SIGNAL SECONDS: asks a process to end (signal 0 only waits), and kills it when the
 # time is up. Returns its status. On cancel it does not wait.
 tr_reap() {
 	if tr_signal "$1" "$2"; then
 		tr_signal "$1" CONT
-		tr_await "$1_status" "$3" || { echo "$1 did not end within $3 s"; tr_signal "$1" KILL; }
+		tr_await_from "$1" "$1_status" "$3" ||
+			{ echo "$1 did not end within $3 s"; tr_signal "$1" KILL; }
 	fi
 	tr_get "$1_pid" && [ -n "$tr_value" ] || return 0
 	tr_await "$1_status" 3
@@ -85,11 +97,7 @@ tr_reap() {
 
 # tr_await_start NAME X: until the recorder NAME has set $tr_X, which says that it records.
 tr_await_start() {
-	for _ in 1 2 3 4 5 6 7 8 9 10 11 12; do
-		tr_await "$2" 10 && return
-		[ -z "$TR_END" ] || break
-		tr_signal_all "$1" CONT
-	done
+	tr_await_from "$1" "$2" 120 && return
 	tail -n 8 "$TR_DIR/$1.log"
 	echo "$1 did not start recording"
 	return 1

@@ -77,8 +77,8 @@ static void recover_one(struct tr_delivery *delivery, tr_session *session, const
 
 json_object *tr_recover(const char *board, const char *output,
 			tr_session *(*open)(void *data, GError **error), void *data,
-			const struct tr_observer *observer, const struct tr_wait *wait,
-			GError **error)
+			bool *needs_board, const struct tr_observer *observer,
+			const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) result = tr_json_document_new("recovery/1");
 	g_autoptr(GPtrArray) journals = tr_journal_find(board);
@@ -105,10 +105,12 @@ json_object *tr_recover(const char *board, const char *output,
 		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
 		tr_journal *journal = delivery.journal;
 
-		if (unreachable && !is_fetched(journal))
+		if (unreachable && !is_fetched(journal)) {
 			note_failure(result, journal, unreachable, true);
-		else
+			*needs_board = true;
+		} else {
 			recover_one(&delivery, session, output, result);
+		}
 		if (!tr_wait_check(wait, error))
 			return NULL;
 	}

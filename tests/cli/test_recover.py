@@ -57,7 +57,7 @@ def test_an_account_in_another_letter_case_is_another_board(tracerec, dead):
 def test_what_needs_no_board_is_finished_and_reported_beside_what_does(tracerec, dead):
     for number in 1, 2, 3:
         interrupt(tracerec, dead, number, fetched=number != 2)
-    result = recover(tracerec, dead, 4)
+    result = recover(tracerec, dead, 3)
     assert [manifest["id"][-1] for manifest in result["recordings"]] == ["1", "3"]
     [left] = result["unrecoverable"]
     assert left["kept"] and "cannot connect" in left["message"]

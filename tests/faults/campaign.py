@@ -54,7 +54,8 @@ class Case:
 
     def __init__(self, lab, tool, phase, name, delay, folder):
         self.lab, self.board, self.tool, self.phase, self.delay = lab, lab.board, tool, phase, delay
-        self.fault, self.deadline = FAULTS[name], 20 * lab.link_timeout
+        self.fault = FAULTS[name]
+        self.deadline = 20 * lab.link_timeout + self.fault.grace
         self.tracerec = Tracerec(folder)
         self.state = Path(folder) / "state"
         self.out = Path(folder) / "disk" / "out"

@@ -25,12 +25,13 @@ class Fault:
     cause: str  # what the message of a failure must match
     keeps_data: bool  # a recording that had begun must be recoverable
     phased: bool  # it strikes in a phase, rather than being there from the start
+    grace: int  # seconds that tracerec rightly waits, beyond the link's timeouts
 
 
-def fault(statuses, cause="", keeps_data=True, phased=True):
+def fault(statuses, cause="", keeps_data=True, phased=True, grace=0):
     def register(function):
         FAULTS[function.__name__.replace("_", "-")] = Fault(
-            contextlib.contextmanager(function), statuses, cause, keeps_data, phased)
+            contextlib.contextmanager(function), statuses, cause, keeps_data, phased, grace)
     return register
 
 
@@ -97,7 +98,8 @@ def recorder_killed(case):
     yield
 
 
-@fault((0, 2, 4), "did not (end|answer|start)|hangs|daemon", keeps_data=False)
+# LTTng is given two minutes to write out its buffers.
+@fault((0, 2, 4), "did not (end|answer|start)|hangs|daemon", keeps_data=False, grace=120)
 def recorder_stopped(case):
     signal_recorder(case, "STOP")
     yield

@@ -160,7 +160,8 @@ static bool take_block(struct input *in, uint32_t flags, uint8_t *to, uint32_t b
 	struct input packed = { 0 };
 
 	if (packed_bytes < bytes)
-		take(in, (flags & FLAG_PACKED_ADLER32 ? 4 : 0) + (flags & FLAG_PACKED_CRC32 ? 4 : 0));
+		take(in,
+		     (flags & FLAG_PACKED_ADLER32 ? 4 : 0) + (flags & FLAG_PACKED_CRC32 ? 4 : 0));
 	packed.at = take(in, packed_bytes);
 	if (!packed.at || !packed_bytes || packed_bytes > bytes)
 		return false;
@@ -185,8 +186,8 @@ GBytes *tr_lzop_unpack(GBytes *file, size_t max_bytes, GError **error)
 		unsigned int had = unpacked->len;
 
 		ok = bytes <= MIN(max_bytes, G_MAXINT) - had &&
-		     take_block(&in, flags, g_byte_array_set_size(unpacked, had + bytes)->data + had,
-				bytes);
+		     take_block(&in, flags,
+				g_byte_array_set_size(unpacked, had + bytes)->data + had, bytes);
 	}
 	if (ok && !in.overrun && in.at == in.end)
 		return g_byte_array_free_to_bytes(g_steal_pointer(&unpacked));

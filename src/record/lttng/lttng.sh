@@ -9,9 +9,12 @@ tr_lttng_within() { tr_within "LTTng's session daemon" "$@"; }
 
 tr_lttng_client() { tr_lttng_within 25 lttng --no-sessiond "$@"; }
 
+# Daemons of ours, and their helpers, that somebody has stopped.
+tr_lttng_wake() { tr_signal_marked TRACEREC_STARTED_THIS= CONT || :; }
+
 # For the commands that wait until the buffers are written out.
 tr_lttng_flush() {
-	! tr_lttng_daemon_is_ours || kill -CONT "$tr_daemon"
+	tr_lttng_wake
 	tr_lttng_within 120 lttng --no-sessiond "$@"
 }
 
@@ -70,11 +73,13 @@ tr_lttng_daemon_is_ours() {
 # A daemon in which somebody has a session by now is left to them.
 tr_lttng_release_daemon() {
 	tr_lttng_daemon_is_ours || return 0
+	tr_lttng_wake
 	case $(tr_lttng_client --mi xml list 2>&1) in *'<session>'*) return 0 ;; esac
-	kill -TERM "$tr_daemon" && kill -CONT "$tr_daemon" || return 0
+	kill -TERM "$tr_daemon" || return 0
 	tr_tries=0
 	while grep -q . "/proc/$tr_daemon/environ" 2>/dev/null; do
 		[ $((tr_tries += 1)) -lt 200 ] || { echo 'lttng-sessiond does not stop'; return 1; }
+		[ $((tr_tries % 20)) != 0 ] || tr_lttng_wake
 		tr_nap
 	done
 }
@@ -160,8 +165,12 @@ tr_lttng_need_kernel() {
 # tr_lttng_list_kernel [--syscall]
 tr_lttng_list_kernel() {
 	tr_lttng_client --mi xml list --kernel "$@" 2>/dev/null && return
+	[ $? != 124 ] || return 1
 	printf '\n'
-	if grep -qs lttng-tracer "/lib/modules/$(uname -r)/modules.dep"; then
+	if ! tr_lttng_client list >/dev/null 2>&1; then
+		echo "LTTng's session daemon has ended"
+		return 1
+	elif grep -qs lttng-tracer "/lib/modules/$(uname -r)/modules.dep"; then
 		tr_refuse "lttng-modules is installed, but the session daemon has not loaded it" \
 			"remedy: start lttng-sessiond as root without --no-kernel, and see dmesg; or use --tool tracefs"
 	else
