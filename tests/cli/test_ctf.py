@@ -269,9 +269,10 @@ def test_events_of_another_producer_are_listed_without_a_meaning(tracerec, tmp_p
 def test_phoenix(tracerec, need, tmp_path, start_us):
     path = phoenix.lock_contention(start_us).write(tmp_path / "t")
     report = tracerec.json("report", path)
-    events, _ = babeltrace(need("babeltrace2"), path)
+    events, _ = babeltrace(need("babeltrace2"), phoenix.with_packet_start(path, tmp_path / "copy"))
     assert sorted((event["ts_ns"], event["event"]) for event in listed(tracerec, path)) == sorted(
         (1000 * us, name) for us, name in events)
+    assert report["info"]["start_ns"] == 1000 * min(us for us, _ in events)
     assert (report["info"]["os"], report["loss"]["status"]) == ("Phoenix-RTOS", "unknown")
 
     def times(kind, name):

@@ -142,3 +142,15 @@ def lock_contention(start_us=0):
     add(1310, 1, "process_kill", pid=7)
     trace.switch(start_us + 1400, 0, to=0, enqueued=9)
     return trace
+
+
+def with_packet_start(folder, copy):
+    """A copy whose packets have a timestamp_begin, without which babeltrace2 2.1 aborts."""
+    copy.mkdir()
+    for path in folder.glob("channel_*"):
+        data = path.read_bytes()
+        (copy / path.name).write_bytes(data[:1] + bytes(4) + data[1:])
+    context = f"packet.context := struct {{ {declare('cpu', 'B')}"
+    (copy / "metadata").write_text((folder / "metadata").read_text().replace(
+        context, f"{context} {declare('timestamp_begin', 'I')}"))
+    return copy

@@ -30,6 +30,7 @@ struct input {
 	uint32_t rank; /* decides between equal times */
 	int cpu;
 	bool perf;
+	bool begun; /* a packet or a discard has been put out */
 };
 
 void tr_ctf_give_up(const char *format, ...)
@@ -128,6 +129,14 @@ static const bt_clock_snapshot *time_of(const struct input *input, const bt_mess
 	return NULL;
 }
 
+/* The time 0 that the patched metadata gives a Phoenix-RTOS packet is not its start. */
+static bool is_stand_in(const struct input *input, const bt_clock_snapshot *snapshot)
+{
+	return !bt_clock_snapshot_get_value(snapshot) &&
+	       (g_str_has_prefix(input_name(input), "channel_event") ||
+		g_str_has_prefix(input_name(input), "channel_meta"));
+}
+
 /* The message at `index` of the queue, or NULL. */
 static const bt_message *peek(struct input *input, unsigned int index)
 {
@@ -162,6 +171,8 @@ static bool advance(struct input *input)
 		return false;
 	}
 	snapshot = time_of(input, message);
+	if (snapshot && !input->begun && is_stand_in(input, snapshot))
+		snapshot = NULL;
 	ts_ns = snapshot ? snapshot_ns(input, snapshot) : input->ts_ns;
 	if (ts_ns < input->ts_ns)
 		tr_ctf_give_up("time runs backwards in %s, from %s to %s", input_name(input),
@@ -212,10 +223,15 @@ static void put_head(struct input *input)
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
 		input->cpu =
 			tr_ctf_packet_cpu(bt_message_packet_beginning_borrow_packet_const(message));
+		record.what = TR_CTF_FIRST_PACKET;
+		if (!input->begun)
+			tr_ctf_put(record, NULL, 0);
+		input->begun = true;
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
 		put_discarded(input, message, record);
+		input->begun = true;
 		break;
 	case BT_MESSAGE_TYPE_STREAM_END:
 		record.what = TR_CTF_STREAM_END;
@@ -280,7 +296,8 @@ static void find_start(struct input *input)
 		if (input->perf && !is_perf_sample(message))
 			continue;
 		if (type == BT_MESSAGE_TYPE_EVENT ||
-		    (snapshot && type == BT_MESSAGE_TYPE_PACKET_BEGINNING)) {
+		    (snapshot && type == BT_MESSAGE_TYPE_PACKET_BEGINNING &&
+		     !is_stand_in(input, snapshot))) {
 			input->ts_ns = snapshot ? snapshot_ns(input, snapshot) : 0;
 			return;
 		}

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "trace/ctf/wire.h"
 
+#include <babeltrace2/babeltrace.h>
 #include <inttypes.h>
 
 #define MAX_BYTES (64u << 20)
@@ -120,6 +121,26 @@ static void patch_clocks(struct tr_ctf_metadata *metadata)
 		g_string_assign(metadata->text, text);
 }
 
+/*
+ * libbabeltrace2 2.1 aborts on a stream that has a clock but no timestamp_begin. All that
+ * Phoenix-RTOS puts in front is the CPU's byte, so its top bit, which is 0, stands in for one.
+ */
+static void patch_packet_start(struct tr_ctf_metadata *metadata)
+{
+	static const char fields[] =
+		"\\1 integer { size = 7; align = 8; byte_order = le; } cpu; integer { size = 1; align = 1; byte_order = le; } timestamp_begin; }";
+	g_autoptr(GRegex) context = g_regex_new(
+		"(\\bpacket[._]context\\b[^{;]*{)\\s*(?:integer\\s*{[^}]*}|\\w+)\\s*cpu\\s*;\\s*}",
+		G_REGEX_RAW, 0, NULL);
+	g_autofree char *text =
+		g_regex_replace(context, metadata->text->str, -1, 0, fields, 0, NULL);
+
+	if (!text || g_str_equal(text, metadata->text->str))
+		return;
+	g_string_assign(metadata->text, text);
+	metadata->patched = true;
+}
+
 static void classify(struct tr_ctf_metadata *metadata)
 {
 	const char *text = metadata->text->str;
@@ -172,6 +193,8 @@ bool tr_ctf_metadata_read(struct tr_ctf_metadata *metadata, const char *path, GE
 		g_string_prepend(metadata->text, SIGNATURE " */ ");
 	patch_clocks(metadata);
 	classify(metadata);
+	if (metadata->phoenix && bt_version_get_minor() >= 1)
+		patch_packet_start(metadata);
 	return true;
 }
 

@@ -49,6 +49,15 @@ static uint64_t header_word(const struct header *header, size_t index, size_t si
 	return get(header->data + header->content_at + 8 * index, size, header->big_endian);
 }
 
+/* The two timestamps come just before the sizes. */
+static uint64_t span_ns(const struct header *header)
+{
+	uint64_t begin = get(header->data + header->content_at - 16, 8, header->big_endian);
+	uint64_t end = get(header->data + header->content_at - 8, 8, header->big_endian);
+
+	return end > begin ? end - begin : 0;
+}
+
 /* The number of packets in LTTng's index of the file; 0 without one. */
 static uint64_t count_indexed(const char *path)
 {
@@ -91,6 +100,7 @@ bool tr_ctf_packets_scan(struct tr_ctf_packets *packets, const char *path,
 				       "%s is damaged: there is no packet at byte %" PRIu64, path,
 				       at);
 		if (!at && metadata->has_sequence) {
+			packets->first_span_ns = span_ns(&header);
 			packets->first_sequence = header_word(&header, 2, 8);
 			packets->first_discarded = header_word(&header, 3, metadata->long_bytes);
 		}

@@ -7,6 +7,7 @@
 struct tr_ctf_packets {
 	uint64_t first_sequence;  /* above 0, earlier packets were overwritten */
 	uint64_t first_discarded; /* the counter in the first packet */
+	uint64_t first_span_ns;	  /* the time that the first packet covers */
 	uint64_t whole_bytes;	  /* the length of the sound packets at the start */
 	uint64_t cut_bytes;	  /* what is there of the next packet, if that holds its header */
 };

@@ -121,6 +121,7 @@ static void add_stream(struct tr_ctf_reader *reader, struct tr_trace_info *info,
 		.user = tr_json_get_bool(object, "user", false),
 		.overwritten = packets && packets->first_sequence,
 		.first_discarded = TR_COUNT_UNKNOWN,
+		.first_span_ns = packets ? packets->first_span_ns : 0,
 		.cut = tr_ctf_folders_is_cut(reader->folders, path),
 	};
 

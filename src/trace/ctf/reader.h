@@ -14,6 +14,7 @@ struct tr_ctf_stream {
 	bool user;		 /* its losses are of user-space events only */
 	bool overwritten;	 /* its first packets are gone */
 	int64_t first_discarded; /* the count that libbabeltrace2 withholds for a first packet */
+	uint64_t first_span_ns;	 /* the time that this packet covers */
 	bool cut;		 /* where it ends, so does the sound part of the trace */
 };
 

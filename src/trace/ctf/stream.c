@@ -133,7 +133,22 @@ static bool is_sound(const struct pass *pass, const struct tr_ctf_record *record
 	if (record->what == TR_CTF_EVENT)
 		return record->class < pass->reader->classes->len &&
 		       slots >= class_of(pass, record)->field_count;
-	return slots >= 2 || record->what == TR_CTF_STREAM_END || record->what == TR_CTF_END;
+	return slots >= 2 || record->what == TR_CTF_FIRST_PACKET ||
+	       record->what == TR_CTF_STREAM_END || record->what == TR_CTF_END;
+}
+
+/* From 2.1 on, libbabeltrace2 says nothing of the discards in a stream's first packet. */
+static int make_first_discard(struct pass *pass, const struct tr_ctf_stream *stream, uint64_t ts_ns,
+			      struct tr_event *events)
+{
+	uint64_t end_ns = ts_ns + MIN(stream->first_span_ns, INT64_MAX - ts_ns);
+
+	if (stream->first_discarded == TR_COUNT_UNKNOWN)
+		return 0;
+	return make_gap(
+		pass, stream, ts_ns,
+		(struct tr_gap){ end_ns, stream->first_discarded, TR_USER_CAUSE "discarded" },
+		events);
 }
 
 static int translate(struct pass *pass, const struct tr_ctf_record *record, struct tr_event *events)
@@ -153,6 +168,8 @@ static int translate(struct pass *pass, const struct tr_ctf_record *record, stru
 		return make_gap(pass, stream, record->ts_ns,
 				(struct tr_gap){ slots[0].u, count, TR_USER_CAUSE "discarded" },
 				events);
+	case TR_CTF_FIRST_PACKET:
+		return make_first_discard(pass, stream, record->ts_ns, events);
 	case TR_CTF_DISCARDED_PACKETS:
 		return make_gap(pass, stream, record->ts_ns,
 				(struct tr_gap){ slots[0].u, TR_COUNT_UNKNOWN,
