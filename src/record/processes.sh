@@ -24,7 +24,10 @@ tr_within() (
 		echo "$tr_complaint"
 		exit 124
 	fi
+	# A program's own 2 or 3 does not mean that the request is refused or the board busy.
 	wait $!
+	set -- $?
+	case $1 in 2 | 3) exit 1 ;; *) exit "$1" ;; esac
 )
 
 # tr_get NAME: sets tr_value to $tr_NAME.

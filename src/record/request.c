@@ -1,6 +1,7 @@
 #include "record/request.h"
 
 #include "base/json-file.h"
+#include "base/units.h"
 #include "board/session.h"
 #include "record/recipe.h"
 
@@ -95,13 +96,9 @@ static bool parse_cpus(tr_request *request, GError **error)
 	bool chosen[MAX_CPU + 1] = { 0 };
 
 	for (char **range = ranges; *range; range++) {
-		g_auto(GStrv) ends = g_strsplit(*range, "-", 2);
-		guint64 first, last;
+		uint64_t first, last;
 
-		if (!ends[0] ||
-		    !g_ascii_string_to_unsigned(ends[0], 10, 0, MAX_CPU, &first, NULL) ||
-		    !g_ascii_string_to_unsigned(ends[ends[1] != NULL], 10, first, MAX_CPU, &last,
-						NULL))
+		if (!tr_range_parse(*range, MAX_CPU, &first, &last))
 			return tr_fail(error, TR_ERROR_USAGE,
 				       "%scpus: '%.80s' is not a CPU number or a range such as 2-3",
 				       tr_json_where(request->json, "cpus"), *range);

@@ -26,6 +26,21 @@ def test_fault(arm64, tool, phase, fault, expected):
     assert Lab(arm64, link_timeout=8).play(tool, phase, fault) == expected
 
 
+def test_a_check_is_undone_behind_a_stalled_link(tracerec, arm64):
+    """Filters are tried in an instance, which stays from one of the host's commands to the next."""
+    with contextlib.closing(Proxy(arm64.port)) as proxy, tracerec.start(
+            "record", "-b", f"root@127.0.0.1:{proxy.port}", "--key", arm64.key, "--accept-host-key",
+            "--link-timeout", "5s", "-e", "syscalls", "--filter", "sys_*:common_pid > 0",
+            "--dry-run") as process:
+        def instances():
+            return arm64.sh("ls /sys/kernel/tracing/instances")
+        arm64.sh("until [ -d /sys/kernel/tracing/instances/tracerec-* ]; do :; done")
+        proxy.stall()
+        assert instances()
+        wait_until(lambda: not instances(), "the board to undo the check")
+        assert process.wait(300) in (3, 4)
+
+
 def test_a_copy_resumes_where_it_broke(tracerec, arm64):
     with contextlib.closing(Proxy(arm64.port)) as proxy, recording(
             tracerec, "-b", f"root@127.0.0.1:{proxy.port}", "--key", arm64.key, "--accept-host-key",

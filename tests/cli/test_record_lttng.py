@@ -231,6 +231,29 @@ def test_refusals(tracerec, board, tmp_path):
         assert not sessions(board) and not (tmp_path / "out").exists()
 
 
+def test_an_error_while_setting_up_leaves_only_other_people_s_sessions(tracerec, board, tmp_path):
+    board.sh("mv /usr/bin/lttng /usr/bin/lttng.real")
+    board.put("""#!/bin/sh
+        case $* in *add-context*) set -- "$@" --type=unknown ;; esac
+        exec lttng.real "$@" """, "/usr/bin/lttng")
+    try:
+        with daemon(board):
+            board.sh("LTTNG_HOME=/ lttng create theirs --no-output")
+            said = tracerec(*RECORD, "--events", "sched_switch", status=4).stderr
+            assert sessions(board) == [("theirs", "inactive")]
+        assert "add-context" in said and not (tmp_path / "out").exists()
+    finally:
+        board.sh("mv /usr/bin/lttng.real /usr/bin/lttng; rm -f /.lttngrc")
+
+
+def test_a_killed_daemon_of_ours_leaves_no_module_or_socket(tracerec, board):
+    with recording(tracerec, board, "--events", "sched_switch", "--duration", "0") as process:
+        board.sh("killall -9 lttng-sessiond")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(300) == 4
+    assert "lttng" not in board.sh("cat /proc/modules")
+
+
 def test_missing_pieces_are_named(tracerec, board, armhf):
     assert "no lttng-tools" in tracerec("record", "--board", "qemu-armhf", "--tool", "lttng",
                                         "--events", "sched", status=2).stderr

@@ -232,6 +232,17 @@ def test_frequency_and_idle_residency(report):
     assert [(e["name"], e["count"]) for e in result["user_events"]] == [("marker", 1)]
 
 
+@pytest.mark.parametrize("count", [4096, 4097])
+def test_frequencies_beyond_the_limit_are_noted(report, count):
+    trace = Dat()
+    for step in range(count):
+        trace.at(1000 + step).event("cpu_frequency", state=600000 + step, cpu_id=0)
+    trace.at(9000).marker("end")
+    result = report(trace)
+    assert len(result["cpus"][0]["frequencies"]) == 4096
+    assert any("distinct frequencies" in note for note in result["notes"]) == (count > 4096)
+
+
 def test_narrowing_clips_time_and_keeps_only_whole_latencies(report):
     result = report(two_threads(), "--from", "5300ns", "--to", "0.000007")
     assert states(result)[7] == {"runnable": 200, "running": 500, "preempted": 1000}

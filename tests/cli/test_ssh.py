@@ -311,6 +311,13 @@ def test_ssh_rsa_is_named_and_needs_an_opt_in(tracerec, shell, arm64, keys):
         assert shell("old").stdout == "open\n"
 
 
+def test_a_channel_that_closes_without_an_exit_status_is_no_success(shell, arm64, keys):
+    options = "-o 'ChannelTimeout=session:*=1s'"
+    with Server(arm64, "openssh", 2202).running("first", sshd_options=options) as impatient:
+        done = shell(impatient.at("open"), command="sleep 5; exit 0", status=None)
+    assert done.returncode != 0 and "without an exit status" in done.stderr
+
+
 def test_keyboard_interactive_after_a_key_and_no_forwarding(shell, arm64, keys):
     options = ("-o UsePAM=yes -o KbdInteractiveAuthentication=yes -o AllowTcpForwarding=no "
                "-o AuthenticationMethods=publickey,keyboard-interactive")

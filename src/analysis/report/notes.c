@@ -114,6 +114,10 @@ void tr_profile_add_notes(const struct tr_profile *profile, json_object *report)
 		add_note(
 			notes,
 			"The trace has no wakeups, so a woken thread's wait for a CPU counts as sleeping or blocked, not as runnable.");
+	if (profile->states_left_out)
+		add_note(
+			notes,
+			"A CPU had more than 4096 distinct frequencies or idle states; the later ones have no row.");
 	if (facts->unmatched_switches)
 		add_note(
 			notes,

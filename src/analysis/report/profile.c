@@ -4,7 +4,8 @@
 #define MAX_ERRNO 4095
 #define MAX_SUMS 4096
 
-static inline void add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns)
+/* Fails if the key is new and the list full, which only frequencies and idle states can make it. */
+static inline bool add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns)
 {
 	uint32_t i = 0;
 
@@ -12,12 +13,13 @@ static inline void add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns
 		i++;
 	if (G_UNLIKELY(i == list->count)) {
 		if (i == MAX_SUMS)
-			return;
+			return false;
 		list->items = g_renew(struct tr_sum, list->items, ++list->count);
 		list->items[i] = (struct tr_sum){ .key = key };
 	}
 	list->items[i].count++;
 	list->items[i].ns += ns;
+	return true;
 }
 
 static void latency_clear(struct tr_latency *latency)
@@ -202,8 +204,8 @@ static void add_level(struct tr_profile *profile, const struct tr_span *span, ui
 {
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
-	add_to_sum(span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id,
-		   ns);
+	profile->states_left_out |= !add_to_sum(
+		span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id, ns);
 }
 
 static void add_handler(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154 # tr_threads is set by tr_family
+# shellcheck disable=SC2153,SC2154 # tr_threads is set by tr_family
 #
 # LTTng on the board. The checks and the recording each have a session of their own, whose name is
 # in $TR_LTTNG. Other sessions, and the account's idea of the current one, are never touched.

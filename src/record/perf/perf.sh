@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154 # variables of the job; see job.sh
+# shellcheck disable=SC2153,SC2154 # variables of the job; see job.sh
 #
 # The perf recorder.
 

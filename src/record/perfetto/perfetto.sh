@@ -56,7 +56,7 @@ tr_perfetto_await_probes() {
 # Sources are registered one by one, so this prints the state once it has stopped growing.
 tr_perfetto_print_settled() {
 	tr_length=0
-	while [ ${#tr_state} -gt $tr_length ]; do
+	while [ ${#tr_state} -gt "$tr_length" ]; do
 		tr_length=${#tr_state}
 		tr_nap
 		tr_perfetto_query || { echo "Perfetto's daemons have ended: $tr_state" && return 1; }
