@@ -58,11 +58,9 @@ tr_restore() {
 # A check keeps its changes from one script to the next. Should the host fall silent in between,
 # this undoes them. The session's shell is then blocked in a read that no trap interrupts.
 tr_alarm() {
-	tr_off=
-	trap 'tr_off=1' USR1
-	sleep "$TR_CHECK_PATIENCE" &
 	trap 'kill -KILL $!; exit' USR1
-	[ -z "$tr_off" ] || kill -KILL $!
+	sleep "$TR_CHECK_PATIENCE" >/dev/null &
+	exec >/dev/null
 	wait $! && kill -KILL $$
 	[ $? -gt 1 ] || tr_restore
 }
@@ -75,8 +73,8 @@ tr_awake() {
 
 tr_answer() {
 	if [ -n "$TR_UNDO" ] && [ -n "${TR_CHECK_PATIENCE-}" ]; then
-		tr_alarm >/dev/null 2>&1 4>&- &
-		tr_alarm_pid=$!
+		# This returns only once the alarm has set its trap.
+		tr_alarm_pid=$(exec 2>/dev/null 4>&-; tr_alarm & echo $!)
 	fi
 	printf '\n%s-%s %s\n' "$@"
 }

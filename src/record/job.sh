@@ -172,14 +172,23 @@ tr_make_check_folder() {
 		TR_UNDO_FILE=$TR_DIR/undo
 		return
 	fi
+	tr_refuse_scratch
+}
+
+tr_refuse_scratch() {
 	tr_refuse "the board's scratch folder $TR_SCRATCH is full or read-only" \
 		'remedy: make room there, or choose another with --scratch'
 }
 
+# After a failed check. A daemon with no room fails in many ways, and names none.
+tr_blame_scratch() { [ ! -d "$TR_DIR" ] || tr_has_room || tr_refuse_scratch; }
+
 tr_remove_check_folder() {
 	exec 5>&-
 	TR_UNDO_FILE=
-	rm -rf "$TR_DIR"
+	# What could not be undone stays written down.
+	[ -n "$tr_dirty" ] || rm -rf "$TR_DIR" 2>/dev/null ||
+		{ echo "cannot remove $TR_DIR: the scratch folder is read-only" && return 1; }
 }
 
 tr_make_folder() {

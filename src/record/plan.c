@@ -59,12 +59,37 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	return said;
 }
 
+/* Replaces the error of a check that failed for want of room. */
+static void blame_scratch(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	g_autofree char *said = tr_session_check(session, "tr_blame_scratch", wait, &cause);
+
+	if (g_error_matches(cause, TR_ERROR, TR_ERROR_REFUSED)) {
+		g_clear_error(error);
+		g_propagate_error(error, g_steal_pointer(&cause));
+	}
+}
+
+/* Also after a cancel. Should the link be dead, the shell restores by itself. */
+static bool undo_checks(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	struct tr_wait restore =
+		tr_wait_within(NULL, tr_wait_check(wait, NULL) ? RESTORE_TIMEOUT_MS : 3000);
+	g_autofree char *said = tr_session_check(session, "tr_restore", &restore, error);
+
+	if (g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD)) {
+		g_prefix_error(error, "the board could not be restored after the check: ");
+		tr_remedy(error, "'tracerec board clean' tries again");
+	}
+	return said;
+}
+
 static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 		       const struct tr_wait *wait, GError **error)
 {
 	int silence_ms = plan->request->link_timeout_ms;
-	struct tr_wait restore;
-	g_autofree char *said = NULL;
+	g_autoptr(GError) dirt = NULL;
 	bool ok;
 
 	tr_recorders_load(session, plan->recorder);
@@ -73,12 +98,17 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 	silence_ms = tr_session_set_silence(session, silence_ms);
 	ok = check_subject(plan, session, wait, error) &&
 	     plan->recorder->plan(plan, session, observer, wait, error);
+	if (!ok)
+		blame_scratch(session, wait, error);
 
-	/* Also after a cancel. Should the link be dead, the shell restores by itself. */
-	restore = tr_wait_within(NULL, tr_wait_check(wait, NULL) ? RESTORE_TIMEOUT_MS : 3000);
-	said = tr_session_check(session, "tr_restore", &restore, ok ? error : NULL);
+	if (!undo_checks(session, wait, &dirt) && ok) {
+		g_propagate_error(error, g_steal_pointer(&dirt));
+		ok = false;
+	} else if (g_error_matches(dirt, TR_ERROR, TR_ERROR_RECORD)) {
+		tr_notify(observer, TR_NOTICE_WARNING, "%s", dirt->message);
+	}
 	tr_session_set_silence(session, silence_ms);
-	return ok && said;
+	return ok;
 }
 
 tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,

@@ -36,7 +36,8 @@ tr_get() { eval "tr_value=\${tr_$1-}"; }
 tr_supervise() {
 	tr_name=$1
 	shift
-	TRACEREC_PART=$TR_ID.$tr_name "$@" 4>&- 5>&- &
+	# mksh passes on only the descriptors that are named.
+	TRACEREC_PART=$TR_ID.$tr_name "$@" 3>&3 4>&- 5>&- &
 	echo "set ${tr_name}_pid $!" >&3
 	wait $! 2>/dev/null
 	echo "exited $tr_name $? $!" >&3

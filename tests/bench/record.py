@@ -95,6 +95,7 @@ def cost(way, board, tracerec, program, buffer_kb):
     said, trace = way(board, tracerec, program, buffer_kb)
     cpu_after, wakeups_after = counters(board)
     took = re.search(r"Total time: ([\d.]+)", said)
+    assert took or "perf bench" not in program, said
     events = tracerec.json("report", trace)["info"]["events"] if trace else 0
     return cpu_after - cpu, wakeups_after - wakeups, float(took[1]) if took else 0, events
 
@@ -116,6 +117,9 @@ def disturbance(board, tracerec):
                   f"{events:8.0f} events"
                   + (f"  workload {took:.2f} s ({min(times):.2f} to {max(times):.2f})"
                      if took else ""), flush=True)
+        # Idle, the events are mostly the recorders' own, which trace-cmd filters out.
+        if "perf bench" in program:
+            met &= abs(medians[tracefs][3] / medians[trace_cmd][3] - 1) < 0.1
         met &= all(a < b for a, b in zip(medians[tracefs][:3], medians[trace_cmd]) if b)
     return met
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.boards import wait_until
-from support.program import validate
+from support.program import ROOT, validate
 from support.recording import count_events, outcome, recording, visible
 
 pytestmark = pytest.mark.board
@@ -132,3 +132,17 @@ def test_a_byte_corrupted_in_transit_is_caught(tracerec, arm64, times, status):
     if status:
         assert tracerec.json("recover", "-b", arm64.name)["recordings"][0]["events"] > 0
     arm64.wait_for_state(before)
+
+
+def test_a_batch_that_a_power_cut_spoilt_costs_only_itself(tracerec, armhf):
+    armhf.compile(ROOT / "tests" / "support" / "marks.c", "marks")
+    script = "marks 2000 0; sleep 1000"
+    with recording(tracerec, "-b", armhf.name, "-e", "module_load", "--buffer-size", "1M", "--",
+                   "taskset", "1", "sh", "-c", script) as process:
+        wait_until(lambda: list(tracerec.cwd.glob("**/work/*.0.lzo")), "a packed batch")
+        process.kill()
+    wait_until(lambda: armhf.sh("grep -x restored /tmp/tracerec-job-*/notes", check=False), "it")
+    armhf.sh("""cd /tmp/tracerec-job-*/ && sed -i /collected/d notes && cd out/work &&
+        rm -f 1* && printf '\\211LZO' >999999.0.lzo""")
+    [manifest] = tracerec.json("recover", "-b", armhf.name)["recordings"]
+    assert manifest["events"] > 1000 and manifest["loss"]["status"] == "lost"

@@ -133,7 +133,8 @@ class Case:
         manifest = json.loads((self.disk / "out" / "manifest.json").read_text())
         assert self.run("verify", self.out)[0] == 0, "the recording does not verify"
         assert manifest["status"] == status, f"its status is {manifest['status']}"
-        assert manifest["events"] > 0 or status == "recovered", "it is empty"
+        # One that is cut off as it begins may hold nothing yet.
+        assert manifest["events"] > 0 or "stop" not in self.entered, "it is empty"
 
     def restored(self):
         """Without the kept data, and the idle login shell that ends only with its connection."""
@@ -149,7 +150,8 @@ class Case:
         status = self.process.returncode
         published = (self.disk / "out").exists()
         assert status in self.fault.statuses, f"exit {status}"
-        assert status <= 0 or re.search(self.fault.cause, self.said), "the cause is not named"
+        error = re.split(r"^tracerec: (?!warning)", self.said, flags=re.M)[-1]
+        assert status <= 0 or re.search(self.fault.cause, error), "the cause is not named"
         assert published == (status == 0) or status == -9, f"exit {status}, published: {published}"
         if published:
             self.check_recording("complete")
@@ -164,10 +166,12 @@ class Case:
         outcome = "complete" if published else "none"
         journals = list(self.state.glob("tracerec/jobs/*.json"))
         if journals:
-            self.said += self.run("recover", "-b", "BOARD")[1]
+            code, said = self.run("recover", "-b", "BOARD")
+            self.said += said
             if not published and (self.disk / "out").exists():
                 self.check_recording("recovered")
                 outcome = "recovered"
+            assert code == (4 if outcome == "none" else 0), f"recover exits with {code}"
         began = "\nrecord " in self.said
         assert outcome != "none" or not (began and self.fault.keeps_data), "the data is lost"
         if "board clean" in self.said:

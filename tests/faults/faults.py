@@ -5,7 +5,7 @@ import dataclasses
 import subprocess
 
 SCRATCH = "/scratch"
-LINK = r"link|connection|not answered|timed out|closed|reset|cannot connect|handshake|exchange"
+LINK = r"link|connection|not answer|timed out|closed|reset|cannot connect|start SSH"
 JOB_SHELL = f"sed -n 's/^job //p' {SCRATCH}/tracerec-job-*/notes"
 RECORDER_PIDS = {
     "tracefs": JOB_SHELL, "trace-cmd": "pidof trace-cmd", "lttng": "pidof lttng-sessiond",
@@ -58,7 +58,7 @@ def link_throttled(case):
 def link_corrupting(case):
     case.proxy.corrupt_next = True
     yield
-    case.proxy.corrupt_next = False
+    case.hit, case.proxy.corrupt_next = not case.proxy.corrupt_next, False
 
 
 @fault((0, -9))
@@ -92,7 +92,7 @@ def signal_recorder(case, name):
         raise NothingToHit
 
 
-@fault((0, 2, 4), "killed|ended|daemon|failed", keeps_data=False)
+@fault((0, 2, 4), "killed|ended|daemon|status 137", keeps_data=False)
 def recorder_killed(case):
     signal_recorder(case, "KILL")
     yield
@@ -160,8 +160,8 @@ def beside(case, start, running, stop):
 @fault((0, 3), "someone else|in use", phased=False)
 def others_use_ftrace(case):
     yield from beside(
-        case, "echo irq:softirq_entry >/sys/kernel/tracing/set_event",
-        "grep -q softirq_entry /sys/kernel/tracing/trace",
+        case, "cd /sys/kernel/tracing; echo module:module_load >set_event; "
+        "echo theirs >trace_marker", "grep -q theirs /sys/kernel/tracing/trace",
         "cd /sys/kernel/tracing; echo >set_event; echo >trace")
 
 
@@ -185,7 +185,7 @@ def others_use_perfetto(case):
         "pidof perfetto && grep -q sched_switch /sys/kernel/tracing/set_event",
         "for name in perfetto traced_probes traced; do kill $(pidof $name); "
         "while pidof $name; do sleep 0.2; done; done; rm -f /tmp/theirs /tmp/perfetto-*; "
-        "echo >/sys/kernel/tracing/trace")
+        "cd /sys/kernel/tracing; echo local >trace_clock; echo 1408 >buffer_size_kb; echo >trace")
 
 
 @fault((0,), phased=False)

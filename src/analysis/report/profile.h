@@ -72,9 +72,10 @@ typedef struct tr_profile {
 	GPtrArray *stack_causes;	    /* the event type before each stack of this batch */
 	unsigned int stacks_seen;
 	bool from_waking, from_wakeup;
-	size_t most_rows; /* of wakeups, of threads and of processes; 0 for all */
-	const char *sort; /* which wakeups those are */
-	bool defer_rows;  /* of which there is one for each thread; see tr_rows_add() */
+	bool states_left_out; /* a CPU had too many frequencies or idle states */
+	size_t most_rows;     /* of wakeups, of threads and of processes; 0 for all */
+	const char *sort;     /* which wakeups those are */
+	bool defer_rows;      /* of which there is one for each thread; see tr_rows_add() */
 } tr_profile;
 
 struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection,

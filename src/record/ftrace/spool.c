@@ -109,16 +109,24 @@ static bool find_batches(tr_spool *spool, GError **error)
 	return true;
 }
 
-static bool tally_cpus(tr_spool *spool, GError **error)
+/* A power cut can spoil the last batches. What came before them is still good. */
+static bool tally_cpus(tr_spool *spool, bool whole, GError **error)
 {
 	for (size_t number = 0; number < spool->cpus->len; number++) {
 		struct tr_spool_cpu *cpu = cpu_get(spool, number);
 
 		spool->tally.events = spool->tally.first_ns = 0;
 		for (size_t i = 0; i < cpu->batches->len; i++) {
-			if (!tr_spool_each_page(spool, cpu->batches->pdata[i], tally_page, spool,
-						error))
+			g_autoptr(GError) cause = NULL;
+
+			if (tr_spool_each_page(spool, cpu->batches->pdata[i], tally_page, spool,
+					       &cause))
+				continue;
+			if (whole || !g_error_matches(cause, TR_ERROR, TR_ERROR_DAMAGED)) {
+				g_propagate_error(error, g_steal_pointer(&cause));
 				return false;
+			}
+			g_ptr_array_set_size(cpu->batches, (int)i);
 		}
 		cpu->events = spool->tally.events;
 		cpu->first_ns = spool->tally.first_ns;
@@ -149,8 +157,9 @@ tr_spool *tr_spool_open(const struct tr_harvest *harvest, GError **error)
 	cpu_get(spool, CLAMP(tr_json_get_int(harvest->board, "cpus", 1), 1, MAX_CPUS) - 1);
 	for (unsigned int cpu = 0; cpu < MAX_CPUS && *tr_stats_find(spool->summary, cpu); cpu++)
 		cpu_get(spool, cpu);
-	return find_batches(spool, error) && tally_cpus(spool, error) ? g_steal_pointer(&spool) :
-									NULL;
+	return find_batches(spool, error) && tally_cpus(spool, harvest->whole, error) ?
+		       g_steal_pointer(&spool) :
+		       NULL;
 }
 
 void tr_spool_free(tr_spool *spool)

@@ -37,19 +37,21 @@ tr_lttng_list_modules() {
 	tr_modules=$(grep -so '^lttng_[^ ]*' /proc/modules) || :
 }
 
+tr_lttng_no_daemon_runs() { ! grep -qs '^[0-9]* (lttng-sessiond) [^Z]' /proc/[0-9]*/stat; }
+
 # tr_lttng_bury MODULES: a daemon of ours that was killed leaves its sockets, and the modules that
 # it loaded. MODULES were there before.
 tr_lttng_bury() {
 	tr_lttng_find_rundir
 	[ -e "$tr_rundir/lttng-sessiond.lck" ] || return 0
-	! grep -qs '^[0-9]* (lttng-sessiond) [^Z]' /proc/[0-9]*/stat || return 0
+	tr_lttng_no_daemon_runs || return 0
 	rm -f "$tr_rundir"/*lttng-sessiond* "$tr_rundir"/sessiond-* "$tr_rundir"/lttng-ust-sock-* \
 		"$tr_rundir/agent.port" "$tr_rundir"/*consumerd*/command "$tr_rundir"/*consumerd*/error \
 		"$tr_rundir"/*consumerd*/health
 	tr_lttng_is_root || return 0
 	# Its consumer daemon holds them until it has noticed.
 	tr_tries=0
-	while :; do
+	while tr_lttng_no_daemon_runs; do
 		tr_lttng_list_modules
 		tr_left=
 		for tr_name in $tr_modules; do

@@ -1,0 +1,61 @@
+"""The board's scripts in each shell that a board may have. They run here, and trace nothing."""
+
+import subprocess
+
+import pytest
+
+from support.boards import wait_until
+from support.program import ROOT
+
+SCRIPTS = "".join((ROOT / "src" / name).read_text()
+                  for name in ("board/session.sh", "record/processes.sh", "record/job.sh"))
+
+
+@pytest.fixture(params=["dash", "bash --posix", "busybox sh", "mksh"])
+def say(request, need, tmp_path):
+    """Runs a script as a session does, and gives what it printed."""
+    name, *options = request.param.split()
+    with subprocess.Popen([need(name), *options], cwd=tmp_path, text=True, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as shell:
+        def run(script):
+            print(f"tr_awake; {{ {script}\n}} </dev/null 2>&1; tr_answer the end $?",
+                  file=shell.stdin, flush=True)
+            lines = []
+            while not (line := shell.stdout.readline()).startswith("the-end "):
+                assert line, "the shell has ended"
+                lines.append(line)
+            return "".join(lines).strip()
+
+        shell.stdin.write(SCRIPTS)
+        run(f"TR_ID={shell.pid} TR_DIR=$PWD/job TR_OUT=$PWD/job/out TR_PATIENCE=300")
+        yield run
+
+
+def test_a_check_is_undone_only_when_the_host_falls_silent(say, tmp_path):
+    say("TR_CHECK_PATIENCE=300; tr_undo mkdir undone")
+    assert {say("ls") for _ in range(50)} == {""}
+    say("TR_CHECK_PATIENCE=1")
+    wait_until((tmp_path / "undone").exists, "the alarm")
+
+
+@pytest.mark.parametrize("undo, left", [("true", ""), ("false", "job")])
+def test_a_check_that_cannot_be_undone_stays_written_down(say, undo, left):
+    assert say(f"tr_make_check_folder; tr_undo {undo}; tr_restore; ls") == left
+
+
+def test_a_recorder_can_tell_its_job_that_it_has_started(say, tmp_path):
+    say("""tr_stage_setup() { :; }; tr_stage_stop() { :; }; tr_stage_collect() { :; }
+        tr_stage_start() {
+            tr_spawn recorder sh -c 'echo "set on 1" >&3; exec sleep 300'
+            tr_await_start recorder on
+        }
+        TR_KEEP=; tr_record_for ever""")
+    notes = tmp_path / "job" / "notes"
+    wait_until(lambda: notes.exists() and "recording" in notes.read_text(), "the recording")
+    say("tr_tell cancel")
+    wait_until(lambda: not notes.exists(), "the job to end")
+
+
+def test_a_command_that_hangs_is_ended(say):
+    assert say("tr_within it 1 sleep 300; echo $?").endswith("did not answer within 1 s\n124")
+    assert say("echo input | tr_within it 300 sh -c 'cat; exit 3'; echo $?") == "input\n1"
