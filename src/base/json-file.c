@@ -190,6 +190,46 @@ static void place_all(const struct scan *scan, json_object *value, size_t *next)
 	}
 }
 
+/* The same JSON text with \u escapes for all that is not ASCII. Invalid UTF-8 stays. */
+static char *escaped_new(const char *text)
+{
+	GString *out = g_string_new(NULL);
+
+	while (*text) {
+		gunichar c = g_utf8_get_char_validated(text, -1);
+
+		if (c < 0x80 || c > 0x10ffff) {
+			if (c == '\\' && text[1])
+				g_string_append_c(out, *text++);
+			g_string_append_c(out, *text++);
+			continue;
+		}
+		if (c > 0xffff)
+			g_string_append_printf(out, "\\u%04x", 0xd800 + ((c - 0x10000) >> 10));
+		g_string_append_printf(out, "\\u%04x", c > 0xffff ? 0xdc00 + (c & 0x3ff) : c);
+		text = g_utf8_next_char(text);
+	}
+	return g_string_free(out, false);
+}
+
+json_object *tr_json_parse_strict(json_tokener *tokener, char **text)
+{
+	json_object *value;
+	char *escaped;
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	value = json_tokener_parse_ex(tokener, *text, -1);
+	/* json-c 0.18 takes each byte above 127 for a control character, where char is signed. */
+	if (json_tokener_get_error(tokener) != json_tokener_error_parse_string ||
+	    (unsigned char)(*text)[json_tokener_get_parse_end(tokener)] < 0x80)
+		return value;
+	escaped = escaped_new(*text);
+	g_free(*text);
+	*text = escaped;
+	json_tokener_reset(tokener);
+	return json_tokener_parse_ex(tokener, escaped, -1);
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_tokener, json_tokener_free)
 
 json_object *tr_json_file_parse(const char *name, const char *text, GError **error)
@@ -207,8 +247,7 @@ json_object *tr_json_file_parse(const char *name, const char *text, GError **err
 	if (!scan_text(&scan, error))
 		return NULL;
 
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	document = json_tokener_parse_ex(tokener, strict, -1);
+	document = tr_json_parse_strict(tokener, &strict);
 	if (json_object_is_type(document, json_type_object)) {
 		place_all(&scan, document, &next);
 		return g_steal_pointer(&document);

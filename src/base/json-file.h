@@ -21,3 +21,6 @@ void tr_json_set_where(json_object *object, const char *key, const char *where);
 
 /* Accepts a missing "schema" key or "tracerec.<schema>"; says so when the file is a newer one. */
 bool tr_json_check_schema(json_object *document, const char *schema, GError **error) TR_MUST_CHECK;
+
+/* Parses plain JSON; the tokener says how that went. It may replace *text with an equivalent. */
+json_object *tr_json_parse_strict(json_tokener *tokener, char **text);

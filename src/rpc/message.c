@@ -1,5 +1,6 @@
 #include "rpc/message.h"
 
+#include "base/json-file.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -192,8 +193,7 @@ static json_object *parse(const struct tr_rpc_frame *frame, json_object **value)
 
 	text = g_strndup(frame->text, frame->size);
 	tokener = json_tokener_new_ex(TR_RPC_MAX_DEPTH);
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	*value = json_tokener_parse_ex(tokener, text, (int)frame->size + 1);
+	*value = tr_json_parse_strict(tokener, &text);
 	status = json_tokener_get_error(tokener);
 	end = json_tokener_get_parse_end(tokener);
 	json_tokener_free(tokener);

@@ -99,9 +99,9 @@ def test_batches_and_notifications(services):
 
 def test_content_length_framing(services):
     client = services.listen()
-    for byte in framed({**JOBS, "id": "\u00e9"}):
+    for byte in framed({**JOBS, "id": "\u00e9\\\u20ac\U0001f600"}):
         client.write(bytes([byte]))
-    assert read_framed(client) == {**NO_JOBS, "id": "\u00e9"}
+    assert read_framed(client) == {**NO_JOBS, "id": "\u00e9\\\u20ac\U0001f600"}
     client.write(framed(JOBS, b"content-type: application/json\ncontent-length:%d\n\n") * 2)
     assert [read_framed(client), read_framed(client)] == [NO_JOBS, NO_JOBS]
 
