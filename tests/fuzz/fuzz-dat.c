@@ -31,18 +31,24 @@ static void inspect(struct tr_trace *trace, struct tr_cursor *cursor, const stru
 }
 
 /* Returns the time of the last event. */
-static uint64_t read_from(struct tr_trace *trace, uint64_t ts_ns)
+static uint64_t read_from(struct tr_trace *trace, uint64_t from_ns)
 {
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, ts_ns, NULL, NULL);
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, from_ns, NULL, NULL);
 	struct tr_batch batch;
+	uint64_t ts_ns = 0;
 	size_t total = 0;
 
 	g_assert(cursor);
 	while (total < MAX_EVENTS && tr_cursor_next(cursor, &batch, NULL) && batch.count) {
 		for (size_t i = 0; i < batch.count; i++) {
-			g_assert(batch.events[i].ts_ns >= ts_ns);
-			ts_ns = batch.events[i].ts_ns;
-			inspect(trace, cursor, &batch.events[i]);
+			const struct tr_event *event = &batch.events[i];
+
+			g_assert(event->ts_ns >= ts_ns);
+			ts_ns = event->ts_ns;
+			/* A gap that is open at from_ns comes too. */
+			g_assert((event->kind == TR_EVENT_GAP ? event->gap.end_ns : ts_ns) >=
+				 from_ns);
+			inspect(trace, cursor, event);
 		}
 		total += batch.count;
 	}
