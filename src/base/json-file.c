@@ -120,7 +120,7 @@ static bool scan_text(struct scan *scan, GError **error)
 	while (*at) {
 		if (g_ascii_isspace(*at)) {
 			scan->line += *at++ == '\n';
-		} else if (g_str_has_prefix(at, "\xc2\xa0")) {
+		} else if (!strncmp(at, "\xc2\xa0", 2)) {
 			at[0] = at[1] = ' ';
 		} else if (*at == '#' || (at[0] == '/' && (at[1] == '/' || at[1] == '*'))) {
 			if (!(at = blank_comment(scan, at)))

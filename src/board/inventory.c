@@ -242,6 +242,7 @@ static bool keep_original(const char *path, const struct tr_observer *observer, 
 	g_autoptr(GBytes) bytes = tr_file_read(path, TR_JSON_MAX_BYTES, NULL);
 	g_autofree char *copy = g_strconcat(path, ".bak", NULL);
 	g_autoptr(json_object) plain = NULL;
+	g_autofree char *terminated = NULL;
 	json_tokener *tokener;
 	const char *text;
 	size_t size;
@@ -251,8 +252,8 @@ static bool keep_original(const char *path, const struct tr_observer *observer, 
 
 	text = g_bytes_get_data(bytes, &size);
 	tokener = json_tokener_new();
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	plain = json_tokener_parse_ex(tokener, text, (int)size);
+	terminated = g_strndup(size ? text : "", size);
+	plain = tr_json_parse_strict(tokener, &terminated);
 	json_tokener_free(tokener);
 	if (plain)
 		return true;
