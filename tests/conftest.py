@@ -8,7 +8,7 @@ import pytest
 
 from support.boards import *  # noqa: F401,F403
 from support.needs import need_program
-from support.program import ROOT, SHARED, Tracerec
+from support.program import BUILD, ROOT, SHARED, Tracerec
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,6 +23,27 @@ def state_home():
     with tempfile.TemporaryDirectory(prefix="tracerec-test-") as folder:
         os.environ["XDG_STATE_HOME"] = folder
         yield Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_logs():
+    """A sanitizer's report goes to a file, since a test may expect or ignore a failure."""
+    with tempfile.TemporaryDirectory(prefix="tracerec-reports-") as folder:
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+            os.environ[name] = f"{os.environ.get(name, '')}:log_path={folder}/report"
+        if BUILD.name == "asan":
+            os.environ["G_SLICE"] = "always-malloc"
+        yield Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_logs):
+    yield
+    reports = ""
+    for path in sanitizer_logs.iterdir():
+        reports += path.read_text(errors="replace")
+        path.unlink()
+    assert "Sanitizer" not in reports and "runtime error" not in reports, reports
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@
 
 #define MAX_TRIES 3
 #define MAX_RECONNECTS 10
-#define FOLLOW_UP_SILENCE_MS 120000
 
 bool tr_deliver_offer(const struct tr_delivery *delivery, bool *last, GError **error)
 {
@@ -44,7 +43,6 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 	g_autoptr(GString) script = g_string_new(NULL);
 	tr_remote *remote = delivery->remote;
 	g_autofree char *said = NULL;
-	int silence_ms;
 	bool last;
 
 	/* Nothing feeds the job's watchdog meanwhile, so it gets credit. */
@@ -54,9 +52,9 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 	if (!script->len)
 		return true;
 
-	silence_ms = tr_session_set_silence(remote->session, FOLLOW_UP_SILENCE_MS);
+	g_string_prepend(script, "tr_follow_up() {\n");
+	g_string_append(script, "\n}\ntr_audibly tr_follow_up");
 	said = tr_session_check(remote->session, script->str, delivery->wait, error);
-	tr_session_set_silence(remote->session, silence_ms);
 	return said && tr_remote_await_offer(remote, delivery->wait, error) &&
 	       tr_deliver_offer(delivery, &last, error);
 }

@@ -63,8 +63,8 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 static void blame_scratch(tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	g_autofree char *said = tr_session_check(session, "tr_blame_scratch", wait, &cause);
 
+	g_free(tr_session_check(session, "tr_blame_scratch", wait, &cause));
 	if (g_error_matches(cause, TR_ERROR, TR_ERROR_REFUSED)) {
 		g_clear_error(error);
 		g_propagate_error(error, g_steal_pointer(&cause));

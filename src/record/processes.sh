@@ -30,6 +30,27 @@ tr_within() (
 	case $1 in 2 | 3) exit 1 ;; *) exit "$1" ;; esac
 )
 
+tr_tick() {
+	trap 'kill -KILL $!; exit' USR1
+	sleep 1 >/dev/null &
+	exec >/dev/null
+	tr_ticks=0
+	while wait $! && [ -d /proc/$$ ] && [ $((tr_ticks += 1)) -lt 600 ]; do
+		echo >&4
+		sleep 1 &
+	done
+}
+
+# tr_audibly COMMAND...: for a slow one in the session's shell. For ten minutes the host hears an
+# empty line every second, so that it can still tell when the link falls silent.
+tr_audibly() {
+	tr_ticker=$(exec 2>/dev/null; tr_tick & echo $!)
+	"$@"
+	set -- $?
+	kill -USR1 "$tr_ticker" 2>/dev/null
+	return "$1"
+}
+
 # tr_get NAME: sets tr_value to $tr_NAME.
 tr_get() { eval "tr_value=\${tr_$1-}"; }
 

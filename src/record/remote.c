@@ -214,7 +214,9 @@ bool tr_remote_listen(tr_remote *remote, int idle_ms, const struct tr_wait *wait
 
 		if (!line)
 			break;
-		hear(remote, line);
+		/* An empty line is only a sign of life; see tr_audibly. */
+		if (*line)
+			hear(remote, line);
 	}
 	if (!cause && busy && g_get_monotonic_time() - remote->heard_us > MAX_QUIET_MS * 1000LL)
 		tr_fail(&cause, TR_ERROR_RECORD, "the recorder on the board hangs");

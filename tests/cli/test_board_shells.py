@@ -56,6 +56,12 @@ def test_a_recorder_can_tell_its_job_that_it_has_started(say, tmp_path):
     wait_until(lambda: not notes.exists(), "the job to end")
 
 
+def test_a_slow_command_gives_signs_of_life(say):
+    assert say("""exec 4>signs
+        slow() { until [ -s signs ]; do sleep 0.1; done; return 7; }
+        tr_audibly slow; echo $?""") == "7"
+
+
 def test_a_command_that_hangs_is_ended(say):
     assert say("tr_within it 1 sleep 300; echo $?").endswith("did not answer within 1 s\n124")
     assert say("echo input | tr_within it 300 sh -c 'cat; exit 3'; echo $?") == "input\n1"

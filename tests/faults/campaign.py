@@ -265,6 +265,13 @@ def print_table(results):
         print(f"| {name or 'all'} | " + " | ".join(str(counts[c]) for c in columns) + " |")
 
 
+def read_logs(paths):
+    """(fault, outcome) of each case in the output of earlier runs; of repeats, the last."""
+    text = "".join(path.read_text() for path in paths)
+    lines = re.findall(r"^(\S+ \w+ (\S+)) \d+s (?:\(fell in \w+\) )?(\w+)", text, re.M)
+    return list({case: (fault, outcome) for case, fault, outcome in lines}.values())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -273,7 +280,11 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression for 'TOOL PHASE FAULT'")
     parser.add_argument("--shard", default="1/1", help="K/N: every Nth case, for N runs at once")
     parser.add_argument("--link-timeout", type=int, default=4, help="seconds; more on a busy host")
+    parser.add_argument("--table", type=Path, nargs="+", metavar="LOG",
+                        help="only print one table for the output of several runs")
     options = parser.parse_args()
+    if options.table:
+        return print_table(read_logs(options.table))
     shard, shards = map(int, options.shard.split("/"))
     cases = [case for case in all_cases(options.seed)[options.skip:options.count]
              if re.search(options.only, " ".join(case[:3]))][shard - 1::shards]

@@ -19,7 +19,7 @@ tr_perf_check() {
 	0:*) return 0 ;;
 	124:* | 137:*)
 		tr_sweep check
-		echo "${tr_line:-perf was killed}"
+		echo "perf did not answer, or was killed, while it tried its events: $tr_line"
 		return 1
 		;;
 	esac
