@@ -241,9 +241,15 @@ static void give_up(struct job *job, GError **error)
 	bool worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD) &&
 			 g_strcmp0(job->phase, "finish") == 0;
 	bool cancelled = g_error_matches(*error, TR_ERROR, TR_ERROR_CANCELLED);
+	bool damaged = (g_error_matches(*error, TR_ERROR, TR_ERROR_DAMAGED) ||
+			g_error_matches(*error, TR_ERROR, TR_ERROR_TRUNCATED)) &&
+		       g_strcmp0(job->phase, "finish") == 0;
 	/* Behind a silent link, a job that was being set up goes on to record. */
 	bool may_have_recorded = job->remote->recording || (link && job->remote->launched);
 
+	if (damaged && job->remote->no_room)
+		g_prefix_error(error,
+			       "the board's scratch folder %s filled up: ", journal->scratch);
 	if (timeout || link)
 		g_prefix_error(error, "in the phase '%s': ", job->phase);
 	if (timeout && job->remote->recording && job->remote->launched)
@@ -255,6 +261,8 @@ static void give_up(struct job *job, GError **error)
 		if (!link && job->remote->launched)
 			close_or_warn(job, CLOSE_MS);
 		tr_journal_remove(journal);
+	} else if (damaged) {
+		tr_remedy(error, "it is kept there until 'tracerec board clean'");
 	} else {
 		point_to_recovery(job, error);
 	}

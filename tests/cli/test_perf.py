@@ -148,6 +148,19 @@ def test_lost_samples_are_perf_s_own_count(tracerec, arm64):
     assert report(tracerec)["loss"]["events"] == sum(map(int, lost)) > 0
 
 
+def test_a_full_scratch_folder_is_named(tracerec, arm64, tmp_path):
+    small = ["--scratch", "/tmp/small"]
+    arm64.sh("mkdir /tmp/small && mount -t tmpfs -o size=64k small /tmp/small")
+    try:
+        said = tracerec("record", "-b", arm64.name, "--frequency", "199", *small, "-d", "1s", "-o",
+                        "out", "--", "hackbench", "-g1", "-f2", "-l1000000", status=4).stderr
+    finally:
+        tracerec("board", "clean", arm64.name, *small)
+        wait_until(lambda: arm64.run("umount /tmp/small && rmdir /tmp/small").returncode == 0,
+                   "the scratch folder to be free")
+    assert "scratch folder /tmp/small" in said and not (tmp_path / "out").exists()
+
+
 @pytest.mark.parametrize("number, status", [(signal.SIGINT, 0), (signal.SIGTERM, 130)])
 def test_stop_keeps_the_samples_and_cancel_nothing(tracerec, arm64, number, status):
     before = arm64.state()

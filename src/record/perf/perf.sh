@@ -62,7 +62,10 @@ tr_perf_tidy() {
 # Once it has finished the file, perf raises the signal again.
 tr_perf_stop() {
 	[ "$TR_END" != cancel ] || tr_signal perf KILL
-	tr_finish perf TERM 143 && rm -f "$TR_DIR/perf.unfinished"
+	tr_finish perf TERM 143 || return
+	# It may end well with a file that a full disk has cut short.
+	tr_has_room || tr_note no_room
+	rm -f "$TR_DIR/perf.unfinished"
 }
 
 tr_perf_collect() {
