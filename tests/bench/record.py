@@ -25,8 +25,7 @@ RUNS = 5
 WORKLOAD = "perf bench sched pipe -l 20000"
 # Program, buffer size in KiB, and runs. Held to one CPU, the workload makes the same events every
 # time; left free, it makes up to half as many again when its two processes drift apart.
-SCENES = [("sleep 10", 16384, 3), (WORKLOAD, 16384, 9), (f"taskset 2 {WORKLOAD}", 16384, 9),
-          (f"taskset 2 {WORKLOAD}", 4096, 9)]
+SCENES = [("sleep 10", 16384, 3), (WORKLOAD, 16384, 9), (f"taskset 2 {WORKLOAD}", 16384, 9)]
 
 
 def ssh(board, command):

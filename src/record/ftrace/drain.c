@@ -11,7 +11,7 @@
 #define BATCH_BYTES ((uint64_t)2 << 20)
 #define MIN_INTERVAL_MS 10
 #define FIRST_INTERVAL_MS 250
-#define MAX_INTERVAL_MS 1000
+#define MAX_INTERVAL_MS 2000
 /* A quiet buffer must survive a sudden burst of so many bytes a millisecond on one CPU. */
 #define BURST_BYTES 8192
 /* With more CPUs, one process costs the board less than the shell's reads of single bytes. */
