@@ -241,9 +241,8 @@ static void give_up(struct job *job, GError **error)
 	bool worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD) &&
 			 g_strcmp0(job->phase, "finish") == 0;
 	bool cancelled = g_error_matches(*error, TR_ERROR, TR_ERROR_CANCELLED);
-	bool damaged = (g_error_matches(*error, TR_ERROR, TR_ERROR_DAMAGED) ||
-			g_error_matches(*error, TR_ERROR, TR_ERROR_TRUNCATED)) &&
-		       g_strcmp0(job->phase, "finish") == 0;
+	bool damaged = g_error_matches(*error, TR_ERROR, TR_ERROR_DAMAGED) ||
+		       g_error_matches(*error, TR_ERROR, TR_ERROR_TRUNCATED);
 	/* Behind a silent link, a job that was being set up goes on to record. */
 	bool may_have_recorded = job->remote->recording || (link && job->remote->launched);
 
