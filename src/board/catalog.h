@@ -9,7 +9,7 @@
  */
 bool tr_catalog_matches(const char *pattern, const char *event);
 
-/* Adds the events that pattern names to chosen, unless they are in it; returns how many match. */
+/* Adds copies of the events that pattern names to chosen, if new there; returns how many match. */
 size_t tr_catalog_select(const GPtrArray *events, const char *pattern, GPtrArray *chosen);
 
 /* "the board has no event 'x'; did you mean ...?" */

@@ -215,7 +215,7 @@ static bool choose_kernel(tr_lttng_events *events, tr_plan *plan, const struct t
 	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
 	g_auto(GStrv) syscalls = tr_json_get_strv_new(request->json, "syscalls");
 	g_autoptr(GString) complaints = g_string_new(NULL);
-	g_autoptr(GPtrArray) in_ftrace = g_ptr_array_new();
+	g_autoptr(GPtrArray) in_ftrace = g_ptr_array_new_with_free_func(g_free);
 	size_t optional = 0;
 
 	for (char **asked = request->events; *asked; asked++) {
