@@ -140,8 +140,11 @@ def test_a_stripped_program_gets_its_names_from_the_same_build(tracerec, record,
 
 def test_lost_samples_are_perf_s_own_count(tracerec, arm64):
     before = arm64.state()
+    # Left to run, perf sometimes keeps up even with one page.
+    script = """kill -STOP $(pidof perf); hackbench -g1 -f4 -l100
+        kill -CONT $(pidof perf); hackbench -g1 -f4 -l100"""
     tracerec("record", "--board", arm64.name, "-o", "out", "--off-cpu", "--buffer-size", "4k",
-             "--fail-on-loss", "--", "hackbench", "-g1", "-f4", "-l100", status=5)
+             "--fail-on-loss", "--", "sh", "-c", script, status=5)
     arm64.wait_for_state(before)
     for_each_event = ask_perf(arm64, tracerec, "report --stats").split(" stats:\n", 2)[2]
     lost = re.findall(r"LOST_SAMPLES events: +(\d+)", for_each_event)
