@@ -5,6 +5,9 @@
 # tens of milliseconds on a slow board. A function that fails prints why, perhaps with a last line
 # "remedy: ...", and returns 2 if the request is refused or 3 if the board is busy.
 #
+# A sleep in the background is started with exec. In BusyBox 1.36 it is otherwise a builtin, which
+# keeps the descriptors that were sent elsewhere open, and has no environment in /proc.
+#
 #   TR_TRACEFS  where tracefs is mounted      TR_SCRATCH  a folder for temporary files
 
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -13,13 +16,20 @@ TR_NEWLINE='
 TR_UNDO=
 TR_UNDO_FILE=
 
-tr_refuse() { printf '%s\n' "$@"; return 2; }
-tr_busy() { printf '%s\n' "$@"; return 3; }
+# tr_print LINE...: each in one write, which tracefs requires. mksh has no printf of its own, and
+# some versions of toybox's write the newline apart.
+case ${KSH_VERSION-} in
+*MIRBSD* | *LEGACY*) tr_print() { for tr_text; do print -r -- "$tr_text" || return; done; } ;;
+*) tr_print() { printf '%s\n' "$@"; } ;;
+esac
+
+tr_refuse() { tr_print "$@"; return 2; }
+tr_busy() { tr_print "$@"; return 3; }
 tr_has() { command -v "$1" >/dev/null 2>&1; }
 
-# tr_put FILE VALUE: in one write, which tracefs requires.
+# tr_put FILE VALUE
 tr_put() {
-	printf '%s\n' "$2" >"$1" || { printf 'cannot write "%s" to %s\n' "$2" "$1"; return 1; }
+	tr_print "$2" >"$1" || { tr_print "cannot write \"$2\" to $1"; return 1; }
 }
 
 # tr_quote WORD...: sets tr_quoted to text that the shell reads back as these words.
@@ -43,8 +53,7 @@ tr_undo() {
 	tr_line="$tr_quoted || tr_dirty=1$TR_NEWLINE"
 	if [ -n "$TR_UNDO_FILE" ]; then
 		tr_quote "$tr_line"
-		# shellcheck disable=SC2016
-		printf 'TR_UNDO=%s$TR_UNDO\n' "${tr_quoted# }" >>"$TR_UNDO_FILE" || return
+		tr_print "TR_UNDO=${tr_quoted# }\$TR_UNDO" >>"$TR_UNDO_FILE" || return
 	fi
 	TR_UNDO=$tr_line$TR_UNDO
 }
@@ -59,7 +68,7 @@ tr_restore() {
 # this undoes them. The session's shell is then blocked in a read that no trap interrupts.
 tr_alarm() {
 	trap 'kill -KILL $!; exit' USR1
-	sleep "$TR_CHECK_PATIENCE" >/dev/null &
+	exec sleep "$TR_CHECK_PATIENCE" >/dev/null &
 	exec >/dev/null
 	wait $! && kill -KILL $$
 	[ $? -gt 1 ] || tr_restore
@@ -76,7 +85,7 @@ tr_answer() {
 		# This returns only once the alarm has set its trap.
 		tr_alarm_pid=$(exec 2>/dev/null 4>&-; tr_alarm & echo $!)
 	fi
-	printf '\n%s-%s %s\n' "$@"
+	tr_print "$TR_NEWLINE$1-$2 $3"
 }
 
 # tr_nap: a short pause. Not every sleep knows fractions.
@@ -130,7 +139,7 @@ tr_probe() {
 	done
 	TR_SCRATCH=${1:-$TR_SHARED}
 	case $TR_SCRATCH in /*) ;; *) TR_SCRATCH=$PWD/$TR_SCRATCH ;; esac
-	printf '%s\n' "tracefs:$TR_TRACEFS" "scratch:$TR_SCRATCH" "sha256:$TR_SHA256" \
+	tr_print "tracefs:$TR_TRACEFS" "scratch:$TR_SCRATCH" "sha256:$TR_SHA256" \
 		"user:${SUDO_USER:-${USER:-${LOGNAME-}}}"
 	tr_is_ours /proc/sys && echo root:yes
 	tr_can_trace && echo can_trace:yes
@@ -141,7 +150,7 @@ tr_probe() {
 		tr_has "$tr_name" && echo "programs:$tr_name"
 	done
 	for tr_name in "$TR_SCRATCH"/tracerec-job-*; do
-		tr_is_ours "$tr_name" && ! tr_is_job "$tr_name" && printf 'leftovers:%s\n' "$tr_name"
+		tr_is_ours "$tr_name" && ! tr_is_job "$tr_name" && tr_print "leftovers:$tr_name"
 	done
 	set -- /proc/sys/kernel/hostname /proc/sys/kernel/osrelease /proc/sys/kernel/version \
 		/proc/sys/kernel/arch /proc/sys/kernel/random/boot_id /proc/meminfo \

@@ -9,11 +9,11 @@ tr_dispose() {
 	tr_what="$1 $2"
 	shift 2
 	if [ -z "$TR_REMOVE" ]; then
-		printf 'left %s\n' "$tr_what"
+		tr_print "left $tr_what"
 	elif ("$@") >/dev/null 2>&1; then
-		printf 'removed %s\n' "$tr_what"
+		tr_print "removed $tr_what"
 	else
-		printf 'stuck %s\n' "$tr_what"
+		tr_print "stuck $tr_what"
 	fi
 }
 
@@ -26,7 +26,7 @@ tr_clean_jobs() {
 		TR_ID=${TR_DIR##*-}
 		{ tr_is_id "$TR_ID" && tr_is_ours "$TR_DIR"; } || continue
 		if tr_is_job "$TR_DIR"; then
-			printf 'running job %s\n' "$TR_DIR"
+			tr_print "running job $TR_DIR"
 			tr_running="$tr_running $TR_ID"
 		else
 			tr_dispose job "$TR_DIR" tr_remove_job

@@ -13,8 +13,8 @@
 #
 # Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back.
 
-tr_say() { printf '%s\n' "$*" >&4; } 2>/dev/null
-tr_note() { printf '%s\n' "$*" >&5; tr_say "$@"; } 2>/dev/null
+tr_say() { tr_print "$*" >&4; } 2>/dev/null
+tr_note() { tr_print "$*" >&5; tr_say "$@"; } 2>/dev/null
 
 # tr_is_held FILE: whether the job that made this lock still runs. Sets tr_holder.
 tr_is_held() {
@@ -37,7 +37,7 @@ tr_unlocked() {
 
 tr_lock() {
 	tr_unlocked "$1" || return
-	if ! (set -C && umask 022 && printf '%s\n' "$tr_self $TR_BOOT $TR_OWNER" >"$tr_lock_file"); then
+	if ! (set -C && umask 022 && tr_print "$tr_self $TR_BOOT $TR_OWNER" >"$tr_lock_file"); then
 		[ -s "$tr_lock_file" ] || rm -f "$tr_lock_file"
 		tr_unlocked "$1" || return
 		return 1
@@ -168,7 +168,7 @@ tr_make_check_folder() {
 	read -r TR_BOOT </proc/sys/kernel/random/boot_id
 	tr_undo tr_remove_check_folder
 	if mkdir -m 700 "$TR_DIR" && command exec 5>>"$TR_DIR/notes" &&
-		printf '%s\n' "job $$" "boot $TR_BOOT" >&5; then
+		tr_print "job $$" "boot $TR_BOOT" >&5; then
 		TR_UNDO_FILE=$TR_DIR/undo
 		return
 	fi
@@ -194,7 +194,7 @@ tr_remove_check_folder() {
 tr_make_folder() {
 	if tr_line=$(mkdir -m 700 "$TR_DIR" "$TR_OUT" "$TR_OUT/work" 2>&1) &&
 		command exec 5>>"$TR_DIR/notes" &&
-		printf '%s\n' "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5; then
+		tr_print "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5; then
 		TR_UNDO_FILE=$TR_DIR/undo
 		return
 	fi

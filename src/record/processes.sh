@@ -8,7 +8,7 @@
 # tr_within WHO SECONDS PROGRAM...: for a short command that may hang. Then it returns 124.
 tr_within() (
 	exec 3>&- 4>&- 5>&- 7<&0
-	sleep "$2" >/dev/null 2>&1 &
+	exec sleep "$2" >/dev/null 2>&1 &
 	tr_clock=$! tr_complaint="$1 did not answer within $2 s"
 	shift 2
 	(
@@ -32,12 +32,12 @@ tr_within() (
 
 tr_tick() {
 	trap 'kill -KILL $!; exit' USR1
-	sleep 1 >/dev/null &
+	exec sleep 1 >/dev/null &
 	exec >/dev/null
 	tr_ticks=0
 	while wait $! && [ -d /proc/$$ ] && [ $((tr_ticks += 1)) -lt 600 ]; do
 		echo >&4
-		sleep 1 &
+		exec sleep 1 &
 	done
 }
 
@@ -58,7 +58,7 @@ tr_supervise() {
 	tr_name=$1
 	shift
 	# mksh passes on only the descriptors that are named.
-	TRACEREC_PART=$TR_ID.$tr_name "$@" 3>&3 4>&- 5>&- &
+	(export "TRACEREC_PART=$TR_ID.$tr_name" && exec "$@" 3>&3 4>&- 5>&-) &
 	echo "set ${tr_name}_pid $!" >&3
 	wait $! 2>/dev/null
 	echo "exited $tr_name $? $!" >&3
@@ -221,7 +221,7 @@ tr_hold_program() {
 # tr_export NAME VALUE: for the program's environment.
 tr_export() {
 	tr_quote "$1=$2"
-	printf 'export%s\n' "$tr_quoted" >>"$TR_DIR/environment"
+	tr_print "export$tr_quoted" >>"$TR_DIR/environment"
 }
 
 tr_end_program() {

@@ -47,7 +47,7 @@ tr_set() {
 tr_set_if_there() { [ ! -e "$TR_BUFFER/$1" ] || tr_set "$@"; }
 
 tr_append() {
-	printf '%s\n' "$2" >>"$1" || { printf 'cannot add "%s" to %s\n' "$2" "$1"; return 1; }
+	tr_print "$2" >>"$1" || { tr_print "cannot add \"$2\" to $1"; return 1; }
 }
 
 # tr_enable SYSTEM:EVENT...
@@ -56,7 +56,7 @@ tr_enable() {
 	for tr_event; do tr_append "$TR_BUFFER/set_event" "$tr_event" || return; done
 }
 
-tr_untrigger() { printf '!%s\n' "$2" 2>/dev/null >>"$1" || :; }
+tr_untrigger() { tr_print "!$2" 2>/dev/null >>"$1" || :; }
 
 # tr_trigger SYSTEM/EVENT TEXT. An instance with histogram triggers cannot be removed.
 tr_trigger() {
@@ -167,7 +167,7 @@ tr_prepare_try() {
 # tr_try_filter SYSTEM/EVENT EXPRESSION: on failure, prints the kernel's complaint.
 tr_try_filter() {
 	tr_prepare_try "events/$1/filter" || return
-	printf '%s\n' "$2" 2>/dev/null >"$TR_BUFFER/events/$1/filter" && return
+	tr_print "$2" 2>/dev/null >"$TR_BUFFER/events/$1/filter" && return
 	cat "$TR_BUFFER/events/$1/filter"
 	return 10
 }
@@ -177,7 +177,7 @@ tr_try_function() {
 	[ -e "$TR_BUFFER/set_ftrace_filter" ] ||
 		tr_refuse 'the kernel cannot trace chosen functions' \
 			'remedy: build it with CONFIG_DYNAMIC_FTRACE' || return
-	printf '%s\n' "$1" 2>/dev/null >"$TR_BUFFER/set_ftrace_filter" || return 10
+	tr_print "$1" 2>/dev/null >"$TR_BUFFER/set_ftrace_filter" || return 10
 }
 
 # tr_instance_has FILE [WORD]

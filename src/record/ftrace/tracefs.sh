@@ -44,7 +44,7 @@ tr_look() { (cd "$1" && exec grep '' per_cpu/cpu*/stats /dev/null); }
 tr_peek() {
 	for tr_stats in "$1"/per_cpu/cpu*/stats; do
 		{ read -r _ && read -r _ && read -r _ && read -r tr_line; } <"$tr_stats" &&
-			printf '%s\n' "${tr_stats#"$1"/}:$tr_line"
+			tr_print "${tr_stats#"$1"/}:$tr_line"
 	done
 }
 
@@ -78,14 +78,14 @@ tr_read_rest() {
 tr_sum_up() {
 	(cd "$TR_BUFFER" && LC_ALL=C exec grep -s '' per_cpu/cpu*/stats \
 		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids") >"$TR_OUT/work/summary"
-	printf 'end:\n' >>"$TR_OUT/work/summary"
+	echo end: >>"$TR_OUT/work/summary"
 }
 
 tr_copy_symbols() { tr_copy_if_possible /proc/kallsyms "$TR_OUT/work/symbols"; }
 
 # The flight recorder.
 
-tr_unsynthesise() { ! grep -qw "$1" "$2" || printf '!%s\n' "$1" >>"$2"; }
+tr_unsynthesise() { ! grep -qw "$1" "$2" || tr_print "!$1" >>"$2"; }
 
 # Synthetic events are global, and can go only after the instance that uses them.
 tr_make_spike_event() {

@@ -139,7 +139,7 @@ tr_lttng_open() {
 		sleep 1
 		[ -n "$tr_found_lock" ] || tr_lttng_bury "$tr_modules_before"
 	done
-	printf '%s\n' "cannot reach or start LTTng's session daemon: ${tr_said:-$tr_line}"
+	tr_print "cannot reach or start LTTng's session daemon: ${tr_said:-$tr_line}"
 	return 1
 }
 

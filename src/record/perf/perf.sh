@@ -24,7 +24,7 @@ tr_perf_check() {
 		;;
 	esac
 	tr_value=$(cat /proc/sys/kernel/perf_event_paranoid)
-	printf '%s\n' "perf cannot open its events (kernel.perf_event_paranoid is $tr_value):" \
+	tr_print "perf cannot open its events (kernel.perf_event_paranoid is $tr_value):" \
 		"$tr_line" | head -n 6
 	tr_refuse 'remedy: use root or sudo, or set that sysctl to -1; check that perf suits this kernel'
 }

@@ -61,7 +61,7 @@ tr_perfetto_print_settled() {
 		tr_nap
 		tr_perfetto_query || { echo "Perfetto's daemons have ended: $tr_state" && return 1; }
 	done
-	printf '%s\n' "$tr_state"
+	tr_print "$tr_state"
 }
 
 # tr_perfetto_try_daemon NAME: for the check; tr_undo ends it.
@@ -93,7 +93,7 @@ tr_perfetto_survey() {
 	esac
 	echo "running:$tr_running"
 	if [ $tr_running = all ]; then
-		printf '%s\n' "$tr_state"
+		tr_print "$tr_state"
 		return
 	fi
 
@@ -108,7 +108,7 @@ tr_perfetto_survey() {
 # a killed traced_probes has left is nobody's.
 tr_perfetto_shares_ftrace() {
 	grep -qs '\[boot\]' "$TR_TRACEFS/trace_clock" && grep -q . "$TR_TRACEFS/set_event" &&
-		tr_perfetto_query && printf '%s\n' "$tr_state" | grep -q 'sessions: [1-9]'
+		tr_perfetto_query && tr_print "$tr_state" | grep -q 'sessions: [1-9]'
 }
 
 # Unless this account can write to tracefs, it is all the daemon's business.
@@ -136,7 +136,7 @@ tr_perfetto_print_undo() (
 			tracing_cpumask set_ftrace_filter set_graph_function max_graph_depth \
 			set_event_pid events/raw_syscalls/sys_enter/filter \
 			events/raw_syscalls/sys_exit/filter "$@" current_tracer set_event &&
-		printf '%s\n' "$TR_UNDO"
+		tr_print "$TR_UNDO"
 )
 
 # tr_perfetto_release_ftrace UNDO: unless someone's session has joined ours and still needs it.
@@ -152,7 +152,7 @@ tr_perfetto_claim_ftrace() {
 	tr_lock ftrace || return
 	tr_said=$(tr_perfetto_print_undo "$@")
 	tr_result=$?
-	[ $tr_result = 0 ] || { printf '%s\n' "$tr_said" && return $tr_result; }
+	[ $tr_result = 0 ] || { tr_print "$tr_said" && return $tr_result; }
 	tr_undo tr_perfetto_release_ftrace "$tr_said"
 }
 
