@@ -12,6 +12,8 @@ libtracerec_a_SOURCES += \
 	src/base/json-file.h \
 	src/base/json.c \
 	src/base/json.h \
+	src/base/log.c \
+	src/base/log.h \
 	src/base/loss.c \
 	src/base/loss.h \
 	src/base/observer.c \
@@ -37,4 +39,4 @@ libtracerec_a_SOURCES += \
 	src/base/wait.h
 
 schemas += schemas/loss.schema.json
-check_PROGRAMS += tests/unit/test-base
+check_PROGRAMS += tests/unit/test-base tests/unit/test-log

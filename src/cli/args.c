@@ -33,6 +33,8 @@ static bool take_common(struct tr_args *args, const char *word)
 		args->json = true;
 	else if (g_str_equal(word, "--quiet") || g_str_equal(word, "-q"))
 		args->quiet = true;
+	else if (g_str_equal(word, "--verbose"))
+		args->verbose = true;
 	else if (g_str_equal(word, "--help") || g_str_equal(word, "-h"))
 		args->help = true;
 	else if (g_str_equal(word, "--version") || g_str_equal(word, "-V"))

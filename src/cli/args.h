@@ -9,6 +9,7 @@ struct tr_args {
 	json_object *params;	/* checked; NULL with help or version */
 	bool json;
 	bool quiet;
+	bool verbose;
 	bool help;
 	bool version;
 };

@@ -8,6 +8,7 @@ const struct tr_param tr_common_options[] = {
 	{ "json", TR_TYPE_BOOL, .help = "print the result, or the error, as JSON" },
 	{ "quiet", TR_TYPE_BOOL, .help = "show no progress, only warnings and errors",
 	  .short_option = 'q' },
+	{ "verbose", TR_TYPE_BOOL, .help = "log each exchange with a board, on stderr" },
 	{ "help", TR_TYPE_BOOL, .help = "show a command's options and examples",
 	  .short_option = 'h' },
 	{ 0 },

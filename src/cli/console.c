@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include "api/lock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -197,7 +198,8 @@ tr_console *tr_console_new(const struct tr_call *call, bool quiet)
 	console->observer = (struct tr_observer){ notify, interactive ? ask : NULL, console };
 	console->call = call;
 	console->quiet = quiet;
-	console->terminal = tr_terminal_is_capable(STDERR_FILENO);
+	/* The log's lines would run into a progress bar. */
+	console->terminal = tr_terminal_is_capable(STDERR_FILENO) && !tr_log_is_on();
 	console->progress_us = g_get_monotonic_time();
 	tr_lock_init(&console->lock);
 	return console;

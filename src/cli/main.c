@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/args.h"
 #include "cli/console.h"
@@ -52,6 +53,11 @@ static json_object *run_observed(const struct tr_args *args, struct tr_call *cal
 	result = args->op->run(call, error);
 	call->observer = NULL;
 	return result;
+}
+
+static void print_log(const char *lines)
+{
+	fputs(lines, stderr);
 }
 
 static int run(const struct tr_args *args, struct tr_call *call)
@@ -114,6 +120,9 @@ static int dispatch(char *const *words)
 		tr_help_print_command(stdout, args.op, call.columns);
 		return 0;
 	}
+	if (args.verbose)
+		tr_log_set_sink(print_log);
+	tr_log("%s: %s", PACKAGE_STRING, args.op->command);
 	return run(&args, &call);
 }
 
