@@ -289,5 +289,5 @@ const char *tr_softirq_name(int32_t vector);
 /* `arch` is as `uname -m` prints it. NULL if it is NULL, or it or the number is unknown. */
 const char *tr_syscall_name(const char *arch, int32_t number);
 
-/* The reverse, by a linear search; -1 if unknown. */
+/* The reverse; -1 if unknown. Both are too slow to call for each event. */
 int32_t tr_syscall_number(const char *arch, const char *name);

@@ -2,7 +2,6 @@
 #include <glib.h>
 
 #include "trace/event.h"
-#include "trace/syscall-tables.h"
 
 unsigned int tr_linux_version(const char *release)
 {
@@ -63,48 +62,4 @@ const char *tr_softirq_name(int32_t vector)
 					     "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
 
 	return (uint32_t)vector < G_N_ELEMENTS(names) ? names[vector] : NULL;
-}
-
-struct syscall_table {
-	const char *arch_prefix;
-	const char *const *names;
-	size_t count;
-};
-
-#define TABLE(prefix, names)                       \
-	{                                          \
-		prefix, names, G_N_ELEMENTS(names) \
-	}
-
-static const struct syscall_table *find_table(const char *arch)
-{
-	static const struct syscall_table tables[] = {
-		TABLE("aarch64", syscalls_generic), TABLE("arm64", syscalls_generic),
-		TABLE("riscv64", syscalls_generic), TABLE("arm", syscalls_arm),
-		TABLE("x86_64", syscalls_x86_64),   TABLE("i386", syscalls_i386),
-		TABLE("i486", syscalls_i386),	    TABLE("i586", syscalls_i386),
-		TABLE("i686", syscalls_i386),
-	};
-
-	for (size_t i = 0; arch && i < G_N_ELEMENTS(tables); i++)
-		if (g_str_has_prefix(arch, tables[i].arch_prefix))
-			return &tables[i];
-	return NULL;
-}
-
-const char *tr_syscall_name(const char *arch, int32_t number)
-{
-	const struct syscall_table *table = find_table(arch);
-
-	return table && (uint32_t)number < table->count ? table->names[number] : NULL;
-}
-
-int32_t tr_syscall_number(const char *arch, const char *name)
-{
-	const struct syscall_table *table = find_table(arch);
-
-	for (size_t i = 0; table && i < table->count; i++)
-		if (table->names[i] && strcmp(table->names[i], name) == 0)
-			return (int32_t)i;
-	return -1;
 }

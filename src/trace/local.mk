@@ -9,7 +9,7 @@ libtracerec_a_SOURCES += \
 	src/trace/internal.h \
 	src/trace/linux.c \
 	src/trace/manifest.c \
-	src/trace/syscall-tables.h \
+	src/trace/syscalls.c \
 	src/trace/trace.c \
 	src/trace/trace.h \
 	src/trace/user-loss.h

@@ -168,6 +168,37 @@ def test_system_calls_have_names_and_errors(report, arch, size, number):
     assert [(e["name"], e["count"]) for e in row["errnos"]] == [("ENOENT", 2), ("EACCES", 1)]
 
 
+@pytest.mark.parametrize("arch, big_endian, names", [
+    ("ppc", True, {3: "read", 192: "mmap2", 326: "socket"}),
+    ("ppc64", True, {286: "openat", 291: "newfstatat", 192: None}),
+    ("ppc64le", False, {286: "openat", 462: "mseal"}),
+    ("s390", True, {199: "getuid32"}),
+    ("s390x", True, {199: "getuid", 288: "openat"}),
+    ("mips", True, {4003: "read", 4462: "mseal", 3: None}),
+    ("mips64", False, {4004: "write", 5000: "read", 6002: "open", 6462: "mseal", 1: None}),
+    ("armv7l", False, {341: "sync_file_range2", 0xf0005: "set_tls", 0xf0000 + 462: None}),
+    ("aarch64", False, {467: "open_tree_attr", 258: None, 999: None}),
+    ("riscv64", False, {258: "riscv_hwprobe", 259: "riscv_flush_icache"}),
+    ("x86_64", False, {0: "read", 0x40000001: "write"}),
+    ("i686", False, {102: "socketcall", 359: "socket"}),
+    ("sparc64", True, {3: None})])
+def test_each_abi_has_its_own_system_calls(report, arch, big_endian, names):
+    trace = Dat(arch=arch, big_endian=big_endian)
+    for i, number in enumerate(names):
+        trace.at(1000 * i + 1000, tid=7).event("sys_enter", id=number).event("sys_exit", id=number)
+    assert dict(rows(report(trace), "syscall", "id", "name")) == {
+        number: name or f"syscall_{number}" for number, name in names.items()}
+
+
+@pytest.mark.parametrize("arch, number", [("i686", 359), ("mips", 4183), ("mips64", -1)])
+def test_a_named_system_call_gets_the_kernels_number_if_that_is_certain(report, arch, number):
+    trace = Dat(arch=arch)
+    trace.define("syscalls/sys_enter_socket", "long family")
+    trace.define("syscalls/sys_exit_socket", "long ret")
+    trace.at(1000, tid=7).event("sys_enter_socket").event("sys_exit_socket")
+    assert rows(report(trace), "syscall", "id", "name") == [(number, "socket")]
+
+
 @pytest.mark.parametrize("count", [1, 50, 128, 129, 5000])
 def test_percentiles_are_within_one_percent(report, count):
     rng, trace, now = random.Random(count), Dat(), 1000
