@@ -1,4 +1,4 @@
-"""Fixtures for all tests. Those for the emulated boards are in support/boards.py."""
+"""Fixtures for all tests. Those for boards are in support/boards.py and boards/fixtures.py."""
 
 import os
 import tempfile
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from boards import fixtures
+from boards.fixtures import *  # noqa: F401,F403
 from support.boards import *  # noqa: F401,F403
 from support.needs import need_program
 from support.program import BUILD, ROOT, SHARED, Tracerec
@@ -67,7 +69,7 @@ def need():
 
 
 def uses_board(fixture_names):
-    return not {"arm64", "armhf", "any_board"}.isdisjoint(fixture_names)
+    return not {"arm64", "armhf", "any_board", *fixtures.__all__}.isdisjoint(fixture_names)
 
 
 @pytest.fixture(autouse=True)

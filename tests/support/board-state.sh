@@ -1,8 +1,10 @@
 #!/bin/sh
 # Prints, one fact a line, everything that a recording could leave behind on a board.
-cd /sys/kernel/tracing || exit
+sed 's/^/mount /' /proc/mounts
 
 # Of the filters and triggers only a few are read: there are thousands.
+# shellcheck disable=SC2016 # the inner shell expands it
+settings='cd /sys/kernel/tracing || exit
 for dir in . instances/*; do
 	[ -d "$dir" ] || continue
 	echo "instance $dir"
@@ -15,8 +17,16 @@ for dir in . instances/*; do
 		[ ! -e "$dir/$name" ] || set -- "$@" "$dir/$name"
 	done
 done
+grep -H "^[^#]" "$@"'
+if [ -e /sys/kernel/tracing/trace ]; then
+	found=$(eval "$settings")
+else
+	# Nobody else sees this mount, and it ends with the shell.
+	found=$(unshare -m sh -c "mount -t tracefs tracefs /sys/kernel/tracing && $settings") || exit
+fi
 # The kernel allocates the top-level buffer at its first use, and nothing can undo that.
-grep -H '^[^#]' "$@" | sed 's/[0-9]* (expanded: \([0-9]*\))/\1/; s/\(buffer_size_kb:\)14[01][0-9]$/\1default/'
+printf '%s\n' "$found" |
+	sed 's/[0-9]* (expanded: \([0-9]*\))/\1/; s/\(buffer_size_kb:\)14[01][0-9]$/\1default/'
 grep -H '' /proc/sys/kernel/kptr_restrict /proc/sys/kernel/perf_event_paranoid \
 	/proc/sys/kernel/ftrace_enabled
 

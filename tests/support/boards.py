@@ -22,7 +22,9 @@ from support.program import BUILD, Tracerec
 
 __all__ = ["arm64", "armhf", "any_board"]
 
-COMPILERS = {"qemu-arm64": "aarch64-linux-gnu-gcc", "qemu-armhf": "arm-linux-gnueabihf-gcc"}
+# All other boards are arm64.
+COMPILERS = {"qemu-armhf": "arm-linux-gnueabihf-gcc", "riscv64": "riscv64-linux-gnu-gcc",
+             "s390x": "s390x-linux-gnu-gcc"}
 SPARE_PORTS = (2201, 2202, 2203, 2204)
 STATE_SCRIPT = Path(__file__).with_name("board-state.sh")
 
@@ -39,8 +41,8 @@ def wait_until(condition, what, timeout=120):
 def cross_compile(board_name, source, *flags):
     """A static program for the board, from a C file (a Path) or C text. Cached in the build."""
     text = source.read_text() if isinstance(source, Path) else source
-    command = [COMPILERS[board_name], "-static", "-O1", "-g", "-pthread", "-Wall", "-D_GNU_SOURCE",
-               "-x", "c", "-", *flags]
+    command = [COMPILERS.get(board_name, "aarch64-linux-gnu-gcc"), "-static", "-O1", "-g",
+               "-pthread", "-Wall", "-D_GNU_SOURCE", "-x", "c", "-", *flags]
     program = BUILD / "guest" / hashlib.sha256(repr((command, text)).encode()).hexdigest()[:16]
     if not program.exists():
         program.parent.mkdir(exist_ok=True)
@@ -51,25 +53,32 @@ def cross_compile(board_name, source, *flags):
 
 
 class Board:
-    """A running board. tracerec reaches it as --board NAME.
+    """A running board.
 
-    name, host, port (dropbear), ports (guest: host), key, known_hosts, ssh_config (a file with the
-    aliases NAME and qemu-arm64-openssh), monitor_path, pid (QEMU's).
+    name, args (the options with which tracerec reaches it; commands that take the board as their
+    argument get args[1:]), host, port (dropbear), ports (guest: host), key, known_hosts, ssh_config
+    (a file with the aliases NAME and qemu-arm64-openssh), monitor_path, pid (QEMU's), tracefs
+    (where that is mounted, or None).
     """
 
     def __init__(self, name, folder):
         self.name = name
+        self.args = ["-b", name]
+        self.tracefs = "/sys/kernel/tracing"
         self.tracerec = Tracerec(folder)
-        info = self.tracerec.json("board", "up", name, timeout=1800)
+        self.ssh_config = Path(folder) / "ssh_config"
+        self.ssh = ["ssh", "-F", str(self.ssh_config), "-o", "BatchMode=yes"]
+        self._control = ["-S", str(Path(folder) / "control")]
+        self._master = None
+        self._start()
+
+    def _start(self):
+        info = self.tracerec.json("board", "up", self.name, timeout=1800)
         self.host, self.port, self.pid = info["host"], info["port"], info["pid"]
         self.ports = {port["guest"]: port["host"] for port in info["ports"]}
         self.key, self.known_hosts = Path(info["key"]), Path(info["known_hosts"])
         self.monitor_path, self.console = Path(info["monitor"]), Path(info["console"])
-        self.ssh_config = Path(folder) / "ssh_config"
         self.ssh_config.write_text(info["ssh_config"])
-        self.ssh = ["ssh", "-F", str(self.ssh_config), "-o", "BatchMode=yes"]
-        self._control = ["-S", str(Path(folder) / "control")]
-        self._master = None
 
     def _connect(self):
         """One connection carries all commands: a login costs the guest far more than a command."""
@@ -99,6 +108,10 @@ class Board:
         assert done.returncode == 0 or not check, f"{command}: {done.returncode}: {done.stderr}"
         return done.stdout.decode(errors="backslashreplace").removesuffix("\n")
 
+    def inspect(self, script, **options):
+        """Like sh, but with a full BusyBox on every board, whatever its own utilities lack."""
+        return self.sh(f"PATH=/test-tools:$PATH; exec sh -c {shlex.quote(script)}", **options)
+
     def put(self, source, path, mode=0o755):
         """Write a file (a Path), text or bytes to path on the board, and return path."""
         data = source.read_bytes() if isinstance(source, Path) else source
@@ -122,12 +135,13 @@ class Board:
     @contextlib.contextmanager
     def background(self, command):
         """Keep a command running, as a process group of its own; gives its PID."""
-        pid = int(self.sh(f"setsid sh -c {shlex.quote(command)} </dev/null >/dev/null 2>&1 & "
-                          "until kill -0 -$! 2>/dev/null || ! kill -0 $!; do :; done; echo $!"))
+        pid = int(self.inspect(
+            f"setsid env PATH=${{PATH#*:}} /bin/sh -c {shlex.quote(command)} </dev/null >/dev/null "
+            "2>&1 & until kill -0 -$! 2>/dev/null || ! kill -0 $!; do :; done; echo $!"))
         try:
             yield pid
         finally:
-            self.sh(f"kill -9 -{pid}; while kill -0 -{pid}; do sleep 0.05; done", check=False)
+            self.inspect(f"kill -9 -{pid}; while kill -0 -{pid}; do sleep 0.05; done", check=False)
 
     def add_user(self, name, password=None, groups=(), sudo=False):
         """Create or replace an account that also takes the board's key.
@@ -140,7 +154,7 @@ class Board:
         joins = "".join(f"sed -i '/^{group}:/{{s/[^:]$/&,/; s/$/{name}/}}' /etc/group\n"
                         for group in groups)
         rule = f"echo '{name} ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/{name}" if sudo else ""
-        self.sh(f"""set -e
+        self.inspect(f"""set -e
             sed -i '/^{name}:/d' /etc/passwd /etc/shadow /etc/group
             sed -i -E 's/([:,]){name}(,|$)/\\1/; s/,$//' /etc/group
             rm -rf /etc/sudoers.d/{name} /home/{name}
@@ -152,7 +166,7 @@ class Board:
             {joins}{rule}""")
 
     def wait_for_listener(self, guest_port):
-        wait_until(lambda: f":{guest_port} " in self.sh("netstat -ltn"), f"port {guest_port}")
+        wait_until(lambda: f":{guest_port} " in self.inspect("netstat -ltn"), f"port {guest_port}")
 
     def monitor(self, command):
         """Give QEMU's monitor a command, such as stop, cont or "set_link net off"."""
@@ -184,8 +198,8 @@ class Board:
         self.wait_for_boot(before)
 
     def state(self):
-        """Tracing settings, instances, probes, processes and scratch files, as sorted lines."""
-        return sorted(self.sh("sh", input=STATE_SCRIPT.read_text()).splitlines())
+        """Tracing settings, instances, probes, mounts, processes and files, as sorted lines."""
+        return sorted(self.inspect(STATE_SCRIPT.read_text()).splitlines())
 
     def wait_for_state(self, before, timeout=120):
         """Require that the board returns to an earlier state()."""
