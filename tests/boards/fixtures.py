@@ -4,12 +4,16 @@ import os
 
 import pytest
 
-from boards.images import STOCK_USERLANDS
+from boards.images import NAMES, STOCK_USERLANDS, demo_module
 from boards.machine import booted
 
-__all__ = ["yocto", "buildroot", "toybox", "stock_board"]
+__all__ = ["yocto", "buildroot", "toybox", "stock_board", "demo_driver"]
 
 CHOSEN = os.environ.get("TRACEREC_TEST_BOARDS", "").split() or STOCK_USERLANDS
+if CHOSEN == ["all"]:
+    CHOSEN = NAMES
+if not set(CHOSEN) <= set(NAMES):
+    raise pytest.UsageError(f"TRACEREC_TEST_BOARDS takes 'all', or some of: {' '.join(NAMES)}")
 
 
 def board_fixture(name):
@@ -28,3 +32,13 @@ def stock_board(request):
     """Runs a test on each board of TRACEREC_TEST_BOARDS, with one of them up at a time."""
     with booted(request.param) as board:
         yield board
+
+
+@pytest.fixture
+def demo_driver(armhf):
+    """qemu-armhf, with the module of module-demo.c.in loaded."""
+    armhf.put(demo_module(), "/usr/lib/demo.ko")
+    armhf.sh("insmod /usr/lib/demo.ko")
+    yield armhf
+    # What it printed would keep later recordings out of the top-level buffer.
+    armhf.sh(f"rmmod demo; : >{armhf.tracefs}/trace")

@@ -68,3 +68,8 @@ def image(name):
         inputs = {"BASE": built_in_image("qemu-arm64"),
                   "USERLAND": build(HERE / "userland", folder / f"userland-{name}", name)}
     return build(HERE / "image", folder / name, name, also=[QEMU / "image.sh"], **inputs)
+
+
+def demo_module():
+    """demo.ko, for qemu-armhf."""
+    return build(HERE / "module", built_in_image("qemu-armhf") / "module", "qemu-armhf") / "demo.ko"

@@ -41,3 +41,15 @@ def test_the_state_shows_what_is_left_behind(stock_board):
     board.inspect("umount /tmp/t; mount -t tracefs none /tmp/t; rmdir /tmp/t/instances/left; "
                   "umount /tmp/t; rmdir /tmp/t")
     board.wait_for_state(before)
+
+
+def test_the_demo_driver_prints_and_can_be_traced(demo_driver):
+    trace = demo_driver.sh(f"""set -e; cd {demo_driver.tracefs}
+        echo 42 >/sys/module/demo/parameters/work; cat trace
+        mkdir instances/demo; cd instances/demo; trap 'cd ..; rmdir demo' EXIT
+        echo :mod:demo >set_ftrace_filter; echo function >current_tracer
+        echo 1 >/sys/module/demo/parameters/work; echo 1 >/sys/module/demo/parameters/timer_ms
+        until grep -q demo_timer_expired trace; do sleep 0.1; done; cat trace""", timeout=120)
+    for text in ("demo value 42 of demo", "demo constant text", "demo_work <-demo_set_work",
+                 "demo_timer_expired <-"):
+        assert text in trace
