@@ -31,17 +31,15 @@ grep -H '' /proc/sys/kernel/kptr_restrict /proc/sys/kernel/perf_event_paranoid \
 	/proc/sys/kernel/ftrace_enabled
 
 # Processes, without kernel threads, zombies, the SSH servers' children and this script.
-for file in /proc/[0-9]*/stat; do
-	read -r line 2>/dev/null <"$file" || continue
-	pid=${line%% *} name=${line#*(}
-	name=${name%)*}
-	# shellcheck disable=SC2086 # split into state, parent, ...
-	set -- ${line##*) }
-	case $pid:$1:$2:$name in
-	2:* | *:Z:* | *:?:2:* | $$:* | "$PPID":* | *:dropbear | *:sshd-*) ;;
-	*) echo "process $pid $name" ;;
-	esac
-done
+set -- /proc/[0-9]*/stat
+cat "$@" 2>/dev/null | awk -v self=$$ -v server="$PPID" '{
+	pid = $1; name = $0
+	sub(/^[^(]*\(/, "", name); sub(/\)[^)]*$/, "", name)
+	sub(/.*\) /, "") # $1 is now the state, and $2 the parent
+	if (pid != 2 && $2 != 2 && $1 != "Z" && pid != self && pid != server &&
+		name !~ /^(dropbear$|sshd-)/)
+		print "process", pid, name
+}'
 
 # init keeps utmp and sudo its time stamps, and LTTng never removes its meeting places.
 find /tmp /var/tmp /dev/shm /run /root /home -mindepth 1 ! -name utmp ! -name 'lttng-ust-wait-*' \
