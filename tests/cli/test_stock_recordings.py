@@ -1,0 +1,287 @@
+"""One suite of recordings for every test board.
+
+Each case checks the trace with a reader that is not ours, and that the board is left as it was. A
+refusal counts only where the board itself shows the reason to be true.
+"""
+
+import json
+import re
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support.boards import wait_until
+from support.perfetto import ERRORS, query
+from support.program import ROOT
+from support.recording import count_events, outcome, read_events, recording, trace_cmd_report
+
+ADDONS = {("yocto", "lttng"), ("buildroot", "lttng"), ("toybox", "perfetto")}
+ENDLESS = ["--", "sh", "-c", "sleep 1001 & sleep 1002; :"]
+WORK = """
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static volatile unsigned long sink;
+
+__attribute__((noinline)) void hot_loop(void) { for (int i = 0; i < 3000000; i++) sink += i; }
+
+/* work CALLS MILLISECONDS */
+int main(int argc, char **argv)
+{
+    for (int calls = atoi(argv[1]); calls; calls--)
+        syscall(SYS_getpgid, calls);
+    while (clock() < atoi(argv[2]) * (CLOCKS_PER_SEC / 1000))
+        hot_loop();
+    return 0;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def programs(stock_board):
+    stock_board.compile(WORK, "work")
+    for name in "marks", "spike":
+        stock_board.compile(ROOT / "tests" / "support" / f"{name}.c", name)
+
+
+@pytest.fixture
+def board(stock_board, programs):
+    before = stock_board.state()
+    yield stock_board
+    stock_board.wait_for_state(before)
+
+
+@pytest.fixture
+def record(tracerec, board):
+    """The manifest of a recording that must be complete and without loss."""
+    def run(*args):
+        manifest = tracerec.json("record", *board.args, "-o", "out", *args)
+        assert (manifest["status"], manifest["loss"]["status"]) == ("complete", "none")
+        return manifest
+    return run
+
+
+@pytest.fixture
+def refusal(tracerec, board):
+    return lambda *args: tracerec("record", *board.args, *args, status=2).stderr
+
+
+@pytest.fixture
+def has_recorder(board, refusal):
+    """Whether the board has it. If not, asking for it must be refused by name."""
+    def check(tool, *args):
+        if (board.name, tool) in ADDONS:
+            board.provide(tool)
+        if board.run(f"command -v {tool}").returncode == 0:
+            return True
+        assert f"the board has no {tool}" in refusal("--tool", tool, *args).lower()
+        return False
+    return check
+
+
+def in_tracefs(board, script):
+    """Run a script in a mount of tracefs that nobody else sees."""
+    return board.inspect("unshare -m sh",
+                         input=f"mount -t tracefs none /home && cd /home && {script}")
+
+
+def texts(manifest, name):
+    return [event[4] for event in read_events(manifest) if event[3] == name]
+
+
+def marks(manifest):
+    return [int(re.search(r"mark (\d+)", text)[1]) for text in texts(manifest, "print")]
+
+
+def exits(manifest):
+    return [re.search(r"comm=(\S+)", text)[1] for text in texts(manifest, "sched_process_exit")]
+
+
+def report(tracerec):
+    return tracerec.json("report", "out")
+
+
+def test_events(tracerec, board, record):
+    with board.background("while :; do work 0 1; sleep 0.1; done"):
+        manifest = record("--recipe", "sched-irq", "-d", "1s")
+    counts = count_events(manifest)
+    assert any("next_comm=work" in text for text in texts(manifest, "sched_switch"))
+    assert counts["sched_waking"] and counts["softirq_entry"]
+    assert report(tracerec)["event_counts"] == counts and counts.total() == manifest["events"]
+    assert tracerec.json("verify", "out")["ok"]
+
+
+def test_filter(record):
+    manifest = record("-e", "sched_process_exit", "--filter", 'sched_process_exit:comm == "work"',
+                      "--", "sh", "-c", "work 0 0; marks; work 0 0; marks; :")
+    assert exits(manifest) == ["work", "work"]
+
+
+def test_program(tracerec, record):
+    manifest = record("-e", "raw_syscalls", "--program-only", "--",
+                      "sh", "-c", 'work 300 0; echo "$0"; exit 7', "it's $a word")
+    assert manifest["program"] == {"exit_status": 7, "terminated": False}
+    assert Path(manifest["folder"], "program.log").read_text() == "it's $a word\n"
+    assert len({event[1] for event in read_events(manifest)}) == 2
+
+    calls = Counter(text.split()[1] for text in texts(manifest, "sys_enter"))
+    assert calls.most_common(1)[0][1] == 300
+    assert [row["count"] for row in report(tracerec)["latencies"]
+            if (row["kind"], row["name"]) == ("syscall", "getpgid")] == [300]
+
+
+def test_graph(record):
+    manifest = record("--graph-roots", "vfs_read", "--graph-depth", "2", "--program-only", "--",
+                      "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=25")
+    events = read_events(manifest)
+    assert len({event[1] for event in events}) == 1
+    assert {event[3] for event in events} == {"funcgraph_entry", "funcgraph_exit"}
+    assert max(map(int, re.findall(r"depth=(\d+)", trace_cmd_report(manifest, "-R")))) == 1
+    assert trace_cmd_report(manifest).count("vfs_read()") >= 25
+
+
+def test_stacks(record):
+    manifest = record("-e", "sched_process_exit", "--stacks", "sched_process_exit",
+                      "--program-only", "--", "work", "0", "0")
+    assert exits(manifest) == ["work"] and count_events(manifest)["kernel_stack"] == 1
+    assert re.search(r"^=> do_group_exit \(", trace_cmd_report(manifest), re.M)
+
+
+@pytest.mark.parametrize("earlier", ["none", "stray"])
+def test_markers(board, record, earlier):
+    if earlier == "stray":
+        in_tracefs(board, "echo mark 999 >trace_marker")
+    marker = f"{board.tracefs or '/sys/kernel/tracing'}/trace_marker"
+    try:
+        manifest = record("-e", "sched_switch", "--markers", "--", "marks", "200", "0", marker)
+    finally:
+        if earlier == "stray":
+            in_tracefs(board, ": >trace")
+    assert marks(manifest) == list(range(200))
+
+
+def test_draining(record):
+    """The writer pauses while its buffer is half full, so that a slow host cannot fail this."""
+    script = """PATH=/test-tools:$PATH; for round in $(seq 13); do
+        while [ $(sed -n 's/^bytes: //p' ${TRACEREC_MARKER%/*}/per_cpu/cpu0/stats) -gt 70000 ]
+        do sleep 0.05; done; marks 230 0; done"""
+    manifest = record("-e", "module_load", "--buffer-size", "128k", "--",
+                      "/test-tools/taskset", "1", "sh", "-c", script)
+    assert manifest["event_bytes"] > 4 * 128 * 1024
+    assert marks(manifest) == list(range(230)) * 13
+
+
+def test_spike(board, record, refusal):
+    request = ("--until", "wakeup > 600 ms", "--until-thread", "victim", "--buffer-size", "128k",
+               "-d", "5min", "--", "spike", "1500", "800")
+    if not in_tracefs(board, "ls events/sched/sched_switch | grep -x hist; :"):
+        assert "CONFIG_HIST_TRIGGERS" in refusal(*request)
+        assert board.run("grep CONFIG_HIST_TRIGGERS=y /etc/kernel-config").returncode == 1
+        return
+
+    manifest = record(*request)
+    assert manifest["until"]["caught"] and manifest["until"]["overwritten"] > 0
+    assert "hog" in " ".join(manifest["until"]["why"]["summary"])
+    lines = trace_cmd_report(manifest, "-N")
+    woken = re.findall(r"([\d.]+): sched_wakeup: +comm=victim", lines)[-1]
+    running = re.findall(r"([\d.]+): sched_switch: .*next_comm=victim", lines)[-1]
+    assert float(running) - float(woken) > 0.6
+
+
+def test_until_an_event(record):
+    manifest = record("--until", 'sched_process_exit:comm == "marks"', "--",
+                      "sh", "-c", "work 0 0; marks; work 0 0; sleep 1000")
+    assert manifest["until"]["caught"]
+    assert [name for name in exits(manifest) if name in ("work", "marks")] == ["work", "marks"]
+
+
+def test_stop(tracerec, board):
+    with recording(tracerec, *board.args, "-e", "sched", *ENDLESS) as process:
+        board.sh("work 0 0")
+        process.send_signal(signal.SIGINT)
+        manifest = outcome(process)
+    assert (manifest["status"], manifest["loss"]["status"]) == ("stopped", "none")
+    assert manifest["program"]["terminated"] and "work" in exits(manifest)
+
+
+def test_killed_host(tracerec, board):
+    before = board.state()
+    with recording(tracerec, *board.args, "-o", "out", "-e", "sched", "--filter",
+                   "sched_switch:prev_prio > 0", *ENDLESS) as process:
+        board.sh("work 0 0")
+        process.kill()
+    wait_until(lambda: [line for line in board.state() if "/tracerec-job-" not in line] == before,
+               "the board to restore itself")
+    [manifest] = tracerec.json("recover", *board.args)["recordings"]
+    assert (manifest["status"], manifest["loss"]["status"]) == ("recovered", "none")
+    assert "work" in exits(manifest) and tracerec.json("verify", "out")["ok"]
+
+
+def test_trace_cmd(record, has_recorder):
+    request = ("-e", "sched_process_exit", "--filter", 'sched_process_exit:comm == "work"', "--",
+               "sh", "-c", "work 0 0; marks; work 0 0; :")
+    if has_recorder("trace-cmd", *request):
+        assert exits(record("--tool", "trace-cmd", *request)) == ["work", "work"]
+
+
+def test_perf(tracerec, board, record, has_recorder):
+    request = ("--frequency", "200", "--program-only", "--", "work", "0", "500")
+    if not has_recorder("perf", *request):
+        return
+
+    manifest = record("--tool", "perf", *request)
+    theirs = board.sh("cat >/tmp/oracle; HOME=/nonexistent perf script -G -F ip,sym -i /tmp/oracle;"
+                      " rm /tmp/oracle", input=Path(manifest["folder"], "perf.data").read_bytes())
+    ours = [json.loads(line)["stack"][0].get("symbol")
+            for line in tracerec("events", "out", "--format", "jsonl").stdout.splitlines()]
+    assert len(ours) == len(theirs.splitlines())
+    assert ours.count("hot_loop") == theirs.split().count("hot_loop") > 0
+
+
+@pytest.fixture
+def ctf_events(need, tmp_path):
+    def read(name):
+        text = subprocess.run([need("babeltrace2"), tmp_path / "out" / "ctf"], check=True,
+                              stdout=subprocess.PIPE, errors="replace").stdout
+        return re.findall(rf" {name}: (.*)", text)
+    return read
+
+
+def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
+    request = ("--syscalls", "getpgid", "--filter", "getpgid:pid > 200", "--", "work", "300", "0")
+    if not has_recorder("lttng", *request):
+        return
+    if not board.inspect("find /lib/modules/ -name 'lttng-tracer*'"):
+        said = refusal("--tool", "lttng", *request)
+        assert "lttng-modules" in said and "<?xml" not in said
+        return
+
+    record("--tool", "lttng", *request)
+    assert [int(re.search(r"\{ pid = (\d+) \}$", text)[1])
+            for text in ctf_events("syscall_entry_getpgid")] == list(range(300, 200, -1))
+
+
+def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
+    """LTTng's own wrapper of malloc makes any program a source of events; dd allocates a block."""
+    request = ("--user-events", "lttng_ust_libc:malloc", "--allow-pending-events", "--", "sh", "-c",
+               "LD_PRELOAD=$(echo /usr/lib/*/liblttng-ust-libc-wrapper.so.?) "
+               "/test-tools/dd if=/dev/zero of=/dev/null bs=321 count=1")
+    if has_recorder("lttng", *request):
+        record("--tool", "lttng", *request)
+        allocations = ctf_events("lttng_ust_libc:malloc")
+        assert sum("size = 321," in text for text in allocations) == 1
+        assert report(tracerec)["event_counts"]["lttng_ust_libc:malloc"] == len(allocations)
+
+
+def test_perfetto(record, has_recorder):
+    request = ("-e", "sched_switch,sched_process_exec", "--", "/usr/bin/work", "0", "0")
+    if has_recorder("perfetto", *request):
+        errors, programs = query(
+            Path(record("--tool", "perfetto", *request)["folder"], "trace.pftrace"), ERRORS,
+            "select extract_arg(arg_set_id, 'filename') from raw where name = 'sched_process_exec'")
+        assert errors == [] and ("/usr/bin/work",) in programs
