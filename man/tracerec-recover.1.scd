@@ -15,6 +15,11 @@ recording waits in a hidden folder on the host and the rest on the board. This
 command fetches the rest, verifies it, and publishes the recording with the
 status *recovered*, in the folder that it was meant for. With *-o* _DIR_ it
 finishes only the newest, into that folder, which may be on another disk.
+If something else has taken the folder meanwhile, the recording's id is added
+to the name.
+
+A recording that cannot be read is reported once, with exit status 4. Its data
+moves to _FOLDER_*.unreadable-*_ID_, which is yours to examine or remove.
 
 Run it as the user who recorded, and name the board in the same way. It exits
 with 4 if nothing usable is left of a recording. With the board out of reach it

@@ -44,6 +44,20 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 	return g_steal_pointer(&result);
 }
 
+static void print_failure(const struct tr_call *call, json_object *row)
+{
+	tr_print(call, "%s cannot be recovered: %s\n", tr_json_get_string(row, "folder", ""),
+		 tr_json_get_string(row, "message", ""));
+	if (tr_json_get(row, "moved_to"))
+		tr_print(
+			call,
+			"What arrived is in %s, and will not be tried again.\n'tracerec report --partial' reads what is intact, and 'tracerec board clean' removes any copy on the board.\n",
+			tr_json_get_string(row, "moved_to", ""));
+	else if (tr_json_get_bool(row, "kept", false))
+		tr_print(call,
+			 "Its data is kept, for another try or for 'tracerec board clean'.\n");
+}
+
 static void print_recover(const struct tr_call *call, json_object *result)
 {
 	json_object *recordings = tr_json_get(result, "recordings");
@@ -52,13 +66,7 @@ static void print_recover(const struct tr_call *call, json_object *result)
 	for (size_t i = 0; i < tr_json_length(recordings); i++)
 		tr_manifest_print(call, tr_json_at(recordings, i));
 	for (size_t i = 0; i < tr_json_length(lost); i++)
-		tr_print(
-			call, "%s cannot be recovered: %s\n%s",
-			tr_json_get_string(tr_json_at(lost, i), "folder", ""),
-			tr_json_get_string(tr_json_at(lost, i), "message", ""),
-			tr_json_get_bool(tr_json_at(lost, i), "kept", false) ?
-				"Its data is kept, for another try or for 'tracerec board clean'.\n" :
-				"");
+		print_failure(call, tr_json_at(lost, i));
 	if (!tr_json_length(recordings) && !tr_json_length(lost))
 		tr_print(call, "This account has no interrupted recording of '%s'.\n",
 			 tr_json_get_string(result, "board", ""));

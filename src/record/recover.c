@@ -2,6 +2,9 @@
 
 #include "record/deliver.h"
 #include "record/publish.h"
+#include "store/recording.h"
+
+#include <stdio.h>
 
 static bool is_fetched(const tr_journal *journal)
 {
@@ -25,8 +28,8 @@ static bool empty_board(struct tr_delivery *delivery, tr_session *session, GErro
 	return ok;
 }
 
-static void note_failure(json_object *result, const tr_journal *journal, const GError *error,
-			 bool kept)
+static json_object *note_failure(json_object *result, const tr_journal *journal,
+				 const GError *error, bool kept)
 {
 	json_object *row = tr_json_push_object(tr_json_get(result, "unrecoverable"));
 
@@ -34,21 +37,76 @@ static void note_failure(json_object *result, const tr_journal *journal, const G
 	tr_json_set_string(row, "folder", tr_json_get_string(journal->manifest, "folder", ""));
 	tr_json_set_string(row, "message", error->message);
 	tr_json_set_bool(row, "kept", kept);
+	return row;
 }
 
-static json_object *finish(struct tr_delivery *delivery, bool *worthless, GError **error)
+static bool is_unreadable(const GError *error)
+{
+	return g_error_matches(error, TR_ERROR, TR_ERROR_DAMAGED) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_TRUNCATED) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_UNSUPPORTED);
+}
+
+/* Once all has arrived, only a fault of the host or an interruption can go away by itself. */
+static bool may_publish_later(const GError *error)
+{
+	return error->domain != TR_ERROR || error->code == TR_ERROR_IO ||
+	       error->code == TR_ERROR_USAGE || error->code == TR_ERROR_TIMEOUT ||
+	       error->code == TR_ERROR_CANCELLED;
+}
+
+/* Moves what has arrived into sight and forgets the job, so that it is reported only once. */
+static void set_aside(tr_journal *journal, const GError *error, json_object *result)
+{
+	g_autofree char *place =
+		g_strdup_printf("%s.unreadable-%s",
+				tr_json_get_string(journal->manifest, "folder", ""), journal->id);
+	g_autofree char *cause = tr_error_cause_new(error);
+	g_autoptr(GString) message = g_string_new(cause);
+	bool moved = rename(journal->staging, place) == 0;
+	json_object *row = note_failure(result, journal, error, !moved);
+
+	if (!moved)
+		return;
+
+	g_string_replace(message, journal->staging, place, 0);
+	tr_json_set_string(row, "message", message->str);
+	tr_json_set_string(row, "moved_to", place);
+	tr_journal_remove(journal);
+}
+
+static void finish(struct tr_delivery *delivery, json_object *result)
 {
 	tr_journal *journal = delivery->journal;
-	json_object *manifest = NULL;
+	g_autoptr(GError) error = NULL;
+	json_object *manifest;
+
+	if (!tr_publish_is_possible(journal)) {
+		tr_fail(&error, TR_ERROR_RECORD,
+			"neither the board nor this host has any usable data of it");
+		note_failure(result, journal, error, false);
+		tr_journal_remove(journal);
+		return;
+	}
 
 	tr_json_set_string(journal->manifest, "status", "recovered");
-	if (tr_publish_is_possible(journal))
-		manifest = tr_publish(delivery->journal, delivery->observer, delivery->wait, error);
+	manifest = tr_publish(journal, delivery->observer, delivery->wait, &error);
+	if (manifest)
+		tr_json_push(tr_json_get(result, "recordings"), manifest);
+	else if (may_publish_later(error))
+		note_failure(result, journal, error, true);
 	else
-		tr_fail(error, TR_ERROR_RECORD,
-			"neither the board nor this host has any usable data of it");
-	*worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD);
-	return manifest;
+		set_aside(journal, error, result);
+}
+
+/* A recording that failed is often made again, and that one then has the folder. */
+static char *choose_folder(const tr_journal *journal, const char *output)
+{
+	const char *meant = tr_json_get_string(journal->manifest, "folder", "");
+
+	if (output || tr_recording_check_free(meant, NULL))
+		return g_strdup(output ? output : meant);
+	return g_strdup_printf("%s-%s", meant, journal->id);
 }
 
 /* One recording that cannot be finished must not hold up the others. */
@@ -56,23 +114,16 @@ static void recover_one(struct tr_delivery *delivery, tr_session *session, const
 			json_object *result)
 {
 	tr_journal *journal = delivery->journal;
-	g_autofree char *folder =
-		g_strdup(output ? output : tr_json_get_string(journal->manifest, "folder", ""));
+	g_autofree char *folder = choose_folder(journal, output);
 	g_autoptr(GError) error = NULL;
-	json_object *manifest = NULL;
-	bool worthless = false;
 
 	if (tr_journal_redirect(journal, folder, &error) &&
 	    (!session || empty_board(delivery, session, &error)))
-		manifest = finish(delivery, &worthless, &error);
-	if (manifest) {
-		tr_json_push(tr_json_get(result, "recordings"), manifest);
-		return;
-	}
-
-	note_failure(result, journal, error, !worthless);
-	if (worthless)
-		tr_journal_remove(journal);
+		finish(delivery, result);
+	else if (is_unreadable(error))
+		set_aside(journal, error, result);
+	else
+		note_failure(result, journal, error, true);
 }
 
 json_object *tr_recover(const char *board, const char *output,

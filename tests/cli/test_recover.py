@@ -62,3 +62,27 @@ def test_what_needs_no_board_is_finished_and_reported_beside_what_does(tracerec,
     [left] = result["unrecoverable"]
     assert left["kept"] and "cannot connect" in left["message"]
     assert recover(tracerec, dead, 3)["error"]["code"] == "unreachable"
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:-100], lambda data: b"junk" + data],
+                         ids=["cut short", "not a trace"])
+def test_an_unreadable_recording_is_reported_once_and_kept_in_sight(tracerec, dead, spoil):
+    for number in 1, 2:
+        interrupt(tracerec, dead, number, fetched=True)
+    trace = tracerec.cwd / ".tracerec-000000000001/trace.dat"
+    data = spoil(trace.read_bytes())
+    trace.write_bytes(data)
+    result = recover(tracerec, dead, 4)
+    [left] = result["unrecoverable"]
+    place = tracerec.cwd / "out1.unreadable-000000000001"
+    assert left["moved_to"] == str(place) and f"{place}/trace.dat" in left["message"]
+    assert (place / "trace.dat").read_bytes() == data and len(result["recordings"]) == 1
+    assert recover(tracerec, dead, 0)["unrecoverable"] == []
+
+
+def test_a_recording_whose_folder_was_taken_gets_one_beside_it(tracerec, dead):
+    interrupt(tracerec, dead, 1, fetched=True)
+    (tracerec.cwd / "out1").write_text("mine")
+    [manifest] = recover(tracerec, dead, 0)["recordings"]
+    assert manifest["folder"] == str(tracerec.cwd / "out1-000000000001")
+    assert (tracerec.cwd / "out1").read_text() == "mine"

@@ -177,7 +177,9 @@ class Case:
         if "board clean" in self.said:
             self.said += self.run("board", "clean", "BOARD")[1]
         assert self.board.sh(f"ls -A {SCRATCH}") == "", "files are left in the scratch folder"
-        assert os.listdir(self.disk) in ([], ["out"]), "files are left on the host"
+        left = [name for name in os.listdir(self.disk)
+                if ".unreadable-" not in name or name not in self.said]
+        assert left in ([], ["out"]), "files are left on the host"
         if self.last != self.before or journals:
             self.board.wait_for_state(self.before, self.deadline / 2)
         return outcome
