@@ -142,7 +142,7 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 		g_string_append_printf(to->text, "cause=%s count=%" PRId64 " duration_ns=%" PRIu64,
 				       event->gap.cause ?: "lost", event->gap.count,
 				       event->gap.end_ns - event->ts_ns);
-		return "lost_events";
+		return tr_gap_is_clock_step(&event->gap) ? "clock_step" : "lost_events";
 	case TR_EVENT_SWITCH:
 		tr_cursor_append_text(cursor, event, to->text);
 		return "sched_switch_in_gap";

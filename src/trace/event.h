@@ -167,6 +167,14 @@ struct tr_gap {
 	const char *cause; /* a static word or two: "overwritten", "discarded", "damaged" */
 };
 
+/* The one cause with a count of 0: nothing is lost, but times in and around it do not compare. */
+#define TR_CAUSE_CLOCK_STEP "clock_step"
+
+static inline bool tr_gap_is_clock_step(const struct tr_gap *gap)
+{
+	return gap->cause && strcmp(gap->cause, TR_CAUSE_CLOCK_STEP) == 0;
+}
+
 /* Whatever an event points at is valid until the next tr_cursor_next(), unless noted. */
 struct tr_event {
 	uint64_t ts_ns;			  /* on the trace's clock; never decreases along a cursor */

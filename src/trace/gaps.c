@@ -18,6 +18,9 @@ void tr_gaps_add(struct tr_loss *gaps, const struct tr_event *event)
 	const struct tr_gap *gap = &event->gap;
 	size_t count = tr_loss_count_details(gaps);
 
+	if (!gap->count)
+		return;
+
 	for (size_t i = count; count >= MAX_DETAILS && i-- > 0;) {
 		struct tr_loss_detail *latest = detail_at(gaps, i);
 

@@ -78,6 +78,7 @@ static struct tr_trace *trace_new(unsigned int flags)
 	pthread_mutex_init(&trace->lock, NULL);
 	trace->flags = flags;
 	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
+	trace->info.clock_steps = g_array_new(false, false, sizeof(struct tr_clock_step));
 	trace->types = g_ptr_array_new();
 	trace->types_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	trace->strings = g_string_chunk_new(4096);
@@ -123,6 +124,7 @@ static void info_clear(struct tr_trace_info *info)
 		g_free(strings[i]);
 	json_object_put(info->manifest);
 	tr_loss_clear(&info->loss);
+	g_array_unref(info->clock_steps);
 	g_ptr_array_unref(info->warnings);
 }
 

@@ -25,6 +25,12 @@
 typedef struct tr_trace tr_trace;
 typedef struct tr_cursor tr_cursor;
 
+struct tr_clock_step {
+	uint64_t at_ns;
+	int64_t by_ns; /* back by at least this if negative, else forward by at most; 0 if unknown
+			*/
+};
+
 /* What is known once a trace is open. A string that the trace does not give is NULL. */
 struct tr_trace_info {
 	char *path;	       /* the tracer's own file or folder */
@@ -45,6 +51,7 @@ struct tr_trace_info {
 	/* By the tracer's statistics. Reading can find more: report tr_cursor_get_loss(). */
 	struct tr_loss loss;
 	char *partial;	     /* why only a part can be read; see also tr_cursor_get_partial() */
+	GArray *clock_steps; /* struct tr_clock_step; never NULL. Each also has a warning. */
 	GPtrArray *warnings; /* of char *: sentences for the user; never NULL */
 };
 

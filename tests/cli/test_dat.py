@@ -320,6 +320,18 @@ def test_events_missing_at_the_end(tracerec, tmp_path, stats, expected):
     assert details(loss_of(tracerec, trace.write(tmp_path / "t.dat"))) == expected
 
 
+def test_the_marks_of_a_buffer_that_never_overwrote_are_dropped_events(tracerec, tmp_path):
+    trace = Dat()
+    trace.at(100).marker("a")
+    trace.lose(0)
+    trace.at(900).marker("b")
+    trace.ring(0).stats.update({"overrun": 0, "dropped events": 7})
+    loss = loss_of(tracerec, trace.write(tmp_path / "t.dat"))
+    assert (loss["events"], loss["lower_bound"]) == (7, False)
+    assert details(loss) == [("dropped", 0, None, 100, 900), ("dropped", 0, None, 900, 900),
+                             ("dropped", 0, 7, None, None)]
+
+
 def test_a_recording_with_no_pages_but_unread_entries_has_loss(tracerec, tmp_path):
     trace = Dat()
     trace.ring(0).stats["entries"] = 40

@@ -109,6 +109,21 @@ def test_loss_is_the_kernels_count_and_fails_the_gate(tracerec, any_board, overw
     assert re.search(rf"^{cause}( events)?: {lost}$", trace_cmd_report(manifest, "--stat"), re.M)
 
 
+@pytest.mark.parametrize("tool", ["tracefs", "trace-cmd"])
+def test_manifest_and_report_agree_on_dropped_events(tracerec, arm64, tool):
+    def totals(loss):
+        return (loss["events"], loss["lower_bound"], {d["cause"] for d in loss["details"]},
+                sorted((d["cpu"], d["events"]) for d in loss["details"] if d["events"]))
+
+    manifest = tracerec.json(
+        "record", "-b", arm64.name, "--tool", tool, "-e", "raw_syscalls", "--buffer-size", "16k",
+        "--no-overwrite", "-o", "out", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1",
+        "count=100000")
+    assert totals(manifest["loss"])[1:3] == (False, {"dropped"})
+    for path in "out", "out/trace.dat":
+        assert totals(tracerec.json("report", path)["loss"]) == totals(manifest["loss"])
+
+
 def test_every_gap_of_a_discarding_buffer_is_marked(tracerec, arm64):
     arm64.compile(MARKS, "marks")
     manifest = tracerec.json(

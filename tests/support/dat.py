@@ -180,6 +180,14 @@ class Ring:
         self.now = ts
         self.count += not discarded
 
+    def mark_step(self):
+        """What the kernel writes on finding that its clock has stepped back."""
+        self.pages[-1][1] += self.time_record(30, 0)
+
+    def resume_at(self, ts):
+        """End the page. The next one has the clock's new time."""
+        self.now, self.page_ended = ts, True
+
     def data(self):
         dat = self.dat
         out = bytearray()

@@ -50,6 +50,17 @@ static json_object *common_window_new(const struct tr_profile *profile)
 	return window;
 }
 
+static void add_clock_steps(const GArray *steps, json_object *rows)
+{
+	for (unsigned int i = 0; i < steps->len; i++) {
+		struct tr_clock_step step = g_array_index(steps, struct tr_clock_step, i);
+		json_object *row = tr_json_push_object(rows);
+
+		tr_json_set_int(row, "at_ns", (int64_t)step.at_ns);
+		tr_json_set(row, "by_ns", step.by_ns ? json_object_new_int64(step.by_ns) : NULL);
+	}
+}
+
 static void add_info(const struct tr_profile *profile, json_object *report)
 {
 	const struct tr_tracker_facts *facts = tr_tracker_get_facts(profile->tracker);
@@ -66,6 +77,7 @@ static void add_info(const struct tr_profile *profile, json_object *report)
 	tr_json_set_string(info, "arch", given->arch);
 	tr_json_set_string(info, "hostname", given->hostname);
 	tr_json_set_string(info, "clock", given->clock);
+	add_clock_steps(given->clock_steps, tr_json_set_array(info, "clock_steps"));
 	tr_json_set_int(info, "cpus", count_cpus(profile));
 	tr_json_set_int(info, "events", profile->events);
 	tr_row_set_known(info, "start_ns", facts->has_events ? (int64_t)facts->first_ns : -1);
@@ -233,6 +245,7 @@ json_object *tr_report_summary_new(json_object *report)
 	tr_json_set_int(summary, "events", tr_json_get_int(info, "events", 0));
 	tr_json_set_int(summary, "duration_ns", tr_json_get_int(info, "duration_ns", 0));
 	tr_json_set(summary, "loss", tr_json_copy(tr_json_get(report, "loss")));
+	tr_json_set(summary, "clock_steps", tr_json_copy(tr_json_get(info, "clock_steps")));
 	tr_json_set(summary, "hotspots", hotspots);
 	tr_json_set(summary, "hot_function", hot ? tr_json_copy(hot) : NULL);
 	return summary;

@@ -405,7 +405,8 @@ static void on_marker(struct builder *builder, const struct tr_event *event)
 static void on_gap(struct builder *builder, const struct tr_event *event)
 {
 	struct tr_timeline_gap gap = { time_of(event->ts_ns), time_of(event->gap.end_ns),
-				       event->cpu, tr_cause_is_user(event->gap.cause) };
+				       event->cpu, tr_cause_is_user(event->gap.cause),
+				       tr_gap_is_clock_step(&event->gap) };
 
 	if (!gap.user_only)
 		builder->first_gap_ns = MIN(builder->first_gap_ns, gap.from_ns);

@@ -60,7 +60,8 @@ struct tr_marker {
 struct tr_timeline_gap {
 	int64_t from_ns, to_ns;
 	int cpu;
-	bool user_only; /* it hides markers, but nothing that the kernel did */
+	bool user_only;	 /* it hides markers, but nothing that the kernel did */
+	bool clock_step; /* no events were lost */
 };
 
 struct tr_timeline {

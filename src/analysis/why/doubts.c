@@ -45,7 +45,7 @@ static void doubt(struct doubts *doubts, const char *kind, enum weight weight, u
 	doubts->wants |= wants;
 }
 
-static int64_t lost_ns(const tr_path *path)
+static int64_t sum_gaps(const tr_path *path, bool clock_steps)
 {
 	int64_t total_ns = 0, counted_ns = path->from_ns;
 
@@ -54,7 +54,7 @@ static int64_t lost_ns(const tr_path *path)
 			g_array_index(path->timeline->gaps, struct tr_timeline_gap, i);
 		int64_t from_ns = MAX(gap.from_ns, counted_ns), to_ns = MIN(gap.to_ns, path->to_ns);
 
-		if (to_ns > from_ns && !gap.user_only) {
+		if (to_ns > from_ns && !gap.user_only && gap.clock_step == clock_steps) {
 			total_ns += to_ns - from_ns;
 			counted_ns = to_ns;
 		}
@@ -66,8 +66,11 @@ static void doubt_loss(struct doubts *doubts)
 {
 	const tr_timeline *timeline = doubts->timeline;
 	const struct tr_node *root = doubts->path->root;
-	int64_t gap_ns = lost_ns(doubts->path), unknown_ns = root->cost_ns[TR_COST_UNKNOWN];
+	int64_t gap_ns = sum_gaps(doubts->path, false), unknown_ns = root->cost_ns[TR_COST_UNKNOWN];
 
+	if (sum_gaps(doubts->path, true))
+		doubt(doubts, "clock_step", GRAVE, 0,
+		      "The clock stepped during this window, so its length is not the true one.");
 	if (gap_ns)
 		doubt(doubts, "gap", GRAVE, WANT_BUFFER,
 		      "Events were lost during %s of this window, and the thread's state is unknown for %s.",

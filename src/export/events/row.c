@@ -31,7 +31,9 @@ static void append_gap(GString *out, const struct tr_event *event)
 {
 	g_string_append(out, "CPU:");
 	append_id(out, event->cpu, "?");
-	if (event->gap.count < 0)
+	if (tr_gap_is_clock_step(&event->gap))
+		g_string_append(out, " [CLOCK STEPPED]\n");
+	else if (event->gap.count < 0)
 		g_string_append(out, " [EVENTS DROPPED]\n");
 	else
 		g_string_append_printf(out, " [%" PRId64 " EVENTS DROPPED]\n", event->gap.count);

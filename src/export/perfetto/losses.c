@@ -12,15 +12,18 @@ static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
 		timed ? CLAMP((uint64_t)loss->from_ns, w->start_ns, w->end_ns) : w->start_ns;
 	uint64_t end_ns = timed ? CLAMP((uint64_t)loss->to_ns, start_ns, w->end_ns) : w->end_ns;
 	struct tr_pfw_mark mark = { .ts_ns = start_ns, .category = "loss" };
+	bool step = g_str_equal(loss->cause, TR_CAUSE_CLOCK_STEP);
 	char count[24] = "some";
 
 	if (loss->events > 0)
 		g_snprintf(count, sizeof(count), "%" PRId64, loss->events);
-	mark.track = tr_pfw_lane(w, tr_pfw_named_track(w, 0, "Lost events", start_ns),
-				 loss->cpu < 0 ? "Any CPU" : tr_pfw_format(w, "CPU %d", loss->cpu),
-				 start_ns, end_ns);
-	mark.name = tr_str_of(tr_pfw_format(w, "%s events lost%s (%s)", count,
-					    timed ? "" : " at times unknown", loss->cause));
+	mark.track = tr_pfw_lane(
+		w, tr_pfw_named_track(w, 0, step ? "Clock steps" : "Lost events", start_ns),
+		loss->cpu < 0 ? "Any CPU" : tr_pfw_format(w, "CPU %d", loss->cpu), start_ns,
+		end_ns);
+	mark.name = tr_str_of(step ? "the clock stepped" :
+				     tr_pfw_format(w, "%s events lost%s (%s)", count,
+						   timed ? "" : " at times unknown", loss->cause));
 	tr_pfw_write_slice(w, mark, end_ns);
 }
 

@@ -144,8 +144,15 @@ void tr_page_add_header(struct tr_page *page, json_object *report)
 	if (tr_json_get(report, "selection"))
 		add_selection(page, tr_json_get(report, "selection"));
 	tr_page_add_loss(page, tr_json_get(report, "loss"));
-	for (size_t i = 0; i < shown; i++)
-		add_loss_detail(page, tr_json_at(details, i));
+	/* The totals of gaps that have no counts of their own must not be crowded out by them. */
+	for (size_t timed = 0, added = 0; timed < 2; timed++) {
+		for (size_t i = 0; i < losses && added < shown; i++) {
+			if (!tr_json_get(tr_json_at(details, i), "from_ns") == !timed) {
+				add_loss_detail(page, tr_json_at(details, i));
+				added++;
+			}
+		}
+	}
 	if (shown < losses)
 		tr_page_fact(page, "", "and %zu more, which --top 0 lists", losses - shown);
 	for (size_t i = 0; i < tr_json_length(notes); i++)

@@ -17,6 +17,22 @@ static void add_hotspot(struct tr_page *page, const char *label, json_object *ro
 		     tr_count_text(tr_json_get_int(row, "count", 0)).s);
 }
 
+static void add_clock_steps(struct tr_page *page, json_object *steps)
+{
+	int64_t by_ns = tr_json_get_int(tr_json_at(steps, 0), "by_ns", 0);
+	g_autoptr(GString) text = g_string_new("stepped");
+
+	if (!tr_json_length(steps))
+		return;
+	if (by_ns)
+		g_string_append_printf(text,
+				       by_ns < 0 ? " back by at least %s" : " forward by up to %s",
+				       tr_duration_text(ABS(by_ns)).s);
+	tr_page_alert(page, "Clock", "%s at %s%s; nothing is measured across a step", text->str,
+		      tr_timestamp_text(tr_json_get_int(tr_json_at(steps, 0), "at_ns", 0)).s,
+		      tr_json_length(steps) > 1 ? ", and at other times" : "");
+}
+
 void tr_report_print_summary(FILE *out, json_object *summary, int columns)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -28,6 +44,7 @@ void tr_report_print_summary(FILE *out, json_object *summary, int columns)
 		     tr_count_text(tr_json_get_int(summary, "events", 0)).s,
 		     tr_duration_text(tr_json_get_int(summary, "duration_ns", 0)).s);
 	tr_page_add_loss(&page, tr_json_get(summary, "loss"));
+	add_clock_steps(&page, tr_json_get(summary, "clock_steps"));
 	for (size_t i = 0; i < tr_json_length(hotspots); i++)
 		add_hotspot(&page, i ? "" : "Worst", tr_json_at(hotspots, i));
 	if (hot)

@@ -13,6 +13,7 @@ static bool recognise(const char *path, const uint8_t *head, size_t size)
 static void clear_source(void *source)
 {
 	g_clear_pointer(&((struct dat_source *)source)->chunks, g_array_unref);
+	g_clear_pointer(&((struct dat_source *)source)->offsets, g_array_unref);
 }
 
 static struct dat *dat_new(struct tr_trace *trace, struct tr_trace_info *info)
@@ -30,6 +31,7 @@ static struct dat *dat_new(struct tr_trace *trace, struct tr_trace_info *info)
 	dat->stats = g_array_new(false, false, sizeof(struct dat_stats));
 	dat->stats_buffer = "";
 	dat->clock.shifts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	dat->step_gaps = g_array_new(false, false, sizeof(struct dat_step_gap));
 	dat->tgids = g_array_new(false, false, sizeof(int32_t));
 	return dat;
 }
@@ -45,6 +47,7 @@ static void dat_close(void *reader)
 	g_array_unref(dat->sources);
 	g_array_unref(dat->stats);
 	g_ptr_array_unref(dat->clock.shifts);
+	g_array_unref(dat->step_gaps);
 	g_array_unref(dat->tgids);
 	g_free(dat);
 }
@@ -74,7 +77,7 @@ static void *dat_open(struct tr_trace *trace, struct tr_trace_info *info,
 
 	info->tracer = g_strdup("ftrace");
 	info->cpus = dat->cpus;
-	info->seekable = true;
+	info->seekable = !dat->clock.stepped_back;
 	check_clock(dat);
 	if (info->recording)
 		dat_load_tgids(dat);

@@ -19,6 +19,19 @@ struct dat_stats {
 	uint64_t oldest_ts; /* about when the first of the entries was written */
 };
 
+/* What is added to a source's times, from the first record that reaches both bounds. */
+struct dat_offset {
+	int64_t record;
+	uint64_t raw_ts;
+	uint64_t amount;
+};
+
+/* Where a step of the clock makes a CPU's times unfit to compare. */
+struct dat_step_gap {
+	uint64_t from_ns, to_ns; /* UINT64_MAX: to the trace's end */
+	int cpu;		 /* or TR_NO_CPU */
+};
+
 /* One CPU's pages in one buffer. */
 struct dat_source {
 	const char *buffer; /* "" for the top one */
@@ -31,6 +44,9 @@ struct dat_source {
 	/* Events are missing after the last one, unless the cause is NULL. */
 	const char *tail_cause;
 	int64_t tail_count;
+	bool only_drops; /* its buffer never overwrote, so a page's mark stands for dropped events
+			  */
+	GArray *offsets; /* struct dat_offset, if the clock stepped back; else NULL */
 	uint64_t last_raw_ts;
 	/* The last `entries` of `expected` events were still in the kernel at its statistics. */
 	int64_t expected, entries;
@@ -43,7 +59,8 @@ struct dat_shift {
 };
 
 struct dat_clock {
-	bool corrected; /* any of the rest applies */
+	bool corrected;	   /* any of the rest applies */
+	bool stepped_back; /* the sources have offsets, and can be read only from their start */
 	int64_t offset_ns;
 	uint32_t tsc_mult, tsc_shift;
 	bool interpolate;
@@ -64,7 +81,8 @@ struct dat {
 	const char *stats_buffer; /* while options are read: whose statistics come next */
 	uint64_t cursor_bytes;
 	struct dat_clock clock;
-	uint64_t end_ns; /* of the last event */
+	GArray *step_gaps; /* struct dat_step_gap, by their starts */
+	uint64_t end_ns;   /* of the last event */
 
 	GArray *tgids; /* int32_t pairs of thread and process */
 };

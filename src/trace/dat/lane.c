@@ -13,13 +13,27 @@ enum { TYPE_LONG = 0, TYPE_PADDING = 29, TYPE_TIME_EXTEND = 30, TYPE_TIME_STAMP 
 /* An absolute time stamp has room for this many bits, and keeps the higher ones. */
 #define STAMP_MASK ((UINT64_C(1) << 59) - 1)
 #define MAX_RAW_TS (UINT64_C(3) << 61)
-/* Kernels have let a CPU's clock step back a little. A longer step means a damaged time. */
-#define MAX_STEP_BACK 10000000
+#define DAY_NS (86400 * UINT64_C(1000000000))
 
 void dat_lane_init(struct dat_lane *lane, const struct dat *dat, const struct dat_source *source,
 		   struct tr_inflater *inflater)
 {
 	*lane = (struct dat_lane){ .dat = dat, .source = source, .inflater = inflater };
+	lane->may_step_back = source->offsets;
+}
+
+uint64_t dat_lane_correct(struct dat_lane *lane)
+{
+	const GArray *offsets = lane->source->offsets;
+	const struct dat_offset *all = offsets ? (const void *)offsets->data : NULL;
+	unsigned int passed = lane->offsets_passed;
+
+	while (all && passed < offsets->len && lane->records >= all[passed].record &&
+	       lane->raw_ts >= all[passed].raw_ts)
+		passed++;
+	lane->offsets_passed = passed;
+	return dat_clock_correct(&lane->dat->clock, lane->source->cpu,
+				 lane->raw_ts + (all && passed ? all[passed - 1].amount : 0));
 }
 
 void dat_lane_clear(struct dat_lane *lane)
@@ -112,7 +126,7 @@ static bool set_time(struct dat_lane *lane, uint64_t raw_ts, GError **error)
 {
 	if (raw_ts > MAX_RAW_TS)
 		return dat_lane_damaged(lane, error, "a time is impossibly late");
-	if (raw_ts + MAX_STEP_BACK < lane->raw_ts)
+	if (raw_ts + DAT_MAX_STEP_BACK < lane->raw_ts && !lane->may_step_back)
 		return dat_lane_damaged(lane, error, "time goes backwards");
 
 	lane->raw_ts = raw_ts;
@@ -124,12 +138,12 @@ static bool is_out_of_place(const struct dat_lane *lane, uint64_t page_ts)
 {
 	uint64_t next_ts;
 
-	if (lane->next_page + 8 > lane->block_size)
+	if (lane->may_step_back || lane->next_page + 8 > lane->block_size)
 		return false;
 
 	next_ts = tr_load_u64(lane->block + lane->next_page, lane->dat->file.swap);
 	return next_ts && next_ts >= lane->raw_ts && next_ts < page_ts &&
-	       page_ts - next_ts > MAX_STEP_BACK;
+	       page_ts - next_ts > DAT_MAX_STEP_BACK;
 }
 
 static bool open_page(struct dat_lane *lane, GError **error)
@@ -153,6 +167,11 @@ static bool open_page(struct dat_lane *lane, GError **error)
 
 	if (length && is_out_of_place(lane, tr_load_u64(page, swap)))
 		return dat_lane_damaged(lane, error, "a page is later than the one after it");
+	/* The rest of a page that was read in two parts starts with the time of its last event. */
+	lane->timed_by_page =
+		length && tr_load_u64(page, swap) != lane->raw_ts ? page + header : NULL;
+	if (lane->timed_by_page)
+		lane->adrift = false;
 	if (length && !set_time(lane, tr_load_u64(page, swap), error))
 		return false;
 
@@ -162,9 +181,20 @@ static bool open_page(struct dat_lane *lane, GError **error)
 		int64_t count =
 			commit & COMMIT_MISSED_STORED ? tr_load_int(lane->end, long_size, swap) : 0;
 
-		note_missed(lane, "overrun", count > 0 ? count : TR_COUNT_UNKNOWN);
+		note_missed(lane, lane->source->only_drops ? "dropped" : "overrun",
+			    count > 0 ? count : TR_COUNT_UNKNOWN);
 	}
 	return true;
+}
+
+/* A great step may have changed the bits that a stamp lacks, so it waits for the next page. */
+static bool take_stamp(struct dat_lane *lane, uint64_t raw_ts, GError **error)
+{
+	if (lane->adrift && MAX(raw_ts, lane->raw_ts) - MIN(raw_ts, lane->raw_ts) > DAY_NS)
+		return true;
+
+	lane->adrift = false;
+	return set_time(lane, raw_ts, error);
 }
 
 /* Anything but a short record. All of these have a second word. */
@@ -187,10 +217,12 @@ static bool read_special(struct dat_lane *lane, bool *is_record, GError **error)
 	word = tr_load_u32(at + 4, lane->dat->file.swap);
 	time = word << DAT_DELTA_BITS | delta;
 	lane->next = at + 8;
-	if (type == TYPE_TIME_EXTEND)
+	if (type == TYPE_TIME_EXTEND) {
+		lane->adrift |= !time && at != lane->timed_by_page && lane->may_step_back;
 		return set_time(lane, lane->raw_ts + time, error);
+	}
 	if (type == TYPE_TIME_STAMP)
-		return set_time(lane, (lane->raw_ts & ~STAMP_MASK) | time, error);
+		return take_stamp(lane, (lane->raw_ts & ~STAMP_MASK) | time, error);
 
 	/* The length counts its own word. */
 	word = (word + 3) & ~UINT64_C(3);
@@ -246,7 +278,7 @@ static void rewind_to(struct dat_lane *lane, uint64_t block)
 
 void dat_lane_seek(struct dat_lane *lane, uint64_t ts_ns)
 {
-	uint64_t low = 0, high = count_blocks(lane->source);
+	uint64_t low = 0, high = lane->may_step_back ? 0 : count_blocks(lane->source);
 
 	/* A block that cannot be read counts as late, so that reading meets it and says so. */
 	while (high - low > 1) {

@@ -6,6 +6,8 @@
 /* A record starts with five bits of type or length, and the time since the previous one. */
 #define DAT_DELTA_BITS 27
 #define DAT_MAX_SHORT_WORDS 28
+/* Kernels have let a CPU's clock step back a little. A longer step means a damaged time. */
+#define DAT_MAX_STEP_BACK 10000000
 
 struct dat_lane {
 	/* The current record. */
@@ -16,6 +18,12 @@ struct dat_lane {
 	const uint8_t *next, *end; /* the rest of the page */
 	uint64_t raw_ts;
 	int64_t records; /* so far */
+
+	/* For a clock that was set back; see steps-back.c. */
+	bool may_step_back;
+	bool adrift; /* since the kernel's mark, raw_ts counts on from the old time */
+	const uint8_t *timed_by_page; /* the entry that takes a new time from its page's header */
+	unsigned int offsets_passed;
 
 	/* What is missing before the current record; the caller resets it. */
 	const char *missed_cause;
@@ -48,6 +56,10 @@ void dat_lane_seek(struct dat_lane *lane, uint64_t ts_ns);
 /* Loading the next block overwrites the records of this one. */
 enum dat_step dat_lane_step(struct dat_lane *lane, bool may_load, GError **error);
 
+/* The time of the record that is being accepted, with the source's offsets and the file's options.
+ */
+uint64_t dat_lane_correct(struct dat_lane *lane);
+
 /* Reports damage at the current record, or at its chunk. */
 bool dat_lane_damaged(const struct dat_lane *lane, GError **error, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
@@ -64,11 +76,10 @@ static inline void dat_split_header(const struct tr_infile *file, const uint8_t 
 static inline void dat_lane_accept(struct dat_lane *lane, const uint8_t *record, uint32_t size,
 				   uint32_t delta)
 {
-	const struct dat_clock *clock = &lane->dat->clock;
 	uint64_t ts = lane->raw_ts += delta;
 
-	if (G_UNLIKELY(clock->corrected))
-		ts = dat_clock_correct(clock, lane->source->cpu, ts);
+	if (G_UNLIKELY(lane->dat->clock.corrected))
+		ts = dat_lane_correct(lane);
 	lane->ts_ns = MAX(lane->ts_ns, ts);
 	lane->records++;
 	lane->record = record;

@@ -11,6 +11,9 @@ libtracerec_a_SOURCES += \
 	src/trace/dat/relay.c \
 	src/trace/dat/relay.h \
 	src/trace/dat/sources.c \
+	src/trace/dat/steps-back.c \
+	src/trace/dat/steps-forward.c \
+	src/trace/dat/steps.h \
 	src/trace/dat/stream.c \
 	src/trace/dat/stream.h \
 	src/trace/dat/survey.c \

@@ -7,10 +7,12 @@
 /* A short trace, or a short look at a long one, is over before a thread would pay. */
 #define BATCHES_BEFORE_RELAY 64
 
-/* A lane and its place in the merge. */
+/* A lane and its place in the merge. One more track, without a source, carries the clock's steps.
+ */
 struct dat_track {
 	uint64_t due_ns; /* when the gap starts if the lane has missed events, else its record's */
 	bool ended;	 /* only its last gap is left */
+	bool marked;	 /* a page has said that events are missing before it */
 	struct dat_lane lane;
 };
 
@@ -32,7 +34,10 @@ static void end_track(const struct dat_stream *stream, struct dat_track *track)
 
 	track->ended = true;
 	if (count) {
-		lane->missed = lane->missed ? TR_COUNT_UNKNOWN : count;
+		/* The statistics count the dropped events of all its gaps together. */
+		bool shared = lane->missed || (track->marked && source->only_drops);
+
+		lane->missed = shared ? TR_COUNT_UNKNOWN : count;
 		lane->missed_cause = source->tail_cause ? source->tail_cause : "unread";
 	}
 }
@@ -81,6 +86,23 @@ static bool advance_top(struct dat_stream *stream, bool may_load)
 	return true;
 }
 
+static void emit_step_gap(struct dat_stream *stream, struct dat_track *track,
+			  struct tr_event *event)
+{
+	const GArray *gaps = stream->dat->step_gaps;
+	const struct dat_step_gap *gap =
+		&g_array_index(gaps, struct dat_step_gap, stream->next_step_gap++);
+
+	tr_event_init_derived(event, TR_EVENT_GAP, track->due_ns, gap->cpu);
+	event->gap = (struct tr_gap){ MAX(MIN(gap->to_ns, stream->dat->end_ns + 1), track->due_ns),
+				      0, TR_CAUSE_CLOCK_STEP };
+	if (stream->next_step_gap < gaps->len)
+		track->due_ns = MAX(track->due_ns, gap[1].from_ns);
+	else
+		track->lane.missed = 0;
+	replace_top(stream);
+}
+
 static void emit_gap(struct dat_stream *stream, struct dat_track *track, struct tr_event *event)
 {
 	struct dat_lane *lane = &track->lane;
@@ -89,6 +111,7 @@ static void emit_gap(struct dat_stream *stream, struct dat_track *track, struct 
 	tr_event_init_derived(event, TR_EVENT_GAP, track->due_ns, lane->source->cpu);
 	event->gap = (struct tr_gap){ end_ns, lane->missed, lane->missed_cause };
 	lane->missed = 0;
+	track->marked = true;
 	track->due_ns = end_ns;
 	replace_top(stream);
 }
@@ -151,7 +174,7 @@ static int emit_records(struct dat_stream *stream, struct tr_event *events, int 
 		struct dat_track *track = stream->heap[0];
 
 		if (G_UNLIKELY(track->lane.missed)) {
-			emit_gap(stream, track, event++);
+			(track->lane.source ? emit_gap : emit_step_gap)(stream, track, event++);
 			continue;
 		}
 
@@ -225,8 +248,8 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 	stream->dat = dat;
 	stream->cursor = cursor;
 	stream->from_start = from_ns <= dat->info->start_ns;
-	stream->tracks = g_new0(struct dat_track, dat->sources->len);
-	stream->heap = g_new(void *, dat->sources->len);
+	stream->tracks = g_new0(struct dat_track, dat->sources->len + 1);
+	stream->heap = g_new(void *, dat->sources->len + 1);
 	stream->ahead = dat_ahead_new(dat);
 	ftrace_decoder_init(&stream->decoder, &dat->ftrace, dat->info->kernel);
 
@@ -241,6 +264,15 @@ void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError
 		advance(stream, track, true, &stream->error);
 		if (!is_finished(track))
 			stream->heap[stream->heap_size++] = track;
+	}
+	if (dat->step_gaps->len) {
+		struct dat_track *track = &stream->tracks[dat->sources->len];
+
+		track->due_ns = MAX(g_array_index(dat->step_gaps, struct dat_step_gap, 0).from_ns,
+				    dat->info->start_ns);
+		track->lane.missed = TR_COUNT_UNKNOWN;
+		track->ended = true;
+		stream->heap[stream->heap_size++] = track;
 	}
 
 	tr_heap_arrange(stream->heap, stream->heap_size, is_before);

@@ -26,7 +26,7 @@ struct dat_stream {
 	bool top_is_spent; /* the earliest track must load a block before it can be placed */
 	GError *error;	   /* held back until the events before it are delivered */
 	bool from_start;
-	size_t next_tgid;
+	size_t next_tgid, next_step_gap;
 };
 
 void *dat_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);

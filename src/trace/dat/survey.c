@@ -1,5 +1,6 @@
 /* What can be learnt on opening, mostly from the ends of each CPU's data. */
 #include "trace/dat/lane.h"
+#include "trace/dat/steps.h"
 
 struct census {
 	int64_t events;
@@ -98,6 +99,7 @@ static void add_loss(struct dat *dat, const struct dat_stats *stats)
 		g_array_append_val(dat->sources, empty);
 		source = dat_source_at(dat, dat->sources->len - 1);
 	}
+	source->only_drops = stats->dropped && !stats->overrun;
 	if (!source->tail_cause) {
 		source->tail_cause = stats->dropped ? "dropped" : "unread";
 		source->tail_count = stats->dropped + unread;
@@ -229,9 +231,27 @@ static int compare_sources(const void *a, const void *b)
 	return order ? order : left->cpu - right->cpu;
 }
 
+static int compare_step_gaps(const void *a, const void *b)
+{
+	const struct dat_step_gap *left = a, *right = b;
+
+	return (left->from_ns > right->from_ns) - (left->from_ns < right->from_ns);
+}
+
+static bool survey_clock(struct dat *dat, const struct tr_wait *wait, GError **error)
+{
+	if (g_strcmp0(dat->info->clock, "tai") != 0)
+		return true;
+	if (!dat_find_steps_back(dat, wait, error) || !dat_find_steps_forward(dat, wait, error))
+		return false;
+
+	g_array_sort(dat->step_gaps, compare_step_gaps);
+	return true;
+}
+
 bool dat_survey(struct dat *dat, const struct tr_wait *wait, GError **error)
 {
-	if (!survey_span(dat, wait, error))
+	if (!survey_clock(dat, wait, error) || !survey_span(dat, wait, error))
 		return false;
 
 	survey_loss(dat);

@@ -41,6 +41,7 @@ function overviewBanner(view) {
 function banners(view) {
   const { model } = view;
   const { info, loss, selection } = model.report;
+  const steps = info.clock_steps.slice(0, 5);
   const left = omissions(model);
   const narrowed = Object.entries(selection ?? {}).filter(([, value]) => Array.isArray(value) && value.length);
   return [
@@ -51,6 +52,9 @@ function banners(view) {
       model.gaps.length < loss.details.length ?
         `The trace does not say when${model.gaps.length ? ' some were lost' : ''}, so any figure may be affected.` :
         'Counts and totals are too low.'),
+    steps.length > 0 && el('p', 'banner bad',
+      el('b', '', `The clock stepped at ${steps.map((step) => model.timestamp(step.at_ns)).join(', ')}. `),
+      'Nothing is measured across a step; the last tab has its size.'),
     !model.data.whole && overviewBanner(view),
     !!selection && el('p', 'banner', `This page covers ${model.timestamp(0)} to ${model.timestamp(model.all.to)}.`,
       narrowed.length > 0 && ` Its tables are only of ${narrowed.map(([key, value]) => `${key} ${value}`).join(' and ')}.`),

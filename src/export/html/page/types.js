@@ -51,7 +51,7 @@
  * What the page uses of schemas/report.schema.json.
  *
  * @typedef {object} Report
- * @property {Record<string, string|number|null>} info
+ * @property {Record<string, string|number|null> & {clock_steps: {at_ns: number}[]}} info
  * @property {{status: string, events: number|null, lower_bound: boolean, details: Gap[]}} loss
  * @property {Record<string, unknown>|null} selection
  * @property {{tool?: string, status?: string, board?: {name?: string}}|null} recording
