@@ -11,6 +11,7 @@ import pytest
 
 from support.boards import wait_until
 from support.program import ROOT
+from support.wrapper import wrapped
 
 RECORD = ["record", "--board", "qemu-arm64", "--tool", "lttng", "-o", "out"]
 # Two processes that wake each other N times, and compute in between.
@@ -232,18 +233,12 @@ def test_refusals(tracerec, board, tmp_path):
 
 
 def test_an_error_while_setting_up_leaves_only_other_people_s_sessions(tracerec, board, tmp_path):
-    board.sh("mv /usr/bin/lttng /usr/bin/lttng.real")
-    board.put("""#!/bin/sh
-        case $* in *add-context*) set -- "$@" --type=unknown ;; esac
-        exec lttng.real "$@" """, "/usr/bin/lttng")
-    try:
-        with daemon(board):
-            board.sh("LTTNG_HOME=/ lttng create theirs --no-output")
-            said = tracerec(*RECORD, "--events", "sched_switch", status=4).stderr
-            assert sessions(board) == [("theirs", "inactive")]
-        assert "add-context" in said and not (tmp_path / "out").exists()
-    finally:
-        board.sh("mv /usr/bin/lttng.real /usr/bin/lttng; rm -f /.lttngrc")
+    with wrapped(board, "/usr/bin/lttng", """
+            case $* in *add-context*) set -- "$@" --type=unknown ;; esac"""), daemon(board):
+        board.sh("LTTNG_HOME=/ lttng create theirs --no-output && rm -f /.lttngrc")
+        said = tracerec(*RECORD, "--events", "sched_switch", status=4).stderr
+        assert sessions(board) == [("theirs", "inactive")]
+    assert "add-context" in said and not (tmp_path / "out").exists()
 
 
 def test_a_killed_daemon_of_ours_leaves_no_module_or_socket(tracerec, board):
@@ -259,9 +254,17 @@ def test_missing_pieces_are_named(tracerec, board, armhf):
                                         "--events", "sched", status=2).stderr
     board.sh("mv /lib/modules /lib/hidden")
     try:
-        assert "no lttng-modules" in tracerec(*RECORD, "--events", "sched", status=2).stderr
+        said = tracerec(*RECORD, "--events", "sched", status=2).stderr
     finally:
         board.sh("mv /lib/hidden /lib/modules")
+    assert "no lttng-modules" in said and "<" not in said
+
+
+def test_a_list_that_fails_gives_its_cause_and_no_xml(tracerec, board):
+    with wrapped(board, "/usr/bin/lttng", """
+            case $* in *--fields*) set -- --no-sessiond --mi xml list absent ;; esac"""):
+        said = tracerec(*RECORD, "--user-events", "demo", status=4).stderr
+    assert "not found" in said and "<" not in said
 
 
 def test_accounts_other_than_root(tracerec, lttng, events):
@@ -279,6 +282,18 @@ def test_accounts_other_than_root(tracerec, lttng, events):
              "--allow-pending-events", "--", "lttng-demo", 5)
     assert len(named(events("own"), "demo:frame")) == 5
     lttng.wait_for_state(before)
+
+
+def test_a_cpu_that_comes_and_goes_is_recorded(tracerec, board, events):
+    board.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
+    try:
+        manifest = tracerec.json(*RECORD, "--syscalls", "write", "--filter", "write:fd > 2", "--",
+                                 "sh", "-c", """for state in 1 0 1; do
+            echo $state >/sys/devices/system/cpu/cpu1/online; taskset 2 ping-pong 20; done""")
+    finally:
+        board.sh("echo 1 >/sys/devices/system/cpu/cpu1/online")
+    writes = [text for text in named(events(), "syscall_entry_write") if "ping-pong" in text]
+    assert numbers(writes, "cpu_id") == [1] * 80 and manifest["loss"]["status"] == "none"
 
 
 def test_stop_keeps_the_data(tracerec, board, events, tmp_path):

@@ -33,23 +33,14 @@ static bool has_filter(const tr_request *request, const struct tr_lttng_event *e
 	return false;
 }
 
-/* From the output of od. The CTF reader knows how to take metadata out of its packets. */
-static bool unpack_metadata(const char *hex, struct tr_ctf_metadata *metadata, GError **error)
+/* The CTF reader knows how to take metadata out of its packets. */
+static bool unpack_metadata(const GString *bytes, struct tr_ctf_metadata *metadata, GError **error)
 {
-	g_autoptr(GString) bytes = g_string_new(NULL);
 	g_auto(tr_fd) fd = memfd_create("metadata", MFD_CLOEXEC);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 
 	if (fd < 0)
 		return tr_fail_errno(error, TR_ERROR_IO, "cannot make a temporary file");
-
-	for (char *end;; hex = end) {
-		uint64_t byte = g_ascii_strtoull(hex, &end, 16);
-
-		if (end == hex)
-			break;
-		g_string_append_c(bytes, (char)byte);
-	}
 	return tr_write_all(fd, bytes->str, bytes->len, "LTTng's metadata", error) &&
 	       tr_ctf_metadata_read(metadata, path, error);
 }
@@ -91,12 +82,18 @@ static bool fetch_metadata(const struct checker *checker, struct tr_ctf_metadata
 
 	g_string_prepend(script,
 			 "tr_lttng enable-channel --kernel --subbuf-size=64k check >/dev/null && ");
-	g_string_append(script, "tr_lttng_dump_metadata");
+	g_string_append(script, ":");
 
-	g_autofree char *hex =
+	g_autofree char *said =
 		tr_session_check(checker->session, script->str, checker->wait, error);
+	g_autoptr(GString) bytes = g_string_new(NULL);
+	int status = said ? tr_session_run(checker->session, "tr_lttng_dump_metadata", bytes,
+					   checker->wait, error) :
+			    -1;
 
-	return hex && unpack_metadata(hex, metadata, error);
+	if (status > 0)
+		return tr_session_explain(status, bytes->str, error);
+	return status == 0 && unpack_metadata(bytes, metadata, error);
 }
 
 static char *translate_declared(const struct checker *checker, const char *prefix,
@@ -154,7 +151,8 @@ static char *translate_user(const struct checker *checker, const struct tr_lttng
 
 /*
  * The client parses a filter before it turns to the daemon. With a session that does not exist,
- * nothing is enabled, and only a bad filter is complained of as such.
+ * nothing is enabled, and only a bad filter is called invalid: as a "filter" up to LTTng 2.13, and
+ * as a "parameter" since.
  */
 static bool check_syntax(const struct checker *checker, const char *filter, GError **error)
 {
@@ -166,7 +164,7 @@ static bool check_syntax(const struct checker *checker, const char *filter, GErr
 
 	if (tr_session_run(checker->session, script, output, checker->wait, error) < 0)
 		return false;
-	if (!strstr(output->str, "Invalid filter"))
+	if (!strstr(output->str, "Invalid filter") && !strstr(output->str, "Invalid parameter"))
 		return true;
 	return tr_fail(error, TR_ERROR_REFUSED, "LTTng says \"%.*s\" of\n  %s",
 		       (int)strcspn(output->str, "\n"), output->str, filter);

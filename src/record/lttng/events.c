@@ -128,7 +128,7 @@ static bool list_events(tr_lttng_events *events, enum tr_lttng_kind kind, tr_ses
 	static const char *const commands[] = {
 		"tr_lttng_list_kernel",
 		"tr_lttng_list_kernel --syscall",
-		"tr_lttng_await_programs && tr_lttng_client --mi xml list --userspace --fields",
+		"tr_lttng_await_programs && tr_lttng_list --userspace --fields",
 	};
 	g_autofree char *output = tr_session_check(session, commands[kind], wait, error);
 	g_autoptr(tr_mi) root = output ? tr_mi_parse(output, error) : NULL;

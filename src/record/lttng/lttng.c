@@ -249,10 +249,8 @@ static void add_stages(tr_plan *plan, const struct tr_lttng_shape *shape,
 		tr_plan_add(plan, TR_STAGE_COLLECT,
 			    "tr_lttng_flush snapshot record --session=\"$TR_LTTNG\"");
 	else
-		tr_plan_add(
-			plan, TR_STAGE_COLLECT,
-			"tr_lttng_client --mi xml list \"$TR_LTTNG\" >\"$TR_OUT/" TR_LTTNG_LISTING
-			"\"");
+		tr_plan_add(plan, TR_STAGE_COLLECT,
+			    "tr_lttng_list \"$TR_LTTNG\" >\"$TR_OUT/" TR_LTTNG_LISTING "\"");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_flush destroy \"$TR_LTTNG\"");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_check_room");
 }

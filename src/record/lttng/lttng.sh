@@ -9,6 +9,18 @@ tr_lttng_within() { tr_within "LTTng's session daemon" "$@"; }
 
 tr_lttng_client() { tr_lttng_within 25 lttng --no-sessiond "$@"; }
 
+# tr_lttng_list ARGUMENT...: prints the list as XML. A client that fails writes XML too, which is
+# of no use in an error, so then there is only the complaint, on stderr.
+tr_lttng_list() {
+	tr_xml=$(tr_lttng_client --mi xml list "$@")
+	set -- $?
+	case $1 in
+	0) tr_print "$tr_xml" ;;
+	124) echo "LTTng's session daemon did not answer in time" >&2 && return 124 ;;
+	*) return "$1" ;;
+	esac
+}
+
 # Daemons of ours, and their helpers, that somebody has stopped.
 tr_lttng_wake() { tr_signal_marked TRACEREC_STARTED_THIS= CONT || :; }
 
@@ -76,7 +88,7 @@ tr_lttng_daemon_is_ours() {
 tr_lttng_release_daemon() {
 	tr_lttng_daemon_is_ours || return 0
 	tr_lttng_wake
-	case $(tr_lttng_client --mi xml list 2>&1) in *'<session>'*) return 0 ;; esac
+	case $(tr_lttng_list 2>&1) in *'<session>'*) return 0 ;; esac
 	kill -TERM "$tr_daemon" || return 0
 	tr_tries=0
 	while grep -q . "/proc/$tr_daemon/environ" 2>/dev/null; do
@@ -89,7 +101,7 @@ tr_lttng_release_daemon() {
 # tr_lttng_destroy NAME: a session that does not exist, or no daemon, is fine.
 tr_lttng_destroy() {
 	tr_lttng_flush destroy "$1" >/dev/null 2>&1 && return
-	tr_line=$(tr_lttng_client --mi xml list 2>&1)
+	tr_line=$(tr_lttng_list 2>&1)
 	case $?:$tr_line in
 	124:* | *"<name>$1</name>"*) echo "cannot destroy the LTTng session $1" && return 1 ;;
 	esac
@@ -166,11 +178,9 @@ tr_lttng_need_kernel() {
 
 # tr_lttng_list_kernel [--syscall]
 tr_lttng_list_kernel() {
-	tr_lttng_client --mi xml list --kernel "$@" 2>/dev/null && return
-	[ $? != 124 ] || return 1
-	printf '\n'
-	if ! tr_lttng_client list >/dev/null 2>&1; then
-		echo "LTTng's session daemon has ended"
+	tr_lttng_list --kernel "$@" 2>/dev/null && return
+	if [ $? = 124 ] || ! tr_lttng_client list >/dev/null 2>&1; then
+		echo "LTTng's session daemon has ended, or does not answer"
 		return 1
 	elif grep -qs lttng-tracer "/lib/modules/$(uname -r)/modules.dep"; then
 		tr_refuse "lttng-modules is installed, but the session daemon has not loaded it" \
@@ -195,16 +205,17 @@ tr_lttng_await_programs() {
 			read -r tr_now _ </proc/uptime
 			[ "${tr_now%.*}" -lt "$tr_until" ] || return 0
 			[ -z "$tr_line" ] || tr_nap
-			tr_line=$(tr_lttng_client --mi xml list --userspace) || return
+			tr_line=$(tr_lttng_list --userspace) || return
 		done
 	done
 }
 
 # Only a trace's metadata tells the fields of kernel events. The events have a filter that no event
-# passes, so this traces nothing.
+# passes, so this traces nothing. The file is binary, and no warning may come before it.
 tr_lttng_dump_metadata() {
-	tr_lttng_client start "$TR_LTTNG" >/dev/null && tr_lttng_flush stop "$TR_LTTNG" >/dev/null &&
-		od -An -v -tx1 "$TR_DIR/ctf/kernel/metadata"
+	tr_said=$(exec 2>&1; tr_lttng_client start "$TR_LTTNG" && tr_lttng_flush stop "$TR_LTTNG") ||
+		{ tr_print "$tr_said" && return 1; }
+	cat "$TR_DIR/ctf/kernel/metadata"
 }
 
 # Prints the free KiB of the scratch folder.

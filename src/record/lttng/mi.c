@@ -59,6 +59,10 @@ tr_mi *tr_mi_parse(const char *output, GError **error)
 	const char *start = strstr(output, "<command");
 	const char *end = start ? strstr(start, LAST_TAG) : NULL;
 
+	if (!end && strchr(output, '<')) {
+		tr_fail(error, TR_ERROR_RECORD, "lttng's answer is cut short");
+		return NULL;
+	}
 	if (!end) {
 		tr_fail(error, TR_ERROR_RECORD, "lttng did not answer in XML: %.200s", output);
 		return NULL;
