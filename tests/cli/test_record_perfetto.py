@@ -10,6 +10,7 @@ from support.boards import wait_until
 from support.perfetto import ERRORS, query
 from support.protobuf import message as m
 from support.recording import outcome, recording
+from support.wrapper import wrapped
 
 RECORD = ["record", "--board", "qemu-arm64", "--tool", "perfetto", "-o", "out"]
 SWITCHES = ["--events", "sched_switch"]
@@ -220,7 +221,7 @@ def test_someone_elses_ftrace_is_left_alone(tracerec, board):
 
 def test_tracebox_and_androids_folders(tracerec, board):
     """A script stands in for tracebox, which Debian does not build; the folders have no SELinux."""
-    board.sh("""mkdir -p /box /data/misc/perfetto-traces /data/misc/perfetto-configs
+    board.sh("""mkdir -p /box /data/misc/perfetto-traces
                 mv /usr/bin/perfetto /usr/sbin/traced /usr/sbin/traced_probes /box""")
     try:
         board.put('#!/bin/sh\necho "$*" >>/box/calls\nname=$1; shift; exec /box/$name "$@"\n',
@@ -234,8 +235,64 @@ def test_tracebox_and_androids_folders(tracerec, board):
         board.sh("""mv /box/perfetto /usr/bin; mv /box/traced* /usr/sbin
                     rm -r /box /data /usr/bin/tracebox /tmp/perfetto-*""")
     assert manifest["settings"]["daemons_found"] == "traced" and "traced_probes\n" in calls
-    assert "-c /data/misc/perfetto-configs/" in calls and "-o /data/misc/perfetto-traces/" in calls
+    assert "-c - -o /data/misc/perfetto-traces/" in calls
     assert counts(tracerec)["sched_switch"] > 0
+
+
+@contextlib.contextmanager
+def old_android(board, *lacking):
+    """No old Perfetto can be had, so a script hides options and a field, and plays SELinux."""
+    options = "|".join(["--notify-fd", *lacking])
+    board.sh("mkdir -p /data/misc/perfetto-traces")
+    try:
+        with wrapped(board, "/usr/bin/perfetto", f"""
+                for word; do
+                    case $word in --help|{options})
+                        "$real" --help 2>&1 | grep -vE -e '{options}' >&2; exit 1 ;;
+                    esac
+                done
+                case " $* " in *' -c '*)
+                    [ -p /proc/self/fd/0 ] || {{ echo 'Permission denied' >&2; exit 1; }}
+                    sed s/symbolize_ksyms/unknown_field/ >/data/$$ && exec </data/$$ ;;
+                esac"""):
+            yield
+    finally:
+        board.sh("rm -r /data")
+
+
+@pytest.mark.parametrize("lacking", [pytest.param([], id="11", marks=pytest.mark.slow),
+                                     pytest.param(["--query"], id="10")])
+def test_the_perfetto_of_an_old_android_records(tracerec, board, lacking):
+    with daemons(board), old_android(board, *lacking):
+        manifest = tracerec.json(*RECORD, "--recipe", "sched-irq", "-d", "0.3s")
+    assert manifest["settings"]["daemons_found"] == "all" and counts(tracerec)["sched_switch"] > 0
+    assert "too old to name kernel functions" in " ".join(manifest["warnings"])
+
+
+def test_a_new_perfetto_is_asked_for_the_names_of_functions(tracerec, board):
+    plan = tracerec.json(*RECORD, "--recipe", "sched-irq", "--dry-run")
+    assert "symbolize_ksyms: true" in "\n".join(plan["commands"])
+
+
+def test_what_an_old_android_lacks_is_named(tracerec, board):
+    with old_android(board, "--query", "--txt"):
+        assert "too old" in tracerec(*RECORD, *SWITCHES, status=2).stderr
+    with old_android(board, "--query"), wrapped(board, "/usr/sbin/traced_probes", "exit 1"):
+        assert "setprop persist.traced.enable 1" in tracerec(*RECORD, *SWITCHES, status=4).stderr
+
+
+def test_a_cpu_that_comes_and_goes_is_recorded(tracerec, board):
+    board.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
+    try:
+        manifest = tracerec.json(*RECORD, "--events", "sched_process_exec", "--", "sh", "-c", """
+            for state in 1 0 1; do
+                echo $state >/sys/devices/system/cpu/cpu1/online; taskset 2 /bin/uname
+            done""")
+    finally:
+        board.sh("echo 1 >/sys/devices/system/cpu/cpu1/online")
+    lines = tracerec("events", "out", "--format", "jsonl").stdout.splitlines()
+    assert [json.loads(line)["cpu"] for line in lines if "/bin/uname" in line] == [1, 1]
+    assert manifest["loss"]["status"] == "none"
 
 
 @pytest.mark.parametrize("first", [pytest.param("theirs", marks=pytest.mark.slow), "ours"])

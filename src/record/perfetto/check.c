@@ -105,15 +105,31 @@ static tr_pfc_node *find_rejected(struct checker *checker, const char *said, con
 	return node;
 }
 
+static char *ask_parser(tr_session *session, const char *text, const struct tr_wait *wait,
+			GError **error)
+{
+	g_autofree char *script = tr_script_new("tr_perfetto_parse %s", text);
+
+	return tr_session_check(session, script, wait, error);
+}
+
+bool tr_pfc_ask_if_known(const struct tr_pfc_check *check, const char *line, bool *known,
+			 GError **error)
+{
+	g_autofree char *said = ask_parser(check->session, line, check->wait, error);
+
+	*known = said && !strstr(said, "-:1:");
+	return said;
+}
+
 /* Its errors after the first can be mere consequences, so it is asked again without that field. */
 static bool check_syntax(struct checker *checker, GError **error)
 {
 	for (int round = 0; !checker->config->binary && round < MAX_SYNTAX_ROUNDS; round++) {
 		g_autoptr(GPtrArray) lines = g_ptr_array_new();
 		g_autoptr(GString) text = tr_pfc_print(checker->config, lines);
-		g_autofree char *script = tr_script_new("tr_perfetto_parse %s", text->str);
 		g_autofree char *said =
-			tr_session_check(checker->on->session, script, checker->on->wait, error);
+			ask_parser(checker->on->session, text->str, checker->on->wait, error);
 		tr_pfc_node *rejected = said ? find_rejected(checker, said, lines) : NULL;
 
 		if (!rejected)
@@ -183,7 +199,7 @@ static void expand_event(struct checker *checker, tr_pfc_node *node, GHashTable 
 static bool is_offered(const struct checker *checker, const char *name)
 {
 	/* A program registers its track events only once it runs. */
-	return tr_strings_contain(checker->on->sources, name) ||
+	return !checker->on->sources || tr_strings_contain(checker->on->sources, name) ||
 	       (g_str_equal(name, "track_event") && checker->on->plan->request->program[0]);
 }
 
@@ -307,6 +323,10 @@ bool tr_pfc_check(tr_pfc_node *config, const struct tr_pfc_check *check, GError 
 		tr_plan_warn(
 			check->plan,
 			"this account cannot list the board's events, so they are checked only afterwards");
+	if (!check->sources && check->file)
+		tr_plan_warn(
+			check->plan,
+			"the board's Perfetto cannot list its data sources, so they are checked only afterwards");
 
 	g_array_set_clear_func(mistakes, clear_mistake);
 	if (!check_syntax(&checker, error))

@@ -5,7 +5,6 @@
 # sockets in the job's folder, so that nobody else comes to depend on them.
 
 TR_ANDROID_TRACES=/data/misc/perfetto-traces
-TR_ANDROID_CONFIGS=/data/misc/perfetto-configs
 
 # tr_perfetto_find PROGRAM: sets tr_box to what goes before its name.
 tr_perfetto_find() {
@@ -21,10 +20,18 @@ tr_perfetto() {
 	tr_within Perfetto 20 ${tr_box:+"$tr_box"} perfetto "$@"
 }
 
-# tr_perfetto_parse TEXT: prints the errors in a config. With no service, nothing is recorded.
+# tr_perfetto_parse TEXT: prints the errors in a config. One more is put after its end, so that
+# nothing is recorded.
 tr_perfetto_parse() {
-	printf '%s' "$1" | (tr_perfetto_sockets /dev/null && tr_perfetto --txt -c - -o /dev/null 2>&1)
+	tr_print "$1" 'tracerec_only_checks: true' | tr_perfetto --txt -c - -o /dev/null 2>&1
 	return 0
+}
+
+# The shortest of sessions, which leaves ftrace alone.
+tr_perfetto_try_session() {
+	echo 'duration_ms: 1 buffers { size_kb: 64 }
+		data_sources { config { name: "linux.process_stats" } }' |
+		tr_perfetto --txt -c - -o /dev/null >/dev/null 2>&1
 }
 
 tr_perfetto_sockets() {
@@ -34,17 +41,31 @@ tr_perfetto_sockets() {
 	export PERFETTO_CONSUMER_SOCK_NAME="$1/consumer" PERFETTO_PRODUCER_SOCK_NAME="$1/producer"
 }
 
-# Sets tr_state to the service's state, and fails with 10 if it lacks the ftrace source.
+# Sets tr_state to the service's state, and fails with 10 if it lacks the ftrace source. A client
+# from before --query prints its usage; then the state is empty, and the daemons are tried.
 tr_perfetto_query() {
-	tr_state=$(tr_perfetto --query 2>&1) || return
-	[ "${tr_state#*linux.ftrace}" != "$tr_state" ] || return 10
+	tr_state=$(tr_perfetto --query 2>&1)
+	set -- $?
+	case $1:$tr_state in
+	0:*linux.ftrace*) ;;
+	*Usage:*)
+		tr_state=
+		tr_perfetto_try_session || return
+		grep -qs '^[0-9]* (traced_probes) [^Z]' /proc/[0-9]*/stat || return 10
+		;;
+	0:*) return 10 ;;
+	*) return "$1" ;;
+	esac
 }
 
 # tr_perfetto_await_probes PID: until the service has the ftrace source.
 tr_perfetto_await_probes() {
-	tr_tries=0
+	read -r tr_now _ </proc/uptime
+	tr_until=$((${tr_now%.*} + 30))
 	until tr_perfetto_query; do
-		if [ $? = 124 ] || [ $((tr_tries += 1)) -gt 100 ] || [ ! -d "/proc/$1" ]; then
+		tr_result=$?
+		read -r tr_now _ </proc/uptime
+		if [ $tr_result = 124 ] || [ "${tr_now%.*}" -gt $tr_until ] || [ ! -d "/proc/$1" ]; then
 			echo "Perfetto's daemons did not start"
 			tail -n 3 "$TR_DIR"/*.log
 			return 1
@@ -80,7 +101,15 @@ tr_perfetto_try_daemons() {
 # Prints which daemons run (all, traced or none), and what the service offers with all of them.
 tr_perfetto_survey() {
 	[ ! -d $TR_ANDROID_TRACES ] || echo android:yes
-	case $(tr_perfetto --help 2>&1) in *--notify-fd*) echo notifies:yes ;; esac
+	case $(tr_perfetto --help 2>&1) in
+	*--notify-fd*) echo notifies:yes ;;
+	*--txt*) ;;
+	*Usage:*)
+		tr_refuse "the board's Perfetto is too old: like Android 9's, it has no --txt" \
+			'remedy: use --tool tracefs'
+		return
+		;;
+	esac
 	tr_perfetto_query
 	case $? in
 	0) tr_running=all ;;
@@ -97,11 +126,17 @@ tr_perfetto_survey() {
 		return
 	fi
 
+	tr_remedy='start traced and traced_probes on the board, or allow sudo'
+	[ ! -d $TR_ANDROID_TRACES ] ||
+		tr_remedy="run 'setprop persist.traced.enable 1' on the board, which starts them"
 	tr_can_trace ||
 		tr_refuse "Perfetto's daemons are not running, and this account may not start them" \
-			"remedy: start traced and traced_probes on the board, or allow sudo" || return
+			"remedy: $tr_remedy" || return
 	tr_make_check_folder && tr_undo tr_sweep || return
-	(tr_perfetto_try_daemons $tr_running)
+	(tr_perfetto_try_daemons $tr_running) && return
+	set -- $?
+	[ "$1" != 1 ] || [ ! -d $TR_ANDROID_TRACES ] || tr_print "remedy: $tr_remedy"
+	return "$1"
 }
 
 # Perfetto lets its own sessions share ftrace, and restores it after the last of them. What
@@ -158,12 +193,7 @@ tr_perfetto_claim_ftrace() {
 
 # The board's traced_probes resets ftrace some time after our client has gone. It works in order,
 # so it has done that once it has served another session.
-tr_perfetto_settle() {
-	echo 'duration_ms: 1 buffers { size_kb: 64 }
-		data_sources { config { name: "linux.process_stats" } }' |
-		tr_perfetto --txt -c - -o /dev/null >/dev/null 2>&1
-	return 0
-}
+tr_perfetto_settle() { tr_perfetto_try_session || :; }
 
 # tr_perfetto_daemons RUNNING: starts those that do not.
 tr_perfetto_daemons() {
@@ -181,20 +211,19 @@ tr_perfetto_daemons() {
 	tr_perfetto_await_probes "$tr_probes_pid" >/dev/null || { cat "$TR_DIR"/*.log; return 1; }
 }
 
-# On Android, SELinux lets Perfetto read and write only in folders of its own.
-tr_perfetto_paths() {
-	tr_config=$TR_OUT/$1 tr_trace=$TR_DIR/trace.pftrace
+# On Android, SELinux lets Perfetto write only in a folder of its own.
+tr_perfetto_choose_output() {
+	tr_trace=$TR_DIR/trace.pftrace
 	[ -d $TR_ANDROID_TRACES ] || return 0
 	tr_trace=$TR_ANDROID_TRACES/tracerec-$TR_ID.pftrace
-	tr_undo rm -f "$tr_trace" || return
-	[ -w $TR_ANDROID_CONFIGS ] || return 0
-	tr_config=$TR_ANDROID_CONFIGS/tracerec-$TR_ID.cfg
-	tr_undo rm -f "$tr_config" && cat "$TR_OUT/$1" >"$tr_config" && chmod 644 "$tr_config"
+	tr_undo rm -f "$tr_trace"
 }
 
-# tr_perfetto_start CONFIG SIGN ARGS...: SIGN says how to tell that it records.
+# tr_perfetto_start CONFIG SIGN ARGS...: SIGN says how to tell that it records. The config goes
+# through a pipe, since before Android 12 SELinux lets Perfetto read no file of ours.
 tr_perfetto_start() {
-	tr_perfetto_paths "$1" && tr_perfetto_find perfetto || return
+	tr_perfetto_choose_output && tr_perfetto_find perfetto || return
+	tr_config=$TR_OUT/$1
 	tr_sign=$2
 	shift 2
 	case $tr_sign in
@@ -205,17 +234,20 @@ tr_perfetto_start() {
 	ftrace) tr_test='grep -q . "$2/set_event" && grep -q 1 "$2/tracing_on"' ;;
 	*) tr_test='sleep 1' ;;
 	esac
-	tr_spawn perfetto sh -c 'exec "$@" 6>"$0"' "$TR_DIR/started" \
-		${tr_box:+"$tr_box"} perfetto -c "$tr_config" -o "$tr_trace" "$@"
+	tr_spawn perfetto sh -c 'config=$1 && shift
+		cat "$config" | "$@" 6>"$0" &
+		echo "set client_pid $!" >&3
+		wait $!' "$TR_DIR/started" "$tr_config" ${tr_box:+"$tr_box"} perfetto -c - -o "$tr_trace" "$@"
 	tr_spawn herald sh -c 'until eval "$0"; do sleep 0.1 || sleep 1; done
 		echo "set started 1" >&3
 		exec sleep 31536000' "$tr_test" "$TR_DIR" "$TR_TRACEFS"
-	tr_await_start perfetto started
+	tr_await_start perfetto started && tr_await_start perfetto client_pid
 }
 
 tr_perfetto_stop() {
 	[ -n "$tr_recorded" ] && [ "$TR_END" != cancel ] || return 0
-	tr_finish perfetto INT
+	[ -n "$tr_perfetto_status" ] || tr_signal client INT
+	tr_finish perfetto 0
 }
 
 tr_perfetto_collect() {

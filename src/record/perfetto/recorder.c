@@ -17,7 +17,7 @@
 struct survey {
 	const char *running; /* of its daemons: "all", "traced" or "none" */
 	bool android, notifies;
-	GPtrArray *sources;
+	GPtrArray *sources; /* empty if its client cannot list them */
 };
 
 static bool available(const struct tr_facts *facts, GError **error)
@@ -58,7 +58,7 @@ static bool take_survey(struct survey *survey, tr_plan *plan, tr_session *sessio
 			tr_json_set_string(plan->settings, "version", *line + strlen("Service: "));
 		read_source(*line, survey->sources);
 	}
-	for (size_t i = 0; survey->android && i < G_N_ELEMENTS(lazy); i++)
+	for (size_t i = 0; survey->android && survey->sources->len && i < G_N_ELEMENTS(lazy); i++)
 		read_source(lazy[i], survey->sources);
 	tr_json_set_string(plan->settings, "daemons_found", survey->running);
 	return said;
@@ -149,11 +149,30 @@ static bool names_functions(const tr_pfc_node *ftrace)
 	return false;
 }
 
-/* A config keeps its own settings, unless an option overrides them. */
-static bool tune_ftrace(tr_plan *plan, tr_pfc_node *config, const struct tr_facts *facts,
-			GError **error)
+/* The field is younger than Android 11's Perfetto, which would refuse the whole config. */
+static bool ask_for_symbols(tr_pfc_node *ftrace, const struct tr_pfc_check *check, GError **error)
 {
+	bool known;
+
+	if (!tr_pfc_ask_if_known(
+		    check, "data_sources { config { ftrace_config { symbolize_ksyms: true } } }",
+		    &known, error))
+		return false;
+	if (known)
+		tr_pfc_add_value(ftrace, "symbolize_ksyms", TR_PFC_WORD, "true");
+	else
+		tr_plan_warn(
+			check->plan,
+			"the board's Perfetto is too old to name kernel functions; --tool tracefs names them");
+	return true;
+}
+
+/* A config keeps its own settings, unless an option overrides them. */
+static bool tune_ftrace(tr_pfc_node *config, const struct tr_pfc_check *check, GError **error)
+{
+	const struct tr_facts *facts = tr_session_get_facts(check->session);
 	g_autoptr(GPtrArray) all = tr_pfc_select(config, TR_PFC_FTRACE);
+	tr_plan *plan = check->plan;
 	bool given = tr_request_has(plan->request, "config");
 	uint64_t bytes;
 
@@ -165,8 +184,9 @@ static bool tune_ftrace(tr_plan *plan, tr_pfc_node *config, const struct tr_fact
 		return false;
 	for (size_t i = 0; i < all->len; i++) {
 		tr_pfc_set_number(all->pdata[i], "buffer_size_kb", bytes / 1024);
-		if (!given && names_functions(all->pdata[i]))
-			tr_pfc_add_value(all->pdata[i], "symbolize_ksyms", TR_PFC_WORD, "true");
+		if (!given && names_functions(all->pdata[i]) &&
+		    !ask_for_symbols(all->pdata[i], check, error))
+			return false;
 	}
 	return true;
 }
@@ -270,7 +290,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	const char *file = tr_json_get_string(plan->request->json, "config", NULL);
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
-	struct tr_pfc_check check = { plan, session, wait, file, sources };
+	struct tr_pfc_check check = { plan, session, wait, file, NULL };
 	struct survey survey = { .sources = sources };
 	g_autoptr(tr_pfc_node) config = NULL;
 
@@ -283,9 +303,10 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	if (!config || !take_survey(&survey, plan, session, wait, error))
 		return false;
 
+	check.sources = sources->len ? sources : NULL;
 	tr_pfc_modernise(config, plan);
 	add_requested_events(plan, config, facts->events);
-	if (!tr_pfc_check(config, &check, error) || !tune_ftrace(plan, config, facts, error))
+	if (!tr_pfc_check(config, &check, error) || !tune_ftrace(config, &check, error))
 		return false;
 	take_over_duration(plan, config);
 	tr_json_set_bool(plan->settings, "ftrace", has_source(config, TR_PF_FTRACE_SOURCE));
