@@ -9,6 +9,7 @@ import pytest
 
 from support.boards import cross_compile, wait_until
 from support.program import validate
+from support.wrapper import wrapped
 
 SOURCE = """
 #include <stdlib.h>
@@ -149,6 +150,87 @@ def test_lost_samples_are_perf_s_own_count(tracerec, arm64):
     for_each_event = ask_perf(arm64, tracerec, "report --stats").split(" stats:\n", 2)[2]
     lost = re.findall(r"LOST_SAMPLES events: +(\d+)", for_each_event)
     assert report(tracerec)["loss"]["events"] == sum(map(int, lost)) > 0
+
+
+ONLINE = "/sys/devices/system/cpu/cpu1/online"
+SLOW = pytest.mark.slow
+
+
+@pytest.fixture
+def hotplug(tracerec, arm64, program):
+    """CPU 1 starts in the first state and goes through the others, with work in each."""
+    def run(states, *options, work="10"):
+        script = "".join(f"echo {state} >{ONLINE}; taskset 2 {program} {work}; "
+                         for state in states[1:])
+        arm64.sh(f"echo {states[0]} >{ONLINE}")
+        try:
+            return tracerec.json("record", "--board", arm64.name, "-o", "out", "--tool", "perf",
+                                 *options, "--", "sh", "-c", script)
+        finally:
+            arm64.sh(f"echo 1 >{ONLINE}")
+    return run
+
+
+def samples(tracerec, cpu):
+    lines = tracerec("events", "out", "--format", "jsonl", "-e", "cpu-clock").stdout.splitlines()
+    return [event for event in map(json.loads, lines) if event["cpu"] == cpu and "stack" in event]
+
+
+@pytest.mark.parametrize("states, options", [
+    ("1101", []), ("010", []), ("01", ["--program-only"]),
+    pytest.param("01", [], marks=SLOW), pytest.param("101", ["--cpus", "1"], marks=SLOW)])
+def test_a_cpu_that_runs_unsampled_is_loss(tracerec, hotplug, states, options):
+    loss = hotplug(states, *options)["loss"]
+    [detail] = loss["details"]
+    assert (detail["cause"], detail["cpu"], detail["events"]) == ("cpu_hotplug", 1, None)
+    assert all(event["ts_ns"] <= detail["from_ns"] for event in samples(tracerec, 1))
+    assert detail["to_ns"] >= max([0] + [event["ts_ns"] for event in samples(tracerec, 0)])
+    if states[0] == "1":
+        assert detail["from_ns"] - samples(tracerec, 1)[-1]["ts_ns"] < 1e9
+    assert report(tracerec)["loss"] == loss
+    validate(json.loads((tracerec.cwd / "out" / "hotplug.json").read_text()), "hotplug")
+
+
+@pytest.mark.parametrize("states, options", [
+    ("10", []), pytest.param("00", [], marks=SLOW), ("101", ["--cpus", "0"])])
+def test_a_cpu_that_stays_offline_or_is_not_wanted_is_no_loss(hotplug, states, options):
+    manifest = hotplug(states, *options)
+    assert manifest["loss"]["status"] == "none" and "CPU 1" not in " ".join(manifest["warnings"])
+
+
+def test_a_process_is_still_sampled_on_a_cpu_that_came_back(tracerec, hotplug):
+    assert hotplug("101", "--program-only")["loss"]["status"] == "none"
+    assert any(event["stack"][0].get("symbol") == "known_hot" for event in samples(tracerec, 1))
+
+
+def test_a_cpu_that_may_have_come_back_makes_the_loss_unknown(tracerec, hotplug):
+    manifest = hotplug("1010")
+    assert manifest["loss"]["status"] == report(tracerec)["loss"]["status"] == "unknown"
+    assert "CPU 1 went offline" in " ".join(manifest["warnings"])
+
+
+def test_no_wait_is_timed_while_a_cpu_runs_unsampled(tracerec, arm64, program):
+    try:
+        manifest = tracerec.json(
+            "record", "--board", arm64.name, "-o", "out", "--off-cpu", "--", "sh", "-c",
+            f"echo 0 >{ONLINE}; echo 1 >{ONLINE}; taskset 1 {program} wait")
+    finally:
+        arm64.sh(f"echo 1 >{ONLINE}")
+    assert [detail["cause"] for detail in manifest["loss"]["details"]] == ["cpu_hotplug"]
+    assert {stack["blocked_ns"] for stack in report(tracerec)["stacks"]
+            if stack["name"] == "known" and "do_nanosleep" in stack["frames"]} == {0}
+
+
+def test_a_perf_without_sample_cpu_follows_a_process(tracerec, record, arm64, program):
+    """No such perf runs on this kernel, so a script hides the option."""
+    with wrapped(arm64, "/usr/bin/perf", """
+            case $* in
+            *--sample-cpu*) exit 129 ;;
+            'record -h') "$real" record -h 2>&1 | grep -v sample-cpu; exit 129 ;;
+            esac"""):
+        manifest = record("--tool", "perf", "--program-only", "--", program, "20")
+    assert "no --sample-cpu" in " ".join(manifest["warnings"])
+    assert "known_hot" in folded(tracerec)[0][1]
 
 
 def test_a_full_scratch_folder_is_named(tracerec, arm64, tmp_path):

@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/record/perf/hotplug.c \
+	src/record/perf/hotplug.h \
 	src/record/perf/names.c \
 	src/record/perf/names.h \
 	src/record/perf/perf.c

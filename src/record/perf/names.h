@@ -6,5 +6,5 @@
 /* The recorder's follow_up: asks for the files with samples that the sysroot does not have. */
 bool tr_perf_ask_for_files(struct tr_harvest *harvest, GString *script, GError **error);
 
-/* Its finish: writes symbols.json from those files. */
+/* Writes symbols.json from those files. */
 bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error);

@@ -1,6 +1,9 @@
 /* Sampling call stacks with the board's perf: by a timer, at each switch, or both. */
 #include "base/text.h"
+#include "record/perf/hotplug.h"
 #include "record/perf/names.h"
+
+#include <string.h>
 
 #define DEFAULT_HZ 499 /* prime, so that it does not keep step with periodic work */
 #define MAX_COPY_BYTES ((uint64_t)256 << 20)
@@ -54,11 +57,36 @@ static uint64_t round_down(uint64_t bytes)
 	return (uint64_t)1 << (g_bit_storage(bytes) - 1);
 }
 
-static char *start_line_new(const tr_request *request, int hz, uint64_t buffer_bytes)
+/* Adds an option that old versions lack, or else warns of what is missing without it. */
+static void append_if_known(GString *line, const char *option, const char *known, tr_plan *plan,
+			    const char *otherwise)
+{
+	if (strstr(known, option))
+		g_string_append_printf(line, " %s", option);
+	else
+		tr_plan_warn(plan, "the board's perf has no %s, so %s", option, otherwise);
+}
+
+/* What perf records by itself on a whole board, but of a process only when it is asked to. */
+static bool append_following(GString *line, tr_plan *plan, tr_session *session,
+			     const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *known = tr_session_check(session, "tr_perf_list_options", wait, error);
+
+	if (!known)
+		return false;
+	append_if_known(line, "--sample-cpu", known, plan, "its samples name no CPU");
+	/* A process's own sched_switch events show it leave, but never return. */
+	if (tr_request_has(plan->request, "off_cpu"))
+		append_if_known(line, "--switch-events", known, plan,
+				"waits are counted but not timed");
+	return true;
+}
+
+static GString *start_line_new(const tr_request *request, int hz, uint64_t buffer_bytes)
 {
 	bool off_cpu = tr_request_has(request, "off_cpu");
-	GString *line =
-		g_string_new("tr_perf_start --call-graph fp --sample-cpu --no-buildid-cache");
+	GString *line = g_string_new("tr_perf_start --call-graph fp --no-buildid-cache");
 
 	g_string_append_printf(line, " --mmap-pages %" G_GUINT64_FORMAT "K", buffer_bytes >> 10);
 	append_target(line, request);
@@ -69,10 +97,7 @@ static char *start_line_new(const tr_request *request, int hz, uint64_t buffer_b
 		g_string_append_printf(line, " --event cpu-clock/freq=%d/", hz);
 	else if (hz)
 		g_string_append_printf(line, " --event cpu-clock --freq %d", hz);
-	/* A process's own sched_switch events show it leave, but never return. */
-	if (off_cpu && request->follows)
-		g_string_append(line, " --switch-events");
-	return g_string_free(line, FALSE);
+	return line;
 }
 
 static void note_settings(tr_plan *plan, const struct tr_facts *facts, int hz,
@@ -99,7 +124,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	bool off_cpu = tr_request_has(request, "off_cpu");
 	int hz = (int)tr_json_get_int(request->json, "frequency", off_cpu ? 0 : DEFAULT_HZ);
 	g_autoptr(GString) check = g_string_new(NULL);
-	g_autofree char *start = NULL;
+	g_autoptr(GString) start = NULL;
 	g_autofree char *said = NULL;
 	uint64_t buffer_bytes;
 
@@ -121,11 +146,20 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	buffer_bytes = round_down(buffer_bytes);
 	note_settings(plan, facts, hz, buffer_bytes);
 	start = start_line_new(request, hz, buffer_bytes);
-	tr_plan_add_line(plan, TR_STAGE_START, start);
+	if (request->follows && !append_following(start, plan, session, wait, error))
+		return false;
+
+	tr_perf_plan_hotplug(plan);
+	tr_plan_add_line(plan, TR_STAGE_START, start->str);
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_perf_stop");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_perf_collect");
 	plan->ends_itself = request->follows;
 	return true;
+}
+
+static bool finish(struct tr_harvest *harvest, GError **error)
+{
+	return tr_perf_write_hotplug(harvest, error) && tr_perf_write_symbols(harvest, error);
 }
 
 const struct tr_recorder tr_recorder_perf = {
@@ -139,5 +173,5 @@ const struct tr_recorder tr_recorder_perf = {
 	.available = available,
 	.plan = make_plan,
 	.follow_up = tr_perf_ask_for_files,
-	.finish = tr_perf_write_symbols,
+	.finish = finish,
 };

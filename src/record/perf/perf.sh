@@ -29,6 +29,20 @@ tr_perf_check() {
 	tr_refuse 'remedy: use root or sudo, or set that sysctl to -1; check that perf suits this kernel'
 }
 
+# Prints the options of perf record.
+tr_perf_list_options() {
+	tr_within perf 25 perf record -h 2>&1
+	[ $? != 124 ]
+}
+
+# tr_perf_note_cpus before|after: what hotplug.c compares.
+tr_perf_note_cpus() {
+	{
+		ls -di /sys/devices/system/cpu/cpu[0-9]*/topology
+		grep -H '' /sys/kernel/uevent_seqnum /proc/softirqs
+	} >"$TR_OUT/work/cpus-$1" 2>/dev/null || :
+}
+
 # tr_perf_start ARGUMENTS...: perf starts its command once its events are on, which every version
 # can tell us in no other way. The command only waits, and lets perf end with 0.
 tr_perf_start() {
@@ -39,10 +53,11 @@ tr_perf_start() {
 		set -- "$@" --pid "$tr_pids"
 	fi
 	echo >"$TR_DIR/perf.unfinished" && tr_undo tr_perf_tidy "$TR_DIR/perf.unfinished" || return
+	tr_perf_note_cpus before
 	# shellcheck disable=SC2016
 	tr_spawn perf env HOME="$TR_DIR" perf record "$@" --output "$TR_DIR/perf.data" -- sh -c '
 		trap "kill \$!; exit 0" TERM
-		sleep 2147483647 &
+		exec sleep 2147483647 &
 		echo "set perf_ready 1" >&3
 		wait'
 	tr_await_start perf perf_ready
@@ -62,7 +77,10 @@ tr_perf_tidy() {
 # Once it has finished the file, perf raises the signal again.
 tr_perf_stop() {
 	[ "$TR_END" != cancel ] || tr_signal perf KILL
-	tr_finish perf TERM 143 || return
+	# Not after it has finished its file, which can take long.
+	tr_signal perf TERM
+	tr_perf_note_cpus after
+	tr_finish perf 0 143 || return
 	# It may end well with a file that a full disk has cut short.
 	tr_has_room || tr_note no_room
 	rm -f "$TR_DIR/perf.unfinished"
@@ -75,7 +93,12 @@ tr_perf_collect() {
 
 # tr_perf_bring NAME PATH: a file whose symbols the host wants, while tr_perf_room bytes are left.
 tr_perf_bring() {
-	[ -f "$2" ] && [ -r "$2" ] && tr_value=$(stat -Lc %s "$2") || return 0
+	[ -f "$2" ] && [ -r "$2" ] || return 0
+	# Buildroot has no stat, and BusyBox's wc would read all of a file that is too large.
+	# shellcheck disable=SC2012
+	tr_value=$(ls -Ln "$2" | { read -r _ _ _ _ tr_line _ && echo "$tr_line"; })
+	# mksh counts in 32 bits.
+	[ -n "$tr_value" ] && [ ${#tr_value} -le 9 ] || return 0
 	[ "$tr_value" -le "$tr_perf_room" ] || return 0
 	tr_perf_room=$((tr_perf_room - tr_value))
 	tr_copy_if_possible "$2" "$TR_OUT/work/$1"

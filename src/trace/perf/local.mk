@@ -1,6 +1,8 @@
 libtracerec_a_SOURCES += \
 	src/trace/perf/elf.c \
 	src/trace/perf/header.c \
+	src/trace/perf/hotplug.c \
+	src/trace/perf/hotplug.h \
 	src/trace/perf/input.c \
 	src/trace/perf/names.c \
 	src/trace/perf/order.c \
@@ -14,5 +16,5 @@ libtracerec_a_SOURCES += \
 	src/trace/perf/tracepoints.c \
 	src/trace/perf/waits.c
 
-schemas += schemas/symbols.schema.json
+schemas += schemas/hotplug.schema.json schemas/symbols.schema.json
 fuzzers += tests/fuzz/fuzz-perf

@@ -42,8 +42,9 @@ static inline bool perf_is_thinned(const struct perf_attr *attr)
 
 struct perf_gap {
 	uint64_t from_ns, to_ns;
-	int64_t count;
+	int64_t count; /* or TR_LOSS_UNKNOWN */
 	int cpu;
+	const char *cause;
 };
 
 /* A file that some process had mapped. */
@@ -167,6 +168,13 @@ struct perf_mapping perf_parse_mapping(const struct perf_record *record);
 /* survey.c: one pass that checks every record, and finds the order, the loss and the files. */
 bool perf_survey(struct perf *perf, struct tr_trace *trace, struct tr_trace_info *info,
 		 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/*
+ * hotplug.c: adds a gap, from its last record on, for each CPU that the file beside the trace calls
+ * unsampled. Returns false if there may be others.
+ */
+bool perf_add_hotplug_gaps(struct perf *perf, const uint64_t latest_ns[TR_MAX_CPUS],
+			   struct tr_trace *trace);
 
 /* order.c: the surveyed records, and the gaps, by time. */
 struct perf_item {

@@ -186,7 +186,8 @@ static int translate(struct stream *stream, struct perf_item *item, struct tr_ev
 
 	if (gap) {
 		tr_event_init_derived(events, TR_EVENT_GAP, item->record.ts_ns, gap->cpu);
-		events->gap = (struct tr_gap){ MAX(gap->to_ns, events->ts_ns), gap->count, "lost" };
+		events->gap =
+			(struct tr_gap){ MAX(gap->to_ns, events->ts_ns), gap->count, gap->cause };
 		return 1;
 	}
 

@@ -46,7 +46,7 @@ static void add_gap(GArray *gaps, struct perf_gap gap)
 /* The kernel writes its note once there is room again, so the gap is the time before it. */
 static void note_gap(struct survey *survey, const struct perf_record *record)
 {
-	struct perf_gap gap = { .to_ns = record->ts_ns, .cpu = record->cpu };
+	struct perf_gap gap = { .to_ns = record->ts_ns, .cpu = record->cpu, .cause = "lost" };
 	struct perf_bytes body = record->body;
 
 	perf_take(&body, 8);
@@ -217,15 +217,16 @@ bool perf_survey(struct perf *perf, struct tr_trace *trace, struct tr_trace_info
 		 const struct tr_wait *wait, GError **error)
 {
 	g_autofree struct survey *survey = g_new0(struct survey, 1);
-	bool whole;
+	bool whole, certain;
 
 	survey->perf = perf;
 	whole = scan(survey, wait, error);
 	if (!whole && !tr_trace_tolerate(trace, error))
 		return false;
 
+	certain = perf_add_hotplug_gaps(perf, survey->latest_ns, trace);
 	settle_times(perf);
-	state_loss(survey, whole, &info->loss);
+	state_loss(survey, whole && certain, &info->loss);
 	if (survey->throttles)
 		tr_trace_warn(
 			trace,
