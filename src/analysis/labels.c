@@ -42,6 +42,11 @@ const char *tr_thread_state_name(unsigned int state)
 	return names[state < TR_N_THREAD_STATES ? state : TR_STATE_UNKNOWN];
 }
 
+const char *tr_owner_name(enum tr_owner owner)
+{
+	return owner == TR_OWNER_TRACEREC ? "tracerec" : owner == TR_OWNER_SSH ? "ssh" : NULL;
+}
+
 bool tr_name_is(const char *wanted, const char *name)
 {
 	return g_str_equal(wanted, name) ||

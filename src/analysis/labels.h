@@ -23,3 +23,6 @@ struct tr_short_text tr_span_id_text(enum tr_span_kind kind, int64_t id);
 void tr_frame_append_name(GString *out, const struct tr_frame *frame);
 /* Whether a kernel function is the tracer's own, with which a stack taken at an event starts. */
 bool tr_symbol_is_tracers(const char *symbol);
+
+/* "tracerec" or "ssh", as manifests and reports have it; NULL for none. */
+const char *tr_owner_name(enum tr_owner owner);

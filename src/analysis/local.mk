@@ -3,9 +3,11 @@ libtracerec_a_SOURCES += \
 	src/analysis/histogram.h \
 	src/analysis/labels.c \
 	src/analysis/labels.h \
+	src/analysis/owners.c \
 	src/analysis/report.h \
 	src/analysis/report/latencies.c \
 	src/analysis/report/notes.c \
+	src/analysis/report/own.c \
 	src/analysis/report/profile.c \
 	src/analysis/report/profile.h \
 	src/analysis/report/report.c \

@@ -38,6 +38,8 @@ extern const char *const tr_report_kinds[];
 
 /* The latencies of one kind (NULL: of all), worst first by `sort` (NULL: "max"). Rows are lent. */
 GPtrArray *tr_report_latencies_new(json_object *report, const char *kind, const char *sort);
+/* The same by "max", without the cases of tracerec's own threads and the SSH server's. */
+GPtrArray *tr_report_worst_new(json_object *report, const char *kind);
 
 /*
  * The few facts that end a recording, as schemas/summary.schema.json: events, duration, loss, the

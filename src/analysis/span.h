@@ -65,7 +65,8 @@ struct tr_span {
 	uint8_t state;
 	bool cut; /* it ends at a gap or with the trace, not by its own event: it is no latency */
 	bool has_ret;
-	bool from_waking; /* timed from sched_waking, for want of sched_wakeup */
+	bool in_interrupt; /* a function that merely interrupted `thread` */
+	bool from_waking;  /* timed from sched_waking, for want of sched_wakeup */
 };
 
 /* "cpu", "wakeup", "lock_wait" and so on. */

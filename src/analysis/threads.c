@@ -18,6 +18,7 @@ void tr_threads_init(struct tr_threads *threads, struct tr_trace *trace)
 	threads->beyond_pages = g_hash_table_new(NULL, NULL);
 	if (tr_trace_get_info(trace)->os)
 		threads->leaders = g_hash_table_new(NULL, NULL);
+	tr_owners_load(threads);
 	tr_threads_add(threads, 0)->thread.name = "<idle>";
 }
 
@@ -26,6 +27,7 @@ void tr_threads_clear(struct tr_threads *threads)
 	for (size_t i = 0; i < TR_TID_PAGES; i++)
 		g_free(threads->pages[i]);
 	g_clear_pointer(&threads->leaders, g_hash_table_unref);
+	g_clear_pointer(&threads->listed, g_hash_table_unref);
 	g_hash_table_unref(threads->beyond_pages);
 	g_ptr_array_unref(threads->all);
 }
@@ -87,6 +89,7 @@ struct tr_tracked *tr_threads_add(struct tr_threads *threads, int32_t tid)
 	task->cpu = TR_NO_CPU;
 	task->earlier = (struct tr_tracked *)tr_threads_find(threads, tid);
 	g_ptr_array_add(threads->all, task);
+	tr_owners_update(threads, task);
 
 	if (page >= TR_TID_PAGES) {
 		g_hash_table_insert(threads->beyond_pages, GINT_TO_POINTER(tid), task);
@@ -108,8 +111,10 @@ void tr_threads_set_name(struct tr_threads *threads, struct tr_tracked *task, st
 	memset(task->comm, 0, TR_COMM_SIZE);
 	if (name.size <= TR_COMM_SIZE)
 		memcpy(task->comm, name.data, name.size);
-	if (strncmp(task->thread.name, name.data, length) != 0 || task->thread.name[length])
+	if (strncmp(task->thread.name, name.data, length) != 0 || task->thread.name[length]) {
 		task->thread.name = tr_trace_intern(threads->trace, name);
+		tr_owners_update(threads, task);
+	}
 }
 
 struct tr_tracked *tr_threads_need_leader(struct tr_threads *threads, int32_t pid,
@@ -143,4 +148,5 @@ void tr_threads_set_process(struct tr_threads *threads, struct tr_tracked *task,
 	task->thread.leader = &leader->thread;
 	leader->thread.pid = pid;
 	leader->thread.leader = &leader->thread;
+	tr_owners_update(threads, task);
 }

@@ -6,6 +6,9 @@
 
 #define TR_UNNAMED "<...>"
 
+/* A thread with an owner is "own": it is in the trace because the trace was being recorded. */
+enum tr_owner { TR_OWNER_NONE, TR_OWNER_TRACEREC, TR_OWNER_SSH, TR_N_OWNERS };
+
 /*
  * Keeps its address as long as its table. The members are the latest known: a name, or the process,
  * can be learnt late, so read them after the pass. Strings are untrusted bytes that live as long as
@@ -16,6 +19,7 @@ struct tr_thread {
 	int32_t tid;		  /* 0, at index 0, stands for the idle tasks of all CPUs */
 	int32_t pid;		  /* its process; TR_NO_TID if the trace does not say */
 	int16_t prio;		  /* or TR_NO_PRIO */
+	uint8_t owner;		  /* enum tr_owner */
 	const char *name;	  /* never NULL; TR_UNNAMED if nothing names it */
 	const char *process_name; /* of a leader, where it differs from `name`; or NULL */
 	const struct tr_thread *leader; /* of its process; itself if that is unknown */
@@ -32,6 +36,8 @@ static inline const char *tr_thread_get_process_name(const struct tr_thread *thr
 /* Filled in by a tracker: see tr_tracker_get_threads(). */
 struct tr_threads;
 
+/* Whether the trace comes with a list of own threads. Without one, no thread has an owner. */
+bool tr_threads_know_owners(const struct tr_threads *threads);
 uint32_t tr_threads_get_count(const struct tr_threads *threads);
 const struct tr_thread *tr_threads_get(const struct tr_threads *threads, uint32_t index);
 /* The latest thread with that id, or NULL. */

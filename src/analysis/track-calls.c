@@ -28,8 +28,10 @@ static void deliver(struct tr_tracker *tracker, struct tr_span *span, const stru
 	tracker->sink.span(tracker->sink.data, span);
 }
 
+/* `exit` is NULL for a call that is cut. */
 static void end_function(struct tr_tracker *tracker, const struct tr_tracked *task,
-			 struct tr_call_stack *stack, int cpu, uint64_t ts_ns, bool cut)
+			 struct tr_call_stack *stack, int cpu, uint64_t ts_ns,
+			 const struct tr_event *exit)
 {
 	const struct tr_open_call *call = &stack->calls[--stack->depth];
 	uint64_t ns = ts_ns - call->start_ns;
@@ -37,18 +39,19 @@ static void end_function(struct tr_tracker *tracker, const struct tr_tracked *ta
 				.start_ns = call->start_ns,
 				.id = (int64_t)call->address,
 				.self_ns = ns - MIN(ns, call->inner_ns),
-				.depth = stack->depth };
+				.depth = stack->depth,
+				.in_interrupt = exit && exit->context > TR_IN_TASK };
 
 	if (stack->depth)
 		stack->calls[stack->depth - 1].inner_ns += ns;
-	deliver(tracker, &span, task, cpu, ts_ns, cut);
+	deliver(tracker, &span, task, cpu, ts_ns, !exit);
 }
 
 static void cut_functions(struct tr_tracker *tracker, const struct tr_tracked *task,
 			  struct tr_call_stack *stack, uint32_t depth, int cpu, uint64_t ts_ns)
 {
 	while (stack->depth > depth)
-		end_function(tracker, task, stack, cpu, ts_ns, true);
+		end_function(tracker, task, stack, cpu, ts_ns, NULL);
 }
 
 void tr_track_function(struct tr_tracker *tracker, const struct tr_event *event)
@@ -67,7 +70,7 @@ void tr_track_function(struct tr_tracker *tracker, const struct tr_event *event)
 			depth--;
 		if (depth) {
 			cut_functions(tracker, task, stack, depth, event->cpu, event->ts_ns);
-			end_function(tracker, task, stack, event->cpu, event->ts_ns, false);
+			end_function(tracker, task, stack, event->cpu, event->ts_ns, event);
 		}
 		return;
 	}

@@ -289,6 +289,7 @@ static struct tr_tracked *create(struct tr_tracker *tracker, const struct tr_eve
 					       tr_tracker_get_writer(tracker, event);
 	task->thread.parent = (struct tr_thread *)parent;
 	task->thread.born_ns = event->ts_ns;
+	tr_owners_update(threads, task);
 	if (event->ts_ns >= tracker->blind_ns && task->state == TR_STATE_UNKNOWN) {
 		tr_describe_waker(tracker, event, &task->waker);
 		task->waker.fork = task->has_waker = true;

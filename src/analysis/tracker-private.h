@@ -45,6 +45,7 @@ struct tr_tracked {
 	bool has_waker;
 	bool woken; /* `waker` began the present state */
 	bool has_run, dead, freed;
+	bool of_program; /* the user's program, or a descendant of it */
 	struct tr_waker waker;
 
 	const struct tr_syscall *syscall;
@@ -66,6 +67,8 @@ struct tr_threads {
 	struct tr_tracked **pages[TR_TID_PAGES];
 	GHashTable *beyond_pages;
 	GHashTable *leaders; /* by process id, where those are not thread ids; else NULL */
+	GHashTable *listed;  /* the owners that the manifest gives; NULL without its list */
+	int64_t program_pid;
 	bool full;
 };
 
@@ -163,6 +166,13 @@ static inline struct tr_tracked *tr_tracker_get_writer(struct tr_tracker *tracke
 		return tr_threads_need(&tracker->threads, event->tid);
 	return (struct tr_tracked *)tr_tracker_get_running(tracker, event->cpu);
 }
+
+/* owners.c */
+void tr_owners_load(struct tr_threads *threads);
+/* Decides by what is known so far, after the thread's name, parent or process has changed. */
+void tr_owners_update(const struct tr_threads *threads, struct tr_tracked *task);
+/* Decides anew for all at the end of a pass, since a relative may have been named late. */
+void tr_owners_settle(const struct tr_threads *threads);
 
 /* track-sched.c */
 void tr_track_switch(struct tr_tracker *tracker, const struct tr_event *event);

@@ -239,6 +239,7 @@ bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError
 				       tr_trace_get_info(tracker->trace)->path, TR_MAX_THREADS);
 	}
 	cut(tracker, TR_NO_CPU, tracker->tracked_ns, tracker->tracked_ns);
+	tr_owners_settle(&tracker->threads);
 	return true;
 }
 

@@ -170,6 +170,13 @@ const scenarios = {
   },
 
   // CPU 0 loses 12 events from 45 to 80 ms.
+  async ownThreads(report) {
+    assert.match(await report.text('#banners'), /Own threads. 1 thread of tracerec \(control\) ran 7.00 ms/);
+    assert.match(await report.text('.explanation'), /<b>: worst wakeup, 1.00 ms/);
+    await report.row('(own: tracerec)').click();
+    assert.match(await report.text('.explanation'), /control: worst wakeup, 20.0 ms.*a thread of tracerec itself/);
+  },
+
   async lossInTheDark(report, page) {
     assert.equal(await report.text('#loss'), '12 events lost');
     assert.match(await report.text('#banners'), /^12 events lost. The timeline is hatched/);

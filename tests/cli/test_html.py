@@ -116,3 +116,11 @@ def test_damaged_trace_leaves_no_page(tracerec, tmp_path):
     tracerec("report", path, "-o", "page.html", status=4)
     assert not (tmp_path / "page.html").exists()
     assert tracerec("report", path, "--format", "html", "--partial").stdout.startswith("<!DOCTYPE")
+
+
+def test_own_threads_are_named_and_are_not_the_worst_case(tracerec, browser, tmp_path):
+    (tmp_path / "rec").mkdir()
+    planted(tmp_path / "rec/trace.dat")
+    (tmp_path / "rec/manifest.json").write_text(json.dumps(
+        {"own_threads": [{"id": CONTROL, "name": "control", "owner": "tracerec"}]}))
+    browser("ownThreads", page(tracerec, tmp_path / "rec"))

@@ -114,6 +114,10 @@ static void fill_row(const void *profile, const void *item, json_object *row)
 	if (latency->kind == TR_SPAN_SYSCALL)
 		add_errors(profile, latency, row);
 	add_histogram(histogram, row);
+	tr_row_set_owner(row, "max_owner",
+			 latency->kind == TR_SPAN_WAKEUP ? worst->owner : latency->max_owner);
+	if (latency->without_own && latency->without_own->histogram.count < histogram->count)
+		fill_row(profile, &latency->without_own, tr_json_set_object(row, "without_own"));
 }
 
 GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile)
@@ -171,8 +175,9 @@ void tr_profile_add_latencies(const struct tr_profile *profile, json_object *rep
 			continue;
 		}
 		g_ptr_array_add(wakeups, latency);
-		if (!ranking.longest ||
-		    latency->histogram.max_ns > ranking.longest->histogram.max_ns)
+		if (!latency->max_thread->owner &&
+		    (!ranking.longest ||
+		     latency->histogram.max_ns > ranking.longest->histogram.max_ns))
 			ranking.longest = latency;
 	}
 	tr_profile_keep_top(profile, report, "wakeup", wakeups, weigh_wakeup, &ranking);
@@ -205,5 +210,20 @@ GPtrArray *tr_report_latencies_new(json_object *report, const char *kind, const 
 
 		tr_rows_sort(rows, key, "max_ns");
 	}
+	return rows;
+}
+
+GPtrArray *tr_report_worst_new(json_object *report, const char *kind)
+{
+	g_autoptr(GPtrArray) all = tr_report_latencies_new(report, kind, NULL);
+	GPtrArray *rows = g_ptr_array_new();
+
+	for (unsigned int i = 0; i < all->len; i++) {
+		json_object *row = tr_json_get(all->pdata[i], "without_own") ?: all->pdata[i];
+
+		if (!tr_json_get(row, "max_owner"))
+			g_ptr_array_add(rows, row);
+	}
+	tr_rows_sort(rows, "max_ns", "max_at_ns");
 	return rows;
 }

@@ -28,8 +28,12 @@ static void latency_clear(struct tr_latency *latency)
 	g_clear_pointer(&latency->errors.items, g_free);
 }
 
-static void latency_free(void *latency)
+static void latency_free(void *data)
 {
+	struct tr_latency *latency = data;
+
+	if (latency->without_own)
+		latency_free(latency->without_own);
 	latency_clear(latency);
 	g_free(latency);
 }
@@ -147,14 +151,8 @@ static void add_wakeup(struct tr_profile *profile, const struct tr_span *span, u
 	measure(&sums_of(profile, span->thread)->wakeup, span);
 }
 
-static void add_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
-			bool whole)
+static inline void add_case(struct tr_latency *latency, const struct tr_span *span)
 {
-	struct tr_latency *latency;
-
-	if (!whole)
-		return;
-	latency = latency_of(profile, span);
 	measure(latency, span);
 	if (span->kind == TR_SPAN_FUNCTION || span->kind == TR_SPAN_SOFTIRQ)
 		latency->self_ns += span->self_ns;
@@ -163,6 +161,49 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 		if (span->ret < 0 && span->ret >= -MAX_ERRNO)
 			add_to_sum(&latency->errors, -span->ret, 0);
 	}
+}
+
+/* An interrupt is not the doing of the thread that it falls on. */
+static bool is_threads_doing(const struct tr_span *span)
+{
+	return span->kind == TR_SPAN_SYSCALL || span->kind == TR_SPAN_LOCK_WAIT ||
+	       span->kind == TR_SPAN_LOCK_HOLD || span->kind == TR_SPAN_FUNCTION;
+}
+
+/* For a case that `latency` does not have yet. */
+static void sort_by_owner(struct tr_profile *profile, struct tr_latency *latency,
+			  const struct tr_span *span, uint64_t ns)
+{
+	enum tr_owner owner = span->in_interrupt ? TR_OWNER_NONE : span->thread->owner;
+
+	if (ns > latency->histogram.max_ns || !latency->histogram.count)
+		latency->max_owner = owner;
+	if (owner) {
+		g_hash_table_add(profile->own_callers, (void *)span->thread);
+		return;
+	}
+
+	if (!latency->without_own) {
+		struct tr_latency empty = { .kind = span->kind,
+					    .id = span->id,
+					    .name = span->name };
+
+		latency->without_own = g_memdup2(&empty, sizeof(empty));
+	}
+	add_case(latency->without_own, span);
+}
+
+static void add_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			bool whole)
+{
+	struct tr_latency *latency;
+
+	if (!whole)
+		return;
+	latency = latency_of(profile, span);
+	if (profile->knows_owners && is_threads_doing(span))
+		sort_by_owner(profile, latency, span, ns);
+	add_case(latency, span);
 }
 
 static void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
@@ -385,6 +426,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection
 	profile->latencies = g_hash_table_new_full(latency_hash, latency_equal, latency_free, NULL);
 	profile->user_events = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
 	profile->counters = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
+	profile->own_callers = g_hash_table_new(NULL, NULL);
 	profile->stack_causes = g_ptr_array_new();
 	if (!tr_scope_init(&profile->selection, trace, selection, wait, error))
 		return NULL;
@@ -394,6 +436,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection
 	}
 
 	profile->tracker = tr_tracker_new(trace, &sink);
+	profile->knows_owners = tr_threads_know_owners(tr_tracker_get_threads(profile->tracker));
 	profile->cursor = tr_cursor_new(trace, 0, wait, error);
 	if (!profile->cursor || !tr_tracker_run(profile->tracker, profile->cursor, error))
 		return NULL;
@@ -417,6 +460,7 @@ void tr_profile_free(struct tr_profile *profile)
 	}
 	g_free(profile->cpus + TR_NO_CPU);
 	g_ptr_array_unref(profile->stack_causes);
+	g_hash_table_unref(profile->own_callers);
 	g_hash_table_unref(profile->counters);
 	g_hash_table_unref(profile->user_events);
 	g_hash_table_unref(profile->latencies);

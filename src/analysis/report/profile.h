@@ -23,7 +23,9 @@ struct tr_latency {
 	const char *name;
 	uint8_t kind; /* enum tr_span_kind */
 	int16_t max_cpu;
+	uint8_t max_owner; /* enum tr_owner, of the longest case; for a wakeup, see its thread */
 	const struct tr_thread *max_thread;
+	struct tr_latency *without_own; /* the other threads' cases, in a trace with own threads */
 	uint64_t self_ns;
 	uint64_t results;	   /* system calls whose result is known */
 	struct tr_sum_list errors; /* by errno */
@@ -68,6 +70,8 @@ typedef struct tr_profile {
 	GPtrArray *threads;	  /* struct tr_thread_sums by thread index, or NULL */
 	GHashTable *latencies;	  /* a set of struct tr_latency; wakeups are with their threads */
 	struct tr_latency *recent[256];
+	GHashTable *own_callers; /* the own threads that have a case in those */
+	bool knows_owners;
 	GHashTable *user_events, *counters; /* sets of struct tr_series */
 	GPtrArray *stack_causes;	    /* the event type before each stack of this batch */
 	unsigned int stacks_seen;
@@ -100,6 +104,7 @@ void tr_profile_keep_top(const struct tr_profile *profile, json_object *report, 
 /* These add their sections to a report. */
 void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report);
 void tr_profile_add_usage(const struct tr_profile *profile, json_object *report);
+void tr_profile_add_own_threads(const struct tr_profile *profile, json_object *report);
 void tr_profile_add_series(const struct tr_profile *profile, json_object *report);
 /* What a reader must know about the other sections, so it comes last. */
 void tr_profile_add_notes(const struct tr_profile *profile, json_object *report);

@@ -178,6 +178,7 @@ static json_object *document_new(const struct tr_profile *profile, json_object *
 	add_event_counts(profile, report);
 	tr_profile_add_latencies(profile, report);
 	tr_profile_add_usage(profile, report);
+	tr_profile_add_own_threads(profile, report);
 	tr_profile_add_series(profile, report);
 	tr_stacks_add_to_report(profile->stacks, report);
 	tr_profile_add_notes(profile, report);
@@ -235,8 +236,7 @@ json_object *tr_report_summary_new(json_object *report)
 	json_object *hotspots = json_object_new_array();
 
 	for (size_t i = 0; tr_report_kinds[i] && tr_json_length(hotspots) < most; i++) {
-		g_autoptr(GPtrArray) rows =
-			tr_report_latencies_new(report, tr_report_kinds[i], NULL);
+		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, tr_report_kinds[i]);
 
 		if (rows->len)
 			tr_json_push(hotspots, tr_json_copy(rows->pdata[0]));
@@ -246,6 +246,7 @@ json_object *tr_report_summary_new(json_object *report)
 	tr_json_set_int(summary, "duration_ns", tr_json_get_int(info, "duration_ns", 0));
 	tr_json_set(summary, "loss", tr_json_copy(tr_json_get(report, "loss")));
 	tr_json_set(summary, "clock_steps", tr_json_copy(tr_json_get(info, "clock_steps")));
+	tr_json_set(summary, "own_threads", tr_json_copy(tr_json_get(report, "own_threads")));
 	tr_json_set(summary, "hotspots", hotspots);
 	tr_json_set(summary, "hot_function", hot ? tr_json_copy(hot) : NULL);
 	return summary;

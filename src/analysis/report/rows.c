@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/report/rows.h"
 
+#include "analysis/labels.h"
+
 void tr_row_set_known(json_object *row, const char *key, int64_t value)
 {
 	tr_json_set(row, key, value < 0 ? NULL : json_object_new_int64(value));
@@ -10,6 +12,13 @@ void tr_row_set_thread(json_object *row, const char *name_key, const struct tr_t
 {
 	tr_row_set_known(row, "tid", thread ? thread->tid : TR_NO_TID);
 	tr_json_set_string(row, name_key, thread ? thread->name : NULL);
+	tr_row_set_owner(row, "owner", thread ? thread->owner : TR_OWNER_NONE);
+}
+
+void tr_row_set_owner(json_object *row, const char *key, enum tr_owner owner)
+{
+	if (owner)
+		tr_json_set_string(row, key, tr_owner_name(owner));
 }
 
 void tr_row_set_percent(json_object *row, const char *key, uint64_t part, uint64_t whole)

@@ -8,6 +8,8 @@
 void tr_row_set_known(json_object *row, const char *key, int64_t value);
 /* "tid" and `name_key`, which are null without a thread. */
 void tr_row_set_thread(json_object *row, const char *name_key, const struct tr_thread *thread);
+/* Sets nothing for a thread that is not own. */
+void tr_row_set_owner(json_object *row, const char *key, enum tr_owner owner);
 /* Null if `whole` is 0. */
 void tr_row_set_percent(json_object *row, const char *key, uint64_t part, uint64_t whole);
 

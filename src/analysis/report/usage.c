@@ -54,6 +54,7 @@ static void fill_process(const void *profile, const void *item, json_object *row
 
 	tr_json_set_int(row, "pid", leader->pid == TR_NO_TID ? leader->tid : leader->pid);
 	tr_json_set_string(row, "name", tr_thread_get_process_name(leader));
+	tr_row_set_owner(row, "owner", leader->owner);
 	tr_json_set_bool(row, "pid_known", leader->pid != TR_NO_TID);
 	tr_json_set_int(row, "threads", process->threads.count);
 	tr_json_set_int(row, "cpu_ns", process->threads.ns);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A timeline's life, and what drawing it and explaining it have in common. */
 #include "analysis/timeline/index.h"
+#include "analysis/labels.h"
 #include "base/units.h"
 
 static const char *const kind_names[] = {
@@ -69,6 +70,8 @@ void tr_actor_describe(const struct tr_actor *actor, json_object *object)
 	tr_json_set_string(object, "name", actor->name);
 	if (actor->pid != TR_NO_TID)
 		tr_json_set_int(object, "pid", actor->pid);
+	if (actor->owner)
+		tr_json_set_string(object, "owner", tr_owner_name(actor->owner));
 }
 
 bool tr_timeline_resolve_range(const tr_timeline *timeline, int64_t *from_ns, int64_t *to_ns,

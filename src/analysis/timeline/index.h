@@ -2,6 +2,7 @@
 /* The inside of a timeline, for the code that builds it, draws it and explains it. */
 #pragma once
 
+#include "analysis/threads.h"
 #include "analysis/timeline/lane.h"
 #include "analysis/timeline/timeline.h"
 
@@ -40,6 +41,7 @@ struct tr_actor {
 	const char *name; /* never NULL; "" for a handler that the trace does not identify */
 
 	/* The rest is for threads. */
+	enum tr_owner owner;
 	struct tr_lane lane;
 	int64_t first_ns, last_ns; /* from its first event to its death or the end of the trace */
 	uint32_t creator;	   /* the actor that created it at first_ns, or TR_NOBODY */

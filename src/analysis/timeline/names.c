@@ -193,6 +193,7 @@ void tr_names_finish(struct tr_names *names, const struct tr_threads *threads)
 
 		actor->name = thread->name;
 		actor->pid = thread->pid;
+		actor->owner = thread->owner;
 		if (creator != TR_IDLE)
 			actor->creator = creator;
 		if (actor->first_ns == INT64_MAX)

@@ -256,6 +256,30 @@ static void add_window(const struct tr_window *window, json_object *object)
 		tr_json_set_int(object, "longest_of", (int64_t)window->candidates);
 }
 
+static void tell_owner(json_object *actor, const char *consequence, json_object *sentences)
+{
+	const char *owner = tr_json_get_string(actor, "owner", NULL);
+	g_autofree char *sentence = NULL;
+
+	if (!owner)
+		return;
+
+	sentence = g_strdup_printf(
+		"%s is a thread of %s%s.", tr_json_get_string(actor, "label", ""),
+		g_str_equal(owner, "ssh") ? "the SSH server" : "tracerec itself", consequence);
+	tr_json_push_string(sentences, sentence);
+}
+
+static void tell_owners(json_object *result, json_object *sentences)
+{
+	json_object *thread = tr_json_get(result, "thread");
+	json_object *culprit = tr_json_get(result, "culprit");
+
+	tell_owner(thread, "", sentences);
+	if (tr_json_get_int(culprit, "id", 0) != tr_json_get_int(thread, "id", 0))
+		tell_owner(culprit, ", so the recording may have caused this delay", sentences);
+}
+
 json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_query *query,
 			    const struct tr_wait *wait, GError **error)
 {
@@ -277,6 +301,7 @@ json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_que
 	tr_json_set_string(result, "verdict", costs[tr_node_get_verdict(path->root)].verdict);
 	tr_json_set(result, "states", states_new(path->root));
 	tr_json_set(result, "culprit", culprit_new(path));
+	tell_owners(result, sentences);
 	add_evidence(path, result);
 	tr_json_set_string(result, "loss", timeline->loss_status);
 	tr_why_add_doubts(path, result, sentences);

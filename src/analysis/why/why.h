@@ -8,7 +8,7 @@
 
 #include "analysis/timeline/timeline.h"
 
-/* Start from TR_WHY_QUERY_INIT, which asks for the worst wakeup latency in the trace. */
+/* Start from TR_WHY_QUERY_INIT, which asks for the worst wakeup of a thread that is not own. */
 struct tr_why_query {
 	const char *thread; /* an id, a name or a pattern with * and ?; NULL for any */
 	int32_t tid;	    /* the same as a number, or TR_NO_TID */

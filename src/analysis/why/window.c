@@ -147,20 +147,32 @@ static void offer(struct tr_window *window, uint32_t thread, int64_t from_ns, in
 
 static bool choose_wakeup(const struct choice *choice, struct tr_window *window, GError **error)
 {
+	bool passed_over = false;
+
 	window->kind = TR_WINDOW_WAKEUP;
 	for (unsigned int i = 0; i < choice->timeline->actors->len; i++) {
-		const GArray *wakeups = tr_timeline_get_actor(choice->timeline, i)->wakeups;
+		const struct tr_actor *actor = tr_timeline_get_actor(choice->timeline, i);
+		const GArray *wakeups = actor->wakeups;
 
 		for (unsigned int n = 0; choice->chosen[i] && wakeups && n < wakeups->len; n++) {
 			struct tr_wakeup wakeup = g_array_index(wakeups, struct tr_wakeup, n);
 
-			if (wakeup.from_ns >= choice->from_ns && wakeup.to_ns <= choice->to_ns)
+			if (wakeup.from_ns < choice->from_ns || wakeup.to_ns > choice->to_ns)
+				continue;
+			if (choice->any_thread && actor->owner)
+				passed_over = true;
+			else
 				offer(window, i, wakeup.from_ns, wakeup.to_ns);
 		}
 	}
 	if (window->thread)
 		return true;
 
+	if (passed_over) {
+		tr_fail(error, TR_ERROR_NOT_FOUND,
+			"only tracerec's own threads or the SSH server's were seen to wake up and run");
+		return suggest_busiest(choice, error);
+	}
 	if (!tr_timeline_has(choice->timeline, TR_EVENT_WAKEUP) &&
 	    !tr_timeline_has(choice->timeline, TR_EVENT_WAKING)) {
 		tr_fail(error, TR_ERROR_NOT_FOUND,

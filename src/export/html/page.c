@@ -152,6 +152,29 @@ static bool explain(const struct tr_html_page *page, const tr_timeline *timeline
 	return true;
 }
 
+/* A row keeps its totals, but its worst case becomes that of the threads that are not own. */
+static void pass_over_own_cases(json_object *row)
+{
+	static const char *const keys[] = { "max_ns", "max_at_ns", "max_cpu", "max_tid" };
+	json_object *others = tr_json_get(row, "without_own");
+
+	for (size_t i = 0; others && i < G_N_ELEMENTS(keys); i++)
+		tr_json_set(row, keys[i], json_object_get(tr_json_get(others, keys[i])));
+	if (others) {
+		json_object_object_del(row, "max_owner");
+		tr_json_set_int(row, "own_count",
+				tr_json_get_int(row, "count", 0) -
+					tr_json_get_int(others, "count", 0));
+		json_object_object_del(row, "without_own");
+	}
+}
+
+static int own_last(const void *left, const void *right)
+{
+	return !!tr_json_get(*(json_object *const *)left, "max_owner") -
+	       !!tr_json_get(*(json_object *const *)right, "max_owner");
+}
+
 /* Keeps the worst rows of each kind, and explains the worst of those. */
 static bool add_explanations(const struct tr_html_page *page, json_object *report,
 			     json_object *left_out, GError **error)
@@ -171,6 +194,10 @@ static bool add_explanations(const struct tr_html_page *page, json_object *repor
 	for (const char *const *kind = tr_report_kinds; *kind; kind++) {
 		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, NULL);
 
+		for (unsigned int i = 0; i < rows->len; i++)
+			pass_over_own_cases(rows->pdata[i]);
+		tr_rows_sort(rows, "max_ns", "max_at_ns");
+		g_ptr_array_sort(rows, own_last);
 		for (unsigned int i = 0; i < MIN(rows->len, MAX_ROWS); i++) {
 			tr_json_push(kept, json_object_get(rows->pdata[i]));
 			if (timeline && i < EXPLAINED_ROWS &&
@@ -207,6 +234,8 @@ static bool add_report(const struct tr_html_page *page, json_object *original, j
 	shorten(report, "stacks", MAX_STACKS, left_out);
 	shorten(report, "processes", MAX_ROWS, left_out);
 	json_object_object_del(report, "threads");
+	if (tr_json_get(tr_json_get(report, "recording"), "own_threads"))
+		json_object_object_del(tr_json_get(report, "recording"), "own_threads");
 	json_object_object_del(report, "hot_functions");
 	return add_explanations(page, report, left_out, error);
 }

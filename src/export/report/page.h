@@ -56,6 +56,8 @@ struct tr_short_text tr_count_text(int64_t count);
 /* The sections of a page. */
 void tr_page_add_header(struct tr_page *page, json_object *report);
 void tr_page_add_loss(struct tr_page *page, json_object *loss);
+/* From a summary: the own threads, and the worst cases among the others. */
+void tr_page_add_worst(struct tr_page *page, json_object *summary);
 void tr_page_add_provenance(struct tr_page *page, json_object *report);
 void tr_page_add_stacks(struct tr_page *page, json_object *report);
 /* The command with the trace's path quoted, on a line that is never broken. */

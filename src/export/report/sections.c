@@ -21,6 +21,14 @@ static void commonest_error_text(GString *out, json_object *row)
 		g_string_append_printf(out, "errno %" PRId64, tr_json_get_int(error, "errno", 0));
 }
 
+/* A row that mixes own threads with others is marked if its longest case is an own one. */
+static void own_text(GString *out, json_object *row)
+{
+	const char *owner = tr_json_get_string(row, "max_owner", "");
+
+	g_string_append(out, *owner && tr_json_get(row, "without_own") ? "max" : owner);
+}
+
 static void add_latencies(struct tr_page *page, json_object *report)
 {
 	static const struct {
@@ -48,6 +56,7 @@ static void add_latencies(struct tr_page *page, json_object *report)
 			{ kinds[i].subject, "name", .type = TR_COLUMN_TEXT },
 			{ kinds[i].id ? kinds[i].id : "", kinds[i].id ? "id" : NULL,
 			  .type = TR_COLUMN_ID, 1 },
+			{ "Own", NULL, .type = TR_COLUMN_TEXT, 1, own_text },
 			{ "Count", "count", .type = TR_COLUMN_COUNT, 2 },
 			{ "Errors", NULL, .type = TR_COLUMN_COUNT, 3, errors_text },
 			{ "Mostly", NULL, .type = TR_COLUMN_TEXT, 10, commonest_error_text },
@@ -156,6 +165,7 @@ static void add_processes(struct tr_page *page, json_object *processes)
 	static const struct tr_column columns[] = {
 		{ "Process", "name", .type = TR_COLUMN_TEXT },
 		{ "PID", "pid", .type = TR_COLUMN_ID, 1 },
+		{ "Own", "owner", .type = TR_COLUMN_TEXT, 1 },
 		{ "Threads", "threads", .type = TR_COLUMN_COUNT, 3 },
 		{ "CPU", "cpu_percent", .type = TR_COLUMN_PERCENT },
 		{ "Running", "cpu_ns", .type = TR_COLUMN_DURATION, 2 },
@@ -205,6 +215,7 @@ static void add_threads(struct tr_page *page, json_object *threads)
 	static const struct tr_column columns[] = {
 		{ "Thread", "name", .type = TR_COLUMN_TEXT },
 		{ "TID", "tid", .type = TR_COLUMN_ID, 1 },
+		{ "Own", "owner", .type = TR_COLUMN_TEXT, 1 },
 		{ "Prio", "prio", .type = TR_COLUMN_ID, 7 },
 		{ "CPU", "cpu_percent", .type = TR_COLUMN_PERCENT },
 		{ "Running", "cpu_ns", .type = TR_COLUMN_DURATION, 2 },
@@ -323,7 +334,7 @@ static GString *why_options_new(json_object *report, json_object *worst)
 static void add_next_steps(struct tr_page *page, json_object *report)
 {
 	const char *path = tr_json_get_string(tr_json_get(report, "info"), "path", "");
-	g_autoptr(GPtrArray) wakeups = tr_report_latencies_new(report, "wakeup", NULL);
+	g_autoptr(GPtrArray) wakeups = tr_report_worst_new(report, "wakeup");
 	g_autoptr(GString) html = carried_options_new(report);
 	g_autoptr(GString) first = wakeups->len ? why_options_new(report, wakeups->pdata[0]) :
 						  carried_options_new(report);
@@ -345,6 +356,12 @@ void tr_report_append_page(GString *out, json_object *report, const struct tr_re
 	if (style->markdown)
 		g_string_append(out, "# Timing record\n\n");
 	tr_page_add_header(&page, report);
+	/* Otherwise the first row of each table is the worst case. */
+	if (tr_json_length(tr_json_get(report, "own_threads"))) {
+		g_autoptr(json_object) summary = tr_report_summary_new(report);
+
+		tr_page_add_worst(&page, summary);
+	}
 	add_latencies(&page, report);
 	tr_page_add_stacks(&page, report);
 	add_cpus(&page, report);

@@ -19,13 +19,16 @@ function latencyColumns(rows) {
   const numbered = kind === 'wakeup' || kind === 'irq';
   return [
     { title: kind === 'wakeup' ? 'Thread' : 'Name', style: 'wide', key: (row) => row.name,
-      cell: (row) => el('span', '', row.name, numbered && el('span', 'dim', ` ${row.id}`)) },
+      cell: (row) => el('span', '', row.name, numbered && el('span', 'dim', ` ${row.id}`),
+        row.max_owner && el('span', 'dim', ` (own: ${row.max_owner})`),
+        !!row.own_count && el('span', 'dim', ` (${formatCount(row.own_count)} own)`)) },
     numberColumn('Count', (row) => row.count, formatCount),
     ...(kind === 'syscall' ? [numberColumn('Errors', (/** @type {Latency} */ row) => row.errors, formatCount)] : []),
     numberColumn('Total', (row) => row.total_ns, formatDuration),
     numberColumn('Median', (row) => row.p50_ns, formatDuration),
     numberColumn('p99', (row) => row.p99_ns, formatDuration),
-    numberColumn('Worst', (row) => row.max_ns, formatDuration),
+    { title: 'Worst', key: (row) => (row.max_owner ? -1 / (row.max_ns + 1) : row.max_ns),
+      cell: (row) => el('span', row.max_owner ? 'dim' : '', formatDuration(row.max_ns)) },
     { title: 'Histogram', style: 'left', cell: (row) => histogramBars(row.histogram, first, last) },
   ];
 }

@@ -37,6 +37,15 @@ function overviewBanner(view) {
     el('br'), 'For the range in view: ', command);
 }
 
+/** @param {Model} model */
+function ownThreadsBanner({ report }) {
+  const parts = (report.own_threads ?? []).map(({ owner, names, threads, cpu_ns: ns }) =>
+    `${counted(threads, 'thread')} of ${owner === 'ssh' ? 'the SSH server' : owner} ` +
+    `(${names.slice(0, 3).join(', ')}${names.length > 3 ? ', …' : ''})${ns === null ? '' : ` ran ${formatDuration(ns)}`}`);
+  return parts.length > 0 && el('p', 'banner', el('b', '', 'Own threads. '),
+    `${parts.join('; ')}. They count in every total, but not as worst cases.`);
+}
+
 /** @param {View} view */
 function banners(view) {
   const { model } = view;
@@ -55,6 +64,7 @@ function banners(view) {
     steps.length > 0 && el('p', 'banner bad',
       el('b', '', `The clock stepped at ${steps.map((step) => model.timestamp(step.at_ns)).join(', ')}. `),
       'Nothing is measured across a step; the last tab has its size.'),
+    ownThreadsBanner(model),
     !model.data.whole && overviewBanner(view),
     !!selection && el('p', 'banner', `This page covers ${model.timestamp(0)} to ${model.timestamp(model.all.to)}.`,
       narrowed.length > 0 && ` Its tables are only of ${narrowed.map(([key, value]) => `${key} ${value}`).join(' and ')}.`),

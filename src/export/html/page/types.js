@@ -58,7 +58,9 @@
  * @property {Record<string, number>} event_counts
  * @property {Latency[]} latencies
  * @property {{pid: number, name: string, threads: number, cpu_ns: number,
- *   cpu_percent: number|null}[]} processes
+ *   cpu_percent: number|null, owner?: string}[]} processes
+ * @property {{owner: string, names: string[], threads: number, cpu_ns: number|null}[]|null}
+ *   own_threads
  * @property {{cpu: number, busy_ns: number, idle_ns: number, unknown_ns: number,
  *   busy_percent: number|null, irq_ns: number|null, softirq_ns: number|null,
  *   switches: number}[]} cpus
@@ -70,7 +72,8 @@
  * @typedef {{kind: string, id: number, name: string, count: number, total_ns: number,
  *   p50_ns: number, p99_ns: number, max_ns: number, max_at_ns: number, max_cpu: number|null,
  *   max_tid: number|null, errors?: number|null, errnos?: {errno: number, name: string|null,
- *   count: number}[], histogram: Histogram, why?: Why, no_why?: string}} Latency
+ *   count: number}[], histogram: Histogram, why?: Why, no_why?: string, max_owner?: string,
+ *   own_count?: number}} Latency
  * @typedef {{first_log2_ns: number, counts: number[]}} Histogram
  * @typedef {{kind: string, event?: string|null, name: string|null, samples: number,
  *   blocked_ns?: number, frames: string[]}} Stack

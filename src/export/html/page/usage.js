@@ -11,7 +11,8 @@ export function usagePanel(view) {
   const most = processes[0].cpu_ns;
   const byProcess = table(processes, [
     { title: 'Process', style: 'wide', key: (row) => row.name,
-      cell: (row) => el('span', '', row.name, el('span', 'dim', ` ${row.pid}`)) },
+      cell: (row) => el('span', '', row.name, el('span', 'dim', ` ${row.pid}`),
+        row.owner && el('span', 'dim', ` (own: ${row.owner})`)) },
     numberColumn('Threads', (row) => row.threads, formatCount),
     numberColumn('CPU time', (row) => row.cpu_ns, formatDuration),
     numberColumn('Of one CPU', (row) => row.cpu_percent, formatPercent),
