@@ -69,7 +69,10 @@ static void print_probe(const struct tr_call *call, json_object *result)
 		 tr_json_get_string(result, "access", ""), tr_json_get_string(result, "user", ""),
 		 tr_json_get_string(result, "scratch", ""));
 	tr_print(call, "tracefs  %s, %" PRId64 " events\nClocks   %s\n",
-		 tr_json_get_string(result, "tracefs", "not mounted"),
+		 tr_json_get_string(result, "tracefs",
+				    tr_json_get_bool(result, "mounts_tracefs", false) ?
+					    "not mounted; tracerec mounts it while it records" :
+					    "not mounted"),
 		 tr_json_get_int(result, "events", 0), clock_list);
 	for (char **path = leftovers; *path; path++)
 		tr_print(call, "Kept     %s, for 'tracerec recover' or 'tracerec board clean'\n",

@@ -29,6 +29,8 @@ libtracerec_a_SOURCES += \
 	src/base/staged.h \
 	src/base/suggest.c \
 	src/base/suggest.h \
+	src/base/sync.c \
+	src/base/sync.h \
 	src/base/tep-lock.c \
 	src/base/tep-lock.h \
 	src/base/text.c \

@@ -55,10 +55,9 @@ char *tr_catalog_complaint_new(const GPtrArray *events, const char *pattern)
 GPtrArray *tr_catalog_functions(tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	static const char script[] =
-		"if [ -e \"$TR_TRACEFS/available_filter_functions\" ]; then\n"
-		"cat \"$TR_TRACEFS/available_filter_functions\"\n"
-		"else tr_refuse 'the kernel cannot trace chosen functions' "
-		"'remedy: build it with CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE'; fi";
+		"tr_with_tracefs cat \"$TR_TRACEFS/available_filter_functions\" 2>/dev/null || "
+		"tr_refuse 'the kernel cannot trace chosen functions' "
+		"'remedy: build it with CONFIG_FUNCTION_TRACER and CONFIG_DYNAMIC_FTRACE'";
 	g_autofree char *text = tr_session_check(session, script, wait, error);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *names;

@@ -51,6 +51,13 @@ static uint64_t memory_bytes(GHashTable *files, const char *label)
 	return at ? g_ascii_strtoull(at + strlen(label), NULL, 10) * 1024 : 0;
 }
 
+static int64_t count_oom_kills(GHashTable *files)
+{
+	const char *at = strstr(tr_dump_get(files, "/proc/vmstat"), "\noom_kill ");
+
+	return at ? g_ascii_strtoll(at + strlen("\noom_kill "), NULL, 10) : -1;
+}
+
 struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
 {
 	struct tr_facts *facts = g_new0(struct tr_facts, 1);
@@ -71,6 +78,9 @@ struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
 			*first_line(files, "root")	? TR_ACCESS_ROOT :
 			*first_line(files, "can_trace") ? TR_ACCESS_GROUP :
 							  TR_ACCESS_NONE;
+	facts->mounts_tracefs = *first_line(files, "mounts_tracefs");
+	facts->scratch_in_ram = *first_line(files, "scratch_in_ram");
+	facts->oom_kills = count_oom_kills(files);
 	facts->lockdown =
 		strstr(tr_dump_get(files, "/sys/kernel/security/lockdown"), "[confidentiality]");
 	facts->cpus = count_cpus(first_line(files, "/sys/devices/system/cpu/online"),
@@ -85,6 +95,7 @@ struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
 	facts->tracers = split(files, "available_tracers", " \n");
 	facts->clocks = split(files, "trace_clock", " []\n");
 	facts->programs = split(files, "programs", "\n");
+	facts->tracefs_files = split(files, "tracefs_files", "\n");
 	facts->leftovers = split(files, "leftovers", "\n");
 	return facts;
 }
@@ -98,6 +109,7 @@ void tr_facts_free(struct tr_facts *facts)
 	g_ptr_array_unref(facts->tracers);
 	g_ptr_array_unref(facts->clocks);
 	g_ptr_array_unref(facts->programs);
+	g_ptr_array_unref(facts->tracefs_files);
 	g_ptr_array_unref(facts->leftovers);
 	g_hash_table_unref(facts->files);
 	g_free(facts);
@@ -128,8 +140,34 @@ bool tr_facts_has_program(const struct tr_facts *facts, const char *name)
 	return tr_strings_contain(facts->programs, name);
 }
 
+bool tr_facts_has_module(const struct tr_facts *facts, const char *name)
+{
+	g_autofree char *start = g_strconcat("\n", name, " ", NULL);
+	const char *modules = tr_dump_get(facts->files, "/proc/modules");
+
+	return g_str_has_prefix(modules, start + 1) || strstr(modules, start);
+}
+
+bool tr_facts_require_file(const struct tr_facts *facts, const char *file, const char *option,
+			   const char *what, const char *config, GError **error)
+{
+	if (tr_strings_contain(facts->tracefs_files, file))
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED, "%s needs %s, which the board's kernel lacks", option,
+		what);
+	return tr_remedy(error, "build it with %s", config);
+}
+
 bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error)
 {
+	if (*tr_dump_get(facts->files, "mount_failed")) {
+		tr_fail(error, TR_ERROR_REFUSED,
+			"tracefs is not mounted on the board, and could not be mounted");
+		return tr_remedy(
+			error,
+			"'mount -t tracefs nodev /sys/kernel/tracing' there says why; the kernel needs CONFIG_FTRACE and CONFIG_EVENT_TRACING");
+	}
 	if (!*facts->tracefs) {
 		tr_fail(error, TR_ERROR_REFUSED, "tracefs is not mounted on the board");
 		return tr_remedy(

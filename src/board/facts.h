@@ -21,22 +21,26 @@ struct tr_facts {
 	const char *arch;
 	const char *boot_id;
 	const char *user;
-	const char *tracefs; /* where it is mounted */
+	const char *tracefs; /* where it is mounted, or will be */
 	const char *scratch;
 	const char *sha256; /* the command that hashes */
 	const char *sudo_problem;
 	enum tr_access access;
+	bool mounts_tracefs; /* the board has not, so tracerec does, for as long as it needs it */
+	bool scratch_in_ram;
 	bool lockdown;
 	unsigned int cpus;	    /* online */
 	unsigned int possible_cpus; /* the highest number that a CPU can have, plus 1 */
 	uint64_t memory_bytes;
 	uint64_t available_bytes;
+	int64_t oom_kills; /* since the boot; -1 if the kernel does not count them */
 	GPtrArray *events; /* "system:name", sorted */
 	GPtrArray *tracers;
 	GPtrArray *clocks;
-	GPtrArray *programs;  /* those of session.sh's list that are installed */
-	GPtrArray *leftovers; /* folders that lost recordings keep on the board */
-	GHashTable *files;    /* everything above comes from these; see tr_dump_parse() */
+	GPtrArray *programs;	  /* those of probe.sh's list that are installed */
+	GPtrArray *tracefs_files; /* those of probe.sh's list that the kernel has */
+	GPtrArray *leftovers;	  /* folders that lost recordings keep on the board */
+	GHashTable *files;	  /* everything above comes from these; see tr_dump_parse() */
 };
 
 struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo);
@@ -47,6 +51,12 @@ void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text);
 json_object *tr_facts_to_json(const struct tr_facts *facts, const char *name, const char *address);
 
 bool tr_facts_has_program(const struct tr_facts *facts, const char *name);
+
+bool tr_facts_has_module(const struct tr_facts *facts, const char *name);
+
+/* Refuses option, naming what the kernel must be built with, unless tracefs has that file. */
+bool tr_facts_require_file(const struct tr_facts *facts, const char *file, const char *option,
+			   const char *what, const char *config, GError **error) TR_MUST_CHECK;
 
 /* Fails, saying exactly what is missing, unless this account can use tracefs. */
 bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error) TR_MUST_CHECK;

@@ -25,7 +25,7 @@ libtracerec_a_SOURCES += \
 	src/board/seen.h \
 	src/board/session.c \
 	src/board/session.h
-embedded += src/board/session.sh
+embedded += src/board/mounts.sh src/board/probe.sh src/board/session.sh
 
 libtracerec_a_SOURCES += src/api/op-board.c src/api/op-board-shell.c
 schemas += \

@@ -2,6 +2,8 @@
 
 #include "base/digest.h"
 #include "base/embedded.h"
+#include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "board/seen.h"
@@ -21,6 +23,7 @@ struct tr_session {
 	unsigned int sent;     /* scripts */
 	unsigned int answered; /* behind sent after a cancelled wait */
 	GString *prelude;      /* goes ahead of the next script */
+	char *deferred;
 	GPtrArray *loaded;
 	GString *out;
 	GString *lines; /* the shell's stderr, which is descriptor 4 */
@@ -34,6 +37,7 @@ void tr_session_load(tr_session *session, const char *embedded_path)
 		return;
 
 	g_ptr_array_add(session->loaded, g_strdup(embedded_path));
+	tr_log("loading %s", embedded_path);
 	lines = g_strsplit(tr_embedded_get(embedded_path), "\n", -1);
 	for (char **line = lines; *line; line++) {
 		if (**line != '#')
@@ -94,6 +98,13 @@ static bool went_silent(tr_session *session, GError **error)
 	return link_failed(session);
 }
 
+static void log_answer(const tr_session *session, int status, const char *text, size_t size)
+{
+	g_autofree char *label = g_strdup_printf("answer %u, status %d", session->answered, status);
+
+	tr_log_text(label, text, size);
+}
+
 static int read_answer(tr_session *session, GString *out, const struct tr_wait *wait,
 		       GError **error)
 {
@@ -110,6 +121,7 @@ static int read_answer(tr_session *session, GString *out, const struct tr_wait *
 		if (newline) {
 			int status = (int)(g_ascii_strtoull(at + strlen(mark), NULL, 10) & 255);
 
+			log_answer(session, status, got->str, at - got->str);
 			if (out)
 				g_string_append_len(out, got->str, at - got->str);
 			g_string_erase(got, 0, newline + 1 - got->str);
@@ -123,18 +135,24 @@ static int read_answer(tr_session *session, GString *out, const struct tr_wait *
 	}
 }
 
-static bool send_script(tr_session *session, const char *script, const struct tr_wait *wait,
-			GError **error)
+bool tr_session_post(tr_session *session, const char *script, const struct tr_wait *wait,
+		     GError **error)
 {
 	/* Half a script would derail the shell, so only silence can interrupt the write. */
 	struct tr_wait patience = tr_wait_within(NULL, session->silence_ms);
+	g_autofree char *label = g_strdup_printf("script %u", session->sent);
+	g_autofree char *all = session->deferred ? g_strdup_printf("{ %s\n} && { :\n%s\n}",
+								   session->deferred, script) :
+						   g_strdup(script);
 	g_autofree char *text =
 		g_strdup_printf("%str_awake; { :\n%s\n} </dev/null 2>&1; tr_answer %s %u $?\n",
-				session->prelude->str, script, session->token, session->sent);
+				session->prelude->str, all, session->token, session->sent);
 
 	if (!tr_wait_check(wait, error) || !has_link(session, error))
 		return false;
 
+	tr_log_text(label, all, strlen(all));
+	tr_session_drop_deferred(session);
 	g_string_truncate(session->prelude, 0);
 	session->sent++;
 	if (tr_channel_write(session->channel, text, strlen(text), &patience, error))
@@ -145,10 +163,23 @@ static bool send_script(tr_session *session, const char *script, const struct tr
 	return went_silent(session, error);
 }
 
+void tr_session_defer(tr_session *session, const char *script)
+{
+	g_free(session->deferred);
+	session->deferred = g_strdup(script);
+}
+
+bool tr_session_drop_deferred(tr_session *session)
+{
+	g_autofree char *script = g_steal_pointer(&session->deferred);
+
+	return script;
+}
+
 int tr_session_run(tr_session *session, const char *script, GString *out,
 		   const struct tr_wait *wait, GError **error)
 {
-	if (!send_script(session, script, wait, error))
+	if (!tr_session_post(session, script, wait, error))
 		return -1;
 
 	while (session->answered + 1 < session->sent) {
@@ -195,13 +226,26 @@ char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wai
 	}
 	line = g_strndup(lines->str, newline - lines->str);
 	g_string_erase(lines, 0, newline + 1 - lines->str);
+	tr_log("the job says: %.400s", line);
 	return line;
+}
+
+/* The board mounts tracefs only if it has a boot id, and another one than this. */
+static char *host_boot_id_new(const tr_session *session)
+{
+	g_autoptr(GBytes) id = g_str_equal(tr_board_get_address(session->board), "local") ?
+				       NULL :
+				       tr_file_read("/proc/sys/kernel/random/boot_id", 64, NULL);
+
+	return g_strchomp(g_strdup(id ? g_bytes_get_data(id, NULL) : ""));
 }
 
 bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	const char *scratch = tr_board_get_scratch(session->board);
-	g_autofree char *script = tr_script_new("echo; tr_probe %s", scratch ? scratch : "");
+	g_autofree char *host = host_boot_id_new(session);
+	g_autofree char *script =
+		tr_script_new("echo; tr_probe %s %s", scratch ? scratch : "", host);
 	g_autofree char *dump = tr_session_check(session, script, wait, error);
 
 	if (!dump)
@@ -221,6 +265,7 @@ static bool start_shell(tr_session *session, const struct tr_wait *wait, GError 
 	g_clear_pointer(&session->channel, tr_channel_free);
 	session->sent = session->answered = 0;
 	g_string_truncate(session->prelude, 0);
+	tr_session_drop_deferred(session);
 	g_string_truncate(session->out, 0);
 	g_string_truncate(session->lines, 0);
 	g_ptr_array_set_size(session->loaded, 0);
@@ -231,7 +276,9 @@ static bool start_shell(tr_session *session, const struct tr_wait *wait, GError 
 		g_clear_error(error);
 		return went_silent(session, error);
 	}
+	tr_session_load(session, "src/board/mounts.sh");
 	tr_session_load(session, "src/board/session.sh");
+	tr_session_load(session, "src/board/probe.sh");
 	if (!session->channel || !tr_session_probe(session, wait, error))
 		return false;
 
@@ -303,6 +350,7 @@ void tr_session_free(tr_session *session)
 	tr_channel_free(session->channel);
 	tr_facts_free(session->facts);
 	g_free(session->token);
+	g_free(session->deferred);
 	g_string_free(session->prelude, true);
 	g_ptr_array_unref(session->loaded);
 	g_string_free(session->out, true);
@@ -318,6 +366,11 @@ tr_board *tr_session_get_board(tr_session *session)
 const struct tr_facts *tr_session_get_facts(const tr_session *session)
 {
 	return session->facts;
+}
+
+int tr_session_get_silence(const tr_session *session)
+{
+	return session->silence_ms;
 }
 
 int tr_session_set_silence(tr_session *session, int silence_ms)

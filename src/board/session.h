@@ -1,7 +1,7 @@
 /*
  * One shell on the board, kept open for a whole probe or recording, since starting a command is
- * slow on small boards. It has the functions of session.sh, and becomes root through sudo if the
- * account cannot trace by itself.
+ * slow on small boards. It has the functions of session.sh, mounts.sh and probe.sh, and becomes
+ * root through sudo if the account cannot trace by itself.
  */
 #pragma once
 
@@ -29,6 +29,7 @@ const struct tr_facts *tr_session_get_facts(const tr_session *session);
 /* Takes the facts again; pointers into the old ones die. */
 bool tr_session_probe(tr_session *session, const struct tr_wait *wait,
 		      GError **error) TR_MUST_CHECK;
+int tr_session_get_silence(const tr_session *session);
 /* Returns the limit that held before. */
 int tr_session_set_silence(tr_session *session, int silence_ms);
 
@@ -41,6 +42,17 @@ void tr_session_load(tr_session *session, const char *embedded_path);
  */
 int tr_session_run(tr_session *session, const char *script, GString *out,
 		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* Sends a script and does not wait for it. Its output and status are dropped. */
+bool tr_session_post(tr_session *session, const char *script, const struct tr_wait *wait,
+		     GError **error) TR_MUST_CHECK;
+
+/*
+ * Keeps a script to run ahead of the next one, which fails with it. That saves a round trip, and
+ * the script itself if no other follows: tr_session_drop_deferred() is then true.
+ */
+void tr_session_defer(tr_session *session, const char *script);
+bool tr_session_drop_deferred(tr_session *session);
 
 /* The output of a script that must succeed; see tr_session_explain() for one that does not. */
 char *tr_session_check(tr_session *session, const char *script, const struct tr_wait *wait,

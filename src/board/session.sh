@@ -7,8 +7,6 @@
 #
 # A sleep in the background is started with exec. In BusyBox 1.36 it is otherwise a builtin, which
 # keeps the descriptors that were sent elsewhere open, and has no environment in /proc.
-#
-#   TR_TRACEFS  where tracefs is mounted      TR_SCRATCH  a folder for temporary files
 
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 TR_NEWLINE='
@@ -25,7 +23,9 @@ esac
 
 tr_refuse() { tr_print "$@"; return 2; }
 tr_busy() { tr_print "$@"; return 3; }
-tr_has() { command -v "$1" >/dev/null 2>&1; }
+
+# Some BusyBox shells are built without "command".
+tr_has() { type "$1" >/dev/null 2>&1; }
 
 # tr_put FILE VALUE
 tr_put() {
@@ -71,7 +71,7 @@ tr_alarm() {
 	exec sleep "$TR_CHECK_PATIENCE" >/dev/null &
 	exec >/dev/null
 	wait $! && kill -KILL $$
-	[ $? -gt 1 ] || tr_restore
+	[ $? -gt 1 ] || tr_with_tracefs tr_restore
 }
 
 # tr_awake goes before each script, and "tr_answer TOKEN SERIAL STATUS" after it.
@@ -83,38 +83,13 @@ tr_awake() {
 tr_answer() {
 	if [ -n "$TR_UNDO" ] && [ -n "${TR_CHECK_PATIENCE-}" ]; then
 		# This returns only once the alarm has set its trap.
-		tr_alarm_pid=$(exec 2>/dev/null 4>&-; tr_alarm & echo $!)
+		tr_alarm_pid=$(exec 2>/dev/null 4>&- 8<&-; tr_alarm & echo $!)
 	fi
 	tr_print "$TR_NEWLINE$1-$2 $3"
 }
 
 # tr_nap: a short pause. Not every sleep knows fractions.
 tr_nap() { sleep 0.1 2>/dev/null || sleep 1; }
-
-tr_find_tracefs() {
-	TR_TRACEFS=${TRACEREC_TRACEFS-}
-	[ -z "$TR_TRACEFS" ] || return 0
-	TR_TRACEFS=/sys/kernel/tracing
-	[ ! -e $TR_TRACEFS/trace ] || return 0
-	TR_TRACEFS=
-	while read -r _ tr_where tr_type _; do
-		case $tr_type in
-		tracefs) TR_TRACEFS=$tr_where && break ;;
-		debugfs) TR_TRACEFS=$tr_where/tracing ;;
-		esac
-	done </proc/mounts
-	[ -d "$TR_TRACEFS" ] || [ ! -x "${TR_TRACEFS%/*}" ] || TR_TRACEFS=
-}
-
-tr_can_trace() { [ -w "$TR_TRACEFS/tracing_on" ] && [ -r "$TR_TRACEFS/available_events" ]; }
-
-tr_find_sha256() {
-	TR_SHA256=sha256sum
-	tr_has sha256sum && return
-	for TR_SHA256 in 'busybox sha256sum' 'toybox sha256sum' 'openssl dgst -sha256 -r' ''; do
-		case $($TR_SHA256 </dev/null 2>&1) in e3b0c442*) return ;; esac
-	done
-}
 
 # tr_is_job FOLDER: whether the job that made it, or took it over, still runs. Sets tr_job_pid.
 tr_is_job() {
@@ -129,41 +104,6 @@ tr_is_job() {
 # tr_is_ours FOLDER: anyone can make a folder of that name in /tmp, and its undo file is run.
 # shellcheck disable=SC3067
 tr_is_ours() { [ -d "$1" ] && [ ! -L "$1" ] && [ -O "$1" ]; }
-
-# tr_probe SCRATCH: prints what board/facts.c reads.
-tr_probe() {
-	tr_find_tracefs
-	tr_find_sha256
-	for TR_SHARED in /tmp /var/tmp /data/local/tmp /dev/shm /run "$HOME"; do
-		[ -d "$TR_SHARED" ] && [ -w "$TR_SHARED" ] && break
-	done
-	TR_SCRATCH=${1:-$TR_SHARED}
-	case $TR_SCRATCH in /*) ;; *) TR_SCRATCH=$PWD/$TR_SCRATCH ;; esac
-	tr_print "tracefs:$TR_TRACEFS" "scratch:$TR_SCRATCH" "sha256:$TR_SHA256" \
-		"user:${SUDO_USER:-${USER:-${LOGNAME-}}}"
-	tr_is_ours /proc/sys && echo root:yes
-	tr_can_trace && echo can_trace:yes
-	[ -d "$TR_SCRATCH" ] && [ -w "$TR_SCRATCH" ] && echo scratch_writable:yes
-	[ -e /proc/sys/kernel/arch ] || echo "/proc/sys/kernel/arch:$(uname -m)"
-	for tr_name in dd grep sleep tail sudo trace-cmd lttng lttng-sessiond perf perfetto traced \
-		traced_probes tracebox getprop; do
-		tr_has "$tr_name" && echo "programs:$tr_name"
-	done
-	for tr_name in "$TR_SCRATCH"/tracerec-job-*; do
-		tr_is_ours "$tr_name" && ! tr_is_job "$tr_name" && tr_print "leftovers:$tr_name"
-	done
-	set -- /proc/sys/kernel/hostname /proc/sys/kernel/osrelease /proc/sys/kernel/version \
-		/proc/sys/kernel/arch /proc/sys/kernel/random/boot_id /proc/meminfo \
-		/proc/sys/kernel/perf_event_paranoid /proc/sys/kernel/kptr_restrict \
-		/sys/devices/system/cpu/online /sys/devices/system/cpu/possible \
-		/sys/kernel/security/lockdown
-	(
-		cd "${TR_TRACEFS:-/}" || cd / || exit
-		LC_ALL=C exec grep '' "$@" available_events available_tracers trace_clock \
-			events/header_page
-	) 2>/dev/null
-	return 0
-}
 
 # A job replaces this, to be told that the host is gone.
 tr_on_exit() { :; }

@@ -5,7 +5,7 @@
 
 static const struct feature {
 	const char *name;
-	const char *file; /* in tracefs, there exactly when the feature is */
+	const char *file; /* in tracefs, there exactly when the feature is; probe.sh looks for it */
 	const char *options;
 } features[] = {
 	{ "instances", "instances", "a version of 3.10 or later" },
@@ -40,30 +40,20 @@ static void add_recorders(json_object *rows, const struct tr_facts *facts)
 	}
 }
 
-static bool add_features(json_object *rows, tr_session *session, const struct tr_wait *wait,
-			 GError **error)
+static void add_features(json_object *rows, const struct tr_facts *facts)
 {
 	/* An account that cannot look into tracefs cannot tell. */
-	if (!tr_session_get_facts(session)->events->len)
-		return true;
-
-	for (size_t i = 0; i < G_N_ELEMENTS(features); i++) {
-		g_autofree char *test =
-			tr_script_new("[ -e \"$TR_TRACEFS\"/%s ]", features[i].file);
+	for (size_t i = 0; facts->events->len && i < G_N_ELEMENTS(features); i++) {
+		bool there = tr_strings_contain(facts->tracefs_files, features[i].file);
 		g_autofree char *remedy =
 			g_strconcat("build the kernel with ", features[i].options, NULL);
-		int status = tr_session_run(session, test, NULL, wait, error);
-		json_object *row;
+		json_object *row = tr_json_push_object(rows);
 
-		if (status < 0)
-			return false;
-		row = tr_json_push_object(rows);
 		tr_json_set_string(row, "name", features[i].name);
-		tr_json_set_bool(row, "available", !status);
-		if (status)
+		tr_json_set_bool(row, "available", there);
+		if (!there)
 			tr_json_set_string(row, "remedy", remedy);
 	}
-	return true;
 }
 
 json_object *tr_capabilities_probe(tr_session *session, const struct tr_wait *wait, GError **error)
@@ -84,14 +74,15 @@ json_object *tr_capabilities_probe(tr_session *session, const struct tr_wait *wa
 	tr_json_set_string(result, "access", access[facts->access]);
 	tr_json_set_int(result, "memory_bytes", (int64_t)facts->memory_bytes);
 	tr_json_set_int(result, "available_bytes", (int64_t)facts->available_bytes);
-	tr_json_set_string(result, "tracefs", *facts->tracefs ? facts->tracefs : NULL);
+	tr_json_set_string(result, "tracefs",
+			   *facts->tracefs && !facts->mounts_tracefs ? facts->tracefs : NULL);
+	tr_json_set_bool(result, "mounts_tracefs", facts->mounts_tracefs);
 	tr_json_set_string(result, "scratch", facts->scratch);
 	tr_json_set_int(result, "events", facts->events->len);
 	tr_json_set(result, "tracers", tr_json_strings_new(facts->tracers));
 	tr_json_set(result, "clocks", tr_json_strings_new(facts->clocks));
 	tr_json_set(result, "leftovers", tr_json_strings_new(facts->leftovers));
 	add_recorders(tr_json_set_array(result, "recorders"), facts);
-	if (!add_features(tr_json_set_array(result, "features"), session, wait, error))
-		return NULL;
+	add_features(tr_json_set_array(result, "features"), facts);
 	return g_steal_pointer(&result);
 }

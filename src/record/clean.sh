@@ -34,19 +34,23 @@ tr_clean_jobs() {
 	done
 }
 
-# tr_clean remove|'' SCRATCH...
-tr_clean() {
-	TR_REMOVE=$1 tr_running=
-	shift
-	read -r TR_BOOT </proc/sys/kernel/random/boot_id
-	for tr_scratch; do tr_clean_jobs "$tr_scratch"; done
-	# These outlive their job only if its folder was wiped.
+# These outlive their job only if its folder was wiped.
+tr_clean_instances() {
 	for tr_item in "$TR_TRACEFS"/instances/tracerec-*.*; do
 		TR_ID=${tr_item##*-} TR_ID=${TR_ID%.*}
 		{ [ -d "$tr_item" ] && tr_is_id "$TR_ID" && [ ! -d "/proc/${tr_item##*.}" ]; } || continue
 		case $tr_running in *"$TR_ID"*) continue ;; esac
 		tr_dispose instance "$tr_item" tr_remove_instance "$tr_item"
 	done
+}
+
+# tr_clean remove|'' SCRATCH...
+tr_clean() {
+	TR_REMOVE=$1 tr_running=
+	shift
+	read -r TR_BOOT </proc/sys/kernel/random/boot_id
+	for tr_scratch; do tr_clean_jobs "$tr_scratch"; done
+	tr_with_tracefs tr_clean_instances
 	for tr_item in "$TR_SHARED"/tracerec-*.lock; do
 		{ [ -f "$tr_item" ] && ! tr_is_held "$tr_item"; } || continue
 		tr_dispose lock "$tr_item" rm -f "$tr_item"

@@ -20,7 +20,7 @@ bool tr_deliver_offer(const struct tr_delivery *delivery, bool *last, GError **e
 			     live ? NULL : delivery->observer, delivery->wait, &cause))
 			return *last ||
 			       (tr_fetch_release(remote->session, offer, delivery->wait, error) &&
-				(live || tr_remote_tell(remote, "next", delivery->wait, error)));
+				(live || tr_remote_post(remote, "next", delivery->wait, error)));
 
 		if (!g_error_matches(cause, TR_ERROR, TR_ERROR_CHECKSUM) || tries == MAX_TRIES) {
 			g_propagate_error(error, g_steal_pointer(&cause));
@@ -46,8 +46,9 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 	bool last;
 
 	/* Nothing feeds the job's watchdog meanwhile, so it gets credit. */
-	if (!tr_remote_tell(remote, "alive 20", delivery->wait, error) ||
-	    !recorder->follow_up(&harvest, script, error))
+	if (!tr_remote_post(remote, "alive 20", delivery->wait, error) ||
+	    (recorder->look_up && !recorder->look_up(&harvest, remote->session, error)) ||
+	    (recorder->follow_up && !recorder->follow_up(&harvest, script, error)))
 		return false;
 	if (!script->len)
 		return true;
@@ -90,8 +91,8 @@ static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 		return false;
 
 	note_outcome(remote, delivery->journal);
-	if (!recorder || !recorder->follow_up || remote->gone || remote->failure || !same_boot ||
-	    !tr_publish_is_possible(delivery->journal))
+	if (!recorder || (!recorder->follow_up && !recorder->look_up) || remote->gone ||
+	    remote->failure || !same_boot || !tr_publish_is_possible(delivery->journal))
 		return true;
 	return follow_up(delivery, error);
 }

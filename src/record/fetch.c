@@ -1,15 +1,18 @@
 #include "record/fetch.h"
 
 #include "base/file.h"
+#include "base/sync.h"
 #include "base/text.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 
 #define BLOCK_BYTES ((uint64_t)32 * 1024)
 #define MAX_PIECE_BYTES (256 * BLOCK_BYTES)
-/* The job's watchdog is fed between pieces, so each should take about this long. */
-#define PIECE_US 500000
+/* Each piece costs a round trip, and a stop has to wait for the one that is under way. */
+#define MAX_PIECE_MS 2000
+#define MAX_TRIES 3
 #define MAX_GROUP 100
 
 struct copy {
@@ -46,17 +49,19 @@ static bool matches(const char *path, const struct tr_remote_file *file, const s
 static bool read_piece(struct copy *copy, const char *script, GError **error)
 {
 	int64_t started_us = g_get_monotonic_time();
-	int64_t took_us;
+	/* The job's watchdog is fed only between pieces. */
+	int64_t aim_us = 1000LL * MIN(MAX_PIECE_MS, tr_session_get_silence(copy->session) / 4);
+	uint64_t fitting;
 
 	g_string_truncate(copy->piece, 0);
 	if (tr_session_run(copy->session, script, copy->piece, copy->wait, error) < 0)
 		return false;
 
-	took_us = g_get_monotonic_time() - started_us;
-	if (took_us < PIECE_US / 2 && copy->piece->len >= copy->piece_bytes)
-		copy->piece_bytes = MIN(copy->piece_bytes * 4, MAX_PIECE_BYTES);
-	else if (took_us > PIECE_US * 2LL)
-		copy->piece_bytes = MAX(copy->piece_bytes / 2, BLOCK_BYTES);
+	fitting = copy->piece->len * aim_us / MAX(g_get_monotonic_time() - started_us, 1);
+	fitting = fitting / BLOCK_BYTES * BLOCK_BYTES;
+	/* A short piece says little about a link whose time goes into the round trip. */
+	if (fitting > copy->piece_bytes || copy->piece->len >= copy->piece_bytes / 2)
+		copy->piece_bytes = CLAMP(fitting, BLOCK_BYTES, MAX_PIECE_BYTES);
 	copy->done += copy->piece->len;
 	tr_notify_progress(copy->observer, "copy", MIN(copy->done, copy->total), copy->total,
 			   TR_UNIT_BYTES);
@@ -152,6 +157,23 @@ static bool fetch_group(struct copy *copy, const struct tr_remote_file *const *f
 	return true;
 }
 
+/* Each file, and each folder on the way to it from the one that holds dir. */
+static bool sync_files(const tr_offer *offer, const char *dir, GError **error)
+{
+	g_autoptr(GHashTable) synced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (size_t i = 0; i < offer->files->len; i++) {
+		g_autofree char *path = g_build_filename(
+			dir, g_array_index(offer->files, struct tr_remote_file, i).path, NULL);
+
+		for (; strlen(path) >= strlen(dir); *strrchr(path, '/') = '\0') {
+			if (g_hash_table_add(synced, g_strdup(path)) && !tr_sync(path, error))
+				return false;
+		}
+	}
+	return !offer->files->len || tr_sync_parent(dir, error);
+}
+
 bool tr_fetch(tr_session *session, const tr_offer *offer, const char *dir,
 	      const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
 {
@@ -187,15 +209,38 @@ bool tr_fetch(tr_session *session, const tr_offer *offer, const char *dir,
 			    !fetch_large(&copy, files[i], error))
 			return false;
 	}
-	return true;
+	return sync_files(offer, dir, error);
+}
+
+char *tr_fetch_output(tr_session *session, const char *command, const struct tr_wait *wait,
+		      GError **error)
+{
+	g_autofree char *script = g_strconcat("tr_send_output ", command, NULL);
+
+	for (int tries = 0; tries < MAX_TRIES; tries++) {
+		g_autofree char *said = tr_session_check(session, script, wait, error);
+		const char *text = said ? strchr(said, '\n') : NULL;
+		g_autofree char *digest =
+			text ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text + 1, -1) :
+			       NULL;
+
+		if (!said)
+			return NULL;
+		if (digest && g_str_has_prefix(said, digest))
+			return g_strdup(text + 1);
+	}
+	tr_fail(error, TR_ERROR_CHECKSUM,
+		"the board's answer arrived damaged: its SHA-256 differs from the board's");
+	return NULL;
 }
 
 bool tr_fetch_release(tr_session *session, const tr_offer *offer, const struct tr_wait *wait,
 		      GError **error)
 {
-	g_autoptr(GString) script = g_string_new("rm -f");
+	g_autoptr(GString) script = g_string_new("(tr_exec release rm -f");
 
 	for (size_t i = 0; i < offer->files->len; i++)
 		append_path(script, &g_array_index(offer->files, struct tr_remote_file, i));
-	return !offer->files->len || tr_session_run(session, script->str, NULL, wait, error) >= 0;
+	g_string_append_c(script, ')');
+	return !offer->files->len || tr_session_post(session, script->str, wait, error);
 }

@@ -14,7 +14,9 @@ struct tr_harvest {
 	json_object *board;
 	json_object *settings;
 	json_object *warnings;
-	bool whole; /* the collect stage ran to its end; see salvages */
+	bool whole;		  /* the collect stage ran to its end; see salvages */
+	int64_t duration_ns;	  /* as planned; 0 for none */
+	int64_t oom_kills_before; /* the board's count; -1 if unknown */
 	const struct tr_observer *observer;
 	const struct tr_wait *wait;
 	/* Set by finish(). While loss stays "unknown", it is taken from the trace itself. */

@@ -36,7 +36,7 @@ static void enter(struct job *job, const char *phase)
 static bool tell_stop(struct job *job, const char *message, GError **error)
 {
 	job->told_to_stop = true;
-	return tr_remote_tell(job->remote, message, job->delivery.wait, error);
+	return tr_remote_tell_to_stop(job->remote, message, job->delivery.wait, error);
 }
 
 static bool ask_recorder(struct job *job, struct tr_tick *tick, GError **error)
@@ -64,7 +64,7 @@ static bool ask_recorder(struct job *job, struct tr_tick *tick, GError **error)
 	job->remote->draining = true;
 	job->remote->heard_us = g_get_monotonic_time();
 	drain = g_strconcat("drain ", words, NULL);
-	return tr_remote_tell(job->remote, drain, tick->wait, error);
+	return tr_remote_post(job->remote, drain, tick->wait, error);
 }
 
 /* Feeds the board's watchdog, and so finds out if the job or the link has died. */
@@ -292,7 +292,7 @@ static bool judge(struct job *job, GError **error)
 			"the board stopped by itself: it lost touch with the host, or was told to terminate");
 
 	tr_json_set_string(job->delivery.journal->manifest, "status",
-			   stopped ? "stopped" : "complete");
+			   stopped || g_str_equal(ended, "memory") ? "stopped" : "complete");
 	return true;
 }
 
@@ -339,11 +339,10 @@ json_object *tr_job_run(tr_session *session, const tr_plan *plan,
 
 	if (!check_fresh(plan, facts, error))
 		return NULL;
-	journal = tr_journal_new(plan, facts->scratch, options->output, error);
+	journal = tr_journal_new(plan, facts, options->output, error);
 	if (!journal)
 		return NULL;
 
-	tr_json_set_string(journal->document, "boot_id", facts->boot_id);
 	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request->json);
 	job = (struct job){
 		.delivery = { remote, journal, options->observer, options->wait },
@@ -351,6 +350,7 @@ json_object *tr_job_run(tr_session *session, const tr_plan *plan,
 		.remote = remote,
 		.stop = options->stop,
 		.tick_state = tick_state,
+		.fed_us = g_get_monotonic_time(),
 		.next_tick_us = g_get_monotonic_time() + BEAT_MS * 300LL,
 	};
 	manifest = run(&job, &cause);

@@ -10,8 +10,11 @@
 #   TR_INSTANCE  a free path for an instance  TR_PID       the process to follow, or empty
 #   TR_BOOT      the kernel's boot id         TR_PATIENCE  seconds to do without the host
 #   TR_KEEP      empty: keep nothing when the host is gone
+#   TR_HALTS     not empty if the stage "halt" stops the tracing
+#   TR_HAS_PROCESSES  not empty if the recorder runs as processes of its own
 #
-# Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back.
+# Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back, 6 the
+# guard's pipe, 8 tracefs where we mounted it.
 
 tr_say() { tr_print "$*" >&4; } 2>/dev/null
 tr_note() { tr_print "$*" >&5; tr_say "$@"; } 2>/dev/null
@@ -90,8 +93,13 @@ tr_list_files() {
 }
 
 tr_measure() {
-	stat -c 'size %s' "$@" >&4 || for tr_file; do tr_say "size $(wc -c <"$tr_file")"; done
-	$TR_SHA256 "$@" >&4
+	if tr_has stat; then
+		(tr_exec measure stat -c 'size %s' "$@") >&4
+	else
+		for tr_file; do tr_say "size $(tr_exec measure wc -c <"$tr_file")"; done
+	fi
+	# shellcheck disable=SC2086
+	(tr_exec measure $TR_SHA256 "$@") >&4
 } 2>/dev/null
 
 # Tells the host of each file in TR_OUT: all names, then all sizes, then all hashes.
@@ -110,7 +118,6 @@ tr_exited() {
 	eval "tr_$1_status=\$2"
 	case $1 in
 	patience) ;;
-	timer) tr_end duration ;;
 	program) tr_end program ;;
 	watch)
 		tr_watch_pid=
@@ -159,15 +166,23 @@ tr_begin() {
 	read -r tr_self _ </proc/self/stat
 	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
-	tr_watch
 	tr_say ready
+}
+
+# A redirection of exec that fails would end the shell.
+tr_open_notes() { true >>"$TR_DIR/notes" && exec 5>>"$TR_DIR/notes"; }
+
+# tr_begin_check SECONDS: tr_restore ends the check, or else so long a silence of the host.
+tr_begin_check() {
+	TR_CHECK_PATIENCE=$1
+	[ -z "$TR_MOUNTS" ] || { tr_undo tr_release_tracefs && tr_hold_tracefs; }
 }
 
 # For a check that starts daemons. It is laid out as a job's, so that 'board clean' can rescue it.
 tr_make_check_folder() {
 	read -r TR_BOOT </proc/sys/kernel/random/boot_id
 	tr_undo tr_remove_check_folder
-	if mkdir -m 700 "$TR_DIR" && command exec 5>>"$TR_DIR/notes" &&
+	if mkdir -m 700 "$TR_DIR" && tr_open_notes &&
 		tr_print "job $$" "boot $TR_BOOT" >&5; then
 		TR_UNDO_FILE=$TR_DIR/undo
 		return
@@ -193,39 +208,55 @@ tr_remove_check_folder() {
 
 tr_make_folder() {
 	if tr_line=$(mkdir -m 700 "$TR_DIR" "$TR_OUT" "$TR_OUT/work" 2>&1) &&
-		command exec 5>>"$TR_DIR/notes" &&
-		tr_print "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5; then
+		tr_open_notes && tr_print "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5; then
 		TR_UNDO_FILE=$TR_DIR/undo
+		echo "own $tr_self " >"$TR_DIR/remarks"
+		tr_remark_link
+		tr_watch
 		return
 	fi
+	tr_watch
 	tr_say "said ${tr_line%%"$TR_NEWLINE"*}"
 	tr_say no_room
 	tr_failed 2 folder /dev/null
 	return 1
 }
 
+tr_stop() {
+	tr_phase=stop
+	tr_signal guard USR1
+	tr_stage halt
+	[ -z "$TR_HALTS" ] || tr_remark_halt
+	# A recorder may take long to finish its file, and the host should know what it waits for.
+	tr_say "ended $TR_END"
+	[ "$TR_END" = cancel ] || tr_list_own_threads
+	tr_stage stop
+	[ -n "$TR_HALTS" ] || tr_remark_halt
+}
+
+tr_remark_halt() { [ -z "$tr_recorded" ] || { tr_read_clock && tr_remark "halted $tr_elapsed"; }; }
+
 tr_record() {
+	tr_hold_tracefs >"$TR_DIR/said" || { tr_failed 2 tracefs "$TR_DIR/said"; return; }
 	if [ $# -gt 0 ]; then
 		tr_hold_program "$@" || { tr_failed 1 program "$TR_DIR/program.log"; return; }
 		[ -z "$TR_PROGRAM_ONLY" ] || TR_PID=$tr_program_pid
 	fi
 	tr_stage setup && [ -z "$TR_END" ] || return
+	tr_start_guard || { tr_failed 1 guard /dev/null; return; }
+	[ -z "$TR_END" ] || return
 	if tr_stage start && [ -z "$TR_END" ]; then
 		tr_recorded=1 tr_phase=record
-		tr_signal program CONT
+		tr_tell_guard_to_start
 		tr_note recording
-		[ -z "$TR_SECONDS" ] || tr_start timer sleep "$TR_SECONDS"
+		tr_signal program CONT
 	fi
 	while [ -z "$TR_END" ]; do
 		tr_listen
 		[ -z "$TR_DRAIN" ] || { tr_stage drain; tr_asked=1 TR_DRAIN=; }
 		[ -z "$tr_asked" ] || tr_offer
 	done
-	tr_phase=stop
-	# A recorder may take long to finish its file, and the host should know what it waits for.
-	tr_say "ended $TR_END"
-	tr_stage stop
-	tr_signal timer KILL
+	tr_stop
 }
 
 tr_collect() {
@@ -251,6 +282,8 @@ tr_clean_up() {
 		tr_stuck=1
 	fi
 	TR_UNDO=
+	# Not in a subshell, since this shell keeps it open.
+	tr_release_tracefs >/dev/null || tr_note "dirty cannot unmount $TR_TRACEFS, which is in use"
 }
 
 # Waits until the host has what it wants, or is gone.
@@ -283,7 +316,9 @@ tr_job() {
 		tr_record "$@"
 		tr_phase=stop
 		tr_note "ended $TR_END"
+		tr_dismiss_guard
 		tr_end_program
+		[ -z "$tr_recorded" ] || [ "$TR_END" = cancel ] || tr_deliver_remarks
 		[ -z "$tr_recorded" ] || [ -n "$tr_failure" ] || tr_collect
 	fi
 	# The host copies while the board is restored.
@@ -293,29 +328,34 @@ tr_job() {
 	tr_serve
 }
 
+# In a subshell, since a full disk may have cut the file's last line short.
+# shellcheck disable=SC1091
+tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && . "$TR_DIR/undo"); }
+
 # tr_rescue: does for a killed job what it would have done. After a reboot there is nothing to do.
 tr_rescue() {
 	tr_is_ours "$TR_DIR" && grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
 	grep -qx restored "$TR_DIR/notes" && return
+	tr_signal_guard KILL
 	# The program's children may have cleared their environment.
 	if tr_signal_all program STOP; then
 		for tr_marked in $tr_found; do
 			tr_marked=${tr_marked%/environ}
 			# shellcheck disable=SC2086
 			tr_family "${tr_marked#/proc/}" >/dev/null && kill -KILL $tr_threads 2>/dev/null
+			kill -KILL "-${tr_marked#/proc/}" 2>/dev/null
 		done
 	fi
 	tr_sweep
 	TR_UNDO=
-	# In a subshell, since a full disk may have cut its last line short.
-	# shellcheck disable=SC1091
-	[ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && . "$TR_DIR/undo") || return
+	tr_with_tracefs tr_replay_undo || return
 	echo restored >>"$TR_DIR/notes" || :
 }
 
 # Takes over the folder of a job whose link was lost, and offers what is in it.
 tr_resume() {
 	tr_begin
+	tr_watch
 	tr_phase=finished tr_recorded=1
 	if tr_is_ours "$TR_DIR" && [ -f "$TR_DIR/notes" ]; then
 		tr_is_job "$TR_DIR" && kill -CONT "$tr_job_pid" && echo evicted >"/proc/$tr_job_pid/fd/3"
@@ -324,7 +364,7 @@ tr_resume() {
 			tr_nap
 			[ $((tr_tries += 1)) -lt 1800 ] || kill -KILL "$tr_job_pid"
 		done
-		command exec 5>>"$TR_DIR/notes" && echo "job $tr_self" >"$TR_DIR/heir"
+		tr_open_notes && echo "job $tr_self" >"$TR_DIR/heir"
 		tr_line=$(tr_rescue 2>&1) || { tr_stuck=1 && tr_say "dirty ${tr_line%%"$TR_NEWLINE"*}"; }
 		cat "$TR_DIR/notes" >&4
 	else
@@ -346,7 +386,11 @@ tr_launch() {
 
 # tr_record_for SECONDS|ever [pid PID] [run|only PROGRAM...]: runs the stages as a job.
 tr_record_for() {
-	TR_SECONDS=${1#ever} TR_PID='' TR_PROGRAM_ONLY=''
+	TR_HUNDREDTHS='' TR_PID='' TR_PROGRAM_ONLY=''
+	case $1 in
+	*.*) tr_line=${1#*.}00 && TR_HUNDREDTHS=$((${1%.*} * 100 + 1${tr_line%"${tr_line#??}"} - 100)) ;;
+	[0-9]*) TR_HUNDREDTHS=$(($1 * 100)) ;;
+	esac
 	shift
 	[ "${1-}" != pid ] || { TR_PID=$2 && shift 2; }
 	[ "${1-}" != only ] || TR_PROGRAM_ONLY=1
@@ -358,6 +402,9 @@ tr_record_for() {
 tr_tell() {
 	[ -p "/proc/$TR_JOB/fd/3" ] && kill -CONT "$TR_JOB" && echo "$*" >"/proc/$TR_JOB/fd/3"
 } 2>/dev/null
+
+# tr_tell_to_stop MESSAGE: the job may be busy with a batch, so its guard is told too.
+tr_tell_to_stop() { tr_tell "$@" && { tr_signal_guard USR1 || :; }; }
 
 # tr_kill_job: for a job that does not answer. tr_abandon also cleans up after it.
 tr_kill_job() {
@@ -372,14 +419,21 @@ tr_abandon() { tr_kill_job && tr_rescue && rm -rf "$TR_DIR"; }
 # tr_send PROGRAM...: for what writes a file's bytes to the link. The job's sweep must spare it.
 tr_send() {
 	tr_tell alive
-	TRACEREC_PART=link-$TR_ID.send "$@" 2>/dev/null
+	(TR_ID=link-$TR_ID && tr_exec send "$@") 2>/dev/null
 }
 
 # tr_send_blocks FILE SIZE SKIP COUNT
 tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
 
+# tr_send_output COMMAND...: its output, after a line with the SHA-256 of that.
+tr_send_output() {
+	tr_tell 'alive 20'
+	tr_line=$(tr_audibly "$@" 2>/dev/null)
+	tr_print "$tr_line" | $TR_SHA256 && tr_print "$tr_line"
+}
+
 tr_on_exit() {
 	[ -n "${TR_JOB-}" ] || return 0
 	# A job that has only just been launched has no queue yet.
-	tr_tell lost || { tr_nap && tr_tell lost; } || { tr_kill_job && tr_rescue; }
+	tr_tell_to_stop lost || { tr_nap && tr_tell lost; } || { tr_kill_job && tr_rescue; }
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/json-file.h"
 #include "base/secrets.h"
+#include "base/sync.h"
 #include "board/inventory.h"
 #include "config.h"
 #include "record/plan.h"
@@ -40,7 +41,7 @@ static void lend_fields(tr_journal *journal)
 	journal->manifest = tr_json_get(journal->document, "manifest");
 }
 
-static json_object *manifest_new(const tr_plan *plan, const char *id)
+static json_object *manifest_new(const tr_plan *plan, const char *id, const char *scratch)
 {
 	g_autoptr(json_object) planned = tr_plan_to_json(plan);
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
@@ -51,6 +52,7 @@ static json_object *manifest_new(const tr_plan *plan, const char *id)
 	tr_json_set_string(manifest, "id", id);
 	tr_json_set_string(manifest, "started", started);
 	tr_json_set_string(manifest, "tracerec", PACKAGE_VERSION);
+	tr_json_set_string(manifest, "scratch", scratch);
 	json_object_object_foreach(planned, key, value) {
 		if (!g_str_equal(key, "schema"))
 			tr_json_set(manifest, key, json_object_get(value));
@@ -82,7 +84,7 @@ static bool set_places(tr_journal *journal, const char *staging, const char *fol
 	return tr_journal_save(journal, error);
 }
 
-tr_journal *tr_journal_new(const tr_plan *plan, const char *scratch, const char *output,
+tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, const char *output,
 			   GError **error)
 {
 	g_autofree char *id = tr_random_hex_new(ID_DIGITS);
@@ -99,9 +101,11 @@ tr_journal *tr_journal_new(const tr_plan *plan, const char *scratch, const char 
 
 	journal->document = tr_json_document_new("journal/1");
 	tr_json_set_string(journal->document, "id", id);
-	tr_json_set_string(journal->document, "scratch", scratch);
-	tr_json_set_string(journal->document, "boot_id", plan->boot_id);
-	tr_json_set(journal->document, "manifest", manifest_new(plan, id));
+	tr_json_set_string(journal->document, "scratch", facts->scratch);
+	tr_json_set_string(journal->document, "boot_id", facts->boot_id);
+	tr_json_set_int(journal->document, "oom_kills_before", facts->oom_kills);
+	tr_json_set_int(journal->document, "duration_ns", plan->duration_ns);
+	tr_json_set(journal->document, "manifest", manifest_new(plan, id, facts->scratch));
 	work = g_build_filename(staging, "work", NULL);
 	if (set_places(journal, staging, folder, error) && tr_make_dirs(work, 0777, error))
 		return g_steal_pointer(&journal);
@@ -184,6 +188,8 @@ struct tr_harvest tr_journal_harvest(const tr_journal *journal, const struct tr_
 		.settings = tr_json_get(manifest, "settings"),
 		.warnings = tr_json_get(manifest, "warnings"),
 		.whole = tr_json_get_bool(journal->document, "whole", false),
+		.duration_ns = tr_json_get_int(journal->document, "duration_ns", 0),
+		.oom_kills_before = tr_json_get_int(journal->document, "oom_kills_before", -1),
 		.observer = observer,
 		.wait = wait,
 		.event_bytes = -1,
@@ -192,7 +198,8 @@ struct tr_harvest tr_journal_harvest(const tr_journal *journal, const struct tr_
 
 bool tr_journal_save(tr_journal *journal, GError **error)
 {
-	return tr_json_file_write(journal->path, journal->document, 0600, error);
+	return tr_json_file_write(journal->path, journal->document, 0600, error) &&
+	       tr_sync_parent(journal->path, error);
 }
 
 /* rename() cannot cross file systems, and another disk is the remedy for a full one. */

@@ -18,7 +18,7 @@ typedef struct tr_journal {
 } tr_journal;
 
 /* output may be NULL, for the default. */
-tr_journal *tr_journal_new(const tr_plan *plan, const char *scratch, const char *output,
+tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, const char *output,
 			   GError **error) TR_MUST_CHECK;
 void tr_journal_free(tr_journal *journal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_journal, tr_journal_free)

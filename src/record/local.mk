@@ -14,6 +14,8 @@ libtracerec_a_SOURCES += \
 	src/record/deliver.h \
 	src/record/fetch.c \
 	src/record/fetch.h \
+	src/record/ftrace/addresses.c \
+	src/record/ftrace/addresses.h \
 	src/record/ftrace/assemble.c \
 	src/record/ftrace/assemble.h \
 	src/record/ftrace/choice.c \
@@ -30,6 +32,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/spool.h \
 	src/record/ftrace/stats.c \
 	src/record/ftrace/stats.h \
+	src/record/ftrace/symbols.c \
+	src/record/ftrace/symbols.h \
 	src/record/ftrace/tgids.h \
 	src/record/ftrace/trace-cmd.c \
 	src/record/ftrace/tracefs.c \
@@ -54,6 +58,8 @@ libtracerec_a_SOURCES += \
 	src/record/recorders.h \
 	src/record/recover.c \
 	src/record/recover.h \
+	src/record/remarks.c \
+	src/record/remarks.h \
 	src/record/remote.c \
 	src/record/remote.h \
 	src/record/request-params.c \
@@ -67,8 +73,12 @@ embedded += \
 	src/record/ftrace/ftrace.sh \
 	src/record/ftrace/trace-cmd.sh \
 	src/record/ftrace/tracefs.sh \
+	src/record/ftrace/until.sh \
+	src/record/guard.sh \
 	src/record/job.sh \
-	src/record/processes.sh
+	src/record/processes.sh \
+	src/record/program.sh \
+	src/record/remarks.sh
 
 fuzzers += tests/fuzz/fuzz-lzop
 

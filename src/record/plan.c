@@ -2,11 +2,14 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "record/recorders.h"
 #include "record/script.h"
 
 #define SLOW_CHECK_SILENCE_MS 60000
 #define RESTORE_TIMEOUT_MS 20000
+/* For the board's own programs, and for those that deliver the trace. */
+#define RESERVE_BYTES ((uint64_t)8 << 20)
 
 void tr_plan_add_line(tr_plan *plan, enum tr_stage stage, const char *line)
 {
@@ -41,10 +44,11 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autofree char *id = tr_random_hex_new(12);
 	g_autofree char *variables = tr_script_variables_new(id, facts->scratch);
-	g_autofree char *script = tr_script_new("TR_CHECK_PATIENCE=%d; tr_check_subject %d %s",
-						request->link_timeout_ms / 500 + 1, request->pid,
-						request->program[0] ? request->program[0] : "sh");
-	g_autofree char *all = g_strconcat(variables, script, NULL);
+	g_autofree char *script =
+		tr_script_new("tr_begin_check %d", request->link_timeout_ms / 500 + 1);
+	g_autofree char *begin = g_strconcat(variables, script, NULL);
+	g_autofree char *check = tr_script_new("tr_check_subject %d %s", request->pid,
+					       request->program[0] ? request->program[0] : "sh");
 	g_autofree char *said = NULL;
 
 	for (size_t i = 0; i < request->cpus->len; i++) {
@@ -55,7 +59,11 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 				       "the board has no CPU %u; its CPUs are 0 to %u", cpu,
 				       facts->possible_cpus - 1);
 	}
-	said = tr_session_check(session, all, wait, error);
+	/* Many requests can be checked from the facts alone, with no word to the board. */
+	tr_session_defer(session, begin);
+	if (!request->pid && !request->program[0])
+		return true;
+	said = tr_session_check(session, check, wait, error);
 	return said;
 }
 
@@ -90,7 +98,7 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 {
 	int silence_ms = plan->request->link_timeout_ms;
 	g_autoptr(GError) dirt = NULL;
-	bool ok;
+	bool ok, asked;
 
 	tr_recorders_load(session, plan->recorder);
 	if (plan->recorder->slow_checks)
@@ -98,10 +106,11 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 	silence_ms = tr_session_set_silence(session, silence_ms);
 	ok = check_subject(plan, session, wait, error) &&
 	     plan->recorder->plan(plan, session, observer, wait, error);
-	if (!ok)
+	asked = !tr_session_drop_deferred(session);
+	if (!ok && asked)
 		blame_scratch(session, wait, error);
 
-	if (!undo_checks(session, wait, &dirt) && ok) {
+	if (asked && !undo_checks(session, wait, &dirt) && ok) {
 		g_propagate_error(error, g_steal_pointer(&dirt));
 		ok = false;
 	} else if (g_error_matches(dirt, TR_ERROR, TR_ERROR_RECORD)) {
@@ -109,6 +118,29 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 	}
 	tr_session_set_silence(session, silence_ms);
 	return ok;
+}
+
+uint64_t tr_plan_get_reserve_bytes(const tr_plan *plan)
+{
+	return RESERVE_BYTES + plan->stop_cost.bytes;
+}
+
+/* The job stops a recording before memory runs out, but stopping takes memory too. */
+static bool check_memory(const tr_plan *plan, const struct tr_facts *facts, GError **error)
+{
+	uint64_t needed = tr_plan_get_reserve_bytes(plan);
+
+	if (!facts->scratch_in_ram || !facts->available_bytes || !plan->stop_cost.bytes ||
+	    facts->available_bytes >= needed)
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED,
+		"the board has %s of free memory, and %s needs %s to write its trace to %s, which is in RAM",
+		tr_size_text(facts->available_bytes).s, plan->recorder->name,
+		tr_size_text(needed).s, facts->scratch);
+	return tr_remedy(
+		error,
+		"give --scratch a folder on a disk, lower --buffer-size, or use --tool tracefs");
 }
 
 tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
@@ -143,8 +175,13 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 			"the board still keeps data of %u interrupted recording(s); 'tracerec recover' finishes them and 'tracerec board clean' removes them",
 			facts->leftovers->len);
 	if (!tr_recorders_check_basics(facts, error) ||
-	    !run_checks(plan, session, observer, wait, error))
+	    !run_checks(plan, session, observer, wait, error) || !check_memory(plan, facts, error))
 		return NULL;
+
+	if (!tr_board_get_scratch(board) && !g_str_equal(facts->scratch, "/tmp"))
+		tr_notify(observer, TR_NOTICE_INFO,
+			  "the board's /tmp is missing or read-only, so the scratch folder is %s",
+			  facts->scratch);
 	return g_steal_pointer(&plan);
 }
 

@@ -7,12 +7,14 @@
 
 # tr_within WHO SECONDS PROGRAM...: for a short command that may hang. Then it returns 124.
 tr_within() (
-	exec 3>&- 4>&- 5>&- 7<&0
-	exec sleep "$2" >/dev/null 2>&1 &
+	exec 3>&- 4>&- 5>&- 6>&- 8<&- 7<&0
+	tr_own
+	{ tr_own sleep && exec sleep "$2"; } >/dev/null 2>&1 &
 	tr_clock=$! tr_complaint="$1 did not answer within $2 s"
 	shift 2
 	(
-		"$@" <&7 7<&- &
+		tr_own
+		{ tr_own "${1##*/}" && exec "$@"; } <&7 7<&- &
 		trap 'kill -KILL $!' TERM
 		wait $!
 		tr_result=$?
@@ -44,7 +46,7 @@ tr_tick() {
 # tr_audibly COMMAND...: for a slow one in the session's shell. For ten minutes the host hears an
 # empty line every second, so that it can still tell when the link falls silent.
 tr_audibly() {
-	tr_ticker=$(exec 2>/dev/null; tr_tick & echo $!)
+	tr_ticker=$(exec 2>/dev/null 8<&-; tr_tick & echo $!)
 	"$@"
 	set -- $?
 	kill -USR1 "$tr_ticker" 2>/dev/null
@@ -57,8 +59,9 @@ tr_get() { eval "tr_value=\${tr_$1-}"; }
 tr_supervise() {
 	tr_name=$1
 	shift
-	# mksh passes on only the descriptors that are named.
-	(export "TRACEREC_PART=$TR_ID.$tr_name" && exec "$@" 3>&3 4>&- 5>&-) &
+	exec 6>&- 8<&-
+	tr_own
+	(exec 4>&- 5>&- && tr_exec "$tr_name" "$@") &
 	echo "set ${tr_name}_pid $!" >&3
 	wait $! 2>/dev/null
 	echo "exited $tr_name $? $!" >&3
@@ -157,89 +160,4 @@ tr_signal_all() { tr_signal_marked "TRACEREC_PART=$TR_ID\\.$1" "$2"; }
 # tr_sweep [NAME]: kills what is left of one background process, or of all.
 tr_sweep() {
 	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
-}
-
-# tr_family PID: sets tr_processes to a process and its descendants, and tr_threads to their threads.
-tr_family() {
-	tr_threads='' tr_processes=''
-	# A thread's id stands for its process.
-	while read -r tr_key tr_pid; do [ "$tr_key" != Tgid: ] || { set -- "$tr_pid"; break; }; done \
-		2>/dev/null <"/proc/$1/status"
-	while [ $# -gt 0 ]; do
-		tr_parents=
-		for tr_pid; do
-			tr_parents="$tr_parents${tr_parents:+|}$tr_pid"
-			[ ! -d "/proc/$tr_pid" ] || tr_processes="$tr_processes${tr_processes:+ }$tr_pid"
-			for tr_file in "/proc/$tr_pid/task"/[0-9]*; do
-				[ -e "$tr_file" ] && tr_threads="$tr_threads${tr_threads:+ }${tr_file##*/}"
-			done
-		done
-		tr_found=$(grep -lE "^PPid:.($tr_parents)\$" /proc/[0-9]*/status 2>/dev/null)
-		set --
-		for tr_file in $tr_found; do
-			tr_file=${tr_file%/status}
-			set -- "$@" "${tr_file#/proc/}"
-		done
-	done
-	[ -n "$tr_threads" ] || tr_refuse 'the process to trace has ended'
-}
-
-# tr_check_subject PID PROGRAM: for the check; a PID of 0 is none.
-tr_check_subject() {
-	if [ "$1" != 0 ] && ! grep -qs '^State:.[^ZX]' "/proc/$1/status"; then
-		tr_refuse "there is no process $1 on the board" \
-			"remedy: find it with 'tracerec board shell BOARD -- ps'"
-		return
-	fi
-	case $2 in
-	-*) ;;
-	*/*) [ -f "$2" ] && [ -x "$2" ] && return ;;
-	*) tr_has "$2" && return ;;
-	esac
-	tr_refuse "the board has no program '$2', or it is not executable" \
-		"remedy: give each argument as a word of its own, or use: -- sh -c 'COMMAND'"
-}
-
-# tr_hold_program PROGRAM...: starts it, stopped just before its exec, so that the recorder can be
-# told its pid. Only the last MiB of its output is kept.
-tr_hold_program() {
-	tr_program_pid='' tr_program_status='' tr_spawned=1
-	# shellcheck disable=SC2016
-	tr_supervise program sh -c 'kill -STOP $$
-		[ ! -s "$0/environment" ] || . "$0/environment"
-		exec "$@" 3>&-' "$TR_DIR" "$@" 2>&1 | {
-		TRACEREC_PART=$TR_ID.tail tail -c 1048576 >"$TR_DIR/program.log"
-		echo 'set logged 1' >&3
-	} &
-	until [ -n "$tr_program_pid" ]; do tr_listen; done
-	tr_state=
-	while [ "$tr_state" != T ]; do
-		read -r _ _ tr_state _ <"/proc/$tr_program_pid/stat" || return
-	done
-}
-
-# tr_export NAME VALUE: for the program's environment.
-tr_export() {
-	tr_quote "$1=$2"
-	tr_print "export$tr_quoted" >>"$TR_DIR/environment"
-}
-
-tr_end_program() {
-	[ -n "${tr_program_pid-}" ] || return 0
-	if [ -z "$tr_program_status" ]; then
-		tr_note program_ended_by_us
-		[ -n "$tr_recorded" ] || tr_signal program KILL
-		# Children with a cleared environment can be found only while their parent lives; it is
-		# held still, so that it starts no more.
-		tr_signal program STOP
-		tr_family "$tr_program_pid"
-		tr_children=$tr_threads
-		tr_reap program TERM 2
-		# shellcheck disable=SC2086
-		[ "$tr_children" = "$tr_program_pid" ] || kill -KILL $tr_children
-	fi
-	tr_note "program $tr_program_status"
-	tr_sweep program
-	tr_await logged 10 || tr_note program_lingers
-	[ ! -s "$TR_DIR/program.log" ] || mv "$TR_DIR/program.log" "$TR_OUT"
 }

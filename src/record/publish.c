@@ -1,5 +1,6 @@
 #include "record/publish.h"
 
+#include "record/remarks.h"
 #include "store/recording.h"
 #include "trace/trace.h"
 
@@ -23,18 +24,24 @@ static void count_batch(const struct tr_batch *batch, GArray *counts)
 }
 
 /* No recorder's word is believed: the trace counts as good once it has been read to its end. */
-static bool read_through(struct tr_harvest *harvest, json_object *manifest, GError **error)
+static bool read_through(struct tr_harvest *harvest, json_object *manifest, uint64_t *span_ns,
+			 GError **error)
 {
 	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, error);
 	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, harvest->wait, error) : NULL;
 	g_autoptr(GArray) counts = g_array_new(false, true, sizeof(size_t));
 	struct tr_batch batch;
+	uint64_t first_ns = 0;
 	size_t total = 0;
 
 	do {
 		if (!cursor || !tr_cursor_next(cursor, &batch, error))
 			return false;
 		count_batch(&batch, counts);
+		if (batch.count) {
+			first_ns = first_ns ?: batch.events[0].ts_ns;
+			*span_ns = batch.events[batch.count - 1].ts_ns - first_ns;
+		}
 	} while (batch.count);
 
 	for (uint32_t i = 1; i < counts->len; i++) {
@@ -54,13 +61,15 @@ static bool read_through(struct tr_harvest *harvest, json_object *manifest, GErr
 static bool examine(const struct tr_recorder *recorder, struct tr_harvest *harvest,
 		    json_object *manifest, GError **error)
 {
+	uint64_t span_ns = 0;
+
 	if (recorder->finish && !recorder->finish(harvest, error))
 		return false;
 
 	tr_json_set(manifest, "loss", tr_loss_to_json(&harvest->loss));
 	if (harvest->event_bytes >= 0)
 		tr_json_set_int(manifest, "event_bytes", harvest->event_bytes);
-	if (!read_through(harvest, manifest, error)) {
+	if (!read_through(harvest, manifest, &span_ns, error)) {
 		g_prefix_error(error, "the recorded trace cannot be read: ");
 		return false;
 	}
@@ -69,6 +78,11 @@ static bool examine(const struct tr_recorder *recorder, struct tr_harvest *harve
 
 	if (!g_str_equal(tr_loss_get_status(&harvest->loss), "unknown"))
 		tr_json_set(manifest, "loss", tr_loss_to_json(&harvest->loss));
+	tr_remarks_review(harvest, span_ns);
+	if (tr_harvest_has(harvest, "top-level-buffer.txt"))
+		tr_harvest_warn(
+			harvest,
+			"the board's top-level buffer held text from before the recording, which was moved to top-level-buffer.txt");
 	if (!tr_json_get_int(manifest, "events", 0))
 		tr_harvest_warn(harvest,
 				"the trace is empty: none of the requested events happened");

@@ -2,7 +2,8 @@
  * What a recorder supplies to the one job life cycle; "const struct tr_recorder tr_recorder_NAME
  * = {" adds one. The life cycle does the rest: PID and program checks, running the program, the
  * duration, stop, cancel, a lost link, hashing, copying, recovery, the manifest and clean-up.
- * job.sh, processes.sh and board/session.sh describe what a recorder's commands can use.
+ * job.sh, processes.sh, remarks.sh and board/session.sh describe what a recorder's commands can
+ * use.
  */
 #pragma once
 
@@ -12,13 +13,26 @@
 
 /* A stage is a list of shell commands that run in order in the job's shell, until one fails. */
 enum tr_stage {
-	TR_STAGE_SETUP,	  /* calls tr_undo before each change; $TR_PID is the process to follow */
-	TR_STAGE_START,	  /* returns once events are being recorded */
-	TR_STAGE_DRAIN,	  /* only when tick() asks; files put in $TR_OUT are delivered at once */
-	TR_STAGE_STOP,	  /* after any start, even a failed one; $TR_END says why, e.g. cancel */
+	TR_STAGE_SETUP, /* calls tr_undo before each change; $TR_PID is the process to follow */
+	TR_STAGE_START, /* returns once events are being recorded */
+	TR_STAGE_DRAIN, /* only when tick() asks; files put in $TR_OUT are delivered at once */
+	TR_STAGE_HALT,	/* optional: stops the tracing with builtins alone; may run twice at once */
+	TR_STAGE_STOP,	/* after any start, even a failed one; $TR_END says why, e.g. cancel */
 	TR_STAGE_COLLECT, /* leaves the result in $TR_OUT; status 75 delivers it and runs again */
 	TR_STAGE_COUNT,
 };
+
+/* The room that a recorder needs in order to stop, which is memory if the scratch folder is in RAM.
+ */
+struct tr_stop_cost {
+	uint64_t bytes; /* that it still writes, at most */
+	uint64_t
+		buffered_bytes; /* the most that it gathers in its own memory, to write only then */
+	bool copies_trace;	/* it makes a copy of all that it has written */
+};
+
+/* About the size of /proc/kallsyms, for a recorder that copies it. */
+#define TR_KALLSYMS_BYTES ((uint64_t)8 << 20)
 
 typedef struct tr_plan {
 	tr_request *request;
@@ -31,6 +45,7 @@ typedef struct tr_plan {
 	json_object *warnings; /* an array of sentences */
 	int64_t duration_ns;   /* from the request; a recorder may change it */
 	bool ends_itself;      /* a spawned process that exits with 0 ends the recording well */
+	struct tr_stop_cost stop_cost;
 } tr_plan;
 
 /* Adds one command. In format each %s is quoted as one word; see tr_script_new(). */
@@ -62,6 +77,9 @@ GPtrArray *tr_events_among(const GPtrArray *chosen, const char *pattern, const c
 bool tr_plan_choose_buffer(const tr_plan *plan, const struct tr_facts *facts, uint64_t *bytes,
 			   GError **error) TR_MUST_CHECK;
 
+/* The memory that must stay free on a board whose scratch folder is in RAM. */
+uint64_t tr_plan_get_reserve_bytes(const tr_plan *plan);
+
 /* A look at a running recording. */
 struct tr_tick {
 	const tr_plan *plan;
@@ -85,6 +103,7 @@ struct tr_recorder {
 	const char *const *scripts;
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
 	const char *const *keys;
+	bool has_processes; /* it runs programs of its own while it records */
 	bool slow_checks; /* plan() starts daemons or large programs, and may be silent meanwhile */
 
 	/* Optional. Finds the mistakes in a request that need no board to be found. */
@@ -101,9 +120,12 @@ struct tr_recorder {
 	bool (*tick)(struct tr_tick *tick, GError **error);
 	/*
 	 * Optional, once everything has arrived and while the board is still there: may append to
-	 * script commands that put more in $TR_OUT, such as the symbols that the events need.
+	 * script commands that put more in $TR_OUT, such as the programs that were sampled.
 	 */
 	bool (*follow_up)(struct tr_harvest *harvest, GString *script, GError **error);
+	/* Optional, at the same time: asks the board, by tr_fetch_output(), what the events need.
+	 */
+	bool (*look_up)(struct tr_harvest *harvest, tr_session *session, GError **error);
 	/* Optional. Whether finish() can use the files of a job that was not collected. */
 	bool (*salvages)(const struct tr_harvest *harvest);
 	/* Optional. Without the board: leaves the tracer's native file in dir. May run twice. */

@@ -30,6 +30,9 @@ GPtrArray *tr_recorders_ranked(void)
 void tr_recorders_load(tr_session *session, const struct tr_recorder *recorder)
 {
 	tr_session_load(session, "src/record/processes.sh");
+	tr_session_load(session, "src/record/program.sh");
+	tr_session_load(session, "src/record/remarks.sh");
+	tr_session_load(session, "src/record/guard.sh");
 	tr_session_load(session, "src/record/job.sh");
 	for (const struct tr_recorder *const *each = tr_recorders; *each; each++) {
 		if (recorder && recorder != *each)
@@ -41,7 +44,7 @@ void tr_recorders_load(tr_session *session, const struct tr_recorder *recorder)
 
 bool tr_recorders_check_basics(const struct tr_facts *facts, GError **error)
 {
-	static const char *const applets[] = { "dd", "grep", "sleep", "tail" };
+	static const char *const applets[] = { "dd", "grep", "sed", "sleep", "tail" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(applets); i++) {
 		if (!tr_facts_has_program(facts, applets[i])) {

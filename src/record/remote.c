@@ -1,6 +1,7 @@
 #include "record/remote.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "record/recorders.h"
 #include "record/script.h"
 #include "store/recording.h"
@@ -226,15 +227,35 @@ bool tr_remote_listen(tr_remote *remote, int idle_ms, const struct tr_wait *wait
 	return false;
 }
 
-bool tr_remote_tell(tr_remote *remote, const char *message, const struct tr_wait *wait,
-		    GError **error)
+static bool tell(tr_remote *remote, const char *function, const char *message,
+		 const struct tr_wait *wait, GError **error)
 {
-	g_autofree char *script = tr_script_new("tr_tell %s", message);
+	g_autofree char *script = tr_script_new("%s %s", function, message);
 	int status = tr_session_run(remote->session, script, NULL, wait, error);
 
 	if (status > 0)
 		tr_fail(error, TR_ERROR_RECORD, "the recording's shell on the board was killed");
 	return status == 0;
+}
+
+bool tr_remote_tell(tr_remote *remote, const char *message, const struct tr_wait *wait,
+		    GError **error)
+{
+	return tell(remote, "tr_tell", message, wait, error);
+}
+
+bool tr_remote_tell_to_stop(tr_remote *remote, const char *message, const struct tr_wait *wait,
+			    GError **error)
+{
+	return tell(remote, "tr_tell_to_stop", message, wait, error);
+}
+
+bool tr_remote_post(tr_remote *remote, const char *message, const struct tr_wait *wait,
+		    GError **error)
+{
+	g_autofree char *script = tr_script_new("tr_tell %s", message);
+
+	return tr_session_post(remote->session, script, wait, error);
 }
 
 /* Keeps the job's watchdog fed until the word that sets flag has come. */
@@ -306,7 +327,7 @@ static bool start(tr_remote *remote, const char *command, const struct tr_wait *
 bool tr_remote_launch(tr_remote *remote, const tr_plan *plan, const struct tr_wait *wait,
 		      GError **error)
 {
-	g_autofree char *script = tr_script_job_new(plan);
+	g_autofree char *script = tr_script_job_new(plan, tr_session_get_facts(remote->session));
 
 	remote->commands = tr_script_commands_new(plan);
 	tr_recorders_load(remote->session, plan->recorder);
@@ -338,19 +359,23 @@ bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **err
 	/* Half of the time must be left for restoring the board without the job. */
 	struct tr_wait patience =
 		tr_wait_within(wait, tr_wait_timeout_ms(wait, 2 * CLOSE_PATIENCE_MS) / 2);
-	g_autofree char *said = NULL;
 	bool closed;
 
 	if (!remote->launched)
 		return true;
 
 	closed = await(remote, is_ready, &patience, NULL) &&
-		 tr_remote_tell(remote, "cancel", &patience, NULL) &&
+		 tr_remote_tell_to_stop(remote, "cancel", &patience, NULL) &&
 		 await(remote, is_closed, &patience, NULL);
-	said = tr_session_check(remote->session, closed ? "TR_JOB=" : "tr_abandon", wait,
-				closed ? NULL : error);
-	if (!said && !closed)
-		return false;
+	if (!closed) {
+		g_autofree char *said =
+			tr_session_check(remote->session, "tr_abandon", wait, error);
+
+		if (!said)
+			return false;
+	} else if (!tr_session_post(remote->session, "TR_JOB=", wait, NULL)) {
+		tr_log("the link broke after the job had closed, which does no harm");
+	}
 
 	remote->launched = false;
 	if (!remote->dirty)

@@ -32,7 +32,7 @@ typedef struct tr_remote {
 	/* What the job has said. */
 	int64_t heard_us;
 	bool ready, recording, collected, settled, gone, closed;
-	char *ended; /* duration, program, recorder, goal, stopped, timeout, lost or failed */
+	char *ended;	    /* as the manifest's "ended_by" */
 	int program_status; /* -1 until known */
 	bool program_ended_by_us, program_lingers;
 	GString *said;
@@ -55,6 +55,12 @@ bool tr_remote_resume(tr_remote *remote, const struct tr_wait *wait, GError **er
 
 /* Fails with TR_ERROR_RECORD if the job is dead. */
 bool tr_remote_tell(tr_remote *remote, const char *message, const struct tr_wait *wait,
+		    GError **error) TR_MUST_CHECK;
+/* The same for a message that ends the recording, which then ends even while the job is busy. */
+bool tr_remote_tell_to_stop(tr_remote *remote, const char *message, const struct tr_wait *wait,
+			    GError **error) TR_MUST_CHECK;
+/* Does not wait for the board, and so does not find out whether the job lives. */
+bool tr_remote_post(tr_remote *remote, const char *message, const struct tr_wait *wait,
 		    GError **error) TR_MUST_CHECK;
 /* Asks for an offer, and waits until remote->offer is the answer. */
 bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait,

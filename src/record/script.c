@@ -3,10 +3,11 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static const char *const stage_names[TR_STAGE_COUNT] = {
-	"setup", "start", "drain", "stop", "collect",
+	"setup", "start", "drain", "halt", "stop", "collect",
 };
 
 char *tr_script_variables_new(const char *id, const char *scratch)
@@ -61,12 +62,25 @@ GPtrArray *tr_script_commands_new(const tr_plan *plan)
 	return commands;
 }
 
-char *tr_script_job_new(const tr_plan *plan)
+static void append_limits(GString *script, const tr_plan *plan, const struct tr_facts *facts)
+{
+	g_string_append_printf(script,
+			       "TR_HALTS=%s TR_HAS_PROCESSES=%s TR_OOM_KILLS=%" PRId64 "\n"
+			       "TR_RESERVE=%" PRIu64 " TR_BUFFERED=%" PRIu64 " TR_COPIES=%d\n",
+			       plan->stages[TR_STAGE_HALT]->len ? "1" : "",
+			       plan->recorder->has_processes ? "1" : "", facts->oom_kills,
+			       tr_plan_get_reserve_bytes(plan) / 1024,
+			       MIN(plan->stop_cost.buffered_bytes, facts->memory_bytes) / 1024,
+			       plan->stop_cost.copies_trace);
+}
+
+char *tr_script_job_new(const tr_plan *plan, const struct tr_facts *facts)
 {
 	g_autofree char *launch = launch_new(plan);
 	GString *script = g_string_new(NULL);
 	unsigned int step = 0;
 
+	append_limits(script, plan, facts);
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++) {
 		step += stage == TR_STAGE_DRAIN;
 		g_string_append_printf(script, "tr_stage_%s() { :\n", stage_names[stage]);

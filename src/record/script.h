@@ -10,4 +10,4 @@ char *tr_script_variables_new(const char *id, const char *scratch);
 GPtrArray *tr_script_commands_new(const tr_plan *plan);
 
 /* Defines the stages and launches the job. A failed step is reported by its index in the list. */
-char *tr_script_job_new(const tr_plan *plan);
+char *tr_script_job_new(const tr_plan *plan, const struct tr_facts *facts);

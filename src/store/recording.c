@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/json-file.h"
 #include "base/staged.h"
+#include "base/sync.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -91,14 +92,11 @@ static bool add_file(json_object *files, const char *root, const char *path,
 		     const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *full = g_build_filename(root, path, NULL);
-	g_auto(tr_fd) fd = open(full, O_RDONLY | O_CLOEXEC);
 	struct tr_digest digest;
 	json_object *file;
 	uint64_t bytes;
 
-	if (fd < 0 || fsync(fd) < 0)
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", full);
-	if (!tr_digest_of_file(full, &digest, &bytes, wait, error))
+	if (!tr_sync(full, error) || !tr_digest_of_file(full, &digest, &bytes, wait, error))
 		return false;
 
 	file = tr_json_push_object(files);
@@ -127,13 +125,15 @@ bool tr_recording_publish(const char *staging, const char *path, json_object *ma
 
 	sums = sums_new(files);
 	if (!tr_file_write(sums_path, sums, strlen(sums), 0666, error) ||
-	    !tr_json_file_write(manifest_path, manifest, 0666, error))
+	    !tr_json_file_write(manifest_path, manifest, 0666, error) || !tr_sync(staging, error))
 		return false;
 	if (rename(staging, path) < 0) {
 		tr_fail_errno(error, TR_ERROR_IO, "cannot create %s", path);
 		unlink(manifest_path);
 		return false;
 	}
+	if (!tr_sync_parent(path, error))
+		return false;
 	tr_remove_tree(work, NULL);
 	return true;
 }

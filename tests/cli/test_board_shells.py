@@ -8,7 +8,9 @@ from support.boards import wait_until
 from support.program import ROOT
 
 SCRIPTS = "".join((ROOT / "src" / name).read_text()
-                  for name in ("board/session.sh", "record/processes.sh", "record/job.sh"))
+                  for name in ("board/mounts.sh", "board/session.sh", "record/processes.sh",
+                               "record/program.sh", "record/remarks.sh", "record/guard.sh",
+                               "record/job.sh"))
 
 
 @pytest.fixture(params=["dash", "bash --posix", "busybox sh", "mksh"])
@@ -44,7 +46,8 @@ def test_a_check_that_cannot_be_undone_stays_written_down(say, undo, left):
 
 
 def test_a_recorder_can_tell_its_job_that_it_has_started(say, tmp_path):
-    say("""tr_stage_setup() { :; }; tr_stage_stop() { :; }; tr_stage_collect() { :; }
+    say("""tr_stage_setup() { :; }; tr_stage_halt() { :; }; tr_stage_stop() { :; }
+        tr_stage_collect() { :; }
         tr_stage_start() {
             tr_spawn recorder sh -c 'echo "set on 1" >&3; exec sleep 300'
             tr_await_start recorder on

@@ -11,7 +11,8 @@ import pytest
 
 from faults.proxy import Proxy
 from support.program import ROOT, validate
-from support.recording import count_events, outcome, read_events, recording, trace_cmd_report
+from support.recording import (count_events, marks_of, outcome, read_events, recording,
+                               trace_cmd_report)
 
 pytestmark = pytest.mark.board
 
@@ -32,11 +33,6 @@ def record(request, tracerec):
     run.board, run.tool = board, request.param[1]
     yield run
     board.wait_for_state(before)
-
-
-def marks_of(manifest):
-    return [int(re.search(r"mark (\d+)", event[4])[1]) for event in read_events(manifest)
-            if event[3] == "print"]
 
 
 def test_a_recording_is_whole_and_trace_cmd_reads_it(record, tracerec):

@@ -54,6 +54,11 @@ def count_events(manifest):
     return Counter(event[3] for event in read_events(manifest))
 
 
+def marks_of(manifest):
+    return [int(re.search(r"mark (\d+)", event[4])[1]) for event in read_events(manifest)
+            if event[3] == "print"]
+
+
 def visible(folder):
     """What a user sees in a folder, apart from the tests' own configuration."""
     return sorted(path.name for path in folder.iterdir()

@@ -8,46 +8,6 @@
 
 #include <inttypes.h>
 
-static bool happened(const tr_spool *spool, const char *format)
-{
-	uint64_t id = tr_stats_get(format, "ID");
-
-	return id && id < 65536 && spool->tally.seen[id / 8] & 1 << id % 8;
-}
-
-bool tr_assemble_follow_up(struct tr_harvest *harvest, GString *script, GError **error)
-{
-	g_autoptr(tr_spool) spool = tr_spool_open(harvest, error);
-	bool symbols = false;
-	bool strings = false;
-	GHashTableIter iterator;
-	void *path, *value;
-
-	if (!spool)
-		return false;
-
-	g_hash_table_iter_init(&iterator, spool->formats);
-	while (g_hash_table_iter_next(&iterator, &path, &value)) {
-		const char *format = ((GString *)value)->str;
-
-		/* A marker's only symbol is the function that wrote it, the same for all. */
-		if (!happened(spool, format) || g_str_equal(path, "events/ftrace/print/format"))
-			continue;
-		symbols |= g_str_has_prefix(path, "events/ftrace/") ||
-			   g_regex_match_simple("%p[sSfFB]", format, G_REGEX_RAW, 0);
-		strings |= strstr(format, "field:const char * ") != NULL &&
-			   !g_str_has_prefix(path, "events/syscalls/");
-	}
-	if (strings)
-		g_string_append(script,
-				"cat \"$TR_TRACEFS/printk_formats\" >\"$TR_OUT/work/strings\"\n");
-	if (symbols) {
-		tr_notify(harvest->observer, TR_NOTICE_INFO, "fetching the kernel's symbols");
-		g_string_append(script, "tr_copy_symbols\n");
-	}
-	return true;
-}
-
 bool tr_assemble_is_possible(const struct tr_harvest *harvest)
 {
 	g_autoptr(tr_spool) spool = tr_spool_open(harvest, NULL);
@@ -62,6 +22,7 @@ struct copier {
 	uint64_t pages;	  /* of this CPU, so far */
 	GArray *suspect;  /* pairs of page numbers: the first and last that may follow a drop */
 	size_t next_suspect;
+	bool follows_cut;
 };
 
 static bool copy_page(uint8_t *page, void *data, GError **error)
@@ -76,6 +37,9 @@ static bool copy_page(uint8_t *page, void *data, GError **error)
 	if (copier->next_suspect < copier->suspect->len &&
 	    suspect[copier->next_suspect] <= copier->pages)
 		tr_page_mark_gap(layout, page);
+	if (copier->follows_cut)
+		tr_page_mark_gap(layout, page);
+	copier->follows_cut = false;
 	copier->pages++;
 
 	if (copier->from_ns && !tr_page_trim(layout, page, copier->from_ns))
@@ -109,13 +73,40 @@ static void suspect_drops(struct copier *copier, const char *batch, unsigned int
 	*dropped = MAX(*dropped, now);
 }
 
+/* Events that the kernel counts as read, and that did not arrive. */
+static uint64_t count_missing(const tr_spool *spool, unsigned int cpu)
+{
+	uint64_t read = tr_stats_get(tr_stats_find(spool->summary, cpu), "read events");
+
+	return read - MIN(read, g_array_index(spool->cpus, struct tr_spool_cpu, cpu).events);
+}
+
+/* Whether the dd that read this batch was ended, perhaps with a page in hand. */
+static bool was_cut(const char *batch)
+{
+	g_autofree char *mark = g_strconcat(batch, ".cut", NULL);
+
+	return g_file_test(mark, G_FILE_TEST_EXISTS);
+}
+
+static bool any_was_cut(const tr_spool *spool, unsigned int cpu)
+{
+	const GPtrArray *batches = g_array_index(spool->cpus, struct tr_spool_cpu, cpu).batches;
+
+	for (size_t i = 0; i < batches->len; i++) {
+		if (was_cut(batches->pdata[i]))
+			return true;
+	}
+	return false;
+}
+
 static bool write_pages(const tr_spool *spool, FILE *out, off_t table, uint64_t from_ns,
 			GError **error)
 {
 	for (unsigned int cpu = 0; cpu < spool->cpus->len; cpu++) {
 		GPtrArray *batches = g_array_index(spool->cpus, struct tr_spool_cpu, cpu).batches;
 		g_autoptr(GArray) suspect = g_array_new(false, false, sizeof(uint64_t));
-		struct copier copier = { spool, out, from_ns, 0, suspect, 0 };
+		struct copier copier = { spool, out, from_ns, 0, suspect, 0, false };
 		off_t start = ftello(out);
 		uint64_t dropped = 0;
 
@@ -126,6 +117,8 @@ static bool write_pages(const tr_spool *spool, FILE *out, off_t table, uint64_t 
 						error))
 				return false;
 			suspect_drops(&copier, batches->pdata[i], cpu, before, &dropped);
+			copier.follows_cut |=
+				count_missing(spool, cpu) && was_cut(batches->pdata[i]);
 		}
 		tr_dat_note_cpu(out, spool, table, cpu, start);
 	}
@@ -162,8 +155,6 @@ static GPtrArray *count_loss(struct tr_harvest *harvest, const tr_spool *spool, 
 	harvest->loss.known = harvest->whole;
 	for (unsigned int cpu = 0; harvest->whole && cpu < spool->cpus->len; cpu++) {
 		GString *stats = g_string_new(tr_stats_find(spool->summary, cpu));
-		uint64_t read = tr_stats_get(stats->str, "read events");
-		uint64_t arrived = g_array_index(spool->cpus, struct tr_spool_cpu, cpu).events;
 		g_autofree char *title = g_strdup_printf("CPU: %u\n", cpu);
 
 		if (windowed)
@@ -172,9 +163,10 @@ static GPtrArray *count_loss(struct tr_harvest *harvest, const tr_spool *spool, 
 		harvest->loss.known &=
 			tr_loss_add_ftrace_stats(&harvest->loss, (int)cpu, stats->str);
 		/* Someone else reading our buffer takes events that no counter calls lost. */
-		if (read > arrived)
-			tr_loss_add(&harvest->loss, "read_by_others", (int)cpu,
-				    (int64_t)(read - arrived));
+		if (count_missing(spool, cpu))
+			tr_loss_add(&harvest->loss,
+				    any_was_cut(spool, cpu) ? "reader_ended" : "read_by_others",
+				    (int)cpu, (int64_t)count_missing(spool, cpu));
 		g_ptr_array_add(texts, g_string_free(g_string_prepend(stats, title), false));
 	}
 	if (!harvest->whole)
@@ -185,18 +177,11 @@ static GPtrArray *count_loss(struct tr_harvest *harvest, const tr_spool *spool, 
 static char *read_symbols(struct tr_harvest *harvest, const tr_spool *spool)
 {
 	char *symbols = tr_spool_read(spool->dir, "symbols");
-	const char *line = symbols;
 
-	while (*line && line[strspn(line, "0")] == ' ') {
-		line = strchrnul(line, '\n');
-		line += *line != '\0';
-	}
-	if (*symbols && !*line) {
+	if (!*symbols && tr_harvest_has(harvest, "work/symbols"))
 		tr_harvest_warn(
 			harvest,
 			"the board hides its kernel's addresses, so functions have no names; record as root, with kernel.kptr_restrict below 2");
-		*symbols = '\0';
-	}
 	return symbols;
 }
 
@@ -238,6 +223,10 @@ bool tr_assemble(struct tr_harvest *harvest, GError **error)
 	if (!spool)
 		return false;
 
+	if (tr_harvest_has(harvest, "work/no-printk"))
+		tr_harvest_warn(
+			harvest,
+			"what drivers wrote with trace_printk() is not recorded, since it went to somebody else's buffer");
 	harvest->event_bytes = (int64_t)spool->tally.bytes;
 	/* The kernel rounds it. */
 	tr_json_set_int(harvest->settings, "buffer_size_kb",

@@ -3,8 +3,5 @@
 
 #include "record/recorder.h"
 
-/* Asks for the kernel's symbols and strings, if an event that happened needs them. */
-bool tr_assemble_follow_up(struct tr_harvest *harvest, GString *script,
-			   GError **error) TR_MUST_CHECK;
 bool tr_assemble_is_possible(const struct tr_harvest *harvest);
 bool tr_assemble(struct tr_harvest *harvest, GError **error) TR_MUST_CHECK;

@@ -49,26 +49,63 @@ static bool refuse_function(tr_session *session, const char *pattern, const stru
 	return tr_remedy(error, "'tracerec board functions BOARD WORD' searches them");
 }
 
-/* An empty function filter means every function, so one that matches nothing must not pass. */
-static bool check_functions(tr_session *session, char *const *patterns, const struct tr_wait *wait,
-			    GError **error)
+/* To the kernel a colon starts a command, "!" a removal, and a number is an index. */
+static bool is_glob(const char *text, size_t length)
 {
-	/* To the kernel a colon starts a command, "!" a removal, and a number is an index. */
 	static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.$*?[]-";
 
-	for (; *patterns; patterns++) {
-		const char *pattern = *patterns;
-		g_autofree char *script = tr_script_new("tr_try_function %s", pattern);
+	return strspn(text, allowed) >= length && !g_ascii_isdigit(*text);
+}
+
+/* The kernel would keep a filter for a module that is not loaded, and trace nothing. */
+static bool check_module(const struct tr_facts *facts, const char *module, GError **error)
+{
+	if (tr_facts_has_module(facts, module))
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED, "no module '%.100s' is loaded on the board", module);
+	return tr_remedy(
+		error,
+		"'tracerec board shell BOARD -- cat /proc/modules' lists them; a driver that is built in is chosen by a glob such as 'e1000_*'");
+}
+
+/* A pattern is GLOB or, where modules can be named, [GLOB]:mod:MODULE. */
+static bool check_pattern(char *pattern, bool modules, const struct tr_facts *facts, GError **error)
+{
+	char *colon = modules ? strstr(pattern, ":mod:") : NULL;
+
+	if (colon && is_glob(pattern, colon - pattern))
+		return check_module(facts, g_strdelimit(colon + strlen(":mod:"), "-", '_'), error);
+	return (*pattern && is_glob(pattern, strlen(pattern))) ||
+	       tr_fail(error, TR_ERROR_USAGE,
+		       "'%.100s' is not a function's name or a glob such as 'vfs_*'%s", pattern,
+		       modules ? " or ':mod:MODULE'" : "");
+}
+
+/* An empty function filter means every function, so one that matches nothing must not pass. */
+static bool check_functions(tr_session *session, char **patterns, bool modules,
+			    const struct tr_wait *wait, GError **error)
+{
+	const struct tr_facts *facts = tr_session_get_facts(session);
+
+	while (*patterns) {
+		g_autofree char *module = g_strdelimit(g_strdup(*patterns), "-", '_');
+		g_autofree char *script = NULL;
 		int matched;
 
-		if (!*pattern || pattern[strspn(pattern, allowed)] || g_ascii_isdigit(*pattern))
-			return tr_fail(
-				error, TR_ERROR_USAGE,
-				"'%.100s' is not a function's name or a glob such as 'vfs_*'",
-				pattern);
+		if (!check_pattern(*patterns, modules, facts, error))
+			return false;
+		script = tr_script_new("tr_try_function %s", *patterns);
 		matched = tr_ftrace_try(session, script, NULL, wait, error);
-		if (matched <= 0)
-			return !matched && refuse_function(session, pattern, wait, error);
+		if (matched > 0) {
+			patterns++;
+		} else if (!matched && modules && tr_facts_has_module(facts, module)) {
+			/* A module's bare name stands for all of its functions. */
+			g_free(*patterns);
+			*patterns = g_strconcat("*:mod:", module, NULL);
+		} else {
+			return !matched && refuse_function(session, *patterns, wait, error);
+		}
 	}
 	return true;
 }
@@ -136,23 +173,46 @@ static char *cpumask_new(const GArray *cpus)
 	return g_string_free(mask, false);
 }
 
+/*
+ * Markers and trace_printk() are always on, so the kernel does not list their events; people ask
+ * for them by name. A glob such as 'b*' is not meant for trace_printk().
+ */
+static const char *const text_events[] = { "ftrace:print", "ftrace:bprint", "ftrace:bputs", NULL };
+
+static bool is_named(char *const *patterns, const char *event, bool by_glob)
+{
+	for (; *patterns; patterns++) {
+		if ((by_glob || !strpbrk(*patterns, "*?")) && tr_catalog_matches(*patterns, event))
+			return true;
+	}
+	return false;
+}
+
 static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct tr_facts *facts,
 			  GError **error)
 {
-	/* Markers are always on, so the kernel does not list them; people ask for them by name. */
 	g_autoptr(GPtrArray) available = g_ptr_array_copy(facts->events, NULL, NULL);
 	unsigned int at;
 
 	g_ptr_array_set_free_func(available, NULL);
-	g_ptr_array_add(available, "ftrace:print");
+	g_ptr_array_add(available, (void *)text_events[0]);
+	for (const char *const *event = text_events + 1; *event; event++) {
+		if (is_named(plan->request->events, *event, false) ||
+		    is_named(plan->request->optional_events, *event, false))
+			g_ptr_array_add(available, (void *)*event);
+	}
 	choice->events = tr_plan_choose_events(plan, available, error);
 	if (!choice->events)
 		return false;
 
 	choice->markers = tr_request_has(plan->request, "markers");
-	if (g_ptr_array_find_with_equal_func(choice->events, "ftrace:print", g_str_equal, &at)) {
+	choice->markers_optional = !choice->markers;
+	for (const char *const *event = text_events; *event; event++) {
+		if (!g_ptr_array_find_with_equal_func(choice->events, *event, g_str_equal, &at))
+			continue;
 		g_ptr_array_remove_index(choice->events, at);
 		choice->markers = true;
+		choice->markers_optional &= !is_named(plan->request->events, *event, true);
 	}
 	for (char **pattern = plan->request->stacks; *pattern; pattern++) {
 		g_autoptr(GPtrArray) named =
@@ -164,16 +224,6 @@ static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct 
 	}
 	choice->filters = tr_plan_choose_filters(plan, choice->events, error);
 	return choice->filters;
-}
-
-static bool check_stacks(const tr_ftrace_choice *choice, tr_session *session,
-			 const struct tr_wait *wait, GError **error)
-{
-	static const char script[] = "[ -e \"$TR_TRACEFS/options/stacktrace\" ] || "
-				     "tr_refuse 'the kernel cannot record stacks' "
-				     "'remedy: build it with CONFIG_STACKTRACE'";
-
-	return !choice->stacks->len || tr_ftrace_try(session, script, NULL, wait, error) > 0;
 }
 
 tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const struct tr_wait *wait,
@@ -193,9 +243,11 @@ tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const str
 	    !tr_plan_choose_buffer(plan, facts, &buffer_bytes, error) ||
 	    !tr_ftrace_add_conditions(choice, request, session, wait, error) ||
 	    !tr_ftrace_check_filters(choice->filters, session, wait, error) ||
-	    !check_stacks(choice, session, wait, error) ||
-	    !check_functions(session, choice->functions, wait, error) ||
-	    !check_functions(session, choice->roots, wait, error))
+	    (choice->stacks->len &&
+	     !tr_facts_require_file(facts, "options/stacktrace", "--stacks", "stack traces",
+				    "CONFIG_STACKTRACE", error)) ||
+	    !check_functions(session, choice->functions, true, wait, error) ||
+	    !check_functions(session, choice->roots, false, wait, error))
 		return NULL;
 
 	choice->buffer_kb = (int)(buffer_bytes / 1024);
@@ -234,8 +286,7 @@ static void add_all_cpus(tr_plan *plan, const struct tr_facts *facts)
 bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
 		     tr_session *session, const struct tr_wait *wait, GError **error)
 {
-	const char *check =
-		top_level ? "tr_unlocked ftrace && tr_check_top_level" : "tr_unlocked ftrace";
+	const char *check = top_level ? TR_FTRACE_CHECK_TOP_LEVEL : "tr_unlocked ftrace";
 
 	tr_json_set_string(plan->settings, "buffer", top_level ? "top-level" : "instance");
 	if (top_level || choice->graph) {
@@ -249,6 +300,8 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_check_graph");
 	}
 	tr_plan_add_line(plan, TR_STAGE_SETUP, top_level ? "tr_use_top_level" : "tr_use_instance");
+	if (top_level && choice->markers)
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/trace_printk 1");
 	if (top_level && !choice->cpumask)
 		add_all_cpus(plan, tr_session_get_facts(session));
 	if (choice->graph) {

@@ -8,6 +8,8 @@
 		"overwrite", "tracer", "functions", "graph_roots", "graph_depth", "markers",  \
 		"clock"
 
+#define TR_FTRACE_CHECK_TOP_LEVEL "tr_unlocked ftrace && tr_check_top_level"
+
 typedef struct tr_ftrace_choice {
 	GPtrArray *events;   /* "system:name" */
 	GHashTable *filters; /* from some of those to an expression */
@@ -20,7 +22,8 @@ typedef struct tr_ftrace_choice {
 	const char *clock; /* or NULL */
 	char *cpumask;	   /* or NULL */
 	int buffer_kb;
-	bool markers;
+	bool markers; /* and what drivers write with trace_printk() */
+	bool markers_optional;
 	bool follows; /* a process or the program, rather than the whole board */
 } tr_ftrace_choice;
 

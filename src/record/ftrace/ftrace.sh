@@ -103,15 +103,41 @@ tr_someone_traces() {
 		"remedy: wait for them, or record plain events with --tool tracefs, which needs no shared setting; if it is left over, 'trace-cmd reset' on the board clears it"
 }
 
-# Using the top-level buffer would wipe what is in it.
-tr_check_top_level() {
+tr_check_nobody_traces() {
 	read -r tr_line <"$TR_TRACEFS/current_tracer"
 	[ "$tr_line" = nop ] || { tr_someone_traces "the tracer $tr_line is on"; return; }
 	tr_line=
 	read -r tr_line <"$TR_TRACEFS/set_event"
-	[ -z "$tr_line" ] || { tr_someone_traces "the event $tr_line is on"; return; }
-	! grep -qs '^entries: [1-9]' "$TR_TRACEFS"/per_cpu/cpu*/stats ||
-		tr_busy 'the top-level trace buffer holds events that someone may want' \
+	[ -z "$tr_line" ] || tr_someone_traces "the event $tr_line is on"
+}
+
+tr_top_level_is_empty() { ! grep -qs '^entries: [1-9]' "$TR_TRACEFS"/per_cpu/cpu*/stats; }
+
+# Applications and drivers write text there whether anybody traces or not, but events are what
+# somebody has recorded. Those are the oldest lines, and a writer could keep a reader going for ever.
+tr_top_level_has_events() {
+	tr_line=$(LC_ALL=C sed -n -e 500q -e '/: tracing_mark_write: /d' \
+		-e 's/^.*\] .*[0-9]: \([A-Za-z0-9_][A-Za-z0-9_]*\)[:( ].*/\1/p' "$TR_TRACEFS/trace")
+	tr_seen=' '
+	for tr_name in $tr_line; do
+		case $tr_seen in *" $tr_name "*) continue ;; esac
+		tr_seen="$tr_seen$tr_name "
+		for tr_path in "$TR_TRACEFS"/events/*/"$tr_name" \
+			"$TR_TRACEFS/events/syscalls/sys_enter_${tr_name#sys_}"; do
+			[ ! -d "$tr_path" ] || return 0
+		done
+	done
+	return 1
+}
+
+# Using the top-level buffer would wipe what is in it.
+tr_check_top_level() {
+	tr_check_nobody_traces || return
+	tr_stray=
+	tr_top_level_is_empty && return
+	tr_stray=1
+	! tr_top_level_has_events ||
+		tr_busy "the top-level trace buffer holds events that someone may want, such as $tr_name" \
 			"remedy: if nobody does, run 'echo >$TR_TRACEFS/trace' on the board"
 }
 
@@ -122,7 +148,7 @@ tr_check_graph() {
 	[ -z "$tr_line" ] || tr_someone_traces "function_graph is on in ${tr_line%%/current_tracer*}"
 }
 
-tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -sLx none events/*/*/filter); }
+tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -slvx none events/*/*/filter); }
 
 # tr_empty_global FILE...: lists that narrow a trace without a word.
 tr_empty_global() {
@@ -132,13 +158,26 @@ tr_empty_global() {
 	done
 }
 
-# What an earlier user left there would silently hide events.
+# What an earlier user left there would silently hide events. Clearing also resets the counters.
 tr_use_top_level() {
 	TR_BUFFER=$TR_TRACEFS
-	tr_check_top_level && tr_save tracing_on && tr_undo tr_put "$TR_TRACEFS/trace" '' &&
+	tr_check_top_level && tr_set tracing_on 0 || return
+	[ -z "$tr_stray" ] || cat "$TR_TRACEFS/trace" >"$TR_OUT/top-level-buffer.txt" || return
+	tr_undo tr_put "$TR_TRACEFS/trace" '' && tr_put "$TR_TRACEFS/trace" '' &&
 		tr_empty_global set_event_pid set_event_notrace_pid set_ftrace_pid \
 			set_ftrace_notrace_pid set_ftrace_notrace || return
 	for tr_filter in $(tr_list_filters); do tr_set "$tr_filter" 0 || return; done
+}
+
+# From Linux 6.12 on, one buffer at a time gets what trace_printk() writes. Removing the instance
+# gives that back to the top level.
+tr_take_printk() {
+	read -r tr_line <"$TR_TRACEFS/options/trace_printk_dest" &&
+		if [ "$tr_line" = 1 ] && tr_check_nobody_traces >/dev/null; then
+			tr_set options/trace_printk_dest 1
+		else
+			true >"$TR_OUT/work/no-printk"
+		fi
 }
 
 tr_check_functions_on() {
@@ -178,6 +217,8 @@ tr_try_function() {
 		tr_refuse 'the kernel cannot trace chosen functions' \
 			'remedy: build it with CONFIG_DYNAMIC_FTRACE' || return
 	tr_print "$1" 2>/dev/null >"$TR_BUFFER/set_ftrace_filter" || return 10
+	# A pattern that matches nothing in a module is kept for later, and reads back as it was given.
+	case $1 in *:mod:*) grep -q '^[^#:]*$' "$TR_BUFFER/set_ftrace_filter" || return 10 ;; esac
 }
 
 # tr_instance_has FILE [WORD]

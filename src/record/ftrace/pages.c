@@ -96,6 +96,21 @@ static kbuffer *open_page(const struct tr_page_layout *layout, uint8_t *page)
 	return events;
 }
 
+uint64_t tr_page_load(const struct tr_page_layout *layout, const uint8_t *at, size_t size)
+{
+	return load(at, size, layout->big_endian);
+}
+
+void tr_page_each_event(const struct tr_page_layout *layout, uint8_t *page,
+			void (*visit)(const uint8_t *event, size_t size, void *data), void *data)
+{
+	g_autoptr(kbuffer) events = open_page(layout, page);
+
+	for (uint8_t *event = kbuffer_read_event(events, NULL); event;
+	     event = kbuffer_next_event(events, NULL))
+		visit(event, MAX(kbuffer_event_size(events), 0), data);
+}
+
 static void learn_order(struct tr_page_layout *layout, const uint8_t *page)
 {
 	for (int big = 0; big <= 1 && !layout->order_known; big++) {

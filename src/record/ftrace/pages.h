@@ -17,6 +17,13 @@ bool tr_page_layout_parse(const char *header_page, struct tr_page_layout *layout
 /* Room for a page, and for what kbuffer may read beyond a damaged one. */
 uint8_t *tr_page_new(const struct tr_page_layout *layout);
 
+/* A number of size bytes, in the board's byte order. */
+uint64_t tr_page_load(const struct tr_page_layout *layout, const uint8_t *at, size_t size);
+
+/* For a page that has been tallied. */
+void tr_page_each_event(const struct tr_page_layout *layout, uint8_t *page,
+			void (*visit)(const uint8_t *event, size_t size, void *data), void *data);
+
 struct tr_page_tally {
 	uint64_t events;
 	uint64_t bytes;

@@ -19,6 +19,13 @@ char *tr_spool_read(const char *work_dir, const char *name)
 	return bytes ? g_bytes_unref_to_data(bytes, &(gsize){ 0 }) : g_strdup("");
 }
 
+bool tr_spool_has_event(const tr_spool *spool, const char *format)
+{
+	uint64_t id = tr_stats_get(format, "ID");
+
+	return id && id < 65536 && spool->tally.seen[id / 8] & 1 << id % 8;
+}
+
 /* The board removes a batch's pages only once it has packed them all. */
 static GBytes *read_batch(const char *batch, GError **error)
 {

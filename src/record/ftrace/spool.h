@@ -25,6 +25,9 @@ tr_spool *tr_spool_open(const struct tr_harvest *harvest, GError **error) TR_MUS
 void tr_spool_free(tr_spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_spool, tr_spool_free)
 
+/* Whether an event of this format is in the pages. */
+bool tr_spool_has_event(const tr_spool *spool, const char *format);
+
 /* A file's text; empty if there is none. */
 char *tr_spool_read(const char *work_dir, const char *name);
 

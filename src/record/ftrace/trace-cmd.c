@@ -97,6 +97,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	    !tr_ftrace_claim(plan, choice, true, session, wait, error))
 		return false;
 
+	tr_plan_add(plan, TR_STAGE_SETUP, "tr_mount_debugfs");
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_save_for_trace_cmd");
 	if (choice->follows || g_hash_table_size(choice->filters))
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_undo tr_clear_filters");
@@ -116,8 +117,13 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	add_tracer(choice, line);
 
 	tr_plan_add_line(plan, TR_STAGE_START, line->str);
+	tr_plan_add(plan, TR_STAGE_HALT, "tr_put \"$TR_TRACEFS/tracing_on\" 0");
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_stop_trace_cmd");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_collect_trace_cmd");
+	/* It empties the buffers into a file for each CPU, and then copies those into one. */
+	plan->stop_cost.copies_trace = true;
+	plan->stop_cost.bytes = TR_KALLSYMS_BYTES + (uint64_t)2 * 1024 * choice->buffer_kb *
+							    tr_session_get_facts(session)->cpus;
 	return true;
 }
 
@@ -161,6 +167,7 @@ const struct tr_recorder tr_recorder_trace_cmd = {
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
 					  "src/record/ftrace/trace-cmd.sh", NULL },
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, NULL },
+	.has_processes = true,
 	.available = available,
 	.plan = plan_recording,
 	.finish = finish,

@@ -12,6 +12,19 @@ tr_save_for_trace_cmd() {
 		options/event-fork options/function-fork options/record-tgid current_tracer set_event
 }
 
+tr_unmount_debugfs() {
+	tr_find_mount /sys/kernel/debug
+	[ "$tr_source" != tracerec ] || umount /sys/kernel/debug
+}
+
+# trace-cmd would mount it and leave it. A mount of our own can be told from somebody else's.
+tr_mount_debugfs() {
+	[ -n "$TR_MAY_MOUNT" ] && [ -d /sys/kernel/debug ] && ! grep -q ' debugfs ' /proc/mounts ||
+		return 0
+	tr_undo tr_unmount_debugfs || return
+	mount -t debugfs tracerec /sys/kernel/debug || :
+}
+
 tr_clear_filters() {
 	for tr_filter in $(tr_list_filters); do tr_put "$TR_TRACEFS/$tr_filter" 0 || return; done
 }
@@ -32,7 +45,6 @@ tr_trace_cmd() {
 
 tr_stop_trace_cmd() {
 	[ -n "${tr_waiter-}" ] && [ "$TR_END" != cancel ] || return 0
-	tr_put "$TR_TRACEFS/tracing_on" 0
 	kill "$tr_waiter"
 	tr_signal_all trace_cmd CONT
 	tr_finish trace_cmd 0

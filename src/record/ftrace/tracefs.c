@@ -3,6 +3,7 @@
 #include "record/ftrace/assemble.h"
 #include "record/ftrace/choice.h"
 #include "record/ftrace/drain.h"
+#include "record/ftrace/symbols.h"
 #include "record/ftrace/until.h"
 
 #include <string.h>
@@ -31,8 +32,10 @@ static void add_buffer(tr_plan *plan, const tr_ftrace_choice *choice, bool top_l
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set trace_clock %s", choice->clock);
 	if (choice->cpumask)
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_cpumask %s", choice->cpumask);
-	if (choice->markers && !top_level)
+	if (choice->markers && !top_level) {
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/copy_trace_marker 1");
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_take_printk");
+	}
 	if (plan->request->program[0])
 		tr_plan_add(plan, TR_STAGE_SETUP,
 			    "tr_export TRACEREC_MARKER \"$TR_BUFFER/trace_marker\"");
@@ -88,9 +91,10 @@ static void add_formats(tr_plan *plan, const tr_ftrace_choice *choice, const GPt
 		"tr_describe buffer_size_kb trace_clock events/header_page events/header_event");
 
 	/* Anyone can write to the top level, with trace_printk() for one. */
-	g_string_append(line, top_level || choice->tracer || choice->stacks->len ?
-				      " 'events/ftrace/*/format'" :
-				      " events/ftrace/print/format");
+	g_string_append(line,
+			top_level || choice->markers || choice->tracer || choice->stacks->len ?
+				" 'events/ftrace/*/format'" :
+				" events/ftrace/print/format");
 	for (size_t i = 0; i < names->len; i++) {
 		g_autofree char *dir = tr_ftrace_event_dir_new(names->pdata[i]);
 		g_autofree char *path = g_strdup_printf("events/%s/format", dir);
@@ -105,8 +109,28 @@ static void add_formats(tr_plan *plan, const tr_ftrace_choice *choice, const GPt
 	tr_plan_add_line(plan, TR_STAGE_SETUP, line->str);
 }
 
+/* 1 if the top-level buffer is free. If not, the recording goes without its markers. */
+static int take_markers_if_free(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
+				const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GError) busy = NULL;
+	g_autofree char *cause = NULL;
+
+	if (tr_ftrace_try(session, TR_FTRACE_CHECK_TOP_LEVEL, NULL, wait, &busy) > 0)
+		return 1;
+	if (!g_error_matches(busy, TR_ERROR, TR_ERROR_BUSY)) {
+		g_propagate_error(error, g_steal_pointer(&busy));
+		return -1;
+	}
+	cause = tr_error_cause_new(busy);
+	tr_plan_warn(plan, "markers are not recorded, since they need the top-level buffer: %s",
+		     cause);
+	choice->markers = false;
+	return 0;
+}
+
 /* 1 if the request cannot be served by an instance on this kernel, 0 if it can, -1 on error. */
-static int needs_top_level(const tr_ftrace_choice *choice, tr_session *session,
+static int needs_top_level(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 			   const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *tracer = tr_script_new("tr_instance_has available_tracers %s",
@@ -115,10 +139,26 @@ static int needs_top_level(const tr_ftrace_choice *choice, tr_session *session,
 
 	if (fits > 0 && tr_session_get_facts(session)->access == TR_ACCESS_GROUP)
 		fits = tr_ftrace_try(session, "tr_instance_works", NULL, wait, error);
-	if (fits > 0 && choice->markers)
-		fits = tr_ftrace_try(session, "tr_instance_has options/copy_trace_marker", NULL,
-				     wait, error);
+	if (fits > 0 && choice->markers &&
+	    !tr_strings_contain(tr_session_get_facts(session)->tracefs_files,
+				"options/copy_trace_marker"))
+		return choice->markers_optional ?
+			       take_markers_if_free(plan, choice, session, wait, error) :
+			       1;
 	return fits < 0 ? -1 : !fits;
+}
+
+static bool check_following(const tr_ftrace_choice *choice, const struct tr_facts *facts,
+			    GError **error)
+{
+	static const char option[] = "following a process";
+
+	return !choice->follows ||
+	       (tr_facts_require_file(facts, "options/event-fork", option, "the option event-fork",
+				      "a version of 4.7 or later", error) &&
+		(!choice->tracer || tr_facts_require_file(facts, "options/function-fork", option,
+							  "the option function-fork",
+							  "a version of 4.12 or later", error)));
 }
 
 static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
@@ -128,14 +168,15 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	bool until = tr_request_has(plan->request, "until");
 	g_autoptr(GPtrArray) names = NULL;
-	int top_level = choice ? needs_top_level(choice, session, wait, error) : -1;
+	int top_level = choice ? needs_top_level(plan, choice, session, wait, error) : -1;
 
-	if (top_level < 0)
+	if (top_level < 0 || !check_following(choice, facts, error))
 		return false;
 
-	tr_plan_add(plan, TR_STAGE_START, "tr_put \"$TR_BUFFER/tracing_on\" 1");
-	if (!until)
-		tr_plan_add(plan, TR_STAGE_STOP, "tr_put \"$TR_BUFFER/tracing_on\" 0");
+	if (!until) {
+		tr_plan_add(plan, TR_STAGE_START, "tr_put \"$TR_BUFFER/tracing_on\" 1");
+		tr_plan_add(plan, TR_STAGE_HALT, "tr_put \"$TR_BUFFER/tracing_on\" 0");
+	}
 	if ((until && !tr_until_plan(plan, choice, session, observer, wait, error)) ||
 	    !tr_ftrace_claim(plan, choice, top_level, session, wait, error))
 		return false;
@@ -160,12 +201,13 @@ const struct tr_recorder tr_recorder_tracefs = {
 	.rank = 10,
 	.merit = "it needs only busybox, starts fastest and can share the board",
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
-					  "src/record/ftrace/tracefs.sh", NULL },
+					  "src/record/ftrace/tracefs.sh",
+					  "src/record/ftrace/until.sh", NULL },
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", NULL },
 	.available = tr_facts_check_tracefs,
 	.plan = plan_recording,
 	.tick = tick,
-	.follow_up = tr_assemble_follow_up,
+	.look_up = tr_symbols_look_up,
 	.salvages = tr_assemble_is_possible,
 	.finish = tr_assemble,
 	.review = tr_until_review,

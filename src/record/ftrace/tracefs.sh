@@ -1,8 +1,9 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2154 # variables of the job; see job.sh
 #
-# Raw pages out of a ring buffer, with dd. A read of an empty buffer may block for ever, and one of
-# a live buffer chases its own events, so dd is always told a count that is known to be there:
-# "bytes" in a CPU's statistics, divided by the page size, counts only pages that are full.
+# Raw pages out of a ring buffer, with dd. A read of a live buffer chases its own events, so dd is
+# told a count: "bytes" in a CPU's statistics, divided by the page size. That is only a guess, and a
+# read of an empty buffer may block for ever, so a dd that waits is ended.
 
 # tr_describe GLOB...: what the host needs to write trace.dat, from the top of our buffer.
 tr_describe() {
@@ -14,30 +15,72 @@ tr_describe() {
 # tr_pack FILE...: packing costs less than hashing and sending the four fifths that it saves. What
 # cannot be packed is sent as it is.
 tr_pack() {
-	if [ $# = 0 ] || ! tr_has lzop || LZOP='' TRACEREC_PART=$TR_ID.pack lzop -1 -U "$@"; then
+	if [ $# = 0 ] || ! tr_has lzop || (unset LZOP && tr_exec pack lzop -1 -U "$@"); then
 		return 0
 	fi
 	for tr_file; do [ ! -e "$tr_file" ] || rm -f "$tr_file.lzo"; done
 }
 
+# tr_reader_waits PID: a dd that works is running, or waits for its disk in the state D.
+tr_reader_waits() {
+	read -r _ _ tr_state tr_parent _ <"/proc/$1/stat" && [ "$tr_parent" = "$tr_self" ] || return
+	[ "$tr_state" != T ] || kill -CONT "$1"
+	[ "$tr_state" = S ]
+}
+
+# tr_end_waiting_readers CPU:PID...
+tr_end_waiting_readers() {
+	exec 4>&- 5>&- 8<&- >/dev/null 2>&1
+	tr_own
+	while tr_pause 100 && [ -p "/proc/$tr_self/fd/3" ]; do
+		tr_waiting=
+		for tr_pair; do ! tr_reader_waits "${tr_pair#*:}" || tr_waiting="$tr_waiting ${tr_pair#*:}"; done
+		[ -z "$tr_waiting" ] || tr_pause 10
+		for tr_pid in $tr_waiting; do ! tr_reader_waits "$tr_pid" || kill -KILL "$tr_pid"; done
+	done
+}
+
+# tr_await_reader CPU:PID. One that was ended may have taken a page with it; the host can tell that
+# from the kernel's counts, and the file ".cut" says where.
+tr_await_reader() {
+	until wait "${1#*:}"; do
+		# A signal to the job also ends the wait.
+		kill -0 "${1#*:}" 2>/dev/null && continue
+		true >"$TR_OUT/work/$tr_batch.${1%:*}.cut" && tr_has_room
+		return
+	done
+}
+
 # tr_read_pages SIZE CPU:COUNT...
 tr_read_pages() {
-	tr_size=$1 tr_batch=$((tr_batch + 1))
+	tr_size=$1 tr_batch=$((tr_batch + 1)) tr_readers='' tr_full=''
 	shift
 	for tr_pair; do
 		shift
 		tr_cpu=${tr_pair%:*} tr_count=${tr_pair#*:}
 		tr_file=$TR_OUT/work/$tr_batch.$tr_cpu
-		TRACEREC_PART=$TR_ID.read dd "if=$TR_BUFFER/per_cpu/cpu$tr_cpu/trace_pipe_raw" "bs=$tr_size" \
-			"count=$tr_count" >"$tr_file" || return
-		# Less is not worth a process.
-		[ $((tr_count * tr_size)) -lt 262144 ] || [ ! -s "$tr_file" ] || set -- "$@" "$tr_file"
+		(tr_exec read dd "if=$TR_BUFFER/per_cpu/cpu$tr_cpu/trace_pipe_raw" "bs=$tr_size" \
+			"count=$tr_count" >"$tr_file") &
+		tr_readers="$tr_readers $tr_cpu:$!"
+		# Packing a small file costs more than it saves.
+		[ $((tr_count * tr_size)) -lt 262144 ] || set -- "$@" "$tr_file"
+	done
+	# shellcheck disable=SC2086
+	tr_end_waiting_readers $tr_readers &
+	tr_watcher=$!
+	for tr_pair in $tr_readers; do tr_await_reader "$tr_pair" || tr_full=1; done
+	kill -KILL $tr_watcher
+	wait $tr_watcher 2>/dev/null
+	[ -z "$tr_full" ] || return 1
+	for tr_file; do
+		shift
+		[ ! -s "$tr_file" ] || set -- "$@" "$tr_file"
 	done
 	tr_pack "$@"
 }
 
 # tr_look BUFFER
-tr_look() { (cd "$1" && exec grep '' per_cpu/cpu*/stats /dev/null); }
+tr_look() { (cd "$1" && tr_exec look grep '' per_cpu/cpu*/stats /dev/null); }
 
 # tr_peek BUFFER: the lines "bytes" of tr_look, without a process. The shell reads a byte at a time
 # while the numbers change, so they are only a hint, and no count for dd.
@@ -53,7 +96,12 @@ tr_note_drops() { tr_look "$TR_BUFFER" >"$TR_OUT/work/$tr_batch.stats"; }
 
 # tr_read_rest SIZE MOST: once tracing is off. Returns 75 after MOST pages, if there are more.
 tr_read_rest() {
-	tr_room=$2
+	tr_room=$2 tr_fruitless=''
+	# Without a host to take them, the pages pile up. Those that do not fit are reported as unread.
+	if [ -n "$tr_alone" ] && [ -n "$TR_IN_RAM" ]; then
+		tr_read_memory
+		[ "$tr_free" -gt "$TR_RESERVE" ] || return 0
+	fi
 	while :; do
 		tr_pairs=
 		for tr_stats in "$TR_BUFFER"/per_cpu/cpu*/stats; do
@@ -70,7 +118,8 @@ tr_read_rest() {
 		tr_read_pages "$1" $tr_pairs || return
 		# Entries that no read yields stay behind, and are reported as unread.
 		for tr_file in "$TR_OUT/work/$tr_batch".*; do [ -s "$tr_file" ] && continue 2; done
-		return 0
+		[ -z "$tr_fruitless" ] || return 0
+		tr_fruitless=1 tr_room=$2
 	done
 	[ "$tr_entries" = 0 ] || [ "$tr_room" -gt 0 ] || return 75
 }
@@ -81,33 +130,5 @@ tr_sum_up() {
 	echo end: >>"$TR_OUT/work/summary"
 }
 
-tr_copy_symbols() { tr_copy_if_possible /proc/kallsyms "$TR_OUT/work/symbols"; }
-
-# The flight recorder.
-
-tr_unsynthesise() { ! grep -qw "$1" "$2" || tr_print "!$1" >>"$2"; }
-
-# Synthetic events are global, and can go only after the instance that uses them.
-tr_make_spike_event() {
-	tr_undo tr_unsynthesise "tracerec_$TR_ID" "$TR_TRACEFS/synthetic_events" &&
-		tr_append "$TR_TRACEFS/synthetic_events" "tracerec_$TR_ID u64 latency_us; pid_t pid"
-}
-
-# tr_stop_on_wakeup MICROSECONDS CLOCK FILTER. A variable can be read only once, so the second
-# trigger forgets the wakeup of a thread that never left its CPU.
-tr_stop_on_wakeup() {
-	tr_spike=tracerec_$TR_ID tr_now=common_timestamp.usecs
-	tr_trigger sched/sched_wakeup "hist:keys=pid:woken=$tr_now:size=8192:clock=$2$3" &&
-		tr_trigger sched/sched_switch "hist:keys=prev_pid:stale=$tr_now-\$woken:clock=$2" &&
-		tr_trigger sched/sched_switch "hist:keys=next_pid:waited=$tr_now-\$woken:size=8192:clock=$2:onmatch(sched.sched_wakeup).trace($tr_spike,\$waited,next_pid)" &&
-		tr_trigger "synthetic/$tr_spike" "traceoff if latency_us > $1"
-}
-
-# Tracing is off already if a trigger has fired.
-tr_note_outcome() {
-	read -r tr_on <"$TR_BUFFER/tracing_on" && tr_put "$TR_BUFFER/tracing_on" 0 || return
-	{
-		echo "tracing_on:$tr_on"
-		tail -n 4 "$TR_BUFFER/events/sched/sched_wakeup/hist" 2>/dev/null || :
-	} >"$TR_OUT/work/outcome"
-}
+# tr_print_symbols WANTED LAST: the lines that start like one of these, up to the first like LAST.
+tr_print_symbols() { LC_ALL=C sed -n -E -e "/^($1|$2)/!d" -e p -e "/^($2)/q" /proc/kallsyms; }

@@ -11,6 +11,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#define TURN_ON "tr_put \"$TR_BUFFER/tracing_on\" 1"
 #define MAX_THRESHOLD_NS (INT64_C(1000000000) * 1000)
 
 /* What `why` needs to explain a spike, where the board has it. */
@@ -26,18 +27,6 @@ static const char *const lead_up[] = {
 };
 
 static const char *const counters[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
-
-static bool require(tr_session *session, const char *file, const char *what, const char *option,
-		    const struct tr_wait *wait, GError **error)
-{
-	g_autofree char *script = tr_script_new("[ -e \"$TR_TRACEFS\"/%s ] || (exit 10)", file);
-	int there = tr_ftrace_try(session, script, NULL, wait, error);
-
-	if (there)
-		return there > 0;
-	tr_fail(error, TR_ERROR_REFUSED, "--until needs %s, which the board's kernel lacks", what);
-	return tr_remedy(error, "build it with %s", option);
-}
 
 static char *thread_filter_new(const char *thread, GError **error)
 {
@@ -77,6 +66,7 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 			const struct tr_wait *wait, GError **error)
 {
 	const char *thread = tr_json_get_string(plan->request->json, "until_thread", NULL);
+	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autofree char *filter = thread_filter_new(thread, error);
 	g_autofree char *alive = tr_script_new("tr_check_subject %s sh", thread ? thread : "0");
 	int64_t ns;
@@ -87,10 +77,10 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 		return tr_fail(
 			error, TR_ERROR_USAGE,
 			"--until: the limit needs a unit, and must be between 1us and 1000s");
-	if (!require(session, "events/sched/sched_switch/hist", "histogram triggers",
-		     "CONFIG_HIST_TRIGGERS", wait, error) ||
-	    !require(session, "synthetic_events", "synthetic events", "CONFIG_SYNTH_EVENTS", wait,
-		     error) ||
+	if (!tr_facts_require_file(facts, "events/sched/sched_switch/hist", "--until",
+				   "histogram triggers", "CONFIG_HIST_TRIGGERS", error) ||
+	    !tr_facts_require_file(facts, "synthetic_events", "--until", "synthetic events",
+				   "CONFIG_SYNTH_EVENTS", error) ||
 	    (strstr(filter, "pid ==") && tr_ftrace_try(session, alive, NULL, wait, error) < 0))
 		return false;
 
@@ -112,8 +102,9 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 		return false;
 	tr_json_set_int(tr_json_get(plan->settings, "until"), "wakeup_ns", ns);
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_make_spike_event");
-	tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_wakeup %d %s %s", (int)(ns / 1000),
-		    choice->clock, filter);
+	tr_plan_add(plan, TR_STAGE_START, "tr_time_wakeups %s %s", choice->clock, filter);
+	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
+	tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_wakeup %d", (int)(ns / 1000));
 	return true;
 }
 
@@ -133,14 +124,16 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 		tr_fail(error, TR_ERROR_REFUSED, "--until: %s", complaint);
 		return tr_remedy(error, "the condition is 'wakeup > TIME', EVENT or 'EVENT:EXPR'");
 	}
+	if (!tr_facts_require_file(tr_session_get_facts(session),
+				   "events/sched/sched_switch/trigger", "--until", "event triggers",
+				   "a version of 3.14 or later", error))
+		return false;
+
 	tr_catalog_select(available, filter->event, choice->events);
+	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
 	for (size_t i = 0; i < events->len; i++) {
 		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
-		g_autofree char *file = g_strdup_printf("events/%s/trigger", dir);
 
-		if (!require(session, file, "event triggers", "a version of 3.14 or later", wait,
-			     error))
-			return false;
 		tr_filters_add(filters, events->pdata[i], filter->expression);
 		tr_plan_add(plan, TR_STAGE_START, "tr_trigger %s %s", dir, trigger);
 	}
@@ -194,6 +187,7 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 		tr_catalog_select(tr_session_get_facts(session)->events, *name, choice->events);
 	tr_strings_sort(choice->events);
 	tr_json_set(plan->settings, "events", tr_json_strings_new(choice->events));
+	tr_plan_add(plan, TR_STAGE_HALT, "tr_halt_flight");
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_note_outcome");
 	return true;
 }

@@ -1,0 +1,97 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2034,SC2154 # variables shared with mounts.sh and the job
+#
+# One look at the board, which prints what board/facts.c reads, and sets:
+#
+#   TR_SCRATCH  a folder for temporary files  TR_SHARED  the folder of the locks
+#   TR_SHA256   the command that hashes       TR_IN_RAM  not empty if TR_SCRATCH takes up memory
+
+tr_can_trace() { [ -w "$TR_TRACEFS/tracing_on" ] && [ -r "$TR_TRACEFS/available_events" ]; }
+
+tr_find_sha256() {
+	TR_SHA256=sha256sum
+	tr_has sha256sum && return
+	for TR_SHA256 in 'busybox sha256sum' 'toybox sha256sum' 'openssl dgst -sha256 -r' ''; do
+		case $($TR_SHA256 </dev/null 2>&1) in e3b0c442*) return ;; esac
+	done
+}
+
+# BusyBox's test goes by a folder's mode alone, and so calls a read-only one writable.
+tr_is_writable() {
+	[ -w "$1" ] && tr_find_mount "$1" || return
+	case $tr_options in ro | ro,*) ;; *) return 0 ;; esac
+	mkdir "$1/tracerec-probe-$$" 2>/dev/null && rmdir "$1/tracerec-probe-$$"
+}
+
+# tr_find_scratch CHOSEN
+tr_find_scratch() {
+	TR_IN_RAM='' tr_found=''
+	for TR_SHARED in /tmp /var/tmp /data/local/tmp /dev/shm /run /var/run "${HOME:-/}"; do
+		tr_is_writable "$TR_SHARED" && tr_found=1 && break
+	done
+	[ -n "$tr_found" ] || TR_SHARED=/tmp
+	TR_SCRATCH=${1:-$TR_SHARED}
+	case $TR_SCRATCH in /*) ;; *) TR_SCRATCH=$PWD/$TR_SCRATCH ;; esac
+	if [ "$TR_SCRATCH" != "$TR_SHARED" ]; then
+		tr_is_writable "$TR_SCRATCH" || return 0
+		[ -n "$tr_found" ] || TR_SHARED=$TR_SCRATCH
+	elif [ -z "$tr_found" ]; then
+		return 0
+	fi
+	echo scratch_writable:yes
+	# An overlay's upper layer is often a tmpfs.
+	case $tr_type:$tr_source in
+	tmpfs:* | ramfs:* | rootfs:* | devtmpfs:* | overlay:* | *:/dev/zram* | *:/dev/ram*)
+		TR_IN_RAM=1
+		echo scratch_in_ram:yes
+		;;
+	esac
+}
+
+tr_print_files() {
+	tr_print "tracefs:$TR_TRACEFS" "mounts_tracefs:$TR_MOUNTS"
+	tr_can_trace && echo can_trace:yes
+	for tr_name in instances set_ftrace_filter set_graph_function synthetic_events \
+		events/syscalls events/block events/sched/sched_switch/hist \
+		events/sched/sched_switch/trigger options/stacktrace options/event-fork \
+		options/function-fork options/copy_trace_marker; do
+		[ ! -e "$TR_TRACEFS/$tr_name" ] || echo "tracefs_files:$tr_name"
+	done
+	set -- /proc/sys/kernel/hostname /proc/sys/kernel/osrelease /proc/sys/kernel/version \
+		/proc/sys/kernel/arch /proc/sys/kernel/random/boot_id /proc/meminfo /proc/vmstat \
+		/proc/modules /proc/sys/kernel/perf_event_paranoid /proc/sys/kernel/kptr_restrict \
+		/sys/devices/system/cpu/online /sys/devices/system/cpu/possible \
+		/sys/kernel/security/lockdown
+	(
+		cd "${TR_TRACEFS:-/}" || cd / || exit
+		LC_ALL=C exec grep '' "$@" available_events available_tracers trace_clock \
+			events/header_page
+	) 2>/dev/null
+	return 0
+}
+
+# tr_probe SCRATCH HOST_BOOT_ID: nothing is ever mounted under the kernel that the host runs on.
+tr_probe() {
+	read -r tr_boot </proc/sys/kernel/random/boot_id
+	TR_MAY_MOUNT=
+	if tr_is_ours /proc/sys; then
+		echo root:yes
+		[ -z "$2" ] || [ -z "$tr_boot" ] || [ "$2" = "$tr_boot" ] || TR_MAY_MOUNT=1
+	fi
+	tr_find_tracefs
+	tr_find_sha256
+	tr_find_scratch "$1"
+	tr_print "scratch:$TR_SCRATCH" "sha256:$TR_SHA256" "user:${SUDO_USER:-${USER:-${LOGNAME-}}}"
+	[ -e /proc/sys/kernel/arch ] || echo "/proc/sys/kernel/arch:$(uname -m)"
+	for tr_name in dd grep sed sleep tail sudo trace-cmd lttng lttng-sessiond perf perfetto \
+		traced traced_probes tracebox getprop; do
+		tr_has "$tr_name" && echo "programs:$tr_name"
+	done
+	for tr_name in "$TR_SCRATCH"/tracerec-job-*; do
+		tr_is_ours "$tr_name" && ! tr_is_job "$tr_name" && tr_print "leftovers:$tr_name"
+	done
+	tr_with_tracefs tr_print_files && return
+	TR_TRACEFS='' TR_MOUNTS=''
+	echo mount_failed:yes
+	tr_print_files
+}

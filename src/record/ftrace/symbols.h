@@ -1,0 +1,8 @@
+/* The kernel's symbols and strings for a tracefs recording: only those that its events need. */
+#pragma once
+
+#include "record/recorder.h"
+
+/* Leaves the files "symbols" and "strings" in the folder "work", where any are needed. */
+bool tr_symbols_look_up(struct tr_harvest *harvest, tr_session *session,
+			GError **error) TR_MUST_CHECK;

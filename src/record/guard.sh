@@ -1,0 +1,155 @@
+# shellcheck shell=sh
+# shellcheck disable=SC2034,SC2153,SC2154 # variables shared with job.sh and set by the host
+#
+# The guard ends a recording on time, and before the board runs out of memory. It is a subshell of
+# the job with the highest normal priority, and it stops tracing with builtins alone, since a crowd
+# of busy threads can keep the job itself waiting for minutes. The host sets, in KiB:
+#
+#   TR_RESERVE  the memory that must stay free, with what the recorder writes as it stops
+#   TR_COPIES   1 if the recorder, as it stops, makes a copy of all that it has written
+#   TR_BUFFERED the most that the recorder keeps in its own memory, and writes only as it stops
+#
+# Descriptor 6 is a pipe that carries one line, the start signal, and then serves to pause.
+# mksh counts in 32 bits, so times are in hundredths of a second.
+
+# tr_pause HUNDREDTHS: without a process, where the shell's read has such a timeout.
+tr_pause() {
+	tr_fraction=$(($1 % 100 + 100))
+	set -- "$(($1 / 100)).${tr_fraction#1}"
+	# shellcheck disable=SC3045
+	read -r -t "${1%.00}" _ <&6
+	[ $? = 2 ] || return 0
+	(tr_exec pause sleep "${1%.00}") || (tr_exec pause sleep 1)
+} 2>/dev/null
+
+# Sets tr_elapsed to the time since tr_start_clock.
+tr_read_clock() {
+	read -r tr_now _ </proc/uptime
+	tr_elapsed=$(((${tr_now%.*} - ${tr_zero%.*}) * 100 + 1${tr_now#*.} - 1${tr_zero#*.}))
+}
+
+tr_start_clock() { read -r tr_zero _ </proc/uptime; }
+
+# Sets tr_total and tr_free.
+tr_read_memory() {
+	{
+		read -r _ tr_total _ && read -r _ tr_free _ && read -r tr_key tr_value _ &&
+			[ "$tr_key" = MemAvailable: ] && tr_free=$tr_value
+	} </proc/meminfo
+	return 0
+}
+
+# Sets tr_spare to the memory that would be left over if the recorder stopped at the next look, and
+# fails if that is none. Memory that others use is no reason to stop: that may be what is traced.
+tr_check_memory() {
+	tr_before=$tr_free
+	tr_read_memory
+	tr_buffered=$((tr_free < tr_free_at_start ? tr_free_at_start - tr_free : 0))
+	tr_buffered=$((tr_buffered < TR_BUFFERED ? tr_buffered : TR_BUFFERED))
+	tr_spare=$((tr_free - TR_RESERVE - tr_buffered))
+	tr_spare=$((tr_spare - (tr_before > tr_free ? 2 * (tr_before - tr_free) : 0)))
+	# Our files cannot be larger than all that is in use, so mostly they need no measuring.
+	if [ $tr_spare -gt $((TR_COPIES * (tr_total - tr_free))) ]; then
+		tr_spare=$((tr_spare / (1 + TR_COPIES)))
+		return 0
+	fi
+	tr_written=$(tr_exec guard du -sk "$TR_DIR")
+	tr_written=${tr_written%%[!0-9]*}
+	: "${tr_written:=$((tr_free_at_start - tr_free))}"
+	tr_spare=$(((tr_spare - TR_COPIES * tr_written) / (1 + TR_COPIES)))
+	[ $tr_spare -gt 0 ] || [ $((tr_written + tr_buffered)) -lt 1024 ]
+}
+
+# With many more runnable threads than CPUs, the job and its recorder get a higher priority.
+tr_raise_if_crowded() {
+	read -r _ _ _ tr_runnable _ </proc/loadavg
+	set -- /sys/devices/system/cpu/cpu[0-9]*
+	[ "${tr_runnable%/*}" -gt $(($# * 4)) ] || return 0
+	tr_list_own_threads
+	# shellcheck disable=SC2086
+	(tr_exec guard renice -n -10 -p "$tr_self" $$ $tr_own_threads)
+}
+
+# tr_halt [REASON]: without a reason, the job knows already.
+tr_halt() {
+	trap '' USR1
+	[ -p "/proc/$tr_self/fd/3" ] || exit
+	tr_stage_halt
+	tr_read_clock
+	[ -z "$TR_HALTS" ] || tr_remark "halted $tr_elapsed"
+	[ -z "${1-}" ] || echo "stop $1" >&3
+	# Other recorders still need answers from the program, which may be writing events for them.
+	if [ -n "$TR_HALTS" ] && [ -n "${tr_program_pid-}" ]; then
+		kill -STOP "-$tr_program_pid"
+	fi
+	tr_pause 20
+	tr_raise_if_crowded
+	exit
+}
+
+tr_guard() {
+	exec 6<>/proc/self/fd/0 </dev/null 4>&- 5>&- 8<&-
+	trap '' USR1
+	tr_own
+	# It keeps this file open, by which tr_find_guard can tell it from a later process.
+	if echo "$tr_own_pid" >"$TR_DIR/guard"; then exec 7<"$TR_DIR/guard"; fi
+	# Only root may do so. The guard works without it, on a board that is not crowded.
+	set -- "$tr_own_pid"
+	(tr_exec guard renice -n -20 -p "$1")
+	tr_read_memory
+	tr_free_at_start=$tr_free
+	echo "set guard_pid $1" >&3
+	until read -r tr_zero <&6; do :; done
+	trap tr_halt USR1
+	while [ -p "/proc/$tr_self/fd/3" ]; do
+		tr_wait=500
+		if [ -n "$TR_IN_RAM" ]; then
+			tr_check_memory || { tr_remark "low_memory $tr_free" && tr_halt memory; }
+			# No recorder is expected to write more than 100 MB a second.
+			tr_wait=$((tr_spare / 1000))
+			tr_wait=$((tr_wait < 10 ? 10 : tr_wait < 100 ? tr_wait : tr_wait / 100 * 100))
+			[ $tr_wait -le 500 ] || tr_wait=500
+			[ $tr_spare -gt 0 ] || tr_wait=50
+		fi
+		if [ -n "$TR_HUNDREDTHS" ]; then
+			tr_read_clock
+			[ "$tr_elapsed" -lt "$TR_HUNDREDTHS" ] || tr_halt duration
+			tr_left=$((TR_HUNDREDTHS - tr_elapsed))
+			[ $tr_left -gt $tr_wait ] || { tr_pause $tr_left && tr_halt duration; }
+		fi
+		tr_pause $tr_wait
+	done
+}
+
+# The rest runs outside the guard.
+
+tr_start_guard() {
+	tr_guard_pid='' tr_guard_status=''
+	{
+		exec 4>&- 5>&- 8<&-
+		tr_own
+		: | tr_guard
+		echo "set guard_status $?" >&3
+		echo 'stop stopped' >&3
+	} >/dev/null 2>&1 &
+	until [ -n "$tr_guard_pid$tr_guard_status" ]; do tr_listen; done
+	[ -z "$tr_guard_status" ] && exec 6<>"/proc/$tr_guard_pid/fd/6"
+}
+
+tr_tell_guard_to_start() {
+	tr_start_clock
+	echo "$tr_zero" >&6
+}
+
+# tr_signal_guard SIGNAL: from any shell that knows TR_DIR.
+tr_signal_guard() {
+	# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef
+	read -r tr_pid <"$TR_DIR/guard" && [ "/proc/$tr_pid/fd/7" -ef "$TR_DIR/guard" ] &&
+		kill "-$1" "$tr_pid"
+} 2>/dev/null
+
+# The guard may not have come so far as to raise the job's priority.
+tr_dismiss_guard() {
+	[ -n "$tr_recorded" ] && tr_raise_if_crowded
+	tr_signal guard KILL
+}

@@ -1,0 +1,150 @@
+#include "record/remarks.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+
+#define NS_PER_HUNDREDTH 10000000
+/* Recorders that are told to stop by a signal or a command need a moment for that. */
+#define MIN_OVERRUN_NS INT64_C(1000000000)
+#define MAX_NAME_BYTES 15
+#define MAX_VICTIMS 10
+
+struct remarks {
+	json_object *threads;
+	GHashTable *listed;
+	const char *shell;
+	GPtrArray *victims;
+	int64_t halted_ns, free_kb, oom_kills, program;
+};
+
+static void add_thread(struct remarks *remarks, int64_t id, const char *name, const char *owner)
+{
+	g_autofree char *comm = g_strndup(name, MAX_NAME_BYTES);
+	json_object *thread;
+
+	if (!*comm || id <= 0 || id > INT32_MAX ||
+	    !g_hash_table_add(remarks->listed, g_strdup_printf("%d %s", (int)id, comm)))
+		return;
+
+	thread = tr_json_push_object(remarks->threads);
+	tr_json_set_int(thread, "id", id);
+	tr_json_set_string(thread, "name", comm);
+	tr_json_set_string(thread, "owner", owner);
+}
+
+/* A line is "WORD NUMBER TEXT". */
+static void read_line(struct remarks *remarks, char *line)
+{
+	char *text = strchrnul(line, ' ');
+	int64_t number;
+
+	if (!*text)
+		return;
+	*text++ = '\0';
+	number = g_ascii_strtoll(text, &text, 10);
+	number = CLAMP(number, 0, INT32_MAX);
+	text += *text == ' ';
+
+	if (g_str_equal(line, "own")) {
+		/* Until its exec, a process bears the shell's name. */
+		add_thread(remarks, number, remarks->shell, "tracerec");
+		add_thread(remarks, number, text, "tracerec");
+	} else if (g_str_equal(line, "link")) {
+		add_thread(remarks, number, text, "ssh");
+	} else if (g_str_equal(line, "shell")) {
+		remarks->shell = text;
+	} else if (g_str_equal(line, "program")) {
+		remarks->program = number;
+	} else if (g_str_equal(line, "halted")) {
+		remarks->halted_ns = MIN(remarks->halted_ns, number * NS_PER_HUNDREDTH);
+	} else if (g_str_equal(line, "low_memory")) {
+		remarks->free_kb = number;
+	} else if (g_str_equal(line, "oom_kill")) {
+		remarks->oom_kills = number;
+	} else if (g_str_equal(line, "oom_victim")) {
+		g_ptr_array_add(remarks->victims, g_strdup_printf("%.15s (%d)", text, (int)number));
+	}
+}
+
+static void review_memory(struct tr_harvest *harvest, const struct remarks *remarks)
+{
+	if (!g_str_equal(tr_json_get_string(harvest->manifest, "ended_by", ""), "memory"))
+		return;
+
+	tr_harvest_warn(
+		harvest,
+		"the recording was stopped early, since the board was running out of memory (%s were left): its scratch folder %s is in RAM; give --scratch a folder on a disk, or record fewer events%s",
+		tr_size_text((uint64_t)remarks->free_kb * 1024).s,
+		tr_json_get_string(harvest->manifest, "scratch", ""),
+		g_str_equal(tr_json_get_string(harvest->manifest, "tool", ""), "tracefs") ?
+			"" :
+			", or use --tool tracefs, which moves the data to the host as it comes");
+}
+
+/* The kernel's log also names the victims of earlier times, so only the last ones count. */
+static void review_oom_kills(struct tr_harvest *harvest, struct remarks *remarks)
+{
+	int64_t kills = remarks->oom_kills - harvest->oom_kills_before;
+	g_autofree char *names = NULL;
+	size_t named;
+
+	if (remarks->oom_kills < 0 || harvest->oom_kills_before < 0 || kills < 0)
+		return;
+
+	tr_json_set_int(harvest->manifest, "oom_kills", kills);
+	if (!kills)
+		return;
+
+	named = MIN(remarks->victims->len, MIN((size_t)kills, MAX_VICTIMS));
+	g_ptr_array_remove_range(remarks->victims, 0, remarks->victims->len - named);
+	names = tr_strings_join_new(remarks->victims, ", ");
+	tr_harvest_warn(
+		harvest,
+		"the board ran out of memory during the recording, and its kernel killed %d process%s%s%s",
+		(int)kills, kills == 1 ? "" : "es", named ? ": " : "", names);
+}
+
+/*
+ * Each measure alone can be too long: a trace may begin while its recorder is still starting, and
+ * some recorders are known to have stopped only once they have written their file.
+ */
+static void review_length(struct tr_harvest *harvest, const struct remarks *remarks,
+			  uint64_t span_ns)
+{
+	int64_t length_ns = MIN(remarks->halted_ns, (int64_t)MIN(span_ns, INT64_MAX));
+
+	if (harvest->duration_ns && remarks->halted_ns != INT64_MAX &&
+	    length_ns - harvest->duration_ns > MAX(MIN_OVERRUN_NS, harvest->duration_ns / 100))
+		tr_harvest_warn(
+			harvest,
+			"the trace runs for %s, past its duration of %s, since the board did not stop it in time",
+			tr_duration_text(length_ns).s, tr_duration_text(harvest->duration_ns).s);
+}
+
+void tr_remarks_review(struct tr_harvest *harvest, uint64_t span_ns)
+{
+	g_autofree char *text = tr_harvest_read(harvest, "work/remarks", NULL);
+	g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
+	json_object *program = tr_json_get(harvest->manifest, "program");
+	struct remarks remarks = {
+		.listed = listed,
+		.shell = "sh",
+		.victims = victims,
+		.halted_ns = INT64_MAX,
+		.oom_kills = -1,
+	};
+
+	if (text)
+		remarks.threads = tr_json_set_array(harvest->manifest, "own_threads");
+	for (char *rest = text; rest;)
+		read_line(&remarks, strsep(&rest, "\n"));
+
+	if (program && remarks.program)
+		tr_json_set_int(program, "pid", remarks.program);
+	review_memory(harvest, &remarks);
+	review_oom_kills(harvest, &remarks);
+	review_length(harvest, &remarks, span_ns);
+}
