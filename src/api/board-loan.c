@@ -1,5 +1,6 @@
 #include "api/context.h"
 #include "api/lock.h"
+#include "base/log.h"
 #include "board/inventory.h"
 
 #define MAX_IDLE_BOARDS 16
@@ -161,6 +162,7 @@ static struct loan *borrow(struct tr_call *call, const char *name, const struct 
 	struct loan *loan = NULL;
 	tr_board *board;
 
+	tr_log_set_board(name);
 	while (pool) {
 		if (!await_turn(pool, key, &loan, wait, error))
 			return NULL;

@@ -1,5 +1,6 @@
 #include "base/secrets.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
 #include <pthread.h>
@@ -42,7 +43,10 @@ GStrv tr_child_environ_new(void)
 static void add_spellings(const char *secret)
 {
 	g_autoptr(GString) quoted = g_string_new(secret);
+	g_autoptr(json_object) string = tr_json_string_new(secret);
+	const char *json = tr_json_get_text(string, false);
 
+	g_hash_table_add(spellings, g_strndup(json + 1, strlen(json) - 2));
 	g_hash_table_add(spellings, g_strdup(secret));
 	g_hash_table_add(spellings, tr_text_printable_new(secret));
 	for (int i = 0; i < QUOTING_LEVELS; i++) {
@@ -69,6 +73,15 @@ void tr_secrets_add(const char *secret)
 			add_spellings(*line);
 	}
 	pthread_mutex_unlock(&mutex);
+}
+
+void tr_secrets_add_tokens(const char *text)
+{
+	g_auto(GStrv) parts =
+		g_regex_split_simple("^ *token: *(\\S+)", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+
+	for (size_t i = 0; parts[i] && parts[i + 1]; i += 2)
+		tr_secrets_add(parts[i + 1]);
 }
 
 static const char *find(const char *from, const char *end, const char *word)

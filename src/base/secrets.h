@@ -16,5 +16,7 @@ GStrv tr_child_environ_new(void);
 
 /* Adds a secret (NULL: none) that is in no variable, such as a typed one. */
 void tr_secrets_add(const char *secret);
+/* Adds the value of each line "token: VALUE", which is how a program hands one out. */
+void tr_secrets_add_tokens(const char *text);
 /* text with "[secret]" for each secret, plain or quoted, and for each private key in PEM form. */
 GString *tr_secrets_hide_new(const char *text, size_t size);

@@ -1,6 +1,8 @@
 #include "link/child.h"
 
+#include "base/log.h"
 #include "base/secrets.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,12 +13,14 @@
 pid_t tr_child_start(const char *const *argv, const int fds[3], GError **error)
 {
 	g_auto(GStrv) environment = tr_child_environ_new();
+	g_autofree char *command = tr_shell_join_new(argv);
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t all, none;
 	pid_t pid = -1;
 	int cause;
 
+	tr_log("running on the host: %s", command);
 	posix_spawn_file_actions_init(&actions);
 	for (int i = 0; fds && i < 3; i++)
 		posix_spawn_file_actions_adddup2(&actions, fds[i], i);

@@ -1,3 +1,5 @@
+#include "base/log.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "link/transport.h"
 
@@ -170,6 +172,16 @@ enum tr_read tr_channel_read(tr_channel *channel, GString *out, GString *err, in
 	return TR_READ_ERROR;
 }
 
+static void log_exit(const struct tr_exit *exit)
+{
+	if (exit->how == TR_EXIT_EXITED)
+		tr_log("the command ended with status %d", exit->status);
+	else if (exit->how == TR_EXIT_SIGNALLED)
+		tr_log("the command was ended by SIG%s", exit->signal);
+	else
+		tr_log("the command ended without an exit status");
+}
+
 struct tr_exit tr_channel_finish(tr_channel *channel, const struct tr_wait *wait)
 {
 	struct tr_wait bounded = tr_wait_within(wait, FINISH_MS);
@@ -178,6 +190,7 @@ struct tr_exit tr_channel_finish(tr_channel *channel, const struct tr_wait *wait
 
 	while (alive && step(channel, NULL) && !channel->finished)
 		alive = await(channel, false, NULL, &bounded, NULL);
+	log_exit(&channel->unread.exit);
 	return channel->unread.exit;
 }
 
@@ -203,16 +216,37 @@ static bool collect(tr_channel *channel, struct tr_output *output, const struct 
 	return tr_fail(error, TR_ERROR_FAILED, "a command wrote more than the limit of 64 MiB");
 }
 
+/* A helper prints whole configurations, with secrets of others that we could not recognise. */
+static void log_output(const tr_link *link, const struct tr_output *output)
+{
+	if (link->helper) {
+		tr_secrets_add_tokens(output->out->str);
+		tr_log("its output, %zu bytes, is not logged", output->out->len);
+	} else {
+		tr_log_text("its output", output->out->str, output->out->len);
+	}
+	if (output->err->len)
+		tr_log_text("its error output", output->err->str, output->err->len);
+}
+
 bool tr_link_run(tr_link *link, const char *command, GBytes *input, struct tr_output *output,
 		 const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_channel) channel = tr_link_spawn(link, command, wait, error);
 	size_t size = 0;
 	const char *data = input ? g_bytes_get_data(input, &size) : NULL;
+	bool ok;
 
 	output_init(output);
-	return channel && write_all(channel, data, size, SILENCE_MS, wait, error) &&
-	       tr_channel_close_input(channel, error) && collect(channel, output, wait, error);
+	if (!channel)
+		return false;
+
+	if (size)
+		tr_log("sending it %zu bytes", size);
+	ok = write_all(channel, data, size, SILENCE_MS, wait, error) &&
+	     tr_channel_close_input(channel, error) && collect(channel, output, wait, error);
+	log_output(link, output);
+	return ok;
 }
 
 bool tr_output_check(const struct tr_output *output, enum tr_error_code code, const char *what,

@@ -14,7 +14,6 @@ struct process_link {
 	tr_link link;
 	GStrv argv;
 	GStrv terminal_argv;
-	bool helper;
 };
 
 struct process {
@@ -63,7 +62,7 @@ static tr_channel *spawn(tr_link *link, const char *command, const struct tr_wai
 	g_autoptr(tr_channel) channel = &process->channel;
 	int theirs[3] = { -1, -1, -1 };
 
-	*process = (struct process){ .pid = -1, .fds = { -1, -1, -1 }, .helper = self->helper };
+	*process = (struct process){ .pid = -1, .fds = { -1, -1, -1 }, .helper = link->helper };
 	tr_channel_init(channel, link->transport);
 	if (open_pipes(process->fds, theirs, error))
 		process->pid = tr_child_start((const char *const *)argv, theirs, error);
@@ -197,7 +196,7 @@ tr_link *tr_link_new_helper(const char *const *argv)
 {
 	tr_link *link = tr_link_new_process(argv, NULL);
 
-	((struct process_link *)link)->helper = true;
+	link->helper = true;
 	return link;
 }
 

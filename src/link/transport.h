@@ -25,6 +25,7 @@ struct tr_transport {
 
 struct tr_link {
 	const struct tr_transport *transport;
+	bool helper; /* see tr_link_new_helper() */
 };
 
 struct tr_channel {

@@ -311,6 +311,32 @@ def test_ssh_rsa_is_named_and_needs_an_opt_in(tracerec, shell, arm64, keys):
         assert shell("old").stdout == "open\n"
 
 
+def test_an_rsa_key_on_a_server_that_knows_only_sha1(shell, arm64, keys, ssh_dir):
+    arm64.add_user("rosa")
+    arm64.sh("cat >/home/rosa/.ssh/authorized_keys", input=public(keys / "rsa") + "\n")
+    options = "-o PubkeyAcceptedAlgorithms=ssh-rsa"
+    with Server(arm64, "openssh", 2202).running("first", sshd_options=options) as old:
+        login = old.at("rosa"), "--key", keys / "rsa"
+        errors = shell(*login, status=3).stderr
+        assert "--allow-ssh-rsa" in errors and "check the account name" not in errors
+        assert "ssh-rsa" not in shell(old.at("rosa"), "--key", keys / "plain", status=3).stderr
+        assert shell(*login, "--allow-ssh-rsa").stdout == "rosa\n"
+        for keyword in "PubkeyAcceptedAlgorithms", "PubkeyAcceptedKeyTypes":
+            (ssh_dir / "config").write_text(f"{keyword} +ssh-rsa\n")
+            assert shell(*login).stdout == "rosa\n"
+
+
+def test_the_log_tells_of_each_login_method_but_not_of_a_passphrase(tracerec, server, keys):
+    with Terminal(tracerec, "board", "shell", server.at("pat"), "--accept-host-key", "--verbose",
+                  "--key", keys / "locked", "--", ": sesame") as terminal:
+        terminal.expect("login with no password: refused")
+        terminal.expect("Passphrase for")
+        terminal.type("sesame\n")
+        terminal.expect("login with the key: accepted")
+        terminal.expect(": [secret]")
+        assert terminal.status() == 0 and "sesame" not in terminal.seen
+
+
 def test_a_channel_that_closes_without_an_exit_status_is_no_success(shell, arm64, keys):
     options = "-o 'ChannelTimeout=session:*=1s'"
     with Server(arm64, "openssh", 2202).running("first", sshd_options=options) as impatient:

@@ -108,6 +108,13 @@ static void apply_agent(struct tr_hop *hop, const char *value)
 		replace(&hop->agent, expand_new(hop, value));
 }
 
+static bool lists(const char *list, const char *name)
+{
+	g_auto(GStrv) names = g_strsplit(list, ",", -1);
+
+	return g_strv_contains((const char *const *)names, name);
+}
+
 static void apply_setting(struct tr_hop *hop, const char *key, const char *value)
 {
 	if (g_str_equal(key, "identityagent"))
@@ -127,6 +134,8 @@ static void apply_setting(struct tr_hop *hop, const char *key, const char *value
 		replace(&hop->key_name, g_strdup(value));
 	else if (g_str_equal(key, "connecttimeout"))
 		hop->timeout_ms = (int)MIN(g_ascii_strtoull(value, NULL, 10), 3600) * 1000;
+	else if (lists("pubkeyacceptedalgorithms,pubkeyacceptedkeytypes", key))
+		hop->signs_ssh_rsa = lists(value, "ssh-rsa");
 
 	if (g_str_has_suffix(key, "knownhostsfile")) {
 		g_auto(GStrv) paths = g_strsplit(value, " ", -1);

@@ -1,5 +1,6 @@
 /* Name lookup and TCP connection. libssh's own cannot be cancelled and tries one address only. */
 #include "base/file.h"
+#include "base/log.h"
 #include "link/ssh/hop.h"
 
 #include <errno.h>
@@ -100,11 +101,21 @@ static int connect_to(int fd, const struct addrinfo *address, int timeout_ms,
 	return cause;
 }
 
+static void log_attempt(const struct addrinfo *address, int cause)
+{
+	char host[NI_MAXHOST] = "?", port[NI_MAXSERV] = "?";
+
+	getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof(host), port, sizeof(port),
+		    NI_NUMERICHOST | NI_NUMERICSERV);
+	tr_log("address %s, port %s: %s", host, port, cause ? g_strerror(cause) : "connected");
+}
+
 int tr_hop_dial(const struct tr_hop *hop, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(lookup) names = g_atomic_rc_box_new0(lookup);
 	int cause = 0;
 
+	tr_log("connecting to %s", hop->label);
 	names->host = g_strdup(hop->address.host);
 	names->done = tr_cancel_new();
 	g_snprintf(names->port, sizeof(names->port), "%d", hop->address.port);
@@ -117,6 +128,7 @@ int tr_hop_dial(const struct tr_hop *hop, const struct tr_wait *wait, GError **e
 		int timeout_ms = at->ai_next ? hop->timeout_ms / 4 : hop->timeout_ms;
 
 		cause = fd < 0 ? errno : connect_to(fd, at, timeout_ms, wait);
+		log_attempt(at, cause);
 		if (!cause) {
 			tune(fd);
 			return g_steal_fd(&fd);

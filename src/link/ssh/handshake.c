@@ -1,5 +1,6 @@
 #include "link/ssh/handshake.h"
 
+#include "base/log.h"
 #include "link/ssh/await.h"
 
 #include <fcntl.h>
@@ -44,7 +45,8 @@ bool tr_ssh_set_options(ssh_session ssh, const struct tr_hop *hop, int fd)
 		{ SSH_OPTIONS_KEY_EXCHANGE, old ? OLD_KEY_EXCHANGES : KEY_EXCHANGES },
 		{ SSH_OPTIONS_HMAC_C_S, old ? OLD_MACS : NULL },
 		{ SSH_OPTIONS_HMAC_S_C, old ? OLD_MACS : NULL },
-		{ SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES, old ? OLD_USER_KEYS : NULL },
+		{ SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES,
+		  old || hop->signs_ssh_rsa ? OLD_USER_KEYS : NULL },
 		{ SSH_OPTIONS_FD, &fd },
 	};
 
@@ -84,12 +86,17 @@ bool tr_ssh_shake_hands(ssh_session ssh, tr_tunnel *tunnel, const struct tr_hop 
 		result = ssh_connect(ssh);
 	while (result == SSH_AGAIN && tr_ssh_await(ssh, &bounded));
 
+	if (ssh_get_serverbanner(ssh))
+		tr_log("the server is %s", ssh_get_serverbanner(ssh));
 	if (result == SSH_AGAIN)
 		return tr_ssh_fail_silent(hop->label, hop->timeout_ms, TR_ERROR_UNREACHABLE, wait,
 					  error);
 	if (result != SSH_OK)
 		return fail_handshake(ssh, tunnel, hop, error);
 
+	tr_log("key exchange %s; cipher %s and MAC %s to the server, %s and %s from it",
+	       ssh_get_kex_algo(ssh), ssh_get_cipher_out(ssh), ssh_get_hmac_out(ssh),
+	       ssh_get_cipher_in(ssh), ssh_get_hmac_in(ssh));
 	/* libssh has made the socket blocking, and a large write to a dead board would hang. */
 	fcntl(ssh_get_fd(ssh), F_SETFL, O_NONBLOCK);
 	return true;

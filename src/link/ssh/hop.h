@@ -22,7 +22,8 @@ struct tr_hop {
 	GPtrArray *other_hosts; /* those that we only read */
 	int timeout_ms;
 	bool is_jump, accept_host_key, ignore_host_key, allow_ssh_rsa;
-	bool key_only; /* stop once the host key is trusted */
+	bool signs_ssh_rsa; /* ssh_config lets an RSA user key sign with SHA-1 */
+	bool key_only;	    /* stop once the host key is trusted */
 
 	char *password;
 	ssh_key unlocked; /* the key whose passphrase was typed */

@@ -2,6 +2,7 @@
  * Host keys. Those that we accept go to a file of our own; the user's files are only read, and
  * only for hosts that ours does not name. A "forgotten" line names a host without giving it a key.
  */
+#include "base/log.h"
 #include "base/staged.h"
 #include "base/text.h"
 #include "link/ssh/hop.h"
@@ -232,6 +233,7 @@ static bool judge(const struct tr_hop *hop, ssh_key key, const struct tr_observe
 	g_autofree char *fingerprint = fingerprint_new(key);
 	g_auto(known) self;
 
+	tr_log("its host key is %s", fingerprint);
 	if (!load(hop, &self, error))
 		return false;
 	if (holds(self.revoked, key))

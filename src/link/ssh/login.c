@@ -1,5 +1,6 @@
 /* Logging in: key files, no password, the agent, keys with a passphrase, then a password. */
 #include "base/file.h"
+#include "base/log.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "link/ssh/await.h"
@@ -26,6 +27,7 @@ struct login {
 	GPtrArray *tried;     /* for the message */
 	GPtrArray *locked;    /* key files that need a passphrase */
 	bool over;	      /* logged in, or error is set */
+	bool needs_ssh_rsa;   /* an RSA key went unused, since the server knows only SHA-1 for it */
 	GError *error;
 };
 
@@ -67,6 +69,30 @@ static void fail_dropped(struct login *login)
 			  "name the right key with --key, so that it is tried first");
 }
 
+static void log_outcome(const struct login *login, enum method method, int result)
+{
+	static const char *const names[] = {
+		[NONE] = "no password",
+		[KEY] = "the key",
+		[OFFER] = "the key's public half",
+		[AGENT] = "the agent's keys",
+		[INTERACTIVE] = "keyboard-interactive",
+		[PASSWORD] = "a password",
+	};
+	g_autofree char *cause = tr_ssh_error_new(login->session);
+
+	if (result == SSH_AUTH_SUCCESS)
+		tr_log("login with %s: accepted", names[method]);
+	else if (result == SSH_AUTH_PARTIAL)
+		tr_log("login with %s: accepted, but not enough", names[method]);
+	else if (result == SSH_AUTH_INFO)
+		tr_log("login with %s: the server has questions", names[method]);
+	else if (result == SSH_AUTH_AGAIN)
+		tr_log("login with %s: no answer", names[method]);
+	else
+		tr_log("login with %s: refused (%s)", names[method], cause);
+}
+
 static int attempt(struct login *login, enum method method, void *secret)
 {
 	struct tr_wait step = tr_wait_within(login->wait, login->hop->timeout_ms);
@@ -77,6 +103,10 @@ static int attempt(struct login *login, enum method method, void *secret)
 	while (result == SSH_AUTH_AGAIN && ssh_is_connected(login->session) &&
 	       tr_ssh_await(login->session, &step));
 
+	log_outcome(login, method, result);
+	/* libssh tells of this in no other way. */
+	login->needs_ssh_rsa |=
+		strstr(ssh_get_error(login->session), "'ssh-rsa' is not allowed") != NULL;
 	if (result != SSH_AUTH_SUCCESS && !ssh_is_connected(login->session))
 		fail_dropped(login);
 	else if (result == SSH_AUTH_AGAIN)
@@ -97,6 +127,8 @@ static char *ask(struct login *login, const char *question, bool secret)
 {
 	char *answer = tr_ask(login->observer, question, secret);
 
+	if (secret)
+		tr_secrets_add(answer);
 	if (!answer && !tr_wait_check(login->wait, &login->error))
 		login->over = true;
 	return answer;
@@ -115,6 +147,11 @@ static ssh_key read_key(const char *path, const char *passphrase, bool *locked, 
 	char *text = tr_file_read_text(path, MAX_KEY_BYTES, error);
 	ssh_key key = NULL;
 
+	/* Otherwise no copy of the key outlives the login. */
+	if (text && tr_log_is_on()) {
+		tr_log("reading the key %s", path);
+		tr_secrets_add(text);
+	}
 	if (text &&
 	    ssh_pki_import_privkey_base64(text, passphrase, on_passphrase, locked, &key) !=
 		    SSH_OK &&
@@ -304,8 +341,14 @@ static bool fail_refused(const struct login *login, GError **error)
 	g_autofree char *tried = tr_strings_join_new(login->tried, ", ");
 
 	tr_fail(error, TR_ERROR_LOGIN, "%s refuses the login; tried %s", hop->label, tried);
-	tr_remedy(error, "check the account name");
-	if (login->methods & SSH_AUTH_METHOD_PUBLICKEY)
+	if (login->needs_ssh_rsa)
+		tr_remedy(
+			error,
+			"it takes an RSA key only with SHA-1 signatures: %sput 'PubkeyAcceptedAlgorithms +ssh-rsa' in ssh_config, or use an ECDSA key",
+			hop->is_jump ? "" : "pass --allow-ssh-rsa, ");
+	else
+		tr_remedy(error, "check the account name");
+	if (login->methods & SSH_AUTH_METHOD_PUBLICKEY && !login->needs_ssh_rsa)
 		tr_remedy(error, "name a key with %s or add it to the agent",
 			  hop->is_jump ? "IdentityFile in ssh_config" : "--key");
 	if (login->methods & (SSH_AUTH_METHOD_PASSWORD | SSH_AUTH_METHOD_INTERACTIVE))
@@ -319,9 +362,7 @@ bool tr_hop_log_in(struct tr_hop *hop, ssh_session session, const struct tr_obse
 {
 	g_autoptr(GPtrArray) tried = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) locked = g_ptr_array_new();
-	struct login login = {
-		hop, session, observer, wait, ANY_METHOD, tried, locked, false, NULL
-	};
+	struct login login = { hop, session, observer, wait, ANY_METHOD, tried, .locked = locked };
 
 	try_all(&login);
 	if (login.error) {

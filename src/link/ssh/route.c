@@ -1,7 +1,10 @@
 #include "link/ssh/route.h"
 
+#include "base/log.h"
 #include "base/secrets.h"
 #include "link/ssh/session.h"
+
+#include <string.h>
 
 #define MAX_HOPS 8
 #define DEFAULT_TIMEOUT_MS 30000
@@ -19,6 +22,7 @@ struct planner {
 
 void tr_route_free(tr_route *route)
 {
+	tr_log_set_board(NULL);
 	if (route)
 		g_ptr_array_unref(route->hops);
 	g_free(route);
@@ -89,6 +93,8 @@ tr_route *tr_route_new(const struct tr_ssh_options *options, const struct tr_obs
 	struct tr_address address = { (char *)options->user, (char *)options->host, options->port };
 	struct tr_hop *board;
 
+	tr_log_set_board(options->name);
+	tr_secrets_add(options->password);
 	route->hops = g_ptr_array_new_with_free_func((GDestroyNotify)tr_hop_free);
 	if (!tr_address_check_word(options->host, "host name", error) ||
 	    (options->user && !tr_address_check_user(options->user, error)))
@@ -128,8 +134,13 @@ static tr_link *connect_hop(struct tr_hop *hop, tr_link *through,
 	}
 
 	if (carrier) {
+		tr_log("connecting to %s through its jump host", hop->label);
 		channel = tr_ssh_forward(carrier, hop, wait, error);
 	} else {
+		tr_log("connecting to %s through a ProxyCommand", hop->label);
+		/* It may have a password among its arguments. */
+		if (strchr(hop->proxy_command, ' '))
+			tr_secrets_add(hop->proxy_command);
 		carrier = tr_link_new_helper(shell);
 		channel = tr_link_spawn(carrier, hop->proxy_command, wait, error);
 	}

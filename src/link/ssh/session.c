@@ -1,5 +1,6 @@
 #include "link/ssh/session.h"
 
+#include "base/log.h"
 #include "link/ssh/await.h"
 #include "link/ssh/handshake.h"
 #include "link/transport.h"
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #define REQUEST_MS 60000
+#define MAX_STARTS 6
 #define SEND_BYTES 32768
 #define STEP_ROUNDS 256
 
@@ -215,12 +217,16 @@ static bool request(struct stream *stream, enum request kind, const void *argume
 		return fail_lost(session, error);
 	do
 		result = call(stream, kind, argument);
-	while (result == SSH_AGAIN && is_alive(session) && tr_ssh_await(session->ssh, &bounded));
+	while (result == SSH_AGAIN && is_alive(session) && !stream->closed &&
+	       tr_ssh_await(session->ssh, &bounded));
 
 	if (result == SSH_OK)
 		return true;
 	if (!is_alive(session))
 		return fail_lost(session, error);
+	if (stream->closed)
+		return tr_fail(error, TR_ERROR_UNREACHABLE, "%s does not %s: it closed the channel",
+			       session->label, goals[kind]);
 	if (result == SSH_AGAIN)
 		return tr_ssh_fail_silent(session->label, REQUEST_MS, TR_ERROR_LINK, wait, error);
 
@@ -250,16 +256,27 @@ static struct stream *stream_new(tr_link *link)
 	return stream;
 }
 
+/*
+ * Dropbear 2022.83 closes a channel that has no command yet whenever another channel's command
+ * ends. A request that it has not answered has started nothing, so it is safe to repeat.
+ */
 static tr_channel *spawn(tr_link *link, const char *command, const struct tr_wait *wait,
 			 GError **error)
 {
-	struct stream *stream = stream_new(link);
-	g_autoptr(tr_channel) channel = &stream->channel;
+	tr_log("running: %s", command ? command : "a login shell");
+	for (int starts = 1;; starts++) {
+		struct stream *stream = stream_new(link);
+		g_autoptr(tr_channel) channel = &stream->channel;
 
-	if (!request(stream, OPEN, NULL, wait, error) ||
-	    !request(stream, RUN, command, wait, error))
-		return NULL;
-	return g_steal_pointer(&channel);
+		if (request(stream, OPEN, NULL, wait, error) &&
+		    request(stream, RUN, command, wait, error))
+			return g_steal_pointer(&channel);
+		if (!stream->closed || starts == MAX_STARTS)
+			return NULL;
+
+		tr_log("the server closed the channel before the command; trying again");
+		g_clear_error(error);
+	}
 }
 
 tr_channel *tr_ssh_forward(tr_link *link, const struct tr_hop *next, const struct tr_wait *wait,
@@ -307,6 +324,8 @@ static bool interact(tr_link *link, const char *command, struct tr_exit *exit,
 	if (tcgetattr(STDIN_FILENO, &saved) < 0 ||
 	    ioctl(STDIN_FILENO, TIOCGWINSZ, &stream->size) < 0)
 		return tr_fail_errno(error, TR_ERROR_IO, "cannot use the terminal");
+
+	tr_log("running on a terminal: %s", command ? command : "a login shell");
 	if (!request(stream, OPEN, NULL, wait, error) ||
 	    !request(stream, TERMINAL, kind ? kind : "vt100", wait, error) ||
 	    !request(stream, RUN, command, wait, error))
