@@ -42,8 +42,8 @@ A client can do whatever you can do with tracerec. For an agent, use
 
 # ENDING
 
-The end of standard input, or SIGINT, stops the running jobs and keeps their
-traces. SIGTERM, SIGHUP or a second SIGINT cancels them. Either way the boards
+The end of standard input, SIGINT or SIGHUP stops the running jobs and keeps
+their traces. SIGTERM or a second SIGINT cancels them. Either way the boards
 are cleaned before the service exits, with status 0.
 
 # EXAMPLES

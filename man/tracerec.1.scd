@@ -21,6 +21,13 @@ which is installed under _share/tracerec/schemas_. Nothing prompts without a
 terminal. *--quiet* leaves out progress, and *--help* shows a command's options
 with examples.
 
+*--verbose*, before or after the command, logs each exchange with a board on
+standard error, with its time. Passwords, passphrases and keys are left out.
+
+When its terminal is closed (SIGHUP), *record*, *serve* and *mcp* stop their
+recordings and keep them, and *lab run* goes on to its end. Any other command is
+cancelled; *recover* can then be run again.
+
 # COMMANDS
 
 Each has a page, such as *tracerec-record*(1).
@@ -29,7 +36,7 @@ Each has a page, such as *tracerec-record*(1).
 	Record a trace; finish one that was cut off.
 
 *board*
-	Keep an inventory of boards, and probe, search, enter or clean one.
+	Keep an inventory of boards, and probe, test, search, enter or clean one.
 
 *list*, *verify*, *recipes*
 	List recordings, check one against its hashes, list recipes.

@@ -121,7 +121,7 @@ const struct tr_op tr_op_lab_run = {
 		    "tracerec lab run nightly.json --shard 1/2 --run part1",
 	.params = run_params,
 	.result_schema = "lab",
-	.flags = TR_OP_CHANGES,
+	.flags = TR_OP_CHANGES | TR_OP_UNATTENDED,
 	.run = run_plan,
 	.print = print_summary,
 };

@@ -42,9 +42,10 @@ struct tr_call {
 
 enum tr_op_flag {
 	TR_OP_CHANGES = 1 << 0,	  /* changes a board or the host's files; otherwise read-only */
-	TR_OP_STOPPABLE = 1 << 1, /* the first Ctrl-C sets stop; otherwise it cancels */
+	TR_OP_STOPPABLE = 1 << 1, /* the first Ctrl-C, or a hangup, sets stop; else they cancel */
 	TR_OP_NO_RPC = 1 << 2,
-	TR_OP_MCP = 1 << 3, /* offered to agents, unless it has TR_OP_CHANGES */
+	TR_OP_MCP = 1 << 3,	   /* offered to agents, unless it has TR_OP_CHANGES */
+	TR_OP_UNATTENDED = 1 << 4, /* goes on to its end when its terminal is closed */
 };
 
 struct tr_op {

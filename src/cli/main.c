@@ -65,7 +65,7 @@ static int run(const struct tr_args *args, struct tr_call *call)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(json_object) result = run_observed(args, call, &error);
 
-	if (error && tr_signals_saw_closed_pipe() &&
+	if (error && tr_signals_reader_has_gone() &&
 	    (g_error_matches(error, TR_ERROR, TR_ERROR_CANCELLED) ||
 	     g_error_matches(error, TR_ERROR, TR_ERROR_IO)))
 		return args->op->flags & TR_OP_CHANGES ? tr_error_exit_status(error) : 0;
@@ -131,7 +131,7 @@ static int finish_output(int status)
 {
 	int cause = fflush(stdout) == 0 ? EIO : errno;
 
-	if (!ferror(stdout) || tr_signals_saw_closed_pipe())
+	if (!ferror(stdout) || tr_signals_reader_has_gone())
 		return status;
 
 	fprintf(stderr, "tracerec: cannot write the output: %s\n", g_strerror(cause));

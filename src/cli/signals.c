@@ -16,6 +16,7 @@ static tr_cancel *stop;
 static tr_cancel *cancel;
 static unsigned int flags;
 static atomic_long cancelled_at_s;
+static atomic_bool interrupted;
 static atomic_bool closed_pipe;
 
 static void say(const char *text)
@@ -49,7 +50,7 @@ static void on_end_request(int number)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	if (number == SIGINT && flags & TR_OP_STOPPABLE && !tr_cancel_is_set(stop)) {
+	if (number == SIGINT && flags & TR_OP_STOPPABLE && !atomic_exchange(&interrupted, true)) {
 		say("\nstopping; press Ctrl-C again to cancel and keep nothing\n");
 		tr_cancel_set(stop);
 	} else if (!tr_cancel_is_set(cancel)) {
@@ -61,6 +62,15 @@ static void on_end_request(int number)
 	if (tr_cancel_is_set(cancel))
 		unblock_stdout();
 	errno = saved;
+}
+
+/* A closing terminal and its shell may send several, and nobody has asked to throw work away. */
+static void on_hangup(int number)
+{
+	if (flags & TR_OP_STOPPABLE)
+		tr_cancel_set(stop);
+	else if (!(flags & TR_OP_UNATTENDED))
+		on_end_request(number);
 }
 
 /* A handler rather than SIG_IGN, which child processes would inherit. */
@@ -103,10 +113,11 @@ void tr_signals_watch(struct tr_call *call, unsigned int op_flags)
 	handle(SIGXFSZ, on_file_too_large);
 	/* nohup asks that a hangup be ignored. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		handle(SIGHUP, on_end_request);
+		handle(SIGHUP, on_hangup);
 }
 
-bool tr_signals_saw_closed_pipe(void)
+bool tr_signals_reader_has_gone(void)
 {
-	return closed_pipe;
+	/* A write to a closed terminal fails without a signal. */
+	return closed_pipe || (ferror(stdout) && stdout_state() & POLLHUP);
 }

@@ -6,5 +6,5 @@
 /* Gives call its stop and cancel, which live as long as the process. */
 void tr_signals_watch(struct tr_call *call, unsigned int op_flags);
 
-/* Whether the reader of stdout has gone, as `head` does when it has enough. */
-bool tr_signals_saw_closed_pipe(void);
+/* Whether the reader of stdout has gone: a closed terminal, or a `head` that has enough. */
+bool tr_signals_reader_has_gone(void);

@@ -146,8 +146,8 @@ const struct tr_op tr_op_serve = {
 	.command = "serve",
 	.summary = "serve JSON-RPC 2.0, for IDEs and scripts",
 	.description = "Messages come one a line, or with Content-Length headers. The method "
-		       "rpc.discover describes all others. The end of stdin, or Ctrl-C, stops the "
-		       "jobs and keeps their traces; SIGTERM cancels them.",
+		       "rpc.discover describes all others. The end of stdin, Ctrl-C or a hangup "
+		       "stops the jobs and keeps their traces; SIGTERM cancels them.",
 	.examples =
 		"tracerec serve --socket \"$XDG_RUNTIME_DIR/tracerec.sock\"\n"
 		"ssh buildhost tracerec serve --stdio\n"
