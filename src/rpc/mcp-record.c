@@ -226,6 +226,20 @@ static bool is_allowed(const struct tr_mcp *mcp, const char *board)
 	return false;
 }
 
+/* A condition's value is advertised as a string, so that is how its numbers arrive. */
+static void read_numbers(json_object *conditions)
+{
+	for (size_t i = 0; i < tr_json_length(conditions); i++) {
+		json_object *condition = tr_json_at(conditions, i);
+		gint64 number;
+
+		if (!g_str_equal(tr_json_get_string(condition, "op", ""), "~") &&
+		    g_ascii_string_to_signed(tr_json_get_string(condition, "value", ""), 10,
+					     INT64_MIN, INT64_MAX, &number, NULL))
+			tr_json_set_int(condition, "value", number);
+	}
+}
+
 static json_object *run_start(struct tr_mcp_call *call, GError **error)
 {
 	const char *state = tr_json_get_string(call->exchange->params, "requestState", NULL);
@@ -233,6 +247,7 @@ static json_object *run_start(struct tr_mcp_call *call, GError **error)
 	struct tr_call planning = call->call;
 	g_autoptr(json_object) plan = NULL;
 
+	read_numbers(tr_json_get(call->call.params, "conditions"));
 	if (state && call->stateless)
 		return resume(call, state, error);
 	if (!tr_limits_check_board(board, error))

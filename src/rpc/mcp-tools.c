@@ -75,11 +75,33 @@ static const struct tr_param *find_limit(const struct tr_param *table)
 	return NULL;
 }
 
+/*
+ * Some clients refuse a tool, or all tools, if a parameter has several types or none. A string can
+ * say everything, and numbers are accepted all the same.
+ */
+static void give_single_types(json_object *schema)
+{
+	json_object *properties = tr_json_get(schema, "properties");
+
+	if (!tr_json_get_string(schema, "type", NULL))
+		tr_json_set_string(schema, "type", "string");
+	if (tr_json_get(schema, "items"))
+		give_single_types(tr_json_get(schema, "items"));
+	if (!properties)
+		return;
+
+	json_object_object_foreach(properties, name, property) {
+		(void)name;
+		give_single_types(property);
+	}
+}
+
 static json_object *input_schema_new(const struct tr_mcp *mcp, const struct tr_param *table)
 {
 	unsigned int hidden = TR_PARAM_CLI_ONLY | tr_limits_get_barred(mcp->context.limits);
 	json_object *schema = tr_params_schema_new(table, hidden);
 
+	give_single_types(schema);
 	if (find_limit(table))
 		tr_json_set_string(
 			tr_json_get(tr_json_get(schema, "properties"), "limit"), "description",

@@ -51,6 +51,36 @@ def test_only_the_recording_tools_change_anything(services):
         assert not {"key", "jump", "program", "sudo"} & set(tool["inputSchema"]["properties"])
 
 
+def test_every_parameter_has_one_type(services):
+    def types(schema):
+        yield schema.get("type")
+        items = [schema["items"]] if "items" in schema else []
+        for inner in [*schema.get("properties", {}).values(), *items]:
+            yield from types(inner)
+
+    tools = services.mcp().tools
+    found = [kind for tool in tools.values() for kind in types(tool["inputSchema"])]
+    assert [kind for kind in found if not isinstance(kind, str)] == []
+    start = tools["record_start"]["inputSchema"]["properties"]
+    assert start["duration"]["type"] == "string"
+    assert start["conditions"]["items"]["properties"]["value"]["type"] == "string"
+
+
+@rpc.under("plain")
+def test_numbers_may_come_as_strings_or_not(services, armhf):
+    agent = services.mcp()
+    agent.capabilities = ELICITS
+    conditions = [{"event": "sched_switch", "field": field, "op": op, "value": value}
+                  for field, op, value in [("prev_prio", "<", "100"), ("next_prio", ">", 5),
+                                           ("prev_comm", "~", "42"), ("next_comm", "!=", "sh")]]
+    asked = agent.attempt("record_start", {"board": armhf.name, "events": ["sched_switch"],
+                                           "duration": 1.5, "conditions": conditions})
+    question = asked["inputRequests"]["consent"]["params"]["message"]
+    assert "\nDuration: 1.5" in question
+    for part in "prev_prio<100", "next_prio>5", 'prev_comm~"42"', 'next_comm!="sh"':
+        assert part in question.replace(" ", "")
+
+
 def test_reading_stays_under_the_allowed_folders(services, tmp_path):
     inside = write_trace(tmp_path / "traces" / "in.dat", 2)
     outside = write_trace(tmp_path / "traces-private" / "out.dat", 2)
@@ -159,7 +189,8 @@ def test_consent_covers_one_plan_once(services, armhf, tmp_path):
     before = armhf.state()
     agent = services.mcp()
     agent.capabilities = ELICITS
-    arguments = {"board": armhf.name, "events": ["sched_switch"], "duration": "100ms", "wait": 50}
+    arguments = {"board": armhf.name, "events": ["sched_switch"], "duration": "100ms",
+                 "wait": "50s"}
 
     def retry(state, answers, **changes):
         return agent.attempt("record_start", {**arguments, **changes}, requestState=state,
@@ -177,7 +208,7 @@ def test_consent_covers_one_plan_once(services, armhf, tmp_path):
 
     job = json.loads(retry(state, ACCEPT))["job"]
     assert "has been used" in retry(state, ACCEPT)
-    assert agent.use("record_stop", job=job, wait=50)["state"] == "done"
+    assert agent.use("record_stop", job=job, wait="50s")["state"] == "done"
     assert len(list((tmp_path / "recordings").iterdir())) == 1
 
 
@@ -276,7 +307,7 @@ def test_the_official_client_records_and_analyses(tracerec, arm64, version):
             return validate(document, document["schema"].removeprefix("tracerec.").split("/")[0])
 
         use("board_probe", board=arm64.name)
-        wish = {"board": arm64.name, "recipe": "sched-irq", "duration": 0, "wait": "1s"}
+        wish = {"board": arm64.name, "recipe": "sched-irq", "duration": "0", "wait": "1s"}
         declined = attempt("record_start", "decline", **wish)
         assert declined["isError"] and "nothing was traced" in declined["content"][0]["text"]
         assert not (tracerec.cwd / "recordings").exists()
