@@ -11,6 +11,7 @@ tracerec-board - name, reach and inspect boards
 *tracerec board remove* _NAME_++
 *tracerec board forget* _BOARD_ [*--accept-host-key*]++
 *tracerec board probe* _BOARD_++
+*tracerec board selftest* _BOARD_ [*-o* _FILE_]++
 *tracerec board events* _BOARD_ [_WORD_|_GLOB_] [*--limit* _N_]++
 *tracerec board functions* _BOARD_ [_WORD_|_GLOB_] [*--limit* _N_]++
 *tracerec board clean* _BOARD_ [*--dry-run*]++
@@ -40,6 +41,16 @@ A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
 	Shows the kernel, the account's access to tracefs, the clocks, and which
 	recorders and kernel features the board has. For each that it lacks, it
 	says what to add to the image. It changes nothing.
+
+*board selftest*
+	Makes a tiny recording with each recorder and feature, looks in the trace
+	for what it planted, and checks that the board is clean again. Each check
+	prints *works*, *not available* or *failed*; what the board lacks, or what
+	someone else is using, is no failure. No recording is kept.
+
+	It writes one file for a bug report, with the results, the probe and the
+	log of *--verbose*, also after Ctrl-C. *--output* (*-o*) names it, in place
+	of _tracerec-selftest-DATE-TIME.txt_. An existing file is refused.
 
 *board events*, *board functions*
 	List the events, as _system_:_name_, and the kernel functions that can be
@@ -105,7 +116,8 @@ Every command that connects takes these. They override the inventory.
 	that make a new key at each boot.
 
 *--allow-ssh-rsa*
-	Accept ssh-rsa, hmac-sha1 and diffie-hellman-group14-sha1 from the board.
+	Accept ssh-rsa, hmac-sha1 and diffie-hellman-group14-sha1 from the board,
+	and let an RSA key of yours sign with SHA-1.
 
 *--reserve-timeout* _TIME_
 	How long to wait for a free place of *labgrid:*_TAG_*=*_VALUE_. 30 minutes by default.
@@ -143,7 +155,8 @@ _~/.config/tracerec/known_hosts_
 # EXIT STATUS
 
 3 if the board is unreachable or untrusted, or refuses the login; 4 if the link
-is lost; 1 if *board clean* could not remove something. Otherwise *board shell* exits as its command did.
+is lost, or a check of *board selftest* has failed; 1 if *board clean* could not
+remove something. Otherwise *board shell* exits as its command did.
 
 # SEE ALSO
 

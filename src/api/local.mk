@@ -85,3 +85,19 @@ zshcompletiondir = $(datadir)/zsh/site-functions
 dist_zshcompletion_DATA = src/cli/completion/_tracerec
 
 EXTRA_DIST += eslint.config.mjs package-lock.json package.json tsconfig.json
+
+libtracerec_a_SOURCES += \
+	src/api/op-selftest.c \
+	src/api/selftest/checks.c \
+	src/api/selftest/checks.h \
+	src/api/selftest/evidence.c \
+	src/api/selftest/evidence.h \
+	src/api/selftest/selftest.c \
+	src/api/selftest/selftest.h \
+	src/api/selftest/trial.c \
+	src/api/selftest/trial.h \
+	src/api/selftest/workload.c \
+	src/api/selftest/workload.h
+
+embedded += src/api/selftest/leftovers.sh src/api/selftest/workload.sh
+schemas += schemas/selftest.schema.json
