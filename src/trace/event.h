@@ -121,6 +121,13 @@ struct tr_event_type {
 	const void *reader_data;
 };
 
+/* The fields of a trace_printk() are only addresses and packed words; its text has the message. */
+static inline bool tr_type_is_printk(const struct tr_event_type *type)
+{
+	return strcmp(type->system, "ftrace") == 0 &&
+	       (strcmp(type->name, "bprint") == 0 || strcmp(type->name, "bputs") == 0);
+}
+
 /*
  * The type (index 0) of events that a reader adds to those the tracer wrote: gaps, thread
  * information, the second meaning of one record. They are neither counted nor listed.

@@ -115,7 +115,8 @@ static void fill_row(const void *profile, const void *item, json_object *row)
 		add_errors(profile, latency, row);
 	add_histogram(histogram, row);
 	tr_row_set_owner(row, "max_owner",
-			 latency->kind == TR_SPAN_WAKEUP ? worst->owner : latency->max_owner);
+			 latency->kind == TR_SPAN_WAKEUP && worst ? worst->owner :
+								    latency->max_owner);
 	if (latency->without_own && latency->without_own->histogram.count < histogram->count)
 		fill_row(profile, &latency->without_own, tr_json_set_object(row, "without_own"));
 }

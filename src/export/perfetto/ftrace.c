@@ -325,5 +325,12 @@ void tr_pfw_write_generic(struct tr_pfw *w, const struct tr_event *event, int32_
 		else
 			tr_pb_put(record.out, number_in(layout, &fields[i]), fields[i].u);
 	}
+	if (!layout && tr_type_is_printk(event->type)) {
+		g_autoptr(GString) text = g_string_new(NULL);
+
+		tr_cursor_append_text(w->cursor, event, text);
+		put_field(record.out,
+			  &(struct tr_field){ "message", TR_FIELD_STRING, .s = text->str });
+	}
 	tr_pfw_end_record(w, &record);
 }

@@ -82,6 +82,10 @@ void ftrace_add_fields(const struct ftrace *ftrace, const struct tr_event *event
 		       struct tr_fields *fields);
 void ftrace_add_frames(struct ftrace *ftrace, const struct tr_event *event, GArray *frames);
 
+/* printk.c: false, with nothing appended, if the format is missing or does not fit the record. */
+bool ftrace_append_printk(struct ftrace_decoder *decoder, const struct tr_event *event,
+			  GString *out);
+
 /* text.c: false, with nothing appended, if the kernel's print format is not safe to run on it. */
 bool ftrace_append_text(struct ftrace_decoder *decoder, const struct tr_event *event, GString *out);
 void ftrace_printer_free(struct ftrace_printer *printer);

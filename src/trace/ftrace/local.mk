@@ -10,6 +10,7 @@ libtracerec_a_SOURCES += \
 	src/trace/ftrace/kallsyms.h \
 	src/trace/ftrace/kinds.c \
 	src/trace/ftrace/kinds.h \
+	src/trace/ftrace/printk.c \
 	src/trace/ftrace/sections.c \
 	src/trace/ftrace/stats.c \
 	src/trace/ftrace/stats.h \

@@ -9,8 +9,7 @@
 /* What a printer knows of one format. */
 struct recipe {
 	bool printable;
-	const struct ftrace_field *printk; /* the address of a trace_printk() format */
-	GArray *guards;			   /* struct ftrace_guard */
+	GArray *guards; /* struct ftrace_guard */
 };
 
 struct ftrace_printer {
@@ -105,14 +104,13 @@ static void append_declaration(GString *text, const struct ftrace_field *field)
 }
 
 /* The format is written anew from what was understood of it, so its syntax is certain. */
-static bool parse_format(struct tep_handle *tep, const struct ftrace_format *format, bool is_bprint)
+static bool parse_format(struct tep_handle *tep, const struct ftrace_format *format)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct tep_event *event = NULL;
 	enum tep_errno status;
 
-	g_string_printf(text, "name: %s\nID: %u\nformat:\n", is_bprint ? "bprint" : "event",
-			format->id);
+	g_string_printf(text, "name: event\nID: %u\nformat:\n", format->id);
 	for (size_t i = 0; i < format->fields->len; i++) {
 		append_declaration(text, &g_array_index(format->fields, struct ftrace_field, i));
 		if (i + 1 == format->common_count)
@@ -121,7 +119,7 @@ static bool parse_format(struct tep_handle *tep, const struct ftrace_format *for
 	g_string_append_printf(text, "\nprint fmt: %s\n", format->print);
 
 	tr_tep_lock();
-	status = tep_parse_format(tep, &event, text->str, text->len, is_bprint ? "ftrace" : "any");
+	status = tep_parse_format(tep, &event, text->str, text->len, "any");
 	tr_tep_unlock();
 	return status == 0 && event && !(event->flags & TEP_EVENT_FL_FAILED);
 }
@@ -130,17 +128,14 @@ static const struct recipe *get_recipe(struct ftrace_printer *printer,
 				       const struct ftrace_format *format)
 {
 	struct recipe *recipe = printer->recipes->pdata[format->id];
-	const struct tr_event_type *type = format->type;
 
 	if (recipe)
 		return recipe;
 
 	recipe = printer->recipes->pdata[format->id] = g_new0(struct recipe, 1);
 	recipe->guards = g_array_new(false, false, sizeof(struct ftrace_guard));
-	if (g_str_equal(type->system, "ftrace") && g_str_equal(type->name, "bprint"))
-		recipe->printk = ftrace_find_field(format, "fmt");
 	recipe->printable = format->common_count && ftrace_vet_print(format, recipe->guards) &&
-			    parse_format(printer->tep, format, recipe->printk);
+			    parse_format(printer->tep, format);
 	return recipe;
 }
 
@@ -180,7 +175,6 @@ static bool has_all_fields(const struct ftrace *ftrace, const struct ftrace_form
 static bool is_safe(const struct ftrace *ftrace, const struct recipe *recipe,
 		    const struct tr_event *event)
 {
-	const char *printk;
 	uint64_t value;
 
 	if (!recipe->printable || event->raw_size > UINT16_MAX)
@@ -194,13 +188,7 @@ static bool is_safe(const struct ftrace *ftrace, const struct recipe *recipe,
 		    value > guard->max)
 			return false;
 	}
-	if (!recipe->printk)
-		return true;
-
-	printk = read_number(ftrace, event, recipe->printk, &value) ?
-			 g_hash_table_lookup(ftrace->printk, &value) :
-			 NULL;
-	return printk && ftrace_vet_printk(printk);
+	return true;
 }
 
 static void print_record(struct ftrace_printer *printer, const struct tr_event *event, GString *out)
@@ -221,6 +209,9 @@ bool ftrace_append_text(struct ftrace_decoder *decoder, const struct tr_event *e
 {
 	struct ftrace *ftrace = decoder->ftrace;
 	const struct ftrace_format *format = ftrace_format_of(ftrace, event->raw);
+
+	if (tr_type_is_printk(format->type))
+		return ftrace_append_printk(decoder, event, out);
 
 	if (!decoder->printer)
 		decoder->printer = printer_new(ftrace);

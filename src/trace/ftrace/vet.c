@@ -365,13 +365,3 @@ bool ftrace_vet_print(const struct ftrace_format *format, GArray *guards)
 			return false;
 	return true;
 }
-
-static bool refuse_width(void *data, bool is_width)
-{
-	return !is_width;
-}
-
-bool ftrace_vet_printk(const char *text)
-{
-	return walk_conversions(text, refuse_width, NULL);
-}

@@ -20,6 +20,3 @@ struct ftrace_guard {
 
 /* Appends to `guards`. */
 bool ftrace_vet_print(const struct ftrace_format *format, GArray *guards);
-
-/* For a trace_printk() format. */
-bool ftrace_vet_printk(const char *text);
