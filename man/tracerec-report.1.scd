@@ -20,6 +20,9 @@ longest case ended. Percentiles are within 0.8%; all else is exact. Nothing is
 measured across lost events, and a trace with loss has every heading marked
 "(incomplete)".
 
+The threads of tracerec and of the SSH server are marked in the column *Own*.
+They count in every table, but the *Worst* lines leave them out.
+
 # OPTIONS
 
 *--format* text|json|markdown|csv|html|folded

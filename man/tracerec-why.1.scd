@@ -18,7 +18,8 @@ is a thread, to what that thread did meanwhile. The answer comes first, in a few
 sentences; then the evidence; then what the trace cannot tell, with a
 *tracerec record* command that would.
 
-With no options the worst wakeup latency in the trace is explained. The trace
+With no options the worst wakeup latency in the trace is explained, apart from
+those of tracerec's own threads and the SSH server's. The trace
 must have context switches; *--events sched,irq* records all that the verdict needs.
 
 The path follows wakeups, not locks. A thread that spins on a lock counts as running.

@@ -79,3 +79,12 @@ def test_reports_count_them_and_exports_have_the_message(tracerec, tmp_path):
     for name in "t.pftrace", "t.systrace", "t.sqlite":
         tracerec("export", path, "-o", name)
         assert b"probe: value -5 of demo" in (tracerec.cwd / name).read_bytes()
+
+
+def test_a_real_drivers_messages_are_trace_cmds(tracerec, need, demo_driver):
+    manifest = tracerec.json("record", *demo_driver.args, "-e", "module_load", "--markers", "--",
+                             "sh", "-c", "echo 42 >/sys/module/demo/parameters/work")
+    path = manifest["folder"] + "/trace.dat"
+    theirs = subprocess.check_output([need("trace-cmd"), "report", path], text=True)
+    assert texts(tracerec, path) == re.findall(r"demo_work: .*", theirs) == [
+        "demo_work: demo value 42 of demo", "demo_work: demo constant text"]
