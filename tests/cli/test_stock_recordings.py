@@ -16,6 +16,7 @@ import pytest
 from support.boards import wait_until
 from support.perfetto import ERRORS, query
 from support.program import ROOT
+from support.protobuf import message
 from support.recording import count_events, outcome, read_events, recording, trace_cmd_report
 
 ADDONS = {("yocto", "lttng"), ("buildroot", "lttng"), ("toybox", "perfetto")}
@@ -243,6 +244,14 @@ def test_perf(tracerec, board, record, has_recorder):
     assert ours.count("hot_loop") == theirs.split().count("hot_loop") > 0
 
 
+def test_perf_misses_a_cpu_that_was_offline(tracerec, board, has_recorder):
+    online = "/sys/devices/system/cpu/cpu1/online"
+    request = ("--", "sh", "-c", f"echo 0 >{online}; echo 1 >{online}; work 0 200")
+    if has_recorder("perf", *request) and board.run(f"[ -w {online} ]").returncode == 0:
+        loss = tracerec.json("record", *board.args, "--tool", "perf", *request)["loss"]
+        assert [(row["cause"], row["cpu"]) for row in loss["details"]] == [("cpu_hotplug", 1)]
+
+
 @pytest.fixture
 def ctf_events(need, tmp_path):
     def read(name):
@@ -276,6 +285,21 @@ def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
         allocations = ctf_events("lttng_ust_libc:malloc")
         assert sum("size = 321," in text for text in allocations) == 1
         assert report(tracerec)["event_counts"]["lttng_ust_libc:malloc"] == len(allocations)
+
+
+def test_lttng_refuses_a_filter_that_does_not_parse(refusal, has_recorder):
+    request = ("--user-events", "a:b", "--allow-pending-events", "--filter", "a:b:size <")
+    if has_recorder("lttng", *request):
+        assert "bad filter for a:b" in refusal("--tool", "lttng", *request)
+
+
+def test_perfetto_takes_a_binary_config(tracerec, record, has_recorder):
+    source = message(f1="linux.ftrace", f2=0, f100=message(f1="sched/sched_switch"))
+    (tracerec.cwd / "config").write_bytes(
+        message(f1=message(f1=1024), f2=message(f1=source), f3=300, f22="100% 'it'\0" "7"))
+    if has_recorder("perfetto", "--config", "config"):
+        folder = Path(record("--tool", "perfetto", "--config", "config")["folder"])
+        assert b"100% 'it'\0" b"7" in (folder / "trace.pftrace").read_bytes()
 
 
 def test_perfetto(record, has_recorder):
