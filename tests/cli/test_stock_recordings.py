@@ -36,7 +36,8 @@ int main(int argc, char **argv)
 {
     for (int calls = atoi(argv[1]); calls; calls--)
         syscall(SYS_getpgid, calls);
-    while (clock() < atoi(argv[2]) * (CLOCKS_PER_SEC / 1000))
+    /* The clock also counts what the process did before its exec. */
+    for (clock_t end = clock() + atoi(argv[2]) * (CLOCKS_PER_SEC / 1000); clock() < end;)
         hot_loop();
     return 0;
 }
