@@ -88,3 +88,9 @@ def pytest_collection_modifyitems(config, items):
     if os.environ.get("TRACEREC_TEST_SLOW") != "1":
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.fixture(params=range(int(os.environ.get("TRACEREC_TEST_REPEAT", "1"))))
+def repetition(request):
+    """For a test that depends on timing: TRACEREC_TEST_REPEAT=20 runs it so many times."""
+    return request.param

@@ -258,6 +258,8 @@ void tr_track_wakeup(struct tr_tracker *tracker, const struct tr_event *event)
 		task->has_waker = true;
 		tr_tracker_list(tracker, task);
 	}
+	if (task->state == TR_STATE_UNKNOWN && tracker->times_first_wakeups)
+		task->asleep = true;
 	if (is_waiting(task->state))
 		make_runnable(tracker, task, event);
 	else if (!waking && task->state == TR_STATE_RUNNING)

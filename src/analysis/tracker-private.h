@@ -106,7 +106,8 @@ struct tr_tracker {
 	uint64_t blind_ns;     /* the end of the latest gap on any CPU */
 	uint64_t all_blind_ns; /* the end of the latest gap on all of them */
 	uint64_t tracked_ns;   /* of the last event that shows that tracing was still on */
-	GPtrArray *open;       /* the threads that a gap may have to cut */
+	bool times_first_wakeups;
+	GPtrArray *open; /* the threads that a gap may have to cut */
 	GHashTable *syscalls_by_number, *syscalls_by_name, *locks;
 	const char *handler_names[256]; /* a cache, by the low bits of the number */
 	struct tr_threads threads;

@@ -14,6 +14,7 @@ struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *
 	if (!sink->event)
 		tracker->sink.events = 0;
 	tracker->trace = tr_trace_ref(trace);
+	tracker->times_first_wakeups = tr_trace_get_info(trace)->flight_recording;
 	tracker->open = g_ptr_array_new();
 	tracker->syscalls_by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	tracker->syscalls_by_name = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -7,7 +7,8 @@
  * too.
  *
  * A sleep ends at sched_waking, as in Perfetto, or else at sched_wakeup. A wakeup latency starts at
- * sched_wakeup, as in trace-cmd, or at sched_waking in a trace without it.
+ * sched_wakeup, as in trace-cmd, or at sched_waking in a trace without it. As there, the thread
+ * must have been seen to fall asleep; but not in a flight recording, whose spike may be any wakeup.
  */
 #pragma once
 

@@ -98,10 +98,12 @@ static void print_program(const struct tr_call *call, json_object *manifest, con
 		 log);
 }
 
-static void print_spike(const struct tr_call *call, json_object *until)
+static void print_spike(const struct tr_call *call, json_object *until, bool by_goal)
 {
 	if (tr_json_get_bool(until, "caught", false))
 		tr_print(call, "Spike    caught: %s\n", text_of(until, "condition"));
+	else if (by_goal)
+		tr_print(call, "Spike    none in the trace: %s\n", text_of(until, "condition"));
 	else
 		tr_print(call, "Spike    none: the recording ended before '%s' held\n",
 			 text_of(until, "condition"));
@@ -136,7 +138,8 @@ void tr_manifest_print(const struct tr_call *call, json_object *manifest)
 	print_program(call, manifest, folder);
 	print_warnings(call, manifest);
 	if (tr_json_get(manifest, "until"))
-		print_spike(call, tr_json_get(manifest, "until"));
+		print_spike(call, tr_json_get(manifest, "until"),
+			    g_str_equal(text_of(manifest, "ended_by"), "goal"));
 	if (summary)
 		tr_report_print_summary(call->out, summary, call->columns);
 }

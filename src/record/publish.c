@@ -73,12 +73,12 @@ static bool examine(const struct tr_recorder *recorder, struct tr_harvest *harve
 		g_prefix_error(error, "the recorded trace cannot be read: ");
 		return false;
 	}
+	tr_remarks_review(harvest, span_ns);
 	if (recorder->review && !recorder->review(harvest, error))
 		return false;
 
 	if (!g_str_equal(tr_loss_get_status(&harvest->loss), "unknown"))
 		tr_json_set(manifest, "loss", tr_loss_to_json(&harvest->loss));
-	tr_remarks_review(harvest, span_ns);
 	if (tr_harvest_has(harvest, "top-level-buffer.txt"))
 		tr_harvest_warn(
 			harvest,

@@ -21,21 +21,10 @@ static void merge_loss(struct tr_loss *own, json_object *object)
 	*own = recorded;
 }
 
-bool tr_manifest_merge(struct tr_trace_info *info, GError **error)
+void tr_manifest_merge(struct tr_trace_info *info, json_object *manifest)
 {
-	g_autofree char *path = g_build_filename(info->recording, "manifest.json", NULL);
-	g_autoptr(GError) cause = NULL;
-	g_autoptr(json_object) manifest = tr_json_file_read(path, &cause);
 	json_object *board = tr_json_get(manifest, "board");
 	int64_t cpus = tr_json_get_int(board, "cpus", 0);
-
-	if (!manifest) {
-		g_autofree char *text = tr_error_cause_new(cause);
-
-		tr_fail(error, TR_ERROR_DAMAGED, "%s", text);
-		return tr_remedy(error, "give %s itself to read it without its manifest",
-				 info->path);
-	}
 
 	fill(&info->kernel, board, "kernel");
 	fill(&info->arch, board, "arch");
@@ -43,6 +32,22 @@ bool tr_manifest_merge(struct tr_trace_info *info, GError **error)
 		info->cpus = (unsigned int)cpus;
 	if (tr_json_get(manifest, "loss"))
 		merge_loss(&info->loss, tr_json_get(manifest, "loss"));
-	info->manifest = g_steal_pointer(&manifest);
-	return true;
+	info->flight_recording = tr_json_get(manifest, "until");
+	info->manifest = manifest;
+}
+
+bool tr_manifest_read(struct tr_trace_info *info, GError **error)
+{
+	g_autofree char *path = g_build_filename(info->recording, "manifest.json", NULL);
+	g_autoptr(GError) cause = NULL;
+	json_object *manifest = tr_json_file_read(path, &cause);
+	g_autofree char *text = NULL;
+
+	if (manifest) {
+		tr_manifest_merge(info, manifest);
+		return true;
+	}
+	text = tr_error_cause_new(cause);
+	tr_fail(error, TR_ERROR_DAMAGED, "%s", text);
+	return tr_remedy(error, "give %s itself to read it without its manifest", info->path);
 }

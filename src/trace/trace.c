@@ -103,9 +103,19 @@ struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struc
 		return NULL;
 	}
 
-	if (trace->info.recording && !tr_manifest_merge(&trace->info, error))
+	if (trace->info.recording && !tr_manifest_read(&trace->info, error))
 		return NULL;
 	return g_steal_pointer(&trace);
+}
+
+struct tr_trace *tr_trace_open_unpublished(const char *dir, json_object *manifest,
+					   const struct tr_wait *wait, GError **error)
+{
+	struct tr_trace *trace = tr_trace_open(dir, 0, wait, error);
+
+	if (trace && !trace->info.manifest)
+		tr_manifest_merge(&trace->info, tr_json_copy(manifest));
+	return trace;
 }
 
 struct tr_trace *tr_trace_ref(struct tr_trace *trace)

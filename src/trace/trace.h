@@ -45,9 +45,10 @@ struct tr_trace_info {
 	char *arch;   /* as `uname -m` prints it */
 	char *hostname;
 	char *clock;
-	unsigned int cpus; /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
-	uint64_t start_ns; /* no event is earlier; 0 if only reading can tell */
-	bool seekable;	   /* a cursor that starts late does not read what lies before */
+	unsigned int cpus;     /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
+	uint64_t start_ns;     /* no event is earlier; 0 if only reading can tell */
+	bool flight_recording; /* the lead-up to a spike, from `record --until` */
+	bool seekable;	       /* a cursor that starts late does not read what lies before */
 	/* By the tracer's statistics. Reading can find more: report tr_cursor_get_loss(). */
 	struct tr_loss loss;
 	char *partial;	     /* why only a part can be read; see also tr_cursor_get_partial() */
@@ -63,6 +64,9 @@ enum tr_open_flags {
 /* `path` is a recording folder or a bare trace, which is recognised by its content. */
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
 			       GError **error);
+/* A recording whose manifest has not been written yet. */
+struct tr_trace *tr_trace_open_unpublished(const char *dir, json_object *manifest,
+					   const struct tr_wait *wait, GError **error);
 struct tr_trace *tr_trace_ref(struct tr_trace *trace);
 void tr_trace_unref(struct tr_trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace, tr_trace_unref)

@@ -1,7 +1,9 @@
 """record --until: the board's kernel stops the ring buffer at a spike."""
 
+import re
+
 from support.program import ROOT
-from support.recording import read_events
+from support.recording import read_events, trace_cmd_report
 
 SPIKE = ROOT / "tests" / "support" / "spike.c"
 
@@ -24,6 +26,48 @@ def test_a_spike_after_many_wraps_is_caught_and_explained(tracerec, any_board):
     assert report["loss"]["status"] == "none"
     assert max(row["max_ns"] for row in report["latencies"] if row["name"] == "victim") > 600e6
     any_board.wait_for_state(before)
+
+
+def longest_wakeup_s(manifest):
+    """From the events as trace-cmd prints them, without the recording's own threads."""
+    own = {str(thread["id"]) for thread in manifest["own_threads"]}
+    woken, longest = {}, 0
+    for time, name, text in re.findall(r"([\d.]+): (sched_wakeup|sched_switch): (.*)",
+                                       trace_cmd_report(manifest, "-N", "-t")):
+        pids = re.findall(r"pid=(\d+)", text)
+        if name == "sched_wakeup":
+            woken[pids[0]] = float(time)
+            continue
+        woken.pop(pids[0], None)
+        if pids[1] in woken and pids[1] not in own:
+            longest = max(longest, float(time) - woken.pop(pids[1]))
+    return longest
+
+
+def test_a_spike_that_comes_at_once_is_in_the_trace(tracerec, arm64, repetition):
+    manifest = tracerec.json("record", *arm64.args, "--until", "wakeup > 3ms", "--",
+                             "hackbench", "-g", "1", "-f", "4", "-l", "2000000")
+    assert manifest["until"]["caught"] and manifest["until"]["why"]["summary"]
+    assert longest_wakeup_s(manifest) > 0.003
+    assert max(row["max_ns"] for row in tracerec.json("report", manifest["folder"])["latencies"]
+               if row["kind"] == "wakeup") > 3e6
+
+
+def test_a_spike_that_is_longer_than_the_buffer_is_not_called_caught(tracerec, armhf):
+    armhf.compile(SPIKE, "spike")
+    with armhf.background("exec taskset 2 dd if=/dev/zero of=/dev/null bs=1"):
+        manifest = tracerec.json(
+            "record", *armhf.args, "--until", "wakeup > 600 ms", "--until-thread", "victim", "-e",
+            "raw_syscalls", "--buffer-size", "8k", "-d", "5min", "--", "spike", "100", "800", status=6)
+    assert manifest["ended_by"] == "goal" and not manifest["until"]["caught"]
+    assert "raise --buffer-size" in manifest["warnings"][0]
+
+
+def test_tracing_that_somebody_stops_is_no_spike(tracerec, armhf):
+    for condition in "wakeup > 100s", "module_load":
+        done = tracerec("record", *armhf.args, "--until", condition, "--", "sh", "-c",
+                        "echo 0 >${TRACEREC_MARKER%/*}/tracing_on; sleep 1000", status=6)
+        assert "none in the trace" in done.stdout and "somebody else stopped it" in done.stdout
 
 
 def test_until_an_event_matches(tracerec, armhf):

@@ -130,6 +130,7 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 		return false;
 
 	tr_catalog_select(available, filter->event, choice->events);
+	tr_json_set(tr_json_get(plan->settings, "until"), "events", tr_json_strings_new(events));
 	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
 	for (size_t i = 0; i < events->len; i++) {
 		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
@@ -202,34 +203,70 @@ bool tr_until_tick(struct tr_tick *tick, GError **error)
 	return status >= 0;
 }
 
-static void explain(struct tr_harvest *harvest, json_object *until)
+/* Whether the trace holds a wakeup beyond the limit. If so, "why" explains the longest. */
+static bool find_wakeup(struct tr_harvest *harvest, json_object *until, bool *found, GError **error)
 {
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
-	g_autoptr(GError) error = NULL;
-	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, &error);
-
+	g_autoptr(tr_trace) trace =
+		tr_trace_open_unpublished(harvest->dir, harvest->manifest, harvest->wait, error);
+	g_autoptr(GError) cause = NULL;
+	g_autoptr(json_object) why = NULL;
 	json_object *window;
+
+	if (!trace)
+		return false;
 
 	query.thread = tr_json_get_string(harvest->request, "until_thread", NULL);
 	query.worst_wakeup = true;
-	if (trace)
-		tr_json_set(until, "why",
-			    tr_why_explain_trace(trace, &query, harvest->wait, &error));
-	if (error) {
-		tr_harvest_warn(harvest, "the spike cannot be explained: %s", error->message);
-		return;
+	why = tr_why_explain_trace(trace, &query, harvest->wait, &cause);
+	if (cause && !g_error_matches(cause, TR_ERROR, TR_ERROR_NOT_FOUND)) {
+		tr_harvest_warn(harvest, "the spike cannot be explained: %s", cause->message);
+		return tr_wait_check(harvest->wait, error);
 	}
 
-	/* The kernel compares whole microseconds, read a moment apart from the events' own times.
-	 */
-	window = tr_json_get(tr_json_get(until, "why"), "window");
-	if (tr_json_get_int(window, "to_ns", 0) - tr_json_get_int(window, "from_ns", 0) >=
-	    tr_json_get_int(until, "wakeup_ns", 0) / 10 * 9)
-		return;
-	json_object_object_del(until, "why");
-	tr_harvest_warn(
-		harvest,
-		"the spike began before the oldest event that was kept, so it cannot be explained; raise --buffer-size");
+	/* The kernel's limit is in whole microseconds. */
+	window = tr_json_get(why, "window");
+	*found = tr_json_get_int(window, "to_ns", 0) - tr_json_get_int(window, "from_ns", 0) >
+		 tr_json_get_int(until, "wakeup_ns", 0) / 1000 * 1000;
+	if (*found)
+		tr_json_set(until, "why", g_steal_pointer(&why));
+	return true;
+}
+
+static bool has_event(const struct tr_harvest *harvest, json_object *until)
+{
+	g_auto(GStrv) events = tr_json_get_strv_new(until, "events");
+
+	for (char **event = events; *event; event++) {
+		const char *colon = strchr(*event, ':');
+
+		if (colon && g_hash_table_lookup(harvest->counts, colon + 1))
+			return true;
+	}
+	/* The journal of an earlier version does not list them. */
+	return !events[0];
+}
+
+/* That tracing was found stopped is no proof: anybody can stop it, and the buffer is finite. */
+static bool confirm_spike(struct tr_harvest *harvest, json_object *until, GError **error)
+{
+	bool found = true;
+
+	if (!tr_json_get(until, "wakeup_ns"))
+		found = has_event(harvest, until);
+	else if (!find_wakeup(harvest, until, &found, error))
+		return false;
+
+	tr_json_set_bool(until, "caught", found);
+	if (!found && tr_json_get(until, "wakeup_ns") && tr_json_get_int(until, "overwritten", 0))
+		tr_harvest_warn(
+			harvest,
+			"tracing stopped at a wakeup that began before the oldest event that was kept; raise --buffer-size");
+	else if (!found)
+		tr_harvest_warn(
+			harvest,
+			"tracing stopped, but the trace holds no such spike: somebody else stopped it, a filter hid the event, or it was one of tracerec's own threads");
+	return true;
 }
 
 bool tr_until_review(struct tr_harvest *harvest, GError **error)
@@ -238,14 +275,14 @@ bool tr_until_review(struct tr_harvest *harvest, GError **error)
 	g_autofree char *work = g_build_filename(harvest->dir, "work", NULL);
 	g_autofree char *outcome = tr_spool_read(work, "outcome");
 	const char *dropped = strstr(outcome, "Dropped:");
-	bool caught = g_str_has_prefix(outcome, "tracing_on:0");
+	bool stopped = g_str_has_prefix(outcome, "tracing_on:0");
 
 	if (!until)
 		return true;
 
 	json_object_object_del(harvest->settings, "until");
 	tr_json_set(harvest->manifest, "until", until);
-	tr_json_set_bool(until, "caught", caught);
+	tr_json_set_bool(until, "caught", false);
 	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
 		tr_harvest_warn(
 			harvest,
@@ -254,7 +291,5 @@ bool tr_until_review(struct tr_harvest *harvest, GError **error)
 		tr_harvest_warn(
 			harvest,
 			"no thread that --until-thread names was ever woken; check its spelling");
-	if (caught && tr_json_get(until, "wakeup_ns"))
-		explain(harvest, until);
-	return true;
+	return !stopped || confirm_spike(harvest, until, error);
 }
