@@ -47,8 +47,7 @@ static json_object *record_on(tr_board *board, const struct planned *planned, st
 		return NULL;
 	}
 
-	session =
-		tr_session_open(board, planned->plan->request->link_timeout_ms, &call->wait, error);
+	session = tr_job_open_session(board, planned->plan->request, &call->wait, error);
 	return session ? tr_job_run(session, planned->plan, &options, error) : NULL;
 }
 
@@ -116,8 +115,7 @@ static struct planned *planned_new(struct tr_call *call, GError **error)
 	call->wait = tr_request_limit(request, &call->wait);
 	loan = tr_call_open_board(call, error);
 	if (loan)
-		session =
-			tr_session_open(loan->board, request->link_timeout_ms, &call->wait, error);
+		session = tr_job_open_session(loan->board, request, &call->wait, error);
 	if (session)
 		planned.plan = tr_plan_new(session, request, call->observer, &call->wait, error);
 	if (!planned.plan)

@@ -37,8 +37,7 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 		.observer = call->observer,
 		.wait = &call->wait,
 	};
-	g_autoptr(tr_session) session =
-		tr_session_open(board, request->link_timeout_ms, &call->wait, error);
+	g_autoptr(tr_session) session = tr_job_open_session(board, request, &call->wait, error);
 	g_autoptr(tr_plan) plan =
 		session ? tr_plan_new(session, request, call->observer, &call->wait, error) : NULL;
 

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/secrets.h"
 #include "base/suggest.h"
 #include "board/inventory.h"
@@ -44,6 +45,7 @@ void tr_board_free(tr_board *board)
 	g_free(board->address);
 	g_free(board->name);
 	g_free(board);
+	tr_log_set_board(NULL);
 }
 
 static void copy_options(json_object *to, json_object *from)
@@ -70,6 +72,7 @@ static tr_board *look_up(const char *name, json_object *options, GError **error)
 
 	tr_secrets_withhold(tr_json_get_string(options, "password_env", NULL));
 
+	tr_log_set_board(name);
 	board = g_new0(tr_board, 1);
 	board->name = g_strdup(name);
 	board->address = g_strdup(tr_json_get_string(entry, "address", name));

@@ -24,6 +24,7 @@ struct tr_session {
 	unsigned int answered; /* behind sent after a cancelled wait */
 	GString *prelude;      /* goes ahead of the next script */
 	char *deferred;
+	const char *const *preload;
 	GPtrArray *loaded;
 	GString *out;
 	GString *lines; /* the shell's stderr, which is descriptor 4 */
@@ -40,8 +41,10 @@ void tr_session_load(tr_session *session, const char *embedded_path)
 	tr_log("loading %s", embedded_path);
 	lines = g_strsplit(tr_embedded_get(embedded_path), "\n", -1);
 	for (char **line = lines; *line; line++) {
-		if (**line != '#')
-			g_string_append_printf(session->prelude, "%s\n", *line);
+		const char *text = *line + strspn(*line, "\t");
+
+		if (*text && *text != '#')
+			g_string_append_printf(session->prelude, "%s\n", text);
 	}
 }
 
@@ -176,17 +179,23 @@ bool tr_session_drop_deferred(tr_session *session)
 	return script;
 }
 
+/* Passes over the answers to the scripts before this one. */
+static int await_answer(tr_session *session, unsigned int script, GString *out,
+			const struct tr_wait *wait, GError **error)
+{
+	while (session->answered < script) {
+		if (read_answer(session, NULL, wait, error) < 0)
+			return -1;
+	}
+	return read_answer(session, out, wait, error);
+}
+
 int tr_session_run(tr_session *session, const char *script, GString *out,
 		   const struct tr_wait *wait, GError **error)
 {
 	if (!tr_session_post(session, script, wait, error))
 		return -1;
-
-	while (session->answered + 1 < session->sent) {
-		if (read_answer(session, NULL, wait, error) < 0)
-			return -1;
-	}
-	return read_answer(session, out, wait, error);
+	return await_answer(session, session->sent - 1, out, wait, error);
 }
 
 bool tr_session_explain(int status, const char *output, GError **error)
@@ -226,7 +235,7 @@ char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wai
 	}
 	line = g_strndup(lines->str, newline - lines->str);
 	g_string_erase(lines, 0, newline + 1 - lines->str);
-	tr_log("the job says: %.400s", line);
+	tr_log("the job says: %s", line);
 	return line;
 }
 
@@ -240,19 +249,32 @@ static char *host_boot_id_new(const tr_session *session)
 	return g_strchomp(g_strdup(id ? g_bytes_get_data(id, NULL) : ""));
 }
 
+/* An SSH server takes only so much before it has to acknowledge it; Dropbear takes 24 KiB. */
+static bool preload(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	for (const char *const *path = session->preload; path && *path; path++)
+		tr_session_load(session, *path);
+	return !session->prelude->len || tr_session_post(session, ":", wait, error);
+}
+
 bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	const char *scratch = tr_board_get_scratch(session->board);
 	g_autofree char *host = host_boot_id_new(session);
 	g_autofree char *script =
 		tr_script_new("echo; tr_probe %s %s", scratch ? scratch : "", host);
-	g_autofree char *dump = tr_session_check(session, script, wait, error);
+	g_autoptr(GString) dump = g_string_new(NULL);
+	unsigned int number = session->sent;
+	int status;
 
-	if (!dump)
+	if (!tr_session_post(session, script, wait, error) || !preload(session, wait, error))
 		return false;
+	status = await_answer(session, number, dump, wait, error);
+	if (status)
+		return status > 0 && tr_session_explain(status, dump->str, error);
 
 	tr_facts_free(session->facts);
-	session->facts = tr_facts_parse(dump, session->sudo);
+	session->facts = tr_facts_parse(dump->str, session->sudo);
 	tr_seen_events_store(tr_board_get_name(session->board), session->facts->events);
 	return true;
 }
@@ -314,11 +336,18 @@ static bool try_sudo(tr_session *session, const struct tr_wait *wait, GError **e
 tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,
 			    GError **error)
 {
+	return tr_session_open_with(board, NULL, silence_ms, wait, error);
+}
+
+tr_session *tr_session_open_with(tr_board *board, const char *const *scripts, int silence_ms,
+				 const struct tr_wait *wait, GError **error)
+{
 	g_autoptr(tr_session) session = g_new0(tr_session, 1);
 	enum tr_sudo sudo = tr_board_get_sudo(board);
 	enum tr_access access;
 
 	session->board = board;
+	session->preload = scripts;
 	session->silence_ms = silence_ms;
 	session->token = tr_random_hex_new(24);
 	session->prelude = g_string_new(NULL);

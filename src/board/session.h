@@ -16,6 +16,9 @@ typedef struct tr_session tr_session;
 /* A board that says nothing for silence_ms while an answer is due counts as a dead link. */
 tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,
 			    GError **error) TR_MUST_CHECK;
+/* The same, and sends these embedded files, which it borrows, while the board is being probed. */
+tr_session *tr_session_open_with(tr_board *board, const char *const *scripts, int silence_ms,
+				 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 /* The shell sees the end of its input, and undoes whatever it still has to. */
 void tr_session_free(tr_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_session, tr_session_free)

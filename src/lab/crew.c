@@ -95,7 +95,7 @@ static bool attempt(struct hand *hand, const struct tr_lab_task *task, const cha
 	if (task->pooled)
 		wait = tr_request_limit(request, work->wait);
 	if (hand->board)
-		session = tr_session_open(hand->board, request->link_timeout_ms, &wait, error);
+		session = tr_job_open_session(hand->board, request, &wait, error);
 	if (session)
 		plan = tr_plan_new(session, request, &hand->observer, &wait, error);
 	if (!plan || !output)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "record/deliver.h"
 #include "record/publish.h"
+#include "record/recorders.h"
 
 #define SLICE_MS 50
 #define BEAT_MS 1000
@@ -315,6 +316,12 @@ static json_object *run(struct job *job, GError **error)
 	return tr_publish(job->delivery.journal, job->delivery.observer, job->delivery.wait, error);
 }
 
+tr_session *tr_job_open_session(tr_board *board, const tr_request *request,
+				const struct tr_wait *wait, GError **error)
+{
+	return tr_session_open_with(board, tr_job_scripts, request->link_timeout_ms, wait, error);
+}
+
 static bool check_fresh(const tr_plan *plan, const struct tr_facts *facts, GError **error)
 {
 	if (g_str_equal(facts->kernel, tr_json_get_string(plan->board, "kernel", "")) &&
@@ -365,6 +372,7 @@ json_object *tr_job_run(tr_session *session, const tr_plan *plan,
 bool tr_job_check_gate(json_object *manifest, GError **error)
 {
 	const char *status = tr_json_get_string(tr_json_get(manifest, "loss"), "status", "unknown");
+	json_object *details = tr_json_get(tr_json_get(manifest, "loss"), "details");
 
 	if (!tr_json_get_bool(tr_json_get(manifest, "request"), "fail_on_loss", false) ||
 	    g_str_equal(status, "none"))
@@ -373,5 +381,10 @@ bool tr_job_check_gate(json_object *manifest, GError **error)
 	tr_fail(error, TR_ERROR_GATE, "%s",
 		g_str_equal(status, "lost") ? "events were lost" :
 					      "it is not known whether events were lost");
+	for (size_t i = 0; i < tr_json_length(details); i++) {
+		if (g_str_equal(tr_json_get_string(tr_json_at(details, i), "cause", ""),
+				"cpu_hotplug"))
+			return tr_remedy(error, "keep the CPUs online, or use --tool tracefs");
+	}
 	return tr_remedy(error, "raise --buffer-size, or record fewer events");
 }

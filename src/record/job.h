@@ -2,7 +2,7 @@
  * Recording, as the fronts and the lab see it:
  *
  *	request = tr_request_new(params, error);
- *	session = tr_session_open(board, request->link_timeout_ms, wait, error);
+ *	session = tr_job_open_session(board, request, wait, error);
  *	plan = tr_plan_new(session, request, observer, wait, error);
  *	manifest = tr_job_run(session, plan, &options, error);
  *
@@ -12,6 +12,10 @@
 #pragma once
 
 #include "record/plan.h"
+
+/* Any session will do for a job, but this one saves it a round trip. */
+tr_session *tr_job_open_session(tr_board *board, const tr_request *request,
+				const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 struct tr_job_options {
 	const char *output; /* the folder to create; NULL for a new one under ./recordings */

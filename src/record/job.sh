@@ -164,7 +164,7 @@ tr_begin() {
 	trap 'echo lost >&3' HUP TERM
 	trap : PIPE
 	read -r tr_self _ </proc/self/stat
-	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0
+	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0 tr_batches=0
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
 	tr_say ready
 }
@@ -253,7 +253,7 @@ tr_record() {
 	fi
 	while [ -z "$TR_END" ]; do
 		tr_listen
-		[ -z "$TR_DRAIN" ] || { tr_stage drain; tr_asked=1 TR_DRAIN=; }
+		[ -z "$TR_DRAIN" ] || { tr_stage drain; tr_limit_own; tr_asked=1 TR_DRAIN=; }
 		[ -z "$tr_asked" ] || tr_offer
 	done
 	tr_stop

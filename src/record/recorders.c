@@ -27,13 +27,15 @@ GPtrArray *tr_recorders_ranked(void)
 	return ranked;
 }
 
+const char *const tr_job_scripts[] = {
+	"src/record/processes.sh", "src/record/program.sh", "src/record/remarks.sh",
+	"src/record/guard.sh",	   "src/record/job.sh",	    NULL,
+};
+
 void tr_recorders_load(tr_session *session, const struct tr_recorder *recorder)
 {
-	tr_session_load(session, "src/record/processes.sh");
-	tr_session_load(session, "src/record/program.sh");
-	tr_session_load(session, "src/record/remarks.sh");
-	tr_session_load(session, "src/record/guard.sh");
-	tr_session_load(session, "src/record/job.sh");
+	for (const char *const *script = tr_job_scripts; *script; script++)
+		tr_session_load(session, *script);
 	for (const struct tr_recorder *const *each = tr_recorders; *each; each++) {
 		if (recorder && recorder != *each)
 			continue;

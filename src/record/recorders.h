@@ -16,5 +16,8 @@ bool tr_recorders_check_request(const tr_request *request, GError **error) TR_MU
 bool tr_recorders_choose(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 			 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* The life cycle's scripts, which every recording needs. */
+extern const char *const tr_job_scripts[];
+
 /* Loads the life cycle's scripts and one recorder's; with NULL, every recorder's. */
 void tr_recorders_load(tr_session *session, const struct tr_recorder *recorder);

@@ -9,6 +9,8 @@
 /* Recorders that are told to stop by a signal or a command need a moment for that. */
 #define MIN_OVERRUN_NS INT64_C(1000000000)
 #define MAX_NAME_BYTES 15
+/* The manifest has to stay well under the limit of a JSON file. */
+#define MAX_THREADS 10000
 #define MAX_VICTIMS 10
 
 struct remarks {
@@ -16,6 +18,7 @@ struct remarks {
 	GHashTable *listed;
 	const char *shell;
 	GPtrArray *victims;
+	bool incomplete;
 	int64_t halted_ns, free_kb, oom_kills, program;
 };
 
@@ -24,7 +27,9 @@ static void add_thread(struct remarks *remarks, int64_t id, const char *name, co
 	g_autofree char *comm = g_strndup(name, MAX_NAME_BYTES);
 	json_object *thread;
 
-	if (!*comm || id <= 0 || id > INT32_MAX ||
+	remarks->incomplete |= g_hash_table_size(remarks->listed) >= MAX_THREADS;
+	if (g_hash_table_size(remarks->listed) >= MAX_THREADS || !*comm || id <= 0 ||
+	    id > INT32_MAX ||
 	    !g_hash_table_add(remarks->listed, g_strdup_printf("%d %s", (int)id, comm)))
 		return;
 
@@ -55,6 +60,8 @@ static void read_line(struct remarks *remarks, char *line)
 		add_thread(remarks, number, text, "ssh");
 	} else if (g_str_equal(line, "shell")) {
 		remarks->shell = text;
+	} else if (g_str_equal(line, "many")) {
+		remarks->incomplete = true;
 	} else if (g_str_equal(line, "program")) {
 		remarks->program = number;
 	} else if (g_str_equal(line, "halted")) {
@@ -142,6 +149,8 @@ void tr_remarks_review(struct tr_harvest *harvest, uint64_t span_ns)
 	for (char *rest = text; rest;)
 		read_line(&remarks, strsep(&rest, "\n"));
 
+	if (text)
+		tr_json_set_bool(harvest->manifest, "own_threads_complete", !remarks.incomplete);
 	if (program && remarks.program)
 		tr_json_set_int(program, "pid", remarks.program);
 	review_memory(harvest, &remarks);

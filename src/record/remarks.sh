@@ -13,7 +13,12 @@ tr_remark() {
 # the session's pid, so this sets tr_own_pid.
 tr_own() {
 	for tr_own_pid in /proc/self/task/*; do tr_own_pid=${tr_own_pid##*/}; done
-	tr_remark "own $tr_own_pid ${1-}"
+	[ -e "$TR_DIR/many" ] || tr_remark "own $tr_own_pid ${1-}"
+}
+
+# Each batch starts a few programs, and the list must not grow for as long as the recording runs.
+tr_limit_own() {
+	[ $((tr_batches += 1)) != 400 ] || { tr_remark 'many 1' && true >"$TR_DIR/many"; }
 }
 
 # tr_exec PART PROGRAM...: replaces a subshell. Whatever runs during a recording starts this way.
@@ -66,7 +71,7 @@ tr_list_own_threads() {
 
 # Only the kernel's log tells whom it killed.
 tr_deliver_remarks() {
-	tr_line=$(tr_exec remarks grep -hE '^(oom_kill|own|shell|link|program|halted|low_memory) ' \
+	tr_line=$(tr_exec remarks grep -hE '^(oom_kill|own|many|shell|link|program|halted|low_memory) ' \
 		/proc/vmstat "$TR_DIR/remarks")
 	case $tr_line in
 	"oom_kill $TR_OOM_KILLS$TR_NEWLINE"*) ;;

@@ -9,7 +9,7 @@ from support.needs import need_program
 
 # ash, dash, bash and mksh have all of these; print is used under mksh alone.
 BUILTINS = set(""". : [ break cd command continue echo eval exec exit export false kill local print
-    read return set shift test trap true ulimit umask unset wait""".split())
+    read return set shift test trap true type ulimit umask unset wait""".split())
 # These run the command that follows their options and assignments.
 LAUNCHERS = {"command", "env", "exec", "nice", "nohup", "setsid", "sudo"}
 ALL_ARGUMENTS, UNKNOWN = "\0@", "\0?"

@@ -54,6 +54,14 @@ def test_a_read_of_more_pages_than_there_are_holds_nothing_up(tracerec, armhf, b
     armhf.wait_for_state(before)
 
 
+def test_a_tiny_buffer_under_load_ends(tracerec, armhf, repetition):
+    with armhf.background("exec dd if=/dev/zero of=/dev/null bs=1"):
+        manifest = tracerec.json("record", *armhf.args, "-e", "sched,raw_syscalls", "--buffer-size",
+                                 "8k", "-d", "1s")
+    assert manifest["status"] == "complete" and manifest["events"]
+    assert {detail["cause"] for detail in manifest["loss"]["details"]} == {"overrun"}
+
+
 @pytest.mark.parametrize("pages_taken", [0, 1])
 def test_a_killed_reader_costs_at_most_its_page(tracerec, armhf, pages_taken):
     armhf.compile(MARKS, "marks")

@@ -22,7 +22,6 @@ struct planner {
 
 void tr_route_free(tr_route *route)
 {
-	tr_log_set_board(NULL);
 	if (route)
 		g_ptr_array_unref(route->hops);
 	g_free(route);
@@ -93,7 +92,6 @@ tr_route *tr_route_new(const struct tr_ssh_options *options, const struct tr_obs
 	struct tr_address address = { (char *)options->user, (char *)options->host, options->port };
 	struct tr_hop *board;
 
-	tr_log_set_board(options->name);
 	tr_secrets_add(options->password);
 	route->hops = g_ptr_array_new_with_free_func((GDestroyNotify)tr_hop_free);
 	if (!tr_address_check_word(options->host, "host name", error) ||

@@ -14,6 +14,7 @@
 #define REQUEST_MS 60000
 #define MAX_STARTS 6
 #define SEND_BYTES 32768
+#define FIRST_WINDOW_BYTES (1 << 20)
 #define STEP_ROUNDS 256
 
 /* Counted, so that a channel may be freed after its link. */
@@ -257,6 +258,17 @@ static struct stream *stream_new(tr_link *link)
 }
 
 /*
+ * libssh 0.10 lets the server send only 64000 bytes before its first acknowledgement, which costs
+ * a round trip. It allows more once it is asked to read more; nothing can have come yet.
+ */
+static void widen_window(struct stream *stream)
+{
+	g_autofree char *room = g_malloc(FIRST_WINDOW_BYTES);
+
+	ssh_channel_read_timeout(stream->ssh, room, FIRST_WINDOW_BYTES, 0, 0);
+}
+
+/*
  * Dropbear 2022.83 closes a channel that has no command yet whenever another channel's command
  * ends. A request that it has not answered has started nothing, so it is safe to repeat.
  */
@@ -268,9 +280,11 @@ static tr_channel *spawn(tr_link *link, const char *command, const struct tr_wai
 		struct stream *stream = stream_new(link);
 		g_autoptr(tr_channel) channel = &stream->channel;
 
-		if (request(stream, OPEN, NULL, wait, error) &&
-		    request(stream, RUN, command, wait, error))
-			return g_steal_pointer(&channel);
+		if (request(stream, OPEN, NULL, wait, error)) {
+			widen_window(stream);
+			if (request(stream, RUN, command, wait, error))
+				return g_steal_pointer(&channel);
+		}
 		if (!stream->closed || starts == MAX_STARTS)
 			return NULL;
 

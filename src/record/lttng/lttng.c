@@ -275,9 +275,9 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	tr_json_set_string(plan->settings, "mode", shape.snapshot ? "snapshot" : "session");
 	tr_json_set_int(plan->settings, "subbuffer_bytes", (int64_t)shape.subbuffer_bytes);
 	tr_json_set_int(plan->settings, "subbuffers", (int64_t)shape.subbuffers);
-	tr_json_set_int(plan->settings, "total_buffer_bytes",
-			(int64_t)(tr_lttng_shape_bytes_per_cpu(&shape) *
-				  tr_session_get_facts(session)->cpus));
+	plan->stop_cost.bytes =
+		tr_lttng_shape_bytes_per_cpu(&shape) * tr_session_get_facts(session)->cpus;
+	tr_json_set_int(plan->settings, "total_buffer_bytes", (int64_t)plan->stop_cost.bytes);
 	tr_json_set(plan->settings, "expected", json_object_get(events->expected));
 	return true;
 }
@@ -297,6 +297,7 @@ const struct tr_recorder tr_recorder_lttng = {
 	.addon = "lttng",
 	.scripts = scripts,
 	.keys = keys,
+	.has_processes = true,
 	.slow_checks = true,
 	.available = available,
 	.plan = make_plan,

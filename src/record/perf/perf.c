@@ -153,6 +153,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	tr_plan_add_line(plan, TR_STAGE_START, start->str);
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_perf_stop");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_perf_collect");
+	plan->stop_cost.bytes = TR_KALLSYMS_BYTES + buffer_bytes * facts->cpus;
 	plan->ends_itself = request->follows;
 	return true;
 }
@@ -169,6 +170,7 @@ const struct tr_recorder tr_recorder_perf = {
 	.scripts = (const char *const[]){ "src/record/perf/perf.sh", NULL },
 	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
 				       NULL },
+	.has_processes = true,
 	.slow_checks = true,
 	.available = available,
 	.plan = make_plan,

@@ -38,8 +38,8 @@ tr_perf_list_options() {
 # tr_perf_note_cpus before|after: what hotplug.c compares.
 tr_perf_note_cpus() {
 	{
-		ls -di /sys/devices/system/cpu/cpu[0-9]*/topology
-		grep -H '' /sys/kernel/uevent_seqnum /proc/softirqs
+		(tr_exec cpus ls -di /sys/devices/system/cpu/cpu[0-9]*/topology)
+		(tr_exec cpus grep -H '' /sys/kernel/uevent_seqnum /proc/softirqs)
 	} >"$TR_OUT/work/cpus-$1" 2>/dev/null || :
 }
 
@@ -100,6 +100,8 @@ tr_perf_bring() {
 	# mksh counts in 32 bits.
 	[ -n "$tr_value" ] && [ ${#tr_value} -le 9 ] || return 0
 	[ "$tr_value" -le "$tr_perf_room" ] || return 0
+	tr_read_memory
+	[ -z "$TR_IN_RAM" ] || [ $((tr_value / 1024)) -lt $((tr_free / 2)) ] || return 0
 	tr_perf_room=$((tr_perf_room - tr_value))
 	tr_copy_if_possible "$2" "$TR_OUT/work/$1"
 }

@@ -88,7 +88,7 @@ tr_perfetto_print_settled() {
 # tr_perfetto_try_daemon NAME: for the check; tr_undo ends it.
 tr_perfetto_try_daemon() {
 	tr_perfetto_find "$1" || return
-	TRACEREC_PART=$TR_ID.$1 $tr_box "$1" </dev/null >"$TR_DIR/$1.log" 2>&1 4>&- 5>&- &
+	TRACEREC_PART=$TR_ID.$1 $tr_box "$1" </dev/null >"$TR_DIR/$1.log" 2>&1 4>&- 5>&- 8<&- &
 }
 
 tr_perfetto_try_daemons() {

@@ -108,14 +108,18 @@ static bool check_request(const tr_request *request, GError **error)
 	return config;
 }
 
-static void add_requested_events(tr_plan *plan, tr_pfc_node *config, const GPtrArray *available)
+static void add_requested_events(tr_plan *plan, tr_pfc_node *config, const GPtrArray *listed)
 {
+	g_autoptr(GPtrArray) available = g_ptr_array_new();
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
 	const tr_request *request = plan->request;
 	tr_pfc_node *ftrace;
 
 	for (char **name = request->events; *name; name++)
 		g_ptr_array_add(found, g_strdup(*name));
+	/* The kernel does not list the event of markers. */
+	g_ptr_array_extend(available, (GPtrArray *)listed, NULL, NULL);
+	g_ptr_array_add(available, "ftrace:print");
 	tr_plan_choose_optional(plan, available, found);
 	if (!found->len)
 		return;
@@ -208,6 +212,21 @@ static void take_over_duration(tr_plan *plan, tr_pfc_node *config)
 		tr_pfc_set_number(config, "duration_ms", ms);
 	plan->ends_itself = true;
 	tr_json_set_bool(plan->settings, "triggered", triggered);
+}
+
+/* The service's buffers take memory only as they fill, and what is in them is written at the end.
+ */
+static void estimate_stop_cost(tr_plan *plan, const tr_pfc_node *config,
+			       const struct tr_facts *facts)
+{
+	g_autoptr(GPtrArray) buffers = tr_pfc_select(config, "buffers");
+
+	for (size_t i = 0; i < buffers->len; i++)
+		plan->stop_cost.buffered_bytes +=
+			MIN(tr_pfc_get_number(buffers->pdata[i], "size_kb"), UINT32_MAX) * 1024;
+	plan->stop_cost.bytes =
+		MIN(tr_pfc_get_number(config, TR_PFC_FTRACE ".buffer_size_kb"), UINT32_MAX) * 1024 *
+		facts->cpus;
 }
 
 static bool plan_config_file(tr_plan *plan, const tr_pfc_node *config, const char *name,
@@ -309,6 +328,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	if (!tr_pfc_check(config, &check, error) || !tune_ftrace(config, &check, error))
 		return false;
 	take_over_duration(plan, config);
+	estimate_stop_cost(plan, config, facts);
 	tr_json_set_bool(plan->settings, "ftrace", has_source(config, TR_PF_FTRACE_SOURCE));
 	return plan_stages(plan, config, &survey, session, wait, error);
 }
@@ -323,6 +343,7 @@ const struct tr_recorder tr_recorder_perfetto = {
 	.keys = (const char *const[]){ "events", "optional_events", "buffer_size", "config",
 				       "drop_unavailable", NULL },
 	.check = check_request,
+	.has_processes = true,
 	.slow_checks = true,
 	.available = available,
 	.plan = plan_recording,
