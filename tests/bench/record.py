@@ -1,12 +1,15 @@
 #!/usr/bin/python3
-"""record.py [overhead|disturbance]: the tracefs recorder against the board's own trace-cmd.
+"""record.py [overhead|link|disturbance|without_lzop]: tracefs against the board's own trace-cmd.
 
-overhead: wall time of a 1 s sched recording, against ssh + trace-cmd + sha256sum + copy.
+overhead: wall time of 1 s of sched-irq, against ssh + trace-cmd + sha256sum + copy.
+link: the bytes and round trips of the same, as the first recording after a boot.
 disturbance: what a recording costs the board, at equal events and with no loss.
+without_lzop: the same on a board with Yocto's BusyBox.
 Exits 1 if a target is missed.
 """
 
 import hashlib
+import json
 import os
 import re
 import statistics
@@ -17,10 +20,15 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from bench.slow_link import SlowLink  # noqa: E402
+from boards.machine import booted  # noqa: E402
 from support.boards import hold_board  # noqa: E402
-from support.program import Tracerec  # noqa: E402
+from support.program import ROOT, Tracerec  # noqa: E402
 
-RUNS = 5
+RUNS = 9
+RECIPE = json.loads((ROOT / "recipes" / "sched-irq.json").read_text())
+ONE_SECOND = ["--recipe", "sched-irq", "--duration", "1s"]
+ROUND_TRIP_S = 0.2
 # It does a fixed amount of work, and says how long that took on the board's own clock.
 WORKLOAD = "perf bench sched pipe -l 20000"
 # Program, buffer size in KiB, and runs. Held to one CPU, the workload makes the same events every
@@ -33,13 +41,14 @@ def ssh(board, command):
 
 
 def by_hand(board, tracerec):
-    ssh(board, "trace-cmd record -e sched -o /tmp/by-hand.dat sleep 1")
+    events = " ".join(f"-e {name}" for name in RECIPE["events"] + RECIPE["optional_events"])
+    ssh(board, f"trace-cmd record {events} -o /tmp/by-hand.dat sleep 1")
     digest = ssh(board, "sha256sum /tmp/by-hand.dat").split()[0].decode()
     assert hashlib.sha256(ssh(board, "cat /tmp/by-hand.dat")).hexdigest() == digest
 
 
 def ours(board, tracerec):
-    tracerec("record", "--board", board.name, "--events", "sched", "--duration", "1s")
+    tracerec("record", *board.args, *ONE_SECOND)
 
 
 def overhead(board, tracerec):
@@ -56,6 +65,28 @@ def overhead(board, tracerec):
     ratio = statistics.median(beyond[ours]) / statistics.median(beyond[by_hand])
     print(f"ratio    {ratio:.2f} (target: at most 0.33)")
     return ratio <= 1 / 3
+
+
+def over_a_slow_link(board, tracerec):
+    """Bytes from the board, and the round trips and seconds after the login."""
+    board.reboot()
+    slow = SlowLink(board.port, ROUND_TRIP_S)
+    with tracerec.start("--verbose", "record", "--board", f"root@127.0.0.1:{slow.port}", "--key",
+                        board.key, "--accept-host-key", *ONE_SECOND) as process:
+        assert any(line.rstrip().endswith(": accepted") for line in process.stderr)
+        at_login, start = slow.round_trips, time.monotonic()
+        process.stderr.read()
+    assert process.returncode == 0
+    return slow.from_board, slow.round_trips - at_login, time.monotonic() - start
+
+
+def link(board, tracerec):
+    sent, trips, seconds = zip(*(over_a_slow_link(board, tracerec) for _ in range(3)))
+    print(f"sent        {max(sent) / 1e3:.0f} kB at most (target: under 1000)")
+    print(f"round trips {', '.join(map(str, trips))} after the login (target: at most 10)")
+    print(f"time        {statistics.median(seconds):.1f} s after the login, at "
+          f"{ROUND_TRIP_S * 1000:.0f} ms a round trip")
+    return max(sent) < 1e6 and max(trips) <= 10
 
 
 def counters(board):
@@ -82,7 +113,7 @@ def trace_cmd(board, tracerec, program, buffer_kb):
 
 
 def tracefs(board, tracerec, program, buffer_kb):
-    manifest = tracerec.json("record", "--board", board.name, "--events", "sched", "--buffer-size",
+    manifest = tracerec.json("record", *board.args, "--events", "sched", "--buffer-size",
                              f"{buffer_kb}k", "--fail-on-loss", "--", *program.split())
     log = Path(manifest["folder"]) / "program.log"
     return log.read_text() if log.exists() else "", manifest["folder"]
@@ -100,7 +131,7 @@ def cost(way, board, tracerec, program, buffer_kb):
 
 
 def disturbance(board, tracerec):
-    board.sh("sysctl -w kernel.sched_schedstats=1")
+    board.sh("echo 1 >/proc/sys/kernel/sched_schedstats")
     met = True
     for program, buffer_kb, runs in SCENES:
         rows = {untraced: [], trace_cmd: [], tracefs: []}
@@ -123,8 +154,15 @@ def disturbance(board, tracerec):
     return met
 
 
+def without_lzop(board, tracerec):
+    with booted("yocto") as yocto:
+        assert yocto.run("type lzop").returncode
+        return disturbance(yocto, tracerec)
+
+
 def main():
-    chosen = [part for part in (overhead, disturbance) if sys.argv[1:] in ([], [part.__name__])]
+    chosen = [part for part in (overhead, link, disturbance, without_lzop)
+              if not sys.argv[1:] or part.__name__ in sys.argv[1:]]
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_STATE_HOME"] = folder
         os.environ.pop("TRACEREC_TEST_KEEP", None)
