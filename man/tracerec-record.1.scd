@@ -15,7 +15,7 @@ Everything is checked on the board first; a bad request exits with 2 and traces
 nothing. The result is a folder, described in *tracerec-recording*(5), that
 appears only when it is whole.
 
-The first Ctrl-C stops early and keeps the trace. A second, or SIGTERM, cancels
+The first Ctrl-C, or a closed terminal, stops early and keeps the trace. A second, or SIGTERM, cancels
 and keeps nothing. After a timeout, a lost link or a crash of the host, the
 board restores itself and *tracerec-recover*(1) finishes the recording.
 
@@ -41,13 +41,15 @@ The options for reaching a board are in *tracerec-board*(1).
 	Record the kernel stack at these events.
 
 *--tracer* function|function_graph; *--functions* _GLOBS_
-	Trace kernel functions; only these, if given.
+	Trace kernel functions; only these, if given. *:mod:*_NAME_ stands for all
+	of a module's.
 
 *--graph-roots* _GLOBS_; *--graph-depth* _N_
 	Time these functions and what they call, to this depth.
 
 *--markers*
-	Also record what programs write to the top-level _trace_marker_.
+	Also record what programs write to the top-level _trace_marker_, and
+	drivers with trace_printk().
 
 *--cpus* _LIST_; *--pid* _N_; *--program-only*
 	Trace only these CPUs; only this process, or only the program, with all

@@ -24,6 +24,9 @@ _tgids_
 _program.log_
 	The last MiB that the program printed, if it printed anything.
 
+_top-level-buffer.txt_
+	Text that stood in the board's top-level buffer before a recording took that.
+
 Every file that crossed the link was hashed on the board and on the host. The
 tracefs recorder makes _trace.dat_ on the host, from such files.
 
@@ -35,11 +38,11 @@ _recording.schema.json_ has all keys. Later releases may add more.
 	"tracerec.recording/1".
 
 *status*
-	*complete*; *stopped* early on request; or *recovered* after an interruption.
+	*complete*; *stopped* early, on request or for want of memory; or *recovered* after an interruption.
 
 *ended_by*
 	*duration*, *program*, *recorder*, *goal* (the spike of *--until*), *stopped*,
-	*timeout*, *lost* or *failed*.
+	*memory*, *timeout*, *lost* or *failed*.
 
 *tool*, *board*, *started*, *request*, *settings*, *commands*
 	The recorder, the board's identity, the host's time in UTC, the recipe with
@@ -53,7 +56,12 @@ _recording.schema.json_ has all keys. Later releases may add more.
 	count is known, and *loss.details* gives each cause with its CPU.
 
 *program*, *until*
-	The program's *exit_status*; the flight recorder's outcome.
+	The program's *pid* and *exit_status*; the flight recorder's outcome.
+
+*scratch*, *oom_kills*, *own_threads*
+	The folder that held the data on the board; the processes that its kernel
+	killed for want of memory meanwhile; the threads of tracerec and of the SSH
+	server, each with its *id*, *name* and *owner*.
 
 # SEE ALSO
 
