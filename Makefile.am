@@ -1,5 +1,5 @@
-# Each area's local.mk adds to these:
-#   libtracerec_a_SOURCES  its sources and headers, its src/api/op-*.c among them
+# Each folder of src has a local.mk, which includes those of its subfolders and adds to these:
+#   libtracerec_a_SOURCES  the folder's own sources and headers
 #   embedded               files compiled into the program (src/base/embedded.h)
 #   schemas, recipes       embedded and installed
 #   manuals                man pages, each made from NAME.scd
@@ -17,7 +17,6 @@ LDADD = libtracerec.a $(DEPS_LIBS) -lm
 
 bin_PROGRAMS = tracerec
 noinst_LIBRARIES = libtracerec.a
-tracerec_SOURCES = src/cli/main.c
 libtracerec_a_SOURCES =
 check_PROGRAMS =
 embedded =
@@ -29,25 +28,16 @@ EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md debian docs scripts tes
 
 include src/base/local.mk
 include src/link/local.mk
+include src/trace/local.mk
+include src/analysis/local.mk
 include src/store/local.mk
 include src/board/local.mk
-include src/board/qemu/local.mk
 include src/record/local.mk
-include src/record/lttng/local.mk
-include src/record/perfetto/local.mk
-include src/record/perf/local.mk
-include src/trace/local.mk
-include src/trace/ctf/local.mk
-include src/trace/perfetto/local.mk
-include src/trace/perf/local.mk
-include src/analysis/local.mk
-include src/analysis/why/local.mk
 include src/export/local.mk
-include src/export/perfetto/local.mk
-include src/export/sql/local.mk
-include src/export/html/local.mk
 include src/lab/local.mk
 include src/api/local.mk
+include src/cli/local.mk
+include src/rpc/local.mk
 
 tables = generated/formats.c generated/providers.c generated/recorders.c generated/ops.c
 nodist_libtracerec_a_SOURCES = generated/embedded.c $(tables)

@@ -5,20 +5,6 @@ libtracerec_a_SOURCES += \
 	src/analysis/labels.h \
 	src/analysis/owners.c \
 	src/analysis/report.h \
-	src/analysis/report/latencies.c \
-	src/analysis/report/notes.c \
-	src/analysis/report/own.c \
-	src/analysis/report/profile.c \
-	src/analysis/report/profile.h \
-	src/analysis/report/report.c \
-	src/analysis/report/rows.c \
-	src/analysis/report/rows.h \
-	src/analysis/report/scope.c \
-	src/analysis/report/scope.h \
-	src/analysis/report/series.c \
-	src/analysis/report/stacks.c \
-	src/analysis/report/stacks.h \
-	src/analysis/report/usage.c \
 	src/analysis/span.h \
 	src/analysis/threads.c \
 	src/analysis/threads.h \
@@ -27,18 +13,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/track-sched.c \
 	src/analysis/tracker-private.h \
 	src/analysis/tracker.c \
-	src/analysis/tracker.h \
-	src/api/op-compare.c \
-	src/api/op-report-parts.c \
-	src/api/op-report.c \
-	src/api/op-report.h \
-	src/lab/compare-page.c \
-	src/lab/compare-runs.c \
-	src/lab/compare-runs.h \
-	src/lab/compare-stats.c \
-	src/lab/compare-stats.h \
-	src/lab/compare.c \
-	src/lab/compare.h
+	src/analysis/tracker.h
 
 schemas += \
 	schemas/compare.schema.json \
@@ -51,4 +26,7 @@ schemas += \
 	schemas/trace-info.schema.json
 
 manuals += man/tracerec-compare.1 man/tracerec-report.1
-check_PROGRAMS +=
+
+include src/analysis/report/local.mk
+include src/analysis/timeline/local.mk
+include src/analysis/why/local.mk

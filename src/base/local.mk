@@ -41,4 +41,5 @@ libtracerec_a_SOURCES += \
 	src/base/wait.h
 
 schemas += schemas/loss.schema.json
+
 check_PROGRAMS += tests/unit/test-base tests/unit/test-log

@@ -10,11 +10,6 @@ libtracerec_a_SOURCES += \
 	src/board/facts.h \
 	src/board/inventory.c \
 	src/board/inventory.h \
-	src/board/labgrid/client.c \
-	src/board/labgrid/client.h \
-	src/board/labgrid/parse.c \
-	src/board/labgrid/parse.h \
-	src/board/labgrid/provider.c \
 	src/board/local.c \
 	src/board/options.c \
 	src/board/provider.c \
@@ -25,13 +20,17 @@ libtracerec_a_SOURCES += \
 	src/board/seen.h \
 	src/board/session.c \
 	src/board/session.h
+
 embedded += src/board/mounts.sh src/board/probe.sh src/board/session.sh
 
-libtracerec_a_SOURCES += src/api/op-board.c src/api/op-board-shell.c
 schemas += \
 	schemas/board-change.schema.json \
 	schemas/board-forget.schema.json \
 	schemas/boards.schema.json \
 	schemas/inventory.schema.json \
 	schemas/shell.schema.json
+
 manuals += man/tracerec-board.1 man/tracerec-inventory.5
+
+include src/board/labgrid/local.mk
+include src/board/qemu/local.mk

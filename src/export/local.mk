@@ -5,18 +5,13 @@ libtracerec_a_SOURCES += \
 	src/export/export.h \
 	src/export/json-text.c \
 	src/export/json-text.h \
-	src/export/report/csv.c \
-	src/export/report/files.c \
-	src/export/report/formats.h \
-	src/export/report/header.c \
-	src/export/report/page.c \
-	src/export/report/page.h \
-	src/export/report/sections.c \
-	src/export/report/stacks.c \
-	src/export/report/summary.c \
-	src/export/report/table.c \
 	src/export/switches.c \
 	src/export/switches.h \
 	src/export/systrace.c
 
 include src/export/events/local.mk
+include src/export/html/local.mk
+include src/export/perfetto/local.mk
+include src/export/report/local.mk
+include src/export/sql/local.mk
+include src/export/why/local.mk

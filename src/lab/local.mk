@@ -1,5 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/api/op-lab.c \
 	src/lab/baseline.c \
 	src/lab/baseline.h \
 	src/lab/budget.c \
@@ -8,6 +7,13 @@ libtracerec_a_SOURCES += \
 	src/lab/cases.h \
 	src/lab/check.c \
 	src/lab/check.h \
+	src/lab/compare-page.c \
+	src/lab/compare-runs.c \
+	src/lab/compare-runs.h \
+	src/lab/compare-stats.c \
+	src/lab/compare-stats.h \
+	src/lab/compare.c \
+	src/lab/compare.h \
 	src/lab/crew.c \
 	src/lab/crew.h \
 	src/lab/folder.c \
@@ -34,8 +40,10 @@ libtracerec_a_SOURCES += \
 	src/lab/text.c
 
 embedded += src/lab/index.css
-manuals += man/tracerec-lab.1
+
 schemas += schemas/lab-plan.schema.json schemas/lab.schema.json
+
+manuals += man/tracerec-lab.1
 
 labplandir = $(pkgdatadir)/recipes/lab
 dist_labplan_DATA = recipes/lab/emulated.json recipes/lab/nightly.json

@@ -1,5 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/api/op-store.c \
 	src/store/list.c \
 	src/store/recording.c \
 	src/store/recording.h

@@ -14,5 +14,8 @@ libtracerec_a_SOURCES += \
 	src/trace/trace.h \
 	src/trace/user-loss.h
 
+include src/trace/ctf/local.mk
 include src/trace/dat/local.mk
 include src/trace/ftrace/local.mk
+include src/trace/perf/local.mk
+include src/trace/perfetto/local.mk

@@ -2,7 +2,7 @@
 
 import graphlib
 import re
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import pytest
 
@@ -84,3 +84,16 @@ def test_a_library_stays_in_its_folders(sources, header, folders):
 
 def test_no_file_is_overlong(sources):
     assert [str(path) for path, text in sources.items() if text.count("\n") > MAX_LINES] == []
+
+
+def test_each_folder_lists_its_own_files_and_subfolders():
+    def listed(makefile):
+        return set(re.findall(r"(?<!\S)src/\S+", re.sub(r"#.*", "", makefile.read_text())))
+
+    def owned(folder):
+        return {str((path / "local.mk" if path.is_dir() else path).relative_to(ROOT))
+                for path in folder.iterdir() if path.name != "local.mk"}
+
+    assert listed(ROOT / "Makefile.am") == owned(ROOT / "src")
+    for folder in filter(Path.is_dir, (ROOT / "src").glob("**/*")):
+        assert listed(folder / "local.mk") == owned(folder)

@@ -1,13 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/analysis/timeline/build.c \
-	src/analysis/timeline/index.c \
-	src/analysis/timeline/index.h \
-	src/analysis/timeline/lane.c \
-	src/analysis/timeline/lane.h \
-	src/analysis/timeline/names.c \
-	src/analysis/timeline/names.h \
-	src/analysis/timeline/render.c \
-	src/analysis/timeline/timeline.h \
 	src/analysis/why/doubts.c \
 	src/analysis/why/path.c \
 	src/analysis/why/path.h \
@@ -20,10 +11,8 @@ libtracerec_a_SOURCES += \
 	src/analysis/why/window.c \
 	src/analysis/why/window.h \
 	src/analysis/why/words.c \
-	src/analysis/why/words.h \
-	src/api/op-why.c \
-	src/export/why/why-text.c \
-	src/export/why/why-text.h
+	src/analysis/why/words.h
 
 schemas += schemas/timeline.schema.json schemas/why.schema.json
+
 manuals += man/tracerec-why.1

@@ -1,5 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/api/op-qemu.c \
 	src/board/qemu/cache.c \
 	src/board/qemu/cache.h \
 	src/board/qemu/kind.c \

@@ -1,7 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/api/op-events.c \
-	src/api/rows.c \
-	src/api/rows.h \
 	src/export/events/filter.c \
 	src/export/events/filter.h \
 	src/export/events/listing.c \
@@ -9,5 +6,6 @@ libtracerec_a_SOURCES += \
 	src/export/events/row.c \
 	src/export/events/row.h
 
-manuals += man/tracerec-events.1
 schemas += schemas/event.schema.json schemas/events.schema.json
+
+manuals += man/tracerec-events.1

@@ -1,5 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/api/op-export.c \
 	src/export/perfetto/ftrace.c \
 	src/export/perfetto/losses.c \
 	src/export/perfetto/markers.c \
@@ -11,4 +10,5 @@ libtracerec_a_SOURCES += \
 	src/export/perfetto/writer.h
 
 schemas += schemas/export.schema.json
+
 manuals += man/tracerec-export.1

@@ -1,5 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/api/op-sql.c \
 	src/export/sql/database.c \
 	src/export/sql/database.h \
 	src/export/sql/events.c \
@@ -10,5 +9,7 @@ libtracerec_a_SOURCES += \
 	src/export/sql/sql.h
 
 embedded += src/export/sql/tables.sql
-manuals += man/tracerec-sql.1
+
 schemas += schemas/sql.schema.json
+
+manuals += man/tracerec-sql.1

@@ -13,4 +13,5 @@ libtracerec_a_SOURCES += \
 	src/record/lttng/shape.h
 
 embedded += src/record/lttng/lttng.sh
+
 check_PROGRAMS += tests/unit/test-lttng

@@ -6,4 +6,5 @@ libtracerec_a_SOURCES += \
 	src/record/perf/perf.c
 
 embedded += src/record/perf/perf.sh
+
 recipes += recipes/cpu-profile.json recipes/off-cpu.json

@@ -9,6 +9,9 @@ libtracerec_a_SOURCES += \
 	src/record/perfetto/recorder.c
 
 embedded += src/record/perfetto/perfetto.sh
+
 recipes += recipes/ui-lag.json
-fuzzers += tests/fuzz/fuzz-perfetto-config
+
 check_PROGRAMS += tests/unit/test-perfetto-config
+
+fuzzers += tests/fuzz/fuzz-perfetto-config

@@ -17,4 +17,5 @@ libtracerec_a_SOURCES += \
 	src/trace/perf/waits.c
 
 schemas += schemas/hotplug.schema.json schemas/symbols.schema.json
+
 fuzzers += tests/fuzz/fuzz-perf

@@ -16,5 +16,6 @@ libtracerec_a_SOURCES += \
 	src/trace/perfetto/sources.h \
 	src/trace/perfetto/survey.c
 
-embedded += src/trace/perfetto/schema.txt src/trace/perfetto/schema-newer.txt
+embedded += src/trace/perfetto/schema-newer.txt src/trace/perfetto/schema.txt
+
 fuzzers += tests/fuzz/fuzz-perfetto

@@ -1,0 +1,24 @@
+embedded += \
+	src/export/html/page/brush.js \
+	src/export/html/page/dom.js \
+	src/export/html/page/events.js \
+	src/export/html/page/explain.js \
+	src/export/html/page/flame.js \
+	src/export/html/page/format.js \
+	src/export/html/page/hot-spots.js \
+	src/export/html/page/info.js \
+	src/export/html/page/input.js \
+	src/export/html/page/main.js \
+	src/export/html/page/model.js \
+	src/export/html/page/page.css \
+	src/export/html/page/page.html \
+	src/export/html/page/paint-row.js \
+	src/export/html/page/paint.js \
+	src/export/html/page/rows.js \
+	src/export/html/page/selection.js \
+	src/export/html/page/table.js \
+	src/export/html/page/types.js \
+	src/export/html/page/usage.js \
+	src/export/html/page/view.js
+
+EXTRA_DIST += eslint.config.mjs package-lock.json package.json tsconfig.json

@@ -1,0 +1,11 @@
+libtracerec_a_SOURCES += \
+	src/export/report/csv.c \
+	src/export/report/files.c \
+	src/export/report/formats.h \
+	src/export/report/header.c \
+	src/export/report/page.c \
+	src/export/report/page.h \
+	src/export/report/sections.c \
+	src/export/report/stacks.c \
+	src/export/report/summary.c \
+	src/export/report/table.c

@@ -1,0 +1,36 @@
+libtracerec_a_SOURCES += \
+	src/record/ftrace/addresses.c \
+	src/record/ftrace/addresses.h \
+	src/record/ftrace/assemble.c \
+	src/record/ftrace/assemble.h \
+	src/record/ftrace/choice.c \
+	src/record/ftrace/choice.h \
+	src/record/ftrace/drain.c \
+	src/record/ftrace/drain.h \
+	src/record/ftrace/filters.c \
+	src/record/ftrace/filters.h \
+	src/record/ftrace/lzop.c \
+	src/record/ftrace/lzop.h \
+	src/record/ftrace/pages.c \
+	src/record/ftrace/pages.h \
+	src/record/ftrace/spool.c \
+	src/record/ftrace/spool.h \
+	src/record/ftrace/stats.c \
+	src/record/ftrace/stats.h \
+	src/record/ftrace/symbols.c \
+	src/record/ftrace/symbols.h \
+	src/record/ftrace/tgids.h \
+	src/record/ftrace/trace-cmd.c \
+	src/record/ftrace/tracefs.c \
+	src/record/ftrace/until.c \
+	src/record/ftrace/until.h \
+	src/record/ftrace/writer.c \
+	src/record/ftrace/writer.h
+
+embedded += \
+	src/record/ftrace/ftrace.sh \
+	src/record/ftrace/trace-cmd.sh \
+	src/record/ftrace/tracefs.sh \
+	src/record/ftrace/until.sh
+
+fuzzers += tests/fuzz/fuzz-lzop
