@@ -14,8 +14,6 @@ libtracerec_a_SOURCES += \
 	src/base/json.h \
 	src/base/log.c \
 	src/base/log.h \
-	src/base/loss.c \
-	src/base/loss.h \
 	src/base/observer.c \
 	src/base/observer.h \
 	src/base/params-schema.c \
@@ -31,15 +29,11 @@ libtracerec_a_SOURCES += \
 	src/base/suggest.h \
 	src/base/sync.c \
 	src/base/sync.h \
-	src/base/tep-lock.c \
-	src/base/tep-lock.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/units.c \
 	src/base/units.h \
 	src/base/wait.c \
 	src/base/wait.h
-
-schemas += schemas/loss.schema.json
 
 check_PROGRAMS += tests/unit/test-base tests/unit/test-log

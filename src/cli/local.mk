@@ -1,5 +1,3 @@
-tracerec_SOURCES = src/cli/main.c
-
 libtracerec_a_SOURCES += \
 	src/cli/args.c \
 	src/cli/args.h \
@@ -16,5 +14,7 @@ libtracerec_a_SOURCES += \
 	src/cli/values.h
 
 manuals += man/tracerec-completion.1 man/tracerec.1
+
+tracerec_SOURCES = src/cli/main.c
 
 include src/cli/completion/local.mk

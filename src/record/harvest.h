@@ -1,9 +1,9 @@
 /* What a recorder's last hooks work on, and what they have in common. */
 #pragma once
 
-#include "base/loss.h"
 #include "base/observer.h"
 #include "base/wait.h"
+#include "trace/loss.h"
 
 /* The files that have arrived, verified, and what is made of them. */
 struct tr_harvest {

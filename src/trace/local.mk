@@ -8,11 +8,15 @@ libtracerec_a_SOURCES += \
 	src/trace/input.h \
 	src/trace/internal.h \
 	src/trace/linux.c \
+	src/trace/loss.c \
+	src/trace/loss.h \
 	src/trace/manifest.c \
 	src/trace/syscalls.c \
 	src/trace/trace.c \
 	src/trace/trace.h \
 	src/trace/user-loss.h
+
+schemas += schemas/loss.schema.json
 
 include src/trace/ctf/local.mk
 include src/trace/dat/local.mk

@@ -18,9 +18,9 @@
 
 #include <glib.h>
 
-#include "base/loss.h"
 #include "base/wait.h"
 #include "trace/event.h"
+#include "trace/loss.h"
 
 typedef struct tr_trace tr_trace;
 typedef struct tr_cursor tr_cursor;

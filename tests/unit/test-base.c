@@ -1,12 +1,12 @@
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/json-file.h"
-#include "base/loss.h"
 #include "base/params.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "trace/ftrace/stats.h"
+#include "trace/loss.h"
 
 #include <string.h>
 

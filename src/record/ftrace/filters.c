@@ -1,8 +1,8 @@
 #include "record/ftrace/filters.h"
 
 #include "base/suggest.h"
-#include "base/tep-lock.h"
 #include "base/text.h"
+#include "trace/ftrace/tep-lock.h"
 
 #include <stdlib.h>
 #include <string.h>

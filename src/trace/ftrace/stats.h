@@ -1,7 +1,7 @@
 /* The text of one CPU's "stats" file in tracefs. */
 #pragma once
 
-#include "base/loss.h"
+#include "trace/loss.h"
 
 /* What follows `label`, such as "overrun:", at the start of a line; NULL if no line has it. */
 const char *ftrace_stats_find(const char *stats, const char *label);

@@ -1,6 +1,6 @@
 /* An event's text, by the kernel's print format. libtraceevent gets each format on first use. */
-#include "base/tep-lock.h"
 #include "trace/ftrace/ftrace.h"
+#include "trace/ftrace/tep-lock.h"
 #include "trace/ftrace/vet.h"
 
 #include <event-parse.h>

@@ -1,4 +1,4 @@
-#include "base/tep-lock.h"
+#include "trace/ftrace/tep-lock.h"
 
 #include <glib.h>
 

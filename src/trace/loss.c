@@ -1,4 +1,4 @@
-#include "base/loss.h"
+#include "trace/loss.h"
 
 void tr_loss_clear(struct tr_loss *loss)
 {
