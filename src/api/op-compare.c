@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* tracerec compare */
 #include "api/op.h"
-#include "lab/compare.h"
+#include "export/report/formats.h"
+#include "query/compare/compare.h"
 
 #define EXIT_GATE 5
 #define TEXT_ROWS 10

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/export.h"
-#include "export/sql/sql.h"
+#include "query/sql/sql.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

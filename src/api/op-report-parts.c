@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* A report in bounded parts, for IDEs and agents. The service makes it once for each selection. */
-#include "analysis/report.h"
 #include "api/op-report.h"
 #include "export/report/formats.h"
+#include "query/report/report.h"
 
 #define DEFAULT_LIMIT 20
 #define MAX_LIMIT 1000

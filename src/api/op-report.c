@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* tracerec report */
 #include "api/op-report.h"
-#include "analysis/report.h"
 #include "api/output.h"
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "export/report/formats.h"
+#include "query/report/report.h"
 
 #define TEXT_ROWS 10
 #define MARKDOWN_ROWS 30

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The two operations that share a trace's timeline index. */
-#include "analysis/why/why.h"
 #include "api/context.h"
 #include "export/why/why-text.h"
+#include "query/why/why.h"
 
 #define DEFAULT_WIDTH 1000
 #define DEFAULT_THREADS 10

@@ -1,10 +1,10 @@
 #include "api/record-text.h"
 
-#include "analysis/report.h"
 #include "api/print.h"
 #include "base/units.h"
 #include "export/report/formats.h"
 #include "export/why/why-text.h"
+#include "query/report/report.h"
 #include "store/recording.h"
 
 #include <inttypes.h>

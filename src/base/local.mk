@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/base/digest.c \
 	src/base/digest.h \
+	src/base/digits.h \
 	src/base/embedded.c \
 	src/base/embedded.h \
 	src/base/error.c \

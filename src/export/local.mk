@@ -1,13 +1,14 @@
 libtracerec_a_SOURCES += \
 	src/export/cell.c \
 	src/export/cell.h \
-	src/export/digits.h \
 	src/export/export.h \
-	src/export/json-text.c \
-	src/export/json-text.h \
 	src/export/switches.c \
 	src/export/switches.h \
 	src/export/systrace.c
+
+schemas += schemas/export.schema.json
+
+manuals += man/tracerec-export.1
 
 include src/export/events/local.mk
 include src/export/html/local.mk

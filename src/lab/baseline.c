@@ -4,8 +4,8 @@
 #include "base/json-file.h"
 #include "base/staged.h"
 #include "lab/check.h"
-#include "lab/compare-runs.h"
-#include "lab/compare.h"
+#include "query/compare/compare.h"
+#include "query/compare/runs.h"
 
 #define CHECK_NAME "no worse than the baseline"
 #define MAX_REGRESSIONS_TOLD 20

@@ -2,12 +2,12 @@
 #include "lab/budget.h"
 
 #include "analysis/labels.h"
-#include "analysis/report.h"
-#include "analysis/why/why.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "lab/check.h"
+#include "query/report/report.h"
+#include "query/why/why.h"
 
 #include <math.h>
 

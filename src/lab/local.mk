@@ -7,13 +7,6 @@ libtracerec_a_SOURCES += \
 	src/lab/cases.h \
 	src/lab/check.c \
 	src/lab/check.h \
-	src/lab/compare-page.c \
-	src/lab/compare-runs.c \
-	src/lab/compare-runs.h \
-	src/lab/compare-stats.c \
-	src/lab/compare-stats.h \
-	src/lab/compare.c \
-	src/lab/compare.h \
 	src/lab/crew.c \
 	src/lab/crew.h \
 	src/lab/folder.c \

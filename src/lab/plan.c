@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "board/inventory.h"
 #include "lab/budget.h"
-#include "lab/compare.h"
 #include "lab/folder.h"
+#include "query/compare/compare.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
 

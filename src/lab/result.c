@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/result.h"
 
-#include "analysis/report.h"
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "lab/budget.h"
 #include "lab/check.h"
+#include "query/report/report.h"
 
 #define RECORDED "recorded"
 #define NO_SPIKE "no spike"

@@ -14,7 +14,7 @@ PLUGGABLE = {"trace": "ftrace", "record": None, "board": None, "export": None}
 LIBRARIES = {
     "babeltrace2/": {"trace/ctf"},
     "libssh/": {"link/ssh"},
-    "sqlite3.h": {"export/sql"},
+    "sqlite3.h": {"query/sql"},
     "event-parse.h": {"trace/ftrace"},
     "tracefs.h": {"record/ftrace"},
 }

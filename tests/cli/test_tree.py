@@ -13,7 +13,7 @@ def test_includes_point_one_way():
         own = path.relative_to(ROOT / "src").parts[0]
         upward += [(path, used) for used in re.findall(r'#include "(\w+)/', path.read_text())
                    if used != own and level[used] >= level[own]]
-    assert len(level) == 12 and upward == []
+    assert set(level) == {path.name for path in (ROOT / "src").iterdir()} and upward == []
 
 
 def test_links_between_documents_lead_somewhere():

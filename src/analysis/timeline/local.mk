@@ -8,3 +8,5 @@ libtracerec_a_SOURCES += \
 	src/analysis/timeline/names.h \
 	src/analysis/timeline/render.c \
 	src/analysis/timeline/timeline.h
+
+schemas += schemas/timeline.schema.json

@@ -1,9 +1,9 @@
 #include "export/events/row.h"
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "export/cell.h"
-#include "export/digits.h"
-#include "export/json-text.h"
+#include "query/json-text.h"
 
 #include <inttypes.h>
 

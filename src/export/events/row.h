@@ -1,7 +1,7 @@
 /* One event as text, JSON or CSV. Written straight into a buffer: there may be millions. */
 #pragma once
 
-#include "export/events/listing.h"
+#include "query/events/listing.h"
 
 /* A line in trace-cmd's layout, or more with a stack. Takes gaps too. `scratch` is overwritten. */
 void tr_row_append_text(GString *out, const struct tr_row *row, bool nanoseconds, GString *scratch);

@@ -1,10 +1,10 @@
 /* Gathers the data of the page: the report, its explanations, the timeline and the events. */
 #include "export/html/page.h"
 
-#include "analysis/report.h"
-#include "analysis/report/rows.h"
-#include "analysis/why/why.h"
 #include "base/text.h"
+#include "query/report/report.h"
+#include "query/report/rows.h"
+#include "query/why/why.h"
 
 #include <inttypes.h>
 

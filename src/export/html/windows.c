@@ -1,7 +1,7 @@
 /* Chooses the parts of a large trace that the page holds in full. */
-#include "analysis/report.h"
 #include "base/search.h"
 #include "export/html/page.h"
+#include "query/report/report.h"
 
 #define MAX_WHOLE_EVENTS 300000
 #define DETAIL_EVENTS 240000

@@ -8,7 +8,3 @@ libtracerec_a_SOURCES += \
 	src/export/perfetto/tracks.c \
 	src/export/perfetto/writer.c \
 	src/export/perfetto/writer.h
-
-schemas += schemas/export.schema.json
-
-manuals += man/tracerec-export.1

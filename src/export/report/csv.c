@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* A report as one table, which a spreadsheet can filter by its first two columns. */
-#include "analysis/report.h"
 #include "export/cell.h"
 #include "export/report/formats.h"
+#include "query/report/report.h"
 
 static const char *const figures[] = { "count",	  "total_ns", "min_ns",	 "mean_ns", "p50_ns",
 				       "p90_ns",  "p99_ns",   "p999_ns", "max_ns",  "max_at_ns",

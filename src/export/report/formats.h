@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A report's document (analysis/report.h), written for people and for other programs. */
+/* A report's document (query/report/report.h), written for people and for other programs. */
 #pragma once
 
 #include "base/json.h"
@@ -16,6 +16,9 @@ struct tr_report_style {
 };
 
 void tr_report_append_page(GString *out, json_object *report, const struct tr_report_style *style);
+
+/* The result of tr_compare(), as text or Markdown. */
+void tr_compare_append_page(GString *out, json_object *result, const struct tr_report_style *style);
 
 /* All sections as one table, in nanoseconds. Returns how many items style->top left out. */
 size_t tr_report_append_csv(GString *out, json_object *report, const struct tr_report_style *style);

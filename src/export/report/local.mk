@@ -1,4 +1,5 @@
 libtracerec_a_SOURCES += \
+	src/export/report/compare.c \
 	src/export/report/csv.c \
 	src/export/report/files.c \
 	src/export/report/formats.h \

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The order and the columns of a report's tables, for text and Markdown alike. */
-#include "analysis/report.h"
 #include "export/report/page.h"
+#include "query/report/report.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "export/cell.h"
-#include "export/json-text.h"
+#include "query/json-text.h"
 
 #define MEASURED_ROWS 1000
 #define MEASURED_BYTES (4u << 20)

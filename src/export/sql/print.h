@@ -1,7 +1,7 @@
 /* A query's rows as a table for people, CSV or JSON. */
 #pragma once
 
-#include "export/sql/sql.h"
+#include "query/sql/sql.h"
 
 enum tr_query_style { TR_QUERY_TABLE, TR_QUERY_CSV, TR_QUERY_JSON };
 

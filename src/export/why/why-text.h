@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* An explanation (analysis/why/why.h) for people at a terminal. */
+/* An explanation (query/why/why.h) for people at a terminal. */
 #pragma once
 
 #include "base/json.h"

@@ -1,9 +1,9 @@
 #include "record/ftrace/until.h"
 
-#include "analysis/why/why.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "board/catalog.h"
+#include "query/why/why.h"
 #include "record/ftrace/filters.h"
 #include "record/ftrace/spool.h"
 #include "trace/trace.h"

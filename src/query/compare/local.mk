@@ -1,0 +1,11 @@
+libtracerec_a_SOURCES += \
+	src/query/compare/compare.c \
+	src/query/compare/compare.h \
+	src/query/compare/runs.c \
+	src/query/compare/runs.h \
+	src/query/compare/stats.c \
+	src/query/compare/stats.h
+
+schemas += schemas/compare.schema.json
+
+manuals += man/tracerec-compare.1

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/compare/runs.h"
+
+#include "base/file.h"
+#include "query/report/profile.h"
+
+#include <math.h>
+
+/* The interval of a percentile reaches this many standard errors of its rank to either side. */
+#define RANK_ERRORS 4
+
+const char *const tr_compare_statistics[] = { "p50", "p90", "p99", "max", NULL };
+
+static const struct {
+	unsigned int per_mille;
+	uint64_t least_count;
+} statistics[TR_N_STATISTICS] = { { 500, 10 }, { 900, 30 }, { 990, 100 }, { 1000, 10 } };
+
+static void run_free(void *data)
+{
+	struct tr_run *run = data;
+
+	g_clear_pointer(&run->measures, g_hash_table_unref);
+	g_free(run->setup);
+	g_free(run->path);
+	g_free(run);
+}
+
+static void add_run(GTree *groups, const char *group, const char *path)
+{
+	GPtrArray *runs = g_tree_lookup(groups, group);
+	struct tr_run *run = g_new0(struct tr_run, 1);
+
+	if (!runs) {
+		runs = g_ptr_array_new_with_free_func(run_free);
+		g_tree_insert(groups, g_strdup(group), runs);
+	}
+	run->path = g_strdup(path);
+	g_ptr_array_add(runs, run);
+}
+
+static bool contains(const char *folder, const char *name, GFileTest test)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+
+	return g_file_test(path, test);
+}
+
+static bool is_trace(const char *path)
+{
+	static const char *const endings[] = { ".dat", ".data", ".pftrace", ".perfetto-trace" };
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+		if (g_str_has_suffix(lower, endings[i]) &&
+		    g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			return true;
+	}
+	/* LTTng puts these folders in the one of its session. */
+	return contains(path, "manifest.json", G_FILE_TEST_IS_REGULAR) ||
+	       contains(path, "kernel/metadata", G_FILE_TEST_IS_REGULAR);
+}
+
+/* The traces that lie `levels` of folders below; the names of those folders make the group's. */
+static bool add_folder(GTree *groups, const char *folder, const char *group, int levels,
+		       GError **error)
+{
+	g_autoptr(GPtrArray) names = tr_dir_list(folder, error);
+
+	for (unsigned int i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+		g_autofree char *path = g_build_filename(folder, name, NULL);
+		g_autofree char *inner = g_build_filename(group, name, NULL);
+
+		if (name[0] == '.')
+			continue;
+		if (!levels && is_trace(path))
+			add_run(groups, group, path);
+		else if (levels && g_file_test(path, G_FILE_TEST_IS_DIR) &&
+			 !add_folder(groups, path, inner, levels - 1, error))
+			return false;
+	}
+	return names;
+}
+
+static int compare_names(const void *a, const void *b, void *unused)
+{
+	return strcmp(a, b);
+}
+
+GTree *tr_runs_find(const char *path, GError **error)
+{
+	g_autoptr(GTree) groups =
+		g_tree_new_full(compare_names, NULL, g_free, (GDestroyNotify)g_ptr_array_unref);
+	g_autofree char *jobs = g_build_filename(path, "jobs", NULL);
+
+	if (g_file_test(jobs, G_FILE_TEST_IS_DIR)) {
+		if (!add_folder(groups, jobs, "", 2, error))
+			return NULL;
+		if (!g_tree_nnodes(groups)) {
+			tr_fail(error, TR_ERROR_NOT_FOUND, "the lab run %s has no recordings",
+				path);
+			return NULL;
+		}
+	} else if (g_file_test(path, G_FILE_TEST_IS_DIR) && !is_trace(path) &&
+		   !add_folder(groups, path, "", 0, error)) {
+		return NULL;
+	}
+
+	if (!g_tree_nnodes(groups))
+		add_run(groups, "", path);
+	return g_steal_pointer(&groups);
+}
+
+/* Takes out of a kernel thread's name the numbers that change from boot to boot. */
+static char *lasting_name_new(const char *name)
+{
+	const char *handler = g_str_has_prefix(name, "irq/") ? strchr(name, '-') : NULL;
+
+	if (g_str_has_prefix(name, "kworker/"))
+		return g_strdup("kworker/*");
+	return handler ? g_strconcat("irq/*", handler, NULL) : g_strdup(name);
+}
+
+struct pool {
+	struct tr_measure measure; /* first, so that one pointer serves for both */
+	struct tr_histogram histogram;
+};
+
+static void pool_free(void *data)
+{
+	struct pool *pool = data;
+
+	g_free(pool->measure.name);
+	g_free(pool);
+}
+
+static void add_to_pool(GHashTable *pools, const struct tr_latency *latency, const char *name)
+{
+	const char *kind = tr_span_kind_name(latency->kind);
+	g_autofree char *lasting =
+		latency->kind == TR_SPAN_WAKEUP ? lasting_name_new(name) : g_strdup(name);
+	g_autofree char *key = g_strconcat(kind, " ", lasting, NULL);
+	struct pool *pool = g_hash_table_lookup(pools, key);
+
+	if (!pool) {
+		pool = g_new0(struct pool, 1);
+		pool->measure.kind = kind;
+		pool->measure.name = g_steal_pointer(&lasting);
+		g_hash_table_insert(pools, g_steal_pointer(&key), pool);
+	}
+	tr_histogram_merge(&pool->histogram, &latency->histogram);
+}
+
+static void estimate(void *key, void *value, void *unused)
+{
+	struct pool *pool = value;
+	const struct tr_histogram *histogram = &pool->histogram;
+
+	for (size_t i = 0; i < TR_N_STATISTICS; i++) {
+		double share = statistics[i].per_mille / 1000.0;
+		double reach = RANK_ERRORS * sqrt(share * (1 - share) / (double)histogram->count);
+
+		pool->measure.estimates[i] = (struct tr_estimate){
+			.ns = tr_histogram_percentile(histogram, statistics[i].per_mille),
+			.low_ns = tr_histogram_percentile(histogram,
+							  floor(MAX(share - reach, 0) * 1000)),
+			.high_ns = tr_histogram_percentile(histogram,
+							   ceil(MIN(share + reach, 1) * 1000)),
+			.usable = histogram->count >= statistics[i].least_count,
+		};
+	}
+	tr_histogram_clear(&pool->histogram);
+}
+
+bool tr_run_measure(struct tr_run *run, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_trace) trace = tr_trace_open(run->path, 0, wait, error);
+	g_autoptr(tr_profile) profile = trace ? tr_profile_new(trace, NULL, wait, error) : NULL;
+	g_autoptr(GPtrArray) latencies = NULL;
+	const struct tr_trace_info *info;
+
+	if (!profile)
+		return false;
+
+	info = tr_trace_get_info(trace);
+	run->setup = g_strdup_printf("%s on %s with %u CPUs", info->format,
+				     info->arch ? info->arch : "an unknown machine", info->cpus);
+	run->lossy = tr_loss_count_details(tr_cursor_get_loss(profile->cursor));
+	run->loss_unknown = !run->lossy && !tr_cursor_get_loss(profile->cursor)->known;
+	run->from_waking = profile->from_waking;
+	run->measures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pool_free);
+
+	latencies = tr_profile_latencies_new(profile);
+	for (unsigned int i = 0; i < latencies->len; i++) {
+		const char *name = tr_latency_get_name(profile, latencies->pdata[i]);
+
+		/* Numbers and addresses do not last from one boot to the next. */
+		if (name && !g_str_equal(name, TR_UNNAMED))
+			add_to_pool(run->measures, latencies->pdata[i], name);
+	}
+	g_hash_table_foreach(run->measures, estimate, NULL);
+	return true;
+}

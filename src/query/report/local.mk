@@ -1,0 +1,27 @@
+libtracerec_a_SOURCES += \
+	src/query/report/latencies.c \
+	src/query/report/notes.c \
+	src/query/report/own.c \
+	src/query/report/profile.c \
+	src/query/report/profile.h \
+	src/query/report/report.c \
+	src/query/report/report.h \
+	src/query/report/rows.c \
+	src/query/report/rows.h \
+	src/query/report/scope.c \
+	src/query/report/scope.h \
+	src/query/report/series.c \
+	src/query/report/stacks.c \
+	src/query/report/stacks.h \
+	src/query/report/usage.c
+
+schemas += \
+	schemas/cpu-usage.schema.json \
+	schemas/hotspots.schema.json \
+	schemas/report.schema.json \
+	schemas/stacks.schema.json \
+	schemas/summary.schema.json \
+	schemas/timing-record.schema.json \
+	schemas/trace-info.schema.json
+
+manuals += man/tracerec-report.1

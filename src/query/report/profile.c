@@ -1,0 +1,484 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/report/profile.h"
+
+#define MAX_ERRNO 4095
+#define MAX_SUMS 4096
+
+/* Fails if the key is new and the list full, which only frequencies and idle states can make it. */
+static inline bool add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns)
+{
+	uint32_t i = 0;
+
+	while (i < list->count && list->items[i].key != key)
+		i++;
+	if (G_UNLIKELY(i == list->count)) {
+		if (i == MAX_SUMS)
+			return false;
+		list->items = g_renew(struct tr_sum, list->items, ++list->count);
+		list->items[i] = (struct tr_sum){ .key = key };
+	}
+	list->items[i].count++;
+	list->items[i].ns += ns;
+	return true;
+}
+
+static void latency_clear(struct tr_latency *latency)
+{
+	tr_histogram_clear(&latency->histogram);
+	g_clear_pointer(&latency->errors.items, g_free);
+}
+
+static void latency_free(void *data)
+{
+	struct tr_latency *latency = data;
+
+	if (latency->without_own)
+		latency_free(latency->without_own);
+	latency_clear(latency);
+	g_free(latency);
+}
+
+static void thread_sums_free(void *data)
+{
+	struct tr_thread_sums *sums = data;
+
+	if (!sums)
+		return;
+	latency_clear(&sums->wakeup);
+	g_free(sums->cpus.items);
+	g_free(sums);
+}
+
+G_GNUC_NO_INLINE static struct tr_thread_sums *add_thread(struct tr_profile *profile,
+							  const struct tr_thread *thread)
+{
+	struct tr_thread_sums *sums = g_new0(struct tr_thread_sums, 1);
+
+	sums->thread = thread;
+	sums->prio = TR_NO_PRIO;
+	sums->wakeup.kind = TR_SPAN_WAKEUP;
+	if (thread->index >= profile->threads->len)
+		g_ptr_array_set_size(profile->threads, (int)thread->index + 1);
+	profile->threads->pdata[thread->index] = sums;
+	return sums;
+}
+
+static inline struct tr_thread_sums *sums_of(struct tr_profile *profile,
+					     const struct tr_thread *thread)
+{
+	if (thread->index < profile->threads->len && profile->threads->pdata[thread->index])
+		return profile->threads->pdata[thread->index];
+	return add_thread(profile, thread);
+}
+
+static inline unsigned int hash_key(unsigned int kind, int64_t id, const char *name)
+{
+	return (((uint64_t)id + (uintptr_t)name + kind) * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+}
+
+static unsigned int latency_hash(const void *data)
+{
+	const struct tr_latency *latency = data;
+
+	return hash_key(latency->kind, latency->id, latency->name);
+}
+
+static int latency_equal(const void *left, const void *right)
+{
+	const struct tr_latency *a = left, *b = right;
+
+	return a->kind == b->kind && a->id == b->id && a->name == b->name;
+}
+
+static struct tr_latency *find_latency(struct tr_profile *profile, const struct tr_span *span)
+{
+	struct tr_latency key = { .kind = span->kind, .id = span->id, .name = span->name };
+	struct tr_latency *latency = g_hash_table_lookup(profile->latencies, &key);
+
+	if (!latency) {
+		latency = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(profile->latencies, latency);
+	}
+	return latency;
+}
+
+static inline struct tr_latency *latency_of(struct tr_profile *profile, const struct tr_span *span)
+{
+	struct tr_latency **recent = &profile->recent[hash_key(span->kind, span->id, span->name) %
+						      G_N_ELEMENTS(profile->recent)];
+
+	if (!*recent || (*recent)->id != span->id || (*recent)->name != span->name ||
+	    (*recent)->kind != span->kind)
+		*recent = find_latency(profile, span);
+	return *recent;
+}
+
+static inline void measure(struct tr_latency *latency, const struct tr_span *span)
+{
+	uint64_t ns = span->end_ns - span->start_ns;
+
+	if (ns > latency->histogram.max_ns || !latency->histogram.count) {
+		latency->max_cpu = span->cpu;
+		latency->max_thread = span->thread;
+	}
+	tr_histogram_add(&latency->histogram, ns, span->end_ns);
+}
+
+/* Before the trace's first sched_wakeup, one from sched_waking can slip through. */
+G_GNUC_NO_INLINE static void forget_wakeups(struct tr_profile *profile)
+{
+	for (unsigned int i = 0; i < profile->threads->len; i++) {
+		struct tr_thread_sums *sums = profile->threads->pdata[i];
+
+		if (sums)
+			latency_clear(&sums->wakeup);
+	}
+	profile->from_waking = false;
+}
+
+static void add_wakeup(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		       bool whole)
+{
+	if (!whole)
+		return;
+	if (span->from_waking) {
+		profile->from_waking = true;
+	} else {
+		if (G_UNLIKELY(profile->from_waking))
+			forget_wakeups(profile);
+		profile->from_wakeup = true;
+	}
+	measure(&sums_of(profile, span->thread)->wakeup, span);
+}
+
+static inline void add_case(struct tr_latency *latency, const struct tr_span *span)
+{
+	measure(latency, span);
+	if (span->kind == TR_SPAN_FUNCTION || span->kind == TR_SPAN_SOFTIRQ)
+		latency->self_ns += span->self_ns;
+	if (span->has_ret) {
+		latency->results++;
+		if (span->ret < 0 && span->ret >= -MAX_ERRNO)
+			add_to_sum(&latency->errors, -span->ret, 0);
+	}
+}
+
+/* An interrupt is not the doing of the thread that it falls on. */
+static bool is_threads_doing(const struct tr_span *span)
+{
+	return span->kind == TR_SPAN_SYSCALL || span->kind == TR_SPAN_LOCK_WAIT ||
+	       span->kind == TR_SPAN_LOCK_HOLD || span->kind == TR_SPAN_FUNCTION;
+}
+
+/* For a case that `latency` does not have yet. */
+static void sort_by_owner(struct tr_profile *profile, struct tr_latency *latency,
+			  const struct tr_span *span, uint64_t ns)
+{
+	enum tr_owner owner = span->in_interrupt ? TR_OWNER_NONE : span->thread->owner;
+
+	if (ns > latency->histogram.max_ns || !latency->histogram.count)
+		latency->max_owner = owner;
+	if (owner) {
+		g_hash_table_add(profile->own_callers, (void *)span->thread);
+		return;
+	}
+
+	if (!latency->without_own) {
+		struct tr_latency empty = { .kind = span->kind,
+					    .id = span->id,
+					    .name = span->name };
+
+		latency->without_own = g_memdup2(&empty, sizeof(empty));
+	}
+	add_case(latency->without_own, span);
+}
+
+static void add_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			bool whole)
+{
+	struct tr_latency *latency;
+
+	if (!whole)
+		return;
+	latency = latency_of(profile, span);
+	if (profile->knows_owners && is_threads_doing(span))
+		sort_by_owner(profile, latency, span, ns);
+	add_case(latency, span);
+}
+
+static void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole)
+{
+	bool ended = !span->cut && span->end_ns <= profile->selection.to_ns;
+	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
+	struct tr_thread_sums *sums;
+
+	cpu->switches += ended;
+	if (!span->thread->tid) {
+		cpu->idle_ns += ns;
+		return;
+	}
+
+	sums = sums_of(profile, span->thread);
+	cpu->busy_ns += ns;
+	sums->state_ns[TR_STATE_RUNNING] += ns;
+	sums->switches += ended;
+	sums->preemptions += ended && tr_state_is_runnable(span->state);
+	add_to_sum(&sums->cpus, span->cpu, ns);
+
+	/* The last priority would mislead: programs drop theirs as they exit. */
+	if (!sums->prio_lead)
+		sums->prio = span->prio;
+	sums->prio_lead += sums->prio == span->prio ? 1 : -1;
+}
+
+static void add_state(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole)
+{
+	sums_of(profile, span->thread)->state_ns[span->state] += ns;
+	if (profile->stacks)
+		tr_stacks_add_wait(profile->stacks, span, ns);
+}
+
+static void add_level(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole)
+{
+	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
+
+	profile->states_left_out |= !add_to_sum(
+		span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id, ns);
+}
+
+static void add_handler(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			bool whole)
+{
+	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
+
+	/* On Arm an IPI is traced inside the handler of its interrupt line. */
+	if (span->kind == TR_SPAN_SOFTIRQ)
+		cpu->softirq_ns += ns;
+	else if (span->kind == TR_SPAN_IRQ || !span->depth)
+		cpu->irq_ns += ns;
+	add_latency(profile, span, ns, whole);
+}
+
+/* `ns` is the selected part of the span; `whole` says that this is all of it. */
+static void (*const adders[TR_N_SPAN_KINDS])(struct tr_profile *profile, const struct tr_span *span,
+					     uint64_t ns, bool whole) = {
+	[TR_SPAN_CPU] = add_slice,	   [TR_SPAN_STATE] = add_state,
+	[TR_SPAN_WAKEUP] = add_wakeup,	   [TR_SPAN_IRQ] = add_handler,
+	[TR_SPAN_SOFTIRQ] = add_handler,   [TR_SPAN_IPI] = add_handler,
+	[TR_SPAN_TIMER] = add_latency,	   [TR_SPAN_SCHEDULER] = add_latency,
+	[TR_SPAN_SYSCALL] = add_latency,   [TR_SPAN_FUNCTION] = add_latency,
+	[TR_SPAN_LOCK_WAIT] = add_latency, [TR_SPAN_LOCK_HOLD] = add_latency,
+	[TR_SPAN_FREQUENCY] = add_level,   [TR_SPAN_IDLE] = add_level,
+};
+
+static void on_span(void *data, const struct tr_span *span)
+{
+	adders[span->kind](data, span, span->end_ns - span->start_ns, true);
+}
+
+static void on_narrowed_span(void *data, const struct tr_span *span)
+{
+	struct tr_profile *profile = data;
+	const struct tr_scope *selection = &profile->selection;
+	uint64_t start_ns = MAX(span->start_ns, selection->from_ns);
+	uint64_t end_ns = MIN(span->end_ns, selection->to_ns);
+	bool of_cpu = span->kind == TR_SPAN_FREQUENCY || span->kind == TR_SPAN_IDLE ||
+		      (span->kind == TR_SPAN_CPU && !span->thread->tid);
+
+	if (start_ns > end_ns || !tr_scope_has_cpu(selection, span->cpu))
+		return;
+	if (of_cpu || tr_scope_has_thread(selection, span->thread))
+		adders[span->kind](profile, span, end_ns - start_ns,
+				   start_ns == span->start_ns && end_ns == span->end_ns);
+	else if (span->kind == TR_SPAN_CPU)
+		profile->cpus[span->cpu].other_ns += end_ns - start_ns;
+}
+
+static unsigned int series_hash(const void *data)
+{
+	const struct tr_series *series = data;
+
+	return hash_key(series->cpu, (intptr_t)series->thread + series->pid, series->name);
+}
+
+static int series_equal(const void *left, const void *right)
+{
+	const struct tr_series *a = left, *b = right;
+
+	return a->name == b->name && a->thread == b->thread && a->pid == b->pid && a->cpu == b->cpu;
+}
+
+static void add_to_series(GHashTable *table, struct tr_series key, uint64_t ts_ns, double value)
+{
+	struct tr_series *series = g_hash_table_lookup(table, &key);
+
+	if (!series) {
+		key.first_ns = ts_ns;
+		key.min = key.max = value;
+		series = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(table, series);
+	}
+	series->count++;
+	series->last_ns = ts_ns;
+	series->min = MIN(series->min, value);
+	series->max = MAX(series->max, value);
+	series->last = value;
+}
+
+static inline void count_type(struct tr_profile *profile, const struct tr_event *event)
+{
+	if (G_UNLIKELY(event->type->index >= profile->type_counts->len))
+		g_array_set_size(profile->type_counts, event->type->index + 1);
+	g_array_index(profile->type_counts, uint64_t, event->type->index)++;
+}
+
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+{
+	struct tr_profile *profile = data;
+	const struct tr_scope *selection = &profile->selection;
+	const struct tr_thread *thread = tr_tracker_get_thread(profile->tracker, event);
+	const struct tr_event_type *cause = NULL;
+
+	if (event->kind == TR_EVENT_STACK)
+		cause = profile->stack_causes->pdata[profile->stacks_seen++];
+	else if (event->kind == TR_EVENT_COUNTER)
+		thread = tr_threads_find(tr_tracker_get_threads(profile->tracker),
+					 event->counter.pid);
+
+	if (selection->narrowed) {
+		if (event->ts_ns < selection->from_ns || event->ts_ns > selection->to_ns ||
+		    !tr_scope_has_cpu(selection, event->cpu) ||
+		    !tr_scope_has_thread(selection, thread))
+			return;
+		count_type(profile, event);
+	}
+
+	if (event->kind == TR_EVENT_STACK || event->kind == TR_EVENT_SAMPLE) {
+		if (!profile->stacks)
+			profile->stacks = tr_stacks_new(profile->trace);
+		tr_stacks_add(profile->stacks, cursor, event, thread, cause);
+	} else if (event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER) {
+		add_to_series(profile->user_events,
+			      (struct tr_series){ .name = event->kind == TR_EVENT_USER ?
+								  event->type->name :
+								  "marker",
+						  .thread = thread },
+			      event->ts_ns, 0);
+	} else if (event->kind == TR_EVENT_COUNTER) {
+		add_to_series(profile->counters,
+			      (struct tr_series){ .name = event->counter.name,
+						  .pid = event->counter.pid,
+						  .cpu = event->counter.cpu },
+			      event->ts_ns, event->counter.value);
+	}
+}
+
+static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
+{
+	struct tr_profile *profile = data;
+	bool narrowed = profile->selection.narrowed;
+
+	g_ptr_array_set_size(profile->stack_causes, 0);
+	profile->stacks_seen = 0;
+	for (const struct tr_event *event = batch->events, *end = event + batch->count; event < end;
+	     event++) {
+		struct tr_cpu_sums *cpu = &profile->cpus[event->cpu];
+
+		if (G_UNLIKELY(event->kind == TR_EVENT_STACK))
+			g_ptr_array_add(profile->stack_causes, (void *)cpu->last_type);
+		if (G_UNLIKELY(tr_event_is_derived(event))) {
+			if (event->kind == TR_EVENT_GAP)
+				cpu->last_type = NULL;
+			continue;
+		}
+		if (G_UNLIKELY(!cpu->events++))
+			cpu->first_ns = event->ts_ns;
+		cpu->last_ns = event->ts_ns;
+		cpu->last_type = event->type;
+		if (!narrowed)
+			count_type(profile, event);
+	}
+	return true;
+}
+
+struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection,
+				  const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_profile) profile = g_new0(struct tr_profile, 1);
+	struct tr_sink sink = {
+		.data = profile,
+		.spans = TR_ALL_KINDS,
+		.no_running_states = true,
+		.span = on_span,
+		.events = TR_BIT(TR_EVENT_STACK) | TR_BIT(TR_EVENT_SAMPLE) | TR_BIT(TR_EVENT_USER) |
+			  TR_BIT(TR_EVENT_MARKER) | TR_BIT(TR_EVENT_COUNTER),
+		.event = on_event,
+		.batch = on_batch,
+	};
+
+	profile->trace = trace;
+	profile->type_counts = g_array_new(false, true, sizeof(uint64_t));
+	profile->cpus = g_new0(struct tr_cpu_sums, TR_MAX_CPUS - TR_NO_CPU) - TR_NO_CPU;
+	profile->threads = g_ptr_array_new_with_free_func(thread_sums_free);
+	profile->latencies = g_hash_table_new_full(latency_hash, latency_equal, latency_free, NULL);
+	profile->user_events = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
+	profile->counters = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
+	profile->own_callers = g_hash_table_new(NULL, NULL);
+	profile->stack_causes = g_ptr_array_new();
+	if (!tr_scope_init(&profile->selection, trace, selection, wait, error))
+		return NULL;
+	if (profile->selection.narrowed) {
+		sink.span = on_narrowed_span;
+		sink.events = TR_ALL_KINDS;
+	}
+
+	profile->tracker = tr_tracker_new(trace, &sink);
+	profile->knows_owners = tr_threads_know_owners(tr_tracker_get_threads(profile->tracker));
+	profile->cursor = tr_cursor_new(trace, 0, wait, error);
+	if (!profile->cursor || !tr_tracker_run(profile->tracker, profile->cursor, error))
+		return NULL;
+
+	for (int i = TR_NO_CPU; i < (int)tr_tracker_get_facts(profile->tracker)->cpus; i++)
+		profile->events += profile->cpus[i].events;
+	return g_steal_pointer(&profile);
+}
+
+void tr_profile_free(struct tr_profile *profile)
+{
+	unsigned int cpus;
+
+	if (!profile)
+		return;
+
+	cpus = profile->tracker ? tr_tracker_get_facts(profile->tracker)->cpus : 0;
+	for (unsigned int i = 0; i < cpus; i++) {
+		g_free(profile->cpus[i].frequencies.items);
+		g_free(profile->cpus[i].idle_states.items);
+	}
+	g_free(profile->cpus + TR_NO_CPU);
+	g_ptr_array_unref(profile->stack_causes);
+	g_hash_table_unref(profile->own_callers);
+	g_hash_table_unref(profile->counters);
+	g_hash_table_unref(profile->user_events);
+	g_hash_table_unref(profile->latencies);
+	g_ptr_array_unref(profile->threads);
+	g_array_unref(profile->type_counts);
+	tr_stacks_free(profile->stacks);
+	g_clear_pointer(&profile->cursor, tr_cursor_free);
+	tr_tracker_free(profile->tracker);
+	tr_scope_clear(&profile->selection);
+	g_free(profile);
+}
+
+uint64_t tr_profile_get_start(const struct tr_profile *profile)
+{
+	return MAX(tr_tracker_get_facts(profile->tracker)->first_ns, profile->selection.from_ns);
+}
+
+uint64_t tr_profile_get_end(const struct tr_profile *profile)
+{
+	return MIN(tr_tracker_get_facts(profile->tracker)->last_ns, profile->selection.to_ns);
+}

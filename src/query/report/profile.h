@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/* The sums of one pass over a trace, from which the report's document is made. */
+#pragma once
+
+#include "analysis/histogram.h"
+#include "analysis/tracker.h"
+#include "query/report/scope.h"
+#include "query/report/stacks.h"
+
+/* How often something happened, and for how long, in a short list searched by `key`. */
+struct tr_sum {
+	int64_t key;
+	uint64_t count, ns;
+};
+
+struct tr_sum_list {
+	struct tr_sum *items;
+	uint32_t count;
+};
+
+struct tr_latency {
+	int64_t id;
+	const char *name;
+	uint8_t kind; /* enum tr_span_kind */
+	int16_t max_cpu;
+	uint8_t max_owner; /* enum tr_owner, of the longest case; for a wakeup, see its thread */
+	const struct tr_thread *max_thread;
+	struct tr_latency *without_own; /* the other threads' cases, in a trace with own threads */
+	uint64_t self_ns;
+	uint64_t results;	   /* system calls whose result is known */
+	struct tr_sum_list errors; /* by errno */
+	struct tr_histogram histogram;
+};
+
+struct tr_thread_sums {
+	const struct tr_thread *thread;
+	uint64_t switches, preemptions;
+	uint64_t state_ns[TR_N_THREAD_STATES];
+	struct tr_sum_list cpus;
+	int16_t prio; /* that of most of its slices, if one has a majority */
+	uint64_t prio_lead;
+	struct tr_latency wakeup;
+};
+
+struct tr_cpu_sums {
+	uint64_t events, first_ns, last_ns; /* of the whole trace */
+	const struct tr_event_type *last_type;
+	uint64_t busy_ns, idle_ns, other_ns, irq_ns, softirq_ns, switches;
+	struct tr_sum_list frequencies, idle_states;
+};
+
+/* The user events or markers of one type and thread, or the values of one counter. */
+struct tr_series {
+	const char *name;
+	const struct tr_thread *thread;
+	int32_t pid, cpu;
+	uint64_t count, first_ns, last_ns;
+	double min, max, last;
+};
+
+typedef struct tr_profile {
+	struct tr_trace *trace;
+	struct tr_scope selection;
+	struct tr_tracker *tracker;
+	struct tr_cursor *cursor;
+	struct tr_stacks *stacks;
+	uint64_t events;	  /* of the whole trace */
+	GArray *type_counts;	  /* uint64_t by type index, of the selection */
+	struct tr_cpu_sums *cpus; /* by CPU, from TR_NO_CPU up to TR_MAX_CPUS */
+	GPtrArray *threads;	  /* struct tr_thread_sums by thread index, or NULL */
+	GHashTable *latencies;	  /* a set of struct tr_latency; wakeups are with their threads */
+	struct tr_latency *recent[256];
+	GHashTable *own_callers; /* the own threads that have a case in those */
+	bool knows_owners;
+	GHashTable *user_events, *counters; /* sets of struct tr_series */
+	GPtrArray *stack_causes;	    /* the event type before each stack of this batch */
+	unsigned int stacks_seen;
+	bool from_waking, from_wakeup;
+	bool states_left_out; /* a CPU had too many frequencies or idle states */
+	size_t most_rows;     /* of wakeups, of threads and of processes; 0 for all */
+	const char *sort;     /* which wakeups those are */
+	bool defer_rows;      /* of which there is one for each thread; see tr_rows_add() */
+} tr_profile;
+
+struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection,
+				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+void tr_profile_free(struct tr_profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
+
+/* The part of the trace's time that is selected. */
+uint64_t tr_profile_get_start(const struct tr_profile *profile);
+uint64_t tr_profile_get_end(const struct tr_profile *profile);
+
+/* Every struct tr_latency that was measured, lent. */
+GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile);
+/* NULL if it has only a number or an address. */
+const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency);
+
+/* Cuts `items` down to the most_rows heaviest, and counts the rest in the report. */
+void tr_profile_keep_top(const struct tr_profile *profile, json_object *report, const char *section,
+			 GPtrArray *items, uint64_t (*weigh)(const void *item, const void *data),
+			 const void *data);
+
+/* These add their sections to a report. */
+void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report);
+void tr_profile_add_usage(const struct tr_profile *profile, json_object *report);
+void tr_profile_add_own_threads(const struct tr_profile *profile, json_object *report);
+void tr_profile_add_series(const struct tr_profile *profile, json_object *report);
+/* What a reader must know about the other sections, so it comes last. */
+void tr_profile_add_notes(const struct tr_profile *profile, json_object *report);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* The part of a trace that a report covers. */
+#pragma once
+
+#include "analysis/threads.h"
+#include "query/report/report.h"
+
+typedef struct tr_scope {
+	uint64_t from_ns, to_ns;
+	GByteArray *cpus;    /* a flag for each CPU; NULL for all */
+	GByteArray *threads; /* a flag for each thread's index; NULL for all */
+	bool narrowed;
+} tr_scope;
+
+/* To choose threads it reads the trace once, as names and processes can be learnt late. */
+bool tr_scope_init(struct tr_scope *selection, struct tr_trace *trace, json_object *params,
+		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+void tr_scope_clear(struct tr_scope *selection);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tr_scope, tr_scope_clear)
+
+/* The "selection" of a report, or NULL if it is the whole trace. */
+json_object *tr_scope_to_json(const struct tr_scope *selection, json_object *params);
+
+static inline bool tr_scope_has_cpu(const struct tr_scope *selection, int cpu)
+{
+	const GByteArray *flags = selection->cpus;
+
+	return !flags || (cpu >= 0 && flags->data[cpu]);
+}
+
+static inline bool tr_scope_has_thread(const struct tr_scope *selection,
+				       const struct tr_thread *thread)
+{
+	const GByteArray *flags = selection->threads;
+
+	return !flags || (thread && thread->index < flags->len && flags->data[thread->index]);
+}

@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/report/stacks.h"
+
+#include "analysis/labels.h"
+#include "query/report/rows.h"
+
+#define MAX_FRAMES 256
+#define MAX_NODES 2000000
+
+enum stack_kind { ON_CPU, OFF_CPU, AT_EVENT };
+
+/* A frame with all that it called. Stacks grow outwards, as ftrace adds the user's part later. */
+struct node {
+	const struct node *callee;
+	const char *name;
+};
+
+struct stack {
+	const struct node *outermost;
+	const struct tr_thread *thread;
+	const char *event;
+	enum stack_kind kind;
+	uint64_t samples, blocked_ns;
+};
+
+/* The stack with which a thread last left its CPU. */
+struct departure {
+	struct stack *stack;
+	uint64_t ts_ns;
+};
+
+struct tr_stacks {
+	struct tr_trace *trace;
+	GHashTable *names; /* a reader's string to the one pointer for that text */
+	GHashTable *nodes, *by_key;
+	GPtrArray *all;
+	GArray *departures; /* by thread index */
+	GPtrArray *latest;  /* by CPU: a kernel stack that a user stack may continue */
+};
+
+static unsigned int node_hash(const void *data)
+{
+	const struct node *node = data;
+
+	return ((uintptr_t)node->callee * 31 + (uintptr_t)node->name) >> 3;
+}
+
+static int node_equal(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct node)) == 0;
+}
+
+static unsigned int stack_hash(const void *data)
+{
+	const struct stack *stack = data;
+
+	return ((uintptr_t)stack->outermost * 31 + (uintptr_t)stack->thread) >> 3;
+}
+
+static int stack_equal(const void *left, const void *right)
+{
+	const struct stack *a = left, *b = right;
+
+	return a->outermost == b->outermost && a->thread == b->thread && a->event == b->event &&
+	       a->kind == b->kind;
+}
+
+struct tr_stacks *tr_stacks_new(struct tr_trace *trace)
+{
+	struct tr_stacks *stacks = g_new0(struct tr_stacks, 1);
+
+	stacks->trace = trace;
+	stacks->names = g_hash_table_new(NULL, NULL);
+	stacks->nodes = g_hash_table_new_full(node_hash, node_equal, g_free, NULL);
+	stacks->by_key = g_hash_table_new(stack_hash, stack_equal);
+	stacks->all = g_ptr_array_new_with_free_func(g_free);
+	stacks->departures = g_array_new(false, true, sizeof(struct departure));
+	stacks->latest = g_ptr_array_new();
+	g_ptr_array_set_size(stacks->latest, TR_MAX_CPUS - TR_NO_CPU);
+	return stacks;
+}
+
+void tr_stacks_free(struct tr_stacks *stacks)
+{
+	if (!stacks)
+		return;
+	g_ptr_array_unref(stacks->latest);
+	g_array_unref(stacks->departures);
+	g_hash_table_unref(stacks->by_key);
+	g_ptr_array_unref(stacks->all);
+	g_hash_table_unref(stacks->nodes);
+	g_hash_table_unref(stacks->names);
+	g_free(stacks);
+}
+
+static const char *name_of(struct tr_stacks *stacks, const struct tr_frame *frame)
+{
+	const char *given = frame->symbol ? frame->symbol : frame->module;
+	const char *name = given ? g_hash_table_lookup(stacks->names, given) : NULL;
+	g_autoptr(GString) text = NULL;
+
+	if (name)
+		return name;
+	text = g_string_new(NULL);
+	tr_frame_append_name(text, frame);
+	name = tr_trace_intern(stacks->trace, tr_str_of(text->str));
+	if (given)
+		g_hash_table_insert(stacks->names, (void *)given, (void *)name);
+	return name;
+}
+
+/* Once the table is full, new stacks lose their outer frames, and are still counted. */
+static const struct node *add_callers(struct tr_stacks *stacks, const struct node *node,
+				      const struct tr_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < MIN(count, MAX_FRAMES); i++) {
+		struct node key = { node, name_of(stacks, &frames[i]) };
+		struct node *caller = g_hash_table_lookup(stacks->nodes, &key);
+
+		if (!caller && g_hash_table_size(stacks->nodes) >= MAX_NODES)
+			break;
+		if (!caller) {
+			caller = g_memdup2(&key, sizeof(key));
+			g_hash_table_add(stacks->nodes, caller);
+		}
+		node = caller;
+	}
+	return node;
+}
+
+static struct stack *need_stack(struct tr_stacks *stacks, struct stack key)
+{
+	struct stack *stack = g_hash_table_lookup(stacks->by_key, &key);
+
+	if (!stack) {
+		key.samples = key.blocked_ns = 0;
+		stack = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(stacks->by_key, stack);
+		g_ptr_array_add(stacks->all, stack);
+	}
+	return stack;
+}
+
+void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const struct tr_event *event,
+		   const struct tr_thread *thread, const struct tr_event_type *cause)
+{
+	struct stack **latest = (struct stack **)&stacks->latest->pdata[event->cpu - TR_NO_CPU];
+	struct stack key = { .thread = thread, .kind = AT_EVENT };
+	const struct tr_frame *frames;
+	size_t count = tr_cursor_get_frames(cursor, event, &frames);
+	bool user = count && !frames[0].kernel;
+	struct stack *stack;
+
+	if (event->kind == TR_EVENT_SAMPLE) {
+		key.kind = event->sample.off_cpu ? OFF_CPU : ON_CPU;
+	} else if (cause && cause->kind == TR_EVENT_STACK && *latest &&
+		   (*latest)->thread == thread && (user || !count)) {
+		(*latest)->samples--;
+		key = **latest;
+	} else if (cause && cause->kind == TR_EVENT_SWITCH) {
+		key.kind = OFF_CPU;
+	} else if (cause && cause->kind != TR_EVENT_STACK) {
+		key.event = cause->name;
+	}
+
+	key.outermost = add_callers(stacks, key.outermost, frames, count);
+	stack = need_stack(stacks, key);
+	stack->samples++;
+	*latest = event->kind == TR_EVENT_STACK && count && !user ? stack : NULL;
+
+	if (stack->kind != OFF_CPU || !thread)
+		return;
+	/* A reader that knows how long the wait was says so. */
+	if (event->kind == TR_EVENT_SAMPLE && event->sample.period) {
+		stack->blocked_ns += event->sample.period;
+		stack = NULL;
+	}
+	if (thread->index >= stacks->departures->len)
+		g_array_set_size(stacks->departures, thread->index + 1);
+	g_array_index(stacks->departures, struct departure, thread->index) =
+		(struct departure){ stack, event->ts_ns };
+}
+
+void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, uint64_t ns)
+{
+	/* perf takes its sample just before the switch, and ftrace its stack just after. */
+	const uint64_t lead_ns = 100000000;
+	struct departure *departure;
+
+	if (state->thread->index >= stacks->departures->len)
+		return;
+
+	departure = &g_array_index(stacks->departures, struct departure, state->thread->index);
+	if (departure->stack && departure->ts_ns + lead_ns >= state->start_ns &&
+	    !tr_state_is_runnable(state->state) && state->state != TR_STATE_IDLE)
+		departure->stack->blocked_ns += ns;
+	departure->stack = NULL;
+}
+
+static void add_stack(const struct stack *stack, json_object *rows)
+{
+	static const char *const kinds[] = { "on_cpu", "off_cpu", "event" };
+	const struct tr_thread *thread = stack->thread;
+	json_object *row = tr_json_push_object(rows);
+	json_object *frames;
+
+	tr_json_set_string(row, "kind", kinds[stack->kind]);
+	if (stack->kind == AT_EVENT)
+		tr_json_set_string(row, "event", stack->event);
+	tr_row_set_thread(row, "name", thread);
+	tr_row_set_known(row, "pid", thread ? thread->pid : TR_NO_TID);
+	tr_json_set_string(row, "process", thread ? tr_thread_get_process_name(thread) : NULL);
+	tr_json_set_int(row, "samples", stack->samples);
+	if (stack->kind == OFF_CPU)
+		tr_json_set_int(row, "blocked_ns", stack->blocked_ns);
+	frames = tr_json_set_array(row, "frames");
+	for (const struct node *node = stack->outermost; node; node = node->callee)
+		tr_json_push_string(frames, node->name);
+}
+
+struct function {
+	uint64_t self, total;
+	const struct stack *counted; /* so that recursion counts once */
+};
+
+static void count_functions(GHashTable *functions, const struct stack *stack)
+{
+	for (const struct node *node = stack->outermost; node; node = node->callee) {
+		struct function *function = g_hash_table_lookup(functions, node->name);
+
+		if (!function) {
+			function = g_new0(struct function, 1);
+			g_hash_table_insert(functions, (void *)node->name, function);
+		}
+		if (function->counted != stack)
+			function->total += stack->samples;
+		function->counted = stack;
+		if (!node->callee)
+			function->self += stack->samples;
+	}
+}
+
+static void add_functions(GHashTable *functions, uint64_t busy, json_object *rows)
+{
+	GHashTableIter iter;
+	void *name, *value;
+
+	g_hash_table_iter_init(&iter, functions);
+	while (g_hash_table_iter_next(&iter, &name, &value)) {
+		const struct function *function = value;
+		json_object *row = tr_json_push_object(rows);
+
+		tr_json_set_string(row, "name", name);
+		tr_json_set_int(row, "self_samples", function->self);
+		tr_row_set_percent(row, "self_percent", function->self, busy);
+		tr_json_set_int(row, "samples", function->total);
+		tr_row_set_percent(row, "percent", function->total, busy);
+	}
+	tr_rows_sort_array(rows, "self_samples", "samples");
+}
+
+void tr_stacks_add_to_report(const struct tr_stacks *stacks, json_object *report)
+{
+	g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	json_object *totals = tr_json_set_object(report, "samples");
+	json_object *hot = tr_json_set_array(report, "hot_functions");
+	json_object *rows = tr_json_set_array(report, "stacks");
+	uint64_t by_kind[3] = { 0 };
+	uint64_t idle = 0;
+
+	for (unsigned int i = 0; stacks && i < stacks->all->len; i++) {
+		const struct stack *stack = stacks->all->pdata[i];
+
+		if (!stack->samples)
+			continue;
+		add_stack(stack, rows);
+		by_kind[stack->kind] += stack->samples;
+		if (stack->kind == ON_CPU && stack->thread && !stack->thread->tid)
+			idle += stack->samples;
+		else if (stack->kind == ON_CPU)
+			count_functions(functions, stack);
+	}
+	tr_rows_sort_array(rows, "blocked_ns", "samples");
+	add_functions(functions, by_kind[ON_CPU] - idle, hot);
+
+	tr_json_set_int(totals, "on_cpu", by_kind[ON_CPU]);
+	tr_json_set_int(totals, "idle", idle);
+	tr_json_set_int(totals, "off_cpu", by_kind[OFF_CPU]);
+	tr_json_set_int(totals, "event", by_kind[AT_EVENT]);
+}

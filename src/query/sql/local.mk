@@ -1,0 +1,13 @@
+libtracerec_a_SOURCES += \
+	src/query/sql/database.c \
+	src/query/sql/database.h \
+	src/query/sql/events.c \
+	src/query/sql/fill.c \
+	src/query/sql/query.c \
+	src/query/sql/sql.h
+
+embedded += src/query/sql/tables.sql
+
+schemas += schemas/sql.schema.json
+
+manuals += man/tracerec-sql.1

@@ -1,0 +1,18 @@
+libtracerec_a_SOURCES += \
+	src/query/why/doubts.c \
+	src/query/why/path.c \
+	src/query/why/path.h \
+	src/query/why/summary.c \
+	src/query/why/summary.h \
+	src/query/why/tally.c \
+	src/query/why/tally.h \
+	src/query/why/why.c \
+	src/query/why/why.h \
+	src/query/why/window.c \
+	src/query/why/window.h \
+	src/query/why/words.c \
+	src/query/why/words.h
+
+schemas += schemas/why.schema.json
+
+manuals += man/tracerec-why.1

@@ -1,0 +1,443 @@
+/* SPDX-License-Identifier: MIT */
+#include "query/why/path.h"
+
+#include <stdlib.h>
+
+#define FIRST_NORMAL_PRIO 100
+#define CHECK_EVERY 65536
+
+struct walk {
+	tr_path *path;
+	GHashTable *nodes;   /* by parent and actor */
+	struct tr_step step; /* the latest, which may yet grow */
+	int64_t shortest_step_ns;
+	int16_t root_prio; /* during the wait that is being followed */
+	unsigned int visits;
+	const struct tr_wait *wait;
+	GError *error;
+};
+
+/* A thread, in a stretch in which it runs or waits for a CPU. */
+struct on_cpu {
+	struct tr_node *node;
+	const struct tr_stretch *stretch;
+	const struct tr_cpu_lanes *lanes;
+};
+
+enum layer { LAYER_IRQS, LAYER_SOFTIRQS, LAYER_TASKS };
+
+static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns);
+
+static guint hash_node(const void *data)
+{
+	const struct tr_node *node = data;
+
+	return g_direct_hash(node->parent) * 31 + node->actor;
+}
+
+static gboolean same_place(const void *left, const void *right)
+{
+	const struct tr_node *a = left, *b = right;
+
+	return a->parent == b->parent && a->actor == b->actor;
+}
+
+static void node_free(void *data)
+{
+	struct tr_node *node = data;
+
+	g_ptr_array_unref(node->children);
+	tr_tally_clear(&node->waits);
+	tr_tally_clear(&node->raisers);
+	tr_tally_clear(&node->holders);
+	tr_tally_clear(&node->interrupts);
+	tr_tally_clear(&node->inversions);
+	tr_tally_clear(&node->samples);
+	g_free(node);
+}
+
+static struct tr_node *node_get(struct walk *walk, struct tr_node *parent, uint32_t actor)
+{
+	struct tr_node blank = { .parent = parent, .actor = actor, .prio = TR_NO_PRIO };
+	struct tr_node *node = g_hash_table_lookup(walk->nodes, &blank);
+
+	if (node)
+		return node;
+
+	if (parent && actor != TR_NOBODY &&
+	    (parent->depth >= TR_PATH_MAX_DEPTH || walk->path->nodes->len >= TR_PATH_MAX_NODES)) {
+		walk->path->cut = true;
+		return node_get(walk, parent, TR_NOBODY);
+	}
+
+	node = g_memdup2(&blank, sizeof(blank));
+	node->children = g_ptr_array_new();
+	if (parent) {
+		node->depth = parent->depth + 1;
+		g_ptr_array_add(parent->children, node);
+	}
+	g_ptr_array_add(walk->path->nodes, node);
+	g_hash_table_add(walk->nodes, node);
+	return node;
+}
+
+static int64_t step_ns(const struct tr_step *step)
+{
+	return step->to_ns - step->from_ns;
+}
+
+static struct tr_step *shortest_step(tr_path *path)
+{
+	struct tr_step *shortest = path->steps;
+
+	for (unsigned int i = 1; i < path->n_steps; i++)
+		if (step_ns(&path->steps[i]) < step_ns(shortest))
+			shortest = &path->steps[i];
+	return shortest;
+}
+
+static void keep_step(struct walk *walk)
+{
+	tr_path *path = walk->path;
+
+	if (step_ns(&walk->step) <= walk->shortest_step_ns)
+		return;
+
+	if (path->n_steps < TR_PATH_MAX_STEPS)
+		path->steps[path->n_steps++] = walk->step;
+	else
+		*shortest_step(path) = walk->step;
+	if (path->n_steps == TR_PATH_MAX_STEPS)
+		walk->shortest_step_ns = step_ns(shortest_step(path));
+}
+
+static void add_step(struct walk *walk, const struct tr_node *node, enum tr_cost cost,
+		     uint32_t other, struct tr_piece piece)
+{
+	struct tr_step *step = &walk->step;
+	/* Or else every timer tick would cut a long step into pieces. */
+	bool blip =
+		cost != TR_COST_BLOCKED &&
+		tr_path_get_actor(walk->path, other)->kind > TR_ACTOR_THREAD &&
+		piece.to_ns - piece.from_ns < MIN(step_ns(step) / 4, walk->path->root->ns / 100);
+
+	if (step->node == node && step->cpu == piece.cpu && step->to_ns == piece.from_ns &&
+	    (blip || (step->cost == cost && step->other == other))) {
+		step->to_ns = piece.to_ns;
+		return;
+	}
+	keep_step(walk);
+	*step = (struct tr_step){ piece.from_ns, piece.to_ns, node, cost, other, piece.cpu };
+}
+
+bool tr_path_is_realtime(const tr_path *path, int prio)
+{
+	return prio != TR_NO_PRIO &&
+	       (prio < FIRST_NORMAL_PRIO || tr_trace_get_info(path->timeline->trace)->os);
+}
+
+/* The root waits for a less urgent thread, which a third, also less urgent, keeps from running. */
+static bool is_inversion(const struct walk *walk, int waiter_prio, int holder_prio)
+{
+	if (walk->root_prio == TR_NO_PRIO || waiter_prio <= walk->root_prio ||
+	    holder_prio <= walk->root_prio)
+		return false;
+	return holder_prio < waiter_prio || tr_path_is_realtime(walk->path, walk->root_prio);
+}
+
+static void charge_holder(struct walk *walk, const struct on_cpu *on, uint32_t holder,
+			  struct tr_piece piece)
+{
+	struct tr_node *node = on->node;
+
+	node->cost_ns[TR_COST_WAITING] += piece.to_ns - piece.from_ns;
+	tr_tally_add(&node->holders, holder, 0, piece);
+	if (node->parent && tr_path_get_actor(walk->path, holder)->kind == TR_ACTOR_THREAD &&
+	    is_inversion(walk, on->stretch->prio, piece.prio))
+		tr_tally_add(&node->inversions, holder, 0, piece);
+}
+
+static void charge_handler(struct walk *walk, const struct on_cpu *on, uint32_t handler,
+			   struct tr_piece piece)
+{
+	if (on->stretch->doing != TR_DOING_RUNNING) {
+		charge_holder(walk, on, handler, piece);
+		add_step(walk, on->node, TR_COST_WAITING, handler, piece);
+		return;
+	}
+	on->node->cost_ns[TR_COST_INTERRUPTED] += piece.to_ns - piece.from_ns;
+	tr_tally_add(&on->node->interrupts, handler, 0, piece);
+	add_step(walk, on->node, TR_COST_INTERRUPTED, handler, piece);
+}
+
+/* `task` is what the CPU's task lane shows, or NULL where it shows nothing. */
+static void charge_task(struct walk *walk, const struct on_cpu *on, const struct tr_stretch *task,
+			struct tr_piece piece)
+{
+	uint32_t holder = TR_NOBODY;
+
+	if (on->stretch->doing == TR_DOING_RUNNING) {
+		on->node->cost_ns[TR_COST_RUNNING] += piece.to_ns - piece.from_ns;
+		add_step(walk, on->node, TR_COST_RUNNING, TR_NOBODY, piece);
+		return;
+	}
+	if (task) {
+		holder = task->doing == TR_DOING_NOTHING ? TR_IDLE : task->actor;
+		piece.prio = task->prio;
+	}
+	charge_holder(walk, on, holder, piece);
+	add_step(walk, on->node, TR_COST_WAITING, holder, piece);
+}
+
+/* A CPU's time belongs to its interrupt, else to its softirq, else to its task. */
+static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer layer, int64_t from_ns,
+		     int64_t to_ns)
+{
+	struct tr_piece piece = { from_ns, to_ns, on->stretch->cpu, TR_NO_PRIO };
+	const struct tr_lane *lane;
+
+	if (!on->lanes || (layer == LAYER_TASKS && on->stretch->doing == TR_DOING_RUNNING)) {
+		charge_task(walk, on, NULL, piece);
+		return;
+	}
+
+	lane = layer == LAYER_IRQS     ? &on->lanes->irqs :
+	       layer == LAYER_SOFTIRQS ? &on->lanes->softirqs :
+					 &on->lanes->tasks;
+	for (uint32_t i = tr_lane_find(lane, from_ns); piece.from_ns < to_ns;
+	     piece.from_ns = piece.to_ns) {
+		const struct tr_stretch *found = NULL;
+
+		if (i == lane->count) {
+			piece.to_ns = to_ns;
+		} else if (lane->stretches[i].start_ns > piece.from_ns) {
+			piece.to_ns = MIN(lane->stretches[i].start_ns, to_ns);
+		} else {
+			found = &lane->stretches[i++];
+			piece.to_ns = MIN(tr_stretch_end(found), to_ns);
+		}
+
+		if (piece.to_ns == piece.from_ns)
+			continue;
+		if (layer == LAYER_TASKS)
+			charge_task(walk, on, found, piece);
+		else if (found && found->doing == TR_DOING_RUNNING)
+			charge_handler(walk, on, found->actor, piece);
+		else
+			walk_cpu(walk, on, layer + 1, piece.from_ns, piece.to_ns);
+	}
+}
+
+static void note_raiser(struct walk *walk, struct tr_node *softirq, const struct tr_stretch *sleep,
+			struct tr_piece piece)
+{
+	const struct tr_cpu_lanes *lanes = tr_timeline_get_cpu(walk->path->timeline, sleep->cpu);
+	uint32_t at = lanes ? tr_lane_find(&lanes->softirqs, tr_stretch_end(sleep) - 1) : 0;
+
+	if (lanes && at < lanes->softirqs.count &&
+	    lanes->softirqs.stretches[at].actor == softirq->actor &&
+	    lanes->softirqs.stretches[at].raiser)
+		tr_tally_add(&softirq->raisers, lanes->softirqs.stretches[at].raiser, 0, piece);
+}
+
+static void charge_waker(struct walk *walk, struct tr_node *node, const struct tr_stretch *sleep,
+			 uint32_t waker, struct tr_piece piece)
+{
+	struct tr_node *child = node_get(walk, node, waker);
+	enum tr_actor_kind kind = tr_path_get_actor(walk->path, child->actor)->kind;
+
+	child->ns += piece.to_ns - piece.from_ns;
+	tr_tally_add(&child->waits, sleep->call, sleep->stack, piece);
+	if (kind == TR_ACTOR_THREAD) {
+		walk_thread(walk, child, piece.from_ns, piece.to_ns);
+		return;
+	}
+	if (kind == TR_ACTOR_SOFTIRQ)
+		note_raiser(walk, child, sleep, piece);
+	add_step(walk, node, TR_COST_BLOCKED, child->actor, piece);
+}
+
+/* Until the waker was born, the wait was for the thread that went on to create it. */
+static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_stretch *sleep,
+		      struct tr_piece piece)
+{
+	struct {
+		uint32_t actor;
+		int64_t until_ns;
+	} line[TR_PATH_MAX_DEPTH] = { { sleep->actor, piece.to_ns } };
+	unsigned int count = 1;
+
+	for (; count < G_N_ELEMENTS(line); count++) {
+		const struct tr_actor *actor = tr_path_get_actor(walk->path, line[count - 1].actor);
+
+		if (!actor->creator || actor->first_ns <= piece.from_ns)
+			break;
+		line[count].actor = actor->creator;
+		line[count].until_ns = MIN(actor->first_ns, line[count - 1].until_ns);
+	}
+
+	node->cost_ns[TR_COST_BLOCKED] += piece.to_ns - piece.from_ns;
+	if (!node->parent)
+		walk->root_prio = sleep->prio;
+	while (count--) {
+		piece.to_ns = line[count].until_ns;
+		if (piece.to_ns > piece.from_ns)
+			charge_waker(walk, node, sleep, line[count].actor, piece);
+		piece.from_ns = piece.to_ns;
+	}
+}
+
+static void walk_unknown(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns)
+{
+	if (to_ns <= from_ns)
+		return;
+	node->cost_ns[TR_COST_UNKNOWN] += to_ns - from_ns;
+	add_step(walk, node, TR_COST_UNKNOWN, TR_NOBODY,
+		 (struct tr_piece){ from_ns, to_ns, TR_NO_CPU, TR_NO_PRIO });
+}
+
+static void walk_stretch(struct walk *walk, struct tr_node *node, const struct tr_stretch *stretch,
+			 int64_t from_ns, int64_t to_ns)
+{
+	struct on_cpu on = { node, stretch,
+			     tr_timeline_get_cpu(walk->path->timeline, stretch->cpu) };
+
+	if (stretch->prio != TR_NO_PRIO && to_ns - from_ns > node->longest_ns) {
+		node->longest_ns = to_ns - from_ns;
+		node->prio = stretch->prio;
+	}
+
+	switch (stretch->doing) {
+	case TR_DOING_RUNNING:
+	case TR_DOING_WOKEN:
+	case TR_DOING_PREEMPTED:
+		walk_cpu(walk, &on, LAYER_IRQS, from_ns, to_ns);
+		break;
+	case TR_DOING_SLEEPING:
+	case TR_DOING_BLOCKED:
+	case TR_DOING_STOPPED:
+		walk_wait(walk, node, stretch,
+			  (struct tr_piece){ from_ns, to_ns, TR_NO_CPU, stretch->prio });
+		break;
+	default:
+		walk_unknown(walk, node, from_ns, to_ns);
+	}
+}
+
+static void count_samples(struct tr_node *node, const GArray *samples, int64_t from_ns,
+			  int64_t to_ns)
+{
+	const struct tr_sample *all = &g_array_index(samples, struct tr_sample, 0);
+	unsigned int low = 0, high = samples->len;
+
+	while (low < high) {
+		unsigned int middle = low + (high - low) / 2;
+
+		if (all[middle].ts_ns < from_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < samples->len && all[low].ts_ns < to_ns; low++)
+		tr_tally_add(
+			&node->samples, all[low].stack, 0,
+			(struct tr_piece){ .from_ns = all[low].ts_ns, .to_ns = all[low].ts_ns });
+}
+
+static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns)
+{
+	const struct tr_actor *thread = tr_path_get_actor(walk->path, node->actor);
+	const struct tr_lane *lane = &thread->lane;
+
+	if (thread->samples)
+		count_samples(node, thread->samples, from_ns, to_ns);
+
+	for (uint32_t i = tr_lane_find(lane, from_ns); i < lane->count && !walk->error; i++) {
+		const struct tr_stretch *stretch = &lane->stretches[i];
+		int64_t start_ns = MAX(stretch->start_ns, from_ns);
+		int64_t end_ns = MIN(tr_stretch_end(stretch), to_ns);
+
+		if (start_ns >= to_ns)
+			break;
+		if (++walk->visits % CHECK_EVERY == 0 && !tr_wait_check(walk->wait, &walk->error))
+			return;
+		walk_unknown(walk, node, from_ns, start_ns);
+		if (end_ns > start_ns)
+			walk_stretch(walk, node, stretch, start_ns, end_ns);
+		from_ns = end_ns;
+	}
+	walk_unknown(walk, node, from_ns, to_ns);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct tr_node *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->ns < b->ns) - (a->ns > b->ns);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct tr_step *a = left, *b = right;
+
+	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+}
+
+tr_path *tr_path_new(const tr_timeline *timeline, uint32_t thread, int64_t from_ns, int64_t to_ns,
+		     const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_path) path = g_new0(tr_path, 1);
+	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, same_place);
+	struct walk walk = { .path = path, .nodes = nodes, .wait = wait };
+
+	walk.shortest_step_ns = (to_ns - from_ns) / 1000;
+	path->timeline = timeline;
+	path->from_ns = from_ns;
+	path->to_ns = to_ns;
+	path->nodes = g_ptr_array_new_with_free_func(node_free);
+	path->root = node_get(&walk, NULL, thread);
+	path->root->ns = to_ns - from_ns;
+
+	walk_thread(&walk, path->root, from_ns, to_ns);
+	if (walk.error) {
+		g_propagate_error(error, walk.error);
+		return NULL;
+	}
+
+	keep_step(&walk);
+	qsort(path->steps, path->n_steps, sizeof(*path->steps), earliest_first);
+	for (unsigned int i = 0; i < path->nodes->len; i++)
+		g_ptr_array_sort(((struct tr_node *)path->nodes->pdata[i])->children,
+				 longest_first);
+	return g_steal_pointer(&path);
+}
+
+void tr_path_free(tr_path *path)
+{
+	if (!path)
+		return;
+	g_ptr_array_unref(path->nodes);
+	g_free(path);
+}
+
+enum tr_cost tr_node_get_verdict(const struct tr_node *node)
+{
+	enum tr_cost largest = TR_COST_UNKNOWN;
+
+	for (enum tr_cost cost = 0; cost < TR_N_COSTS; cost++)
+		if (node->cost_ns[cost] > node->cost_ns[largest])
+			largest = cost;
+	return largest;
+}
+
+const struct tr_node *tr_path_follow(const tr_path *path, const struct tr_node *node)
+{
+	while (tr_node_get_verdict(node) == TR_COST_BLOCKED) {
+		const struct tr_node *child = node->children->pdata[0];
+
+		if (tr_path_get_actor(path, child->actor)->kind != TR_ACTOR_THREAD)
+			break;
+		node = child;
+	}
+	return node;
+}

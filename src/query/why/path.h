@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The critical path. While a thread is blocked, its time is charged to whatever ends the wait; if
+ * that is a thread, to what that thread did meanwhile, and so on. The result is a tree of waits.
+ */
+#pragma once
+
+#include "analysis/timeline/index.h"
+#include "query/why/tally.h"
+
+#define TR_PATH_MAX_DEPTH 32
+#define TR_PATH_MAX_NODES 100000
+#define TR_PATH_MAX_STEPS 12
+
+enum tr_cost {
+	TR_COST_RUNNING,
+	TR_COST_WAITING, /* for a CPU */
+	TR_COST_BLOCKED,
+	TR_COST_INTERRUPTED,
+	TR_COST_UNKNOWN,
+	TR_N_COSTS
+};
+
+struct tr_node {
+	uint32_t actor; /* TR_NOBODY for waits whose end the trace does not show */
+	struct tr_node *parent;
+	GPtrArray *children; /* the longest first; their times add up to the blocked time */
+	unsigned int depth;
+	int64_t ns;
+	struct tr_tally waits;	 /* of the parent for this actor, by call and stack */
+	struct tr_tally raisers; /* of a softirq, by actor */
+
+	/* The rest is for threads. */
+	int64_t cost_ns[TR_N_COSTS]; /* these add up to ns */
+	int16_t prio;		     /* in its longest stretch */
+	int64_t longest_ns;
+	struct tr_tally holders;    /* of the CPU that it waited for, by actor */
+	struct tr_tally interrupts; /* by actor */
+	struct tr_tally inversions; /* the holders that are less urgent than the root */
+	struct tr_tally samples;    /* by stack */
+};
+
+/* One piece of the path, unbroken but for brief interrupts. */
+struct tr_step {
+	int64_t from_ns, to_ns;
+	const struct tr_node *node; /* a thread */
+	enum tr_cost cost;
+	uint32_t other; /* the actor that held its CPU, interrupted it or woke it */
+	int cpu;
+};
+
+typedef struct tr_path {
+	const tr_timeline *timeline;
+	int64_t from_ns, to_ns;
+	struct tr_node *root;
+	GPtrArray *nodes;
+	struct tr_step steps[TR_PATH_MAX_STEPS]; /* the longest, in the order of time */
+	unsigned int n_steps;
+	bool cut; /* a limit above was reached */
+} tr_path;
+
+tr_path *tr_path_new(const tr_timeline *timeline, uint32_t thread, int64_t from_ns, int64_t to_ns,
+		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+void tr_path_free(tr_path *path);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_path, tr_path_free)
+
+static inline const struct tr_actor *tr_path_get_actor(const tr_path *path, uint32_t index)
+{
+	return tr_timeline_get_actor(path->timeline, index);
+}
+
+/* The cost that took the most time. */
+enum tr_cost tr_node_get_verdict(const struct tr_node *node);
+
+/* Follows the longest waits down from a thread, to the last thread on the way. */
+const struct tr_node *tr_path_follow(const tr_path *path, const struct tr_node *node);
+
+/* Whether a priority is one that should preempt ordinary threads at once. */
+bool tr_path_is_realtime(const tr_path *path, int prio);
