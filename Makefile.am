@@ -36,6 +36,7 @@ include src/board/local.mk
 include src/record/local.mk
 include src/export/local.mk
 include src/lab/local.mk
+include src/service/local.mk
 include src/api/local.mk
 include src/cli/local.mk
 include src/rpc/local.mk

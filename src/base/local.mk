@@ -13,6 +13,8 @@ libtracerec_a_SOURCES += \
 	src/base/json-file.h \
 	src/base/json.c \
 	src/base/json.h \
+	src/base/lock.c \
+	src/base/lock.h \
 	src/base/log.c \
 	src/base/log.h \
 	src/base/observer.c \

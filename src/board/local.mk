@@ -23,12 +23,7 @@ libtracerec_a_SOURCES += \
 
 embedded += src/board/mounts.sh src/board/probe.sh src/board/session.sh
 
-schemas += \
-	schemas/board-change.schema.json \
-	schemas/board-forget.schema.json \
-	schemas/boards.schema.json \
-	schemas/inventory.schema.json \
-	schemas/shell.schema.json
+schemas += schemas/inventory.schema.json
 
 manuals += man/tracerec-board.1 man/tracerec-inventory.5
 

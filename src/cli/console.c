@@ -1,6 +1,6 @@
 #include "cli/console.h"
 
-#include "api/lock.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/units.h"

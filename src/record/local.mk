@@ -53,8 +53,6 @@ recipes += \
 	recipes/syscalls.json
 
 schemas += \
-	schemas/board-events.schema.json \
-	schemas/board-functions.schema.json \
 	schemas/clean.schema.json \
 	schemas/journal.schema.json \
 	schemas/plan.schema.json \

@@ -1,10 +1,10 @@
 /* The recording tools, and the user's consent that comes before a recording. */
-#include "api/jobs.h"
-#include "api/plan.h"
+#include "api/ops/record/plan.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "board/inventory.h"
 #include "rpc/mcp.h"
+#include "service/jobs.h"
 
 #include <openssl/crypto.h>
 #include <string.h>

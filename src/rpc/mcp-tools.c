@@ -1,11 +1,12 @@
 /* The tools: each read-only operation that has TR_OP_MCP, and those of mcp-record.c. */
-#include "api/lock.h"
-#include "api/notice.h"
+#include "api/op.h"
 #include "api/remote.h"
 #include "api/schema.h"
+#include "base/lock.h"
 #include "base/registry.h"
 #include "base/suggest.h"
 #include "rpc/mcp.h"
+#include "service/notice.h"
 
 #define DEFAULT_LIMIT 20
 

@@ -1,9 +1,9 @@
 /* What the parts of the MCP server share. */
 #pragma once
 
-#include "api/context.h"
-#include "api/limits.h"
 #include "rpc/peer.h"
+#include "service/context.h"
+#include "service/limits.h"
 
 #include <stdatomic.h>
 

@@ -1,10 +1,11 @@
 /* tracerec serve: each operation as a JSON-RPC method. */
-#include "api/lock.h"
-#include "api/notice.h"
+#include "api/op.h"
 #include "api/remote.h"
+#include "base/lock.h"
 #include "base/suggest.h"
 #include "rpc/openrpc.h"
 #include "rpc/service.h"
+#include "service/notice.h"
 
 /* Passes the notices of one request to its client. */
 struct relay {

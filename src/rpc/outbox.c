@@ -1,6 +1,6 @@
 #include "rpc/outbox.h"
 
-#include "api/lock.h"
+#include "base/lock.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "rpc/peer.h"
 
-#include "api/lock.h"
+#include "base/lock.h"
 #include "base/units.h"
 #include "rpc/outbox.h"
 

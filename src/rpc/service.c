@@ -1,9 +1,9 @@
 #include "rpc/service.h"
 
-#include "api/cache.h"
-#include "api/jobs.h"
 #include "base/file.h"
 #include "rpc/socket.h"
+#include "service/cache.h"
+#include "service/jobs.h"
 
 #include <fcntl.h>
 #include <pthread.h>

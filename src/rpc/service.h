@@ -1,8 +1,8 @@
 /* The life of a service: its clients, what it keeps warm, and how it ends. */
 #pragma once
 
-#include "api/context.h"
 #include "rpc/peer.h"
+#include "service/context.h"
 
 /* The options that all services share. */
 extern const struct tr_param tr_service_params[];

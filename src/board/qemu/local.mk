@@ -21,5 +21,3 @@ embedded += \
 	src/board/qemu/image-init.sh \
 	src/board/qemu/image.sh \
 	src/board/qemu/install.sh
-
-schemas += schemas/emulated-board.schema.json

@@ -1,0 +1,2 @@
+libtracerec_a_SOURCES += \
+	src/api/ops/lab/lab.c

@@ -1,0 +1,165 @@
+/* record.plan: checks a request on its board, and keeps the plan for record.start. */
+#include "api/ops/record/plan.h"
+#include "api/op.h"
+#include "record/job.h"
+#include "record/recipe.h"
+#include "record/recorders.h"
+#include "service/context.h"
+#include "service/jobs.h"
+#include "service/limits.h"
+#include "store/recording.h"
+
+struct planned {
+	tr_plan *plan;
+	char *address;
+};
+
+const struct tr_param tr_plan_params[] = {
+	{ "board", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_BOARD,
+	  .help = "the board to record on" },
+	TR_PARAMS_INCLUDE(tr_request_params),
+	{ "output", TR_TYPE_STRING, TR_PARAM_WRITES,
+	  .help = "the folder to create (default: a new one under ./recordings)" },
+	TR_PARAMS_INCLUDE(tr_board_params),
+	{ 0 }
+};
+
+static void planned_free(void *data)
+{
+	struct planned *planned = data;
+
+	tr_plan_free(planned->plan);
+	g_free(planned->address);
+	g_free(planned);
+}
+
+static json_object *record_on(tr_board *board, const struct planned *planned, struct tr_call *call,
+			      GError **error)
+{
+	const struct tr_job_options options = { tr_json_get_string(call->params, "output", NULL),
+						call->stop, call->observer, &call->wait };
+	g_autoptr(tr_session) session = NULL;
+
+	if (!g_str_equal(tr_board_get_address(board), planned->address)) {
+		tr_fail(error, TR_ERROR_REFUSED,
+			"the plan is stale: it was made for %s, and %s is now %s", planned->address,
+			tr_board_get_name(board), tr_board_get_address(board));
+		tr_remedy(error, "make a new plan");
+		return NULL;
+	}
+
+	session = tr_job_open_session(board, planned->plan->request, &call->wait, error);
+	return session ? tr_job_run(session, planned->plan, &options, error) : NULL;
+}
+
+static json_object *run_planned(void *data, struct tr_call *call, GError **error)
+{
+	const struct planned *planned = data;
+	g_autoptr(tr_board_loan) loan = NULL;
+	json_object *manifest;
+
+	call->wait = tr_request_limit(planned->plan->request, &call->wait);
+	loan = tr_call_open_board(call, error);
+	manifest = loan ? record_on(loan->board, planned, call, error) : NULL;
+	if (manifest && !tr_job_check_gate(manifest, error))
+		g_prefix_error(error, "the recording was kept, but ");
+	return manifest;
+}
+
+static bool check_limits(const tr_limits *limits, json_object *values, GError **error)
+{
+	static const struct tr_param recipe_file[] = { { "recipe", .flags = TR_PARAM_READS },
+						       { 0 } };
+
+	if (!limits)
+		return true;
+
+	/* What a recorder's own configuration makes the board do cannot be told from outside. */
+	if (tr_json_get(values, "config") && !limits->may_run) {
+		tr_fail(error, TR_ERROR_FORBIDDEN,
+			"a recorder's own config can run programs and write files on the board");
+		return tr_remedy(error, "the owner can start the server with --allow-run");
+	}
+	if (tr_recipe_is_path(tr_json_get_string(values, "recipe", "")) &&
+	    !tr_limits_check(limits, recipe_file, values, error))
+		return false;
+	return tr_limits_check(limits, tr_plan_params, values, error);
+}
+
+static tr_request *request_new(const struct tr_call *call, GError **error)
+{
+	const char *output = tr_json_get_string(call->params, "output", NULL);
+	g_autoptr(json_object) own = tr_json_copy(call->params);
+	g_autoptr(tr_request) request = NULL;
+
+	if (!check_limits(call->context->limits, call->params, error) ||
+	    (output && !tr_recording_check_free(output, error)))
+		return NULL;
+
+	request = tr_request_new(own, error);
+	if (!request || !check_limits(call->context->limits, request->json, error) ||
+	    !tr_recorders_check_request(request, error))
+		return NULL;
+	return g_steal_pointer(&request);
+}
+
+static struct planned *planned_new(struct tr_call *call, GError **error)
+{
+	g_autoptr(tr_request) request = request_new(call, error);
+	g_autoptr(tr_board_loan) loan = NULL;
+	g_autoptr(tr_session) session = NULL;
+	struct planned planned = { 0 };
+
+	if (!request)
+		return NULL;
+
+	call->wait = tr_request_limit(request, &call->wait);
+	loan = tr_call_open_board(call, error);
+	if (loan)
+		session = tr_job_open_session(loan->board, request, &call->wait, error);
+	if (session)
+		planned.plan = tr_plan_new(session, request, call->observer, &call->wait, error);
+	if (!planned.plan)
+		return NULL;
+
+	planned.address = g_strdup(tr_board_get_address(loan->board));
+	return g_memdup2(&planned, sizeof(planned));
+}
+
+/* The plan moves to another thread, so the document must share nothing with it. */
+static json_object *document_new(const struct planned *planned, json_object *values)
+{
+	const char *output = tr_json_get_string(values, "output", NULL);
+	g_autofree char *folder = output ? g_canonicalize_filename(output, NULL) : NULL;
+	g_autoptr(json_object) shared = tr_plan_to_json(planned->plan);
+	json_object *document = tr_json_copy(shared);
+
+	tr_json_set_string(document, "output", folder);
+	tr_json_set_int(document, "duration_ns", planned->plan->duration_ns);
+	return document;
+}
+
+json_object *tr_call_plan(struct tr_call *call, GError **error)
+{
+	struct planned *planned = planned_new(call, error);
+	struct tr_work work = { .data = planned, .run = run_planned, .destroy = planned_free };
+	json_object *document;
+
+	if (!planned)
+		return NULL;
+
+	document = document_new(planned, call->params);
+	work.params = tr_json_copy(call->params);
+	tr_jobs_add_plan(call->context->jobs, &work, document);
+	return document;
+}
+
+const struct tr_op tr_op_record_plan = {
+	.name = "record.plan",
+	.summary = "check a recording on its board, and show the exact commands",
+	.description = "Nothing is traced. The parameters are the options of tracerec record. Pass "
+		       "the result's \"plan\" to record.start.",
+	.params = tr_plan_params,
+	.result_schema = "job-plan",
+	.run = tr_call_plan,
+};

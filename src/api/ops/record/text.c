@@ -1,0 +1,145 @@
+#include "api/ops/record/text.h"
+
+#include "api/print.h"
+#include "base/units.h"
+#include "export/report/formats.h"
+#include "export/why/why-text.h"
+#include "query/report/report.h"
+#include "store/recording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_LOSS_LINES 16
+
+static const char *text_of(json_object *object, const char *key)
+{
+	return tr_json_get_string(object, key, "");
+}
+
+static void print_board(const struct tr_call *call, json_object *document)
+{
+	json_object *board = tr_json_get(document, "board");
+
+	tr_print(call, "Board    %s (%s): Linux %s, %s, %" PRId64 " CPUs\n", text_of(board, "name"),
+		 text_of(board, "address"), text_of(board, "kernel"), text_of(board, "arch"),
+		 tr_json_get_int(board, "cpus", 0));
+}
+
+static void print_warnings(const struct tr_call *call, json_object *document)
+{
+	g_auto(GStrv) warnings = tr_json_get_strv_new(document, "warnings");
+	g_auto(GStrv) skipped =
+		tr_json_get_strv_new(tr_json_get(document, "settings"), "skipped_events");
+	g_autofree char *list = g_strjoinv(", ", skipped);
+
+	if (*list)
+		tr_print(call, "Skipped  optional events that the board lacks: %s\n", list);
+	for (char **warning = warnings; *warning; warning++)
+		tr_print(call, "Warning  %s\n", *warning);
+}
+
+void tr_plan_print(const struct tr_call *call, json_object *plan)
+{
+	g_auto(GStrv) commands = tr_json_get_strv_new(plan, "commands");
+
+	print_board(call, plan);
+	tr_print(call, "Tool     %s: %s\n", text_of(plan, "tool"), text_of(plan, "reason"));
+	print_warnings(call, plan);
+	tr_print(call, "\nThe request is valid. These commands would run on the board:\n");
+	for (char **command = commands; *command; command++)
+		tr_print(call, "  %s\n", *command);
+	tr_print(call, "Each change is undone afterwards, last first.\n");
+}
+
+static void print_lost(const struct tr_call *call, json_object *loss)
+{
+	json_object *details = tr_json_get(loss, "details");
+
+	for (size_t i = 0; i < MIN(tr_json_length(details), MAX_LOSS_LINES); i++) {
+		json_object *detail = tr_json_at(details, i);
+		g_autofree char *cause = g_strdelimit(g_strdup(text_of(detail, "cause")), "_", ' ');
+
+		tr_print(call, i ? "         " : "Lost     ");
+		if (tr_json_get(detail, "cpu"))
+			tr_print(call, "CPU %" PRId64 ": ", tr_json_get_int(detail, "cpu", 0));
+		if (tr_json_get(detail, "events"))
+			tr_print(call, "%" PRId64 " ", tr_json_get_int(detail, "events", 0));
+		tr_print(call, "%s\n", g_str_equal(cause, "unread") ? "left unread" : cause);
+	}
+	if (tr_json_length(details) > MAX_LOSS_LINES)
+		tr_print(call, "         and %zu more, in manifest.json\n",
+			 tr_json_length(details) - MAX_LOSS_LINES);
+}
+
+static void print_data(const struct tr_call *call, json_object *manifest)
+{
+	tr_print(call, "Data     %s of events from %s, verified by SHA-256\n",
+		 tr_size_text(tr_json_get_int(manifest, "event_bytes",
+					      tr_manifest_count_bytes(manifest)))
+			 .s,
+		 text_of(manifest, "tool"));
+}
+
+static void print_program(const struct tr_call *call, json_object *manifest, const char *folder)
+{
+	json_object *program = tr_json_get(manifest, "program");
+	g_autofree char *log = g_build_filename(folder, "program.log", NULL);
+
+	if (!program)
+		return;
+
+	if (tr_json_get_bool(program, "terminated", false))
+		tr_print(call, "Program  still ran at the end, and was terminated");
+	else
+		tr_print(call, "Program  exited with status %" PRId64,
+			 tr_json_get_int(program, "exit_status", 0));
+	tr_print(call, g_file_test(log, G_FILE_TEST_EXISTS) ? "; its output is in %s\n" : "\n",
+		 log);
+}
+
+static void print_spike(const struct tr_call *call, json_object *until, bool by_goal)
+{
+	if (tr_json_get_bool(until, "caught", false))
+		tr_print(call, "Spike    caught: %s\n", text_of(until, "condition"));
+	else if (by_goal)
+		tr_print(call, "Spike    none in the trace: %s\n", text_of(until, "condition"));
+	else
+		tr_print(call, "Spike    none: the recording ended before '%s' held\n",
+			 text_of(until, "condition"));
+	if (tr_json_get(until, "why")) {
+		tr_print(call, "\n");
+		tr_why_print(call->out, tr_json_get(until, "why"), call->columns, call->colour);
+		tr_print(call, "\n");
+	}
+}
+
+/* Relative to the working folder, if it is below that. */
+static const char *shorten(const char *path)
+{
+	g_autofree char *here = g_get_current_dir();
+	size_t length = strlen(here);
+
+	return strncmp(path, here, length) == 0 && path[length] == '/' && path[length + 1] != '-' ?
+		       path + length + 1 :
+		       path;
+}
+
+void tr_manifest_print(const struct tr_call *call, json_object *manifest)
+{
+	const char *folder = shorten(text_of(manifest, "folder"));
+	g_autoptr(json_object) report = tr_report_of_path(folder, &call->wait, NULL);
+	g_autoptr(json_object) summary = report ? tr_report_summary_new(report) : NULL;
+
+	tr_print(call, "Folder   %s (%s)\n", folder, text_of(manifest, "status"));
+	print_board(call, manifest);
+	print_data(call, manifest);
+	print_lost(call, tr_json_get(manifest, "loss"));
+	print_program(call, manifest, folder);
+	print_warnings(call, manifest);
+	if (tr_json_get(manifest, "until"))
+		print_spike(call, tr_json_get(manifest, "until"),
+			    g_str_equal(text_of(manifest, "ended_by"), "goal"));
+	if (summary)
+		tr_report_print_summary(call->out, summary, call->columns);
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* tracerec compare */
+#include "query/compare/compare.h"
+#include "api/op.h"
+#include "export/report/formats.h"
+
+#define EXIT_GATE 5
+#define TEXT_ROWS 10
+#define SERVICE_ROWS 50
+
+static const struct tr_param compare_params[] = {
+	{ .name = "old",
+	  .flags = TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
+	  .help = "The baseline: a trace, a folder of repetitions, or a lab run" },
+	{ .name = "new",
+	  .flags = TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
+	  .help = "What to judge against it" },
+	TR_PARAMS_INCLUDE(tr_compare_params),
+	{ .name = "top",
+	  .type = TR_TYPE_INT,
+	  .flags = TR_PARAM_CLI_ONLY,
+	  .max = INT32_MAX,
+	  .help = "Rows in each table (10); 0 for all, and the unchanged ones too" },
+	{ .name = "limit",
+	  .type = TR_TYPE_INT,
+	  .flags = TR_PARAM_RPC_ONLY,
+	  .min = 1,
+	  .max = 1000,
+	  .help = "The most rows (50); regressions come first" },
+	{ 0 },
+};
+
+static json_object *run_compare(struct tr_call *call, GError **error)
+{
+	json_object *result = tr_compare(tr_json_get_string(call->params, "old", ""),
+					 tr_json_get_string(call->params, "new", ""), call->params,
+					 NULL, &call->wait, error);
+	json_object *rows = tr_json_get(result, "rows");
+	size_t limit = tr_json_get_int(call->params, "limit", SERVICE_ROWS);
+
+	if (!call->out && tr_json_length(rows) > limit) {
+		tr_json_set_int(result, "omitted", (int64_t)(tr_json_length(rows) - limit));
+		json_object_array_del_idx(rows, limit, tr_json_length(rows) - limit);
+	}
+	if (tr_json_get_bool(result, "regressed", false))
+		call->exit_status = EXIT_GATE;
+	return result;
+}
+
+static void print_compare(const struct tr_call *call, json_object *result)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	const struct tr_report_style style = {
+		.columns = call->columns,
+		.colour = call->colour,
+		.top = tr_json_get_int(call->params, "top", TEXT_ROWS),
+	};
+
+	tr_compare_append_page(text, result, &style);
+	fputs(text->str, call->out);
+}
+
+const struct tr_op tr_op_compare = {
+	.name = "trace.compare",
+	.command = "compare",
+	.summary = "Tell whether latencies got worse between two recordings or runs",
+	.description =
+		"Matches threads by name and interrupts by handler. With at least three repetitions on "
+		"each side, a t-test separates a regression from noise. The command exits with 5 on a "
+		"regression.",
+	.examples =
+		"tracerec compare before after\n"
+		"tracerec compare before after --kind wakeup --name cyclictest --statistic p99,max",
+	.params = compare_params,
+	.result_schema = "compare",
+	.flags = TR_OP_MCP,
+	.run = run_compare,
+	.print = print_compare,
+};

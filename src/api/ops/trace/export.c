@@ -1,0 +1,207 @@
+#include "export/export.h"
+#include "api/op.h"
+#include "api/ops/trace/output.h"
+#include "base/staged.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "query/sql/sql.h"
+#include "service/context.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static const char *const formats[] = { "perfetto", "systrace", "sqlite", NULL };
+
+static const struct tr_param params[] = {
+	{ "trace", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
+	  .help = "a recording folder or a trace", .metavar = "TRACE" },
+	{ "output", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_WRITES,
+	  .help = "the file to write, or - for standard output", .metavar = "FILE",
+	  .short_option = 'o' },
+	{ "format", TR_TYPE_CHOICE,
+	  .help = "what to write (default: by FILE's ending, or perfetto)", .choices = formats },
+	{ "compress", TR_TYPE_BOOL, .help = "deflate the packets of a Perfetto trace" },
+	{ "partial", TR_TYPE_BOOL, .help = "export the intact part of a damaged trace" },
+	{ 0 },
+};
+
+struct job {
+	struct tr_call *call;
+	struct tr_trace *trace;
+	const char *path, *format;
+	bool compress;
+};
+
+static const char *format_of(const char *path)
+{
+	static const char *const endings[][2] = {
+		{ ".systrace", "systrace" },
+		{ ".txt", "systrace" },
+		{ ".db", "sqlite" },
+		{ ".sqlite", "sqlite" },
+	};
+	const char *ending = strrchr(path, '.');
+
+	for (size_t i = 0; ending && i < G_N_ELEMENTS(endings); i++) {
+		if (!g_ascii_strcasecmp(ending, endings[i][0]))
+			return endings[i][1];
+	}
+	return "perfetto";
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_standard_output(const struct job *job)
+{
+	struct stat named, out;
+
+	return job->call->out &&
+	       (g_str_equal(job->path, "-") ||
+		(!stat(job->path, &named) && !S_ISCHR(named.st_mode) &&
+		 !fstat(fileno(job->call->out), &out) && is_same_file(&named, &out)));
+}
+
+static bool check_output(const struct job *job, GError **error)
+{
+	g_autofree char *target = realpath(job->path, NULL);
+
+	if (job->compress && !g_str_equal(job->format, "perfetto"))
+		return tr_fail(error, TR_ERROR_USAGE, "only the perfetto format can be compressed");
+	if (!tr_output_path_check(job->path, job->trace, error))
+		return false;
+	if (g_str_equal(job->format, "sqlite") &&
+	    (is_standard_output(job) || (target && !g_file_test(target, G_FILE_TEST_IS_REGULAR))))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "a SQLite database needs a regular file of its own");
+	if (!is_standard_output(job))
+		return true;
+	if (job->call->json)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "the export and --json cannot both go to standard output");
+	if (isatty(fileno(job->call->out)) && !g_str_equal(job->format, "systrace"))
+		return tr_fail(error, TR_ERROR_USAGE, "the export is binary; give a file with -o");
+	return true;
+}
+
+static json_object *result_new(const struct job *job, const struct tr_export_counts *counts,
+			       const struct tr_loss *loss, const char *partial)
+{
+	const struct tr_trace_info *info = tr_trace_get_info(job->trace);
+	json_object *result = tr_json_document_new("export/1");
+	const struct tr_observer *observer = job->call->observer;
+
+	tr_json_set_string(result, "output", job->path);
+	tr_json_set_string(result, "format", job->format);
+	tr_json_set_int(result, "bytes", (int64_t)counts->bytes);
+	tr_json_set_int(result, "events", (int64_t)counts->events);
+	tr_json_set_int(result, "added_switches", (int64_t)counts->added_switches);
+	tr_json_set(result, "loss", tr_loss_to_json(loss));
+	tr_json_set_string(result, "partial", partial);
+	tr_json_set(result, "warnings", tr_json_strings_new(info->warnings));
+
+	for (size_t i = 0; i < info->warnings->len; i++)
+		tr_notify(observer, TR_NOTICE_WARNING, "%s", (char *)info->warnings->pdata[i]);
+	if (partial)
+		tr_notify(observer, TR_NOTICE_WARNING, "this export is partial: %s", partial);
+	else if (tr_loss_count_details(loss))
+		tr_notify(observer, TR_NOTICE_WARNING,
+			  "the tracer lost events; 'tracerec report' says when and how many");
+	return result;
+}
+
+static json_object *write_stream(const struct job *job, FILE *out, GError **error)
+{
+	const struct tr_wait *wait = &job->call->wait;
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(job->trace, 0, wait, error);
+	struct tr_export_counts counts = { 0 };
+
+	if (!cursor)
+		return NULL;
+	if (g_str_equal(job->format, "systrace") ?
+		    !tr_export_systrace(job->trace, cursor, out, &counts, error) :
+		    !tr_export_perfetto(job->trace, cursor, job->compress, out, &counts, wait,
+					error))
+		return NULL;
+	if (fflush(out) || ferror(out)) {
+		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", job->path);
+		return NULL;
+	}
+	return result_new(job, &counts, tr_cursor_get_loss(cursor), tr_cursor_get_partial(cursor));
+}
+
+static json_object *write_database(const struct job *job, const char *path, GError **error)
+{
+	const struct tr_wait *wait = &job->call->wait;
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(job->trace, 0, wait, error);
+	struct tr_export_counts counts = { 0 };
+	struct stat written;
+
+	if (!cursor || !tr_export_sqlite(job->trace, cursor, path, &counts.events, wait, error))
+		return NULL;
+	if (stat(path, &written) == 0)
+		counts.bytes = written.st_size;
+	return result_new(job, &counts, tr_cursor_get_loss(cursor), tr_cursor_get_partial(cursor));
+}
+
+static json_object *write_file(const struct job *job, GError **error)
+{
+	g_autoptr(tr_staged) file = tr_staged_new(job->path, 0666, error);
+	g_autoptr(json_object) result = NULL;
+
+	if (!file)
+		return NULL;
+	if (g_str_equal(job->format, "sqlite"))
+		result = write_database(job, tr_staged_get_path(file), error);
+	else
+		result = write_stream(job, tr_staged_get_stream(file), error);
+	return result && tr_staged_publish(file, error) ? g_steal_pointer(&result) : NULL;
+}
+
+static json_object *run(struct tr_call *call, GError **error)
+{
+	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
+	struct job job = { .call = call,
+			   .path = tr_json_get_string(call->params, "output", NULL),
+			   .compress = tr_json_get_bool(call->params, "compress", false) };
+
+	if (!loan)
+		return NULL;
+	job.trace = loan->trace;
+	job.format = tr_json_get_string(call->params, "format", format_of(job.path));
+	if (!check_output(&job, error))
+		return NULL;
+	if (!is_standard_output(&job))
+		return write_file(&job, error);
+
+	call->printed = true;
+	return write_stream(&job, call->out, error);
+}
+
+static void print(const struct tr_call *call, json_object *result)
+{
+	g_autofree char *path = tr_text_printable_new(tr_json_get_string(result, "output", ""));
+
+	fprintf(call->out, "Wrote %" PRId64 " events to %s (%s, %s).\n",
+		tr_json_get_int(result, "events", 0), path,
+		tr_json_get_string(result, "format", ""),
+		tr_size_text(tr_json_get_int(result, "bytes", 0)).s);
+}
+
+const struct tr_op tr_op_export = {
+	.name = "trace.export",
+	.command = "export",
+	.summary = "Convert a trace for the Perfetto UI and other viewers",
+	.description =
+		"Writes a trace of any format as a Perfetto trace, with scheduling, interrupts, calls, counters, samples and losses on tracks, as systrace text, or as the SQLite tables of trace.sql. An existing file is replaced once the new one is whole.",
+	.examples = "tracerec export my-recording -o my.pftrace\n"
+		    "tracerec export trace.dat --format systrace -o trace.txt",
+	.params = params,
+	.result_schema = "export",
+	.flags = TR_OP_CHANGES,
+	.run = run,
+	.print = print,
+};

@@ -1,0 +1,13 @@
+libtracerec_a_SOURCES += \
+	src/api/ops/trace/compare.c \
+	src/api/ops/trace/events.c \
+	src/api/ops/trace/export.c \
+	src/api/ops/trace/output.c \
+	src/api/ops/trace/output.h \
+	src/api/ops/trace/report-parts.c \
+	src/api/ops/trace/report.c \
+	src/api/ops/trace/report.h \
+	src/api/ops/trace/rows.c \
+	src/api/ops/trace/rows.h \
+	src/api/ops/trace/sql.c \
+	src/api/ops/trace/why.c

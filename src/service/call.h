@@ -1,0 +1,38 @@
+/* What a front gives to an operation (api/op.h) for one run. */
+#pragma once
+
+#include "base/observer.h"
+#include "base/params.h"
+#include "base/wait.h"
+
+#include <stdio.h>
+
+struct tr_board;
+struct tr_context;
+struct tr_trace;
+
+/* A service's client, as something to tell of a job. What is not vital may be dropped. */
+struct tr_client {
+	void (*notify)(const struct tr_client *client, const char *method, json_object *params,
+		       bool vital);
+};
+
+/* One run of an operation. */
+struct tr_call {
+	struct tr_context *context; /* what outlives a call in a service: links, traces, jobs */
+	json_object *params;	    /* already checked against the operation's table */
+	struct tr_wait wait;
+	tr_cancel *stop; /* for TR_OP_STOPPABLE: end early and keep the result */
+	const struct tr_observer *observer;
+	const struct tr_client *client; /* NULL when there is none to notify */
+
+	/* The command line only; out is NULL in a service, where nothing may be printed. */
+	FILE *out;
+	bool json;   /* --json was given */
+	bool colour; /* out is a terminal and NO_COLOR is not set */
+	int columns;
+
+	/* Set by the operation. */
+	bool printed;	 /* it has written its result to out itself */
+	int exit_status; /* for a result that is delivered and still not a success, such as 5 */
+};

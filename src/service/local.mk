@@ -1,0 +1,15 @@
+libtracerec_a_SOURCES += \
+	src/service/board-lease.c \
+	src/service/cache.c \
+	src/service/cache.h \
+	src/service/call.h \
+	src/service/context.h \
+	src/service/jobs.c \
+	src/service/jobs.h \
+	src/service/limits.c \
+	src/service/limits.h \
+	src/service/notice.c \
+	src/service/notice.h \
+	src/service/trace-lease.c
+
+schemas += schemas/job.schema.json schemas/jobs.schema.json schemas/notice.schema.json

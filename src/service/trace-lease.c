@@ -1,0 +1,148 @@
+#include "base/file.h"
+#include "service/cache.h"
+#include "service/context.h"
+#include "trace/trace.h"
+
+#include <sys/stat.h>
+
+#define MAX_OPEN_TRACES 4
+#define MAX_DERIVED 8
+
+struct open_trace {
+	struct tr_trace *trace;
+	tr_cache *derived;
+};
+
+struct loan {
+	tr_trace_loan lent;
+	struct tr_call *call;
+	const char *path; /* only while opening */
+	unsigned int flags;
+	struct open_trace *open;
+	tr_cached *cached; /* NULL when the loan itself owns open */
+	GPtrArray *derived;
+};
+
+struct derivation {
+	const struct loan *loan;
+	tr_derive_fn build;
+};
+
+tr_cache *tr_trace_cache_new(void)
+{
+	return tr_cache_new(MAX_OPEN_TRACES);
+}
+
+static void *open_trace_new(void *data, GError **error)
+{
+	const struct loan *loan = data;
+	struct tr_trace *trace = tr_trace_open(loan->path, loan->flags, &loan->call->wait, error);
+	struct open_trace *open;
+
+	if (!trace)
+		return NULL;
+
+	open = g_new0(struct open_trace, 1);
+	open->trace = trace;
+	open->derived = tr_cache_new(MAX_DERIVED);
+	return open;
+}
+
+static void open_trace_free(void *data)
+{
+	struct open_trace *open = data;
+
+	tr_cache_free(open->derived);
+	tr_trace_unref(open->trace);
+	g_free(open);
+}
+
+/* Describes a file, or the files of a folder, so that any change to them gives another text. */
+static void append_identity(GString *key, const char *path, int depth)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return;
+
+	g_string_append_printf(key, "\n%ju %ju %jd %jd.%ld", (uintmax_t)status.st_dev,
+			       (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+			       (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	if (S_ISDIR(status.st_mode) && depth > 0)
+		names = tr_dir_list(path, NULL);
+	for (size_t i = 0; names && i < names->len && key->len < 65536; i++) {
+		g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
+
+		append_identity(key, child, depth - 1);
+	}
+}
+
+static void open_cached(struct loan *loan, tr_cache *cache, GError **error)
+{
+	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, loan };
+	g_autoptr(GString) key = g_string_new(NULL);
+
+	g_string_printf(key, "%u %s", loan->flags, loan->path);
+	append_identity(key, loan->path, 3);
+	loan->cached = tr_cache_open(cache, key->str, &maker, &loan->call->wait, error);
+	loan->open = loan->cached ? tr_cached_get(loan->cached) : NULL;
+}
+
+tr_trace_loan *tr_call_open_trace(struct tr_call *call, GError **error)
+{
+	struct loan loan = {
+		.call = call,
+		.path = tr_json_get_string(call->params, "trace", ""),
+		.flags = tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0,
+	};
+
+	if (call->context)
+		open_cached(&loan, call->context->traces, error);
+	else
+		loan.open = open_trace_new(&loan, error);
+	if (!loan.open)
+		return NULL;
+
+	loan.lent.trace = loan.open->trace;
+	loan.derived = g_ptr_array_new_with_free_func((GDestroyNotify)tr_cached_unref);
+	return g_memdup2(&loan, sizeof(loan));
+}
+
+void tr_trace_loan_free(tr_trace_loan *lent)
+{
+	struct loan *loan = (struct loan *)lent;
+
+	if (!loan)
+		return;
+
+	g_ptr_array_unref(loan->derived);
+	if (loan->cached)
+		tr_cached_unref(loan->cached);
+	else
+		open_trace_free(loan->open);
+	g_free(loan);
+}
+
+static void *derive(void *data, GError **error)
+{
+	const struct derivation *derivation = data;
+
+	return derivation->build(derivation->loan->lent.trace, derivation->loan->call, error);
+}
+
+void *tr_trace_loan_derive(tr_trace_loan *lent, const char *key, tr_derive_fn build,
+			   GDestroyNotify destroy, GError **error)
+{
+	struct loan *loan = (struct loan *)lent;
+	struct derivation derivation = { loan, build };
+	const struct tr_cache_maker maker = { derive, destroy, &derivation };
+	tr_cached *cached =
+		tr_cache_open(loan->open->derived, key, &maker, &loan->call->wait, error);
+
+	if (!cached)
+		return NULL;
+
+	g_ptr_array_add(loan->derived, cached);
+	return tr_cached_get(cached);
+}
