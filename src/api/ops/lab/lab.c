@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/lab.h"
 #include "api/op.h"
-#include "lab/forms.h"
+#include "lab/output/output.h"
 
 #define MAX_SHARDS 1000
 

@@ -2,8 +2,9 @@
 /* The verdict on one recording: a "job" of schemas/lab.schema.json. */
 #pragma once
 
+#include "base/wait.h"
 #include "lab/folder.h"
-#include "lab/plan.h"
+#include "lab/task.h"
 
 json_object *tr_lab_result_new(const char *board, const char *job, unsigned int repetition);
 

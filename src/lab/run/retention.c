@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Only files that a manifest lists are removed, and none through a symbolic link. */
-#include "lab/retention.h"
+#include "lab/run/retention.h"
 
-#include "lab/forms.h"
+#include "lab/output/output.h"
 #include "store/recording.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 
 #include "base/observer.h"
 #include "lab/folder.h"
-#include "lab/plan.h"
+#include "lab/run/plan.h"
 
 struct tr_lab_work {
 	const tr_lab_plan *plan;

@@ -3,26 +3,9 @@
 #pragma once
 
 #include "base/json.h"
+#include "lab/task.h"
 
 #define TR_LAB_MAX_TASKS 10000
-
-struct tr_lab_job {
-	const char *name;
-	json_object *request; /* values of tr_request_params */
-	GPtrArray *budgets;   /* of tr_budget */
-	unsigned int retries;
-	int retry_delay_ms;
-	bool allow_loss;
-};
-
-/* One repetition of a job on a board. */
-struct tr_lab_task {
-	char *board;
-	const struct tr_lab_job *job;
-	unsigned int repetition, repetitions;
-	char *place; /* "BOARD/JOB/N", safe as a relative path */
-	bool pooled; /* the board is reserved before use, so hosts can share it */
-};
 
 typedef struct tr_lab_plan {
 	json_object *json;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* A run's front page. It has no script, since CI servers often forbid them. */
-#include "lab/forms.h"
+#include "lab/output/output.h"
 
 #include "base/embedded.h"
-#include "lab/cases.h"
-#include "lab/check.h"
+#include "lab/judge/check.h"
+#include "lab/output/cases.h"
 
 #define MAX_RUNS 30
 #define PLOT_LEFT 62
@@ -265,7 +265,8 @@ void tr_lab_append_index(GString *out, const tr_lab_folder *folder, json_object 
 	     "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
 	     "<meta name=\"viewport\" content=\"width=device-width\">\n<title>%s: %s</title>\n",
 	     plan, counts);
-	g_string_append_printf(out, "<style>\n%s</style>\n", tr_embedded_get("src/lab/index.css"));
+	g_string_append_printf(out, "<style>\n%s</style>\n",
+			       tr_embedded_get("src/lab/output/index.css"));
 	html(out, "<h1>%s: <span class=\"%s\">%s</span></h1>\n", plan,
 	     tr_json_get_string(summary, "status", ""), counts);
 	html(out,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* summary.md: the failures with their causes, and then every check. */
 #include "export/cell.h"
-#include "lab/cases.h"
-#include "lab/forms.h"
+#include "lab/output/cases.h"
+#include "lab/output/output.h"
 
 static void append_markdown_row(GString *out, const struct tr_lab_case *item)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/cases.h"
+#include "lab/output/cases.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A suite for each board, a case for each check. Budgets give failures, and lab faults errors. */
-#include "lab/cases.h"
-#include "lab/forms.h"
+#include "lab/output/cases.h"
+#include "lab/output/output.h"
 
 static void attribute(GString *out, const char *name, const char *value)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/baseline.h"
-#include "lab/check.h"
-#include "lab/crew.h"
-#include "lab/leftovers.h"
-#include "lab/summary.h"
+#include "lab/judge/baseline.h"
+#include "lab/judge/check.h"
+#include "lab/run/leftovers.h"
+#include "lab/run/summary.h"
+#include "lab/run/worker-pool.h"
 
 /* All that finishing and merging need, so that neither needs the plan or the inventory. */
 static json_object *state_new(const tr_lab_plan *plan, const struct tr_lab_options *options)

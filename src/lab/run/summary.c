@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/summary.h"
+#include "lab/run/summary.h"
 
-#include "lab/baseline.h"
-#include "lab/check.h"
-#include "lab/forms.h"
-#include "lab/result.h"
-#include "lab/retention.h"
+#include "lab/judge/baseline.h"
+#include "lab/judge/check.h"
+#include "lab/judge/result.h"
+#include "lab/output/output.h"
+#include "lab/run/retention.h"
 
 #define EXIT_UNREADABLE 4
 #define EXIT_GATE 5

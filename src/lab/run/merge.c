@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/staged.h"
-#include "lab/baseline.h"
-#include "lab/summary.h"
+#include "lab/judge/baseline.h"
+#include "lab/run/summary.h"
 #include "store/recording.h"
 
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/budget.h"
+#include "lab/judge/budget.h"
 
 #include "analysis/labels.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "lab/check.h"
+#include "lab/judge/check.h"
 #include "query/report/report.h"
 #include "query/why/why.h"
 

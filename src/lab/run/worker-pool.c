@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/crew.h"
+#include "lab/run/worker-pool.h"
 
 #include "base/json-file.h"
-#include "lab/check.h"
-#include "lab/leftovers.h"
-#include "lab/result.h"
+#include "lab/judge/check.h"
+#include "lab/judge/result.h"
+#include "lab/run/leftovers.h"
 #include "record/job.h"
 
 struct crew {

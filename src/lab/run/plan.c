@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/plan.h"
+#include "lab/run/plan.h"
 
 #include "base/json-file.h"
 #include "base/secrets.h"
 #include "base/text.h"
 #include "board/inventory.h"
-#include "lab/budget.h"
 #include "lab/folder.h"
+#include "lab/judge/budget.h"
 #include "query/compare/compare.h"
 #include "record/recipe.h"
 #include "record/recorders.h"

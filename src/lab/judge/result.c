@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/result.h"
+#include "lab/judge/result.h"
 
 #include "base/staged.h"
 #include "export/html/html.h"
-#include "lab/budget.h"
-#include "lab/check.h"
+#include "lab/judge/budget.h"
+#include "lab/judge/check.h"
 #include "query/report/report.h"
 
 #define RECORDED "recorded"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/leftovers.h"
+#include "lab/run/leftovers.h"
 
 #include "lab/folder.h"
 #include "record/journal.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/forms.h"
+#include "lab/output/output.h"
 
 #include "base/staged.h"
 

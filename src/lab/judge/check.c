@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/check.h"
+#include "lab/judge/check.h"
 
 #include "base/units.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "lab/plan.h"
+#include "lab/run/plan.h"
 
 /* Those of earlier attempts at the recording `output`. */
 void tr_lab_drop_attempts(const char *board, const char *output);

@@ -2,8 +2,8 @@
 /* What went wrong in a run, for a terminal. */
 #include "base/text.h"
 #include "export/cell.h"
-#include "lab/cases.h"
-#include "lab/forms.h"
+#include "lab/output/cases.h"
+#include "lab/output/output.h"
 
 static void append_wrapped(GString *out, const char *lead, const char *text, int columns)
 {

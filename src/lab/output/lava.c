@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Each check as a test case of LAVA. */
-#include "lab/cases.h"
-#include "lab/forms.h"
+#include "lab/output/cases.h"
+#include "lab/output/output.h"
 
 /* LAVA splits at blanks and has no escapes. Comparisons are spelt out, so that names stay apart. */
 static char *lava_name_new(const struct tr_lab_case *item)

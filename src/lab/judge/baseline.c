@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "lab/baseline.h"
+#include "lab/judge/baseline.h"
 
 #include "base/json-file.h"
 #include "base/staged.h"
-#include "lab/check.h"
+#include "lab/judge/check.h"
 #include "query/compare/compare.h"
 #include "query/compare/runs.h"
 
