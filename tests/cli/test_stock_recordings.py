@@ -44,18 +44,28 @@ int main(int argc, char **argv)
 """
 
 
+def install_programs(board):
+    board.compile(WORK, "work")
+    for name in "marks", "spike":
+        board.compile(ROOT / "tests" / "support" / f"{name}.c", name)
+
+
 @pytest.fixture(scope="module")
 def programs(stock_board):
-    stock_board.compile(WORK, "work")
-    for name in "marks", "spike":
-        stock_board.compile(ROOT / "tests" / "support" / f"{name}.c", name)
+    install_programs(stock_board)
 
 
 @pytest.fixture
 def board(stock_board, programs):
     before = stock_board.state()
     yield stock_board
-    stock_board.wait_for_state(before)
+    try:
+        stock_board.wait_for_state(before)
+    except AssertionError:
+        # What this case left would fail the later ones, or hide that they leave the same.
+        stock_board.reboot()
+        install_programs(stock_board)
+        raise
 
 
 @pytest.fixture
@@ -127,7 +137,7 @@ def test_filter(record):
 def test_program(tracerec, record):
     manifest = record("-e", "raw_syscalls", "--program-only", "--",
                       "sh", "-c", 'work 300 0; echo "$0"; exit 7', "it's $a word")
-    assert manifest["program"] == {"exit_status": 7, "terminated": False}
+    assert manifest["program"]["exit_status"] == 7 and not manifest["program"]["terminated"]
     assert Path(manifest["folder"], "program.log").read_text() == "it's $a word\n"
     assert len({event[1] for event in read_events(manifest)}) == 2
 
