@@ -90,6 +90,9 @@ struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
 	facts->available_bytes = memory_bytes(files, "MemAvailable:");
 	if (!facts->available_bytes)
 		facts->available_bytes = memory_bytes(files, "MemFree:");
+	facts->cma_bytes = memory_bytes(files, "CmaTotal:");
+	facts->cma_free_bytes = memory_bytes(files, "CmaFree:");
+	facts->cma_factor = strverscmp(facts->kernel, "5.8") >= 0 ? 2 : 1;
 	facts->events = split(files, "available_events", "\n");
 	tr_strings_sort(facts->events);
 	facts->tracers = split(files, "available_tracers", " \n");
@@ -194,6 +197,13 @@ bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error)
 		return tr_remedy(error, "build the kernel with CONFIG_EVENT_TRACING");
 	}
 	return true;
+}
+
+uint64_t tr_facts_usable_bytes(const struct tr_facts *facts)
+{
+	uint64_t rest = facts->available_bytes - MIN(facts->cma_free_bytes, facts->available_bytes);
+
+	return MIN(rest * facts->cma_factor, facts->available_bytes);
 }
 
 bool tr_facts_check_memory(const struct tr_facts *facts, uint64_t bytes, GError **error)

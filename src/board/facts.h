@@ -33,8 +33,11 @@ struct tr_facts {
 	unsigned int possible_cpus; /* the highest number that a CPU can have, plus 1 */
 	uint64_t memory_bytes;
 	uint64_t available_bytes;
-	int64_t oom_kills; /* since the boot; -1 if the kernel does not count them */
-	GPtrArray *events; /* "system:name", sorted */
+	uint64_t cma_bytes,
+		cma_free_bytes;	 /* set aside for devices, and lent to files and programs */
+	unsigned int cma_factor; /* 2 if the kernel takes every other page of those from there */
+	int64_t oom_kills;	 /* since the boot; -1 if the kernel does not count them */
+	GPtrArray *events;	 /* "system:name", sorted */
 	GPtrArray *tracers;
 	GPtrArray *clocks;
 	GPtrArray *programs;	  /* those of probe.sh's list that are installed */
@@ -60,6 +63,12 @@ bool tr_facts_require_file(const struct tr_facts *facts, const char *file, const
 
 /* Fails, saying exactly what is missing, unless this account can use tracefs. */
 bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error) TR_MUST_CHECK;
+
+/*
+ * What files in RAM can still take. The kernel counts the free part of the CMA as available, but
+ * cannot use it itself, and kills a process once the rest is gone.
+ */
+uint64_t tr_facts_usable_bytes(const struct tr_facts *facts);
 
 /* Refuses a buffer of bytes on each CPU if together they take over half of the free memory. */
 bool tr_facts_check_memory(const struct tr_facts *facts, uint64_t bytes,

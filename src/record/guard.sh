@@ -7,6 +7,7 @@
 #
 #   TR_RESERVE  the memory that must stay free, with what the recorder writes as it stops
 #   TR_COPIES   1 if the recorder, as it stops, makes a copy of all that it has written
+#   TR_CMA      the memory that is set aside for devices; TR_CMA_FACTOR is facts.h's cma_factor
 #   TR_BUFFERED the most that the recorder keeps in its own memory, and writes only as it stops
 #
 # Descriptor 6 is a pipe that carries one line, the start signal, and then serves to pause.
@@ -30,34 +31,47 @@ tr_read_clock() {
 
 tr_start_clock() { read -r tr_zero _ </proc/uptime; }
 
-# Sets tr_total and tr_free.
+# Sets tr_total, and tr_free as tr_facts_usable_bytes() does. The shell reads a byte at a time, so
+# it goes on to CmaFree only if that can matter.
 tr_read_memory() {
+	tr_cma=${TR_CMA:-0}
 	{
-		read -r _ tr_total _ && read -r _ tr_free _ && read -r tr_key tr_value _ &&
-			[ "$tr_key" = MemAvailable: ] && tr_free=$tr_value
+		read -r _ tr_total _ && read -r _ tr_free _ && read -r tr_key tr_value _
+		[ "$tr_key" != MemAvailable: ] || tr_free=$tr_value
+		if [ "$tr_cma" != 0 ] && [ "$tr_free" -lt $((3 * tr_cma)) ]; then
+			while read -r tr_key tr_cma _ && [ "$tr_key" != CmaFree: ]; do :; done
+		fi
 	} </proc/meminfo
-	return 0
+	tr_value=$(((tr_free - ${tr_cma:-0}) * ${TR_CMA_FACTOR:-1}))
+	tr_free=$((tr_value < 0 ? 0 : tr_value < tr_free ? tr_value : tr_free))
 }
 
-# Sets tr_spare to the memory that would be left over if the recorder stopped at the next look, and
-# fails if that is none. Memory that others use is no reason to stop: that may be what is traced.
+# tr_fits WRITTEN: sets tr_spare to what more the recorder may write, and fails if that is nothing.
+# Memory that others use is no reason to stop, since that may be what is traced.
+tr_fits() {
+	tr_spare=$(((tr_free - tr_needed - TR_COPIES * $1) / (1 + TR_COPIES)))
+	[ $tr_spare -gt 0 ] || [ $(($1 + tr_buffered)) -lt 1024 ]
+}
+
+# Fails if the next look might come too late.
 tr_check_memory() {
 	tr_before=$tr_free
 	tr_read_memory
 	tr_buffered=$((tr_free < tr_free_at_start ? tr_free_at_start - tr_free : 0))
 	tr_buffered=$((tr_buffered < TR_BUFFERED ? tr_buffered : TR_BUFFERED))
-	tr_spare=$((tr_free - TR_RESERVE - tr_buffered))
-	tr_spare=$((tr_spare - (tr_before > tr_free ? 2 * (tr_before - tr_free) : 0)))
-	# Our files cannot be larger than all that is in use, so mostly they need no measuring.
-	if [ $tr_spare -gt $((TR_COPIES * (tr_total - tr_free))) ]; then
-		tr_spare=$((tr_spare / (1 + TR_COPIES)))
-		return 0
+	tr_needed=$((TR_RESERVE + tr_buffered + (tr_before > tr_free ? 2 * (tr_before - tr_free) : 0)))
+	# Measuring our files takes a process. They cannot have grown by more than the memory that went,
+	# unless others freed some meanwhile; and they cannot be larger than all that is in use.
+	tr_written=$((tr_written + (tr_before > tr_free ? tr_before - tr_free : 0)))
+	if [ $((tr_looks += 1)) -lt 10 ]; then
+		tr_fits $tr_written && return
+	else
+		tr_fits $((tr_total - tr_free)) && return
 	fi
-	tr_written=$(tr_exec guard du -sk "$TR_DIR")
-	tr_written=${tr_written%%[!0-9]*}
-	: "${tr_written:=$((tr_free_at_start - tr_free))}"
-	tr_spare=$(((tr_spare - TR_COPIES * tr_written) / (1 + TR_COPIES)))
-	[ $tr_spare -gt 0 ] || [ $((tr_written + tr_buffered)) -lt 1024 ]
+	tr_line=$(tr_exec guard du -sk "$TR_DIR")
+	tr_line=${tr_line%%[!0-9]*}
+	tr_written=${tr_line:-$((tr_free_at_start - tr_free))} tr_looks=0
+	tr_fits "$tr_written"
 }
 
 # With many more runnable threads than CPUs, the job and its recorder get a higher priority.
@@ -97,7 +111,7 @@ tr_guard() {
 	set -- "$tr_own_pid"
 	(tr_exec guard renice -n -20 -p "$1")
 	tr_read_memory
-	tr_free_at_start=$tr_free
+	tr_free_at_start=$tr_free tr_written=0 tr_looks=0
 	echo "set guard_pid $1" >&3
 	until read -r tr_zero <&6; do :; done
 	trap tr_halt USR1

@@ -131,12 +131,12 @@ static bool check_memory(const tr_plan *plan, const struct tr_facts *facts, GErr
 	uint64_t needed = tr_plan_get_reserve_bytes(plan);
 
 	if (!facts->scratch_in_ram || !facts->available_bytes || !plan->stop_cost.bytes ||
-	    facts->available_bytes >= needed)
+	    tr_facts_usable_bytes(facts) >= needed)
 		return true;
 
 	tr_fail(error, TR_ERROR_REFUSED,
 		"the board has %s of free memory, and %s needs %s to write its trace to %s, which is in RAM",
-		tr_size_text(facts->available_bytes).s, plan->recorder->name,
+		tr_size_text(tr_facts_usable_bytes(facts)).s, plan->recorder->name,
 		tr_size_text(needed).s, facts->scratch);
 	return tr_remedy(
 		error,

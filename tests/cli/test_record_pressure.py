@@ -86,7 +86,7 @@ def test_a_recorder_stops_before_the_application_is_killed(tracerec, arm64, tool
     if tool in ("lttng", "perfetto"):
         arm64.provide(tool)
     before = arm64.state()
-    with application(arm64, {"perf": 36}.get(tool, 80)):
+    with application(arm64, 80):
         manifest = tracerec.json("record", *arm64.args, "--tool", tool, *events, "-d", "5min", *FLOOD)
     assert (manifest["status"], manifest["ended_by"]) == ("stopped", "memory")
     assert manifest["events"] > 5000 and manifest["oom_kills"] == 0
@@ -96,10 +96,11 @@ def test_a_recorder_stops_before_the_application_is_killed(tracerec, arm64, tool
 
 
 def test_too_little_memory_to_finish_is_a_refusal_and_tracefs_still_records(tracerec, arm64):
-    with application(arm64, 16):
-        said = tracerec("record", *arm64.args, "--tool", "trace-cmd", "-e", "sched", status=2).stderr
+    with application(arm64, 40):
+        said = tracerec("record", *arm64.args, "--tool", "trace-cmd", "-e", "sched",
+                        "--buffer-size", "8M", status=2).stderr
         manifest = tracerec.json("record", *arm64.args, "-e", "sched", "-d", "1s")
-    assert "free memory" in said and "--tool tracefs" in said
+    assert "to write its trace" in said and "--tool tracefs" in said
     assert manifest["status"] == "complete"
 
 

@@ -170,7 +170,8 @@ static void check_settings(struct checker *checker)
 /* The events of the tracers themselves are in no list of the kernel's. */
 static bool is_builtin_event(const char *name)
 {
-	return g_str_has_prefix(name, "ftrace/") || g_str_equal(name, "print");
+	return g_str_has_prefix(name, "ftrace/") || g_str_has_prefix(name, "ftrace:") ||
+	       g_str_equal(name, "print");
 }
 
 /* Two sources with the same event would each record it, and every count would double. */
