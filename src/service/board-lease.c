@@ -12,24 +12,24 @@
 
 struct tr_board_pool {
 	struct tr_lock lock;
-	GPtrArray *idle;   /* of struct loan, the oldest first */
+	GPtrArray *idle;   /* of struct lease, the oldest first */
 	GPtrArray *logins; /* the key of each connection that is being made; lent */
 };
 
-struct loan {
-	tr_board_loan lent;
+struct lease {
+	tr_board_lease held;
 	struct tr_board_pool *pool;
 	char *key;
 	int64_t returned_us;
 };
 
-static void loan_close(void *data)
+static void lease_close(void *data)
 {
-	struct loan *loan = data;
+	struct lease *lease = data;
 
-	tr_board_free(loan->lent.board);
-	g_free(loan->key);
-	g_free(loan);
+	tr_board_free(lease->held.board);
+	g_free(lease->key);
+	g_free(lease);
 }
 
 struct tr_board_pool *tr_board_pool_new(void)
@@ -37,7 +37,7 @@ struct tr_board_pool *tr_board_pool_new(void)
 	struct tr_board_pool *pool = g_new0(struct tr_board_pool, 1);
 
 	tr_lock_init(&pool->lock);
-	pool->idle = g_ptr_array_new_with_free_func(loan_close);
+	pool->idle = g_ptr_array_new_with_free_func(lease_close);
 	pool->logins = g_ptr_array_new();
 	return pool;
 }
@@ -50,10 +50,10 @@ void tr_board_pool_free(struct tr_board_pool *pool)
 	g_free(pool);
 }
 
-static struct loan *take_expired(struct tr_board_pool *pool)
+static struct lease *take_expired(struct tr_board_pool *pool)
 {
 	TR_LOCKED(&pool->lock);
-	const struct loan *oldest = pool->idle->len ? pool->idle->pdata[0] : NULL;
+	const struct lease *oldest = pool->idle->len ? pool->idle->pdata[0] : NULL;
 
 	if (oldest && (pool->idle->len > MAX_IDLE_BOARDS ||
 		       g_get_monotonic_time() - oldest->returned_us > MAX_IDLE_US))
@@ -63,24 +63,24 @@ static struct loan *take_expired(struct tr_board_pool *pool)
 
 void tr_board_pool_expire(struct tr_board_pool *pool)
 {
-	for (struct loan *loan; (loan = take_expired(pool));)
-		loan_close(loan);
+	for (struct lease *lease; (lease = take_expired(pool));)
+		lease_close(lease);
 }
 
 /* By its key, or with a NULL key by the board's name. The caller holds the lock. */
-static struct loan *steal_idle(struct tr_board_pool *pool, const char *key, const char *name)
+static struct lease *steal_idle(struct tr_board_pool *pool, const char *key, const char *name)
 {
 	for (guint i = pool->idle->len; i-- > 0;) {
-		const struct loan *loan = pool->idle->pdata[i];
+		const struct lease *lease = pool->idle->pdata[i];
 
-		if (key ? g_str_equal(loan->key, key) :
-			  g_str_equal(tr_board_get_name(loan->lent.board), name))
+		if (key ? g_str_equal(lease->key, key) :
+			  g_str_equal(tr_board_get_name(lease->held.board), name))
 			return g_ptr_array_steal_index(pool->idle, i);
 	}
 	return NULL;
 }
 
-static struct loan *take_named(struct tr_board_pool *pool, const char *name)
+static struct lease *take_named(struct tr_board_pool *pool, const char *name)
 {
 	TR_LOCKED(&pool->lock);
 
@@ -97,7 +97,7 @@ static size_t count_logins(const struct tr_board_pool *pool, const char *key)
 }
 
 /* Waits for an idle connection or, with *idle NULL, for a turn that end_login() must end. */
-static bool await_turn(struct tr_board_pool *pool, char *key, struct loan **idle,
+static bool await_turn(struct tr_board_pool *pool, char *key, struct lease **idle,
 		       const struct tr_wait *wait, GError **error)
 {
 	TR_LOCKED(&pool->lock);
@@ -119,13 +119,13 @@ static void end_login(struct tr_board_pool *pool, char *key)
 	tr_lock_wake(&pool->lock);
 }
 
-static void put_idle(struct loan *loan)
+static void put_idle(struct lease *lease)
 {
-	TR_LOCKED(&loan->pool->lock);
+	TR_LOCKED(&lease->pool->lock);
 
-	loan->returned_us = g_get_monotonic_time();
-	g_ptr_array_add(loan->pool->idle, loan);
-	tr_lock_wake(&loan->pool->lock);
+	lease->returned_us = g_get_monotonic_time();
+	g_ptr_array_add(lease->pool->idle, lease);
+	tr_lock_wake(&lease->pool->lock);
 }
 
 /* Calls share a connection only if they would have made it in the same way. */
@@ -154,27 +154,27 @@ static bool answers(tr_board *board, const struct tr_wait *outer)
 	return link && tr_link_run(link, "true", NULL, &output, &wait, NULL);
 }
 
-static struct loan *borrow(struct tr_call *call, const char *name, const struct tr_wait *wait,
-			   GError **error)
+static struct lease *acquire(struct tr_call *call, const char *name, const struct tr_wait *wait,
+			     GError **error)
 {
 	struct tr_board_pool *pool = call->context ? call->context->boards : NULL;
 	g_autofree char *key = pool ? key_new(name, call->params) : NULL;
-	struct loan *loan = NULL;
+	struct lease *lease = NULL;
 	tr_board *board;
 
 	tr_log_set_board(name);
 	while (pool) {
-		if (!await_turn(pool, key, &loan, wait, error))
+		if (!await_turn(pool, key, &lease, wait, error))
 			return NULL;
-		if (!loan)
+		if (!lease)
 			break;
 		/* A stop must not cut this short, which would cost a good connection. */
-		if (answers(loan->lent.board, &call->wait))
-			return loan;
+		if (answers(lease->held.board, &call->wait))
+			return lease;
 		/* Closing would also give up the emulator or the place that a plan was made for. */
-		if (tr_board_reconnect(loan->lent.board, wait, NULL))
-			return loan;
-		loan_close(loan);
+		if (tr_board_reconnect(lease->held.board, wait, NULL))
+			return lease;
+		lease_close(lease);
 		if (!tr_wait_check(wait, error))
 			return NULL;
 	}
@@ -185,9 +185,9 @@ static struct loan *borrow(struct tr_call *call, const char *name, const struct 
 	if (!board)
 		return NULL;
 
-	loan = g_new0(struct loan, 1);
-	*loan = (struct loan){ .lent.board = board, .pool = pool, .key = g_steal_pointer(&key) };
-	return loan;
+	lease = g_new0(struct lease, 1);
+	*lease = (struct lease){ .held.board = board, .pool = pool, .key = g_steal_pointer(&key) };
+	return lease;
 }
 
 struct stop_watch {
@@ -209,7 +209,7 @@ static void *watch_stop(void *data)
 }
 
 /* Booting a board or queueing for it takes long and leaves nothing to keep, so a stop cancels. */
-tr_board_loan *tr_call_open_board(struct tr_call *call, GError **error)
+tr_board_lease *tr_call_open_board(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_cancel) ended = tr_cancel_new();
 	struct stop_watch watch = { call, ended };
@@ -217,30 +217,30 @@ tr_board_loan *tr_call_open_board(struct tr_call *call, GError **error)
 	pthread_t thread;
 	bool watched = call->stop && tr_cancel_get_fd(ended) >= 0 &&
 		       pthread_create(&thread, NULL, watch_stop, &watch) == 0;
-	struct loan *loan;
+	struct lease *lease;
 
 	if (watched)
 		wait.cancel = ended;
-	loan = borrow(call, tr_json_get_string(call->params, "board", ""), &wait, error);
+	lease = acquire(call, tr_json_get_string(call->params, "board", ""), &wait, error);
 	tr_cancel_set(ended);
 	if (watched)
 		pthread_join(thread, NULL);
-	return loan ? &loan->lent : NULL;
+	return lease ? &lease->held : NULL;
 }
-void tr_board_loan_free(tr_board_loan *lent)
+void tr_board_lease_free(tr_board_lease *held)
 {
-	struct loan *loan = (struct loan *)lent;
+	struct lease *lease = (struct lease *)held;
 
-	if (loan && loan->pool)
-		put_idle(loan);
-	else if (loan)
-		loan_close(loan);
+	if (lease && lease->pool)
+		put_idle(lease);
+	else if (lease)
+		lease_close(lease);
 }
 
 void tr_call_release_board(struct tr_call *call, const char *name)
 {
-	struct loan *loan;
+	struct lease *lease;
 
-	while (call->context && (loan = take_named(call->context->boards, name)))
-		loan_close(loan);
+	while (call->context && (lease = take_named(call->context->boards, name)))
+		lease_close(lease);
 }

@@ -1,52 +1,52 @@
 /*
- * Boards and traces, as an operation borrows them. In a service they outlive the call, in its
- * context; on the command line (call->context is NULL) they are closed with the loan.
+ * Boards and traces, as an operation leases them. In a service they outlive the call, in its
+ * context; on the command line (call->context is NULL) they are closed with the lease.
  *
- *	g_autoptr(tr_board_loan) loan = tr_call_open_board(call, error);
+ *	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
  *
- *	if (!loan)
+ *	if (!lease)
  *		return NULL;
- *	return probe(loan->board, &call->wait, error);
+ *	return probe(lease->board, &call->wait, error);
  */
 #pragma once
 
 #include "service/call.h"
 
-typedef struct tr_board_loan {
-	struct tr_board *board; /* the borrower's alone until the loan ends */
-} tr_board_loan;
+typedef struct tr_board_lease {
+	struct tr_board *board; /* the holder's alone until the lease ends */
+} tr_board_lease;
 
 /*
  * Takes "board" and the values of tr_board_params from call->params. A warm connection is checked
  * first. While a new one is being made, call->stop cancels.
  */
-tr_board_loan *tr_call_open_board(struct tr_call *call, GError **error) TR_MUST_CHECK;
+tr_board_lease *tr_call_open_board(struct tr_call *call, GError **error) TR_MUST_CHECK;
 /* Free the link's channels first. */
-void tr_board_loan_free(tr_board_loan *lent);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board_loan, tr_board_loan_free)
+void tr_board_lease_free(tr_board_lease *held);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board_lease, tr_board_lease_free)
 
 /* Closes the service's idle connections to a board, which would count as using it. */
 void tr_call_release_board(struct tr_call *call, const char *name);
 
-typedef struct tr_trace_loan {
+typedef struct tr_trace_lease {
 	struct tr_trace *trace; /* other calls may be reading it too */
-} tr_trace_loan;
+} tr_trace_lease;
 
 /* From the call's "trace" and "partial". A file that has changed is opened afresh. */
-tr_trace_loan *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
-void tr_trace_loan_free(tr_trace_loan *lent);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_loan, tr_trace_loan_free)
+tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
+void tr_trace_lease_free(tr_trace_lease *held);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_lease, tr_trace_lease_free)
 
 /* The value must not keep call, or its wait, beyond this function. */
 typedef void *(*tr_derive_fn)(struct tr_trace *trace, struct tr_call *call, GError **error);
 
 /*
- * Data made from a trace, such as an index, built once for each key and lent until the loan ends.
+ * Data made from a trace, such as an index, built once for each key and lent until the lease ends.
  * The key must spell out every parameter that build() reads. Threads share the value, so it must
  * not change; of a json_object, hand out only what tr_json_copy() makes.
  */
-void *tr_trace_loan_derive(tr_trace_loan *lent, const char *key, tr_derive_fn build,
-			   GDestroyNotify destroy, GError **error) TR_MUST_CHECK;
+void *tr_trace_lease_derive(tr_trace_lease *held, const char *key, tr_derive_fn build,
+			    GDestroyNotify destroy, GError **error) TR_MUST_CHECK;
 
 /* The rest is for services. */
 

@@ -13,18 +13,18 @@ struct open_trace {
 	tr_cache *derived;
 };
 
-struct loan {
-	tr_trace_loan lent;
+struct lease {
+	tr_trace_lease held;
 	struct tr_call *call;
 	const char *path; /* only while opening */
 	unsigned int flags;
 	struct open_trace *open;
-	tr_cached *cached; /* NULL when the loan itself owns open */
+	tr_cached *cached; /* NULL when the lease itself owns open */
 	GPtrArray *derived;
 };
 
 struct derivation {
-	const struct loan *loan;
+	const struct lease *lease;
 	tr_derive_fn build;
 };
 
@@ -35,8 +35,9 @@ tr_cache *tr_trace_cache_new(void)
 
 static void *open_trace_new(void *data, GError **error)
 {
-	const struct loan *loan = data;
-	struct tr_trace *trace = tr_trace_open(loan->path, loan->flags, &loan->call->wait, error);
+	const struct lease *lease = data;
+	struct tr_trace *trace =
+		tr_trace_open(lease->path, lease->flags, &lease->call->wait, error);
 	struct open_trace *open;
 
 	if (!trace)
@@ -78,71 +79,71 @@ static void append_identity(GString *key, const char *path, int depth)
 	}
 }
 
-static void open_cached(struct loan *loan, tr_cache *cache, GError **error)
+static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 {
-	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, loan };
+	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, lease };
 	g_autoptr(GString) key = g_string_new(NULL);
 
-	g_string_printf(key, "%u %s", loan->flags, loan->path);
-	append_identity(key, loan->path, 3);
-	loan->cached = tr_cache_open(cache, key->str, &maker, &loan->call->wait, error);
-	loan->open = loan->cached ? tr_cached_get(loan->cached) : NULL;
+	g_string_printf(key, "%u %s", lease->flags, lease->path);
+	append_identity(key, lease->path, 3);
+	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);
+	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;
 }
 
-tr_trace_loan *tr_call_open_trace(struct tr_call *call, GError **error)
+tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 {
-	struct loan loan = {
+	struct lease lease = {
 		.call = call,
 		.path = tr_json_get_string(call->params, "trace", ""),
 		.flags = tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0,
 	};
 
 	if (call->context)
-		open_cached(&loan, call->context->traces, error);
+		open_cached(&lease, call->context->traces, error);
 	else
-		loan.open = open_trace_new(&loan, error);
-	if (!loan.open)
+		lease.open = open_trace_new(&lease, error);
+	if (!lease.open)
 		return NULL;
 
-	loan.lent.trace = loan.open->trace;
-	loan.derived = g_ptr_array_new_with_free_func((GDestroyNotify)tr_cached_unref);
-	return g_memdup2(&loan, sizeof(loan));
+	lease.held.trace = lease.open->trace;
+	lease.derived = g_ptr_array_new_with_free_func((GDestroyNotify)tr_cached_unref);
+	return g_memdup2(&lease, sizeof(lease));
 }
 
-void tr_trace_loan_free(tr_trace_loan *lent)
+void tr_trace_lease_free(tr_trace_lease *held)
 {
-	struct loan *loan = (struct loan *)lent;
+	struct lease *lease = (struct lease *)held;
 
-	if (!loan)
+	if (!lease)
 		return;
 
-	g_ptr_array_unref(loan->derived);
-	if (loan->cached)
-		tr_cached_unref(loan->cached);
+	g_ptr_array_unref(lease->derived);
+	if (lease->cached)
+		tr_cached_unref(lease->cached);
 	else
-		open_trace_free(loan->open);
-	g_free(loan);
+		open_trace_free(lease->open);
+	g_free(lease);
 }
 
 static void *derive(void *data, GError **error)
 {
 	const struct derivation *derivation = data;
 
-	return derivation->build(derivation->loan->lent.trace, derivation->loan->call, error);
+	return derivation->build(derivation->lease->held.trace, derivation->lease->call, error);
 }
 
-void *tr_trace_loan_derive(tr_trace_loan *lent, const char *key, tr_derive_fn build,
-			   GDestroyNotify destroy, GError **error)
+void *tr_trace_lease_derive(tr_trace_lease *held, const char *key, tr_derive_fn build,
+			    GDestroyNotify destroy, GError **error)
 {
-	struct loan *loan = (struct loan *)lent;
-	struct derivation derivation = { loan, build };
+	struct lease *lease = (struct lease *)held;
+	struct derivation derivation = { lease, build };
 	const struct tr_cache_maker maker = { derive, destroy, &derivation };
 	tr_cached *cached =
-		tr_cache_open(loan->open->derived, key, &maker, &loan->call->wait, error);
+		tr_cache_open(lease->open->derived, key, &maker, &lease->call->wait, error);
 
 	if (!cached)
 		return NULL;
 
-	g_ptr_array_add(loan->derived, cached);
+	g_ptr_array_add(lease->derived, cached);
 	return tr_cached_get(cached);
 }

@@ -18,9 +18,10 @@ static json_object *with_session(struct tr_call *call,
 				 json_object *(*look)(struct tr_call *, tr_session *, GError **),
 				 GError **error)
 {
-	g_autoptr(tr_board_loan) loan = tr_call_open_board(call, error);
+	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
 	g_autoptr(tr_session) session =
-		loan ? tr_session_open(loan->board, TR_LINK_TIMEOUT_MS, &call->wait, error) : NULL;
+		lease ? tr_session_open(lease->board, TR_LINK_TIMEOUT_MS, &call->wait, error) :
+			NULL;
 
 	return session ? look(call, session, error) : NULL;
 }

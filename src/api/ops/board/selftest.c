@@ -173,11 +173,11 @@ static char *write_file(const char *given, const GString *text, GError **error)
 /* Returns whether there is anything to report: a mistake in the command is no matter for a file. */
 static bool test_board(struct tr_call *call, json_object *result, GError **error)
 {
-	g_autoptr(tr_board_loan) loan = tr_call_open_board(call, error);
+	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
 
-	if (!loan)
+	if (!lease)
 		return tr_error_exit_status(*error) == 3 || tr_error_exit_status(*error) == 4;
-	if (!tr_selftest_run(loan->board, result, show_row, call, &call->wait, error))
+	if (!tr_selftest_run(lease->board, result, show_row, call, &call->wait, error))
 		tr_log("%s", (*error)->message);
 	return true;
 }

@@ -88,7 +88,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	bool terminal =
 		tr_json_get_bool(call->params, "terminal", !command && isatty(STDIN_FILENO));
 	bool streaming = call->out && !call->json;
-	g_autoptr(tr_board_loan) loan = NULL;
+	g_autoptr(tr_board_lease) lease = NULL;
 	struct tr_exit exit;
 	tr_link *link;
 
@@ -103,11 +103,11 @@ static json_object *run(struct tr_call *call, GError **error)
 	}
 	if (timeout_ns)
 		call->wait = tr_wait_within(&call->wait, timeout_ns / 1000000);
-	loan = tr_call_open_board(call, error);
-	if (!loan)
+	lease = tr_call_open_board(call, error);
+	if (!lease)
 		return NULL;
 
-	link = tr_board_get_link(loan->board);
+	link = tr_board_get_link(lease->board);
 	if (!streaming)
 		return collect(call, link, command, error);
 	if (terminal ? tr_link_interact(link, command, &exit, &call->wait, error) :

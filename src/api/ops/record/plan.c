@@ -55,12 +55,12 @@ static json_object *record_on(tr_board *board, const struct planned *planned, st
 static json_object *run_planned(void *data, struct tr_call *call, GError **error)
 {
 	const struct planned *planned = data;
-	g_autoptr(tr_board_loan) loan = NULL;
+	g_autoptr(tr_board_lease) lease = NULL;
 	json_object *manifest;
 
 	call->wait = tr_request_limit(planned->plan->request, &call->wait);
-	loan = tr_call_open_board(call, error);
-	manifest = loan ? record_on(loan->board, planned, call, error) : NULL;
+	lease = tr_call_open_board(call, error);
+	manifest = lease ? record_on(lease->board, planned, call, error) : NULL;
 	if (manifest && !tr_job_check_gate(manifest, error))
 		g_prefix_error(error, "the recording was kept, but ");
 	return manifest;
@@ -106,7 +106,7 @@ static tr_request *request_new(const struct tr_call *call, GError **error)
 static struct planned *planned_new(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_request) request = request_new(call, error);
-	g_autoptr(tr_board_loan) loan = NULL;
+	g_autoptr(tr_board_lease) lease = NULL;
 	g_autoptr(tr_session) session = NULL;
 	struct planned planned = { 0 };
 
@@ -114,15 +114,15 @@ static struct planned *planned_new(struct tr_call *call, GError **error)
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	loan = tr_call_open_board(call, error);
-	if (loan)
-		session = tr_job_open_session(loan->board, request, &call->wait, error);
+	lease = tr_call_open_board(call, error);
+	if (lease)
+		session = tr_job_open_session(lease->board, request, &call->wait, error);
 	if (session)
 		planned.plan = tr_plan_new(session, request, call->observer, &call->wait, error);
 	if (!planned.plan)
 		return NULL;
 
-	planned.address = g_strdup(tr_board_get_address(loan->board));
+	planned.address = g_strdup(tr_board_get_address(lease->board));
 	return g_memdup2(&planned, sizeof(planned));
 }
 

@@ -73,7 +73,7 @@ static json_object *run(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	g_autoptr(tr_request) request = tr_request_new(call->params, error);
-	g_autoptr(tr_board_loan) loan = NULL;
+	g_autoptr(tr_board_lease) lease = NULL;
 	json_object *result;
 
 	if (!request || !tr_recorders_check_request(request, error) ||
@@ -81,8 +81,8 @@ static json_object *run(struct tr_call *call, GError **error)
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	loan = tr_call_open_board(call, error);
-	result = loan ? record_on(call, loan->board, request, error) : NULL;
+	lease = tr_call_open_board(call, error);
+	result = lease ? record_on(call, lease->board, request, error) : NULL;
 	if (result)
 		judge(call, result);
 	return result;

@@ -9,7 +9,7 @@
 
 struct opener {
 	struct tr_call *call;
-	tr_board_loan *loan;
+	tr_board_lease *lease;
 };
 
 static tr_session *open_session(void *data, GError **error)
@@ -17,10 +17,10 @@ static tr_session *open_session(void *data, GError **error)
 	struct opener *opener = data;
 	struct tr_call *call = opener->call;
 
-	opener->loan = tr_call_open_board(call, error);
-	if (!opener->loan)
+	opener->lease = tr_call_open_board(call, error);
+	if (!opener->lease)
 		return NULL;
-	return tr_session_open(opener->loan->board, TR_LINK_TIMEOUT_MS, &call->wait, error);
+	return tr_session_open(opener->lease->board, TR_LINK_TIMEOUT_MS, &call->wait, error);
 }
 
 static json_object *run_recover(struct tr_call *call, GError **error)
@@ -39,7 +39,7 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 
 	result = tr_recover(board, tr_json_get_string(call->params, "output", NULL), open_session,
 			    &opener, &needs_board, call->observer, &call->wait, error);
-	tr_board_loan_free(opener.loan);
+	tr_board_lease_free(opener.lease);
 	if (result && tr_json_length(tr_json_get(result, "unrecoverable")))
 		call->exit_status = needs_board ? 3 : 4;
 	return g_steal_pointer(&result);
@@ -115,7 +115,7 @@ static json_object *run_clean(struct tr_call *call, GError **error)
 	json_object *items = tr_json_get(result, "items");
 
 	tr_session_free(session);
-	tr_board_loan_free(opener.loan);
+	tr_board_lease_free(opener.lease);
 	for (size_t i = 0; i < tr_json_length(items); i++) {
 		if (g_str_equal(tr_json_get_string(tr_json_at(items, i), "state", ""), "stuck"))
 			call->exit_status = 1;

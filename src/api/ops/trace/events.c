@@ -154,18 +154,19 @@ static json_object *run(struct tr_call *call, GError **error)
 {
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	g_auto(tr_selection) selection = { 0 };
-	g_autoptr(tr_trace_loan) loan = NULL;
+	g_autoptr(tr_trace_lease) lease = NULL;
 	g_auto(tr_listing) listing = { 0 };
 	struct output output = { .scratch = scratch };
 	GError *cause = NULL;
 
-	if (!read_selection(call, &selection, error) || !(loan = tr_call_open_trace(call, error)))
+	if (!read_selection(call, &selection, error) || !(lease = tr_call_open_trace(call, error)))
 		return NULL;
 
-	tr_rows_init(&output.rows, call, loan->trace);
+	tr_rows_init(&output.rows, call, lease->trace);
 	if (begin(&output, call, &cause) &&
-	    tr_list_events(loan->trace, &selection, emit, &output, &listing, &call->wait, &cause) &&
-	    check_names(&output.rows, loan->trace, &selection, &listing, &cause))
+	    tr_list_events(lease->trace, &selection, emit, &output, &listing, &call->wait,
+			   &cause) &&
+	    check_names(&output.rows, lease->trace, &selection, &listing, &cause))
 		tr_json_set_string(output.rows.members, "next_cursor", listing.next);
 	return tr_rows_finish(&output.rows, listing.cursor, cause, error);
 }

@@ -163,14 +163,14 @@ static json_object *write_file(const struct job *job, GError **error)
 
 static json_object *run(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	struct job job = { .call = call,
 			   .path = tr_json_get_string(call->params, "output", NULL),
 			   .compress = tr_json_get_bool(call->params, "compress", false) };
 
-	if (!loan)
+	if (!lease)
 		return NULL;
-	job.trace = loan->trace;
+	job.trace = lease->trace;
 	job.format = tr_json_get_string(call->params, "format", format_of(job.path));
 	if (!check_output(&job, error))
 		return NULL;

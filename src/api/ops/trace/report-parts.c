@@ -50,8 +50,8 @@ static void destroy_report(void *report)
 	json_object_put(report);
 }
 
-/* Lent by the loan, and shared between threads. */
-static json_object *borrow_report(struct tr_call *call, tr_trace_loan *loan, GError **error)
+/* Lent by the lease, and shared between threads. */
+static json_object *get_report(struct tr_call *call, tr_trace_lease *lease, GError **error)
 {
 	g_autoptr(GString) key = g_string_new("report");
 
@@ -59,8 +59,8 @@ static json_object *borrow_report(struct tr_call *call, tr_trace_loan *loan, GEr
 		g_string_append_printf(
 			key, " %s",
 			tr_json_get_text(tr_json_get(call->params, param->name), false));
-	return loan ? tr_trace_loan_derive(loan, key->str, build_report, destroy_report, error) :
-		      NULL;
+	return lease ? tr_trace_lease_derive(lease, key->str, build_report, destroy_report, error) :
+		       NULL;
 }
 
 static void set_omitted(json_object *result, const char *key, size_t total, size_t limit)
@@ -121,8 +121,8 @@ static void copy_missing(json_object *result, json_object *report, const char *c
 
 static json_object *run_info(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
-	json_object *report = borrow_report(call, loan, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	json_object *report = get_report(call, lease, error);
 	json_object *result, *counts;
 
 	if (!report)
@@ -145,8 +145,8 @@ static json_object *run_info(struct tr_call *call, GError **error)
 
 static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
-	json_object *report = borrow_report(call, loan, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	json_object *report = get_report(call, lease, error);
 	const char *sort = tr_json_get_string(call->params, "sort", NULL);
 	const char *const *kinds = kind ? (const char *[]){ kind, NULL } : tr_report_kinds;
 	/* Without a kind, long sleeps in system calls would crowd out all the rest. */
@@ -181,8 +181,8 @@ static json_object *run_syscalls(struct tr_call *call, GError **error)
 
 static json_object *run_cpu_usage(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
-	json_object *report = borrow_report(call, loan, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	json_object *report = get_report(call, lease, error);
 	json_object *result;
 
 	if (!report)
@@ -197,8 +197,8 @@ static json_object *run_cpu_usage(struct tr_call *call, GError **error)
 
 static json_object *run_stacks(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
-	json_object *report = borrow_report(call, loan, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	json_object *report = get_report(call, lease, error);
 	json_object *result;
 
 	if (!report)
@@ -213,8 +213,8 @@ static json_object *run_stacks(struct tr_call *call, GError **error)
 
 static json_object *run_timing_record(struct tr_call *call, GError **error)
 {
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
-	json_object *shared = borrow_report(call, loan, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	json_object *shared = get_report(call, lease, error);
 	const char *format = tr_json_get_string(call->params, "format", "markdown");
 	const struct tr_report_style style = {
 		.markdown = true,
@@ -225,7 +225,7 @@ static json_object *run_timing_record(struct tr_call *call, GError **error)
 	g_autoptr(GString) text = g_string_new(NULL);
 	json_object *result;
 
-	if (!report || !tr_report_add_files(report, loan->trace, &call->wait, error))
+	if (!report || !tr_report_add_files(report, lease->trace, &call->wait, error))
 		return NULL;
 
 	result = part_new("timing-record/1", report, 0);

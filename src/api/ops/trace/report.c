@@ -137,20 +137,20 @@ static json_object *run_report(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	const char *format = choose_format(call, error);
-	g_autoptr(tr_trace_loan) loan = format ? tr_call_open_trace(call, error) : NULL;
+	g_autoptr(tr_trace_lease) lease = format ? tr_call_open_trace(call, error) : NULL;
 	g_autoptr(tr_staged) file = NULL;
 
-	if (!loan)
+	if (!lease)
 		return NULL;
 	if (output && !g_str_equal(output, "-")) {
-		if (!tr_output_path_check(output, loan->trace, error))
+		if (!tr_output_path_check(output, lease->trace, error))
 			return NULL;
 		file = tr_staged_new(output, 0666, error);
 		if (!file)
 			return NULL;
 	}
 
-	if (!make_report(call, loan->trace, format, file ? tr_staged_get_stream(file) : call->out,
+	if (!make_report(call, lease->trace, format, file ? tr_staged_get_stream(file) : call->out,
 			 error) ||
 	    (file && !tr_staged_publish(file, error)))
 		return NULL;

@@ -61,7 +61,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	int64_t timeout_ns = tr_params_get_ns(call->params, "timeout", 0);
 	struct tr_wait wait =
 		timeout_ns ? tr_wait_within(&call->wait, timeout_ns / 1000000 + 1) : call->wait;
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	enum tr_query_style style =
 		call->json || !call->out ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
 	g_autoptr(tr_query) query = NULL;
@@ -69,15 +69,15 @@ static json_object *run(struct tr_call *call, GError **error)
 	struct tr_rows rows;
 	GError *cause = NULL;
 
-	if (!loan)
+	if (!lease)
 		return NULL;
 
-	query = tr_query_new(loan->trace, tr_json_get_string(call->params, "query", list_tables),
+	query = tr_query_new(lease->trace, tr_json_get_string(call->params, "query", list_tables),
 			     &wait, error);
 	if (!query)
 		return NULL;
 
-	tr_rows_init(&rows, call, loan->trace);
+	tr_rows_init(&rows, call, lease->trace);
 	rows.is_document = style == TR_QUERY_JSON;
 	if (rows.is_document)
 		g_string_append(rows.text, "{\"schema\":\"tracerec.sql/1\",");

@@ -47,10 +47,10 @@ static void *build_timeline(struct tr_trace *trace, struct tr_call *call, GError
 	return tr_timeline_new(trace, &call->wait, error);
 }
 
-static const tr_timeline *get_timeline(tr_trace_loan *loan, GError **error)
+static const tr_timeline *get_timeline(tr_trace_lease *lease, GError **error)
 {
-	return tr_trace_loan_derive(loan, "timeline", build_timeline,
-				    (GDestroyNotify)tr_timeline_free, error);
+	return tr_trace_lease_derive(lease, "timeline", build_timeline,
+				     (GDestroyNotify)tr_timeline_free, error);
 }
 
 static json_object *run_why(struct tr_call *call, GError **error)
@@ -64,15 +64,15 @@ static json_object *run_why(struct tr_call *call, GError **error)
 		.to_marker = tr_json_get_string(call->params, "to_marker", NULL),
 		.worst_wakeup = tr_json_get_bool(call->params, "worst_wakeup", false),
 	};
-	g_autoptr(tr_trace_loan) loan = tr_call_open_trace(call, error);
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	const tr_timeline *timeline;
 
-	if (!loan)
+	if (!lease)
 		return NULL;
 	if (!call->context)
-		return tr_why_explain_trace(loan->trace, &query, &call->wait, error);
+		return tr_why_explain_trace(lease->trace, &query, &call->wait, error);
 
-	timeline = get_timeline(loan, error);
+	timeline = get_timeline(lease, error);
 	return timeline ? tr_why_explain(timeline, &query, &call->wait, error) : NULL;
 }
 
@@ -93,7 +93,7 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		.n_tids = tr_json_length(threads),
 		.max_threads = tr_json_get_int(call->params, "max_threads", DEFAULT_THREADS),
 	};
-	g_autoptr(tr_trace_loan) loan = NULL;
+	g_autoptr(tr_trace_lease) lease = NULL;
 	const tr_timeline *timeline;
 
 	if (view.n_tids > G_N_ELEMENTS(tids)) {
@@ -104,8 +104,8 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 	for (size_t i = 0; i < view.n_tids; i++)
 		tids[i] = json_object_get_int(tr_json_at(threads, i));
 
-	loan = tr_call_open_trace(call, error);
-	timeline = loan ? get_timeline(loan, error) : NULL;
+	lease = tr_call_open_trace(call, error);
+	timeline = lease ? get_timeline(lease, error) : NULL;
 	return timeline ? tr_timeline_render(timeline, &view, error) : NULL;
 }
 
