@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A limit in words, such as "p99 wakeup of cyclictest under 200 us", and its verdict on a report.
- */
+/* A limit in words, such as "p99 wakeup of cyclictest under 200 us", and its verdict. */
 #pragma once
 
 #include "base/json.h"

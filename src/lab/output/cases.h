@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A run's summary as a flat list of checks, from which each of its forms is written. */
+/* A run's summary as a flat list of checks, from which each of its outputs is written. */
 #pragma once
 
 #include "base/json.h"

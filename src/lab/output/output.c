@@ -12,7 +12,7 @@ static bool flush(const tr_lab_folder *folder, const char *name, GString *text, 
 	return ok;
 }
 
-bool tr_lab_write_forms(const tr_lab_folder *folder, json_object *summary, GError **error)
+bool tr_lab_write_outputs(const tr_lab_folder *folder, json_object *summary, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 

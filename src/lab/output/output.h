@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A run's summary (schemas/lab.schema.json) in the forms that people and other programs read. */
+/* A run's summary (schemas/lab.schema.json) in the formats that people and other programs read. */
 #pragma once
 
 #include "lab/folder.h"
@@ -13,5 +13,5 @@ void tr_lab_append_lava(GString *out, json_object *summary, bool signals);
 void tr_lab_append_index(GString *out, const tr_lab_folder *folder, json_object *summary);
 
 /* Writes them all into the run's folder. */
-bool tr_lab_write_forms(const tr_lab_folder *folder, json_object *summary,
-			GError **error) TR_MUST_CHECK;
+bool tr_lab_write_outputs(const tr_lab_folder *folder, json_object *summary,
+			  GError **error) TR_MUST_CHECK;

@@ -102,7 +102,7 @@ static bool prune_run(tr_lab_folder *run, json_object *pruned, GError **error)
 	/* Its index must not link to what is gone. */
 	tr_json_push_string(pruned, run->name);
 	summary = tr_lab_read_json(path, "lab/1", NULL);
-	return !summary || tr_lab_write_forms(run, summary, error);
+	return !summary || tr_lab_write_outputs(run, summary, error);
 }
 
 bool tr_lab_prune(const tr_lab_folder *current, json_object *pruned, GError **error)

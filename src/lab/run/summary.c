@@ -105,7 +105,7 @@ json_object *tr_lab_finish(tr_lab_folder *folder, const struct tr_lab_options *o
 	    !tr_lab_prune(folder, tr_json_get(summary, "pruned"), &cause))
 		tr_notify(options->observer, TR_NOTICE_WARNING, "%s", cause->message);
 
-	if (!tr_lab_write_forms(folder, summary, error) ||
+	if (!tr_lab_write_outputs(folder, summary, error) ||
 	    !tr_lab_folder_set_finished(folder, true, error))
 		return NULL;
 	return g_steal_pointer(&summary);
