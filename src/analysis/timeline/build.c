@@ -74,18 +74,18 @@ static bool keep(struct builder *builder, int64_t from_ns, int64_t to_ns)
 {
 	if (to_ns < builder->from_ns || from_ns > builder->to_ns || builder->full)
 		return false;
-	builder->full = ++builder->kept > TR_TIMELINE_MAX_STRETCHES;
+	builder->full = ++builder->kept > TR_TIMELINE_MAX_INTERVALS;
 	return true;
 }
 
-static void append(struct builder *builder, struct tr_lane *lane, struct tr_stretch stretch,
-		   int64_t end_ns, enum tr_doing filler)
+static void append(struct builder *builder, struct tr_lane *lane, struct tr_interval interval,
+		   int64_t end_ns, enum tr_activity filler)
 {
 	uint32_t before = lane->count;
 
-	if (!keep(builder, stretch.start_ns, end_ns))
+	if (!keep(builder, interval.start_ns, end_ns))
 		return;
-	if (!tr_lane_append(lane, stretch, end_ns, filler))
+	if (!tr_lane_append(lane, interval, end_ns, filler))
 		builder->full = true;
 	builder->kept += lane->count > before + 1;
 }
@@ -93,15 +93,15 @@ static void append(struct builder *builder, struct tr_lane *lane, struct tr_stre
 static void add_cpu_slice(struct builder *builder, int cpu, uint32_t actor, int16_t prio,
 			  int64_t from_ns, int64_t to_ns)
 {
-	struct tr_stretch stretch = { from_ns, actor, .cpu = cpu, .prio = prio };
+	struct tr_interval interval = { from_ns, actor, .cpu = cpu, .prio = prio };
 
-	stretch.doing = actor == TR_IDLE   ? TR_DOING_NOTHING :
-			actor == TR_NOBODY ? TR_DOING_UNKNOWN :
-					     TR_DOING_RUNNING;
-	append(builder, &cpu_lanes(builder, cpu)->tasks, stretch, to_ns, TR_DOING_UNKNOWN);
+	interval.activity = actor == TR_IDLE   ? TR_ACTIVITY_NOTHING :
+			    actor == TR_NOBODY ? TR_ACTIVITY_UNKNOWN :
+						 TR_ACTIVITY_RUNNING;
+	append(builder, &cpu_lanes(builder, cpu)->tasks, interval, to_ns, TR_ACTIVITY_UNKNOWN);
 }
 
-static void note_raised(struct cpu_notes *notes, const struct tr_stretch *handler)
+static void note_raised(struct cpu_notes *notes, const struct tr_interval *handler)
 {
 	for (int vector = 0; notes->raised >> vector; vector++)
 		if (notes->raised >> vector & 1 && notes->raised_ns[vector] >= handler->start_ns)
@@ -114,63 +114,64 @@ static void on_handler(struct builder *builder, const struct tr_span *span)
 	struct cpu_notes *notes = cpu_notes(builder, span->cpu);
 	struct tr_cpu_lanes *lanes = cpu_lanes(builder, span->cpu);
 	struct tr_lane *lane = span->kind == TR_SPAN_SOFTIRQ ? &lanes->softirqs : &lanes->irqs;
-	struct tr_stretch stretch = { time_of(span->start_ns),
-				      tr_names_add_handler(&builder->names, span), .cpu = span->cpu,
-				      .prio = TR_NO_PRIO, .doing = TR_DOING_RUNNING };
+	struct tr_interval interval = { time_of(span->start_ns),
+					tr_names_add_handler(&builder->names, span),
+					.cpu = span->cpu, .prio = TR_NO_PRIO,
+					.activity = TR_ACTIVITY_RUNNING };
 
 	if (span->kind == TR_SPAN_IRQ)
-		note_raised(notes, &stretch);
+		note_raised(notes, &interval);
 	if (span->kind == TR_SPAN_SOFTIRQ && span->id >= 0 && span->id < N_VECTORS) {
-		stretch.raiser = notes->raisers[span->id];
+		interval.raiser = notes->raisers[span->id];
 		notes->raisers[span->id] = TR_NOBODY;
 	}
 
 	/* An outer handler ends last, and stands for those inside it. */
-	if (stretch.start_ns <= builder->to_ns)
-		tr_lane_rewind(lane, stretch.start_ns);
-	append(builder, lane, stretch, time_of(span->end_ns), TR_DOING_NOTHING);
+	if (interval.start_ns <= builder->to_ns)
+		tr_lane_rewind(lane, interval.start_ns);
+	append(builder, lane, interval, time_of(span->end_ns), TR_ACTIVITY_NOTHING);
 }
 
 /* A thread waits for the CPU whose queue it is on, which need not be where it runs in the end. */
 static void add_runnable(struct builder *builder, struct tr_lane *lane,
-			 const struct thread_notes *notes, struct tr_stretch stretch,
+			 const struct thread_notes *notes, struct tr_interval interval,
 			 int64_t end_ns)
 {
 	if (notes->placed)
-		stretch.cpu = notes->placed_cpu;
-	else if (notes->has_run && (stretch.doing == TR_DOING_PREEMPTED || notes->n_moves))
-		stretch.cpu = notes->last_cpu;
+		interval.cpu = notes->placed_cpu;
+	else if (notes->has_run && (interval.activity == TR_ACTIVITY_PREEMPTED || notes->n_moves))
+		interval.cpu = notes->last_cpu;
 
 	for (unsigned int i = 0; i < notes->n_moves; i++) {
-		append(builder, lane, stretch, notes->moves[i].ts_ns, TR_DOING_UNKNOWN);
-		stretch.start_ns = MAX(stretch.start_ns, notes->moves[i].ts_ns);
-		stretch.cpu = notes->moves[i].cpu;
+		append(builder, lane, interval, notes->moves[i].ts_ns, TR_ACTIVITY_UNKNOWN);
+		interval.start_ns = MAX(interval.start_ns, notes->moves[i].ts_ns);
+		interval.cpu = notes->moves[i].cpu;
 	}
-	append(builder, lane, stretch, end_ns, TR_DOING_UNKNOWN);
+	append(builder, lane, interval, end_ns, TR_ACTIVITY_UNKNOWN);
 }
 
-static enum tr_doing doing_of(const struct tr_span *span)
+static enum tr_activity activity_of(const struct tr_span *span)
 {
 	switch (span->state) {
 	case TR_STATE_RUNNING:
-		return TR_DOING_RUNNING;
+		return TR_ACTIVITY_RUNNING;
 	case TR_STATE_RUNNABLE:
 	case TR_STATE_PREEMPTED:
-		return span->waker ? TR_DOING_WOKEN : TR_DOING_PREEMPTED;
+		return span->waker ? TR_ACTIVITY_WOKEN : TR_ACTIVITY_PREEMPTED;
 	case TR_STATE_SLEEPING:
 	case TR_STATE_IDLE:
 	case TR_STATE_PARKED:
-		return TR_DOING_SLEEPING;
+		return TR_ACTIVITY_SLEEPING;
 	case TR_STATE_BLOCKED:
-		return TR_DOING_BLOCKED;
+		return TR_ACTIVITY_BLOCKED;
 	case TR_STATE_STOPPED:
 	case TR_STATE_TRACED:
-		return TR_DOING_STOPPED;
+		return TR_ACTIVITY_STOPPED;
 	case TR_STATE_DEAD:
 	case TR_STATE_ZOMBIE:
-		return TR_DOING_NOTHING;
+		return TR_ACTIVITY_NOTHING;
 	default:
-		return TR_DOING_UNKNOWN;
+		return TR_ACTIVITY_UNKNOWN;
 	}
 }
 
@@ -178,14 +179,14 @@ static enum tr_doing doing_of(const struct tr_span *span)
 static void add_first_sleep(struct builder *builder, struct tr_lane *lane,
 			    const struct tr_span *woken)
 {
-	struct tr_stretch sleep = { builder->first_switch_ns,
-				    tr_names_add_waker(&builder->names, woken->waker),
-				    .cpu = woken->waker->cpu, .prio = woken->prio,
-				    .doing = TR_DOING_SLEEPING };
+	struct tr_interval sleep = { builder->first_switch_ns,
+				     tr_names_add_waker(&builder->names, woken->waker),
+				     .cpu = woken->waker->cpu, .prio = woken->prio,
+				     .activity = TR_ACTIVITY_SLEEPING };
 
 	if (!woken->waker->fork && !woken->thread->born_ns && builder->first_switch_ns &&
 	    builder->first_gap_ns > time_of(woken->start_ns))
-		append(builder, lane, sleep, time_of(woken->start_ns), TR_DOING_UNKNOWN);
+		append(builder, lane, sleep, time_of(woken->start_ns), TR_ACTIVITY_UNKNOWN);
 }
 
 static void on_state(struct builder *builder, const struct tr_span *span)
@@ -193,31 +194,31 @@ static void on_state(struct builder *builder, const struct tr_span *span)
 	uint32_t index = tr_names_add_thread(&builder->names, span->thread);
 	struct tr_actor *thread = tr_timeline_get_actor(builder->timeline, index);
 	struct thread_notes *notes = thread_notes(builder, index);
-	struct tr_stretch stretch = { time_of(span->start_ns), .cpu = span->cpu, .prio = span->prio,
-				      .doing = doing_of(span) };
+	struct tr_interval interval = { time_of(span->start_ns), .cpu = span->cpu,
+					.prio = span->prio, .activity = activity_of(span) };
 	int64_t end_ns = time_of(span->end_ns);
 
-	thread->first_ns = MIN(thread->first_ns, stretch.start_ns);
-	if (stretch.doing == TR_DOING_WOKEN && !notes->started)
+	thread->first_ns = MIN(thread->first_ns, interval.start_ns);
+	if (interval.activity == TR_ACTIVITY_WOKEN && !notes->started)
 		add_first_sleep(builder, &thread->lane, span);
 
-	if (stretch.doing == TR_DOING_WOKEN || stretch.doing == TR_DOING_PREEMPTED) {
-		add_runnable(builder, &thread->lane, notes, stretch, end_ns);
-	} else if (stretch.doing == TR_DOING_RUNNING) {
+	if (interval.activity == TR_ACTIVITY_WOKEN || interval.activity == TR_ACTIVITY_PREEMPTED) {
+		add_runnable(builder, &thread->lane, notes, interval, end_ns);
+	} else if (interval.activity == TR_ACTIVITY_RUNNING) {
 		notes->has_run = true;
 		notes->last_cpu = span->cpu;
-		append(builder, &thread->lane, stretch, end_ns, TR_DOING_UNKNOWN);
-	} else if (stretch.doing != TR_DOING_NOTHING) {
-		stretch.actor = tr_names_add_waker(&builder->names, span->waker);
-		stretch.cpu = span->waker ? span->waker->cpu : TR_NO_CPU;
-		stretch.stack = notes->stack;
-		stretch.call = tr_names_add_call(
+		append(builder, &thread->lane, interval, end_ns, TR_ACTIVITY_UNKNOWN);
+	} else if (interval.activity != TR_ACTIVITY_NOTHING) {
+		interval.actor = tr_names_add_waker(&builder->names, span->waker);
+		interval.cpu = span->waker ? span->waker->cpu : TR_NO_CPU;
+		interval.stack = notes->stack;
+		interval.call = tr_names_add_call(
 			&builder->names, tr_tracker_get_syscall(builder->tracker, span->thread));
-		append(builder, &thread->lane, stretch, end_ns, TR_DOING_UNKNOWN);
+		append(builder, &thread->lane, interval, end_ns, TR_ACTIVITY_UNKNOWN);
 	}
 
 	/* An off-CPU sample can come just before the switch that it belongs to. */
-	if (stretch.doing != TR_DOING_RUNNING)
+	if (interval.activity != TR_ACTIVITY_RUNNING)
 		notes->stack = 0;
 	notes->n_moves = 0;
 	notes->placed = false;
@@ -252,17 +253,17 @@ static void on_lock_wait(struct builder *builder, const struct tr_span *span)
 	g_autofree char *name = NULL;
 
 	for (uint32_t i = lane->count; i--;) {
-		struct tr_stretch *stretch = &lane->stretches[i];
+		struct tr_interval *interval = &lane->intervals[i];
 
-		if (stretch->start_ns < time_of(span->start_ns))
+		if (interval->start_ns < time_of(span->start_ns))
 			break;
-		if (stretch->doing < TR_DOING_SLEEPING)
+		if (interval->activity < TR_ACTIVITY_SLEEPING)
 			continue;
 		if (!name)
 			name = span->name ? g_strconcat(TR_LOCK_CALL, span->name, NULL) :
 					    g_strdup_printf(TR_LOCK_CALL "%#" G_GINT64_MODIFIER "x",
 							    span->id);
-		stretch->call = tr_names_add_call(&builder->names, name);
+		interval->call = tr_names_add_call(&builder->names, name);
 	}
 }
 
@@ -307,8 +308,8 @@ static uint32_t add_frames(struct builder *builder, uint32_t inner, struct tr_cu
 static void add_first_run(struct builder *builder, const struct tr_event *event, uint32_t prev)
 {
 	struct tr_actor *thread = tr_timeline_get_actor(builder->timeline, prev);
-	struct tr_stretch run = { builder->first_switch_ns, .cpu = event->cpu,
-				  .prio = event->sw.prev_prio, .doing = TR_DOING_RUNNING };
+	struct tr_interval run = { builder->first_switch_ns, .cpu = event->cpu,
+				   .prio = event->sw.prev_prio, .activity = TR_ACTIVITY_RUNNING };
 	int64_t now_ns = time_of(event->ts_ns);
 
 	if (builder->first_gap_ns <= now_ns || prev == TR_NOBODY ||
@@ -317,7 +318,7 @@ static void add_first_run(struct builder *builder, const struct tr_event *event,
 
 	add_cpu_slice(builder, event->cpu, prev, run.prio, run.start_ns, now_ns);
 	if (prev != TR_IDLE) {
-		append(builder, &thread->lane, run, now_ns, TR_DOING_UNKNOWN);
+		append(builder, &thread->lane, run, now_ns, TR_ACTIVITY_UNKNOWN);
 		thread->first_ns = MIN(thread->first_ns, run.start_ns);
 	}
 }
@@ -521,7 +522,7 @@ static bool build(struct builder *builder, struct tr_cursor *cursor, GError **er
 
 	tr_fail(error, TR_ERROR_FAILED,
 		"the trace has more changes of state than fit in memory (at most %d million)",
-		TR_TIMELINE_MAX_STRETCHES / 1000000);
+		TR_TIMELINE_MAX_INTERVALS / 1000000);
 	return tr_remedy(error, "give `tracerec why` a window with --from and --to");
 }
 

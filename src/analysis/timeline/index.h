@@ -17,7 +17,7 @@ enum tr_actor_kind {
 	TR_ACTOR_SCHEDULER,
 };
 
-#define TR_TIMELINE_MAX_STRETCHES (100 * 1000 * 1000) /* 2.4 GB */
+#define TR_TIMELINE_MAX_INTERVALS (100 * 1000 * 1000) /* 2.4 GB */
 #define TR_LOCK_CALL "lock " /* starts the name of a call that is a wait for a named lock */
 
 #define TR_NOBODY 0
@@ -84,7 +84,7 @@ struct tr_timeline {
 };
 
 tr_timeline *tr_timeline_new_empty(struct tr_trace *trace);
-/* Keeps only the stretches that touch the range, so that memory does not grow outside it. */
+/* Keeps only the intervals that touch the range, so that memory does not grow outside it. */
 tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
 				   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 

@@ -5,27 +5,30 @@
 
 #define BLOCK 32
 
-/* Summarises BLOCK stretches, so that a wide view need not read them. */
+/* Summarises BLOCK intervals, so that a wide view need not read them. */
 struct tr_lane_block {
 	int64_t busy_before_ns;
 	int64_t longest_ns;
 	uint32_t longest;
 };
 
-static int64_t shown_ns(const struct tr_stretch *stretch)
+static int64_t shown_ns(const struct tr_interval *interval)
 {
-	return stretch->doing == TR_DOING_NOTHING ? -1 :
-						    tr_stretch_end(stretch) - stretch->start_ns;
+	return interval->activity == TR_ACTIVITY_NOTHING ?
+		       -1 :
+		       tr_interval_end(interval) - interval->start_ns;
 }
 
-static int64_t busy_ns(const struct tr_stretch *stretch)
+static int64_t busy_ns(const struct tr_interval *interval)
 {
-	return stretch->doing == TR_DOING_RUNNING ? tr_stretch_end(stretch) - stretch->start_ns : 0;
+	return interval->activity == TR_ACTIVITY_RUNNING ?
+		       tr_interval_end(interval) - interval->start_ns :
+		       0;
 }
 
 void tr_lane_clear(struct tr_lane *lane)
 {
-	g_free(lane->stretches);
+	g_free(lane->intervals);
 	g_free(lane->blocks);
 	*lane = (struct tr_lane){ 0 };
 }
@@ -33,40 +36,41 @@ void tr_lane_clear(struct tr_lane *lane)
 static bool grow(struct tr_lane *lane)
 {
 	uint32_t room = MAX(lane->room * 2, 8);
-	struct tr_stretch *stretches = g_try_renew(struct tr_stretch, lane->stretches, room + 1);
+	struct tr_interval *intervals = g_try_renew(struct tr_interval, lane->intervals, room + 1);
 
-	if (!stretches)
+	if (!intervals)
 		return false;
-	lane->stretches = stretches;
+	lane->intervals = intervals;
 	lane->room = room;
 	return true;
 }
 
-bool tr_lane_append(struct tr_lane *lane, struct tr_stretch stretch, int64_t end_ns,
-		    enum tr_doing filler)
+bool tr_lane_append(struct tr_lane *lane, struct tr_interval interval, int64_t end_ns,
+		    enum tr_activity filler)
 {
-	int64_t covered_ns = lane->count ? lane->stretches[lane->count].start_ns : stretch.start_ns;
+	int64_t covered_ns =
+		lane->count ? lane->intervals[lane->count].start_ns : interval.start_ns;
 
-	stretch.start_ns = MAX(stretch.start_ns, covered_ns);
-	if (end_ns <= stretch.start_ns)
+	interval.start_ns = MAX(interval.start_ns, covered_ns);
+	if (end_ns <= interval.start_ns)
 		return true;
 	if (lane->count + 2 > lane->room && !grow(lane))
 		return false;
 
-	if (stretch.start_ns > covered_ns)
-		lane->stretches[lane->count++] = (struct tr_stretch){ .start_ns = covered_ns,
-								      .cpu = TR_NO_CPU,
-								      .prio = TR_NO_PRIO,
-								      .doing = filler };
-	lane->stretches[lane->count++] = stretch;
-	lane->stretches[lane->count] = (struct tr_stretch){ .start_ns = end_ns };
+	if (interval.start_ns > covered_ns)
+		lane->intervals[lane->count++] = (struct tr_interval){ .start_ns = covered_ns,
+								       .cpu = TR_NO_CPU,
+								       .prio = TR_NO_PRIO,
+								       .activity = filler };
+	lane->intervals[lane->count++] = interval;
+	lane->intervals[lane->count] = (struct tr_interval){ .start_ns = end_ns };
 	return true;
 }
 
 void tr_lane_rewind(struct tr_lane *lane, int64_t ts_ns)
 {
-	while (lane->count && lane->stretches[lane->count - 1].start_ns >= ts_ns)
-		lane->stretches[--lane->count].doing = TR_DOING_NOTHING;
+	while (lane->count && lane->intervals[lane->count - 1].start_ns >= ts_ns)
+		lane->intervals[--lane->count].activity = TR_ACTIVITY_NOTHING;
 }
 
 bool tr_lane_seal(struct tr_lane *lane)
@@ -84,9 +88,9 @@ bool tr_lane_seal(struct tr_lane *lane)
 		struct tr_lane_block block = { .busy_before_ns = total_ns, .longest_ns = -1 };
 
 		for (uint32_t i = first; i < MIN(first + BLOCK, lane->count); i++) {
-			int64_t ns = shown_ns(&lane->stretches[i]);
+			int64_t ns = shown_ns(&lane->intervals[i]);
 
-			total_ns += busy_ns(&lane->stretches[i]);
+			total_ns += busy_ns(&lane->intervals[i]);
 			if (ns > block.longest_ns) {
 				block.longest_ns = ns;
 				block.longest = i;
@@ -104,7 +108,7 @@ uint32_t tr_lane_find(const struct tr_lane *lane, int64_t ts_ns)
 	while (low < high) {
 		uint32_t middle = low + (high - low) / 2;
 
-		if (tr_stretch_end(&lane->stretches[middle]) > ts_ns)
+		if (tr_interval_end(&lane->intervals[middle]) > ts_ns)
 			high = middle;
 		else
 			low = middle + 1;
@@ -118,9 +122,9 @@ static int64_t busy_before(const struct tr_lane *lane, int64_t ts_ns)
 	int64_t total_ns = lane->blocks[at / BLOCK].busy_before_ns;
 
 	for (uint32_t i = at - at % BLOCK; i < at; i++)
-		total_ns += busy_ns(&lane->stretches[i]);
-	if (lane->stretches[at].doing == TR_DOING_RUNNING)
-		total_ns += MAX(ts_ns - lane->stretches[at].start_ns, 0);
+		total_ns += busy_ns(&lane->intervals[i]);
+	if (lane->intervals[at].activity == TR_ACTIVITY_RUNNING)
+		total_ns += MAX(ts_ns - lane->intervals[at].start_ns, 0);
 	return total_ns;
 }
 
@@ -146,12 +150,12 @@ struct tr_lane_summary tr_lane_summarise(const struct tr_lane *lane, uint32_t fi
 			ns = block->longest_ns;
 			i += BLOCK;
 		} else {
-			summary.busy_ns += busy_ns(&lane->stretches[i]);
-			ns = shown_ns(&lane->stretches[i++]);
+			summary.busy_ns += busy_ns(&lane->intervals[i]);
+			ns = shown_ns(&lane->intervals[i++]);
 		}
 		if (ns > longest_ns) {
 			longest_ns = ns;
-			summary.longest = &lane->stretches[candidate];
+			summary.longest = &lane->intervals[candidate];
 		}
 	}
 	return summary;

@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* One row of a timeline: stretches of time that follow each other without a hole. */
+/* One row of a timeline: intervals of time that follow each other without a hole. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum tr_doing {
-	TR_DOING_NOTHING, /* an idle CPU, no interrupt, a thread that is not born or is dead */
-	TR_DOING_UNKNOWN,
-	TR_DOING_RUNNING,
-	TR_DOING_WOKEN,	    /* runnable since a wakeup */
-	TR_DOING_PREEMPTED, /* runnable since it lost its CPU */
-	TR_DOING_SLEEPING,
-	TR_DOING_BLOCKED, /* uninterruptibly */
-	TR_DOING_STOPPED,
-	TR_N_DOINGS
+enum tr_activity {
+	TR_ACTIVITY_NOTHING, /* an idle CPU, no interrupt, a thread that is not born or is dead */
+	TR_ACTIVITY_UNKNOWN,
+	TR_ACTIVITY_RUNNING,
+	TR_ACTIVITY_WOKEN,     /* runnable since a wakeup */
+	TR_ACTIVITY_PREEMPTED, /* runnable since it lost its CPU */
+	TR_ACTIVITY_SLEEPING,
+	TR_ACTIVITY_BLOCKED, /* uninterruptibly */
+	TR_ACTIVITY_STOPPED,
+	TR_N_ACTIVITIES
 };
 
 /* Lasts until the next one starts. */
-struct tr_stretch {
+struct tr_interval {
 	int64_t start_ns;
 	/*
 	 * An index of the timeline's actors, or 0. On a CPU: who runs. For a thread that is not
@@ -32,12 +32,12 @@ struct tr_stretch {
 	};
 	int16_t cpu; /* that a thread runs on, waits for or is woken from */
 	int16_t prio;
-	uint16_t call; /* the system call or lock that a thread is in; an index of calls, or 0 */
-	uint8_t doing; /* enum tr_doing */
+	uint16_t call;	  /* the system call or lock that a thread is in; an index of calls, or 0 */
+	uint8_t activity; /* enum tr_activity */
 };
 
 struct tr_lane {
-	struct tr_stretch *stretches; /* one more than count, to mark the end */
+	struct tr_interval *intervals; /* one more than count, to mark the end */
 	struct tr_lane_block *blocks;
 	uint32_t count, room;
 };
@@ -45,32 +45,32 @@ struct tr_lane {
 void tr_lane_clear(struct tr_lane *lane);
 
 /*
- * Adds a stretch, less any part that the lane already covers, after one of `filler` if it leaves a
- * hole. False if there is no memory.
+ * Adds an interval, less any part that the lane already covers, after one of `filler` if it leaves
+ * a hole. False if there is no memory.
  */
-bool tr_lane_append(struct tr_lane *lane, struct tr_stretch stretch, int64_t end_ns,
-		    enum tr_doing filler);
-/* Drops the stretches that start at or after ts_ns. */
+bool tr_lane_append(struct tr_lane *lane, struct tr_interval interval, int64_t end_ns,
+		    enum tr_activity filler);
+/* Drops the intervals that start at or after ts_ns. */
 void tr_lane_rewind(struct tr_lane *lane, int64_t ts_ns);
 
 /* Prepares the lookups below. False if there is no memory. */
 bool tr_lane_seal(struct tr_lane *lane);
 
-static inline int64_t tr_stretch_end(const struct tr_stretch *stretch)
+static inline int64_t tr_interval_end(const struct tr_interval *interval)
 {
-	return stretch[1].start_ns;
+	return interval[1].start_ns;
 }
 
-/* The first stretch that ends after ts_ns, or count if none does. */
+/* The first interval that ends after ts_ns, or count if none does. */
 uint32_t tr_lane_find(const struct tr_lane *lane, int64_t ts_ns);
 
 /* The time spent running between two moments. */
 int64_t tr_lane_get_busy_ns(const struct tr_lane *lane, int64_t from_ns, int64_t to_ns);
 
 struct tr_lane_summary {
-	const struct tr_stretch *longest; /* of those that do something; NULL if none does */
+	const struct tr_interval *longest; /* of those that do something; NULL if none does */
 	int64_t busy_ns;
 };
 
-/* Of the whole stretches from index `first` up to, but without, `last`. */
+/* Of the whole intervals from index `first` up to, but without, `last`. */
 struct tr_lane_summary tr_lane_summarise(const struct tr_lane *lane, uint32_t first, uint32_t last);

@@ -4,11 +4,11 @@
 
 #include <inttypes.h>
 
-static const char *const doing_names[TR_N_DOINGS] = {
-	[TR_DOING_NOTHING] = "absent",	    [TR_DOING_UNKNOWN] = "unknown",
-	[TR_DOING_RUNNING] = "running",	    [TR_DOING_WOKEN] = "runnable",
-	[TR_DOING_PREEMPTED] = "preempted", [TR_DOING_SLEEPING] = "sleeping",
-	[TR_DOING_BLOCKED] = "blocked",	    [TR_DOING_STOPPED] = "stopped",
+static const char *const activity_names[TR_N_ACTIVITIES] = {
+	[TR_ACTIVITY_NOTHING] = "absent",      [TR_ACTIVITY_UNKNOWN] = "unknown",
+	[TR_ACTIVITY_RUNNING] = "running",     [TR_ACTIVITY_WOKEN] = "runnable",
+	[TR_ACTIVITY_PREEMPTED] = "preempted", [TR_ACTIVITY_SLEEPING] = "sleeping",
+	[TR_ACTIVITY_BLOCKED] = "blocked",     [TR_ACTIVITY_STOPPED] = "stopped",
 };
 
 struct canvas {
@@ -79,21 +79,22 @@ static bool look_alike(const struct row *row, const struct slice *a, const struc
 static void row_add(struct row *row, const struct tr_lane *lane, uint32_t first, uint32_t last)
 {
 	struct canvas *canvas = row->canvas;
-	const struct tr_stretch *head = &lane->stretches[first], *tail = &lane->stretches[last - 1];
+	const struct tr_interval *head = &lane->intervals[first],
+				 *tail = &lane->intervals[last - 1];
 	struct tr_lane_summary summary = tr_lane_summarise(lane, first, last);
 	struct slice slice = { .from_ns = MAX(head->start_ns, canvas->from_ns),
-			       .to_ns = MIN(tr_stretch_end(tail), canvas->to_ns),
+			       .to_ns = MIN(tr_interval_end(tail), canvas->to_ns),
 			       .busy_ns = summary.busy_ns };
 
 	if (!summary.longest)
 		return;
-	if (head->doing == TR_DOING_RUNNING)
+	if (head->activity == TR_ACTIVITY_RUNNING)
 		slice.busy_ns -= slice.from_ns - head->start_ns;
-	if (tail->doing == TR_DOING_RUNNING)
-		slice.busy_ns -= tr_stretch_end(tail) - slice.to_ns;
+	if (tail->activity == TR_ACTIVITY_RUNNING)
+		slice.busy_ns -= tr_interval_end(tail) - slice.to_ns;
 
 	slice.count = last - first;
-	slice.value = row->of_states ? summary.longest->doing :
+	slice.value = row->of_states ? summary.longest->activity :
 				       legend_place(canvas, summary.longest->actor);
 	if (slice.to_ns <= slice.from_ns)
 		return;
@@ -108,7 +109,7 @@ static void row_add(struct row *row, const struct tr_lane *lane, uint32_t first,
 }
 
 /*
- * The stretches that start in one pixel make one slice. The last of them stands alone if it fills
+ * The intervals that start in one pixel make one slice. The last of them stands alone if it fills
  * the next pixel, in which nothing else can then start: so there are no more slices than pixels.
  */
 static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane, bool of_states)
@@ -116,13 +117,13 @@ static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane,
 	struct row row = { canvas, of_states, json_object_new_array(), { 0 } };
 	uint32_t first = tr_lane_find(lane, canvas->from_ns);
 
-	while (first < lane->count && lane->stretches[first].start_ns < canvas->to_ns) {
-		int64_t start_ns = MAX(lane->stretches[first].start_ns, canvas->from_ns);
+	while (first < lane->count && lane->intervals[first].start_ns < canvas->to_ns) {
+		int64_t start_ns = MAX(lane->intervals[first].start_ns, canvas->from_ns);
 		int64_t left_ns =
 			canvas->pixel_ns - (start_ns - canvas->from_ns) % canvas->pixel_ns;
 		int64_t edge_ns = start_ns + MIN(left_ns, canvas->to_ns - start_ns);
 		uint32_t last = MIN(tr_lane_find(lane, edge_ns - 1), lane->count - 1);
-		int64_t end_ns = MIN(tr_stretch_end(&lane->stretches[last]), canvas->to_ns);
+		int64_t end_ns = MIN(tr_interval_end(&lane->intervals[last]), canvas->to_ns);
 
 		if (last > first && end_ns - edge_ns >= canvas->pixel_ns) {
 			row_add(&row, lane, first, last);
@@ -267,8 +268,8 @@ json_object *tr_timeline_render(const tr_timeline *timeline, const struct tr_tim
 	tr_json_set_string(result, "loss", timeline->loss_status);
 	draw_gaps(&canvas, tr_json_set_array(result, "gaps"));
 	states = tr_json_set_array(result, "states");
-	for (int i = 0; i < TR_N_DOINGS; i++)
-		tr_json_push_string(states, doing_names[i]);
+	for (int i = 0; i < TR_N_ACTIVITIES; i++)
+		tr_json_push_string(states, activity_names[i]);
 	canvas.legend = tr_json_set_array(result, "actors");
 	draw_cpus(&canvas, tr_json_set_array(result, "cpus"));
 	draw_threads(&canvas, threads, shown, tr_json_set_array(result, "threads"));

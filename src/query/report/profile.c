@@ -163,8 +163,8 @@ static inline void add_case(struct tr_latency *latency, const struct tr_span *sp
 	}
 }
 
-/* An interrupt is not the doing of the thread that it falls on. */
-static bool is_threads_doing(const struct tr_span *span)
+/* An interrupt is not caused by the thread that it interrupts. */
+static bool is_caused_by_thread(const struct tr_span *span)
 {
 	return span->kind == TR_SPAN_SYSCALL || span->kind == TR_SPAN_LOCK_WAIT ||
 	       span->kind == TR_SPAN_LOCK_HOLD || span->kind == TR_SPAN_FUNCTION;
@@ -201,7 +201,7 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 	if (!whole)
 		return;
 	latency = latency_of(profile, span);
-	if (profile->knows_owners && is_threads_doing(span))
+	if (profile->knows_owners && is_caused_by_thread(span))
 		sort_by_owner(profile, latency, span, ns);
 	add_case(latency, span);
 }

@@ -24,7 +24,7 @@ struct stack {
 };
 
 /* The stack with which a thread last left its CPU. */
-struct departure {
+struct switch_out {
 	struct stack *stack;
 	uint64_t ts_ns;
 };
@@ -74,7 +74,7 @@ struct tr_stacks *tr_stacks_new(struct tr_trace *trace)
 	stacks->nodes = g_hash_table_new_full(node_hash, node_equal, g_free, NULL);
 	stacks->by_key = g_hash_table_new(stack_hash, stack_equal);
 	stacks->all = g_ptr_array_new_with_free_func(g_free);
-	stacks->departures = g_array_new(false, true, sizeof(struct departure));
+	stacks->departures = g_array_new(false, true, sizeof(struct switch_out));
 	stacks->latest = g_ptr_array_new();
 	g_ptr_array_set_size(stacks->latest, TR_MAX_CPUS - TR_NO_CPU);
 	return stacks;
@@ -177,24 +177,24 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 	}
 	if (thread->index >= stacks->departures->len)
 		g_array_set_size(stacks->departures, thread->index + 1);
-	g_array_index(stacks->departures, struct departure, thread->index) =
-		(struct departure){ stack, event->ts_ns };
+	g_array_index(stacks->departures, struct switch_out, thread->index) =
+		(struct switch_out){ stack, event->ts_ns };
 }
 
 void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, uint64_t ns)
 {
 	/* perf takes its sample just before the switch, and ftrace its stack just after. */
 	const uint64_t lead_ns = 100000000;
-	struct departure *departure;
+	struct switch_out *switch_out;
 
 	if (state->thread->index >= stacks->departures->len)
 		return;
 
-	departure = &g_array_index(stacks->departures, struct departure, state->thread->index);
-	if (departure->stack && departure->ts_ns + lead_ns >= state->start_ns &&
+	switch_out = &g_array_index(stacks->departures, struct switch_out, state->thread->index);
+	if (switch_out->stack && switch_out->ts_ns + lead_ns >= state->start_ns &&
 	    !tr_state_is_runnable(state->state) && state->state != TR_STATE_IDLE)
-		departure->stack->blocked_ns += ns;
-	departure->stack = NULL;
+		switch_out->stack->blocked_ns += ns;
+	switch_out->stack = NULL;
 }
 
 static void add_stack(const struct stack *stack, json_object *rows)

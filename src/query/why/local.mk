@@ -1,11 +1,11 @@
 libtracerec_a_SOURCES += \
-	src/query/why/doubts.c \
 	src/query/why/path.c \
 	src/query/why/path.h \
 	src/query/why/summary.c \
 	src/query/why/summary.h \
 	src/query/why/tally.c \
 	src/query/why/tally.h \
+	src/query/why/unknowns.c \
 	src/query/why/why.c \
 	src/query/why/why.h \
 	src/query/why/window.c \

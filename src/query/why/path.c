@@ -17,10 +17,10 @@ struct walk {
 	GError *error;
 };
 
-/* A thread, in a stretch in which it runs or waits for a CPU. */
+/* A thread, in an interval in which it runs or waits for a CPU. */
 struct on_cpu {
 	struct tr_node *node;
-	const struct tr_stretch *stretch;
+	const struct tr_interval *interval;
 	const struct tr_cpu_lanes *lanes;
 };
 
@@ -153,14 +153,14 @@ static void charge_holder(struct walk *walk, const struct on_cpu *on, uint32_t h
 	node->cost_ns[TR_COST_WAITING] += piece.to_ns - piece.from_ns;
 	tr_tally_add(&node->holders, holder, 0, piece);
 	if (node->parent && tr_path_get_actor(walk->path, holder)->kind == TR_ACTOR_THREAD &&
-	    is_inversion(walk, on->stretch->prio, piece.prio))
+	    is_inversion(walk, on->interval->prio, piece.prio))
 		tr_tally_add(&node->inversions, holder, 0, piece);
 }
 
 static void charge_handler(struct walk *walk, const struct on_cpu *on, uint32_t handler,
 			   struct tr_piece piece)
 {
-	if (on->stretch->doing != TR_DOING_RUNNING) {
+	if (on->interval->activity != TR_ACTIVITY_RUNNING) {
 		charge_holder(walk, on, handler, piece);
 		add_step(walk, on->node, TR_COST_WAITING, handler, piece);
 		return;
@@ -171,18 +171,18 @@ static void charge_handler(struct walk *walk, const struct on_cpu *on, uint32_t 
 }
 
 /* `task` is what the CPU's task lane shows, or NULL where it shows nothing. */
-static void charge_task(struct walk *walk, const struct on_cpu *on, const struct tr_stretch *task,
+static void charge_task(struct walk *walk, const struct on_cpu *on, const struct tr_interval *task,
 			struct tr_piece piece)
 {
 	uint32_t holder = TR_NOBODY;
 
-	if (on->stretch->doing == TR_DOING_RUNNING) {
+	if (on->interval->activity == TR_ACTIVITY_RUNNING) {
 		on->node->cost_ns[TR_COST_RUNNING] += piece.to_ns - piece.from_ns;
 		add_step(walk, on->node, TR_COST_RUNNING, TR_NOBODY, piece);
 		return;
 	}
 	if (task) {
-		holder = task->doing == TR_DOING_NOTHING ? TR_IDLE : task->actor;
+		holder = task->activity == TR_ACTIVITY_NOTHING ? TR_IDLE : task->actor;
 		piece.prio = task->prio;
 	}
 	charge_holder(walk, on, holder, piece);
@@ -193,10 +193,10 @@ static void charge_task(struct walk *walk, const struct on_cpu *on, const struct
 static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer layer, int64_t from_ns,
 		     int64_t to_ns)
 {
-	struct tr_piece piece = { from_ns, to_ns, on->stretch->cpu, TR_NO_PRIO };
+	struct tr_piece piece = { from_ns, to_ns, on->interval->cpu, TR_NO_PRIO };
 	const struct tr_lane *lane;
 
-	if (!on->lanes || (layer == LAYER_TASKS && on->stretch->doing == TR_DOING_RUNNING)) {
+	if (!on->lanes || (layer == LAYER_TASKS && on->interval->activity == TR_ACTIVITY_RUNNING)) {
 		charge_task(walk, on, NULL, piece);
 		return;
 	}
@@ -206,41 +206,41 @@ static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer laye
 					 &on->lanes->tasks;
 	for (uint32_t i = tr_lane_find(lane, from_ns); piece.from_ns < to_ns;
 	     piece.from_ns = piece.to_ns) {
-		const struct tr_stretch *found = NULL;
+		const struct tr_interval *found = NULL;
 
 		if (i == lane->count) {
 			piece.to_ns = to_ns;
-		} else if (lane->stretches[i].start_ns > piece.from_ns) {
-			piece.to_ns = MIN(lane->stretches[i].start_ns, to_ns);
+		} else if (lane->intervals[i].start_ns > piece.from_ns) {
+			piece.to_ns = MIN(lane->intervals[i].start_ns, to_ns);
 		} else {
-			found = &lane->stretches[i++];
-			piece.to_ns = MIN(tr_stretch_end(found), to_ns);
+			found = &lane->intervals[i++];
+			piece.to_ns = MIN(tr_interval_end(found), to_ns);
 		}
 
 		if (piece.to_ns == piece.from_ns)
 			continue;
 		if (layer == LAYER_TASKS)
 			charge_task(walk, on, found, piece);
-		else if (found && found->doing == TR_DOING_RUNNING)
+		else if (found && found->activity == TR_ACTIVITY_RUNNING)
 			charge_handler(walk, on, found->actor, piece);
 		else
 			walk_cpu(walk, on, layer + 1, piece.from_ns, piece.to_ns);
 	}
 }
 
-static void note_raiser(struct walk *walk, struct tr_node *softirq, const struct tr_stretch *sleep,
+static void note_raiser(struct walk *walk, struct tr_node *softirq, const struct tr_interval *sleep,
 			struct tr_piece piece)
 {
 	const struct tr_cpu_lanes *lanes = tr_timeline_get_cpu(walk->path->timeline, sleep->cpu);
-	uint32_t at = lanes ? tr_lane_find(&lanes->softirqs, tr_stretch_end(sleep) - 1) : 0;
+	uint32_t at = lanes ? tr_lane_find(&lanes->softirqs, tr_interval_end(sleep) - 1) : 0;
 
 	if (lanes && at < lanes->softirqs.count &&
-	    lanes->softirqs.stretches[at].actor == softirq->actor &&
-	    lanes->softirqs.stretches[at].raiser)
-		tr_tally_add(&softirq->raisers, lanes->softirqs.stretches[at].raiser, 0, piece);
+	    lanes->softirqs.intervals[at].actor == softirq->actor &&
+	    lanes->softirqs.intervals[at].raiser)
+		tr_tally_add(&softirq->raisers, lanes->softirqs.intervals[at].raiser, 0, piece);
 }
 
-static void charge_waker(struct walk *walk, struct tr_node *node, const struct tr_stretch *sleep,
+static void charge_waker(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
 			 uint32_t waker, struct tr_piece piece)
 {
 	struct tr_node *child = node_get(walk, node, waker);
@@ -258,7 +258,7 @@ static void charge_waker(struct walk *walk, struct tr_node *node, const struct t
 }
 
 /* Until the waker was born, the wait was for the thread that went on to create it. */
-static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_stretch *sleep,
+static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
 		      struct tr_piece piece)
 {
 	struct {
@@ -296,28 +296,28 @@ static void walk_unknown(struct walk *walk, struct tr_node *node, int64_t from_n
 		 (struct tr_piece){ from_ns, to_ns, TR_NO_CPU, TR_NO_PRIO });
 }
 
-static void walk_stretch(struct walk *walk, struct tr_node *node, const struct tr_stretch *stretch,
-			 int64_t from_ns, int64_t to_ns)
+static void walk_interval(struct walk *walk, struct tr_node *node,
+			  const struct tr_interval *interval, int64_t from_ns, int64_t to_ns)
 {
-	struct on_cpu on = { node, stretch,
-			     tr_timeline_get_cpu(walk->path->timeline, stretch->cpu) };
+	struct on_cpu on = { node, interval,
+			     tr_timeline_get_cpu(walk->path->timeline, interval->cpu) };
 
-	if (stretch->prio != TR_NO_PRIO && to_ns - from_ns > node->longest_ns) {
+	if (interval->prio != TR_NO_PRIO && to_ns - from_ns > node->longest_ns) {
 		node->longest_ns = to_ns - from_ns;
-		node->prio = stretch->prio;
+		node->prio = interval->prio;
 	}
 
-	switch (stretch->doing) {
-	case TR_DOING_RUNNING:
-	case TR_DOING_WOKEN:
-	case TR_DOING_PREEMPTED:
+	switch (interval->activity) {
+	case TR_ACTIVITY_RUNNING:
+	case TR_ACTIVITY_WOKEN:
+	case TR_ACTIVITY_PREEMPTED:
 		walk_cpu(walk, &on, LAYER_IRQS, from_ns, to_ns);
 		break;
-	case TR_DOING_SLEEPING:
-	case TR_DOING_BLOCKED:
-	case TR_DOING_STOPPED:
-		walk_wait(walk, node, stretch,
-			  (struct tr_piece){ from_ns, to_ns, TR_NO_CPU, stretch->prio });
+	case TR_ACTIVITY_SLEEPING:
+	case TR_ACTIVITY_BLOCKED:
+	case TR_ACTIVITY_STOPPED:
+		walk_wait(walk, node, interval,
+			  (struct tr_piece){ from_ns, to_ns, TR_NO_CPU, interval->prio });
 		break;
 	default:
 		walk_unknown(walk, node, from_ns, to_ns);
@@ -353,9 +353,9 @@ static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns
 		count_samples(node, thread->samples, from_ns, to_ns);
 
 	for (uint32_t i = tr_lane_find(lane, from_ns); i < lane->count && !walk->error; i++) {
-		const struct tr_stretch *stretch = &lane->stretches[i];
-		int64_t start_ns = MAX(stretch->start_ns, from_ns);
-		int64_t end_ns = MIN(tr_stretch_end(stretch), to_ns);
+		const struct tr_interval *interval = &lane->intervals[i];
+		int64_t start_ns = MAX(interval->start_ns, from_ns);
+		int64_t end_ns = MIN(tr_interval_end(interval), to_ns);
 
 		if (start_ns >= to_ns)
 			break;
@@ -363,7 +363,7 @@ static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns
 			return;
 		walk_unknown(walk, node, from_ns, start_ns);
 		if (end_ns > start_ns)
-			walk_stretch(walk, node, stretch, start_ns, end_ns);
+			walk_interval(walk, node, interval, start_ns, end_ns);
 		from_ns = end_ns;
 	}
 	walk_unknown(walk, node, from_ns, to_ns);

@@ -32,7 +32,7 @@ struct tr_node {
 
 	/* The rest is for threads. */
 	int64_t cost_ns[TR_N_COSTS]; /* these add up to ns */
-	int16_t prio;		     /* in its longest stretch */
+	int16_t prio;		     /* in its longest interval */
 	int64_t longest_ns;
 	struct tr_tally holders;    /* of the CPU that it waited for, by actor */
 	struct tr_tally interrupts; /* by actor */

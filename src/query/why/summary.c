@@ -8,7 +8,7 @@
 #define MAX_WAITS_TOLD 3
 #define MAX_LINKS_TOLD 5
 
-struct story {
+struct summary {
 	const tr_path *path;
 	const tr_timeline *timeline;
 	json_object *sentences;
@@ -39,67 +39,68 @@ static const struct tr_node *find_inversion(const tr_path *path)
 	return worst;
 }
 
-G_GNUC_PRINTF(2, 3) static void say(struct story *story, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void say(struct summary *summary, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	g_string_append_vprintf(story->text, format, args);
+	g_string_append_vprintf(summary->text, format, args);
 	va_end(args);
 }
 
-static void full_stop(struct story *story)
+static void full_stop(struct summary *summary)
 {
 	g_autofree char *printable = NULL;
 
-	say(story, ".");
-	printable = tr_text_printable_new(story->text->str);
-	tr_json_push_string(story->sentences, printable);
-	g_string_truncate(story->text, 0);
+	say(summary, ".");
+	printable = tr_text_printable_new(summary->text->str);
+	tr_json_push_string(summary->sentences, printable);
+	g_string_truncate(summary->text, 0);
 }
 
-static const struct tr_actor *actor(const struct story *story, uint32_t index)
+static const struct tr_actor *actor(const struct summary *summary, uint32_t index)
 {
-	return tr_path_get_actor(story->path, index);
+	return tr_path_get_actor(summary->path, index);
 }
 
-static struct tr_words name(const struct story *story, uint32_t index)
+static struct tr_words name(const struct summary *summary, uint32_t index)
 {
-	return tr_words_actor(actor(story, index));
+	return tr_words_actor(actor(summary, index));
 }
 
-static struct tr_words ranked(const struct story *story, uint32_t index, int prio)
+static struct tr_words ranked(const struct summary *summary, uint32_t index, int prio)
 {
-	return tr_words_ranked(story->timeline, actor(story, index), prio);
+	return tr_words_ranked(summary->timeline, actor(summary, index), prio);
 }
 
-static struct tr_words subject(const struct story *story, const struct tr_node *node)
+static struct tr_words subject(const struct summary *summary, const struct tr_node *node)
 {
-	return ranked(story, node->actor, tr_words_notable_priority(story->timeline, node->prio));
+	return ranked(summary, node->actor,
+		      tr_words_notable_priority(summary->timeline, node->prio));
 }
 
-static void tell_wakeup(struct story *story, const struct tr_window *window)
+static void tell_wakeup(struct summary *summary, const struct tr_window *window)
 {
-	const struct tr_node *root = story->path->root;
-	const struct tr_lane *lane = &actor(story, root->actor)->lane;
+	const struct tr_node *root = summary->path->root;
+	const struct tr_lane *lane = &actor(summary, root->actor)->lane;
 	uint32_t at = tr_lane_find(lane, window->from_ns);
 
-	while (at > 0 && lane->stretches[at].doing == TR_DOING_WOKEN)
+	while (at > 0 && lane->intervals[at].activity == TR_ACTIVITY_WOKEN)
 		at--;
 
-	say(story, "%s waited %s for a CPU after ", subject(story, root).s,
+	say(summary, "%s waited %s for a CPU after ", subject(summary, root).s,
 	    tr_duration_text(root->ns).s);
-	if (at < lane->count && lane->stretches[at].actor)
-		say(story, "%s woke it", name(story, lane->stretches[at].actor).s);
+	if (at < lane->count && lane->intervals[at].actor)
+		say(summary, "%s woke it", name(summary, lane->intervals[at].actor).s);
 	else
-		say(story, "it was woken");
-	say(story, " at %s", tr_timestamp_text(window->from_ns).s);
+		say(summary, "it was woken");
+	say(summary, " at %s", tr_timestamp_text(window->from_ns).s);
 	if (window->candidates > 1)
-		say(story, ", the worst of %" G_GUINT64_FORMAT " wakeups", window->candidates);
-	full_stop(story);
+		say(summary, ", the worst of %" G_GUINT64_FORMAT " wakeups", window->candidates);
+	full_stop(summary);
 }
 
-static void tell_verdict(struct story *story, const struct tr_window *window)
+static void tell_verdict(struct summary *summary, const struct tr_window *window)
 {
 	static const char *const verdicts[TR_N_COSTS] = {
 		[TR_COST_RUNNING] = "was CPU-bound: it ran",
@@ -108,31 +109,31 @@ static void tell_verdict(struct story *story, const struct tr_window *window)
 		[TR_COST_INTERRUPTED] = "was held up by interrupts",
 		[TR_COST_UNKNOWN] = "was in an unknown state",
 	};
-	const struct tr_node *root = story->path->root;
+	const struct tr_node *root = summary->path->root;
 	enum tr_cost verdict = tr_node_get_verdict(root);
 
-	say(story, "%s %s for ", subject(story, root).s, verdicts[verdict]);
+	say(summary, "%s %s for ", subject(summary, root).s, verdicts[verdict]);
 	if (root->cost_ns[verdict] == root->ns)
-		say(story, "all of the %s ", tr_duration_text(root->ns).s);
+		say(summary, "all of the %s ", tr_duration_text(root->ns).s);
 	else
-		say(story, "%s (%s) of the %s ", tr_duration_text(root->cost_ns[verdict]).s,
+		say(summary, "%s (%s) of the %s ", tr_duration_text(root->cost_ns[verdict]).s,
 		    tr_words_share(root->cost_ns[verdict], root->ns).s,
 		    tr_duration_text(root->ns).s);
 
 	if (window->kind == TR_WINDOW_MARKERS)
-		say(story, "from \"%s\" to \"%s\"", window->from_marker, window->to_marker);
+		say(summary, "from \"%s\" to \"%s\"", window->from_marker, window->to_marker);
 	else if (window->kind == TR_WINDOW_LIFETIME)
-		say(story, "in which the trace shows it");
+		say(summary, "in which the trace shows it");
 	else
-		say(story, "from %s", tr_timestamp_text(window->from_ns).s);
+		say(summary, "from %s", tr_timestamp_text(window->from_ns).s);
 	if (window->kind == TR_WINDOW_MARKERS && window->candidates > 1)
-		say(story, ", the longest of %" G_GUINT64_FORMAT " such stretches",
+		say(summary, ", the longest of %" G_GUINT64_FORMAT " such stretches",
 		    window->candidates);
-	full_stop(story);
+	full_stop(summary);
 }
 
 /* Samples count for their innermost function. */
-static void tell_samples(struct story *story, const struct tr_node *node)
+static void tell_samples(struct summary *summary, const struct tr_node *node)
 {
 	g_autoptr(GPtrArray) stacks = tr_tally_sorted_new(&node->samples);
 	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -141,7 +142,7 @@ static void tell_samples(struct story *story, const struct tr_node *node)
 
 	for (unsigned int i = 0; i < stacks->len; i++) {
 		const struct tr_tally_entry *stack = stacks->pdata[i];
-		struct tr_words function = tr_words_function(story->timeline, stack->key[0]);
+		struct tr_words function = tr_words_function(summary->timeline, stack->key[0]);
 		size_t count =
 			GPOINTER_TO_SIZE(g_hash_table_lookup(counts, function.s)) + stack->count;
 
@@ -155,29 +156,29 @@ static void tell_samples(struct story *story, const struct tr_node *node)
 	if (!most)
 		return;
 
-	say(story, "The hottest code of %s is in %s, with %zu of %zu samples",
-	    name(story, node->actor).s, hottest.s, most, total);
-	full_stop(story);
+	say(summary, "The hottest code of %s is in %s, with %zu of %zu samples",
+	    name(summary, node->actor).s, hottest.s, most, total);
+	full_stop(summary);
 }
 
 /* Why the scheduler let the holder keep the CPU, as far as the two priorities tell. */
-static void tell_ranking(struct story *story, const struct tr_node *waiter,
+static void tell_ranking(struct summary *summary, const struct tr_node *waiter,
 			 const struct tr_tally_entry *holder)
 {
 	if (waiter->prio == TR_NO_PRIO || holder->prio == TR_NO_PRIO)
 		return;
 
 	if (holder->prio < waiter->prio)
-		say(story, ", which outranks it");
+		say(summary, ", which outranks it");
 	else if (holder->prio == waiter->prio)
-		say(story, ", which has the same priority");
-	else if (tr_path_is_realtime(story->path, waiter->prio))
-		say(story,
+		say(summary, ", which has the same priority");
+	else if (tr_path_is_realtime(summary->path, waiter->prio))
+		say(summary,
 		    ", although that is less urgent: it could not be preempted, or real-time "
 		    "threads were throttled");
 }
 
-static void tell_holders(struct story *story, const struct tr_node *waiter)
+static void tell_holders(struct summary *summary, const struct tr_node *waiter)
 {
 	g_autoptr(GPtrArray) holders = tr_tally_sorted_new(&waiter->holders);
 	const struct tr_tally_entry *top = holders->pdata[0];
@@ -185,58 +186,59 @@ static void tell_holders(struct story *story, const struct tr_node *waiter)
 	struct tr_short_text time = tr_duration_text(top->ns);
 
 	if (top->key[0] == TR_NOBODY) {
-		say(story, "For %s the trace does not show who held the CPU", time.s);
+		say(summary, "For %s the trace does not show who held the CPU", time.s);
 	} else if (top->key[0] == TR_IDLE) {
-		say(story,
+		say(summary,
 		    "No thread was in its way for %s: CPU %d was idle, so that time went to %swaking "
 		    "the CPU, to a limit on CPU time, or to firmware or a hypervisor",
 		    time.s, top->cpu,
-		    tr_timeline_has(story->timeline, TR_EVENT_IRQ_ENTRY) ?
+		    tr_timeline_has(summary->timeline, TR_EVENT_IRQ_ENTRY) ?
 			    "" :
 			    "interrupts, which were not recorded, to ");
 	} else {
-		say(story, "%s was held for %s by %s", top->count > 1 ? "Its CPU" : "The CPU",
-		    time.s, ranked(story, top->key[0], top->prio).s);
-		if (actor(story, top->key[0])->kind == TR_ACTOR_THREAD)
-			tell_ranking(story, waiter, top);
+		say(summary, "%s was held for %s by %s", top->count > 1 ? "Its CPU" : "The CPU",
+		    time.s, ranked(summary, top->key[0], top->prio).s);
+		if (actor(summary, top->key[0])->kind == TR_ACTOR_THREAD)
+			tell_ranking(summary, waiter, top);
 	}
-	full_stop(story);
+	full_stop(summary);
 
-	if (!rest_ns || !worth_telling(story->path, rest_ns))
+	if (!rest_ns || !worth_telling(summary->path, rest_ns))
 		return;
 	top = holders->pdata[1];
-	say(story, "Another %s went to %s", tr_duration_text(top->ns).s,
-	    ranked(story, top->key[0], top->prio).s);
+	say(summary, "Another %s went to %s", tr_duration_text(top->ns).s,
+	    ranked(summary, top->key[0], top->prio).s);
 	if (holders->len > 2)
-		say(story, ", and %s to %u other%s", tr_duration_text(rest_ns - top->ns).s,
+		say(summary, ", and %s to %u other%s", tr_duration_text(rest_ns - top->ns).s,
 		    holders->len - 2, holders->len > 3 ? "s" : "");
-	full_stop(story);
+	full_stop(summary);
 }
 
-static void tell_interrupts(struct story *story, const struct tr_node *node)
+static void tell_interrupts(struct summary *summary, const struct tr_node *node)
 {
 	const struct tr_tally_entry *top = tr_tally_get_top(&node->interrupts);
 
-	say(story, "It lost %s to %s", tr_duration_text(top->ns).s, name(story, top->key[0]).s);
+	say(summary, "It lost %s to %s", tr_duration_text(top->ns).s, name(summary, top->key[0]).s);
 	if (top->count > 1)
-		say(story, ", in %" G_GUINT64_FORMAT " pieces of up to %s", top->count,
+		say(summary, ", in %" G_GUINT64_FORMAT " pieces of up to %s", top->count,
 		    tr_duration_text(top->longest_ns).s);
-	full_stop(story);
+	full_stop(summary);
 }
 
 /* The call or stack is named only if it accounts for most of the waiting. */
-static struct tr_words place_of(const struct story *story, const struct tr_node *child)
+static struct tr_words place_of(const struct summary *summary, const struct tr_node *child)
 {
 	g_autoptr(GPtrArray) waits = tr_tally_sorted_new(&child->waits);
 	const struct tr_tally_entry *top = waits->pdata[0];
-	struct tr_words place = tr_words_place(story->timeline, top->key[0], top->key[1]);
+	struct tr_words place = tr_words_place(summary->timeline, top->key[0], top->key[1]);
 	struct tr_words mostly;
 	int64_t ns = 0;
 
 	for (unsigned int i = 0; i < waits->len; i++) {
 		const struct tr_tally_entry *wait = waits->pdata[i];
 
-		if (!strcmp(place.s, tr_words_place(story->timeline, wait->key[0], wait->key[1]).s))
+		if (!strcmp(place.s,
+			    tr_words_place(summary->timeline, wait->key[0], wait->key[1]).s))
 			ns += wait->ns;
 	}
 	if (!*place.s || ns < child->ns / 2)
@@ -248,32 +250,32 @@ static struct tr_words place_of(const struct story *story, const struct tr_node 
 }
 
 /* "waited 5 ms in read() for b (12)", or whatever else ended the wait. */
-static void say_wait(struct story *story, const struct tr_node *child)
+static void say_wait(struct summary *summary, const struct tr_node *child)
 {
 	const struct tr_tally_entry *raiser = tr_tally_get_top(&child->raisers);
-	const char *call = story->timeline->calls->pdata[tr_tally_get_top(&child->waits)->key[0]];
-	enum tr_source source = tr_actor_get_source(actor(story, child->actor), call);
+	const char *call = summary->timeline->calls->pdata[tr_tally_get_top(&child->waits)->key[0]];
+	enum tr_source source = tr_actor_get_source(actor(summary, child->actor), call);
 
-	say(story, "%s %s%s", source == TR_SOURCE_TIMER ? "slept for" : "waited",
-	    tr_duration_text(child->ns).s, place_of(story, child).s);
+	say(summary, "%s %s%s", source == TR_SOURCE_TIMER ? "slept for" : "waited",
+	    tr_duration_text(child->ns).s, place_of(summary, child).s);
 
 	if (child->actor == TR_NOBODY)
-		say(story, " for something that the trace does not show");
+		say(summary, " for something that the trace does not show");
 	else if (source == TR_SOURCE_TIMER)
-		say(story, " until a timer expired");
+		say(summary, " until a timer expired");
 	else if (source == TR_SOURCE_OTHER)
-		say(story, " for %s", subject(story, child).s);
+		say(summary, " for %s", subject(summary, child).s);
 	else
-		say(story, " for %s, until %s woke it",
+		say(summary, " for %s, until %s woke it",
 		    source == TR_SOURCE_NETWORK ? "the network" : "storage",
-		    name(story, child->actor).s);
+		    name(summary, child->actor).s);
 
 	if (source != TR_SOURCE_TIMER && raiser && raiser->ns >= child->ns / 2)
-		say(story, " after %s", name(story, raiser->key[0]).s);
+		say(summary, " after %s", name(summary, raiser->key[0]).s);
 }
 
 /* Ends a chain of waits with what its last thread was doing. */
-static void tell_last_link(struct story *story, const struct tr_node *node)
+static void tell_last_link(struct summary *summary, const struct tr_node *node)
 {
 	static const char *const deeds[TR_N_COSTS] = {
 		[TR_COST_RUNNING] = "was computing",
@@ -283,139 +285,141 @@ static void tell_last_link(struct story *story, const struct tr_node *node)
 	};
 	enum tr_cost verdict = tr_node_get_verdict(node);
 
-	say(story, ", which ");
+	say(summary, ", which ");
 	if (verdict == TR_COST_BLOCKED)
-		say_wait(story, node->children->pdata[0]);
+		say_wait(summary, node->children->pdata[0]);
 	else
-		say(story, "%s for %s", deeds[verdict], tr_duration_text(node->cost_ns[verdict]).s);
-	full_stop(story);
+		say(summary, "%s for %s", deeds[verdict],
+		    tr_duration_text(node->cost_ns[verdict]).s);
+	full_stop(summary);
 
 	if (verdict == TR_COST_RUNNING)
-		tell_samples(story, node);
+		tell_samples(summary, node);
 	else if (verdict == TR_COST_INTERRUPTED)
-		tell_interrupts(story, node);
-	else if (verdict == TR_COST_WAITING && node != find_inversion(story->path))
-		tell_holders(story, node);
+		tell_interrupts(summary, node);
+	else if (verdict == TR_COST_WAITING && node != find_inversion(summary->path))
+		tell_holders(summary, node);
 }
 
-static void tell_wait(struct story *story, const struct tr_node *child, bool first)
+static void tell_wait(struct summary *summary, const struct tr_node *child, bool first)
 {
 	const struct tr_node *last;
 
-	say(story, first ? "It " : "It also ");
-	say_wait(story, child);
-	if (actor(story, child->actor)->kind != TR_ACTOR_THREAD) {
-		full_stop(story);
+	say(summary, first ? "It " : "It also ");
+	say_wait(summary, child);
+	if (actor(summary, child->actor)->kind != TR_ACTOR_THREAD) {
+		full_stop(summary);
 		return;
 	}
 
-	last = tr_path_follow(story->path, child);
+	last = tr_path_follow(summary->path, child);
 	if (last->depth > MAX_LINKS_TOLD) {
-		say(story, ", and through %u more threads for %s", last->depth - 2,
-		    subject(story, last).s);
+		say(summary, ", and through %u more threads for %s", last->depth - 2,
+		    subject(summary, last).s);
 		child = last;
 	}
 	while (child != last) {
 		child = child->children->pdata[0];
-		say(story, ", which ");
-		say_wait(story, child);
+		say(summary, ", which ");
+		say_wait(summary, child);
 	}
-	tell_last_link(story, last);
+	tell_last_link(summary, last);
 }
 
-static void tell_waits(struct story *story, bool first)
+static void tell_waits(struct summary *summary, bool first)
 {
-	const struct tr_node *root = story->path->root;
+	const struct tr_node *root = summary->path->root;
 	unsigned int told = 0;
 	int64_t rest_ns = root->cost_ns[TR_COST_BLOCKED];
 
 	for (; told < MIN(root->children->len, MAX_WAITS_TOLD); told++) {
 		const struct tr_node *child = root->children->pdata[told];
 
-		if (told && !worth_telling(story->path, child->ns))
+		if (told && !worth_telling(summary->path, child->ns))
 			break;
-		tell_wait(story, child, first && !told);
+		tell_wait(summary, child, first && !told);
 		rest_ns -= child->ns;
 	}
-	if (!rest_ns || !worth_telling(story->path, rest_ns))
+	if (!rest_ns || !worth_telling(summary->path, rest_ns))
 		return;
-	say(story, "The other %s of waiting is spread over %u more wakers",
+	say(summary, "The other %s of waiting is spread over %u more wakers",
 	    tr_duration_text(rest_ns).s, root->children->len - told);
-	full_stop(story);
+	full_stop(summary);
 }
 
-static void tell_cost(struct story *story, enum tr_cost cost, bool is_verdict)
+static void tell_cost(struct summary *summary, enum tr_cost cost, bool is_verdict)
 {
-	const struct tr_node *root = story->path->root;
+	const struct tr_node *root = summary->path->root;
 
 	if (!is_verdict && (cost == TR_COST_RUNNING || cost == TR_COST_WAITING)) {
-		say(story,
+		say(summary,
 		    cost == TR_COST_RUNNING ? "It also ran for %s" : "It also waited %s for a CPU",
 		    tr_duration_text(root->cost_ns[cost]).s);
-		full_stop(story);
+		full_stop(summary);
 	}
 
 	if (cost == TR_COST_WAITING)
-		tell_holders(story, root);
+		tell_holders(summary, root);
 	else if (cost == TR_COST_BLOCKED)
-		tell_waits(story, is_verdict);
+		tell_waits(summary, is_verdict);
 	else if (cost == TR_COST_INTERRUPTED)
-		tell_interrupts(story, root);
+		tell_interrupts(summary, root);
 	else if (cost == TR_COST_RUNNING || (is_verdict && !root->cost_ns[TR_COST_RUNNING]))
-		tell_samples(story, root);
+		tell_samples(summary, root);
 }
 
-static void tell_inversion(struct story *story, const struct tr_node *waiter)
+static void tell_inversion(struct summary *summary, const struct tr_node *waiter)
 {
 	const struct tr_tally_entry *holder = tr_tally_get_top(&waiter->inversions);
-	struct tr_words root = name(story, story->path->root->actor);
+	struct tr_words root = name(summary, summary->path->root->actor);
 
-	say(story,
+	say(summary,
 	    "This is a priority inversion: %s kept %s off the CPU for %s, and so held up the more "
 	    "urgent %s",
-	    ranked(story, holder->key[0], holder->prio).s, name(story, waiter->actor).s,
+	    ranked(summary, holder->key[0], holder->prio).s, name(summary, waiter->actor).s,
 	    tr_duration_text(holder->ns).s, root.s);
-	full_stop(story);
-	say(story, "If a lock is what %s waits for, priority inheritance would prevent this",
+	full_stop(summary);
+	say(summary, "If a lock is what %s waits for, priority inheritance would prevent this",
 	    root.s);
-	full_stop(story);
+	full_stop(summary);
 }
 
-static void tell_choice(struct story *story, const struct tr_window *window)
+static void tell_choice(struct summary *summary, const struct tr_window *window)
 {
 	if (window->shortened) {
-		say(story,
+		say(summary,
 		    "The window was cut to the part in which the thread lived and was traced");
-		full_stop(story);
+		full_stop(summary);
 	}
 	if (window->namesakes) {
-		say(story, "This is the busiest of %u threads that fit; --thread also takes an id",
+		say(summary,
+		    "This is the busiest of %u threads that fit; --thread also takes an id",
 		    window->namesakes + 1);
-		full_stop(story);
+		full_stop(summary);
 	}
 }
 
 void tr_why_summarise(const tr_path *path, const struct tr_window *window, json_object *sentences)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct story story = { path, path->timeline, sentences, text };
+	struct summary summary = { path, path->timeline, sentences, text };
 	const struct tr_node *root = path->root, *inverted = find_inversion(path);
 	enum tr_cost verdict = tr_node_get_verdict(root);
 
 	if (window->kind == TR_WINDOW_WAKEUP)
-		tell_wakeup(&story, window);
+		tell_wakeup(&summary, window);
 	else
-		tell_verdict(&story, window);
+		tell_verdict(&summary, window);
 
-	tell_cost(&story, verdict, true);
+	tell_cost(&summary, verdict, true);
 	if (inverted && verdict == TR_COST_BLOCKED)
-		tell_inversion(&story, inverted);
+		tell_inversion(&summary, inverted);
 
 	for (enum tr_cost cost = 0; cost < TR_COST_UNKNOWN; cost++)
 		if (cost != verdict && root->cost_ns[cost] &&
 		    worth_telling(path, root->cost_ns[cost]))
-			tell_cost(&story, cost, false);
+			tell_cost(&summary, cost, false);
 	if (inverted && verdict != TR_COST_BLOCKED)
-		tell_inversion(&story, inverted);
-	tell_choice(&story, window);
+		tell_inversion(&summary, inverted);
+	tell_choice(&summary, window);
 }

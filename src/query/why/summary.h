@@ -12,4 +12,4 @@ void tr_why_summarise(const tr_path *path, const struct tr_window *window, json_
  * Sets "unknowns" and "record_command": what the trace cannot tell, and what would find out. What
  * puts the verdict itself in doubt is also appended to the sentences.
  */
-void tr_why_add_doubts(const tr_path *path, json_object *result, json_object *sentences);
+void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *sentences);

@@ -304,7 +304,7 @@ json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_que
 	tell_owners(result, sentences);
 	add_evidence(path, result);
 	tr_json_set_string(result, "loss", timeline->loss_status);
-	tr_why_add_doubts(path, result, sentences);
+	tr_why_add_unknowns(path, result, sentences);
 	return result;
 }
 

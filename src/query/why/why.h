@@ -14,7 +14,7 @@ struct tr_why_query {
 	int32_t tid;	    /* the same as a number, or TR_NO_TID */
 	/* The window, on the trace's clock. Without one: the whole life of a chosen thread. */
 	int64_t from_ns, to_ns;
-	/* Or the longest stretch from a marker with one text to the next with the other. */
+	/* Or the longest interval from a marker with one text to the next with the other. */
 	const char *from_marker, *to_marker;
 	/* Narrow the window to its worst wakeup latency. Implied when no thread is chosen. */
 	bool worst_wakeup;

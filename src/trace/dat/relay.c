@@ -1,49 +1,49 @@
 #include "trace/dat/relay.h"
 
-#define LEGS 32
-#define LEG_EVENTS 1024
-#define LOAN_EVENTS 128		   /* with their records, they fit the first-level cache */
-#define MAX_PAGE_BYTES (64u << 10) /* each leg may hold a block, which is at least a page */
+#define BATCHES 32
+#define BATCH_EVENTS 1024
+#define EVENTS_PER_READ 128	   /* with their records, they fit the first-level cache */
+#define MAX_PAGE_BYTES (64u << 10) /* each batch may hold a block, which is at least a page */
 
-struct leg {
+struct batch {
 	int count;
-	/* Earlier legs point into it. They are all used up before this leg is filled again. */
+	/* Earlier batches point into it. They are all used up before this batch is filled again. */
 	struct dat_spare spare;
-	struct tr_event events[LEG_EVENTS];
+	struct tr_event events[BATCH_EVENTS];
 };
 
 struct dat_relay {
 	struct dat_stream *stream;
 	pthread_t thread;
-	const struct leg *current; /* the cursor's; NULL before the first */
-	int taken;		   /* of its events */
+	const struct batch *current; /* the cursor's; NULL before the first */
+	int taken;		     /* of its events */
 
 	pthread_mutex_t lock; /* guards the counts and the flag */
 	pthread_cond_t changed;
 	uint64_t filled, used;
 	bool stopping;
-	struct leg legs[LEGS];
+	struct batch batches[BATCHES];
 };
 
-/* Waking a thread is dear, so each side lets the other sleep until there are many legs for it. */
+/* Waking a thread is slow, so each side wakes the other only when half of the ring is ready. */
 static void *work(void *data)
 {
 	struct dat_relay *relay = data;
 
 	pthread_mutex_lock(&relay->lock);
 	while (!relay->stopping) {
-		struct leg *leg = &relay->legs[relay->filled % LEGS];
+		struct batch *batch = &relay->batches[relay->filled % BATCHES];
 
-		if (relay->filled - relay->used == LEGS) {
+		if (relay->filled - relay->used == BATCHES) {
 			pthread_cond_wait(&relay->changed, &relay->lock);
 			continue;
 		}
 		pthread_mutex_unlock(&relay->lock);
-		leg->count = dat_merge(relay->stream, leg->events, LEG_EVENTS, &leg->spare);
+		batch->count = dat_merge(relay->stream, batch->events, BATCH_EVENTS, &batch->spare);
 		pthread_mutex_lock(&relay->lock);
 
-		relay->stopping |= !leg->count;
-		if (++relay->filled - relay->used >= LEGS / 2 || relay->stopping)
+		relay->stopping |= !batch->count;
+		if (++relay->filled - relay->used >= BATCHES / 2 || relay->stopping)
 			pthread_cond_signal(&relay->changed);
 	}
 	pthread_mutex_unlock(&relay->lock);
@@ -71,8 +71,8 @@ static bool is_suitable(const struct dat_stream *stream)
 
 static void destroy(struct dat_relay *relay)
 {
-	for (size_t i = 0; i < LEGS; i++)
-		g_free(relay->legs[i].spare.block);
+	for (size_t i = 0; i < BATCHES; i++)
+		g_free(relay->batches[i].spare.block);
 	pthread_mutex_destroy(&relay->lock);
 	pthread_cond_destroy(&relay->changed);
 	g_free(relay);
@@ -109,14 +109,14 @@ void dat_relay_free(struct dat_relay *relay)
 	destroy(relay);
 }
 
-static void next_leg(struct dat_relay *relay)
+static void next_batch(struct dat_relay *relay)
 {
 	pthread_mutex_lock(&relay->lock);
-	if (relay->current && relay->filled - ++relay->used <= LEGS / 2)
+	if (relay->current && relay->filled - ++relay->used <= BATCHES / 2)
 		pthread_cond_signal(&relay->changed);
 	while (relay->filled == relay->used)
 		pthread_cond_wait(&relay->changed, &relay->lock);
-	relay->current = &relay->legs[relay->used % LEGS];
+	relay->current = &relay->batches[relay->used % BATCHES];
 	relay->taken = 0;
 	pthread_mutex_unlock(&relay->lock);
 }
@@ -127,10 +127,10 @@ int dat_relay_lend(struct dat_relay *relay, const struct tr_event **events)
 	int count;
 
 	if (!relay->current || (relay->current->count && relay->taken == relay->current->count))
-		next_leg(relay);
+		next_batch(relay);
 
 	*events = first = relay->current->events + relay->taken;
-	count = MIN(LOAN_EVENTS, relay->current->count - relay->taken);
+	count = MIN(EVENTS_PER_READ, relay->current->count - relay->taken);
 	relay->taken += count;
 
 	/* Names are read from the records, which are still in the other processor's cache. */
