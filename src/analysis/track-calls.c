@@ -178,7 +178,7 @@ static void end_wait(struct tr_tracker *tracker, struct tr_tracked *task, int cp
 	deliver(tracker, &span, task, cpu, ts_ns, cut);
 }
 
-static void end_hold(struct tr_tracker *tracker, struct tr_lock *lock, int cpu, uint64_t ts_ns,
+static void end_hold(struct tr_tracker *tracker, struct tr_held_lock *lock, int cpu, uint64_t ts_ns,
 		     bool cut)
 {
 	struct tr_tracked *holder = lock->holder;
@@ -192,12 +192,12 @@ static void end_hold(struct tr_tracker *tracker, struct tr_lock *lock, int cpu, 
 	deliver(tracker, &span, holder, cpu, ts_ns, cut);
 }
 
-static struct tr_lock *need_lock(struct tr_tracker *tracker, const struct tr_event *event)
+static struct tr_held_lock *need_lock(struct tr_tracker *tracker, const struct tr_event *event)
 {
-	struct tr_lock *lock = g_hash_table_lookup(tracker->locks, &event->lock.id);
+	struct tr_held_lock *lock = g_hash_table_lookup(tracker->locks, &event->lock.id);
 
 	if (!lock) {
-		lock = g_new0(struct tr_lock, 1);
+		lock = g_new0(struct tr_held_lock, 1);
 		lock->id = event->lock.id;
 		g_hash_table_insert(tracker->locks, &lock->id, lock);
 	}
@@ -206,7 +206,7 @@ static struct tr_lock *need_lock(struct tr_tracker *tracker, const struct tr_eve
 	return lock;
 }
 
-static void acquire(struct tr_tracker *tracker, struct tr_tracked *task, struct tr_lock *lock,
+static void acquire(struct tr_tracker *tracker, struct tr_tracked *task, struct tr_held_lock *lock,
 		    const struct tr_event *event)
 {
 	/* It is shared or recursive, or its release is missing: the first hold has no known end. */
@@ -227,7 +227,7 @@ static void acquire(struct tr_tracker *tracker, struct tr_tracked *task, struct 
 
 void tr_track_lock(struct tr_tracker *tracker, const struct tr_event *event)
 {
-	struct tr_lock *lock = need_lock(tracker, event);
+	struct tr_held_lock *lock = need_lock(tracker, event);
 	struct tr_tracked *task = tr_tracker_get_writer(tracker, event);
 
 	if (!task || !task->thread.tid || event->kind == TR_EVENT_LOCK_NAME)

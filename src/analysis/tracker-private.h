@@ -26,7 +26,7 @@ struct tr_syscall {
 	int32_t number;
 };
 
-struct tr_lock {
+struct tr_held_lock {
 	uint64_t id, since_ns;
 	const char *name;
 	struct tr_tracked *holder;
@@ -53,10 +53,10 @@ struct tr_tracked {
 	bool syscall_named;
 	struct tr_call_stack stack;
 
-	struct tr_lock *awaited;
+	struct tr_held_lock *awaited;
 	const struct tr_thread *awaited_owner;
 	uint64_t awaited_ns;
-	GPtrArray *held; /* of struct tr_lock; NULL until it takes one */
+	GPtrArray *held; /* of struct tr_held_lock; NULL until it takes one */
 
 	struct tr_tracked *earlier; /* that had the same id */
 };

@@ -111,8 +111,8 @@ static char *home_expand_new(const char *path)
 		       g_strdup(path);
 }
 
-static bool plan_route(tr_board *board, const struct tr_observer *observer,
-		       const struct tr_wait *wait, GError **error)
+static bool resolve_route(tr_board *board, const struct tr_observer *observer,
+			  const struct tr_wait *wait, GError **error)
 {
 	const struct tr_target *target = &board->target;
 	json_object *given = board->options;
@@ -187,7 +187,7 @@ tr_board *tr_board_open(const char *name, json_object *options, const struct tr_
 
 	if (!board || !acquire(board, observer, wait, error))
 		return NULL;
-	if (!board->target.argv && !plan_route(board, observer, wait, error))
+	if (!board->target.argv && !resolve_route(board, observer, wait, error))
 		return NULL;
 	if (!attach(board, observer, wait, error)) {
 		suggest_boards(name, error);
@@ -214,7 +214,7 @@ bool tr_board_forget(const char *name, json_object *options, unsigned int *count
 	if (board->target.argv || board->target.known_hosts)
 		return tr_fail(error, TR_ERROR_USAGE, "%s has no host key that could be forgotten",
 			       name);
-	return plan_route(board, observer, wait, error) &&
+	return resolve_route(board, observer, wait, error) &&
 	       tr_route_forget(board->route, count, observer, wait, error);
 }
 

@@ -44,7 +44,7 @@ GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available, GErr
 	return NULL;
 }
 
-void tr_filters_add(GHashTable *filters, const char *event, const char *expression)
+void tr_kernel_filters_add(GHashTable *filters, const char *event, const char *expression)
 {
 	const char *before = g_hash_table_lookup(filters, event);
 
@@ -73,15 +73,15 @@ GHashTable *tr_plan_choose_filters(const tr_plan *plan, const GPtrArray *chosen,
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
 	for (size_t i = 0; i < plan->request->filters->len; i++) {
-		struct tr_filter *filter =
-			&g_array_index(plan->request->filters, struct tr_filter, i);
+		struct tr_kernel_filter *filter =
+			&g_array_index(plan->request->filters, struct tr_kernel_filter, i);
 		g_autoptr(GPtrArray) events =
 			tr_events_among(chosen, filter->event, "a filter", error);
 
 		if (!events)
 			return NULL;
 		for (size_t j = 0; j < events->len; j++)
-			tr_filters_add(filters, events->pdata[j], filter->expression);
+			tr_kernel_filters_add(filters, events->pdata[j], filter->expression);
 	}
 	return g_steal_pointer(&filters);
 }

@@ -67,7 +67,7 @@ size_t tr_plan_choose_optional(tr_plan *plan, const GPtrArray *available, GPtrAr
 GHashTable *tr_plan_choose_filters(const tr_plan *plan, const GPtrArray *chosen,
 				   GError **error) TR_MUST_CHECK;
 
-void tr_filters_add(GHashTable *filters, const char *event, const char *expression);
+void tr_kernel_filters_add(GHashTable *filters, const char *event, const char *expression);
 
 /* Those of chosen that pattern names. If none, refuses what, such as "a filter". */
 GPtrArray *tr_events_among(const GPtrArray *chosen, const char *pattern, const char *what,

@@ -50,7 +50,7 @@ static bool merge(tr_request *request, json_object *params, GError **error)
 	return true;
 }
 
-bool tr_filter_parse(const char *text, struct tr_filter *filter, GError **error)
+bool tr_kernel_filter_parse(const char *text, struct tr_kernel_filter *filter, GError **error)
 {
 	static const char name[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-*?/";
 	const char *start = text + strspn(text, " ");
@@ -79,9 +79,9 @@ static bool parse_filters(tr_request *request, GError **error)
 	g_auto(GStrv) texts = tr_json_get_strv_new(request->json, "filter");
 
 	for (char **text = texts; *text; text++) {
-		struct tr_filter filter;
+		struct tr_kernel_filter filter;
 
-		if (!tr_filter_parse(*text, &filter, error)) {
+		if (!tr_kernel_filter_parse(*text, &filter, error)) {
 			g_prefix_error(error, "%s", tr_json_where(request->json, "filter"));
 			return false;
 		}
@@ -137,9 +137,9 @@ static bool check_sense(const tr_request *request, GError **error)
 	return tr_remedy(error, "add --events sched, or --recipe with one of 'tracerec recipes'");
 }
 
-void tr_filter_clear(void *data)
+void tr_kernel_filter_clear(void *data)
 {
-	struct tr_filter *filter = data;
+	struct tr_kernel_filter *filter = data;
 
 	g_free(filter->event);
 	g_free(filter->expression);
@@ -156,8 +156,8 @@ tr_request *tr_request_new(json_object *params, GError **error)
 	g_autoptr(tr_request) request = g_atomic_rc_box_new0(tr_request);
 	json_object *json = request->json = json_object_new_object();
 
-	request->filters = g_array_new(false, false, sizeof(struct tr_filter));
-	g_array_set_clear_func(request->filters, tr_filter_clear);
+	request->filters = g_array_new(false, false, sizeof(struct tr_kernel_filter));
+	g_array_set_clear_func(request->filters, tr_kernel_filter_clear);
 	request->cpus = g_array_new(false, false, sizeof(unsigned int));
 	if (!merge(request, params, error) || !parse_filters(request, error) ||
 	    !parse_cpus(request, error))

@@ -9,14 +9,15 @@ extern const struct tr_param tr_recipe_params[];
 /* Those, and what belongs to one run: recipe, pid, timeout, fail_on_loss, ... */
 extern const struct tr_param tr_request_params[];
 
-struct tr_filter {
+struct tr_kernel_filter {
 	char *event; /* a pattern, as in events */
 	char *expression;
 };
 
 /* From "EVENT:EXPRESSION". */
-bool tr_filter_parse(const char *text, struct tr_filter *filter, GError **error) TR_MUST_CHECK;
-void tr_filter_clear(void *data);
+bool tr_kernel_filter_parse(const char *text, struct tr_kernel_filter *filter,
+			    GError **error) TR_MUST_CHECK;
+void tr_kernel_filter_clear(void *data);
 
 /* Lists are never NULL. What only one recorder knows is read from json. */
 typedef struct tr_request {
@@ -25,7 +26,7 @@ typedef struct tr_request {
 	GStrv events;
 	GStrv optional_events;
 	GStrv stacks;
-	GArray *filters; /* struct tr_filter */
+	GArray *filters; /* struct tr_kernel_filter */
 	GArray *cpus;	 /* unsigned int, ascending; empty for all */
 	int pid;	 /* 0 for none */
 	GStrv program;

@@ -13,7 +13,7 @@ struct tr_route {
 	GPtrArray *hops; /* the board first, then each hop that the one before is reached through */
 };
 
-struct planner {
+struct resolver {
 	tr_route *route;
 	const struct tr_ssh_options *options;
 	const struct tr_observer *observer;
@@ -27,23 +27,23 @@ void tr_route_free(tr_route *route)
 	g_free(route);
 }
 
-static struct tr_hop *add_hop(const struct planner *planner, const struct tr_address *address,
+static struct tr_hop *add_hop(const struct resolver *resolver, const struct tr_address *address,
 			      const char *name, GError **error)
 {
-	const struct tr_ssh_options *options = planner->options;
+	const struct tr_ssh_options *options = resolver->options;
 	struct tr_hop *hop;
 
-	if (planner->route->hops->len > MAX_HOPS) {
+	if (resolver->route->hops->len > MAX_HOPS) {
 		tr_fail(error, TR_ERROR_USAGE, "the way to %s has more than %d jump hosts",
 			options->name, MAX_HOPS);
 		tr_remedy(error, "look for a ProxyJump in ssh_config that applies to itself");
 		return NULL;
 	}
-	hop = tr_hop_new(address, options->config, planner->observer, planner->wait, error);
+	hop = tr_hop_new(address, options->config, resolver->observer, resolver->wait, error);
 	if (!hop)
 		return NULL;
 
-	g_ptr_array_add(planner->route->hops, hop);
+	g_ptr_array_add(resolver->route->hops, hop);
 	g_free(hop->name);
 	hop->name = g_strdup(name);
 	hop->accept_host_key = options->accept_host_key;
@@ -58,7 +58,7 @@ static struct tr_hop *add_hop(const struct planner *planner, const struct tr_add
 }
 
 /* As with ssh -J, only the first host of a list may have jump hosts of its own. */
-static bool add_jumps(const struct planner *planner, const char *list, GError **error)
+static bool add_jumps(const struct resolver *resolver, const char *list, GError **error)
 {
 	while (list && *list && !g_str_equal(list, "none")) {
 		g_auto(GStrv) names = g_strsplit(list, ",", -1);
@@ -68,16 +68,16 @@ static bool add_jumps(const struct planner *planner, const char *list, GError **
 			struct tr_hop *hop = NULL;
 
 			if (tr_address_parse(names[i], &address, error))
-				hop = add_hop(planner, &address, g_strstrip(names[i]), error);
+				hop = add_hop(resolver, &address, g_strstrip(names[i]), error);
 			if (!hop)
 				return false;
 
 			hop->is_jump = true;
 			hop->password = g_strdup(g_getenv(TR_JUMP_PASSWORD_VARIABLE));
 			/* After the rest: a board's key often opens its build host too. */
-			if (planner->options->identity)
+			if (resolver->options->identity)
 				g_ptr_array_add(hop->identities,
-						g_strdup(planner->options->identity));
+						g_strdup(resolver->options->identity));
 			list = hop->jump;
 		}
 	}
@@ -88,7 +88,7 @@ tr_route *tr_route_new(const struct tr_ssh_options *options, const struct tr_obs
 		       const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_route) route = g_new0(tr_route, 1);
-	struct planner planner = { route, options, observer, wait };
+	struct resolver resolver = { route, options, observer, wait };
 	struct tr_address address = { (char *)options->user, (char *)options->host, options->port };
 	struct tr_hop *board;
 
@@ -97,7 +97,7 @@ tr_route *tr_route_new(const struct tr_ssh_options *options, const struct tr_obs
 	if (!tr_address_check_word(options->host, "host name", error) ||
 	    (options->user && !tr_address_check_user(options->user, error)))
 		return NULL;
-	board = add_hop(&planner, &address, options->name, error);
+	board = add_hop(&resolver, &address, options->name, error);
 	if (!board)
 		return NULL;
 
@@ -110,7 +110,7 @@ tr_route *tr_route_new(const struct tr_ssh_options *options, const struct tr_obs
 		g_ptr_array_add(board->identities, g_strdup(options->identity));
 		board->identity_given = board->identities_only = true;
 	}
-	if (!add_jumps(&planner, options->jump ? options->jump : board->jump, error))
+	if (!add_jumps(&resolver, options->jump ? options->jump : board->jump, error))
 		return NULL;
 	return g_steal_pointer(&route);
 }

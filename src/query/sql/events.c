@@ -73,27 +73,27 @@ static int hint_of(const struct sqlite3_index_constraint *constraint)
 	}
 }
 
-static int plan_scan(sqlite3_vtab *base, sqlite3_index_info *plan)
+static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
 	const struct tr_trace *trace = ((struct table *)base)->database->trace;
 	int arguments = 0;
 	bool narrow;
 
 	for (int hint = 1; hint < HINT_END; hint <<= 1) {
-		for (int i = 0; i < plan->nConstraint && !(plan->idxNum & hint); i++) {
-			if (hint_of(&plan->aConstraint[i]) == hint) {
-				plan->aConstraintUsage[i].argvIndex = ++arguments;
-				plan->idxNum |= hint;
+		for (int i = 0; i < info->nConstraint && !(info->idxNum & hint); i++) {
+			if (hint_of(&info->aConstraint[i]) == hint) {
+				info->aConstraintUsage[i].argvIndex = ++arguments;
+				info->idxNum |= hint;
 			}
 		}
 	}
 
 	/* Only a short stretch of a trace that can seek is fit to be a join's inner loop. */
-	narrow = tr_trace_get_info(trace)->seekable && plan->idxNum >= (HINT_FROM | HINT_TO);
-	plan->estimatedCost = narrow ? 1e3 : 1e12 / (1 + arguments);
-	plan->estimatedRows = narrow ? 100 : 100000;
-	plan->orderByConsumed =
-		plan->nOrderBy == 1 && plan->aOrderBy->iColumn == TS_NS && !plan->aOrderBy->desc;
+	narrow = tr_trace_get_info(trace)->seekable && info->idxNum >= (HINT_FROM | HINT_TO);
+	info->estimatedCost = narrow ? 1e3 : 1e12 / (1 + arguments);
+	info->estimatedRows = narrow ? 100 : 100000;
+	info->orderByConsumed =
+		info->nOrderBy == 1 && info->aOrderBy->iColumn == TS_NS && !info->aOrderBy->desc;
 	return SQLITE_OK;
 }
 
@@ -249,7 +249,7 @@ bool tr_database_add_events(struct tr_database *database, const char *name, GErr
 {
 	static const sqlite3_module module = {
 		.xConnect = connect_table,
-		.xBestIndex = plan_scan,
+		.xBestIndex = best_index,
 		.xDisconnect = disconnect_table,
 		.xOpen = open_scan,
 		.xClose = close_scan,

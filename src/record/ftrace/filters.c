@@ -101,7 +101,7 @@ static bool add_condition(tr_ftrace_choice *choice, const char *event, json_obje
 			op, value, event);
 		return offer_fields(format, field, error);
 	}
-	tr_filters_add(choice->filters, event, filter);
+	tr_kernel_filters_add(choice->filters, event, filter);
 	free(filter);
 	return true;
 }

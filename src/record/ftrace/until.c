@@ -109,7 +109,7 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 }
 
 static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
-			       const struct tr_filter *filter, tr_session *session,
+			       const struct tr_kernel_filter *filter, tr_session *session,
 			       const struct tr_wait *wait, GError **error)
 {
 	const GPtrArray *available = tr_session_get_facts(session)->events;
@@ -135,7 +135,7 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 	for (size_t i = 0; i < events->len; i++) {
 		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
 
-		tr_filters_add(filters, events->pdata[i], filter->expression);
+		tr_kernel_filters_add(filters, events->pdata[i], filter->expression);
 		tr_plan_add(plan, TR_STAGE_START, "tr_trigger %s %s", dir, trigger);
 	}
 	return tr_ftrace_check_filters(filters, session, wait, error);
@@ -148,19 +148,19 @@ static bool plan_event(tr_plan *plan, tr_ftrace_choice *choice, const char *cond
 	g_autofree char *text = g_regex_match_simple("^[\\w*?:/-]+$", condition, 0, 0) ?
 					g_strconcat(condition, ":common_pid >= 0", NULL) :
 					g_strdup(condition);
-	struct tr_filter filter = { 0 };
+	struct tr_kernel_filter filter = { 0 };
 	bool ok;
 
 	if (tr_request_has(plan->request, "until_thread"))
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--until-thread needs --until 'wakeup > TIME'");
-	if (!tr_filter_parse(text, &filter, NULL))
+	if (!tr_kernel_filter_parse(text, &filter, NULL))
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--until: '%.100s' is not 'wakeup > TIME', EVENT or 'EVENT:EXPR'",
 			       condition);
 
 	ok = add_event_triggers(plan, choice, &filter, session, wait, error);
-	tr_filter_clear(&filter);
+	tr_kernel_filter_clear(&filter);
 	return ok;
 }
 

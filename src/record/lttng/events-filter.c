@@ -19,7 +19,7 @@ struct checker {
 	const char *metadata;
 };
 
-static bool applies(const struct tr_filter *filter, const struct tr_lttng_event *event)
+static bool applies(const struct tr_kernel_filter *filter, const struct tr_lttng_event *event)
 {
 	return event->chosen && tr_lttng_event_matches(event, filter->event);
 }
@@ -27,7 +27,7 @@ static bool applies(const struct tr_filter *filter, const struct tr_lttng_event 
 static bool has_filter(const tr_request *request, const struct tr_lttng_event *event)
 {
 	for (size_t i = 0; i < request->filters->len; i++) {
-		if (applies(&g_array_index(request->filters, struct tr_filter, i), event))
+		if (applies(&g_array_index(request->filters, struct tr_kernel_filter, i), event))
 			return true;
 	}
 	return false;
@@ -188,7 +188,8 @@ static char *translate(const struct checker *checker, const struct tr_lttng_even
 	return translate_declared(checker, "", event, expression, error);
 }
 
-static bool apply(const struct checker *checker, const struct tr_filter *filter, GError **error)
+static bool apply(const struct checker *checker, const struct tr_kernel_filter *filter,
+		  GError **error)
 {
 	const char *dropped = NULL;
 	bool used = false;
@@ -231,7 +232,7 @@ bool tr_lttng_events_filter(tr_lttng_events *events, tr_plan *plan, tr_session *
 
 	checker.metadata = metadata.text ? metadata.text->str : "";
 	for (size_t i = 0; good && i < filters->len; i++)
-		good = apply(&checker, &g_array_index(filters, struct tr_filter, i), error);
+		good = apply(&checker, &g_array_index(filters, struct tr_kernel_filter, i), error);
 	tr_ctf_metadata_clear(&metadata);
 	return good;
 }

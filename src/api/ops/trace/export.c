@@ -26,7 +26,8 @@ static const struct tr_param params[] = {
 	{ 0 },
 };
 
-struct job {
+struct export
+{
 	struct tr_call *call;
 	struct tr_trace *trace;
 	const char *path, *format;
@@ -55,47 +56,48 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_standard_output(const struct job *job)
+static bool is_standard_output(const struct export *export)
 {
 	struct stat named, out;
 
-	return job->call->out &&
-	       (g_str_equal(job->path, "-") ||
-		(!stat(job->path, &named) && !S_ISCHR(named.st_mode) &&
-		 !fstat(fileno(job->call->out), &out) && is_same_file(&named, &out)));
+	return export->call->out &&
+	       (g_str_equal(export->path, "-") ||
+		(!stat(export->path, &named) && !S_ISCHR(named.st_mode) &&
+		 !fstat(fileno(export->call->out), &out) && is_same_file(&named, &out)));
 }
 
-static bool check_output(const struct job *job, GError **error)
+static bool check_output(const struct export *export, GError **error)
 {
-	g_autofree char *target = realpath(job->path, NULL);
+	g_autofree char *target = realpath(export->path, NULL);
 
-	if (job->compress && !g_str_equal(job->format, "perfetto"))
+	if (export->compress && !g_str_equal(export->format, "perfetto"))
 		return tr_fail(error, TR_ERROR_USAGE, "only the perfetto format can be compressed");
-	if (!tr_output_path_check(job->path, job->trace, error))
+	if (!tr_output_path_check(export->path, export->trace, error))
 		return false;
-	if (g_str_equal(job->format, "sqlite") &&
-	    (is_standard_output(job) || (target && !g_file_test(target, G_FILE_TEST_IS_REGULAR))))
+	if (g_str_equal(export->format, "sqlite") &&
+	    (is_standard_output(export) ||
+	     (target && !g_file_test(target, G_FILE_TEST_IS_REGULAR))))
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "a SQLite database needs a regular file of its own");
-	if (!is_standard_output(job))
+	if (!is_standard_output(export))
 		return true;
-	if (job->call->json)
+	if (export->call->json)
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "the export and --json cannot both go to standard output");
-	if (isatty(fileno(job->call->out)) && !g_str_equal(job->format, "systrace"))
+	if (isatty(fileno(export->call->out)) && !g_str_equal(export->format, "systrace"))
 		return tr_fail(error, TR_ERROR_USAGE, "the export is binary; give a file with -o");
 	return true;
 }
 
-static json_object *result_new(const struct job *job, const struct tr_export_counts *counts,
+static json_object *result_new(const struct export *export, const struct tr_export_counts *counts,
 			       const struct tr_loss *loss, const char *partial)
 {
-	const struct tr_trace_info *info = tr_trace_get_info(job->trace);
+	const struct tr_trace_info *info = tr_trace_get_info(export->trace);
 	json_object *result = tr_json_document_new("export/1");
-	const struct tr_observer *observer = job->call->observer;
+	const struct tr_observer *observer = export->call->observer;
 
-	tr_json_set_string(result, "output", job->path);
-	tr_json_set_string(result, "format", job->format);
+	tr_json_set_string(result, "output", export->path);
+	tr_json_set_string(result, "format", export->format);
 	tr_json_set_int(result, "bytes", (int64_t)counts->bytes);
 	tr_json_set_int(result, "events", (int64_t)counts->events);
 	tr_json_set_int(result, "added_switches", (int64_t)counts->added_switches);
@@ -113,72 +115,74 @@ static json_object *result_new(const struct job *job, const struct tr_export_cou
 	return result;
 }
 
-static json_object *write_stream(const struct job *job, FILE *out, GError **error)
+static json_object *write_stream(const struct export *export, FILE *out, GError **error)
 {
-	const struct tr_wait *wait = &job->call->wait;
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(job->trace, 0, wait, error);
+	const struct tr_wait *wait = &export->call->wait;
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(export->trace, 0, wait, error);
 	struct tr_export_counts counts = { 0 };
 
 	if (!cursor)
 		return NULL;
-	if (g_str_equal(job->format, "systrace") ?
-		    !tr_export_systrace(job->trace, cursor, out, &counts, error) :
-		    !tr_export_perfetto(job->trace, cursor, job->compress, out, &counts, wait,
+	if (g_str_equal(export->format, "systrace") ?
+		    !tr_export_systrace(export->trace, cursor, out, &counts, error) :
+		    !tr_export_perfetto(export->trace, cursor, export->compress, out, &counts, wait,
 					error))
 		return NULL;
 	if (fflush(out) || ferror(out)) {
-		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", job->path);
+		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", export->path);
 		return NULL;
 	}
-	return result_new(job, &counts, tr_cursor_get_loss(cursor), tr_cursor_get_partial(cursor));
+	return result_new(export, &counts, tr_cursor_get_loss(cursor),
+			  tr_cursor_get_partial(cursor));
 }
 
-static json_object *write_database(const struct job *job, const char *path, GError **error)
+static json_object *write_database(const struct export *export, const char *path, GError **error)
 {
-	const struct tr_wait *wait = &job->call->wait;
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(job->trace, 0, wait, error);
+	const struct tr_wait *wait = &export->call->wait;
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(export->trace, 0, wait, error);
 	struct tr_export_counts counts = { 0 };
 	struct stat written;
 
-	if (!cursor || !tr_export_sqlite(job->trace, cursor, path, &counts.events, wait, error))
+	if (!cursor || !tr_export_sqlite(export->trace, cursor, path, &counts.events, wait, error))
 		return NULL;
 	if (stat(path, &written) == 0)
 		counts.bytes = written.st_size;
-	return result_new(job, &counts, tr_cursor_get_loss(cursor), tr_cursor_get_partial(cursor));
+	return result_new(export, &counts, tr_cursor_get_loss(cursor),
+			  tr_cursor_get_partial(cursor));
 }
 
-static json_object *write_file(const struct job *job, GError **error)
+static json_object *write_file(const struct export *export, GError **error)
 {
-	g_autoptr(tr_staged) file = tr_staged_new(job->path, 0666, error);
+	g_autoptr(tr_staged) file = tr_staged_new(export->path, 0666, error);
 	g_autoptr(json_object) result = NULL;
 
 	if (!file)
 		return NULL;
-	if (g_str_equal(job->format, "sqlite"))
-		result = write_database(job, tr_staged_get_path(file), error);
+	if (g_str_equal(export->format, "sqlite"))
+		result = write_database(export, tr_staged_get_path(file), error);
 	else
-		result = write_stream(job, tr_staged_get_stream(file), error);
+		result = write_stream(export, tr_staged_get_stream(file), error);
 	return result && tr_staged_publish(file, error) ? g_steal_pointer(&result) : NULL;
 }
 
 static json_object *run(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	struct job job = { .call = call,
-			   .path = tr_json_get_string(call->params, "output", NULL),
-			   .compress = tr_json_get_bool(call->params, "compress", false) };
+	struct export export = { .call = call,
+				 .path = tr_json_get_string(call->params, "output", NULL),
+				 .compress = tr_json_get_bool(call->params, "compress", false) };
 
 	if (!lease)
 		return NULL;
-	job.trace = lease->trace;
-	job.format = tr_json_get_string(call->params, "format", format_of(job.path));
-	if (!check_output(&job, error))
+	export.trace = lease->trace;
+	export.format = tr_json_get_string(call->params, "format", format_of(export.path));
+	if (!check_output(&export, error))
 		return NULL;
-	if (!is_standard_output(&job))
-		return write_file(&job, error);
+	if (!is_standard_output(&export))
+		return write_file(&export, error);
 
 	call->printed = true;
-	return write_stream(&job, call->out, error);
+	return write_stream(&export, call->out, error);
 }
 
 static void print(const struct tr_call *call, json_object *result)
