@@ -38,8 +38,8 @@ bool tr_deliver_offer(const struct tr_delivery *delivery, bool *last, GError **e
 static bool follow_up(const struct tr_delivery *delivery, GError **error)
 {
 	const struct tr_recorder *recorder = tr_journal_get_recorder(delivery->journal);
-	struct tr_harvest harvest =
-		tr_journal_harvest(delivery->journal, delivery->observer, delivery->wait);
+	struct tr_draft draft =
+		tr_journal_get_draft(delivery->journal, delivery->observer, delivery->wait);
 	g_autoptr(GString) script = g_string_new(NULL);
 	tr_remote *remote = delivery->remote;
 	g_autofree char *said = NULL;
@@ -47,8 +47,8 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 
 	/* Nothing feeds the job's watchdog meanwhile, so it gets credit. */
 	if (!tr_remote_post(remote, "alive 20", delivery->wait, error) ||
-	    (recorder->look_up && !recorder->look_up(&harvest, remote->session, error)) ||
-	    (recorder->follow_up && !recorder->follow_up(&harvest, script, error)))
+	    (recorder->look_up && !recorder->look_up(&draft, remote->session, error)) ||
+	    (recorder->follow_up && !recorder->follow_up(&draft, script, error)))
 		return false;
 	if (!script->len)
 		return true;

@@ -4,7 +4,7 @@
 
 #define MAX_TEXT_BYTES ((size_t)256 << 20)
 
-void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...)
+void tr_draft_warn(struct tr_draft *draft, const char *format, ...)
 {
 	g_autofree char *text = NULL;
 	va_list args;
@@ -12,35 +12,35 @@ void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...)
 	va_start(args, format);
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
-	tr_json_push_string(harvest->warnings, text);
+	tr_json_push_string(draft->warnings, text);
 }
 
-char *tr_harvest_path_new(const struct tr_harvest *harvest, const char *name)
+char *tr_draft_path_new(const struct tr_draft *draft, const char *name)
 {
-	return g_build_filename(harvest->dir, name, NULL);
+	return g_build_filename(draft->dir, name, NULL);
 }
 
-bool tr_harvest_has(const struct tr_harvest *harvest, const char *name)
+bool tr_draft_has(const struct tr_draft *draft, const char *name)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, name);
+	g_autofree char *path = tr_draft_path_new(draft, name);
 
 	return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-char *tr_harvest_read(const struct tr_harvest *harvest, const char *name, GError **error)
+char *tr_draft_read(const struct tr_draft *draft, const char *name, GError **error)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, name);
+	g_autofree char *path = tr_draft_path_new(draft, name);
 	GBytes *bytes = tr_file_read(path, MAX_TEXT_BYTES, error);
 
 	return bytes ? g_bytes_unref_to_data(bytes, &(gsize){ 0 }) : NULL;
 }
 
 /* What reading the trace has found is in the manifest by now. */
-void tr_harvest_adopt_loss(struct tr_harvest *harvest)
+void tr_draft_adopt_loss(struct tr_draft *draft)
 {
-	json_object *found = tr_json_get(harvest->manifest, "loss");
+	json_object *found = tr_json_get(draft->manifest, "loss");
 	json_object *details = tr_json_get(found, "details");
-	struct tr_loss *loss = &harvest->loss;
+	struct tr_loss *loss = &draft->loss;
 
 	loss->known = !g_str_equal(tr_json_get_string(found, "status", "unknown"), "unknown");
 	loss->lower_bound = tr_json_get_bool(found, "lower_bound", false);

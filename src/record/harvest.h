@@ -6,7 +6,7 @@
 #include "trace/loss.h"
 
 /* The files that have arrived, verified, and what is made of them. */
-struct tr_harvest {
+struct tr_draft {
 	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
 	const char *dir;
 	json_object *manifest; /* so far; the next four are its members */
@@ -26,12 +26,11 @@ struct tr_harvest {
 	GHashTable *counts;
 };
 
-void tr_harvest_warn(struct tr_harvest *harvest, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void tr_draft_warn(struct tr_draft *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* name is relative to dir. */
-char *tr_harvest_path_new(const struct tr_harvest *harvest, const char *name);
-bool tr_harvest_has(const struct tr_harvest *harvest, const char *name);
+char *tr_draft_path_new(const struct tr_draft *draft, const char *name);
+bool tr_draft_has(const struct tr_draft *draft, const char *name);
 /* A file's bytes as a string, unchanged. */
-char *tr_harvest_read(const struct tr_harvest *harvest, const char *name,
-		      GError **error) TR_MUST_CHECK;
+char *tr_draft_read(const struct tr_draft *draft, const char *name, GError **error) TR_MUST_CHECK;
 /* For review(), before it adds a loss of its own: starts from what reading the trace has found. */
-void tr_harvest_adopt_loss(struct tr_harvest *harvest);
+void tr_draft_adopt_loss(struct tr_draft *draft);

@@ -175,12 +175,12 @@ const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal)
 	return tr_recorder_find(tr_json_get_string(journal->manifest, "tool", ""));
 }
 
-struct tr_harvest tr_journal_harvest(const tr_journal *journal, const struct tr_observer *observer,
+struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_observer *observer,
 				     const struct tr_wait *wait)
 {
 	json_object *manifest = journal->manifest;
 
-	return (struct tr_harvest){
+	return (struct tr_draft){
 		.dir = journal->staging,
 		.manifest = manifest,
 		.request = tr_json_get(manifest, "request"),

@@ -29,7 +29,7 @@ GPtrArray *tr_journal_find(const char *board);
 /* NULL if this version has no recorder of that name. */
 const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal);
 /* What has arrived, as the recorder's hooks see it. All is lent by the journal. */
-struct tr_harvest tr_journal_harvest(const tr_journal *journal, const struct tr_observer *observer,
+struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_observer *observer,
 				     const struct tr_wait *wait);
 bool tr_journal_save(tr_journal *journal, GError **error) TR_MUST_CHECK;
 

@@ -7,9 +7,9 @@
 bool tr_publish_is_possible(const tr_journal *journal)
 {
 	const struct tr_recorder *recorder = tr_journal_get_recorder(journal);
-	struct tr_harvest harvest = tr_journal_harvest(journal, NULL, NULL);
+	struct tr_draft draft = tr_journal_get_draft(journal, NULL, NULL);
 
-	return recorder && (harvest.whole || (recorder->salvages && recorder->salvages(&harvest)));
+	return recorder && (draft.whole || (recorder->salvages && recorder->salvages(&draft)));
 }
 
 static void count_batch(const struct tr_batch *batch, GArray *counts)
@@ -24,11 +24,11 @@ static void count_batch(const struct tr_batch *batch, GArray *counts)
 }
 
 /* No recorder's word is believed: the trace counts as good once it has been read to its end. */
-static bool read_through(struct tr_harvest *harvest, json_object *manifest, uint64_t *span_ns,
+static bool read_through(struct tr_draft *draft, json_object *manifest, uint64_t *span_ns,
 			 GError **error)
 {
-	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, error);
-	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, harvest->wait, error) : NULL;
+	g_autoptr(tr_trace) trace = tr_trace_open(draft->dir, 0, draft->wait, error);
+	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, draft->wait, error) : NULL;
 	g_autoptr(GArray) counts = g_array_new(false, true, sizeof(size_t));
 	struct tr_batch batch;
 	uint64_t first_ns = 0;
@@ -49,43 +49,42 @@ static bool read_through(struct tr_harvest *harvest, json_object *manifest, uint
 		size_t count = g_array_index(counts, size_t, i);
 
 		total += count;
-		count += GPOINTER_TO_SIZE(g_hash_table_lookup(harvest->counts, name));
-		g_hash_table_insert(harvest->counts, g_strdup(name), GSIZE_TO_POINTER(count));
+		count += GPOINTER_TO_SIZE(g_hash_table_lookup(draft->counts, name));
+		g_hash_table_insert(draft->counts, g_strdup(name), GSIZE_TO_POINTER(count));
 	}
 	tr_json_set_int(manifest, "events", (int64_t)total);
-	if (g_str_equal(tr_loss_get_status(&harvest->loss), "unknown"))
+	if (g_str_equal(tr_loss_get_status(&draft->loss), "unknown"))
 		tr_json_set(manifest, "loss", tr_loss_to_json(tr_cursor_get_loss(cursor)));
 	return true;
 }
 
-static bool examine(const struct tr_recorder *recorder, struct tr_harvest *harvest,
+static bool examine(const struct tr_recorder *recorder, struct tr_draft *draft,
 		    json_object *manifest, GError **error)
 {
 	uint64_t span_ns = 0;
 
-	if (recorder->finish && !recorder->finish(harvest, error))
+	if (recorder->finish && !recorder->finish(draft, error))
 		return false;
 
-	tr_json_set(manifest, "loss", tr_loss_to_json(&harvest->loss));
-	if (harvest->event_bytes >= 0)
-		tr_json_set_int(manifest, "event_bytes", harvest->event_bytes);
-	if (!read_through(harvest, manifest, &span_ns, error)) {
+	tr_json_set(manifest, "loss", tr_loss_to_json(&draft->loss));
+	if (draft->event_bytes >= 0)
+		tr_json_set_int(manifest, "event_bytes", draft->event_bytes);
+	if (!read_through(draft, manifest, &span_ns, error)) {
 		g_prefix_error(error, "the recorded trace cannot be read: ");
 		return false;
 	}
-	tr_remarks_review(harvest, span_ns);
-	if (recorder->review && !recorder->review(harvest, error))
+	tr_remarks_review(draft, span_ns);
+	if (recorder->review && !recorder->review(draft, error))
 		return false;
 
-	if (!g_str_equal(tr_loss_get_status(&harvest->loss), "unknown"))
-		tr_json_set(manifest, "loss", tr_loss_to_json(&harvest->loss));
-	if (tr_harvest_has(harvest, "top-level-buffer.txt"))
-		tr_harvest_warn(
-			harvest,
+	if (!g_str_equal(tr_loss_get_status(&draft->loss), "unknown"))
+		tr_json_set(manifest, "loss", tr_loss_to_json(&draft->loss));
+	if (tr_draft_has(draft, "top-level-buffer.txt"))
+		tr_draft_warn(
+			draft,
 			"the board's top-level buffer held text from before the recording, which was moved to top-level-buffer.txt");
 	if (!tr_json_get_int(manifest, "events", 0))
-		tr_harvest_warn(harvest,
-				"the trace is empty: none of the requested events happened");
+		tr_draft_warn(draft, "the trace is empty: none of the requested events happened");
 	return true;
 }
 
@@ -93,16 +92,16 @@ json_object *tr_publish(tr_journal *journal, const struct tr_observer *observer,
 			const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct tr_harvest harvest = tr_journal_harvest(journal, observer, wait);
+	struct tr_draft draft = tr_journal_get_draft(journal, observer, wait);
 	json_object *manifest = journal->manifest;
 	bool ok;
 
 	tr_notify(observer, TR_NOTICE_PHASE, "finish");
-	harvest.counts = counts;
-	ok = examine(tr_journal_get_recorder(journal), &harvest, manifest, error) &&
+	draft.counts = counts;
+	ok = examine(tr_journal_get_recorder(journal), &draft, manifest, error) &&
 	     tr_recording_publish(journal->staging, tr_json_get_string(manifest, "folder", ""),
 				  manifest, wait, error);
-	tr_loss_clear(&harvest.loss);
+	tr_loss_clear(&draft.loss);
 	if (!ok)
 		return NULL;
 

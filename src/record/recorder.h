@@ -122,16 +122,16 @@ struct tr_recorder {
 	 * Optional, once everything has arrived and while the board is still there: may append to
 	 * script commands that put more in $TR_OUT, such as the programs that were sampled.
 	 */
-	bool (*follow_up)(struct tr_harvest *harvest, GString *script, GError **error);
+	bool (*follow_up)(struct tr_draft *draft, GString *script, GError **error);
 	/* Optional, at the same time: asks the board, by tr_fetch_output(), what the events need.
 	 */
-	bool (*look_up)(struct tr_harvest *harvest, tr_session *session, GError **error);
+	bool (*look_up)(struct tr_draft *draft, tr_session *session, GError **error);
 	/* Optional. Whether finish() can use the files of a job that was not collected. */
-	bool (*salvages)(const struct tr_harvest *harvest);
+	bool (*salvages)(const struct tr_draft *draft);
 	/* Optional. Without the board: leaves the tracer's native file in dir. May run twice. */
-	bool (*finish)(struct tr_harvest *harvest, GError **error);
+	bool (*finish)(struct tr_draft *draft, GError **error);
 	/* Optional. Warns of, or fails for, what was asked for and did not arrive. */
-	bool (*review)(struct tr_harvest *harvest, GError **error);
+	bool (*review)(struct tr_draft *draft, GError **error);
 };
 
 const struct tr_recorder *tr_recorder_find(const char *name);

@@ -75,40 +75,40 @@ static void read_line(struct remarks *remarks, char *line)
 	}
 }
 
-static void review_memory(struct tr_harvest *harvest, const struct remarks *remarks)
+static void review_memory(struct tr_draft *draft, const struct remarks *remarks)
 {
-	if (!g_str_equal(tr_json_get_string(harvest->manifest, "ended_by", ""), "memory"))
+	if (!g_str_equal(tr_json_get_string(draft->manifest, "ended_by", ""), "memory"))
 		return;
 
-	tr_harvest_warn(
-		harvest,
+	tr_draft_warn(
+		draft,
 		"the recording was stopped early, since the board was running out of memory (%s were left): its scratch folder %s is in RAM; give --scratch a folder on a disk, or record fewer events%s",
 		tr_size_text((uint64_t)remarks->free_kb * 1024).s,
-		tr_json_get_string(harvest->manifest, "scratch", ""),
-		g_str_equal(tr_json_get_string(harvest->manifest, "tool", ""), "tracefs") ?
+		tr_json_get_string(draft->manifest, "scratch", ""),
+		g_str_equal(tr_json_get_string(draft->manifest, "tool", ""), "tracefs") ?
 			"" :
 			", or use --tool tracefs, which moves the data to the host as it comes");
 }
 
 /* The kernel's log also names the victims of earlier times, so only the last ones count. */
-static void review_oom_kills(struct tr_harvest *harvest, struct remarks *remarks)
+static void review_oom_kills(struct tr_draft *draft, struct remarks *remarks)
 {
-	int64_t kills = remarks->oom_kills - harvest->oom_kills_before;
+	int64_t kills = remarks->oom_kills - draft->oom_kills_before;
 	g_autofree char *names = NULL;
 	size_t named;
 
-	if (remarks->oom_kills < 0 || harvest->oom_kills_before < 0 || kills < 0)
+	if (remarks->oom_kills < 0 || draft->oom_kills_before < 0 || kills < 0)
 		return;
 
-	tr_json_set_int(harvest->manifest, "oom_kills", kills);
+	tr_json_set_int(draft->manifest, "oom_kills", kills);
 	if (!kills)
 		return;
 
 	named = MIN(remarks->victims->len, MIN((size_t)kills, MAX_VICTIMS));
 	g_ptr_array_remove_range(remarks->victims, 0, remarks->victims->len - named);
 	names = tr_strings_join_new(remarks->victims, ", ");
-	tr_harvest_warn(
-		harvest,
+	tr_draft_warn(
+		draft,
 		"the board ran out of memory during the recording, and its kernel killed %d process%s%s%s",
 		(int)kills, kills == 1 ? "" : "es", named ? ": " : "", names);
 }
@@ -117,25 +117,24 @@ static void review_oom_kills(struct tr_harvest *harvest, struct remarks *remarks
  * Each measure alone can be too long: a trace may begin while its recorder is still starting, and
  * some recorders are known to have stopped only once they have written their file.
  */
-static void review_length(struct tr_harvest *harvest, const struct remarks *remarks,
-			  uint64_t span_ns)
+static void review_length(struct tr_draft *draft, const struct remarks *remarks, uint64_t span_ns)
 {
 	int64_t length_ns = MIN(remarks->halted_ns, (int64_t)MIN(span_ns, INT64_MAX));
 
-	if (harvest->duration_ns && remarks->halted_ns != INT64_MAX &&
-	    length_ns - harvest->duration_ns > MAX(MIN_OVERRUN_NS, harvest->duration_ns / 100))
-		tr_harvest_warn(
-			harvest,
+	if (draft->duration_ns && remarks->halted_ns != INT64_MAX &&
+	    length_ns - draft->duration_ns > MAX(MIN_OVERRUN_NS, draft->duration_ns / 100))
+		tr_draft_warn(
+			draft,
 			"the trace runs for %s, past its duration of %s, since the board did not stop it in time",
-			tr_duration_text(length_ns).s, tr_duration_text(harvest->duration_ns).s);
+			tr_duration_text(length_ns).s, tr_duration_text(draft->duration_ns).s);
 }
 
-void tr_remarks_review(struct tr_harvest *harvest, uint64_t span_ns)
+void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
 {
-	g_autofree char *text = tr_harvest_read(harvest, "work/remarks", NULL);
+	g_autofree char *text = tr_draft_read(draft, "work/remarks", NULL);
 	g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
-	json_object *program = tr_json_get(harvest->manifest, "program");
+	json_object *program = tr_json_get(draft->manifest, "program");
 	struct remarks remarks = {
 		.listed = listed,
 		.shell = "sh",
@@ -145,15 +144,15 @@ void tr_remarks_review(struct tr_harvest *harvest, uint64_t span_ns)
 	};
 
 	if (text)
-		remarks.threads = tr_json_set_array(harvest->manifest, "own_threads");
+		remarks.threads = tr_json_set_array(draft->manifest, "own_threads");
 	for (char *rest = text; rest;)
 		read_line(&remarks, strsep(&rest, "\n"));
 
 	if (text)
-		tr_json_set_bool(harvest->manifest, "own_threads_complete", !remarks.incomplete);
+		tr_json_set_bool(draft->manifest, "own_threads_complete", !remarks.incomplete);
 	if (program && remarks.program)
 		tr_json_set_int(program, "pid", remarks.program);
-	review_memory(harvest, &remarks);
-	review_oom_kills(harvest, &remarks);
-	review_length(harvest, &remarks, span_ns);
+	review_memory(draft, &remarks);
+	review_oom_kills(draft, &remarks);
+	review_length(draft, &remarks, span_ns);
 }

@@ -7,4 +7,4 @@
  * Adds to the manifest the recording's own threads, and warns if the board ran short of memory or
  * the trace, which covers span_ns, ran past its duration.
  */
-void tr_remarks_review(struct tr_harvest *harvest, uint64_t span_ns);
+void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns);

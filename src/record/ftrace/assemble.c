@@ -8,9 +8,9 @@
 
 #include <inttypes.h>
 
-bool tr_assemble_is_possible(const struct tr_harvest *harvest)
+bool tr_assemble_is_possible(const struct tr_draft *draft)
 {
-	g_autoptr(tr_spool) spool = tr_spool_open(harvest, NULL);
+	g_autoptr(tr_spool) spool = tr_spool_open(draft, NULL);
 
 	return spool && spool->tally.bytes;
 }
@@ -148,66 +148,65 @@ static uint64_t choose_window(const tr_spool *spool, json_object *until)
 	return from_ns;
 }
 
-static GPtrArray *count_loss(struct tr_harvest *harvest, const tr_spool *spool, bool windowed)
+static GPtrArray *count_loss(struct tr_draft *draft, const tr_spool *spool, bool windowed)
 {
 	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
 
-	harvest->loss.known = harvest->whole;
-	for (unsigned int cpu = 0; harvest->whole && cpu < spool->cpus->len; cpu++) {
+	draft->loss.known = draft->whole;
+	for (unsigned int cpu = 0; draft->whole && cpu < spool->cpus->len; cpu++) {
 		GString *stats = g_string_new(tr_stats_find(spool->summary, cpu));
 		g_autofree char *title = g_strdup_printf("CPU: %u\n", cpu);
 
 		if (windowed)
 			g_string_replace(stats,
 					 "\noverrun:", "\noverrun: 0\nbefore the window:", 1);
-		harvest->loss.known &=
-			tr_loss_add_ftrace_stats(&harvest->loss, (int)cpu, stats->str);
+		draft->loss.known &= tr_loss_add_ftrace_stats(&draft->loss, (int)cpu, stats->str);
 		/* Someone else reading our buffer takes events that no counter calls lost. */
 		if (count_missing(spool, cpu))
-			tr_loss_add(&harvest->loss,
+			tr_loss_add(&draft->loss,
 				    any_was_cut(spool, cpu) ? "reader_ended" : "read_by_others",
 				    (int)cpu, (int64_t)count_missing(spool, cpu));
 		g_ptr_array_add(texts, g_string_free(g_string_prepend(stats, title), false));
 	}
-	if (!harvest->whole)
-		tr_loss_add(&harvest->loss, "interrupted", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
+	if (!draft->whole)
+		tr_loss_add(&draft->loss, "interrupted", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
 	return texts;
 }
 
-static char *read_symbols(struct tr_harvest *harvest, const tr_spool *spool)
+static char *read_symbols(struct tr_draft *draft, const tr_spool *spool)
 {
 	char *symbols = tr_spool_read(spool->dir, "symbols");
 
-	if (!*symbols && tr_harvest_has(harvest, "work/symbols"))
-		tr_harvest_warn(
-			harvest,
+	if (!*symbols && tr_draft_has(draft, "work/symbols"))
+		tr_draft_warn(
+			draft,
 			"the board hides its kernel's addresses, so functions have no names; record as root, with kernel.kptr_restrict below 2");
 	return symbols;
 }
 
-static const char *summary_file(const struct tr_harvest *harvest, const tr_spool *spool,
+static const char *summary_file(const struct tr_draft *draft, const tr_spool *spool,
 				const char *name)
 {
 	g_autofree char *path =
-		g_strconcat(tr_json_get_string(harvest->settings, "tracefs", ""), "/", name, NULL);
+		g_strconcat(tr_json_get_string(draft->settings, "tracefs", ""), "/", name, NULL);
 
 	return tr_dump_get(spool->summary, path);
 }
 
-static bool write_file(struct tr_harvest *harvest, const tr_spool *spool, GError **error)
+static bool write_file(struct tr_draft *draft, const tr_spool *spool, GError **error)
 {
-	json_object *board = harvest->board;
-	uint64_t from_ns = choose_window(spool, tr_json_get(harvest->settings, "until"));
-	g_autoptr(GPtrArray) stats = count_loss(harvest, spool, from_ns);
-	g_autofree char *symbols = read_symbols(harvest, spool);
+	json_object *board = draft->board;
+	uint64_t from_ns = choose_window(spool, tr_json_get(draft->settings, "until"));
+	g_autoptr(GPtrArray) stats = count_loss(draft, spool, from_ns);
+	g_autofree char *symbols = read_symbols(draft, spool);
 	g_autofree char *strings = tr_spool_read(spool->dir, "strings");
 	g_autofree char *uname = g_strjoin(" ", "Linux", tr_json_get_string(board, "hostname", "-"),
 					   tr_json_get_string(board, "kernel", "-"),
 					   tr_json_get_string(board, "arch", "-"), NULL);
 	struct tr_dat_header header = { symbols, strings,
-					summary_file(harvest, spool, "saved_cmdlines"), uname,
+					summary_file(draft, spool, "saved_cmdlines"), uname,
 					stats };
-	g_autofree char *path = g_build_filename(harvest->dir, "trace.dat", NULL);
+	g_autofree char *path = g_build_filename(draft->dir, "trace.dat", NULL);
 	g_autoptr(tr_staged) file = tr_staged_new(path, 0666, error);
 	FILE *out = file ? tr_staged_get_stream(file) : NULL;
 
@@ -216,21 +215,21 @@ static bool write_file(struct tr_harvest *harvest, const tr_spool *spool, GError
 	       tr_staged_publish(file, error);
 }
 
-bool tr_assemble(struct tr_harvest *harvest, GError **error)
+bool tr_assemble(struct tr_draft *draft, GError **error)
 {
-	g_autoptr(tr_spool) spool = tr_spool_open(harvest, error);
+	g_autoptr(tr_spool) spool = tr_spool_open(draft, error);
 
 	if (!spool)
 		return false;
 
-	if (tr_harvest_has(harvest, "work/no-printk"))
-		tr_harvest_warn(
-			harvest,
+	if (tr_draft_has(draft, "work/no-printk"))
+		tr_draft_warn(
+			draft,
 			"what drivers wrote with trace_printk() is not recorded, since it went to somebody else's buffer");
-	harvest->event_bytes = (int64_t)spool->tally.bytes;
+	draft->event_bytes = (int64_t)spool->tally.bytes;
 	/* The kernel rounds it. */
-	tr_json_set_int(harvest->settings, "buffer_size_kb",
+	tr_json_set_int(draft->settings, "buffer_size_kb",
 			g_ascii_strtoll(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10));
-	return write_file(harvest, spool, error) &&
-	       tr_tgids_write(harvest->dir, summary_file(harvest, spool, "saved_tgids"), error);
+	return write_file(draft, spool, error) &&
+	       tr_tgids_write(draft->dir, summary_file(draft, spool, "saved_tgids"), error);
 }

@@ -3,5 +3,5 @@
 
 #include "record/recorder.h"
 
-bool tr_assemble_is_possible(const struct tr_harvest *harvest);
-bool tr_assemble(struct tr_harvest *harvest, GError **error) TR_MUST_CHECK;
+bool tr_assemble_is_possible(const struct tr_draft *draft);
+bool tr_assemble(struct tr_draft *draft, GError **error) TR_MUST_CHECK;

@@ -141,16 +141,16 @@ static bool tally_cpus(tr_spool *spool, bool whole, GError **error)
 	return true;
 }
 
-tr_spool *tr_spool_open(const struct tr_harvest *harvest, GError **error)
+tr_spool *tr_spool_open(const struct tr_draft *draft, GError **error)
 {
 	g_autoptr(tr_spool) spool = g_new0(tr_spool, 1);
 	g_autofree char *formats = NULL;
 	g_autofree char *summary = NULL;
 
-	spool->dir = g_build_filename(harvest->dir, "work", NULL);
-	spool->wait = harvest->wait;
+	spool->dir = g_build_filename(draft->dir, "work", NULL);
+	spool->wait = draft->wait;
 	formats = tr_spool_read(spool->dir, "formats");
-	summary = harvest->whole ? tr_spool_read(spool->dir, "summary") : g_strdup("");
+	summary = draft->whole ? tr_spool_read(spool->dir, "summary") : g_strdup("");
 	spool->formats = tr_dump_parse(formats);
 	spool->summary = tr_dump_parse(summary);
 	spool->cpus = g_array_new(false, true, sizeof(struct tr_spool_cpu));
@@ -161,10 +161,10 @@ tr_spool *tr_spool_open(const struct tr_harvest *harvest, GError **error)
 		tr_fail(error, TR_ERROR_RECORD, "the board's event formats did not arrive");
 		return NULL;
 	}
-	cpu_get(spool, CLAMP(tr_json_get_int(harvest->board, "cpus", 1), 1, MAX_CPUS) - 1);
+	cpu_get(spool, CLAMP(tr_json_get_int(draft->board, "cpus", 1), 1, MAX_CPUS) - 1);
 	for (unsigned int cpu = 0; cpu < MAX_CPUS && *tr_stats_find(spool->summary, cpu); cpu++)
 		cpu_get(spool, cpu);
-	return find_batches(spool, error) && tally_cpus(spool, harvest->whole, error) ?
+	return find_batches(spool, error) && tally_cpus(spool, draft->whole, error) ?
 		       g_steal_pointer(&spool) :
 		       NULL;
 }

@@ -21,7 +21,7 @@ typedef struct tr_spool {
 } tr_spool;
 
 /* Reads every page once, to check and tally it. */
-tr_spool *tr_spool_open(const struct tr_harvest *harvest, GError **error) TR_MUST_CHECK;
+tr_spool *tr_spool_open(const struct tr_draft *draft, GError **error) TR_MUST_CHECK;
 void tr_spool_free(tr_spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_spool, tr_spool_free)
 

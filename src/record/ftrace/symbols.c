@@ -125,13 +125,13 @@ static void settle(struct search *search, GArray *symbols, bool cut)
 	g_array_set_size(search->wanted, left);
 }
 
-static bool run_search(struct search *search, bool to_the_end, struct tr_harvest *harvest,
+static bool run_search(struct search *search, bool to_the_end, struct tr_draft *draft,
 		       tr_session *session, GError **error)
 {
 	g_autofree char *blocks = blocks_new(search);
 	g_autofree char *end = to_the_end ? g_strdup(NO_LINE) : end_new(search);
 	g_autofree char *command = tr_script_new("tr_print_symbols %s %s", blocks, end);
-	g_autofree char *text = tr_fetch_output(session, command, harvest->wait, error);
+	g_autofree char *text = tr_fetch_output(session, command, draft->wait, error);
 	g_autoptr(GArray) symbols = text ? parse(text) : NULL;
 
 	if (!symbols)
@@ -143,15 +143,14 @@ static bool run_search(struct search *search, bool to_the_end, struct tr_harvest
 	return true;
 }
 
-static bool write_file(struct tr_harvest *harvest, const char *name, const char *text,
-		       GError **error)
+static bool write_file(struct tr_draft *draft, const char *name, const char *text, GError **error)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, name);
+	g_autofree char *path = tr_draft_path_new(draft, name);
 
 	return tr_file_write(path, text, strlen(text), 0666, error);
 }
 
-static bool look_up_symbols(struct tr_harvest *harvest, const tr_spool *spool, const char *strings,
+static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const char *strings,
 			    tr_session *session, GError **error)
 {
 	g_autoptr(GArray) wanted = tr_addresses_find(spool, strings, error);
@@ -161,14 +160,14 @@ static bool look_up_symbols(struct tr_harvest *harvest, const tr_spool *spool, c
 	if (!wanted || !wanted->len)
 		return wanted;
 
-	tr_notify(harvest->observer, TR_NOTICE_INFO, "looking up %u of the kernel's addresses",
+	tr_notify(draft->observer, TR_NOTICE_INFO, "looking up %u of the kernel's addresses",
 		  wanted->len);
-	if (!run_search(&search, false, harvest, session, error))
+	if (!run_search(&search, false, draft, session, error))
 		return false;
 
 	search.shift = WIDE_SHIFT;
-	return (!wanted->len || run_search(&search, true, harvest, session, error)) &&
-	       write_file(harvest, "work/symbols", table->str, error);
+	return (!wanted->len || run_search(&search, true, draft, session, error)) &&
+	       write_file(draft, "work/symbols", table->str, error);
 }
 
 /* Some events hold only the address of a constant string. */
@@ -188,9 +187,9 @@ static bool needs_strings(const tr_spool *spool)
 	return false;
 }
 
-bool tr_symbols_look_up(struct tr_harvest *harvest, tr_session *session, GError **error)
+bool tr_symbols_look_up(struct tr_draft *draft, tr_session *session, GError **error)
 {
-	g_autoptr(tr_spool) spool = tr_spool_open(harvest, error);
+	g_autoptr(tr_spool) spool = tr_spool_open(draft, error);
 	g_autofree char *strings = NULL;
 
 	if (!spool)
@@ -199,9 +198,9 @@ bool tr_symbols_look_up(struct tr_harvest *harvest, tr_session *session, GError 
 	if (needs_strings(spool)) {
 		strings = tr_fetch_output(session,
 					  "tr_with_tracefs cat \"$TR_TRACEFS/printk_formats\"",
-					  harvest->wait, error);
-		if (!strings || !write_file(harvest, "work/strings", strings, error))
+					  draft->wait, error);
+		if (!strings || !write_file(draft, "work/strings", strings, error))
 			return false;
 	}
-	return look_up_symbols(harvest, spool, strings ?: "", session, error);
+	return look_up_symbols(draft, spool, strings ?: "", session, error);
 }

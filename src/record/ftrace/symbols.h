@@ -4,5 +4,4 @@
 #include "record/recorder.h"
 
 /* Leaves the files "symbols" and "strings" in the folder "work", where any are needed. */
-bool tr_symbols_look_up(struct tr_harvest *harvest, tr_session *session,
-			GError **error) TR_MUST_CHECK;
+bool tr_symbols_look_up(struct tr_draft *draft, tr_session *session, GError **error) TR_MUST_CHECK;

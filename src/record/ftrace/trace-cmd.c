@@ -142,10 +142,10 @@ static int64_t count_event_bytes(const char *log)
 	return (int64_t)MIN(total, INT64_MAX);
 }
 
-static bool finish(struct tr_harvest *harvest, GError **error)
+static bool finish(struct tr_draft *draft, GError **error)
 {
-	g_autofree char *log = tr_harvest_read(harvest, "work/log", error);
-	g_autofree char *tgids = log ? tr_harvest_read(harvest, "work/tgids", error) : NULL;
+	g_autofree char *log = tr_draft_read(draft, "work/log", error);
+	g_autofree char *tgids = log ? tr_draft_read(draft, "work/tgids", error) : NULL;
 	const char *complaint = log ? strstr(log, "Failed ") : NULL;
 
 	if (!tgids)
@@ -156,8 +156,8 @@ static bool finish(struct tr_harvest *harvest, GError **error)
 		return tr_fail(error, TR_ERROR_RECORD,
 			       "trace-cmd did not record what was asked: %.*s",
 			       (int)MIN(strcspn(complaint, "\n"), 300), complaint);
-	harvest->event_bytes = count_event_bytes(log);
-	return tr_tgids_write(harvest->dir, tgids, error);
+	draft->event_bytes = count_event_bytes(log);
+	return tr_tgids_write(draft->dir, tgids, error);
 }
 
 const struct tr_recorder tr_recorder_trace_cmd = {

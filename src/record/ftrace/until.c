@@ -204,11 +204,11 @@ bool tr_until_tick(struct tr_tick *tick, GError **error)
 }
 
 /* Whether the trace holds a wakeup beyond the limit. If so, "why" explains the longest. */
-static bool find_wakeup(struct tr_harvest *harvest, json_object *until, bool *found, GError **error)
+static bool find_wakeup(struct tr_draft *draft, json_object *until, bool *found, GError **error)
 {
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
 	g_autoptr(tr_trace) trace =
-		tr_trace_open_unpublished(harvest->dir, harvest->manifest, harvest->wait, error);
+		tr_trace_open_unpublished(draft->dir, draft->manifest, draft->wait, error);
 	g_autoptr(GError) cause = NULL;
 	g_autoptr(json_object) why = NULL;
 	json_object *window;
@@ -216,12 +216,12 @@ static bool find_wakeup(struct tr_harvest *harvest, json_object *until, bool *fo
 	if (!trace)
 		return false;
 
-	query.thread = tr_json_get_string(harvest->request, "until_thread", NULL);
+	query.thread = tr_json_get_string(draft->request, "until_thread", NULL);
 	query.worst_wakeup = true;
-	why = tr_why_explain_trace(trace, &query, harvest->wait, &cause);
+	why = tr_why_explain_trace(trace, &query, draft->wait, &cause);
 	if (cause && !g_error_matches(cause, TR_ERROR, TR_ERROR_NOT_FOUND)) {
-		tr_harvest_warn(harvest, "the spike cannot be explained: %s", cause->message);
-		return tr_wait_check(harvest->wait, error);
+		tr_draft_warn(draft, "the spike cannot be explained: %s", cause->message);
+		return tr_wait_check(draft->wait, error);
 	}
 
 	/* The kernel's limit is in whole microseconds. */
@@ -233,14 +233,14 @@ static bool find_wakeup(struct tr_harvest *harvest, json_object *until, bool *fo
 	return true;
 }
 
-static bool has_event(const struct tr_harvest *harvest, json_object *until)
+static bool has_event(const struct tr_draft *draft, json_object *until)
 {
 	g_auto(GStrv) events = tr_json_get_strv_new(until, "events");
 
 	for (char **event = events; *event; event++) {
 		const char *colon = strchr(*event, ':');
 
-		if (colon && g_hash_table_lookup(harvest->counts, colon + 1))
+		if (colon && g_hash_table_lookup(draft->counts, colon + 1))
 			return true;
 	}
 	/* The journal of an earlier version does not list them. */
@@ -248,31 +248,31 @@ static bool has_event(const struct tr_harvest *harvest, json_object *until)
 }
 
 /* That tracing was found stopped is no proof: anybody can stop it, and the buffer is finite. */
-static bool confirm_spike(struct tr_harvest *harvest, json_object *until, GError **error)
+static bool confirm_spike(struct tr_draft *draft, json_object *until, GError **error)
 {
 	bool found = true;
 
 	if (!tr_json_get(until, "wakeup_ns"))
-		found = has_event(harvest, until);
-	else if (!find_wakeup(harvest, until, &found, error))
+		found = has_event(draft, until);
+	else if (!find_wakeup(draft, until, &found, error))
 		return false;
 
 	tr_json_set_bool(until, "caught", found);
 	if (!found && tr_json_get(until, "wakeup_ns") && tr_json_get_int(until, "overwritten", 0))
-		tr_harvest_warn(
-			harvest,
+		tr_draft_warn(
+			draft,
 			"tracing stopped at a wakeup that began before the oldest event that was kept; raise --buffer-size");
 	else if (!found)
-		tr_harvest_warn(
-			harvest,
+		tr_draft_warn(
+			draft,
 			"tracing stopped, but the trace holds no such spike: somebody else stopped it, a filter hid the event, or it was one of tracerec's own threads");
 	return true;
 }
 
-bool tr_until_review(struct tr_harvest *harvest, GError **error)
+bool tr_until_review(struct tr_draft *draft, GError **error)
 {
-	json_object *until = json_object_get(tr_json_get(harvest->settings, "until"));
-	g_autofree char *work = g_build_filename(harvest->dir, "work", NULL);
+	json_object *until = json_object_get(tr_json_get(draft->settings, "until"));
+	g_autofree char *work = g_build_filename(draft->dir, "work", NULL);
 	g_autofree char *outcome = tr_spool_read(work, "outcome");
 	const char *dropped = strstr(outcome, "Dropped:");
 	bool stopped = g_str_has_prefix(outcome, "tracing_on:0");
@@ -280,16 +280,16 @@ bool tr_until_review(struct tr_harvest *harvest, GError **error)
 	if (!until)
 		return true;
 
-	json_object_object_del(harvest->settings, "until");
-	tr_json_set(harvest->manifest, "until", until);
+	json_object_object_del(draft->settings, "until");
+	tr_json_set(draft->manifest, "until", until);
 	tr_json_set_bool(until, "caught", false);
 	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
-		tr_harvest_warn(
-			harvest,
+		tr_draft_warn(
+			draft,
 			"more than 8192 threads were woken, and the later ones were not watched; choose one with --until-thread");
 	if (strstr(outcome, "Hits: 0\n"))
-		tr_harvest_warn(
-			harvest,
+		tr_draft_warn(
+			draft,
 			"no thread that --until-thread names was ever woken; check its spelling");
-	return !stopped || confirm_spike(harvest, until, error);
+	return !stopped || confirm_spike(draft, until, error);
 }

@@ -11,4 +11,4 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 bool tr_until_tick(struct tr_tick *tick, GError **error) TR_MUST_CHECK;
 
 /* Puts "until" in the manifest: whether the spike came, and its explanation. */
-bool tr_until_review(struct tr_harvest *harvest, GError **error) TR_MUST_CHECK;
+bool tr_until_review(struct tr_draft *draft, GError **error) TR_MUST_CHECK;

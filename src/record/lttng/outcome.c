@@ -77,44 +77,44 @@ static int64_t sum_of(const tr_mi *root, const char *name)
 	return sum;
 }
 
-static bool read_counters(struct tr_harvest *harvest, GError **error)
+static bool read_counters(struct tr_draft *draft, GError **error)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, TR_LTTNG_LISTING);
+	g_autofree char *path = tr_draft_path_new(draft, TR_LTTNG_LISTING);
 	g_autofree char *text = tr_file_read_text(path, MAX_LISTING_BYTES, error);
 	g_autoptr(tr_mi) root = text ? tr_mi_parse(text, error) : NULL;
 
 	if (!root)
 		return false;
-	tr_json_set_int(harvest->settings, "discarded_events", sum_of(root, "discarded_events"));
-	tr_json_set_int(harvest->settings, "lost_packets", sum_of(root, "lost_packets"));
+	tr_json_set_int(draft->settings, "discarded_events", sum_of(root, "discarded_events"));
+	tr_json_set_int(draft->settings, "lost_packets", sum_of(root, "lost_packets"));
 	return true;
 }
 
-bool tr_lttng_finish(struct tr_harvest *harvest, GError **error)
+bool tr_lttng_finish(struct tr_draft *draft, GError **error)
 {
-	if (!tr_harvest_has(harvest, "ctf")) {
+	if (!tr_draft_has(draft, "ctf")) {
 		tr_fail(error, TR_ERROR_RECORD,
 			"LTTng wrote no trace: no program with lttng-ust ran during the recording");
 		return tr_remedy(error, "start the program while recording, or give it after --");
 	}
-	if (tr_harvest_has(harvest, OUT_OF_ROOM))
-		tr_harvest_warn(
-			harvest,
+	if (tr_draft_has(draft, OUT_OF_ROOM))
+		tr_draft_warn(
+			draft,
 			"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
 
 	/* LTTng's counters for a snapshot include what was overwritten long before it. */
-	return is_snapshot(harvest->settings) || read_counters(harvest, error);
+	return is_snapshot(draft->settings) || read_counters(draft, error);
 }
 
 /* The trace gives the times; whatever LTTng counted beyond that is added without one. */
-static void complete_loss(struct tr_harvest *harvest)
+static void complete_loss(struct tr_draft *draft)
 {
-	int64_t discarded = tr_json_get_int(harvest->settings, "discarded_events", 0);
-	bool packets = tr_json_get_int(harvest->settings, "lost_packets", 0);
-	struct tr_loss *loss = &harvest->loss;
+	int64_t discarded = tr_json_get_int(draft->settings, "discarded_events", 0);
+	bool packets = tr_json_get_int(draft->settings, "lost_packets", 0);
+	struct tr_loss *loss = &draft->loss;
 
 	if (!tr_loss_count_details(loss))
-		tr_harvest_adopt_loss(harvest);
+		tr_draft_adopt_loss(draft);
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
 
@@ -128,10 +128,10 @@ static void complete_loss(struct tr_harvest *harvest)
 	if (packets)
 		tr_loss_add(loss, "lost_packets", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
 
-	if (is_snapshot(harvest->settings) && tr_loss_count_details(loss)) {
+	if (is_snapshot(draft->settings) && tr_loss_count_details(loss)) {
 		loss->lower_bound = true;
-		tr_harvest_warn(
-			harvest,
+		tr_draft_warn(
+			draft,
 			"a snapshot keeps only the newest events, and its counts of lost ones are lower bounds");
 	}
 }
@@ -153,17 +153,17 @@ static bool has_fired(GHashTable *counts, json_object *globs)
 	return false;
 }
 
-bool tr_lttng_review(struct tr_harvest *harvest, GError **error)
+bool tr_lttng_review(struct tr_draft *draft, GError **error)
 {
-	json_object *expected = tr_json_get(harvest->settings, "expected");
+	json_object *expected = tr_json_get(draft->settings, "expected");
 
-	complete_loss(harvest);
+	complete_loss(draft);
 	if (!json_object_is_type(expected, json_type_object))
 		return true;
 
 	json_object_object_foreach(expected, asked, globs) {
-		if (!has_fired(harvest->counts, globs))
-			tr_harvest_warn(harvest, "'%s' was enabled, but never fired", asked);
+		if (!has_fired(draft->counts, globs))
+			tr_draft_warn(draft, "'%s' was enabled, but never fired", asked);
 	}
 	return true;
 }

@@ -11,5 +11,5 @@ bool tr_lttng_get_room(tr_session *session, uint64_t *bytes, const struct tr_wai
 		       GError **error) TR_MUST_CHECK;
 
 bool tr_lttng_tick(struct tr_tick *tick, GError **error);
-bool tr_lttng_finish(struct tr_harvest *harvest, GError **error);
-bool tr_lttng_review(struct tr_harvest *harvest, GError **error);
+bool tr_lttng_finish(struct tr_draft *draft, GError **error);
+bool tr_lttng_review(struct tr_draft *draft, GError **error);

@@ -41,9 +41,9 @@ static void read_softirqs(const char *row, GArray *columns, struct look *look)
 	}
 }
 
-static struct look *look_new(const struct tr_harvest *harvest, const char *name)
+static struct look *look_new(const struct tr_draft *draft, const char *name)
 {
-	g_autofree char *text = tr_harvest_read(harvest, name, NULL);
+	g_autofree char *text = tr_draft_read(draft, name, NULL);
 	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 2 * TR_MAX_CPUS + 100);
 	g_autoptr(GArray) columns = g_array_new(false, false, sizeof(uint64_t));
 	struct look *look = g_new0(struct look, 1);
@@ -74,9 +74,9 @@ void tr_perf_plan_hotplug(tr_plan *plan)
 	tr_json_set_bool(plan->settings, "follows", plan->request->follows);
 }
 
-static bool is_wanted(const struct tr_harvest *harvest, int cpu)
+static bool is_wanted(const struct tr_draft *draft, int cpu)
 {
-	json_object *cpus = tr_json_get(harvest->settings, "cpus");
+	json_object *cpus = tr_json_get(draft->settings, "cpus");
 
 	for (size_t i = 0; i < tr_json_length(cpus); i++) {
 		if (json_object_get_int(tr_json_at(cpus, i)) == cpu)
@@ -97,22 +97,22 @@ static bool may_hide_return(const struct look *before, const struct look *after)
 	return !before->uevents || after->uevents - before->uevents >= explained + 2;
 }
 
-static void add_cpu(struct tr_harvest *harvest, json_object *list, int cpu, const char *what)
+static void add_cpu(struct tr_draft *draft, json_object *list, int cpu, const char *what)
 {
 	tr_json_push(list, json_object_new_int(cpu));
-	tr_harvest_warn(harvest, "CPU %d %s; keep the CPUs online while recording", cpu, what);
+	tr_draft_warn(draft, "CPU %d %s; keep the CPUs online while recording", cpu, what);
 }
 
-bool tr_perf_write_hotplug(struct tr_harvest *harvest, GError **error)
+bool tr_perf_write_hotplug(struct tr_draft *draft, GError **error)
 {
-	g_autofree struct look *before = look_new(harvest, "work/cpus-before");
-	g_autofree struct look *after = look_new(harvest, "work/cpus-after");
-	g_autofree char *path = tr_harvest_path_new(harvest, TR_PERF_HOTPLUG);
+	g_autofree struct look *before = look_new(draft, "work/cpus-before");
+	g_autofree struct look *after = look_new(draft, "work/cpus-after");
+	g_autofree char *path = tr_draft_path_new(draft, TR_PERF_HOTPLUG);
 	g_autoptr(json_object) document = tr_json_document_new(TR_PERF_HOTPLUG_SCHEMA);
 	json_object *unsampled = tr_json_set_array(document, "unsampled");
 	json_object *uncertain = tr_json_set_array(document, "uncertain");
 	/* A process's events belong to the process, and outlive a CPU's absence. */
-	bool survives = tr_json_get_bool(harvest->settings, "follows", false);
+	bool survives = tr_json_get_bool(draft->settings, "follows", false);
 	bool may_hide = may_hide_return(before, after);
 
 	/* A kernel for a single CPU has no such folders. */
@@ -123,16 +123,16 @@ bool tr_perf_write_hotplug(struct tr_harvest *harvest, GError **error)
 		uint64_t first = before->inode[cpu], last = after->inode[cpu];
 		bool ended = first && first != last && !survives;
 
-		if (!is_wanted(harvest, cpu))
+		if (!is_wanted(draft, cpu))
 			continue;
 		if (!first && (last || before->softirqs[cpu] != after->softirqs[cpu]))
-			add_cpu(harvest, unsampled, cpu,
+			add_cpu(draft, unsampled, cpu,
 				"came online after perf had started, and was not sampled");
 		else if (ended && last)
-			add_cpu(harvest, unsampled, cpu,
+			add_cpu(draft, unsampled, cpu,
 				"was offline for a while, and was not sampled from then on");
 		else if (ended && may_hide)
-			add_cpu(harvest, uncertain, cpu,
+			add_cpu(draft, uncertain, cpu,
 				"went offline, and if it came back for a while, it ran unsampled");
 	}
 	return !(tr_json_length(unsampled) + tr_json_length(uncertain)) ||

@@ -10,4 +10,4 @@
 void tr_perf_plan_hotplug(tr_plan *plan);
 
 /* Writes hotplug.json, and warns, if a CPU ran unsampled or may have. */
-bool tr_perf_write_hotplug(struct tr_harvest *harvest, GError **error) TR_MUST_CHECK;
+bool tr_perf_write_hotplug(struct tr_draft *draft, GError **error) TR_MUST_CHECK;

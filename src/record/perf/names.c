@@ -79,12 +79,12 @@ static bool read_frames(struct tr_cursor *cursor, GPtrArray *files, GError **err
 	return true;
 }
 
-static GPtrArray *sampled_files_new(const struct tr_harvest *harvest, GError **error)
+static GPtrArray *sampled_files_new(const struct tr_draft *draft, GError **error)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, "perf.data");
+	g_autofree char *path = tr_draft_path_new(draft, "perf.data");
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
-	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, harvest->wait, error);
-	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, harvest->wait, error) : NULL;
+	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, draft->wait, error);
+	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, draft->wait, error) : NULL;
 	g_autoptr(GHashTable) build_ids = cursor ? tr_perf_build_ids_new(path, error) : NULL;
 
 	if (!build_ids || !read_frames(cursor, files, error))
@@ -106,29 +106,29 @@ static char *copy_name_new(const struct file *file)
 			       tr_digest_of(file->path, strlen(file->path)).hex);
 }
 
-static tr_symbols *from_sysroot(const struct tr_harvest *harvest, const struct file *file,
+static tr_symbols *from_sysroot(const struct tr_draft *draft, const struct file *file,
 				GError **error)
 {
-	const char *sysroot = tr_json_get_string(harvest->settings, "sysroot", NULL);
+	const char *sysroot = tr_json_get_string(draft->settings, "sysroot", NULL);
 
 	return sysroot ? tr_symbols_read_sysroot(sysroot, file->path, file->build_id, error) : NULL;
 }
 
-static tr_symbols *from_board(const struct tr_harvest *harvest, const struct file *file)
+static tr_symbols *from_board(const struct tr_draft *draft, const struct file *file)
 {
-	g_autofree char *work = tr_harvest_path_new(harvest, "work");
+	g_autofree char *work = tr_draft_path_new(draft, "work");
 	g_autofree char *name = copy_name_new(file);
 
 	return tr_symbols_read_sysroot(work, name, file->build_id, NULL);
 }
 
-bool tr_perf_ask_for_files(struct tr_harvest *harvest, GString *script, GError **error)
+bool tr_perf_ask_for_files(struct tr_draft *draft, GString *script, GError **error)
 {
-	g_autoptr(GPtrArray) files = sampled_files_new(harvest, error);
+	g_autoptr(GPtrArray) files = sampled_files_new(draft, error);
 
 	for (size_t i = 0; files && i < files->len; i++) {
 		const struct file *file = files->pdata[i];
-		g_autoptr(tr_symbols) symbols = from_sysroot(harvest, file, NULL);
+		g_autoptr(tr_symbols) symbols = from_sysroot(draft, file, NULL);
 		g_autofree char *name = copy_name_new(file);
 		g_autofree char *line =
 			tr_script_new("tr_perf_bring %s %s\n", name + 1, file->path);
@@ -136,7 +136,7 @@ bool tr_perf_ask_for_files(struct tr_harvest *harvest, GString *script, GError *
 		if (!symbols && !script->len)
 			g_string_append_printf(
 				script, "tr_perf_room=%" PRId64 "\n",
-				tr_json_get_int(harvest->settings, "copy_limit_bytes", 0));
+				tr_json_get_int(draft->settings, "copy_limit_bytes", 0));
 		if (!symbols)
 			g_string_append(script, line);
 	}
@@ -167,16 +167,16 @@ static bool matters(const GPtrArray *files, const struct file *file)
 	return file->frames * 4 >= busiest->frames;
 }
 
-static void count_event_bytes(struct tr_harvest *harvest)
+static void count_event_bytes(struct tr_draft *draft)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, "perf.data");
+	g_autofree char *path = tr_draft_path_new(draft, "perf.data");
 	struct stat status;
 
 	if (stat(path, &status) == 0)
-		harvest->event_bytes = status.st_size;
+		draft->event_bytes = status.st_size;
 }
 
-static void warn_of(struct tr_harvest *harvest, GPtrArray *paths, const char *cause)
+static void warn_of(struct tr_draft *draft, GPtrArray *paths, const char *cause)
 {
 	size_t count = paths->len;
 	g_autofree char *list = NULL;
@@ -186,14 +186,14 @@ static void warn_of(struct tr_harvest *harvest, GPtrArray *paths, const char *ca
 
 	g_ptr_array_set_size(paths, (int)MIN(count, MAX_LISTED));
 	list = tr_strings_join_new(paths, ", ");
-	tr_harvest_warn(harvest, "no function names for %s%s: %s; --sysroot can supply them", list,
-			count > MAX_LISTED ? " and others" : "", cause);
+	tr_draft_warn(draft, "no function names for %s%s: %s; --sysroot can supply them", list,
+		      count > MAX_LISTED ? " and others" : "", cause);
 }
 
-bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error)
+bool tr_perf_write_symbols(struct tr_draft *draft, GError **error)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, TR_PERF_SYMBOLS);
-	g_autoptr(GPtrArray) files = sampled_files_new(harvest, error);
+	g_autofree char *path = tr_draft_path_new(draft, TR_PERF_SYMBOLS);
+	g_autoptr(GPtrArray) files = sampled_files_new(draft, error);
 	g_autoptr(GPtrArray) missing = g_ptr_array_new();
 	g_autoptr(GPtrArray) stripped = g_ptr_array_new();
 	g_autoptr(json_object) document = tr_json_document_new("symbols/1");
@@ -202,13 +202,13 @@ bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error)
 	for (size_t i = 0; files && i < files->len; i++) {
 		const struct file *file = files->pdata[i];
 		g_autoptr(GError) cause = NULL;
-		g_autoptr(tr_symbols) symbols = from_sysroot(harvest, file, &cause);
+		g_autoptr(tr_symbols) symbols = from_sysroot(draft, file, &cause);
 		const char *source = symbols ? "sysroot" : "board";
 		json_object *entry;
 
 		if (cause && cause->code != TR_ERROR_NOT_FOUND)
-			tr_harvest_warn(harvest, "%s", cause->message);
-		if (!symbols && !(symbols = from_board(harvest, file))) {
+			tr_draft_warn(draft, "%s", cause->message);
+		if (!symbols && !(symbols = from_board(draft, file))) {
 			g_ptr_array_add(missing, file->path);
 			continue;
 		}
@@ -219,8 +219,8 @@ bool tr_perf_write_symbols(struct tr_harvest *harvest, GError **error)
 		tr_json_push(entries, entry);
 	}
 
-	count_event_bytes(harvest);
-	warn_of(harvest, missing, "gone, replaced, or too large to copy from the board");
-	warn_of(harvest, stripped, "stripped");
+	count_event_bytes(draft);
+	warn_of(draft, missing, "gone, replaced, or too large to copy from the board");
+	warn_of(draft, stripped, "stripped");
 	return files && tr_json_file_write(path, document, 0644, error);
 }

@@ -158,9 +158,9 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	return true;
 }
 
-static bool finish(struct tr_harvest *harvest, GError **error)
+static bool finish(struct tr_draft *draft, GError **error)
 {
-	return tr_perf_write_hotplug(harvest, error) && tr_perf_write_symbols(harvest, error);
+	return tr_perf_write_hotplug(draft, error) && tr_perf_write_symbols(draft, error);
 }
 
 const struct tr_recorder tr_recorder_perf = {

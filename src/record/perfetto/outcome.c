@@ -9,10 +9,10 @@
 #define CUT_MARK "work/cut" /* a file, since finish() may run twice */
 
 /* When its folder is full, Perfetto stops inside a packet and exits with 0. */
-bool tr_perfetto_finish(struct tr_harvest *harvest, GError **error)
+bool tr_perfetto_finish(struct tr_draft *draft, GError **error)
 {
-	g_autofree char *path = tr_harvest_path_new(harvest, "trace.pftrace");
-	g_autofree char *mark = tr_harvest_path_new(harvest, CUT_MARK);
+	g_autofree char *path = tr_draft_path_new(draft, "trace.pftrace");
+	g_autofree char *mark = tr_draft_path_new(draft, CUT_MARK);
 	g_autofree char *work = g_path_get_dirname(mark);
 	g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
 	size_t size = file ? g_mapped_file_get_length(file) : 0, whole = 0;
@@ -32,18 +32,18 @@ bool tr_perfetto_finish(struct tr_harvest *harvest, GError **error)
 	return true;
 }
 
-static void judge_end(struct tr_harvest *harvest)
+static void judge_end(struct tr_draft *draft)
 {
-	if (tr_harvest_has(harvest, CUT_MARK)) {
-		tr_harvest_adopt_loss(harvest);
-		tr_loss_add(&harvest->loss, "cut_off", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
-		tr_harvest_warn(
-			harvest,
+	if (tr_draft_has(draft, CUT_MARK)) {
+		tr_draft_adopt_loss(draft);
+		tr_loss_add(&draft->loss, "cut_off", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
+		tr_draft_warn(
+			draft,
 			"Perfetto could not write the end of the trace, as when the scratch folder is full; --scratch chooses another");
-	} else if (g_str_equal(tr_json_get_string(harvest->manifest, "ended_by", ""), "recorder") &&
-		   !tr_json_get_bool(harvest->settings, "triggered", false)) {
-		tr_harvest_warn(
-			harvest,
+	} else if (g_str_equal(tr_json_get_string(draft->manifest, "ended_by", ""), "recorder") &&
+		   !tr_json_get_bool(draft->settings, "triggered", false)) {
+		tr_draft_warn(
+			draft,
 			"Perfetto ended the recording early, as it does at max_file_size_bytes or when the scratch folder is full");
 	}
 }
@@ -60,9 +60,9 @@ static bool has_ftrace_events(const struct tr_trace *trace)
 }
 
 /* Perfetto exits with 0 whatever its sources did; only the trace tells. */
-bool tr_perfetto_review(struct tr_harvest *harvest, GError **error)
+bool tr_perfetto_review(struct tr_draft *draft, GError **error)
 {
-	g_autoptr(tr_trace) trace = tr_trace_open(harvest->dir, 0, harvest->wait, error);
+	g_autoptr(tr_trace) trace = tr_trace_open(draft->dir, 0, draft->wait, error);
 	const GPtrArray *warnings = trace ? tr_trace_get_info(trace)->warnings : NULL;
 
 	if (!trace)
@@ -72,11 +72,10 @@ bool tr_perfetto_review(struct tr_harvest *harvest, GError **error)
 
 		if (g_str_has_prefix(warning, TR_PF_SILENT_SOURCE TR_PF_FTRACE_SOURCE))
 			return tr_fail(error, TR_ERROR_RECORD, "%s", warning);
-		tr_harvest_warn(harvest, "%s", warning);
+		tr_draft_warn(draft, "%s", warning);
 	}
-	judge_end(harvest);
-	if (tr_json_get_bool(harvest->settings, "ftrace", false) && !has_ftrace_events(trace))
-		tr_harvest_warn(harvest,
-				TR_PF_FTRACE_SOURCE " ran, but none of its events happened");
+	judge_end(draft);
+	if (tr_json_get_bool(draft->settings, "ftrace", false) && !has_ftrace_events(trace))
+		tr_draft_warn(draft, TR_PF_FTRACE_SOURCE " ran, but none of its events happened");
 	return true;
 }

@@ -3,5 +3,5 @@
 
 #include "record/harvest.h"
 
-bool tr_perfetto_finish(struct tr_harvest *harvest, GError **error);
-bool tr_perfetto_review(struct tr_harvest *harvest, GError **error);
+bool tr_perfetto_finish(struct tr_draft *draft, GError **error);
+bool tr_perfetto_review(struct tr_draft *draft, GError **error);
