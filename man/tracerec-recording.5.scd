@@ -55,8 +55,8 @@ _recording.schema.json_ has all keys. Later releases may add more.
 	*loss.status* is *none*, *lost* or *unknown*. *loss.events* is null when no
 	count is known, and *loss.details* gives each cause with its CPU.
 
-*program*, *until*
-	The program's *pid* and *exit_status*; the flight recorder's outcome.
+*program*, *program_pid*, *until*
+	The program's *exit_status*, and its process; the flight recorder's outcome.
 
 *scratch*, *oom_kills*, *own_threads*
 	The folder that held the data on the board; the processes that its kernel

@@ -32,7 +32,7 @@ void tr_owners_load(struct tr_threads *threads)
 	if (!json_object_is_type(entries, json_type_array))
 		return;
 
-	threads->program_pid = tr_json_get_int(tr_json_get(manifest, "program"), "pid", 0);
+	threads->program_pid = tr_json_get_int(manifest, "program_pid", 0);
 	threads->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (size_t i = 0; i < tr_json_length(entries); i++)
 		add_entry(threads->listed, tr_json_at(entries, i));

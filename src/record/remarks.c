@@ -134,7 +134,6 @@ void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
 	g_autofree char *text = tr_draft_read(draft, "work/remarks", NULL);
 	g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
-	json_object *program = tr_json_get(draft->manifest, "program");
 	struct remarks remarks = {
 		.listed = listed,
 		.shell = "sh",
@@ -150,8 +149,8 @@ void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
 
 	if (text)
 		tr_json_set_bool(draft->manifest, "own_threads_complete", !remarks.incomplete);
-	if (program && remarks.program)
-		tr_json_set_int(program, "pid", remarks.program);
+	if (remarks.program)
+		tr_json_set_int(draft->manifest, "program_pid", remarks.program);
 	review_memory(draft, &remarks);
 	review_oom_kills(draft, &remarks);
 	review_length(draft, &remarks, span_ns);

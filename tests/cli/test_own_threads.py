@@ -74,7 +74,7 @@ def test_kin_are_own_but_for_the_program_and_the_servers_children(tracerec):
     for i, tid in enumerate(tids):
         trace.at(1000 + 10 * i).switch(0, tid)
         trace.at(1005 + 10 * i).switch(tid, 0)
-    path = folder(tracerec, trace, [*LISTED, (31, "sleep", "tracerec")], program={"pid": APP},
+    path = folder(tracerec, trace, [*LISTED, (31, "sleep", "tracerec")], program_pid=APP,
                   tgids=f"14 {SH}\n22 {SSH}\n33 {APP}\n")
     assert owners(tracerec.json("report", path)) == dict.fromkeys(tids) | {
         SH: "tracerec", 12: "tracerec", 13: "tracerec", 14: "tracerec", SSH: "ssh", 22: "ssh"}

@@ -107,7 +107,7 @@ def test_too_little_memory_to_finish_is_a_refusal_and_tracefs_still_records(trac
 def test_a_kill_for_want_of_memory_is_reported(tracerec, armhf):
     armhf.compile(HOLD_MEMORY, "hold-memory")
     manifest = tracerec.json("record", *armhf.args, "-e", "sched_process_exit", "--", "hold-memory")
-    pid = manifest["program"]["pid"]
+    pid = manifest["program_pid"]
     assert manifest["oom_kills"] == 1 and manifest["program"]["exit_status"] == 137
     assert any(f"killed 1 process: hold-memory ({pid})" in text for text in manifest["warnings"])
     assert tracerec.json("record", *armhf.args, "-e", "sched", "-d", "0.1")["oom_kills"] == 0
@@ -162,7 +162,7 @@ def test_every_thread_that_the_recording_starts_is_listed_as_its_own(tracerec, a
                         r"|khungtaskd|init|\(sd-")
     others = {(id, name) for id, name in last.items() if (id, name) not in own
               and not kernel.match(name)}
-    assert others == {(manifest["program"]["pid"], "marks")}
+    assert others == {(manifest["program_pid"], "marks")}
     assert {name for (_, name), owner in own.items() if owner == "ssh"} == {"dropbear"}
     assert count_events(manifest)["sched_switch"] > 20
 

@@ -137,7 +137,7 @@ def test_filter(record):
 def test_program(tracerec, record):
     manifest = record("-e", "raw_syscalls", "--program-only", "--",
                       "sh", "-c", 'work 300 0; echo "$0"; exit 7', "it's $a word")
-    assert manifest["program"]["exit_status"] == 7 and not manifest["program"]["terminated"]
+    assert manifest["program"] == {"exit_status": 7, "terminated": False}
     assert Path(manifest["folder"], "program.log").read_text() == "it's $a word\n"
     assert len({event[1] for event in read_events(manifest)}) == 2
 
