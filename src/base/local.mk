@@ -34,6 +34,8 @@ libtracerec_a_SOURCES += \
 	src/base/sync.h \
 	src/base/text.c \
 	src/base/text.h \
+	src/base/thread.c \
+	src/base/thread.h \
 	src/base/units.c \
 	src/base/units.h \
 	src/base/wait.c \

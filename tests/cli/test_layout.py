@@ -97,3 +97,8 @@ def test_each_folder_lists_its_own_files_and_subfolders():
     assert listed(ROOT / "Makefile.am") == owned(ROOT / "src")
     for folder in filter(Path.is_dir, (ROOT / "src").glob("**/*")):
         assert listed(folder / "local.mk") == owned(folder)
+
+
+def test_no_thread_is_started_in_a_way_that_aborts(sources):
+    assert [str(path) for path, text in sources.items()
+            if re.search(r"\bg_thread_new\([^)]", text)] == []

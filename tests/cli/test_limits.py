@@ -19,15 +19,20 @@ MIB = 1 << 20
 DONE, REFUSED, UNREACHABLE, DAMAGED = 0, 2, 3, 4
 
 
+def is_sanitized():
+    """A sanitizer reserves terabytes for its own use, so it can be given no cap."""
+    return re.search(rb"__[at]san_init", PROGRAM.read_bytes())
+
+
 @pytest.fixture
 def capped(tracerec):
-    """As tracerec. A sanitizer reserves terabytes for its own use, so it gets no cap."""
+    """As tracerec."""
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
         # Threads' stacks count in full, although they are hardly touched.
         resource.setrlimit(resource.RLIMIT_STACK, (2 * MIB, 2 * MIB))
 
-    sanitized = re.search(rb"__[at]san_init", PROGRAM.read_bytes())
+    sanitized = is_sanitized()
     return lambda *args, **options: tracerec(*args, timeout=120, **options,
                                              preexec_fn=None if sanitized else cap)
 
@@ -307,3 +312,19 @@ def test_ctf_metadata(capped, tmp_path):
     os.truncate(tmp_path / "ctf/metadata", 1 << 40)
     said = capped("report", "ctf", status=REFUSED).stderr
     assert "metadata is larger than the limit of 64.0 MiB" in said
+
+
+@pytest.mark.parametrize("config, purpose", [("HostName localhost", "name lookup"),
+                                             ("ProxyCommand cat", "tunnel")])
+def test_a_connection_without_room_for_a_thread_is_busy(tracerec, nowhere, config, purpose):
+    def leave_no_room():
+        resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
+        resource.setrlimit(resource.RLIMIT_STACK, (CAP, CAP))  # the size of each thread's
+
+    if is_sanitized():
+        pytest.skip("needs a memory cap")
+    (tracerec.cwd / "ssh_config").write_text(config + "\n")
+    error = tracerec.json("board", "probe", nowhere, "--ssh-config", "ssh_config",
+                          status=UNREACHABLE, preexec_fn=leave_no_room)["error"]
+    assert error["code"] == "busy"
+    assert f"cannot start another thread, for the {purpose}" in error["message"]

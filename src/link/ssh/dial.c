@@ -1,6 +1,7 @@
 /* Name lookup and TCP connection. libssh's own cannot be cancelled and tries one address only. */
 #include "base/file.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "link/ssh/hop.h"
 
 #include <errno.h>
@@ -54,12 +55,19 @@ static void *resolve_apart(void *data)
 static bool look_up(lookup *self, int timeout_ms, const struct tr_wait *wait, GError **error)
 {
 	struct pollfd done = { .fd = tr_cancel_get_fd(self->done), .events = POLLIN };
+	GThread *thread;
 
 	resolve(self, AI_NUMERICHOST);
 	if (!self->status)
 		return true;
 
-	g_thread_unref(g_thread_new("lookup", resolve_apart, g_atomic_rc_box_acquire(self)));
+	thread =
+		tr_thread_start("name lookup", resolve_apart, g_atomic_rc_box_acquire(self), error);
+	if (!thread) {
+		lookup_release(self);
+		return false;
+	}
+	g_thread_unref(thread);
 	if (tr_wait_poll(wait, &done, 1, timeout_ms, error) < 0)
 		return false;
 	if (!tr_cancel_is_set(self->done))

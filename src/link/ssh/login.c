@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "link/ssh/await.h"
 #include "link/ssh/hop.h"
 
@@ -248,7 +249,12 @@ static void try_agent(struct login *login)
 		return;
 	}
 
-	thread = g_thread_new("agent", guard_agent, &guard);
+	thread = tr_thread_start("SSH agent", guard_agent, &guard, &login->error);
+	if (!thread) {
+		login->over = true;
+		return;
+	}
+
 	attempt(login, AGENT, NULL);
 	tr_cancel_set(done);
 	g_thread_join(thread);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "link/transport.h"
 
 #include <stdatomic.h>
@@ -46,14 +47,20 @@ tr_tunnel *tr_tunnel_new(tr_link *link, tr_channel *channel, int *fd, GError **e
 		return NULL;
 	}
 
-	*fd = ends[0];
 	tunnel = g_new0(tr_tunnel, 1);
 	tunnel->link = link;
 	tunnel->channel = channel;
 	tunnel->fd = ends[1];
 	tunnel->errors_fd = memfd_create("proxy-errors", MFD_CLOEXEC);
 	tunnel->cancel = tr_cancel_new();
-	tunnel->thread = g_thread_new("tunnel", serve, tunnel);
+	tunnel->thread = tr_thread_start("tunnel", serve, tunnel, error);
+	if (!tunnel->thread) {
+		close(ends[0]);
+		tr_tunnel_free(tunnel);
+		return NULL;
+	}
+
+	*fd = ends[0];
 	return tunnel;
 }
 
@@ -63,7 +70,8 @@ void tr_tunnel_free(tr_tunnel *tunnel)
 		return;
 
 	tr_cancel_set(tunnel->cancel);
-	g_thread_join(tunnel->thread);
+	if (tunnel->thread)
+		g_thread_join(tunnel->thread);
 	tr_channel_free(tunnel->channel);
 	tr_link_free(tunnel->link);
 	close(tunnel->fd);
