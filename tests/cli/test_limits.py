@@ -7,6 +7,7 @@ import resource
 import socket
 import struct
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +18,7 @@ from support.program import PROGRAM
 CAP = 384 << 20
 MIB = 1 << 20
 DONE, REFUSED, UNREACHABLE, DAMAGED = 0, 2, 3, 4
+services = rpc.services
 
 
 def is_sanitized():
@@ -328,3 +330,23 @@ def test_a_connection_without_room_for_a_thread_is_busy(tracerec, nowhere, confi
                           status=UNREACHABLE, preexec_fn=leave_no_room)["error"]
     assert error["code"] == "busy"
     assert f"cannot start another thread, for the {purpose}" in error["message"]
+
+
+@rpc.under("plain")
+def test_a_window_is_served_from_a_trace_whose_timeline_does_not_fit(services, tmp_path):
+    if is_sanitized():
+        pytest.skip("needs a memory cap")
+    # With "partial" nothing is read ahead, so only the timeline takes much memory.
+    whole = {"trace": rpc.write_trace(tmp_path / "long.dat", switches=300_000, period_ns=10**6),
+             "partial": True}
+    window = {**whole, "from": "200s", "to": "200.1s"}
+    roomy = services.stdio()
+    expected = {name: roomy.call(name, **window) for name in ("trace.why", "trace.timeline")}
+
+    client = services.stdio()
+    client.call("trace.info", **whole)
+    status = Path(f"/proc/{services.process.pid}/status").read_text()
+    cap = int(re.search(r"VmData:\s*(\d+)", status)[1]) * 1024 + 16 * MIB
+    resource.prlimit(services.process.pid, resource.RLIMIT_DATA, (cap, cap))
+    assert "than fit in memory" in client.refusal("trace.why", **whole)["message"]
+    assert {name: client.call(name, **window) for name in expected} == expected

@@ -248,12 +248,12 @@ def node(script, *args, **options):
                             text=True, stdout=subprocess.PIPE, **options)
 
 
-def write_trace(path, switches=300):
+def write_trace(path, switches=300, period_ns=10_000):
     """Two threads that wake each other and take turns on one CPU."""
     trace = Dat(cpus=1)
     for turn in range(switches):
         running, woken = (7, 8) if turn % 2 else (8, 7)
-        trace.at(10**9 + turn * 10_000, cpu=0).wakeup(woken)
-        trace.at(10**9 + turn * 10_000 + 2000, cpu=0).switch(running, woken, state=SLEEPING)
+        trace.at(10**9 + turn * period_ns, cpu=0).wakeup(woken)
+        trace.at(10**9 + turn * period_ns + 2000, cpu=0).switch(running, woken, state=SLEEPING)
     path.parent.mkdir(parents=True, exist_ok=True)
     return str(trace.write(path))

@@ -526,8 +526,9 @@ static bool build(struct builder *builder, struct tr_cursor *cursor, GError **er
 	return tr_remedy(error, "give `tracerec why` a window with --from and --to");
 }
 
-tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
-				   const struct tr_wait *wait, GError **error)
+static tr_timeline *timeline_new(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
+				 enum tr_timeline_fit *fit, const struct tr_wait *wait,
+				 GError **error)
 {
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
 	g_autoptr(tr_timeline) timeline = tr_timeline_new_empty(trace);
@@ -543,16 +544,28 @@ tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int6
 	};
 	bool built;
 
+	if (fit)
+		*fit = TR_TIMELINE_FITS;
 	if (!cursor)
 		return NULL;
 
 	tr_names_init(&builder.names, timeline);
 	built = build(&builder, cursor, error);
 	tr_names_clear(&builder.names);
+	if (fit && builder.full)
+		*fit = builder.kept > TR_TIMELINE_MAX_INTERVALS ? TR_TIMELINE_OVER_LIMIT :
+								  TR_TIMELINE_NO_MEMORY;
 	return built ? g_steal_pointer(&timeline) : NULL;
 }
 
-tr_timeline *tr_timeline_new(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
+tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
+				   const struct tr_wait *wait, GError **error)
 {
-	return tr_timeline_new_range(trace, TR_TIMELINE_NO_TIME, TR_TIMELINE_NO_TIME, wait, error);
+	return timeline_new(trace, from_ns, to_ns, NULL, wait, error);
+}
+
+tr_timeline *tr_timeline_new(struct tr_trace *trace, enum tr_timeline_fit *fit,
+			     const struct tr_wait *wait, GError **error)
+{
+	return timeline_new(trace, TR_TIMELINE_NO_TIME, TR_TIMELINE_NO_TIME, fit, wait, error);
 }

@@ -84,9 +84,6 @@ struct tr_timeline {
 };
 
 tr_timeline *tr_timeline_new_empty(struct tr_trace *trace);
-/* Keeps only the intervals that touch the range, so that memory does not grow outside it. */
-tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
-				   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 static inline struct tr_actor *tr_timeline_get_actor(const tr_timeline *timeline, uint32_t index)
 {

@@ -14,9 +14,14 @@
 
 typedef struct tr_timeline tr_timeline;
 
-/* Holds a reference to the trace. */
-tr_timeline *tr_timeline_new(struct tr_trace *trace, const struct tr_wait *wait,
-			     GError **error) TR_MUST_CHECK;
+enum tr_timeline_fit { TR_TIMELINE_FITS, TR_TIMELINE_NO_MEMORY, TR_TIMELINE_OVER_LIMIT };
+
+/* Holds a reference to the trace. *fit, if fit is not NULL, says whether size made it fail. */
+tr_timeline *tr_timeline_new(struct tr_trace *trace, enum tr_timeline_fit *fit,
+			     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* Keeps only the intervals that touch the range, so that memory does not grow outside it. */
+tr_timeline *tr_timeline_new_range(struct tr_trace *trace, int64_t from_ns, int64_t to_ns,
+				   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 void tr_timeline_free(tr_timeline *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_timeline, tr_timeline_free)
 

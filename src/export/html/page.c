@@ -186,7 +186,7 @@ static bool add_explanations(const struct tr_html_page *page, json_object *repor
 
 	/* A trace too large for a timeline still gets its page. */
 	if (count)
-		timeline = tr_timeline_new(page->trace, page->wait, &cause);
+		timeline = tr_timeline_new(page->trace, NULL, page->wait, &cause);
 	if (was_interrupted(cause)) {
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return false;

@@ -80,12 +80,11 @@ static void destroy(struct dat_relay *relay)
 
 struct dat_relay *dat_relay_new(struct dat_stream *stream)
 {
-	struct dat_relay *relay;
+	struct dat_relay *relay = is_suitable(stream) ? g_try_new0(struct dat_relay, 1) : NULL;
 
-	if (!is_suitable(stream))
+	if (!relay)
 		return NULL;
 
-	relay = g_new0(struct dat_relay, 1);
 	relay->stream = stream;
 	pthread_mutex_init(&relay->lock, NULL);
 	pthread_cond_init(&relay->changed, NULL);

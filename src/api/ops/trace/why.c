@@ -42,15 +42,53 @@ static const struct tr_param timeline_params[] = {
 	{ 0 },
 };
 
-static void *build_timeline(struct tr_trace *trace, struct tr_call *call, GError **error)
+/* What a service keeps for a trace: its whole timeline, or the error of one that is too large. */
+struct whole {
+	tr_timeline *timeline;
+	enum tr_timeline_fit fit;
+	GError *error;
+};
+
+static void whole_free(void *data)
 {
-	return tr_timeline_new(trace, &call->wait, error);
+	struct whole *whole = data;
+
+	tr_timeline_free(whole->timeline);
+	g_clear_error(&whole->error);
+	g_free(whole);
 }
 
-static const tr_timeline *get_timeline(tr_trace_lease *lease, GError **error)
+static void *whole_new(struct tr_trace *trace, struct tr_call *call, GError **error)
 {
-	return tr_trace_lease_derive(lease, "timeline", build_timeline,
-				     (GDestroyNotify)tr_timeline_free, error);
+	struct whole whole = { 0 };
+
+	whole.timeline = tr_timeline_new(trace, &whole.fit, &call->wait, &whole.error);
+	if (whole.timeline || (whole.fit != TR_TIMELINE_FITS && tr_wait_check(&call->wait, NULL)))
+		return g_memdup2(&whole, sizeof(whole));
+
+	g_propagate_error(error, whole.error);
+	return NULL;
+}
+
+/* The whole timeline, or where that is too large, one of the window that is given in *own too. */
+static const tr_timeline *get_timeline(tr_trace_lease *lease, int64_t from_ns, int64_t to_ns,
+				       tr_timeline **own, const struct tr_wait *wait,
+				       GError **error)
+{
+	const struct whole *whole =
+		tr_trace_lease_derive(lease, "timeline", whole_new, whole_free, error);
+
+	if (!whole || whole->timeline)
+		return whole ? whole->timeline : NULL;
+
+	/* Memory may have become free since, but the limit stays. */
+	if (whole->fit == TR_TIMELINE_OVER_LIMIT && from_ns == TR_TIMELINE_NO_TIME &&
+	    to_ns == TR_TIMELINE_NO_TIME) {
+		g_propagate_error(error, g_error_copy(whole->error));
+		return NULL;
+	}
+	*own = tr_timeline_new_range(lease->trace, from_ns, to_ns, wait, error);
+	return *own;
 }
 
 static json_object *run_why(struct tr_call *call, GError **error)
@@ -65,6 +103,7 @@ static json_object *run_why(struct tr_call *call, GError **error)
 		.worst_wakeup = tr_json_get_bool(call->params, "worst_wakeup", false),
 	};
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	g_autoptr(tr_timeline) own = NULL;
 	const tr_timeline *timeline;
 
 	if (!lease)
@@ -72,7 +111,7 @@ static json_object *run_why(struct tr_call *call, GError **error)
 	if (!call->context)
 		return tr_why_explain_trace(lease->trace, &query, &call->wait, error);
 
-	timeline = get_timeline(lease, error);
+	timeline = get_timeline(lease, query.from_ns, query.to_ns, &own, &call->wait, error);
 	return timeline ? tr_why_explain(timeline, &query, &call->wait, error) : NULL;
 }
 
@@ -94,6 +133,7 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		.max_threads = tr_json_get_int(call->params, "max_threads", DEFAULT_THREADS),
 	};
 	g_autoptr(tr_trace_lease) lease = NULL;
+	g_autoptr(tr_timeline) own = NULL;
 	const tr_timeline *timeline;
 
 	if (view.n_tids > G_N_ELEMENTS(tids)) {
@@ -105,7 +145,8 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		tids[i] = json_object_get_int(tr_json_at(threads, i));
 
 	lease = tr_call_open_trace(call, error);
-	timeline = lease ? get_timeline(lease, error) : NULL;
+	timeline = lease ? get_timeline(lease, view.from_ns, view.to_ns, &own, &call->wait, error) :
+			   NULL;
 	return timeline ? tr_timeline_render(timeline, &view, error) : NULL;
 }
 
