@@ -14,6 +14,7 @@ PLUGGABLE = {"trace": "ftrace", "record": None, "board": None, "export": None}
 LIBRARIES = {
     "babeltrace2/": {"trace/ctf"},
     "libssh/": {"link/ssh"},
+    "gelf.h": {"trace/perf"},
     "sqlite3.h": {"query/sql"},
     "event-parse.h": {"trace/ftrace"},
     "tracefs.h": {"record/ftrace"},

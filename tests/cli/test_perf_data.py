@@ -193,6 +193,11 @@ def test_names_come_from_a_sysroot_and_never_from_the_host(tracerec, store, tmp_
     shutil.copy(program, copy.parent / ".debug")
     assert name(TRACEREC_SYSROOT=str(root)) == "ui::draw()"
 
+    whole = program.read_bytes()
+    for size in 0, 20, 100, len(whole) // 2, len(whole) - 1:
+        copy.write_bytes(whole[:size])
+        assert name(TRACEREC_SYSROOT=str(root)) is None, size
+
 
 @pytest.mark.parametrize("name, count, lost", [
     ("perf.data", 2045, 0), ("perf-pipe.data", 2504, 0), ("perf-lost.data", 4742, 2161)])
