@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/base/child.c \
+	src/base/child.h \
 	src/base/digest.c \
 	src/base/digest.h \
 	src/base/digits.h \
@@ -41,4 +43,4 @@ libtracerec_a_SOURCES += \
 	src/base/wait.c \
 	src/base/wait.h
 
-check_PROGRAMS += tests/unit/test-base tests/unit/test-log
+check_PROGRAMS += tests/unit/test-base tests/unit/test-child tests/unit/test-log

@@ -1,6 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/link/child.c \
-	src/link/child.h \
 	src/link/link.c \
 	src/link/link.h \
 	src/link/process.c \

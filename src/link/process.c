@@ -1,11 +1,13 @@
 /* The link through a program on the host: a shell for the local machine, or adb. */
+#include "base/child.h"
 #include "base/file.h"
-#include "link/child.h"
 #include "link/transport.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
 
 #define EXIT_POLL_MS 2
 #define TERMINAL_POLL_MS 50
@@ -22,6 +24,37 @@ struct process {
 	int fds[3];
 	bool helper;
 };
+
+/* With NULL fds it shares our terminal. */
+static pid_t start_child(GStrv argv, const int fds[3], GError **error)
+{
+	const struct tr_child child = { (const char *const *)argv, .fds = fds,
+					.n_fds = fds ? 3 : 0 };
+
+	return tr_child_start(&child, TR_ERROR_UNREACHABLE, error);
+}
+
+/* Whether it has ended, and how. Once true, pid is no longer ours. */
+static bool poll_child(pid_t pid, struct tr_exit *exit)
+{
+	int status = 0;
+	pid_t found = waitpid(pid, &status, WNOHANG);
+
+	if (found == 0)
+		return false;
+
+	*exit = (struct tr_exit){ 0 };
+	if (found > 0 && WIFEXITED(status)) {
+		exit->how = TR_EXIT_EXITED;
+		exit->status = WEXITSTATUS(status);
+	} else if (found > 0) {
+		const char *name = sigabbrev_np(WTERMSIG(status));
+
+		exit->how = TR_EXIT_SIGNALLED;
+		g_strlcpy(exit->signal, name ? name : "RT", sizeof(exit->signal));
+	}
+	return true;
+}
 
 static GStrv arguments_new(GStrv argv, const char *command)
 {
@@ -65,7 +98,7 @@ static tr_channel *spawn(tr_link *link, const char *command, const struct tr_wai
 	*process = (struct process){ .pid = -1, .fds = { -1, -1, -1 }, .helper = link->helper };
 	tr_channel_init(channel, link->transport);
 	if (open_pipes(process->fds, theirs, error))
-		process->pid = tr_child_start((const char *const *)argv, theirs, error);
+		process->pid = start_child(argv, theirs, error);
 	for (int i = 0; i < 3; i++)
 		close_fd(&theirs[i]);
 	return process->pid < 0 ? NULL : g_steal_pointer(&channel);
@@ -111,7 +144,7 @@ static bool step(tr_channel *channel, GError **error)
 	take(&process->fds[2], channel->unread.err);
 	channel->ended = process->fds[1] < 0 && process->fds[2] < 0;
 	if (channel->ended && !channel->finished)
-		channel->finished = tr_child_poll(process->pid, &channel->unread.exit);
+		channel->finished = poll_child(process->pid, &channel->unread.exit);
 	return true;
 }
 
@@ -147,12 +180,12 @@ static bool interact(tr_link *link, const char *command, struct tr_exit *exit,
 	struct process_link *self = (struct process_link *)link;
 	g_auto(GStrv) argv = arguments_new(self->terminal_argv ? self->terminal_argv : self->argv,
 					   command ? command : "exec \"${SHELL:-sh}\" -i");
-	pid_t pid = tr_child_start((const char *const *)argv, NULL, error);
+	pid_t pid = start_child(argv, NULL, error);
 
 	if (pid < 0)
 		return false;
 
-	while (!tr_child_poll(pid, exit)) {
+	while (!poll_child(pid, exit)) {
 		if (!tr_wait_sleep(wait, TERMINAL_POLL_MS, error)) {
 			kill(pid, SIGHUP);
 			tr_child_release(pid);

@@ -34,7 +34,6 @@ static void confine(void)
 	struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_RESETHAND };
 	struct rlimit data;
 
-	closefrom(STDERR_FILENO + 1);
 	prctl(PR_SET_NAME, "tracerec-ctf");
 	for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
 		sigaction(crashes[i], &action, NULL);

@@ -1,13 +1,12 @@
 #include "trace/ctf/worker.h"
 
+#include "base/child.h"
 #include "base/file.h"
-#include "base/secrets.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
@@ -30,35 +29,23 @@ __attribute__((constructor)) static void run_if_asked(void)
 
 static bool spawn(tr_ctf_worker *worker, int input, int output, GError **error)
 {
-	g_auto(GStrv) env =
-		g_environ_setenv(tr_child_environ_new(), TR_CTF_WORKER_VARIABLE, "1", true);
-	char *argv[] = { "tracerec-ctf", NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none, all;
+	const struct tr_child child = {
+		.argv = (const char *const[]){ "tracerec-ctf", NULL },
+		.program = "/proc/self/exe",
+		.variables = (const char *const[]){ TR_CTF_WORKER_VARIABLE "=1",
+						    "LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS=1",
+						    "BABELTRACE_TERM_COLOR=NEVER", NULL },
+		.fds = (const int[]){ input, output, worker->log },
+		.n_fds = 3,
+	};
+	pid_t pid = tr_child_start(&child, TR_ERROR_FAILED, error);
 
-	env = g_environ_setenv(env, "LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS", "1", true);
-	env = g_environ_setenv(env, "BABELTRACE_TERM_COLOR", "NEVER", true);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, worker->log, STDERR_FILENO);
-	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	/* In a group of its own, or Ctrl-C would end it and look like damage. */
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
-	errno = posix_spawn(&worker->pid, "/proc/self/exe", &actions, &attributes, argv, env);
-	if (errno) {
-		worker->pid = 0;
-		tr_fail_errno(error, TR_ERROR_FAILED, "cannot start the CTF decoder");
+	if (pid < 0) {
+		g_prefix_error(error, "cannot start the CTF decoder: ");
+		return false;
 	}
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return worker->pid > 0;
+	worker->pid = pid;
+	return true;
 }
 
 tr_ctf_worker *tr_ctf_worker_new(const GString *groups, GError **error)
@@ -88,13 +75,12 @@ tr_ctf_worker *tr_ctf_worker_new(const GString *groups, GError **error)
 /* Returns the signal that ended it, or 0. */
 static int reap(tr_ctf_worker *worker)
 {
-	int status = 0;
+	int status;
 
 	if (!worker->pid)
 		return 0;
 	kill(worker->pid, SIGKILL);
-	while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
-		continue;
+	status = tr_child_wait(worker->pid);
 	worker->pid = 0;
 	return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
