@@ -47,7 +47,7 @@ CLEANFILES = $(nodist_libtracerec_a_SOURCES)
 
 generated/embedded.c: scripts/build/embed $(embedded) $(schemas) $(recipes) Makefile
 	$(AM_V_GEN)$(MKDIR_P) generated && \
-		(cd $(srcdir) && scripts/build/embed $(embedded) $(schemas) $(recipes)) >$@.tmp && \
+		$(srcdir)/scripts/build/embed $(srcdir) $(embedded) $(schemas) $(recipes) >$@.tmp && \
 		mv $@.tmp $@
 
 $(tables): scripts/build/list-definitions $(libtracerec_a_SOURCES) Makefile

@@ -18,6 +18,10 @@ PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 json-c >= 0.16 libssh >= 0.10 libcry
 # Other people's headers are not held to our warnings.
 DEPS_CFLAGS=$(echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g')
 
+AC_CHECK_PROG([ESBUILD], [esbuild], [esbuild], [false])
+AS_IF([test "$ESBUILD" = false && test ! -e "$srcdir/generated/page.js"],
+	[AC_MSG_ERROR([esbuild is needed to build from a checkout])])
+
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 AM_CONDITIONAL([HAVE_SCDOC], [test -n "$SCDOC"])
 

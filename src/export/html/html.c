@@ -9,29 +9,6 @@
 
 #define FOLDER "src/export/html/page/"
 
-/* Without its imports, which one script does not need. */
-static void append_module(GString *script, const char *text)
-{
-	g_autoptr(GRegex) linkage = g_regex_new("^import [^;]*;\\n|^export {};\\n|^export ",
-						G_REGEX_MULTILINE, 0, NULL);
-	g_autofree char *body = g_regex_replace_literal(linkage, text, -1, 0, "", 0, NULL);
-
-	g_string_append(script, body);
-}
-
-/* No module does anything as it loads, so their order does not matter. */
-static char *script_new(void)
-{
-	GString *script = g_string_new("\n");
-
-	for (const struct tr_embedded *file = tr_embedded_files; file->path; file++) {
-		if (g_str_has_prefix(file->path, FOLDER) && g_str_has_suffix(file->path, ".js"))
-			append_module(script, file->text);
-	}
-	g_string_append(script, "main();\n");
-	return g_string_free(script, false);
-}
-
 static char *hash_new(const char *text)
 {
 	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -84,7 +61,7 @@ bool tr_html_write(struct tr_trace *trace, json_object *report, FILE *out,
 {
 	g_autoptr(json_object) data = tr_html_data_new(trace, report, wait, error);
 	g_autofree char *packed = data ? pack_new(data, error) : NULL;
-	g_autofree char *script = script_new();
+	const char *script = tr_embedded_get("generated/page.js");
 	g_autofree char *hash = hash_new(script);
 	g_autofree char *title = title_new(report);
 	const char *style = tr_embedded_get(FOLDER "page.css");

@@ -1,4 +1,6 @@
-embedded += \
+embedded += src/export/html/page/page.css src/export/html/page/page.html
+
+page_modules = \
 	src/export/html/page/brush.js \
 	src/export/html/page/dom.js \
 	src/export/html/page/events.js \
@@ -10,8 +12,6 @@ embedded += \
 	src/export/html/page/input.js \
 	src/export/html/page/main.js \
 	src/export/html/page/model.js \
-	src/export/html/page/page.css \
-	src/export/html/page/page.html \
 	src/export/html/page/paint-row.js \
 	src/export/html/page/paint.js \
 	src/export/html/page/rows.js \
@@ -21,4 +21,13 @@ embedded += \
 	src/export/html/page/usage.js \
 	src/export/html/page/view.js
 
-EXTRA_DIST += eslint.config.mjs package-lock.json package.json tsconfig.json
+# The tarball has the bundle, so that only a checkout needs esbuild.
+embedded += generated/page.js
+EXTRA_DIST += $(page_modules) eslint.config.mjs package-lock.json package.json tsconfig.json
+MAINTAINERCLEANFILES = generated/page.js
+
+# It runs in the modules' folder, since the bundle names each by its path from there.
+generated/page.js: $(page_modules)
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+		(cd $(<D) && $(ESBUILD) --bundle --format=esm --log-level=warning main.js) >$@.tmp && \
+		mv $@.tmp $@

@@ -1,4 +1,4 @@
-// Puts the page together. html.c joins the modules into one script, and calls main().
+// Puts the page together. The build bundles this module and its imports into one script.
 
 import { button, byId, el } from './dom.js';
 import { eventsPanel } from './events.js';
@@ -111,7 +111,7 @@ function setUpControls(view) {
   });
 }
 
-export async function main() {
+async function main() {
   try {
     const view = new View(await loadModel(byId('data').textContent ?? ''));
     setUpControls(view);
@@ -125,3 +125,5 @@ export async function main() {
     throw error;
   }
 }
+
+main();
