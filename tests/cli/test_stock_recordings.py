@@ -35,7 +35,7 @@ __attribute__((noinline)) void hot_loop(void) { for (int i = 0; i < 3000000; i++
 int main(int argc, char **argv)
 {
     for (int calls = atoi(argv[1]); calls; calls--)
-        syscall(SYS_getpgid, calls);
+        syscall(SYS_getsid, calls);
     /* The clock also counts what the process did before its exec. */
     for (clock_t end = clock() + atoi(argv[2]) * (CLOCKS_PER_SEC / 1000); clock() < end;)
         hot_loop();
@@ -144,7 +144,7 @@ def test_program(tracerec, record):
     calls = Counter(text.split()[1] for text in texts(manifest, "sys_enter"))
     assert calls.most_common(1)[0][1] == 300
     assert [row["count"] for row in report(tracerec)["latencies"]
-            if (row["kind"], row["name"]) == ("syscall", "getpgid")] == [300]
+            if (row["kind"], row["name"]) == ("syscall", "getsid")] == [300]
 
 
 def test_graph(record):
@@ -273,7 +273,7 @@ def ctf_events(need, tmp_path):
 
 
 def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
-    request = ("--syscalls", "getpgid", "--filter", "getpgid:pid > 200", "--", "work", "300", "0")
+    request = ("--syscalls", "getsid", "--filter", "getsid:pid > 200", "--", "work", "300", "0")
     if not has_recorder("lttng", *request):
         return
     if not board.inspect("find /lib/modules/ -name 'lttng-tracer*'"):
@@ -283,7 +283,7 @@ def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
 
     record("--tool", "lttng", *request)
     assert [int(re.search(r"\{ pid = (\d+) \}$", text)[1])
-            for text in ctf_events("syscall_entry_getpgid")] == list(range(300, 200, -1))
+            for text in ctf_events("syscall_entry_getsid")] == list(range(300, 200, -1))
 
 
 def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
