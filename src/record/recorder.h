@@ -8,7 +8,7 @@
 #pragma once
 
 #include "board/session.h"
-#include "record/harvest.h"
+#include "record/draft.h"
 #include "record/request.h"
 
 /* A stage is a list of shell commands that run in order in the job's shell, until one fails. */

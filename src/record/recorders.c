@@ -28,8 +28,8 @@ GPtrArray *tr_recorders_ranked(void)
 }
 
 const char *const tr_job_scripts[] = {
-	"src/record/processes.sh", "src/record/program.sh", "src/record/remarks.sh",
-	"src/record/guard.sh",	   "src/record/job.sh",	    NULL,
+	"src/record/job/processes.sh", "src/record/job/program.sh", "src/record/job/remarks.sh",
+	"src/record/job/guard.sh",     "src/record/job/job.sh",	    NULL,
 };
 
 void tr_recorders_load(tr_session *session, const struct tr_recorder *recorder)

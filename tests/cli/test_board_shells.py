@@ -8,9 +8,9 @@ from support.boards import wait_until
 from support.program import ROOT
 
 SCRIPTS = "".join((ROOT / "src" / name).read_text()
-                  for name in ("board/mounts.sh", "board/session.sh", "record/processes.sh",
-                               "record/program.sh", "record/remarks.sh", "record/guard.sh",
-                               "record/job.sh"))
+                  for name in ("board/mounts.sh", "board/session.sh", "record/job/processes.sh",
+                               "record/job/program.sh", "record/job/remarks.sh",
+                               "record/job/guard.sh", "record/job/job.sh"))
 
 
 @pytest.fixture(params=["dash", "bash --posix", "busybox sh", "mksh"])

@@ -9,8 +9,9 @@ import pytest
 from support.program import ROOT
 
 MAX_LINES = 600
-# Their subfolders are alternatives to each other. The value is the one that the others may share.
-PLUGGABLE = {"trace": "ftrace", "record": None, "board": None, "export": None}
+# Their subfolders are alternatives to each other, but for these, which the others may share.
+PLUGGABLE = {"trace": {"ftrace"}, "record": {"plan", "job", "deliver"}, "board": set(),
+             "export": set()}
 LIBRARIES = {
     "babeltrace2/": {"trace/ctf"},
     "libssh/": {"link/ssh"},
@@ -46,7 +47,7 @@ def between_siblings(sources):
     return [f"{path} includes {used}" for path, text in sources.items() for used in includes(text)
             if len(path.parts) > 2 and len(used.parts) > 2 and path.parts[0] == used.parts[0]
             and path.parts[0] in PLUGGABLE
-            and used.parts[1] not in (path.parts[1], PLUGGABLE[path.parts[0]])]
+            and used.parts[1] not in {path.parts[1], *PLUGGABLE[path.parts[0]]}]
 
 
 def test_the_checks_see_a_fault():

@@ -3,8 +3,8 @@
 #include "api/selftest/trial.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "record/capabilities.h"
-#include "record/clean.h"
+#include "record/deliver/clean.h"
+#include "record/plan/capabilities.h"
 
 /* A job that was abandoned takes a moment to clean up after itself. */
 #define SETTLE_MS 15000

@@ -6,8 +6,8 @@
 #include "base/json-file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "record/job.h"
-#include "record/journal.h"
+#include "record/deliver/journal.h"
+#include "record/job/job.h"
 
 #define TIMEOUT_MS 300000
 #define USUAL_TRACEFS "/sys/kernel/tracing"

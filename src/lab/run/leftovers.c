@@ -2,7 +2,7 @@
 #include "lab/run/leftovers.h"
 
 #include "lab/folder.h"
-#include "record/journal.h"
+#include "record/deliver/journal.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "lab/judge/check.h"
 #include "lab/judge/result.h"
 #include "lab/run/leftovers.h"
-#include "record/job.h"
+#include "record/job/job.h"
 
 struct worker_pool {
 	const struct tr_lab_work *work;

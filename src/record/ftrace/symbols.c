@@ -9,7 +9,7 @@
 
 #include "base/staged.h"
 #include "base/text.h"
-#include "record/fetch.h"
+#include "record/deliver/fetch.h"
 #include "record/ftrace/addresses.h"
 
 #include <inttypes.h>

@@ -238,7 +238,7 @@ tr_perfetto_start() {
 		cat "$config" | "$@" 6>"$0" &
 		echo "set client_pid $!" >&3
 		wait $!' "$TR_DIR/started" "$tr_config" ${tr_box:+"$tr_box"} perfetto -c - -o "$tr_trace" "$@"
-	tr_spawn herald sh -c 'until eval "$0"; do sleep 0.1 || sleep 1; done
+	tr_spawn start_watcher sh -c 'until eval "$0"; do sleep 0.1 || sleep 1; done
 		echo "set started 1" >&3
 		exec sleep 31536000' "$tr_test" "$TR_DIR" "$TR_TRACEFS"
 	tr_await_start perfetto started && tr_await_start perfetto client_pid

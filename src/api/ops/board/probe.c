@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "board/catalog.h"
-#include "record/capabilities.h"
+#include "record/plan/capabilities.h"
 #include "service/context.h"
 
 #include <fnmatch.h>

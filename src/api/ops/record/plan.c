@@ -1,7 +1,7 @@
 /* record.plan: checks a request on its board, and keeps the plan for record.start. */
 #include "api/ops/record/plan.h"
 #include "api/op.h"
-#include "record/job.h"
+#include "record/job/job.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
 #include "service/context.h"

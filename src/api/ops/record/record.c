@@ -1,7 +1,7 @@
 /* tracerec record. The service has its own operations for the same life cycle, as jobs. */
 #include "api/op.h"
 #include "api/ops/record/text.h"
-#include "record/job.h"
+#include "record/job/job.h"
 #include "record/recorders.h"
 #include "service/context.h"
 #include "store/recording.h"

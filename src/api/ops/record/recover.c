@@ -1,10 +1,10 @@
 /* tracerec recover and board clean. */
-#include "record/recover.h"
+#include "record/deliver/recover.h"
 #include "api/board-argument.h"
 #include "api/op.h"
 #include "api/ops/record/text.h"
 #include "api/print.h"
-#include "record/clean.h"
+#include "record/deliver/clean.h"
 #include "service/context.h"
 
 struct opener {

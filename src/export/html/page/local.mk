@@ -1,4 +1,4 @@
-embedded += src/export/html/page/page.css src/export/html/page/page.html
+embedded += generated/page.js src/export/html/page/page.css src/export/html/page/page.html
 
 page_modules = \
 	src/export/html/page/brush.js \
@@ -22,7 +22,6 @@ page_modules = \
 	src/export/html/page/view.js
 
 # The tarball has the bundle, so that only a checkout needs esbuild.
-embedded += generated/page.js
 EXTRA_DIST += $(page_modules) eslint.config.mjs package-lock.json package.json tsconfig.json
 MAINTAINERCLEANFILES = generated/page.js
 

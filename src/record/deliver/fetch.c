@@ -1,4 +1,4 @@
-#include "record/fetch.h"
+#include "record/deliver/fetch.h"
 
 #include "base/file.h"
 #include "base/sync.h"

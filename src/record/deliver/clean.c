@@ -1,7 +1,7 @@
-#include "record/clean.h"
+#include "record/deliver/clean.h"
 
 #include "base/text.h"
-#include "record/journal.h"
+#include "record/deliver/journal.h"
 #include "record/recorders.h"
 
 static void add_item(json_object *result, const char *state, const char *kind, const char *path)
@@ -43,7 +43,7 @@ json_object *tr_clean(tr_session *session, bool dry_run, const struct tr_wait *w
 	json_object *result;
 
 	tr_recorders_load(session, NULL);
-	tr_session_load(session, "src/record/clean.sh");
+	tr_session_load(session, "src/record/deliver/clean.sh");
 	said = tr_session_check(session, script, wait, error);
 	if (!said)
 		return NULL;

@@ -1,4 +1,4 @@
-#include "record/harvest.h"
+#include "record/draft.h"
 
 #include "base/file.h"
 

@@ -1,7 +1,7 @@
 /* From the files that have arrived to a recording folder. The board is not needed. */
 #pragma once
 
-#include "record/journal.h"
+#include "record/deliver/journal.h"
 
 /* Whether the files that have arrived can make a recording. */
 bool tr_publish_is_possible(const tr_journal *journal);

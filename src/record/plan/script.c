@@ -1,4 +1,4 @@
-#include "record/script.h"
+#include "record/plan/script.h"
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,7 +1,7 @@
 /* What a recording did to its board, from the lines that remarks.sh wrote down there. */
 #pragma once
 
-#include "record/harvest.h"
+#include "record/draft.h"
 
 /*
  * Adds to the manifest the recording's own threads, and warns if the board ran short of memory or

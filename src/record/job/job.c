@@ -1,10 +1,10 @@
 /* The host's half of a recording: it watches the board's job, and decides what each failure means.
  */
-#include "record/job.h"
+#include "record/job/job.h"
 
 #include "base/text.h"
-#include "record/deliver.h"
-#include "record/publish.h"
+#include "record/deliver/deliver.h"
+#include "record/deliver/publish.h"
 #include "record/recorders.h"
 
 #define SLICE_MS 50

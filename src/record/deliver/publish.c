@@ -1,6 +1,6 @@
-#include "record/publish.h"
+#include "record/deliver/publish.h"
 
-#include "record/remarks.h"
+#include "record/deliver/remarks.h"
 #include "store/recording.h"
 #include "trace/trace.h"
 

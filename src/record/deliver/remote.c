@@ -1,9 +1,9 @@
-#include "record/remote.h"
+#include "record/deliver/remote.h"
 
 #include "base/file.h"
 #include "base/log.h"
+#include "record/plan/script.h"
 #include "record/recorders.h"
-#include "record/script.h"
 #include "store/recording.h"
 
 #include <string.h>

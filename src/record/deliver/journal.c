@@ -1,4 +1,4 @@
-#include "record/journal.h"
+#include "record/deliver/journal.h"
 
 #include "base/digest.h"
 #include "base/file.h"
@@ -7,7 +7,7 @@
 #include "base/sync.h"
 #include "board/inventory.h"
 #include "config.h"
-#include "record/plan.h"
+#include "record/plan/plan.h"
 #include "store/recording.h"
 
 #include <string.h>

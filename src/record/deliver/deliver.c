@@ -1,7 +1,7 @@
-#include "record/deliver.h"
+#include "record/deliver/deliver.h"
 
-#include "record/fetch.h"
-#include "record/publish.h"
+#include "record/deliver/fetch.h"
+#include "record/deliver/publish.h"
 
 #define MAX_TRIES 3
 #define MAX_RECONNECTS 10

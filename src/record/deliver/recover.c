@@ -1,7 +1,7 @@
-#include "record/recover.h"
+#include "record/deliver/recover.h"
 
-#include "record/deliver.h"
-#include "record/publish.h"
+#include "record/deliver/deliver.h"
+#include "record/deliver/publish.h"
 #include "store/recording.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "record/capabilities.h"
+#include "record/plan/capabilities.h"
 
 #include "base/text.h"
 #include "record/recorders.h"

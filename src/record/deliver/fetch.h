@@ -1,7 +1,7 @@
 /* Copying what a job offers, under SHA-256. */
 #pragma once
 
-#include "record/remote.h"
+#include "record/deliver/remote.h"
 
 /*
  * Copies the offered files into dir; each gets its name there only once its hash matches. Files

@@ -1,10 +1,10 @@
-#include "record/plan.h"
+#include "record/plan/plan.h"
 
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/plan/script.h"
 #include "record/recorders.h"
-#include "record/script.h"
 
 #define SLOW_CHECK_SILENCE_MS 60000
 #define RESTORE_TIMEOUT_MS 20000

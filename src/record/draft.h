@@ -1,11 +1,11 @@
-/* What a recorder's last hooks work on, and what they have in common. */
+/* A recording that has reached the host and is not published yet. */
 #pragma once
 
 #include "base/observer.h"
 #include "base/wait.h"
 #include "trace/loss.h"
 
-/* The files that have arrived, verified, and what is made of them. */
+/* The verified files and the manifest so far, for a recorder's finish() and review(). */
 struct tr_draft {
 	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
 	const char *dir;

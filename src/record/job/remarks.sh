@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # shellcheck disable=SC2034,SC2154 # variables shared with job.sh and processes.sh
 #
-# What a recording did to the board, for record/remarks.c: which threads were its own, when it
+# What a recording did to the board, for record/deliver/remarks.c: which threads were its own, when it
 # stopped, and whether the kernel ran out of memory. The host sets TR_OOM_KILLS to the count before.
 
 # tr_remark LINE...: a full scratch folder is noticed elsewhere.

@@ -1,4 +1,4 @@
-#include "record/remarks.h"
+#include "record/deliver/remarks.h"
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,8 +1,8 @@
 /* Getting a job's files off the board, which a recording and its recovery share. */
 #pragma once
 
-#include "record/journal.h"
-#include "record/remote.h"
+#include "record/deliver/journal.h"
+#include "record/deliver/remote.h"
 
 struct tr_delivery {
 	tr_remote *remote;

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "record/plan.h"
+#include "record/plan/plan.h"
 
 /* Any session will do for a job, but this one saves it a round trip. */
 tr_session *tr_job_open_session(tr_board *board, const tr_request *request,

@@ -1,0 +1,10 @@
+libtracerec_a_SOURCES += \
+	src/record/job/job.c \
+	src/record/job/job.h
+
+embedded += \
+	src/record/job/guard.sh \
+	src/record/job/job.sh \
+	src/record/job/processes.sh \
+	src/record/job/program.sh \
+	src/record/job/remarks.sh

@@ -1,0 +1,10 @@
+libtracerec_a_SOURCES += \
+	src/record/plan/capabilities.c \
+	src/record/plan/capabilities.h \
+	src/record/plan/choose.c \
+	src/record/plan/plan.c \
+	src/record/plan/plan.h \
+	src/record/plan/script.c \
+	src/record/plan/script.h
+
+schemas += schemas/plan.schema.json schemas/probe.schema.json
