@@ -41,7 +41,8 @@ include src/api/local.mk
 include src/cli/local.mk
 include src/rpc/local.mk
 
-tables = generated/formats.c generated/providers.c generated/recorders.c generated/ops.c
+tables = generated/formats.c generated/providers.c generated/recorders.c generated/ops.c \
+	generated/program_lists.c
 nodist_libtracerec_a_SOURCES = generated/embedded.c $(tables)
 CLEANFILES = $(nodist_libtracerec_a_SOURCES)
 

@@ -17,7 +17,8 @@ static void flatten_into(const struct tr_param *table, GPtrArray *entries)
 {
 	for (; table && table->name; table++) {
 		if (table->type == TR_TYPE_INCLUDE)
-			flatten_into(table->members, entries);
+			flatten_into(table->get_members ? table->get_members() : table->members,
+				     entries);
 		else
 			g_ptr_array_add(entries, (void *)table);
 	}

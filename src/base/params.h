@@ -36,6 +36,7 @@ enum tr_param_flag {
 	TR_PARAM_EVENTS = 1 << 12, /* names of a board's events */
 
 	TR_PARAM_RANGES = 1 << 13, /* a list of whole numbers in which "2-4" stands for 2, 3, 4 */
+	TR_PARAM_SOURCE = 1 << 14, /* asks for something to be recorded */
 };
 
 /* A table ends with an entry whose name is NULL. */
@@ -50,11 +51,24 @@ struct tr_param {
 	const char *const *choices;
 	const struct tr_param *members;
 	int64_t min, max; /* of a number, in ns or bytes where it has a unit; both 0 for any */
+	const struct tr_param *(*get_members)(void); /* of an include, in place of members */
 };
 
 #define TR_PARAMS_INCLUDE(table)                                        \
 	{                                                               \
 		.name = "", .type = TR_TYPE_INCLUDE, .members = (table) \
+	}
+
+/* The same for a table that is made at run time. */
+#define TR_PARAMS_INCLUDE_FROM(function)                                       \
+	{                                                                      \
+		.name = "", .type = TR_TYPE_INCLUDE, .get_members = (function) \
+	}
+
+#define TR_PARAM_CHOICES(...)                                    \
+	.type = TR_TYPE_CHOICE, .choices = (const char *const[]) \
+	{                                                        \
+		__VA_ARGS__, NULL                                \
 	}
 
 /* The entries with includes expanded, as const struct tr_param pointers. */

@@ -9,3 +9,4 @@ extern const struct tr_format *const tr_formats[];
 extern const struct tr_provider *const tr_providers[];
 extern const struct tr_recorder *const tr_recorders[];
 extern const struct tr_op *const tr_ops[];
+extern const struct tr_program_list *const tr_program_lists[];

@@ -53,6 +53,12 @@ void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text);
 /* The "board" of a manifest. */
 json_object *tr_facts_to_json(const struct tr_facts *facts, const char *name, const char *address);
 
+/* "const struct tr_program_list tr_program_list_NAME = {" makes each probe look for these too. */
+struct tr_program_list {
+	const char *names; /* with spaces between them */
+};
+
+/* Knows only the programs of those lists, and the few that probe.sh names. */
 bool tr_facts_has_program(const struct tr_facts *facts, const char *name);
 
 bool tr_facts_has_module(const struct tr_facts *facts, const char *name);

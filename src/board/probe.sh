@@ -70,7 +70,8 @@ tr_print_files() {
 	return 0
 }
 
-# tr_probe SCRATCH HOST_BOOT_ID: nothing is ever mounted under the kernel that the host runs on.
+# tr_probe SCRATCH HOST_BOOT_ID [PROGRAMS]: PROGRAMS are further names to look for, as one word.
+# Nothing is ever mounted under the kernel that the host runs on.
 tr_probe() {
 	read -r tr_boot </proc/sys/kernel/random/boot_id
 	TR_MAY_MOUNT=
@@ -83,8 +84,7 @@ tr_probe() {
 	tr_find_scratch "$1"
 	tr_print "scratch:$TR_SCRATCH" "sha256:$TR_SHA256" "user:${SUDO_USER:-${USER:-${LOGNAME-}}}"
 	[ -e /proc/sys/kernel/arch ] || echo "/proc/sys/kernel/arch:$(uname -m)"
-	for tr_name in dd grep sed sleep tail sudo trace-cmd lttng lttng-sessiond perf perfetto \
-		traced traced_probes tracebox getprop; do
+	for tr_name in dd grep sed sleep tail sudo ${3-}; do
 		tr_has "$tr_name" && echo "programs:$tr_name"
 	done
 	for tr_name in "$TR_SCRATCH"/tracerec-job-*; do

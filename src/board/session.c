@@ -4,6 +4,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/registry.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "board/seen.h"
@@ -257,12 +258,22 @@ static bool preload(tr_session *session, const struct tr_wait *wait, GError **er
 	return !session->prelude->len || tr_session_post(session, ":", wait, error);
 }
 
+static char *program_names_new(void)
+{
+	GString *names = g_string_new(NULL);
+
+	for (const struct tr_program_list *const *list = tr_program_lists; *list; list++)
+		g_string_append_printf(names, "%s%s", names->len ? " " : "", (*list)->names);
+	return g_string_free(names, false);
+}
+
 bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	const char *scratch = tr_board_get_scratch(session->board);
 	g_autofree char *host = host_boot_id_new(session);
+	g_autofree char *programs = program_names_new();
 	g_autofree char *script =
-		tr_script_new("echo; tr_probe %s %s", scratch ? scratch : "", host);
+		tr_script_new("echo; tr_probe %s %s %s", scratch ? scratch : "", host, programs);
 	g_autoptr(GString) dump = g_string_new(NULL);
 	unsigned int number = session->sent;
 	int status;

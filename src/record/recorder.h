@@ -22,8 +22,7 @@ enum tr_stage {
 	TR_STAGE_COUNT,
 };
 
-/* The room that a recorder needs in order to stop, which is memory if the scratch folder is in RAM.
- */
+/* The room that a recorder needs in order to stop. It is memory if the scratch folder is in RAM. */
 struct tr_stop_cost {
 	uint64_t bytes; /* that it still writes, at most */
 	uint64_t
@@ -101,9 +100,11 @@ struct tr_recorder {
 	const char *addon; /* asked of the board's provider when available() fails */
 	/* Embedded .sh files that only define functions; loaded before plan(). NULL ends it. */
 	const char *const *scripts;
+	const struct tr_param *params; /* its own options, which join tr_recipe_params */
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
 	const char *const *keys;
-	bool has_processes; /* it runs programs of its own while it records */
+	bool has_default_source; /* --tool alone gives it something to record */
+	bool has_processes;	 /* it runs programs of its own while it records */
 	bool slow_checks; /* plan() starts daemons or large programs, and may be silent meanwhile */
 
 	/* Optional. Finds the mistakes in a request that need no board to be found. */

@@ -1,129 +1,61 @@
-/* Everything that can be asked of a recording: options, JSON-RPC parameters and recipe keys. */
-#include "record/request.h"
+/* What can be asked of a recording: options, JSON-RPC parameters and recipe keys. */
+#include "record/recorders.h"
 
 #define SECOND INT64_C(1000000000)
 #define KIB INT64_C(1024)
-#define CHOICES(...)                                             \
-	.type = TR_TYPE_CHOICE, .choices = (const char *const[]) \
-	{                                                        \
-		__VA_ARGS__, NULL                                \
+
+/* These two tables are made once from the recorders, best first, and are never freed. */
+static const struct tr_param *get_tool_params(void)
+{
+	static struct tr_param table[] = {
+		{ .name = "tool",
+		  .type = TR_TYPE_CHOICE,
+		  .help = "the recorder (default: auto, the best that fits)" },
+		{ 0 },
+	};
+
+	if (g_once_init_enter(&table[0].choices)) {
+		g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
+		const char **names = g_new0(const char *, ranked->len + 2);
+
+		names[0] = "auto";
+		for (size_t i = 0; i < ranked->len; i++)
+			names[i + 1] = ((const struct tr_recorder *)ranked->pdata[i])->name;
+		g_once_init_leave(&table[0].choices, names);
 	}
+	return table;
+}
 
-static const struct tr_param condition_params[] = {
-	{ .name = "event", .flags = TR_PARAM_REQUIRED, .help = "the event to filter" },
-	{ .name = "field", .flags = TR_PARAM_REQUIRED, .help = "one of the event's fields" },
-	{ .name = "op",
-	  CHOICES("==", "!=", "<", "<=", ">", ">=", "~", "&"),
-	  .flags = TR_PARAM_REQUIRED,
-	  .help = "the comparison; ~ matches a glob" },
-	{ .name = "value",
-	  .type = TR_TYPE_ANY,
-	  .flags = TR_PARAM_REQUIRED,
-	  .help = "a number or a string" },
-	{ 0 },
-};
+static const struct tr_param *get_recorder_params(void)
+{
+	static struct tr_param *table;
 
-static const struct tr_param ftrace_params[] = {
-	{ .name = "conditions",
-	  .type = TR_TYPE_OBJECT,
-	  .members = condition_params,
-	  .flags = TR_PARAM_LIST | TR_PARAM_RPC_ONLY,
-	  .help = "filters in parts, for forms; all that name an event must hold" },
-	{ .name = "tracer",
-	  CHOICES("function", "function_graph"),
-	  .help = "also run this function tracer" },
-	{ .name = "functions",
-	  .flags = TR_PARAM_COMMAS,
-	  .metavar = "GLOB,...",
-	  .help = "trace only these functions, or a module's (:mod:NAME); implies the function tracer" },
-	{ .name = "graph_roots",
-	  .flags = TR_PARAM_COMMAS,
-	  .metavar = "GLOB,...",
-	  .help = "time these functions and what they call; implies function_graph" },
-	{ .name = "graph_depth",
-	  .type = TR_TYPE_INT,
-	  .min = 1,
-	  .max = 1000,
-	  .help = "follow calls this many levels deep; implies function_graph" },
-	{ .name = "markers",
-	  .type = TR_TYPE_BOOL,
-	  .help = "also record what programs write to trace_marker, and drivers with trace_printk()" },
-	{ .name = "until",
-	  .metavar = "CONDITION",
-	  .help = "keep a ring buffer until a spike: 'wakeup > 2ms', or 'EVENT:EXPR'" },
-	{ .name = "until_thread",
-	  .metavar = "NAME|TID",
-	  .help = "count only this thread's wakeups as spikes" },
-	{ .name = "clock",
-	  .metavar = "NAME",
-	  .help = "the trace clock, such as local, mono or boot" },
-	{ 0 },
-};
+	if (g_once_init_enter(&table)) {
+		g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
+		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+		struct tr_param *includes = g_new0(struct tr_param, ranked->len + 1);
+		size_t count = 0;
 
-static const struct tr_param lttng_params[] = {
-	{ .name = "snapshot",
-	  .type = TR_TYPE_BOOL,
-	  .help = "lttng: keep only the newest events, and write them once at the end" },
-	{ .name = "syscalls",
-	  .flags = TR_PARAM_COMMAS,
-	  .metavar = "GLOB,...",
-	  .help = "lttng: system calls by name, with their arguments" },
-	{ .name = "user_events",
-	  .flags = TR_PARAM_COMMAS,
-	  .metavar = "PROVIDER:NAME,...",
-	  .help = "lttng: user-space events" },
-	{ .name = "allow_pending_events",
-	  .type = TR_TYPE_BOOL,
-	  .help = "lttng: accept user events that no running program offers yet" },
-	{ .name = "subbuffer_size",
-	  .type = TR_TYPE_SIZE,
-	  .min = 4 * KIB,
-	  .max = KIB * KIB * KIB,
-	  .help = "lttng: the size of each sub-buffer" },
-	{ .name = "subbuffers",
-	  .type = TR_TYPE_INT,
-	  .min = 2,
-	  .max = 4096,
-	  .help = "lttng: sub-buffers for each CPU" },
-	{ 0 },
-};
+		for (size_t i = 0; i < ranked->len; i++) {
+			const struct tr_recorder *recorder = ranked->pdata[i];
 
-static const struct tr_param perfetto_params[] = {
-	{ .name = "config",
-	  .flags = TR_PARAM_READS,
-	  .metavar = "FILE",
-	  .help = "perfetto: a TraceConfig, as text or binary" },
-	{ .name = "drop_unavailable",
-	  .type = TR_TYPE_BOOL,
-	  .help = "perfetto: leave out what the board lacks, instead of refusing" },
-	{ 0 },
-};
-
-static const struct tr_param perf_params[] = {
-	{ .name = "frequency",
-	  .type = TR_TYPE_INT,
-	  .min = 1,
-	  .max = 100000,
-	  .metavar = "HZ",
-	  .help = "perf: sample call stacks this often" },
-	{ .name = "off_cpu",
-	  .type = TR_TYPE_BOOL,
-	  .help = "perf: sample the call stack wherever a thread leaves its CPU" },
-	{ .name = "sysroot",
-	  .flags = TR_PARAM_READS,
-	  .metavar = "DIR",
-	  .help = "perf: a copy of the board's files with their symbols" },
-	{ 0 },
-};
+			if (g_hash_table_add(seen, (void *)recorder->params))
+				includes[count++] =
+					(struct tr_param)TR_PARAMS_INCLUDE(recorder->params);
+		}
+		g_once_init_leave(&table, includes);
+	}
+	return table;
+}
 
 const struct tr_param tr_recipe_params[] = {
 	{ .name = "events",
-	  .flags = TR_PARAM_COMMAS | TR_PARAM_EVENTS,
+	  .flags = TR_PARAM_COMMAS | TR_PARAM_EVENTS | TR_PARAM_SOURCE,
 	  .short_option = 'e',
 	  .metavar = "EVENT,...",
 	  .help = "events by system, name or glob: sched, sched:sched_switch, 'irq_*'" },
 	{ .name = "optional_events",
-	  .flags = TR_PARAM_COMMAS | TR_PARAM_EVENTS,
+	  .flags = TR_PARAM_COMMAS | TR_PARAM_EVENTS | TR_PARAM_SOURCE,
 	  .metavar = "EVENT,...",
 	  .help = "events to add where the board has them" },
 	{ .name = "filter",
@@ -134,9 +66,7 @@ const struct tr_param tr_recipe_params[] = {
 	  .flags = TR_PARAM_COMMAS | TR_PARAM_EVENTS,
 	  .metavar = "EVENT,...",
 	  .help = "record the kernel stack at these events" },
-	{ .name = "tool",
-	  CHOICES("auto", "tracefs", "trace-cmd", "lttng", "perfetto", "perf"),
-	  .help = "the recorder (default: auto, the best that fits)" },
+	TR_PARAMS_INCLUDE_FROM(get_tool_params),
 	{ .name = "duration",
 	  .type = TR_TYPE_DURATION,
 	  .short_option = 'd',
@@ -157,10 +87,7 @@ const struct tr_param tr_recipe_params[] = {
 	{ .name = "program_only",
 	  .type = TR_TYPE_BOOL,
 	  .help = "trace only the program and its children, not the whole board" },
-	TR_PARAMS_INCLUDE(ftrace_params),
-	TR_PARAMS_INCLUDE(lttng_params),
-	TR_PARAMS_INCLUDE(perfetto_params),
-	TR_PARAMS_INCLUDE(perf_params),
+	TR_PARAMS_INCLUDE_FROM(get_recorder_params),
 	{ .name = "program",
 	  .flags = TR_PARAM_TRAILING | TR_PARAM_RUNS,
 	  .metavar = "PROGRAM ARGS",
@@ -193,7 +120,7 @@ const struct tr_param tr_request_params[] = {
 	  .max = SECOND * 3600,
 	  .help = "how long either end waits for the other (default: 30s)" },
 	{ .name = "on_lost_link",
-	  CHOICES("keep", "discard"),
+	  TR_PARAM_CHOICES("keep", "discard"),
 	  .help = "what the board does with undelivered data (default: keep, for 'recover')" },
 	{ 0 },
 };

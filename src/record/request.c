@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "board/session.h"
 #include "record/recipe.h"
+#include "record/recorder.h"
 
 #include <string.h>
 
@@ -113,11 +114,8 @@ static bool parse_cpus(tr_request *request, GError **error)
 
 static bool check_sense(const tr_request *request, GError **error)
 {
-	static const char *const sources[] = {
-		"events",      "optional_events", "tracer",	 "functions", "graph_roots",
-		"graph_depth", "syscalls",	  "user_events", "config",    "frequency",
-		"off_cpu",     "markers",	  "until",
-	};
+	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_recipe_params);
+	const struct tr_recorder *named = tr_recorder_find(request->tool);
 
 	if (request->program_only && !request->program[0])
 		return tr_fail(error, TR_ERROR_USAGE, "--program-only needs a program, after --");
@@ -127,11 +125,13 @@ static bool check_sense(const tr_request *request, GError **error)
 	if (request->program_only && request->pid)
 		return tr_fail(error, TR_ERROR_USAGE, "give --pid or --program-only, not both");
 
-	for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-		if (tr_request_has(request, sources[i]))
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct tr_param *entry = entries->pdata[i];
+
+		if (entry->flags & TR_PARAM_SOURCE && tr_request_has(request, entry->name))
 			return true;
 	}
-	if (g_str_equal(request->tool, "perf"))
+	if (named && named->has_default_source)
 		return true;
 	tr_fail(error, TR_ERROR_USAGE, "nothing to record");
 	return tr_remedy(error, "add --events sched, or --recipe with one of 'tracerec recipes'");

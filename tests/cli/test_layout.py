@@ -104,3 +104,9 @@ def test_each_folder_lists_its_own_files_and_subfolders():
 def test_no_thread_is_started_in_a_way_that_aborts(sources):
     assert [str(path) for path, text in sources.items()
             if re.search(r"\bg_thread_new\([^)]", text)] == []
+
+
+def test_only_a_recorder_s_own_folder_names_it(sources):
+    assert [str(path) for path, text in sources.items()
+            if str(path.parent) in {"record", *(f"record/{name}" for name in PLUGGABLE["record"])}
+            and re.search(r'"(trace-cmd|lttng|perfetto|perf)"', text)] == []

@@ -1,6 +1,7 @@
 /* The board's own trace-cmd, on the top-level buffer: its profiler cannot read an instance. */
 #include "base/text.h"
 #include "record/ftrace/choice.h"
+#include "record/ftrace/params.h"
 #include "record/ftrace/tgids.h"
 
 #include <string.h>
@@ -160,12 +161,15 @@ static bool finish(struct tr_draft *draft, GError **error)
 	return tr_tgids_write(draft->dir, tgids, error);
 }
 
+const struct tr_program_list tr_program_list_trace_cmd = { "trace-cmd" };
+
 const struct tr_recorder tr_recorder_trace_cmd = {
 	.name = "trace-cmd",
 	.rank = 20,
 	.merit = "the board has it",
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
 					  "src/record/ftrace/trace-cmd.sh", NULL },
+	.params = tr_ftrace_params,
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, NULL },
 	.has_processes = true,
 	.available = available,

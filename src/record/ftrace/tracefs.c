@@ -3,6 +3,7 @@
 #include "record/ftrace/assemble.h"
 #include "record/ftrace/choice.h"
 #include "record/ftrace/drain.h"
+#include "record/ftrace/params.h"
 #include "record/ftrace/symbols.h"
 #include "record/ftrace/until.h"
 
@@ -203,6 +204,7 @@ const struct tr_recorder tr_recorder_tracefs = {
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
 					  "src/record/ftrace/tracefs.sh",
 					  "src/record/ftrace/until.sh", NULL },
+	.params = tr_ftrace_params,
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", NULL },
 	.available = tr_facts_check_tracefs,
 	.plan = plan_recording,

@@ -9,6 +9,8 @@ libtracerec_a_SOURCES += \
 	src/record/lttng/mi.h \
 	src/record/lttng/outcome.c \
 	src/record/lttng/outcome.h \
+	src/record/lttng/params.c \
+	src/record/lttng/params.h \
 	src/record/lttng/shape.c \
 	src/record/lttng/shape.h
 

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "record/lttng/events.h"
 #include "record/lttng/outcome.h"
+#include "record/lttng/params.h"
 #include "record/lttng/shape.h"
 
 #include <inttypes.h>
@@ -290,12 +291,15 @@ static const char *const keys[] = {
 	"subbuffer_size", "subbuffers",	     NULL,
 };
 
+const struct tr_program_list tr_program_list_lttng = { "lttng lttng-sessiond" };
+
 const struct tr_recorder tr_recorder_lttng = {
 	.name = "lttng",
 	.rank = 30,
 	.merit = "it records user events, system calls with their arguments, and snapshots",
 	.addon = "lttng",
 	.scripts = scripts,
+	.params = tr_lttng_params,
 	.keys = keys,
 	.has_processes = true,
 	.slow_checks = true,

@@ -3,6 +3,8 @@ libtracerec_a_SOURCES += \
 	src/record/perf/hotplug.h \
 	src/record/perf/names.c \
 	src/record/perf/names.h \
+	src/record/perf/params.c \
+	src/record/perf/params.h \
 	src/record/perf/perf.c
 
 embedded += src/record/perf/perf.sh

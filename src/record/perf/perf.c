@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "record/perf/hotplug.h"
 #include "record/perf/names.h"
+#include "record/perf/params.h"
 
 #include <string.h>
 
@@ -163,11 +164,15 @@ static bool finish(struct tr_draft *draft, GError **error)
 	return tr_perf_write_hotplug(draft, error) && tr_perf_write_symbols(draft, error);
 }
 
+const struct tr_program_list tr_program_list_perf = { "perf" };
+
 const struct tr_recorder tr_recorder_perf = {
 	.name = "perf",
 	.rank = 50,
 	.merit = "it samples call stacks",
 	.scripts = (const char *const[]){ "src/record/perf/perf.sh", NULL },
+	.params = tr_perf_params,
+	.has_default_source = true,
 	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
 				       NULL },
 	.has_processes = true,

@@ -6,6 +6,8 @@ libtracerec_a_SOURCES += \
 	src/record/perfetto/config.h \
 	src/record/perfetto/outcome.c \
 	src/record/perfetto/outcome.h \
+	src/record/perfetto/params.c \
+	src/record/perfetto/params.h \
 	src/record/perfetto/recorder.c
 
 embedded += src/record/perfetto/perfetto.sh

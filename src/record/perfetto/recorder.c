@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "record/perfetto/check.h"
 #include "record/perfetto/outcome.h"
+#include "record/perfetto/params.h"
 #include "trace/perfetto/sources.h"
 
 #include <string.h>
@@ -333,6 +334,8 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	return plan_stages(plan, config, &survey, session, wait, error);
 }
 
+const struct tr_program_list tr_program_list_perfetto = { "perfetto tracebox" };
+
 const struct tr_recorder tr_recorder_perfetto = {
 	.name = "perfetto",
 	.rank = 40,
@@ -340,6 +343,7 @@ const struct tr_recorder tr_recorder_perfetto = {
 	.addon = "perfetto",
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
 					  "src/record/perfetto/perfetto.sh", NULL },
+	.params = tr_perfetto_params,
 	.keys = (const char *const[]){ "events", "optional_events", "buffer_size", "config",
 				       "drop_unavailable", NULL },
 	.check = check_request,
