@@ -27,5 +27,7 @@ schemas += schemas/inventory.schema.json
 
 manuals += man/tracerec-board.1 man/tracerec-inventory.5
 
+check_PROGRAMS += tests/unit/test-script
+
 include src/board/labgrid/local.mk
 include src/board/qemu/local.mk

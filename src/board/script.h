@@ -3,6 +3,6 @@
 
 #include <glib.h>
 
-/* Shell text from a format in which each %s is quoted as one word. %d and %% also work. */
+/* Like printf(), without numbered arguments. Whatever is not a number is quoted as one word. */
 char *tr_script_new(const char *format, ...) G_GNUC_PRINTF(1, 2);
 char *tr_script_new_valist(const char *format, va_list args) G_GNUC_PRINTF(1, 0);
