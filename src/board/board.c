@@ -171,8 +171,7 @@ static void suggest_boards(const char *name, GError **error)
 	g_autoptr(GPtrArray) names = NULL;
 	g_autofree char *near = NULL;
 
-	if (!error || !g_str_has_prefix((*error)->message, "cannot find the host") ||
-	    tr_board_is_listed(name))
+	if (tr_board_is_listed(name))
 		return;
 
 	names = tr_board_names_new();
@@ -190,7 +189,8 @@ tr_board *tr_board_open(const char *name, json_object *options, const struct tr_
 	if (!board->target.argv && !resolve_route(board, observer, wait, error))
 		return NULL;
 	if (!attach(board, observer, wait, error)) {
-		suggest_boards(name, error);
+		if (board->route && tr_route_host_is_unknown(board->route))
+			suggest_boards(name, error);
 		return NULL;
 	}
 	return g_steal_pointer(&board);

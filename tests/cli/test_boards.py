@@ -223,3 +223,12 @@ def test_a_hung_proxy_command_is_ended(tracerec, tmp_path, need, listener):
              status=3)
     command = Path("/proc", (tmp_path / "pid").read_text().strip(), "exe")
     wait_until(lambda: not command.exists(), "the proxy command to end")
+
+
+def test_only_an_unknown_board_host_brings_up_near_names(tracerec):
+    """A name with an empty label is refused without asking a name server."""
+    tracerec("board", "add", "bench.one", "root@127.0.0.1")
+    misspelt = tracerec("board", "probe", "bench..one", status=3).stderr
+    assert "cannot find the host" in misspelt and "bench.one" in misspelt
+    jump = tracerec("board", "probe", "bench..one", "--jump", "no..where", status=3).stderr
+    assert "cannot find the host no..where" in jump and "bench.one" not in jump

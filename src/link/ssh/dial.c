@@ -52,7 +52,7 @@ static void *resolve_apart(void *data)
 	return NULL;
 }
 
-static bool look_up(lookup *self, int timeout_ms, const struct tr_wait *wait, GError **error)
+static bool look_up(lookup *self, struct tr_hop *hop, const struct tr_wait *wait, GError **error)
 {
 	struct pollfd done = { .fd = tr_cancel_get_fd(self->done), .events = POLLIN };
 	GThread *thread;
@@ -68,8 +68,9 @@ static bool look_up(lookup *self, int timeout_ms, const struct tr_wait *wait, GE
 		return false;
 	}
 	g_thread_unref(thread);
-	if (tr_wait_poll(wait, &done, 1, timeout_ms, error) < 0)
+	if (tr_wait_poll(wait, &done, 1, hop->timeout_ms, error) < 0)
 		return false;
+	hop->not_found = !tr_cancel_is_set(self->done) || self->status;
 	if (!tr_cancel_is_set(self->done))
 		return tr_fail(error, TR_ERROR_UNREACHABLE,
 			       "cannot find the host %s: the name server does not answer",
@@ -118,16 +119,17 @@ static void log_attempt(const struct addrinfo *address, int cause)
 	tr_log("address %s, port %s: %s", host, port, cause ? g_strerror(cause) : "connected");
 }
 
-int tr_hop_dial(const struct tr_hop *hop, const struct tr_wait *wait, GError **error)
+int tr_hop_dial(struct tr_hop *hop, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(lookup) names = g_atomic_rc_box_new0(lookup);
 	int cause = 0;
 
 	tr_log("connecting to %s", hop->label);
+	hop->not_found = false;
 	names->host = g_strdup(hop->address.host);
 	names->done = tr_cancel_new();
 	g_snprintf(names->port, sizeof(names->port), "%d", hop->address.port);
-	if (!look_up(names, hop->timeout_ms, wait, error))
+	if (!look_up(names, hop, wait, error))
 		return -1;
 
 	for (const struct addrinfo *at = names->found; at; at = at->ai_next) {

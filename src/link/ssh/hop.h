@@ -24,6 +24,7 @@ struct tr_hop {
 	bool is_jump, accept_host_key, ignore_host_key, allow_ssh_rsa;
 	bool signs_ssh_rsa; /* ssh_config lets an RSA user key sign with SHA-1 */
 	bool key_only;	    /* stop once the host key is trusted */
+	bool not_found;	    /* the last dial could not find its host by name */
 
 	char *password;
 	ssh_key unlocked; /* the key whose passphrase was typed */
@@ -37,7 +38,7 @@ void tr_hop_free(struct tr_hop *hop);
 void tr_secret_free(char *secret);
 
 /* dial.c: a connected TCP socket, or -1. */
-int tr_hop_dial(const struct tr_hop *hop, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+int tr_hop_dial(struct tr_hop *hop, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 /* host-keys.c. The algorithms are ordered so that the server shows a key that we know. */
 char *tr_hop_key_algorithms_new(const struct tr_hop *hop);

@@ -161,6 +161,11 @@ tr_link *tr_route_connect(tr_route *route, const struct tr_observer *observer,
 	return link;
 }
 
+bool tr_route_host_is_unknown(const tr_route *route)
+{
+	return ((const struct tr_hop *)route->hops->pdata[0])->not_found;
+}
+
 char *tr_route_describe_new(const tr_route *route)
 {
 	GString *text = g_string_new(NULL);

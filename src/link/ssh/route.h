@@ -32,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_route, tr_route_free)
 tr_link *tr_route_connect(tr_route *route, const struct tr_observer *observer,
 			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* Whether the last connection failed because the board's own host name was not found. */
+bool tr_route_host_is_unknown(const tr_route *route);
+
 /* "root@10.0.0.2:22 via me@build:22". */
 char *tr_route_describe_new(const tr_route *route);
 
