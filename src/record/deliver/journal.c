@@ -151,6 +151,17 @@ static int by_start(const void *a, const void *b)
 		      tr_json_get_string((*(tr_journal *const *)b)->manifest, "started", ""));
 }
 
+/* Reads it without its lock, which would hide it from a search for its own board. */
+static bool is_of_board(const char *dir, const char *name, const char *board)
+{
+	g_autofree char *path = g_build_filename(dir, name, NULL);
+	g_autoptr(json_object) document =
+		g_str_has_suffix(name, ".json") ? tr_json_file_read(path, NULL) : NULL;
+	json_object *place = tr_json_get(tr_json_get(document, "manifest"), "board");
+
+	return place && tr_board_is_same(tr_json_get_string(place, "name", ""), board);
+}
+
 GPtrArray *tr_journal_find(const char *board)
 {
 	g_autofree char *dir = tr_home_path_new(TR_HOME_STATE, "jobs");
@@ -158,13 +169,11 @@ GPtrArray *tr_journal_find(const char *board)
 	GPtrArray *found = g_ptr_array_new_with_free_func((GDestroyNotify)tr_journal_free);
 
 	for (size_t i = 0; names && i < names->len; i++) {
-		g_autoptr(tr_journal) journal = g_str_has_suffix(names->pdata[i], ".json") ?
-							journal_open(names->pdata[i]) :
-							NULL;
-		json_object *place = journal ? tr_json_get(journal->manifest, "board") : NULL;
+		const char *name = names->pdata[i];
+		tr_journal *journal = is_of_board(dir, name, board) ? journal_open(name) : NULL;
 
-		if (journal && tr_board_is_same(tr_json_get_string(place, "name", ""), board))
-			g_ptr_array_add(found, g_steal_pointer(&journal));
+		if (journal)
+			g_ptr_array_add(found, journal);
 	}
 	g_ptr_array_sort(found, by_start);
 	return found;

@@ -19,3 +19,5 @@ libtracerec_a_SOURCES += \
 embedded += src/record/deliver/clean.sh
 
 schemas += schemas/clean.schema.json schemas/journal.schema.json schemas/recovery.schema.json
+
+check_PROGRAMS += tests/unit/test-journal
