@@ -2,7 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
-#include "trace/ftrace/tep-lock.h"
+#include "trace/ftrace/tep.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,20 +18,12 @@ static struct tep_event *read_format(tep_handle *tep, const char *event, tr_sess
 	g_autofree char *dir = tr_ftrace_event_dir_new(event);
 	g_autofree char *script = tr_script_new("cat \"$TR_TRACEFS\"/events/%s/format", dir);
 	g_autofree char *text = tr_session_check(session, script, wait, error);
-	g_autofree char *fields = NULL;
-	struct tep_event *format = NULL;
-	char *print;
+	struct tep_event *format;
 
 	if (!text)
 		return NULL;
 
-	/* Only the fields matter here, and the print format is what parsers trip over. */
-	if ((print = strstr(text, "print fmt:")))
-		*print = '\0';
-	fields = g_strconcat(text, "print fmt: \"\"\n", NULL);
-	tr_tep_lock();
-	tep_parse_format(tep, &format, fields, strlen(fields), "board");
-	tr_tep_unlock();
+	format = ftrace_tep_add_fields(tep, text);
 	if (!format)
 		tr_fail(error, TR_ERROR_REFUSED, "cannot understand the board's format of %s",
 			event);

@@ -142,8 +142,7 @@ static bool find_common(struct ftrace_format *format, const char *name, uint32_t
 	return true;
 }
 
-/* Returns the event's name, or NULL if the text is no format. */
-static const char *parse_format(struct ftrace *ftrace, char *text, struct ftrace_format *format)
+const char *ftrace_parse_format(struct ftrace *ftrace, char *text, struct ftrace_format *format)
 {
 	char *print = strstr(text, PRINT_LABEL);
 	char *fields = strstr(text, "\nformat:");
@@ -186,7 +185,7 @@ bool ftrace_add_format(struct ftrace *ftrace, const char *system, struct tr_inpu
 	const char *name;
 
 	format->fields = g_array_new(false, false, sizeof(struct ftrace_field));
-	name = parse_format(ftrace, (char *)text->memory, format);
+	name = ftrace_parse_format(ftrace, (char *)text->memory, format);
 	if (name) {
 		ftrace_classify(ftrace, system, name, format);
 		format->type = tr_trace_add_type(ftrace->trace, system, name, format->kind, NULL);

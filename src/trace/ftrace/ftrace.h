@@ -69,7 +69,8 @@ bool ftrace_read_section(struct ftrace *ftrace, enum ftrace_section section, str
 bool ftrace_read_sections(struct ftrace *ftrace, enum ftrace_section last, struct tr_input *in,
 			  GError **error) TR_MUST_CHECK;
 
-/* formats.c */
+/* formats.c. Cuts the text up, and returns the event's name in it; NULL if it is no format. */
+const char *ftrace_parse_format(struct ftrace *ftrace, char *text, struct ftrace_format *format);
 bool ftrace_add_format(struct ftrace *ftrace, const char *system, struct tr_input *text,
 		       GError **error);
 

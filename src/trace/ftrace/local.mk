@@ -14,8 +14,10 @@ libtracerec_a_SOURCES += \
 	src/trace/ftrace/sections.c \
 	src/trace/ftrace/stats.c \
 	src/trace/ftrace/stats.h \
-	src/trace/ftrace/tep-lock.c \
-	src/trace/ftrace/tep-lock.h \
+	src/trace/ftrace/tep.c \
+	src/trace/ftrace/tep.h \
 	src/trace/ftrace/text.c \
 	src/trace/ftrace/vet.c \
 	src/trace/ftrace/vet.h
+
+check_PROGRAMS += tests/unit/test-tep

@@ -1,10 +1,9 @@
 /* An event's text, by the kernel's print format. libtraceevent gets each format on first use. */
 #include "trace/ftrace/ftrace.h"
-#include "trace/ftrace/tep-lock.h"
+#include "trace/ftrace/tep.h"
 #include "trace/ftrace/vet.h"
 
 #include <event-parse.h>
-#include <stdio.h>
 
 /* What a printer knows of one format. */
 struct recipe {
@@ -83,47 +82,6 @@ void ftrace_printer_free(struct ftrace_printer *printer)
 	g_free(printer);
 }
 
-static void append_declaration(GString *text, const struct ftrace_field *field)
-{
-	char item[8];
-
-	snprintf(item, sizeof(item), field->is_text ? "char" : "u%d", field->item_size * 8);
-	g_string_append(text, "\tfield:");
-	if (field->place != FTRACE_IN_PLACE)
-		g_string_append_printf(text, "%s %s[] %s",
-				       field->place == FTRACE_REL_LOC ? "__rel_loc" : "__data_loc",
-				       item, field->name);
-	else if (field->item_size)
-		g_string_append_printf(text, "%s %s[%u]", item, field->name,
-				       field->size / field->item_size);
-	else
-		g_string_append_printf(text, "%s %s", field->is_pointer ? "void *" : "int",
-				       field->name);
-	g_string_append_printf(text, ";\toffset:%u;\tsize:%u;\tsigned:%d;\n", field->offset,
-			       field->size, field->is_signed);
-}
-
-/* The format is written anew from what was understood of it, so its syntax is certain. */
-static bool parse_format(struct tep_handle *tep, const struct ftrace_format *format)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-	struct tep_event *event = NULL;
-	enum tep_errno status;
-
-	g_string_printf(text, "name: event\nID: %u\nformat:\n", format->id);
-	for (size_t i = 0; i < format->fields->len; i++) {
-		append_declaration(text, &g_array_index(format->fields, struct ftrace_field, i));
-		if (i + 1 == format->common_count)
-			g_string_append_c(text, '\n');
-	}
-	g_string_append_printf(text, "\nprint fmt: %s\n", format->print);
-
-	tr_tep_lock();
-	status = tep_parse_format(tep, &event, text->str, text->len, "any");
-	tr_tep_unlock();
-	return status == 0 && event && !(event->flags & TEP_EVENT_FL_FAILED);
-}
-
 static const struct recipe *get_recipe(struct ftrace_printer *printer,
 				       const struct ftrace_format *format)
 {
@@ -135,7 +93,7 @@ static const struct recipe *get_recipe(struct ftrace_printer *printer,
 	recipe = printer->recipes->pdata[format->id] = g_new0(struct recipe, 1);
 	recipe->guards = g_array_new(false, false, sizeof(struct ftrace_guard));
 	recipe->printable = format->common_count && ftrace_vet_print(format, recipe->guards) &&
-			    parse_format(printer->tep, format);
+			    ftrace_tep_add_format(printer->tep, "event", format);
 	return recipe;
 }
 
