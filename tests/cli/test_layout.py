@@ -110,3 +110,8 @@ def test_only_a_recorder_s_own_folder_names_it(sources):
     assert [str(path) for path, text in sources.items()
             if str(path.parent) in {"record", *(f"record/{name}" for name in PLUGGABLE["record"])}
             and re.search(r'"(trace-cmd|lttng|perfetto|perf)"', text)] == []
+
+
+def test_children_are_started_in_one_place(sources):
+    assert [str(path) for path, text in sources.items() if re.search(
+        r"\b(g_spawn_\w+|posix_spawnp?|v?fork|popen|system)\(", text)] == ["base/child.c"]

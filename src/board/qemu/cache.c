@@ -1,15 +1,14 @@
 #include "board/qemu/cache.h"
 
+#include "base/child.h"
 #include "base/digest.h"
 #include "base/embedded.h"
-#include "base/secrets.h"
 #include "base/staged.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #define SOURCES "src/board/qemu/"
 
@@ -111,14 +110,10 @@ static bool follow(struct build *build, int fd, const struct tr_wait *wait, GErr
 }
 
 /* The script ends its own process group when its input closes, and so never outlives us. */
-static void lead_a_group(void *unused)
+static void close_if_open(int fd)
 {
-	sigset_t none;
-
-	setsid();
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	(void)signal(SIGPIPE, SIG_DFL);
+	if (fd >= 0)
+		close(fd);
 }
 
 static bool run_script(struct build *build, const char *script, const char *log,
@@ -126,27 +121,36 @@ static bool run_script(struct build *build, const char *script, const char *log,
 {
 	g_autofree char *downloads = tr_home_path_new(TR_HOME_CACHE, "downloads");
 	const char *argv[] = { "bash", script, build->recipe, build->target, downloads, NULL };
-	g_auto(GStrv) env = g_environ_setenv(tr_child_environ_new(), "BOARD", build->board, true);
+	g_autofree char *variable = g_strconcat("BOARD=", build->board, NULL);
 	g_auto(tr_fd) log_fd = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-	g_auto(tr_fd) output = -1;
-	int input;
-	GPid pid;
+	int input[2] = { -1, -1 }, output[2] = { -1, -1 };
+	bool ended = false;
+	pid_t pid = -1;
 
 	if (log_fd < 0)
 		return tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", log);
 
-	if (!g_spawn_async_with_pipes_and_fds(NULL, argv, (const char *const *)env,
-					      G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-						      G_SPAWN_CLOEXEC_PIPES,
-					      lead_a_group, NULL, -1, -1, log_fd, NULL, NULL, 0,
-					      &pid, &input, &output, NULL, error))
-		return false;
+	if (pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0) {
+		const struct tr_child child = {
+			.argv = argv,
+			.variables = (const char *const[]){ variable, NULL },
+			.fds = (const int[]){ input[0], output[1], log_fd },
+			.n_fds = 3,
+		};
 
-	bool ended = follow(build, output, wait, error);
+		pid = tr_child_start(&child, TR_ERROR_FAILED, error);
+	} else {
+		tr_fail_errno(error, TR_ERROR_FAILED, "cannot create a pipe");
+	}
+	close_if_open(input[0]);
+	close_if_open(output[1]);
 
-	close(input);
-	while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
-		;
+	if (pid > 0)
+		ended = follow(build, output[0], wait, error);
+	close_if_open(input[1]);
+	if (pid > 0)
+		tr_child_wait(pid);
+	close_if_open(output[0]);
 	return ended;
 }
 

@@ -6,8 +6,8 @@
  */
 #include "board/qemu/machine.h"
 
+#include "base/child.h"
 #include "base/embedded.h"
-#include "base/secrets.h"
 #include "base/staged.h"
 #include "board/qemu/cache.h"
 #include "board/qemu/monitor.h"
@@ -214,18 +214,11 @@ static bool check_programs(const struct tr_qemu_kind *kind, GError **error)
 }
 
 /* Out of reach of the terminal's Ctrl-C, which should stop a recording and not its board. */
-static void detach(void *unused)
-{
-	setsid();
-}
-
 static bool start_qemu(tr_machine *machine, const char *image, GError **error)
 {
 	g_auto(tr_fd) running = open_file(machine, RUNNING, O_RDWR | O_CREAT);
 	g_auto(tr_fd) log = open_file(machine, QEMU_LOG, O_WRONLY | O_CREAT | O_TRUNC);
 	g_autoptr(GString) ports = g_string_new(NULL);
-	g_auto(GStrv) environment = tr_child_environ_new();
-	const int running_in_script = 3;
 
 	forget_last_boot(machine);
 	unlinkat(machine->folder_fd, TR_MACHINE_CONSOLE, 0);
@@ -240,11 +233,19 @@ static bool start_qemu(tr_machine *machine, const char *image, GError **error)
 	const char *script = tr_embedded_get("src/board/qemu/boot.sh");
 	const char *argv[] = { "/bin/sh",	    "-c",	script, "boot.sh",
 			       machine->kind->name, ports->str, NULL };
+	const struct tr_child child = {
+		.argv = argv,
+		.dir = machine->folder,
+		.fds = (const int[]){ TR_CHILD_NULL, log, log, running },
+		.n_fds = 4,
+	};
+	pid_t pid = tr_child_start(&child, TR_ERROR_FAILED, error);
 
-	return g_spawn_async_with_pipes_and_fds(
-		machine->folder, argv, (const char *const *)environment,
-		G_SPAWN_STDIN_FROM_DEV_NULL, detach, NULL, -1, log, log, &running,
-		&running_in_script, 1, NULL, NULL, NULL, NULL, error);
+	if (pid < 0)
+		return false;
+
+	tr_child_release(pid);
+	return true;
 }
 
 static bool load_ports(tr_machine *machine)

@@ -1,9 +1,9 @@
 #include "record/deliver/journal.h"
 
+#include "base/child.h"
 #include "base/digest.h"
 #include "base/file.h"
 #include "base/json-file.h"
-#include "base/secrets.h"
 #include "base/sync.h"
 #include "board/inventory.h"
 #include "config.h"
@@ -11,6 +11,7 @@
 #include "store/recording.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #define ID_DIGITS 12
@@ -215,17 +216,25 @@ bool tr_journal_save(tr_journal *journal, GError **error)
 static bool move_tree(const char *from, const char *to, GError **error)
 {
 	const char *argv[] = { "mv", "-T", "--", from, to, NULL };
-	g_auto(GStrv) environment = tr_child_environ_new();
-	g_autofree char *said = NULL;
-	int status;
+	g_auto(tr_fd) errors = -1;
+	char said[1024] = "";
+	pid_t pid;
 
 	if (rename(from, to) == 0 || !g_file_test(from, G_FILE_TEST_EXISTS))
 		return true;
-	if (!g_spawn_sync(NULL, (char **)argv, environment,
-			  G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, &said,
-			  &status, error))
+
+	errors = memfd_create("mv-errors", MFD_CLOEXEC);
+	const int fds[] = { TR_CHILD_NULL, TR_CHILD_NULL, errors };
+
+	pid = tr_child_start(&(struct tr_child){ argv, .fds = fds, .n_fds = 3 }, TR_ERROR_FAILED,
+			     error);
+	if (pid < 0)
 		return false;
-	return !status || tr_fail(error, TR_ERROR_IO, "%s", g_strchomp(said));
+	if (tr_child_wait(pid) == 0)
+		return true;
+	if (pread(errors, said, sizeof(said) - 1, 0) <= 0)
+		return tr_fail(error, TR_ERROR_IO, "cannot move %s to %s", from, to);
+	return tr_fail(error, TR_ERROR_IO, "%s", g_strchomp(said));
 }
 
 bool tr_journal_redirect(tr_journal *journal, const char *output, GError **error)
