@@ -315,7 +315,7 @@ static bool start_shell(tr_session *session, const struct tr_wait *wait, GError 
 	if (!session->channel || !tr_session_probe(session, wait, error))
 		return false;
 
-	/* Whatever a chatty profile printed. */
+	/* Drops whatever the shell's start-up files printed. */
 	g_string_truncate(session->lines, 0);
 	return true;
 }

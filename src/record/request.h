@@ -4,7 +4,7 @@
 #include "base/params.h"
 #include "base/wait.h"
 
-/* What a recipe may hold too. */
+/* The options that a recipe may set too. */
 extern const struct tr_param tr_recipe_params[];
 /* Those, and what belongs to one run: recipe, pid, timeout, fail_on_loss, ... */
 extern const struct tr_param tr_request_params[];

@@ -59,7 +59,7 @@ static json_object *check_recording(json_object *report)
 			    tr_json_get_string(tr_json_get(report, "loss"), "status", "unknown"));
 }
 
-/* A job with "until" hopes not to catch what it waits for. */
+/* A job with "until" passes only if its spike did not come. */
 static json_object *check_spike(json_object *until)
 {
 	const char *condition = tr_json_get_string(until, "condition", "");

@@ -99,7 +99,7 @@ static bool prune_run(tr_lab_folder *run, json_object *pruned, GError **error)
 	if (!pruning.removed)
 		return true;
 
-	/* Its index must not link to what is gone. */
+	/* The run's outputs are written again, so that its page links to no removed file. */
 	tr_json_push_string(pruned, run->name);
 	summary = tr_lab_read_json(path, "lab/1", NULL);
 	return !summary || tr_lab_write_outputs(run, summary, error);

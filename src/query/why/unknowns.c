@@ -197,7 +197,8 @@ static char *record_command_new(const struct unknowns *unknowns)
 		(unknowns->timeline->end_ns - unknowns->timeline->start_ns) / 1000000000 + 1;
 
 	tr_shell_append(command, board);
-	/* No recorder takes both samples and events. Samples wait until the verdict is sound. */
+	/* No recorder takes both samples and events, so lost or missing events are asked for first.
+	 */
 	if (unknowns->wants & WANT_SAMPLES && !(unknowns->wants & (WANT_BUFFER | WANT_LONGER)))
 		g_string_append(command, " --tool perf");
 	else

@@ -45,7 +45,7 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 	g_autofree char *said = NULL;
 	bool last;
 
-	/* Nothing feeds the job's watchdog meanwhile, so it gets credit. */
+	/* The job hears nothing from us while these run, so its watchdog is given more time. */
 	if (!tr_remote_post(remote, "alive 20", delivery->wait, error) ||
 	    (recorder->look_up && !recorder->look_up(&draft, remote->session, error)) ||
 	    (recorder->follow_up && !recorder->follow_up(&draft, script, error)))

@@ -276,7 +276,7 @@ static bool await(tr_remote *remote, bool (*came)(const tr_remote *remote),
 			if (tr_session_run(remote->session, ":", NULL, wait, error) < 0)
 				return false;
 		} else if (!tr_remote_tell(remote, "alive", wait, error)) {
-			/* Its last word may still be on the way. */
+			/* The job's last message may still be on the way. */
 			if (!tr_remote_listen(remote, BEAT_MS, wait, NULL) || !came(remote))
 				return false;
 			g_clear_error(error);

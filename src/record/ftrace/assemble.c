@@ -227,7 +227,7 @@ bool tr_assemble(struct tr_draft *draft, GError **error)
 			draft,
 			"what drivers wrote with trace_printk() is not recorded, since it went to somebody else's buffer");
 	draft->event_bytes = (int64_t)spool->tally.bytes;
-	/* The kernel rounds it. */
+	/* The kernel rounds the size, so the manifest gets the one that it reported. */
 	tr_json_set_int(draft->settings, "buffer_size_kb",
 			g_ascii_strtoll(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10));
 	return write_file(draft, spool, error) &&

@@ -36,7 +36,7 @@ void tr_plan_warn(tr_plan *plan, const char *format, ...)
 	tr_json_push_string(plan->warnings, text);
 }
 
-/* What all recorders have in common. */
+/* Checks the PID and the program, which every recorder treats alike. */
 static bool check_subject(const tr_plan *plan, tr_session *session, const struct tr_wait *wait,
 			  GError **error)
 {

@@ -21,7 +21,7 @@
 #define MAX_NAMESAKES 100
 #define INDENT "                "
 
-/* A board's words may hold a secret, and any bytes. */
+/* Text from a board may hold a secret or unprintable bytes. */
 static char *harmless_new(const char *text)
 {
 	g_autoptr(GString) hidden = tr_secrets_hide_new(text, strlen(text));

@@ -83,7 +83,7 @@ static size_t limit_of(const struct tr_call *call)
 	return tr_json_get_int(call->params, "limit", DEFAULT_LIMIT);
 }
 
-/* Every part says how far it can be trusted. */
+/* Every part repeats the report's loss and notes, so that it can be judged alone. */
 static json_object *part_new(const char *schema, json_object *report, size_t losses)
 {
 	static const char *const keys[] = { "selection", "incomplete", "notes" };

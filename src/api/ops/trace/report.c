@@ -108,7 +108,7 @@ static bool write_report(struct tr_call *call, struct tr_trace *trace, json_obje
 					  tr_json_get_string(call->params, "stacks", NULL), error))
 		return false;
 
-	/* This format has no place for it. */
+	/* Folded stacks cannot hold a note of the loss, so it becomes a warning. */
 	if (g_str_equal(format, "folded") && tr_json_get_bool(report, "incomplete", false))
 		tr_notify(call->observer, TR_NOTICE_WARNING,
 			  "the trace has lost events, so these stacks are incomplete");

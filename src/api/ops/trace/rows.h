@@ -1,5 +1,4 @@
-/* Results that may have millions of rows: printed as they come, or in a service, one bounded page.
- */
+/* Results with any number of rows. A command prints them as they come; a service gives a page. */
 #pragma once
 
 #include "service/context.h"
