@@ -113,7 +113,7 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 	if (asked && !undo_checks(session, wait, &dirt) && ok) {
 		g_propagate_error(error, g_steal_pointer(&dirt));
 		ok = false;
-	} else if (g_error_matches(dirt, TR_ERROR, TR_ERROR_RECORD)) {
+	} else if (dirt && g_error_matches(dirt, TR_ERROR, TR_ERROR_RECORD)) {
 		tr_notify(observer, TR_NOTICE_WARNING, "%s", dirt->message);
 	}
 	tr_session_set_silence(session, silence_ms);
