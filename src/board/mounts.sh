@@ -65,7 +65,7 @@ tr_tracefs_is_held() {
 tr_release_tracefs() {
 	[ -n "${TR_MOUNTS-}" ] || return 0
 	exec 8<&-
-	for _ in 1 2 3 4 5 6 7 8 9 10; do
+	for _ in 1 2 3; do
 		tr_find_mount "$TR_TRACEFS"
 		if [ "$tr_source" != tracerec ] || umount "$TR_TRACEFS" 2>/dev/null || tr_tracefs_is_held
 		then
@@ -73,8 +73,8 @@ tr_release_tracefs() {
 		fi
 		tr_nap
 	done
-	echo "cannot unmount $TR_TRACEFS, in which somebody has a file open"
-	return 1
+	# An application has opened trace_marker meanwhile. It can go on using that.
+	umount -l "$TR_TRACEFS"
 }
 
 # tr_with_tracefs COMMAND...: it may run in a subshell.
@@ -84,7 +84,6 @@ tr_with_tracefs() {
 		return
 	fi
 	(
-		trap 'exit 1' HUP INT PIPE TERM
 		trap 'tr_status=$?; tr_release_tracefs >/dev/null; exit $tr_status' EXIT
 		tr_hold_tracefs && "$@"
 	)

@@ -109,5 +109,7 @@ tr_is_ours() { [ -d "$1" ] && [ ! -L "$1" ] && [ -O "$1" ]; }
 tr_on_exit() { :; }
 
 exec 4>&2
-trap 'exit 1' HUP INT PIPE TERM
-trap 'trap : HUP INT PIPE TERM; exec >/dev/null 2>&1; tr_awake; tr_restore; tr_on_exit' EXIT
+# In BusyBox 1.38, every read loops for ever once a trapped signal has come, so these are ignored.
+# A closed connection shows as the end of the input. Programs that must heed them get them back.
+trap '' HUP INT PIPE TERM
+trap 'exec >/dev/null 2>&1; tr_awake; tr_restore; tr_on_exit' EXIT

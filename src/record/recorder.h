@@ -44,6 +44,8 @@ typedef struct tr_plan {
 	json_object *warnings; /* an array of sentences */
 	int64_t duration_ns;   /* from the request; a recorder may change it */
 	bool ends_itself;      /* a spawned process that exits with 0 ends the recording well */
+	bool needs_program; /* to stop, the recorder needs answers from programs that write events
+			     */
 	struct tr_stop_cost stop_cost;
 } tr_plan;
 

@@ -1,5 +1,6 @@
 """The board's scripts in each shell that a board may have. They run here, and trace nothing."""
 
+import re
 import subprocess
 
 import pytest
@@ -57,6 +58,43 @@ def test_a_recorder_can_tell_its_job_that_it_has_started(say, tmp_path):
     wait_until(lambda: notes.exists() and "recording" in notes.read_text(), "the recording")
     say("tr_tell cancel")
     wait_until(lambda: not notes.exists(), "the job to end")
+
+
+def start_job(say, tmp_path, seconds):
+    say(f"""tr_stage_setup() {{ :; }}; tr_stage_start() {{ :; }}; tr_stage_stop() {{ :; }}
+        tr_stage_collect() {{ :; }}; tr_stage_halt() {{ echo >>halted; }}
+        TR_HALTS=1 TR_KEEP=1; tr_record_for {seconds}""")
+    notes = tmp_path / "job" / "notes"
+    wait_until(lambda: notes.exists() and "recording" in notes.read_text(), "the recording")
+    return notes
+
+
+def test_a_duration_is_kept_by_a_sleep_that_knows_no_fractions(say, tmp_path):
+    (tmp_path / "sleep").write_text('#!/bin/sh\ncase $1 in *.*) exit 1; esac\nexec /bin/sleep "$1"')
+    (tmp_path / "sleep").chmod(0o755)
+    say("PATH=$PWD:$PATH")
+    notes = start_job(say, tmp_path, "2.5")
+    wait_until(lambda: "collected" in notes.read_text(), "the end")
+    remarks = (tmp_path / "job" / "remarks").read_text()
+    assert "ended duration" in notes.read_text()
+    assert min(map(int, re.findall(r"halted (\d+)", remarks))) >= 249
+    say("tr_tell cancel")
+
+
+def test_the_guard_halts_for_a_job_that_does_not_run(say, tmp_path):
+    notes = start_job(say, tmp_path, "ever")
+    say("kill -STOP $TR_JOB; tr_find_guard && tr_tell_guard")
+    wait_until((tmp_path / "halted").exists, "the guard")
+    say("tr_tell cancel")
+    wait_until(lambda: not notes.exists(), "the job to end")
+
+
+def test_terminating_the_shells_ends_the_recording_in_order(say, tmp_path):
+    notes = start_job(say, tmp_path, "ever")
+    say("tr_find_guard && kill -TERM $$ $TR_JOB $tr_guard_pid")
+    wait_until(lambda: not say("tr_tell alive") and "restored" in notes.read_text(), "the end")
+    assert "ended stopped\ncollected" in notes.read_text()
+    say("tr_tell cancel")
 
 
 def test_a_slow_command_gives_signs_of_life(say):

@@ -64,7 +64,7 @@ def test_a_spike_that_is_longer_than_the_buffer_is_not_called_caught(tracerec, a
 
 
 def test_tracing_that_somebody_stops_is_no_spike(tracerec, armhf):
-    for condition in "wakeup > 100s", "module_load":
+    for condition in "wakeup > 100s", "sched_switch:prev_pid == 99999":
         done = tracerec("record", *armhf.args, "--until", condition, "--", "sh", "-c",
                         "echo 0 >${TRACEREC_MARKER%/*}/tracing_on; sleep 1000", status=6)
         assert "none in the trace" in done.stdout and "somebody else stopped it" in done.stdout

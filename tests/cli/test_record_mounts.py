@@ -68,6 +68,15 @@ def test_a_silent_host_does_not_leave_its_check_mounted(tracerec, buildroot):
     buildroot.wait_for_state(before)
 
 
+def test_an_application_that_keeps_the_marker_open_does_not_keep_the_mount(tracerec, buildroot):
+    with recording(tracerec, *buildroot.args, "--markers", "-d", "0") as process:
+        with buildroot.background("exec sleep 1000 3>/sys/kernel/tracing/trace_marker") as pid:
+            wait_until(lambda: buildroot.sh(f"cat /proc/{pid}/comm") == "sleep", "it to open that")
+            process.send_signal(signal.SIGINT)
+            assert not [text for text in outcome(process)["warnings"] if "clean" in text]
+            assert not is_mounted(buildroot)
+
+
 def test_somebody_elses_mount_stays(tracerec, buildroot):
     buildroot.sh("mount -t tracefs nodev /sys/kernel/tracing")
     try:

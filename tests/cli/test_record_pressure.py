@@ -104,6 +104,15 @@ def test_too_little_memory_to_finish_is_a_refusal_and_tracefs_still_records(trac
     assert manifest["status"] == "complete"
 
 
+def test_memory_that_others_take_at_once_is_no_reason_to_stop(tracerec, arm64):
+    guard = "$(cat /tmp/tracerec-job-*/guard)"
+    manifest = tracerec.json(
+        "record", *arm64.args, "--tool", "trace-cmd", "--buffer-size", "512K", "-e", "raw_syscalls",
+        "--", "sh", "-c", f"""dd if=/dev/zero of=/dev/null bs=1 count=12000; kill -STOP {guard}
+        fallocate -l 380M /tmp/taken; kill -CONT {guard}; sleep 6; rm /tmp/taken""")
+    assert manifest["ended_by"] == "program" and manifest["event_bytes"] > 1 << 20
+
+
 def test_a_kill_for_want_of_memory_is_reported(tracerec, armhf):
     armhf.compile(HOLD_MEMORY, "hold-memory")
     manifest = tracerec.json("record", *armhf.args, "-e", "sched_process_exit", "--", "hold-memory")

@@ -38,9 +38,12 @@ static bool read_through(struct tr_draft *draft, json_object *manifest, uint64_t
 		if (!cursor || !tr_cursor_next(cursor, &batch, error))
 			return false;
 		count_batch(&batch, counts);
-		if (batch.count) {
-			first_ns = first_ns ?: batch.events[0].ts_ns;
-			*span_ns = batch.events[batch.count - 1].ts_ns - first_ns;
+		for (size_t i = 0; i < batch.count; i++) {
+			/* What a reader derives, such as the names of threads, can lie outside. */
+			if (!batch.events[i].type->index)
+				continue;
+			first_ns = first_ns ?: batch.events[i].ts_ns;
+			*span_ns = batch.events[i].ts_ns - first_ns;
 		}
 	} while (batch.count);
 

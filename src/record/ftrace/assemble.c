@@ -180,7 +180,7 @@ static char *read_symbols(struct tr_draft *draft, const tr_spool *spool)
 	if (!*symbols && tr_draft_has(draft, "work/symbols"))
 		tr_draft_warn(
 			draft,
-			"the board hides its kernel's addresses, so functions have no names; record as root, with kernel.kptr_restrict below 2");
+			"none of the trace's addresses is among the kernel's symbols, so functions have no names; if the board hides its kernel's addresses, record as root, with kernel.kptr_restrict below 2");
 	return symbols;
 }
 

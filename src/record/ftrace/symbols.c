@@ -19,6 +19,7 @@
 #define WIDE_SHIFT 16
 /* A longer pattern slows the board's sed more than larger blocks slow the link. */
 #define MAX_BLOCKS 160
+#define FEW_ADDRESSES 16
 /* It matches no line of the file. */
 #define NO_LINE "x"
 
@@ -128,9 +129,13 @@ static void settle(struct search *search, GArray *symbols, bool cut)
 static bool run_search(struct search *search, bool to_the_end, struct tr_draft *draft,
 		       tr_session *session, GError **error)
 {
+	/* Signs of life cost the board three processes. */
+	bool slow = to_the_end || search->wanted->len > FEW_ADDRESSES ||
+		    tr_session_get_silence(session) < TR_LINK_TIMEOUT_MS;
 	g_autofree char *blocks = blocks_new(search);
 	g_autofree char *end = to_the_end ? g_strdup(NO_LINE) : end_new(search);
-	g_autofree char *command = tr_script_new("tr_print_symbols %s %s", blocks, end);
+	g_autofree char *command = tr_script_new(
+		slow ? "tr_audibly tr_print_symbols %s %s" : "tr_print_symbols %s %s", blocks, end);
 	g_autofree char *text = tr_fetch_output(session, command, draft->wait, error);
 	g_autoptr(GArray) symbols = text ? parse(text) : NULL;
 

@@ -30,7 +30,7 @@ tr_reader_waits() {
 
 # tr_end_waiting_readers CPU:PID...
 tr_end_waiting_readers() {
-	exec 4>&- 5>&- 8<&- >/dev/null 2>&1
+	exec 6<>/proc/self/fd/0 4>&- 5>&- 8<&- >/dev/null 2>&1
 	tr_own
 	while tr_pause 100 && [ -p "/proc/$tr_self/fd/3" ]; do
 		tr_waiting=
@@ -43,12 +43,7 @@ tr_end_waiting_readers() {
 # tr_await_reader CPU:PID. One that was ended may have taken a page with it; the host can tell that
 # from the kernel's counts, and the file ".cut" says where.
 tr_await_reader() {
-	until wait "${1#*:}"; do
-		# A signal to the job also ends the wait.
-		kill -0 "${1#*:}" 2>/dev/null && continue
-		true >"$TR_OUT/work/$tr_batch.${1%:*}.cut" && tr_has_room
-		return
-	done
+	wait "${1#*:}" || { true >"$TR_OUT/work/$tr_batch.${1%:*}.cut" && tr_has_room; }
 }
 
 # tr_read_pages SIZE CPU:COUNT...
@@ -66,7 +61,7 @@ tr_read_pages() {
 		[ $((tr_count * tr_size)) -lt 262144 ] || set -- "$@" "$tr_file"
 	done
 	# shellcheck disable=SC2086
-	tr_end_waiting_readers $tr_readers &
+	: | tr_end_waiting_readers $tr_readers &
 	tr_watcher=$!
 	for tr_pair in $tr_readers; do tr_await_reader "$tr_pair" || tr_full=1; done
 	kill -KILL $tr_watcher

@@ -116,7 +116,6 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 	g_autoptr(GHashTable) filters =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *trigger = g_strconcat("traceoff if ", filter->expression, NULL);
 
 	if (!tr_catalog_select(available, filter->event, events)) {
 		g_autofree char *complaint = tr_catalog_complaint_new(available, filter->event);
@@ -136,7 +135,8 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
 
 		tr_kernel_filters_add(filters, events->pdata[i], filter->expression);
-		tr_plan_add(plan, TR_STAGE_START, "tr_trigger %s %s", dir, trigger);
+		tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_event %s %s", dir,
+			    filter->expression);
 	}
 	return tr_ftrace_check_filters(filters, session, wait, error);
 }
@@ -233,11 +233,11 @@ static bool find_wakeup(struct tr_draft *draft, json_object *until, bool *found,
 	return true;
 }
 
-static bool has_event(const struct tr_draft *draft, json_object *until)
+static bool has_event(const struct tr_draft *draft, json_object *until, const char *outcome)
 {
 	g_auto(GStrv) events = tr_json_get_strv_new(until, "events");
 
-	for (char **event = events; *event; event++) {
+	for (char **event = events; *event && strstr(outcome, "\ntraceoff:count=0 "); event++) {
 		const char *colon = strchr(*event, ':');
 
 		if (colon && g_hash_table_lookup(draft->counts, colon + 1))
@@ -248,12 +248,13 @@ static bool has_event(const struct tr_draft *draft, json_object *until)
 }
 
 /* That tracing was found stopped is no proof: anybody can stop it, and the buffer is finite. */
-static bool confirm_spike(struct tr_draft *draft, json_object *until, GError **error)
+static bool confirm_spike(struct tr_draft *draft, json_object *until, const char *outcome,
+			  GError **error)
 {
 	bool found = true;
 
 	if (!tr_json_get(until, "wakeup_ns"))
-		found = has_event(draft, until);
+		found = has_event(draft, until, outcome);
 	else if (!find_wakeup(draft, until, &found, error))
 		return false;
 
@@ -291,5 +292,5 @@ bool tr_until_review(struct tr_draft *draft, GError **error)
 		tr_draft_warn(
 			draft,
 			"no thread that --until-thread names was ever woken; check its spelling");
-	return !stopped || confirm_spike(draft, until, error);
+	return !stopped || confirm_spike(draft, until, outcome, error);
 }

@@ -39,10 +39,16 @@ tr_stop_on_wakeup() {
 		"traceoff if latency_us > $1 && woken_us > ${tr_line%.*}${tr_line#*.}"
 }
 
+# tr_stop_on_event SYSTEM/EVENT EXPRESSION: the trigger's count shows afterwards whether it fired.
+tr_stop_on_event() {
+	tr_stoppers="${tr_stoppers-} events/$1/trigger"
+	tr_trigger "$1" "traceoff:1 if $2"
+}
+
 # Tracing is off already if a trigger has fired. The job and its guard may both be here at once.
 tr_halt_flight() {
 	read -r tr_on <"$TR_BUFFER/tracing_on"
-	[ -s "$TR_DIR/outcome" ] || echo "tracing_on:$tr_on" >"$TR_DIR/outcome"
+	[ -s "$TR_DIR/outcome" ] || echo "tracing_on:$tr_on" >>"$TR_DIR/outcome"
 	tr_put "$TR_BUFFER/tracing_on" 0
 }
 
@@ -50,6 +56,8 @@ tr_note_outcome() {
 	read -r tr_line <"$TR_DIR/outcome" || return
 	{
 		echo "$tr_line"
+		# shellcheck disable=SC2086
+		[ -z "${tr_stoppers-}" ] || (cd "$TR_BUFFER" && exec grep -h ^traceoff $tr_stoppers)
 		tail -n 4 "$TR_BUFFER/events/sched/sched_wakeup/hist" 2>/dev/null || :
 	} >"$TR_OUT/work/outcome"
 }

@@ -10,17 +10,27 @@
 #   TR_CMA      the memory that is set aside for devices; TR_CMA_FACTOR is facts.h's cma_factor
 #   TR_BUFFERED the most that the recorder keeps in its own memory, and writes only as it stops
 #
-# Descriptor 6 is a pipe that carries one line, the start signal, and then serves to pause.
-# mksh counts in 32 bits, so times are in hundredths of a second.
+# TR_NEEDS_PROGRAM is not empty if the recorder needs answers from the program in order to stop.
+#
+# Descriptor 6 is a pipe that carries a line to start, and an empty one to halt. mksh counts in 32
+# bits, so times are in hundredths of a second.
 
-# tr_pause HUNDREDTHS: without a process, where the shell's read has such a timeout.
+# tr_pause HUNDREDTHS: fails if an empty line on descriptor 6 cuts it short. It takes no process
+# where the shell's read has such a timeout. Not every sleep knows fractions, so it may be off.
 tr_pause() {
 	tr_fraction=$(($1 % 100 + 100))
 	set -- "$(($1 / 100)).${tr_fraction#1}"
 	# shellcheck disable=SC3045
-	read -r -t "${1%.00}" _ <&6
+	read -r -t "${1%.00}" _ <&6 && return 1
 	[ $? = 2 ] || return 0
-	(tr_exec pause sleep "${1%.00}") || (tr_exec pause sleep 1)
+	{
+		tr_own
+		(tr_exec pause sleep "${1%.00}") || (tr_exec pause sleep 1)
+		echo over >&6
+	} 3>&- 7<&- &
+	tr_limit_own
+	read -r tr_line <&6
+	[ -n "$tr_line" ] && wait $!
 } 2>/dev/null
 
 # Sets tr_elapsed to the time since tr_start_clock.
@@ -59,26 +69,32 @@ tr_check_memory() {
 	tr_read_memory
 	tr_buffered=$((tr_free < tr_free_at_start ? tr_free_at_start - tr_free : 0))
 	tr_buffered=$((tr_buffered < TR_BUFFERED ? tr_buffered : TR_BUFFERED))
-	tr_needed=$((TR_RESERVE + tr_buffered + (tr_before > tr_free ? 2 * (tr_before - tr_free) : 0)))
+	tr_drop=$((tr_before > tr_free ? tr_before - tr_free : 0))
+	# Stopping takes a moment, in which as much may go again. A larger drop is not a recorder's.
+	tr_needed=$((TR_RESERVE + tr_buffered + 2 * (tr_drop < 8192 ? tr_drop : 8192)))
 	# Measuring our files takes a process. They cannot have grown by more than the memory that went,
 	# unless others freed some meanwhile; and they cannot be larger than all that is in use.
-	tr_written=$((tr_written + (tr_before > tr_free ? tr_before - tr_free : 0)))
+	tr_written=$((tr_written + tr_drop))
 	if [ $((tr_looks += 1)) -lt 10 ]; then
 		tr_fits $tr_written && return
 	else
 		tr_fits $((tr_total - tr_free)) && return
 	fi
+	tr_limit_own
 	tr_line=$(tr_exec guard du -sk "$TR_DIR")
 	tr_line=${tr_line%%[!0-9]*}
 	tr_written=${tr_line:-$((tr_free_at_start - tr_free))} tr_looks=0
 	tr_fits "$tr_written"
 }
 
-# With many more runnable threads than CPUs, the job and its recorder get a higher priority.
-tr_raise_if_crowded() {
+tr_is_crowded() {
 	read -r _ _ _ tr_runnable _ </proc/loadavg
 	set -- /sys/devices/system/cpu/cpu[0-9]*
-	[ "${tr_runnable%/*}" -gt $(($# * 4)) ] || return 0
+	[ "${tr_runnable%/*}" -gt $(($# * 4)) ]
+}
+
+tr_raise_if_crowded() {
+	tr_is_crowded || return 0
 	tr_list_own_threads
 	# shellcheck disable=SC2086
 	(tr_exec guard renice -n -10 -p "$tr_self" $$ $tr_own_threads)
@@ -86,24 +102,36 @@ tr_raise_if_crowded() {
 
 # tr_halt [REASON]: without a reason, the job knows already.
 tr_halt() {
-	trap '' USR1
 	[ -p "/proc/$tr_self/fd/3" ] || exit
 	tr_stage_halt
 	tr_read_clock
 	[ -z "$TR_HALTS" ] || tr_remark "halted $tr_elapsed"
 	[ -z "${1-}" ] || echo "stop $1" >&3
-	# Other recorders still need answers from the program, which may be writing events for them.
-	if [ -n "$TR_HALTS" ] && [ -n "${tr_program_pid-}" ]; then
+	# Where the tracing goes on for a moment, it should not show a stopped program without need.
+	if [ -n "${tr_program_pid-}" ] && [ -z "$TR_NEEDS_PROGRAM" ] &&
+		{ [ -n "$TR_HALTS" ] || tr_is_crowded; }; then
 		kill -STOP "-$tr_program_pid"
 	fi
-	tr_pause 20
+	[ -z "$TR_HALTS" ] || tr_pause 100 || tr_pause 100
 	tr_raise_if_crowded
+	# It stays until it is dismissed, so that its pid is nobody else's.
+	while [ -p "/proc/$tr_self/fd/3" ]; do tr_pause 500; done
 	exit
 }
 
+# Sets tr_wait to the time until the next look at the memory, and halts if that is short.
+tr_watch_memory() {
+	tr_check_memory || { tr_remark "low_memory $tr_free" && tr_halt memory; }
+	# No recorder is expected to write more than 100 MB a second.
+	tr_wait=$((tr_spare / 1000))
+	tr_wait=$((tr_wait < 10 ? 10 : tr_wait < 100 ? tr_wait : tr_wait / 100 * 100))
+	tr_wait=$((tr_spare <= 0 ? 50 : tr_wait < 500 ? tr_wait : 500))
+}
+
 tr_guard() {
-	exec 6<>/proc/self/fd/0 </dev/null 4>&- 5>&- 8<&-
-	trap '' USR1
+	exec 6<>/proc/self/fd/0 </dev/null >/dev/null 2>&1 4>&- 5>&- 8<&-
+	# Whoever terminates the board's shells ends the guard, and with that the recording.
+	trap - TERM
 	tr_own
 	# It keeps this file open, by which tr_find_guard can tell it from a later process.
 	if echo "$tr_own_pid" >"$TR_DIR/guard"; then exec 7<"$TR_DIR/guard"; fi
@@ -111,59 +139,47 @@ tr_guard() {
 	set -- "$tr_own_pid"
 	(tr_exec guard renice -n -20 -p "$1")
 	tr_read_memory
-	tr_free_at_start=$tr_free tr_written=0 tr_looks=0
-	echo "set guard_pid $1" >&3
-	until read -r tr_zero <&6; do :; done
-	trap tr_halt USR1
+	tr_free_at_start=$tr_free tr_written=0 tr_looks=0 tr_zero=''
+	echo "set guard_ready 1" >&3
+	until [ -n "$tr_zero" ]; do read -r tr_zero <&6; done
 	while [ -p "/proc/$tr_self/fd/3" ]; do
 		tr_wait=500
-		if [ -n "$TR_IN_RAM" ]; then
-			tr_check_memory || { tr_remark "low_memory $tr_free" && tr_halt memory; }
-			# No recorder is expected to write more than 100 MB a second.
-			tr_wait=$((tr_spare / 1000))
-			tr_wait=$((tr_wait < 10 ? 10 : tr_wait < 100 ? tr_wait : tr_wait / 100 * 100))
-			[ $tr_wait -le 500 ] || tr_wait=500
-			[ $tr_spare -gt 0 ] || tr_wait=50
-		fi
+		[ -z "$TR_IN_RAM" ] || tr_watch_memory
 		if [ -n "$TR_HUNDREDTHS" ]; then
 			tr_read_clock
-			[ "$tr_elapsed" -lt "$TR_HUNDREDTHS" ] || tr_halt duration
 			tr_left=$((TR_HUNDREDTHS - tr_elapsed))
-			[ $tr_left -gt $tr_wait ] || { tr_pause $tr_left && tr_halt duration; }
+			[ $tr_left -gt 0 ] || tr_halt duration
+			tr_wait=$((tr_left < tr_wait ? tr_left : tr_wait))
 		fi
-		tr_pause $tr_wait
+		tr_pause $tr_wait || tr_halt
+		# The clock's coarse steps can make a pause of the right length seem one too short.
+		tr_read_clock
+		[ -z "$TR_HUNDREDTHS" ] || [ $((tr_elapsed + 1)) -lt "$TR_HUNDREDTHS" ] || tr_halt duration
 	done
 }
 
 # The rest runs outside the guard.
 
+tr_guard_lives() { [ -e "/proc/$tr_guard_pid/fd/3" ]; }
+
 tr_start_guard() {
-	tr_guard_pid='' tr_guard_status=''
-	{
-		exec 4>&- 5>&- 8<&-
-		tr_own
-		: | tr_guard
-		echo "set guard_status $?" >&3
-		echo 'stop stopped' >&3
-	} >/dev/null 2>&1 &
-	until [ -n "$tr_guard_pid$tr_guard_status" ]; do tr_listen; done
-	[ -z "$tr_guard_status" ] && exec 6<>"/proc/$tr_guard_pid/fd/6"
+	tr_guard_ready=
+	: | tr_guard &
+	tr_guard_pid=$!
+	while [ -z "$tr_guard_ready" ]; do tr_guard_lives && tr_listen || return; done
 }
 
-tr_tell_guard_to_start() {
-	tr_start_clock
-	echo "$tr_zero" >&6
-}
+# tr_tell_guard [LINE]
+tr_tell_guard() { [ -p "/proc/$tr_guard_pid/fd/6" ] && echo "${1-}" >"/proc/$tr_guard_pid/fd/6"; }
 
-# tr_signal_guard SIGNAL: from any shell that knows TR_DIR.
-tr_signal_guard() {
+# Sets tr_guard_pid, in a shell other than the job's.
+tr_find_guard() {
 	# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef
-	read -r tr_pid <"$TR_DIR/guard" && [ "/proc/$tr_pid/fd/7" -ef "$TR_DIR/guard" ] &&
-		kill "-$1" "$tr_pid"
+	read -r tr_guard_pid <"$TR_DIR/guard" && [ "/proc/$tr_guard_pid/fd/7" -ef "$TR_DIR/guard" ]
 } 2>/dev/null
 
 # The guard may not have come so far as to raise the job's priority.
 tr_dismiss_guard() {
-	[ -n "$tr_recorded" ] && tr_raise_if_crowded
-	tr_signal guard KILL
+	[ -z "$tr_recorded" ] || tr_raise_if_crowded
+	[ -z "$tr_guard_pid" ] || ! tr_guard_lives || kill -KILL "$tr_guard_pid"
 }

@@ -290,7 +290,7 @@ static bool judge(struct job *job, GError **error)
 	if (!remote->collected || (g_str_equal(ended, "lost") && !stopped))
 		return tr_fail(
 			error, TR_ERROR_RECORD,
-			"the board stopped by itself: it lost touch with the host, or was told to terminate");
+			"the board stopped by itself: it lost touch with the host");
 
 	tr_json_set_string(job->delivery.journal->manifest, "status",
 			   stopped || g_str_equal(ended, "memory") ? "stopped" : "complete");

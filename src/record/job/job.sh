@@ -13,8 +13,8 @@
 #   TR_HALTS     not empty if the stage "halt" stops the tracing
 #   TR_HAS_PROCESSES  not empty if the recorder runs as processes of its own
 #
-# Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back, 6 the
-# guard's pipe, 8 tracefs where we mounted it.
+# Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back, 8
+# tracefs where we mounted it.
 
 tr_say() { tr_print "$*" >&4; } 2>/dev/null
 tr_note() { tr_print "$*" >&5; tr_say "$@"; } 2>/dev/null
@@ -161,10 +161,9 @@ tr_listen() {
 
 tr_begin() {
 	exec 3<>/proc/self/fd/0 </dev/null >/dev/null 2>&1
-	trap 'echo lost >&3' HUP TERM
-	trap : PIPE
-	read -r tr_self _ </proc/self/stat
-	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0 tr_batches=0
+	tr_find_self
+	tr_self=$tr_own_pid tr_guard_pid=''
+	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0 tr_rounds=0
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
 	tr_say ready
 }
@@ -224,7 +223,7 @@ tr_make_folder() {
 
 tr_stop() {
 	tr_phase=stop
-	tr_signal guard USR1
+	tr_tell_guard
 	tr_stage halt
 	[ -z "$TR_HALTS" ] || tr_remark_halt
 	# A recorder may take long to finish its file, and the host should know what it waits for.
@@ -247,12 +246,14 @@ tr_record() {
 	[ -z "$TR_END" ] || return
 	if tr_stage start && [ -z "$TR_END" ]; then
 		tr_recorded=1 tr_phase=record
-		tr_tell_guard_to_start
+		tr_start_clock
+		tr_tell_guard "$tr_zero"
 		tr_note recording
 		tr_signal program CONT
 	fi
 	while [ -z "$TR_END" ]; do
 		tr_listen
+		tr_guard_lives || tr_end stopped
 		[ -z "$TR_DRAIN" ] || { tr_stage drain; tr_limit_own; tr_asked=1 TR_DRAIN=; }
 		[ -z "$tr_asked" ] || tr_offer
 	done
@@ -283,7 +284,7 @@ tr_clean_up() {
 	fi
 	TR_UNDO=
 	# Not in a subshell, since this shell keeps it open.
-	tr_release_tracefs >/dev/null || tr_note "dirty cannot unmount $TR_TRACEFS, which is in use"
+	tr_release_tracefs >/dev/null || tr_note "dirty cannot unmount $TR_TRACEFS"
 }
 
 # Waits until the host has what it wants, or is gone.
@@ -336,7 +337,7 @@ tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && .
 tr_rescue() {
 	tr_is_ours "$TR_DIR" && grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
 	grep -qx restored "$TR_DIR/notes" && return
-	tr_signal_guard KILL
+	! tr_find_guard || kill -KILL "$tr_guard_pid"
 	# The program's children may have cleared their environment.
 	if tr_signal_all program STOP; then
 		for tr_marked in $tr_found; do
@@ -404,7 +405,10 @@ tr_tell() {
 } 2>/dev/null
 
 # tr_tell_to_stop MESSAGE: the job may be busy with a batch, so its guard is told too.
-tr_tell_to_stop() { tr_tell "$@" && { tr_signal_guard USR1 || :; }; }
+tr_tell_to_stop() {
+	tr_tell "$@" || return
+	! tr_find_guard || tr_tell_guard || :
+} 2>/dev/null
 
 # tr_kill_job: for a job that does not answer. tr_abandon also cleans up after it.
 tr_kill_job() {
@@ -428,7 +432,7 @@ tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
 # tr_send_output COMMAND...: its output, after a line with the SHA-256 of that.
 tr_send_output() {
 	tr_tell 'alive 20'
-	tr_line=$(tr_audibly "$@" 2>/dev/null)
+	tr_line=$("$@" 2>/dev/null)
 	tr_print "$tr_line" | $TR_SHA256 && tr_print "$tr_line"
 }
 

@@ -14,7 +14,7 @@ tr_within() (
 	shift 2
 	(
 		tr_own
-		{ tr_own "${1##*/}" && exec "$@"; } <&7 7<&- &
+		{ tr_own "${1##*/}" && trap - HUP PIPE TERM && exec "$@"; } <&7 7<&- &
 		trap 'kill -KILL $!' TERM
 		wait $!
 		tr_result=$?
@@ -59,7 +59,7 @@ tr_get() { eval "tr_value=\${tr_$1-}"; }
 tr_supervise() {
 	tr_name=$1
 	shift
-	exec 6>&- 8<&-
+	exec 8<&-
 	tr_own
 	(exec 4>&- 5>&- && tr_exec "$tr_name" "$@") &
 	echo "set ${tr_name}_pid $!" >&3

@@ -9,20 +9,23 @@ tr_remark() {
 	[ ! -e "$TR_DIR/remarks" ] || tr_print "$@" >>"$TR_DIR/remarks" || :
 } 2>/dev/null
 
-# tr_own [NAME]: notes that this shell is ours, and about to become the program NAME. $$ would be
-# the session's pid, so this sets tr_own_pid.
+# Sets tr_own_pid to this shell's. In a subshell, $$ is still the session's.
+tr_find_self() { for tr_own_pid in /proc/self/task/*; do tr_own_pid=${tr_own_pid##*/}; done; }
+
+# tr_own [NAME]: notes that this shell is ours, and about to become the program NAME.
 tr_own() {
-	for tr_own_pid in /proc/self/task/*; do tr_own_pid=${tr_own_pid##*/}; done
+	tr_find_self
 	[ -e "$TR_DIR/many" ] || tr_remark "own $tr_own_pid ${1-}"
 }
 
-# Each batch starts a few programs, and the list must not grow for as long as the recording runs.
+# For each round of a loop that may start programs: the list must not grow for as long as that runs.
 tr_limit_own() {
-	[ $((tr_batches += 1)) != 400 ] || { tr_remark 'many 1' && true >"$TR_DIR/many"; }
+	[ $((tr_rounds += 1)) != 400 ] || { tr_remark 'many 1' && true >"$TR_DIR/many"; }
 }
 
 # tr_exec PART PROGRAM...: replaces a subshell. Whatever runs during a recording starts this way.
 tr_exec() {
+	trap - HUP PIPE TERM
 	export "TRACEREC_PART=$TR_ID.$1"
 	[ "$1" = program ] || tr_own "${2##*/}"
 	shift
@@ -36,14 +39,14 @@ tr_remark_link() {
 	read -r tr_name </proc/$$/comm
 	tr_remark "shell $tr_name" "own $$ "
 	tr_pid=$PPID
-	while read -r _ tr_name _ tr_parent _ <"/proc/$tr_pid/stat"; do
-		tr_name=${tr_name#?} tr_name=${tr_name%?}
+	while read -r tr_name <"/proc/$tr_pid/comm"; do
 		case $tr_name in
-		dropbear* | sshd* | adbd) tr_remark "link $tr_pid $tr_name" ;;
+		dropbear* | adbd) tr_remark "link $tr_pid $tr_name" && break ;;
+		sshd*) tr_remark "link $tr_pid $tr_name" ;;
 		sudo | tracerec) tr_remark "own $tr_pid $tr_name" ;;
 		*) break ;;
 		esac
-		tr_pid=$tr_parent
+		read -r _ _ _ tr_pid _ <"/proc/$tr_pid/stat" || break
 	done
 } 2>/dev/null
 

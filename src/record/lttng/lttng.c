@@ -273,6 +273,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 		return false;
 
 	add_stages(plan, &shape, events);
+	plan->needs_program = shape.user;
 	tr_json_set_string(plan->settings, "mode", shape.snapshot ? "snapshot" : "session");
 	tr_json_set_int(plan->settings, "subbuffer_bytes", (int64_t)shape.subbuffer_bytes);
 	tr_json_set_int(plan->settings, "subbuffers", (int64_t)shape.subbuffers);

@@ -162,7 +162,7 @@ tr_perfetto_remove_kprobes() {
 	done
 }
 
-# tr_perfetto_print_undo FILE...: changes nothing, and prints what would restore ftrace.
+# tr_perfetto_print_undo FILE...: takes the top-level buffer, and prints what restores ftrace.
 # shellcheck disable=SC2034 # tr_undo reads it
 tr_perfetto_print_undo() (
 	TR_UNDO='' TR_UNDO_FILE=''
@@ -171,7 +171,10 @@ tr_perfetto_print_undo() (
 			tracing_cpumask set_ftrace_filter set_graph_function max_graph_depth \
 			set_event_pid events/raw_syscalls/sys_enter/filter \
 			events/raw_syscalls/sys_exit/filter "$@" current_tracer set_event &&
-		tr_print "$TR_UNDO"
+		tr_print "$TR_UNDO" && exit
+	set -- $?
+	tr_restore
+	exit "$1"
 )
 
 # tr_perfetto_release_ftrace UNDO: unless someone's session has joined ours and still needs it.

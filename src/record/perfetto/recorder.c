@@ -329,6 +329,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	if (!tr_pfc_check(config, &check, error) || !tune_ftrace(config, &check, error))
 		return false;
 	take_over_duration(plan, config);
+	plan->needs_program = file;
 	estimate_stop_cost(plan, config, facts);
 	tr_json_set_bool(plan->settings, "ftrace", has_source(config, TR_PF_FTRACE_SOURCE));
 	return plan_stages(plan, config, &survey, session, wait, error);

@@ -64,16 +64,16 @@ GPtrArray *tr_script_commands_new(const tr_plan *plan)
 
 static void append_limits(GString *script, const tr_plan *plan, const struct tr_facts *facts)
 {
-	g_string_append_printf(script,
-			       "TR_HALTS=%s TR_HAS_PROCESSES=%s TR_OOM_KILLS=%" PRId64 "\n"
-			       "TR_RESERVE=%" PRIu64 " TR_BUFFERED=%" PRIu64 " TR_COPIES=%d\n"
-			       "TR_CMA=%" PRIu64 " TR_CMA_FACTOR=%u\n",
-			       plan->stages[TR_STAGE_HALT]->len ? "1" : "",
-			       plan->recorder->has_processes ? "1" : "", facts->oom_kills,
-			       tr_plan_get_reserve_bytes(plan) / 1024,
-			       MIN(plan->stop_cost.buffered_bytes, facts->memory_bytes) / 1024,
-			       plan->stop_cost.copies_trace, facts->cma_bytes / 1024,
-			       facts->cma_factor);
+	g_string_append_printf(
+		script,
+		"TR_HALTS=%s TR_NEEDS_PROGRAM=%s TR_HAS_PROCESSES=%s TR_OOM_KILLS=%" PRId64 "\n"
+		"TR_RESERVE=%" PRIu64 " TR_BUFFERED=%" PRIu64 " TR_COPIES=%d\n"
+		"TR_CMA=%" PRIu64 " TR_CMA_FACTOR=%u\n",
+		plan->stages[TR_STAGE_HALT]->len ? "1" : "", plan->needs_program ? "1" : "",
+		plan->recorder->has_processes ? "1" : "", facts->oom_kills,
+		tr_plan_get_reserve_bytes(plan) / 1024,
+		MIN(plan->stop_cost.buffered_bytes, facts->memory_bytes) / 1024,
+		plan->stop_cost.copies_trace, facts->cma_bytes / 1024, facts->cma_factor);
 }
 
 char *tr_script_job_new(const tr_plan *plan, const struct tr_facts *facts)
