@@ -85,7 +85,12 @@ unit-tests: all
 print-flags:
 	@echo $(DEFS) -I$(abs_builddir) -I$(abs_srcdir)/src $(AM_CPPFLAGS) $(AM_CFLAGS)
 
+# "tests" is copied from the build folder too, so what has been built there must go.
 dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp \) -prune \
+		-exec rm -rf {} +
+	cd $(distdir) && for name in $(check_PROGRAMS) $(fuzzers); do \
+		rm -f $$name $$name.o $$name.log $$name.trs; \
+	done
 
 .PHONY: unit-tests print-flags
