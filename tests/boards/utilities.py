@@ -116,7 +116,7 @@ class Scan:
                 while at < len(words) and re.match(r"-|\w+=|\d+$", words[at]):
                     at += 1
             else:
-                if name in ("eval", "trap") and rest:
+                if name in ("eval", "trap") and rest and rest[0] != "-":
                     self.scan_text(rest[0])
                 elif name == "sh" and rest[:1] == ["-c"]:
                     self.scan_text(rest[1])

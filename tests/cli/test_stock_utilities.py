@@ -18,14 +18,16 @@ def documented():
 
 
 def sources(suffix):
-    return [*(SRC / "board").glob(f"*{suffix}"), *(SRC / "record").glob(f"**/*{suffix}")]
+    """src/board/qemu is left out: its scripts build the emulated boards."""
+    return [path for path in SRC.glob(f"**/*{suffix}") if SRC / "board/qemu" not in path.parents]
 
 
 @pytest.mark.parametrize("script, names", [
     ("a | b && x=$(c `d`); echo e >f", "a b c d"),
     ('own() { a; }; own b; "$c" d', "a"),
     ('run() { shift 2; X=1 "$@"; }; via() { run a "$@"; }; via b env X=1 c d', "env c"),
-    ("exec setsid sh -c 'a; b' c; trap 'd' EXIT; eval \"e $x\"", "setsid sh a b d e"),
+    ("exec setsid sh -c 'a; b' c; trap 'd' EXIT; trap - INT; eval \"e $x\"",
+     "setsid sh a b d e"),
     ("sum=a; for sum in 'b c' ''; do $sum; done; ${box:+x} d; tr_has e", "a b d e"),
 ])
 def test_the_scan_finds_programs_and_nothing_else(script, names):
