@@ -17,11 +17,13 @@
 
 #define NARROW_SHIFT 12
 #define WIDE_SHIFT 16
-/* A longer pattern slows the board's sed more than larger blocks slow the link. */
+/* More patterns slow the board's grep more than larger blocks slow the link. */
 #define MAX_BLOCKS 160
-#define FEW_ADDRESSES 16
-/* It matches no line of the file. */
-#define NO_LINE "x"
+/* So few are found faster as plain strings than by a regular expression. */
+#define FEW_BLOCKS 16
+/* Three times as many as are usual. */
+#define SYMBOLS_IN_4_KIB 48
+#define NO_LIMIT 100000000
 
 struct symbol {
 	uint64_t address;
@@ -35,42 +37,58 @@ struct search {
 	GString *table;
 };
 
-static void append_block(GString *pattern, const struct search *search, uint64_t block, int shift)
+static void add_block(GPtrArray *blocks, const struct search *search, uint64_t block, int shift)
 {
-	g_string_append_printf(pattern, "%s%0*" PRIx64, pattern->len ? "|" : "",
-			       search->digits - shift / 4, block);
+	g_ptr_array_add(blocks, g_strdup_printf("%0*" PRIx64, search->digits - shift / 4, block));
 }
 
-/* Each address's block, and the one before, in which its function may start. */
-static char *blocks_new(struct search *search)
+/* The first digits of each address's block, and of the one before, where its function may start. */
+static GPtrArray *blocks_new(struct search *search)
 {
-	GString *pattern = g_string_new(NULL);
+	GPtrArray *blocks = g_ptr_array_new_with_free_func(g_free);
 
 	for (;; search->shift += 4) {
 		uint64_t next = 0;
-		size_t count = 0;
 
-		g_string_truncate(pattern, 0);
+		g_ptr_array_set_size(blocks, 0);
 		for (size_t i = 0; i < search->wanted->len; i++) {
 			uint64_t block =
 				g_array_index(search->wanted, uint64_t, i) >> search->shift;
 
-			for (next = MAX(next, block - !!block); next <= block; count++)
-				append_block(pattern, search, next++, search->shift);
+			for (next = MAX(next, block - !!block); next <= block; next++)
+				add_block(blocks, search, next, search->shift);
 		}
-		if (count <= MAX_BLOCKS || search->shift / 4 + 1 >= search->digits)
-			return g_string_free(pattern, false);
+		if (blocks->len <= MAX_BLOCKS || search->shift / 4 + 1 >= search->digits)
+			return blocks;
 	}
 }
 
-static char *end_new(const struct search *search)
+/*
+ * grep can end early only after a number of lines. So it is given more than the blocks will yield,
+ * and further blocks above them, which make up the rest. Returns that number.
+ */
+static int add_end(GPtrArray *blocks, const struct search *search)
 {
-	int shift = MAX(search->shift, WIDE_SHIFT);
-	GString *pattern = g_string_new(NULL);
 	uint64_t highest = g_array_index(search->wanted, uint64_t, search->wanted->len - 1);
+	uint64_t lines = (uint64_t)blocks->len * SYMBOLS_IN_4_KIB
+			 << MIN(search->shift - NARROW_SHIFT, 24);
+	int shift = search->shift + (blocks->len > FEW_BLOCKS ? 8 : 4);
 
-	append_block(pattern, search, (highest >> shift) + 1, shift);
-	return g_string_free(pattern, false);
+	if (shift / 4 >= search->digits || lines >= NO_LIMIT)
+		return NO_LIMIT;
+	for (unsigned int i = 1; i <= 2 + MIN(blocks->len, FEW_BLOCKS) / 4; i++)
+		add_block(blocks, search, (highest >> shift) + i, shift);
+	return (int)lines;
+}
+
+static char *command_new(const GPtrArray *blocks, int most, bool slow)
+{
+	bool few = blocks->len <= 2 * FEW_BLOCKS;
+	g_autofree char *joined = tr_strings_join_new(blocks, few ? " -e " : "|");
+
+	return g_strdup_printf(few ? "%str_print_symbols %d -F -e %s" :
+				     "%str_print_symbols %d -E '^(%s)'",
+			       slow ? "tr_audibly " : "", most, joined);
 }
 
 static int by_address(const void *a, const void *b)
@@ -98,12 +116,14 @@ static GArray *parse(char *text)
 
 /*
  * Moves the symbol of each address that the answer settles from search->wanted to the table, with
- * the symbol after it: trace-cmd takes that for the end of the function. If the answer was cut
- * short, it settles only the kernel's own symbols, since those of modules come in no order.
+ * the symbol after it: trace-cmd takes that for the end of the function.
  */
 static void settle(struct search *search, GArray *symbols, bool cut)
 {
 	const struct symbol *all = (const struct symbol *)symbols->data;
+	/* What lies beyond a cut is unknown, and so is all of the modules, which come in no order.
+	 */
+	bool in_module = symbols->len && strchr(all[symbols->len - 1].line, '[');
 	size_t above = 0, written = 0, left = 0;
 
 	g_array_sort(symbols, by_address);
@@ -113,7 +133,9 @@ static void settle(struct search *search, GArray *symbols, bool cut)
 
 		while (above < symbols->len && all[above].address <= address)
 			above++;
-		if (!above || (cut && strchr(all[above - 1].line, '[')) ||
+		if (!above ||
+		    (cut &&
+		     (strchr(all[above - 1].line, '[') || (above == symbols->len && !in_module))) ||
 		    (address >> search->shift) - (all[above - 1].address >> search->shift) > 1) {
 			g_array_index(search->wanted, uint64_t, left++) = address;
 			continue;
@@ -126,26 +148,31 @@ static void settle(struct search *search, GArray *symbols, bool cut)
 	g_array_set_size(search->wanted, left);
 }
 
+static size_t count_lines(const char *text)
+{
+	size_t count = 0;
+
+	while ((text = strchr(text, '\n')))
+		count++, text++;
+	return count;
+}
+
 static bool run_search(struct search *search, bool to_the_end, struct tr_draft *draft,
 		       tr_session *session, GError **error)
 {
+	g_autoptr(GPtrArray) blocks = blocks_new(search);
 	/* Signs of life cost the board three processes. */
-	bool slow = to_the_end || search->wanted->len > FEW_ADDRESSES ||
+	bool slow = to_the_end || blocks->len > FEW_BLOCKS ||
 		    tr_session_get_silence(session) < TR_LINK_TIMEOUT_MS;
-	g_autofree char *blocks = blocks_new(search);
-	g_autofree char *end = to_the_end ? g_strdup(NO_LINE) : end_new(search);
-	g_autofree char *command = tr_script_new(
-		slow ? "tr_audibly tr_print_symbols %s %s" : "tr_print_symbols %s %s", blocks, end);
+	int most = to_the_end ? NO_LIMIT : add_end(blocks, search);
+	g_autofree char *command = command_new(blocks, most, slow);
 	g_autofree char *text = tr_fetch_output(session, command, draft->wait, error);
+	bool cut = text && count_lines(text) >= (size_t)most;
 	g_autoptr(GArray) symbols = text ? parse(text) : NULL;
 
-	if (!symbols)
-		return false;
-	settle(search, symbols,
-	       symbols->len &&
-		       g_str_has_prefix(
-			       g_array_index(symbols, struct symbol, symbols->len - 1).line, end));
-	return true;
+	if (symbols)
+		settle(search, symbols, cut);
+	return symbols;
 }
 
 static bool write_file(struct tr_draft *draft, const char *name, const char *text, GError **error)

@@ -125,5 +125,5 @@ tr_sum_up() {
 	echo end: >>"$TR_OUT/work/summary"
 }
 
-# tr_print_symbols WANTED LAST: the lines that start like one of these, up to the first like LAST.
-tr_print_symbols() { LC_ALL=C sed -n -E -e "/^($1|$2)/!d" -e p -e "/^($2)/q" /proc/kallsyms; }
+# tr_print_symbols MOST PATTERNS...
+tr_print_symbols() { LC_ALL=C grep -m "$@" /proc/kallsyms; }

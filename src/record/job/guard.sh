@@ -128,6 +128,12 @@ tr_watch_memory() {
 	tr_wait=$((tr_spare <= 0 ? 50 : tr_wait < 500 ? tr_wait : 500))
 }
 
+# Only root may do so. The guard works without it, on a board that is not crowded.
+tr_raise_guard() {
+	(tr_exec guard renice -n -20 -p "$tr_guard_pid")
+	tr_raised=1
+}
+
 tr_guard() {
 	exec 6<>/proc/self/fd/0 </dev/null >/dev/null 2>&1 4>&- 5>&- 8<&-
 	# Whoever terminates the board's shells ends the guard, and with that the recording.
@@ -135,13 +141,14 @@ tr_guard() {
 	tr_own
 	# It keeps this file open, by which tr_find_guard can tell it from a later process.
 	if echo "$tr_own_pid" >"$TR_DIR/guard"; then exec 7<"$TR_DIR/guard"; fi
-	# Only root may do so. The guard works without it, on a board that is not crowded.
-	set -- "$tr_own_pid"
-	(tr_exec guard renice -n -20 -p "$1")
+	tr_guard_pid=$tr_own_pid tr_raised=''
+	# The start waits for this only where a crowd could delay it afterwards.
+	if [ -n "${tr_program_pid-}" ] || tr_is_crowded; then tr_raise_guard; fi
 	tr_read_memory
 	tr_free_at_start=$tr_free tr_written=0 tr_looks=0 tr_zero=''
 	echo "set guard_ready 1" >&3
 	until [ -n "$tr_zero" ]; do read -r tr_zero <&6; done
+	[ -n "$tr_raised" ] || tr_raise_guard
 	while [ -p "/proc/$tr_self/fd/3" ]; do
 		tr_wait=500
 		[ -z "$TR_IN_RAM" ] || tr_watch_memory

@@ -85,7 +85,7 @@ tr_list_files() {
 		elif [ -d "$tr_file" ]; then
 			tr_list_files "$tr_file"
 		elif [ -f "$tr_file" ]; then
-			tr_say "file ${tr_file#"$TR_OUT"/}"
+			tr_names="$tr_names${TR_NEWLINE}file ${tr_file#"$TR_OUT"/}"
 			tr_quote "$tr_file"
 			tr_files=$tr_files$tr_quoted
 		fi
@@ -106,8 +106,9 @@ tr_measure() {
 tr_offer() {
 	tr_asked='' tr_files=''
 	[ -z "$tr_alone" ] || return 0
-	tr_say offer
+	tr_names=offer
 	tr_list_files "$TR_OUT"
+	tr_say "$tr_names"
 	[ -z "$tr_files" ] || eval "tr_measure $tr_files"
 	tr_say "offered $tr_serial $tr_phase"
 }
