@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -81,9 +82,18 @@ def test_a_duration_is_kept_by_a_sleep_that_knows_no_fractions(say, tmp_path):
     say("tr_tell cancel")
 
 
+def test_a_job_without_its_host_ends_and_leaves_no_process(say, tmp_path):
+    say("TR_PATIENCE=2")
+    notes = start_job(say, tmp_path, "ever")
+    wait_until(lambda: "ended lost" in notes.read_text(), "the watchdog")
+    own = re.findall(r"own (\d+)", (tmp_path / "job" / "remarks").read_text())
+    assert len(own) >= 4
+    wait_until(lambda: not any(Path(f"/proc/{pid}/cwd").exists() for pid in own), "them to end")
+
+
 def test_the_guard_halts_for_a_job_that_does_not_run(say, tmp_path):
     notes = start_job(say, tmp_path, "ever")
-    say("kill -STOP $TR_JOB; tr_find_guard && tr_tell_guard")
+    say("kill -STOP $TR_JOB; tr_find_helper guard && echo >/proc/$tr_helper/fd/6")
     wait_until((tmp_path / "halted").exists, "the guard")
     say("tr_tell cancel")
     wait_until(lambda: not notes.exists(), "the job to end")
@@ -91,7 +101,7 @@ def test_the_guard_halts_for_a_job_that_does_not_run(say, tmp_path):
 
 def test_terminating_the_shells_ends_the_recording_in_order(say, tmp_path):
     notes = start_job(say, tmp_path, "ever")
-    say("tr_find_guard && kill -TERM $$ $TR_JOB $tr_guard_pid")
+    say("tr_find_helper guard && kill -TERM $$ $TR_JOB $tr_helper")
     wait_until(lambda: not say("tr_tell alive") and "restored" in notes.read_text(), "the end")
     assert "ended stopped\ncollected" in notes.read_text()
     say("tr_tell cancel")

@@ -30,9 +30,8 @@ tr_reader_waits() {
 
 # tr_end_waiting_readers CPU:PID...
 tr_end_waiting_readers() {
-	exec 6<>/proc/self/fd/0 4>&- 5>&- 8<&- >/dev/null 2>&1
-	tr_own
-	while tr_pause 100 && [ -p "/proc/$tr_self/fd/3" ]; do
+	tr_become_helper
+	while tr_pause 100 && tr_job_lives; do
 		tr_waiting=
 		for tr_pair; do ! tr_reader_waits "${tr_pair#*:}" || tr_waiting="$tr_waiting ${tr_pair#*:}"; done
 		[ -z "$tr_waiting" ] || tr_pause 10

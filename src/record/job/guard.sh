@@ -12,26 +12,8 @@
 #
 # TR_NEEDS_PROGRAM is not empty if the recorder needs answers from the program in order to stop.
 #
-# Descriptor 6 is a pipe that carries a line to start, and an empty one to halt. mksh counts in 32
+# Its pipe carries a line to start, and an empty one to halt. mksh counts in 32
 # bits, so times are in hundredths of a second.
-
-# tr_pause HUNDREDTHS: fails if an empty line on descriptor 6 cuts it short. It takes no process
-# where the shell's read has such a timeout. Not every sleep knows fractions, so it may be off.
-tr_pause() {
-	tr_fraction=$(($1 % 100 + 100))
-	set -- "$(($1 / 100)).${tr_fraction#1}"
-	# shellcheck disable=SC3045
-	read -r -t "${1%.00}" _ <&6 && return 1
-	[ $? = 2 ] || return 0
-	{
-		tr_own
-		(tr_exec pause sleep "${1%.00}") || (tr_exec pause sleep 1)
-		echo over >&6
-	} 3>&- 7<&- &
-	tr_limit_own
-	read -r tr_line <&6
-	[ -n "$tr_line" ] && wait $!
-} 2>/dev/null
 
 # Sets tr_elapsed to the time since tr_start_clock.
 tr_read_clock() {
@@ -102,7 +84,7 @@ tr_raise_if_crowded() {
 
 # tr_halt [REASON]: without a reason, the job knows already.
 tr_halt() {
-	[ -p "/proc/$tr_self/fd/3" ] || exit
+	tr_job_lives || exit
 	tr_stage_halt
 	tr_read_clock
 	[ -z "$TR_HALTS" ] || tr_remark "halted $tr_elapsed"
@@ -115,7 +97,7 @@ tr_halt() {
 	[ -z "$TR_HALTS" ] || tr_pause 100 || tr_pause 100
 	tr_raise_if_crowded
 	# It stays until it is dismissed, so that its pid is nobody else's.
-	while [ -p "/proc/$tr_self/fd/3" ]; do tr_pause 500; done
+	while tr_job_lives; do tr_pause 500; done
 	exit
 }
 
@@ -135,12 +117,9 @@ tr_raise_guard() {
 }
 
 tr_guard() {
-	exec 6<>/proc/self/fd/0 </dev/null >/dev/null 2>&1 4>&- 5>&- 8<&-
 	# Whoever terminates the board's shells ends the guard, and with that the recording.
 	trap - TERM
-	tr_own
-	# It keeps this file open, by which tr_find_guard can tell it from a later process.
-	if echo "$tr_own_pid" >"$TR_DIR/guard"; then exec 7<"$TR_DIR/guard"; fi
+	tr_become_helper guard
 	tr_guard_pid=$tr_own_pid tr_raised=''
 	# The start waits for this only where a crowd could delay it afterwards.
 	if [ -n "${tr_program_pid-}" ] || tr_is_crowded; then tr_raise_guard; fi
@@ -149,7 +128,7 @@ tr_guard() {
 	echo "set guard_ready 1" >&3
 	until [ -n "$tr_zero" ]; do read -r tr_zero <&6; done
 	[ -n "$tr_raised" ] || tr_raise_guard
-	while [ -p "/proc/$tr_self/fd/3" ]; do
+	while tr_job_lives; do
 		tr_wait=500
 		[ -z "$TR_IN_RAM" ] || tr_watch_memory
 		if [ -n "$TR_HUNDREDTHS" ]; then
@@ -178,12 +157,6 @@ tr_start_guard() {
 
 # tr_tell_guard [LINE]
 tr_tell_guard() { [ -p "/proc/$tr_guard_pid/fd/6" ] && echo "${1-}" >"/proc/$tr_guard_pid/fd/6"; }
-
-# Sets tr_guard_pid, in a shell other than the job's.
-tr_find_guard() {
-	# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef
-	read -r tr_guard_pid <"$TR_DIR/guard" && [ "/proc/$tr_guard_pid/fd/7" -ef "$TR_DIR/guard" ]
-} 2>/dev/null
 
 # The guard may not have come so far as to raise the job's priority.
 tr_dismiss_guard() {

@@ -120,15 +120,6 @@ tr_exited() {
 	case $1 in
 	patience) ;;
 	program) tr_end program ;;
-	watch)
-		tr_watch_pid=
-		tr_credit=$((tr_credit - 1))
-		if [ $tr_credit -lt 0 ]; then
-			echo evicted >&3
-		else
-			tr_watch
-		fi
-		;;
 	*)
 		if [ "$2" = 0 ] && [ "$tr_phase" = record ]; then
 			tr_end recorder
@@ -139,7 +130,15 @@ tr_exited() {
 	esac
 }
 
-tr_watch() { tr_supervise watch sleep "$TR_PATIENCE" >/dev/null 2>&1 & }
+tr_watchdog() {
+	tr_become_helper watchdog
+	while tr_pause $((TR_PATIENCE * 100)) && tr_job_lives; do echo tick >&3; done
+}
+
+tr_watch() {
+	: | tr_watchdog &
+	tr_watch_pid=$!
+}
 
 # Waits for one message and acts on it.
 tr_listen() {
@@ -148,6 +147,7 @@ tr_listen() {
 	set) eval "tr_${tr_rest%% *}=\${tr_rest#* }" ;;
 	exited) eval "tr_exited $tr_rest" ;;
 	alive) tr_credit=${tr_rest:-1} ;;
+	tick) [ $((tr_credit -= 1)) -ge 0 ] || echo evicted >&3 ;;
 	drain) TR_DRAIN=$tr_rest ;;
 	offer) tr_asked=1 tr_serial=$tr_rest ;;
 	next) tr_next=1 ;;
@@ -294,8 +294,8 @@ tr_serve() {
 		tr_listen
 		[ -z "$tr_asked" ] || tr_offer
 	done
-	until [ -n "${tr_watch_pid-}" ] || [ "$tr_credit" -lt 0 ]; do tr_listen; done
 	kill -KILL "$tr_watch_pid"
+	tr_end_pauses
 	if [ -n "$tr_closing" ] || [ -z "$TR_KEEP" ] || [ -z "$tr_recorded" ]; then
 		# What could not be undone stays written down, for 'board clean'.
 		[ -z "$tr_stuck" ] || TR_DIR=$TR_OUT
@@ -337,8 +337,9 @@ tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && .
 # tr_rescue: does for a killed job what it would have done. After a reboot there is nothing to do.
 tr_rescue() {
 	tr_is_ours "$TR_DIR" && grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
+	for tr_name in guard watchdog; do ! tr_find_helper $tr_name || kill -KILL "$tr_helper"; done
+	tr_end_pauses
 	grep -qx restored "$TR_DIR/notes" && return
-	! tr_find_guard || kill -KILL "$tr_guard_pid"
 	# The program's children may have cleared their environment.
 	if tr_signal_all program STOP; then
 		for tr_marked in $tr_found; do
@@ -357,7 +358,6 @@ tr_rescue() {
 # Takes over the folder of a job whose link was lost, and offers what is in it.
 tr_resume() {
 	tr_begin
-	tr_watch
 	tr_phase=finished tr_recorded=1
 	if tr_is_ours "$TR_DIR" && [ -f "$TR_DIR/notes" ]; then
 		tr_is_job "$TR_DIR" && kill -CONT "$tr_job_pid" && echo evicted >"/proc/$tr_job_pid/fd/3"
@@ -372,6 +372,7 @@ tr_resume() {
 	else
 		tr_say gone
 	fi
+	tr_watch
 	tr_offer
 	tr_say settled
 	tr_serve
@@ -408,7 +409,7 @@ tr_tell() {
 # tr_tell_to_stop MESSAGE: the job may be busy with a batch, so its guard is told too.
 tr_tell_to_stop() {
 	tr_tell "$@" || return
-	! tr_find_guard || tr_tell_guard || :
+	! tr_find_helper guard || { tr_guard_pid=$tr_helper && tr_tell_guard; } || :
 } 2>/dev/null
 
 # tr_kill_job: for a job that does not answer. tr_abandon also cleans up after it.

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # shellcheck disable=SC2034,SC2154 # variables shared with job.sh, whose tr_listen sets many
+# shellcheck disable=SC2030,SC2031 # TR_ID is changed in subshells on purpose
 #
 # Background processes of a job. Each has a NAME of lower-case letters and underscores. Its pid is
 # in $tr_NAME_pid and, once it has ended, its status in $tr_NAME_status. It and its descendants
@@ -149,15 +150,57 @@ tr_signal_marked() {
 	for tr_file in $tr_found; do
 		tr_file=${tr_file%/environ}
 		tr_file=${tr_file#/proc/}
-		[ "$tr_file" != "${tr_watch_pid-}" ] && kill "-$2" "$tr_file" 2>/dev/null && tr_none=0
+		kill "-$2" "$tr_file" 2>/dev/null && tr_none=0
 	done
 	return $tr_none
 }
 
-# tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all but the watchdog.
+# tr_signal_all NAME SIGNAL: also its descendants; with an empty NAME, all.
 tr_signal_all() { tr_signal_marked "TRACEREC_PART=$TR_ID\\.$1" "$2"; }
 
 # tr_sweep [NAME]: kills what is left of one background process, or of all.
 tr_sweep() {
 	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
 }
+
+# Helpers are subshells of the job that mostly pause. Each is started as ": | FUNCTION &", and keeps
+# that pipe as descriptor 6.
+
+# tr_become_helper [NAME]: one with a name keeps a file of that name open, for tr_find_helper.
+tr_become_helper() {
+	exec 6<>/proc/self/fd/0 </dev/null >/dev/null 2>&1 4>&- 5>&- 8<&-
+	tr_own
+	if [ $# = 1 ] && echo "$tr_own_pid" >"$TR_DIR/$1"; then exec 7<"$TR_DIR/$1"; fi
+}
+
+# tr_find_helper NAME: sets tr_helper to its pid, in any shell that knows TR_DIR.
+tr_find_helper() {
+	# shellcheck disable=SC3013 # ash, dash, bash and mksh all have -ef
+	read -r tr_helper <"$TR_DIR/$1" && [ "/proc/$tr_helper/fd/7" -ef "$TR_DIR/$1" ]
+} 2>/dev/null
+
+tr_job_lives() { [ -p "/proc/$tr_self/fd/3" ]; }
+
+# tr_pause HUNDREDTHS: fails if an empty line on descriptor 6 cuts it short. It takes no process
+# where the shell's read has such a timeout. Not every sleep knows fractions, so it may be off.
+tr_pause() {
+	tr_fraction=$(($1 % 100 + 100))
+	set -- "$(($1 / 100)).${tr_fraction#1}"
+	# shellcheck disable=SC3045
+	read -r -t "${1%.00}" _ <&6 && return 1
+	[ $? = 2 ] || return 0
+	true >"$TR_DIR/sleeps"
+	{
+		tr_own
+		TR_ID=pause-$TR_ID
+		(tr_exec pause sleep "${1%.00}")
+		[ $? != 1 ] || (tr_exec pause sleep 1)
+		echo over >&6
+	} 3>&- 7<&- &
+	tr_limit_own
+	read -r tr_line <&6
+	[ -n "$tr_line" ] && wait $!
+} 2>/dev/null
+
+# Once the helpers have been killed.
+tr_end_pauses() { [ ! -e "$TR_DIR/sleeps" ] || (TR_ID=pause-$TR_ID && tr_sweep pause); }
