@@ -1,51 +1,52 @@
 /* What can be asked of a recording: options, JSON-RPC parameters and recipe keys. */
 #include "record/recorders.h"
 
+#include <pthread.h>
+
 #define SECOND INT64_C(1000000000)
 #define KIB INT64_C(1024)
 
 /* These two tables are made once from the recorders, best first, and are never freed. */
+static struct tr_param tool_params[] = {
+	{ .name = "tool",
+	  .type = TR_TYPE_CHOICE,
+	  .help = "the recorder (default: auto, the best that fits)" },
+	{ 0 },
+};
+static struct tr_param *recorder_params;
+/* It is pthreads', as ThreadSanitizer cannot see inside GLib's. */
+static pthread_once_t tables_made = PTHREAD_ONCE_INIT;
+
+static void make_tables(void)
+{
+	g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	const char **names = g_new0(const char *, ranked->len + 2);
+	size_t count = 0;
+
+	names[0] = "auto";
+	tool_params[0].choices = names;
+	recorder_params = g_new0(struct tr_param, ranked->len + 1);
+	for (size_t i = 0; i < ranked->len; i++) {
+		const struct tr_recorder *recorder = ranked->pdata[i];
+
+		names[i + 1] = recorder->name;
+		if (g_hash_table_add(seen, (void *)recorder->params))
+			recorder_params[count++] =
+				(struct tr_param)TR_PARAMS_INCLUDE(recorder->params);
+	}
+}
+
 static const struct tr_param *get_tool_params(void)
 {
-	static struct tr_param table[] = {
-		{ .name = "tool",
-		  .type = TR_TYPE_CHOICE,
-		  .help = "the recorder (default: auto, the best that fits)" },
-		{ 0 },
-	};
-
-	if (g_once_init_enter(&table[0].choices)) {
-		g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
-		const char **names = g_new0(const char *, ranked->len + 2);
-
-		names[0] = "auto";
-		for (size_t i = 0; i < ranked->len; i++)
-			names[i + 1] = ((const struct tr_recorder *)ranked->pdata[i])->name;
-		g_once_init_leave(&table[0].choices, names);
-	}
-	return table;
+	pthread_once(&tables_made, make_tables);
+	return tool_params;
 }
 
 static const struct tr_param *get_recorder_params(void)
 {
-	static struct tr_param *table;
-
-	if (g_once_init_enter(&table)) {
-		g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
-		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-		struct tr_param *includes = g_new0(struct tr_param, ranked->len + 1);
-		size_t count = 0;
-
-		for (size_t i = 0; i < ranked->len; i++) {
-			const struct tr_recorder *recorder = ranked->pdata[i];
-
-			if (g_hash_table_add(seen, (void *)recorder->params))
-				includes[count++] =
-					(struct tr_param)TR_PARAMS_INCLUDE(recorder->params);
-		}
-		g_once_init_leave(&table, includes);
-	}
-	return table;
+	pthread_once(&tables_made, make_tables);
+	return recorder_params;
 }
 
 const struct tr_param tr_recipe_params[] = {

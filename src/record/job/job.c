@@ -288,9 +288,8 @@ static bool judge(struct job *job, GError **error)
 	if (g_str_equal(ended, "recorder") && !job->plan->ends_itself)
 		return tr_fail(error, TR_ERROR_RECORD, "the recorder on the board ended too early");
 	if (!remote->collected || (g_str_equal(ended, "lost") && !stopped))
-		return tr_fail(
-			error, TR_ERROR_RECORD,
-			"the board stopped by itself: it lost touch with the host");
+		return tr_fail(error, TR_ERROR_RECORD,
+			       "the board stopped by itself: it lost touch with the host");
 
 	tr_json_set_string(job->delivery.journal->manifest, "status",
 			   stopped || g_str_equal(ended, "memory") ? "stopped" : "complete");

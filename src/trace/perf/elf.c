@@ -4,6 +4,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #define MAX_SEGMENTS 256
@@ -59,19 +60,20 @@ static bool read_tables(elf_file *file)
 	return elf_getshdrnum(file->elf, &sections) == 0 && sections >= file->header.e_shnum;
 }
 
+static void initialise_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
 static elf_file *elf_file_open(const char *root, const char *path, GError **error)
 {
-	static gsize initialised;
+	static pthread_once_t initialised = PTHREAD_ONCE_INIT;
 	g_autoptr(elf_file) file = g_new0(elf_file, 1);
 	const void *id;
 	ssize_t id_size;
 	uint64_t size;
 
-	if (g_once_init_enter(&initialised)) {
-		elf_version(EV_CURRENT);
-		g_once_init_leave(&initialised, 1);
-	}
-
+	pthread_once(&initialised, initialise_libelf);
 	file->segments = g_array_new(false, false, sizeof(GElf_Phdr));
 	file->path = resolve_new(root, path);
 	file->fd = file->path ? tr_file_open_sized(file->path, &size, NULL) : -1;
