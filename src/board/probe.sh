@@ -64,7 +64,7 @@ tr_print_files() {
 		/sys/kernel/security/lockdown
 	(
 		cd "${TR_TRACEFS:-/}" || cd / || exit
-		LC_ALL=C exec grep '' "$@" available_events available_tracers trace_clock \
+		LC_ALL=C exec grep -F '' "$@" available_events available_tracers trace_clock \
 			events/header_page
 	) 2>/dev/null
 	return 0

@@ -25,7 +25,7 @@ from boards.machine import booted  # noqa: E402
 from support.boards import hold_board  # noqa: E402
 from support.program import ROOT, Tracerec  # noqa: E402
 
-RUNS = 9
+RUNS = 5
 RECIPE = json.loads((ROOT / "recipes" / "sched-irq.json").read_text())
 ONE_SECOND = ["--recipe", "sched-irq", "--duration", "1s"]
 ROUND_TRIP_S = 0.2
@@ -51,20 +51,28 @@ def ours(board, tracerec):
     tracerec("record", *board.args, *ONE_SECOND)
 
 
+def seconds_beyond(way, board, tracerec):
+    start = time.monotonic()
+    way(board, tracerec)
+    return time.monotonic() - start - 1
+
+
 def overhead(board, tracerec):
-    beyond = {by_hand: [], ours: []}
+    """Each way gets a boot of its own, and runs twice: the emulator is quicker the second time."""
+    runs = {by_hand: [], ours: []}
     for _ in range(RUNS):
+        for way, seconds in runs.items():
+            board.reboot()
+            seconds.append([seconds_beyond(way, board, tracerec) for _ in range(2)])
+    ratios = []
+    for turn, title in enumerate(["freshly booted (target: at most 0.33)", "the next recording"]):
+        beyond = {way: [pair[turn] for pair in pairs] for way, pairs in runs.items()}
+        ratios.append(statistics.median(beyond[ours]) / statistics.median(beyond[by_hand]))
+        print(f"{title}: ratio {ratios[-1]:.2f}")
         for way, seconds in beyond.items():
-            start = time.monotonic()
-            way(board, tracerec)
-            seconds.append(time.monotonic() - start - 1)
-    board.sh("rm /tmp/by-hand.dat*; trace-cmd reset")
-    for way, seconds in beyond.items():
-        print(f"{way.__name__:8} {statistics.median(seconds):.2f} s beyond the second "
-              f"({min(seconds):.2f} to {max(seconds):.2f})")
-    ratio = statistics.median(beyond[ours]) / statistics.median(beyond[by_hand])
-    print(f"ratio    {ratio:.2f} (target: at most 0.33)")
-    return ratio <= 1 / 3
+            print(f"  {way.__name__:8} {statistics.median(seconds):.2f} s beyond the second "
+                  f"({min(seconds):.2f} to {max(seconds):.2f})")
+    return ratios[0] <= 1 / 3
 
 
 def over_a_slow_link(board, tracerec):

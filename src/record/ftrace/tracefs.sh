@@ -9,7 +9,7 @@
 tr_describe() {
 	tr_batch=100000
 	# shellcheck disable=SC2048,SC2086
-	(cd "$TR_BUFFER" && LC_ALL=C exec grep '' $*) >"$TR_OUT/work/formats"
+	(cd "$TR_BUFFER" && LC_ALL=C exec grep -F '' $*) >"$TR_OUT/work/formats"
 }
 
 # tr_pack FILE...: packing costs less than hashing and sending the four fifths that it saves. What
@@ -74,7 +74,7 @@ tr_read_pages() {
 }
 
 # tr_look BUFFER
-tr_look() { (cd "$1" && tr_exec look grep '' per_cpu/cpu*/stats /dev/null); }
+tr_look() { (cd "$1" && tr_exec look grep -F '' per_cpu/cpu*/stats /dev/null); }
 
 # tr_peek BUFFER: the lines "bytes" of tr_look, without a process. The shell reads a byte at a time
 # while the numbers change, so they are only a hint, and no count for dd.
@@ -119,7 +119,7 @@ tr_read_rest() {
 }
 
 tr_sum_up() {
-	(cd "$TR_BUFFER" && LC_ALL=C exec grep -s '' per_cpu/cpu*/stats \
+	(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
 		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids") >"$TR_OUT/work/summary"
 	echo end: >>"$TR_OUT/work/summary"
 }

@@ -433,7 +433,6 @@ tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
 
 # tr_send_output COMMAND...: its output, after a line with the SHA-256 of that.
 tr_send_output() {
-	tr_tell 'alive 20'
 	tr_line=$("$@" 2>/dev/null)
 	tr_print "$tr_line" | $TR_SHA256 && tr_print "$tr_line"
 }
