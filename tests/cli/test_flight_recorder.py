@@ -58,7 +58,8 @@ def test_a_spike_that_is_longer_than_the_buffer_is_not_called_caught(tracerec, a
     with armhf.background("exec taskset 2 dd if=/dev/zero of=/dev/null bs=1"):
         manifest = tracerec.json(
             "record", *armhf.args, "--until", "wakeup > 600 ms", "--until-thread", "victim", "-e",
-            "raw_syscalls", "--buffer-size", "8k", "-d", "5min", "--", "spike", "100", "800", status=6)
+            "raw_syscalls", "--buffer-size", "8k", "-d", "5min", "--", "spike", "100", "800",
+            status=6)
     assert manifest["ended_by"] == "goal" and not manifest["until"]["caught"]
     assert "raise --buffer-size" in manifest["warnings"][0]
 

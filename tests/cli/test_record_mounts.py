@@ -108,7 +108,8 @@ def test_the_local_board_is_never_told_to_mount(tracerec):
 def test_another_scratch_folder_is_found_and_named(tracerec, buildroot, spoil, mend):
     buildroot.sh(spoil)
     try:
-        done = tracerec("record", *buildroot.args, "--markers", "-e", "sched", "-d", "0.1", "-o", "a")
+        done = tracerec("record", *buildroot.args, "--markers", "-e", "sched", "-d", "0.1",
+                        "-o", "a")
         scratch = tracerec.json("board", "probe", *buildroot.args[1:])["scratch"]
         assert buildroot.sh(f"ls {scratch} | grep tracerec", check=False) == ""
     finally:

@@ -47,8 +47,8 @@ def test_a_read_of_more_pages_than_there_are_holds_nothing_up(tracerec, armhf, b
     armhf.compile(MARKS, "marks")
     before = armhf.state()
     with other_dd(armhf, 'case $1 in *trace_pipe_raw) echo >>/seen; set -- "$1" "$2";; esac'):
-        manifest = tracerec.json("record", *armhf.args, "-e", "module_load", "--buffer-size", buffer,
-                                 "--", "sh", "-c", "taskset 1 marks 200 0; sleep 2")
+        manifest = tracerec.json("record", *armhf.args, "-e", "module_load", "--buffer-size",
+                                 buffer, "--", "sh", "-c", "taskset 1 marks 200 0; sleep 2")
         assert armhf.sh("wc -l </seen") != "0"
     assert marks_of(manifest) == list(range(200)) and manifest["loss"]["status"] == "none"
     armhf.wait_for_state(before)
@@ -87,7 +87,8 @@ def test_a_recorder_stops_before_the_application_is_killed(tracerec, arm64, tool
         arm64.provide(tool)
     before = arm64.state()
     with application(arm64, 80):
-        manifest = tracerec.json("record", *arm64.args, "--tool", tool, *events, "-d", "5min", *FLOOD)
+        manifest = tracerec.json("record", *arm64.args, "--tool", tool, *events, "-d", "5min",
+                                 *FLOOD)
     assert (manifest["status"], manifest["ended_by"]) == ("stopped", "memory")
     assert manifest["events"] > 5000 and manifest["oom_kills"] == 0
     assert any("running out of memory" in text and "--scratch" in text
@@ -181,8 +182,9 @@ def test_the_hosts_copy_is_on_the_disk_before_the_board_loses_its_own(tracerec, 
     log = tracerec.cwd / "calls"
     subprocess.run([need("strace"), "-fy", "-s", "400", "-o", log, "-e",
                     "trace=fsync,rename,renameat,renameat2,write", tracerec.program, "--verbose",
-                    "record", *armhf.args, "-e", "module_load", "--buffer-size", "128k", "-o", "out",
-                    "--", "marks", "2000", "1000"], cwd=tracerec.cwd, check=True, capture_output=True,
+                    "record", *armhf.args, "-e", "module_load", "--buffer-size", "128k",
+                    "--", "marks", "2000", "1000"],
+                   cwd=tracerec.cwd, check=True, capture_output=True,
                    env={**tracerec.env, "ASAN_OPTIONS": "detect_leaks=0"})
     unsynced, removals = set(), 0
     for line in log.read_text(errors="replace").splitlines():
