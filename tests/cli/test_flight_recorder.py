@@ -20,8 +20,9 @@ def test_a_spike_after_many_wraps_is_caught_and_explained(tracerec, any_board):
     assert until["overwritten"] > 5 * manifest["events"]
     assert manifest["loss"]["status"] == "none"
     assert "hog" in " ".join(until["why"]["summary"])
-    switches = [event for event in read_events(manifest) if event[3] == "sched_switch"]
-    assert any("next_comm=victim" in event[4] for event in switches[-2:])
+    # The other CPU runs on for as long as the emulator keeps this one from turning tracing off.
+    switches = [event for event in read_events(manifest) if event[2:4] == (0, "sched_switch")]
+    assert "next_comm=victim" in switches[-1][4]
     report = tracerec.json("report", manifest["folder"])
     assert report["loss"]["status"] == "none"
     assert max(row["max_ns"] for row in report["latencies"] if row["name"] == "victim") > 600e6

@@ -235,9 +235,9 @@ def test_a_perf_without_sample_cpu_follows_a_process(tracerec, record, arm64, pr
 
 def test_a_full_scratch_folder_is_named(tracerec, arm64, tmp_path):
     small = ["--scratch", "/tmp/small"]
-    arm64.sh("mkdir /tmp/small && mount -t tmpfs -o size=64k small /tmp/small")
+    arm64.sh("mkdir /tmp/small && mount -t tmpfs -o size=128k small /tmp/small")
     try:
-        said = tracerec("record", "-b", arm64.name, "--frequency", "199", *small, "-d", "1s", "-o",
+        said = tracerec("record", "-b", arm64.name, "--frequency", "999", *small, "-d", "3s", "-o",
                         "out", "--", "hackbench", "-g1", "-f2", "-l1000000", status=4).stderr
     finally:
         tracerec("board", "clean", arm64.name, *small)
