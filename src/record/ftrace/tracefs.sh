@@ -60,8 +60,10 @@ tr_read_pages() {
 		[ $((tr_count * tr_size)) -lt 262144 ] || set -- "$@" "$tr_file"
 	done
 	# shellcheck disable=SC2086
-	: | tr_end_waiting_readers $tr_readers &
+	tr_own | tr_end_waiting_readers $tr_readers &
 	tr_watcher=$!
+	# It may be killed before it has noted itself.
+	[ -e "$TR_DIR/many" ] || tr_remark "own $tr_watcher "
 	for tr_pair in $tr_readers; do tr_await_reader "$tr_pair" || tr_full=1; done
 	kill -KILL $tr_watcher
 	wait $tr_watcher 2>/dev/null

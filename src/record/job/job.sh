@@ -136,7 +136,7 @@ tr_watchdog() {
 }
 
 tr_watch() {
-	: | tr_watchdog &
+	tr_own | tr_watchdog &
 	tr_watch_pid=$!
 }
 

@@ -163,8 +163,8 @@ tr_sweep() {
 	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
 }
 
-# Helpers are subshells of the job that mostly pause. Each is started as ": | FUNCTION &", and keeps
-# that pipe as descriptor 6.
+# Helpers are subshells of the job that mostly pause. Each is started as "tr_own | FUNCTION &", and
+# keeps that pipe as descriptor 6.
 
 # tr_become_helper [NAME]: one with a name keeps a file of that name open, for tr_find_helper.
 tr_become_helper() {

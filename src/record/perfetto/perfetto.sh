@@ -166,7 +166,10 @@ tr_perfetto_remove_kprobes() {
 # shellcheck disable=SC2034 # tr_undo reads it
 tr_perfetto_print_undo() (
 	TR_UNDO='' TR_UNDO_FILE=''
-	tr_use_top_level && tr_undo tr_perfetto_remove_kprobes &&
+	# Perfetto puts back what it finds here, which matters if another session outlasts ours.
+	read -r tr_on <"$TR_TRACEFS/tracing_on"
+	tr_use_top_level && tr_put "$TR_TRACEFS/tracing_on" "$tr_on" &&
+		tr_undo tr_perfetto_remove_kprobes &&
 		tr_save /proc/sys/kernel/kptr_restrict buffer_size_kb buffer_percent trace_clock \
 			tracing_cpumask set_ftrace_filter set_graph_function max_graph_depth \
 			set_event_pid events/raw_syscalls/sys_enter/filter \
