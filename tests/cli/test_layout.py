@@ -20,6 +20,10 @@ LIBRARIES = {
     "event-parse.h": {"trace/ftrace"},
     "tracefs.h": {"record/ftrace"},
 }
+# In these folders and below, only the named files use json-c: they read or write a document.
+JSON_EDGE = {
+    "store": {"list.c", "recording.c", "recording.h"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +86,14 @@ def test_a_library_stays_in_its_folders(sources, header, folders):
     while more := {path for path, text in sources.items() if users & set(includes(text))} - users:
         users |= more
     assert {str(path.parent) for path in users} == folders
+
+
+@pytest.mark.parametrize("folder", JSON_EDGE)
+def test_json_stays_at_the_edge(sources, folder):
+    """Any file may pass a json_object pointer on; looking into it or making one is use."""
+    use = r'\b(tr_json|json_object|json_tokener)_\w+\(|#include ("base/json(-file)?\.h"|<json)'
+    assert {str(path.relative_to(folder)) for path, text in sources.items()
+            if path.is_relative_to(folder) and re.search(use, text)} == JSON_EDGE[folder]
 
 
 def test_no_file_is_overlong(sources):
