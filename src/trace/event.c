@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-const struct tr_event_type tr_type_derived = { .system = "", .name = "" };
+const struct tr_event_type tr_type_derived = { .system = "", .name = "", .kernel_name = "" };
 
 const char *tr_kind_name(enum tr_kind kind)
 {

@@ -118,7 +118,8 @@ struct tr_event_type {
 	enum tr_kind kind;  /* what its events usually are; each event's own kind decides */
 	const char *system; /* "sched"; "" if the format has no such thing */
 	const char *name;   /* as the tracer's own reader prints it */
-	const void *reader_data;
+	/* As ftrace calls it: "hrtimer_start" for LTTng's "timer_hrtimer_start". Else `name`. */
+	const char *kernel_name;
 };
 
 /* The fields of a trace_printk() are only addresses and packed words; its text has the message. */

@@ -69,11 +69,12 @@ struct tr_format {
 /*
  * Declares an event type, or finds the one with that system and name. It takes a lock, so it may
  * be called while reading, but not for each event. Copies the strings. NULL beyond TR_MAX_TYPES.
+ * `kernel_name` is NULL unless ftrace has another name for the event.
  */
 #define TR_MAX_TYPES 65536
 const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
 					      const char *name, enum tr_kind kind,
-					      const void *reader_data);
+					      const char *kernel_name);
 
 /* For open() only. */
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);

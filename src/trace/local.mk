@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/trace/binding.c \
+	src/trace/binding.h \
 	src/trace/cursor.c \
 	src/trace/event.c \
 	src/trace/event.h \

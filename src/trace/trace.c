@@ -176,7 +176,7 @@ static void unlock(pthread_mutex_t **mutex)
 
 const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
 					      const char *name, enum tr_kind kind,
-					      const void *reader_data)
+					      const char *kernel_name)
 {
 	LOCK_SCOPE(trace);
 	g_autofree char *key = g_strconcat(system, "\n", name, NULL);
@@ -191,7 +191,7 @@ const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char
 		.kind = kind,
 		.system = g_string_chunk_insert_const(trace->strings, system),
 		.name = g_string_chunk_insert_const(trace->strings, name),
-		.reader_data = reader_data,
+		.kernel_name = g_string_chunk_insert_const(trace->strings, kernel_name ?: name),
 	};
 	g_ptr_array_add(trace->types, type);
 	g_hash_table_insert(trace->types_by_name, g_steal_pointer(&key), type);

@@ -21,6 +21,7 @@ struct tr_ctf_class {
 	uint32_t context_count; /* the first fields, which say who wrote the event */
 
 	/* The rest is set by the dialect. Indexes of fields are -1 where there is none. */
+	const char *kernel_name; /* NULL unless it is an event of Linux */
 	enum tr_kind kind;
 	const struct tr_ctf_rule *rule;
 	int args[TR_CTF_MAX_ARGS];

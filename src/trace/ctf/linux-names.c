@@ -119,10 +119,55 @@ static const char *bare_name(const char *name)
 	return name;
 }
 
+/* LTTng starts every name with its subsystem. The first prefix that fits is replaced. */
+static const struct {
+	const char *lttng, *kernel;
+} prefixes[] = {
+	{ "asoc_snd_soc_", "snd_soc_" },
+	{ "compaction_", "mm_compaction_" },
+	{ "irq_softirq_", "softirq_" },
+	{ "kmem_kfree", "kfree" },
+	{ "kmem_kmalloc", "kmalloc" },
+	{ "kmem_mm_", "mm_" },
+	{ "lttng_logger", "print" },
+	{ "net_if_", "netif_" },
+	{ "net_napi_", "napi_" },
+	{ "power_clock_", "clock_" },
+	{ "power_cpu_", "cpu_" },
+	{ "power_machine_", "machine_" },
+	{ "power_wakeup_", "wakeup_" },
+	{ "preemptirq_", "" },
+	{ "printk_console", "console" },
+	{ "skb_consume", "consume_skb" },
+	{ "skb_kfree", "kfree_skb" },
+	{ "syscall_entry_", "sys_enter_" },
+	{ "syscall_exit_", "sys_exit_" },
+	{ "timer_hrtimer_", "hrtimer_" },
+	{ "timer_itimer_", "itimer_" },
+	{ "writeback_balance_", "balance_" },
+	{ "writeback_global_", "global_" },
+	{ "x86_exceptions_", "" },
+	{ "x86_irq_vectors_", "" },
+};
+
+static char *kernel_name_new(const char *name)
+{
+	/* perf puts the system in front. */
+	if (strchr(name, ':'))
+		return g_strdup(strchr(name, ':') + 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+		if (skip(&name, prefixes[i].lttng))
+			return g_strconcat(prefixes[i].kernel, name, NULL);
+	}
+	return g_strdup(name);
+}
+
 static void classify_kernel(struct tr_ctf_class *class, bool perf, struct tr_trace *trace)
 {
 	const char *name = bare_name(class->name);
+	g_autofree char *kernel_name = kernel_name_new(class->name);
 
+	class->kernel_name = tr_trace_intern(trace, tr_str_of(kernel_name));
 	if (perf && class->flags < 0 && tr_ctf_find_field(class, "perf_ip", false) >= 0)
 		tr_ctf_apply_rule(class, &sample);
 	else if (g_str_equal(name, forks[0].name))
