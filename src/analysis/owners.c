@@ -2,6 +2,7 @@
 /* Which threads are in a trace only because it was being recorded. */
 #include "analysis/labels.h"
 #include "analysis/tracker-private.h"
+#include "trace/manifest.h"
 
 /* Without a name, the key of any entry with that id. */
 static char *key_new(int32_t tid, const char *name)
@@ -10,14 +11,14 @@ static char *key_new(int32_t tid, const char *name)
 		      g_strdup_printf("%d", tid);
 }
 
-static void add_entry(GHashTable *listed, json_object *entry)
+static void add_entry(GHashTable *listed, const struct tr_manifest_thread *entry)
 {
-	const char *owner_name = tr_json_get_string(entry, "owner", "");
-	const char *name = tr_json_get_string(entry, "name", NULL);
-	int64_t tid = tr_json_get_int(entry, "id", 0);
+	const char *name = entry->name;
+	int64_t tid = entry->id;
 
 	for (int owner = TR_OWNER_TRACEREC; owner < TR_N_OWNERS; owner++) {
-		if (tid <= 0 || tid > INT32_MAX || !g_str_equal(owner_name, tr_owner_name(owner)))
+		if (tid <= 0 || tid > INT32_MAX ||
+		    g_strcmp0(entry->owner, tr_owner_name(owner)) != 0)
 			continue;
 		g_hash_table_insert(listed, key_new((int32_t)tid, name), GINT_TO_POINTER(owner));
 		g_hash_table_insert(listed, key_new((int32_t)tid, NULL), GINT_TO_POINTER(owner));
@@ -26,16 +27,15 @@ static void add_entry(GHashTable *listed, json_object *entry)
 
 void tr_owners_load(struct tr_threads *threads)
 {
-	json_object *manifest = tr_trace_get_info(threads->trace)->manifest;
-	json_object *entries = tr_json_get(manifest, "own_threads");
+	const tr_manifest *manifest = tr_trace_get_info(threads->trace)->manifest;
 
-	if (!json_object_is_type(entries, json_type_array))
+	if (!manifest || !manifest->own_threads)
 		return;
 
-	threads->program_pid = tr_json_get_int(manifest, "program_pid", 0);
+	threads->program_pid = manifest->program_pid;
 	threads->listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	for (size_t i = 0; i < tr_json_length(entries); i++)
-		add_entry(threads->listed, tr_json_at(entries, i));
+	for (size_t i = 0; i < manifest->own_threads->len; i++)
+		add_entry(threads->listed, manifest->own_threads->pdata[i]);
 }
 
 bool tr_threads_know_owners(const struct tr_threads *threads)

@@ -1,5 +1,7 @@
 #include "api/remote.h"
 
+#include "base/json.h"
+
 json_object *tr_remote_check_params(const struct tr_param *table, json_object *given,
 				    GError **error)
 {

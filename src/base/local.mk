@@ -13,12 +13,15 @@ libtracerec_a_SOURCES += \
 	src/base/heap.h \
 	src/base/json-file.c \
 	src/base/json-file.h \
+	src/base/json-type.h \
 	src/base/json.c \
 	src/base/json.h \
 	src/base/lock.c \
 	src/base/lock.h \
 	src/base/log.c \
 	src/base/log.h \
+	src/base/mapping.c \
+	src/base/mapping.h \
 	src/base/observer.c \
 	src/base/observer.h \
 	src/base/params-schema.c \

@@ -1,4 +1,5 @@
 /* A parameter table as JSON Schema. It describes the usual spelling; the checker accepts more. */
+#include "base/json.h"
 #include "base/params.h"
 
 static json_object *value_schema_new(const struct tr_param *param, unsigned int skip_flags)

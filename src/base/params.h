@@ -4,7 +4,10 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/error.h"
+#include "base/json-type.h"
+
+#include <stdint.h>
 
 enum tr_type {
 	TR_TYPE_STRING,

@@ -122,6 +122,23 @@ void tr_strings_sort(GPtrArray *strings)
 	g_ptr_array_sort(strings, compare_strings);
 }
 
+void tr_string_replace(char **string, const char *text)
+{
+	char *copy = g_strdup(text);
+
+	g_free(*string);
+	*string = copy;
+}
+
+GPtrArray *tr_strings_copy(const GPtrArray *strings)
+{
+	GPtrArray *copy = g_ptr_array_new_full(strings->len, g_free);
+
+	for (size_t i = 0; i < strings->len; i++)
+		g_ptr_array_add(copy, g_strdup(strings->pdata[i]));
+	return copy;
+}
+
 bool tr_strings_contain(const GPtrArray *strings, const char *text)
 {
 	return g_ptr_array_find_with_equal_func((GPtrArray *)strings, text, g_str_equal, NULL);

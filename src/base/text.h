@@ -17,7 +17,12 @@ char *tr_text_printable_lines_new(const char *text);
 void tr_shell_append(GString *out, const char *word);
 char *tr_shell_join_new(const char *const *argv);
 
+/* Frees *string and puts a copy of text in its place. */
+void tr_string_replace(char **string, const char *text);
+
 /* Sorts an array of strings by their bytes. */
 void tr_strings_sort(GPtrArray *strings);
+/* An array that owns copies of them. */
+GPtrArray *tr_strings_copy(const GPtrArray *strings);
 bool tr_strings_contain(const GPtrArray *strings, const char *text);
 char *tr_strings_join_new(const GPtrArray *strings, const char *separator);

@@ -48,9 +48,9 @@ static bool reach(void *serial, const struct tr_wait *wait, GError **error)
 	return tr_fail(error, TR_ERROR_UNREACHABLE, "adb: %s", said);
 }
 
-static bool acquire(const char *board_name, json_object *options, struct tr_target *target,
-		    void **lease, const struct tr_observer *observer, const struct tr_wait *wait,
-		    GError **error)
+static bool acquire(const char *board_name, const struct tr_board_options *options,
+		    struct tr_target *target, void **lease, const struct tr_observer *observer,
+		    const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *serial = g_strdup(board_name + strlen(PREFIX));
 	g_autofree char *program = g_find_program_in_path("adb");

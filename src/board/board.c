@@ -11,7 +11,7 @@
 struct tr_board {
 	char *name;
 	char *address;
-	json_object *options; /* the inventory's, under the caller's */
+	struct tr_board_options options;
 	struct tr_target target;
 	const struct tr_provider *provider; /* once it has acquired */
 	void *lease;
@@ -41,44 +41,28 @@ void tr_board_free(tr_board *board)
 	if (board->provider && board->provider->release)
 		board->provider->release(board->lease);
 	target_clear(&board->target);
-	json_object_put(board->options);
+	tr_board_options_clear(&board->options);
 	g_free(board->address);
 	g_free(board->name);
 	g_free(board);
 	tr_log_set_board(NULL);
 }
 
-static void copy_options(json_object *to, json_object *from)
-{
-	for (const struct tr_param *param = tr_board_params; param->name; param++) {
-		json_object *value = tr_json_get(from, param->name);
-
-		if (value)
-			tr_json_set(to, param->name, tr_json_copy(value));
-	}
-}
-
 /* A board whose address is still as the user or the inventory wrote it. */
-static tr_board *look_up(const char *name, json_object *options, GError **error)
+static tr_board *look_up(const char *name, json_object *given, GError **error)
 {
-	/* Read for a built-in board too, whose programs must not inherit the others' passwords. */
-	bool built_in = tr_provider_find(name);
-	g_autoptr(json_object) entries = tr_inventory_read(built_in ? NULL : error);
-	json_object *entry = built_in ? NULL : tr_inventory_find(entries, name);
+	struct tr_board_options options;
 	tr_board *board;
 
-	if (!entries && !built_in)
+	if (!tr_board_options_read(&options, name, given, error))
 		return NULL;
 
-	tr_secrets_withhold(tr_json_get_string(options, "password_env", NULL));
-
+	tr_secrets_withhold(options.password_env);
 	tr_log_set_board(name);
 	board = g_new0(tr_board, 1);
 	board->name = g_strdup(name);
-	board->address = g_strdup(tr_json_get_string(entry, "address", name));
-	board->options = options ? tr_json_copy(options) : json_object_new_object();
-	copy_options(board->options, entry);
-	copy_options(board->options, options);
+	board->address = g_strdup(options.address);
+	board->options = options;
 	return board;
 }
 
@@ -89,7 +73,7 @@ static bool acquire(tr_board *board, const struct tr_observer *observer, const s
 	struct tr_address address;
 
 	if (provider) {
-		if (!provider->acquire(board->address, board->options, &board->target,
+		if (!provider->acquire(board->address, &board->options, &board->target,
 				       &board->lease, observer, wait, error))
 			return false;
 		board->provider = provider;
@@ -115,24 +99,24 @@ static bool resolve_route(tr_board *board, const struct tr_observer *observer,
 			  const struct tr_wait *wait, GError **error)
 {
 	const struct tr_target *target = &board->target;
-	json_object *given = board->options;
-	const char *variable = tr_json_get_string(given, "password_env", NULL);
-	g_autofree char *key = home_expand_new(tr_json_get_string(given, "key", target->identity));
-	g_autofree char *config = home_expand_new(tr_json_get_string(given, "ssh_config", NULL));
+	const struct tr_board_options *given = &board->options;
+	const char *variable = given->password_env;
+	g_autofree char *key = home_expand_new(given->key ?: target->identity);
+	g_autofree char *config = home_expand_new(given->ssh_config);
 	struct tr_ssh_options options = {
 		.name = board->name,
 		.host = target->host,
 		.port = target->port,
-		.user = tr_json_get_string(given, "user", target->user),
+		.user = given->user ?: target->user,
 		.identity = key,
 		.password = variable ? g_getenv(variable) : target->password,
-		.jump = tr_json_get_string(given, "jump", target->jump),
+		.jump = given->jump ?: target->jump,
 		.known_hosts = target->known_hosts,
 		.config = target->own_config ? "none" : config,
-		.timeout_ms = (int)(tr_params_get_ns(given, "connect_timeout", 0) / 1000000),
-		.accept_host_key = tr_json_get_bool(given, "accept_host_key", false),
-		.ignore_host_key = tr_json_get_bool(given, "ignore_host_key", false),
-		.allow_ssh_rsa = tr_json_get_bool(given, "allow_ssh_rsa", false),
+		.timeout_ms = (int)(given->connect_timeout_ns / 1000000),
+		.accept_host_key = given->accept_host_key,
+		.ignore_host_key = given->ignore_host_key,
+		.allow_ssh_rsa = given->allow_ssh_rsa,
 	};
 
 	/* The name is not repeated, in case it is the password itself. */
@@ -242,10 +226,10 @@ const char *tr_board_get_address(const tr_board *board)
 
 const char *tr_board_get_scratch(const tr_board *board)
 {
-	return tr_json_get_string(board->options, "scratch", NULL);
+	return board->options.scratch;
 }
 
 enum tr_sudo tr_board_get_sudo(const tr_board *board)
 {
-	return tr_board_options_get_sudo(board->options);
+	return board->options.sudo;
 }

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "base/observer.h"
-#include "base/params.h"
+#include "board/options.h"
 #include "link/link.h"
 
 typedef struct tr_board tr_board;
-
-/* How to reach a board, beside its name: key, jump host, host key policy, sudo, scratch, ... */
-extern const struct tr_param tr_board_params[];
 
 /* options holds checked values of tr_board_params, among any others; it may be NULL. */
 tr_board *tr_board_open(const char *name, json_object *options, const struct tr_observer *observer,
@@ -29,10 +26,6 @@ bool tr_board_reconnect(tr_board *board, const struct tr_wait *wait, GError **er
 /* Asks the provider for an add-on, such as "lttng". True also when it has none to give. */
 bool tr_board_provide(tr_board *board, const char *addon, const struct tr_observer *observer,
 		      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
-
-enum tr_sudo { TR_SUDO_AUTO, TR_SUDO_ALWAYS, TR_SUDO_NEVER };
-
-enum tr_sudo tr_board_options_get_sudo(json_object *options);
 
 tr_link *tr_board_get_link(tr_board *board);
 /* As the user gave it. */

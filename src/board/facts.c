@@ -124,17 +124,18 @@ void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text)
 	facts->sudo_problem = first_line(facts->files, "sudo");
 }
 
-json_object *tr_facts_to_json(const struct tr_facts *facts, const char *name, const char *address)
+tr_board_identity *tr_board_identity_new(const struct tr_facts *facts, const char *name,
+					 const char *address)
 {
-	json_object *board = json_object_new_object();
+	tr_board_identity *board = g_new0(tr_board_identity, 1);
 
-	tr_json_set_string(board, "name", name);
-	tr_json_set_string(board, "address", address);
-	tr_json_set_string(board, "hostname", facts->hostname);
-	tr_json_set_string(board, "kernel", facts->kernel);
-	tr_json_set_string(board, "version", facts->version);
-	tr_json_set_string(board, "arch", facts->arch);
-	tr_json_set_int(board, "cpus", facts->cpus);
+	board->name = g_strdup(name);
+	board->address = g_strdup(address);
+	board->hostname = g_strdup(facts->hostname);
+	board->kernel = g_strdup(facts->kernel);
+	board->version = g_strdup(facts->version);
+	board->arch = g_strdup(facts->arch);
+	board->cpus = facts->cpus;
 	return board;
 }
 

@@ -1,8 +1,8 @@
 /* What a board is and has, from one cheap look that changes nothing. */
 #pragma once
 
-#include "base/json.h"
 #include "board/dump.h"
+#include "trace/manifest.h"
 
 #include <stdint.h>
 
@@ -51,7 +51,8 @@ void tr_facts_free(struct tr_facts *facts);
 void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text);
 
 /* The "board" of a manifest. */
-json_object *tr_facts_to_json(const struct tr_facts *facts, const char *name, const char *address);
+tr_board_identity *tr_board_identity_new(const struct tr_facts *facts, const char *name,
+					 const char *address);
 
 /* "const struct tr_program_list tr_program_list_NAME = {" makes each probe look for these too. */
 struct tr_program_list {

@@ -6,9 +6,9 @@ static bool matches(const char *board_name)
 	return g_str_equal(board_name, "local");
 }
 
-static bool acquire(const char *board_name, json_object *options, struct tr_target *target,
-		    void **lease, const struct tr_observer *observer, const struct tr_wait *wait,
-		    GError **error)
+static bool acquire(const char *board_name, const struct tr_board_options *options,
+		    struct tr_target *target, void **lease, const struct tr_observer *observer,
+		    const struct tr_wait *wait, GError **error)
 {
 	target->argv = g_strdupv((char *[]){ "sh", "-c", NULL });
 	return true;

@@ -12,6 +12,7 @@ libtracerec_a_SOURCES += \
 	src/board/inventory.h \
 	src/board/local.c \
 	src/board/options.c \
+	src/board/options.h \
 	src/board/provider.c \
 	src/board/provider.h \
 	src/board/script.c \

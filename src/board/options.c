@@ -1,5 +1,9 @@
 /* How to reach a board: options, JSON-RPC parameters and the keys of an inventory's entry. */
-#include "board/board.h"
+#include "board/options.h"
+
+#include "base/json.h"
+#include "board/inventory.h"
+#include "board/provider.h"
 
 #define SECOND_NS G_GINT64_CONSTANT(1000000000)
 
@@ -38,7 +42,7 @@ const struct tr_param tr_board_params[] = {
 	{ 0 },
 };
 
-enum tr_sudo tr_board_options_get_sudo(json_object *options)
+static enum tr_sudo get_sudo(json_object *options)
 {
 	const char *choice = tr_json_get_string(options, "sudo", "");
 
@@ -47,4 +51,57 @@ enum tr_sudo tr_board_options_get_sudo(json_object *options)
 			return (enum tr_sudo)i;
 	}
 	return TR_SUDO_AUTO;
+}
+
+static void copy_options(json_object *to, json_object *from)
+{
+	for (const struct tr_param *param = tr_board_params; param->name; param++) {
+		json_object *value = tr_json_get(from, param->name);
+
+		if (value)
+			tr_json_set(to, param->name, tr_json_copy(value));
+	}
+}
+
+bool tr_board_options_read(struct tr_board_options *options, const char *name, json_object *given,
+			   GError **error)
+{
+	/* Read for a built-in board too, whose programs must not inherit the others' passwords. */
+	bool built_in = tr_provider_find(name);
+	g_autoptr(json_object) entries = tr_inventory_read(built_in ? NULL : error);
+	json_object *entry = built_in ? NULL : tr_inventory_find(entries, name);
+	g_autoptr(json_object) all = json_object_new_object();
+
+	if (!entries && !built_in)
+		return false;
+
+	copy_options(all, entry);
+	copy_options(all, given);
+	*options = (struct tr_board_options){
+		.address = g_strdup(tr_json_get_string(entry, "address", name)),
+		.user = g_strdup(tr_json_get_string(all, "user", NULL)),
+		.key = g_strdup(tr_json_get_string(all, "key", NULL)),
+		.password_env = g_strdup(tr_json_get_string(all, "password_env", NULL)),
+		.jump = g_strdup(tr_json_get_string(all, "jump", NULL)),
+		.ssh_config = g_strdup(tr_json_get_string(all, "ssh_config", NULL)),
+		.scratch = g_strdup(tr_json_get_string(all, "scratch", NULL)),
+		.accept_host_key = tr_json_get_bool(all, "accept_host_key", false),
+		.ignore_host_key = tr_json_get_bool(all, "ignore_host_key", false),
+		.allow_ssh_rsa = tr_json_get_bool(all, "allow_ssh_rsa", false),
+		.connect_timeout_ns = tr_params_get_ns(all, "connect_timeout", 0),
+		.reserve_timeout_ns = tr_params_get_ns(all, "reserve_timeout", 0),
+		.sudo = get_sudo(all),
+	};
+	return true;
+}
+
+void tr_board_options_clear(struct tr_board_options *options)
+{
+	g_free(options->address);
+	g_free(options->user);
+	g_free(options->key);
+	g_free(options->password_env);
+	g_free(options->jump);
+	g_free(options->ssh_config);
+	g_free(options->scratch);
 }

@@ -32,8 +32,8 @@ struct tr_provider {
 	/* Optional; whether a name that matches is well formed. */
 	bool (*check)(const char *board_name, GError **error);
 	/* Boots or reserves the board and fills target. *lease is passed to the two below. */
-	bool (*acquire)(const char *board_name, json_object *options, struct tr_target *target,
-			void **lease, const struct tr_observer *observer,
+	bool (*acquire)(const char *board_name, const struct tr_board_options *options,
+			struct tr_target *target, void **lease, const struct tr_observer *observer,
 			const struct tr_wait *wait, GError **error);
 	/* Optional; bounded in time, and called on every path after a successful acquire. */
 	void (*release)(void *lease);

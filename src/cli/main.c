@@ -1,3 +1,4 @@
+#include "base/json.h"
 #include "config.h"
 
 #include "base/log.h"

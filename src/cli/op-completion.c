@@ -1,5 +1,6 @@
 /* tracerec completion: the shells' scripts, and the answers that those scripts ask for. */
 #include "base/embedded.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/values.h"

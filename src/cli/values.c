@@ -1,5 +1,6 @@
 #include "cli/values.h"
 
+#include "base/json.h"
 #include "board/inventory.h"
 #include "board/seen.h"
 #include "record/recipe.h"

@@ -1,6 +1,7 @@
 /* JSON written straight into a buffer, where there are too many values to build each. */
 #pragma once
 
+#include "base/json.h"
 #include "trace/trace.h"
 
 /* An event's fields as a JSON object. */

@@ -12,7 +12,7 @@ void tr_draft_warn(struct tr_draft *draft, const char *format, ...)
 	va_start(args, format);
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
-	tr_json_push_string(draft->warnings, text);
+	tr_manifest_warn(draft->manifest, text);
 }
 
 char *tr_draft_path_new(const struct tr_draft *draft, const char *name)
@@ -38,19 +38,14 @@ char *tr_draft_read(const struct tr_draft *draft, const char *name, GError **err
 /* What reading the trace has found is in the manifest by now. */
 void tr_draft_adopt_loss(struct tr_draft *draft)
 {
-	json_object *found = tr_json_get(draft->manifest, "loss");
-	json_object *details = tr_json_get(found, "details");
-	struct tr_loss *loss = &draft->loss;
+	const struct tr_loss *found = draft->manifest->loss;
 
-	loss->known = !g_str_equal(tr_json_get_string(found, "status", "unknown"), "unknown");
-	loss->lower_bound = tr_json_get_bool(found, "lower_bound", false);
-	for (size_t i = 0; i < tr_json_length(details); i++) {
-		json_object *detail = tr_json_at(details, i);
+	draft->loss.known = found->known;
+	draft->loss.lower_bound = found->lower_bound;
+	for (size_t i = 0; i < tr_loss_count_details(found); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(found, i);
 
-		tr_loss_add_range(loss, g_intern_string(tr_json_get_string(detail, "cause", "")),
-				  (int)tr_json_get_int(detail, "cpu", TR_LOSS_UNKNOWN),
-				  tr_json_get_int(detail, "events", TR_LOSS_UNKNOWN),
-				  tr_json_get_int(detail, "from_ns", TR_LOSS_NO_TIME),
-				  tr_json_get_int(detail, "to_ns", TR_LOSS_NO_TIME));
+		tr_loss_add_range(&draft->loss, detail->cause, detail->cpu, detail->events,
+				  detail->from_ns, detail->to_ns);
 	}
 }

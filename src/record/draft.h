@@ -3,17 +3,16 @@
 
 #include "base/observer.h"
 #include "base/wait.h"
-#include "trace/loss.h"
+#include "record/request.h"
+#include "trace/manifest.h"
 
 /* The verified files and the manifest so far, for a recorder's finish() and review(). */
 struct tr_draft {
 	/* Holds what was in $TR_OUT. All of it is published, but for the folder "work". */
 	const char *dir;
-	json_object *manifest; /* so far; the next four are its members */
-	json_object *request;
-	json_object *board;
-	json_object *settings;
-	json_object *warnings;
+	tr_manifest *manifest; /* so far; it has a board */
+	const tr_request *request;
+	void *settings;		  /* the recorder's struct */
 	bool whole;		  /* the collect stage ran to its end; see salvages */
 	int64_t duration_ns;	  /* as planned; 0 for none */
 	int64_t oom_kills_before; /* the board's count; -1 if unknown */

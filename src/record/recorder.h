@@ -36,16 +36,16 @@ struct tr_stop_cost {
 typedef struct tr_plan {
 	tr_request *request;
 	const struct tr_recorder *recorder;
-	char *reason;	    /* why this recorder */
-	json_object *board; /* as in the manifest */
+	char *reason; /* why this recorder */
+	tr_board_identity *board;
 	char *boot_id;
 	GPtrArray *stages[TR_STAGE_COUNT];
-	json_object *settings; /* the recorder's: what it chose; kept for finish() and manifest */
-	json_object *warnings; /* an array of sentences */
-	int64_t duration_ns;   /* from the request; a recorder may change it */
-	bool ends_itself;      /* a spawned process that exits with 0 ends the recording well */
-	bool needs_program; /* to stop, the recorder needs answers from programs that write events
-			     */
+	void *settings;	     /* the recorder's struct, zeroed; see tr_recorder.settings */
+	GPtrArray *warnings; /* sentences */
+	int64_t duration_ns; /* from the request; a recorder may change it */
+	bool ends_itself;    /* a spawned process that exits with 0 ends the recording well */
+	bool needs_program;  /* to stop, the recorder needs answers from programs that write events
+			      */
 	struct tr_stop_cost stop_cost;
 } tr_plan;
 
@@ -57,13 +57,14 @@ void tr_plan_warn(tr_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /*
  * The events of available ("system:name") that the request names. Refuses all unknown ones at
- * once, with near names; optional ones that are absent go to the setting "skipped_events".
+ * once, with near names; optional ones that are absent go to *skipped, if there are any.
  */
-GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available,
-				 GError **error) TR_MUST_CHECK;
+GPtrArray *tr_plan_choose_events(const tr_plan *plan, const GPtrArray *available,
+				 GPtrArray **skipped, GError **error) TR_MUST_CHECK;
 
-/* The optional part of that alone: adds to chosen, and returns how many patterns were skipped. */
-size_t tr_plan_choose_optional(tr_plan *plan, const GPtrArray *available, GPtrArray *chosen);
+/* The optional part of that alone: adds to chosen, and returns the absent ones, or NULL. */
+GPtrArray *tr_plan_choose_optional(const tr_plan *plan, const GPtrArray *available,
+				   GPtrArray *chosen);
 /* A table from each of chosen that has filters to their conjunction. Refuses an idle filter. */
 GHashTable *tr_plan_choose_filters(const tr_plan *plan, const GPtrArray *chosen,
 				   GError **error) TR_MUST_CHECK;
@@ -86,8 +87,8 @@ struct tr_tick {
 	const tr_plan *plan;
 	tr_session *session; /* has the recorder's scripts, $TR_DIR and $TR_INSTANCE */
 	const struct tr_wait *wait;
-	const char *dir;    /* the host's copy so far */
-	json_object *state; /* the recorder's, from tick to tick */
+	const char *dir; /* the host's copy so far */
+	void *state; /* the recorder's struct of tick_state_bytes, zeroed before the first tick */
 	/* Set by the recorder. */
 	int next_ms;  /* preset to a second */
 	char *drain;  /* words for the drain stage, which gets them in $TR_DRAIN */
@@ -105,6 +106,12 @@ struct tr_recorder {
 	const struct tr_param *params; /* its own options, which join tr_recipe_params */
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
 	const char *const *keys;
+	/*
+	 * The struct in which plan() notes what it chose. The later hooks get it back, through the
+	 * journal if need be, and the manifest shows it as "settings".
+	 */
+	const struct tr_mapping *settings;
+	size_t tick_state_bytes;
 	bool has_default_source; /* --tool alone gives it something to record */
 	bool has_processes;	 /* it runs programs of its own while it records */
 	bool slow_checks; /* plan() starts daemons or large programs, and may be silent meanwhile */

@@ -78,7 +78,7 @@ static char *foreign_option_new(const struct tr_recorder *recorder, const tr_req
 	for (size_t i = 0; i < entries->len; i++) {
 		const char *key = ((const struct tr_param *)entries->pdata[i])->name;
 		/* Unlike the other switches, overwrite asks for something when false too. */
-		bool given = g_str_equal(key, "overwrite") ? !!tr_json_get(request->json, key) :
+		bool given = g_str_equal(key, "overwrite") ? tr_request_gives(request, key) :
 							     tr_request_has(request, key);
 
 		if (given && !g_strv_contains(common, key) && !g_strv_contains(recorder->keys, key))

@@ -13,9 +13,57 @@
 /* A filter must reach the kernel in one write, and a shell's printf may buffer only 1 KiB. */
 #define MAX_FILTER_BYTES 1000
 
+static enum tr_type type_of(const char *key)
+{
+	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_request_params);
+
+	for (size_t i = 0; i < entries->len; i++) {
+		const struct tr_param *entry = entries->pdata[i];
+
+		if (g_str_equal(entry->name, key))
+			return entry->type;
+	}
+	g_error("a request has no option '%s'", key);
+}
+
+static json_object *find(const tr_request *request, const char *key)
+{
+	type_of(key);
+	return tr_json_get(request->json, key);
+}
+
+bool tr_request_gives(const tr_request *request, const char *key)
+{
+	return find(request, key);
+}
+
+const char *tr_request_get_string(const tr_request *request, const char *key)
+{
+	g_assert(type_of(key) == TR_TYPE_STRING || type_of(key) == TR_TYPE_CHOICE);
+	return tr_json_get_string(request->json, key, NULL);
+}
+
+GStrv tr_request_get_strv_new(const tr_request *request, const char *key)
+{
+	g_assert(type_of(key) == TR_TYPE_STRING);
+	return tr_json_get_strv_new(request->json, key);
+}
+
+int64_t tr_request_get_int(const tr_request *request, const char *key, int64_t by_default)
+{
+	g_assert(type_of(key) == TR_TYPE_INT);
+	return tr_json_get_int(request->json, key, by_default);
+}
+
+uint64_t tr_request_get_bytes(const tr_request *request, const char *key, uint64_t by_default)
+{
+	g_assert(type_of(key) == TR_TYPE_SIZE);
+	return tr_params_get_bytes(request->json, key, by_default);
+}
+
 bool tr_request_has(const tr_request *request, const char *key)
 {
-	json_object *value = tr_json_get(request->json, key);
+	json_object *value = find(request, key);
 
 	if (json_object_is_type(value, json_type_array))
 		return tr_json_length(value);
@@ -36,7 +84,7 @@ static void copy_keys(json_object *to, json_object *from)
 	}
 }
 
-static bool merge(tr_request *request, json_object *params, GError **error)
+static bool merge(json_object *merged, json_object *params, GError **error)
 {
 	const char *name = tr_json_get_string(params, "recipe", NULL);
 	g_autoptr(json_object) recipe = name ? tr_recipe_load(name, error) : NULL;
@@ -46,8 +94,8 @@ static bool merge(tr_request *request, json_object *params, GError **error)
 
 	if (recipe && tr_json_get(params, "events"))
 		json_object_object_del(recipe, "optional_events");
-	copy_keys(request->json, recipe);
-	copy_keys(request->json, params);
+	copy_keys(merged, recipe);
+	copy_keys(merged, params);
 	return true;
 }
 
@@ -145,22 +193,15 @@ void tr_kernel_filter_clear(void *data)
 	g_free(filter->expression);
 }
 
-int tr_request_link_timeout_ms(json_object *json)
-{
-	return (int)(tr_params_get_ns(json, "link_timeout", TR_LINK_TIMEOUT_MS * INT64_C(1000000)) /
-		     1000000);
-}
-
-tr_request *tr_request_new(json_object *params, GError **error)
+static tr_request *parse(json_object *json, GError **error)
 {
 	g_autoptr(tr_request) request = g_atomic_rc_box_new0(tr_request);
-	json_object *json = request->json = json_object_new_object();
 
+	request->json = json_object_get(json);
 	request->filters = g_array_new(false, false, sizeof(struct tr_kernel_filter));
 	g_array_set_clear_func(request->filters, tr_kernel_filter_clear);
 	request->cpus = g_array_new(false, false, sizeof(unsigned int));
-	if (!merge(request, params, error) || !parse_filters(request, error) ||
-	    !parse_cpus(request, error))
+	if (!parse_filters(request, error) || !parse_cpus(request, error))
 		return NULL;
 
 	request->tool = tr_json_get_string(json, "tool", "auto");
@@ -177,8 +218,31 @@ tr_request *tr_request_new(json_object *params, GError **error)
 	request->buffer_bytes = tr_params_get_bytes(json, "buffer_size", 0);
 	request->overwrite = tr_json_get_bool(json, "overwrite", true);
 	request->timeout_ms = tr_params_get_ns(json, "timeout", 0) / 1000000;
-	request->link_timeout_ms = tr_request_link_timeout_ms(json);
-	return check_sense(request, error) ? g_steal_pointer(&request) : NULL;
+	request->link_timeout_ms = (int)(tr_params_get_ns(json, "link_timeout",
+							  TR_LINK_TIMEOUT_MS * INT64_C(1000000)) /
+					 1000000);
+	request->keeps_on_lost_link =
+		g_str_equal(tr_json_get_string(json, "on_lost_link", "keep"), "keep");
+	request->fail_on_loss = tr_json_get_bool(json, "fail_on_loss", false);
+	return g_steal_pointer(&request);
+}
+
+tr_request *tr_request_new(json_object *params, GError **error)
+{
+	g_autoptr(json_object) merged = json_object_new_object();
+	g_autoptr(tr_request) request = merge(merged, params, error) ? parse(merged, error) : NULL;
+
+	return request && check_sense(request, error) ? g_steal_pointer(&request) : NULL;
+}
+
+tr_request *tr_request_from_json(json_object *stored, GError **error)
+{
+	g_autoptr(json_object) known = json_object_new_object();
+	g_autoptr(json_object) checked = NULL;
+
+	copy_keys(known, stored);
+	checked = tr_params_check(tr_request_params, known, error);
+	return checked ? parse(checked, error) : NULL;
 }
 
 struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait)

@@ -19,7 +19,7 @@ bool tr_kernel_filter_parse(const char *text, struct tr_kernel_filter *filter,
 			    GError **error) TR_MUST_CHECK;
 void tr_kernel_filter_clear(void *data);
 
-/* Lists are never NULL. What only one recorder knows is read from json. */
+/* Lists are never NULL. An option that only one recorder knows is read with the getters below. */
 typedef struct tr_request {
 	json_object *json; /* the recipe with the flags over it, as the manifest shows it */
 	const char *tool;  /* "auto" or a recorder's name */
@@ -37,17 +37,27 @@ typedef struct tr_request {
 	bool overwrite;
 	int64_t timeout_ms; /* 0 for none */
 	int link_timeout_ms;
+	bool keeps_on_lost_link;
+	bool fail_on_loss;
 } tr_request;
 
 /* params holds checked values of tr_request_params, among any others. */
 tr_request *tr_request_new(json_object *params, GError **error) TR_MUST_CHECK;
+/* From a request as a manifest keeps it. Keys that this version does not know are passed over. */
+tr_request *tr_request_from_json(json_object *stored, GError **error) TR_MUST_CHECK;
 tr_request *tr_request_ref(tr_request *request);
 void tr_request_unref(tr_request *request);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_request, tr_request_unref)
 
-/* Whether the request has key, with a value other than false or an empty list. */
+/* In all of these, a key that tr_request_params lacks, or has with another type, is a bug. */
+bool tr_request_gives(const tr_request *request, const char *key);
+/* Whether it gives key a value other than false or an empty list. */
 bool tr_request_has(const tr_request *request, const char *key);
+/* NULL, or an empty list, if it is not given. */
+const char *tr_request_get_string(const tr_request *request, const char *key);
+GStrv tr_request_get_strv_new(const tr_request *request, const char *key);
+int64_t tr_request_get_int(const tr_request *request, const char *key, int64_t by_default);
+uint64_t tr_request_get_bytes(const tr_request *request, const char *key, uint64_t by_default);
+
 /* The wait, ended by the request's timeout too. */
 struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait);
-/* From a request as a manifest keeps it. */
-int tr_request_link_timeout_ms(json_object *json);

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "service/call.h"
 
 typedef struct tr_board_lease {

@@ -1,6 +1,7 @@
 #include "service/jobs.h"
 
 #include "base/digest.h"
+#include "base/json.h"
 #include "base/lock.h"
 #include "base/units.h"
 #include "service/notice.h"

@@ -1,6 +1,7 @@
 #include "service/limits.h"
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "board/inventory.h"
 #include "store/recording.h"

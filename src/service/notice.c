@@ -1,5 +1,7 @@
 #include "service/notice.h"
 
+#include "base/json.h"
+
 #define PROGRESS_INTERVAL_US 250000
 
 void tr_notice_add_to_json(const struct tr_notice *notice, json_object *object)

@@ -1,4 +1,5 @@
 /* Finding the recordings below a folder. */
+#include "base/json.h"
 #include "store/recording.h"
 
 #include "base/file.h"
@@ -10,24 +11,23 @@
 static void add_recording(json_object *result, const char *path)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(json_object) manifest = tr_recording_read_manifest(path, &error);
+	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(path, &error);
 	json_object *row =
-		tr_json_push_object(tr_json_get(result, error ? "unreadable" : "recordings"));
+		tr_json_push_object(tr_json_get(result, manifest ? "recordings" : "unreadable"));
 
 	tr_json_set_string(row, "folder", path);
-	if (error) {
+	if (!manifest) {
 		tr_json_set_string(row, "message", error->message);
 		return;
 	}
 
-	tr_json_set_string(row, "started", tr_json_get_string(manifest, "started", ""));
+	tr_json_set_string(row, "started", manifest->started ?: "");
 	tr_json_set_string(row, "board",
-			   tr_json_get_string(tr_json_get(manifest, "board"), "name", ""));
-	tr_json_set_string(row, "tool", tr_json_get_string(manifest, "tool", ""));
-	tr_json_set_string(row, "status", tr_json_get_string(manifest, "status", ""));
+			   manifest->board && manifest->board->name ? manifest->board->name : "");
+	tr_json_set_string(row, "tool", manifest->tool ?: "");
+	tr_json_set_string(row, "status", manifest->status ?: "");
 	tr_json_set_int(row, "bytes", tr_manifest_count_bytes(manifest));
-	tr_json_set_string(row, "loss",
-			   tr_json_get_string(tr_json_get(manifest, "loss"), "status", "unknown"));
+	tr_json_set_string(row, "loss", tr_manifest_get_loss_status(manifest));
 }
 
 static bool walk(json_object *result, const char *dir, int depth, const struct tr_wait *wait,

@@ -77,43 +77,46 @@ bool tr_recording_is_own_file(const char *relative)
 	return g_str_equal(relative, "manifest.json") || g_str_equal(relative, "SHA256SUMS");
 }
 
-static char *sums_new(json_object *files)
+static char *sums_new(const tr_manifest *manifest)
 {
 	GString *sums = g_string_new(NULL);
 
-	for (size_t i = 0; i < tr_json_length(files); i++)
-		g_string_append_printf(sums, "%s  %s\n",
-				       tr_json_get_string(tr_json_at(files, i), "sha256", ""),
-				       tr_json_get_string(tr_json_at(files, i), "path", ""));
+	for (size_t i = 0; i < tr_manifest_count_files(manifest); i++) {
+		const struct tr_manifest_file *file = tr_manifest_get_file(manifest, i);
+
+		g_string_append_printf(sums, "%s  %s\n", file->sha256, file->path);
+	}
 	return g_string_free(sums, false);
 }
 
-static bool add_file(json_object *files, const char *root, const char *path,
+static bool add_file(GPtrArray *files, const char *root, const char *path,
 		     const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *full = g_build_filename(root, path, NULL);
 	struct tr_digest digest;
-	json_object *file;
+	struct tr_manifest_file *file;
 	uint64_t bytes;
 
 	if (!tr_sync(full, error) || !tr_digest_of_file(full, &digest, &bytes, wait, error))
 		return false;
 
-	file = tr_json_push_object(files);
-	tr_json_set_string(file, "path", path);
-	tr_json_set_int(file, "bytes", (int64_t)bytes);
-	tr_json_set_string(file, "sha256", digest.hex);
+	file = g_new0(struct tr_manifest_file, 1);
+	file->path = g_strdup(path);
+	file->bytes = TR_KNOWN_INT((int64_t)bytes);
+	file->sha256 = g_strdup(digest.hex);
+	g_ptr_array_add(files, file);
 	return true;
 }
 
-bool tr_recording_publish(const char *staging, const char *path, json_object *manifest,
+bool tr_recording_publish(const char *staging, const char *path, tr_manifest *manifest,
 			  const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *manifest_path = g_build_filename(staging, "manifest.json", NULL);
 	g_autofree char *sums_path = g_build_filename(staging, "SHA256SUMS", NULL);
 	g_autofree char *work = g_build_filename(path, "work", NULL);
-	json_object *files = tr_json_set_array(manifest, "files");
+	g_autoptr(json_object) document = NULL;
+	GPtrArray *files = tr_manifest_reset_files(manifest);
 	g_autofree char *sums = NULL;
 
 	if (!find_files(staging, "", 0, paths, error))
@@ -123,9 +126,10 @@ bool tr_recording_publish(const char *staging, const char *path, json_object *ma
 			return false;
 	}
 
-	sums = sums_new(files);
+	sums = sums_new(manifest);
+	document = tr_manifest_to_json(manifest);
 	if (!tr_file_write(sums_path, sums, strlen(sums), 0666, error) ||
-	    !tr_json_file_write(manifest_path, manifest, 0666, error) || !tr_sync(staging, error))
+	    !tr_json_file_write(manifest_path, document, 0666, error) || !tr_sync(staging, error))
 		return false;
 	if (rename(staging, path) < 0) {
 		tr_fail_errno(error, TR_ERROR_IO, "cannot create %s", path);
@@ -138,10 +142,10 @@ bool tr_recording_publish(const char *staging, const char *path, json_object *ma
 	return true;
 }
 
-json_object *tr_recording_read_manifest(const char *path, GError **error)
+tr_manifest *tr_recording_read_manifest(const char *path, GError **error)
 {
 	g_autofree char *file = g_build_filename(path, "manifest.json", NULL);
-	g_autoptr(json_object) manifest = NULL;
+	g_autoptr(json_object) document = NULL;
 	g_autoptr(GError) cause = NULL;
 
 	if (!g_file_test(file, G_FILE_TEST_IS_REGULAR)) {
@@ -152,66 +156,45 @@ json_object *tr_recording_read_manifest(const char *path, GError **error)
 		return NULL;
 	}
 
-	manifest = tr_json_file_read(file, &cause);
-	if (manifest && !tr_json_get(manifest, "schema"))
+	document = tr_json_file_read(file, &cause);
+	if (document && !tr_json_get(document, "schema"))
 		tr_fail(&cause, TR_ERROR_DAMAGED, "%s is not the manifest of a recording", file);
-	if (cause || !tr_json_check_schema(manifest, "recording/1", &cause)) {
+	if (cause || !tr_json_check_schema(document, "recording/1", &cause)) {
 		tr_fail(error, TR_ERROR_DAMAGED, "%s", cause->message);
 		return NULL;
 	}
-	return g_steal_pointer(&manifest);
-}
-
-json_object *tr_manifest_find_file(json_object *manifest, const char *relative)
-{
-	json_object *files = tr_json_get(manifest, "files");
-
-	for (size_t i = 0; tr_path_is_contained(relative) && i < tr_json_length(files); i++) {
-		if (g_str_equal(tr_json_get_string(tr_json_at(files, i), "path", ""), relative))
-			return tr_json_at(files, i);
-	}
-	return NULL;
-}
-
-int64_t tr_manifest_count_bytes(json_object *manifest)
-{
-	json_object *files = tr_json_get(manifest, "files");
-	uint64_t bytes = 0;
-
-	for (size_t i = 0; i < tr_json_length(files); i++)
-		bytes += tr_json_get_int(tr_json_at(files, i), "bytes", 0);
-	return (int64_t)bytes;
+	return tr_manifest_from_json(document, error);
 }
 
 /* "ok", or what is wrong with one of the manifest's files; NULL if the wait is over. */
-static const char *check_file(const char *root, json_object *file, const struct tr_wait *wait,
-			      GError **error)
+static const char *check_file(const char *root, const struct tr_manifest_file *file,
+			      const struct tr_wait *wait, GError **error)
 {
-	const char *path = tr_json_get_string(file, "path", "");
-	g_autofree char *full = g_build_filename(root, path, NULL);
+	g_autofree char *full = g_build_filename(root, file->path, NULL);
 	struct tr_digest digest;
 	uint64_t bytes;
 
-	if (!tr_path_is_contained(path) || !g_file_test(full, G_FILE_TEST_EXISTS))
+	if (!tr_path_is_contained(file->path) || !g_file_test(full, G_FILE_TEST_EXISTS))
 		return "missing";
 	if (!tr_digest_of_file(full, &digest, &bytes, wait, NULL))
 		return tr_wait_check(wait, error) ? "unreadable" : NULL;
-	if ((int64_t)bytes != tr_json_get_int(file, "bytes", -1) ||
-	    g_ascii_strcasecmp(digest.hex, tr_json_get_string(file, "sha256", "")) != 0)
+	if (!file->bytes.known || (int64_t)bytes != file->bytes.value ||
+	    g_ascii_strcasecmp(digest.hex, file->sha256) != 0)
 		return "changed";
 	return "ok";
 }
 
-static const char *check_sums(const char *root, json_object *files)
+static const char *check_sums(const char *root, const tr_manifest *manifest)
 {
 	g_autofree char *path = g_build_filename(root, "SHA256SUMS", NULL);
-	g_autofree char *expected = sums_new(files);
+	g_autofree char *expected = sums_new(manifest);
 	g_autofree char *sums = NULL;
 
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		return "missing";
 	sums = tr_file_read_text(path, TR_JSON_MAX_BYTES, NULL);
-	return tr_json_length(files) && g_strcmp0(sums, expected) == 0 ? "ok" : "changed";
+	return tr_manifest_count_files(manifest) && g_strcmp0(sums, expected) == 0 ? "ok" :
+										     "changed";
 }
 
 static void add_verdict(json_object *result, const char *path, const char *status)
@@ -226,11 +209,10 @@ static void add_verdict(json_object *result, const char *path, const char *statu
 
 json_object *tr_recording_verify(const char *path, const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(json_object) manifest = tr_recording_read_manifest(path, error);
+	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(path, error);
 	g_autoptr(json_object) result = tr_json_document_new("verify/1");
 	g_autoptr(GPtrArray) present = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-	json_object *files = tr_json_get(manifest, "files");
 
 	if (!manifest || !find_files(path, "", 0, present, error))
 		return NULL;
@@ -238,16 +220,16 @@ json_object *tr_recording_verify(const char *path, const struct tr_wait *wait, G
 	tr_json_set_string(result, "folder", path);
 	tr_json_set_bool(result, "ok", true);
 	tr_json_set_array(result, "files");
-	for (size_t i = 0; i < tr_json_length(files); i++) {
-		const char *name = tr_json_get_string(tr_json_at(files, i), "path", "");
-		const char *status = check_file(path, tr_json_at(files, i), wait, error);
+	for (size_t i = 0; i < tr_manifest_count_files(manifest); i++) {
+		const struct tr_manifest_file *file = tr_manifest_get_file(manifest, i);
+		const char *status = check_file(path, file, wait, error);
 
 		if (!status)
 			return NULL;
-		g_hash_table_add(listed, (void *)name);
-		add_verdict(result, name, status);
+		g_hash_table_add(listed, file->path);
+		add_verdict(result, file->path, status);
 	}
-	add_verdict(result, "SHA256SUMS", check_sums(path, files));
+	add_verdict(result, "SHA256SUMS", check_sums(path, manifest));
 
 	/* People keep reports beside a trace; but a new file inside a CTF folder alters the trace.
 	 */

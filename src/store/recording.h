@@ -1,8 +1,8 @@
 /* Recording folders: manifest.json, SHA256SUMS and the tracer's files. */
 #pragma once
 
-#include "base/json.h"
 #include "base/wait.h"
+#include "trace/manifest.h"
 
 #define TR_RECORDINGS_DIR "recordings"
 
@@ -16,18 +16,14 @@ char *tr_recording_default_path_new(const char *board, const char *id);
  * Hashes the files in staging into the manifest's "files", writes SHA256SUMS and manifest.json,
  * and renames the folder to path. A folder "work" in it is left out, and removed afterwards.
  */
-bool tr_recording_publish(const char *staging, const char *path, json_object *manifest,
+bool tr_recording_publish(const char *staging, const char *path, tr_manifest *manifest,
 			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 /* Whether a path inside a recording is one that publishing writes. */
 bool tr_recording_is_own_file(const char *relative);
 
-json_object *tr_recording_read_manifest(const char *path, GError **error) TR_MUST_CHECK;
+tr_manifest *tr_recording_read_manifest(const char *path, GError **error) TR_MUST_CHECK;
 
-/* Lends the entry of "files" with that path, or NULL. */
-json_object *tr_manifest_find_file(json_object *manifest, const char *relative);
-/* Of all its files. */
-int64_t tr_manifest_count_bytes(json_object *manifest);
 /* As schemas/verify.schema.json. Damage is in the result; only an unreadable manifest fails. */
 json_object *tr_recording_verify(const char *path, const struct tr_wait *wait,
 				 GError **error) TR_MUST_CHECK;

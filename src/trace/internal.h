@@ -24,7 +24,7 @@ bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error);
 /* Takes what the trace itself does not say from its recording's manifest. */
 bool tr_manifest_read(struct tr_trace_info *info, GError **error);
 /* The same from a manifest at hand, which it takes. */
-void tr_manifest_merge(struct tr_trace_info *info, json_object *manifest);
+void tr_manifest_merge(struct tr_trace_info *info, struct tr_manifest *manifest);
 
 /* Appends a gap, or once there are very many, adds it to its CPU's latest. */
 void tr_gaps_add(struct tr_loss *gaps, const struct tr_event *event);

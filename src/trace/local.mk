@@ -13,12 +13,16 @@ libtracerec_a_SOURCES += \
 	src/trace/loss.c \
 	src/trace/loss.h \
 	src/trace/manifest.c \
+	src/trace/manifest.h \
+	src/trace/recording.c \
 	src/trace/syscalls.c \
 	src/trace/trace.c \
 	src/trace/trace.h \
 	src/trace/user-loss.h
 
 schemas += schemas/loss.schema.json
+
+check_PROGRAMS += tests/unit/test-manifest
 
 include src/trace/ctf/local.mk
 include src/trace/dat/local.mk

@@ -1,5 +1,15 @@
 #include "trace/loss.h"
 
+#include "base/json.h"
+
+struct tr_loss tr_loss_copy(const struct tr_loss *loss)
+{
+	struct tr_loss copy = *loss;
+
+	copy.details = loss->details ? g_array_copy(loss->details) : NULL;
+	return copy;
+}
+
 void tr_loss_clear(struct tr_loss *loss)
 {
 	if (loss->details)
@@ -78,27 +88,4 @@ json_object *tr_loss_to_json(const struct tr_loss *loss)
 		set_unless(row, "to_ns", detail->to_ns, TR_LOSS_NO_TIME);
 	}
 	return object;
-}
-
-struct tr_loss tr_loss_from_json(json_object *object)
-{
-	const char *status = tr_json_get_string(object, "status", "unknown");
-	json_object *details = tr_json_get(object, "details");
-	struct tr_loss loss = { .known = !g_str_equal(status, "unknown"),
-				.lower_bound = tr_json_get_bool(object, "lower_bound", false) };
-
-	for (size_t i = 0; i < tr_json_length(details); i++) {
-		json_object *row = tr_json_at(details, i);
-		int64_t cpu = tr_json_get_int(row, "cpu", TR_LOSS_UNKNOWN);
-
-		tr_loss_add_range(&loss, g_intern_string(tr_json_get_string(row, "cause", "lost")),
-				  cpu >= 0 && cpu <= INT16_MAX ? (int)cpu : TR_LOSS_UNKNOWN,
-				  tr_json_get_int(row, "events", TR_LOSS_UNKNOWN),
-				  tr_json_get_int(row, "from_ns", TR_LOSS_NO_TIME),
-				  tr_json_get_int(row, "to_ns", TR_LOSS_NO_TIME));
-	}
-	if (g_str_equal(status, "lost") && !tr_loss_count_details(&loss))
-		tr_loss_add(&loss, "lost", TR_LOSS_UNKNOWN,
-			    tr_json_get_int(object, "events", 0) ?: TR_LOSS_UNKNOWN);
-	return loss;
 }

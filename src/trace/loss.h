@@ -1,7 +1,10 @@
 /* What a tracer lost, in the one form that manifests and reports share. */
 #pragma once
 
-#include "base/json.h"
+#include "base/error.h"
+#include "base/json-type.h"
+
+#include <stdint.h>
 
 #define TR_LOSS_UNKNOWN (-1)
 #define TR_LOSS_NO_TIME INT64_MIN
@@ -20,6 +23,7 @@ struct tr_loss {
 	GArray *details;  /* struct tr_loss_detail; NULL while there are none */
 };
 
+struct tr_loss tr_loss_copy(const struct tr_loss *loss);
 void tr_loss_clear(struct tr_loss *loss);
 typedef struct tr_loss tr_loss;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tr_loss, tr_loss_clear)
@@ -38,5 +42,3 @@ int64_t tr_loss_events(const struct tr_loss *loss);
 
 /* As schemas/loss.schema.json; "events" is null when nothing at all is known of the count. */
 json_object *tr_loss_to_json(const struct tr_loss *loss);
-/* The reverse, for a stored one: "lost" without details still counts as a loss. */
-struct tr_loss tr_loss_from_json(json_object *object);

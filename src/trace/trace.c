@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/registry.h"
 #include "trace/internal.h"
+#include "trace/manifest.h"
 
 #define HEAD_BYTES 4096
 #define MAX_WARNINGS 100
@@ -108,13 +109,13 @@ struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struc
 	return g_steal_pointer(&trace);
 }
 
-struct tr_trace *tr_trace_open_unpublished(const char *dir, json_object *manifest,
+struct tr_trace *tr_trace_open_unpublished(const char *dir, const tr_manifest *manifest,
 					   const struct tr_wait *wait, GError **error)
 {
 	struct tr_trace *trace = tr_trace_open(dir, 0, wait, error);
 
 	if (trace && !trace->info.manifest)
-		tr_manifest_merge(&trace->info, tr_json_copy(manifest));
+		tr_manifest_merge(&trace->info, tr_manifest_copy(manifest));
 	return trace;
 }
 
@@ -132,7 +133,7 @@ static void info_clear(struct tr_trace_info *info)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		g_free(strings[i]);
-	json_object_put(info->manifest);
+	tr_manifest_free(info->manifest);
 	tr_loss_clear(&info->loss);
 	g_array_unref(info->clock_steps);
 	g_ptr_array_unref(info->warnings);

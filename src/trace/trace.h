@@ -33,12 +33,12 @@ struct tr_clock_step {
 
 /* What is known once a trace is open. A string that the trace does not give is NULL. */
 struct tr_trace_info {
-	char *path;	       /* the tracer's own file or folder */
-	char *recording;       /* the folder that holds manifest.json; NULL for a bare trace */
-	json_object *manifest; /* of that folder. Threads share it, so print only a copy. */
-	const char *format;    /* "trace.dat", "ctf", "perfetto", "perf.data" */
-	char *version;	       /* of the format */
-	char *tracer;	       /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
+	char *path;	 /* the tracer's own file or folder */
+	char *recording; /* the folder that holds manifest.json; NULL for a bare trace */
+	struct tr_manifest *manifest; /* of that folder; see trace/manifest.h */
+	const char *format;	      /* "trace.dat", "ctf", "perfetto", "perf.data" */
+	char *version;		      /* of the format */
+	char *tracer;		      /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
 	char *compression;
 	char *os;     /* NULL means Linux */
 	char *kernel; /* the release, as `uname -r` prints it */
@@ -65,7 +65,7 @@ enum tr_open_flags {
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
 			       GError **error);
 /* A recording whose manifest has not been written yet. */
-struct tr_trace *tr_trace_open_unpublished(const char *dir, json_object *manifest,
+struct tr_trace *tr_trace_open_unpublished(const char *dir, const struct tr_manifest *manifest,
 					   const struct tr_wait *wait, GError **error);
 struct tr_trace *tr_trace_ref(struct tr_trace *trace);
 void tr_trace_unref(struct tr_trace *trace);

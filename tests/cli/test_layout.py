@@ -22,7 +22,11 @@ LIBRARIES = {
 }
 # In these folders and below, only the named files use json-c: they read or write a document.
 JSON_EDGE = {
-    "store": {"list.c", "recording.c", "recording.h"},
+    "store": {"list.c", "recording.c"},
+    "board": {"inventory.c", "options.c", "labgrid/client.c", "labgrid/parse.c"},
+    "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/document.c",
+               "deliver/clean.c", "deliver/journal.c", "deliver/recover.c", "ftrace/params.c",
+               "ftrace/until.c", "lttng/settings.c", "perf/hotplug.c", "perf/names.c"},
 }
 
 
@@ -94,6 +98,15 @@ def test_json_stays_at_the_edge(sources, folder):
     use = r'\b(tr_json|json_object|json_tokener)_\w+\(|#include ("base/json(-file)?\.h"|<json)'
     assert {str(path.relative_to(folder)) for path, text in sources.items()
             if path.is_relative_to(folder) and re.search(use, text)} == JSON_EDGE[folder]
+
+
+def test_no_common_header_brings_json_with_it(sources):
+    users = {PurePosixPath("base/json.h")}
+    while more := {path for path, text in sources.items() if users & set(includes(text))} - users:
+        users |= more
+    assert {str(path) for path in users if path.suffix == ".h" and len(path.parts) == 2
+            and path.parts[0] in {"base", "link", "trace", "store", "board", "record"}} == {
+        "base/json.h", "base/json-file.h"}
 
 
 def test_no_file_is_overlong(sources):

@@ -102,11 +102,18 @@ def test_the_id_suffices_for_a_thread_without_a_name_but_an_interrupt_is_not_its
     assert [(row["threads"], row["cpu_ns"]) for row in report["own_threads"]] == [(1, None)]
 
 
-@pytest.mark.parametrize("entries", [
-    7, {"id": SH}, [None, 3, [], {"id": "10"}, {"id": 2**32 + SH, "name": "sh", "owner": "ssh"},
-                    {"id": SH, "name": "sh", "owner": "nobody"}, {"id": SH, "owner": "ssh"}]])
-def test_entries_that_make_no_sense_are_passed_over(tracerec, entries):
-    report = tracerec.json("report", folder(tracerec, scene(), own_threads=entries, program=1))
+@pytest.mark.parametrize("entries, complaint", [
+    (7, "own_threads must be a list"), ([None], "own_threads[0] must be an object"),
+    ([{"id": SH}, {"id": "10"}], "own_threads[1].id must be a whole number")])
+def test_entries_of_a_wrong_type_are_named(tracerec, entries, complaint):
+    said = tracerec("report", folder(tracerec, scene(), own_threads=entries), status=4).stderr
+    assert f"manifest.json:1: {complaint}" in said and "trace.dat itself" in said
+
+
+def test_entries_that_make_no_sense_are_passed_over(tracerec):
+    entries = [{"id": 2**32 + SH, "name": "sh", "owner": "ssh"},
+               {"id": SH, "name": "sh", "owner": "nobody"}, {"id": SH, "owner": "ssh"}]
+    report = tracerec.json("report", folder(tracerec, scene(), own_threads=entries))
     assert set(owners(report).values()) == {None}
 
 

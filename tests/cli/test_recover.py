@@ -86,3 +86,32 @@ def test_a_recording_whose_folder_was_taken_gets_one_beside_it(tracerec, dead):
     [manifest] = recover(tracerec, dead, 0)["recordings"]
     assert manifest["folder"] == str(tracerec.cwd / "out1-000000000001")
     assert (tracerec.cwd / "out1").read_text() == "mine"
+
+
+def edit_journal(tracerec, number, change):
+    path = tracerec.cwd / f"state/tracerec/jobs/{number:012x}.json"
+    journal = json.loads(path.read_text())
+    change(journal)
+    path.write_text(json.dumps(journal))
+    return path
+
+
+def test_a_damaged_journal_is_named_and_holds_up_no_other(tracerec, dead):
+    for number in 1, 2:
+        interrupt(tracerec, dead, number, fetched=True)
+    path = edit_journal(tracerec, 1, lambda journal: journal.update(fetched="yes"))
+    result = recover(tracerec, dead, 4)
+    [left] = result["unrecoverable"]
+    assert f"{path}:1: fetched must be true or false" in left["message"]
+    assert left["kept"] and path.exists() and len(result["recordings"]) == 1
+
+
+def test_keys_of_a_later_version_reach_the_recording_and_its_report(tracerec, dead):
+    later = {"mood": [1], "settings": {"knob": 2}, "request": {"wish": 3},
+             "board": {"name": dead, "rack": 4}}
+    interrupt(tracerec, dead, 1, fetched=True)
+    edit_journal(tracerec, 1, lambda journal: journal["manifest"].update(later))
+    [manifest] = recover(tracerec, dead, 0)["recordings"]
+    assert {key: manifest[key] for key in later} == later
+    assert manifest == json.loads((tracerec.cwd / "out1/manifest.json").read_text())
+    assert manifest == tracerec.json("report", "out1")["recording"]

@@ -30,7 +30,7 @@ static bool at_least(unsigned int found, unsigned int least, const char *what, G
 
 static bool has_status(const struct tr_evidence *evidence, const char *wanted, GError **error)
 {
-	const char *status = tr_json_get_string(evidence->manifest, "status", "");
+	const char *status = evidence->manifest->status;
 
 	return g_str_equal(status, wanted) ||
 	       tr_fail(error, TR_ERROR_RECORD, "the recording is '%s', and should be '%s'", status,
@@ -78,7 +78,7 @@ static bool verify_program(const struct tr_evidence *evidence, GError **error)
 /* Where a board hides its symbols, the recording says so and has only addresses. */
 static unsigned int count_calls(const struct tr_evidence *evidence)
 {
-	bool warned = tr_json_length(tr_json_get(evidence->manifest, "warnings"));
+	bool warned = evidence->manifest->warnings->len;
 
 	return evidence->wanted_entries + (warned ? evidence->unknown_entries : 0);
 }
@@ -126,7 +126,7 @@ static bool verify_draining(const struct tr_evidence *evidence, GError **error)
 
 static bool is_caught(const struct tr_evidence *evidence, GError **error)
 {
-	return tr_json_get_bool(tr_json_get(evidence->manifest, "until"), "caught", false) ||
+	return (evidence->manifest->until && evidence->manifest->until->caught.value) ||
 	       tr_fail(error, TR_ERROR_RECORD, "the spike was not caught");
 }
 

@@ -115,7 +115,7 @@ static void count(struct tr_evidence *evidence, const tr_trace *trace, tr_cursor
 
 bool tr_evidence_gather(struct tr_evidence *evidence, const struct tr_wait *wait, GError **error)
 {
-	const char *folder = tr_json_get_string(evidence->manifest, "folder", "");
+	const char *folder = evidence->manifest->folder;
 	g_autofree char *log = g_build_filename(folder, "program.log", NULL);
 	g_autofree char *output = tr_file_read_text(log, MAX_OUTPUT_BYTES, NULL);
 	g_autoptr(tr_trace) trace = tr_trace_open(folder, 0, wait, error);

@@ -3,14 +3,15 @@
 
 #include "base/json.h"
 #include "base/wait.h"
+#include "trace/manifest.h"
 
 #define TR_SELFTEST_FUNCTION "vfs_read"
 
 /* "Named" means by the workload's name. */
 struct tr_evidence {
-	json_object *manifest; /* lent */
-	const char *name;      /* lent */
-	char *output;	       /* of the workload; never NULL */
+	const tr_manifest *manifest; /* lent */
+	const char *name;	     /* lent */
+	char *output;		     /* of the workload; never NULL */
 	unsigned int forks, named_forks;
 	unsigned int switches, named_switches, named_wakeups;
 	unsigned int entries, exits;		       /* of any function */

@@ -91,7 +91,7 @@ static tr_request *request_new(const struct watcher *watcher, char *const *argv,
 	return params ? tr_request_new(params, error) : NULL;
 }
 
-static json_object *record(struct tr_trial *trial, tr_session *session, const char *output,
+static tr_manifest *record(struct tr_trial *trial, tr_session *session, const char *output,
 			   const struct tr_wait *wait, GError **error)
 {
 	enum tr_planting planting = trial->check->planting;
@@ -100,7 +100,7 @@ static json_object *record(struct tr_trial *trial, tr_session *session, const ch
 	g_autoptr(tr_bystander) bystander = NULL;
 	g_autoptr(tr_request) request = NULL;
 	g_autoptr(tr_plan) plan = NULL;
-	g_autoptr(json_object) manifest = NULL;
+	g_autoptr(tr_manifest) manifest = NULL;
 	struct watcher watcher = { trial, wait, NULL, stop, NULL };
 	const struct tr_observer observer = { .notify = on_notice, .data = &watcher };
 	const struct tr_job_options options = {
@@ -125,17 +125,16 @@ static json_object *record(struct tr_trial *trial, tr_session *session, const ch
 	return NULL;
 }
 
-static bool verify(struct tr_trial *trial, json_object *manifest, GError **error)
+static bool verify(struct tr_trial *trial, const tr_manifest *manifest, GError **error)
 {
 	g_auto(tr_evidence) evidence = { .manifest = manifest, .name = trial->name };
-	json_object *program = tr_json_get(manifest, "program");
-	json_object *warnings = tr_json_get(manifest, "warnings");
-	int status = (int)tr_json_get_int(program, "exit_status", -1);
-	const char *loss = tr_json_get_string(tr_json_get(manifest, "loss"), "status", "unknown");
+	const struct tr_manifest_program *program = manifest->program;
+	int status = program ? (int)program->exit_status : -1;
+	const char *loss = tr_manifest_get_loss_status(manifest);
 
-	g_strlcpy(trial->id, tr_json_get_string(manifest, "id", ""), sizeof(trial->id));
-	for (size_t i = 0; i < tr_json_length(warnings); i++)
-		tr_json_push(trial->warnings, tr_json_copy(tr_json_at(warnings, i)));
+	g_strlcpy(trial->id, manifest->id, sizeof(trial->id));
+	for (size_t i = 0; i < manifest->warnings->len; i++)
+		tr_json_push_string(trial->warnings, manifest->warnings->pdata[i]);
 	if (!g_str_equal(loss, "none"))
 		tr_json_push_string(trial->warnings,
 				    g_str_equal(loss, "lost") ?
@@ -146,7 +145,7 @@ static bool verify(struct tr_trial *trial, json_object *manifest, GError **error
 
 	/* A spike ends the recording, and with it the workload. */
 	if (trial->check->planting == TR_PLANT_PROGRAM && status != trial->check->exit_status &&
-	    !(tr_json_get(manifest, "until") && tr_json_get_bool(program, "terminated", false)))
+	    !(manifest->until && program && program->terminated))
 		return tr_fail(error, TR_ERROR_RECORD,
 			       "the workload ended with status %d instead of %d%s%.300s", status,
 			       trial->check->exit_status, *evidence.output ? ": " : "",
@@ -164,7 +163,7 @@ static void drop_journal(struct tr_trial *trial, const char *board, const char *
 		tr_journal *journal = journals->pdata[i];
 		char *cause;
 
-		if (!g_str_equal(tr_json_get_string(journal->manifest, "folder", ""), output))
+		if (!g_str_equal(journal->manifest->folder, output))
 			continue;
 
 		g_strlcpy(trial->id, journal->id, sizeof(trial->id));
@@ -181,7 +180,7 @@ bool tr_trial_run(struct tr_trial *trial, tr_session *session, GError **error)
 	g_autofree char *digits = tr_random_hex_new(6);
 	g_autofree char *folder = NULL;
 	g_autofree char *output = NULL;
-	g_autoptr(json_object) manifest = NULL;
+	g_autoptr(tr_manifest) manifest = NULL;
 	bool ok;
 
 	g_snprintf(trial->name, sizeof(trial->name), "selftest-%s", digits);

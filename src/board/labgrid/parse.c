@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "board/labgrid/parse.h"
 
+#include "base/json.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -111,11 +112,29 @@ static json_object *parse_python(const char *text)
 	return json_tokener_parse(json->str);
 }
 
-json_object *tr_labgrid_find_service(const char *show)
+static char *text_or_null_new(const char *text)
+{
+	return text && *text ? g_strdup(text) : NULL;
+}
+
+bool tr_labgrid_find_target(const char *show, struct tr_target *target)
 {
 	g_autofree char *text = match_new(show, "^Acquired resource .*/%s/.*\\):\\n((?:  .*\\n)+)",
 					  "NetworkService", NULL);
 	g_autoptr(json_object) resource = text ? parse_python(text) : NULL;
+	json_object *service = tr_json_get(resource, "params");
+	json_object *extra = tr_json_get(service, "extra");
+	int64_t port = tr_json_get_int(service, "port", 22);
 
-	return json_object_get(tr_json_get(resource, "params"));
+	if (!*tr_json_get_string(service, "address", "") || port < 1 || port > G_MAXUINT16)
+		return false;
+
+	target->host = g_strdup(tr_json_get_string(service, "address", ""));
+	target->port = (int)port;
+	target->user = text_or_null_new(tr_json_get_string(service, "username", NULL));
+	target->password = text_or_null_new(tr_json_get_string(service, "password", NULL));
+	target->jump = text_or_null_new(tr_json_get_bool(extra, "proxy_required", false) ?
+						tr_json_get_string(extra, "proxy", NULL) :
+						g_getenv("LG_PROXY"));
+	return true;
 }

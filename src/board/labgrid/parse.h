@@ -2,7 +2,7 @@
 /* Reading what labgrid-client prints. Each function gives NULL when it finds nothing. */
 #pragma once
 
-#include "base/json.h"
+#include "board/provider.h"
 
 /* The first word after the last "LABEL: " that starts a line, however far it is indented. */
 char *tr_labgrid_field_new(const char *text, const char *label);
@@ -17,5 +17,5 @@ char *tr_labgrid_find_place_new(const char *who, const char *user);
  */
 bool tr_labgrid_has_place(const char *places, const char *const *tags, GPtrArray *known);
 
-/* The "params" of the place's first NetworkService, in the output of "show". */
-json_object *tr_labgrid_find_service(const char *show);
+/* Fills target from the place's first NetworkService in the output of "show", if that is usable. */
+bool tr_labgrid_find_target(const char *show, struct tr_target *target);

@@ -166,11 +166,6 @@ static char *take_place(const struct booking *booking, int64_t patience_ns, GErr
 	return g_steal_pointer(&place);
 }
 
-static char *text_or_null_new(const char *text)
-{
-	return text && *text ? g_strdup(text) : NULL;
-}
-
 /* "env" would be easier to read than "show", but it leaves the proxy out. */
 static bool find_target(const struct booking *booking, const char *place, struct tr_target *target,
 			GError **error)
@@ -178,32 +173,21 @@ static bool find_target(const struct booking *booking, const char *place, struct
 	g_autofree char *option = g_strconcat("--place=", place, NULL);
 	g_autofree char *show = tr_labgrid_run(
 		booking->client, (const char *[]){ option, "show", NULL }, booking->wait, error);
-	g_autoptr(json_object) service = show ? tr_labgrid_find_service(show) : NULL;
-	json_object *extra = tr_json_get(service, "extra");
-	int64_t port = tr_json_get_int(service, "port", 22);
 
 	if (!show)
 		return false;
-	if (!*tr_json_get_string(service, "address", "") || port < 1 || port > G_MAXUINT16) {
+	if (!tr_labgrid_find_target(show, target)) {
 		tr_fail(error, TR_ERROR_REFUSED,
 			"the labgrid place %s has no usable NetworkService", place);
 		return tr_remedy(error,
 				 "export one with the board's SSH address, port and account");
 	}
-
-	target->host = g_strdup(tr_json_get_string(service, "address", ""));
-	target->port = (int)port;
-	target->user = text_or_null_new(tr_json_get_string(service, "username", NULL));
-	target->password = text_or_null_new(tr_json_get_string(service, "password", NULL));
-	target->jump = text_or_null_new(tr_json_get_bool(extra, "proxy_required", false) ?
-						tr_json_get_string(extra, "proxy", NULL) :
-						g_getenv("LG_PROXY"));
 	return true;
 }
 
-static bool acquire(const char *board_name, json_object *options, struct tr_target *target,
-		    void **lease, const struct tr_observer *observer, const struct tr_wait *wait,
-		    GError **error)
+static bool acquire(const char *board_name, const struct tr_board_options *options,
+		    struct tr_target *target, void **lease, const struct tr_observer *observer,
+		    const struct tr_wait *wait, GError **error)
 {
 	g_auto(GStrv) tags = parse_tags(board_name, error);
 	g_autoptr(tr_labgrid) client = tags ? tr_labgrid_new(error) : NULL;
@@ -214,8 +198,7 @@ static bool acquire(const char *board_name, json_object *options, struct tr_targ
 		return false;
 
 	tr_labgrid_free_abandoned(observer, wait);
-	place = take_place(
-		&booking, tr_params_get_ns(options, "reserve_timeout", DEFAULT_PATIENCE_NS), error);
+	place = take_place(&booking, options->reserve_timeout_ns ?: DEFAULT_PATIENCE_NS, error);
 	if (!place || !find_target(&booking, place, target, error))
 		return false;
 

@@ -20,9 +20,9 @@ static bool matches(const char *board_name)
 	return tr_qemu_kind_find(board_name, NULL);
 }
 
-static bool acquire(const char *board_name, json_object *options, struct tr_target *target,
-		    void **lease, const struct tr_observer *observer, const struct tr_wait *wait,
-		    GError **error)
+static bool acquire(const char *board_name, const struct tr_board_options *options,
+		    struct tr_target *target, void **lease, const struct tr_observer *observer,
+		    const struct tr_wait *wait, GError **error)
 {
 	const struct tr_qemu_kind *kind = tr_qemu_kind_find(board_name, error);
 	tr_machine *machine = kind ? tr_machine_open(kind, observer, wait, error) : NULL;

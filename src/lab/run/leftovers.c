@@ -8,7 +8,7 @@
 
 static const char *folder_of(const tr_journal *journal)
 {
-	return tr_json_get_string(journal->manifest, "folder", "");
+	return journal->manifest->folder;
 }
 
 void tr_lab_drop_attempts(const char *board, const char *output)

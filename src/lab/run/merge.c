@@ -45,14 +45,13 @@ static bool copy_member(const char *from, const char *to, const char *name,
 static bool copy_recording(const char *from, const char *to, const struct tr_wait *wait,
 			   GError **error)
 {
-	g_autoptr(json_object) manifest = tr_recording_read_manifest(from, error), verdict = NULL;
-	json_object *files = tr_json_get(manifest, "files");
+	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(from, error);
+	g_autoptr(json_object) verdict = NULL;
 
 	if (!manifest)
 		return false;
-	for (size_t i = 0; i < tr_json_length(files); i++)
-		if (!copy_member(from, to, tr_json_get_string(tr_json_at(files, i), "path", ""),
-				 wait, error))
+	for (size_t i = 0; i < tr_manifest_count_files(manifest); i++)
+		if (!copy_member(from, to, tr_manifest_get_file(manifest, i)->path, wait, error))
 			return false;
 	if (!copy_member(from, to, "SHA256SUMS", wait, error) ||
 	    !copy_member(from, to, "manifest.json", wait, error))

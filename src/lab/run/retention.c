@@ -42,15 +42,14 @@ static bool prune_task(struct pruning *pruning, const char *place, GError **erro
 {
 	g_autofree char *recording = tr_lab_path_new(pruning->run, TR_LAB_RECORDING, place);
 	g_autofree char *report = tr_lab_path_new(pruning->run, TR_LAB_REPORT, place);
-	g_autoptr(json_object) manifest = tr_recording_read_manifest(recording, NULL);
-	json_object *files = tr_json_get(manifest, "files");
+	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(recording, NULL);
 
 	if (!manifest)
 		return true;
 
-	for (size_t i = 0; i < tr_json_length(files); i++)
-		if (!remove_member(pruning, recording,
-				   tr_json_get_string(tr_json_at(files, i), "path", ""), error))
+	for (size_t i = 0; i < tr_manifest_count_files(manifest); i++)
+		if (!remove_member(pruning, recording, tr_manifest_get_file(manifest, i)->path,
+				   error))
 			return false;
 	return remove_file(pruning, report, error) &&
 	       remove_member(pruning, recording, "SHA256SUMS", error) &&

@@ -80,7 +80,7 @@ static bool attempt(struct worker *worker, const struct tr_lab_task *task, const
 	g_autoptr(tr_request) request = tr_request_new(params, error);
 	g_autoptr(tr_session) session = NULL;
 	g_autoptr(tr_plan) plan = NULL;
-	g_autoptr(json_object) manifest = NULL;
+	g_autoptr(tr_manifest) manifest = NULL;
 	struct tr_wait wait;
 	const struct tr_job_options options = { output, NULL, &worker->observer, &wait };
 

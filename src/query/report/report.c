@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "query/report/profile.h"
 #include "query/report/rows.h"
+#include "trace/manifest.h"
 
 static unsigned int count_cpus(const struct tr_profile *profile)
 {
@@ -163,7 +164,8 @@ static json_object *document_new(const struct tr_profile *profile, json_object *
 		return NULL;
 
 	add_info(profile, report);
-	tr_json_set(report, "recording", tr_json_copy(tr_trace_get_info(profile->trace)->manifest));
+	tr_json_set(report, "recording",
+		    tr_manifest_to_json(tr_trace_get_info(profile->trace)->manifest));
 	selected = tr_scope_to_json(&profile->selection, selection);
 	if (selected) {
 		tr_json_set_int(selected, "from_ns", tr_profile_get_start(profile));

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "base/params.h"
 #include "trace/trace.h"
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/threads.h"
+#include "base/json.h"
 
 /* A negative value stands for an unknown one, which is null. */
 void tr_row_set_known(json_object *row, const char *key, int64_t value);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "trace/manifest.h"
 
 #define SLOW_HANDLER_NS ((int64_t)5 * 1000 * 1000)
 
@@ -172,10 +173,10 @@ static void check_handler(struct unknowns *unknowns, const struct tr_tally_entry
 
 static char *board_name_new(const tr_timeline *timeline)
 {
-	json_object *manifest = tr_trace_get_info(timeline->trace)->manifest;
+	const tr_manifest *manifest = tr_trace_get_info(timeline->trace)->manifest;
+	const char *name = manifest && manifest->board ? manifest->board->name : NULL;
 
-	return tr_text_printable_new(
-		tr_json_get_string(tr_json_get(manifest, "board"), "name", "BOARD"));
+	return tr_text_printable_new(name ?: "BOARD");
 }
 
 static void append_events(GString *command, unsigned int wants)

@@ -1,5 +1,6 @@
 #include "record/deliver/clean.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "record/deliver/journal.h"
 #include "record/recorders.h"

@@ -1,5 +1,6 @@
 #include "record/deliver/deliver.h"
 
+#include "base/text.h"
 #include "record/deliver/fetch.h"
 #include "record/deliver/publish.h"
 
@@ -37,7 +38,7 @@ bool tr_deliver_offer(const struct tr_delivery *delivery, bool *last, GError **e
 
 static bool follow_up(const struct tr_delivery *delivery, GError **error)
 {
-	const struct tr_recorder *recorder = tr_journal_get_recorder(delivery->journal);
+	const struct tr_recorder *recorder = delivery->journal->recorder;
 	struct tr_draft draft =
 		tr_journal_get_draft(delivery->journal, delivery->observer, delivery->wait);
 	g_autoptr(GString) script = g_string_new(NULL);
@@ -62,27 +63,27 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 
 static void note_outcome(const tr_remote *remote, tr_journal *journal)
 {
-	const char *ended = remote->ended ? remote->ended : "lost";
+	tr_manifest *manifest = journal->manifest;
 
-	tr_json_set_bool(journal->document, "whole", remote->collected);
-	tr_json_set_string(journal->manifest, "ended_by", ended);
+	journal->whole = TR_KNOWN_BOOL(remote->collected);
+	tr_string_replace(&manifest->ended_by, remote->ended ? remote->ended : "lost");
 	if (remote->program_status >= 0) {
-		json_object *program = tr_json_set_object(journal->manifest, "program");
-
-		tr_json_set_int(program, "exit_status", remote->program_status);
-		tr_json_set_bool(program, "terminated", remote->program_ended_by_us);
+		if (!manifest->program)
+			manifest->program = g_new0(struct tr_manifest_program, 1);
+		manifest->program->exit_status = remote->program_status;
+		manifest->program->terminated = remote->program_ended_by_us;
 	}
 	if (remote->program_lingers)
-		tr_json_push_string(
-			tr_json_get(journal->manifest, "warnings"),
+		tr_manifest_warn(
+			manifest,
 			"the program left a process that cannot be told from other people's, so that still runs and the program's output is lost");
 }
 
 static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 {
-	const struct tr_recorder *recorder = tr_journal_get_recorder(delivery->journal);
+	const struct tr_recorder *recorder = delivery->journal->recorder;
 	tr_remote *remote = delivery->remote;
-	const char *boot_id = tr_json_get_string(delivery->journal->document, "boot_id", "");
+	const char *boot_id = delivery->journal->boot_id;
 	/* Symbols are worthless after a reboot, which moves the kernel. */
 	bool same_boot = g_str_equal(tr_session_get_facts(remote->session)->boot_id, boot_id);
 	bool last;
@@ -99,9 +100,8 @@ static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 
 bool tr_deliver_reconnect(const struct tr_delivery *delivery, GError **error)
 {
-	json_object *request = tr_json_get(delivery->journal->manifest, "request");
 	struct tr_wait patience =
-		tr_wait_within(delivery->wait, tr_request_link_timeout_ms(request));
+		tr_wait_within(delivery->wait, delivery->journal->request->link_timeout_ms);
 
 	while (!tr_session_reconnect(delivery->remote->session, &patience, NULL)) {
 		if (!tr_wait_sleep(&patience, 500, NULL))
@@ -130,7 +130,7 @@ bool tr_deliver_rest(const struct tr_delivery *delivery, GError **error)
 	}
 	/* A board that rebooted in the middle of the copy has taken the rest with it. */
 	if (delivery->remote->gone)
-		tr_json_set_bool(delivery->journal->document, "whole", false);
-	tr_json_set_bool(delivery->journal->document, "fetched", true);
+		delivery->journal->whole = TR_KNOWN_BOOL(false);
+	delivery->journal->fetched = true;
 	return tr_journal_save(delivery->journal, error);
 }

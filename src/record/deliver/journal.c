@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/json-file.h"
 #include "base/sync.h"
+#include "base/text.h"
 #include "board/inventory.h"
 #include "config.h"
 #include "record/plan/plan.h"
@@ -16,48 +17,133 @@
 
 #define ID_DIGITS 12
 
-static char *lock_path_new(const tr_journal *journal)
+/* clang-format off */
+static const struct tr_mapping journal_mapping = TR_MAPPING(tr_journal,
+	{ TR_MEMBER(tr_journal, schema) },
+	{ TR_MEMBER(tr_journal, id), .required = true },
+	{ TR_MEMBER(tr_journal, scratch), .required = true },
+	{ TR_MEMBER(tr_journal, boot_id), .required = true },
+	{ TR_MEMBER(tr_journal, oom_kills_before) },
+	{ TR_MEMBER(tr_journal, duration_ns), .always = true },
+	{ TR_MEMBER_STRUCT(tr_journal, manifest, &tr_manifest_mapping), .required = true },
+	{ TR_MEMBER(tr_journal, staging), .required = true },
+	{ TR_MEMBER(tr_journal, whole) },
+	{ TR_MEMBER(tr_journal, fetched) });
+/* clang-format on */
+
+static bool check_members(const tr_journal *journal, GError **error)
 {
-	return g_strconcat(journal->path, ".lock", NULL);
+	const tr_manifest *manifest = journal->manifest;
+	const struct tr_json_path inside = { NULL, journal->source, "manifest", 0 };
+	g_autofree char *ending = g_strconcat("/.tracerec-", journal->id, NULL);
+	const struct {
+		const char *key;
+		const char *value;
+	} needed[] = {
+		{ "started", manifest->started },
+		{ "tool", manifest->tool },
+		{ "folder", manifest->folder },
+		{ "board.name", manifest->board ? manifest->board->name : NULL },
+	};
+
+	if (strspn(journal->id, "0123456789abcdef") != ID_DIGITS || journal->id[ID_DIGITS])
+		return tr_json_path_fail(&(struct tr_json_path){ NULL, journal->source, "id", 0 },
+					 "must be " G_STRINGIFY(ID_DIGITS) " hex digits", error);
+	/* The folder will be removed with all that is in it: be sure that it is ours. */
+	if (!g_str_has_suffix(journal->staging, ending))
+		return tr_json_path_fail(
+			&(struct tr_json_path){ NULL, journal->source, "staging", 0 },
+			"must end in /.tracerec- and the id", error);
+	for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+		if (!needed[i].value)
+			return tr_json_path_fail(&(struct tr_json_path){ &inside, manifest->source,
+									 needed[i].key, 0 },
+						 "is missing", error);
+	}
+	return true;
 }
 
-static tr_journal *journal_lock(const char *name, GError **error)
+static bool read_settings(tr_journal *journal, GError **error)
+{
+	const tr_manifest *manifest = journal->manifest;
+	const struct tr_json_path inside = { NULL, journal->source, "manifest", 0 };
+	const struct tr_json_path path = { &inside, manifest->source, "settings", 0 };
+
+	journal->recorder = tr_recorder_find(manifest->tool);
+	if (!journal->recorder)
+		return true;
+
+	journal->settings = manifest->settings ? tr_mapping_read(journal->recorder->settings,
+								 manifest->settings, &path, error) :
+						 g_malloc0(journal->recorder->settings->size);
+	return journal->settings;
+}
+
+tr_journal *tr_journal_from_json(json_object *document, GError **error)
+{
+	g_autoptr(tr_journal) journal = NULL;
+
+	if (!tr_json_check_schema(document, "journal/1", error))
+		return NULL;
+	journal = tr_mapping_read(&journal_mapping, document, NULL, error);
+	if (!journal)
+		return NULL;
+
+	journal->lock = -1;
+	if (!check_members(journal, error) || !read_settings(journal, error))
+		return NULL;
+	journal->request = tr_request_from_json(journal->manifest->request, error);
+	return journal->request ? g_steal_pointer(&journal) : NULL;
+}
+
+void tr_journal_update_manifest(tr_journal *journal)
+{
+	if (!journal->settings)
+		return;
+
+	json_object_put(journal->manifest->settings);
+	journal->manifest->settings =
+		tr_mapping_write(journal->recorder->settings, journal->settings);
+}
+
+json_object *tr_journal_to_json(tr_journal *journal)
+{
+	tr_journal_update_manifest(journal);
+	return tr_mapping_write(&journal_mapping, journal);
+}
+
+static char *path_new(const char *id)
 {
 	g_autofree char *dir = tr_home_path_new(TR_HOME_STATE, "jobs");
-	g_autoptr(tr_journal) journal = g_new0(tr_journal, 1);
+
+	return g_strdup_printf("%s/%s.json", dir, id);
+}
+
+static char *lock_path_new(const char *path)
+{
+	return g_strconcat(path, ".lock", NULL);
+}
+
+/* Returns the lock's descriptor, or -1. It does not wait. */
+static int take_lock(const char *path, GError **error)
+{
+	g_autofree char *dir = g_path_get_dirname(path);
+	g_autofree char *lock = lock_path_new(path);
 	struct tr_wait now = tr_wait_within(NULL, 0);
-	g_autofree char *lock = NULL;
 
-	journal->path = g_build_filename(dir, name, NULL);
-	lock = lock_path_new(journal);
-	journal->lock = tr_make_dirs(dir, 0700, error) ? tr_file_lock(lock, &now, error) : -1;
-	return journal->lock < 0 ? NULL : g_steal_pointer(&journal);
+	return tr_make_dirs(dir, 0700, error) ? tr_file_lock(lock, &now, error) : -1;
 }
 
-static void lend_fields(tr_journal *journal)
+static tr_manifest *manifest_new(const tr_plan *plan, const char *id, const char *scratch)
 {
-	journal->id = tr_json_get_string(journal->document, "id", "");
-	journal->staging = tr_json_get_string(journal->document, "staging", "");
-	journal->scratch = tr_json_get_string(journal->document, "scratch", "");
-	journal->manifest = tr_json_get(journal->document, "manifest");
-}
-
-static json_object *manifest_new(const tr_plan *plan, const char *id, const char *scratch)
-{
-	g_autoptr(json_object) planned = tr_plan_to_json(plan);
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-	g_autofree char *started = g_date_time_format(now, "%FT%T.%fZ");
-	json_object *manifest = tr_json_document_new("recording/1");
+	tr_manifest *manifest = tr_plan_manifest_new(plan);
 
-	tr_json_set_string(manifest, "status", "recovered");
-	tr_json_set_string(manifest, "id", id);
-	tr_json_set_string(manifest, "started", started);
-	tr_json_set_string(manifest, "tracerec", PACKAGE_VERSION);
-	tr_json_set_string(manifest, "scratch", scratch);
-	json_object_object_foreach(planned, key, value) {
-		if (!g_str_equal(key, "schema"))
-			tr_json_set(manifest, key, json_object_get(value));
-	}
+	manifest->status = g_strdup("recovered");
+	manifest->id = g_strdup(id);
+	manifest->started = g_date_time_format(now, "%FT%T.%fZ");
+	manifest->tracerec = g_strdup(PACKAGE_VERSION);
+	manifest->scratch = g_strdup(scratch);
 	return manifest;
 }
 
@@ -79,9 +165,8 @@ static char *staging_new(const char *output, const char *id, char **folder, GErr
 
 static bool set_places(tr_journal *journal, const char *staging, const char *folder, GError **error)
 {
-	tr_json_set_string(journal->document, "staging", staging);
-	lend_fields(journal);
-	tr_json_set_string(journal->manifest, "folder", folder);
+	tr_string_replace(&journal->staging, staging);
+	tr_string_replace(&journal->manifest->folder, folder);
 	return tr_journal_save(journal, error);
 }
 
@@ -89,24 +174,32 @@ tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, co
 			   GError **error)
 {
 	g_autofree char *id = tr_random_hex_new(ID_DIGITS);
-	g_autofree char *name = g_strconcat(id, ".json", NULL);
-	g_autofree char *fallback =
-		tr_recording_default_path_new(tr_json_get_string(plan->board, "name", ""), id);
+	g_autofree char *fallback = tr_recording_default_path_new(plan->board->name, id);
 	g_autofree char *folder = NULL;
 	g_autofree char *staging = staging_new(output ? output : fallback, id, &folder, error);
-	g_autoptr(tr_journal) journal = staging ? journal_lock(name, error) : NULL;
+	g_autoptr(tr_journal) journal = NULL;
 	g_autofree char *work = NULL;
 
-	if (!journal)
+	if (!staging)
 		return NULL;
 
-	journal->document = tr_json_document_new("journal/1");
-	tr_json_set_string(journal->document, "id", id);
-	tr_json_set_string(journal->document, "scratch", facts->scratch);
-	tr_json_set_string(journal->document, "boot_id", facts->boot_id);
-	tr_json_set_int(journal->document, "oom_kills_before", facts->oom_kills);
-	tr_json_set_int(journal->document, "duration_ns", plan->duration_ns);
-	tr_json_set(journal->document, "manifest", manifest_new(plan, id, facts->scratch));
+	journal = g_new0(tr_journal, 1);
+	journal->path = path_new(id);
+	journal->lock = take_lock(journal->path, error);
+	if (journal->lock < 0)
+		return NULL;
+
+	journal->schema = g_strdup("tracerec.journal/1");
+	journal->id = g_strdup(id);
+	journal->scratch = g_strdup(facts->scratch);
+	journal->boot_id = g_strdup(facts->boot_id);
+	journal->oom_kills_before = TR_KNOWN_INT(facts->oom_kills);
+	journal->duration_ns = plan->duration_ns;
+	journal->manifest = manifest_new(plan, id, facts->scratch);
+	journal->request = tr_request_ref(plan->request);
+	if (!read_settings(journal, error))
+		g_assert_not_reached();
+
 	work = g_build_filename(staging, "work", NULL);
 	if (set_places(journal, staging, folder, error) && tr_make_dirs(work, 0777, error))
 		return g_steal_pointer(&journal);
@@ -121,49 +214,52 @@ void tr_journal_free(tr_journal *journal)
 
 	if (journal->lock >= 0)
 		close(journal->lock);
-	json_object_put(journal->document);
+	if (journal->settings)
+		tr_mapping_free(journal->recorder->settings, journal->settings);
+	tr_request_unref(journal->request);
 	g_free(journal->path);
-	g_free(journal);
+	tr_mapping_free(&journal_mapping, journal);
 }
 
-static tr_journal *journal_open(const char *name)
+/* NULL with no error if a process works on the job, or has just finished it. */
+static tr_journal *journal_open(const char *path, GError **error)
 {
-	g_autoptr(tr_journal) journal = journal_lock(name, NULL);
-	g_autofree char *ending = NULL;
+	g_auto(tr_fd) lock = take_lock(path, NULL);
+	g_autoptr(json_object) document = NULL;
+	tr_journal *journal;
 
+	if (lock < 0 || !g_file_test(path, G_FILE_TEST_EXISTS))
+		return NULL;
+
+	document = tr_json_file_read(path, error);
+	journal = document ? tr_journal_from_json(document, error) : NULL;
 	if (!journal)
 		return NULL;
 
-	journal->document = tr_json_file_read(journal->path, NULL);
-	lend_fields(journal);
-	/* The folder will be removed with all that is in it: be sure that it is ours. */
-	ending = g_strconcat("/.tracerec-", journal->id, NULL);
-	if (!tr_json_check_schema(journal->document, "journal/1", NULL) ||
-	    strspn(journal->id, "0123456789abcdef") != ID_DIGITS || journal->id[ID_DIGITS] ||
-	    !g_str_has_suffix(journal->staging, ending) ||
-	    !json_object_is_type(journal->manifest, json_type_object))
-		return NULL;
-	return g_steal_pointer(&journal);
+	journal->path = g_strdup(path);
+	journal->lock = g_steal_fd(&lock);
+	return journal;
 }
 
 static int by_start(const void *a, const void *b)
 {
-	return strcmp(tr_json_get_string((*(tr_journal *const *)a)->manifest, "started", ""),
-		      tr_json_get_string((*(tr_journal *const *)b)->manifest, "started", ""));
+	return strcmp((*(tr_journal *const *)a)->manifest->started,
+		      (*(tr_journal *const *)b)->manifest->started);
 }
 
 /* Reads it without its lock, which would hide it from a search for its own board. */
-static bool is_of_board(const char *dir, const char *name, const char *board)
+static bool is_of_board(const char *path, const char *board)
 {
-	g_autofree char *path = g_build_filename(dir, name, NULL);
 	g_autoptr(json_object) document =
-		g_str_has_suffix(name, ".json") ? tr_json_file_read(path, NULL) : NULL;
+		g_str_has_suffix(path, ".json") ? tr_json_file_read(path, NULL) : NULL;
 	json_object *place = tr_json_get(tr_json_get(document, "manifest"), "board");
 
 	return place && tr_board_is_same(tr_json_get_string(place, "name", ""), board);
 }
 
-GPtrArray *tr_journal_find(const char *board)
+GPtrArray *tr_journal_search(const char *board,
+			     void (*damaged)(void *data, const char *id, const GError *error),
+			     void *data)
 {
 	g_autofree char *dir = tr_home_path_new(TR_HOME_STATE, "jobs");
 	g_autoptr(GPtrArray) names = tr_dir_list(dir, NULL);
@@ -171,35 +267,39 @@ GPtrArray *tr_journal_find(const char *board)
 
 	for (size_t i = 0; names && i < names->len; i++) {
 		const char *name = names->pdata[i];
-		tr_journal *journal = is_of_board(dir, name, board) ? journal_open(name) : NULL;
+		g_autofree char *path = g_build_filename(dir, name, NULL);
+		g_autofree char *id = g_strndup(name, strcspn(name, "."));
+		g_autoptr(GError) error = NULL;
+		tr_journal *journal = is_of_board(path, board) ? journal_open(path, &error) : NULL;
 
 		if (journal)
 			g_ptr_array_add(found, journal);
+		if (error && !tr_error_get_remedy(error))
+			tr_remedy(&error, "correct that file, or remove it");
+		if (error && damaged)
+			damaged(data, id, error);
 	}
 	g_ptr_array_sort(found, by_start);
 	return found;
 }
 
-const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal)
+GPtrArray *tr_journal_find(const char *board)
 {
-	return tr_recorder_find(tr_json_get_string(journal->manifest, "tool", ""));
+	return tr_journal_search(board, NULL, NULL);
 }
 
 struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_observer *observer,
 				     const struct tr_wait *wait)
 {
-	json_object *manifest = journal->manifest;
-
 	return (struct tr_draft){
 		.dir = journal->staging,
-		.manifest = manifest,
-		.request = tr_json_get(manifest, "request"),
-		.board = tr_json_get(manifest, "board"),
-		.settings = tr_json_get(manifest, "settings"),
-		.warnings = tr_json_get(manifest, "warnings"),
-		.whole = tr_json_get_bool(journal->document, "whole", false),
-		.duration_ns = tr_json_get_int(journal->document, "duration_ns", 0),
-		.oom_kills_before = tr_json_get_int(journal->document, "oom_kills_before", -1),
+		.manifest = journal->manifest,
+		.request = journal->request,
+		.settings = journal->settings,
+		.whole = journal->whole.value,
+		.duration_ns = journal->duration_ns,
+		.oom_kills_before =
+			journal->oom_kills_before.known ? journal->oom_kills_before.value : -1,
 		.observer = observer,
 		.wait = wait,
 		.event_bytes = -1,
@@ -208,7 +308,9 @@ struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_
 
 bool tr_journal_save(tr_journal *journal, GError **error)
 {
-	return tr_json_file_write(journal->path, journal->document, 0600, error) &&
+	g_autoptr(json_object) document = tr_journal_to_json(journal);
+
+	return tr_json_file_write(journal->path, document, 0600, error) &&
 	       tr_sync_parent(journal->path, error);
 }
 
@@ -249,7 +351,7 @@ bool tr_journal_redirect(tr_journal *journal, const char *output, GError **error
 
 void tr_journal_remove(tr_journal *journal)
 {
-	g_autofree char *lock = lock_path_new(journal);
+	g_autofree char *lock = lock_path_new(journal->path);
 
 	tr_remove_tree(journal->staging, NULL);
 	unlink(journal->path);

@@ -7,27 +7,42 @@
 #include "record/recorder.h"
 
 typedef struct tr_journal {
+	/* As schemas/journal.schema.json. */
+	json_object *source;
+	char *schema, *id, *scratch, *boot_id, *staging;
+	struct tr_optional_int oom_kills_before;
+	int64_t duration_ns;
+	tr_manifest *manifest; /* so far; it has a start, a tool, a folder and a board's name */
+	struct tr_optional_bool whole; /* the collect stage ran to its end */
+	bool fetched;		       /* the board has nothing more to give */
+
+	/* Read from the manifest. */
+	tr_request *request;
+	const struct tr_recorder *recorder; /* NULL if this version has none of that name */
+	void *settings;			    /* the recorder's struct */
+
 	char *path;
 	int lock; /* held while a process works on the job */
-	json_object *document;
-	/* Lent by the document. */
-	const char *id;
-	const char *staging;
-	const char *scratch;
-	json_object *manifest; /* so far */
 } tr_journal;
 
 /* output may be NULL, for the default. */
 tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, const char *output,
 			   GError **error) TR_MUST_CHECK;
+/* Has no file and no lock. An error names the file and the key that is wrong. */
+tr_journal *tr_journal_from_json(json_object *document, GError **error) TR_MUST_CHECK;
+json_object *tr_journal_to_json(tr_journal *journal);
 void tr_journal_free(tr_journal *journal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_journal, tr_journal_free)
 
 /* The journals for a board that no running process holds, oldest first. */
 GPtrArray *tr_journal_find(const char *board);
+/* The same, and calls damaged() for each of the board's journals that cannot be read. */
+GPtrArray *tr_journal_search(const char *board,
+			     void (*damaged)(void *data, const char *id, const GError *error),
+			     void *data);
 
-/* NULL if this version has no recorder of that name. */
-const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal);
+/* Puts what the recorder has changed in its settings into the manifest. */
+void tr_journal_update_manifest(tr_journal *journal);
 /* What has arrived, as the recorder's hooks see it. All is lent by the journal. */
 struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_observer *observer,
 				     const struct tr_wait *wait);

@@ -6,7 +6,7 @@
 
 bool tr_publish_is_possible(const tr_journal *journal)
 {
-	const struct tr_recorder *recorder = tr_journal_get_recorder(journal);
+	const struct tr_recorder *recorder = journal->recorder;
 	struct tr_draft draft = tr_journal_get_draft(journal, NULL, NULL);
 
 	return recorder && (draft.whole || (recorder->salvages && recorder->salvages(&draft)));
@@ -24,8 +24,7 @@ static void count_batch(const struct tr_batch *batch, GArray *counts)
 }
 
 /* No recorder's word is believed: the trace counts as good once it has been read to its end. */
-static bool read_through(struct tr_draft *draft, json_object *manifest, uint64_t *span_ns,
-			 GError **error)
+static bool read_through(struct tr_draft *draft, uint64_t *span_ns, GError **error)
 {
 	g_autoptr(tr_trace) trace = tr_trace_open(draft->dir, 0, draft->wait, error);
 	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, draft->wait, error) : NULL;
@@ -55,24 +54,24 @@ static bool read_through(struct tr_draft *draft, json_object *manifest, uint64_t
 		count += GPOINTER_TO_SIZE(g_hash_table_lookup(draft->counts, name));
 		g_hash_table_insert(draft->counts, g_strdup(name), GSIZE_TO_POINTER(count));
 	}
-	tr_json_set_int(manifest, "events", (int64_t)total);
+	draft->manifest->events = TR_KNOWN_INT((int64_t)total);
 	if (g_str_equal(tr_loss_get_status(&draft->loss), "unknown"))
-		tr_json_set(manifest, "loss", tr_loss_to_json(tr_cursor_get_loss(cursor)));
+		tr_manifest_set_loss(draft->manifest, tr_cursor_get_loss(cursor));
 	return true;
 }
 
-static bool examine(const struct tr_recorder *recorder, struct tr_draft *draft,
-		    json_object *manifest, GError **error)
+static bool examine(const struct tr_recorder *recorder, struct tr_draft *draft, GError **error)
 {
+	tr_manifest *manifest = draft->manifest;
 	uint64_t span_ns = 0;
 
 	if (recorder->finish && !recorder->finish(draft, error))
 		return false;
 
-	tr_json_set(manifest, "loss", tr_loss_to_json(&draft->loss));
+	tr_manifest_set_loss(manifest, &draft->loss);
 	if (draft->event_bytes >= 0)
-		tr_json_set_int(manifest, "event_bytes", draft->event_bytes);
-	if (!read_through(draft, manifest, &span_ns, error)) {
+		manifest->event_bytes = TR_KNOWN_INT(draft->event_bytes);
+	if (!read_through(draft, &span_ns, error)) {
 		g_prefix_error(error, "the recorded trace cannot be read: ");
 		return false;
 	}
@@ -81,33 +80,32 @@ static bool examine(const struct tr_recorder *recorder, struct tr_draft *draft,
 		return false;
 
 	if (!g_str_equal(tr_loss_get_status(&draft->loss), "unknown"))
-		tr_json_set(manifest, "loss", tr_loss_to_json(&draft->loss));
+		tr_manifest_set_loss(manifest, &draft->loss);
 	if (tr_draft_has(draft, "top-level-buffer.txt"))
 		tr_draft_warn(
 			draft,
 			"the board's top-level buffer held text from before the recording, which was moved to top-level-buffer.txt");
-	if (!tr_json_get_int(manifest, "events", 0))
+	if (!manifest->events.value)
 		tr_draft_warn(draft, "the trace is empty: none of the requested events happened");
 	return true;
 }
 
-json_object *tr_publish(tr_journal *journal, const struct tr_observer *observer,
+tr_manifest *tr_publish(tr_journal *journal, const struct tr_observer *observer,
 			const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct tr_draft draft = tr_journal_get_draft(journal, observer, wait);
-	json_object *manifest = journal->manifest;
+	tr_manifest *manifest = journal->manifest;
 	bool ok;
 
 	tr_notify(observer, TR_NOTICE_PHASE, "finish");
 	draft.counts = counts;
-	ok = examine(tr_journal_get_recorder(journal), &draft, manifest, error) &&
-	     tr_recording_publish(journal->staging, tr_json_get_string(manifest, "folder", ""),
-				  manifest, wait, error);
+	ok = examine(journal->recorder, &draft, error);
 	tr_loss_clear(&draft.loss);
-	if (!ok)
+	tr_journal_update_manifest(journal);
+	if (!ok || !tr_recording_publish(journal->staging, manifest->folder, manifest, wait, error))
 		return NULL;
 
 	tr_journal_remove(journal);
-	return tr_json_copy(manifest);
+	return tr_manifest_copy(manifest);
 }

@@ -1,43 +1,51 @@
 #include "record/deliver/recover.h"
 
+#include "base/json.h"
+#include "base/text.h"
 #include "record/deliver/deliver.h"
 #include "record/deliver/publish.h"
 #include "store/recording.h"
 
 #include <stdio.h>
 
-static bool is_fetched(const tr_journal *journal)
-{
-	return tr_json_get_bool(journal->document, "fetched", false);
-}
-
 /* Gets from the board what it still keeps of the job, and removes the rest. */
 static bool empty_board(struct tr_delivery *delivery, tr_session *session, GError **error)
 {
 	tr_journal *journal = delivery->journal;
-	g_autoptr(tr_remote) remote = tr_remote_new(session, journal->id, journal->scratch,
-						    tr_json_get(journal->manifest, "request"));
+	g_autoptr(tr_remote) remote =
+		tr_remote_new(session, journal->id, journal->scratch, journal->request);
 	bool ok;
 
 	delivery->remote = remote;
 	tr_notify(delivery->observer, TR_NOTICE_PHASE, "copy");
 	ok = tr_remote_resume(remote, delivery->wait, error) &&
-	     (is_fetched(journal) || tr_deliver_rest(delivery, error)) &&
+	     (journal->fetched || tr_deliver_rest(delivery, error)) &&
 	     tr_remote_close(remote, delivery->wait, error);
 	delivery->remote = NULL;
 	return ok;
 }
 
-static json_object *note_failure(json_object *result, const tr_journal *journal,
-				 const GError *error, bool kept)
+static json_object *add_failure(json_object *result, const char *id, const char *folder,
+				const GError *error, bool kept)
 {
 	json_object *row = tr_json_push_object(tr_json_get(result, "unrecoverable"));
 
-	tr_json_set_string(row, "id", journal->id);
-	tr_json_set_string(row, "folder", tr_json_get_string(journal->manifest, "folder", ""));
+	tr_json_set_string(row, "id", id);
+	tr_json_set_string(row, "folder", folder);
 	tr_json_set_string(row, "message", error->message);
 	tr_json_set_bool(row, "kept", kept);
 	return row;
+}
+
+static json_object *note_failure(json_object *result, const tr_journal *journal,
+				 const GError *error, bool kept)
+{
+	return add_failure(result, journal->id, journal->manifest->folder, error, kept);
+}
+
+static void note_damaged(void *result, const char *id, const GError *error)
+{
+	add_failure(result, id, "", error, true);
 }
 
 static bool is_unreadable(const GError *error)
@@ -59,8 +67,7 @@ static bool may_publish_later(const GError *error)
 static void set_aside(tr_journal *journal, const GError *error, json_object *result)
 {
 	g_autofree char *place =
-		g_strdup_printf("%s.unreadable-%s",
-				tr_json_get_string(journal->manifest, "folder", ""), journal->id);
+		g_strdup_printf("%s.unreadable-%s", journal->manifest->folder, journal->id);
 	g_autofree char *cause = tr_error_cause_new(error);
 	g_autoptr(GString) message = g_string_new(cause);
 	bool moved = rename(journal->staging, place) == 0;
@@ -79,7 +86,7 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 {
 	tr_journal *journal = delivery->journal;
 	g_autoptr(GError) error = NULL;
-	json_object *manifest;
+	g_autoptr(tr_manifest) manifest = NULL;
 
 	if (!tr_publish_is_possible(journal)) {
 		tr_fail(&error, TR_ERROR_RECORD,
@@ -89,10 +96,10 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 		return;
 	}
 
-	tr_json_set_string(journal->manifest, "status", "recovered");
+	tr_string_replace(&journal->manifest->status, "recovered");
 	manifest = tr_publish(journal, delivery->observer, delivery->wait, &error);
 	if (manifest)
-		tr_json_push(tr_json_get(result, "recordings"), manifest);
+		tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
 	else if (may_publish_later(error))
 		note_failure(result, journal, error, true);
 	else
@@ -102,7 +109,7 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 /* A recording that failed is often made again, and that one then has the folder. */
 static char *choose_folder(const tr_journal *journal, const char *output)
 {
-	const char *meant = tr_json_get_string(journal->manifest, "folder", "");
+	const char *meant = journal->manifest->folder;
 
 	if (output || tr_recording_check_free(meant, NULL))
 		return g_strdup(output ? output : meant);
@@ -132,21 +139,23 @@ json_object *tr_recover(const char *board, const char *output,
 			const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) result = tr_json_document_new("recovery/1");
-	g_autoptr(GPtrArray) journals = tr_journal_find(board);
+	g_autoptr(GPtrArray) journals = NULL;
 	g_autoptr(tr_session) session = NULL;
 	g_autoptr(GError) unreachable = NULL;
 	bool possible = false;
-	size_t first = output && journals->len ? journals->len - 1 : 0;
+	size_t first;
 
 	tr_json_set_string(result, "board", board);
 	tr_json_set_array(result, "recordings");
 	tr_json_set_array(result, "unrecoverable");
+	journals = tr_journal_search(board, note_damaged, result);
+	first = output && journals->len ? journals->len - 1 : 0;
 	tr_json_set_int(result, "waiting", (int64_t)first);
 	if (journals->len)
 		session = open(data, &unreachable);
 
 	for (size_t i = first; i < journals->len; i++)
-		possible |= session || is_fetched(journals->pdata[i]);
+		possible |= session || ((tr_journal *)journals->pdata[i])->fetched;
 	if (unreachable && !possible) {
 		g_propagate_error(error, g_steal_pointer(&unreachable));
 		return NULL;
@@ -156,7 +165,7 @@ json_object *tr_recover(const char *board, const char *output,
 		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
 		tr_journal *journal = delivery.journal;
 
-		if (unreachable && !is_fetched(journal)) {
+		if (unreachable && !journal->fetched) {
 			note_failure(result, journal, unreachable, true);
 			*needs_board = true;
 		} else {

@@ -14,7 +14,7 @@
 #define MAX_VICTIMS 10
 
 struct remarks {
-	json_object *threads;
+	GPtrArray *threads;
 	GHashTable *listed;
 	const char *shell;
 	GPtrArray *victims;
@@ -25,7 +25,7 @@ struct remarks {
 static void add_thread(struct remarks *remarks, int64_t id, const char *name, const char *owner)
 {
 	g_autofree char *comm = g_strndup(name, MAX_NAME_BYTES);
-	json_object *thread;
+	struct tr_manifest_thread *thread;
 
 	remarks->incomplete |= g_hash_table_size(remarks->listed) >= MAX_THREADS;
 	if (g_hash_table_size(remarks->listed) >= MAX_THREADS || !*comm || id <= 0 ||
@@ -33,10 +33,11 @@ static void add_thread(struct remarks *remarks, int64_t id, const char *name, co
 	    !g_hash_table_add(remarks->listed, g_strdup_printf("%d %s", (int)id, comm)))
 		return;
 
-	thread = tr_json_push_object(remarks->threads);
-	tr_json_set_int(thread, "id", id);
-	tr_json_set_string(thread, "name", comm);
-	tr_json_set_string(thread, "owner", owner);
+	thread = g_new0(struct tr_manifest_thread, 1);
+	thread->id = id;
+	thread->name = g_steal_pointer(&comm);
+	thread->owner = g_strdup(owner);
+	g_ptr_array_add(remarks->threads, thread);
 }
 
 /* A line is "WORD NUMBER TEXT". */
@@ -77,15 +78,14 @@ static void read_line(struct remarks *remarks, char *line)
 
 static void review_memory(struct tr_draft *draft, const struct remarks *remarks)
 {
-	if (!g_str_equal(tr_json_get_string(draft->manifest, "ended_by", ""), "memory"))
+	if (g_strcmp0(draft->manifest->ended_by, "memory") != 0)
 		return;
 
 	tr_draft_warn(
 		draft,
 		"the recording was stopped early, since the board was running out of memory (%s were left): its scratch folder %s is in RAM; give --scratch a folder on a disk, or record fewer events%s",
-		tr_size_text((uint64_t)remarks->free_kb * 1024).s,
-		tr_json_get_string(draft->manifest, "scratch", ""),
-		g_str_equal(tr_json_get_string(draft->manifest, "tool", ""), "tracefs") ?
+		tr_size_text((uint64_t)remarks->free_kb * 1024).s, draft->manifest->scratch ?: "",
+		g_str_equal(draft->manifest->tool, "tracefs") ?
 			"" :
 			", or use --tool tracefs, which moves the data to the host as it comes");
 }
@@ -100,7 +100,7 @@ static void review_oom_kills(struct tr_draft *draft, struct remarks *remarks)
 	if (remarks->oom_kills < 0 || draft->oom_kills_before < 0 || kills < 0)
 		return;
 
-	tr_json_set_int(draft->manifest, "oom_kills", kills);
+	draft->manifest->oom_kills = TR_KNOWN_INT(kills);
 	if (!kills)
 		return;
 
@@ -143,14 +143,13 @@ void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
 	};
 
 	if (text)
-		remarks.threads = tr_json_set_array(draft->manifest, "own_threads");
+		remarks.threads = tr_manifest_reset_own_threads(draft->manifest);
 	for (char *rest = text; rest;)
 		read_line(&remarks, strsep(&rest, "\n"));
 
 	if (text)
-		tr_json_set_bool(draft->manifest, "own_threads_complete", !remarks.incomplete);
-	if (remarks.program)
-		tr_json_set_int(draft->manifest, "program_pid", remarks.program);
+		draft->manifest->own_threads_complete = TR_KNOWN_BOOL(!remarks.incomplete);
+	draft->manifest->program_pid = remarks.program;
 	review_memory(draft, &remarks);
 	review_oom_kills(draft, &remarks);
 	review_length(draft, &remarks, span_ns);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "record/plan/script.h"
 #include "record/recorders.h"
 #include "store/recording.h"
@@ -39,16 +40,16 @@ static char *owner_new(void)
 }
 
 tr_remote *tr_remote_new(tr_session *session, const char *id, const char *scratch,
-			 json_object *request)
+			 const tr_request *request)
 {
 	tr_remote *remote = g_new0(tr_remote, 1);
-	int patience_s = (tr_request_link_timeout_ms(request) + 999) / 1000;
-	bool keep = g_str_equal(tr_json_get_string(request, "on_lost_link", "keep"), "keep");
+	int patience_s = (request->link_timeout_ms + 999) / 1000;
 	g_autofree char *places = tr_script_variables_new(id, scratch);
 	g_autofree char *owner = owner_new();
-	g_autofree char *terms = tr_script_new("TR_OWNER=%s TR_PATIENCE=%d TR_KEEP=%s\n"
-					       "read -r TR_BOOT </proc/sys/kernel/random/boot_id\n",
-					       owner, patience_s, keep ? "1" : "");
+	g_autofree char *terms =
+		tr_script_new("TR_OWNER=%s TR_PATIENCE=%d TR_KEEP=%s\n"
+			      "read -r TR_BOOT </proc/sys/kernel/random/boot_id\n",
+			      owner, patience_s, request->keeps_on_lost_link ? "1" : "");
 
 	remote->session = session;
 	remote->variables = g_strconcat(places, terms, NULL);
@@ -158,12 +159,6 @@ static void hear_failure(tr_remote *remote, const char *rest)
 	}
 }
 
-static void replace(char **field, const char *text)
-{
-	g_free(*field);
-	*field = g_strdup(text);
-}
-
 static void hear(tr_remote *remote, char *line)
 {
 	const struct {
@@ -193,9 +188,9 @@ static void hear(tr_remote *remote, char *line)
 	else if (remote->partial)
 		hear_offer(remote, line, rest);
 	else if (g_str_equal(line, "ended"))
-		replace(&remote->ended, rest);
+		tr_string_replace(&remote->ended, rest);
 	else if (g_str_equal(line, "dirty"))
-		replace(&remote->dirty, rest);
+		tr_string_replace(&remote->dirty, rest);
 	else if (g_str_equal(line, "program") && g_ascii_isdigit(*rest))
 		remote->program_status = (int)(g_ascii_strtoull(rest, NULL, 10) & 511);
 	else if (g_str_equal(line, "said") && remote->said->len < MAX_SAID_BYTES)

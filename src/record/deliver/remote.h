@@ -43,7 +43,7 @@ typedef struct tr_remote {
 } tr_remote;
 
 tr_remote *tr_remote_new(tr_session *session, const char *id, const char *scratch,
-			 json_object *request);
+			 const tr_request *request);
 void tr_remote_free(tr_remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_remote, tr_remote_free)
 

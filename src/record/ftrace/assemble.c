@@ -1,6 +1,7 @@
 #include "record/ftrace/assemble.h"
 
 #include "base/staged.h"
+#include "record/ftrace/settings.h"
 #include "record/ftrace/stats.h"
 #include "record/ftrace/tgids.h"
 #include "record/ftrace/writer.h"
@@ -129,7 +130,7 @@ static bool write_pages(const tr_spool *spool, FILE *out, off_t table, uint64_t 
  * A flight recorder overwrites by design. Its trace starts where every CPU's data does, so that
  * nothing is missing from it; what came before is counted apart from loss.
  */
-static uint64_t choose_window(const tr_spool *spool, json_object *until)
+static uint64_t choose_window(const tr_spool *spool, struct tr_manifest_until *until)
 {
 	uint64_t overwritten = 0;
 	uint64_t from_ns = 0;
@@ -144,7 +145,7 @@ static uint64_t choose_window(const tr_spool *spool, json_object *until)
 				    g_array_index(spool->cpus, struct tr_spool_cpu, cpu).first_ns);
 	}
 	if (until)
-		tr_json_set_int(until, "overwritten", (int64_t)overwritten);
+		until->overwritten = TR_KNOWN_INT((int64_t)overwritten);
 	return from_ns;
 }
 
@@ -187,22 +188,22 @@ static char *read_symbols(struct tr_draft *draft, const tr_spool *spool)
 static const char *summary_file(const struct tr_draft *draft, const tr_spool *spool,
 				const char *name)
 {
-	g_autofree char *path =
-		g_strconcat(tr_json_get_string(draft->settings, "tracefs", ""), "/", name, NULL);
+	const struct tr_ftrace_settings *settings = draft->settings;
+	g_autofree char *path = g_strconcat(settings->tracefs ?: "", "/", name, NULL);
 
 	return tr_dump_get(spool->summary, path);
 }
 
 static bool write_file(struct tr_draft *draft, const tr_spool *spool, GError **error)
 {
-	json_object *board = draft->board;
-	uint64_t from_ns = choose_window(spool, tr_json_get(draft->settings, "until"));
+	const tr_board_identity *board = draft->manifest->board;
+	const struct tr_ftrace_settings *settings = draft->settings;
+	uint64_t from_ns = choose_window(spool, settings->until);
 	g_autoptr(GPtrArray) stats = count_loss(draft, spool, from_ns);
 	g_autofree char *symbols = read_symbols(draft, spool);
 	g_autofree char *strings = tr_spool_read(spool->dir, "strings");
-	g_autofree char *uname = g_strjoin(" ", "Linux", tr_json_get_string(board, "hostname", "-"),
-					   tr_json_get_string(board, "kernel", "-"),
-					   tr_json_get_string(board, "arch", "-"), NULL);
+	g_autofree char *uname = g_strjoin(" ", "Linux", board->hostname ?: "-",
+					   board->kernel ?: "-", board->arch ?: "-", NULL);
 	struct tr_dat_header header = { symbols, strings,
 					summary_file(draft, spool, "saved_cmdlines"), uname,
 					stats };
@@ -217,6 +218,7 @@ static bool write_file(struct tr_draft *draft, const tr_spool *spool, GError **e
 
 bool tr_assemble(struct tr_draft *draft, GError **error)
 {
+	struct tr_ftrace_settings *settings = draft->settings;
 	g_autoptr(tr_spool) spool = tr_spool_open(draft, error);
 
 	if (!spool)
@@ -228,8 +230,8 @@ bool tr_assemble(struct tr_draft *draft, GError **error)
 			"what drivers wrote with trace_printk() is not recorded, since it went to somebody else's buffer");
 	draft->event_bytes = (int64_t)spool->tally.bytes;
 	/* The kernel rounds the size, so the manifest gets the one that it reported. */
-	tr_json_set_int(draft->settings, "buffer_size_kb",
-			g_ascii_strtoll(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10));
+	settings->buffer_size_kb =
+		g_ascii_strtoll(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10);
 	return write_file(draft, spool, error) &&
 	       tr_tgids_write(draft->dir, summary_file(draft, spool, "saved_tgids"), error);
 }

@@ -115,14 +115,13 @@ static bool choose_tracer(tr_ftrace_choice *choice, const tr_request *request,
 {
 	bool shaped;
 
-	choice->functions = tr_json_get_strv_new(request->json, "functions");
-	choice->roots = tr_json_get_strv_new(request->json, "graph_roots");
-	choice->depth = (int)tr_json_get_int(request->json, "graph_depth", 0);
+	choice->functions = tr_request_get_strv_new(request, "functions");
+	choice->roots = tr_request_get_strv_new(request, "graph_roots");
+	choice->depth = (int)tr_request_get_int(request, "graph_depth", 0);
 	shaped = choice->roots[0] || choice->depth;
-	choice->tracer = tr_json_get_string(request->json, "tracer",
-					    shaped		 ? "function_graph" :
-					    choice->functions[0] ? "function" :
-								   NULL);
+	choice->tracer = tr_request_get_string(request, "tracer");
+	if (!choice->tracer && (shaped || choice->functions[0]))
+		choice->tracer = shaped ? "function_graph" : "function";
 	choice->graph = g_strcmp0(choice->tracer, "function_graph") == 0;
 	if (shaped && !choice->graph)
 		return tr_fail(error, TR_ERROR_USAGE,
@@ -138,7 +137,7 @@ static bool choose_tracer(tr_ftrace_choice *choice, const tr_request *request,
 static bool choose_clock(tr_ftrace_choice *choice, const tr_request *request,
 			 const struct tr_facts *facts, GError **error)
 {
-	const char *wanted = tr_json_get_string(request->json, "clock", NULL);
+	const char *wanted = tr_request_get_string(request, "clock");
 	g_autofree char *all = tr_strings_join_new(facts->clocks, ", ");
 
 	for (size_t i = 0; wanted && i < facts->clocks->len; i++) {
@@ -191,6 +190,7 @@ static bool is_named(char *const *patterns, const char *event, bool by_glob)
 static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct tr_facts *facts,
 			  GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	g_autoptr(GPtrArray) available = g_ptr_array_copy(facts->events, NULL, NULL);
 	unsigned int at;
 
@@ -201,7 +201,7 @@ static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct 
 		    is_named(plan->request->optional_events, *event, false))
 			g_ptr_array_add(available, (void *)*event);
 	}
-	choice->events = tr_plan_choose_events(plan, available, error);
+	choice->events = tr_plan_choose_events(plan, available, &settings->skipped_events, error);
 	if (!choice->events)
 		return false;
 
@@ -229,6 +229,7 @@ static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct 
 tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const struct tr_wait *wait,
 				   GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	g_autoptr(tr_ftrace_choice) choice = g_new0(tr_ftrace_choice, 1);
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	const tr_request *request = plan->request;
@@ -251,10 +252,9 @@ tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const str
 		return NULL;
 
 	choice->buffer_kb = (int)(buffer_bytes / 1024);
-	tr_json_set(plan->settings, "events", tr_json_strings_new(choice->events));
-	tr_json_set_int(plan->settings, "buffer_size_kb", choice->buffer_kb);
-	if (choice->tracer)
-		tr_json_set_string(plan->settings, "tracer", choice->tracer);
+	settings->events = tr_strings_copy(choice->events);
+	settings->buffer_size_kb = choice->buffer_kb;
+	settings->tracer = g_strdup(choice->tracer);
 	return g_steal_pointer(&choice);
 }
 
@@ -286,9 +286,10 @@ static void add_all_cpus(tr_plan *plan, const struct tr_facts *facts)
 bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
 		     tr_session *session, const struct tr_wait *wait, GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	const char *check = top_level ? TR_FTRACE_CHECK_TOP_LEVEL : "tr_unlocked ftrace";
 
-	tr_json_set_string(plan->settings, "buffer", top_level ? "top-level" : "instance");
+	settings->buffer = g_strdup(top_level ? "top-level" : "instance");
 	if (top_level || choice->graph) {
 		if (tr_ftrace_try(session, check, NULL, wait, error) < 0)
 			return false;
@@ -314,9 +315,9 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 
 const char *tr_ftrace_get_buffer(const tr_plan *plan)
 {
-	return g_str_equal(tr_json_get_string(plan->settings, "buffer", ""), "instance") ?
-		       "\"$TR_INSTANCE\"" :
-		       "\"$TR_TRACEFS\"";
+	const struct tr_ftrace_settings *settings = plan->settings;
+
+	return g_str_equal(settings->buffer, "instance") ? "\"$TR_INSTANCE\"" : "\"$TR_TRACEFS\"";
 }
 
 static size_t count_with_prefix(const GPtrArray *events, const char *prefix)

@@ -1,6 +1,7 @@
 /* A request for ftrace, resolved and tried on the board; both ftrace recorders start from it. */
 #pragma once
 
+#include "record/ftrace/settings.h"
 #include "record/recorder.h"
 
 #define TR_FTRACE_KEYS                                                                        \

@@ -19,14 +19,15 @@
 
 bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live, GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	struct tr_page_layout layout;
 
 	if (!tr_page_layout_parse(tr_dump_get(facts->files, "events/header_page"), &layout))
 		return tr_fail(error, TR_ERROR_REFUSED, "cannot understand %s/events/header_page",
 			       facts->tracefs);
 
-	tr_json_set_int(plan->settings, "page_size", (int64_t)layout.page_bytes);
-	tr_json_set_string(plan->settings, "tracefs", facts->tracefs);
+	settings->page_size = (int64_t)layout.page_bytes;
+	settings->tracefs = g_strdup(facts->tracefs);
 	if (live) {
 		tr_plan_add(plan, TR_STAGE_DRAIN, "tr_read_pages %d $TR_DRAIN",
 			    (int)layout.page_bytes);
@@ -48,9 +49,10 @@ struct buffer {
 /* Looks again when, at the pace since the last look, the fullest buffer is due for draining. */
 static int next_interval_ms(struct tr_tick *tick, const struct buffer *buffer, uint64_t fullest)
 {
+	struct tr_drain_state *state = tick->state;
 	int64_t now_ms = g_get_monotonic_time() / 1000;
-	int64_t since_ms = now_ms - tr_json_get_int(tick->state, "looked_ms", now_ms);
-	int64_t growth = (int64_t)fullest - tr_json_get_int(tick->state, "fullest", 0);
+	int64_t since_ms = state->looked_ms ? now_ms - state->looked_ms : 0;
+	int64_t growth = (int64_t)fullest - (int64_t)state->fullest_bytes;
 	int64_t room = (int64_t)buffer->size - (int64_t)fullest;
 	int64_t interval_ms = CLAMP(room / BURST_BYTES, 5 * MIN_INTERVAL_MS, MAX_INTERVAL_MS);
 
@@ -58,8 +60,8 @@ static int next_interval_ms(struct tr_tick *tick, const struct buffer *buffer, u
 		interval_ms =
 			MIN(interval_ms, (int64_t)((buffer->due - fullest) * since_ms / growth +
 						   buffer->due / BURST_BYTES / 4));
-	tr_json_set_int(tick->state, "looked_ms", now_ms);
-	tr_json_set_int(tick->state, "fullest", (int64_t)fullest);
+	state->looked_ms = now_ms;
+	state->fullest_bytes = fullest;
 	return (int)MAX(interval_ms, MIN_INTERVAL_MS);
 }
 
@@ -107,10 +109,11 @@ static void order_drain(struct tr_tick *tick, const struct buffer *buffer, GHash
 
 bool tr_drain_tick(struct tr_tick *tick, GError **error)
 {
-	json_object *settings = tick->plan->settings;
+	const struct tr_ftrace_settings *settings = tick->plan->settings;
+	const struct tr_drain_state *state = tick->state;
 	struct buffer buffer = {
-		.size = tr_json_get_int(settings, "buffer_size_kb", 0) * 1024,
-		.page = tr_json_get_int(settings, "page_size", 4096),
+		.size = settings->buffer_size_kb * 1024,
+		.page = settings->page_size,
 		.cpus = tr_session_get_facts(tick->session)->possible_cpus,
 	};
 	bool peek = buffer.cpus <= MAX_PEEK_CPUS;
@@ -121,7 +124,7 @@ bool tr_drain_tick(struct tr_tick *tick, GError **error)
 	 * A small buffer needs most of its room to bridge the time that a batch takes.
 	 */
 	buffer.due = MAX(buffer.size / (buffer.size >= 4 * BATCH_BYTES ? 2 : 4), buffer.page);
-	if (!tr_json_get(tick->state, "looked_ms")) {
+	if (!state->looked_ms) {
 		tick->next_ms = MIN(next_interval_ms(tick, &buffer, 0), FIRST_INTERVAL_MS);
 		return true;
 	}

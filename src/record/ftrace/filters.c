@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "record/ftrace/params.h"
 #include "trace/ftrace/tep.h"
 
 #include <stdlib.h>
@@ -52,23 +53,23 @@ static bool offer_fields(const struct tep_event *format, const char *wrong, GErr
 	return tr_remedy(error, "the fields of %s are %s%s", format->name, all, near);
 }
 
-static char *value_new(json_object *value, GError **error)
+static char *value_new(const struct tr_ftrace_condition *condition, GError **error)
 {
-	const char *text = json_object_get_string(value);
+	const char *text = condition->value;
 
-	if (json_object_is_type(value, json_type_int))
+	if (condition->is_number)
 		return g_strdup(text);
 	/* The kernel's filter language has no escapes. */
-	if (json_object_is_type(value, json_type_string) && !strpbrk(text, "\"\n\\") &&
-	    strlen(text) < 256)
+	if (text && !strpbrk(text, "\"\n\\") && strlen(text) < 256)
 		return g_strconcat("\"", text, "\"", NULL);
 	tr_fail(error, TR_ERROR_USAGE,
 		"a condition's value must be a whole number, or a short string without \" or \\");
 	return NULL;
 }
 
-static bool add_condition(tr_ftrace_choice *choice, const char *event, json_object *condition,
-			  struct tep_event *format, GError **error)
+static bool add_condition(tr_ftrace_choice *choice, const char *event,
+			  const struct tr_ftrace_condition *condition, struct tep_event *format,
+			  GError **error)
 {
 	static const char *const operators[] = {
 		[TRACEFS_COMPARE_EQ] = "==", [TRACEFS_COMPARE_NE] = "!=",
@@ -76,9 +77,9 @@ static bool add_condition(tr_ftrace_choice *choice, const char *event, json_obje
 		[TRACEFS_COMPARE_LT] = "<",  [TRACEFS_COMPARE_LE] = "<=",
 		[TRACEFS_COMPARE_RE] = "~",  [TRACEFS_COMPARE_AND] = "&",
 	};
-	const char *field = tr_json_get_string(condition, "field", "");
-	const char *op = tr_json_get_string(condition, "op", "");
-	g_autofree char *value = value_new(tr_json_get(condition, "value"), error);
+	const char *field = condition->field;
+	const char *op = condition->op;
+	g_autofree char *value = value_new(condition, error);
 	size_t compare = 0;
 	char *filter = NULL;
 
@@ -101,13 +102,13 @@ static bool add_condition(tr_ftrace_choice *choice, const char *event, json_obje
 bool tr_ftrace_add_conditions(tr_ftrace_choice *choice, const tr_request *request,
 			      tr_session *session, const struct tr_wait *wait, GError **error)
 {
-	json_object *conditions = tr_json_get(request->json, "conditions");
+	g_autoptr(GArray) conditions = tr_ftrace_conditions_new(request);
 
-	for (size_t i = 0; i < tr_json_length(conditions); i++) {
-		json_object *condition = tr_json_at(conditions, i);
+	for (size_t i = 0; i < conditions->len; i++) {
+		const struct tr_ftrace_condition *condition =
+			&g_array_index(conditions, struct tr_ftrace_condition, i);
 		g_autoptr(GPtrArray) events =
-			tr_events_among(choice->events, tr_json_get_string(condition, "event", ""),
-					"a condition", error);
+			tr_events_among(choice->events, condition->event, "a condition", error);
 
 		if (!events)
 			return false;

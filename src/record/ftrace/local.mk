@@ -15,6 +15,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/pages.h \
 	src/record/ftrace/params.c \
 	src/record/ftrace/params.h \
+	src/record/ftrace/settings.c \
+	src/record/ftrace/settings.h \
 	src/record/ftrace/spool.c \
 	src/record/ftrace/spool.h \
 	src/record/ftrace/stats.c \

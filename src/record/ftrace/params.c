@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/ftrace/params.h"
 
+#include "base/json.h"
+
 static const struct tr_param condition_params[] = {
 	{ .name = "event", .flags = TR_PARAM_REQUIRED, .help = "the event to filter" },
 	{ .name = "field", .flags = TR_PARAM_REQUIRED, .help = "one of the event's fields" },
@@ -55,3 +57,24 @@ const struct tr_param tr_ftrace_params[] = {
 	  .help = "the trace clock, such as local, mono or boot" },
 	{ 0 },
 };
+
+GArray *tr_ftrace_conditions_new(const tr_request *request)
+{
+	json_object *list = tr_json_get(request->json, "conditions");
+	GArray *conditions = g_array_new(false, false, sizeof(struct tr_ftrace_condition));
+
+	for (size_t i = 0; i < tr_json_length(list); i++) {
+		json_object *entry = tr_json_at(list, i), *value = tr_json_get(entry, "value");
+		struct tr_ftrace_condition condition = {
+			.event = tr_json_get_string(entry, "event", ""),
+			.field = tr_json_get_string(entry, "field", ""),
+			.op = tr_json_get_string(entry, "op", ""),
+			.is_number = json_object_is_type(value, json_type_int),
+		};
+
+		if (condition.is_number || json_object_is_type(value, json_type_string))
+			condition.value = json_object_get_string(value);
+		g_array_append_val(conditions, condition);
+	}
+	return conditions;
+}

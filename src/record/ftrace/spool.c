@@ -161,7 +161,7 @@ tr_spool *tr_spool_open(const struct tr_draft *draft, GError **error)
 		tr_fail(error, TR_ERROR_RECORD, "the board's event formats did not arrive");
 		return NULL;
 	}
-	cpu_get(spool, CLAMP(tr_json_get_int(draft->board, "cpus", 1), 1, MAX_CPUS) - 1);
+	cpu_get(spool, CLAMP(draft->manifest->board->cpus, 1, MAX_CPUS) - 1);
 	for (unsigned int cpu = 0; cpu < MAX_CPUS && *tr_stats_find(spool->summary, cpu); cpu++)
 		cpu_get(spool, cpu);
 	return find_batches(spool, error) && tally_cpus(spool, draft->whole, error) ?

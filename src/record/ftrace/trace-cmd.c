@@ -18,17 +18,16 @@ static bool available(const struct tr_facts *facts, GError **error)
 static bool check_version(tr_plan *plan, tr_session *session, const struct tr_wait *wait,
 			  GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	g_autofree char *usage = tr_session_check(session, "trace-cmd -h; :", wait, error);
 	const char *at = usage ? strstr(usage, "version ") : NULL;
-	g_autofree char *version = NULL;
 
 	if (!usage)
 		return false;
 
 	at = at ? at + strlen("version ") : "0";
-	version = g_strndup(at, strspn(at, G_CSET_DIGITS "."));
-	tr_json_set_string(plan->settings, "version", version);
-	if (strverscmp(version, "2.9") >= 0)
+	settings->version = g_strndup(at, strspn(at, G_CSET_DIGITS "."));
+	if (strverscmp(settings->version, "2.9") >= 0)
 		return true;
 
 	tr_fail(error, TR_ERROR_REFUSED,
@@ -171,6 +170,7 @@ const struct tr_recorder tr_recorder_trace_cmd = {
 					  "src/record/ftrace/trace-cmd.sh", NULL },
 	.params = tr_ftrace_params,
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, NULL },
+	.settings = &tr_ftrace_settings_mapping,
 	.has_processes = true,
 	.available = available,
 	.plan = plan_recording,

@@ -206,6 +206,8 @@ const struct tr_recorder tr_recorder_tracefs = {
 					  "src/record/ftrace/until.sh", NULL },
 	.params = tr_ftrace_params,
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", NULL },
+	.settings = &tr_ftrace_settings_mapping,
+	.tick_state_bytes = sizeof(struct tr_drain_state),
 	.available = tr_facts_check_tracefs,
 	.plan = plan_recording,
 	.tick = tick,

@@ -65,7 +65,8 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 			tr_session *session, const struct tr_observer *observer,
 			const struct tr_wait *wait, GError **error)
 {
-	const char *thread = tr_json_get_string(plan->request->json, "until_thread", NULL);
+	struct tr_ftrace_settings *settings = plan->settings;
+	const char *thread = tr_request_get_string(plan->request, "until_thread");
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autofree char *filter = thread_filter_new(thread, error);
 	g_autofree char *alive = tr_script_new("tr_check_subject %s sh", thread ? thread : "0");
@@ -100,7 +101,7 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 		choice->clock = "global";
 	if (strstr(filter, "comm") && !warn_if_absent(thread, session, observer, wait, error))
 		return false;
-	tr_json_set_int(tr_json_get(plan->settings, "until"), "wakeup_ns", ns);
+	settings->until->wakeup_ns = ns;
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_make_spike_event");
 	tr_plan_add(plan, TR_STAGE_START, "tr_time_wakeups %s %s", choice->clock, filter);
 	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
@@ -112,6 +113,7 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 			       const struct tr_kernel_filter *filter, tr_session *session,
 			       const struct tr_wait *wait, GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	const GPtrArray *available = tr_session_get_facts(session)->events;
 	g_autoptr(GHashTable) filters =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -129,7 +131,7 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 		return false;
 
 	tr_catalog_select(available, filter->event, choice->events);
-	tr_json_set(tr_json_get(plan->settings, "until"), "events", tr_json_strings_new(events));
+	settings->until->events = g_ptr_array_ref(events);
 	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
 	for (size_t i = 0; i < events->len; i++) {
 		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
@@ -167,8 +169,9 @@ static bool plan_event(tr_plan *plan, tr_ftrace_choice *choice, const char *cond
 bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 		   const struct tr_observer *observer, const struct tr_wait *wait, GError **error)
 {
+	struct tr_ftrace_settings *settings = plan->settings;
 	g_autofree char *condition =
-		g_strstrip(g_strdup(tr_json_get_string(plan->request->json, "until", "")));
+		g_strstrip(g_strdup(tr_request_get_string(plan->request, "until")));
 	const char *sign = g_ascii_strncasecmp(condition, "wakeup", 6) == 0 ?
 				   condition + 6 + strspn(condition + 6, " ") :
 				   "";
@@ -179,7 +182,8 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 			error, TR_ERROR_USAGE,
 			"--until keeps the newest events, so it cannot go with --no-overwrite");
 
-	tr_json_set_string(tr_json_set_object(plan->settings, "until"), "condition", condition);
+	settings->until = g_new0(struct tr_manifest_until, 1);
+	settings->until->condition = g_strdup(condition);
 	if (*sign == '>' ? !plan_wakeup(plan, choice, sign + 1, session, observer, wait, error) :
 			   !plan_event(plan, choice, condition, session, wait, error))
 		return false;
@@ -187,7 +191,8 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 	for (const char *const *name = lead_up; *name && (bare || name < lead_up + 2); name++)
 		tr_catalog_select(tr_session_get_facts(session)->events, *name, choice->events);
 	tr_strings_sort(choice->events);
-	tr_json_set(plan->settings, "events", tr_json_strings_new(choice->events));
+	g_ptr_array_unref(settings->events);
+	settings->events = tr_strings_copy(choice->events);
 	tr_plan_add(plan, TR_STAGE_HALT, "tr_halt_flight");
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_note_outcome");
 	return true;
@@ -204,7 +209,8 @@ bool tr_until_tick(struct tr_tick *tick, GError **error)
 }
 
 /* Whether the trace holds a wakeup beyond the limit. If so, "why" explains the longest. */
-static bool find_wakeup(struct tr_draft *draft, json_object *until, bool *found, GError **error)
+static bool find_wakeup(struct tr_draft *draft, struct tr_manifest_until *until, bool *found,
+			GError **error)
 {
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
 	g_autoptr(tr_trace) trace =
@@ -216,7 +222,7 @@ static bool find_wakeup(struct tr_draft *draft, json_object *until, bool *found,
 	if (!trace)
 		return false;
 
-	query.thread = tr_json_get_string(draft->request, "until_thread", NULL);
+	query.thread = tr_request_get_string(draft->request, "until_thread");
 	query.worst_wakeup = true;
 	why = tr_why_explain_trace(trace, &query, draft->wait, &cause);
 	if (cause && !g_error_matches(cause, TR_ERROR, TR_ERROR_NOT_FOUND)) {
@@ -227,39 +233,40 @@ static bool find_wakeup(struct tr_draft *draft, json_object *until, bool *found,
 	/* The kernel's limit is in whole microseconds. */
 	window = tr_json_get(why, "window");
 	*found = tr_json_get_int(window, "to_ns", 0) - tr_json_get_int(window, "from_ns", 0) >
-		 tr_json_get_int(until, "wakeup_ns", 0) / 1000 * 1000;
+		 until->wakeup_ns / 1000 * 1000;
 	if (*found)
-		tr_json_set(until, "why", g_steal_pointer(&why));
+		until->why = g_steal_pointer(&why);
 	return true;
 }
 
-static bool has_event(const struct tr_draft *draft, json_object *until, const char *outcome)
+static bool has_event(const struct tr_draft *draft, const GPtrArray *events, const char *outcome)
 {
-	g_auto(GStrv) events = tr_json_get_strv_new(until, "events");
+	/* The journal of an earlier version does not list them. */
+	if (!events)
+		return true;
 
-	for (char **event = events; *event && strstr(outcome, "\ntraceoff:count=0 "); event++) {
-		const char *colon = strchr(*event, ':');
+	for (size_t i = 0; i < events->len && strstr(outcome, "\ntraceoff:count=0 "); i++) {
+		const char *colon = strchr(events->pdata[i], ':');
 
 		if (colon && g_hash_table_lookup(draft->counts, colon + 1))
 			return true;
 	}
-	/* The journal of an earlier version does not list them. */
-	return !events[0];
+	return false;
 }
 
 /* That tracing was found stopped is no proof: anybody can stop it, and the buffer is finite. */
-static bool confirm_spike(struct tr_draft *draft, json_object *until, const char *outcome,
-			  GError **error)
+static bool confirm_spike(struct tr_draft *draft, struct tr_manifest_until *until,
+			  const char *outcome, GError **error)
 {
 	bool found = true;
 
-	if (!tr_json_get(until, "wakeup_ns"))
-		found = has_event(draft, until, outcome);
+	if (!until->wakeup_ns)
+		found = has_event(draft, until->events, outcome);
 	else if (!find_wakeup(draft, until, &found, error))
 		return false;
 
-	tr_json_set_bool(until, "caught", found);
-	if (!found && tr_json_get(until, "wakeup_ns") && tr_json_get_int(until, "overwritten", 0))
+	until->caught = TR_KNOWN_BOOL(found);
+	if (!found && until->wakeup_ns && until->overwritten.value)
 		tr_draft_warn(
 			draft,
 			"tracing stopped at a wakeup that began before the oldest event that was kept; raise --buffer-size");
@@ -272,7 +279,8 @@ static bool confirm_spike(struct tr_draft *draft, json_object *until, const char
 
 bool tr_until_review(struct tr_draft *draft, GError **error)
 {
-	json_object *until = json_object_get(tr_json_get(draft->settings, "until"));
+	struct tr_ftrace_settings *settings = draft->settings;
+	struct tr_manifest_until *until = g_steal_pointer(&settings->until);
 	g_autofree char *work = g_build_filename(draft->dir, "work", NULL);
 	g_autofree char *outcome = tr_spool_read(work, "outcome");
 	const char *dropped = strstr(outcome, "Dropped:");
@@ -281,9 +289,9 @@ bool tr_until_review(struct tr_draft *draft, GError **error)
 	if (!until)
 		return true;
 
-	json_object_object_del(draft->settings, "until");
-	tr_json_set(draft->manifest, "until", until);
-	tr_json_set_bool(until, "caught", false);
+	tr_mapping_free(&tr_manifest_until_mapping, draft->manifest->until);
+	draft->manifest->until = until;
+	until->caught = TR_KNOWN_BOOL(false);
 	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
 		tr_draft_warn(
 			draft,

@@ -20,7 +20,7 @@ struct job {
 	const tr_plan *plan;
 	tr_remote *remote;
 	tr_cancel *stop;
-	json_object *tick_state;
+	void *tick_state;
 	const char *phase;
 	bool told_to_stop;
 	int64_t started_us, next_tick_us, fed_us;
@@ -207,14 +207,13 @@ static void close_or_warn(struct job *job, int limit_ms)
 	cause = tr_error_cause_new(error);
 	text = g_strdup_printf("the board may not be clean (%s); run 'tracerec board clean'",
 			       cause);
-	tr_json_push_string(tr_json_get(job->delivery.journal->manifest, "warnings"), text);
+	tr_manifest_warn(job->delivery.journal->manifest, text);
 	tr_notify(job->delivery.observer, TR_NOTICE_WARNING, "%s", text);
 }
 
 static void point_to_recovery(struct job *job, GError **error)
 {
-	g_autofree char *board =
-		tr_script_new("%s", tr_json_get_string(job->plan->board, "name", ""));
+	g_autofree char *board = tr_script_new("%s", job->plan->board->name);
 
 	tr_remedy(error, "what was recorded is kept: 'tracerec recover --board %s' finishes it",
 		  board);
@@ -256,8 +255,7 @@ static void give_up(struct job *job, GError **error)
 		wind_up(job);
 
 	if (cancelled || worthless || !may_have_recorded ||
-	    (tr_json_get_bool(journal->document, "fetched", false) &&
-	     !tr_publish_is_possible(journal))) {
+	    (journal->fetched && !tr_publish_is_possible(journal))) {
 		if (!link && job->remote->launched)
 			close_or_warn(job, CLOSE_MS);
 		tr_journal_remove(journal);
@@ -291,12 +289,12 @@ static bool judge(struct job *job, GError **error)
 		return tr_fail(error, TR_ERROR_RECORD,
 			       "the board stopped by itself: it lost touch with the host");
 
-	tr_json_set_string(job->delivery.journal->manifest, "status",
-			   stopped || g_str_equal(ended, "memory") ? "stopped" : "complete");
+	tr_string_replace(&job->delivery.journal->manifest->status,
+			  stopped || g_str_equal(ended, "memory") ? "stopped" : "complete");
 	return true;
 }
 
-static json_object *run(struct job *job, GError **error)
+static tr_manifest *run(struct job *job, GError **error)
 {
 	bool good;
 
@@ -323,7 +321,7 @@ tr_session *tr_job_open_session(tr_board *board, const tr_request *request,
 
 static bool check_fresh(const tr_plan *plan, const struct tr_facts *facts, GError **error)
 {
-	if (g_str_equal(facts->kernel, tr_json_get_string(plan->board, "kernel", "")) &&
+	if (g_str_equal(facts->kernel, plan->board->kernel) &&
 	    (!plan->request->pid || g_str_equal(facts->boot_id, plan->boot_id)))
 		return true;
 
@@ -332,15 +330,15 @@ static bool check_fresh(const tr_plan *plan, const struct tr_facts *facts, GErro
 	return tr_remedy(error, "make a new plan");
 }
 
-json_object *tr_job_run(tr_session *session, const tr_plan *plan,
+tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 			const struct tr_job_options *options, GError **error)
 {
 	const struct tr_facts *facts = tr_session_get_facts(session);
-	g_autoptr(json_object) tick_state = json_object_new_object();
+	g_autofree void *tick_state = g_malloc0(plan->recorder->tick_state_bytes);
 	g_autoptr(tr_journal) journal = NULL;
 	g_autoptr(tr_remote) remote = NULL;
 	g_autoptr(GError) cause = NULL;
-	json_object *manifest;
+	tr_manifest *manifest;
 	struct job job;
 
 	if (!check_fresh(plan, facts, error))
@@ -349,7 +347,7 @@ json_object *tr_job_run(tr_session *session, const tr_plan *plan,
 	if (!journal)
 		return NULL;
 
-	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request->json);
+	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request);
 	job = (struct job){
 		.delivery = { remote, journal, options->observer, options->wait },
 		.plan = plan,
@@ -368,21 +366,18 @@ json_object *tr_job_run(tr_session *session, const tr_plan *plan,
 	return NULL;
 }
 
-bool tr_job_check_gate(json_object *manifest, GError **error)
+bool tr_job_check_gate(const tr_request *request, const tr_manifest *manifest, GError **error)
 {
-	const char *status = tr_json_get_string(tr_json_get(manifest, "loss"), "status", "unknown");
-	json_object *details = tr_json_get(tr_json_get(manifest, "loss"), "details");
+	const char *status = tr_manifest_get_loss_status(manifest);
 
-	if (!tr_json_get_bool(tr_json_get(manifest, "request"), "fail_on_loss", false) ||
-	    g_str_equal(status, "none"))
+	if (!request->fail_on_loss || g_str_equal(status, "none"))
 		return true;
 
 	tr_fail(error, TR_ERROR_GATE, "%s",
 		g_str_equal(status, "lost") ? "events were lost" :
 					      "it is not known whether events were lost");
-	for (size_t i = 0; i < tr_json_length(details); i++) {
-		if (g_str_equal(tr_json_get_string(tr_json_at(details, i), "cause", ""),
-				"cpu_hotplug"))
+	for (size_t i = 0; manifest->loss && i < tr_loss_count_details(manifest->loss); i++) {
+		if (g_str_equal(tr_loss_get_detail(manifest->loss, i)->cause, "cpu_hotplug"))
 			return tr_remedy(error, "keep the CPUs online, or use --tool tracefs");
 	}
 	return tr_remedy(error, "raise --buffer-size, or record fewer events");

@@ -28,8 +28,9 @@ struct tr_job_options {
  * Runs the plan and returns the manifest of the published folder, whose "folder" is its path. A
  * plan made for another kernel, or for a PID before a reboot, is refused.
  */
-json_object *tr_job_run(tr_session *session, const tr_plan *plan,
+tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 			const struct tr_job_options *options, GError **error) TR_MUST_CHECK;
 
 /* Fails with TR_ERROR_GATE if the request had fail_on_loss and the loss is not "none". */
-bool tr_job_check_gate(json_object *manifest, GError **error) TR_MUST_CHECK;
+bool tr_job_check_gate(const tr_request *request, const tr_manifest *manifest,
+		       GError **error) TR_MUST_CHECK;

@@ -27,7 +27,7 @@ void tr_lttng_events_free(tr_lttng_events *events)
 	if (!events)
 		return;
 	g_ptr_array_unref(events->all);
-	json_object_put(events->expected);
+	g_array_unref(events->expected);
 	g_free(events);
 }
 
@@ -152,18 +152,16 @@ static bool list_events(tr_lttng_events *events, enum tr_lttng_kind kind, tr_ses
 	return true;
 }
 
-static void add_glob(json_object *globs, const struct tr_lttng_event *event)
+static void add_glob(GPtrArray *globs, const struct tr_lttng_event *event)
 {
-	g_autofree char *glob = g_strconcat(event->kind == TR_LTTNG_SYSCALL ? "*syscall_e*_" : "",
-					    event->name, NULL);
-
-	tr_json_push_string(globs, glob);
+	g_ptr_array_add(globs, g_strconcat(event->kind == TR_LTTNG_SYSCALL ? "*syscall_e*_" : "",
+					   event->name, NULL));
 }
 
 /* Chooses what pattern names among the user events or the kernel's, and returns their globs. */
-static json_object *choose(tr_lttng_events *events, const char *pattern, bool user)
+static GPtrArray *choose(tr_lttng_events *events, const char *pattern, bool user)
 {
-	json_object *globs = json_object_new_array();
+	GPtrArray *globs = g_ptr_array_new_with_free_func(g_free);
 
 	for (size_t i = 0; i < events->all->len; i++) {
 		struct tr_lttng_event *event = events->all->pdata[i];
@@ -180,11 +178,11 @@ static json_object *choose(tr_lttng_events *events, const char *pattern, bool us
 /* Returns whether anything matched. asked is the request's own spelling. */
 static bool require(tr_lttng_events *events, const char *asked, const char *pattern, bool user)
 {
-	g_autoptr(json_object) globs = choose(events, pattern, user);
+	g_autoptr(GPtrArray) globs = choose(events, pattern, user);
 
-	if (!tr_json_length(globs))
+	if (!globs->len)
 		return false;
-	tr_json_set(events->expected, asked, g_steal_pointer(&globs));
+	tr_lttng_expect(events->expected, asked, g_steal_pointer(&globs));
 	return true;
 }
 
@@ -211,9 +209,10 @@ static void complain(GString *complaints, const tr_lttng_events *events, enum tr
 static bool choose_kernel(tr_lttng_events *events, tr_plan *plan, const struct tr_facts *facts,
 			  GError **error)
 {
+	struct tr_lttng_settings *settings = plan->settings;
 	const tr_request *request = plan->request;
 	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
-	g_auto(GStrv) syscalls = tr_json_get_strv_new(request->json, "syscalls");
+	g_auto(GStrv) syscalls = tr_request_get_strv_new(request, "syscalls");
 	g_autoptr(GString) complaints = g_string_new(NULL);
 	g_autoptr(GPtrArray) in_ftrace = g_ptr_array_new_with_free_func(g_free);
 	size_t optional = 0;
@@ -235,16 +234,16 @@ static bool choose_kernel(tr_lttng_events *events, tr_plan *plan, const struct t
 				 "the board's LTTng has no system call", *asked);
 	}
 	for (char **asked = request->optional_events; *asked; asked++) {
-		g_autoptr(json_object) globs = choose(events, *asked, false);
+		g_autoptr(GPtrArray) globs = choose(events, *asked, false);
 
-		optional += tr_json_length(globs);
-		if (!tr_json_length(globs))
+		optional += globs->len;
+		if (!globs->len)
 			g_ptr_array_add(skipped, *asked);
 	}
 	if (skipped->len)
-		tr_json_set(plan->settings, "skipped_events", tr_json_strings_new(skipped));
+		settings->skipped_events = tr_strings_copy(skipped);
 
-	if (!complaints->len && !optional && !json_object_object_length(events->expected))
+	if (!complaints->len && !optional && !events->expected->len)
 		g_string_append(complaints, "the board's LTTng has none of the optional events");
 	if (!complaints->len)
 		return true;
@@ -267,15 +266,17 @@ static char *user_pattern_new(const char *asked)
 static void choose_pending(tr_lttng_events *events, const char *asked, const char *pattern)
 {
 	struct tr_lttng_event *event = add_event(events, TR_LTTNG_USER, pattern);
+	GPtrArray *globs = g_ptr_array_new_with_free_func(g_free);
 
 	event->chosen = true;
-	add_glob(tr_json_set_array(events->expected, asked), event);
+	add_glob(globs, event);
+	tr_lttng_expect(events->expected, asked, globs);
 }
 
 static bool choose_user(tr_lttng_events *events, const tr_request *request, tr_session *session,
 			const struct tr_wait *wait, GError **error)
 {
-	g_auto(GStrv) patterns = tr_json_get_strv_new(request->json, "user_events");
+	g_auto(GStrv) patterns = tr_request_get_strv_new(request, "user_events");
 	bool pending = tr_request_has(request, "allow_pending_events");
 	g_autoptr(GString) complaints = g_string_new(NULL);
 
@@ -310,7 +311,7 @@ tr_lttng_events *tr_lttng_events_choose(tr_plan *plan, tr_session *session,
 	const tr_request *request = plan->request;
 
 	events->all = g_ptr_array_new_with_free_func(event_free);
-	events->expected = json_object_new_object();
+	events->expected = tr_lttng_expected_new();
 
 	if (tr_lttng_wants_kernel(request) &&
 	    (!list_events(events, TR_LTTNG_TRACEPOINT, session, wait, error) ||

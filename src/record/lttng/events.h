@@ -1,6 +1,7 @@
 /* Which of the board's LTTng events a request means, each with its filter. */
 #pragma once
 
+#include "record/lttng/settings.h"
 #include "record/recorder.h"
 
 enum tr_lttng_kind { TR_LTTNG_TRACEPOINT, TR_LTTNG_SYSCALL, TR_LTTNG_USER };
@@ -15,9 +16,8 @@ struct tr_lttng_event {
 };
 
 typedef struct tr_lttng_events {
-	GPtrArray *all; /* of struct tr_lttng_event */
-	/* For each thing asked for, the globs of the names that it gives in a trace. */
-	json_object *expected;
+	GPtrArray *all;	  /* of struct tr_lttng_event */
+	GArray *expected; /* struct tr_lttng_expected */
 } tr_lttng_events;
 
 /* The board is asked through session, in which a session for checks must be open. */

@@ -11,6 +11,8 @@ libtracerec_a_SOURCES += \
 	src/record/lttng/outcome.h \
 	src/record/lttng/params.c \
 	src/record/lttng/params.h \
+	src/record/lttng/settings.c \
+	src/record/lttng/settings.h \
 	src/record/lttng/shape.c \
 	src/record/lttng/shape.h
 

@@ -34,6 +34,7 @@ static bool available(const struct tr_facts *facts, GError **error)
 static bool read_version(tr_plan *plan, struct tr_lttng_shape *shape, tr_session *session,
 			 const struct tr_wait *wait, GError **error)
 {
+	struct tr_lttng_settings *settings = plan->settings;
 	g_autofree char *output = tr_session_check(session, "lttng --version", wait, error);
 
 	if (!output)
@@ -53,7 +54,7 @@ static bool read_version(tr_plan *plan, struct tr_lttng_shape *shape, tr_session
 			       "the board has lttng-tools %s, and 2.10 or later is needed",
 			       parts[1]);
 	shape->format = major > 2 || minor >= 15 ? " --trace-format=ctf-1.8" : "";
-	tr_json_set_string(plan->settings, "version", parts[1]);
+	settings->version = g_strdup(parts[1]);
 	return true;
 }
 
@@ -259,6 +260,7 @@ static void add_stages(tr_plan *plan, const struct tr_lttng_shape *shape,
 static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 		      const struct tr_wait *wait, GError **error)
 {
+	struct tr_lttng_settings *settings = plan->settings;
 	struct tr_lttng_shape shape;
 
 	if (!tr_lttng_shape_read(plan->request, &shape, error) ||
@@ -274,13 +276,13 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 
 	add_stages(plan, &shape, events);
 	plan->needs_program = shape.user;
-	tr_json_set_string(plan->settings, "mode", shape.snapshot ? "snapshot" : "session");
-	tr_json_set_int(plan->settings, "subbuffer_bytes", (int64_t)shape.subbuffer_bytes);
-	tr_json_set_int(plan->settings, "subbuffers", (int64_t)shape.subbuffers);
+	settings->mode = g_strdup(shape.snapshot ? "snapshot" : "session");
+	settings->subbuffer_bytes = (int64_t)shape.subbuffer_bytes;
+	settings->subbuffers = (int64_t)shape.subbuffers;
 	plan->stop_cost.bytes =
 		tr_lttng_shape_bytes_per_cpu(&shape) * tr_session_get_facts(session)->cpus;
-	tr_json_set_int(plan->settings, "total_buffer_bytes", (int64_t)plan->stop_cost.bytes);
-	tr_json_set(plan->settings, "expected", json_object_get(events->expected));
+	settings->total_buffer_bytes = (int64_t)plan->stop_cost.bytes;
+	settings->expected = g_array_ref(events->expected);
 	return true;
 }
 
@@ -302,6 +304,8 @@ const struct tr_recorder tr_recorder_lttng = {
 	.scripts = scripts,
 	.params = tr_lttng_params,
 	.keys = keys,
+	.settings = &tr_lttng_settings_mapping,
+	.tick_state_bytes = sizeof(struct tr_lttng_state),
 	.has_processes = true,
 	.slow_checks = true,
 	.available = available,

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "record/lttng/mi.h"
+#include "record/lttng/settings.h"
 #include "trace/user-loss.h"
 
 #define OUT_OF_ROOM "work/out-of-room"
@@ -24,18 +25,19 @@ bool tr_lttng_get_room(tr_session *session, uint64_t *bytes, const struct tr_wai
 	return true;
 }
 
-static bool is_snapshot(json_object *settings)
+static bool is_snapshot(const struct tr_lttng_settings *settings)
 {
-	return g_str_equal(tr_json_get_string(settings, "mode", ""), "snapshot");
+	return g_strcmp0(settings->mode, "snapshot") == 0;
 }
 
 /* A session writes to the board as it goes. It is ended while what it holds still fits there. */
 bool tr_lttng_tick(struct tr_tick *tick, GError **error)
 {
-	int64_t buffers = tr_json_get_int(tick->plan->settings, "total_buffer_bytes", 0);
+	const struct tr_lttng_settings *settings = tick->plan->settings;
+	struct tr_lttng_state *state = tick->state;
 	uint64_t room;
 
-	if (is_snapshot(tick->plan->settings)) {
+	if (is_snapshot(settings)) {
 		tick->next_ms = SLOWEST_TICK_MS;
 		return true;
 	}
@@ -44,10 +46,10 @@ bool tr_lttng_tick(struct tr_tick *tick, GError **error)
 	if (room == UINT64_MAX)
 		return true;
 
-	int64_t spare = (int64_t)room - buffers;
-	int64_t growth = MAX(tr_json_get_int(tick->state, "room", 0) - (int64_t)room, 0);
+	int64_t spare = (int64_t)room - settings->total_buffer_bytes;
+	int64_t growth = MAX(state->room_bytes - (int64_t)room, 0);
 
-	tr_json_set_int(tick->state, "room", (int64_t)room);
+	state->room_bytes = (int64_t)room;
 	if (spare > 2 * growth) {
 		/* Each look shows in the trace, so they are rare while there is much room. */
 		tick->next_ms =
@@ -79,14 +81,15 @@ static int64_t sum_of(const tr_mi *root, const char *name)
 
 static bool read_counters(struct tr_draft *draft, GError **error)
 {
+	struct tr_lttng_settings *settings = draft->settings;
 	g_autofree char *path = tr_draft_path_new(draft, TR_LTTNG_LISTING);
 	g_autofree char *text = tr_file_read_text(path, MAX_LISTING_BYTES, error);
 	g_autoptr(tr_mi) root = text ? tr_mi_parse(text, error) : NULL;
 
 	if (!root)
 		return false;
-	tr_json_set_int(draft->settings, "discarded_events", sum_of(root, "discarded_events"));
-	tr_json_set_int(draft->settings, "lost_packets", sum_of(root, "lost_packets"));
+	settings->discarded_events = TR_KNOWN_INT(sum_of(root, "discarded_events"));
+	settings->lost_packets = TR_KNOWN_INT(sum_of(root, "lost_packets"));
 	return true;
 }
 
@@ -109,8 +112,9 @@ bool tr_lttng_finish(struct tr_draft *draft, GError **error)
 /* The trace gives the times; whatever LTTng counted beyond that is added without one. */
 static void complete_loss(struct tr_draft *draft)
 {
-	int64_t discarded = tr_json_get_int(draft->settings, "discarded_events", 0);
-	bool packets = tr_json_get_int(draft->settings, "lost_packets", 0);
+	const struct tr_lttng_settings *settings = draft->settings;
+	int64_t discarded = settings->discarded_events.value;
+	bool packets = settings->lost_packets.value;
 	struct tr_loss *loss = &draft->loss;
 
 	if (!tr_loss_count_details(loss))
@@ -136,17 +140,15 @@ static void complete_loss(struct tr_draft *draft)
 	}
 }
 
-static bool has_fired(GHashTable *counts, json_object *globs)
+static bool has_fired(GHashTable *counts, const GPtrArray *globs)
 {
 	GHashTableIter each;
 	void *name, *count;
 
 	g_hash_table_iter_init(&each, counts);
 	while (g_hash_table_iter_next(&each, &name, &count)) {
-		for (size_t i = 0; count && i < tr_json_length(globs); i++) {
-			const char *glob = json_object_get_string(tr_json_at(globs, i));
-
-			if (glob && g_pattern_match_simple(glob, name))
+		for (size_t i = 0; count && i < globs->len; i++) {
+			if (g_pattern_match_simple(globs->pdata[i], name))
 				return true;
 		}
 	}
@@ -155,15 +157,15 @@ static bool has_fired(GHashTable *counts, json_object *globs)
 
 bool tr_lttng_review(struct tr_draft *draft, GError **error)
 {
-	json_object *expected = tr_json_get(draft->settings, "expected");
+	const struct tr_lttng_settings *settings = draft->settings;
 
 	complete_loss(draft);
-	if (!json_object_is_type(expected, json_type_object))
-		return true;
+	for (size_t i = 0; settings->expected && i < settings->expected->len; i++) {
+		const struct tr_lttng_expected *item =
+			&g_array_index(settings->expected, struct tr_lttng_expected, i);
 
-	json_object_object_foreach(expected, asked, globs) {
-		if (!has_fired(draft->counts, globs))
-			tr_draft_warn(draft, "'%s' was enabled, but never fired", asked);
+		if (!has_fired(draft->counts, item->globs))
+			tr_draft_warn(draft, "'%s' was enabled, but never fired", item->asked);
 	}
 	return true;
 }

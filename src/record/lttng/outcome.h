@@ -10,6 +10,11 @@
 bool tr_lttng_get_room(tr_session *session, uint64_t *bytes, const struct tr_wait *wait,
 		       GError **error) TR_MUST_CHECK;
 
+/* From tick to tick. */
+struct tr_lttng_state {
+	int64_t room_bytes;
+};
+
 bool tr_lttng_tick(struct tr_tick *tick, GError **error);
 bool tr_lttng_finish(struct tr_draft *draft, GError **error);
 bool tr_lttng_review(struct tr_draft *draft, GError **error);

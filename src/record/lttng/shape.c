@@ -24,8 +24,8 @@ bool tr_lttng_shape_read(const tr_request *request, struct tr_lttng_shape *shape
 		.overwrite =
 			tr_request_has(request, "snapshot") || tr_request_has(request, "overwrite"),
 		.follows = request->follows,
-		.subbuffer_bytes = tr_params_get_bytes(request->json, "subbuffer_size", 0),
-		.subbuffers = tr_json_get_int(request->json, "subbuffers", DEFAULT_SUBBUFFERS),
+		.subbuffer_bytes = tr_request_get_bytes(request, "subbuffer_size", 0),
+		.subbuffers = tr_request_get_int(request, "subbuffers", DEFAULT_SUBBUFFERS),
 	};
 
 	if (shape->snapshot && !request->overwrite)
@@ -34,7 +34,7 @@ bool tr_lttng_shape_read(const tr_request *request, struct tr_lttng_shape *shape
 	if (shape->subbuffers < 2 || !is_power_of_two(shape->subbuffers))
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--subbuffers must be a power of two, 2 or more");
-	if (!tr_json_get(request->json, "subbuffer_size"))
+	if (!tr_request_gives(request, "subbuffer_size"))
 		return true;
 	if (shape->subbuffer_bytes < MIN_SUBBUFFER_BYTES ||
 	    !is_power_of_two(shape->subbuffer_bytes))

@@ -1,6 +1,7 @@
 #include "record/perf/hotplug.h"
 
 #include "base/json-file.h"
+#include "record/perf/settings.h"
 #include "trace/perf/hotplug.h"
 #include "trace/trace.h"
 
@@ -67,19 +68,20 @@ static struct look *look_new(const struct tr_draft *draft, const char *name)
 void tr_perf_plan_hotplug(tr_plan *plan)
 {
 	const GArray *cpus = plan->request->cpus;
-	json_object *list = cpus->len ? tr_json_set_array(plan->settings, "cpus") : NULL;
+	struct tr_perf_settings *settings = plan->settings;
 
+	if (cpus->len)
+		settings->cpus = g_array_new(false, false, sizeof(int64_t));
 	for (size_t i = 0; i < cpus->len; i++)
-		tr_json_push(list, json_object_new_int64(g_array_index(cpus, unsigned int, i)));
-	tr_json_set_bool(plan->settings, "follows", plan->request->follows);
+		g_array_append_val(settings->cpus,
+				   (int64_t){ g_array_index(cpus, unsigned int, i) });
+	settings->follows = plan->request->follows;
 }
 
-static bool is_wanted(const struct tr_draft *draft, int cpu)
+static bool is_wanted(const GArray *cpus, int cpu)
 {
-	json_object *cpus = tr_json_get(draft->settings, "cpus");
-
-	for (size_t i = 0; i < tr_json_length(cpus); i++) {
-		if (json_object_get_int(tr_json_at(cpus, i)) == cpu)
+	for (size_t i = 0; cpus && i < cpus->len; i++) {
+		if (g_array_index(cpus, int64_t, i) == cpu)
 			return true;
 	}
 	return !cpus;
@@ -105,6 +107,7 @@ static void add_cpu(struct tr_draft *draft, json_object *list, int cpu, const ch
 
 bool tr_perf_write_hotplug(struct tr_draft *draft, GError **error)
 {
+	const struct tr_perf_settings *settings = draft->settings;
 	g_autofree struct look *before = look_new(draft, "work/cpus-before");
 	g_autofree struct look *after = look_new(draft, "work/cpus-after");
 	g_autofree char *path = tr_draft_path_new(draft, TR_PERF_HOTPLUG);
@@ -112,7 +115,7 @@ bool tr_perf_write_hotplug(struct tr_draft *draft, GError **error)
 	json_object *unsampled = tr_json_set_array(document, "unsampled");
 	json_object *uncertain = tr_json_set_array(document, "uncertain");
 	/* A process's events belong to the process, and outlive a CPU's absence. */
-	bool survives = tr_json_get_bool(draft->settings, "follows", false);
+	bool survives = settings->follows;
 	bool may_hide = may_hide_return(before, after);
 
 	/* A kernel for a single CPU has no such folders. */
@@ -123,7 +126,7 @@ bool tr_perf_write_hotplug(struct tr_draft *draft, GError **error)
 		uint64_t first = before->inode[cpu], last = after->inode[cpu];
 		bool ended = first && first != last && !survives;
 
-		if (!is_wanted(draft, cpu))
+		if (!is_wanted(settings->cpus, cpu))
 			continue;
 		if (!first && (last || before->softirqs[cpu] != after->softirqs[cpu]))
 			add_cpu(draft, unsampled, cpu,

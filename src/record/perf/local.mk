@@ -5,7 +5,9 @@ libtracerec_a_SOURCES += \
 	src/record/perf/names.h \
 	src/record/perf/params.c \
 	src/record/perf/params.h \
-	src/record/perf/perf.c
+	src/record/perf/perf.c \
+	src/record/perf/settings.c \
+	src/record/perf/settings.h
 
 embedded += src/record/perf/perf.sh
 

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/json-file.h"
 #include "base/text.h"
+#include "record/perf/settings.h"
 #include "trace/perf/symbols.h"
 #include "trace/trace.h"
 
@@ -109,7 +110,8 @@ static char *copy_name_new(const struct file *file)
 static tr_symbols *from_sysroot(const struct tr_draft *draft, const struct file *file,
 				GError **error)
 {
-	const char *sysroot = tr_json_get_string(draft->settings, "sysroot", NULL);
+	const struct tr_perf_settings *settings = draft->settings;
+	const char *sysroot = settings->sysroot;
 
 	return sysroot ? tr_symbols_read_sysroot(sysroot, file->path, file->build_id, error) : NULL;
 }
@@ -124,6 +126,7 @@ static tr_symbols *from_board(const struct tr_draft *draft, const struct file *f
 
 bool tr_perf_ask_for_files(struct tr_draft *draft, GString *script, GError **error)
 {
+	const struct tr_perf_settings *settings = draft->settings;
 	g_autoptr(GPtrArray) files = sampled_files_new(draft, error);
 
 	for (size_t i = 0; files && i < files->len; i++) {
@@ -134,9 +137,8 @@ bool tr_perf_ask_for_files(struct tr_draft *draft, GString *script, GError **err
 			tr_script_new("tr_perf_bring %s %s\n", name + 1, file->path);
 
 		if (!symbols && !script->len)
-			g_string_append_printf(
-				script, "tr_perf_room=%" PRId64 "\n",
-				tr_json_get_int(draft->settings, "copy_limit_bytes", 0));
+			g_string_append_printf(script, "tr_perf_room=%" PRId64 "\n",
+					       settings->copy_limit_bytes);
 		if (!symbols)
 			g_string_append(script, line);
 	}

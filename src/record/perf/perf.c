@@ -3,6 +3,7 @@
 #include "record/perf/hotplug.h"
 #include "record/perf/names.h"
 #include "record/perf/params.h"
+#include "record/perf/settings.h"
 
 #include <string.h>
 
@@ -27,7 +28,7 @@ static bool available(const struct tr_facts *facts, GError **error)
 
 static bool check_request(const tr_request *request, const struct tr_facts *facts, GError **error)
 {
-	const char *sysroot = tr_json_get_string(request->json, "sysroot", NULL);
+	const char *sysroot = tr_request_get_string(request, "sysroot");
 
 	if (sysroot && !g_file_test(sysroot, G_FILE_TEST_IS_DIR))
 		return tr_fail(error, TR_ERROR_USAGE, "the sysroot %s is not a folder", sysroot);
@@ -104,17 +105,14 @@ static GString *start_line_new(const tr_request *request, int hz, uint64_t buffe
 static void note_settings(tr_plan *plan, const struct tr_facts *facts, int hz,
 			  uint64_t buffer_bytes)
 {
-	const char *sysroot = tr_json_get_string(plan->request->json, "sysroot", NULL);
-	g_autofree char *absolute = sysroot ? g_canonicalize_filename(sysroot, NULL) : NULL;
+	struct tr_perf_settings *settings = plan->settings;
+	const char *sysroot = tr_request_get_string(plan->request, "sysroot");
 
-	if (hz)
-		tr_json_set_int(plan->settings, "frequency", hz);
-	if (absolute)
-		tr_json_set_string(plan->settings, "sysroot", absolute);
-	tr_json_set_int(plan->settings, "buffer_bytes", (int64_t)buffer_bytes);
+	settings->frequency = hz;
+	settings->sysroot = sysroot ? g_canonicalize_filename(sysroot, NULL) : NULL;
+	settings->buffer_bytes = (int64_t)buffer_bytes;
 	/* The scratch folder is often in memory. */
-	tr_json_set_int(plan->settings, "copy_limit_bytes",
-			(int64_t)MIN(MAX_COPY_BYTES, facts->available_bytes / 4));
+	settings->copy_limit_bytes = (int64_t)MIN(MAX_COPY_BYTES, facts->available_bytes / 4);
 }
 
 static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
@@ -123,7 +121,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	const tr_request *request = plan->request;
 	bool off_cpu = tr_request_has(request, "off_cpu");
-	int hz = (int)tr_json_get_int(request->json, "frequency", off_cpu ? 0 : DEFAULT_HZ);
+	int hz = (int)tr_request_get_int(request, "frequency", off_cpu ? 0 : DEFAULT_HZ);
 	g_autoptr(GString) check = g_string_new(NULL);
 	g_autoptr(GString) start = NULL;
 	g_autofree char *said = NULL;
@@ -175,6 +173,7 @@ const struct tr_recorder tr_recorder_perf = {
 	.has_default_source = true,
 	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
 				       NULL },
+	.settings = &tr_perf_settings_mapping,
 	.has_processes = true,
 	.slow_checks = true,
 	.available = available,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "board/catalog.h"
+#include "record/perfetto/settings.h"
 #include "trace/perfetto/sources.h"
 
 #include <inttypes.h>
@@ -287,9 +288,12 @@ static bool conclude(struct checker *checker, GError **error)
 		g_ptr_array_add(lines, g_array_index(checker->mistakes, struct mistake, i).text);
 
 	if (mendable && (drop || !lines->len)) {
+		struct tr_perfetto_settings *settings = plan->settings;
+
 		for (size_t i = 0; i < lines->len; i++)
 			tr_plan_warn(plan, "left out: %s", (char *)lines->pdata[i]);
-		tr_json_set(plan->settings, "dropped", tr_json_strings_new(lines));
+		g_clear_pointer(&settings->dropped, g_ptr_array_unref);
+		settings->dropped = tr_strings_copy(lines);
 		return true;
 	}
 

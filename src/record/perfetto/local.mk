@@ -8,7 +8,9 @@ libtracerec_a_SOURCES += \
 	src/record/perfetto/outcome.h \
 	src/record/perfetto/params.c \
 	src/record/perfetto/params.h \
-	src/record/perfetto/recorder.c
+	src/record/perfetto/recorder.c \
+	src/record/perfetto/settings.c \
+	src/record/perfetto/settings.h
 
 embedded += src/record/perfetto/perfetto.sh
 

@@ -1,5 +1,6 @@
 #include "record/perfetto/outcome.h"
 
+#include "record/perfetto/settings.h"
 #include "trace/perfetto/protobuf.h"
 #include "trace/perfetto/sources.h"
 #include "trace/trace.h"
@@ -34,14 +35,15 @@ bool tr_perfetto_finish(struct tr_draft *draft, GError **error)
 
 static void judge_end(struct tr_draft *draft)
 {
+	const struct tr_perfetto_settings *settings = draft->settings;
+
 	if (tr_draft_has(draft, CUT_MARK)) {
 		tr_draft_adopt_loss(draft);
 		tr_loss_add(&draft->loss, "cut_off", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
 		tr_draft_warn(
 			draft,
 			"Perfetto could not write the end of the trace, as when the scratch folder is full; --scratch chooses another");
-	} else if (g_str_equal(tr_json_get_string(draft->manifest, "ended_by", ""), "recorder") &&
-		   !tr_json_get_bool(draft->settings, "triggered", false)) {
+	} else if (g_strcmp0(draft->manifest->ended_by, "recorder") == 0 && !settings->triggered) {
 		tr_draft_warn(
 			draft,
 			"Perfetto ended the recording early, as it does at max_file_size_bytes or when the scratch folder is full");
@@ -62,6 +64,7 @@ static bool has_ftrace_events(const struct tr_trace *trace)
 /* Perfetto exits with 0 whatever its sources did; only the trace tells. */
 bool tr_perfetto_review(struct tr_draft *draft, GError **error)
 {
+	const struct tr_perfetto_settings *settings = draft->settings;
 	g_autoptr(tr_trace) trace = tr_trace_open(draft->dir, 0, draft->wait, error);
 	const GPtrArray *warnings = trace ? tr_trace_get_info(trace)->warnings : NULL;
 
@@ -75,7 +78,7 @@ bool tr_perfetto_review(struct tr_draft *draft, GError **error)
 		tr_draft_warn(draft, "%s", warning);
 	}
 	judge_end(draft);
-	if (tr_json_get_bool(draft->settings, "ftrace", false) && !has_ftrace_events(trace))
+	if (settings->ftrace && !has_ftrace_events(trace))
 		tr_draft_warn(draft, TR_PF_FTRACE_SOURCE " ran, but none of its events happened");
 	return true;
 }

@@ -4,6 +4,7 @@
 #include "record/perfetto/check.h"
 #include "record/perfetto/outcome.h"
 #include "record/perfetto/params.h"
+#include "record/perfetto/settings.h"
 #include "trace/perfetto/sources.h"
 
 #include <string.h>
@@ -43,6 +44,7 @@ static void read_source(const char *line, GPtrArray *sources)
 static bool take_survey(struct survey *survey, tr_plan *plan, tr_session *session,
 			const struct tr_wait *wait, GError **error)
 {
+	struct tr_perfetto_settings *settings = plan->settings;
 	/* Android starts the producers of these on demand. */
 	static const char *const lazy[] = { "linux.perf", "android.heapprofd",
 					    "android.java_hprof" };
@@ -56,12 +58,12 @@ static bool take_survey(struct survey *survey, tr_plan *plan, tr_session *sessio
 										    "none";
 	for (char **line = lines; *line; line++) {
 		if (g_str_has_prefix(*line, "Service: "))
-			tr_json_set_string(plan->settings, "version", *line + strlen("Service: "));
+			tr_string_replace(&settings->version, *line + strlen("Service: "));
 		read_source(*line, survey->sources);
 	}
 	for (size_t i = 0; survey->android && survey->sources->len && i < G_N_ELEMENTS(lazy); i++)
 		read_source(lazy[i], survey->sources);
-	tr_json_set_string(plan->settings, "daemons_found", survey->running);
+	settings->daemons_found = g_strdup(survey->running);
 	return said;
 }
 
@@ -99,7 +101,7 @@ static tr_pfc_node *read_config(const char *path, GError **error)
 
 static bool check_request(const tr_request *request, GError **error)
 {
-	const char *file = tr_json_get_string(request->json, "config", NULL);
+	const char *file = tr_request_get_string(request, "config");
 	g_autoptr(tr_pfc_node) config = NULL;
 
 	/* A pipe can be read only once, which is left to the plan. */
@@ -111,6 +113,7 @@ static bool check_request(const tr_request *request, GError **error)
 
 static void add_requested_events(tr_plan *plan, tr_pfc_node *config, const GPtrArray *listed)
 {
+	struct tr_perfetto_settings *settings = plan->settings;
 	g_autoptr(GPtrArray) available = g_ptr_array_new();
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
 	const tr_request *request = plan->request;
@@ -121,7 +124,7 @@ static void add_requested_events(tr_plan *plan, tr_pfc_node *config, const GPtrA
 	/* The kernel does not list the event of markers. */
 	g_ptr_array_extend(available, (GPtrArray *)listed, NULL, NULL);
 	g_ptr_array_add(available, "ftrace:print");
-	tr_plan_choose_optional(plan, available, found);
+	settings->skipped_events = tr_plan_choose_optional(plan, available, found);
 	if (!found->len)
 		return;
 
@@ -202,17 +205,18 @@ static bool tune_ftrace(tr_pfc_node *config, const struct tr_pfc_check *check, G
  */
 static void take_over_duration(tr_plan *plan, tr_pfc_node *config)
 {
+	struct tr_perfetto_settings *settings = plan->settings;
 	uint64_t ms = MIN(tr_pfc_get_number(config, "duration_ms"), UINT32_MAX);
 	bool triggered = tr_pfc_find(config, "trigger_config");
 
-	if (!tr_json_get(plan->request->json, "duration") && (ms || triggered))
+	if (!tr_request_gives(plan->request, "duration") && (ms || triggered))
 		plan->duration_ns = (int64_t)ms * NS_PER_MS;
 	tr_pfc_free(tr_pfc_find(config, "duration_ms"));
 	ms = plan->duration_ns / NS_PER_MS + BACKSTOP_MS;
 	if (plan->duration_ns && !triggered && ms < 24 * 3600 * 1000)
 		tr_pfc_set_number(config, "duration_ms", ms);
 	plan->ends_itself = true;
-	tr_json_set_bool(plan->settings, "triggered", triggered);
+	settings->triggered = triggered;
 }
 
 /* The service's buffers take memory only as they fill, and what is in them is written at the end.
@@ -307,7 +311,8 @@ static bool plan_stages(tr_plan *plan, const tr_pfc_node *config, const struct s
 static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 			   const struct tr_wait *wait, GError **error)
 {
-	const char *file = tr_json_get_string(plan->request->json, "config", NULL);
+	struct tr_perfetto_settings *settings = plan->settings;
+	const char *file = tr_request_get_string(plan->request, "config");
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func(g_free);
 	struct tr_pfc_check check = { plan, session, wait, file, NULL };
@@ -331,7 +336,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	take_over_duration(plan, config);
 	plan->needs_program = file;
 	estimate_stop_cost(plan, config, facts);
-	tr_json_set_bool(plan->settings, "ftrace", has_source(config, TR_PF_FTRACE_SOURCE));
+	settings->ftrace = has_source(config, TR_PF_FTRACE_SOURCE);
 	return plan_stages(plan, config, &survey, session, wait, error);
 }
 
@@ -347,6 +352,7 @@ const struct tr_recorder tr_recorder_perfetto = {
 	.params = tr_perfetto_params,
 	.keys = (const char *const[]){ "events", "optional_events", "buffer_size", "config",
 				       "drop_unavailable", NULL },
+	.settings = &tr_perfetto_settings_mapping,
 	.check = check_request,
 	.has_processes = true,
 	.slow_checks = true,

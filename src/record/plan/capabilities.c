@@ -1,5 +1,6 @@
 #include "record/plan/capabilities.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "record/recorders.h"
 
@@ -67,9 +68,10 @@ json_object *tr_capabilities_probe(tr_session *session, const struct tr_wait *wa
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autoptr(json_object) result = tr_json_document_new("probe/1");
 	tr_board *board = tr_session_get_board(session);
+	g_autoptr(tr_board_identity) identity =
+		tr_board_identity_new(facts, tr_board_get_name(board), tr_board_get_address(board));
 
-	tr_json_set(result, "board",
-		    tr_facts_to_json(facts, tr_board_get_name(board), tr_board_get_address(board)));
+	tr_json_set(result, "board", tr_mapping_write(&tr_board_identity_mapping, identity));
 	tr_json_set_string(result, "user", facts->user);
 	tr_json_set_string(result, "access", access[facts->access]);
 	tr_json_set_int(result, "memory_bytes", (int64_t)facts->memory_bytes);

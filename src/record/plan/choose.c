@@ -7,20 +7,20 @@
 #define DEFAULT_BUFFER_BYTES ((uint64_t)4 << 20)
 #define MAX_COMPLAINTS 20
 
-size_t tr_plan_choose_optional(tr_plan *plan, const GPtrArray *available, GPtrArray *chosen)
+GPtrArray *tr_plan_choose_optional(const tr_plan *plan, const GPtrArray *available,
+				   GPtrArray *chosen)
 {
-	g_autoptr(GPtrArray) skipped = g_ptr_array_new();
+	g_autoptr(GPtrArray) skipped = g_ptr_array_new_with_free_func(g_free);
 
 	for (char **name = plan->request->optional_events; *name; name++) {
 		if (!tr_catalog_select(available, *name, chosen))
-			g_ptr_array_add(skipped, *name);
+			g_ptr_array_add(skipped, g_strdup(*name));
 	}
-	if (skipped->len)
-		tr_json_set(plan->settings, "skipped_events", tr_json_strings_new(skipped));
-	return skipped->len;
+	return skipped->len ? g_steal_pointer(&skipped) : NULL;
 }
 
-GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available, GError **error)
+GPtrArray *tr_plan_choose_events(const tr_plan *plan, const GPtrArray *available,
+				 GPtrArray **skipped, GError **error)
 {
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) complaints = g_ptr_array_new_with_free_func(g_free);
@@ -31,7 +31,8 @@ GPtrArray *tr_plan_choose_events(tr_plan *plan, const GPtrArray *available, GErr
 		if (!tr_catalog_select(available, *name, chosen))
 			g_ptr_array_add(complaints, tr_catalog_complaint_new(available, *name));
 	}
-	if (tr_plan_choose_optional(plan, available, chosen) && !complaints->len && !chosen->len)
+	*skipped = tr_plan_choose_optional(plan, available, chosen);
+	if (*skipped && !complaints->len && !chosen->len)
 		g_ptr_array_add(complaints, g_strdup("the board has none of the optional events"));
 	if (!complaints->len) {
 		tr_strings_sort(chosen);

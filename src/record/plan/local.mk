@@ -2,6 +2,7 @@ libtracerec_a_SOURCES += \
 	src/record/plan/capabilities.c \
 	src/record/plan/capabilities.h \
 	src/record/plan/choose.c \
+	src/record/plan/document.c \
 	src/record/plan/plan.c \
 	src/record/plan/plan.h \
 	src/record/plan/script.c \

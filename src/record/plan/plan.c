@@ -27,13 +27,11 @@ void tr_plan_add(tr_plan *plan, enum tr_stage stage, const char *format, ...)
 
 void tr_plan_warn(tr_plan *plan, const char *format, ...)
 {
-	g_autofree char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
+	g_ptr_array_add(plan->warnings, g_strdup_vprintf(format, args));
 	va_end(args);
-	tr_json_push_string(plan->warnings, text);
 }
 
 /* Checks the PID and the program, which every recorder treats alike. */
@@ -151,8 +149,7 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 	const struct tr_facts *facts;
 
 	plan->request = tr_request_ref(request);
-	plan->settings = json_object_new_object();
-	plan->warnings = json_object_new_array();
+	plan->warnings = g_ptr_array_new_with_free_func(g_free);
 	plan->duration_ns = request->duration_ns;
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)
 		plan->stages[stage] = g_ptr_array_new_with_free_func(g_free);
@@ -162,8 +159,9 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 		return NULL;
 
 	facts = tr_session_get_facts(session);
+	plan->settings = g_malloc0(plan->recorder->settings->size);
 	plan->board =
-		tr_facts_to_json(facts, tr_board_get_name(board), tr_board_get_address(board));
+		tr_board_identity_new(facts, tr_board_get_name(board), tr_board_get_address(board));
 	plan->boot_id = g_strdup(facts->boot_id);
 	if (request->cpus->len && request->cpus->len < facts->cpus)
 		tr_plan_warn(
@@ -193,25 +191,11 @@ void tr_plan_free(tr_plan *plan)
 	tr_request_unref(plan->request);
 	g_free(plan->reason);
 	g_free(plan->boot_id);
-	json_object_put(plan->board);
-	json_object_put(plan->settings);
-	json_object_put(plan->warnings);
+	tr_board_identity_free(plan->board);
+	if (plan->settings)
+		tr_mapping_free(plan->recorder->settings, plan->settings);
+	g_ptr_array_unref(plan->warnings);
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)
 		g_ptr_array_unref(plan->stages[stage]);
 	g_free(plan);
-}
-
-json_object *tr_plan_to_json(const tr_plan *plan)
-{
-	json_object *json = tr_json_document_new("plan/1");
-	g_autoptr(GPtrArray) commands = tr_script_commands_new(plan);
-
-	tr_json_set_string(json, "tool", plan->recorder->name);
-	tr_json_set_string(json, "reason", plan->reason);
-	tr_json_set(json, "board", tr_json_copy(plan->board));
-	tr_json_set(json, "request", tr_json_copy(plan->request->json));
-	tr_json_set(json, "settings", tr_json_copy(plan->settings));
-	tr_json_set(json, "commands", tr_json_strings_new(commands));
-	tr_json_set(json, "warnings", tr_json_copy(plan->warnings));
-	return json;
 }

@@ -11,3 +11,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_plan, tr_plan_free)
 
 /* As schemas/plan.schema.json: board, tool, reason, request, settings, commands, warnings. */
 json_object *tr_plan_to_json(const tr_plan *plan);
+/* A manifest with those members. */
+tr_manifest *tr_plan_manifest_new(const tr_plan *plan);

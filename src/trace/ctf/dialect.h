@@ -1,6 +1,7 @@
 /* Event classes as the reader knows them, and the producers whose events have a meaning. */
 #pragma once
 
+#include "base/json.h"
 #include "trace/ctf/wire.h"
 #include "trace/format.h"
 

@@ -2,6 +2,7 @@
 #include "board/inventory.h"
 #include "api/board-argument.h"
 #include "api/op.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "board/provider.h"
 

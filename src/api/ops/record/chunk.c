@@ -2,6 +2,7 @@
 #include "api/op.h"
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "store/recording.h"
 
 #include <inttypes.h>
@@ -22,38 +23,39 @@ static const struct tr_param params[] = {
 };
 
 /* The two files that describe the others have no entry in the manifest. */
-static json_object *own_entry_new(const char *path, const struct tr_wait *wait, GError **error)
+static bool describe_own(const char *path, int64_t *total, char **sha256,
+			 const struct tr_wait *wait, GError **error)
 {
 	struct tr_digest digest;
-	json_object *entry;
 	uint64_t bytes;
 
 	if (!tr_digest_of_file(path, &digest, &bytes, wait, error))
-		return NULL;
+		return false;
 
-	entry = json_object_new_object();
-	tr_json_set_int(entry, "bytes", (int64_t)bytes);
-	tr_json_set_string(entry, "sha256", digest.hex);
-	return entry;
+	*total = (int64_t)bytes;
+	*sha256 = g_strdup(digest.hex);
+	return true;
 }
 
-static json_object *entry_new(const char *folder, const char *file, const char *path,
-			      const struct tr_wait *wait, GError **error)
+static bool describe(const char *folder, const char *file, const char *path, int64_t *total,
+		     char **sha256, const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(json_object) manifest = tr_recording_read_manifest(folder, error);
-	json_object *entry = tr_manifest_find_file(manifest, file);
+	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(folder, error);
+	const struct tr_manifest_file *entry;
 
 	if (!manifest)
-		return NULL;
+		return false;
 	if (tr_recording_is_own_file(file))
-		return own_entry_new(path, wait, error);
+		return describe_own(path, total, sha256, wait, error);
 
-	if (entry)
-		return json_object_get(entry);
+	entry = tr_manifest_find_file(manifest, file);
+	if (!entry)
+		return tr_fail(error, TR_ERROR_NOT_FOUND,
+			       "the manifest of %s lists no file '%.200s'", folder, file);
 
-	tr_fail(error, TR_ERROR_NOT_FOUND, "the manifest of %s lists no file '%.200s'", folder,
-		file);
-	return NULL;
+	*total = entry->bytes.value;
+	*sha256 = g_strdup(entry->sha256);
+	return true;
 }
 
 static bool read_range(const char *path, int64_t total, int64_t offset, GByteArray *data,
@@ -100,14 +102,13 @@ static json_object *run(struct tr_call *call, GError **error)
 	int64_t offset = tr_json_get_int(call->params, "offset", 0);
 	int64_t length = tr_json_get_int(call->params, "length", DEFAULT_BYTES);
 	g_autofree char *path = g_build_filename(folder, file, NULL);
-	g_autoptr(json_object) entry = entry_new(folder, file, path, &call->wait, error);
-	const char *sha256 = tr_json_get_string(entry, "sha256", "");
-	int64_t total = tr_json_get_int(entry, "bytes", 0);
+	g_autofree char *sha256 = NULL;
+	int64_t total = 0;
 	g_autoptr(GByteArray) data = g_byte_array_sized_new(1);
 	g_autofree char *base64 = NULL;
 	json_object *chunk;
 
-	if (!entry)
+	if (!describe(folder, file, path, &total, &sha256, &call->wait, error))
 		return NULL;
 	if (offset > total) {
 		tr_fail(error, TR_ERROR_USAGE, "offset: %s has only %" PRId64 " bytes", file,

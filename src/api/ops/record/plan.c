@@ -33,7 +33,7 @@ static void planned_free(void *data)
 	g_free(planned);
 }
 
-static json_object *record_on(tr_board *board, const struct planned *planned, struct tr_call *call,
+static tr_manifest *record_on(tr_board *board, const struct planned *planned, struct tr_call *call,
 			      GError **error)
 {
 	const struct tr_job_options options = { tr_json_get_string(call->params, "output", NULL),
@@ -56,14 +56,14 @@ static json_object *run_planned(void *data, struct tr_call *call, GError **error
 {
 	const struct planned *planned = data;
 	g_autoptr(tr_board_lease) lease = NULL;
-	json_object *manifest;
+	g_autoptr(tr_manifest) manifest = NULL;
 
 	call->wait = tr_request_limit(planned->plan->request, &call->wait);
 	lease = tr_call_open_board(call, error);
 	manifest = lease ? record_on(lease->board, planned, call, error) : NULL;
-	if (manifest && !tr_job_check_gate(manifest, error))
+	if (manifest && !tr_job_check_gate(planned->plan->request, manifest, error))
 		g_prefix_error(error, "the recording was kept, but ");
-	return manifest;
+	return tr_manifest_to_json(manifest);
 }
 
 static bool check_limits(const tr_limits *limits, json_object *values, GError **error)

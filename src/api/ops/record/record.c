@@ -29,6 +29,18 @@ static const struct tr_param params[] = {
 	{ 0 },
 };
 
+static void judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest)
+{
+	g_autoptr(GError) gate = NULL;
+
+	if (!tr_job_check_gate(request, manifest, &gate)) {
+		tr_notify(call->observer, TR_NOTICE_WARNING, "--fail-on-loss: %s", gate->message);
+		call->exit_status = tr_error_exit_status(gate);
+	} else if (manifest->until && !manifest->until->caught.value) {
+		call->exit_status = EXIT_NO_SPIKE;
+	}
+}
+
 static json_object *record_on(struct tr_call *call, tr_board *board, tr_request *request,
 			      GError **error)
 {
@@ -41,6 +53,7 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 	g_autoptr(tr_session) session = tr_job_open_session(board, request, &call->wait, error);
 	g_autoptr(tr_plan) plan =
 		session ? tr_plan_new(session, request, call->observer, &call->wait, error) : NULL;
+	g_autoptr(tr_manifest) manifest = NULL;
 
 	if (!plan)
 		return NULL;
@@ -50,23 +63,10 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 	if (g_str_equal(request->tool, "auto"))
 		tr_notify(call->observer, TR_NOTICE_INFO, "using %s: %s", plan->recorder->name,
 			  plan->reason);
-	return tr_job_run(session, plan, &options, error);
-}
-
-static void judge(struct tr_call *call, json_object *manifest)
-{
-	json_object *until = tr_json_get(manifest, "until");
-	g_autoptr(GError) gate = NULL;
-
-	if (!tr_json_get(manifest, "status"))
-		return;
-
-	if (!tr_job_check_gate(manifest, &gate)) {
-		tr_notify(call->observer, TR_NOTICE_WARNING, "--fail-on-loss: %s", gate->message);
-		call->exit_status = tr_error_exit_status(gate);
-	} else if (until && !tr_json_get_bool(until, "caught", false)) {
-		call->exit_status = EXIT_NO_SPIKE;
-	}
+	manifest = tr_job_run(session, plan, &options, error);
+	if (manifest)
+		judge(call, request, manifest);
+	return tr_manifest_to_json(manifest);
 }
 
 static json_object *run(struct tr_call *call, GError **error)
@@ -74,7 +74,6 @@ static json_object *run(struct tr_call *call, GError **error)
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	g_autoptr(tr_request) request = tr_request_new(call->params, error);
 	g_autoptr(tr_board_lease) lease = NULL;
-	json_object *result;
 
 	if (!request || !tr_recorders_check_request(request, error) ||
 	    (output && !tr_recording_check_free(output, error)))
@@ -82,10 +81,7 @@ static json_object *run(struct tr_call *call, GError **error)
 
 	call->wait = tr_request_limit(request, &call->wait);
 	lease = tr_call_open_board(call, error);
-	result = lease ? record_on(call, lease->board, request, error) : NULL;
-	if (result)
-		judge(call, result);
-	return result;
+	return lease ? record_on(call, lease->board, request, error) : NULL;
 }
 
 static void print(const struct tr_call *call, json_object *result)

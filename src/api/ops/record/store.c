@@ -1,6 +1,7 @@
 /* tracerec list, verify and recipes. */
 #include "api/op.h"
 #include "api/print.h"
+#include "base/json.h"
 #include "base/units.h"
 #include "record/recipe.h"
 #include "store/recording.h"

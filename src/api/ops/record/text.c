@@ -72,13 +72,19 @@ static void print_lost(const struct tr_call *call, json_object *loss)
 			 tr_json_length(details) - MAX_LOSS_LINES);
 }
 
+static int64_t count_event_bytes(json_object *document)
+{
+	g_autoptr(tr_manifest) manifest = tr_manifest_from_json(document, NULL);
+
+	g_assert(manifest);
+	return manifest->event_bytes.known ? manifest->event_bytes.value :
+					     tr_manifest_count_bytes(manifest);
+}
+
 static void print_data(const struct tr_call *call, json_object *manifest)
 {
 	tr_print(call, "Data     %s of events from %s, verified by SHA-256\n",
-		 tr_size_text(tr_json_get_int(manifest, "event_bytes",
-					      tr_manifest_count_bytes(manifest)))
-			 .s,
-		 text_of(manifest, "tool"));
+		 tr_size_text(count_event_bytes(manifest)).s, text_of(manifest, "tool"));
 }
 
 static void print_program(const struct tr_call *call, json_object *manifest, const char *folder)

@@ -36,9 +36,10 @@ static bool is_in_trace(const char *trace, const char *real)
 static bool is_in_recording(const char *folder, const char *real)
 {
 	const char *name = below(folder, real);
-	g_autoptr(json_object) manifest = name ? tr_recording_read_manifest(folder, NULL) : NULL;
+	g_autoptr(tr_manifest) manifest = name ? tr_recording_read_manifest(folder, NULL) : NULL;
 
-	return name && (tr_recording_is_own_file(name) || tr_manifest_find_file(manifest, name));
+	return name && (tr_recording_is_own_file(name) ||
+			(manifest && tr_manifest_find_file(manifest, name)));
 }
 
 bool tr_output_path_check(const char *path, const struct tr_trace *trace, GError **error)

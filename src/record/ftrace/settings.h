@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* What one of the two ftrace recorders chose, as a manifest's "settings" show it. */
+#pragma once
+
+#include "trace/manifest.h"
+
+struct tr_ftrace_settings {
+	json_object *source;
+	GPtrArray *skipped_events;
+	GPtrArray *events;
+	int64_t buffer_size_kb; /* for each CPU */
+	char *tracer;
+	char *version;			 /* of trace-cmd */
+	struct tr_manifest_until *until; /* until the review moves it to the manifest */
+	char *buffer;			 /* "instance" or "top-level" */
+	int64_t page_size;
+	char *tracefs; /* where the board has it */
+};
+
+extern const struct tr_mapping tr_ftrace_settings_mapping;

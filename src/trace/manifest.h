@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * manifest.json of a recording, as schemas/recording.schema.json describes it. A member whose key
+ * is absent is NULL or zero: a recording that is under way lacks many, and so may a manifest that
+ * another program wrote. base/mapping.h explains `source`.
+ */
+#pragma once
+
+#include "base/mapping.h"
+#include "trace/loss.h"
+
+typedef struct tr_board_identity {
+	json_object *source;
+	char *name, *address, *hostname, *kernel, *version, *arch;
+	int64_t cpus;
+} tr_board_identity;
+
+struct tr_manifest_program {
+	json_object *source;
+	int64_t exit_status;
+	bool terminated;
+};
+
+struct tr_manifest_thread {
+	json_object *source;
+	int64_t id;
+	char *name, *owner;
+};
+
+struct tr_manifest_file {
+	json_object *source;
+	char *path; /* never NULL, but not checked to stay inside the folder */
+	struct tr_optional_int bytes;
+	char *sha256; /* never NULL */
+};
+
+/* The spike that `record --until` waited for. */
+struct tr_manifest_until {
+	json_object *source;
+	char *condition;
+	int64_t wakeup_ns; /* the limit, if the spike is a slow wakeup */
+	GPtrArray *events; /* if it is an event */
+	struct tr_optional_int overwritten;
+	struct tr_optional_bool caught;
+	json_object *why;
+};
+
+typedef struct tr_manifest {
+	json_object *source;
+	char *schema, *status, *id, *started, *tracerec, *scratch, *tool, *reason;
+	tr_board_identity *board;
+	json_object *request, *settings; /* their keys depend on the recorder, which reads them */
+	GPtrArray *commands, *warnings;
+	char *folder, *ended_by;
+	struct tr_manifest_program *program;
+	struct tr_loss *loss;
+	struct tr_optional_int event_bytes, events;
+	GPtrArray *own_threads; /* of struct tr_manifest_thread */
+	struct tr_optional_bool own_threads_complete;
+	int64_t program_pid;
+	struct tr_optional_int oom_kills;
+	struct tr_manifest_until *until;
+	GPtrArray *files; /* of struct tr_manifest_file */
+} tr_manifest;
+
+/* For the documents that contain these. */
+extern const struct tr_mapping tr_manifest_mapping, tr_manifest_until_mapping,
+	tr_board_identity_mapping;
+
+tr_manifest *tr_manifest_from_json(json_object *document, GError **error) TR_MUST_CHECK;
+/* NULL gives NULL. */
+json_object *tr_manifest_to_json(const tr_manifest *manifest);
+tr_manifest *tr_manifest_copy(const tr_manifest *manifest);
+void tr_manifest_free(tr_manifest *manifest);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_manifest, tr_manifest_free)
+
+void tr_board_identity_free(tr_board_identity *board);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board_identity, tr_board_identity_free)
+
+/* These two copy what they are given. */
+void tr_manifest_set_loss(tr_manifest *manifest, const struct tr_loss *loss);
+void tr_manifest_warn(tr_manifest *manifest, const char *text);
+
+/* Each makes that list an empty one, and lends it. */
+GPtrArray *tr_manifest_reset_own_threads(tr_manifest *manifest);
+GPtrArray *tr_manifest_reset_files(tr_manifest *manifest);
+
+/* "none", "lost" or "unknown". */
+const char *tr_manifest_get_loss_status(const tr_manifest *manifest);
+size_t tr_manifest_count_files(const tr_manifest *manifest);
+const struct tr_manifest_file *tr_manifest_get_file(const tr_manifest *manifest, size_t index);
+/* NULL if none has that path, or the path leads out of the folder. */
+const struct tr_manifest_file *tr_manifest_find_file(const tr_manifest *manifest,
+						     const char *relative);
+/* Of all its files. */
+int64_t tr_manifest_count_bytes(const tr_manifest *manifest);
