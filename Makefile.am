@@ -42,7 +42,7 @@ include src/cli/local.mk
 include src/rpc/local.mk
 
 tables = generated/formats.c generated/providers.c generated/recorders.c generated/ops.c \
-	generated/program_lists.c
+	generated/program_lists.c generated/modules.c generated/track_types.c
 nodist_libtracerec_a_SOURCES = generated/embedded.c $(tables)
 CLEANFILES = $(nodist_libtracerec_a_SOURCES)
 

@@ -6,28 +6,6 @@
 
 #define COMM_LENGTH 15 /* Linux cuts a thread's name to this, and people type it in full */
 
-const char *tr_span_kind_name(enum tr_span_kind kind)
-{
-	static const char *const names[TR_N_SPAN_KINDS] = {
-		[TR_SPAN_CPU] = "cpu",
-		[TR_SPAN_STATE] = "state",
-		[TR_SPAN_WAKEUP] = "wakeup",
-		[TR_SPAN_IRQ] = "irq",
-		[TR_SPAN_SOFTIRQ] = "softirq",
-		[TR_SPAN_IPI] = "ipi",
-		[TR_SPAN_TIMER] = "timer",
-		[TR_SPAN_SCHEDULER] = "scheduler",
-		[TR_SPAN_SYSCALL] = "syscall",
-		[TR_SPAN_FUNCTION] = "function",
-		[TR_SPAN_LOCK_WAIT] = "lock_wait",
-		[TR_SPAN_LOCK_HOLD] = "lock_hold",
-		[TR_SPAN_FREQUENCY] = "frequency",
-		[TR_SPAN_IDLE] = "idle",
-	};
-
-	return names[kind];
-}
-
 const char *tr_thread_state_name(unsigned int state)
 {
 	static const char *const names[TR_N_THREAD_STATES] = {
@@ -58,28 +36,25 @@ bool tr_name_matches(const char *pattern, const char *name)
 	return tr_name_is(pattern, name) || fnmatch(pattern, name, 0) == 0;
 }
 
-bool tr_span_has_address(enum tr_span_kind kind)
-{
-	return kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER || kind == TR_SPAN_LOCK_WAIT ||
-	       kind == TR_SPAN_LOCK_HOLD;
-}
-
-const char *tr_span_get_name(const struct tr_trace *trace, enum tr_span_kind kind, int64_t id,
+const char *tr_span_get_name(const struct tr_trace *trace, unsigned int kind, int64_t id,
 			     const char *name)
 {
-	if (kind == TR_SPAN_FUNCTION || kind == TR_SPAN_TIMER)
+	if (!name && tr_kind_has(kind, TR_TRACK_CODE))
 		name = tr_trace_get_symbol(trace, (uint64_t)id);
 	return name && *name ? name : NULL;
 }
 
-struct tr_short_text tr_span_id_text(enum tr_span_kind kind, int64_t id)
+struct tr_short_text tr_span_id_text(unsigned int kind, int64_t id)
 {
+	const struct tr_track_type *type = tr_kinds[kind];
 	struct tr_short_text text;
 
-	if (tr_span_has_address(kind))
+	if (type->flags & TR_TRACK_ADDRESS)
 		g_snprintf(text.s, sizeof(text.s), "0x%" PRIx64, (uint64_t)id);
+	else if (!g_strcmp0(type->unit, "kHz"))
+		g_snprintf(text.s, sizeof(text.s), "%" PRId64 " MHz", id / 1000);
 	else
-		g_snprintf(text.s, sizeof(text.s), "%s_%" PRId64, tr_span_kind_name(kind), id);
+		g_snprintf(text.s, sizeof(text.s), "%s_%" PRId64, type->name, id);
 	return text;
 }
 

@@ -10,13 +10,11 @@ bool tr_name_is(const char *wanted, const char *name);
 /* The same, or it fits the text as a glob. */
 bool tr_name_matches(const char *pattern, const char *name);
 
-/* Whether the id of such a span is the address of code or of a lock. */
-bool tr_span_has_address(enum tr_span_kind kind);
 /* A span's `name`, or the symbol at its `id`; NULL if it has only a number or an address. */
-const char *tr_span_get_name(const struct tr_trace *trace, enum tr_span_kind kind, int64_t id,
+const char *tr_span_get_name(const struct tr_trace *trace, unsigned int kind, int64_t id,
 			     const char *name);
 /* What stands in for the name then: "0xffff0010", "irq_33". */
-struct tr_short_text tr_span_id_text(enum tr_span_kind kind, int64_t id);
+struct tr_short_text tr_span_id_text(unsigned int kind, int64_t id);
 
 /* Its symbol; else its module, "[libc.so.6]", so that equal stacks still add up; else its address.
  */

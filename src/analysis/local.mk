@@ -1,17 +1,23 @@
 libtracerec_a_SOURCES += \
+	src/analysis/handlers.c \
 	src/analysis/histogram.c \
 	src/analysis/histogram.h \
 	src/analysis/labels.c \
 	src/analysis/labels.h \
+	src/analysis/module.h \
+	src/analysis/modules.c \
 	src/analysis/owners.c \
+	src/analysis/sched.c \
+	src/analysis/slices.c \
 	src/analysis/span.h \
+	src/analysis/threads-private.h \
 	src/analysis/threads.c \
 	src/analysis/threads.h \
-	src/analysis/track-calls.c \
-	src/analysis/track-cpu.c \
-	src/analysis/track-sched.c \
+	src/analysis/track.c \
+	src/analysis/track.h \
 	src/analysis/tracker-private.h \
 	src/analysis/tracker.c \
 	src/analysis/tracker.h
 
+include src/analysis/modules/local.mk
 include src/analysis/timeline/local.mk

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Which threads are in a trace only because it was being recorded. */
 #include "analysis/labels.h"
-#include "analysis/tracker-private.h"
+#include "analysis/threads-private.h"
 #include "trace/manifest.h"
 
 /* Without a name, the key of any entry with that id. */

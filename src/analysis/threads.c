@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "analysis/tracker-private.h"
+#include "analysis/threads-private.h"
 
 static void thread_free(void *data)
 {
 	struct tr_tracked *task = data;
 
-	if (task->held)
-		g_ptr_array_unref(task->held);
-	g_free(task->stack.calls);
+	g_free(task->slices.items);
 	g_free(task);
 }
 

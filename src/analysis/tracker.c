@@ -8,19 +8,42 @@ struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *
 {
 	struct tr_tracker *tracker = g_new0(struct tr_tracker, 1);
 
-	tracker->sink = *sink;
-	if (!sink->span)
-		tracker->sink.spans = 0;
-	if (!sink->event)
-		tracker->sink.events = 0;
 	tracker->trace = tr_trace_ref(trace);
 	tracker->times_first_wakeups = tr_trace_get_info(trace)->flight_recording;
 	tracker->open = g_ptr_array_new();
-	tracker->syscalls_by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	tracker->syscalls_by_name = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	tracker->locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	tracker->facts.threads = &tracker->threads;
+	tracker->facts.cpu_events = tracker->cpu_events - TR_NO_CPU;
 	tr_threads_init(&tracker->threads, trace);
+	tr_slices_init(tracker);
+	tr_modules_init(tracker);
+	if (sink)
+		tr_tracker_add_sink(tracker, sink);
 	return tracker;
+}
+
+void tr_tracker_add_sink(struct tr_tracker *tracker, const struct tr_sink *sink)
+{
+	uint8_t bit = 1U << tracker->n_sinks;
+
+	g_assert(tracker->n_sinks < TR_MAX_SINKS);
+	tracker->sinks[tracker->n_sinks++] = *sink;
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++) {
+		if (!sink->span || !(sink->spans & TR_BIT(kind)))
+			continue;
+		tracker->span_sinks[false][kind] |= bit;
+		if (sink->all_cut_spans || tr_kinds[kind]->shape == TR_LEVELS)
+			tracker->span_sinks[true][kind] |= bit;
+		if (sink->begin)
+			tracker->begin_sinks[kind] |= bit;
+		if (kind == TR_SPAN_STATE && !sink->no_running_states)
+			tracker->running_sinks |= bit;
+	}
+	for (unsigned int kind = 0; sink->event && kind < TR_N_KINDS; kind++) {
+		if (sink->events & TR_BIT(kind))
+			tracker->event_sinks[kind] |= bit;
+	}
+	if (sink->woken)
+		tracker->woken_sinks |= bit;
 }
 
 void tr_tracker_free(struct tr_tracker *tracker)
@@ -30,13 +53,12 @@ void tr_tracker_free(struct tr_tracker *tracker)
 
 	for (unsigned int i = 0; i < tracker->facts.cpus; i++) {
 		if (tracker->cpus[i])
-			g_free(tracker->cpus[i]->idle_stack.calls);
+			g_free(tracker->cpus[i]->idle_slices.items);
 		g_free(tracker->cpus[i]);
 	}
+	tr_modules_clear(tracker);
+	tr_slices_clear(tracker);
 	tr_threads_clear(&tracker->threads);
-	g_hash_table_unref(tracker->locks);
-	g_hash_table_unref(tracker->syscalls_by_name);
-	g_hash_table_unref(tracker->syscalls_by_number);
 	g_ptr_array_unref(tracker->open);
 	tr_trace_unref(tracker->trace);
 	g_free(tracker);
@@ -63,20 +85,17 @@ G_GNUC_NO_INLINE static void cut(struct tr_tracker *tracker, int number, uint64_
 	if (number == TR_NO_CPU)
 		tracker->all_blind_ns = MAX(tracker->all_blind_ns, to_ns);
 
+	tr_modules_cut(tracker, number, from_ns);
+	tr_slices_cut_tracks(tracker, TR_ALL_KINDS, from_ns);
 	for (unsigned int i = 0; i < tracker->facts.cpus; i++) {
 		struct tr_cpu *cpu = tracker->cpus[i];
 
-		if (!cpu)
-			continue;
-		/* Any CPU can change another's frequency. */
-		tr_cut_level(tracker, cpu, TR_SPAN_FREQUENCY, from_ns);
-		if (number != TR_NO_CPU && number != cpu->number)
+		if (!cpu || (number != TR_NO_CPU && number != cpu->number))
 			continue;
 		cpu->blind_ns = MAX(cpu->blind_ns, to_ns);
-		tr_cut_level(tracker, cpu, TR_SPAN_IDLE, from_ns);
-		tr_cut_handlers(tracker, cpu, from_ns);
-		tr_cut_idle_calls(tracker, cpu, from_ns);
-		tr_cut_slice(tracker, cpu, from_ns);
+		tr_handlers_cut(tracker, cpu, from_ns);
+		tr_slices_cut(tracker, &cpu->idle_slices, TR_ALL_KINDS, cpu->number, from_ns);
+		tr_sched_cut_cpu(tracker, cpu, from_ns);
 	}
 
 	for (unsigned int i = 0; i < tracker->open->len; i++) {
@@ -85,26 +104,42 @@ G_GNUC_NO_INLINE static void cut(struct tr_tracker *tracker, int number, uint64_
 		if (tr_tracker_get_running(tracker, task->cpu) == &task->thread) {
 			tracker->open->pdata[kept++] = task;
 		} else {
-			tr_cut_thread(tracker, task, from_ns);
+			tr_sched_cut_thread(tracker, task, from_ns);
 			task->listed = false;
 		}
 	}
 	g_ptr_array_set_size(tracker->open, (int)kept);
 }
 
+/* LTTng keeps user events in buffers of their own, so their loss ends only what they began. */
+G_GNUC_NO_INLINE static void cut_user(struct tr_tracker *tracker, uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t kinds = tr_kinds_with(TR_TRACK_FROM_USER);
+
+	tracker->user_blind_ns = MAX(tracker->user_blind_ns, to_ns);
+	tr_slices_cut_tracks(tracker, kinds, from_ns);
+	for (unsigned int i = 0; i < tracker->open->len; i++) {
+		struct tr_tracked *task = tracker->open->pdata[i];
+
+		tr_slices_cut(tracker, &task->slices, kinds, task->cpu, from_ns);
+	}
+}
+
 static inline void track(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	switch (event->kind) {
 	case TR_EVENT_GAP:
-		if (!tr_cause_is_user(event->gap.cause))
+		if (tr_cause_is_user(event->gap.cause))
+			cut_user(tracker, event->ts_ns, event->gap.end_ns);
+		else
 			cut(tracker, event->cpu, event->ts_ns, event->gap.end_ns);
 		break;
 	case TR_EVENT_SWITCH:
-		tr_track_switch(tracker, event);
+		tr_sched_switch(tracker, event);
 		break;
 	case TR_EVENT_WAKING:
 	case TR_EVENT_WAKEUP:
-		tr_track_wakeup(tracker, event);
+		tr_sched_wakeup(tracker, event);
 		break;
 	case TR_EVENT_WAKEUP_NEW:
 	case TR_EVENT_FORK:
@@ -115,56 +150,25 @@ static inline void track(struct tr_tracker *tracker, const struct tr_event *even
 	case TR_EVENT_THREAD:
 	case TR_EVENT_PROCESS:
 	case TR_EVENT_PRIORITY:
-		tr_track_task(tracker, event);
+		tr_sched_task(tracker, event);
 		break;
 	case TR_EVENT_IRQ_ENTRY:
-		tr_track_handler_entry(tracker, event, TR_SPAN_IRQ);
+		tr_handlers_enter(tracker, event, TR_SPAN_IRQ);
 		break;
 	case TR_EVENT_IRQ_EXIT:
-		tr_track_handler_exit(tracker, event, TR_SPAN_IRQ);
+		tr_handlers_exit(tracker, event, TR_SPAN_IRQ);
 		break;
 	case TR_EVENT_SOFTIRQ_ENTRY:
-		tr_track_handler_entry(tracker, event, TR_SPAN_SOFTIRQ);
+		tr_handlers_enter(tracker, event, TR_SPAN_SOFTIRQ);
 		break;
 	case TR_EVENT_SOFTIRQ_EXIT:
-		tr_track_handler_exit(tracker, event, TR_SPAN_SOFTIRQ);
+		tr_handlers_exit(tracker, event, TR_SPAN_SOFTIRQ);
 		break;
 	case TR_EVENT_IPI_ENTRY:
-		tr_track_handler_entry(tracker, event, TR_SPAN_IPI);
+		tr_handlers_enter(tracker, event, TR_SPAN_IPI);
 		break;
 	case TR_EVENT_IPI_EXIT:
-		tr_track_handler_exit(tracker, event, TR_SPAN_IPI);
-		break;
-	case TR_EVENT_TIMER_ENTRY:
-		tr_track_handler_entry(tracker, event, TR_SPAN_TIMER);
-		break;
-	case TR_EVENT_TIMER_EXIT:
-		tr_track_handler_exit(tracker, event, TR_SPAN_TIMER);
-		break;
-	case TR_EVENT_SCHEDULER_ENTRY:
-		tr_track_handler_entry(tracker, event, TR_SPAN_SCHEDULER);
-		break;
-	case TR_EVENT_SCHEDULER_EXIT:
-		tr_track_handler_exit(tracker, event, TR_SPAN_SCHEDULER);
-		break;
-	case TR_EVENT_FUNC_ENTRY:
-	case TR_EVENT_FUNC_EXIT:
-		tr_track_function(tracker, event);
-		break;
-	case TR_EVENT_SYSCALL_ENTRY:
-	case TR_EVENT_SYSCALL_EXIT:
-		tr_track_syscall(tracker, event);
-		break;
-	case TR_EVENT_FREQUENCY:
-	case TR_EVENT_IDLE:
-		tr_track_power(tracker, event);
-		break;
-	case TR_EVENT_LOCK_NAME:
-	case TR_EVENT_LOCK_WAIT:
-	case TR_EVENT_LOCK_WAIT_END:
-	case TR_EVENT_LOCK_ACQUIRE:
-	case TR_EVENT_LOCK_RELEASE:
-		tr_track_lock(tracker, event);
+		tr_handlers_exit(tracker, event, TR_SPAN_IPI);
 		break;
 	default:
 		break;
@@ -186,6 +190,11 @@ static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 	struct tr_tracker_facts *facts = &tracker->facts;
 
 	if (!tr_event_is_derived(event)) {
+		struct tr_cpu_events *on_cpu = &tracker->cpu_events[event->cpu - TR_NO_CPU];
+
+		if (!on_cpu->count++)
+			on_cpu->first_ns = event->ts_ns;
+		on_cpu->last_ns = event->ts_ns;
 		facts->first_ns = facts->has_events ? facts->first_ns : event->ts_ns;
 		facts->last_ns = event->ts_ns;
 		facts->has_events = true;
@@ -196,21 +205,24 @@ static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 		tracker->tracked_ns = event->ts_ns;
 }
 
-G_GNUC_NO_INLINE static void feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
-				  const struct tr_event *events, size_t count)
+bool tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
+		     const struct tr_batch *batch, GError **error)
 {
+	const struct tr_event *event = batch->events, *end = event + batch->count;
 	struct tr_tracker_facts *facts = &tracker->facts;
-	const uint64_t wanted = tracker->sink.events;
 
-	for (const struct tr_event *event = events; count--; event++) {
+	for (; event < end; event++) {
 		const struct tr_cpu *cpu = event->cpu >= 0 ? tracker->cpus[event->cpu] : NULL;
-		uint64_t kind = TR_BIT(event->kind);
+		struct tr_cpu_events *on_cpu = &tracker->cpu_events[event->cpu - TR_NO_CPU];
 
-		if (G_LIKELY(cpu && !tr_event_is_derived(event) && facts->has_events))
-			facts->last_ns = tracker->tracked_ns = event->ts_ns;
-		else
+		if (G_LIKELY(cpu && !tr_event_is_derived(event) && on_cpu->count)) {
+			facts->last_ns = tracker->tracked_ns = on_cpu->last_ns = event->ts_ns;
+			on_cpu->count++;
+		} else {
 			note_time(tracker, event);
-		facts->kinds |= kind;
+		}
+		facts->kinds |= TR_BIT(event->kind);
+		tracker->event = event;
 
 		/* Nearly always, the writer is the thread that the CPU is known to run. */
 		if (G_UNLIKELY(!cpu || !cpu->running || cpu->running->thread.tid != event->tid ||
@@ -218,29 +230,64 @@ G_GNUC_NO_INLINE static void feed(struct tr_tracker *tracker, struct tr_cursor *
 			note_writer(tracker, event);
 		if (event->kind != TR_EVENT_OTHER)
 			track(tracker, event);
-		if (wanted & kind)
-			tracker->sink.event(tracker->sink.data, cursor, event);
+		if (tr_modules_may_want(tracker, event))
+			tr_modules_handle(tracker, cursor, event);
+		TR_FOR_SINKS(sink, tracker, tracker->event_sinks[event->kind])
+			sink->event(sink->data, cursor, event,
+				    (struct tr_thread *)tr_tracker_get_writer(tracker, event));
 	}
+	tracker->event = NULL;
+
+	if (tracker->threads.full)
+		return tr_fail(error, TR_ERROR_UNSUPPORTED,
+			       "%s names more than %d threads, which is the limit",
+			       tr_trace_get_info(tracker->trace)->path, TR_MAX_THREADS);
+	return true;
+}
+
+void tr_tracker_flush(const struct tr_tracker *tracker, tr_span_fn visit, void *data)
+{
+	tr_slices_flush(tracker, visit, data);
+	tr_sched_flush(tracker, visit, data);
+}
+
+void tr_tracker_finish(struct tr_tracker *tracker, struct tr_cursor *cursor)
+{
+	struct tr_tracker_facts *facts = &tracker->facts;
+
+	cut(tracker, TR_NO_CPU, tracker->tracked_ns, tracker->tracked_ns);
+	tr_owners_settle(&tracker->threads);
+	for (int cpu = TR_NO_CPU; cpu < (int)facts->cpus; cpu++)
+		facts->events += facts->cpu_events[cpu].count;
+	facts->loss = tr_cursor_get_loss(cursor);
+	facts->partial = tr_cursor_get_partial(cursor);
+}
+
+static bool all_go_on(const struct tr_tracker *tracker, struct tr_cursor *cursor,
+		      const struct tr_batch *batch)
+{
+	for (unsigned int i = 0; i < tracker->n_sinks; i++) {
+		const struct tr_sink *sink = &tracker->sinks[i];
+
+		if (sink->batch && !sink->batch(sink->data, cursor, batch))
+			return false;
+	}
+	return true;
 }
 
 bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError **error)
 {
-	const struct tr_sink *sink = &tracker->sink;
 	struct tr_batch batch;
 
 	for (;;) {
 		if (!tr_cursor_next(cursor, &batch, error))
 			return false;
-		if (!batch.count || (sink->batch && !sink->batch(sink->data, cursor, &batch)))
+		if (!batch.count || !all_go_on(tracker, cursor, &batch))
 			break;
-		feed(tracker, cursor, batch.events, batch.count);
-		if (tracker->threads.full)
-			return tr_fail(error, TR_ERROR_UNSUPPORTED,
-				       "%s names more than %d threads, which is the limit",
-				       tr_trace_get_info(tracker->trace)->path, TR_MAX_THREADS);
+		if (!tr_tracker_feed(tracker, cursor, &batch, error))
+			return false;
 	}
-	cut(tracker, TR_NO_CPU, tracker->tracked_ns, tracker->tracked_ns);
-	tr_owners_settle(&tracker->threads);
+	tr_tracker_finish(tracker, cursor);
 	return true;
 }
 
@@ -254,10 +301,9 @@ const struct tr_threads *tr_tracker_get_threads(const struct tr_tracker *tracker
 	return &tracker->threads;
 }
 
-const struct tr_thread *tr_tracker_get_thread(struct tr_tracker *tracker,
-					      const struct tr_event *event)
+const struct tr_event *tr_tracker_get_event(const struct tr_tracker *tracker)
 {
-	return (const struct tr_thread *)tr_tracker_get_writer(tracker, event);
+	return tracker->event;
 }
 
 const struct tr_thread *tr_tracker_get_running(const struct tr_tracker *tracker, int cpu)
@@ -270,11 +316,4 @@ const struct tr_thread *tr_tracker_get_running(const struct tr_tracker *tracker,
 unsigned int tr_tracker_get_state(const struct tr_tracker *tracker, const struct tr_thread *thread)
 {
 	return ((const struct tr_tracked *)thread)->state;
-}
-
-const char *tr_tracker_get_syscall(const struct tr_tracker *tracker, const struct tr_thread *thread)
-{
-	const struct tr_syscall *syscall = ((const struct tr_tracked *)thread)->syscall;
-
-	return syscall ? syscall->name : NULL;
 }

@@ -6,6 +6,8 @@
 #pragma once
 
 extern const struct tr_format *const tr_formats[];
+extern const struct tr_module *const tr_modules[];
+extern const struct tr_track_type *const tr_track_types[];
 extern const struct tr_provider *const tr_providers[];
 extern const struct tr_recorder *const tr_recorders[];
 extern const struct tr_op *const tr_ops[];

@@ -154,7 +154,8 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 	}
 }
 
-static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+		     const struct tr_thread *thread)
 {
 	struct systrace *to = data;
 	const char *name;
@@ -167,7 +168,7 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 	name = format_event(to, cursor, event);
 	if (!name)
 		return;
-	begin_line(to, tr_tracker_get_thread(to->tracker, event), event->cpu, event->ts_ns, name);
+	begin_line(to, thread, event->cpu, event->ts_ns, name);
 	append_str(to->lines, tr_str_of(g_strchomp(to->text->str)));
 	end_line(to);
 }

@@ -38,6 +38,7 @@ struct builder {
 	int64_t from_ns, to_ns;
 	int64_t first_switch_ns; /* 0 until there is one */
 	int64_t first_gap_ns;
+	uint64_t call_kinds;
 	size_t kept;
 	bool full;
 };
@@ -213,7 +214,8 @@ static void on_state(struct builder *builder, const struct tr_span *span)
 		interval.cpu = span->waker ? span->waker->cpu : TR_NO_CPU;
 		interval.stack = notes->stack;
 		interval.call = tr_names_add_call(
-			&builder->names, tr_tracker_get_syscall(builder->tracker, span->thread));
+			&builder->names,
+			tr_tracker_get_open(builder->tracker, span->thread, builder->call_kinds));
 		append(builder, &thread->lane, interval, end_ns, TR_ACTIVITY_UNKNOWN);
 	}
 
@@ -246,27 +248,6 @@ static void on_wakeup_latency(struct builder *builder, const struct tr_span *spa
 		append_item(&actor_of(builder, span->thread)->wakeups, &wakeup, sizeof(wakeup));
 }
 
-/* The lock's name says more about the sleeps inside the attempt than their system call does. */
-static void on_lock_wait(struct builder *builder, const struct tr_span *span)
-{
-	struct tr_lane *lane = &actor_of(builder, span->thread)->lane;
-	g_autofree char *name = NULL;
-
-	for (uint32_t i = lane->count; i--;) {
-		struct tr_interval *interval = &lane->intervals[i];
-
-		if (interval->start_ns < time_of(span->start_ns))
-			break;
-		if (interval->activity < TR_ACTIVITY_SLEEPING)
-			continue;
-		if (!name)
-			name = span->name ? g_strconcat(TR_LOCK_CALL, span->name, NULL) :
-					    g_strdup_printf(TR_LOCK_CALL "%#" G_GINT64_MODIFIER "x",
-							    span->id);
-		interval->call = tr_names_add_call(&builder->names, name);
-	}
-}
-
 static void on_span(void *data, const struct tr_span *span)
 {
 	struct builder *builder = data;
@@ -275,8 +256,6 @@ static void on_span(void *data, const struct tr_span *span)
 		on_state(builder, span);
 	else if (span->kind == TR_SPAN_WAKEUP)
 		on_wakeup_latency(builder, span);
-	else if (span->kind == TR_SPAN_LOCK_WAIT)
-		on_lock_wait(builder, span);
 	else if (span->cpu < 0)
 		return;
 	else if (span->kind == TR_SPAN_CPU)
@@ -367,10 +346,9 @@ static void on_queued(struct builder *builder, const struct tr_event *event)
 }
 
 static void on_sample(struct builder *builder, struct tr_cursor *cursor,
-		      const struct tr_event *event)
+		      const struct tr_event *event, const struct tr_thread *writer)
 {
-	uint32_t index = tr_names_add_thread(&builder->names,
-					     tr_tracker_get_thread(builder->tracker, event));
+	uint32_t index = tr_names_add_thread(&builder->names, writer);
 	struct tr_actor *thread = tr_timeline_get_actor(builder->timeline, index);
 	struct tr_sample sample = { time_of(event->ts_ns), 0 };
 
@@ -384,7 +362,8 @@ static void on_sample(struct builder *builder, struct tr_cursor *cursor,
 		append_item(&thread->samples, &sample, sizeof(sample));
 }
 
-static void on_marker(struct builder *builder, const struct tr_event *event)
+static void on_marker(struct builder *builder, const struct tr_event *event,
+		      const struct tr_thread *thread)
 {
 	struct tr_str text =
 		event->kind == TR_EVENT_MARKER ? event->marker.text : tr_str_of(event->type->name);
@@ -398,8 +377,7 @@ static void on_marker(struct builder *builder, const struct tr_event *event)
 			      text.data :
 			      g_strstrip(g_string_chunk_insert_len(builder->timeline->strings,
 								   text.data, size));
-	marker.actor = tr_names_add_thread(&builder->names,
-					   tr_tracker_get_thread(builder->tracker, event));
+	marker.actor = tr_names_add_thread(&builder->names, thread);
 	g_array_append_val(builder->timeline->markers, marker);
 }
 
@@ -438,7 +416,8 @@ static void on_cpu_event(struct builder *builder, struct tr_cursor *cursor,
 	}
 }
 
-static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+		     const struct tr_thread *thread)
 {
 	struct builder *builder = data;
 
@@ -455,11 +434,11 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 		on_queued(builder, event);
 		break;
 	case TR_EVENT_SAMPLE:
-		on_sample(builder, cursor, event);
+		on_sample(builder, cursor, event, thread);
 		break;
 	case TR_EVENT_MARKER:
 	case TR_EVENT_USER:
-		on_marker(builder, event);
+		on_marker(builder, event, thread);
 		break;
 	case TR_EVENT_GAP:
 		on_gap(builder, event);
@@ -502,9 +481,7 @@ static bool build(struct builder *builder, struct tr_cursor *cursor, GError **er
 	const struct tr_sink sink = {
 		.data = builder,
 		.spans = TR_BIT(TR_SPAN_CPU) | TR_BIT(TR_SPAN_STATE) | TR_BIT(TR_SPAN_WAKEUP) |
-			 TR_BIT(TR_SPAN_IRQ) | TR_BIT(TR_SPAN_SOFTIRQ) | TR_BIT(TR_SPAN_IPI) |
-			 TR_BIT(TR_SPAN_TIMER) | TR_BIT(TR_SPAN_SCHEDULER) |
-			 TR_BIT(TR_SPAN_LOCK_WAIT),
+			 tr_kinds_with(TR_TRACK_HANDLER),
 		.span = on_span,
 		.events = TR_ALL_KINDS,
 		.event = on_event,
@@ -513,6 +490,8 @@ static bool build(struct builder *builder, struct tr_cursor *cursor, GError **er
 	g_autoptr(tr_tracker) tracker = tr_tracker_new(builder->timeline->trace, &sink);
 
 	builder->tracker = tracker;
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
+		builder->call_kinds |= tr_kinds[kind]->sleep_prefix ? TR_BIT(kind) : 0;
 	if (!tr_tracker_run(tracker, cursor, error))
 		return false;
 

@@ -108,11 +108,11 @@ uint32_t tr_names_add_handler(struct tr_names *names, const struct tr_span *span
 		return add_handler(names, TR_ACTOR_IRQ, span->id, span->name);
 	case TR_SPAN_SOFTIRQ:
 		return add_handler(names, TR_ACTOR_SOFTIRQ, span->id, NULL);
-	case TR_SPAN_TIMER:
-		return add_handler(names, TR_ACTOR_TIMER, span->id, NULL);
 	case TR_SPAN_IPI:
 		return add_handler(names, TR_ACTOR_IPI, -1, span->name);
 	default:
+		if (tr_kind_has(span->kind, TR_TRACK_CALLBACK))
+			return add_handler(names, TR_ACTOR_TIMER, span->id, NULL);
 		return add_handler(names, TR_ACTOR_SCHEDULER, -1, span->name);
 	}
 }
@@ -152,9 +152,13 @@ static uint32_t number(struct tr_names *names, GHashTable *known, GPtrArray *lis
 	return list->len - 1;
 }
 
-uint16_t tr_names_add_call(struct tr_names *names, const char *name)
+uint16_t tr_names_add_call(struct tr_names *names, const struct tr_span *open)
 {
-	return name ? number(names, names->calls, names->timeline->calls, name, UINT16_MAX) : 0;
+	if (!open)
+		return 0;
+	g_string_assign(names->text, tr_span_get_type(open)->sleep_prefix);
+	g_string_append(names->text, open->name ?: tr_span_id_text(open->kind, open->id).s);
+	return number(names, names->calls, names->timeline->calls, names->text->str, UINT16_MAX);
 }
 
 uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct tr_frame *frames,

@@ -21,7 +21,7 @@ uint32_t tr_names_add_handler(struct tr_names *names, const struct tr_span *span
 uint32_t tr_names_add_waker(struct tr_names *names, const struct tr_waker *waker);
 
 /* 0 for NULL, and once there are more names than an interval can number. */
-uint16_t tr_names_add_call(struct tr_names *names, const char *name);
+uint16_t tr_names_add_call(struct tr_names *names, const struct tr_span *open);
 /* The stack `inner` (0 for none), continued by the frames. */
 uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct tr_frame *frames,
 			    size_t count);

@@ -54,12 +54,11 @@ static int32_t add_text(tr_html_events *events, struct tr_cursor *cursor,
 	return tr_html_add_string(events->page, g_strstrip(text->str));
 }
 
-void tr_html_events_add(tr_html_events *events, struct tr_tracker *tracker,
-			struct tr_cursor *cursor, const struct tr_event *event)
+void tr_html_events_add(tr_html_events *events, struct tr_cursor *cursor,
+			const struct tr_event *event, const struct tr_thread *thread)
 {
 	struct tr_html_page *page = events->page;
 	bool user = event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER;
-	const struct tr_thread *thread;
 	int32_t name, text;
 
 	if (tr_event_is_derived(event) || event->ts_ns < page->from_ns ||
@@ -72,7 +71,6 @@ void tr_html_events_add(tr_html_events *events, struct tr_tracker *tracker,
 		events->left_out++;
 		return;
 	}
-	thread = tr_tracker_get_thread(tracker, event);
 	name = tr_html_add_string(page, event->type->name);
 	text = add_text(events, cursor, event);
 	tr_html_append_numbers(events->list,

@@ -14,7 +14,6 @@
 
 struct pass {
 	struct tr_html_page *page;
-	struct tr_tracker *tracker;
 	tr_html_tracks *tracks;
 	tr_html_events *events;
 };
@@ -67,11 +66,12 @@ static void on_span(void *data, const struct tr_span *span)
 	tr_html_tracks_add(((struct pass *)data)->tracks, span);
 }
 
-static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+		     const struct tr_thread *thread)
 {
 	struct pass *pass = data;
 
-	tr_html_events_add(pass->events, pass->tracker, cursor, event);
+	tr_html_events_add(pass->events, cursor, event, thread);
 }
 
 static void add_threads(const struct tr_threads *threads, json_object *data)
@@ -99,8 +99,7 @@ static bool add_timeline(struct tr_html_page *page, json_object *data, GError **
 	struct pass pass = { .page = page, .tracks = tracks, .events = events };
 	const struct tr_sink sink = {
 		.data = &pass,
-		.spans = TR_ALL_KINDS &
-			 ~(TR_BIT(TR_SPAN_WAKEUP) | TR_BIT(TR_SPAN_TIMER) | TR_BIT(TR_SPAN_IDLE)),
+		.spans = tr_html_get_drawn_kinds(),
 		.all_cut_spans = true,
 		.span = on_span,
 		.events = TR_ALL_KINDS,
@@ -109,7 +108,6 @@ static bool add_timeline(struct tr_html_page *page, json_object *data, GError **
 	g_autoptr(tr_tracker) tracker = tr_tracker_new(page->trace, &sink);
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(page->trace, 0, page->wait, error);
 
-	pass.tracker = tracker;
 	if (!cursor || !tr_tracker_run(tracker, cursor, error))
 		return false;
 	add_threads(tr_tracker_get_threads(tracker), data);
@@ -191,7 +189,7 @@ static bool add_explanations(const struct tr_html_page *page, json_object *repor
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return false;
 	}
-	for (const char *const *kind = tr_report_kinds; *kind; kind++) {
+	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
 		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, NULL);
 
 		for (unsigned int i = 0; i < rows->len; i++)

@@ -43,7 +43,9 @@ tr_html_tracks *tr_html_tracks_new(struct tr_html_page *page);
 void tr_html_tracks_free(tr_html_tracks *tracks);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_html_tracks, tr_html_tracks_free)
 void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span);
-/* Sets "tracks" and "threads_left_out". */
+/* The TR_BIT()s of the kinds that the page draws. */
+uint64_t tr_html_get_drawn_kinds(void);
+/* Sets "types", "tracks" and "threads_left_out". */
 void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data);
 
 typedef struct tr_html_events tr_html_events;
@@ -51,7 +53,7 @@ typedef struct tr_html_events tr_html_events;
 tr_html_events *tr_html_events_new(struct tr_html_page *page);
 void tr_html_events_free(tr_html_events *events);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_html_events, tr_html_events_free)
-void tr_html_events_add(tr_html_events *events, struct tr_tracker *tracker,
-			struct tr_cursor *cursor, const struct tr_event *event);
+void tr_html_events_add(tr_html_events *events, struct tr_cursor *cursor,
+			const struct tr_event *event, const struct tr_thread *thread);
 /* Sets "events" and "events_left_out". */
 void tr_html_events_finish(tr_html_events *events, json_object *data);

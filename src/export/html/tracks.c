@@ -2,18 +2,16 @@
 #include "analysis/labels.h"
 #include "export/html/page.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-#define MAX_DEPTH 40
+#define MAX_ROWS 40
 #define MAX_THREADS 1000
 #define MAX_SLICES 2000000 /* many events can share one nanosecond, and so one window */
 #define BIN_SCALE 10000
 
-enum kind { CPU, IRQ, SOFTIRQ, FREQUENCY, STATE, SYSCALL, LOCK, FUNCTION };
+#define SLICE_NUMBERS 6
 
-static const char *const kind_names[] = { "cpu",   "irq",     "softirq", "frequency",
-					  "state", "syscall", "lock",	 "function" };
+enum place { ON_CPU, ON_THREAD, ON_NAMED };
 
 struct bin {
 	uint32_t index;
@@ -22,20 +20,22 @@ struct bin {
 	uint64_t busy_ns, waiting_ns;
 };
 
+/* One row of one track. */
 struct track {
-	int64_t key; /* by kind, owner and depth */
-	enum kind kind;
-	uint32_t owner; /* a CPU before STATE, and from there a thread's index */
-	unsigned int depth;
-	uint64_t end_ns, written_ns; /* of the last span, and of the last slice */
+	int64_t key; /* made of the next four */
+	uint8_t kind, place;
+	uint32_t owner; /* a CPU, or the index of a thread or of a named track */
+	unsigned int row;
+	const struct tr_track *named;
+	uint64_t written_ns; /* the end of the last slice */
 	GString *slices;
 	GArray *bins;
 };
 
-/* What a slice says besides its time; see page/types.js. */
-struct meaning {
+/* What a slice says besides its time; page/types.js has a table of these. */
+struct details {
 	int32_t label;
-	int64_t a, b, c;
+	int64_t thread, number, flag;
 };
 
 struct tr_html_tracks {
@@ -81,19 +81,26 @@ void tr_html_tracks_free(tr_html_tracks *tracks)
 	g_free(tracks);
 }
 
-static struct track *need_track(tr_html_tracks *tracks, enum kind kind, uint32_t owner,
-				unsigned int depth)
+static struct track *need_track(tr_html_tracks *tracks, const struct tr_span *span)
 {
-	int64_t key = (int64_t)owner << 9 | depth << 3 | kind;
+	enum place place = span->track ? ON_NAMED : tr_span_is_of_cpu(span) ? ON_CPU : ON_THREAD;
+	uint32_t owner = span->track	 ? span->track->index :
+			 place == ON_CPU ? (uint32_t)span->cpu :
+					   span->thread->index;
+	int64_t key =
+		(((int64_t)owner * MAX_ROWS + span->row) * TR_MAX_TRACK_TYPES + span->kind) * 4 +
+		place;
 	struct track *track = g_hash_table_lookup(tracks->by_key, &key);
 
 	if (track)
 		return track;
 	track = g_new(struct track, 1);
 	*track = (struct track){ .key = key,
-				 .kind = kind,
+				 .kind = span->kind,
+				 .place = place,
 				 .owner = owner,
-				 .depth = depth,
+				 .row = span->row,
+				 .named = span->track,
 				 .written_ns = tracks->page->from_ns,
 				 .slices = g_string_new(NULL),
 				 .bins = g_array_new(false, true, sizeof(struct bin)) };
@@ -106,8 +113,8 @@ static char *made_up_name_new(const struct tr_html_page *page, const struct tr_s
 {
 	const char *symbol = tr_span_get_name(page->trace, span->kind, span->id, NULL);
 
-	if (span->kind == TR_SPAN_FREQUENCY)
-		return g_strdup_printf("%" PRId64 " MHz", span->id / 1000);
+	if (tr_kind_has(span->kind, TR_TRACK_BY_THREAD))
+		return g_strdup(tr_span_get_type(span)->singular);
 	return g_strdup(symbol ? symbol : tr_span_id_text(span->kind, span->id).s);
 }
 
@@ -181,91 +188,85 @@ static void add_weight(tr_html_tracks *tracks, uint32_t thread, uint64_t weight)
 	g_array_index(tracks->weights, uint64_t, thread) += weight;
 }
 
-/* Spans that overlap, such as two locks held at once, go to tracks one below the other. */
-static void add(tr_html_tracks *tracks, const struct tr_span *span, enum kind kind,
-		struct meaning meaning)
+static struct details details_of(tr_html_tracks *tracks, const struct tr_span *span)
 {
-	struct tr_html_page *page = tracks->page;
-	uint64_t from_ns = MAX(span->start_ns, page->from_ns),
-		 to_ns = MIN(span->end_ns, page->to_ns);
-	int64_t owner = kind < STATE ? span->cpu : index_of(span->thread);
-	unsigned int depth = kind == FUNCTION ? span->depth : 0;
-	bool waiting = kind == STATE && tr_state_is_runnable(span->state);
-	bool busy = kind == STATE ? span->state == TR_STATE_RUNNING : kind != CPU || meaning.label;
-	struct track *track;
+	struct details details = { .thread = -1, .flag = span->cut };
 
-	if (owner < 0 || depth >= MAX_DEPTH)
-		return;
-	while ((track = need_track(tracks, kind, owner, depth))->end_ns > from_ns) {
-		if (++depth == MAX_DEPTH)
-			return;
+	if (span->kind == TR_SPAN_CPU)
+		return (struct details){ (int32_t)index_of(span->thread), -1, span->prio,
+					 span->state };
+	if (span->kind == TR_SPAN_STATE)
+		return (struct details){ span->state, -1, span->cpu, -1 };
+
+	details.label = label_of(tracks, span);
+	details.number = span->id;
+	if (tr_kind_has(span->kind, TR_TRACK_WAITING))
+		details.thread = index_of(span->other);
+	else if (span->track || tr_kind_has(span->kind, TR_TRACK_OF_CPU))
+		details.thread = index_of(span->thread);
+	if (tr_kind_has(span->kind, TR_TRACK_RESULT)) {
+		details.number = span->ret;
+		details.flag |= span->has_ret << 1;
+	} else if (tr_kind_has(span->kind, TR_TRACK_ADDRESS)) {
+		details.number = 0;
 	}
-	track->end_ns = to_ns;
-	if (kind > STATE || (kind == STATE && span->state == TR_STATE_BLOCKED))
-		add_weight(tracks, owner, 1);
-	else if (kind == STATE && (busy || waiting))
-		add_weight(tracks, owner, to_ns - from_ns + 1);
-	if (!page->whole && (busy || waiting) && (kind <= SYSCALL || !depth))
-		add_to_bins(tracks, track, from_ns - page->from_ns, to_ns - page->from_ns,
-			    meaning.label, waiting);
-	if (!tr_html_has_detail(page, from_ns, to_ns) || tracks->slices++ >= MAX_SLICES)
-		return;
-	if (kind == STATE && waiting && span->waker) {
-		meaning.b = waker_of(page, span->waker);
-		meaning.c = span->waker->cpu;
-	}
-	tr_html_append_numbers(track->slices,
-			       (int64_t[]){ (int64_t)(from_ns - track->written_ns),
-					    (int64_t)(to_ns - from_ns), meaning.label, meaning.a,
-					    meaning.b, meaning.c },
-			       6);
-	track->written_ns = to_ns;
+	return details;
+}
+
+/* Threads compete for a place on the page by their time on or for a CPU. */
+static uint64_t weight_of(const struct tr_span *span, uint64_t ns)
+{
+	if (span->kind != TR_SPAN_STATE || span->state == TR_STATE_BLOCKED)
+		return 1;
+	return span->state == TR_STATE_RUNNING || tr_state_is_runnable(span->state) ? ns + 1 : 0;
+}
+
+uint64_t tr_html_get_drawn_kinds(void)
+{
+	uint64_t kinds = 0;
+
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
+		kinds |= tr_kinds[kind]->row_title ? TR_BIT(kind) : 0;
+	return kinds & (tr_kinds_of_shape(TR_SLICES) | tr_kinds_of_shape(TR_LEVELS));
 }
 
 void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span)
 {
-	int64_t thread = index_of(span->thread);
+	struct tr_html_page *page = tracks->page;
+	uint64_t from_ns = MAX(span->start_ns, page->from_ns),
+		 to_ns = MIN(span->end_ns, page->to_ns);
+	bool waiting = span->kind == TR_SPAN_STATE && tr_state_is_runnable(span->state);
+	bool busy = span->kind == TR_SPAN_STATE ? span->state == TR_STATE_RUNNING :
+						  span->kind != TR_SPAN_CPU || span->thread->tid;
+	struct details details;
+	struct track *track;
 
-	if (span->end_ns < tracks->page->from_ns || span->start_ns > tracks->page->to_ns)
+	if (from_ns > to_ns || span->row >= MAX_ROWS || (tr_span_is_of_cpu(span) && span->cpu < 0))
 		return;
-	switch (span->kind) {
-	case TR_SPAN_CPU:
-		if (span->thread)
-			add(tracks, span, CPU,
-			    (struct meaning){ (int32_t)thread, span->prio, span->state, 0 });
-		break;
-	case TR_SPAN_STATE:
-		add(tracks, span, STATE, (struct meaning){ span->state, span->cpu, -1, -1 });
-		break;
-	case TR_SPAN_IRQ:
-	case TR_SPAN_IPI:
-	case TR_SPAN_SCHEDULER:
-	case TR_SPAN_SOFTIRQ:
-		add(tracks, span, span->kind == TR_SPAN_SOFTIRQ ? SOFTIRQ : IRQ,
-		    (struct meaning){ label_of(tracks, span), thread,
-				      span->kind == TR_SPAN_IRQ ? span->id : -1, 0 });
-		break;
-	case TR_SPAN_SYSCALL:
-		add(tracks, span, SYSCALL,
-		    (struct meaning){ label_of(tracks, span), span->has_ret ? span->ret : 0,
-				      span->has_ret, span->cut });
-		break;
-	case TR_SPAN_LOCK_WAIT:
-	case TR_SPAN_LOCK_HOLD:
-		add(tracks, span, LOCK,
-		    (struct meaning){ label_of(tracks, span), span->kind == TR_SPAN_LOCK_WAIT,
-				      span->kind == TR_SPAN_LOCK_WAIT ? index_of(span->owner) : -1,
-				      span->cut });
-		break;
-	case TR_SPAN_FUNCTION:
-	case TR_SPAN_FREQUENCY:
-		add(tracks, span, span->kind == TR_SPAN_FUNCTION ? FUNCTION : FREQUENCY,
-		    (struct meaning){ label_of(tracks, span), 0, 0,
-				      span->kind == TR_SPAN_FUNCTION && span->cut });
-		break;
-	default:
-		break;
+
+	track = need_track(tracks, span);
+	details = details_of(tracks, span);
+	if (track->place == ON_THREAD)
+		add_weight(tracks, track->owner, weight_of(span, to_ns - from_ns));
+	if (!page->whole && (busy || waiting) && !span->row)
+		add_to_bins(tracks, track, from_ns - page->from_ns, to_ns - page->from_ns,
+			    details.label, waiting);
+	if (!tr_html_has_detail(page, from_ns, to_ns) || tracks->slices++ >= MAX_SLICES)
+		return;
+
+	if (waiting && span->waker) {
+		details.thread = waker_of(page, span->waker);
+		details.flag = span->waker->cpu;
 	}
+	/* Only a damaged trace makes the slices of one row overlap. */
+	from_ns = MAX(from_ns, track->written_ns);
+	to_ns = MAX(to_ns, from_ns);
+	tr_html_append_numbers(track->slices,
+			       (int64_t[]){ (int64_t)(from_ns - track->written_ns),
+					    (int64_t)(to_ns - from_ns), details.label,
+					    details.thread, details.number, details.flag },
+			       SLICE_NUMBERS);
+	track->written_ns = to_ns;
 }
 
 static json_object *bins_new(const tr_html_tracks *tracks, const struct track *track)
@@ -311,11 +312,31 @@ static unsigned int drop_quiet_threads(GArray *weights)
 	return order->len - MIN(order->len, MAX_THREADS);
 }
 
+static void add_types(json_object *types)
+{
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++) {
+		const struct tr_track_type *type = tr_kinds[kind];
+		json_object *object = tr_json_set_object(types, type->name);
+
+		tr_json_set_string(object, "title", type->short_title ?: type->title);
+		tr_json_set_string(object, "singular", type->singular);
+		tr_json_set_string(object, "row_title", type->row_title);
+		tr_json_set_string(object, "id_title", type->id_title);
+		tr_json_set_bool(object, "by_thread", type->flags & TR_TRACK_BY_THREAD);
+		tr_json_set_bool(object, "handler", type->flags & TR_TRACK_HANDLER);
+		tr_json_set_bool(object, "result", type->flags & TR_TRACK_RESULT);
+		tr_json_set_bool(object, "waiting", type->flags & TR_TRACK_WAITING);
+		tr_json_set_bool(object, "marked", type->flags & TR_TRACK_MARKED);
+	}
+}
+
 void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data)
 {
+	static const char *const places[] = { "cpu", "thread", "named" };
 	json_object *list = tr_json_set_array(data, "tracks");
 	const GArray *weights = tracks->weights;
 
+	add_types(tr_json_set_object(data, "types"));
 	tr_json_set_int(data, "threads_left_out", drop_quiet_threads(tracks->weights));
 	tr_json_set_int(data, "slices_left_out",
 			(int64_t)(tracks->slices - MIN(tracks->slices, MAX_SLICES)));
@@ -325,13 +346,19 @@ void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data)
 		json_object *object;
 
 		if ((!track->slices->len && !track->bins->len) ||
-		    (track->kind >= STATE && (track->owner >= weights->len ||
-					      !g_array_index(weights, uint64_t, track->owner))))
+		    (track->place == ON_THREAD &&
+		     (track->owner >= weights->len ||
+		      !g_array_index(weights, uint64_t, track->owner))))
 			continue;
 		object = tr_json_push_object(list);
-		tr_json_set_string(object, "kind", kind_names[track->kind]);
+		tr_json_set_string(object, "kind", tr_kinds[track->kind]->name);
+		tr_json_set_string(object, "place", places[track->place]);
+		if (track->named) {
+			tr_json_set_string(object, "name", track->named->name);
+			tr_json_set_int(object, "pid", track->named->pid);
+		}
 		tr_json_set_int(object, "owner", track->owner);
-		tr_json_set_int(object, "depth", track->depth);
+		tr_json_set_int(object, "depth", track->row);
 		tr_json_set(object, "slices", tr_html_numbers_new(track->slices));
 		tr_json_set(object, "bins", bins_new(tracks, track));
 	}

@@ -90,7 +90,7 @@ static void add_worst_cases(struct tr_html_page *page, const GArray *marks, json
 {
 	g_autoptr(GPtrArray) cases = g_ptr_array_new();
 
-	for (const char *const *kind = tr_report_kinds; *kind; kind++) {
+	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
 		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, *kind);
 		unsigned int most = g_str_equal(*kind, "wakeup") ? WAKEUP_CASES : OTHER_CASES;
 

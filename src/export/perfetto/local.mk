@@ -1,7 +1,6 @@
 libtracerec_a_SOURCES += \
 	src/export/perfetto/ftrace.c \
 	src/export/perfetto/losses.c \
-	src/export/perfetto/markers.c \
 	src/export/perfetto/output.c \
 	src/export/perfetto/samples.c \
 	src/export/perfetto/slices.c \

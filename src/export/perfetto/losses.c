@@ -5,6 +5,26 @@
 
 #include <inttypes.h>
 
+#define MAX_ROWS 64
+
+/* Losses of several causes can overlap on one CPU. */
+static unsigned int find_free_row(struct tr_pfw *w, bool step, int cpu, uint64_t start_ns,
+				  uint64_t end_ns)
+{
+	void *key = GINT_TO_POINTER(MAX(cpu, -1) * 2 + step);
+	uint64_t *busy_until_ns = g_hash_table_lookup(w->loss_rows, key);
+	unsigned int row = 0;
+
+	if (!busy_until_ns) {
+		busy_until_ns = g_new0(uint64_t, MAX_ROWS);
+		g_hash_table_insert(w->loss_rows, key, busy_until_ns);
+	}
+	while (row < MAX_ROWS - 1 && busy_until_ns[row] > start_ns)
+		row++;
+	busy_until_ns[row] = end_ns;
+	return row;
+}
+
 static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
 {
 	bool timed = loss->from_ns != TR_LOSS_NO_TIME && loss->to_ns != TR_LOSS_NO_TIME;
@@ -17,10 +37,10 @@ static void write_label(struct tr_pfw *w, const struct tr_loss_detail *loss)
 
 	if (loss->events > 0)
 		g_snprintf(count, sizeof(count), "%" PRId64, loss->events);
-	mark.track = tr_pfw_lane(
+	mark.track = tr_pfw_row(
 		w, tr_pfw_named_track(w, 0, step ? "Clock steps" : "Lost events", start_ns),
-		loss->cpu < 0 ? "Any CPU" : tr_pfw_format(w, "CPU %d", loss->cpu), start_ns,
-		end_ns);
+		loss->cpu < 0 ? "Any CPU" : tr_pfw_format(w, "CPU %d", loss->cpu),
+		find_free_row(w, step, loss->cpu, start_ns, end_ns), start_ns);
 	mark.name = tr_str_of(step ? "the clock stepped" :
 				     tr_pfw_format(w, "%s events lost%s (%s)", count,
 						   timed ? "" : " at times unknown", loss->cause));
@@ -36,9 +56,7 @@ void tr_pfw_write_gap(struct tr_pfw *w, const struct tr_event *event)
 	if (tr_cause_is_user(gap->cause))
 		return;
 
-	tr_pfw_cut_markers(w, event->ts_ns);
-	g_hash_table_remove_all(w->lock_flows);
-	w->blind_ns = MAX(w->blind_ns, gap->end_ns);
+	g_hash_table_remove_all(w->flows);
 
 	for (int cpu = 0; cpu < (int)w->cpu_count; cpu++) {
 		struct tr_pfw_cpu *state = &w->cpus[cpu];
@@ -47,8 +65,7 @@ void tr_pfw_write_gap(struct tr_pfw *w, const struct tr_event *event)
 			continue;
 		tr_pfw_drop_handlers(w, cpu);
 		tr_pfw_flush_cpu(w, cpu);
-		state->blind_ns = MAX(state->blind_ns, gap->end_ns);
-		state->lost = true;
+		state->lost = state->had_gap = true;
 		state->flow = 0;
 	}
 }
@@ -108,7 +125,7 @@ void tr_pfw_write_losses(struct tr_pfw *w, const struct tr_loss *loss)
 
 		/* A count that only sums up a CPU's gaps needs no label of its own. */
 		if (detail->from_ns == TR_LOSS_NO_TIME &&
-		    !(has_cpu && w->cpus[detail->cpu].blind_ns))
+		    !(has_cpu && w->cpus[detail->cpu].had_gap))
 			write_label(w, detail);
 
 		if (has_cpu && detail->events > 0 && (sampler || strstr(detail->cause, "sample")))

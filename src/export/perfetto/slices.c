@@ -1,41 +1,96 @@
-/* Spans as slices: system calls, functions, locks, and what runs on a CPU besides threads. */
+/* The spans of every track type as track events, and the events that are instants or counters. */
 #include "export/perfetto/writer.h"
+
+#include "analysis/labels.h"
 
 #include <inttypes.h>
 
-static struct tr_str symbol_of(struct tr_pfw *w, uint64_t address)
+/*
+ * Perfetto sorts by time alone, so a slice that can share its start with one inside it must be
+ * written as it begins. So must one that shows the fields of its events.
+ */
+bool tr_pfw_is_stacked(const struct tr_span *span)
 {
-	return tr_str_of(tr_trace_get_symbol(w->trace, address) ?:
-				 tr_pfw_format(w, "0x%" PRIx64, address));
+	return !span->track && !tr_kind_has(span->kind, TR_TRACK_HANDLER) &&
+	       tr_kind_has(span->kind, TR_TRACK_NESTS | TR_TRACK_RESULT);
 }
 
-static uint64_t cpu_lane(struct tr_pfw *w, int cpu, const char *what, uint64_t start_ns,
-			 uint64_t end_ns)
+static uint64_t get_cpu_track(struct tr_pfw *w, const struct tr_span *span, const char *what,
+			      unsigned int row)
 {
-	uint64_t kernel = tr_pfw_named_track(w, 0, "Kernel", start_ns);
+	uint64_t kernel = tr_pfw_named_track(w, 0, "Kernel", span->start_ns);
 
-	return tr_pfw_lane(w, kernel, tr_pfw_format(w, "CPU %d %s", cpu, what), start_ns, end_ns);
+	return tr_pfw_row(w, kernel, tr_pfw_format(w, "CPU %d %s", span->cpu, what), row,
+			  span->start_ns);
 }
 
-static uint64_t thread_lane(struct tr_pfw *w, const struct tr_span *span, const char *name)
+static uint64_t get_parent(struct tr_pfw *w, const struct tr_span *span)
 {
-	return tr_pfw_lane(w, tr_pfw_thread_track(w, span->thread, TR_PFW_MAIN, span->start_ns),
-			   name, span->start_ns, span->end_ns);
+	int32_t pid = span->track->pid;
+
+	/* A program's own word for its process can be that of a namespace. */
+	if (pid != TR_NO_TID && span->thread && span->thread->tid)
+		pid = tr_pfw_pid(w, span->thread);
+	return tr_pfw_process_track(w, pid, span->start_ns) ?:
+		       tr_pfw_named_track(w, 0, tr_span_get_type(span)->title, span->start_ns);
 }
 
-static void write_handler(struct tr_pfw *w, const struct tr_span *span, const char *track_name)
+static uint64_t get_track(struct tr_pfw *w, const struct tr_span *span)
 {
-	struct tr_pfw_mark mark = { .ts_ns = span->start_ns,
-				    .category = tr_span_kind_name(span->kind) };
+	const struct tr_track_type *type = tr_span_get_type(span);
+	const char *title = type->row_title && *type->row_title ? type->row_title : type->title;
 
-	mark.track = cpu_lane(w, span->cpu, track_name, span->start_ns, span->end_ns);
-	if (span->kind == TR_SPAN_TIMER)
-		mark.name = symbol_of(w, span->id);
-	else if (span->kind == TR_SPAN_IRQ || !*span->name)
-		mark.name = tr_str_of(tr_pfw_format(w, "IRQ (%" PRId64 ")", span->id));
-	else
-		mark.name = tr_str_of(span->name);
-	tr_pfw_write_slice(w, mark, span->end_ns);
+	if (span->track && type->shape == TR_COUNTER)
+		return tr_pfw_counter_track(w, get_parent(w, span), span->track->name,
+					    span->start_ns);
+	if (span->track)
+		return tr_pfw_row(w, get_parent(w, span), span->track->name, span->row,
+				  span->start_ns);
+	if (type->flags & TR_TRACK_OF_CPU || !span->thread)
+		return get_cpu_track(w, span, title, span->row);
+	if (type->shape == TR_INSTANTS)
+		return tr_pfw_thread_track(w, span->thread, span->start_ns);
+	if (!span->thread->tid)
+		return get_cpu_track(w, span, "idle task", tr_pfw_is_stacked(span) ? 0 : span->row);
+	if (tr_pfw_is_stacked(span))
+		return tr_pfw_stack_track(w, span);
+	return tr_pfw_row(w, tr_pfw_thread_track(w, span->thread, span->start_ns), title, span->row,
+			  span->start_ns);
+}
+
+/* Valid until the next tr_pfw_format(). */
+static struct tr_str get_name(struct tr_pfw *w, const struct tr_span *span)
+{
+	const struct tr_track_type *type = tr_span_get_type(span);
+	const char *name = tr_span_get_name(w->trace, span->kind, span->id, span->name);
+	const char *prefix = type->prefix ?: "";
+
+	if (type->flags & TR_TRACK_MARKED)
+		return tr_str_of(name ?: "");
+	if (type->flags & TR_TRACK_BY_THREAD)
+		return tr_str_of(name ?: type->singular);
+	if (span->kind == TR_SPAN_IRQ || (span->kind == TR_SPAN_IPI && !name))
+		return tr_str_of(tr_pfw_format(w, "IRQ (%" PRId64 ")", span->id));
+	/* A stand-in such as "syscall_999" says already what it is. */
+	if (name && (!*prefix || g_str_has_prefix(name, type->name)))
+		return tr_str_of(name);
+	return tr_str_of(
+		tr_pfw_format(w, "%s%s", prefix, name ?: tr_span_id_text(span->kind, span->id).s));
+}
+
+static struct tr_pfw_mark mark_of(struct tr_pfw *w, const struct tr_span *span, int mark_type)
+{
+	const struct tr_track_type *type = tr_span_get_type(span);
+	struct tr_pfw_mark mark = { .ts_ns = span->start_ns, .type = mark_type };
+
+	/* What programs marked, and the calls of a graph, have no category in Perfetto's own. */
+	if (type->shape == TR_SLICES &&
+	    (!(type->flags & TR_TRACK_NESTS) || type->flags & TR_TRACK_HANDLER))
+		mark.category = type->name;
+	mark.track = get_track(w, span);
+	if (type->shape != TR_COUNTER)
+		mark.name = get_name(w, span);
+	return mark;
 }
 
 /* A flow cannot join Perfetto's own scheduling slices, so each one gets a twin. */
@@ -47,175 +102,132 @@ static void write_running(struct tr_pfw *w, const struct tr_span *span)
 	if (!cpu->flow)
 		cpu->flow = ++w->last_id;
 	mark.flow = cpu->flow;
-	mark.track = thread_lane(w, span, "running");
+	mark.track = tr_pfw_named_track(w, tr_pfw_thread_track(w, span->thread, span->start_ns),
+					"running", span->start_ns);
 	mark.name = tr_str_of(tr_pfw_format(w, "running on CPU %d", span->cpu));
 	tr_pfw_write_slice(w, mark, span->end_ns);
 }
 
-static uint64_t get_lock_flow(struct tr_pfw *w, int64_t lock)
+/* From holder to holder; where a trace shows only the waits, from waiter to waiter. */
+static uint64_t get_flow(struct tr_pfw *w, const struct tr_span *span)
 {
-	uint64_t *entry = g_hash_table_lookup(w->lock_flows, &lock);
+	uint64_t *entry;
 
+	if (!tr_kind_has(span->kind, TR_TRACK_LINKED) ||
+	    (tr_kind_has(span->kind, TR_TRACK_WAITING) && w->has_holders))
+		return 0;
+
+	entry = g_hash_table_lookup(w->flows, &span->id);
 	if (!entry) {
 		entry = g_new(uint64_t, 2);
-		entry[0] = lock;
+		entry[0] = span->id;
 		entry[1] = ++w->last_id;
-		g_hash_table_add(w->lock_flows, entry);
+		g_hash_table_add(w->flows, entry);
 	}
 	return entry[1];
 }
 
-static void write_lock(struct tr_pfw *w, const struct tr_span *span)
+static size_t add_args(const struct tr_span *span, struct tr_field *fields)
 {
-	bool wait = span->kind == TR_SPAN_LOCK_WAIT;
-	const char *verb = wait ? "wait for" : "hold";
-	struct tr_field fields[] = { { "lock", TR_FIELD_ADDRESS, .i = span->id },
-				     { "owner_tid", TR_FIELD_INT, .i = 0 } };
-	struct tr_pfw_mark mark = { .ts_ns = span->start_ns,
-				    .type = PF_SLICE_BEGIN,
-				    .category = tr_span_kind_name(span->kind),
-				    .fields = fields,
-				    .field_count = 1 };
+	const struct tr_track_type *type = tr_span_get_type(span);
+	size_t count = 0;
 
-	if (wait && span->owner)
-		fields[mark.field_count++].i = span->owner->tid;
-	/* From holder to holder; where a trace shows only the waits, from waiter to waiter. */
-	if (!wait || !(w->kinds & TR_BIT(TR_EVENT_LOCK_ACQUIRE)))
-		mark.flow = get_lock_flow(w, span->id);
-	mark.track = thread_lane(w, span, wait ? "lock waits" : "locks held");
-	mark.name = tr_str_of(span->name ? tr_pfw_format(w, "%s %s", verb, span->name) :
-					   tr_pfw_format(w, "%s 0x%" PRIx64, verb, span->id));
+	for (unsigned int i = 0; i < tr_track_type_count_args(type); i++) {
+		if (span->args[i] != -1)
+			fields[count++] = (struct tr_field){ type->args[i].name, TR_FIELD_INT,
+							     .i = span->args[i] };
+	}
+	return count;
+}
+
+static void write_whole(struct tr_pfw *w, const struct tr_span *span)
+{
+	uint64_t flow = get_flow(w, span);
+	struct tr_pfw_mark mark = mark_of(w, span, PF_SLICE_BEGIN);
+	struct tr_field fields[TR_MAX_SPAN_ARGS + 2];
+	size_t count = add_args(span, fields);
+
+	if (tr_kind_has(span->kind, TR_TRACK_LINKED))
+		fields[count++] = (struct tr_field){ "lock", TR_FIELD_ADDRESS, .i = span->id };
+	if (tr_kind_has(span->kind, TR_TRACK_WAITING) && span->other)
+		fields[count++] =
+			(struct tr_field){ "owner_tid", TR_FIELD_INT, .i = span->other->tid };
+	mark.flow = flow;
+	mark.fields = fields;
+	mark.field_count = count;
 	tr_pfw_write_mark(w, &mark);
 	tr_pfw_write_end(w, mark.track, span->end_ns, span->cut);
 }
 
-/* Each CPU has an idle task of its own. */
-static uint32_t *get_call_stack(struct tr_pfw *w, const struct tr_thread *thread, int cpu,
-				uint64_t ts_ns, uint64_t *track)
+void tr_pfw_begin_span(struct tr_pfw *w, const struct tr_span *span)
 {
-	if (thread->tid) {
-		*track = tr_pfw_thread_track(w, thread, TR_PFW_FUNCTIONS, ts_ns);
-		return &tr_pfw_thread(w, thread)->function_depth;
-	}
-	*track = cpu_lane(w, cpu, "idle task", ts_ns, 0);
-	return &w->cpus[cpu].idle_depth;
-}
+	struct tr_pfw_mark mark;
 
-static void end_function(struct tr_pfw *w, const struct tr_span *span)
-{
-	uint64_t track;
-	uint32_t *depth = get_call_stack(w, span->thread, span->cpu, span->start_ns, &track);
+	if (!tr_pfw_is_stacked(span))
+		return;
 
-	for (; *depth > span->depth; --*depth)
-		tr_pfw_write_end(w, track, span->end_ns, span->cut);
-}
-
-/* The tracker opens no call for a thread that may have events in a gap. */
-static bool begin_function(struct tr_pfw *w, const struct tr_event *event,
-			   const struct tr_thread *thread)
-{
-	struct tr_pfw_mark mark = { .ts_ns = event->ts_ns, .type = PF_SLICE_BEGIN };
-
-	if (!thread->tid && (event->cpu < 0 || event->ts_ns < w->cpus[event->cpu].blind_ns))
-		return false;
-	if (thread->tid && event->ts_ns < w->blind_ns &&
-	    tr_tracker_get_running(w->tracker, event->cpu) != thread)
-		return false;
-
-	++*get_call_stack(w, thread, event->cpu, event->ts_ns, &mark.track);
-	mark.name = symbol_of(w, event->func.address);
+	mark = mark_of(w, span, PF_SLICE_BEGIN);
+	if (tr_kind_has(span->kind, TR_TRACK_RESULT))
+		mark.field_count = tr_cursor_get_fields(w->cursor, tr_tracker_get_event(w->tracker),
+							&mark.fields);
 	tr_pfw_write_mark(w, &mark);
-	return true;
+	w->has_begun = true;
 }
 
-static void end_syscall(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns,
-			const struct tr_event *exit)
+static void end_stacked(struct tr_pfw *w, const struct tr_span *span)
 {
-	struct tr_pfw_thread *state = tr_pfw_thread(w, thread);
-	struct tr_pfw_mark mark = { .ts_ns = ts_ns,
+	struct tr_field args[TR_MAX_SPAN_ARGS];
+	struct tr_pfw_mark mark = { .ts_ns = span->end_ns,
 				    .type = PF_SLICE_END,
-				    .track = state->tracks[TR_PFW_SYSCALLS] };
+				    .track = get_track(w, span),
+				    .fields = args,
+				    .field_count = add_args(span, args) };
 
-	if (!state->in_syscall)
-		return;
-	state->in_syscall = false;
-	if (!exit) {
-		tr_pfw_write_end(w, mark.track, ts_ns, true);
+	if (span->cut) {
+		tr_pfw_write_end(w, mark.track, span->end_ns, true);
 		return;
 	}
-	mark.field_count = tr_cursor_get_fields(w->cursor, exit, &mark.fields);
+	if (tr_kind_has(span->kind, TR_TRACK_RESULT))
+		mark.field_count = tr_cursor_get_fields(w->cursor, tr_tracker_get_event(w->tracker),
+							&mark.fields);
 	tr_pfw_write_mark(w, &mark);
 }
 
-static bool follow_syscall(struct tr_pfw *w, const struct tr_event *event,
-			   const struct tr_thread *thread)
+static void write_point(struct tr_pfw *w, const struct tr_span *span)
 {
-	const char *open = tr_tracker_get_syscall(w->tracker, thread);
-	struct tr_pfw_thread *state = tr_pfw_thread(w, thread);
-	struct tr_pfw_mark mark = { .ts_ns = event->ts_ns,
-				    .type = PF_SLICE_BEGIN,
-				    .category = "syscall" };
-	bool named = event->syscall.name;
+	bool counter = tr_span_get_type(span)->shape == TR_COUNTER;
+	struct tr_pfw_mark mark = mark_of(w, span, counter ? PF_COUNTER : PF_INSTANT);
 
-	if (w->has_ended) {
-		end_syscall(w, thread, event->ts_ns, event);
-		return true;
-	}
-	/* With both kinds of event on, the second entry is the same call. */
-	if (state->in_syscall && open && named != state->syscall_named)
-		return false;
-	/* An open call returned at a time that the trace does not have, so it gets no length. */
-	end_syscall(w, thread, state->syscall_ns, NULL);
-	if (event->kind == TR_EVENT_SYSCALL_EXIT || !open)
-		return false;
-
-	state->in_syscall = true;
-	state->syscall_named = named;
-	state->syscall_ns = event->ts_ns;
-	mark.track = tr_pfw_thread_track(w, thread, TR_PFW_SYSCALLS, event->ts_ns);
-	mark.name = tr_str_of(
-		g_str_has_prefix(open, "syscall_") ? open : tr_pfw_format(w, "sys_%s", open));
-	mark.field_count = tr_cursor_get_fields(w->cursor, event, &mark.fields);
+	mark.value = counter ? span->value : 0;
 	tr_pfw_write_mark(w, &mark);
-	return true;
 }
 
-bool tr_pfw_write_call(struct tr_pfw *w, const struct tr_event *event,
-		       const struct tr_thread *thread)
+/* Perfetto makes these slices itself, from the ftrace events that go out. */
+static bool is_native(const struct tr_pfw *w, const struct tr_span *span)
 {
-	if (!thread)
-		return false;
-	if (event->kind == TR_EVENT_FUNC_ENTRY)
-		return begin_function(w, event, thread);
-	if (event->kind == TR_EVENT_FUNC_EXIT)
-		return w->has_ended;
-	return follow_syscall(w, event, thread);
+	return span->kind == TR_SPAN_SOFTIRQ || (span->kind == TR_SPAN_IRQ && w->is_linux);
 }
 
 void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span)
 {
-	static const char *const handler_tracks[TR_N_SPAN_KINDS] = {
-		[TR_SPAN_IRQ] = "interrupts",
-		[TR_SPAN_IPI] = "IPIs",
-		[TR_SPAN_TIMER] = "timers",
-		[TR_SPAN_SCHEDULER] = "scheduler",
-	};
-
 	if (!span->cut) {
 		w->ended = *span;
 		w->has_ended = true;
 	}
-	if (span->kind == TR_SPAN_CPU && span->thread->tid)
-		write_running(w, span);
-	else if (span->kind == TR_SPAN_FUNCTION)
-		end_function(w, span);
-	else if (span->kind == TR_SPAN_SYSCALL && span->cut)
-		end_syscall(w, span->thread, span->end_ns, NULL);
-	else if (span->kind == TR_SPAN_LOCK_WAIT || span->kind == TR_SPAN_LOCK_HOLD)
-		write_lock(w, span);
-	else if (handler_tracks[span->kind] && !span->cut &&
-		 !(span->kind == TR_SPAN_IRQ && w->is_linux))
-		write_handler(w, span, handler_tracks[span->kind]);
+
+	if (span->kind == TR_SPAN_CPU) {
+		if (span->thread->tid)
+			write_running(w, span);
+	} else if (tr_span_get_type(span)->shape != TR_SLICES) {
+		write_point(w, span);
+	} else if (tr_pfw_is_stacked(span) && span->serial) {
+		end_stacked(w, span);
+	} else if (tr_kind_has(span->kind, TR_TRACK_HANDLER)) {
+		if (!span->cut && !is_native(w, span))
+			write_whole(w, span);
+	} else if (!span->cut || span->end_ns > span->start_ns) {
+		write_whole(w, span);
+	}
 }
 
 void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
@@ -226,7 +238,7 @@ void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
 				    .name = tr_str_of(event->type->name) };
 
 	if (thread && thread->tid)
-		mark.track = tr_pfw_thread_track(w, thread, TR_PFW_MAIN, event->ts_ns);
+		mark.track = tr_pfw_thread_track(w, thread, event->ts_ns);
 	else
 		mark.track = tr_pfw_named_track(w, 0, "Events of unknown threads", event->ts_ns);
 	mark.field_count = tr_cursor_get_fields(w->cursor, event, &mark.fields);

@@ -3,19 +3,8 @@
 
 /* Perfetto takes the thread whose id is a process's for its leader; only Linux works that way. */
 #define FOREIGN_PID_BASE 100000
-#define MAX_LANES 64
 
 enum shape { SLICES, COUNTER, PROCESS };
-
-struct lane {
-	uint64_t track, busy_until_ns;
-};
-
-/* The tracks of one name under one parent. */
-struct family {
-	size_t count;
-	struct lane lanes[];
-};
 
 const char *tr_pfw_format(struct tr_pfw *w, const char *format, ...)
 {
@@ -112,89 +101,92 @@ static uint64_t describe(struct tr_pfw *w, struct description track, uint64_t ts
 	return w->last_id;
 }
 
-/* An end of 0 always takes the first lane. */
-static uint64_t find_lane(struct tr_pfw *w, struct description track, uint64_t start_ns,
-			  uint64_t end_ns)
+static uint64_t find_track(struct tr_pfw *w, struct description track, unsigned int row,
+			   uint64_t ts_ns)
 {
-	g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT " %d %d %s", track.parent,
-					       track.shape, track.pid, track.name);
-	struct family *family = g_hash_table_lookup(w->tracks, key);
-	size_t count = family ? family->count : 0, lane = 0;
+	g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT " %d %d %u %s", track.parent,
+					       track.shape, track.pid, row, track.name);
+	uint64_t *id = g_hash_table_lookup(w->tracks, key);
 
-	while (lane < count && lane < MAX_LANES - 1 && end_ns &&
-	       family->lanes[lane].busy_until_ns > start_ns)
-		lane++;
-	if (lane == count) {
-		struct family *grown = g_malloc(sizeof(*grown) + (count + 1) * sizeof(struct lane));
-
-		if (count)
-			memcpy(grown->lanes, family->lanes, count * sizeof(struct lane));
-		grown->count = count + 1;
-		grown->lanes[lane].track = describe(w, track, start_ns);
-		family = grown;
-		g_hash_table_replace(w->tracks, g_steal_pointer(&key), family);
+	if (!id) {
+		id = g_new(uint64_t, 1);
+		*id = describe(w, track, ts_ns);
+		g_hash_table_insert(w->tracks, g_steal_pointer(&key), id);
 	}
-	family->lanes[lane].busy_until_ns = end_ns;
-	return family->lanes[lane].track;
+	return *id;
 }
 
-uint64_t tr_pfw_lane(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t start_ns,
-		     uint64_t end_ns)
+uint64_t tr_pfw_row(struct tr_pfw *w, uint64_t parent, const char *name, unsigned int row,
+		    uint64_t ts_ns)
 {
-	return find_lane(w, (struct description){ .parent = parent, .name = name }, start_ns,
-			 end_ns);
+	return find_track(w, (struct description){ .parent = parent, .name = name }, row, ts_ns);
 }
 
 uint64_t tr_pfw_named_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns)
 {
-	return tr_pfw_lane(w, parent, name, ts_ns, 0);
+	return tr_pfw_row(w, parent, name, 0, ts_ns);
 }
 
 uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns)
 {
-	return find_lane(w,
-			 (struct description){ .parent = parent, .name = name, .shape = COUNTER },
-			 ts_ns, 0);
+	return find_track(w,
+			  (struct description){ .parent = parent, .name = name, .shape = COUNTER },
+			  0, ts_ns);
 }
 
 uint64_t tr_pfw_process_track(struct tr_pfw *w, int32_t pid, uint64_t ts_ns)
 {
 	struct description track = { .name = "", .shape = PROCESS, .pid = pid };
 
-	return pid > 0 ? find_lane(w, track, ts_ns, 0) : 0;
+	return pid > 0 ? find_track(w, track, 0, ts_ns) : 0;
+}
+
+uint64_t tr_pfw_thread_track(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns)
+{
+	struct tr_pfw_thread *state = tr_pfw_thread(w, thread);
+	struct description own = { .pid = tr_pfw_pid(w, thread), .tid = thread->tid };
+
+	if (!state->track)
+		state->track = describe(
+			w, thread->tid ? own : (struct description){ .name = "Idle" }, ts_ns);
+	return state->track;
+}
+
+uint64_t tr_pfw_priority_track(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns)
+{
+	struct description track = { tr_pfw_thread_track(w, thread, ts_ns), "priority",
+				     .shape = COUNTER };
+	struct tr_pfw_thread *state = tr_pfw_thread(w, thread);
+
+	if (!state->priority_track)
+		state->priority_track = describe(w, track, ts_ns);
+	return state->priority_track;
 }
 
 /* Slices of different kinds can cross, so only one kind gets the thread's own track. */
-static bool has_main_track(const struct tr_pfw *w, enum tr_pfw_row row)
+static bool has_own_track(const struct tr_pfw *w, unsigned int kind)
 {
-	if (w->kinds & TR_BIT(TR_EVENT_MARKER))
-		return false;
-	return row == TR_PFW_SYSCALLS ||
-	       (row == TR_PFW_FUNCTIONS && !(w->kinds & TR_BIT(TR_EVENT_SYSCALL_ENTRY)));
+	uint64_t kinds = w->kinds & TR_BIT(TR_EVENT_MARKER) ?
+				 w->stacked_kinds & tr_kinds_with(TR_TRACK_MARKED) :
+				 w->stacked_kinds;
+
+	return (kinds & -kinds) == TR_BIT(kind);
 }
 
-uint64_t tr_pfw_thread_track(struct tr_pfw *w, const struct tr_thread *thread, enum tr_pfw_row row,
-			     uint64_t ts_ns)
+uint64_t tr_pfw_stack_track(struct tr_pfw *w, const struct tr_span *span)
 {
-	static const char *const names[TR_PFW_ROWS] = { [TR_PFW_SYSCALLS] = "system calls",
-							[TR_PFW_FUNCTIONS] = "functions",
-							[TR_PFW_PRIORITY] = "priority" };
-	uint64_t *tracks = tr_pfw_thread(w, thread)->tracks;
-	struct description own = { .pid = tr_pfw_pid(w, thread), .tid = thread->tid };
+	void *key = GUINT_TO_POINTER(span->thread->index * TR_MAX_TRACK_TYPES + span->kind);
+	uint64_t *id = g_hash_table_lookup(w->stack_tracks, key);
 
-	if (tracks[row])
-		return tracks[row];
-	if (!tracks[TR_PFW_MAIN])
-		tracks[TR_PFW_MAIN] = describe(
-			w, thread->tid ? own : (struct description){ .name = "Idle" }, ts_ns);
-	if (row == TR_PFW_MAIN || has_main_track(w, row))
-		return tracks[row] = tracks[TR_PFW_MAIN];
-	return tracks[row] = describe(
-		       w,
-		       (struct description){ .parent = tracks[TR_PFW_MAIN],
-					     .name = names[row],
-					     .shape = row == TR_PFW_PRIORITY ? COUNTER : SLICES },
-		       ts_ns);
+	if (!id) {
+		id = g_new(uint64_t, 1);
+		*id = tr_pfw_thread_track(w, span->thread, span->start_ns);
+		if (!has_own_track(w, span->kind))
+			*id = tr_pfw_named_track(w, *id, tr_span_get_type(span)->row_title,
+						 span->start_ns);
+		g_hash_table_insert(w->stack_tracks, key, id);
+	}
+	return *id;
 }
 
 static void put_annotation(struct tr_pb_out *out, const struct tr_field *field)

@@ -1,11 +1,6 @@
 /* The two passes of the Perfetto export. */
 #include "export/perfetto/writer.h"
 
-#define SPANS                                                                          \
-	(TR_BIT(TR_SPAN_IRQ) | TR_BIT(TR_SPAN_SOFTIRQ) | TR_BIT(TR_SPAN_IPI) |         \
-	 TR_BIT(TR_SPAN_TIMER) | TR_BIT(TR_SPAN_SCHEDULER) | TR_BIT(TR_SPAN_SYSCALL) | \
-	 TR_BIT(TR_SPAN_FUNCTION) | TR_BIT(TR_SPAN_LOCK_WAIT) | TR_BIT(TR_SPAN_LOCK_HOLD))
-
 /* The events that can tell a thread's priority. */
 #define PRIORITY_EVENTS                                                                      \
 	(TR_BIT(TR_EVENT_SWITCH) | TR_BIT(TR_EVENT_WAKING) | TR_BIT(TR_EVENT_WAKEUP) |       \
@@ -32,7 +27,7 @@ static void note_priority(struct tr_pfw *w, int32_t tid, uint64_t ts_ns)
 
 	/* At the time of the fork itself, Perfetto does not have the thread yet. */
 	mark.ts_ns = thread->born_ns ? MAX(ts_ns, thread->born_ns + 1) : ts_ns;
-	mark.track = tr_pfw_thread_track(w, thread, TR_PFW_PRIORITY, mark.ts_ns);
+	mark.track = tr_pfw_priority_track(w, thread, mark.ts_ns);
 	mark.value = thread->prio;
 	tr_pfw_write_mark(w, &mark);
 }
@@ -47,7 +42,8 @@ static void note_priorities(struct tr_pfw *w, const struct tr_event *event)
 	}
 }
 
-static void learn_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void learn_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+			const struct tr_thread *thread)
 {
 	struct tr_pfw *w = data;
 	const struct tr_thread *listed = NULL;
@@ -57,6 +53,16 @@ static void learn_event(void *data, struct tr_cursor *cursor, const struct tr_ev
 	if (listed)
 		tr_pfw_thread(w, listed)->listed_parent = event->task.parent_tid;
 	note_priorities(w, event);
+}
+
+static void learn_span(void *data, const struct tr_span *span)
+{
+	struct tr_pfw *w = data;
+
+	if (tr_pfw_is_stacked(span))
+		w->stacked_kinds |= TR_BIT(span->kind);
+	w->has_holders |= tr_kind_has(span->kind, TR_TRACK_LINKED) &&
+			  !tr_kind_has(span->kind, TR_TRACK_WAITING);
 }
 
 static bool note_times(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
@@ -144,10 +150,8 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 		tr_pfw_write_gap(w, event);
 		return true;
 	case TR_EVENT_FUNC_ENTRY ... TR_EVENT_SYSCALL_EXIT:
-		return tr_pfw_write_call(w, event, thread);
+		return w->has_begun || w->has_ended;
 	case TR_EVENT_MARKER:
-		if (thread)
-			tr_pfw_write_marker(w, event, thread);
 		return false;
 	case TR_EVENT_USER:
 		tr_pfw_write_instant(w, event, thread);
@@ -164,14 +168,13 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 	}
 }
 
-static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+		     const struct tr_thread *thread)
 {
 	struct tr_pfw *w = data;
-	const struct tr_thread *thread;
 
 	w->counts->events += !tr_event_is_derived(event);
 	if (!tr_switches_follow(w->switches, event)) {
-		thread = tr_tracker_get_thread(w->tracker, event);
 		if (!write_by_kind(w, event, thread) && !tr_event_is_derived(event)) {
 			if (event->cpu == TR_NO_CPU)
 				tr_pfw_write_instant(w, event, thread);
@@ -181,13 +184,18 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 	}
 	if (PRIORITY_EVENTS & TR_BIT(event->kind))
 		note_priorities(w, event);
-	w->has_ended = false;
+	w->has_begun = w->has_ended = false;
 	w->woken = NULL;
 }
 
 static void on_span(void *data, const struct tr_span *span)
 {
 	tr_pfw_write_span(data, span);
+}
+
+static void on_begin(void *data, const struct tr_span *span)
+{
+	tr_pfw_begin_span(data, span);
 }
 
 static void on_woken(void *data, const struct tr_thread *thread, const struct tr_waker *waker)
@@ -208,12 +216,20 @@ static bool can_go_on(void *data, struct tr_cursor *cursor, const struct tr_batc
 	return !w->changed && !ferror(w->file);
 }
 
+/* The scheduler's kinds and the levels go out as the ftrace events that they come from. */
+static uint64_t get_written_kinds(const struct tr_pfw *w)
+{
+	return ~(tr_kinds_of_shape(TR_LEVELS) | TR_BIT(TR_SPAN_STATE) | TR_BIT(TR_SPAN_WAKEUP) |
+		 (w->is_linux ? TR_BIT(TR_SPAN_CPU) : 0));
+}
+
 static bool write_all(struct tr_pfw *w, GError **error)
 {
 	struct tr_sink sink = { .data = w,
-				.spans = SPANS | (w->is_linux ? 0 : TR_BIT(TR_SPAN_CPU)),
+				.spans = get_written_kinds(w),
 				.all_cut_spans = true,
 				.span = on_span,
+				.begin = on_begin,
 				.events = TR_ALL_KINDS,
 				.event = on_event,
 				.batch = can_go_on,
@@ -229,7 +245,6 @@ static bool write_all(struct tr_pfw *w, GError **error)
 	if (w->changed)
 		return tr_fail(error, TR_ERROR_DAMAGED, "the trace changed while it was read");
 
-	tr_pfw_cut_markers(w, w->end_ns);
 	for (int cpu = 0; cpu < (int)w->cpu_count; cpu++) {
 		tr_pfw_drop_handlers(w, cpu);
 		tr_pfw_flush_cpu(w, cpu);
@@ -249,9 +264,9 @@ static struct tr_pfw *writer_new(struct tr_trace *trace)
 	w->threads = g_array_new(false, true, sizeof(struct tr_pfw_thread));
 	w->tracks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	w->text = g_string_new(NULL);
-	w->lock_flows = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	w->async_markers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	w->marking = g_ptr_array_new();
+	w->stack_tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	w->flows = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	w->loss_rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	w->layouts = g_ptr_array_new();
 	return w;
 }
@@ -266,9 +281,9 @@ static void writer_free(struct tr_pfw *w)
 	g_array_unref(w->threads);
 	g_hash_table_unref(w->tracks);
 	g_string_free(w->text, true);
-	g_hash_table_unref(w->lock_flows);
-	g_hash_table_unref(w->async_markers);
-	g_ptr_array_unref(w->marking);
+	g_hash_table_unref(w->stack_tracks);
+	g_hash_table_unref(w->flows);
+	g_hash_table_unref(w->loss_rows);
 	g_ptr_array_unref(w->layouts);
 	tr_pfw_stacks_free(w->stacks);
 	g_free(w);
@@ -279,7 +294,13 @@ bool tr_export_perfetto(struct tr_trace *trace, struct tr_cursor *cursor, bool c
 {
 	struct tr_pfw *w = writer_new(trace);
 	struct tr_sink sink = {
-		.data = w, .events = PRIORITY_EVENTS, .event = learn_event, .batch = note_times
+		.data = w,
+		.spans = ~(TR_BIT(TR_N_CORE_KINDS) - 1),
+		.all_cut_spans = true,
+		.span = learn_span,
+		.events = PRIORITY_EVENTS,
+		.event = learn_event,
+		.batch = note_times,
 	};
 	g_autoptr(tr_tracker) first = tr_tracker_new(trace, &sink);
 	bool ok;

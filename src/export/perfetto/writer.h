@@ -18,25 +18,18 @@ enum { TR_PFW_TRACK_SEQUENCE = 1, TR_PFW_SAMPLE_SEQUENCE };
 
 struct tr_pfw_cpu {
 	struct tr_pb_out events; /* of the next bundle */
-	uint64_t blind_ns;	 /* the end of its last gap */
 	uint64_t flow;
-	uint32_t idle_depth;
 	bool lost; /* before the next bundle */
+	bool had_gap;
 	/* Entries of interrupts, which are written once their exits have come. */
 	GArray *handlers;
 };
 
-/* The tracks of a thread. */
-enum tr_pfw_row { TR_PFW_MAIN, TR_PFW_SYSCALLS, TR_PFW_FUNCTIONS, TR_PFW_PRIORITY, TR_PFW_ROWS };
-
 struct tr_pfw_thread {
-	uint64_t tracks[TR_PFW_ROWS];
-	uint64_t syscall_ns;
-	int32_t listed_parent; /* in a list of processes; 0 if unknown */
-	uint32_t function_depth, marker_depth;
+	uint64_t track, priority_track; /* 0 until they are needed */
+	int32_t listed_parent;		/* in a list of processes; 0 if unknown */
 	int16_t prio;
 	bool has_prio, prio_varies, announced;
-	bool in_syscall, syscall_named, marking;
 };
 
 struct tr_pfw {
@@ -50,6 +43,8 @@ struct tr_pfw {
 	/* From the first pass. */
 	const struct tr_threads *known;
 	uint64_t kinds;
+	uint64_t stacked_kinds; /* see tr_pfw_is_stacked() */
+	bool has_holders;	/* slices that are linked, and are not waits */
 	uint64_t start_ns, end_ns;
 	GArray *threads; /* struct tr_pfw_thread, by index */
 
@@ -61,19 +56,17 @@ struct tr_pfw {
 	unsigned int cpu_count;
 
 	/* tracks.c */
-	GHashTable *tracks;
+	GHashTable *tracks, *stack_tracks;
 	uint64_t last_id; /* of tracks and flows */
 	GString *text;	  /* scratch */
 
 	/* What the tracker made of the event that is being written. */
 	struct tr_span ended;
-	bool has_ended;
+	bool has_ended, has_begun;
 	const struct tr_thread *woken;
 	struct tr_waker waker;
 
-	uint64_t blind_ns; /* the end of the last gap on any CPU */
-	GHashTable *lock_flows, *async_markers;
-	GPtrArray *marking; /* threads that may have a marker's slice open */
+	GHashTable *flows, *loss_rows;
 	GPtrArray *layouts; /* by event type */
 	struct tr_pfw_stacks *stacks;
 };
@@ -122,15 +115,17 @@ static inline void tr_pfw_end_record(struct tr_pfw *w, const struct tr_pfw_recor
 /* tracks.c. A track is described when it is first asked for, and `ts_ns` is when it is needed. */
 int32_t tr_pfw_pid(const struct tr_pfw *w, const struct tr_thread *thread);
 void tr_pfw_write_identity(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns);
-uint64_t tr_pfw_thread_track(struct tr_pfw *w, const struct tr_thread *thread, enum tr_pfw_row row,
-			     uint64_t ts_ns);
+uint64_t tr_pfw_thread_track(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns);
+uint64_t tr_pfw_priority_track(struct tr_pfw *w, const struct tr_thread *thread, uint64_t ts_ns);
+/* The thread's track for the stacked slices of one kind. */
+uint64_t tr_pfw_stack_track(struct tr_pfw *w, const struct tr_span *span);
 uint64_t tr_pfw_process_track(struct tr_pfw *w, int32_t pid, uint64_t ts_ns);
 /* A parent of 0 is the top level. */
 uint64_t tr_pfw_named_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns);
 uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns);
-/* One of as many tracks of that name as it takes for slices not to overlap. */
-uint64_t tr_pfw_lane(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t start_ns,
-		     uint64_t end_ns);
+/* One of several tracks of that name, since Perfetto's slices may nest but not overlap. */
+uint64_t tr_pfw_row(struct tr_pfw *w, uint64_t parent, const char *name, unsigned int row,
+		    uint64_t ts_ns);
 /* Valid until the next call. */
 const char *tr_pfw_format(struct tr_pfw *w, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -157,17 +152,12 @@ void tr_pfw_write_generic(struct tr_pfw *w, const struct tr_event *event, int32_
 void tr_pfw_drop_handlers(struct tr_pfw *w, int cpu);
 
 /* slices.c */
+bool tr_pfw_is_stacked(const struct tr_span *span);
+void tr_pfw_begin_span(struct tr_pfw *w, const struct tr_span *span);
 void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span);
-bool tr_pfw_write_call(struct tr_pfw *w, const struct tr_event *event,
-		       const struct tr_thread *thread);
 void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
 			  const struct tr_thread *thread);
 void tr_pfw_write_counter(struct tr_pfw *w, const struct tr_event *event);
-
-/* markers.c */
-void tr_pfw_write_marker(struct tr_pfw *w, const struct tr_event *event,
-			 const struct tr_thread *thread);
-void tr_pfw_cut_markers(struct tr_pfw *w, uint64_t ts_ns);
 
 /* samples.c */
 void tr_pfw_write_sample(struct tr_pfw *w, const struct tr_event *event,

@@ -191,7 +191,7 @@ static void add_each(struct sheet *sheet, json_object *array,
 
 static void add_latencies(struct sheet *sheet, json_object *report, const char *sort)
 {
-	for (const char *const *kind = tr_report_kinds; *kind; kind++) {
+	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
 		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, sort);
 
 		for (size_t i = 0, count = take(sheet, rows->len); i < count; i++)

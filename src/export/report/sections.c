@@ -31,30 +31,14 @@ static void own_text(GString *out, json_object *row)
 
 static void add_latencies(struct tr_page *page, json_object *report)
 {
-	static const struct {
-		const char *kind, *title, *subject, *id;
-		bool sums; /* what they add up to matters as much as the worst case */
-	} kinds[] = {
-		{ "wakeup", "Wakeup latency: from woken until running", .subject = "Thread",
-		  "TID" },
-		{ "irq", "Interrupt handlers", .subject = "Handler", "IRQ" },
-		{ "softirq", "Softirqs", .subject = "Softirq" },
-		{ "ipi", "Inter-processor and local interrupts", .subject = "Reason" },
-		{ "timer", "Timer callbacks", .subject = "Callback" },
-		{ "scheduler", "Scheduler", .subject = "Name" },
-		{ "syscall", "System calls", .subject = "Call", .sums = true },
-		{ "function", "Functions", .subject = "Function", .sums = true },
-		{ "lock_wait", "Waiting for locks", .subject = "Lock", .sums = true },
-		{ "lock_hold", "Holding locks", .subject = "Lock", .sums = true },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
+		const struct tr_track_type *type = tr_kinds[tr_kind_find(*kind)];
 		const char *sort = page->style.sort ? page->style.sort : "max";
-		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, kinds[i].kind, sort);
-		bool sums = kinds[i].sums;
+		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, sort);
+		bool sums = type->flags & TR_TRACK_SUMS;
 		const struct tr_column columns[] = {
-			{ kinds[i].subject, "name", .type = TR_COLUMN_TEXT },
-			{ kinds[i].id ? kinds[i].id : "", kinds[i].id ? "id" : NULL,
+			{ type->subject, "name", .type = TR_COLUMN_TEXT },
+			{ type->id_title ? type->id_title : "", type->id_title ? "id" : NULL,
 			  .type = TR_COLUMN_ID, 1 },
 			{ "Own", NULL, .type = TR_COLUMN_TEXT, 1, own_text },
 			{ "Count", "count", .type = TR_COLUMN_COUNT, 2 },
@@ -77,8 +61,8 @@ static void add_latencies(struct tr_page *page, json_object *report)
 			{ 0 },
 		};
 
-		page->left_out = tr_report_count_left_out(report, kinds[i].kind);
-		tr_page_table(page, kinds[i].title, columns, rows);
+		page->left_out = tr_report_count_left_out(report, *kind);
+		tr_page_table(page, type->title, columns, rows);
 	}
 }
 

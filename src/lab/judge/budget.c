@@ -74,21 +74,21 @@ static bool parse_figure(tr_budget *budget, const char *word, GError **error)
 
 static bool parse_kind(tr_budget *budget, const char *word, GError **error)
 {
-	g_autofree char *all = g_strjoinv(", ", (char **)tr_report_kinds), *near = NULL;
+	g_autofree char *all = g_strjoinv(", ", (char **)tr_latency_kinds), *near = NULL;
 
 	if (g_str_equal(budget->figure->word, "cpu"))
 		return !word || !g_ascii_strcasecmp(word, "usage") ||
 		       tr_fail(error, TR_ERROR_USAGE, "write 'cpu of NAME', not 'cpu %s'", word);
 
-	for (const char *const *kind = tr_report_kinds; word && *kind; kind++) {
+	for (const char *const *kind = tr_latency_kinds; word && *kind; kind++) {
 		g_autofree char *plural = g_strconcat(*kind, "s", NULL);
 
 		budget->kind = *kind;
 		if (!g_ascii_strcasecmp(word, *kind) || !g_ascii_strcasecmp(word, plural))
 			return true;
 	}
-	near = tr_suggest_new(word ? word : "", tr_report_kinds,
-			      g_strv_length((char **)tr_report_kinds));
+	near = tr_suggest_new(word ? word : "", tr_latency_kinds,
+			      g_strv_length((char **)tr_latency_kinds));
 	tr_fail(error, TR_ERROR_USAGE, "'%s' must be followed by a kind of latency%s",
 		budget->figure->word, near);
 	return tr_remedy(error, "the kinds are %s", all);

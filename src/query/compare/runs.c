@@ -137,7 +137,7 @@ static void pool_free(void *data)
 
 static void add_to_pool(GHashTable *pools, const struct tr_latency *latency, const char *name)
 {
-	const char *kind = tr_span_kind_name(latency->kind);
+	const char *kind = tr_kinds[latency->kind]->name;
 	g_autofree char *lasting =
 		latency->kind == TR_SPAN_WAKEUP ? lasting_name_new(name) : g_strdup(name);
 	g_autofree char *key = g_strconcat(kind, " ", lasting, NULL);
@@ -186,8 +186,8 @@ bool tr_run_measure(struct tr_run *run, const struct tr_wait *wait, GError **err
 	info = tr_trace_get_info(trace);
 	run->setup = g_strdup_printf("%s on %s with %u CPUs", info->format,
 				     info->arch ? info->arch : "an unknown machine", info->cpus);
-	run->lossy = tr_loss_count_details(tr_cursor_get_loss(profile->cursor));
-	run->loss_unknown = !run->lossy && !tr_cursor_get_loss(profile->cursor)->known;
+	run->lossy = tr_loss_count_details(profile->facts->loss);
+	run->loss_unknown = !run->lossy && !profile->facts->loss->known;
 	run->from_waking = profile->from_waking;
 	run->measures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pool_free);
 

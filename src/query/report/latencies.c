@@ -5,9 +5,6 @@
 #include "query/report/rows.h"
 
 const char *const tr_report_sorts[] = { "max", "total", "p99", "mean", "count", NULL };
-const char *const tr_report_kinds[] = { "wakeup",    "irq",	  "softirq", "ipi",
-					"timer",     "scheduler", "syscall", "function",
-					"lock_wait", "lock_hold", NULL };
 
 /* NULL where the host's names may not be the board's. */
 static const char *errno_name(const struct tr_trace_info *info, int64_t number)
@@ -73,19 +70,20 @@ static void add_histogram(const struct tr_histogram *histogram, json_object *row
 const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency)
 {
 	return tr_span_get_name(profile->trace, latency->kind, latency->id,
-				latency->kind == TR_SPAN_WAKEUP ? latency->max_thread->name :
-								  latency->name);
+				tr_kind_has(latency->kind, TR_TRACK_BY_THREAD) ?
+					latency->max_thread->name :
+					latency->name);
 }
 
 static void add_identity(const struct tr_profile *profile, const struct tr_latency *latency,
 			 json_object *row)
 {
-	enum tr_span_kind kind = latency->kind;
-	bool address = tr_span_has_address(kind);
+	unsigned int kind = latency->kind;
+	bool address = tr_kind_has(kind, TR_TRACK_ADDRESS);
 	const char *name = tr_latency_get_name(profile, latency);
-	int64_t id = kind == TR_SPAN_WAKEUP ? latency->max_thread->tid : latency->id;
+	int64_t id = tr_kind_has(kind, TR_TRACK_BY_THREAD) ? latency->max_thread->tid : latency->id;
 
-	tr_json_set_string(row, "kind", tr_span_kind_name(kind));
+	tr_json_set_string(row, "kind", tr_kinds[kind]->name);
 	tr_json_set(row, "id", address ? json_object_new_uint64(id) : json_object_new_int64(id));
 	tr_json_set_string(row, "name", name ? name : tr_span_id_text(kind, id).s);
 }
@@ -109,14 +107,15 @@ static void fill_row(const void *profile, const void *item, json_object *row)
 	tr_json_set_int(row, "max_at_ns", histogram->max_at_ns);
 	tr_row_set_known(row, "max_cpu", latency->max_cpu);
 	tr_row_set_known(row, "max_tid", worst ? worst->tid : TR_NO_TID);
-	if (latency->kind == TR_SPAN_FUNCTION || latency->kind == TR_SPAN_SOFTIRQ)
+	if (tr_kind_has(latency->kind, TR_TRACK_SELF_TIME))
 		tr_json_set_int(row, "self_ns", latency->self_ns);
-	if (latency->kind == TR_SPAN_SYSCALL)
+	if (tr_kind_has(latency->kind, TR_TRACK_RESULT))
 		add_errors(profile, latency, row);
 	add_histogram(histogram, row);
 	tr_row_set_owner(row, "max_owner",
-			 latency->kind == TR_SPAN_WAKEUP && worst ? worst->owner :
-								    latency->max_owner);
+			 tr_kind_has(latency->kind, TR_TRACK_BY_THREAD) && worst ?
+				 worst->owner :
+				 latency->max_owner);
 	if (latency->without_own && latency->without_own->histogram.count < histogram->count)
 		fill_row(profile, &latency->without_own, tr_json_set_object(row, "without_own"));
 }

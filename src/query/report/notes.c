@@ -25,7 +25,7 @@ static bool has_latency(const struct tr_profile *profile, const char *kind)
 	for (unsigned int i = 0; i < latencies->len; i++) {
 		const struct tr_latency *latency = latencies->pdata[i];
 
-		if (g_str_equal(tr_span_kind_name(latency->kind), kind))
+		if (g_str_equal(tr_kinds[latency->kind]->name, kind))
 			return true;
 	}
 	return false;
@@ -44,7 +44,7 @@ static bool any_cpu_has(json_object *report, const char *section)
 
 static bool has_section(const struct tr_profile *profile, json_object *report, const char *section)
 {
-	if (g_strv_contains(tr_report_kinds, section))
+	if (g_strv_contains(tr_latency_kinds, section))
 		return has_latency(profile, section);
 	return tr_json_length(tr_json_get(report, section)) || any_cpu_has(report, section);
 }
@@ -70,7 +70,7 @@ static void add_missing(const struct tr_profile *profile, json_object *report)
 		{ "stacks", "call stacks", "--recipe cpu-profile", .starts = TR_EVENT_SAMPLE,
 		  .also = TR_EVENT_STACK },
 	};
-	uint64_t seen = tr_tracker_get_facts(profile->tracker)->kinds & ~TR_BIT(TR_EVENT_OTHER);
+	uint64_t seen = profile->facts->kinds & ~TR_BIT(TR_EVENT_OTHER);
 	json_object *rows = tr_json_set_array(report, "missing");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
@@ -94,16 +94,16 @@ static void add_missing(const struct tr_profile *profile, json_object *report)
 
 void tr_profile_add_notes(const struct tr_profile *profile, json_object *report)
 {
-	const struct tr_tracker_facts *facts = tr_tracker_get_facts(profile->tracker);
+	const struct tr_tracker_facts *facts = profile->facts;
 	const struct tr_trace_info *info = tr_trace_get_info(profile->trace);
-	const char *partial = tr_cursor_get_partial(profile->cursor);
+	const char *partial = profile->facts->partial;
 	json_object *notes = tr_json_set_array(report, "notes");
 
 	if (partial)
 		add_note(notes, "Only the intact part of this trace was read: %s", partial);
 	for (unsigned int i = 0; i < info->warnings->len; i++)
 		tr_json_push_string(notes, info->warnings->pdata[i]);
-	if (!profile->events)
+	if (!profile->facts->events)
 		add_note(notes, "The trace holds no events.");
 	if (profile->from_waking && !info->os)
 		add_note(

@@ -32,7 +32,7 @@ static int busiest_first(const void *left, const void *right, void *profile)
 
 static void fill_row(const struct tr_profile *profile, GPtrArray *threads, json_object *row)
 {
-	bool timed = tr_tracker_get_facts(profile->tracker)->kinds & TR_BIT(TR_EVENT_SWITCH);
+	bool timed = profile->facts->kinds & TR_BIT(TR_EVENT_SWITCH);
 	g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
 	json_object *names = tr_json_set_array(row, "names");
 	uint64_t cpu_ns = 0;
@@ -52,7 +52,7 @@ static void fill_row(const struct tr_profile *profile, GPtrArray *threads, json_
 
 void tr_profile_add_own_threads(const struct tr_profile *profile, json_object *report)
 {
-	const struct tr_threads *all = tr_tracker_get_threads(profile->tracker);
+	const struct tr_threads *all = profile->facts->threads;
 	json_object *rows = tr_threads_know_owners(all) ? json_object_new_array() : NULL;
 
 	tr_json_set(report, "own_threads", rows);

@@ -90,9 +90,8 @@ static int latency_equal(const void *left, const void *right)
 	return a->kind == b->kind && a->id == b->id && a->name == b->name;
 }
 
-static struct tr_latency *find_latency(struct tr_profile *profile, const struct tr_span *span)
+static struct tr_latency *find_latency(struct tr_profile *profile, struct tr_latency key)
 {
-	struct tr_latency key = { .kind = span->kind, .id = span->id, .name = span->name };
 	struct tr_latency *latency = g_hash_table_lookup(profile->latencies, &key);
 
 	if (!latency) {
@@ -104,12 +103,17 @@ static struct tr_latency *find_latency(struct tr_profile *profile, const struct 
 
 static inline struct tr_latency *latency_of(struct tr_profile *profile, const struct tr_span *span)
 {
-	struct tr_latency **recent = &profile->recent[hash_key(span->kind, span->id, span->name) %
-						      G_N_ELEMENTS(profile->recent)];
+	/* A thread's id can be used again, but not its index. */
+	bool by_thread = tr_kind_has(span->kind, TR_TRACK_BY_THREAD);
+	int64_t id = by_thread ? span->thread->index : span->id;
+	const char *name = by_thread ? NULL : span->name;
+	struct tr_latency **recent =
+		&profile->recent[hash_key(span->kind, id, name) % G_N_ELEMENTS(profile->recent)];
 
-	if (!*recent || (*recent)->id != span->id || (*recent)->name != span->name ||
+	if (!*recent || (*recent)->id != id || (*recent)->name != name ||
 	    (*recent)->kind != span->kind)
-		*recent = find_latency(profile, span);
+		*recent = find_latency(
+			profile, (struct tr_latency){ .kind = span->kind, .id = id, .name = name });
 	return *recent;
 }
 
@@ -154,7 +158,7 @@ static void add_wakeup(struct tr_profile *profile, const struct tr_span *span, u
 static inline void add_case(struct tr_latency *latency, const struct tr_span *span)
 {
 	measure(latency, span);
-	if (span->kind == TR_SPAN_FUNCTION || span->kind == TR_SPAN_SOFTIRQ)
+	if (tr_kind_has(span->kind, TR_TRACK_SELF_TIME))
 		latency->self_ns += span->self_ns;
 	if (span->has_ret) {
 		latency->results++;
@@ -166,8 +170,7 @@ static inline void add_case(struct tr_latency *latency, const struct tr_span *sp
 /* An interrupt is not caused by the thread that it interrupts. */
 static bool is_caused_by_thread(const struct tr_span *span)
 {
-	return span->kind == TR_SPAN_SYSCALL || span->kind == TR_SPAN_LOCK_WAIT ||
-	       span->kind == TR_SPAN_LOCK_HOLD || span->kind == TR_SPAN_FUNCTION;
+	return span->thread && !tr_kind_has(span->kind, TR_TRACK_OF_CPU | TR_TRACK_BY_THREAD);
 }
 
 /* For a case that `latency` does not have yet. */
@@ -246,7 +249,7 @@ static void add_level(struct tr_profile *profile, const struct tr_span *span, ui
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
 	profile->states_left_out |= !add_to_sum(
-		span->kind == TR_SPAN_IDLE ? &cpu->idle_states : &cpu->frequencies, span->id, ns);
+		tr_span_get_type(span)->unit ? &cpu->frequencies : &cpu->idle_states, span->id, ns);
 }
 
 static void add_handler(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
@@ -262,21 +265,25 @@ static void add_handler(struct tr_profile *profile, const struct tr_span *span, 
 	add_latency(profile, span, ns, whole);
 }
 
-/* `ns` is the selected part of the span; `whole` says that this is all of it. */
-static void (*const adders[TR_N_SPAN_KINDS])(struct tr_profile *profile, const struct tr_span *span,
-					     uint64_t ns, bool whole) = {
-	[TR_SPAN_CPU] = add_slice,	   [TR_SPAN_STATE] = add_state,
-	[TR_SPAN_WAKEUP] = add_wakeup,	   [TR_SPAN_IRQ] = add_handler,
-	[TR_SPAN_SOFTIRQ] = add_handler,   [TR_SPAN_IPI] = add_handler,
-	[TR_SPAN_TIMER] = add_latency,	   [TR_SPAN_SCHEDULER] = add_latency,
-	[TR_SPAN_SYSCALL] = add_latency,   [TR_SPAN_FUNCTION] = add_latency,
-	[TR_SPAN_LOCK_WAIT] = add_latency, [TR_SPAN_LOCK_HOLD] = add_latency,
-	[TR_SPAN_FREQUENCY] = add_level,   [TR_SPAN_IDLE] = add_level,
-};
+static tr_profile_add_fn choose_adder(unsigned int kind)
+{
+	static const tr_profile_add_fn core[TR_N_CORE_KINDS] = {
+		[TR_SPAN_CPU] = add_slice,	 [TR_SPAN_STATE] = add_state,
+		[TR_SPAN_WAKEUP] = add_wakeup,	 [TR_SPAN_IRQ] = add_handler,
+		[TR_SPAN_SOFTIRQ] = add_handler, [TR_SPAN_IPI] = add_handler,
+	};
+
+	if (kind < TR_N_CORE_KINDS)
+		return core[kind];
+	if (tr_kinds[kind]->shape == TR_LEVELS)
+		return add_level;
+	return tr_kind_has(kind, TR_TRACK_LATENCY) ? add_latency : NULL;
+}
 
 static void on_span(void *data, const struct tr_span *span)
 {
-	adders[span->kind](data, span, span->end_ns - span->start_ns, true);
+	((struct tr_profile *)data)
+		->adders[span->kind](data, span, span->end_ns - span->start_ns, true);
 }
 
 static void on_narrowed_span(void *data, const struct tr_span *span)
@@ -285,14 +292,14 @@ static void on_narrowed_span(void *data, const struct tr_span *span)
 	const struct tr_scope *selection = &profile->selection;
 	uint64_t start_ns = MAX(span->start_ns, selection->from_ns);
 	uint64_t end_ns = MIN(span->end_ns, selection->to_ns);
-	bool of_cpu = span->kind == TR_SPAN_FREQUENCY || span->kind == TR_SPAN_IDLE ||
+	bool of_cpu = tr_span_get_type(span)->shape == TR_LEVELS ||
 		      (span->kind == TR_SPAN_CPU && !span->thread->tid);
 
 	if (start_ns > end_ns || !tr_scope_has_cpu(selection, span->cpu))
 		return;
 	if (of_cpu || tr_scope_has_thread(selection, span->thread))
-		adders[span->kind](profile, span, end_ns - start_ns,
-				   start_ns == span->start_ns && end_ns == span->end_ns);
+		profile->adders[span->kind](profile, span, end_ns - start_ns,
+					    start_ns == span->start_ns && end_ns == span->end_ns);
 	else if (span->kind == TR_SPAN_CPU)
 		profile->cpus[span->cpu].other_ns += end_ns - start_ns;
 }
@@ -335,18 +342,17 @@ static inline void count_type(struct tr_profile *profile, const struct tr_event 
 	g_array_index(profile->type_counts, uint64_t, event->type->index)++;
 }
 
-static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event)
+static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+		     const struct tr_thread *thread)
 {
 	struct tr_profile *profile = data;
 	const struct tr_scope *selection = &profile->selection;
-	const struct tr_thread *thread = tr_tracker_get_thread(profile->tracker, event);
 	const struct tr_event_type *cause = NULL;
 
 	if (event->kind == TR_EVENT_STACK)
 		cause = profile->stack_causes->pdata[profile->stacks_seen++];
 	else if (event->kind == TR_EVENT_COUNTER)
-		thread = tr_threads_find(tr_tracker_get_threads(profile->tracker),
-					 event->counter.pid);
+		thread = tr_threads_find(profile->facts->threads, event->counter.pid);
 
 	if (selection->narrowed) {
 		if (event->ts_ns < selection->from_ns || event->ts_ns > selection->to_ns ||
@@ -394,9 +400,6 @@ static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch
 				cpu->last_type = NULL;
 			continue;
 		}
-		if (G_UNLIKELY(!cpu->events++))
-			cpu->first_ns = event->ts_ns;
-		cpu->last_ns = event->ts_ns;
 		cpu->last_type = event->type;
 		if (!narrowed)
 			count_type(profile, event);
@@ -410,7 +413,6 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection
 	g_autoptr(tr_profile) profile = g_new0(struct tr_profile, 1);
 	struct tr_sink sink = {
 		.data = profile,
-		.spans = TR_ALL_KINDS,
 		.no_running_states = true,
 		.span = on_span,
 		.events = TR_BIT(TR_EVENT_STACK) | TR_BIT(TR_EVENT_SAMPLE) | TR_BIT(TR_EVENT_USER) |
@@ -435,14 +437,17 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection
 		sink.events = TR_ALL_KINDS;
 	}
 
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++) {
+		profile->adders[kind] = choose_adder(kind);
+		sink.spans |= profile->adders[kind] ? TR_BIT(kind) : 0;
+	}
+
 	profile->tracker = tr_tracker_new(trace, &sink);
-	profile->knows_owners = tr_threads_know_owners(tr_tracker_get_threads(profile->tracker));
+	profile->facts = tr_tracker_get_facts(profile->tracker);
+	profile->knows_owners = tr_threads_know_owners(profile->facts->threads);
 	profile->cursor = tr_cursor_new(trace, 0, wait, error);
 	if (!profile->cursor || !tr_tracker_run(profile->tracker, profile->cursor, error))
 		return NULL;
-
-	for (int i = TR_NO_CPU; i < (int)tr_tracker_get_facts(profile->tracker)->cpus; i++)
-		profile->events += profile->cpus[i].events;
 	return g_steal_pointer(&profile);
 }
 
@@ -453,7 +458,7 @@ void tr_profile_free(struct tr_profile *profile)
 	if (!profile)
 		return;
 
-	cpus = profile->tracker ? tr_tracker_get_facts(profile->tracker)->cpus : 0;
+	cpus = profile->tracker ? profile->facts->cpus : 0;
 	for (unsigned int i = 0; i < cpus; i++) {
 		g_free(profile->cpus[i].frequencies.items);
 		g_free(profile->cpus[i].idle_states.items);
@@ -475,10 +480,10 @@ void tr_profile_free(struct tr_profile *profile)
 
 uint64_t tr_profile_get_start(const struct tr_profile *profile)
 {
-	return MAX(tr_tracker_get_facts(profile->tracker)->first_ns, profile->selection.from_ns);
+	return MAX(profile->facts->first_ns, profile->selection.from_ns);
 }
 
 uint64_t tr_profile_get_end(const struct tr_profile *profile)
 {
-	return MIN(tr_tracker_get_facts(profile->tracker)->last_ns, profile->selection.to_ns);
+	return MIN(profile->facts->last_ns, profile->selection.to_ns);
 }

@@ -21,7 +21,7 @@ struct tr_sum_list {
 struct tr_latency {
 	int64_t id;
 	const char *name;
-	uint8_t kind; /* enum tr_span_kind */
+	uint8_t kind; /* see tr_kinds */
 	int16_t max_cpu;
 	uint8_t max_owner; /* enum tr_owner, of the longest case; for a wakeup, see its thread */
 	const struct tr_thread *max_thread;
@@ -43,7 +43,6 @@ struct tr_thread_sums {
 };
 
 struct tr_cpu_sums {
-	uint64_t events, first_ns, last_ns; /* of the whole trace */
 	const struct tr_event_type *last_type;
 	uint64_t busy_ns, idle_ns, other_ns, irq_ns, softirq_ns, switches;
 	struct tr_sum_list frequencies, idle_states;
@@ -58,18 +57,24 @@ struct tr_series {
 	double min, max, last;
 };
 
+struct tr_profile;
+/* `ns` is the selected part of the span; `whole` says that this is all of it. */
+typedef void (*tr_profile_add_fn)(struct tr_profile *profile, const struct tr_span *span,
+				  uint64_t ns, bool whole);
+
 typedef struct tr_profile {
 	struct tr_trace *trace;
 	struct tr_scope selection;
+	const struct tr_tracker_facts *facts;
 	struct tr_tracker *tracker;
 	struct tr_cursor *cursor;
 	struct tr_stacks *stacks;
-	uint64_t events;	  /* of the whole trace */
 	GArray *type_counts;	  /* uint64_t by type index, of the selection */
 	struct tr_cpu_sums *cpus; /* by CPU, from TR_NO_CPU up to TR_MAX_CPUS */
 	GPtrArray *threads;	  /* struct tr_thread_sums by thread index, or NULL */
 	GHashTable *latencies;	  /* a set of struct tr_latency; wakeups are with their threads */
 	struct tr_latency *recent[256];
+	tr_profile_add_fn adders[TR_MAX_TRACK_TYPES]; /* by kind; NULL for one that is not summed */
 	GHashTable *own_callers; /* the own threads that have a case in those */
 	bool knows_owners;
 	GHashTable *user_events, *counters; /* sets of struct tr_series */

@@ -7,14 +7,13 @@
 
 static unsigned int count_cpus(const struct tr_profile *profile)
 {
-	return MAX(tr_trace_get_info(profile->trace)->cpus,
-		   tr_tracker_get_facts(profile->tracker)->cpus);
+	return MAX(tr_trace_get_info(profile->trace)->cpus, profile->facts->cpus);
 }
 
 /* A selection that misses the trace would give an empty report that looks like a good one. */
 static bool check_selection(const struct tr_profile *profile, GError **error)
 {
-	const struct tr_tracker_facts *facts = tr_tracker_get_facts(profile->tracker);
+	const struct tr_tracker_facts *facts = profile->facts;
 	const GByteArray *cpus = profile->selection.cpus;
 
 	if (tr_profile_get_start(profile) > tr_profile_get_end(profile))
@@ -36,10 +35,10 @@ static json_object *common_window_new(const struct tr_profile *profile)
 	uint64_t from_ns = 0, to_ns = UINT64_MAX;
 	json_object *window;
 
-	for (unsigned int i = 0; i < tr_tracker_get_facts(profile->tracker)->cpus; i++) {
-		if (profile->cpus[i].events) {
-			from_ns = MAX(from_ns, profile->cpus[i].first_ns);
-			to_ns = MIN(to_ns, profile->cpus[i].last_ns);
+	for (unsigned int i = 0; i < profile->facts->cpus; i++) {
+		if (profile->facts->cpu_events[i].count) {
+			from_ns = MAX(from_ns, profile->facts->cpu_events[i].first_ns);
+			to_ns = MIN(to_ns, profile->facts->cpu_events[i].last_ns);
 		}
 	}
 	if (to_ns == UINT64_MAX || from_ns > to_ns)
@@ -64,7 +63,7 @@ static void add_clock_steps(const GArray *steps, json_object *rows)
 
 static void add_info(const struct tr_profile *profile, json_object *report)
 {
-	const struct tr_tracker_facts *facts = tr_tracker_get_facts(profile->tracker);
+	const struct tr_tracker_facts *facts = profile->facts;
 	const struct tr_trace_info *given = tr_trace_get_info(profile->trace);
 	json_object *info = tr_json_set_object(report, "info");
 
@@ -80,12 +79,12 @@ static void add_info(const struct tr_profile *profile, json_object *report)
 	tr_json_set_string(info, "clock", given->clock);
 	add_clock_steps(given->clock_steps, tr_json_set_array(info, "clock_steps"));
 	tr_json_set_int(info, "cpus", count_cpus(profile));
-	tr_json_set_int(info, "events", profile->events);
+	tr_json_set_int(info, "events", profile->facts->events);
 	tr_row_set_known(info, "start_ns", facts->has_events ? (int64_t)facts->first_ns : -1);
 	tr_row_set_known(info, "end_ns", facts->has_events ? (int64_t)facts->last_ns : -1);
 	tr_json_set_int(info, "duration_ns", facts->last_ns - facts->first_ns);
 	tr_json_set(info, "common_window", common_window_new(profile));
-	tr_json_set_string(info, "partial", tr_cursor_get_partial(profile->cursor));
+	tr_json_set_string(info, "partial", profile->facts->partial);
 }
 
 static int compare_types(const void *left, const void *right, void *counts)
@@ -173,10 +172,10 @@ static json_object *document_new(const struct tr_profile *profile, json_object *
 	}
 	tr_json_set(report, "selection", selected);
 
-	loss = tr_cursor_get_loss(profile->cursor);
+	loss = profile->facts->loss;
 	tr_json_set(report, "loss", tr_loss_to_json(loss));
 	tr_json_set_bool(report, "incomplete",
-			 tr_loss_count_details(loss) || tr_cursor_get_partial(profile->cursor));
+			 tr_loss_count_details(loss) || profile->facts->partial);
 	add_event_counts(profile, report);
 	tr_profile_add_latencies(profile, report);
 	tr_profile_add_usage(profile, report);
@@ -237,8 +236,8 @@ json_object *tr_report_summary_new(json_object *report)
 	json_object *hot = tr_json_at(tr_json_get(report, "hot_functions"), 0);
 	json_object *hotspots = json_object_new_array();
 
-	for (size_t i = 0; tr_report_kinds[i] && tr_json_length(hotspots) < most; i++) {
-		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, tr_report_kinds[i]);
+	for (size_t i = 0; tr_latency_kinds[i] && tr_json_length(hotspots) < most; i++) {
+		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, tr_latency_kinds[i]);
 
 		if (rows->len)
 			tr_json_push(hotspots, tr_json_copy(rows->pdata[0]));

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "analysis/track.h"
 #include "base/json.h"
 #include "base/params.h"
 #include "trace/trace.h"
@@ -35,7 +36,6 @@ json_object *tr_report_of_path(const char *path, const struct tr_wait *wait,
 /* "max", "total", "p99", "mean", "count". */
 extern const char *const tr_report_sorts[];
 /* The kinds of latency, in the report's order: "wakeup", "irq" and so on. */
-extern const char *const tr_report_kinds[];
 
 /* The latencies of one kind (NULL: of all), worst first by `sort` (NULL: "max"). Rows are lent. */
 GPtrArray *tr_report_latencies_new(json_object *report, const char *kind, const char *sort);

@@ -86,7 +86,7 @@ static GByteArray *flags_new(unsigned int count)
 static bool find_threads(struct tr_scope *selection, struct tr_trace *trace, json_object *params,
 			 const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, &(struct tr_sink){ 0 });
+	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, NULL);
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
 	const struct tr_threads *threads = tr_tracker_get_threads(tracker);
 

@@ -63,7 +63,7 @@ static void fill_process(const void *profile, const void *item, json_object *row
 
 static void add_processes(const struct tr_profile *profile, json_object *report)
 {
-	const struct tr_threads *threads = tr_tracker_get_threads(profile->tracker);
+	const struct tr_threads *threads = profile->facts->threads;
 	g_autofree struct tr_sum *by_leader = g_new0(struct tr_sum, tr_threads_get_count(threads));
 	g_autoptr(GPtrArray) leaders = g_ptr_array_new();
 	json_object *rows = tr_json_set_array(report, "processes");
@@ -131,16 +131,17 @@ static void add_cpu(const struct tr_profile *profile, int number, const struct b
 	const struct tr_cpu_sums *sums = &profile->cpus[number];
 	uint64_t known_ns = sums->busy_ns + sums->idle_ns + sums->other_ns;
 	uint64_t whole_ns = selected_ns(profile);
-	uint64_t kinds = tr_tracker_get_facts(profile->tracker)->kinds;
+	const struct tr_cpu_events *events = &profile->facts->cpu_events[number];
+	uint64_t kinds = profile->facts->kinds;
 	bool irqs = kinds & (TR_BIT(TR_EVENT_IRQ_EXIT) | TR_BIT(TR_EVENT_IPI_EXIT));
 	bool softirqs = kinds & TR_BIT(TR_EVENT_SOFTIRQ_EXIT);
 	json_object *row = tr_json_push_object(rows);
 	json_object *threads;
 
 	tr_json_set_int(row, "cpu", number);
-	tr_json_set_int(row, "events", sums->events);
-	tr_row_set_known(row, "first_ns", sums->events ? (int64_t)sums->first_ns : -1);
-	tr_row_set_known(row, "last_ns", sums->events ? (int64_t)sums->last_ns : -1);
+	tr_json_set_int(row, "events", events->count);
+	tr_row_set_known(row, "first_ns", events->count ? (int64_t)events->first_ns : -1);
+	tr_row_set_known(row, "last_ns", events->count ? (int64_t)events->last_ns : -1);
 	tr_json_set_int(row, "busy_ns", sums->busy_ns);
 	tr_json_set_int(row, "idle_ns", sums->idle_ns);
 	tr_json_set_int(row, "other_ns", sums->other_ns);

@@ -6,21 +6,27 @@
 
 enum table { SLICES, STATES, LATENCIES, POWER, THREADS, LOSSES, INFO, N_TABLES };
 
-#define POWER_SPANS (TR_BIT(TR_SPAN_FREQUENCY) | TR_BIT(TR_SPAN_IDLE))
-
 static const struct {
 	const char *name, *values;
-	uint64_t spans;
 } tables[N_TABLES] = {
-	[SLICES] = { "_slices", "?,?,?,?,?,?", TR_BIT(TR_SPAN_CPU) },
-	[STATES] = { "_states", "?,?,?,?,?,?,?", TR_BIT(TR_SPAN_STATE) },
-	[LATENCIES] = { "_latencies", "?,?,?,?,?,?,?,?,?",
-			~(TR_BIT(TR_SPAN_CPU) | TR_BIT(TR_SPAN_STATE) | POWER_SPANS) },
-	[POWER] = { "power", "?,?,?,?,?", POWER_SPANS },
-	[THREADS] = { "threads", "?,?,?,?,?,?,?,?,?", 0 },
-	[LOSSES] = { "losses", "?,?,?,?,?", 0 },
-	[INFO] = { "info", "?,?", 0 },
+	[SLICES] = { "_slices", "?,?,?,?,?,?" },
+	[STATES] = { "_states", "?,?,?,?,?,?,?" },
+	[LATENCIES] = { "_latencies", "?,?,?,?,?,?,?,?,?" },
+	[POWER] = { "power", "?,?,?,?,?" },
+	[THREADS] = { "threads", "?,?,?,?,?,?,?,?,?" },
+	[LOSSES] = { "losses", "?,?,?,?,?" },
+	[INFO] = { "info", "?,?" },
 };
+
+/* N_TABLES for a kind that is in none. */
+static enum table table_of(unsigned int kind)
+{
+	if (kind == TR_SPAN_CPU || kind == TR_SPAN_STATE)
+		return kind == TR_SPAN_CPU ? SLICES : STATES;
+	if (tr_kinds[kind]->shape == TR_LEVELS)
+		return POWER;
+	return tr_kind_has(kind, TR_TRACK_LATENCY) ? LATENCIES : N_TABLES;
+}
 
 struct filler {
 	struct tr_database *database;
@@ -34,8 +40,8 @@ struct filler {
 
 unsigned int tr_table_get_bit(const char *name)
 {
-	for (int table = 0; table < N_TABLES; table++)
-		if (tables[table].spans && g_ascii_strcasecmp(tables[table].name, name) == 0)
+	for (int table = 0; table <= POWER; table++)
+		if (g_ascii_strcasecmp(tables[table].name, name) == 0)
 			return 1u << table;
 	return 0;
 }
@@ -100,25 +106,22 @@ static void add_state(struct filler *filler, const struct tr_span *span)
 
 static void add_latency(struct filler *filler, const struct tr_span *span)
 {
-	bool is_code = span->kind == TR_SPAN_FUNCTION || span->kind == TR_SPAN_TIMER;
-	bool nests = is_code || (span->kind >= TR_SPAN_IRQ && span->kind <= TR_SPAN_SCHEDULER);
+	bool is_code = !span->name && tr_kind_has(span->kind, TR_TRACK_CODE);
+	bool nests = tr_kind_has(span->kind, TR_TRACK_NESTS);
 	const char *name =
 		is_code ? tr_trace_get_symbol(filler->database->trace, span->id) : span->name;
 
-	add_word(filler, tr_span_kind_name(span->kind));
+	add_word(filler, tr_span_get_type(span)->name);
 	add_int(filler, span->id);
 	add_text(filler, is_code && !name ? tr_span_id_text(span->kind, span->id).s : name);
 	add_int_if(filler, nests, (int64_t)span->self_ns);
-	add_int_if(filler, span->kind == TR_SPAN_SYSCALL && span->has_ret, span->ret);
+	add_int_if(filler, span->has_ret, span->ret);
 }
 
 static void on_span(void *data, const struct tr_span *span)
 {
 	struct filler *filler = data;
-	enum table table = SLICES;
-
-	while (!(tables[table].spans & TR_BIT(span->kind)))
-		table++;
+	enum table table = table_of(span->kind);
 
 	begin_row(filler, table);
 	add_int(filler, (int64_t)span->start_ns);
@@ -135,7 +138,7 @@ static void on_span(void *data, const struct tr_span *span)
 	} else if (table == LATENCIES) {
 		add_latency(filler, span);
 	} else {
-		add_word(filler, tr_span_kind_name(span->kind));
+		add_word(filler, tr_span_get_type(span)->name);
 		add_int(filler, span->id);
 	}
 	end_row(filler);
@@ -226,9 +229,9 @@ static bool fill(struct filler *filler, unsigned int wanted, GError **error)
 
 		if (sqlite3_prepare_v2(database->db, sql, -1, &filler->inserts[table], NULL))
 			return tr_database_fail(database, error);
-		if (wanted & 1u << table)
-			sink.spans |= tables[table].spans;
 	}
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
+		sink.spans |= wanted & 1u << table_of(kind) ? TR_BIT(kind) : 0;
 
 	tracker = tr_tracker_new(database->trace, &sink);
 	if (!tr_tracker_run(tracker, filler->cursor, error))

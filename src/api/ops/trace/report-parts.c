@@ -148,7 +148,7 @@ static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GE
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	json_object *report = get_report(call, lease, error);
 	const char *sort = tr_json_get_string(call->params, "sort", NULL);
-	const char *const *kinds = kind ? (const char *[]){ kind, NULL } : tr_report_kinds;
+	const char *const *kinds = kind ? (const char *[]){ kind, NULL } : tr_latency_kinds;
 	/* Without a kind, long sleeps in system calls would crowd out all the rest. */
 	size_t limit = tr_json_get_int(call->params, "limit", kind ? DEFAULT_LIMIT : 5);
 	json_object *result, *list;
@@ -254,7 +254,7 @@ static const struct tr_param hotspots_params[] = {
 	TR_PARAMS_INCLUDE(sorted_params),
 	{ .name = "kind",
 	  .type = TR_TYPE_CHOICE,
-	  .choices = tr_report_kinds,
+	  .choices = tr_latency_kinds,
 	  .help = "One kind of latency; without it, the worst 5 of each kind" },
 	{ 0 },
 };

@@ -8,20 +8,6 @@ import { counted, formatCount, formatDuration } from './format.js';
 import { lowerBound, readSlice } from './model.js';
 import { numberColumn, table } from './table.js';
 
-/** @type {Record<string, [string, string]>} The name of one, and of the kind. */
-export const LATENCY_NAMES = {
-  wakeup: ['wakeup', 'Wakeups'],
-  irq: ['interrupt', 'Interrupts'],
-  softirq: ['softirq', 'Softirqs'],
-  ipi: ['IPI', 'IPIs'],
-  timer: ['timer', 'Timers'],
-  scheduler: ['scheduler run', 'Scheduler'],
-  syscall: ['call', 'System calls'],
-  function: ['call', 'Functions'],
-  lock_wait: ['wait', 'Lock waits'],
-  lock_hold: ['hold', 'Lock holds'],
-};
-
 const WHY_STATES = [
   ['running_ns', 'running', 'var(--running)'],
   ['waiting_for_cpu_ns', 'waiting for a CPU', 'var(--waiting)'],
@@ -56,14 +42,17 @@ export function histogramBars({ first_log2_ns: own, counts }, first, last) {
   }));
 }
 
-/** @param {Latency} row */
-function distribution({ histogram, count, kind, errnos = [] }) {
+/**
+ * @param {Latency} row
+ * @param {string} singular
+ */
+function distribution({ histogram, count, errnos = [] }, singular) {
   const { first_log2_ns: first, counts } = histogram;
   const bars = histogramBars(histogram, first, first + counts.length - 1);
   const every = Math.ceil(counts.length / 10);
   bars.classList.add('large');
   return [
-    el('h3', '', `All ${counted(count, LATENCY_NAMES[kind]?.[0] ?? 'case')}`),
+    el('h3', '', `All ${counted(count, singular)}`),
     bars,
     el('div', 'axis', ...counts.map((_, i) => el('span', '', !(i % every) && formatDuration(2 ** (first + i))))),
     errnos.length > 0 && el('h3', '', 'Errors'),
@@ -150,7 +139,7 @@ export function threadsOfCase({ model }, { why, max_tid: tid, max_at_ns: at }) {
   const threads = [...tids].slice(0, 6).map((id) => model.findThread(id, at));
   const track = model.stateTracks.get(threads[0]);
   const index = track ? lowerBound(track.end.length, (i) => track.end[i], at) : 0;
-  return track?.end[index] === at ? [...threads, readSlice({ track, index }).b] : threads;
+  return track?.end[index] === at ? [...threads, readSlice({ track, index }).thread] : threads;
 }
 
 /**
@@ -160,17 +149,18 @@ export function threadsOfCase({ model }, { why, max_tid: tid, max_at_ns: at }) {
 export function explanation(view, row) {
   const { model } = view;
   const { why } = row;
+  const { singular } = model.data.types[row.kind];
   const range = worstCase(row);
   const thread = model.threadName(model.findThread(row.max_tid, range.to));
   const where = [thread && `in ${thread}`, row.max_cpu !== null && `on CPU ${row.max_cpu}`];
   return el('div', 'explanation',
-    el('h2', '', `${row.name}: worst ${LATENCY_NAMES[row.kind]?.[0] ?? 'case'}, ${formatDuration(row.max_ns)}`,
+    el('h2', '', `${row.name}: worst ${singular}, ${formatDuration(row.max_ns)}`,
       why && el('span', 'verdict', VERDICTS[why.verdict] ?? why.verdict)),
     ...(why ? [...verdict(why), ...evidence(view, why)] : [
       el('p', '', `${[`It began at ${model.timestamp(range.from)}`, ...where].filter(Boolean).join(' ')}.`),
       row.no_why && el('p', 'dim', `There is no explanation: ${row.no_why}.`),
     ]),
-    ...distribution(row),
+    ...distribution(row, singular),
     !!row.max_tid && !row.no_why && el('div', '', el('h3', '', 'The same at a terminal'),
       el('code', '', model.command('why', range, '--thread', String(row.max_tid)))),
     !model.hasDetail(range) && el('div', '', el('h3', '', 'A page with all of this case in full'),

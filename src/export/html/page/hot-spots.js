@@ -1,29 +1,28 @@
 // The tabs of hot spots and of system calls.
 
 /** @import { Column } from './table.js' */
-/** @import { Latency } from './types.js' */
+/** @import { Latency, TrackType } from './types.js' */
 /** @import { View } from './view.js' */
 import { chips, el, searchBox } from './dom.js';
-import { explanation, histogramBars, LATENCY_NAMES, threadsOfCase, worstCase } from './explain.js';
+import { explanation, histogramBars, threadsOfCase, worstCase } from './explain.js';
 import { formatCount, formatDuration, matcher } from './format.js';
 import { numberColumn, table } from './table.js';
 
 /**
  * @param {Latency[]} rows All of one kind. Their histograms get one scale.
+ * @param {TrackType} type
  * @returns {Column<Latency>[]}
  */
-function latencyColumns(rows) {
+function latencyColumns(rows, type) {
   const first = Math.min(...rows.map(({ histogram }) => histogram.first_log2_ns));
   const last = Math.max(...rows.map(({ histogram }) => histogram.first_log2_ns + histogram.counts.length - 1));
-  const { kind } = rows[0];
-  const numbered = kind === 'wakeup' || kind === 'irq';
   return [
-    { title: kind === 'wakeup' ? 'Thread' : 'Name', style: 'wide', key: (row) => row.name,
-      cell: (row) => el('span', '', row.name, numbered && el('span', 'dim', ` ${row.id}`),
+    { title: type.by_thread ? 'Thread' : 'Name', style: 'wide', key: (row) => row.name,
+      cell: (row) => el('span', '', row.name, !!type.id_title && el('span', 'dim', ` ${row.id}`),
         row.max_owner && el('span', 'dim', ` (own: ${row.max_owner})`),
         !!row.own_count && el('span', 'dim', ` (${formatCount(row.own_count)} own)`)) },
     numberColumn('Count', (row) => row.count, formatCount),
-    ...(kind === 'syscall' ? [numberColumn('Errors', (/** @type {Latency} */ row) => row.errors, formatCount)] : []),
+    ...(type.result ? [numberColumn('Errors', (/** @type {Latency} */ row) => row.errors, formatCount)] : []),
     numberColumn('Total', (row) => row.total_ns, formatDuration),
     numberColumn('Median', (row) => row.p50_ns, formatDuration),
     numberColumn('p99', (row) => row.p99_ns, formatDuration),
@@ -38,6 +37,7 @@ function latencyColumns(rows) {
  * @param {Latency[]} latencies At least one; by kind, and the worst of each first.
  */
 export function hotSpotsPanel(view, latencies) {
+  const { types } = view.model.data;
   const kinds = [...new Set(latencies.map((row) => row.kind))];
   const [list, detail] = [el('div', 'scroll'), el('div', 'pad')];
   const search = searchBox('Filter by name', fill);
@@ -53,7 +53,7 @@ export function hotSpotsPanel(view, latencies) {
     const matches = matcher(search.value);
     const ofKind = latencies.filter((row) => row.kind === kind);
     const rows = ofKind.filter((row) => matches(`${row.name} ${row.id}`));
-    list.replaceChildren(table(rows, latencyColumns(ofKind), {
+    list.replaceChildren(table(rows, latencyColumns(ofKind, types[kind]), {
       sort: 'Worst',
       chosen: rows[0],
       choose: (row) => {
@@ -66,7 +66,7 @@ export function hotSpotsPanel(view, latencies) {
 
   fill();
   return el('div', 'split', el('div', 'stack', el('div', 'tools',
-    ...(kinds.length < 2 ? [] : chips(kinds.map((name) => LATENCY_NAMES[name]?.[1] ?? name), (index) => {
+    ...(kinds.length < 2 ? [] : chips(kinds.map((name) => types[name].title), (index) => {
       kind = kinds[index];
       fill();
     })), search, el('span', 'dim', 'Click a row to see its worst case')), list), detail);

@@ -67,8 +67,8 @@ function hitTest(view, layout, event) {
 function tipText({ model }, { mark, slice, track, near }) {
   if (mark) return `${mark.name} at ${model.timestamp(mark.at)}\n${mark.text}`;
   if (slice) {
-    const { from, to, label, b } = readSlice(slice);
-    const waker = slice.track.kind === 'state' && model.wakerName(b);
+    const { from, to, label, thread } = readSlice(slice);
+    const waker = slice.track.kind === 'state' && model.wakerName(thread);
     return `${sliceName(model, slice.track, label)} · ${formatDuration(to - from)}` +
       (waker ? `\nwoken by ${waker}` : '');
   }

@@ -16,8 +16,8 @@ import { View } from './view.js';
 /** @param {View} view */
 function setUpTabs(view) {
   const { latencies, processes, stacks } = view.model.report;
-  const calls = latencies.filter(({ kind }) => kind === 'syscall');
-  const others = latencies.filter(({ kind }) => kind !== 'syscall');
+  const calls = latencies.filter(({ kind }) => view.model.data.types[kind].result);
+  const others = latencies.filter(({ kind }) => !view.model.data.types[kind].result);
   /** @type {[string, number, () => HTMLElement][]} Those with nothing to show are left out. */
   const all = [
     ['Hot spots', others.length, () => hotSpotsPanel(view, others)],

@@ -31,8 +31,8 @@ export function slicesIn({ start, end }, { from, to }) {
 
 /** @param {Slice} slice */
 export function readSlice({ track, index }) {
-  const [label, a, b, c] = track.slices.slice(6 * index + 2, 6 * index + 6);
-  return { from: track.start[index], to: track.end[index], label, a, b, c };
+  const [label, thread, number, flag] = track.slices.slice(6 * index + 2, 6 * index + 6);
+  return { from: track.start[index], to: track.end[index], label, thread, number, flag };
 }
 
 /**

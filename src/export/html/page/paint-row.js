@@ -49,10 +49,10 @@ export function sliceName(model, track, label) {
  * @returns {(label: number) => string}
  */
 function palette(model, { kind }) {
-  const { states, strings } = model.data;
+  const { states, strings, types } = model.data;
   /** @type {string[]} */
   const known = [];
-  if (kind === 'irq' || kind === 'softirq') return () => kind;
+  if (types[kind].handler) return () => kind === 'softirq' ? kind : 'irq';
   if (kind === 'state') return (label) => known[label] ??= stateColourName(states[label]);
   if (kind !== 'cpu') return (label) => known[label] ??= colourOf(strings[label]);
   return (label) => label ? known[label] ??= model.threadColour(label) : '';
@@ -72,14 +72,14 @@ function paintSlices(brush, view, track, range, top, height) {
   const columns = new Columns(view.width);
   const middle = top + height / 2;
   // Calls are paler, to set them off from the states above them.
-  const alpha = track.kind === 'syscall' ? 0.42 : 1;
+  const { result, waiting: waits } = view.model.data.types[track.kind];
+  const alpha = result ? 0.42 : 1;
   const ink = (/** @type {string} */ colour) =>
     alpha < 1 ? 'text' : ['running', 'blocked', 'irq'].includes(colour) ? 'bg' : INK;
   for (let [i, last] = slicesIn(track, range); i < last; i++) {
     const label = track.slices[6 * i + 2];
     const left = view.x(Math.max(track.start[i], range.from));
     const right = view.x(Math.min(track.end[i], range.to));
-    const waits = track.kind === 'lock' && track.slices[6 * i + 3];
     const colour = waits ? 'waiting' : colourFor(label);
     if (!colour) continue;
     if (colour === 'sleeping') {

@@ -165,20 +165,20 @@ export class Painter {
    */
   paintArrows(brush, rows) {
     const { view } = this;
-    /** @type {{row: Row, from: number, b: number, c: number, chosen: boolean}[]} */
+    /** @type {{row: Row, from: number, thread: number, flag: number, chosen: boolean}[]} */
     let arrows = [];
     for (const row of rows) {
       const { track } = row;
       if (track?.kind !== 'state') continue;
       for (let [index, last] = slicesIn(track, view), found = 0; index < last; index++) {
         const chosen = view.slice?.track === track && view.slice.index === index;
-        if (track.slices[6 * index + 4] === -1 || (found++ > MOST_ARROWS && !chosen)) continue;
+        if (track.slices[6 * index + 3] === -1 || (found++ > MOST_ARROWS && !chosen)) continue;
         arrows.push({ row, chosen, ...readSlice({ track, index }) });
       }
     }
     if (arrows.length > MOST_ARROWS) arrows = arrows.filter(({ chosen }) => chosen);
     canvasById('tracks').dataset.arrows = String(arrows.length);
-    for (const { row, from, b: waker, c: cpu, chosen } of arrows) {
+    for (const { row, from, thread: waker, flag: cpu, chosen } of arrows) {
       const lanes = this.layout.rows.filter((other) => other.cpu === cpu);
       const kind = view.model.wakerName(waker).startsWith('softirq') ? 'softirq' : 'irq';
       const source = waker > 0 ? this.layout.threadRows.get(waker) :

@@ -1,7 +1,7 @@
 // Which rows the timeline has, and their labels.
 
 /** @import { View } from './view.js' */
-/** @import { TraceEvent, Track } from './types.js' */
+/** @import { TraceEvent, Track, TrackType } from './types.js' */
 import { el, swatch } from './dom.js';
 import { counted, formatPercent, matcher } from './format.js';
 
@@ -23,17 +23,6 @@ import { counted, formatPercent, matcher } from './format.js';
  * @property {number} [process]
  */
 
-const LANES = {
-  cpu: { height: 24, name: '' },
-  irq: { height: 13, name: 'interrupts' },
-  softirq: { height: 13, name: 'softirqs' },
-  frequency: { height: 14, name: 'frequency' },
-  state: { height: 21, name: '' },
-  syscall: { height: 16, name: 'system calls' },
-  lock: { height: 16, name: 'locks' },
-  function: { height: 16, name: 'functions' },
-};
-
 /**
  * @template Item
  * @param {Item[]} items
@@ -50,11 +39,12 @@ function groupBy(items, key) {
 
 /**
  * @param {Track} track
+ * @param {TrackType} type
  * @returns {Row}
  */
-function laneRow(track) {
-  const { height, name } = LANES[track.kind];
-  return { style: 'minor', name: track.depth ? '' : name, height, top: 0, track };
+function laneRow(track, { row_title: title, handler }) {
+  const height = title ? handler ? 13 : 16 : track.place === 'cpu' ? 24 : 21;
+  return { style: 'minor', name: track.depth ? '' : track.name ?? title ?? '', height, top: 0, track };
 }
 
 /**
@@ -69,14 +59,17 @@ export class Layout {
   /** @param {View} view */
   constructor(view) {
     const { model } = view;
-    const kinds = Object.keys(LANES);
-    const rank = (/** @type {Track} */ track) => kinds.indexOf(track.kind) * 100 + track.depth;
-    const tracks = [...model.tracks].sort((a, b) => rank(a) - rank(b));
-    const ofThread = (/** @type {Track} */ track) => rank(track) >= 100 * kinds.indexOf('state');
+    const { types } = model.data;
+    // An owner's main row comes first, and then what its program marked.
+    const lead = (/** @type {string} */ kind) => !types[kind].row_title ? 0 : types[kind].marked ? 1 : 2;
+    const kinds = Object.keys(types).sort((a, b) => lead(a) - lead(b));
+    const tracks = [...model.tracks].sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || a.depth - b.depth);
+    const on = (/** @type {string} */ place) => tracks.filter((track) => track.place === place);
 
     this.view = view;
-    this.byCpu = groupBy(tracks.filter((track) => !ofThread(track)), (track) => track.owner);
-    this.byThread = groupBy(tracks.filter(ofThread), (track) => track.owner);
+    this.byCpu = groupBy(on('cpu'), (track) => track.owner);
+    this.byThread = groupBy(on('thread'), (track) => track.owner);
+    this.byKind = groupBy(on('named').sort((a, b) => a.owner - b.owner), (track) => kinds.indexOf(track.kind));
     this.marks = groupBy(model.userEvents.filter((event) => event.thread > 0), (e) => e.thread);
     // Without the scheduler's events, a CPU's row shows when it wrote any.
     this.ticks = groupBy(model.tracks.some(({ kind }) => kind === 'cpu') ? [] :
@@ -105,8 +98,9 @@ export class Layout {
    * @returns {Row[]}
    */
   ownerRows(tracks, { cpu, thread, ...owner }) {
-    const lanes = tracks.map(laneRow);
-    const main = tracks.length && !LANES[tracks[0].kind].name ? lanes.shift() : null;
+    const { types } = this.view.model.data;
+    const lanes = tracks.map((track) => laneRow(track, types[track.kind]));
+    const main = tracks.length && !types[tracks[0].kind].row_title ? lanes.shift() : null;
     const style = `minor ${owner.style.replace(/first|cpu/g, '')}`;
     return [{ height: 21, top: 0, ...main, ...owner, cpu, thread },
       ...lanes.map((lane) => ({ ...lane, style, cpu, thread }))];
@@ -152,6 +146,12 @@ export class Layout {
       }));
   }
 
+  rowsOfNamedTracks() {
+    const { types } = this.view.model.data;
+    return [...this.byKind.values()].flatMap((tracks) =>
+      [headingRow(types[tracks[0].kind].title), ...tracks.map((track) => laneRow(track, types[track.kind]))]);
+  }
+
   build() {
     const { model, focus, filter } = this.view;
     const matches = matcher(filter);
@@ -165,6 +165,7 @@ export class Layout {
     this.threadRows.clear();
     this.rows = [
       this.rowsOfCpus(),
+      this.rowsOfNamedTracks(),
       model.userEvents.length ?
         [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.userEvents }] : [],
       focus.length ? [headingRow('In this case')] : [],

@@ -10,6 +10,7 @@ import { sliceName } from './paint-row.js';
 import { numberColumn, table } from './table.js';
 
 const NO_PRIORITY = -32768;
+const [CUT, HAS_RESULT] = [1, 2];
 
 /**
  * A thread's name that, clicked, selects what it was doing at that time.
@@ -34,30 +35,25 @@ function threadLink(view, thread, at) {
  * @returns {[string, Child][]}
  */
 function sliceFacts(view, slice) {
-  const { kind, owner } = slice.track;
-  const { from, label, a, b, c } = readSlice(slice);
-  const link = (/** @type {number} */ thread) => threadLink(view, thread, from);
-  /** @type {[string, Child]} */
-  const cut = ['Note', c > 0 && 'Its end is not in the trace.'];
-  switch (kind) {
-    case 'cpu':
-      return [['CPU', String(owner)], ['Thread', link(label)], ['Priority', a !== NO_PRIORITY && String(a)],
-        ['Then', view.model.data.states[b]]];
-    case 'state':
-      return [['Thread', view.model.threadName(owner)], ['CPU', a >= 0 && String(a)], ['Woken by', link(b)],
-        ['Woken from', c >= 0 && `CPU ${c}`]];
-    case 'irq':
-    case 'softirq':
-      return [['CPU', String(owner)], ['Line', b >= 0 && String(b)], ['Interrupted', link(a)]];
-    case 'syscall':
-      return [['Thread', link(owner)], ['Result', b > 0 && String(a)], cut];
-    case 'lock':
-      return [[a ? 'Waiting' : 'Holder', link(owner)], ['Holder', link(b)], cut];
-    case 'function':
-      return [['Thread', link(owner)], cut];
-    default:
-      return [['CPU', String(owner)]];
+  const { kind, place, owner, name } = slice.track;
+  const { from, label, thread, number, flag } = readSlice(slice);
+  const link = (/** @type {number} */ index) => threadLink(view, index, from);
+  const { states, types } = view.model.data;
+  const type = types[kind];
+  if (kind === 'cpu') {
+    return [['CPU', String(owner)], ['Thread', link(label)], ['Priority', number !== NO_PRIORITY && String(number)],
+      ['Then', states[flag]]];
   }
+  if (kind === 'state') {
+    return [['Thread', view.model.threadName(owner)], ['CPU', number >= 0 && String(number)], ['Woken by', link(thread)],
+      ['Woken from', flag >= 0 && `CPU ${flag}`]];
+  }
+  return [['Track', name], ['CPU', place === 'cpu' && String(owner)],
+    [type.waiting ? 'Waiting' : 'Thread', place === 'thread' && link(owner)],
+    [type.id_title ?? '', !!type.id_title && !type.by_thread && String(number)],
+    [type.waiting ? 'Holder' : type.handler ? 'Interrupted' : 'Begun by', link(thread)],
+    ['Result', (flag & HAS_RESULT) > 0 && String(number)],
+    ['Note', (flag & CUT) > 0 && 'Its end is not in the trace.']];
 }
 
 /**
@@ -66,9 +62,9 @@ function sliceFacts(view, slice) {
  */
 function sliceDetails(view, slice) {
   const { model } = view;
-  const { kind, owner } = slice.track;
+  const { kind, place, owner } = slice.track;
   const range = readSlice(slice);
-  const thread = kind === 'cpu' ? range.label : ['state', 'syscall', 'lock', 'function'].includes(kind) && owner;
+  const thread = kind === 'cpu' ? range.label : place === 'thread' && owner;
   return el('div', 'scroll pad', el('h2', '', sliceName(model, slice.track, range.label)),
     pairs([['Start', model.timestamp(range.from)], ['Duration', formatDuration(range.to - range.from)],
       ...sliceFacts(view, slice)]),

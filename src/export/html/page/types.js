@@ -11,6 +11,7 @@
  * @property {string[]} strings
  * @property {string[]} states
  * @property {Thread[]} threads
+ * @property {Record<string, TrackType>} types By kind, in order.
  * @property {PackedTrack[]} tracks
  * @property {number[]} events Six each: time since the last, CPU, thread, name, text, user.
  * @property {boolean} all_user_events
@@ -22,22 +23,20 @@
  */
 
 /**
- * A slice is six numbers: the time since the last one ended, its length, a label, a, b and c.
+ * A slice is six numbers: the time since the last one ended, its length, and these.
  *
- * | kind         | label  | a                  | b                   | c           |
- * | cpu          | thread | priority           | state on leaving    |             |
- * | irq, softirq | string | interrupted thread | line                |             |
- * | frequency    | string |                    |                     |             |
- * | state        | state  | CPU                | waker (wakerName()) | waker's CPU |
- * | syscall      | string | result             | has a result        | cut short   |
- * | lock         | string | waiting            | owner               | cut short   |
- * | function     | string |                    |                     | cut short   |
+ * | kind   | label  | thread                                | number       | flag               |
+ * | cpu    | thread |                                       | priority     | state on leaving   |
+ * | state  | state  | the waker, for wakerName()            | CPU          | the waker's CPU    |
+ * | others | string | the one awaited, or the one it ran in | result or id | 1: cut; 2: result  |
  *
  * A bin is four: its distance from the last, busy and waiting time in ten-thousandths, a label.
  *
- * @typedef {'cpu'|'irq'|'softirq'|'frequency'|'state'|'syscall'|'lock'|'function'} TrackKind
- * @typedef {{kind: TrackKind, owner: number, depth: number, slices: number[], bins: number[]}}
- *   PackedTrack The owner is a CPU for the first four kinds, and else a thread.
+ * @typedef {{title: string, singular: string, row_title: string|null, id_title: string|null,
+ *   by_thread: boolean, handler: boolean, result: boolean, waiting: boolean, marked: boolean}}
+ *   TrackType See analysis/track.h.
+ * @typedef {{kind: string, place: 'cpu'|'thread'|'named', owner: number, depth: number,
+ *   name?: string, pid?: number, slices: number[], bins: number[]}} PackedTrack One row of a track.
  * @typedef {PackedTrack & {start: Float64Array, end: Float64Array}} Track Bins are now numbered.
  * @typedef {{track: Track, index: number}} Slice
  * @typedef {{from: number, to: number}} TimeRange

@@ -2,6 +2,37 @@
 /* CPU slices, thread states, wakeup latencies, and the lives of threads. */
 #include "analysis/tracker-private.h"
 
+const struct tr_track_type tr_track_type_cpu = {
+	.name = "cpu",
+	.title = "CPU usage",
+	.singular = "time slice",
+	.row_title = "",
+	.options = "--events sched",
+	.flags = TR_TRACK_OF_CPU,
+	.order = 1 + TR_SPAN_CPU,
+};
+
+const struct tr_track_type tr_track_type_state = {
+	.name = "state",
+	.title = "Threads",
+	.singular = "state",
+	.row_title = "",
+	.options = "--events sched",
+	.order = 1 + TR_SPAN_STATE,
+};
+
+const struct tr_track_type tr_track_type_wakeup = {
+	.name = "wakeup",
+	.title = "Wakeup latency: from woken until running",
+	.short_title = "Wakeups",
+	.singular = "wakeup",
+	.subject = "Thread",
+	.id_title = "TID",
+	.options = "--events sched",
+	.flags = TR_TRACK_LATENCY | TR_TRACK_BY_THREAD,
+	.order = 1 + TR_SPAN_WAKEUP,
+};
+
 static inline void name_thread(struct tr_tracker *tracker, struct tr_tracked *task,
 			       struct tr_str name)
 {
@@ -18,8 +49,11 @@ static inline bool is_waiting(unsigned int state)
 static inline void end_state(struct tr_tracker *tracker, struct tr_tracked *task, uint64_t ts_ns,
 			     bool cut)
 {
-	if (task->state != TR_STATE_UNKNOWN && tr_tracker_wants(tracker, TR_SPAN_STATE, false) &&
-	    !(task->state == TR_STATE_RUNNING && tracker->sink.no_running_states)) {
+	unsigned int sinks = task->state == TR_STATE_RUNNING ?
+				     tracker->running_sinks :
+				     tracker->span_sinks[false][TR_SPAN_STATE];
+
+	if (task->state != TR_STATE_UNKNOWN && sinks) {
 		bool by_waker = task->woken || (task->has_waker && !cut && is_waiting(task->state));
 		struct tr_span span = { .kind = TR_SPAN_STATE,
 					.start_ns = task->state_ns,
@@ -32,7 +66,7 @@ static inline void end_state(struct tr_tracker *tracker, struct tr_tracked *task
 					.state = task->state,
 					.cut = cut };
 
-		tracker->sink.span(tracker->sink.data, &span);
+		tr_tracker_deliver(tracker, sinks, &span);
 	}
 	task->state = TR_STATE_UNKNOWN;
 	task->woken = false;
@@ -51,8 +85,9 @@ static inline void end_wakeup(struct tr_tracker *tracker, struct tr_tracked *tas
 {
 	/* The two starts give different figures, so they are not mixed. */
 	bool usable = !task->from_waking || !(tracker->facts.kinds & TR_BIT(TR_EVENT_WAKEUP));
+	unsigned int sinks = tracker->span_sinks[cut][TR_SPAN_WAKEUP];
 
-	if (task->wakeup_open && usable && tr_tracker_wants(tracker, TR_SPAN_WAKEUP, cut)) {
+	if (task->wakeup_open && usable && sinks) {
 		struct tr_span span = { .kind = TR_SPAN_WAKEUP,
 					.start_ns = task->wakeup_ns,
 					.end_ns = ts_ns,
@@ -64,7 +99,7 @@ static inline void end_wakeup(struct tr_tracker *tracker, struct tr_tracked *tas
 					.cut = cut,
 					.from_waking = task->from_waking };
 
-		tracker->sink.span(tracker->sink.data, &span);
+		tr_tracker_deliver(tracker, sinks, &span);
 	}
 	task->wakeup_open = false;
 	task->asleep = false;
@@ -73,7 +108,9 @@ static inline void end_wakeup(struct tr_tracker *tracker, struct tr_tracked *tas
 static inline void end_slice(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns,
 			     enum tr_state state, bool cut)
 {
-	if (tr_tracker_wants(tracker, TR_SPAN_CPU, false)) {
+	unsigned int sinks = tracker->span_sinks[false][TR_SPAN_CPU];
+
+	if (sinks) {
 		struct tr_span span = { .kind = TR_SPAN_CPU,
 					.start_ns = cpu->running_ns,
 					.end_ns = ts_ns,
@@ -84,30 +121,61 @@ static inline void end_slice(struct tr_tracker *tracker, struct tr_cpu *cpu, uin
 					.state = state,
 					.cut = cut };
 
-		tracker->sink.span(tracker->sink.data, &span);
+		tr_tracker_deliver(tracker, sinks, &span);
 	}
 	cpu->running = NULL;
 }
 
-void tr_cut_slice(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns)
+void tr_sched_cut_cpu(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns)
 {
 	if (cpu->running)
 		end_slice(tracker, cpu, ts_ns, TR_STATE_UNKNOWN, true);
 }
 
-void tr_cut_thread(struct tr_tracker *tracker, struct tr_tracked *task, uint64_t ts_ns)
+void tr_sched_cut_thread(struct tr_tracker *tracker, struct tr_tracked *task, uint64_t ts_ns)
 {
-	tr_cut_calls(tracker, task, ts_ns);
+	tr_slices_cut(tracker, &task->slices, TR_ALL_KINDS, task->cpu, ts_ns);
 	end_wakeup(tracker, task, ts_ns, true);
 	end_state(tracker, task, ts_ns, true);
 	task->has_waker = false;
 }
 
+void tr_sched_flush(const struct tr_tracker *tracker, tr_span_fn visit, void *data)
+{
+	for (unsigned int i = 0; i < tracker->facts.cpus; i++) {
+		const struct tr_cpu *cpu = tracker->cpus[i];
+
+		if (cpu && cpu->running)
+			visit(data, &(struct tr_span){ .kind = TR_SPAN_CPU,
+						       .start_ns = cpu->running_ns,
+						       .end_ns = tracker->tracked_ns,
+						       .thread = &cpu->running->thread,
+						       .id = cpu->running->thread.tid,
+						       .cpu = cpu->number,
+						       .prio = cpu->prio,
+						       .cut = true });
+	}
+	for (unsigned int i = 0; i < tracker->open->len; i++) {
+		const struct tr_tracked *task = tracker->open->pdata[i];
+
+		if (task->state != TR_STATE_UNKNOWN)
+			visit(data, &(struct tr_span){ .kind = TR_SPAN_STATE,
+						       .start_ns = task->state_ns,
+						       .end_ns = tracker->tracked_ns,
+						       .thread = &task->thread,
+						       .id = task->thread.tid,
+						       .cpu = task->cpu,
+						       .prio = task->thread.prio,
+						       .state = task->state,
+						       .cut = true });
+	}
+}
+
 static void retire(struct tr_tracker *tracker, struct tr_tracked *task, uint64_t ts_ns)
 {
 	if (tr_tracker_get_running(tracker, task->cpu) == &task->thread)
-		tr_cut_slice(tracker, tracker->cpus[task->cpu], ts_ns);
-	tr_cut_thread(tracker, task, ts_ns);
+		tr_sched_cut_cpu(tracker, tracker->cpus[task->cpu], ts_ns);
+	tr_sched_cut_thread(tracker, task, ts_ns);
 	task->dead = true;
 }
 
@@ -157,7 +225,7 @@ static inline void leave_cpu(struct tr_tracker *tracker, struct tr_cpu *cpu,
 		retire(tracker, task, event->ts_ns);
 		task->thread.ended_ns = event->ts_ns;
 	} else if (G_UNLIKELY(event->ts_ns < tracker->blind_ns)) {
-		tr_cut_thread(tracker, task, event->ts_ns);
+		tr_sched_cut_thread(tracker, task, event->ts_ns);
 	} else {
 		/*
 		 * A thread that is preempted on its way to sleep still needs its wakeup. trace-cmd
@@ -197,7 +265,7 @@ static void forget_slice(struct tr_tracker *tracker, struct tr_cpu *cpu)
 	tracker->facts.unmatched_switches++;
 }
 
-void tr_track_switch(struct tr_tracker *tracker, const struct tr_event *event)
+void tr_sched_switch(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	const struct tr_switch *sw = &event->sw;
 	struct tr_cpu *cpu = tr_tracker_get_cpu(tracker, event->cpu);
@@ -235,11 +303,11 @@ static inline void make_runnable(struct tr_tracker *tracker, struct tr_tracked *
 		task->cpu = (int16_t)event->task.target_cpu;
 	begin_state(tracker, task, TR_STATE_RUNNABLE, event->ts_ns);
 	task->woken = true;
-	if (tracker->sink.woken)
-		tracker->sink.woken(tracker->sink.data, &task->thread, &task->waker);
+	TR_FOR_SINKS(sink, tracker, tracker->woken_sinks)
+		sink->woken(sink->data, &task->thread, &task->waker);
 }
 
-void tr_track_wakeup(struct tr_tracker *tracker, const struct tr_event *event)
+void tr_sched_wakeup(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	struct tr_tracked *task = living_thread(tracker, event->task.tid, event->task.name);
 	bool waking = event->kind == TR_EVENT_WAKING;
@@ -254,7 +322,7 @@ void tr_track_wakeup(struct tr_tracker *tracker, const struct tr_event *event)
 
 	/* sched_waking has the true waker; it can even come before the thread has left its CPU. */
 	if (!task->woken && (waking || !task->has_waker)) {
-		tr_describe_waker(tracker, event, &task->waker);
+		tr_handlers_describe_waker(tracker, event, &task->waker);
 		task->has_waker = true;
 		tr_tracker_list(tracker, task);
 	}
@@ -293,7 +361,7 @@ static struct tr_tracked *create(struct tr_tracker *tracker, const struct tr_eve
 	task->thread.born_ns = event->ts_ns;
 	tr_owners_update(threads, task);
 	if (event->ts_ns >= tracker->blind_ns && task->state == TR_STATE_UNKNOWN) {
-		tr_describe_waker(tracker, event, &task->waker);
+		tr_handlers_describe_waker(tracker, event, &task->waker);
 		task->waker.fork = task->has_waker = true;
 		make_runnable(tracker, task, event);
 	}
@@ -315,7 +383,7 @@ static void take_over_id(struct tr_tracker *tracker, struct tr_tracked *task,
 	retire(tracker, before, event->ts_ns);
 	before->thread.ended_ns = event->ts_ns;
 	if (running) {
-		tr_cut_thread(tracker, task, event->ts_ns);
+		tr_sched_cut_thread(tracker, task, event->ts_ns);
 		task->cpu = cpu->number;
 		begin_state(tracker, task, TR_STATE_RUNNING, event->ts_ns);
 		cpu->running = task;
@@ -344,7 +412,7 @@ static void name_process(struct tr_tracker *tracker, const struct tr_task *about
 	leader->thread.process_name = tr_trace_intern(tracker->trace, about->name);
 }
 
-void tr_track_task(struct tr_tracker *tracker, const struct tr_event *event)
+void tr_sched_task(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	const struct tr_task *about = &event->task;
 	struct tr_str name = about->name;

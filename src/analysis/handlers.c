@@ -1,17 +1,52 @@
 /* SPDX-License-Identifier: MIT */
-/* What belongs to a CPU and not to a thread: interrupt handlers, frequency and idle states. */
+/* Interrupts and the other handlers that nest on a CPU, and which of them woke a thread. */
 #include "analysis/tracker-private.h"
 
+#define HANDLER (TR_TRACK_OF_CPU | TR_TRACK_LATENCY | TR_TRACK_NESTS | TR_TRACK_HANDLER)
+
+const struct tr_track_type tr_track_type_irq = {
+	.name = "irq",
+	.title = "Interrupt handlers",
+	.short_title = "Interrupts",
+	.singular = "interrupt",
+	.subject = "Handler",
+	.id_title = "IRQ",
+	.row_title = "interrupts",
+	.options = "--events irq",
+	.flags = HANDLER,
+	.order = 1 + TR_SPAN_IRQ,
+};
+
+const struct tr_track_type tr_track_type_softirq = {
+	.name = "softirq",
+	.title = "Softirqs",
+	.short_title = "Softirqs",
+	.singular = "softirq",
+	.subject = "Softirq",
+	.row_title = "softirqs",
+	.options = "--events irq",
+	.flags = HANDLER | TR_TRACK_SELF_TIME,
+	.order = 1 + TR_SPAN_SOFTIRQ,
+};
+
+const struct tr_track_type tr_track_type_ipi = {
+	.name = "ipi",
+	.title = "Inter-processor and local interrupts",
+	.short_title = "IPIs",
+	.singular = "IPI",
+	.subject = "Reason",
+	.row_title = "IPIs",
+	.options = "--events ipi",
+	.flags = HANDLER,
+	.order = 1 + TR_SPAN_IPI,
+};
+
 static const char *handler_name(struct tr_tracker *tracker, const struct tr_event *event,
-				enum tr_span_kind kind)
+				unsigned int kind)
 {
 	struct tr_str name = event->irq.name;
 	const char **cached;
 
-	if (kind == TR_SPAN_TIMER)
-		return NULL;
-	if (kind == TR_SPAN_SCHEDULER)
-		return "scheduler";
 	if (kind == TR_SPAN_SOFTIRQ) {
 		const char *known = tr_softirq_name(event->irq.number);
 
@@ -34,7 +69,7 @@ static inline void remove_handler(struct tr_cpu *cpu, unsigned int index)
 
 /* Timers and IPIs do not say which one ends, and none of them nests within its own kind. */
 static inline int find_handler(const struct tr_cpu *cpu, const struct tr_event *event,
-			       enum tr_span_kind kind)
+			       unsigned int kind)
 {
 	bool numbered = kind == TR_SPAN_IRQ || kind == TR_SPAN_SOFTIRQ;
 
@@ -50,11 +85,12 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 			       uint64_t ts_ns, bool cut)
 {
 	const struct tr_handler *handler = &cpu->handlers[index];
+	unsigned int sinks = tracker->span_sinks[cut][handler->kind];
 	uint64_t ns = ts_ns - handler->start_ns;
 
 	if (index)
 		cpu->handlers[index - 1].inner_ns += ns;
-	if (tr_tracker_wants(tracker, handler->kind, cut)) {
+	if (sinks) {
 		struct tr_span span = { .kind = handler->kind,
 					.start_ns = handler->start_ns,
 					.end_ns = ts_ns,
@@ -65,18 +101,19 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 					.cpu = cpu->number,
 					.prio = TR_NO_PRIO,
 					.depth = index,
+					.row = handler->row,
 					.cut = cut };
 
-		tracker->sink.span(tracker->sink.data, &span);
+		tr_tracker_deliver(tracker, sinks, &span);
 	}
 	remove_handler(cpu, index);
 }
 
-void tr_track_handler_entry(struct tr_tracker *tracker, const struct tr_event *event,
-			    enum tr_span_kind kind)
+static inline void enter(struct tr_tracker *tracker, const struct tr_event *event,
+			 unsigned int kind, int64_t id, const char *name)
 {
 	struct tr_cpu *cpu = tr_tracker_get_cpu(tracker, event->cpu);
-	struct tr_handler *handler;
+	uint8_t row = 0;
 	int stale;
 
 	if (!cpu || event->ts_ns < cpu->blind_ns)
@@ -84,25 +121,31 @@ void tr_track_handler_entry(struct tr_tracker *tracker, const struct tr_event *e
 
 	/* A hard timer can interrupt a soft one. Otherwise the earlier entry's exit is missing. */
 	stale = find_handler(cpu, event, kind);
-	if (stale >= 0 && !(kind == TR_SPAN_TIMER && stale > 0 &&
+	if (stale >= 0 && !(tr_kind_has(kind, TR_TRACK_CALLBACK) && stale > 0 &&
 			    cpu->handlers[stale - 1].kind == TR_SPAN_SOFTIRQ))
 		remove_handler(cpu, stale);
 	if (cpu->depth == TR_MAX_HANDLERS)
 		remove_handler(cpu, 0);
 
-	handler = &cpu->handlers[cpu->depth++];
-	*handler = (struct tr_handler){ .start_ns = event->ts_ns,
-					.kind = kind,
-					.name = handler_name(tracker, event, kind),
-					.interrupted = tr_tracker_get_writer(tracker, event) };
-	if (kind == TR_SPAN_TIMER)
-		handler->id = (int64_t)event->func.address;
-	else if (kind != TR_SPAN_SCHEDULER)
-		handler->id = event->irq.number;
+	for (unsigned int i = 0; i < cpu->depth; i++) {
+		if (cpu->handlers[i].kind == kind)
+			row = MIN(cpu->handlers[i].row + 1, TR_MAX_HANDLERS);
+	}
+	cpu->handlers[cpu->depth++] =
+		(struct tr_handler){ .start_ns = event->ts_ns,
+				     .id = id,
+				     .name = name,
+				     .interrupted = tr_tracker_get_writer(tracker, event),
+				     .kind = kind,
+				     .row = row };
 }
 
-void tr_track_handler_exit(struct tr_tracker *tracker, const struct tr_event *event,
-			   enum tr_span_kind kind)
+void tr_handlers_enter(struct tr_tracker *tracker, const struct tr_event *event, unsigned int kind)
+{
+	enter(tracker, event, kind, event->irq.number, handler_name(tracker, event, kind));
+}
+
+void tr_handlers_exit(struct tr_tracker *tracker, const struct tr_event *event, unsigned int kind)
 {
 	struct tr_cpu *cpu = tr_tracker_get_cpu(tracker, event->cpu);
 	int index = cpu ? find_handler(cpu, event, kind) : -1;
@@ -111,7 +154,18 @@ void tr_track_handler_exit(struct tr_tracker *tracker, const struct tr_event *ev
 		end_handler(tracker, cpu, index, event->ts_ns, false);
 }
 
-void tr_cut_handlers(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns)
+void tr_handler_enter(struct tr_pass *pass, const struct tr_track_type *type, int64_t id,
+		      const char *name)
+{
+	enter(pass->tracker, pass->event, tr_track_type_get_kind(type), id, name);
+}
+
+void tr_handler_exit(struct tr_pass *pass, const struct tr_track_type *type)
+{
+	tr_handlers_exit(pass->tracker, pass->event, tr_track_type_get_kind(type));
+}
+
+void tr_handlers_cut(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns)
 {
 	while (cpu->depth)
 		end_handler(tracker, cpu, cpu->depth - 1, ts_ns, true);
@@ -132,24 +186,22 @@ static void add_handler_to_waker(const struct tr_handler *handler, struct tr_wak
 		waker->softirq = -1;
 		waker->timer = 0;
 		break;
-	case TR_SPAN_TIMER:
+	default:
+		if (!tr_kind_has(handler->kind, TR_TRACK_CALLBACK))
+			break;
 		if (waker->level == TR_IN_TASK)
 			waker->level = TR_IN_IRQ;
 		waker->timer = (uint64_t)handler->id;
-		break;
-	default:
-		break;
 	}
 }
 
-void tr_describe_waker(struct tr_tracker *tracker, const struct tr_event *event,
-		       struct tr_waker *waker)
+void tr_handlers_describe_waker(struct tr_tracker *tracker, const struct tr_event *event,
+				struct tr_waker *waker)
 {
 	const struct tr_cpu *cpu = tr_tracker_get_cpu(tracker, event->cpu);
 	const struct tr_tracked *writer = tr_tracker_get_writer(tracker, event);
 
-	*waker = (struct tr_waker){ .ts_ns = event->ts_ns,
-				    .thread = (const struct tr_thread *)writer,
+	*waker = (struct tr_waker){ .thread = (const struct tr_thread *)writer,
 				    .irq = -1,
 				    .softirq = -1,
 				    .cpu = event->cpu,
@@ -173,43 +225,4 @@ void tr_describe_waker(struct tr_tracker *tracker, const struct tr_event *event,
 		if (event->context != TR_IN_SOFTIRQ)
 			waker->softirq = -1;
 	}
-}
-
-static void end_level(struct tr_tracker *tracker, struct tr_cpu *cpu, enum tr_span_kind kind,
-		      uint64_t ts_ns, bool cut)
-{
-	struct tr_level *level = kind == TR_SPAN_IDLE ? &cpu->idle : &cpu->frequency;
-
-	if (level->known && tr_tracker_wants(tracker, kind, false)) {
-		struct tr_span span = { .kind = kind,
-					.start_ns = level->since_ns,
-					.end_ns = ts_ns,
-					.id = level->value,
-					.cpu = cpu->number,
-					.prio = TR_NO_PRIO,
-					.cut = cut };
-
-		tracker->sink.span(tracker->sink.data, &span);
-	}
-	level->known = false;
-}
-
-void tr_cut_level(struct tr_tracker *tracker, struct tr_cpu *cpu, enum tr_span_kind kind,
-		  uint64_t ts_ns)
-{
-	end_level(tracker, cpu, kind, ts_ns, true);
-}
-
-void tr_track_power(struct tr_tracker *tracker, const struct tr_event *event)
-{
-	struct tr_cpu *cpu = tr_tracker_get_cpu(tracker, event->power.cpu);
-	bool idle = event->kind == TR_EVENT_IDLE;
-
-	if (!cpu)
-		return;
-
-	end_level(tracker, cpu, idle ? TR_SPAN_IDLE : TR_SPAN_FREQUENCY, event->ts_ns, false);
-	if (event->power.value >= 0 && event->ts_ns >= (idle ? cpu->blind_ns : tracker->blind_ns))
-		*(idle ? &cpu->idle : &cpu->frequency) =
-			(struct tr_level){ event->ts_ns, event->power.value, true };
 }

@@ -1,0 +1,9 @@
+libtracerec_a_SOURCES += \
+	src/analysis/modules/functions.c \
+	src/analysis/modules/locks.c \
+	src/analysis/modules/markers.c \
+	src/analysis/modules/power.c \
+	src/analysis/modules/scheduler.c \
+	src/analysis/modules/syscalls.c \
+	src/analysis/modules/timers.c \
+	src/analysis/modules/workqueue.c
