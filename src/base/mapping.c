@@ -19,7 +19,7 @@ bool tr_json_path_fail(const struct tr_json_path *path, const char *complaint, G
 	const char *where;
 
 	append_path(name, path);
-	while (!path->key)
+	while (!path->key && path->parent)
 		path = path->parent;
 	where = tr_json_where(path->object, path->key);
 	return tr_fail(error, TR_ERROR_DAMAGED, "%s%s %s",
@@ -291,7 +291,8 @@ void *tr_mapping_read(const struct tr_mapping *mapping, json_object *object,
 		bool ok = true;
 
 		if (value)
-			ok = member->codec->read(data + member->offset, member, value, &here, error);
+			ok = member->codec->read(data + member->offset, member, value, &here,
+						 error);
 		else if (member->required)
 			ok = tr_json_path_fail(&here, "is missing", error);
 		if (!ok) {

@@ -63,10 +63,10 @@ static void test_a_draft_moves_to_another_file_system(void)
 	"'later':[1],'duration_ns':0,'manifest':{'started':'1','board':{'name':'one'},"           \
 	"'request':{'link_timeout':'7s','on_lost_link':'discard','later':2},%s,'folder':'/out'}," \
 	"'staging':'/.tracerec-0123456789ab','whole':false,'fetched':true}"
-#define TRACEFS                                                                         \
-	"'tool':'tracefs','settings':{'events':['a:b'],'buffer_size_kb':8,'later':3,"   \
-	"'until':{'condition':'wakeup > 1ms','wakeup_ns':1000000},'buffer':'instance'," \
-	"'page_size':4096,'tracefs':'/t'}"
+static const char tracefs[] =
+	"'tool':'tracefs','settings':{'events':['a:b'],'buffer_size_kb':8,'later':3,"
+	"'until':{'condition':'wakeup > 1ms','wakeup_ns':1000000},'buffer':'instance',"
+	"'page_size':4096,'tracefs':'/t'}";
 
 static tr_journal *parse(const char *text, GError **error)
 {
@@ -79,8 +79,8 @@ static tr_journal *parse(const char *text, GError **error)
 
 static void test_each_recorders_journal_is_written_as_it_was_read(void)
 {
-	static const char *const recorders[] = {
-		TRACEFS,
+	const char *const recorders[] = {
+		tracefs,
 		"'tool':'trace-cmd','settings':{'events':[],'tracer':'function','version':'3.1'}",
 		"'tool':'lttng','settings':{'mode':'session','expected':{'b':['x*'],'a':[]},'lost_packets':0}",
 		"'tool':'perf','settings':{'copy_limit_bytes':0,'cpus':[0,2],'follows':false}",
@@ -121,7 +121,7 @@ static void test_a_wrong_key_is_named(void)
 		g_autoptr(GString) text = g_string_new(NULL);
 		g_autoptr(GError) error = NULL;
 
-		g_string_printf(text, JOURNAL, TRACEFS);
+		g_string_printf(text, JOURNAL, tracefs);
 		g_assert_cmpuint(g_string_replace(text, cases[i][0], cases[i][1], 1), ==, 1);
 		g_assert_null(parse(text->str, &error));
 		if (!g_pattern_match_simple(cases[i][2], error->message))

@@ -47,14 +47,17 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 
 static void print_failure(const struct tr_call *call, json_object *row)
 {
-	tr_print(call, "%s cannot be recovered: %s\n", tr_json_get_string(row, "folder", ""),
+	const char *folder = tr_json_get_string(row, "folder", "");
+
+	/* Without a folder, the journal itself is damaged, and the message has the remedy. */
+	tr_print(call, "%s cannot be recovered: %s\n", *folder ? folder : "A recording",
 		 tr_json_get_string(row, "message", ""));
 	if (tr_json_get(row, "moved_to"))
 		tr_print(
 			call,
 			"What arrived is in %s, and will not be tried again.\n'tracerec report --partial' reads what is intact, and 'tracerec board clean' removes any copy on the board.\n",
 			tr_json_get_string(row, "moved_to", ""));
-	else if (tr_json_get_bool(row, "kept", false))
+	else if (*folder && tr_json_get_bool(row, "kept", false))
 		tr_print(call,
 			 "Its data is kept, for another try or for 'tracerec board clean'.\n");
 }
