@@ -42,6 +42,18 @@ enum tr_param_flag {
 	TR_PARAM_SOURCE = 1 << 14, /* asks for something to be recorded */
 };
 
+/* The headings under which a long --help lists its options, in their order there. */
+enum tr_group {
+	TR_GROUP_NONE, /* listed last; with TR_PARAM_SOURCE, it stands for TR_GROUP_SOURCES */
+	TR_GROUP_COMMON,
+	TR_GROUP_SOURCES,
+	TR_GROUP_SCOPE,
+	TR_GROUP_SPIKES,
+	TR_GROUP_SCRIPTS,
+	TR_GROUP_RECORDER,
+	TR_GROUP_CONNECTION,
+};
+
 /* A table ends with an entry whose name is NULL. */
 struct tr_param {
 	const char *name; /* the JSON key; the option is the same with dashes */
@@ -55,6 +67,7 @@ struct tr_param {
 	const struct tr_param *members;
 	int64_t min, max; /* of a number, in ns or bytes where it has a unit; both 0 for any */
 	const struct tr_param *(*get_members)(void); /* of an include, in place of members */
+	enum tr_group group;
 };
 
 #define TR_PARAMS_INCLUDE(table)                                        \

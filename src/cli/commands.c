@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* So many stand in the option's own column of the help. */
+#define FEW_CHOICES 3
+
 const struct tr_param tr_common_options[] = {
 	{ "json", TR_TYPE_BOOL, .help = "print the result, or the error, as JSON" },
 	{ "quiet", TR_TYPE_BOOL, .help = "show no progress, only warnings and errors",
@@ -87,6 +90,13 @@ char *tr_option_name_new(const struct tr_param *param)
 			    "_", '-');
 }
 
+static char *last_word_new(const struct tr_param *param)
+{
+	const char *name = param->option ? param->option : param->name;
+
+	return g_ascii_strup(strrchr(name, '_') ? strrchr(name, '_') + 1 : name, -1);
+}
+
 char *tr_option_metavar_new(const struct tr_param *param)
 {
 	if (param->metavar)
@@ -104,8 +114,12 @@ char *tr_option_metavar_new(const struct tr_param *param)
 		return g_strdup("SIZE");
 	case TR_TYPE_OBJECT:
 		return g_strdup("JSON");
+	case TR_TYPE_CHOICE:
+		return g_strv_length((char **)param->choices) <= FEW_CHOICES ?
+			       g_strjoinv("|", (char **)param->choices) :
+			       last_word_new(param);
 	default:
-		return g_ascii_strup(param->option ? param->option : param->name, -1);
+		return last_word_new(param);
 	}
 }
 

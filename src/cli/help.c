@@ -8,6 +8,17 @@
 #define COMMAND_COLUMN 21
 #define MAX_COLUMNS 100
 
+static const char *const headings[] = {
+	[TR_GROUP_NONE] = "Other options",
+	[TR_GROUP_COMMON] = "Common options",
+	[TR_GROUP_SOURCES] = "More to record",
+	[TR_GROUP_SCOPE] = "Recording less",
+	[TR_GROUP_SPIKES] = "Catching a spike",
+	[TR_GROUP_SCRIPTS] = "For scripts",
+	[TR_GROUP_RECORDER] = "The recorder and its buffers",
+	[TR_GROUP_CONNECTION] = "Reaching the board",
+};
+
 /* Continues a line that has reached indent, and ends it. The text's own line ends are kept. */
 static void print_wrapped(FILE *out, const char *text, int indent, int columns)
 {
@@ -39,6 +50,11 @@ static void print_row(FILE *out, const char *term, const char *text, int indent,
 	print_wrapped(out, text, indent, columns);
 }
 
+static bool is_argument(const struct tr_param *param)
+{
+	return param->flags & (TR_PARAM_POSITIONAL | TR_PARAM_TRAILING);
+}
+
 static char *term_new(const struct tr_param *param)
 {
 	g_autofree char *option = tr_option_name_new(param);
@@ -46,7 +62,7 @@ static char *term_new(const struct tr_param *param)
 	char letter[] = { '-', param->short_option, ',', '\0' };
 	bool flag = param->type == TR_TYPE_BOOL;
 
-	if (param->flags & (TR_PARAM_POSITIONAL | TR_PARAM_TRAILING))
+	if (is_argument(param))
 		return g_steal_pointer(&metavar);
 	return g_strdup_printf("%3s %s%s%s", param->short_option ? letter : "", option,
 			       flag ? "" : " ", flag ? "" : metavar);
@@ -118,7 +134,7 @@ static void print_param(FILE *out, const struct tr_param *param, int columns)
 	g_autofree char *term = term_new(param);
 	g_autoptr(GString) text = g_string_new(param->help);
 
-	if (param->choices) {
+	if (param->choices && !strchr(term, '|')) {
 		g_autofree char *choices = g_strjoinv(", ", (char **)param->choices);
 
 		g_string_append_printf(text, " (%s)", choices);
@@ -129,18 +145,60 @@ static void print_param(FILE *out, const struct tr_param *param, int columns)
 	print_row(out, term, text->str, OPTION_COLUMN, columns);
 }
 
-static void print_params(FILE *out, const GPtrArray *params, bool arguments, int columns)
+static void print_arguments(FILE *out, const GPtrArray *params, int columns)
 {
-	const char *heading = arguments ? "\nArguments:\n" : "";
+	const char *heading = "\nArguments:\n";
 
 	for (size_t i = 0; i < params->len; i++) {
-		const struct tr_param *param = params->pdata[i];
-
-		if (!!(param->flags & (TR_PARAM_POSITIONAL | TR_PARAM_TRAILING)) != arguments)
+		if (!is_argument(params->pdata[i]))
 			continue;
 		fputs(heading, out);
 		heading = "";
-		print_param(out, param, columns);
+		print_param(out, params->pdata[i], columns);
+	}
+}
+
+static bool is_in_group(const struct tr_param *param, enum tr_group group)
+{
+	bool source = !param->group && param->flags & TR_PARAM_SOURCE;
+
+	return !is_argument(param) && group == (source ? TR_GROUP_SOURCES : param->group);
+}
+
+static bool has_group(const GPtrArray *params, enum tr_group group)
+{
+	for (size_t i = 0; i < params->len; i++) {
+		if (is_in_group(params->pdata[i], group))
+			return true;
+	}
+	return false;
+}
+
+static void print_group(FILE *out, const GPtrArray *params, enum tr_group group,
+			const char *heading, int columns)
+{
+	fprintf(out, "\n%s:\n", heading);
+	for (size_t i = 0; i < params->len; i++) {
+		if (is_in_group(params->pdata[i], group))
+			print_param(out, params->pdata[i], columns);
+	}
+}
+
+/* Where no options are singled out as the common ones, those without a group come first. */
+static void print_options(FILE *out, const struct tr_op *op, const GPtrArray *params, int columns)
+{
+	bool has_common = has_group(params, TR_GROUP_COMMON);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(headings); i++) {
+		enum tr_group group = (i + has_common) % G_N_ELEMENTS(headings);
+
+		if (group == TR_GROUP_NONE) {
+			print_group(out, params, group, has_common ? headings[group] : "Options",
+				    columns);
+			print_common_options(out, op->result_schema, OPTION_COLUMN, columns);
+		} else if (has_group(params, group)) {
+			print_group(out, params, group, headings[group], columns);
+		}
 	}
 }
 
@@ -158,10 +216,8 @@ void tr_help_print_command(FILE *out, const struct tr_op *op, int columns)
 		print_wrapped(out, op->description, 0, columns);
 	}
 
-	print_params(out, params, true, columns);
-	fputs("\nOptions:\n", out);
-	print_params(out, params, false, columns);
-	print_common_options(out, op->result_schema, OPTION_COLUMN, columns);
+	print_arguments(out, params, columns);
+	print_options(out, op, params, columns);
 
 	if (*examples)
 		fputs("\nExamples:\n", out);

@@ -76,6 +76,23 @@ def test_spellings_of_the_same_options(tracerec, tmp_path):
     assert len(set(results)) == 1 and len(json.loads(results[0])["events"]) == 3
 
 
+def test_record_groups_its_options():
+    groups = dict(re.findall(r"^(\S.*):\n((?:  .*\n)+)", help_of("record"), re.M))
+    options = {name: re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
+               for name, text in groups.items()}
+    assert list(groups)[:2] == ["Arguments", "Common options"]
+    assert {"--board", "--events", "--duration", "--output"} <= set(options["Common options"])
+    assert options["Other options"] == ["--json", "--quiet", "--verbose", "--help"]
+    assert max(map(len, options.values())) <= 20
+
+
+def test_help_is_in_one_style():
+    listing = help_of().split("Commands:\n")[1].split("\n\n")[0]
+    assert not re.findall(r"^  \S.*?  +[A-Z].*", listing, re.M)
+    for command in commands():
+        assert not re.findall(r"^  (?:-\w,|   ) --[\w-]+ [A-Z]+_.*", help_of(command), re.M)
+
+
 def test_help_and_version(tracerec):
     assert tracerec("help", "board", "add").stdout == help_of("board add")
     assert tracerec("board", status=2).stderr == help_of("board")

@@ -16,6 +16,7 @@ const struct tr_param tr_perf_params[] = {
 	{ .name = "sysroot",
 	  .flags = TR_PARAM_READS,
 	  .metavar = "DIR",
+	  .group = TR_GROUP_RECORDER,
 	  .help = "perf: a copy of the board's files with their symbols" },
 	{ 0 },
 };

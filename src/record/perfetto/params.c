@@ -8,6 +8,7 @@ const struct tr_param tr_perfetto_params[] = {
 	  .help = "perfetto: a TraceConfig, as text or binary" },
 	{ .name = "drop_unavailable",
 	  .type = TR_TYPE_BOOL,
+	  .group = TR_GROUP_RECORDER,
 	  .help = "perfetto: leave out what the board lacks, instead of refusing" },
 	{ 0 },
 };

@@ -183,7 +183,7 @@ static void print_forget(const struct tr_call *call, json_object *result)
 const struct tr_op tr_op_board_add = {
 	.name = "board.add",
 	.command = "board add",
-	.summary = "Give a board a name in the inventory",
+	.summary = "give a board a name in the inventory",
 	.description =
 		"Stores the address and the options under a name that --board accepts. Nothing is connected to, and no password is stored.",
 	.examples =
@@ -199,7 +199,7 @@ const struct tr_op tr_op_board_add = {
 const struct tr_op tr_op_board_remove = {
 	.name = "board.remove",
 	.command = "board remove",
-	.summary = "Take a board out of the inventory",
+	.summary = "take a board out of the inventory",
 	.description = "Its host key stays known, and its recordings stay where they are.",
 	.examples = "tracerec board remove imx8\n",
 	.params = remove_params,
@@ -212,7 +212,7 @@ const struct tr_op tr_op_board_remove = {
 const struct tr_op tr_op_board_list = {
 	.name = "board.list",
 	.command = "board list",
-	.summary = "List the boards that have names",
+	.summary = "list the boards that have names",
 	.description = "Shows the inventory and the emulated boards, without connecting to any.",
 	.examples = "tracerec board list\n"
 		    "tracerec board list --tags nightly --json\n",
@@ -226,7 +226,7 @@ const struct tr_op tr_op_board_list = {
 const struct tr_op tr_op_board_forget = {
 	.name = "board.forget",
 	.command = "board forget",
-	.summary = "Forget the host key of a board that was reflashed",
+	.summary = "forget the host key of a board that was reflashed",
 	.description =
 		"The next connection treats the board as new. With --accept-host-key its present key is trusted at once. The files in ~/.ssh are not changed.",
 	.examples = "tracerec board forget imx8 --accept-host-key\n",

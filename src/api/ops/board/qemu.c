@@ -153,7 +153,7 @@ static const struct tr_param up_params[] = {
 const struct tr_op tr_op_board_up = {
 	.name = "board.up",
 	.command = "board up",
-	.summary = "Boot an emulated board and keep it running",
+	.summary = "boot an emulated board and keep it running",
 	.description =
 		"The first use builds the board from Debian packages. Other commands boot a "
 		"board that is down and stop it afterwards; this one keeps it until 'board down'.",
@@ -199,7 +199,7 @@ static const struct tr_param down_params[] = {
 const struct tr_op tr_op_board_down = {
 	.name = "board.down",
 	.command = "board down",
-	.summary = "Stop an emulated board",
+	.summary = "stop an emulated board",
 	.description = "The board has no disk, so all its files are lost.",
 	.examples = "tracerec board down qemu-arm64",
 	.params = down_params,
@@ -228,7 +228,7 @@ static const struct tr_param ssh_config_params[] = { BOARD_PARAM, { 0 } };
 const struct tr_op tr_op_board_ssh_config = {
 	.name = "board.ssh_config",
 	.command = "board ssh-config",
-	.summary = "Print an ssh_config for an emulated board that is up",
+	.summary = "print an ssh_config for an emulated board that is up",
 	.description =
 		"The board's name leads to its dropbear, and qemu-arm64-openssh to its OpenSSH. "
 		"The ports change with each 'board up'.",

@@ -120,7 +120,7 @@ static json_object *run(struct tr_call *call, GError **error)
 const struct tr_op tr_op_board_shell = {
 	.name = "board.shell",
 	.command = "board shell",
-	.summary = "Run a command on a board, or open a shell there",
+	.summary = "run a command on a board, or open a shell there",
 	.description =
 		"Several words are a program and its arguments, and arrive unchanged. One word is shell text. Input, output and the exit status are the command's own. Without a command, a terminal gets a login shell.",
 	.examples = "tracerec board shell qemu-arm64 -- uname -a\n"

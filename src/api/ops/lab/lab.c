@@ -113,7 +113,7 @@ static void print_summary(const struct tr_call *call, json_object *summary)
 const struct tr_op tr_op_lab_run = {
 	.name = "lab.run",
 	.command = "lab run",
-	.summary = "Record a plan's jobs on many boards, and judge its budgets",
+	.summary = "record a plan's jobs on many boards, and judge its budgets",
 	.description =
 		"Checks the whole plan, then records on its boards in parallel. Writes the recordings, JSON, JUnit, LAVA lines, Markdown and an HTML index. A run that was interrupted within six hours of its start is carried on. Exits with 5 if a budget failed or the baseline was better; a fault of the lab alone gives that fault's status.",
 	.examples = "tracerec lab run nightly.json -o lab-runs\n"
@@ -129,7 +129,7 @@ const struct tr_op tr_op_lab_run = {
 const struct tr_op tr_op_lab_merge = {
 	.name = "lab.merge",
 	.command = "lab merge",
-	.summary = "Make one run of the shards of a plan",
+	.summary = "make one run of the shards of a plan",
 	.description =
 		"Copies the shards' recordings and results into a new run, and verifies the copies. The jobs of a shard that is missing count as errors.",
 	.examples = "tracerec lab merge lab-runs/part1 lab-runs/part2 --run whole",

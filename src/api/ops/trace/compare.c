@@ -63,7 +63,7 @@ static void print_compare(const struct tr_call *call, json_object *result)
 const struct tr_op tr_op_compare = {
 	.name = "trace.compare",
 	.command = "compare",
-	.summary = "Tell whether latencies got worse between two recordings or runs",
+	.summary = "tell whether latencies got worse between two recordings or runs",
 	.description =
 		"Matches threads by name and interrupts by handler. With at least three repetitions on "
 		"each side, a t-test separates a regression from noise. The command exits with 5 on a "

@@ -174,7 +174,7 @@ static json_object *run(struct tr_call *call, GError **error)
 const struct tr_op tr_op_events = {
 	.name = "trace.events",
 	.command = "events",
-	.summary = "List a trace's events",
+	.summary = "list a trace's events",
 	.description =
 		"Lists events in time order with their text and fields, chosen by event name, CPU, thread, time and a condition on fields. When the limit cuts the list short, next_cursor goes on from there.",
 	.examples = "tracerec events trace.dat -e sched_switch --filter 'next_prio < 100' -n 20\n"

@@ -198,7 +198,7 @@ static void print(const struct tr_call *call, json_object *result)
 const struct tr_op tr_op_export = {
 	.name = "trace.export",
 	.command = "export",
-	.summary = "Convert a trace for the Perfetto UI and other viewers",
+	.summary = "convert a trace for the Perfetto UI and other viewers",
 	.description =
 		"Writes a trace of any format as a Perfetto trace, with scheduling, interrupts, calls, counters, samples and losses on tracks, as systrace text, or as the SQLite tables of trace.sql. An existing file is replaced once the new one is whole.",
 	.examples = "tracerec export my-recording -o my.pftrace\n"

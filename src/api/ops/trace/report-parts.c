@@ -240,7 +240,7 @@ static json_object *run_timing_record(struct tr_call *call, GError **error)
 
 const struct tr_op tr_op_trace_info = {
 	.name = "trace.info",
-	.summary = "Describe a trace: its system, span, event counts and loss",
+	.summary = "describe a trace: its system, span, event counts and loss",
 	.description =
 		"Start here. \"missing\" lists what the trace cannot answer, with the options "
 		"that would record it.",
@@ -261,7 +261,7 @@ static const struct tr_param hotspots_params[] = {
 
 const struct tr_op tr_op_trace_hotspots = {
 	.name = "trace.hotspots",
-	.summary = "List the worst wakeup, interrupt, system call, function and lock latencies",
+	.summary = "list the worst wakeup, interrupt, system call, function and lock latencies",
 	.description = "Each row has a count, percentiles, the maximum and when it ended, all in "
 		       "nanoseconds.",
 	.params = hotspots_params,
@@ -272,7 +272,7 @@ const struct tr_op tr_op_trace_hotspots = {
 
 const struct tr_op tr_op_trace_syscalls = {
 	.name = "trace.syscalls",
-	.summary = "List system calls with their latencies and errors",
+	.summary = "list system calls with their latencies and errors",
 	.description = "The time of a call includes any that it slept.",
 	.params = sorted_params,
 	.result_schema = "hotspots",
@@ -281,7 +281,7 @@ const struct tr_op tr_op_trace_syscalls = {
 
 const struct tr_op tr_op_trace_cpu_usage = {
 	.name = "trace.cpu_usage",
-	.summary = "Give the usage of each CPU, process and thread, and the time in each state",
+	.summary = "give the usage of each CPU, process and thread, and the time in each state",
 	.description = "The busiest processes and threads come first. 100 percent is one CPU.",
 	.params = part_params,
 	.result_schema = "cpu-usage",
@@ -291,7 +291,7 @@ const struct tr_op tr_op_trace_cpu_usage = {
 
 const struct tr_op tr_op_trace_stacks = {
 	.name = "trace.stacks",
-	.summary = "List the hottest functions and call stacks, and where threads block",
+	.summary = "list the hottest functions and call stacks, and where threads block",
 	.description = "Frames are listed from the outermost inwards.",
 	.params = part_params,
 	.result_schema = "stacks",
@@ -310,7 +310,7 @@ static const struct tr_param timing_record_params[] = {
 
 const struct tr_op tr_op_trace_timing_record = {
 	.name = "trace.timing_record",
-	.summary = "Write the report as text to attach to a bug or a release",
+	.summary = "write the report as text to attach to a bug or a release",
 	.description = "It carries the board, the commands, the hashes of the files and the loss.",
 	.params = timing_record_params,
 	.result_schema = "timing-record",

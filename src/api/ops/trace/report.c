@@ -161,7 +161,7 @@ static json_object *run_report(struct tr_call *call, GError **error)
 const struct tr_op tr_op_report = {
 	.name = "trace.report",
 	.command = "report",
-	.summary = "Say what is in a trace: loss, worst latencies, CPU usage, hot stacks",
+	.summary = "say what is in a trace: loss, worst latencies, CPU usage, hot stacks",
 	.description =
 		"Times wakeups, interrupt handlers, system calls, functions and locks, and adds up where "
 		"each CPU and thread spent its time. Nothing is measured across lost events. Markdown "

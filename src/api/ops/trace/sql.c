@@ -91,7 +91,7 @@ static json_object *run(struct tr_call *call, GError **error)
 const struct tr_op tr_op_sql = {
 	.name = "trace.sql",
 	.command = "sql",
-	.summary = "Query a trace with SQL",
+	.summary = "query a trace with SQL",
 	.description =
 		"Runs one read-only SQLite query over a trace. The tables are events (its fields column is JSON: fields ->> 'next_pid'), threads, slices (who held each CPU), states (each thread's), latencies, power, losses and info. Times are in nanoseconds. Without a query, it lists the columns.",
 	.examples =

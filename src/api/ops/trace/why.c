@@ -153,7 +153,7 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 const struct tr_op tr_op_trace_why = {
 	.name = "trace.why",
 	.command = "why",
-	.summary = "Say why a thread was slow",
+	.summary = "say why a thread was slow",
 	.description =
 		"Says whether a thread was computing, waiting for a CPU, blocked or interrupted, follows its waits to the culprit, and states what the trace cannot tell. With no thread and no markers it explains the worst wakeup latency; with a thread alone, that thread's whole life.",
 	.examples = "tracerec why rec\n"
@@ -169,7 +169,7 @@ const struct tr_op tr_op_trace_why = {
 
 const struct tr_op tr_op_trace_timeline = {
 	.name = "trace.timeline",
-	.summary = "Get what each CPU and thread did in a window, for drawing",
+	.summary = "get what each CPU and thread did in a window, for drawing",
 	.description =
 		"Gives rows of slices: tasks, interrupts and softirqs for each CPU, and states for each thread. What is too short for a pixel is merged, so the size of the result depends on the width and not on the events. The first call indexes the trace; later ones do not read it again.",
 	.params = timeline_params,
