@@ -6,6 +6,7 @@
 
 const struct tr_track_type tr_track_type_irq = {
 	.name = "irq",
+	.compared = true,
 	.title = "Interrupt handlers",
 	.short_title = "Interrupts",
 	.singular = "interrupt",
@@ -19,6 +20,7 @@ const struct tr_track_type tr_track_type_irq = {
 
 const struct tr_track_type tr_track_type_softirq = {
 	.name = "softirq",
+	.compared = true,
 	.title = "Softirqs",
 	.short_title = "Softirqs",
 	.singular = "softirq",
@@ -31,6 +33,7 @@ const struct tr_track_type tr_track_type_softirq = {
 
 const struct tr_track_type tr_track_type_ipi = {
 	.name = "ipi",
+	.compared = true,
 	.title = "Inter-processor and local interrupts",
 	.short_title = "IPIs",
 	.singular = "IPI",

@@ -23,6 +23,7 @@ const struct tr_track_type tr_track_type_state = {
 
 const struct tr_track_type tr_track_type_wakeup = {
 	.name = "wakeup",
+	.compared = true,
 	.title = "Wakeup latency: from woken until running",
 	.short_title = "Wakeups",
 	.singular = "wakeup",

@@ -6,6 +6,7 @@
 #include <glib.h>
 
 const struct tr_track_type *tr_kinds[TR_MAX_TRACK_TYPES + 1];
+const struct tr_track_type *tr_latency_types[TR_MAX_TRACK_TYPES + 1];
 const char *tr_latency_kinds[TR_MAX_TRACK_TYPES + 1];
 
 static int compare_types(const void *left, const void *right)
@@ -27,8 +28,10 @@ __attribute__((constructor)) static void number_types(void)
 	}
 	qsort(tr_kinds, count, sizeof(void *), compare_types);
 	for (size_t kind = 0; kind < count; kind++) {
-		if (tr_kind_has(kind, TR_TRACK_LATENCY))
-			tr_latency_kinds[latencies++] = tr_kinds[kind]->name;
+		if (!tr_kind_has(kind, TR_TRACK_LATENCY))
+			continue;
+		tr_latency_types[latencies] = tr_kinds[kind];
+		tr_latency_kinds[latencies++] = tr_kinds[kind]->name;
 	}
 }
 
@@ -57,6 +60,13 @@ int tr_kind_find(const char *name)
 			return kind;
 	}
 	return -1;
+}
+
+const struct tr_track_type *tr_track_type_find(const char *name)
+{
+	int kind = tr_kind_find(name);
+
+	return kind < 0 ? NULL : tr_kinds[kind];
 }
 
 uint64_t tr_kinds_with(enum tr_track_flags flags)

@@ -79,6 +79,8 @@ struct tr_track_type {
 	enum tr_shape shape;
 	unsigned int flags;
 	unsigned int order; /* from 1; types without one come last, by name */
+	/* `compare` judges it unasked. Never set for a new type: that would change users' gates. */
+	bool compared;
 };
 
 /* A track that is neither a CPU's nor a thread's: a device, a queue or a counter. */
@@ -91,7 +93,8 @@ struct tr_track {
 
 /* By kind, and NULL after the last. */
 extern const struct tr_track_type *tr_kinds[TR_MAX_TRACK_TYPES + 1];
-/* The names of the types with TR_TRACK_LATENCY, in order, and NULL after the last. */
+/* The types with TR_TRACK_LATENCY and their names, in order, and NULL after the last. */
+extern const struct tr_track_type *tr_latency_types[TR_MAX_TRACK_TYPES + 1];
 extern const char *tr_latency_kinds[TR_MAX_TRACK_TYPES + 1];
 
 static inline bool tr_kind_has(unsigned int kind, enum tr_track_flags flag)
@@ -103,6 +106,8 @@ unsigned int tr_track_type_get_kind(const struct tr_track_type *type);
 unsigned int tr_track_type_count_args(const struct tr_track_type *type);
 /* -1 if no type has that name. */
 int tr_kind_find(const char *name);
+/* NULL if no type has that name. */
+const struct tr_track_type *tr_track_type_find(const char *name);
 /* The TR_BIT()s of the kinds that have one of the flags, or that shape. */
 uint64_t tr_kinds_with(enum tr_track_flags flags);
 uint64_t tr_kinds_of_shape(enum tr_shape shape);

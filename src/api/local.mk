@@ -1,5 +1,6 @@
 libtracerec_a_SOURCES += \
 	src/api/board-argument.h \
+	src/api/op.c \
 	src/api/op.h \
 	src/api/print.c \
 	src/api/print.h \

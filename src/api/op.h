@@ -14,6 +14,15 @@ enum tr_op_flag {
 	TR_OP_UNATTENDED = 1 << 4, /* goes on to its end when its terminal is closed */
 };
 
+/* How the fronts use a result that is a struct. */
+struct tr_result_type {
+	json_object *(*to_json)(const struct tr_call *call, const void *result);
+	/* The result for people, when --json is not given. */
+	void (*print)(const struct tr_call *call, const void *result);
+	bool prints_json; /* print() serves --json too, and needs less memory than to_json() */
+	GDestroyNotify free;
+};
+
 struct tr_op {
 	const char *name;    /* the JSON-RPC method: "board.probe" */
 	const char *command; /* the words on the command line: "board probe"; NULL for none */
@@ -28,4 +37,11 @@ struct tr_op {
 	json_object *(*run)(struct tr_call *call, GError **error);
 	/* The result for people, on call->out, when --json is not given. */
 	void (*print)(const struct tr_call *call, json_object *result);
+
+	/* In place of those two, for a result that is a struct. */
+	void *(*make)(struct tr_call *call, GError **error);
+	const struct tr_result_type *result_type;
 };
+
+/* Runs any operation for its result as JSON. */
+json_object *tr_op_run(const struct tr_op *op, struct tr_call *call, GError **error) TR_MUST_CHECK;

@@ -24,7 +24,7 @@ json_object *tr_remote_run(const struct tr_op *op, struct tr_call *call, GError 
 	g_autoptr(json_object) result = NULL;
 
 	call->stop = stop;
-	result = op->run(call, error);
+	result = tr_op_run(op, call, error);
 	call->stop = NULL;
 	if (!result && !*error)
 		tr_fail(error, TR_ERROR_FAILED, "%s gave no result", op->name);

@@ -1,23 +1,20 @@
 #include "base/json.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 json_object *tr_json_string_new(const char *text)
 {
-	g_autoptr(GString) valid = NULL;
-	const char *end;
+	g_autofree char *valid = NULL;
 
 	if (!text)
 		return NULL;
 	if (g_utf8_validate(text, -1, NULL))
 		return json_object_new_string(text);
 
-	valid = g_string_new(NULL);
-	for (; !g_utf8_validate(text, -1, &end); text = end + 1) {
-		g_string_append_len(valid, text, end - text);
-		g_string_append_printf(valid, "\\x%02x", (unsigned char)*end);
-	}
-	return json_object_new_string(g_string_append(valid, text)->str);
+	valid = tr_text_valid_new(text);
+	return json_object_new_string(valid);
 }
 
 json_object *tr_json_strings_new(const GPtrArray *strings)
@@ -193,22 +190,33 @@ const char *tr_json_get_text(json_object *value, bool pretty)
 	return json_object_to_json_string_ext(value, layout | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
-void tr_json_print(FILE *out, json_object *value)
+void tr_json_print_nested(FILE *out, json_object *value, int level)
 {
 	const char *text = tr_json_get_text(value, true);
-	const char *lead;
+	const char *stop;
 
-	while ((lead = strchr(text, 0xc2)) && lead[1]) {
-		unsigned char code = lead[1];
+	/* A newline within a string is escaped, so any other lies between members. */
+	while ((stop = strpbrk(text, level ? "\xc2\n" : "\xc2")) && stop[1]) {
+		unsigned char code = stop[1];
 
-		fwrite(text, 1, lead - text, out);
-		if (code >= 0x80 && code < 0xa0)
+		fwrite(text, 1, stop - text, out);
+		text = stop + 1;
+		if (*stop == '\n') {
+			fwrite("\n                ", 1, 1 + 2 * MIN(level, 8), out);
+		} else if (code >= 0x80 && code < 0xa0) {
 			fprintf(out, "\\u%04x", code);
-		else
-			fwrite(lead, 1, 2, out);
-		text = lead + 2;
+			text++;
+		} else {
+			fputc(*stop, out);
+		}
 	}
-	fprintf(out, "%s\n", text);
+	fputs(text, out);
+}
+
+void tr_json_print(FILE *out, json_object *value)
+{
+	tr_json_print_nested(out, value, 0);
+	fputc('\n', out);
 }
 
 json_object *tr_json_error_new(const GError *error)

@@ -44,6 +44,8 @@ GStrv tr_json_get_strv_new(json_object *object, const char *key);
 const char *tr_json_get_text(json_object *value, bool pretty);
 /* Indented, with a newline, and safe for a terminal: json-c leaves C1 controls unescaped. */
 void tr_json_print(FILE *out, json_object *value);
+/* The same without the newline, for a value that lies so many levels deep in what is printed. */
+void tr_json_print_nested(FILE *out, json_object *value, int level);
 
 /* {"code", "message", "remedy"}, as every front shows an error. */
 json_object *tr_json_error_new(const GError *error);

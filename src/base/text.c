@@ -90,6 +90,17 @@ char *tr_text_printable_lines_new(const char *text)
 	return g_string_free(out, false);
 }
 
+char *tr_text_valid_new(const char *text)
+{
+	GString *valid = g_string_new(NULL);
+
+	for (const char *end; !g_utf8_validate(text, -1, &end); text = end + 1) {
+		g_string_append_len(valid, text, end - text);
+		g_string_append_printf(valid, "\\x%02x", (unsigned char)*end);
+	}
+	return g_string_free(g_string_append(valid, text), false);
+}
+
 void tr_shell_append(GString *out, const char *word)
 {
 	static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+./:,@%";

@@ -13,6 +13,9 @@ char *tr_text_printable_new(const char *text);
 /* The same, but newlines and tabs pass. */
 char *tr_text_printable_lines_new(const char *text);
 
+/* The text with only its invalid UTF-8 as \xNN. */
+char *tr_text_valid_new(const char *text);
+
 /* Appends word so that a POSIX shell reads it back unchanged. All shell text is built with it. */
 void tr_shell_append(GString *out, const char *word);
 char *tr_shell_join_new(const char *const *argv);

@@ -45,13 +45,13 @@ static int report_error(const GError *error, bool json)
 	return tr_error_exit_status(error);
 }
 
-static json_object *run_observed(const struct tr_args *args, struct tr_call *call, GError **error)
+static void *run_observed(const struct tr_args *args, struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_console) console = tr_console_new(call, args->quiet);
-	json_object *result;
+	void *result;
 
 	call->observer = tr_console_get_observer(console);
-	result = args->op->run(call, error);
+	result = args->op->run ? args->op->run(call, error) : args->op->make(call, error);
 	call->observer = NULL;
 	return result;
 }
@@ -61,10 +61,35 @@ static void print_log(const char *lines)
 	fputs(lines, stderr);
 }
 
+/* Takes the result. */
+static void print_struct(const struct tr_result_type *type, const struct tr_call *call,
+			 void *result)
+{
+	if (call->json && !type->prints_json) {
+		g_autoptr(json_object) document = type->to_json(call, result);
+
+		print_json(document);
+	} else {
+		type->print(call, result);
+	}
+	type->free(result);
+}
+
+/* Takes the document. */
+static void print_document(const struct tr_op *op, const struct tr_call *call,
+			   json_object *document)
+{
+	if (!call->printed && (call->json || !op->print))
+		print_json(document);
+	else if (!call->printed)
+		op->print(call, document);
+	json_object_put(document);
+}
+
 static int run(const struct tr_args *args, struct tr_call *call)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(json_object) result = run_observed(args, call, &error);
+	void *result = run_observed(args, call, &error);
 
 	if (error && tr_signals_reader_has_gone() &&
 	    (g_error_matches(error, TR_ERROR, TR_ERROR_CANCELLED) ||
@@ -73,12 +98,10 @@ static int run(const struct tr_args *args, struct tr_call *call)
 	if (error)
 		return report_error(error, args->json && !call->printed);
 
-	if (call->printed)
-		return call->exit_status;
-	if (args->json || !args->op->print)
-		print_json(result);
+	if (args->op->result_type)
+		print_struct(args->op->result_type, call, result);
 	else
-		args->op->print(call, result);
+		print_document(args->op, call, result);
 	return call->exit_status;
 }
 

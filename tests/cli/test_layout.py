@@ -22,6 +22,9 @@ LIBRARIES = {
 }
 # In these folders and below, only the named files use json-c: they read or write a document.
 JSON_EDGE = {
+    "export/report": {"manifest.c"},
+    "query/compare": {"json.c", "json.h"},
+    "query/report": {"json.c", "json.h"},
     "store": {"list.c", "recording.c"},
     "board": {"inventory.c", "options.c", "labgrid/client.c", "labgrid/parse.c"},
     "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/document.c",

@@ -4,6 +4,7 @@
 
 const struct tr_track_type tr_track_type_function = {
 	.name = "function",
+	.compared = true,
 	.title = "Functions",
 	.short_title = "Functions",
 	.singular = "call",

@@ -4,6 +4,7 @@
 
 const struct tr_track_type tr_track_type_lock_wait = {
 	.name = "lock_wait",
+	.compared = true,
 	.title = "Waiting for locks",
 	.short_title = "Lock waits",
 	.singular = "wait",
@@ -19,6 +20,7 @@ const struct tr_track_type tr_track_type_lock_wait = {
 
 const struct tr_track_type tr_track_type_lock_hold = {
 	.name = "lock_hold",
+	.compared = true,
 	.title = "Holding locks",
 	.short_title = "Lock holds",
 	.singular = "hold",

@@ -4,6 +4,7 @@
 
 const struct tr_track_type tr_track_type_scheduler = {
 	.name = "scheduler",
+	.compared = true,
 	.title = "Scheduler",
 	.short_title = "Scheduler",
 	.singular = "scheduler run",

@@ -4,6 +4,7 @@
 
 const struct tr_track_type tr_track_type_syscall = {
 	.name = "syscall",
+	.compared = true,
 	.title = "System calls",
 	.short_title = "System calls",
 	.singular = "call",

@@ -4,6 +4,7 @@
 
 const struct tr_track_type tr_track_type_timer = {
 	.name = "timer",
+	.compared = true,
 	.title = "Timer callbacks",
 	.short_title = "Timers",
 	.singular = "timer",

@@ -34,10 +34,9 @@ static char *pack_new(json_object *data, GError **error)
 	return NULL;
 }
 
-static char *title_new(json_object *report)
+static char *title_new(const tr_report *report)
 {
-	g_autofree char *name =
-		g_path_get_basename(tr_json_get_string(tr_json_get(report, "info"), "path", ""));
+	g_autofree char *name = g_path_get_basename(report->info.path);
 	g_autofree char *printable = tr_text_printable_new(name);
 
 	return g_markup_escape_text(printable, -1);
@@ -56,7 +55,7 @@ static void fill_in(FILE *out, const char *template, const char *const *values)
 	fputs(template, out);
 }
 
-bool tr_html_write(struct tr_trace *trace, json_object *report, FILE *out,
+bool tr_html_write(struct tr_trace *trace, const tr_report *report, FILE *out,
 		   const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) data = tr_html_data_new(trace, report, wait, error);

@@ -2,7 +2,7 @@
 #include "export/html/page.h"
 
 #include "base/text.h"
-#include "query/report/report.h"
+#include "query/report/json.h"
 #include "query/report/rows.h"
 #include "query/why/why.h"
 
@@ -123,20 +123,20 @@ static bool was_interrupted(const GError *error)
 }
 
 /* Gives the row a "why", or a "no_why" that says why not. */
-static bool explain(const struct tr_html_page *page, const tr_timeline *timeline, json_object *row,
-		    GError **error)
+static bool explain(const struct tr_html_page *page, const tr_timeline *timeline,
+		    const struct tr_report_latency *latency, json_object *row, GError **error)
 {
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
 	g_autoptr(GError) cause = NULL;
 	g_autofree char *reason = NULL;
 	json_object *why;
 
-	query.tid = (int32_t)tr_json_get_int(row, "max_tid", 0);
-	query.to_ns = tr_json_get_int(row, "max_at_ns", 0);
-	query.from_ns = query.to_ns - tr_json_get_int(row, "max_ns", 0);
+	query.tid = (int32_t)tr_known_or_zero(latency->max_tid);
+	query.to_ns = latency->max_at_ns;
+	query.from_ns = query.to_ns - latency->max_ns;
 	if (query.tid <= 0 || query.from_ns == query.to_ns)
 		return true;
-	query.worst_wakeup = g_str_equal(tr_json_get_string(row, "kind", ""), "wakeup");
+	query.worst_wakeup = latency->kind == tr_kinds[TR_SPAN_WAKEUP];
 	why = tr_why_explain(timeline, &query, page->wait, &cause);
 	if (why) {
 		tr_json_set(row, "why", why);
@@ -151,34 +151,43 @@ static bool explain(const struct tr_html_page *page, const tr_timeline *timeline
 }
 
 /* A row keeps its totals, but its worst case becomes that of the threads that are not own. */
-static void pass_over_own_cases(json_object *row)
+static void *pass_over_own_cases(const void *original, void *unused)
 {
-	static const char *const keys[] = { "max_ns", "max_at_ns", "max_cpu", "max_tid" };
-	json_object *others = tr_json_get(row, "without_own");
+	struct tr_report_latency *row = g_memdup2(original, sizeof(*row));
+	const struct tr_report_latency *others = row->without_own;
 
-	for (size_t i = 0; others && i < G_N_ELEMENTS(keys); i++)
-		tr_json_set(row, keys[i], json_object_get(tr_json_get(others, keys[i])));
 	if (others) {
-		json_object_object_del(row, "max_owner");
-		tr_json_set_int(row, "own_count",
-				tr_json_get_int(row, "count", 0) -
-					tr_json_get_int(others, "count", 0));
-		json_object_object_del(row, "without_own");
+		row->max_ns = others->max_ns;
+		row->max_at_ns = others->max_at_ns;
+		row->max_cpu = others->max_cpu;
+		row->max_tid = others->max_tid;
+		row->max_owner = TR_OWNER_NONE;
 	}
+	return row;
 }
 
 static int own_last(const void *left, const void *right)
 {
-	return !!tr_json_get(*(json_object *const *)left, "max_owner") -
-	       !!tr_json_get(*(json_object *const *)right, "max_owner");
+	return !!(*(const struct tr_report_latency *const *)left)->max_owner -
+	       !!(*(const struct tr_report_latency *const *)right)->max_owner;
+}
+
+static json_object *add_latency(json_object *rows, struct tr_report_latency latency)
+{
+	const struct tr_report_latency *others = g_steal_pointer(&latency.without_own);
+	json_object *row = tr_report_latency_to_json(&latency);
+
+	if (others)
+		tr_json_set_int(row, "own_count", latency.count - others->count);
+	tr_json_push(rows, row);
+	return row;
 }
 
 /* Keeps the worst rows of each kind, and explains the worst of those. */
-static bool add_explanations(const struct tr_html_page *page, json_object *report,
-			     json_object *left_out, GError **error)
+static bool add_explanations(const struct tr_html_page *page, const tr_report *report,
+			     json_object *kept, json_object *left_out, GError **error)
 {
-	g_autoptr(json_object) kept = json_object_new_array();
-	size_t count = tr_json_length(tr_json_get(report, "latencies"));
+	size_t count = report->latencies->len;
 	g_autoptr(tr_timeline) timeline = NULL;
 	g_autoptr(GError) cause = NULL;
 
@@ -189,53 +198,64 @@ static bool add_explanations(const struct tr_html_page *page, json_object *repor
 		g_propagate_error(error, g_steal_pointer(&cause));
 		return false;
 	}
-	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
-		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, NULL);
+	for (size_t k = 0; tr_latency_types[k]; k++) {
+		g_autoptr(GPtrArray) lent =
+			tr_report_latencies_new(report, tr_latency_types[k], TR_SORT_MAX);
+		g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 
-		for (unsigned int i = 0; i < rows->len; i++)
-			pass_over_own_cases(rows->pdata[i]);
-		tr_rows_sort(rows, "max_ns", "max_at_ns");
+		g_ptr_array_extend(rows, lent, pass_over_own_cases, NULL);
+		tr_report_sort_latencies(rows);
 		g_ptr_array_sort(rows, own_last);
 		for (unsigned int i = 0; i < MIN(rows->len, MAX_ROWS); i++) {
-			tr_json_push(kept, json_object_get(rows->pdata[i]));
+			const struct tr_report_latency *latency = rows->pdata[i];
+			json_object *row = add_latency(kept, *latency);
+
 			if (timeline && i < EXPLAINED_ROWS &&
-			    !explain(page, timeline, rows->pdata[i], error))
+			    !explain(page, timeline, latency, row, error))
 				return false;
 		}
 	}
 	tr_json_set_int(left_out, "latencies",
-			(int64_t)(count - tr_json_length(kept) +
-				  tr_report_count_left_out(report, "wakeup")));
-	tr_json_set(report, "latencies", g_steal_pointer(&kept));
+			(int64_t)(count - tr_json_length(kept) + report->left_out.wakeups));
 	return true;
 }
 
-static void shorten(json_object *report, const char *key, size_t most, json_object *left_out)
+static struct tr_rank rank_by_samples(const void *item)
 {
-	json_object *rows = tr_json_get(report, key);
-	size_t excess = tr_json_length(rows) - MIN(tr_json_length(rows), most);
+	const struct tr_report_stack *row = item;
 
-	if (excess)
-		json_object_array_del_idx(rows, most, excess);
-	tr_json_set_int(left_out, key, (int64_t)(excess + tr_report_count_left_out(report, key)));
+	return (struct tr_rank){ row->samples, row->blocked_ns, row->who.name,
+				 tr_known_or_zero(row->who.tid) };
 }
 
-static bool add_report(const struct tr_html_page *page, json_object *original, json_object *data,
+static bool add_report(const struct tr_html_page *page, const tr_report *report, json_object *data,
 		       GError **error)
 {
-	json_object *report = tr_json_copy(original);
 	json_object *left_out = tr_json_set_object(data, "rows_left_out");
+	g_autoptr(GPtrArray) none = g_ptr_array_new(), stacks = g_ptr_array_new();
+	tr_report frame = *report;
+	json_object *shown;
 
-	tr_json_set(data, "report", report);
-	if (tr_json_length(tr_json_get(report, "stacks")) > MAX_STACKS)
-		tr_rows_sort_array(tr_json_get(report, "stacks"), "samples", "blocked_ns");
-	shorten(report, "stacks", MAX_STACKS, left_out);
-	shorten(report, "processes", MAX_ROWS, left_out);
-	json_object_object_del(report, "threads");
-	if (tr_json_get(tr_json_get(report, "recording"), "own_threads"))
-		json_object_object_del(tr_json_get(report, "recording"), "own_threads");
-	json_object_object_del(report, "hot_functions");
-	return add_explanations(page, report, left_out, error);
+	frame.latencies = frame.processes = frame.threads = frame.functions = frame.stacks = none;
+	shown = tr_report_to_json(&frame);
+	tr_json_set(data, "report", shown);
+	json_object_object_del(shown, "threads");
+	json_object_object_del(shown, "hot_functions");
+	if (tr_json_get(tr_json_get(shown, "recording"), "own_threads"))
+		json_object_object_del(tr_json_get(shown, "recording"), "own_threads");
+
+	g_ptr_array_extend(stacks, report->stacks, NULL, NULL);
+	if (stacks->len > MAX_STACKS)
+		tr_rows_sort(stacks, rank_by_samples);
+	tr_json_set(shown, "stacks",
+		    tr_report_rows_to_json(stacks, tr_report_stack_to_json, MAX_STACKS));
+	tr_json_set_int(left_out, "stacks", stacks->len - MIN(stacks->len, MAX_STACKS));
+	tr_json_set(shown, "processes",
+		    tr_report_rows_to_json(report->processes, tr_report_process_to_json, MAX_ROWS));
+	tr_json_set_int(left_out, "processes",
+			(int64_t)(report->left_out.processes + report->processes->len -
+				  MIN(report->processes->len, MAX_ROWS)));
+	return add_explanations(page, report, tr_json_get(shown, "latencies"), left_out, error);
 }
 
 static bool is_time(const char *key)
@@ -261,7 +281,7 @@ static void shift_times(json_object *value, int64_t origin_ns)
 	}
 }
 
-static void add_frame(const struct tr_html_page *page, json_object *report, json_object *data)
+static void add_frame(const struct tr_html_page *page, const tr_report *report, json_object *data)
 {
 	json_object *windows = tr_json_set_array(data, "windows");
 	json_object *states = tr_json_set_array(data, "states");
@@ -271,8 +291,8 @@ static void add_frame(const struct tr_html_page *page, json_object *report, json
 	tr_json_set_string(data, "origin", origin);
 	tr_json_set_int(data, "duration_ns", (int64_t)(page->to_ns - page->from_ns));
 	tr_json_set_bool(data, "whole", page->whole);
-	tr_shell_append(word, tr_json_get_string(tr_json_get(report, "info"), "path", "TRACE"));
-	if (tr_json_get_string(tr_json_get(report, "info"), "partial", NULL))
+	tr_shell_append(word, report->info.path);
+	if (report->info.partial)
 		g_string_append(word, " --partial");
 	tr_json_set_string(data, "argument", word->str);
 	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++)
@@ -287,21 +307,21 @@ static void add_frame(const struct tr_html_page *page, json_object *report, json
 	}
 }
 
-json_object *tr_html_data_new(struct tr_trace *trace, json_object *report,
+json_object *tr_html_data_new(struct tr_trace *trace, const tr_report *report,
 			      const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) data = json_object_new_object();
 	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_html_window));
 	g_autoptr(GHashTable) numbers =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	json_object *info = tr_json_get(report, "info");
-	json_object *selection = tr_json_get(report, "selection");
+	const struct tr_report_selection *selection = report->selection;
 	struct tr_html_page page = {
 		.trace = trace,
 		.wait = wait,
-		.from_ns =
-			tr_json_get_int(selection, "from_ns", tr_json_get_int(info, "start_ns", 0)),
-		.to_ns = tr_json_get_int(selection, "to_ns", tr_json_get_int(info, "end_ns", 0)),
+		.from_ns = selection ? selection->from_ns :
+				       (uint64_t)tr_known_or_zero(report->info.start_ns),
+		.to_ns = selection ? selection->to_ns :
+				     (uint64_t)tr_known_or_zero(report->info.end_ns),
 		.windows = windows,
 		.numbers = numbers,
 		.strings = tr_json_set_array(data, "strings"),

@@ -3,6 +3,7 @@
 
 #include "analysis/tracker.h"
 #include "base/json.h"
+#include "query/report/report.h"
 
 #define TR_HTML_BINS 2048
 
@@ -22,11 +23,11 @@ struct tr_html_page {
 };
 
 /* NULL on failure. */
-json_object *tr_html_data_new(struct tr_trace *trace, json_object *report,
+json_object *tr_html_data_new(struct tr_trace *trace, const tr_report *report,
 			      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 /* Sets `windows` and `whole`. */
-bool tr_html_choose_windows(struct tr_html_page *page, json_object *report,
+bool tr_html_choose_windows(struct tr_html_page *page, const tr_report *report,
 			    GError **error) TR_MUST_CHECK;
 bool tr_html_has_detail(const struct tr_html_page *page, uint64_t from_ns, uint64_t to_ns);
 

@@ -48,11 +48,11 @@ static void add_window(struct tr_html_page *page, const GArray *marks, int64_t f
 }
 
 /* A case with more events than its share keeps its two ends. */
-static void add_case(struct tr_html_page *page, const GArray *marks, json_object *row,
-		     int64_t share)
+static void add_case(struct tr_html_page *page, const GArray *marks,
+		     const struct tr_report_latency *row, int64_t share)
 {
-	uint64_t end_ns = tr_json_get_int(row, "max_at_ns", 0);
-	int64_t first = count_marks(marks, end_ns - tr_json_get_int(row, "max_ns", 0));
+	uint64_t end_ns = row->max_at_ns;
+	int64_t first = count_marks(marks, end_ns - row->max_ns);
 	int64_t last = count_marks(marks, end_ns);
 	int64_t margin = MAX((share - (last - first)) / 2, share / 8);
 
@@ -86,13 +86,14 @@ static void merge_windows(GArray *windows)
 	g_array_set_size(windows, kept + 1);
 }
 
-static void add_worst_cases(struct tr_html_page *page, const GArray *marks, json_object *report)
+static void add_worst_cases(struct tr_html_page *page, const GArray *marks, const tr_report *report)
 {
 	g_autoptr(GPtrArray) cases = g_ptr_array_new();
 
-	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
-		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, *kind);
-		unsigned int most = g_str_equal(*kind, "wakeup") ? WAKEUP_CASES : OTHER_CASES;
+	for (size_t k = 0; tr_latency_types[k]; k++) {
+		const struct tr_track_type *kind = tr_latency_types[k];
+		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, kind);
+		unsigned int most = kind == tr_kinds[TR_SPAN_WAKEUP] ? WAKEUP_CASES : OTHER_CASES;
 
 		for (unsigned int i = 0; i < MIN(rows->len, most); i++)
 			g_ptr_array_add(cases, rows->pdata[i]);
@@ -104,13 +105,12 @@ static void add_worst_cases(struct tr_html_page *page, const GArray *marks, json
 	merge_windows(page->windows);
 }
 
-bool tr_html_choose_windows(struct tr_html_page *page, json_object *report, GError **error)
+bool tr_html_choose_windows(struct tr_html_page *page, const tr_report *report, GError **error)
 {
 	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(uint64_t));
-	int64_t events = tr_json_get_int(tr_json_get(report, "info"), "events", 0);
 
 	/* A selection can count fewer events than the page shows. */
-	if ((events > MAX_WHOLE_EVENTS || tr_json_get(report, "selection")) &&
+	if ((report->info.events > MAX_WHOLE_EVENTS || report->selection) &&
 	    !measure_density(page, marks, error))
 		return false;
 	page->whole = marks->len <= MAX_WHOLE_EVENTS / EVENTS_A_MARK + 1;

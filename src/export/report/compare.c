@@ -2,21 +2,23 @@
 /* A comparison for people. */
 #include "export/report/page.h"
 
-#include <inttypes.h>
+#include <math.h>
 
-static void change_text(GString *out, json_object *row)
+static void change_text(GString *out, const void *row)
 {
-	double percent = tr_json_get_number(row, "change_percent", 0);
+	double percent = ((const struct tr_compare_row *)row)->change_percent;
 
+	if (!isfinite(percent))
+		return;
 	if (percent >= 100)
 		g_string_append_printf(out, "x%.1f", 1 + percent / 100);
-	else if (tr_json_get(row, "change_percent"))
+	else
 		g_string_append_printf(out, "%+.0f%%", percent);
 }
 
-static void chance_text(GString *out, json_object *row)
+static void chance_text(GString *out, const void *row)
 {
-	double p = tr_json_get_number(row, "p_value", -1);
+	double p = ((const struct tr_compare_row *)row)->p_value;
 
 	if (p >= 0.001)
 		g_string_append_printf(out, "%.3f", p);
@@ -24,95 +26,95 @@ static void chance_text(GString *out, json_object *row)
 		g_string_append(out, "<0.001");
 }
 
-static void add_verdict(struct tr_page *page, json_object *result, const char *verdict,
-			const char *title)
+static void add_verdict(struct tr_page *page, const tr_comparison *comparison,
+			enum tr_verdict verdict, const char *title)
 {
 	static const struct tr_column columns[] = {
-		{ "Job", "group", .type = TR_COLUMN_TEXT },
-		{ "Kind", "kind", .type = TR_COLUMN_TEXT, 2 },
-		{ "Name", "name", .type = TR_COLUMN_TEXT },
-		{ "Of", "statistic", .type = TR_COLUMN_TEXT, 1 },
-		{ "Old", "old_ns", .type = TR_COLUMN_DURATION, 4 },
-		{ "New", "new_ns", .type = TR_COLUMN_DURATION, 3 },
-		{ "Change", NULL, .type = TR_COLUMN_NUMBER, 0, change_text },
-		{ "p", NULL, .type = TR_COLUMN_NUMBER, 5, chance_text },
+		{ "Job", 0, TR_SHOW(TEXT, tr_compare_row, group) },
+		{ "Kind", 2, TR_SHOW(TEXT, tr_compare_row, kind) },
+		{ "Name", 0, TR_SHOW(TEXT, tr_compare_row, name) },
+		{ "Of", 1, TR_SHOW(TEXT, tr_compare_row, statistic) },
+		{ "Old", 4, TR_SHOW(DURATION, tr_compare_row, mean_ns[TR_OLD]) },
+		{ "New", 3, TR_SHOW(DURATION, tr_compare_row, mean_ns[TR_NEW]) },
+		{ "Change", 0, TR_MAKE(NUMBER, change_text) },
+		{ "p", 5, TR_MAKE(NUMBER, chance_text) },
 		{ 0 },
 	};
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
-	json_object *all = tr_json_get(result, "rows");
 
-	for (size_t i = 0; i < tr_json_length(all); i++) {
-		if (g_str_equal(tr_json_get_string(tr_json_at(all, i), "verdict", ""), verdict))
-			g_ptr_array_add(rows, tr_json_at(all, i));
+	for (unsigned int i = 0; i < comparison->rows->len; i++) {
+		struct tr_compare_row *row = comparison->rows->pdata[i];
+
+		if (row->verdict == verdict)
+			g_ptr_array_add(rows, row);
 	}
 	tr_page_table(page, title, columns, rows);
 }
 
-static void add_side(struct tr_page *page, const char *label, json_object *side)
+static void add_side(struct tr_page *page, const char *label, const tr_comparison *comparison,
+		     enum tr_side side)
 {
-	int64_t count = tr_json_get_int(side, "recordings", 0);
+	unsigned int count = comparison->recordings[side];
 
-	tr_page_fact(page, label, "%s (%" PRId64 " recording%s)",
-		     tr_json_get_string(side, "path", ""), count, count == 1 ? "" : "s");
+	tr_page_fact(page, label, "%s (%u recording%s)", comparison->paths[side], count,
+		     count == 1 ? "" : "s");
 }
 
-/* The threshold of the groups with that method, or -1 if there are none. */
-static double threshold_of(json_object *result, const char *method)
+/* The first group with that method, or NULL. */
+static const struct tr_compare_group *find_group(const tr_comparison *comparison,
+						 enum tr_compare_method method)
 {
-	json_object *groups = tr_json_get(result, "groups");
+	for (unsigned int i = 0; i < comparison->groups->len; i++) {
+		const struct tr_compare_group *group = comparison->groups->pdata[i];
 
-	for (size_t i = 0; i < tr_json_length(groups); i++) {
-		if (g_str_equal(tr_json_get_string(tr_json_at(groups, i), "method", ""), method))
-			return tr_json_get_number(tr_json_at(groups, i), "threshold_percent", 0);
+		if (group->method == method)
+			return group;
 	}
-	return -1;
+	return NULL;
 }
 
-static void add_methods(struct tr_page *page, json_object *result)
+static void add_methods(struct tr_page *page, const tr_comparison *comparison)
 {
-	struct tr_short_text least = tr_duration_text(tr_json_get_int(result, "min_change_ns", 0));
+	const struct tr_compare_group *repeated = find_group(comparison, TR_COMPARE_T_TEST);
+	const struct tr_compare_group *single = find_group(comparison, TR_COMPARE_INTERVALS);
+	struct tr_short_text least = tr_duration_text(comparison->min_change_ns);
 
-	if (threshold_of(result, "t-test") >= 0)
+	if (repeated)
 		tr_page_fact(
 			page, "Method",
 			"t-test over the repetitions, with Holm's correction, at p <= %g; changes over %g%% and %s",
-			tr_json_get_number(result, "alpha", 0), threshold_of(result, "t-test"),
-			least.s);
-	if (threshold_of(result, "intervals") >= 0)
+			comparison->alpha, repeated->threshold_percent, least.s);
+	if (single)
 		tr_page_fact(
 			page, "Method",
 			"intervals that do not overlap; changes over %g%% and %s. The noise between recordings is unknown with fewer than 3 on each side.",
-			threshold_of(result, "intervals"), least.s);
+			single->threshold_percent, least.s);
 }
 
-void tr_compare_append_page(GString *out, json_object *result, const struct tr_report_style *style)
+void tr_compare_append_page(GString *out, const tr_comparison *comparison,
+			    const struct tr_report_style *style)
 {
-	struct tr_page page = { out, *style,
-				.incomplete = tr_json_get_bool(result, "incomplete", false) };
-	json_object *counts = tr_json_get(result, "counts");
-	json_object *notes = tr_json_get(result, "notes");
-	int64_t worse = tr_json_get_int(counts, "regression", 0);
-	int64_t compared = worse + tr_json_get_int(counts, "suspect", 0) +
-			   tr_json_get_int(counts, "improvement", 0) +
-			   tr_json_get_int(counts, "unchanged", 0);
+	struct tr_page page = { out, *style, .incomplete = comparison->incomplete };
+	unsigned int worse = comparison->counts[TR_REGRESSION];
+	unsigned int compared = tr_comparison_count_compared(comparison);
 
-	add_side(&page, "Old", tr_json_get(result, "old"));
-	add_side(&page, "New", tr_json_get(result, "new"));
-	add_methods(&page, result);
-	for (size_t i = 0; i < tr_json_length(notes); i++)
-		tr_page_fact(&page, "Note", "%s", json_object_get_string(tr_json_at(notes, i)));
+	add_side(&page, "Old", comparison, TR_OLD);
+	add_side(&page, "New", comparison, TR_NEW);
+	add_methods(&page, comparison);
+	for (unsigned int i = 0; i < comparison->notes->len; i++)
+		tr_page_fact(&page, "Note", "%s", (const char *)comparison->notes->pdata[i]);
 	if (worse)
-		tr_page_alert(&page, "Result", "REGRESSION in %" PRId64 " of %" PRId64 " figures",
-			      worse, compared);
+		tr_page_alert(&page, "Result", "REGRESSION in %u of %u figures", worse, compared);
 	else
-		tr_page_fact(&page, "Result", "no regression in %" PRId64 " figure%s", compared,
+		tr_page_fact(&page, "Result", "no regression in %u figure%s", compared,
 			     compared == 1 ? "" : "s");
 
-	add_verdict(&page, result, "regression", "Regressions");
-	add_verdict(&page, result, "suspect", "Worse, but within the noise: repeat to find out");
-	add_verdict(&page, result, "improvement", "Improvements");
-	add_verdict(&page, result, "added", "Only in the new");
-	add_verdict(&page, result, "removed", "Only in the old");
+	add_verdict(&page, comparison, TR_REGRESSION, "Regressions");
+	add_verdict(&page, comparison, TR_SUSPECT,
+		    "Worse, but within the noise: repeat to find out");
+	add_verdict(&page, comparison, TR_IMPROVEMENT, "Improvements");
+	add_verdict(&page, comparison, TR_ADDED, "Only in the new");
+	add_verdict(&page, comparison, TR_REMOVED, "Only in the old");
 	if (!style->top)
-		add_verdict(&page, result, "unchanged", "Unchanged");
+		add_verdict(&page, comparison, TR_UNCHANGED, "Unchanged");
 }

@@ -1,12 +1,34 @@
 /* SPDX-License-Identifier: MIT */
 /* A report as one table, which a spreadsheet can filter by its first two columns. */
+#include "analysis/labels.h"
 #include "export/cell.h"
-#include "export/report/formats.h"
-#include "query/report/report.h"
+#include "export/report/manifest.h"
 
-static const char *const figures[] = { "count",	  "total_ns", "min_ns",	 "mean_ns", "p50_ns",
-				       "p90_ns",  "p99_ns",   "p999_ns", "max_ns",  "max_at_ns",
-				       "self_ns", "errors",   "from_ns", "to_ns" };
+#include <inttypes.h>
+#include <math.h>
+
+enum figure {
+	COUNT,
+	TOTAL,
+	LEAST,
+	MEAN,
+	P50,
+	P90,
+	P99,
+	P999,
+	MOST,
+	MOST_AT,
+	SELF,
+	ERRORS,
+	FROM,
+	TO,
+	N_FIGURES
+};
+
+static const char *const figure_names[N_FIGURES] = { "count",	"total_ns",  "min_ns",	"mean_ns",
+						     "p50_ns",	"p90_ns",    "p99_ns",	"p999_ns",
+						     "max_ns",	"max_at_ns", "self_ns", "errors",
+						     "from_ns", "to_ns" };
 
 struct sheet {
 	GString *out;
@@ -14,163 +36,218 @@ struct sheet {
 	size_t top, omitted;
 };
 
+/* NULL and TR_UNKNOWN leave a cell empty. */
 struct row {
 	const char *section, *kind, *name;
-	json_object *id, *value;
-	json_object *figures;				 /* an object with any of their keys */
-	json_object *count, *total_ns, *from_ns, *to_ns; /* where it has other keys for these */
+	int64_t id;
+	bool id_is_address;
+	int64_t figures[N_FIGURES];
+	const char *value;
+	bool value_is_number; /* so that a minus sign is not taken for a formula */
 };
 
-/* Printing caches text in a value, and the report may be shared, so it prints a copy. */
-static void append_value(GString *out, json_object *value)
+static struct row row_of(const char *section, const char *kind, int64_t id, const char *name)
 {
-	g_autoptr(json_object) copy = tr_json_copy(value);
-	bool number = json_object_is_type(value, json_type_int) ||
-		      json_object_is_type(value, json_type_double);
+	struct row row = { section, kind, name, .id = id };
 
-	if (number)
-		g_string_append(out, tr_json_get_text(copy, false));
-	else if (json_object_is_type(value, json_type_string))
-		tr_cell_append_csv(out, json_object_get_string(copy));
-	else if (value)
-		tr_cell_append_csv(out, tr_json_get_text(copy, false));
+	for (int i = 0; i < N_FIGURES; i++)
+		row.figures[i] = TR_UNKNOWN;
+	return row;
+}
+
+static void append_text(GString *out, const char *text)
+{
+	tr_cell_append_csv(out, text ?: "");
 	g_string_append_c(out, ',');
 }
 
-static json_object *figure_of(const struct row *row, const char *key)
+static void append_whole(GString *out, int64_t value)
 {
-	json_object *given = g_str_equal(key, "count")	  ? row->count :
-			     g_str_equal(key, "total_ns") ? row->total_ns :
-			     g_str_equal(key, "from_ns")  ? row->from_ns :
-			     g_str_equal(key, "to_ns")	  ? row->to_ns :
-							    NULL;
-
-	return given ? given : tr_json_get(row->figures, key);
+	if (value != TR_UNKNOWN)
+		g_string_append_printf(out, "%" PRId64, value);
+	g_string_append_c(out, ',');
 }
 
-static void add_row(const struct sheet *sheet, struct row row)
+static void add_row(const struct sheet *sheet, const struct row *row)
 {
 	GString *out = sheet->out;
 
-	g_string_append_printf(out, "%s,", row.section);
-	tr_cell_append_csv(out, row.kind ? row.kind : "");
-	g_string_append_c(out, ',');
-	append_value(out, row.id);
-	tr_cell_append_csv(out, row.name ? row.name : "");
-	g_string_append_c(out, ',');
-	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-		append_value(out, figure_of(&row, figures[i]));
-	append_value(out, row.value);
+	append_text(out, row->section);
+	append_text(out, row->kind);
+	if (row->id_is_address)
+		g_string_append_printf(out, "%" PRIu64 ",", (uint64_t)row->id);
+	else
+		append_whole(out, row->id);
+	append_text(out, row->name);
+	for (int i = 0; i < N_FIGURES; i++)
+		append_whole(out, row->figures[i]);
+	if (row->value_is_number)
+		g_string_append_printf(out, "%s,", row->value);
+	else
+		append_text(out, row->value);
 	g_string_append_printf(out, "%s\n", sheet->loss);
 }
 
-static void add_members(const struct sheet *sheet, const char *section, json_object *object)
+static void add_figure(const struct sheet *sheet, struct row row, enum figure figure, int64_t value)
 {
-	if (!json_object_is_type(object, json_type_object))
-		return;
-	json_object_object_foreach(object, key, value) {
-		if (value)
-			add_row(sheet, (struct row){ section, NULL, key, .value = value });
+	row.figures[figure] = value;
+	add_row(sheet, &row);
+}
+
+static void add_fact(void *sheet, const char *section, const char *name, const char *value,
+		     bool is_number)
+{
+	struct row row = row_of(section, NULL, TR_UNKNOWN, name);
+
+	row.value = value;
+	row.value_is_number = is_number;
+	add_row(sheet, &row);
+}
+
+static void add_file(const struct sheet *sheet, const void *item)
+{
+	const struct tr_report_file *file = item;
+	struct row row = row_of("file", file->manifest, TR_UNKNOWN, file->path);
+
+	row.value = file->sha256;
+	add_figure(sheet, row, COUNT, file->bytes);
+}
+
+static void add_loss(const struct sheet *sheet, const struct tr_loss_detail *detail)
+{
+	struct row row = row_of("loss", detail->cause,
+				detail->cpu == TR_LOSS_UNKNOWN ? TR_UNKNOWN : detail->cpu, NULL);
+
+	if (detail->events != TR_LOSS_UNKNOWN)
+		row.figures[COUNT] = detail->events;
+	if (detail->from_ns != TR_LOSS_NO_TIME)
+		row.figures[FROM] = detail->from_ns;
+	if (detail->to_ns != TR_LOSS_NO_TIME)
+		row.figures[TO] = detail->to_ns;
+	add_row(sheet, &row);
+}
+
+static void add_latency(const struct sheet *sheet, const void *item)
+{
+	const struct tr_report_latency *latency = item;
+	struct row row = row_of("latency", latency->kind->name, latency->id, latency->name);
+
+	row.id_is_address = latency->kind->flags & TR_TRACK_ADDRESS;
+	row.figures[COUNT] = latency->count;
+	row.figures[TOTAL] = latency->total_ns;
+	row.figures[LEAST] = latency->min_ns;
+	row.figures[MEAN] = latency->mean_ns;
+	row.figures[P50] = latency->p50_ns;
+	row.figures[P90] = latency->p90_ns;
+	row.figures[P99] = latency->p99_ns;
+	row.figures[P999] = latency->p999_ns;
+	row.figures[MOST] = latency->max_ns;
+	row.figures[MOST_AT] = latency->max_at_ns;
+	row.figures[SELF] = latency->self_ns;
+	row.figures[ERRORS] = latency->errors;
+	add_row(sheet, &row);
+}
+
+static void add_levels(const struct sheet *sheet, const char *kind, const GPtrArray *levels)
+{
+	for (unsigned int i = 0; i < levels->len; i++) {
+		const struct tr_report_level *level = levels->pdata[i];
+		g_autofree char *value = g_strdup_printf("%" PRId64, level->level);
+		struct row row = row_of("cpu", kind, level->cpu, NULL);
+
+		row.figures[COUNT] = level->count;
+		row.figures[TOTAL] = level->total_ns;
+		row.value = value;
+		row.value_is_number = true;
+		add_row(sheet, &row);
 	}
 }
 
-static void add_items(const struct sheet *sheet, const char *section, json_object *array)
+static void add_cpu(const struct sheet *sheet, const void *item)
 {
-	for (size_t i = 0; i < tr_json_length(array); i++)
-		add_row(sheet, (struct row){ section, .value = tr_json_at(array, i) });
-}
-
-static void add_file(const struct sheet *sheet, json_object *file)
-{
-	add_row(sheet, (struct row){ "file", tr_json_get_string(file, "manifest", NULL),
-				     tr_json_get_string(file, "path", ""),
-				     .count = tr_json_get(file, "bytes"),
-				     .value = tr_json_get(file, "sha256") });
-}
-
-static void add_loss(const struct sheet *sheet, json_object *detail)
-{
-	add_row(sheet, (struct row){ "loss", tr_json_get_string(detail, "cause", ""),
-				     .id = tr_json_get(detail, "cpu"),
-				     .count = tr_json_get(detail, "events"), .figures = detail });
-}
-
-static void add_latency(const struct sheet *sheet, json_object *latency)
-{
-	add_row(sheet, (struct row){ "latency", tr_json_get_string(latency, "kind", ""),
-				     tr_json_get_string(latency, "name", ""),
-				     tr_json_get(latency, "id"), .figures = latency });
-}
-
-static void add_cpu(const struct sheet *sheet, json_object *cpu)
-{
-	static const char *const times[] = { "busy", "idle", "other", "unknown", "irq", "softirq" };
-	static const char *const levels[][3] = { { "frequencies", "frequency", "khz" },
-						 { "idle_states", "idle_state", "state" } };
-	json_object *id = tr_json_get(cpu, "cpu");
+	const struct tr_report_cpu *cpu = item;
+	const struct {
+		const char *name;
+		int64_t ns;
+	} times[] = {
+		{ "busy", cpu->busy_ns },   { "idle", cpu->idle_ns },
+		{ "other", cpu->other_ns }, { "unknown", cpu->unknown_ns },
+		{ "irq", cpu->irq_ns },	    { "softirq", cpu->softirq_ns },
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
-		g_autofree char *key = g_strconcat(times[i], "_ns", NULL);
-
-		if (tr_json_get(cpu, key))
-			add_row(sheet, (struct row){ "cpu", times[i], NULL, id,
-						     .total_ns = tr_json_get(cpu, key) });
+		if (times[i].ns != TR_UNKNOWN)
+			add_figure(sheet, row_of("cpu", times[i].name, cpu->cpu, NULL), TOTAL,
+				   times[i].ns);
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
-		json_object *rows = tr_json_get(cpu, levels[i][0]);
-
-		for (size_t k = 0; k < tr_json_length(rows); k++)
-			add_row(sheet, (struct row){ "cpu", levels[i][1], NULL, id,
-						     tr_json_get(tr_json_at(rows, k), levels[i][2]),
-						     .figures = tr_json_at(rows, k) });
-	}
+	add_levels(sheet, "frequency", cpu->frequencies);
+	add_levels(sheet, "idle_state", cpu->idle_states);
 }
 
-static void add_process(const struct sheet *sheet, json_object *process)
+static void add_process(const struct sheet *sheet, const void *item)
 {
-	add_row(sheet, (struct row){ "process", "running", tr_json_get_string(process, "name", ""),
-				     tr_json_get(process, "pid"),
-				     .total_ns = tr_json_get(process, "cpu_ns") });
+	const struct tr_report_process *process = item;
+
+	add_figure(sheet, row_of("process", "running", process->pid, process->name), TOTAL,
+		   process->cpu_ns);
 }
 
-static void add_thread(const struct sheet *sheet, json_object *thread)
+static void add_thread(const struct sheet *sheet, const void *item)
 {
-	json_object_object_foreach(tr_json_get(thread, "states_ns"), state, ns) {
-		add_row(sheet,
-			(struct row){ "thread", state, tr_json_get_string(thread, "name", ""),
-				      tr_json_get(thread, "tid"), .total_ns = ns });
+	const struct tr_report_thread *thread = item;
+
+	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++) {
+		if (thread->states_ns[state])
+			add_figure(sheet,
+				   row_of("thread", tr_thread_state_name(state), thread->who.tid,
+					  thread->who.name),
+				   TOTAL, thread->states_ns[state]);
 	}
 }
 
-static void add_user_event(const struct sheet *sheet, json_object *event)
+static void add_user_event(const struct sheet *sheet, const void *item)
 {
-	add_row(sheet,
-		(struct row){ "user_event", tr_json_get_string(event, "name", ""),
-			      tr_json_get_string(event, "thread", NULL), tr_json_get(event, "tid"),
-			      .figures = event, .from_ns = tr_json_get(event, "first_ns"),
-			      .to_ns = tr_json_get(event, "last_ns") });
+	const struct tr_report_user_event *event = item;
+	struct row row = row_of("user_event", event->name, event->who.tid, event->who.name);
+
+	row.figures[COUNT] = event->count;
+	row.figures[FROM] = event->first_ns;
+	row.figures[TO] = event->last_ns;
+	add_row(sheet, &row);
 }
 
-static void add_counter(const struct sheet *sheet, json_object *counter)
+static void add_counter_value(const struct sheet *sheet, const struct tr_report_counter *counter,
+			      const char *kind, double value)
 {
-	static const char *const values[] = { "min", "max", "last" };
-	json_object *pid = tr_json_get(counter, "pid");
+	struct row row =
+		row_of("counter", kind, counter->pid != TR_UNKNOWN ? counter->pid : counter->cpu,
+		       counter->name);
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
 
-	for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
-		add_row(sheet,
-			(struct row){ "counter", values[i], tr_json_get_string(counter, "name", ""),
-				      pid ? pid : tr_json_get(counter, "cpu"),
-				      tr_json_get(counter, values[i]), .figures = counter });
+	row.value = isnan(value) ? "" :
+				   g_ascii_formatd(text, sizeof(text),
+						   value == floor(value) ? "%.0f" : "%.6f", value);
+	row.value_is_number = true;
+	add_figure(sheet, row, COUNT, counter->count);
 }
 
-static void add_function(const struct sheet *sheet, json_object *function)
+static void add_counter(const struct sheet *sheet, const void *item)
 {
-	const char *name = tr_json_get_string(function, "name", "");
+	const struct tr_report_counter *counter = item;
 
-	add_row(sheet, (struct row){ "samples", "self", name,
-				     .count = tr_json_get(function, "self_samples") });
-	add_row(sheet, (struct row){ "samples", "with_callees", name,
-				     .count = tr_json_get(function, "samples") });
+	add_counter_value(sheet, counter, "min", counter->min);
+	add_counter_value(sheet, counter, "max", counter->max);
+	add_counter_value(sheet, counter, "last", counter->last);
+}
+
+static void add_function(const struct sheet *sheet, const void *item)
+{
+	const struct tr_report_function *function = item;
+
+	add_figure(sheet, row_of("samples", "self", TR_UNKNOWN, function->name), COUNT,
+		   function->self_samples);
+	add_figure(sheet, row_of("samples", "with_callees", TR_UNKNOWN, function->name), COUNT,
+		   function->samples);
 }
 
 /* How many of so many items to write. */
@@ -182,62 +259,48 @@ static size_t take(struct sheet *sheet, size_t count)
 	return taken;
 }
 
-static void add_each(struct sheet *sheet, json_object *array,
-		     void (*add)(const struct sheet *sheet, json_object *item))
+static void add_each(struct sheet *sheet, const GPtrArray *items,
+		     void (*add)(const struct sheet *sheet, const void *item))
 {
-	for (size_t i = 0, count = take(sheet, tr_json_length(array)); i < count; i++)
-		add(sheet, tr_json_at(array, i));
+	for (size_t i = 0, count = take(sheet, items->len); i < count; i++)
+		add(sheet, items->pdata[i]);
 }
 
-static void add_latencies(struct sheet *sheet, json_object *report, const char *sort)
+size_t tr_report_append_csv(GString *out, const tr_report *report,
+			    const struct tr_report_style *style)
 {
-	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
-		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, sort);
-
-		for (size_t i = 0, count = take(sheet, rows->len); i < count; i++)
-			add_latency(sheet, rows->pdata[i]);
-	}
-}
-
-static void add_recording(const struct sheet *sheet, json_object *recording)
-{
-	static const char *const keys[] = { "tool", "status", "started" };
-
-	add_members(sheet, "board", tr_json_get(recording, "board"));
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-		if (tr_json_get(recording, keys[i]))
-			add_row(sheet, (struct row){ "recording", NULL, keys[i],
-						     .value = tr_json_get(recording, keys[i]) });
-	}
-	add_members(sheet, "request", tr_json_get(recording, "request"));
-	add_items(sheet, "command", tr_json_get(recording, "commands"));
-}
-
-size_t tr_report_append_csv(GString *out, json_object *report, const struct tr_report_style *style)
-{
-	json_object *loss = tr_json_get(report, "loss");
-	struct sheet sheet = { out, tr_json_get_string(loss, "status", "unknown"), style->top, 0 };
+	struct sheet sheet = { out, tr_loss_get_status(&report->loss), style->top, 0 };
+	g_autoptr(GPtrArray) notes = tr_report_notes_new(report, style->files);
 
 	g_string_append(out, "section,kind,id,name,");
-	for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-		g_string_append_printf(out, "%s,", figures[i]);
+	for (int i = 0; i < N_FIGURES; i++)
+		append_text(out, figure_names[i]);
 	g_string_append(out, "value,loss\n");
 
-	add_members(&sheet, "info", tr_json_get(report, "info"));
-	add_members(&sheet, "selection", tr_json_get(report, "selection"));
-	add_recording(&sheet, tr_json_get(report, "recording"));
-	add_each(&sheet, tr_json_get(report, "files"), add_file);
-	add_each(&sheet, tr_json_get(loss, "details"), add_loss);
-	add_items(&sheet, "note", tr_json_get(report, "notes"));
-	add_latencies(&sheet, report, style->sort);
-	add_each(&sheet, tr_json_get(report, "cpus"), add_cpu);
-	add_each(&sheet, tr_json_get(report, "processes"), add_process);
-	add_each(&sheet, tr_json_get(report, "threads"), add_thread);
-	add_each(&sheet, tr_json_get(report, "user_events"), add_user_event);
-	add_each(&sheet, tr_json_get(report, "counters"), add_counter);
-	add_each(&sheet, tr_json_get(report, "hot_functions"), add_function);
-	json_object_object_foreach(tr_json_get(report, "event_counts"), name, count) {
-		add_row(&sheet, (struct row){ "event", NULL, name, .count = count });
+	tr_report_list_facts(report, add_fact, &sheet);
+	add_each(&sheet, style->files, add_file);
+	for (size_t i = 0, count = take(&sheet, tr_loss_count_details(&report->loss)); i < count;
+	     i++)
+		add_loss(&sheet, tr_loss_get_detail(&report->loss, i));
+	for (unsigned int i = 0; i < notes->len; i++)
+		add_fact(&sheet, "note", NULL, notes->pdata[i], false);
+	for (size_t i = 0; tr_latency_types[i]; i++) {
+		g_autoptr(GPtrArray) rows =
+			tr_report_latencies_new(report, tr_latency_types[i], style->sort);
+
+		add_each(&sheet, rows, add_latency);
+	}
+	add_each(&sheet, report->cpus, add_cpu);
+	add_each(&sheet, report->processes, add_process);
+	add_each(&sheet, report->threads, add_thread);
+	add_each(&sheet, report->user_events, add_user_event);
+	add_each(&sheet, report->counters, add_counter);
+	add_each(&sheet, report->functions, add_function);
+	for (unsigned int i = 0; i < report->event_counts->len; i++) {
+		const struct tr_report_event_count *event = report->event_counts->pdata[i];
+
+		add_figure(&sheet, row_of("event", NULL, TR_UNKNOWN, event->name), COUNT,
+			   event->count);
 	}
 	return sheet.omitted;
 }

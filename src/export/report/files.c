@@ -2,52 +2,48 @@
 /* The hashes that tie a timing record to the very bytes that it was made from. */
 #include "base/digest.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "export/report/formats.h"
 
 #define MAX_DEPTH 16
 
 struct walk {
-	json_object *report, *files;
+	const struct tr_trace *trace;
+	GPtrArray *files;
 	const struct tr_wait *wait;
 };
 
-static const char *compare_with_manifest(json_object *recording, const char *name, const char *hex)
+static const char *compare_with_manifest(const tr_manifest *manifest, const char *name,
+					 const char *hex)
 {
-	json_object *files = tr_json_get(recording, "files");
+	const struct tr_manifest_file *listed =
+		manifest ? tr_manifest_find_file(manifest, name) : NULL;
 
-	for (size_t i = 0; i < tr_json_length(files); i++) {
-		json_object *file = tr_json_at(files, i);
-
-		if (g_str_equal(tr_json_get_string(file, "path", ""), name))
-			return g_str_equal(tr_json_get_string(file, "sha256", ""), hex) ? "same" :
-											  "differs";
-	}
-	return recording ? "unlisted" : NULL;
+	if (listed)
+		return g_str_equal(listed->sha256, hex) ? "same" : "differs";
+	return manifest ? "unlisted" : NULL;
 }
 
 static bool add_file(const struct walk *walk, const char *path, const char *name, GError **error)
 {
 	struct tr_digest digest;
-	const char *verdict;
-	json_object *row;
+	struct tr_report_file *file;
 	uint64_t bytes;
 
 	if (!tr_digest_of_file(path, &digest, &bytes, walk->wait, error))
 		return false;
 
-	verdict = compare_with_manifest(tr_json_get(walk->report, "recording"), name, digest.hex);
-	row = tr_json_push_object(walk->files);
-	tr_json_set_string(row, "path", name);
-	tr_json_set_int(row, "bytes", (int64_t)bytes);
-	tr_json_set_string(row, "sha256", digest.hex);
-	tr_json_set_string(row, "manifest", verdict);
-	if (verdict && !g_str_equal(verdict, "same")) {
-		g_autofree char *note = g_strdup_printf(
+	file = g_new0(struct tr_report_file, 1);
+	file->path = tr_text_valid_new(name);
+	file->bytes = (int64_t)bytes;
+	file->sha256 = g_strdup(digest.hex);
+	file->manifest =
+		compare_with_manifest(tr_trace_get_info(walk->trace)->manifest, name, digest.hex);
+	if (file->manifest && !g_str_equal(file->manifest, "same"))
+		file->note = g_strdup_printf(
 			"%s is not as it was recorded: the manifest has no such hash for it.",
-			name);
-
-		tr_json_push_string(tr_json_get(walk->report, "notes"), note);
-	}
+			file->path);
+	g_ptr_array_add(walk->files, file);
 	return true;
 }
 
@@ -73,12 +69,36 @@ static bool add_tree(const struct walk *walk, const char *path, const char *name
 	return entries;
 }
 
-bool tr_report_add_files(json_object *report, const struct tr_trace *trace,
-			 const struct tr_wait *wait, GError **error)
+static void file_free(void *data)
+{
+	struct tr_report_file *file = data;
+
+	g_free(file->note);
+	g_free((char *)file->sha256);
+	g_free((char *)file->path);
+	g_free(file);
+}
+
+GPtrArray *tr_report_files_new(const struct tr_trace *trace, const struct tr_wait *wait,
+			       GError **error)
 {
 	const char *path = tr_trace_get_info(trace)->path;
 	g_autofree char *name = g_path_get_basename(path);
-	const struct walk walk = { report, tr_json_set_array(report, "files"), wait };
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
+	const struct walk walk = { trace, files, wait };
 
-	return add_tree(&walk, path, name, 0, error);
+	return add_tree(&walk, path, name, 0, error) ? g_steal_pointer(&files) : NULL;
+}
+
+GPtrArray *tr_report_notes_new(const tr_report *report, const GPtrArray *files)
+{
+	GPtrArray *notes = g_ptr_array_copy(report->notes, NULL, NULL);
+
+	for (unsigned int i = 0; files && i < files->len; i++) {
+		const struct tr_report_file *file = files->pdata[i];
+
+		if (file->note)
+			g_ptr_array_add(notes, file->note);
+	}
+	return notes;
 }

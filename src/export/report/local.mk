@@ -4,6 +4,8 @@ libtracerec_a_SOURCES += \
 	src/export/report/files.c \
 	src/export/report/formats.h \
 	src/export/report/header.c \
+	src/export/report/manifest.c \
+	src/export/report/manifest.h \
 	src/export/report/page.c \
 	src/export/report/page.h \
 	src/export/report/sections.c \

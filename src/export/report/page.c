@@ -22,15 +22,6 @@ struct tr_short_text tr_count_text(int64_t count)
 	return text;
 }
 
-GPtrArray *tr_page_rows_new(json_object *array)
-{
-	GPtrArray *rows = g_ptr_array_new();
-
-	for (size_t i = 0; i < tr_json_length(array); i++)
-		g_ptr_array_add(rows, tr_json_at(array, i));
-	return rows;
-}
-
 static void append_coloured(struct tr_page *page, const char *colour, const char *lead,
 			    const char *text)
 {

@@ -14,6 +14,7 @@ struct tr_page {
 
 enum tr_column_type {
 	TR_COLUMN_TEXT,
+	TR_COLUMN_OWNER,
 	TR_COLUMN_ID,
 	TR_COLUMN_COUNT,
 	TR_COLUMN_DURATION,
@@ -26,11 +27,29 @@ enum tr_column_type {
 /* A table's columns end with a NULL title. A column in which no row has a value is left out. */
 struct tr_column {
 	const char *title;
-	const char *key;
-	enum tr_column_type type;
 	int rank; /* where the terminal is too narrow, the highest go first; 0 never goes */
-	void (*text)(GString *out, json_object *row); /* instead of the key */
+	enum tr_column_type type;
+	size_t offset;				     /* of the member of a row that it shows */
+	void (*text)(GString *out, const void *row); /* or else what makes its cells */
 };
+
+/* The C type of the member that each type of column shows. */
+#define TR_MEMBER_TEXT const char *
+#define TR_MEMBER_OWNER enum tr_owner
+#define TR_MEMBER_ID int64_t
+#define TR_MEMBER_COUNT int64_t
+#define TR_MEMBER_DURATION int64_t
+#define TR_MEMBER_TIME int64_t
+#define TR_MEMBER_PERCENT double
+#define TR_MEMBER_NUMBER double
+#define TR_MEMBER_HISTOGRAM struct tr_report_histogram
+
+/* A column that shows a member of `struct row`. One of another type does not compile. */
+#define TR_SHOW(what, row, member)                                                               \
+	.type = TR_COLUMN_##what, .offset = _Generic(((struct row *)0)->member, TR_MEMBER_##what \
+						     : offsetof(struct row, member))
+/* A column whose cells a function makes. */
+#define TR_MAKE(what, function) .type = TR_COLUMN_##what, .text = (function)
 
 void tr_page_heading(struct tr_page *page, const char *title);
 void tr_page_fact(struct tr_page *page, const char *label, const char *format, ...)
@@ -47,19 +66,17 @@ void tr_page_rest(struct tr_page *page, size_t shown, size_t total);
 void tr_page_table(struct tr_page *page, const char *title, const struct tr_column *columns,
 		   const GPtrArray *rows);
 
-/* The items of an array, lent. */
-GPtrArray *tr_page_rows_new(json_object *array);
-
+/* Appends the value, if there is one, with `before` unless it is the first. */
+void tr_append_known(GString *out, const char *before, const char *value);
 /* "1,234,567". */
 struct tr_short_text tr_count_text(int64_t count);
 
 /* The sections of a page. */
-void tr_page_add_header(struct tr_page *page, json_object *report);
-void tr_page_add_loss(struct tr_page *page, json_object *loss);
-/* From a summary: the own threads, and the worst cases among the others. */
-void tr_page_add_worst(struct tr_page *page, json_object *summary);
-void tr_page_add_provenance(struct tr_page *page, json_object *report);
-void tr_page_add_stacks(struct tr_page *page, json_object *report);
+void tr_page_add_header(struct tr_page *page, const tr_report *report);
+void tr_page_add_loss(struct tr_page *page, const struct tr_loss *loss);
+/* The own threads, and the worst cases among the others. */
+void tr_page_add_worst(struct tr_page *page, const tr_report *report);
+void tr_page_add_stacks(struct tr_page *page, const tr_report *report);
 /* The command with the trace's path quoted, on a line that is never broken. */
 void tr_page_add_next(struct tr_page *page, const char *label, const char *command,
 		      const char *path, const char *options);

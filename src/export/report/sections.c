@@ -1,368 +1,363 @@
 /* SPDX-License-Identifier: MIT */
 /* The order and the columns of a report's tables, for text and Markdown alike. */
-#include "export/report/page.h"
-#include "query/report/report.h"
+#include "analysis/labels.h"
+#include "export/report/manifest.h"
 
 #include <inttypes.h>
 
-static void errors_text(GString *out, json_object *row)
+static void id_text(GString *out, const void *item)
 {
-	if (tr_json_get(row, "errors"))
-		g_string_append(out, tr_count_text(tr_json_get_int(row, "errors", 0)).s);
+	const struct tr_report_latency *row = item;
+
+	if (row->kind->id_title)
+		g_string_append_printf(out, "%" PRId64, row->id);
 }
 
-static void commonest_error_text(GString *out, json_object *row)
+static void commonest_error_text(GString *out, const void *item)
 {
-	json_object *error = tr_json_at(tr_json_get(row, "errnos"), 0);
+	const GPtrArray *errnos = ((const struct tr_report_latency *)item)->errnos;
+	const struct tr_report_errno *error = errnos && errnos->len ? errnos->pdata[0] : NULL;
 
-	if (tr_json_get(error, "name"))
-		g_string_append(out, tr_json_get_string(error, "name", ""));
+	if (error && error->name)
+		g_string_append(out, error->name);
 	else if (error)
-		g_string_append_printf(out, "errno %" PRId64, tr_json_get_int(error, "errno", 0));
+		g_string_append_printf(out, "errno %" PRId64, error->number);
 }
 
 /* A row that mixes own threads with others is marked if its longest case is an own one. */
-static void own_text(GString *out, json_object *row)
+static void own_text(GString *out, const void *item)
 {
-	const char *owner = tr_json_get_string(row, "max_owner", "");
+	const struct tr_report_latency *row = item;
 
-	g_string_append(out, *owner && tr_json_get(row, "without_own") ? "max" : owner);
+	if (row->max_owner)
+		g_string_append(out, row->without_own ? "max" : tr_owner_name(row->max_owner));
 }
 
-static void add_latencies(struct tr_page *page, json_object *report)
+static void add_latencies(struct tr_page *page, const tr_report *report,
+			  const struct tr_track_type *kind)
 {
-	for (const char *const *kind = tr_latency_kinds; *kind; kind++) {
-		const struct tr_track_type *type = tr_kinds[tr_kind_find(*kind)];
-		const char *sort = page->style.sort ? page->style.sort : "max";
-		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, *kind, sort);
-		bool sums = type->flags & TR_TRACK_SUMS;
-		const struct tr_column columns[] = {
-			{ type->subject, "name", .type = TR_COLUMN_TEXT },
-			{ type->id_title ? type->id_title : "", type->id_title ? "id" : NULL,
-			  .type = TR_COLUMN_ID, 1 },
-			{ "Own", NULL, .type = TR_COLUMN_TEXT, 1, own_text },
-			{ "Count", "count", .type = TR_COLUMN_COUNT, 2 },
-			{ "Errors", NULL, .type = TR_COLUMN_COUNT, 3, errors_text },
-			{ "Mostly", NULL, .type = TR_COLUMN_TEXT, 10, commonest_error_text },
-			{ "Total", "total_ns", .type = TR_COLUMN_DURATION,
-			  sums || g_str_equal(sort, "total") ? 3 : 9 },
-			{ "Self", "self_ns", .type = TR_COLUMN_DURATION, sums ? 4 : 15 },
-			{ "Min", "min_ns", .type = TR_COLUMN_DURATION, 12 },
-			{ "Mean", "mean_ns", .type = TR_COLUMN_DURATION,
-			  g_str_equal(sort, "mean") ? 3 : 11 },
-			{ "p50", "p50_ns", .type = TR_COLUMN_DURATION, 8 },
-			{ "p90", "p90_ns", .type = TR_COLUMN_DURATION, 14 },
-			{ "p99", "p99_ns", .type = TR_COLUMN_DURATION,
-			  g_str_equal(sort, "p99") ? 3 : 6 },
-			{ "p99.9", "p999_ns", .type = TR_COLUMN_DURATION, 13 },
-			{ "Max", "max_ns", .type = TR_COLUMN_DURATION },
-			{ "Max at", "max_at_ns", .type = TR_COLUMN_TIME, 7 },
-			{ "", "histogram", .type = TR_COLUMN_HISTOGRAM, 5 },
-			{ 0 },
-		};
+	enum tr_report_sort sort = page->style.sort;
+	g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, kind, sort);
+	const struct tr_column columns[] = {
+		{ kind->subject, 0, TR_SHOW(TEXT, tr_report_latency, name) },
+		{ kind->id_title ?: "", 1, TR_MAKE(ID, id_text) },
+		{ "Own", 1, TR_MAKE(TEXT, own_text) },
+		{ "Count", 2, TR_SHOW(COUNT, tr_report_latency, count) },
+		{ "Errors", 3, TR_SHOW(COUNT, tr_report_latency, errors) },
+		{ "Mostly", 10, TR_MAKE(TEXT, commonest_error_text) },
+		{ "Total", (kind->flags & TR_TRACK_SUMS) || sort == TR_SORT_TOTAL ? 3 : 9,
+		  TR_SHOW(DURATION, tr_report_latency, total_ns) },
+		{ "Self", kind->flags & TR_TRACK_SUMS ? 4 : 15, TR_SHOW(DURATION, tr_report_latency, self_ns) },
+		{ "Min", 12, TR_SHOW(DURATION, tr_report_latency, min_ns) },
+		{ "Mean", sort == TR_SORT_MEAN ? 3 : 11,
+		  TR_SHOW(DURATION, tr_report_latency, mean_ns) },
+		{ "p50", 8, TR_SHOW(DURATION, tr_report_latency, p50_ns) },
+		{ "p90", 14, TR_SHOW(DURATION, tr_report_latency, p90_ns) },
+		{ "p99", sort == TR_SORT_P99 ? 3 : 6,
+		  TR_SHOW(DURATION, tr_report_latency, p99_ns) },
+		{ "p99.9", 13, TR_SHOW(DURATION, tr_report_latency, p999_ns) },
+		{ "Max", 0, TR_SHOW(DURATION, tr_report_latency, max_ns) },
+		{ "Max at", 7, TR_SHOW(TIME, tr_report_latency, max_at_ns) },
+		{ "", 5, TR_SHOW(HISTOGRAM, tr_report_latency, histogram) },
+		{ 0 },
+	};
+	struct tr_page cut = *page;
 
-		page->left_out = tr_report_count_left_out(report, *kind);
-		tr_page_table(page, type->title, columns, rows);
-	}
+	cut.left_out = kind == tr_kinds[TR_SPAN_WAKEUP] ? report->left_out.wakeups : 0;
+	tr_page_table(&cut, kind->title, columns, rows);
 }
 
-static void add_array(struct tr_page *page, const char *title, const struct tr_column *columns,
-		      json_object *array)
+static void busiest_text(GString *out, const void *item)
 {
-	g_autoptr(GPtrArray) rows = tr_page_rows_new(array);
+	const struct tr_report_cpu *cpu = item;
 
-	tr_page_table(page, title, columns, rows);
+	for (unsigned int i = 0; i < MIN(cpu->busiest_count, 2); i++)
+		g_string_append_printf(out, "%s%s %.0f%%", i ? ", " : "", cpu->busiest[i].who.name,
+				       cpu->busiest[i].cpu_percent);
 }
 
-static void busiest_text(GString *out, json_object *cpu)
+static void append_unless_zero(GString *out, int64_t ns)
 {
-	json_object *threads = tr_json_get(cpu, "busiest_threads");
-
-	for (size_t i = 0; i < MIN(tr_json_length(threads), 2); i++)
-		g_string_append_printf(
-			out, "%s%s %.0f%%", i ? ", " : "",
-			tr_json_get_string(tr_json_at(threads, i), "name", ""),
-			tr_json_get_number(tr_json_at(threads, i), "cpu_percent", 0));
+	if (ns)
+		g_string_append(out, tr_duration_text(ns).s);
 }
 
-static void others_text(GString *out, json_object *cpu)
+static void others_text(GString *out, const void *cpu)
 {
-	if (tr_json_get_int(cpu, "other_ns", 0))
-		g_string_append(out, tr_duration_text(tr_json_get_int(cpu, "other_ns", 0)).s);
+	append_unless_zero(out, ((const struct tr_report_cpu *)cpu)->other_ns);
 }
 
 /* Every CPU is shown, as none is more important than another. */
-static void add_cpus(struct tr_page *page, json_object *report)
+static void add_cpus(struct tr_page *page, const tr_report *report)
 {
 	static const struct tr_column columns[] = {
-		{ "CPU", "cpu", .type = TR_COLUMN_ID },
-		{ "Busy", "busy_percent", .type = TR_COLUMN_PERCENT },
-		{ "Threads", "busy_ns", .type = TR_COLUMN_DURATION, 1 },
-		{ "Others", NULL, .type = TR_COLUMN_DURATION, 5, others_text },
-		{ "Idle", "idle_ns", .type = TR_COLUMN_DURATION, 2 },
-		{ "Unknown", "unknown_ns", .type = TR_COLUMN_DURATION, 3 },
-		{ "In IRQ", "irq_ns", .type = TR_COLUMN_DURATION, 4 },
-		{ "Softirq", "softirq_ns", .type = TR_COLUMN_DURATION, 6 },
-		{ "Switches", "switches", .type = TR_COLUMN_COUNT, 7 },
-		{ "Busiest", NULL, .type = TR_COLUMN_TEXT, 8, busiest_text },
+		{ "CPU", 0, TR_SHOW(ID, tr_report_cpu, cpu) },
+		{ "Busy", 0, TR_SHOW(PERCENT, tr_report_cpu, busy_percent) },
+		{ "Threads", 1, TR_SHOW(DURATION, tr_report_cpu, busy_ns) },
+		{ "Others", 5, TR_MAKE(DURATION, others_text) },
+		{ "Idle", 2, TR_SHOW(DURATION, tr_report_cpu, idle_ns) },
+		{ "Unknown", 3, TR_SHOW(DURATION, tr_report_cpu, unknown_ns) },
+		{ "In IRQ", 4, TR_SHOW(DURATION, tr_report_cpu, irq_ns) },
+		{ "Softirq", 6, TR_SHOW(DURATION, tr_report_cpu, softirq_ns) },
+		{ "Switches", 7, TR_SHOW(COUNT, tr_report_cpu, switches) },
+		{ "Busiest", 8, TR_MAKE(TEXT, busiest_text) },
 		{ 0 },
 	};
 	struct tr_page all = *page;
 
 	all.style.top = 0;
-	if (tr_json_length(tr_json_get(report, "threads")))
-		add_array(&all, "CPU usage", columns, tr_json_get(report, "cpus"));
+	if (report->threads->len)
+		tr_page_table(&all, "CPU usage", columns, report->cpus);
 }
 
-static void add_residency(struct tr_page *page, json_object *report, const char *section,
-			  const char *title, struct tr_column level)
+static void add_levels(struct tr_page *page, const char *title, struct tr_column level,
+		       const GPtrArray *rows)
 {
 	const struct tr_column columns[] = {
-		{ "CPU", "cpu", .type = TR_COLUMN_ID },
+		{ "CPU", 0, TR_SHOW(ID, tr_report_level, cpu) },
 		level,
-		{ "Count", "count", .type = TR_COLUMN_COUNT, 2 },
-		{ "Time", "total_ns", .type = TR_COLUMN_DURATION, 1 },
-		{ "Share", "percent", .type = TR_COLUMN_PERCENT },
+		{ "Count", 2, TR_SHOW(COUNT, tr_report_level, count) },
+		{ "Time", 1, TR_SHOW(DURATION, tr_report_level, total_ns) },
+		{ "Share", 0, TR_SHOW(PERCENT, tr_report_level, percent) },
 		{ 0 },
 	};
-	g_autoptr(json_object) rows = json_object_new_array();
-	json_object *cpus = tr_json_get(report, "cpus");
+
+	tr_page_table(page, title, columns, rows);
+}
+
+static void add_power(struct tr_page *page, const tr_report *report)
+{
+	static const struct tr_column khz = { "kHz", 0, TR_SHOW(COUNT, tr_report_level, level) };
+	static const struct tr_column state = { "State", 0, TR_SHOW(ID, tr_report_level, level) };
+	g_autoptr(GPtrArray) frequencies = g_ptr_array_new();
+	g_autoptr(GPtrArray) idle_states = g_ptr_array_new();
 	struct tr_page longer = *page;
 
-	for (size_t i = 0; i < tr_json_length(cpus); i++) {
-		json_object *levels = tr_json_get(tr_json_at(cpus, i), section);
+	for (unsigned int i = 0; i < report->cpus->len; i++) {
+		const struct tr_report_cpu *cpu = report->cpus->pdata[i];
 
-		for (size_t k = 0; k < tr_json_length(levels); k++) {
-			json_object *row = tr_json_copy(tr_json_at(levels, k));
-
-			tr_json_set_int(row, "cpu", tr_json_get_int(tr_json_at(cpus, i), "cpu", 0));
-			tr_json_push(rows, row);
-		}
+		g_ptr_array_extend(frequencies, cpu->frequencies, NULL, NULL);
+		g_ptr_array_extend(idle_states, cpu->idle_states, NULL, NULL);
 	}
-	longer.style.top *= tr_json_length(cpus);
-	add_array(&longer, title, columns, rows);
+	longer.style.top *= report->cpus->len;
+	add_levels(&longer, "CPU frequency", khz, frequencies);
+	add_levels(&longer, "Idle states", state, idle_states);
 }
 
 /* The table would repeat that of the threads unless some process is known to have several. */
-static void add_processes(struct tr_page *page, json_object *processes)
+static void add_processes(struct tr_page *page, const tr_report *report)
 {
 	static const struct tr_column columns[] = {
-		{ "Process", "name", .type = TR_COLUMN_TEXT },
-		{ "PID", "pid", .type = TR_COLUMN_ID, 1 },
-		{ "Own", "owner", .type = TR_COLUMN_TEXT, 1 },
-		{ "Threads", "threads", .type = TR_COLUMN_COUNT, 3 },
-		{ "CPU", "cpu_percent", .type = TR_COLUMN_PERCENT },
-		{ "Running", "cpu_ns", .type = TR_COLUMN_DURATION, 2 },
+		{ "Process", 0, TR_SHOW(TEXT, tr_report_process, name) },
+		{ "PID", 1, TR_SHOW(ID, tr_report_process, pid) },
+		{ "Own", 1, TR_SHOW(OWNER, tr_report_process, owner) },
+		{ "Threads", 3, TR_SHOW(COUNT, tr_report_process, threads) },
+		{ "CPU", 0, TR_SHOW(PERCENT, tr_report_process, cpu_percent) },
+		{ "Running", 2, TR_SHOW(DURATION, tr_report_process, cpu_ns) },
 		{ 0 },
 	};
+	struct tr_page cut = *page;
 
-	for (size_t i = 0; i < tr_json_length(processes); i++) {
-		if (tr_json_get_int(tr_json_at(processes, i), "threads", 0) > 1) {
-			add_array(page, "Processes", columns, processes);
+	cut.left_out = report->left_out.processes;
+	for (unsigned int i = 0; i < report->processes->len; i++) {
+		if (((const struct tr_report_process *)report->processes->pdata[i])->threads > 1) {
+			tr_page_table(&cut, "Processes", columns, report->processes);
 			return;
 		}
 	}
 }
 
-static void states_text(GString *out, json_object *thread, const char *const *states)
+static void runnable_text(GString *out, const void *thread)
 {
-	int64_t ns = 0;
+	const int64_t *ns = ((const struct tr_report_thread *)thread)->states_ns;
 
-	for (; *states; states++)
-		ns += tr_json_get_int(tr_json_get(thread, "states_ns"), *states, 0);
-	if (ns)
-		g_string_append(out, tr_duration_text(ns).s);
+	append_unless_zero(out, ns[TR_STATE_RUNNABLE] + ns[TR_STATE_PREEMPTED]);
 }
 
-static void runnable_text(GString *out, json_object *thread)
+static void sleeping_text(GString *out, const void *thread)
 {
-	states_text(out, thread, (const char *[]){ "runnable", "preempted", NULL });
+	const int64_t *ns = ((const struct tr_report_thread *)thread)->states_ns;
+
+	append_unless_zero(out, ns[TR_STATE_SLEEPING] + ns[TR_STATE_IDLE] + ns[TR_STATE_PARKED]);
 }
 
-static void sleeping_text(GString *out, json_object *thread)
+static void blocked_text(GString *out, const void *thread)
 {
-	states_text(out, thread, (const char *[]){ "sleeping", "idle", "parked", NULL });
+	const int64_t *ns = ((const struct tr_report_thread *)thread)->states_ns;
+
+	append_unless_zero(out, ns[TR_STATE_BLOCKED]);
 }
 
-static void blocked_text(GString *out, json_object *thread)
+static void stopped_text(GString *out, const void *thread)
 {
-	states_text(out, thread, (const char *[]){ "blocked", NULL });
+	const int64_t *ns = ((const struct tr_report_thread *)thread)->states_ns;
+
+	append_unless_zero(out, ns[TR_STATE_STOPPED] + ns[TR_STATE_TRACED]);
 }
 
-static void stopped_text(GString *out, json_object *thread)
-{
-	states_text(out, thread, (const char *[]){ "stopped", "traced", NULL });
-}
-
-static void add_threads(struct tr_page *page, json_object *threads)
+static void add_threads(struct tr_page *page, const tr_report *report)
 {
 	static const struct tr_column columns[] = {
-		{ "Thread", "name", .type = TR_COLUMN_TEXT },
-		{ "TID", "tid", .type = TR_COLUMN_ID, 1 },
-		{ "Own", "owner", .type = TR_COLUMN_TEXT, 1 },
-		{ "Prio", "prio", .type = TR_COLUMN_ID, 7 },
-		{ "CPU", "cpu_percent", .type = TR_COLUMN_PERCENT },
-		{ "Running", "cpu_ns", .type = TR_COLUMN_DURATION, 2 },
-		{ "Runnable", NULL, .type = TR_COLUMN_DURATION, 3, runnable_text },
-		{ "Sleeping", NULL, .type = TR_COLUMN_DURATION, 5, sleeping_text },
-		{ "Blocked", NULL, .type = TR_COLUMN_DURATION, 4, blocked_text },
-		{ "Stopped", NULL, .type = TR_COLUMN_DURATION, 6, stopped_text },
-		{ "Switches", "switches", .type = TR_COLUMN_COUNT, 8 },
-		{ "Preempted", "preemptions", .type = TR_COLUMN_COUNT, 9 },
+		{ "Thread", 0, TR_SHOW(TEXT, tr_report_thread, who.name) },
+		{ "TID", 1, TR_SHOW(ID, tr_report_thread, who.tid) },
+		{ "Own", 1, TR_SHOW(OWNER, tr_report_thread, who.owner) },
+		{ "Prio", 7, TR_SHOW(ID, tr_report_thread, prio) },
+		{ "CPU", 0, TR_SHOW(PERCENT, tr_report_thread, cpu_percent) },
+		{ "Running", 2, TR_SHOW(DURATION, tr_report_thread, cpu_ns) },
+		{ "Runnable", 3, TR_MAKE(DURATION, runnable_text) },
+		{ "Sleeping", 5, TR_MAKE(DURATION, sleeping_text) },
+		{ "Blocked", 4, TR_MAKE(DURATION, blocked_text) },
+		{ "Stopped", 6, TR_MAKE(DURATION, stopped_text) },
+		{ "Switches", 8, TR_SHOW(COUNT, tr_report_thread, switches) },
+		{ "Preempted", 9, TR_SHOW(COUNT, tr_report_thread, preemptions) },
 		{ 0 },
 	};
+	struct tr_page cut = *page;
 
-	add_array(page, "Threads: time in each state", columns, threads);
+	cut.left_out = report->left_out.threads;
+	tr_page_table(&cut, "Threads: time in each state", columns, report->threads);
 }
 
-static void add_series(struct tr_page *page, json_object *report)
+static void add_events(struct tr_page *page, const tr_report *report)
 {
 	static const struct tr_column user_events[] = {
-		{ "Event", "name", .type = TR_COLUMN_TEXT },
-		{ "Thread", "thread", .type = TR_COLUMN_TEXT, 1 },
-		{ "TID", "tid", .type = TR_COLUMN_ID, 2 },
-		{ "Count", "count", .type = TR_COLUMN_COUNT },
-		{ "First", "first_ns", .type = TR_COLUMN_TIME, 3 },
-		{ "Last", "last_ns", .type = TR_COLUMN_TIME, 4 },
+		{ "Event", 0, TR_SHOW(TEXT, tr_report_user_event, name) },
+		{ "Thread", 1, TR_SHOW(TEXT, tr_report_user_event, who.name) },
+		{ "TID", 2, TR_SHOW(ID, tr_report_user_event, who.tid) },
+		{ "Count", 0, TR_SHOW(COUNT, tr_report_user_event, count) },
+		{ "First", 3, TR_SHOW(TIME, tr_report_user_event, first_ns) },
+		{ "Last", 4, TR_SHOW(TIME, tr_report_user_event, last_ns) },
 		{ 0 },
 	};
 	static const struct tr_column counters[] = {
-		{ "Counter", "name", .type = TR_COLUMN_TEXT },
-		{ "PID", "pid", .type = TR_COLUMN_ID, 1 },
-		{ "CPU", "cpu", .type = TR_COLUMN_ID, 2 },
-		{ "Count", "count", .type = TR_COLUMN_COUNT, 5 },
-		{ "Min", "min", .type = TR_COLUMN_NUMBER, 4 },
-		{ "Max", "max", .type = TR_COLUMN_NUMBER },
-		{ "Last", "last", .type = TR_COLUMN_NUMBER, 3 },
+		{ "Counter", 0, TR_SHOW(TEXT, tr_report_counter, name) },
+		{ "PID", 1, TR_SHOW(ID, tr_report_counter, pid) },
+		{ "CPU", 2, TR_SHOW(ID, tr_report_counter, cpu) },
+		{ "Count", 5, TR_SHOW(COUNT, tr_report_counter, count) },
+		{ "Min", 4, TR_SHOW(NUMBER, tr_report_counter, min) },
+		{ "Max", 0, TR_SHOW(NUMBER, tr_report_counter, max) },
+		{ "Last", 3, TR_SHOW(NUMBER, tr_report_counter, last) },
+		{ 0 },
+	};
+	static const struct tr_column counts[] = {
+		{ "Event", 0, TR_SHOW(TEXT, tr_report_event_count, name) },
+		{ "Count", 0, TR_SHOW(COUNT, tr_report_event_count, count) },
 		{ 0 },
 	};
 
-	add_array(page, "User events", user_events, tr_json_get(report, "user_events"));
-	add_array(page, "Counters", counters, tr_json_get(report, "counters"));
+	tr_page_table(page, "User events", user_events, report->user_events);
+	tr_page_table(page, "Counters", counters, report->counters);
+	tr_page_table(page, "Events", counts, report->event_counts);
 }
 
-static void add_event_counts(struct tr_page *page, json_object *counts)
+static void remedy_text(GString *out, const void *item)
 {
-	static const struct tr_column columns[] = {
-		{ "Event", "name", .type = TR_COLUMN_TEXT },
-		{ "Count", "count", .type = TR_COLUMN_COUNT },
-		{ 0 },
-	};
-	g_autoptr(json_object) rows = json_object_new_array();
+	const struct tr_report_missing *row = item;
 
-	json_object_object_foreach(counts, name, count) {
-		json_object *row = tr_json_push_object(rows);
-
-		tr_json_set_string(row, "name", name);
-		tr_json_set_int(row, "count", json_object_get_int64(count));
-	}
-	add_array(page, "Events", columns, rows);
-}
-
-static void remedy_text(GString *out, json_object *row)
-{
-	if (tr_json_get_bool(row, "recorded", false))
+	if (row->recorded)
 		g_string_append(out, "(recorded, but nothing to measure)");
-	else
-		g_string_append(out, tr_json_get_string(row, "record_with", ""));
+	else if (row->record_with)
+		g_string_append(out, row->record_with);
 }
 
-static void add_missing(struct tr_page *page, json_object *missing)
+static void add_missing(struct tr_page *page, const tr_report *report)
 {
 	static const struct tr_column columns[] = {
-		{ "For", "title", .type = TR_COLUMN_TEXT },
-		{ "Record with", NULL, .type = TR_COLUMN_TEXT, 1, remedy_text },
+		{ "For", 0, TR_SHOW(TEXT, tr_report_missing, title) },
+		{ "Record with", 1, TR_MAKE(TEXT, remedy_text) },
 		{ 0 },
 	};
-	struct tr_page all = { .out = page->out, .style = page->style };
 
-	all.style.top = 0;
-	add_array(&all, "No data", columns, missing);
+	tr_page_table(page, "No data", columns, report->missing);
 }
 
-static void append_range(GString *options, int64_t from_ns, int64_t to_ns)
+static void add_files(struct tr_page *page)
+{
+	static const struct tr_column columns[] = {
+		{ "File", 0, TR_SHOW(TEXT, tr_report_file, path) },
+		{ "Bytes", 0, TR_SHOW(COUNT, tr_report_file, bytes) },
+		{ "SHA-256", 0, TR_SHOW(TEXT, tr_report_file, sha256) },
+		{ "Manifest", 0, TR_SHOW(TEXT, tr_report_file, manifest) },
+		{ 0 },
+	};
+
+	tr_page_table(page, "Files", columns, page->style.files);
+}
+
+static void append_range(GString *options, uint64_t from_ns, uint64_t to_ns)
 {
 	g_string_append_printf(options, "--from %s --to %s ", tr_timestamp_text(from_ns).s,
 			       tr_timestamp_text(to_ns).s);
 }
 
 /* Without these the next command would fail on a damaged trace, or speak of another time. */
-static GString *carried_options_new(json_object *report)
+static GString *carried_options_new(const tr_report *report)
 {
-	json_object *info = tr_json_get(report, "info");
-	json_object *selection = tr_json_get(report, "selection");
-	int64_t from_ns = tr_json_get_int(selection, "from_ns", 0);
-	int64_t to_ns = tr_json_get_int(selection, "to_ns", 0);
-	GString *options = g_string_new(tr_json_get(info, "partial") ? "--partial " : "");
+	const struct tr_report_selection *selection = report->selection;
+	GString *options = g_string_new(report->info.partial ? "--partial " : "");
 
-	if (selection && to_ns - from_ns < tr_json_get_int(info, "duration_ns", 0))
-		append_range(options, from_ns, to_ns);
+	if (selection && selection->to_ns - selection->from_ns < (uint64_t)report->info.duration_ns)
+		append_range(options, selection->from_ns, selection->to_ns);
 	return options;
 }
 
 /* `why` has no --cpu, --pid or --name, so it is told the very case that tops the table. */
-static GString *why_options_new(json_object *report, json_object *worst)
+static GString *why_options_new(const tr_report *report, const struct tr_report_latency *worst)
 {
-	bool partial = tr_json_get(tr_json_get(report, "info"), "partial");
-	GString *options = g_string_new(partial ? "--partial " : "");
-	int64_t end_ns = tr_json_get_int(worst, "max_at_ns", 0);
+	GString *options = g_string_new(report->info.partial ? "--partial " : "");
 
-	if (tr_json_get(report, "selection")) {
-		g_string_append_printf(options, "--thread %" PRId64 " ",
-				       tr_json_get_int(worst, "id", 0));
-		append_range(options, end_ns - tr_json_get_int(worst, "max_ns", 0), end_ns);
+	if (report->selection) {
+		g_string_append_printf(options, "--thread %" PRId64 " ", worst->id);
+		append_range(options, worst->max_at_ns - worst->max_ns, worst->max_at_ns);
 	}
 	return options;
 }
 
-static void add_next_steps(struct tr_page *page, json_object *report)
+static void add_next_steps(struct tr_page *page, const tr_report *report)
 {
-	const char *path = tr_json_get_string(tr_json_get(report, "info"), "path", "");
-	g_autoptr(GPtrArray) wakeups = tr_report_worst_new(report, "wakeup");
+	g_autoptr(GPtrArray) wakeups =
+		tr_report_worst_new(report, tr_kinds[TR_SPAN_WAKEUP]);
 	g_autoptr(GString) html = carried_options_new(report);
 	g_autoptr(GString) first = wakeups->len ? why_options_new(report, wakeups->pdata[0]) :
 						  carried_options_new(report);
 
-	if (!tr_json_get_int(tr_json_get(report, "info"), "events", 0))
+	if (!report->info.events)
 		return;
 	g_string_append_c(page->out, '\n');
 	g_string_append(html, "-o report.html");
-	tr_page_add_next(page, "Next", wakeups->len ? "why" : "events", path,
+	tr_page_add_next(page, "Next", wakeups->len ? "why" : "events", report->info.path,
 			 g_strchomp(first->str));
-	tr_page_add_next(page, "", "report", path, html->str);
+	tr_page_add_next(page, "", "report", report->info.path, html->str);
 }
 
-void tr_report_append_page(GString *out, json_object *report, const struct tr_report_style *style)
+void tr_report_append_page(GString *out, const tr_report *report,
+			   const struct tr_report_style *style)
 {
-	struct tr_page page = { out, *style,
-				.incomplete = tr_json_get_bool(report, "incomplete", false) };
+	struct tr_page page = { out, *style, .incomplete = report->incomplete };
 
 	if (style->markdown)
 		g_string_append(out, "# Timing record\n\n");
 	tr_page_add_header(&page, report);
 	/* Otherwise the first row of each table is the worst case. */
-	if (tr_json_length(tr_json_get(report, "own_threads"))) {
-		g_autoptr(json_object) summary = tr_report_summary_new(report);
-
-		tr_page_add_worst(&page, summary);
-	}
-	add_latencies(&page, report);
+	if (report->owners && report->owners->len)
+		tr_page_add_worst(&page, report);
+	for (size_t i = 0; tr_latency_types[i]; i++)
+		add_latencies(&page, report, tr_latency_types[i]);
 	tr_page_add_stacks(&page, report);
 	add_cpus(&page, report);
-	page.left_out = tr_report_count_left_out(report, "processes");
-	add_processes(&page, tr_json_get(report, "processes"));
-	page.left_out = tr_report_count_left_out(report, "threads");
-	add_threads(&page, tr_json_get(report, "threads"));
-	page.left_out = 0;
-	add_residency(&page, report, "frequencies", "CPU frequency",
-		      (struct tr_column){ "kHz", "khz", .type = TR_COLUMN_COUNT });
-	add_residency(&page, report, "idle_states", "Idle states",
-		      (struct tr_column){ "State", "state", .type = TR_COLUMN_ID });
-	add_series(&page, report);
-	add_event_counts(&page, tr_json_get(report, "event_counts"));
-	add_missing(&page, tr_json_get(report, "missing"));
-	if (style->markdown)
-		tr_page_add_provenance(&page, report);
-	else
+	add_processes(&page, report);
+	add_threads(&page, report);
+	add_power(&page, report);
+	add_events(&page, report);
+
+	/* What follows is no measurement, so it is neither incomplete nor cut short. */
+	page.incomplete = false;
+	page.style.top = 0;
+	add_missing(&page, report);
+	if (style->markdown) {
+		add_files(&page);
+		tr_page_add_request(&page, report);
+	} else {
 		add_next_steps(&page, report);
+	}
 }

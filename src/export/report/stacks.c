@@ -10,17 +10,14 @@
 
 const char *const tr_report_stack_kinds[] = { "on-cpu", "off-cpu", "event", NULL };
 
-static GPtrArray *stacks_new(json_object *report, const char *kind, bool with_idle)
+static GPtrArray *stacks_new(const tr_report *report, enum tr_stack_kind kind, bool with_idle)
 {
-	g_autofree char *key = g_strdelimit(g_strdup(kind), "-", '_');
-	json_object *all = tr_json_get(report, "stacks");
 	GPtrArray *rows = g_ptr_array_new();
 
-	for (size_t i = 0; i < tr_json_length(all); i++) {
-		json_object *row = tr_json_at(all, i);
+	for (unsigned int i = 0; i < report->stacks->len; i++) {
+		struct tr_report_stack *row = report->stacks->pdata[i];
 
-		if (g_str_equal(tr_json_get_string(row, "kind", ""), key) &&
-		    (with_idle || tr_json_get_int(row, "tid", -1) != 0))
+		if (row->kind == kind && (with_idle || row->who.tid != 0))
 			g_ptr_array_add(rows, row);
 	}
 	return rows;
@@ -33,47 +30,43 @@ static bool is_scheduler_frame(const char *name)
 	       g_str_equal(name, "schedule");
 }
 
-static void append_frames(GString *out, json_object *stack, bool all)
+static void append_frames(GString *out, const struct tr_report_stack *stack, bool all)
 {
-	bool on_cpu = g_str_equal(tr_json_get_string(stack, "kind", ""), "on_cpu");
-	json_object *frames = tr_json_get(stack, "frames");
-	size_t left = tr_json_length(frames);
+	size_t left = stack->depth;
 
-	while (!on_cpu && left > 1 &&
-	       is_scheduler_frame(json_object_get_string(tr_json_at(frames, left - 1))))
+	while (stack->kind != TR_STACK_ON_CPU && left > 1 &&
+	       is_scheduler_frame(stack->frames[left - 1]))
 		left--;
 	for (size_t shown = 0; left && (all || shown < FRAMES_SHOWN); shown++) {
-		json_object *frame = tr_json_at(frames, --left);
+		const char *frame = stack->frames[--left];
 		size_t repeats = 1;
 
-		for (; left && json_object_equal(frame, tr_json_at(frames, left - 1)); left--)
+		for (; left && g_str_equal(frame, stack->frames[left - 1]); left--)
 			repeats++;
-		g_string_append_printf(out, "%s%s", shown ? " < " : "",
-				       json_object_get_string(frame));
+		g_string_append_printf(out, "%s%s", shown ? " < " : "", frame);
 		if (repeats > 1)
 			g_string_append_printf(out, " x%zu", repeats);
 	}
 	if (left)
 		g_string_append(out, " < ...");
-	if (!tr_json_length(frames))
+	if (!stack->depth)
 		g_string_append(out, "(no stack)");
 }
 
-static void append_owner(GString *out, json_object *stack)
+static void append_thread(GString *out, const struct tr_report_stack *stack)
 {
-	const char *name = tr_json_get_string(stack, "name", "unknown thread");
-	const char *process = tr_json_get_string(stack, "process", name);
+	const char *name = stack->who.name ?: "unknown thread";
 
 	g_string_append(out, name);
-	if (tr_json_get(stack, "tid"))
-		g_string_append_printf(out, " (%" PRId64 ")", tr_json_get_int(stack, "tid", 0));
-	if (!g_str_equal(process, name))
-		g_string_append_printf(out, " of %s", process);
-	if (tr_json_get(stack, "event"))
-		g_string_append_printf(out, " at %s", tr_json_get_string(stack, "event", ""));
+	if (stack->who.tid != TR_UNKNOWN)
+		g_string_append_printf(out, " (%" PRId64 ")", stack->who.tid);
+	if (stack->process && !g_str_equal(stack->process, name))
+		g_string_append_printf(out, " of %s", stack->process);
+	if (stack->event)
+		g_string_append_printf(out, " at %s", stack->event);
 }
 
-static void add_stacks(struct tr_page *page, json_object *report, const char *kind,
+static void add_stacks(struct tr_page *page, const tr_report *report, enum tr_stack_kind kind,
 		       const char *title)
 {
 	g_autoptr(GPtrArray) rows = stacks_new(report, kind, false);
@@ -82,47 +75,42 @@ static void add_stacks(struct tr_page *page, json_object *report, const char *ki
 	if (rows->len)
 		tr_page_heading(page, title);
 	for (size_t i = 0; i < shown; i++) {
-		json_object *stack = rows->pdata[i];
-		int64_t blocked_ns = tr_json_get_int(stack, "blocked_ns", 0);
-		int64_t samples = tr_json_get_int(stack, "samples", 0);
-		g_autoptr(GString) owner = g_string_new(NULL);
+		const struct tr_report_stack *stack = rows->pdata[i];
+		g_autoptr(GString) thread = g_string_new(NULL);
 		g_autoptr(GString) frames = g_string_new(NULL);
 
-		append_owner(owner, stack);
+		append_thread(thread, stack);
 		append_frames(frames, stack, page->style.markdown || !page->style.top);
-		tr_page_line(page, "%s: %s%s%s %s%s", owner->str,
-			     blocked_ns ? tr_duration_text(blocked_ns).s : "",
-			     blocked_ns ? " in " : "", tr_count_text(samples).s,
-			     g_str_equal(kind, "off-cpu") ? "wait" : "sample",
-			     samples == 1 ? "" : "s");
+		tr_page_line(page, "%s: %s%s%s %s%s", thread->str,
+			     stack->blocked_ns ? tr_duration_text(stack->blocked_ns).s : "",
+			     stack->blocked_ns ? " in " : "", tr_count_text(stack->samples).s,
+			     kind == TR_STACK_OFF_CPU ? "wait" : "sample",
+			     stack->samples == 1 ? "" : "s");
 		tr_page_fact(page, "", "%s", frames->str);
 	}
 	tr_page_rest(page, shown, rows->len);
 }
 
-void tr_page_add_stacks(struct tr_page *page, json_object *report)
+void tr_page_add_stacks(struct tr_page *page, const tr_report *report)
 {
 	static const struct tr_column columns[] = {
-		{ "Function", "name", .type = TR_COLUMN_TEXT },
-		{ "Self", "self_percent", .type = TR_COLUMN_PERCENT },
-		{ "Samples", "self_samples", .type = TR_COLUMN_COUNT, 2 },
-		{ "With callees", "percent", .type = TR_COLUMN_PERCENT, 1 },
+		{ "Function", 0, TR_SHOW(TEXT, tr_report_function, name) },
+		{ "Self", 0, TR_SHOW(PERCENT, tr_report_function, self_percent) },
+		{ "Samples", 2, TR_SHOW(COUNT, tr_report_function, self_samples) },
+		{ "With callees", 1, TR_SHOW(PERCENT, tr_report_function, percent) },
 		{ 0 },
 	};
-	g_autoptr(GPtrArray) functions = tr_page_rows_new(tr_json_get(report, "hot_functions"));
-	json_object *samples = tr_json_get(report, "samples");
-	int64_t idle = tr_json_get_int(samples, "idle", 0);
-	g_autofree char *title =
-		g_strdup_printf("Hottest functions in %s samples, leaving out %s of idle CPUs",
-				tr_count_text(tr_json_get_int(samples, "on_cpu", 0) - idle).s,
-				tr_count_text(idle).s);
+	g_autoptr(GString) title = g_string_new(NULL);
 
-	if (!idle)
-		*strstr(title, ", leaving") = '\0';
-	tr_page_table(page, title, columns, functions);
-	add_stacks(page, report, "on-cpu", "Hottest stacks, innermost function first");
-	add_stacks(page, report, "off-cpu", "Where threads block, innermost function first");
-	add_stacks(page, report, "event", "Stacks at events, innermost function first");
+	g_string_printf(title, "Hottest functions in %s samples",
+			tr_count_text(report->samples[TR_STACK_ON_CPU] - report->idle_samples).s);
+	if (report->idle_samples)
+		g_string_append_printf(title, ", leaving out %s of idle CPUs",
+				       tr_count_text(report->idle_samples).s);
+	tr_page_table(page, title->str, columns, report->functions);
+	add_stacks(page, report, TR_STACK_ON_CPU, "Hottest stacks, innermost function first");
+	add_stacks(page, report, TR_STACK_OFF_CPU, "Where threads block, innermost function first");
+	add_stacks(page, report, TR_STACK_AT_EVENT, "Stacks at events, innermost function first");
 }
 
 /* The format has no escapes, so its separator is replaced. */
@@ -133,18 +121,17 @@ static void append_folded_frame(GString *line, const char *name)
 	g_string_append_printf(line, "%s%s", line->len ? ";" : "", safe);
 }
 
-static char *folded_line_new(json_object *stack)
+static char *folded_line_new(const struct tr_report_stack *stack)
 {
-	const char *name = tr_json_get_string(stack, "name", "[unknown]");
-	const char *process = tr_json_get_string(stack, "process", name);
-	json_object *frames = tr_json_get(stack, "frames");
+	const char *name = stack->who.name ?: "[unknown]";
+	const char *process = stack->process ?: name;
 	GString *line = g_string_new(NULL);
 
 	append_folded_frame(line, process);
 	if (!g_str_equal(process, name))
 		append_folded_frame(line, name);
-	for (size_t i = 0; i < tr_json_length(frames); i++)
-		append_folded_frame(line, json_object_get_string(tr_json_at(frames, i)));
+	for (size_t i = 0; i < stack->depth; i++)
+		append_folded_frame(line, stack->frames[i]);
 	return g_string_free(line, false);
 }
 
@@ -160,32 +147,35 @@ static int append_line(void *line, void *weight, void *out)
 	return false;
 }
 
-bool tr_report_append_folded(GString *out, json_object *report, const char *kind, GError **error)
+bool tr_report_append_folded(GString *out, const tr_report *report, const char *kind,
+			     GError **error)
 {
 	g_autoptr(GTree) weights = g_tree_new_full(compare_lines, NULL, g_free, g_free);
-	g_autoptr(GPtrArray) rows = stacks_new(report, kind ? kind : "on-cpu", true);
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 	bool timed;
 
-	for (size_t i = 1; !kind && !rows->len && tr_report_stack_kinds[i]; i++) {
+	for (unsigned int i = 0; i < TR_N_STACK_KINDS && !rows->len; i++) {
+		if (kind && !g_str_equal(kind, tr_report_stack_kinds[i]))
+			continue;
 		g_ptr_array_unref(rows);
-		rows = stacks_new(report, tr_report_stack_kinds[i], true);
+		rows = stacks_new(report, i, true);
 	}
 	if (!rows->len) {
 		tr_fail(error, TR_ERROR_USAGE, "the trace has no %s stacks", kind ? kind : "call");
 		return tr_remedy(error, "record with --recipe cpu-profile or --recipe off-cpu");
 	}
 
-	timed = tr_json_get_int(rows->pdata[0], "blocked_ns", 0);
+	timed = ((const struct tr_report_stack *)rows->pdata[0])->blocked_ns;
 	for (unsigned int i = 0; i < rows->len; i++) {
-		g_autofree char *line = folded_line_new(rows->pdata[i]);
+		const struct tr_report_stack *stack = rows->pdata[i];
+		g_autofree char *line = folded_line_new(stack);
 		int64_t *weight = g_tree_lookup(weights, line);
 
 		if (!weight) {
 			weight = g_new0(int64_t, 1);
 			g_tree_insert(weights, g_steal_pointer(&line), weight);
 		}
-		*weight += timed ? (tr_json_get_int(rows->pdata[i], "blocked_ns", 0) + 500) / 1000 :
-				   tr_json_get_int(rows->pdata[i], "samples", 0);
+		*weight += timed ? (stack->blocked_ns + 500) / 1000 : stack->samples;
 	}
 	g_tree_foreach(weights, append_line, out);
 	return true;

@@ -5,85 +5,94 @@
 #include <inttypes.h>
 
 #define NAMES_SHOWN 3
+#define HOTSPOTS_SHOWN 4
 
-static void add_hotspot(struct tr_page *page, const char *label, json_object *row)
+static void add_hotspot(struct tr_page *page, const char *label,
+			const struct tr_report_latency *row)
 {
-	const char *kind = tr_json_get_string(row, "kind", "");
-	g_autoptr(GString) what = g_string_new(tr_json_get_string(row, "name", ""));
+	g_autoptr(GString) what = g_string_new(row->name);
 
-	if (g_str_equal(kind, "wakeup") || g_str_equal(kind, "irq"))
-		g_string_append_printf(what, " (%" PRId64 ")", tr_json_get_int(row, "id", 0));
-	tr_page_fact(page, label, "%8s  %s of %s; median %s in %s",
-		     tr_duration_text(tr_json_get_int(row, "max_ns", 0)).s, kind, what->str,
-		     tr_duration_text(tr_json_get_int(row, "p50_ns", 0)).s,
-		     tr_count_text(tr_json_get_int(row, "count", 0)).s);
+	if (row->kind->id_title)
+		g_string_append_printf(what, " (%" PRId64 ")", row->id);
+	tr_page_fact(page, label, "%8s  %s of %s; median %s in %s", tr_duration_text(row->max_ns).s,
+		     row->kind->name, what->str, tr_duration_text(row->p50_ns).s,
+		     tr_count_text(row->count).s);
 }
 
-static void append_owner(GString *text, json_object *row)
+static void append_owner(GString *text, const struct tr_report_owner *row)
 {
-	bool ssh = g_str_equal(tr_json_get_string(row, "owner", ""), "ssh");
-	int64_t threads = tr_json_get_int(row, "threads", 0);
-	g_auto(GStrv) names = tr_json_get_strv_new(row, "names");
-
 	g_string_append_printf(text, "%s%s thread%s of %s", text->len ? "; " : "",
-			       tr_count_text(threads).s, threads == 1 ? "" : "s",
-			       ssh ? "the SSH server" : "tracerec");
-	for (size_t i = 0; i <= NAMES_SHOWN && names[i]; i++)
+			       tr_count_text(row->threads).s, row->threads == 1 ? "" : "s",
+			       row->owner == TR_OWNER_SSH ? "the SSH server" : "tracerec");
+	for (size_t i = 0; i <= NAMES_SHOWN && i < row->names->len; i++)
 		g_string_append_printf(text, "%s%s", i ? ", " : " (",
-				       i < NAMES_SHOWN ? names[i] : "...");
+				       i < NAMES_SHOWN ? (const char *)row->names->pdata[i] :
+							 "...");
 	g_string_append_c(text, ')');
-	if (tr_json_get(row, "cpu_ns"))
-		g_string_append_printf(text, " ran %s",
-				       tr_duration_text(tr_json_get_int(row, "cpu_ns", 0)).s);
+	if (row->cpu_ns != TR_UNKNOWN)
+		g_string_append_printf(text, " ran %s", tr_duration_text(row->cpu_ns).s);
 }
 
-void tr_page_add_worst(struct tr_page *page, json_object *summary)
+/* The worst latency of each of the first kinds that have one, lent. */
+static GPtrArray *hotspots_new(const tr_report *report)
 {
-	json_object *owners = tr_json_get(summary, "own_threads");
-	json_object *hotspots = tr_json_get(summary, "hotspots");
+	GPtrArray *hotspots = g_ptr_array_new();
+
+	for (size_t i = 0; tr_latency_types[i] && hotspots->len < HOTSPOTS_SHOWN; i++) {
+		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, tr_latency_types[i]);
+
+		if (rows->len)
+			g_ptr_array_add(hotspots, rows->pdata[0]);
+	}
+	return hotspots;
+}
+
+void tr_page_add_worst(struct tr_page *page, const tr_report *report)
+{
+	g_autoptr(GPtrArray) hotspots = hotspots_new(report);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (size_t i = 0; i < tr_json_length(owners); i++)
-		append_owner(text, tr_json_at(owners, i));
+	for (unsigned int i = 0; report->owners && i < report->owners->len; i++)
+		append_owner(text, report->owners->pdata[i]);
 	if (text->len)
 		tr_page_fact(page, "Own", "%s%s", text->str,
-			     tr_json_length(hotspots) ? "; Worst leaves them out" : "");
-	for (size_t i = 0; i < tr_json_length(hotspots); i++)
-		add_hotspot(page, i ? "" : "Worst", tr_json_at(hotspots, i));
+			     hotspots->len ? "; Worst leaves them out" : "");
+	for (unsigned int i = 0; i < hotspots->len; i++)
+		add_hotspot(page, i ? "" : "Worst", hotspots->pdata[i]);
 }
 
-static void add_clock_steps(struct tr_page *page, json_object *steps)
+static void add_clock_steps(struct tr_page *page, const GArray *steps)
 {
-	int64_t by_ns = tr_json_get_int(tr_json_at(steps, 0), "by_ns", 0);
 	g_autoptr(GString) text = g_string_new("stepped");
+	struct tr_clock_step first;
 
-	if (!tr_json_length(steps))
+	if (!steps->len)
 		return;
-	if (by_ns)
-		g_string_append_printf(text,
-				       by_ns < 0 ? " back by at least %s" : " forward by up to %s",
-				       tr_duration_text(ABS(by_ns)).s);
+	first = g_array_index(steps, struct tr_clock_step, 0);
+	if (first.by_ns)
+		g_string_append_printf(
+			text, first.by_ns < 0 ? " back by at least %s" : " forward by up to %s",
+			tr_duration_text(ABS(first.by_ns)).s);
 	tr_page_alert(page, "Clock", "%s at %s%s; nothing is measured across a step", text->str,
-		      tr_timestamp_text(tr_json_get_int(tr_json_at(steps, 0), "at_ns", 0)).s,
-		      tr_json_length(steps) > 1 ? ", and at other times" : "");
+		      tr_timestamp_text(first.at_ns).s,
+		      steps->len > 1 ? ", and at other times" : "");
 }
 
-void tr_report_print_summary(FILE *out, json_object *summary, int columns)
+void tr_report_print_summary(FILE *out, const tr_report *report, int columns)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct tr_page page = { .out = text, .style.columns = columns };
-	json_object *hot = tr_json_get(summary, "hot_function");
+	const struct tr_report_function *hot =
+		report->functions->len ? report->functions->pdata[0] : NULL;
 
-	tr_page_fact(&page, "Events", "%s in %s",
-		     tr_count_text(tr_json_get_int(summary, "events", 0)).s,
-		     tr_duration_text(tr_json_get_int(summary, "duration_ns", 0)).s);
-	tr_page_add_loss(&page, tr_json_get(summary, "loss"));
-	add_clock_steps(&page, tr_json_get(summary, "clock_steps"));
-	tr_page_add_worst(&page, summary);
+	tr_page_fact(&page, "Events", "%s in %s", tr_count_text(report->info.events).s,
+		     tr_duration_text(report->info.duration_ns).s);
+	tr_page_add_loss(&page, &report->loss);
+	add_clock_steps(&page, report->info.clock_steps);
+	tr_page_add_worst(&page, report);
 	if (hot)
-		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples",
-			     tr_json_get_string(hot, "name", ""),
-			     tr_json_get_number(hot, "self_percent", 0));
-	tr_page_add_next(&page, "Next", "report", tr_json_get_string(summary, "path", ""), "");
+		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples", hot->name,
+			     hot->self_percent);
+	tr_page_add_next(&page, "Next", "report", report->info.path, "");
 	fputs(text->str, out);
 }

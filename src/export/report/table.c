@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Tables that give up their least needed columns, and then the ends of names, to fit a terminal. */
+#include "analysis/labels.h"
 #include "base/text.h"
 #include "export/cell.h"
 #include "export/report/page.h"
@@ -39,35 +40,38 @@ static bool locale_is_utf8(void)
 	return false;
 }
 
-static struct scale scale_of(const GPtrArray *rows, size_t count)
+static const void *member_of(const struct tr_column *column, const void *row)
+{
+	return (const char *)row + column->offset;
+}
+
+static struct scale scale_of(const struct tr_column *column, const GPtrArray *rows, size_t count)
 {
 	struct scale scale = { 63, 0, 1 };
 
 	for (size_t i = 0; i < count; i++) {
-		json_object *histogram = tr_json_get(rows->pdata[i], "histogram");
-		int first = (int)tr_json_get_int(histogram, "first_log2_ns", 0);
+		const struct tr_report_histogram *histogram = member_of(column, rows->pdata[i]);
 
-		scale.first = MIN(scale.first, first);
-		scale.last = MAX(scale.last,
-				 first + (int)tr_json_length(tr_json_get(histogram, "counts")) - 1);
+		scale.first = MIN(scale.first, histogram->first_log2_ns);
+		scale.last = MAX(scale.last, histogram->first_log2_ns + histogram->length - 1);
 	}
 	scale.step = MAX(scale.last - scale.first, 0) / BARS + 1;
 	return scale;
 }
 
 /* Heights go by the square root, so that the rare slow case shows beside the common one. */
-static void append_histogram(GString *out, json_object *histogram, struct scale scale, bool utf8)
+static void append_histogram(GString *out, const struct tr_report_histogram *histogram,
+			     struct scale scale, bool utf8)
 {
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const marks[] = { ".", ":", "-", "=", "+", "*", "#", "#" };
-	json_object *counts = tr_json_get(histogram, "counts");
-	int first = (int)tr_json_get_int(histogram, "first_log2_ns", 0) - scale.first;
+	int first = histogram->first_log2_ns - scale.first;
 	double bars[BARS] = { 0 }, tallest = 0;
 
-	for (size_t i = 0; i < tr_json_length(counts); i++) {
+	for (int i = 0; i < histogram->length; i++) {
 		double *bar = &bars[(first + i) / scale.step];
 
-		*bar += json_object_get_double(tr_json_at(counts, i));
+		*bar += (double)histogram->counts[i];
 		tallest = MAX(tallest, *bar);
 	}
 	for (int i = 0; i <= (scale.last - scale.first) / scale.step; i++)
@@ -85,34 +89,48 @@ static void append_bound(GString *out, int log2_ns)
 	g_string_append_printf(out, "%.0f%s", ldexp(1, log2_ns) / pow(1000, unit), units[unit]);
 }
 
-static void append_value(GString *out, const struct tr_page *page, enum tr_column_type type,
-			 json_object *value)
+static void append_whole(GString *out, const struct tr_page *page, enum tr_column_type type,
+			 int64_t value)
 {
-	int64_t whole = json_object_get_int64(value);
+	if (value == TR_UNKNOWN)
+		return;
 
-	switch (type) {
-	case TR_COLUMN_COUNT:
-		g_string_append(out, tr_count_text(whole).s);
-		break;
-	case TR_COLUMN_DURATION:
-		g_string_append(out, whole ? tr_duration_text(whole).s : "0");
-		break;
-	case TR_COLUMN_TIME:
-		g_string_append(out, tr_timestamp_text(whole).s);
+	if (type == TR_COLUMN_COUNT) {
+		g_string_append(out, tr_count_text(value).s);
+	} else if (type == TR_COLUMN_DURATION) {
+		g_string_append(out, value ? tr_duration_text(value).s : "0");
+	} else if (type == TR_COLUMN_TIME) {
+		g_string_append(out, tr_timestamp_text(value).s);
 		g_string_truncate(out, out->len - (page->style.markdown ? 0 : 3));
+	} else {
+		g_string_append_printf(out, "%" PRId64, value);
+	}
+}
+
+static void append_value(GString *out, const struct tr_page *page, enum tr_column_type type,
+			 const void *value)
+{
+	switch (type) {
+	case TR_COLUMN_TEXT:
+		g_string_append(out, *(const char *const *)value ?: "");
+		break;
+	case TR_COLUMN_OWNER:
+		g_string_append(out, tr_owner_name(*(const enum tr_owner *)value) ?: "");
 		break;
 	case TR_COLUMN_PERCENT:
-		g_string_append_printf(out, "%.1f%%", json_object_get_double(value));
-		break;
 	case TR_COLUMN_NUMBER:
-		g_string_append_printf(out, "%.12g", json_object_get_double(value));
-		break;
-	case TR_COLUMN_ID:
-		g_string_append_printf(out, "%" PRId64, whole);
+		if (!isnan(*(const double *)value))
+			g_string_append_printf(out, type == TR_COLUMN_PERCENT ? "%.1f%%" : "%.12g",
+					       *(const double *)value);
 		break;
 	default:
-		g_string_append(out, json_object_get_string(value));
+		append_whole(out, page, type, *(const int64_t *)value);
 	}
+}
+
+static bool is_text(const struct tr_column *column)
+{
+	return column->type == TR_COLUMN_TEXT || column->type == TR_COLUMN_OWNER;
 }
 
 static void add_cell(struct layout *layout, GString *text)
@@ -130,7 +148,7 @@ static struct layout lay_out(const struct tr_page *page, const struct tr_column 
 	struct layout layout = { .column = column,
 				 .cells = g_ptr_array_new_with_free_func(g_free) };
 	bool histogram = column->type == TR_COLUMN_HISTOGRAM;
-	struct scale scale = scale_of(rows, histogram ? count : 0);
+	struct scale scale = scale_of(column, rows, histogram ? count : 0);
 	g_autoptr(GString) text = g_string_new(NULL);
 	bool any = false;
 
@@ -146,24 +164,23 @@ static struct layout lay_out(const struct tr_page *page, const struct tr_column 
 	add_cell(&layout, text);
 
 	for (size_t i = 0; i < count; i++) {
-		json_object *value = column->key ? tr_json_get(rows->pdata[i], column->key) : NULL;
+		const void *value = member_of(column, rows->pdata[i]);
 
 		if (column->text)
 			column->text(text, rows->pdata[i]);
 		else if (histogram)
 			append_histogram(text, value, scale, locale_is_utf8());
-		else if (value)
+		else
 			append_value(text, page, column->type, value);
 		any |= text->len > 0;
-		if (!text->len && column->type != TR_COLUMN_TEXT)
+		if (!text->len && !is_text(column))
 			g_string_append_c(text, '-');
 		add_cell(&layout, text);
 	}
 
 	if (any && !(histogram && page->style.markdown))
-		layout.width = column->type == TR_COLUMN_TEXT ?
-				       MIN(layout.natural, COMFORTABLE_TEXT) :
-				       layout.natural;
+		layout.width =
+			is_text(column) ? MIN(layout.natural, COMFORTABLE_TEXT) : layout.natural;
 	return layout;
 }
 
@@ -191,15 +208,14 @@ static void fit(struct layout *layouts, size_t count, int columns)
 	for (size_t i = 0; i < count; i++) {
 		int wanted = layouts[i].width + spare_width(layouts, count, columns);
 
-		if (layouts[i].width && layouts[i].column->type == TR_COLUMN_TEXT)
+		if (layouts[i].width && is_text(layouts[i].column))
 			layouts[i].width = MIN(MAX(wanted, SHORTEST_TEXT), layouts[i].natural);
 	}
 }
 
 static bool is_left_aligned(const struct layout *layout)
 {
-	return layout->column->type == TR_COLUMN_TEXT ||
-	       layout->column->type == TR_COLUMN_HISTOGRAM;
+	return is_text(layout->column) || layout->column->type == TR_COLUMN_HISTOGRAM;
 }
 
 static void append_text_row(struct tr_page *page, const struct layout *layouts, size_t count,

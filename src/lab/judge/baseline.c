@@ -4,8 +4,9 @@
 #include "base/json-file.h"
 #include "base/staged.h"
 #include "lab/judge/check.h"
-#include "query/compare/compare.h"
-#include "query/compare/runs.h"
+#include "query/compare/json.h"
+
+#include <math.h>
 
 #define CHECK_NAME "no worse than the baseline"
 #define MAX_REGRESSIONS_TOLD 20
@@ -77,27 +78,24 @@ void tr_lab_baseline_protect(const tr_lab_folder *folder)
 		g_debug("cannot write %s, so nothing there can be pruned either", path);
 }
 
-static json_object *judge_group(json_object *result, const char *group)
+static json_object *judge_group(const tr_comparison *result, const char *group)
 {
 	g_autoptr(json_object) sentences = json_object_new_array();
-	json_object *rows = tr_json_get(result, "rows"), *check;
-	const char *loss = tr_json_get_bool(result, "incomplete", false) ?
-				   "; some recordings of these runs lost events" :
-				   "";
+	json_object *check;
+	const char *loss = result->incomplete ? "; some recordings of these runs lost events" : "";
 	unsigned int compared = 0, worse = 0, removed = 0;
 
-	for (size_t i = 0; i < tr_json_length(rows); i++) {
-		json_object *row = tr_json_at(rows, i);
+	for (unsigned int i = 0; i < result->rows->len; i++) {
+		const struct tr_compare_row *row = result->rows->pdata[i];
 
-		if (!g_str_equal(tr_json_get_string(row, "group", ""), group))
+		if (g_strcmp0(row->group, group) != 0)
 			continue;
-		removed += g_str_equal(tr_json_get_string(row, "verdict", ""), "removed");
-		if (!tr_json_get(row, "change_percent"))
+		removed += row->verdict == TR_REMOVED;
+		if (!isfinite(row->change_percent))
 			continue;
 		compared++;
-		if (g_str_equal(tr_json_get_string(row, "verdict", ""), "regression") &&
-		    worse++ < MAX_REGRESSIONS_TOLD)
-			tr_json_push_string(sentences, tr_json_get_string(row, "text", ""));
+		if (row->verdict == TR_REGRESSION && worse++ < MAX_REGRESSIONS_TOLD)
+			tr_json_push_string(sentences, row->text);
 	}
 
 	if (!compared && removed)
@@ -122,15 +120,18 @@ bool tr_lab_baseline_compare(const tr_lab_folder *folder, json_object *compariso
 	g_autoptr(GHashTable) unreadable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 								 (GDestroyNotify)g_error_free);
 	g_autofree char *file = g_build_filename(folder->path, "compare.json", NULL);
-	g_autoptr(json_object) result = NULL;
+	g_auto(tr_compare_options) options =
+		tr_compare_options_from_json(tr_json_get(folder->state, "compare"));
+	g_autoptr(tr_comparison) result = NULL;
+	g_autoptr(json_object) document = NULL;
 	g_autoptr(GError) cause = NULL;
 
 	if (!baseline)
 		return true;
-	result = tr_compare(baseline, folder->path, tr_json_get(folder->state, "compare"),
-			    unreadable, wait, &cause);
+	result = tr_comparison_new(baseline, folder->path, &options, unreadable, wait, &cause);
+	document = result ? tr_comparison_to_json(result, SIZE_MAX) : NULL;
 	if (!tr_wait_check(wait, error) ||
-	    (result && !tr_json_file_write(file, result, 0666, error)))
+	    (document && !tr_json_file_write(file, document, 0666, error)))
 		return false;
 
 	for (size_t i = 0; i < tr_json_length(tasks); i++) {

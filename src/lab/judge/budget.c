@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "lab/judge/check.h"
-#include "query/report/report.h"
 #include "query/why/why.h"
 
 #include <math.h>
@@ -14,17 +13,28 @@
 #define MAX_BUDGET_BYTES 300
 #define EXAMPLES "'p99 wakeup of cyclictest under 200 us', 'cpu of logger under 5%' or 'no loss'"
 
+#define OF_LATENCY(member) offsetof(struct tr_report_latency, member)
+
 static const struct figure {
-	const char *word, *key, *unit;
+	const char *word;
+	size_t offset; /* of its int64_t in a latency; CPU usage is that of threads instead */
+	const char *unit;
 	bool summed; /* over the rows that match; otherwise each must meet the limit */
 } figures[] = {
-	{ "p50", "p50_ns", "ns", false },    { "median", "p50_ns", "ns", false },
-	{ "p90", "p90_ns", "ns", false },    { "p99", "p99_ns", "ns", false },
-	{ "p99.9", "p999_ns", "ns", false }, { "p999", "p999_ns", "ns", false },
-	{ "max", "max_ns", "ns", false },    { "worst", "max_ns", "ns", false },
-	{ "mean", "mean_ns", "ns", false },  { "average", "mean_ns", "ns", false },
-	{ "min", "min_ns", "ns", false },    { "total", "total_ns", "ns", true },
-	{ "count", "count", "count", true }, { "cpu", "cpu_percent", "percent", true },
+	{ "p50", OF_LATENCY(p50_ns), "ns", false },
+	{ "median", OF_LATENCY(p50_ns), "ns", false },
+	{ "p90", OF_LATENCY(p90_ns), "ns", false },
+	{ "p99", OF_LATENCY(p99_ns), "ns", false },
+	{ "p99.9", OF_LATENCY(p999_ns), "ns", false },
+	{ "p999", OF_LATENCY(p999_ns), "ns", false },
+	{ "max", OF_LATENCY(max_ns), "ns", false },
+	{ "worst", OF_LATENCY(max_ns), "ns", false },
+	{ "mean", OF_LATENCY(mean_ns), "ns", false },
+	{ "average", OF_LATENCY(mean_ns), "ns", false },
+	{ "min", OF_LATENCY(min_ns), "ns", false },
+	{ "total", OF_LATENCY(total_ns), "ns", true },
+	{ "count", OF_LATENCY(count), "count", true },
+	{ "cpu", 0, "percent", true },
 };
 
 static const struct relation {
@@ -39,17 +49,25 @@ static const struct relation {
 
 struct tr_budget {
 	char *text;
-	const struct figure *figure; /* NULL for "no loss" */
-	const char *kind;	     /* of latency; NULL for CPU usage */
-	char *name;		     /* a pattern; NULL for all */
+	const struct figure *figure;	   /* NULL for "no loss" */
+	const struct tr_track_type *kind; /* NULL for CPU usage */
+	char *name;			   /* a pattern; NULL for all */
 	const struct relation *relation;
 	double limit;
 };
 
+/* A row of the report that has the budget's figure. */
+struct candidate {
+	const char *name;
+	double value;
+	const struct tr_report_latency *latency; /* or else */
+	const struct tr_report_thread *thread;
+};
+
 struct measurement {
 	double value;
-	json_object *worst; /* a row of the report; NULL if none matches */
-	unsigned int rows;
+	struct candidate worst;
+	unsigned int rows; /* that match */
 };
 
 static char *group_new(const GMatchInfo *match, const char *name)
@@ -83,7 +101,7 @@ static bool parse_kind(tr_budget *budget, const char *word, GError **error)
 	for (const char *const *kind = tr_latency_kinds; word && *kind; kind++) {
 		g_autofree char *plural = g_strconcat(*kind, "s", NULL);
 
-		budget->kind = *kind;
+		budget->kind = tr_track_type_find(*kind);
 		if (!g_ascii_strcasecmp(word, *kind) || !g_ascii_strcasecmp(word, plural))
 			return true;
 	}
@@ -181,57 +199,55 @@ const char *tr_budget_get_text(const tr_budget *budget)
 	return budget->text;
 }
 
-static json_object *rows_of(const tr_budget *budget, json_object *report)
+static GArray *candidates_new(const tr_budget *budget, const tr_report *report)
 {
-	return tr_json_get(report, budget->kind ? "latencies" : "threads");
-}
+	GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
 
-static bool is_of_kind(const tr_budget *budget, json_object *row)
-{
-	if (!tr_json_get(row, budget->figure->key))
-		return false;
-	return budget->kind ? g_str_equal(budget->kind, tr_json_get_string(row, "kind", "")) :
-			      tr_json_get_int(row, "tid", 0) != 0;
-}
+	for (unsigned int i = 0; budget->kind && i < report->latencies->len; i++) {
+		const struct tr_report_latency *row = report->latencies->pdata[i];
+		int64_t value = G_STRUCT_MEMBER(int64_t, row, budget->figure->offset);
+		struct candidate candidate = { row->name, (double)value, .latency = row };
 
-static bool is_named(const tr_budget *budget, json_object *row)
-{
-	return !budget->name || tr_name_matches(budget->name, tr_json_get_string(row, "name", ""));
-}
-
-static struct measurement measure(const tr_budget *budget, json_object *report)
-{
-	json_object *rows = rows_of(budget, report);
-	struct measurement found = { 0 };
-	double worst = 0, sum = 0;
-
-	for (size_t i = 0; i < tr_json_length(rows); i++) {
-		json_object *row = tr_json_at(rows, i);
-		double value = tr_json_get_number(row, budget->figure->key, 0);
-
-		if (!is_of_kind(budget, row) || !is_named(budget, row))
-			continue;
-		if (!found.rows++ || (budget->relation->upper ? value > worst : value < worst)) {
-			found.worst = row;
-			worst = value;
-		}
-		sum += value;
+		if (row->kind == budget->kind)
+			g_array_append_val(candidates, candidate);
 	}
-	found.value = budget->figure->summed ? sum : worst;
+	for (unsigned int i = 0; !budget->kind && i < report->threads->len; i++) {
+		const struct tr_report_thread *row = report->threads->pdata[i];
+		struct candidate candidate = { row->who.name, row->cpu_percent, .thread = row };
+
+		if (row->who.tid > 0 && !isnan(row->cpu_percent))
+			g_array_append_val(candidates, candidate);
+	}
+	return candidates;
+}
+
+static struct measurement measure(const tr_budget *budget, const GArray *candidates)
+{
+	struct measurement found = { 0 };
+	double sum = 0;
+
+	for (unsigned int i = 0; i < candidates->len; i++) {
+		struct candidate row = g_array_index(candidates, struct candidate, i);
+
+		if (budget->name && !tr_name_matches(budget->name, row.name))
+			continue;
+		if (!found.rows++ || (budget->relation->upper ? row.value > found.worst.value :
+								row.value < found.worst.value))
+			found.worst = row;
+		sum += row.value;
+	}
+	found.value = budget->figure->summed ? sum : found.worst.value;
 	return found;
 }
 
-static json_object *no_data_new(const tr_budget *budget, json_object *report)
+static json_object *no_data_new(const tr_budget *budget, const GArray *candidates)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	json_object *rows = rows_of(budget, report);
-	const char *kind = budget->kind ? budget->kind : "CPU time";
+	const char *kind = budget->kind ? budget->kind->name : "CPU time";
 	g_autofree char *near = NULL;
 
-	for (size_t i = 0; i < tr_json_length(rows); i++)
-		if (is_of_kind(budget, tr_json_at(rows, i)))
-			g_ptr_array_add(
-				names, (void *)tr_json_get_string(tr_json_at(rows, i), "name", ""));
+	for (unsigned int i = 0; i < candidates->len; i++)
+		g_ptr_array_add(names, (void *)g_array_index(candidates, struct candidate, i).name);
 	if (!names->len)
 		return tr_check_new(
 			budget->text, "fail", "no_data",
@@ -243,33 +259,32 @@ static json_object *no_data_new(const tr_budget *budget, json_object *report)
 }
 
 /* NULL if nothing was lost. */
-static char *loss_words_new(json_object *report)
+static char *loss_words_new(const struct tr_loss *loss)
 {
-	json_object *loss = tr_json_get(report, "loss");
-	const char *status = tr_json_get_string(loss, "status", "unknown");
-	int64_t events = tr_json_get_int(loss, "events", 0);
+	int64_t events = tr_loss_events(loss);
 
-	if (g_str_equal(status, "none"))
-		return NULL;
-	if (g_str_equal(status, "unknown"))
-		return g_strdup("it is not known whether events were lost");
+	if (!tr_loss_count_details(loss))
+		return loss->known ? NULL : g_strdup("it is not known whether events were lost");
 	return events ? g_strdup_printf("%" G_GINT64_FORMAT " events were lost", events) :
 			g_strdup("events were lost");
 }
 
 /* The worst case of the worst row, seen from the thread that it held up. */
-static json_object *explain(const tr_budget *budget, json_object *row, struct tr_trace *trace,
+static json_object *explain(const struct candidate *row, struct tr_trace *trace,
 			    const struct tr_wait *wait)
 {
+	const struct tr_report_latency *latency = row->latency;
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
 
-	query.tid = (int32_t)tr_json_get_int(row, budget->kind ? "max_tid" : "tid", 0);
-	if (budget->kind && g_str_equal(budget->kind, "wakeup")) {
-		query.tid = (int32_t)tr_json_get_int(row, "id", 0);
+	if (!latency) {
+		query.tid = (int32_t)row->thread->who.tid;
+	} else if (latency->kind->flags & TR_TRACK_BY_THREAD) {
+		query.tid = (int32_t)latency->id;
 		query.worst_wakeup = true;
-	} else if (budget->kind) {
-		query.to_ns = tr_json_get_int(row, "max_at_ns", 0);
-		query.from_ns = query.to_ns - tr_json_get_int(row, "max_ns", 0);
+	} else if (latency->max_tid != TR_UNKNOWN) {
+		query.tid = (int32_t)latency->max_tid;
+		query.to_ns = latency->max_at_ns;
+		query.from_ns = query.to_ns - latency->max_ns;
 	}
 	return query.tid > 0 ? tr_why_explain_trace(trace, &query, wait, NULL) : NULL;
 }
@@ -284,7 +299,7 @@ static bool is_met(const tr_budget *budget, double value)
 static char *finding_new(const tr_budget *budget, const struct measurement *found)
 {
 	g_autofree char *figure = tr_check_figure_new(found->value, budget->figure->unit);
-	const char *name = tr_json_get_string(found->worst, "name", "");
+	const char *name = found->worst.name;
 
 	if (budget->figure->summed && found->rows > 1)
 		return g_strdup_printf("measured %s in all, over %u that match", figure,
@@ -295,10 +310,11 @@ static char *finding_new(const tr_budget *budget, const struct measurement *foun
 	return g_strdup_printf("measured %s for %s", figure, name);
 }
 
-json_object *tr_budget_judge(const tr_budget *budget, json_object *report, struct tr_trace *trace,
-			     bool allow_loss, const struct tr_wait *wait)
+json_object *tr_budget_judge(const tr_budget *budget, const tr_report *report,
+			     struct tr_trace *trace, bool allow_loss, const struct tr_wait *wait)
 {
-	g_autofree char *loss = loss_words_new(report), *finding = NULL;
+	g_autofree char *loss = loss_words_new(&report->loss), *finding = NULL;
+	g_autoptr(GArray) candidates = NULL;
 	struct measurement found;
 	const char *reason = NULL;
 	json_object *check;
@@ -307,9 +323,10 @@ json_object *tr_budget_judge(const tr_budget *budget, json_object *report, struc
 		return tr_check_new(budget->text, loss ? "fail" : "pass", loss ? "loss" : NULL,
 				    "%s", loss ? loss : "nothing was lost");
 
-	found = measure(budget, report);
-	if (!found.worst)
-		return no_data_new(budget, report);
+	candidates = candidates_new(budget, report);
+	found = measure(budget, candidates);
+	if (!found.rows)
+		return no_data_new(budget, candidates);
 	if (!is_met(budget, found.value))
 		reason = "limit";
 	else if (loss && !allow_loss)
@@ -323,6 +340,6 @@ json_object *tr_budget_judge(const tr_budget *budget, json_object *report, struc
 	tr_json_set_string(check, "unit", budget->figure->unit);
 	tr_json_set_bool(check, "upper_limit", budget->relation->upper);
 	if (!is_met(budget, found.value))
-		tr_json_set(check, "why", explain(budget, found.worst, trace, wait));
+		tr_json_set(check, "why", explain(&found.worst, trace, wait));
 	return check;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "trace/trace.h"
+#include "query/report/report.h"
 
 typedef struct tr_budget tr_budget;
 
@@ -18,5 +18,5 @@ const char *tr_budget_get_text(const tr_budget *budget);
  * A "check" of schemas/lab.schema.json. A figure within its limit passes only if nothing was lost,
  * unless allow_loss is set. The trace is read again to explain a figure beyond its limit.
  */
-json_object *tr_budget_judge(const tr_budget *budget, json_object *report, struct tr_trace *trace,
-			     bool allow_loss, const struct tr_wait *wait);
+json_object *tr_budget_judge(const tr_budget *budget, const tr_report *report,
+			     struct tr_trace *trace, bool allow_loss, const struct tr_wait *wait);

@@ -46,34 +46,34 @@ void tr_lab_result_set_error(json_object *result, const GError *cause, const GPt
 }
 
 /* Figures from a workload that broke off say little, however good they look. */
-static json_object *check_recording(json_object *report)
+static json_object *check_recording(const tr_report *report)
 {
-	json_object *program = tr_json_get(tr_json_get(report, "recording"), "program");
-	int64_t status = tr_json_get_int(program, "exit_status", 0);
+	const struct tr_manifest_program *program =
+		report->recording ? report->recording->program : NULL;
 
-	if (status && !tr_json_get_bool(program, "terminated", false))
+	if (program && program->exit_status && !program->terminated)
 		return tr_check_new(RECORDED, "fail", "workload",
-				    "the workload exited with status %" G_GINT64_FORMAT, status);
+				    "the workload exited with status %" G_GINT64_FORMAT,
+				    program->exit_status);
 	return tr_check_new(RECORDED, "pass", NULL, "%" G_GINT64_FORMAT " events, loss: %s",
-			    tr_json_get_int(tr_json_get(report, "info"), "events", 0),
-			    tr_json_get_string(tr_json_get(report, "loss"), "status", "unknown"));
+			    report->info.events, tr_loss_get_status(&report->loss));
 }
 
 /* A job with "until" passes only if its spike did not come. */
-static json_object *check_spike(json_object *until)
+static json_object *check_spike(const struct tr_manifest_until *until)
 {
-	const char *condition = tr_json_get_string(until, "condition", "");
+	const char *condition = until->condition ?: "";
 	json_object *check;
 
-	if (!tr_json_get_bool(until, "caught", false))
+	if (!until->caught.value)
 		return tr_check_new(NO_SPIKE, "pass", NULL, "'%s' never held", condition);
 
 	check = tr_check_new(NO_SPIKE, "fail", "spike", "caught '%s'", condition);
-	tr_json_set(check, "why", json_object_get(tr_json_get(until, "why")));
+	tr_json_set(check, "why", tr_json_copy(until->why));
 	return check;
 }
 
-static bool write_report(const char *path, struct tr_trace *trace, json_object *report,
+static bool write_report(const char *path, struct tr_trace *trace, const tr_report *report,
 			 const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_staged) file =
@@ -84,7 +84,7 @@ static bool write_report(const char *path, struct tr_trace *trace, json_object *
 }
 
 static void add_report(json_object *result, const tr_lab_folder *folder, const char *place,
-		       struct tr_trace *trace, json_object *report, const struct tr_wait *wait)
+		       struct tr_trace *trace, const tr_report *report, const struct tr_wait *wait)
 {
 	g_autofree char *path = tr_lab_path_new(folder, TR_LAB_REPORT, place);
 	g_autofree char *relative = tr_lab_path_new(NULL, TR_LAB_REPORT, place);
@@ -105,18 +105,17 @@ bool tr_lab_result_judge(json_object *result, const tr_lab_folder *folder,
 	g_autofree char *path = tr_lab_path_new(folder, TR_LAB_RECORDING, task->place);
 	g_autofree char *relative = tr_lab_path_new(NULL, TR_LAB_RECORDING, task->place);
 	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, wait, error);
-	g_autoptr(json_object) report = trace ? tr_report_new(trace, NULL, wait, error) : NULL;
+	g_autoptr(tr_report) report = trace ? tr_report_new(trace, NULL, wait, error) : NULL;
 	json_object *checks = tr_json_get(result, "checks");
-	json_object *until = tr_json_get(tr_json_get(report, "recording"), "until");
+	const struct tr_manifest_until *until =
+		report && report->recording ? report->recording->until : NULL;
 
 	tr_json_set_string(result, "recording", relative);
 	if (!report)
 		return false;
 
-	tr_json_set_string(result, "kernel",
-			   tr_json_get_string(tr_json_get(report, "info"), "kernel", NULL));
-	tr_json_set_string(result, "loss",
-			   tr_json_get_string(tr_json_get(report, "loss"), "status", "unknown"));
+	tr_json_set_string(result, "kernel", report->info.kernel);
+	tr_json_set_string(result, "loss", tr_loss_get_status(&report->loss));
 	tr_json_push(checks, check_recording(report));
 	if (until)
 		tr_json_push(checks, check_spike(until));

@@ -7,7 +7,7 @@
 #include "board/inventory.h"
 #include "lab/folder.h"
 #include "lab/judge/budget.h"
-#include "query/compare/compare.h"
+#include "query/compare/json.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
 

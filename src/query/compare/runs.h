@@ -2,7 +2,7 @@
 /* One side of a comparison: its recordings, and what each of them measured. */
 #pragma once
 
-#include "base/json.h"
+#include "base/error.h"
 #include "base/wait.h"
 
 enum { TR_N_STATISTICS = 4 };

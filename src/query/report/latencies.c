@@ -28,43 +28,49 @@ static const char *errno_name(const struct tr_trace_info *info, int64_t number)
 #endif
 }
 
-static void add_errors(const struct tr_profile *profile, const struct tr_latency *latency,
-		       json_object *row)
+static struct tr_rank rank_errno(const void *item)
 {
-	json_object *list = json_object_new_array();
-	int64_t total = 0;
+	const struct tr_report_errno *row = item;
 
-	for (uint32_t i = 0; i < latency->errors.count; i++) {
-		const struct tr_sum *error = &latency->errors.items[i];
-		json_object *item = tr_json_push_object(list);
-
-		tr_json_set_int(item, "errno", error->key);
-		tr_json_set_string(item, "name",
-				   errno_name(tr_trace_get_info(profile->trace), error->key));
-		tr_json_set_int(item, "count", error->count);
-		total += error->count;
-	}
-	tr_rows_sort_array(list, "count", NULL);
-	tr_row_set_known(row, "errors", latency->results ? total : -1);
-	tr_json_set(row, "errnos", list);
+	return (struct tr_rank){ row->count, .name = row->name };
 }
 
-static void add_histogram(const struct tr_histogram *histogram, json_object *row)
+static void add_errors(struct tr_report_latency *row, const struct tr_profile *profile,
+		       const struct tr_latency *latency)
 {
-	json_object *object = tr_json_set_object(row, "histogram");
+	int64_t total = 0;
+
+	row->errnos = g_ptr_array_new_with_free_func(g_free);
+	for (uint32_t i = 0; i < latency->errors.count; i++) {
+		const struct tr_sum *error = &latency->errors.items[i];
+
+		*tr_rows_add(row->errnos, struct tr_report_errno) = (struct tr_report_errno){
+			.number = error->key,
+			.count = (int64_t)error->count,
+			.name = errno_name(tr_trace_get_info(profile->trace), error->key),
+		};
+		total += (int64_t)error->count;
+	}
+	tr_rows_sort(row->errnos, rank_errno);
+	if (latency->results)
+		row->errors = total;
+}
+
+static struct tr_report_histogram octaves_new(const struct tr_histogram *histogram)
+{
 	uint64_t counts[TR_HISTOGRAM_OCTAVES];
 	int first = 0, last = TR_HISTOGRAM_OCTAVES - 1;
-	json_object *list;
 
 	tr_histogram_octaves(histogram, counts);
 	while (first < last && !counts[first])
 		first++;
 	while (last > first && !counts[last])
 		last--;
-	tr_json_set_int(object, "first_log2_ns", first);
-	list = tr_json_set_array(object, "counts");
-	for (int i = first; i <= last; i++)
-		tr_json_push(list, json_object_new_uint64(counts[i]));
+	return (struct tr_report_histogram){
+		.first_log2_ns = first,
+		.length = last - first + 1,
+		.counts = g_memdup2(counts + first, (last - first + 1) * sizeof(*counts)),
+	};
 }
 
 const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency)
@@ -75,49 +81,53 @@ const char *tr_latency_get_name(const struct tr_profile *profile, const struct t
 					latency->name);
 }
 
-static void add_identity(const struct tr_profile *profile, const struct tr_latency *latency,
-			 json_object *row)
+static struct tr_report_latency *row_new(tr_report *report, const struct tr_profile *profile,
+					 const struct tr_latency *latency)
 {
-	unsigned int kind = latency->kind;
-	bool address = tr_kind_has(kind, TR_TRACK_ADDRESS);
-	const char *name = tr_latency_get_name(profile, latency);
-	int64_t id = tr_kind_has(kind, TR_TRACK_BY_THREAD) ? latency->max_thread->tid : latency->id;
-
-	tr_json_set_string(row, "kind", tr_kinds[kind]->name);
-	tr_json_set(row, "id", address ? json_object_new_uint64(id) : json_object_new_int64(id));
-	tr_json_set_string(row, "name", name ? name : tr_span_id_text(kind, id).s);
-}
-
-static void fill_row(const void *profile, const void *item, json_object *row)
-{
-	const struct tr_latency *latency = *(void *const *)item;
+	const struct tr_track_type *kind = tr_kinds[latency->kind];
 	const struct tr_histogram *histogram = &latency->histogram;
 	const struct tr_thread *worst = latency->max_thread;
+	const char *name = tr_latency_get_name(profile, latency);
+	int64_t id = kind->flags & TR_TRACK_BY_THREAD ? worst->tid : latency->id;
+	struct tr_report_latency *row = g_new(struct tr_report_latency, 1);
 
-	add_identity(profile, latency, row);
-	tr_json_set_int(row, "count", histogram->count);
-	tr_json_set_int(row, "total_ns", histogram->total_ns);
-	tr_json_set_int(row, "min_ns", histogram->min_ns);
-	tr_json_set_int(row, "mean_ns", histogram->total_ns / histogram->count);
-	tr_json_set_int(row, "p50_ns", tr_histogram_percentile(histogram, 500));
-	tr_json_set_int(row, "p90_ns", tr_histogram_percentile(histogram, 900));
-	tr_json_set_int(row, "p99_ns", tr_histogram_percentile(histogram, 990));
-	tr_json_set_int(row, "p999_ns", tr_histogram_percentile(histogram, 999));
-	tr_json_set_int(row, "max_ns", histogram->max_ns);
-	tr_json_set_int(row, "max_at_ns", histogram->max_at_ns);
-	tr_row_set_known(row, "max_cpu", latency->max_cpu);
-	tr_row_set_known(row, "max_tid", worst ? worst->tid : TR_NO_TID);
-	if (tr_kind_has(latency->kind, TR_TRACK_SELF_TIME))
-		tr_json_set_int(row, "self_ns", latency->self_ns);
-	if (tr_kind_has(latency->kind, TR_TRACK_RESULT))
-		add_errors(profile, latency, row);
-	add_histogram(histogram, row);
-	tr_row_set_owner(row, "max_owner",
-			 tr_kind_has(latency->kind, TR_TRACK_BY_THREAD) && worst ?
-				 worst->owner :
-				 latency->max_owner);
+	*row = (struct tr_report_latency){
+		.kind = kind,
+		.name = tr_report_keep_text(report, name ?: tr_span_id_text(latency->kind, id).s),
+		.id = id,
+		.count = (int64_t)histogram->count,
+		.total_ns = (int64_t)histogram->total_ns,
+		.self_ns = kind->flags & TR_TRACK_SELF_TIME ? (int64_t)latency->self_ns : TR_UNKNOWN,
+		.min_ns = (int64_t)histogram->min_ns,
+		.mean_ns = (int64_t)(histogram->total_ns / histogram->count),
+		.p50_ns = (int64_t)tr_histogram_percentile(histogram, 500),
+		.p90_ns = (int64_t)tr_histogram_percentile(histogram, 900),
+		.p99_ns = (int64_t)tr_histogram_percentile(histogram, 990),
+		.p999_ns = (int64_t)tr_histogram_percentile(histogram, 999),
+		.max_ns = (int64_t)histogram->max_ns,
+		.max_at_ns = (int64_t)histogram->max_at_ns,
+		.max_cpu = tr_unless_negative(latency->max_cpu),
+		.max_tid = tr_unless_negative(worst ? worst->tid : TR_NO_TID),
+		.max_owner = kind->flags & TR_TRACK_BY_THREAD ? worst->owner : latency->max_owner,
+		.errors = TR_UNKNOWN,
+		.histogram = octaves_new(histogram),
+	};
+	if (kind->flags & TR_TRACK_RESULT)
+		add_errors(row, profile, latency);
 	if (latency->without_own && latency->without_own->histogram.count < histogram->count)
-		fill_row(profile, &latency->without_own, tr_json_set_object(row, "without_own"));
+		row->without_own = row_new(report, profile, latency->without_own);
+	return row;
+}
+
+static void row_free(void *data)
+{
+	struct tr_report_latency *row = data;
+
+	if (row->without_own)
+		row_free(row->without_own);
+	g_clear_pointer(&row->errnos, g_ptr_array_unref);
+	g_free(row->histogram.counts);
+	g_free(row);
 }
 
 GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile)
@@ -139,7 +149,7 @@ GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile)
 }
 
 struct ranking {
-	const char *sort;
+	enum tr_report_sort sort;
 	const struct tr_latency *longest; /* is kept whatever the order, as `why` explains it */
 };
 
@@ -150,80 +160,98 @@ static uint64_t weigh_wakeup(const void *item, const void *data)
 
 	if (item == ranking->longest)
 		return UINT64_MAX;
-	if (!g_strcmp0(ranking->sort, "total"))
+	if (ranking->sort == TR_SORT_TOTAL)
 		return histogram->total_ns;
-	if (!g_strcmp0(ranking->sort, "p99"))
+	if (ranking->sort == TR_SORT_P99)
 		return tr_histogram_percentile(histogram, 990);
-	if (!g_strcmp0(ranking->sort, "mean"))
+	if (ranking->sort == TR_SORT_MEAN)
 		return histogram->total_ns / histogram->count;
-	return g_strcmp0(ranking->sort, "count") ? histogram->max_ns : histogram->count;
+	return ranking->sort == TR_SORT_COUNT ? histogram->count : histogram->max_ns;
 }
 
-void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report)
+void tr_report_add_latencies(tr_report *report, const struct tr_profile *profile,
+			     const struct tr_report_query *query)
 {
 	g_autoptr(GPtrArray) latencies = tr_profile_latencies_new(profile);
 	g_autoptr(GPtrArray) wakeups = g_ptr_array_new();
-	struct ranking ranking = { profile->sort, NULL };
-	json_object *rows = json_object_new_array();
+	struct ranking ranking = { query->sort, NULL };
 
+	report->latencies = g_ptr_array_new_with_free_func(row_free);
 	for (unsigned int i = 0; i < latencies->len; i++) {
 		struct tr_latency *latency = latencies->pdata[i];
 
 		if (latency->kind != TR_SPAN_WAKEUP) {
-			tr_rows_add(rows, profile->defer_rows, fill_row, profile,
-				    &latencies->pdata[i], sizeof(void *));
+			g_ptr_array_add(report->latencies, row_new(report, profile, latency));
 			continue;
 		}
 		g_ptr_array_add(wakeups, latency);
-		if (!latency->max_thread->owner &&
-		    (!ranking.longest ||
-		     latency->histogram.max_ns > ranking.longest->histogram.max_ns))
+		if ((!ranking.longest ||
+		     latency->histogram.max_ns > ranking.longest->histogram.max_ns) &&
+		    !latency->max_thread->owner)
 			ranking.longest = latency;
 	}
-	tr_profile_keep_top(profile, report, "wakeup", wakeups, weigh_wakeup, &ranking);
+	report->left_out.wakeups = tr_rows_keep_top(wakeups, query, weigh_wakeup, &ranking);
 	for (unsigned int i = 0; i < wakeups->len; i++)
-		tr_rows_add(rows, profile->defer_rows, fill_row, profile, &wakeups->pdata[i],
-			    sizeof(void *));
-	tr_rows_sort_array(rows, "max_ns", "max_at_ns");
+		g_ptr_array_add(report->latencies, row_new(report, profile, wakeups->pdata[i]));
+	tr_report_sort_latencies(report->latencies);
 
-	tr_json_set_string(report, "wakeup_source",
-			   profile->from_wakeup ? "wakeup" :
-			   profile->from_waking ? "waking" :
-						  NULL);
-	tr_json_set(report, "latencies", rows);
+	if (profile->from_wakeup || profile->from_waking)
+		report->wakeup_source = profile->from_wakeup ? "wakeup" : "waking";
 }
 
-GPtrArray *tr_report_latencies_new(json_object *report, const char *kind, const char *sort)
+/* Defines a function that ranks a latency by those two members. */
+#define RANK_BY(first, second)                                                          \
+	static struct tr_rank rank_by_##first(const void *item)                         \
+	{                                                                               \
+		const struct tr_report_latency *row = item;                             \
+                                                                                        \
+		return (struct tr_rank){ row->first, row->second, row->name, row->id }; \
+	}
+
+RANK_BY(max_ns, max_at_ns)
+RANK_BY(total_ns, max_ns)
+RANK_BY(p99_ns, max_ns)
+RANK_BY(mean_ns, max_ns)
+RANK_BY(count, max_ns)
+
+void tr_report_sort_latencies(GPtrArray *rows)
 {
-	json_object *all = tr_json_get(report, "latencies");
+	tr_rows_sort(rows, rank_by_max_ns);
+}
+
+GPtrArray *tr_report_latencies_new(const tr_report *report, const struct tr_track_type *kind,
+				   enum tr_report_sort sort)
+{
+	static struct tr_rank (*const ranks[])(const void *row) = {
+		[TR_SORT_TOTAL] = rank_by_total_ns,
+		[TR_SORT_P99] = rank_by_p99_ns,
+		[TR_SORT_MEAN] = rank_by_mean_ns,
+		[TR_SORT_COUNT] = rank_by_count,
+	};
 	GPtrArray *rows = g_ptr_array_new();
 
-	for (size_t i = 0; i < tr_json_length(all); i++) {
-		json_object *row = tr_json_at(all, i);
+	for (unsigned int i = 0; i < report->latencies->len; i++) {
+		struct tr_report_latency *row = report->latencies->pdata[i];
 
-		if (!kind || g_str_equal(tr_json_get_string(row, "kind", ""), kind))
+		if (row->kind == kind)
 			g_ptr_array_add(rows, row);
 	}
-	if (sort && !g_str_equal(sort, "max")) {
-		g_autofree char *key =
-			g_strconcat(sort, g_str_equal(sort, "count") ? NULL : "_ns", NULL);
-
-		tr_rows_sort(rows, key, "max_ns");
-	}
+	if (sort != TR_SORT_MAX)
+		tr_rows_sort(rows, ranks[sort]);
 	return rows;
 }
 
-GPtrArray *tr_report_worst_new(json_object *report, const char *kind)
+GPtrArray *tr_report_worst_new(const tr_report *report, const struct tr_track_type *kind)
 {
-	g_autoptr(GPtrArray) all = tr_report_latencies_new(report, kind, NULL);
 	GPtrArray *rows = g_ptr_array_new();
 
-	for (unsigned int i = 0; i < all->len; i++) {
-		json_object *row = tr_json_get(all->pdata[i], "without_own") ?: all->pdata[i];
+	for (unsigned int i = 0; i < report->latencies->len; i++) {
+		struct tr_report_latency *row = report->latencies->pdata[i];
 
-		if (!tr_json_get(row, "max_owner"))
+		row = row->without_own ?: row;
+		if (row->kind == kind && !row->max_owner)
 			g_ptr_array_add(rows, row);
 	}
-	tr_rows_sort(rows, "max_ns", "max_at_ns");
+	tr_report_sort_latencies(rows);
 	return rows;
 }

@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/query/report/json.c \
+	src/query/report/json.h \
 	src/query/report/latencies.c \
 	src/query/report/notes.c \
 	src/query/report/own.c \
@@ -20,7 +22,6 @@ schemas += \
 	schemas/hotspots.schema.json \
 	schemas/report.schema.json \
 	schemas/stacks.schema.json \
-	schemas/summary.schema.json \
 	schemas/timing-record.schema.json \
 	schemas/trace-info.schema.json
 

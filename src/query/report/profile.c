@@ -407,7 +407,8 @@ static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch
 	return true;
 }
 
-struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection,
+struct tr_profile *tr_profile_new(struct tr_trace *trace,
+				  const struct tr_report_selection *selection,
 				  const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_profile) profile = g_new0(struct tr_profile, 1);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The sums of one pass over a trace, from which the report's document is made. */
+/* The sums of one pass over a trace, from which a report is made. */
 #pragma once
 
 #include "analysis/histogram.h"
@@ -82,12 +82,10 @@ typedef struct tr_profile {
 	unsigned int stacks_seen;
 	bool from_waking, from_wakeup;
 	bool states_left_out; /* a CPU had too many frequencies or idle states */
-	size_t most_rows;     /* of wakeups, of threads and of processes; 0 for all */
-	const char *sort;     /* which wakeups those are */
-	bool defer_rows;      /* of which there is one for each thread; see tr_rows_add() */
 } tr_profile;
 
-struct tr_profile *tr_profile_new(struct tr_trace *trace, json_object *selection,
+struct tr_profile *tr_profile_new(struct tr_trace *trace,
+				  const struct tr_report_selection *selection,
 				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 void tr_profile_free(struct tr_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
@@ -100,16 +98,3 @@ uint64_t tr_profile_get_end(const struct tr_profile *profile);
 GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile);
 /* NULL if it has only a number or an address. */
 const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency);
-
-/* Cuts `items` down to the most_rows heaviest, and counts the rest in the report. */
-void tr_profile_keep_top(const struct tr_profile *profile, json_object *report, const char *section,
-			 GPtrArray *items, uint64_t (*weigh)(const void *item, const void *data),
-			 const void *data);
-
-/* These add their sections to a report. */
-void tr_profile_add_latencies(const struct tr_profile *profile, json_object *report);
-void tr_profile_add_usage(const struct tr_profile *profile, json_object *report);
-void tr_profile_add_own_threads(const struct tr_profile *profile, json_object *report);
-void tr_profile_add_series(const struct tr_profile *profile, json_object *report);
-/* What a reader must know about the other sections, so it comes last. */
-void tr_profile_add_notes(const struct tr_profile *profile, json_object *report);

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The report's document, and the sections that describe the trace itself. */
+/* A report, and the sections that describe the trace itself. */
 #include "base/units.h"
 #include "query/report/profile.h"
 #include "query/report/rows.h"
-#include "trace/manifest.h"
 
 static unsigned int count_cpus(const struct tr_profile *profile)
 {
@@ -30,10 +29,10 @@ static bool check_selection(const struct tr_profile *profile, GError **error)
 	return true;
 }
 
-static json_object *common_window_new(const struct tr_profile *profile)
+static void find_common_window(struct tr_report_info *info, const struct tr_profile *profile)
 {
 	uint64_t from_ns = 0, to_ns = UINT64_MAX;
-	json_object *window;
+	bool exists;
 
 	for (unsigned int i = 0; i < profile->facts->cpus; i++) {
 		if (profile->facts->cpu_events[i].count) {
@@ -41,50 +40,63 @@ static json_object *common_window_new(const struct tr_profile *profile)
 			to_ns = MIN(to_ns, profile->facts->cpu_events[i].last_ns);
 		}
 	}
-	if (to_ns == UINT64_MAX || from_ns > to_ns)
-		return NULL;
-
-	window = json_object_new_object();
-	tr_json_set_int(window, "from_ns", from_ns);
-	tr_json_set_int(window, "to_ns", to_ns);
-	return window;
+	exists = to_ns != UINT64_MAX && from_ns <= to_ns;
+	info->common_from_ns = exists ? (int64_t)from_ns : TR_UNKNOWN;
+	info->common_to_ns = exists ? (int64_t)to_ns : TR_UNKNOWN;
 }
 
-static void add_clock_steps(const GArray *steps, json_object *rows)
-{
-	for (unsigned int i = 0; i < steps->len; i++) {
-		struct tr_clock_step step = g_array_index(steps, struct tr_clock_step, i);
-		json_object *row = tr_json_push_object(rows);
-
-		tr_json_set_int(row, "at_ns", (int64_t)step.at_ns);
-		tr_json_set(row, "by_ns", step.by_ns ? json_object_new_int64(step.by_ns) : NULL);
-	}
-}
-
-static void add_info(const struct tr_profile *profile, json_object *report)
+static void add_info(tr_report *report, const struct tr_profile *profile)
 {
 	const struct tr_tracker_facts *facts = profile->facts;
 	const struct tr_trace_info *given = tr_trace_get_info(profile->trace);
-	json_object *info = tr_json_set_object(report, "info");
 
-	tr_json_set_string(info, "path", given->recording ? given->recording : given->path);
-	tr_json_set_string(info, "format", given->format);
-	tr_json_set_string(info, "version", given->version);
-	tr_json_set_string(info, "tracer", given->tracer);
-	tr_json_set_string(info, "compression", given->compression);
-	tr_json_set_string(info, "os", given->os ? given->os : "Linux");
-	tr_json_set_string(info, "kernel", given->kernel);
-	tr_json_set_string(info, "arch", given->arch);
-	tr_json_set_string(info, "hostname", given->hostname);
-	tr_json_set_string(info, "clock", given->clock);
-	add_clock_steps(given->clock_steps, tr_json_set_array(info, "clock_steps"));
-	tr_json_set_int(info, "cpus", count_cpus(profile));
-	tr_json_set_int(info, "events", profile->facts->events);
-	tr_row_set_known(info, "start_ns", facts->has_events ? (int64_t)facts->first_ns : -1);
-	tr_row_set_known(info, "end_ns", facts->has_events ? (int64_t)facts->last_ns : -1);
-	tr_json_set_int(info, "duration_ns", facts->last_ns - facts->first_ns);
-	tr_json_set(info, "common_window", common_window_new(profile));
-	tr_json_set_string(info, "partial", profile->facts->partial);
+	report->info = (struct tr_report_info){
+		.path = tr_report_keep_text(report, given->recording ?: given->path),
+		.format = tr_report_keep_text(report, given->format),
+		.version = tr_report_keep_text(report, given->version),
+		.tracer = tr_report_keep_text(report, given->tracer),
+		.compression = tr_report_keep_text(report, given->compression),
+		.os = tr_report_keep_text(report, given->os ?: "Linux"),
+		.kernel = tr_report_keep_text(report, given->kernel),
+		.arch = tr_report_keep_text(report, given->arch),
+		.hostname = tr_report_keep_text(report, given->hostname),
+		.clock = tr_report_keep_text(report, given->clock),
+		.clock_steps = g_array_copy(given->clock_steps),
+		.cpus = count_cpus(profile),
+		.events = (int64_t)profile->facts->events,
+		.start_ns = tr_unless_negative(facts->has_events ? (int64_t)facts->first_ns : -1),
+		.end_ns = tr_unless_negative(facts->has_events ? (int64_t)facts->last_ns : -1),
+		.duration_ns = (int64_t)(facts->last_ns - facts->first_ns),
+		.partial = tr_report_keep_text(report, profile->facts->partial),
+	};
+	find_common_window(&report->info, profile);
+}
+
+static GArray *numbers_copy(GArray *numbers)
+{
+	return numbers ? g_array_copy(numbers) : g_array_new(false, false, sizeof(int));
+}
+
+static void add_selection(tr_report *report, const struct tr_profile *profile,
+			  const struct tr_report_selection *asked)
+{
+	struct tr_report_selection *selection = g_new0(struct tr_report_selection, 1);
+
+	selection->from_ns = tr_profile_get_start(profile);
+	selection->to_ns = tr_profile_get_end(profile);
+	selection->cpus = numbers_copy(asked->cpus);
+	selection->pids = numbers_copy(asked->pids);
+	selection->names = g_ptr_array_new();
+	for (unsigned int i = 0; asked->names && i < asked->names->len; i++)
+		g_ptr_array_add(selection->names,
+				(void *)tr_report_keep_text(report, asked->names->pdata[i]));
+	report->selection = selection;
+}
+
+static void add_loss(tr_report *report, const struct tr_loss *loss)
+{
+	report->loss = tr_loss_copy(loss);
+	report->incomplete = tr_loss_count_details(loss) || report->info.partial;
 }
 
 static int compare_types(const void *left, const void *right, void *counts)
@@ -96,159 +108,105 @@ static int compare_types(const void *left, const void *right, void *counts)
 	return of_a != of_b ? (of_a > of_b ? -1 : 1) : strcmp(a->name, b->name);
 }
 
-static void add_event_counts(const struct tr_profile *profile, json_object *report)
+static void add_event_counts(tr_report *report, const struct tr_profile *profile)
 {
 	g_autoptr(GPtrArray) types = g_ptr_array_new();
-	json_object *counts = tr_json_set_object(report, "event_counts");
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 
 	for (uint32_t i = 1; i < profile->type_counts->len; i++) {
 		if (g_array_index(profile->type_counts, uint64_t, i))
 			g_ptr_array_add(types, (void *)tr_trace_get_type(profile->trace, i));
 	}
 	g_ptr_array_sort_with_data(types, compare_types, profile->type_counts);
+
+	report->event_counts = g_ptr_array_new_with_free_func(g_free);
 	for (unsigned int i = 0; i < types->len; i++) {
 		const struct tr_event_type *type = types->pdata[i];
-		g_autoptr(json_object) valid = tr_json_string_new(type->name);
-		const char *name = json_object_get_string(valid);
-
+		const char *name = tr_report_keep_text(report, type->name);
 		/* Two systems can have an event of one name. */
-		tr_json_set_int(counts, name,
-				tr_json_get_int(counts, name, 0) +
-					g_array_index(profile->type_counts, uint64_t, type->index));
+		struct tr_report_event_count *row = g_hash_table_lookup(by_name, name);
+
+		if (!row) {
+			row = tr_rows_add(report->event_counts, struct tr_report_event_count);
+			row->name = name;
+			g_hash_table_insert(by_name, (void *)name, row);
+		}
+		row->count += g_array_index(profile->type_counts, int64_t, type->index);
 	}
 }
 
-struct scales {
-	uint64_t (*weigh)(const void *item, const void *data);
-	const void *data;
-};
-
-static int heaviest_first(const void *left, const void *right, void *data)
+tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *query,
+			 const struct tr_wait *wait, GError **error)
 {
-	const struct scales *scales = data;
-	uint64_t a = scales->weigh(*(void *const *)left, scales->data);
-	uint64_t b = scales->weigh(*(void *const *)right, scales->data);
+	const struct tr_report_query asked = query ? *query : TR_REPORT_QUERY_INIT;
+	g_autoptr(tr_profile) profile = tr_profile_new(trace, &asked.selection, wait, error);
+	const tr_manifest *manifest = tr_trace_get_info(trace)->manifest;
+	tr_report *report;
 
-	return (a < b) - (a > b);
-}
-
-void tr_profile_keep_top(const struct tr_profile *profile, json_object *report, const char *section,
-			 GPtrArray *items, uint64_t (*weigh)(const void *item, const void *data),
-			 const void *data)
-{
-	if (!profile->most_rows || items->len <= profile->most_rows)
-		return;
-
-	if (!tr_json_get(report, "left_out"))
-		tr_json_set_object(report, "left_out");
-	tr_json_set_int(tr_json_get(report, "left_out"), section,
-			(int64_t)(items->len - profile->most_rows));
-	g_ptr_array_sort_with_data(items, heaviest_first, &(struct scales){ weigh, data });
-	g_ptr_array_set_size(items, (int)profile->most_rows);
-}
-
-size_t tr_report_count_left_out(json_object *report, const char *section)
-{
-	return (size_t)tr_json_get_int(tr_json_get(report, "left_out"), section, 0);
-}
-
-static json_object *document_new(const struct tr_profile *profile, json_object *selection,
-				 GError **error)
-{
-	g_autoptr(json_object) report = tr_json_document_new("report/1");
-	const struct tr_loss *loss;
-	json_object *selected;
-
-	if (!check_selection(profile, error))
+	if (!profile || !check_selection(profile, error))
 		return NULL;
 
-	add_info(profile, report);
-	tr_json_set(report, "recording",
-		    tr_manifest_to_json(tr_trace_get_info(profile->trace)->manifest));
-	selected = tr_scope_to_json(&profile->selection, selection);
-	if (selected) {
-		tr_json_set_int(selected, "from_ns", tr_profile_get_start(profile));
-		tr_json_set_int(selected, "to_ns", tr_profile_get_end(profile));
-	}
-	tr_json_set(report, "selection", selected);
-
-	loss = profile->facts->loss;
-	tr_json_set(report, "loss", tr_loss_to_json(loss));
-	tr_json_set_bool(report, "incomplete",
-			 tr_loss_count_details(loss) || profile->facts->partial);
-	add_event_counts(profile, report);
-	tr_profile_add_latencies(profile, report);
-	tr_profile_add_usage(profile, report);
-	tr_profile_add_own_threads(profile, report);
-	tr_profile_add_series(profile, report);
-	tr_stacks_add_to_report(profile->stacks, report);
-	tr_profile_add_notes(profile, report);
-	return g_steal_pointer(&report);
-}
-
-json_object *tr_report_top_new(struct tr_trace *trace, json_object *selection, size_t top,
-			       const char *sort, const struct tr_wait *wait, GError **error)
-{
-	g_autoptr(tr_profile) profile = tr_profile_new(trace, selection, wait, error);
-
-	if (!profile)
-		return NULL;
-
-	profile->most_rows = top ? MAX(top, TR_REPORT_MIN_ROWS) : 0;
-	profile->sort = sort;
-	return document_new(profile, selection, error);
-}
-
-bool tr_report_write_json(FILE *out, struct tr_trace *trace, json_object *selection,
-			  const struct tr_wait *wait, GError **error)
-{
-	g_autoptr(tr_profile) profile = tr_profile_new(trace, selection, wait, error);
-	g_autoptr(json_object) report = NULL;
-
-	if (!profile)
-		return false;
-
-	profile->defer_rows = true;
-	report = document_new(profile, selection, error);
-	if (report)
-		tr_json_print(out, report);
+	report = g_new0(tr_report, 1);
+	report->strings = g_string_chunk_new(4096);
+	report->recording = manifest ? tr_manifest_copy(manifest) : NULL;
+	add_info(report, profile);
+	if (profile->selection.narrowed)
+		add_selection(report, profile, &asked.selection);
+	add_loss(report, profile->facts->loss);
+	add_event_counts(report, profile);
+	tr_report_add_latencies(report, profile, &asked);
+	tr_report_add_usage(report, profile, &asked);
+	tr_report_add_owners(report, profile);
+	tr_report_add_series(report, profile);
+	tr_report_add_stacks(report, profile->stacks);
+	tr_report_add_notes(report, profile);
 	return report;
 }
 
-json_object *tr_report_new(struct tr_trace *trace, json_object *selection,
-			   const struct tr_wait *wait, GError **error)
-{
-	return tr_report_top_new(trace, selection, 0, NULL, wait, error);
-}
-
-json_object *tr_report_of_path(const char *path, const struct tr_wait *wait, GError **error)
+tr_report *tr_report_of_path(const char *path, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, wait, error);
+	struct tr_report_query query = TR_REPORT_QUERY_INIT;
 
-	return trace ? tr_report_top_new(trace, NULL, 1, NULL, wait, error) : NULL;
+	query.top = 1;
+	return trace ? tr_report_new(trace, &query, wait, error) : NULL;
 }
 
-json_object *tr_report_summary_new(json_object *report)
+static void selection_clear(struct tr_report_selection *selection)
 {
-	const size_t most = 4;
-	json_object *summary = tr_json_document_new("summary/1");
-	json_object *info = tr_json_get(report, "info");
-	json_object *hot = tr_json_at(tr_json_get(report, "hot_functions"), 0);
-	json_object *hotspots = json_object_new_array();
+	g_clear_pointer(&selection->cpus, g_array_unref);
+	g_clear_pointer(&selection->pids, g_array_unref);
+	g_clear_pointer(&selection->names, g_ptr_array_unref);
+}
 
-	for (size_t i = 0; tr_latency_kinds[i] && tr_json_length(hotspots) < most; i++) {
-		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, tr_latency_kinds[i]);
+void tr_report_query_clear(struct tr_report_query *query)
+{
+	selection_clear(&query->selection);
+}
 
-		if (rows->len)
-			tr_json_push(hotspots, tr_json_copy(rows->pdata[0]));
-	}
-	tr_json_set_string(summary, "path", tr_json_get_string(info, "path", ""));
-	tr_json_set_int(summary, "events", tr_json_get_int(info, "events", 0));
-	tr_json_set_int(summary, "duration_ns", tr_json_get_int(info, "duration_ns", 0));
-	tr_json_set(summary, "loss", tr_json_copy(tr_json_get(report, "loss")));
-	tr_json_set(summary, "clock_steps", tr_json_copy(tr_json_get(info, "clock_steps")));
-	tr_json_set(summary, "own_threads", tr_json_copy(tr_json_get(report, "own_threads")));
-	tr_json_set(summary, "hotspots", hotspots);
-	tr_json_set(summary, "hot_function", hot ? tr_json_copy(hot) : NULL);
-	return summary;
+void tr_report_free(tr_report *report)
+{
+	if (!report)
+		return;
+
+	g_ptr_array_unref(report->notes);
+	g_ptr_array_unref(report->missing);
+	g_ptr_array_unref(report->stacks);
+	g_ptr_array_unref(report->functions);
+	g_ptr_array_unref(report->counters);
+	g_ptr_array_unref(report->user_events);
+	g_clear_pointer(&report->owners, g_ptr_array_unref);
+	g_ptr_array_unref(report->threads);
+	g_ptr_array_unref(report->processes);
+	g_ptr_array_unref(report->cpus);
+	g_ptr_array_unref(report->latencies);
+	g_ptr_array_unref(report->event_counts);
+	tr_loss_clear(&report->loss);
+	if (report->selection)
+		selection_clear(report->selection);
+	g_free(report->selection);
+	tr_manifest_free(report->recording);
+	g_array_unref(report->info.clock_steps);
+	g_string_chunk_free(report->strings);
+	g_free(report);
 }

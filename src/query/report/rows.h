@@ -1,33 +1,55 @@
 /* SPDX-License-Identifier: MIT */
-/* What the sections of the report's document have in common. */
+/* How the sections of a report are made from the sums of a pass. */
 #pragma once
 
-#include "analysis/threads.h"
-#include "base/json.h"
+#include "query/report/report.h"
 
-/* A negative value stands for an unknown one, which is null. */
-void tr_row_set_known(json_object *row, const char *key, int64_t value);
-/* "tid" and `name_key`, which are null without a thread. */
-void tr_row_set_thread(json_object *row, const char *name_key, const struct tr_thread *thread);
-/* Sets nothing for a thread that is not own. */
-void tr_row_set_owner(json_object *row, const char *key, enum tr_owner owner);
-/* Null if `whole` is 0. */
-void tr_row_set_percent(json_object *row, const char *key, uint64_t part, uint64_t whole);
+struct tr_profile;
 
-typedef void (*tr_row_fill_fn)(const void *context, const void *item, json_object *row);
+/* Appends a row of zeros to a list that frees it, and lends it. */
+#define tr_rows_add(rows, type) ((type *)tr_rows_add_sized(rows, sizeof(type)))
+void *tr_rows_add_sized(GPtrArray *rows, size_t size);
+
+/* A copy that is valid UTF-8 and lives as long as the report. NULL stays NULL. */
+const char *tr_report_keep_text(tr_report *report, const char *text);
+/* Nobody, for a NULL thread. */
+struct tr_report_who tr_report_who_of(tr_report *report, const struct tr_thread *thread);
+
+/* The event model's ids and CPUs are negative when they are unknown. */
+static inline int64_t tr_unless_negative(int64_t value)
+{
+	return value < 0 ? TR_UNKNOWN : value;
+}
+
+static inline int64_t tr_known_or_zero(int64_t value)
+{
+	return value == TR_UNKNOWN ? 0 : value;
+}
+
+/* NAN if `whole` is 0. */
+double tr_percent_of(uint64_t part, uint64_t whole);
 
 /*
- * Appends the row that `fill` makes of an item. As values a row takes kilobytes, so with `defer` it
- * is made only while it is sorted or printed, and cannot be read otherwise. The `size` bytes of the
- * item are copied; the context is borrowed.
+ * A row's place: the largest `first`, then the largest `second`. Equal rows go by their names and
+ * ids, so that the same trace always gives the same report.
  */
-void tr_rows_add(json_object *rows, bool defer, tr_row_fill_fn fill, const void *context,
-		 const void *item, size_t size);
+struct tr_rank {
+	int64_t first, second;
+	const char *name; /* or NULL */
+	int64_t id;
+};
 
-/*
- * Sorts lent rows by whole numbers, the largest first: by `key`, then by `then` unless it is NULL.
- * Equal rows go by their names and ids, so that the same trace always gives the same report.
- */
-void tr_rows_sort(GPtrArray *rows, const char *key, const char *then);
-/* The same for an array in a document. */
-void tr_rows_sort_array(json_object *array, const char *key, const char *then);
+void tr_rows_sort(GPtrArray *rows, struct tr_rank (*rank)(const void *row));
+
+/* Cuts lent `items` down to the heaviest that the query keeps, and returns how many went. */
+size_t tr_rows_keep_top(GPtrArray *items, const struct tr_report_query *query,
+			uint64_t (*weigh)(const void *item, const void *data), const void *data);
+
+void tr_report_add_latencies(tr_report *report, const struct tr_profile *profile,
+			     const struct tr_report_query *query);
+void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
+			 const struct tr_report_query *query);
+void tr_report_add_owners(tr_report *report, const struct tr_profile *profile);
+void tr_report_add_series(tr_report *report, const struct tr_profile *profile);
+/* What a reader must know about the other sections, so it comes last. */
+void tr_report_add_notes(tr_report *report, const struct tr_profile *profile);

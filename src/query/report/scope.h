@@ -12,14 +12,15 @@ typedef struct tr_scope {
 	bool narrowed;
 } tr_scope;
 
-/* To choose threads it reads the trace once, as names and processes can be learnt late. */
-bool tr_scope_init(struct tr_scope *selection, struct tr_trace *trace, json_object *params,
-		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
-void tr_scope_clear(struct tr_scope *selection);
+/*
+ * A NULL selection is the whole trace. To choose threads it reads the trace once, as names and
+ * processes can be learnt late.
+ */
+bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace,
+		   const struct tr_report_selection *selection, const struct tr_wait *wait,
+		   GError **error) TR_MUST_CHECK;
+void tr_scope_clear(struct tr_scope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tr_scope, tr_scope_clear)
-
-/* The "selection" of a report, or NULL if it is the whole trace. */
-json_object *tr_scope_to_json(const struct tr_scope *selection, json_object *params);
 
 static inline bool tr_scope_has_cpu(const struct tr_scope *selection, int cpu)
 {

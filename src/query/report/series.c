@@ -5,42 +5,66 @@
 
 #include <math.h>
 
-static void set_value(json_object *row, const char *key, double value)
+static void add_user_event(void *key, void *unused, void *data)
 {
-	tr_json_set_number(row, key, value, value == floor(value) ? 0 : 6);
+	const struct tr_series *series = key;
+	tr_report *report = data;
+
+	*tr_rows_add(report->user_events, struct tr_report_user_event) =
+		(struct tr_report_user_event){
+			.name = tr_report_keep_text(report, series->name),
+			.who = tr_report_who_of(report, series->thread),
+			.count = (int64_t)series->count,
+			.first_ns = (int64_t)series->first_ns,
+			.last_ns = (int64_t)series->last_ns,
+		};
 }
 
-static void add_series(GHashTable *table, json_object *rows, bool counters)
+static double unless_infinite(double value)
 {
-	GHashTableIter iter;
-	void *key;
-
-	g_hash_table_iter_init(&iter, table);
-	while (g_hash_table_iter_next(&iter, &key, NULL)) {
-		const struct tr_series *series = key;
-		json_object *row = tr_json_push_object(rows);
-
-		tr_json_set_string(row, "name", series->name);
-		tr_json_set_int(row, "count", series->count);
-		tr_json_set_int(row, "first_ns", series->first_ns);
-		tr_json_set_int(row, "last_ns", series->last_ns);
-		if (!counters) {
-			tr_row_set_thread(row, "thread", series->thread);
-			continue;
-		}
-		tr_row_set_known(row, "pid", series->pid);
-		tr_row_set_known(row, "cpu", series->cpu);
-		set_value(row, "min", series->min);
-		set_value(row, "max", series->max);
-		set_value(row, "last", series->last);
-	}
-	if (counters)
-		tr_rows_sort_array(rows, "cpu", NULL);
-	tr_rows_sort_array(rows, "count", counters ? "pid" : NULL);
+	return isfinite(value) ? value : NAN;
 }
 
-void tr_profile_add_series(const struct tr_profile *profile, json_object *report)
+static void add_counter(void *key, void *unused, void *data)
 {
-	add_series(profile->user_events, tr_json_set_array(report, "user_events"), false);
-	add_series(profile->counters, tr_json_set_array(report, "counters"), true);
+	const struct tr_series *series = key;
+	tr_report *report = data;
+
+	*tr_rows_add(report->counters, struct tr_report_counter) = (struct tr_report_counter){
+		.name = tr_report_keep_text(report, series->name),
+		.pid = tr_unless_negative(series->pid),
+		.cpu = tr_unless_negative(series->cpu),
+		.count = (int64_t)series->count,
+		.first_ns = (int64_t)series->first_ns,
+		.last_ns = (int64_t)series->last_ns,
+		.min = unless_infinite(series->min),
+		.max = unless_infinite(series->max),
+		.last = unless_infinite(series->last),
+	};
+}
+
+static struct tr_rank rank_user_event(const void *item)
+{
+	const struct tr_report_user_event *row = item;
+
+	return (struct tr_rank){ row->count, 0, row->name, tr_known_or_zero(row->who.tid) };
+}
+
+static struct tr_rank rank_counter(const void *item)
+{
+	const struct tr_report_counter *row = item;
+
+	return (struct tr_rank){ row->count, tr_known_or_zero(row->pid), row->name,
+				 -tr_known_or_zero(row->cpu) };
+}
+
+void tr_report_add_series(tr_report *report, const struct tr_profile *profile)
+{
+	report->user_events = g_ptr_array_new_with_free_func(g_free);
+	g_hash_table_foreach(profile->user_events, add_user_event, report);
+	tr_rows_sort(report->user_events, rank_user_event);
+
+	report->counters = g_ptr_array_new_with_free_func(g_free);
+	g_hash_table_foreach(profile->counters, add_counter, report);
+	tr_rows_sort(report->counters, rank_counter);
 }

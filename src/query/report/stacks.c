@@ -7,8 +7,6 @@
 #define MAX_FRAMES 256
 #define MAX_NODES 2000000
 
-enum stack_kind { ON_CPU, OFF_CPU, AT_EVENT };
-
 /* A frame with all that it called. Stacks grow outwards, as ftrace adds the user's part later. */
 struct node {
 	const struct node *callee;
@@ -19,7 +17,7 @@ struct stack {
 	const struct node *outermost;
 	const struct tr_thread *thread;
 	const char *event;
-	enum stack_kind kind;
+	enum tr_stack_kind kind;
 	uint64_t samples, blocked_ns;
 };
 
@@ -145,20 +143,20 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 		   const struct tr_thread *thread, const struct tr_event_type *cause)
 {
 	struct stack **latest = (struct stack **)&stacks->latest->pdata[event->cpu - TR_NO_CPU];
-	struct stack key = { .thread = thread, .kind = AT_EVENT };
+	struct stack key = { .thread = thread, .kind = TR_STACK_AT_EVENT };
 	const struct tr_frame *frames;
 	size_t count = tr_cursor_get_frames(cursor, event, &frames);
 	bool user = count && !frames[0].kernel;
 	struct stack *stack;
 
 	if (event->kind == TR_EVENT_SAMPLE) {
-		key.kind = event->sample.off_cpu ? OFF_CPU : ON_CPU;
+		key.kind = event->sample.off_cpu ? TR_STACK_OFF_CPU : TR_STACK_ON_CPU;
 	} else if (cause && cause->kind == TR_EVENT_STACK && *latest &&
 		   (*latest)->thread == thread && (user || !count)) {
 		(*latest)->samples--;
 		key = **latest;
 	} else if (cause && cause->kind == TR_EVENT_SWITCH) {
-		key.kind = OFF_CPU;
+		key.kind = TR_STACK_OFF_CPU;
 	} else if (cause && cause->kind != TR_EVENT_STACK) {
 		key.event = cause->name;
 	}
@@ -168,7 +166,7 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 	stack->samples++;
 	*latest = event->kind == TR_EVENT_STACK && count && !user ? stack : NULL;
 
-	if (stack->kind != OFF_CPU || !thread)
+	if (stack->kind != TR_STACK_OFF_CPU || !thread)
 		return;
 	/* A reader that knows how long the wait was says so. */
 	if (event->kind == TR_EVENT_SAMPLE && event->sample.period) {
@@ -197,25 +195,33 @@ void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, u
 	switch_out->stack = NULL;
 }
 
-static void add_stack(const struct stack *stack, json_object *rows)
+static void add_stack(tr_report *report, const struct stack *stack)
 {
-	static const char *const kinds[] = { "on_cpu", "off_cpu", "event" };
 	const struct tr_thread *thread = stack->thread;
-	json_object *row = tr_json_push_object(rows);
-	json_object *frames;
+	struct tr_report_stack *row;
+	size_t depth = 0;
 
-	tr_json_set_string(row, "kind", kinds[stack->kind]);
-	if (stack->kind == AT_EVENT)
-		tr_json_set_string(row, "event", stack->event);
-	tr_row_set_thread(row, "name", thread);
-	tr_row_set_known(row, "pid", thread ? thread->pid : TR_NO_TID);
-	tr_json_set_string(row, "process", thread ? tr_thread_get_process_name(thread) : NULL);
-	tr_json_set_int(row, "samples", stack->samples);
-	if (stack->kind == OFF_CPU)
-		tr_json_set_int(row, "blocked_ns", stack->blocked_ns);
-	frames = tr_json_set_array(row, "frames");
 	for (const struct node *node = stack->outermost; node; node = node->callee)
-		tr_json_push_string(frames, node->name);
+		depth++;
+	row = tr_rows_add_sized(report->stacks, sizeof(*row) + depth * sizeof(*row->frames));
+	row->kind = stack->kind;
+	row->event = tr_report_keep_text(report, stack->event);
+	row->who = tr_report_who_of(report, thread);
+	row->pid = tr_unless_negative(thread ? thread->pid : TR_NO_TID);
+	row->process =
+		thread ? tr_report_keep_text(report, tr_thread_get_process_name(thread)) : NULL;
+	row->samples = (int64_t)stack->samples;
+	row->blocked_ns = (int64_t)stack->blocked_ns;
+	for (const struct node *node = stack->outermost; node; node = node->callee)
+		row->frames[row->depth++] = tr_report_keep_text(report, node->name);
+}
+
+static struct tr_rank rank_stack(const void *item)
+{
+	const struct tr_report_stack *row = item;
+
+	return (struct tr_rank){ row->blocked_ns, row->samples, row->who.name,
+				 tr_known_or_zero(row->who.tid) };
 }
 
 struct function {
@@ -240,51 +246,53 @@ static void count_functions(GHashTable *functions, const struct stack *stack)
 	}
 }
 
-static void add_functions(GHashTable *functions, uint64_t busy, json_object *rows)
+static struct tr_rank rank_function(const void *item)
 {
+	const struct tr_report_function *row = item;
+
+	return (struct tr_rank){ row->self_samples, row->samples, .name = row->name };
+}
+
+static void add_functions(tr_report *report, GHashTable *functions)
+{
+	uint64_t busy = report->samples[TR_STACK_ON_CPU] - report->idle_samples;
 	GHashTableIter iter;
 	void *name, *value;
 
+	report->functions = g_ptr_array_new_with_free_func(g_free);
 	g_hash_table_iter_init(&iter, functions);
 	while (g_hash_table_iter_next(&iter, &name, &value)) {
 		const struct function *function = value;
-		json_object *row = tr_json_push_object(rows);
 
-		tr_json_set_string(row, "name", name);
-		tr_json_set_int(row, "self_samples", function->self);
-		tr_row_set_percent(row, "self_percent", function->self, busy);
-		tr_json_set_int(row, "samples", function->total);
-		tr_row_set_percent(row, "percent", function->total, busy);
+		*tr_rows_add(report->functions, struct tr_report_function) =
+			(struct tr_report_function){
+				.name = tr_report_keep_text(report, name),
+				.self_samples = (int64_t)function->self,
+				.samples = (int64_t)function->total,
+				.self_percent = tr_percent_of(function->self, busy),
+				.percent = tr_percent_of(function->total, busy),
+			};
 	}
-	tr_rows_sort_array(rows, "self_samples", "samples");
+	tr_rows_sort(report->functions, rank_function);
 }
 
-void tr_stacks_add_to_report(const struct tr_stacks *stacks, json_object *report)
+void tr_report_add_stacks(tr_report *report, const struct tr_stacks *stacks)
 {
 	g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	json_object *totals = tr_json_set_object(report, "samples");
-	json_object *hot = tr_json_set_array(report, "hot_functions");
-	json_object *rows = tr_json_set_array(report, "stacks");
-	uint64_t by_kind[3] = { 0 };
-	uint64_t idle = 0;
 
+	report->stacks = g_ptr_array_new_with_free_func(g_free);
 	for (unsigned int i = 0; stacks && i < stacks->all->len; i++) {
 		const struct stack *stack = stacks->all->pdata[i];
 
 		if (!stack->samples)
 			continue;
-		add_stack(stack, rows);
-		by_kind[stack->kind] += stack->samples;
-		if (stack->kind == ON_CPU && stack->thread && !stack->thread->tid)
-			idle += stack->samples;
-		else if (stack->kind == ON_CPU)
+		add_stack(report, stack);
+		report->samples[stack->kind] += (int64_t)stack->samples;
+		if (stack->kind == TR_STACK_ON_CPU && stack->thread && !stack->thread->tid)
+			report->idle_samples += (int64_t)stack->samples;
+		else if (stack->kind == TR_STACK_ON_CPU)
 			count_functions(functions, stack);
 	}
-	tr_rows_sort_array(rows, "blocked_ns", "samples");
-	add_functions(functions, by_kind[ON_CPU] - idle, hot);
-
-	tr_json_set_int(totals, "on_cpu", by_kind[ON_CPU]);
-	tr_json_set_int(totals, "idle", idle);
-	tr_json_set_int(totals, "off_cpu", by_kind[OFF_CPU]);
-	tr_json_set_int(totals, "event", by_kind[AT_EVENT]);
+	tr_rows_sort(report->stacks, rank_stack);
+	add_functions(report, functions);
 }

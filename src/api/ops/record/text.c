@@ -134,8 +134,7 @@ static const char *shorten(const char *path)
 void tr_manifest_print(const struct tr_call *call, json_object *manifest)
 {
 	const char *folder = shorten(text_of(manifest, "folder"));
-	g_autoptr(json_object) report = tr_report_of_path(folder, &call->wait, NULL);
-	g_autoptr(json_object) summary = report ? tr_report_summary_new(report) : NULL;
+	g_autoptr(tr_report) report = tr_report_of_path(folder, &call->wait, NULL);
 
 	tr_print(call, "Folder   %s (%s)\n", folder, text_of(manifest, "status"));
 	print_board(call, manifest);
@@ -146,6 +145,6 @@ void tr_manifest_print(const struct tr_call *call, json_object *manifest)
 	if (tr_json_get(manifest, "until"))
 		print_spike(call, tr_json_get(manifest, "until"),
 			    g_str_equal(text_of(manifest, "ended_by"), "goal"));
-	if (summary)
-		tr_report_print_summary(call->out, summary, call->columns);
+	if (report)
+		tr_report_print_summary(call->out, report, call->columns);
 }

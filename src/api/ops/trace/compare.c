@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* tracerec compare */
-#include "query/compare/compare.h"
 #include "api/op.h"
 #include "export/report/formats.h"
+#include "query/compare/json.h"
 
 #define EXIT_GATE 5
 #define TEXT_ROWS 10
@@ -30,24 +30,26 @@ static const struct tr_param compare_params[] = {
 	{ 0 },
 };
 
-static json_object *run_compare(struct tr_call *call, GError **error)
+static void *make_comparison(struct tr_call *call, GError **error)
 {
-	json_object *result = tr_compare(tr_json_get_string(call->params, "old", ""),
-					 tr_json_get_string(call->params, "new", ""), call->params,
-					 NULL, &call->wait, error);
-	json_object *rows = tr_json_get(result, "rows");
-	size_t limit = tr_json_get_int(call->params, "limit", SERVICE_ROWS);
+	g_auto(tr_compare_options) options = tr_compare_options_from_json(call->params);
+	tr_comparison *comparison = tr_comparison_new(tr_json_get_string(call->params, "old", ""),
+						      tr_json_get_string(call->params, "new", ""),
+						      &options, NULL, &call->wait, error);
 
-	if (!call->out && tr_json_length(rows) > limit) {
-		tr_json_set_int(result, "omitted", (int64_t)(tr_json_length(rows) - limit));
-		json_object_array_del_idx(rows, limit, tr_json_length(rows) - limit);
-	}
-	if (tr_json_get_bool(result, "regressed", false))
+	if (comparison && comparison->counts[TR_REGRESSION])
 		call->exit_status = EXIT_GATE;
-	return result;
+	return comparison;
 }
 
-static void print_compare(const struct tr_call *call, json_object *result)
+static json_object *comparison_to_json(const struct tr_call *call, const void *comparison)
+{
+	return tr_comparison_to_json(
+		comparison,
+		tr_json_get_int(call->params, "limit", call->out ? INT64_MAX : SERVICE_ROWS));
+}
+
+static void print_compare(const struct tr_call *call, const void *comparison)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct tr_report_style style = {
@@ -56,9 +58,15 @@ static void print_compare(const struct tr_call *call, json_object *result)
 		.top = tr_json_get_int(call->params, "top", TEXT_ROWS),
 	};
 
-	tr_compare_append_page(text, result, &style);
+	tr_compare_append_page(text, comparison, &style);
 	fputs(text->str, call->out);
 }
+
+static const struct tr_result_type comparison_type = {
+	.to_json = comparison_to_json,
+	.print = print_compare,
+	.free = (GDestroyNotify)tr_comparison_free,
+};
 
 const struct tr_op tr_op_compare = {
 	.name = "trace.compare",
@@ -74,6 +82,6 @@ const struct tr_op tr_op_compare = {
 	.params = compare_params,
 	.result_schema = "compare",
 	.flags = TR_OP_MCP,
-	.run = run_compare,
-	.print = print_compare,
+	.make = make_comparison,
+	.result_type = &comparison_type,
 };

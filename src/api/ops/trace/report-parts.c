@@ -3,7 +3,7 @@
 #include "api/op.h"
 #include "api/ops/trace/report.h"
 #include "export/report/formats.h"
-#include "query/report/report.h"
+#include "query/report/json.h"
 
 #define DEFAULT_LIMIT 20
 #define MAX_LIMIT 1000
@@ -42,16 +42,18 @@ static const struct tr_param sorted_params[] = {
 
 static void *build_report(struct tr_trace *trace, struct tr_call *call, GError **error)
 {
-	return tr_report_new(trace, call->params, &call->wait, error);
+	g_auto(tr_report_query) query = tr_report_query_from_json(call->params);
+
+	return tr_report_new(trace, &query, &call->wait, error);
 }
 
 static void destroy_report(void *report)
 {
-	json_object_put(report);
+	tr_report_free(report);
 }
 
 /* Lent by the lease, and shared between threads. */
-static json_object *get_report(struct tr_call *call, tr_trace_lease *lease, GError **error)
+static const tr_report *get_report(struct tr_call *call, tr_trace_lease *lease, GError **error)
 {
 	g_autoptr(GString) key = g_string_new("report");
 
@@ -63,19 +65,22 @@ static json_object *get_report(struct tr_call *call, tr_trace_lease *lease, GErr
 		       NULL;
 }
 
-static void set_omitted(json_object *result, const char *key, size_t total, size_t limit)
+/* A result, and its member that counts what was left out. */
+struct part {
+	json_object *result, *omitted;
+};
+
+static void count_omitted(struct part part, const char *key, size_t total, size_t limit)
 {
 	if (total > limit)
-		tr_json_set_int(tr_json_get(result, "omitted"), key, (int64_t)(total - limit));
+		tr_json_set_int(part.omitted, key, (int64_t)(total - limit));
 }
 
-static void copy_rows(json_object *result, const char *key, json_object *rows, size_t limit)
+static void add_rows(struct part part, const char *key, const GPtrArray *rows,
+		     tr_report_row_fn *convert, size_t limit)
 {
-	json_object *copy = tr_json_set_array(result, key);
-
-	for (size_t i = 0; i < MIN(tr_json_length(rows), limit); i++)
-		tr_json_push(copy, tr_json_copy(tr_json_at(rows, i)));
-	set_omitted(result, key, tr_json_length(rows), limit);
+	tr_json_set(part.result, key, tr_report_rows_to_json(rows, convert, limit));
+	count_omitted(part, key, rows->len, limit);
 }
 
 static size_t limit_of(const struct tr_call *call)
@@ -83,90 +88,92 @@ static size_t limit_of(const struct tr_call *call)
 	return tr_json_get_int(call->params, "limit", DEFAULT_LIMIT);
 }
 
-/* Every part repeats the report's loss and notes, so that it can be judged alone. */
-static json_object *part_new(const char *schema, json_object *report, size_t losses)
+static enum tr_report_sort sort_of(const struct tr_call *call)
 {
-	static const char *const keys[] = { "selection", "incomplete", "notes" };
-	json_object *result = tr_json_document_new(schema);
-	json_object *loss = tr_json_set_object(result, "loss");
+	g_auto(tr_report_query) query = tr_report_query_from_json(call->params);
 
-	tr_json_set_object(result, "omitted");
-	json_object_object_foreach(tr_json_get(report, "loss"), key, value) {
-		json_object *copy =
-			g_str_equal(key, "details") ? json_object_new_array() : tr_json_copy(value);
-
-		for (size_t i = 0; i < MIN(tr_json_length(value), losses); i++)
-			tr_json_push(copy, tr_json_copy(tr_json_at(value, i)));
-		set_omitted(result, "loss_details", tr_json_length(value), losses);
-		tr_json_set(loss, key, copy);
-	}
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-		tr_json_set(result, keys[i], tr_json_copy(tr_json_get(report, keys[i])));
-	return result;
+	return query.sort;
 }
 
-/* Only what concerns the sections that were asked for. */
-static void copy_missing(json_object *result, json_object *report, const char *const *sections)
+/* Every part repeats the report's loss and notes, so that it can be judged alone. */
+static struct part part_new(const char *schema, const tr_report *report, const GPtrArray *files,
+			    size_t most_losses)
 {
-	json_object *missing = tr_json_get(report, "missing");
-	json_object *copy = tr_json_set_array(result, "missing");
+	struct part part = { .result = tr_json_document_new(schema) };
+	g_autoptr(GPtrArray) notes = tr_report_notes_new(report, files);
+	size_t losses = tr_loss_count_details(&report->loss);
+	json_object *loss = tr_loss_to_json(&report->loss);
 
-	for (size_t i = 0; i < tr_json_length(missing); i++) {
-		json_object *row = tr_json_at(missing, i);
+	if (losses > most_losses)
+		json_object_array_del_idx(tr_json_get(loss, "details"), most_losses,
+					  losses - most_losses);
+	tr_json_set(part.result, "loss", loss);
+	part.omitted = tr_json_set_object(part.result, "omitted");
+	count_omitted(part, "loss_details", losses, most_losses);
+	tr_json_set(part.result, "selection", tr_report_selection_to_json(report->selection));
+	tr_json_set_bool(part.result, "incomplete", report->incomplete);
+	tr_json_set(part.result, "notes", tr_json_strings_new(notes));
+	return part;
+}
 
-		if (!sections || g_strv_contains(sections, tr_json_get_string(row, "section", "")))
-			tr_json_push(copy, tr_json_copy(row));
+/* Only what concerns the sections that were asked for; NULL stands for all. */
+static void add_missing(struct part part, const tr_report *report, const char *const *sections)
+{
+	json_object *rows = tr_json_set_array(part.result, "missing");
+
+	for (unsigned int i = 0; i < report->missing->len; i++) {
+		const struct tr_report_missing *row = report->missing->pdata[i];
+
+		if (!sections || g_strv_contains(sections, row->section))
+			tr_json_push(rows, tr_report_missing_to_json(row));
 	}
 }
 
 static json_object *run_info(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	json_object *report = get_report(call, lease, error);
-	json_object *result, *counts;
+	const tr_report *report = get_report(call, lease, error);
+	size_t limit = limit_of(call);
+	struct part part;
 
 	if (!report)
 		return NULL;
-	result = part_new("trace-info/1", report, MAX_LOSSES);
-	tr_json_set(result, "info", tr_json_copy(tr_json_get(report, "info")));
-	tr_json_set(result, "recording", tr_json_copy(tr_json_get(report, "recording")));
-	counts = tr_json_set_object(result, "event_counts");
-	json_object_object_foreach(tr_json_get(report, "event_counts"), name, count) {
-		if ((size_t)json_object_object_length(counts) < limit_of(call))
-			tr_json_set(counts, name, tr_json_copy(count));
-	}
-	set_omitted(result, "event_counts",
-		    json_object_object_length(tr_json_get(report, "event_counts")), limit_of(call));
-	copy_rows(result, "user_events", tr_json_get(report, "user_events"), limit_of(call));
-	copy_rows(result, "counters", tr_json_get(report, "counters"), limit_of(call));
-	copy_missing(result, report, NULL);
-	return result;
+	part = part_new("trace-info/1", report, NULL, MAX_LOSSES);
+	tr_json_set(part.result, "info", tr_report_info_to_json(&report->info));
+	tr_json_set(part.result, "recording", tr_manifest_to_json(report->recording));
+	tr_json_set(part.result, "event_counts", tr_report_event_counts_to_json(report, limit));
+	count_omitted(part, "event_counts", report->event_counts->len, limit);
+	add_rows(part, "user_events", report->user_events, tr_report_user_event_to_json, limit);
+	add_rows(part, "counters", report->counters, tr_report_counter_to_json, limit);
+	add_missing(part, report, NULL);
+	return part.result;
 }
 
 static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	json_object *report = get_report(call, lease, error);
-	const char *sort = tr_json_get_string(call->params, "sort", NULL);
+	const tr_report *report = get_report(call, lease, error);
 	const char *const *kinds = kind ? (const char *[]){ kind, NULL } : tr_latency_kinds;
 	/* Without a kind, long sleeps in system calls would crowd out all the rest. */
 	size_t limit = tr_json_get_int(call->params, "limit", kind ? DEFAULT_LIMIT : 5);
-	json_object *result, *list;
+	struct part part;
+	json_object *list;
 
 	if (!report)
 		return NULL;
-	result = part_new("hotspots/1", report, 0);
-	tr_json_set(result, "wakeup_source", tr_json_copy(tr_json_get(report, "wakeup_source")));
-	list = tr_json_set_array(result, "latencies");
+	part = part_new("hotspots/1", report, NULL, 0);
+	tr_json_set_string(part.result, "wakeup_source", report->wakeup_source);
+	list = tr_json_set_array(part.result, "latencies");
 	for (size_t i = 0; kinds[i]; i++) {
-		g_autoptr(GPtrArray) rows = tr_report_latencies_new(report, kinds[i], sort);
+		g_autoptr(GPtrArray) rows = tr_report_latencies_new(
+			report, tr_track_type_find(kinds[i]), sort_of(call));
 
 		for (size_t k = 0; k < MIN(rows->len, limit); k++)
-			tr_json_push(list, tr_json_copy(rows->pdata[k]));
-		set_omitted(result, kinds[i], rows->len, limit);
+			tr_json_push(list, tr_report_latency_to_json(rows->pdata[k]));
+		count_omitted(part, kinds[i], rows->len, limit);
 	}
-	copy_missing(result, report, kinds);
-	return result;
+	add_missing(part, report, kinds);
+	return part.result;
 }
 
 static json_object *run_hotspots(struct tr_call *call, GError **error)
@@ -182,60 +189,64 @@ static json_object *run_syscalls(struct tr_call *call, GError **error)
 static json_object *run_cpu_usage(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	json_object *report = get_report(call, lease, error);
-	json_object *result;
+	const tr_report *report = get_report(call, lease, error);
+	size_t limit = limit_of(call);
+	struct part part;
 
 	if (!report)
 		return NULL;
-	result = part_new("cpu-usage/1", report, 0);
-	copy_rows(result, "cpus", tr_json_get(report, "cpus"), limit_of(call));
-	copy_rows(result, "processes", tr_json_get(report, "processes"), limit_of(call));
-	copy_rows(result, "threads", tr_json_get(report, "threads"), limit_of(call));
-	copy_missing(result, report, (const char *[]){ "threads", NULL });
-	return result;
+	part = part_new("cpu-usage/1", report, NULL, 0);
+	add_rows(part, "cpus", report->cpus, tr_report_cpu_to_json, limit);
+	add_rows(part, "processes", report->processes, tr_report_process_to_json, limit);
+	add_rows(part, "threads", report->threads, tr_report_thread_to_json, limit);
+	add_missing(part, report, (const char *[]){ "threads", NULL });
+	return part.result;
 }
 
 static json_object *run_stacks(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	json_object *report = get_report(call, lease, error);
-	json_object *result;
+	const tr_report *report = get_report(call, lease, error);
+	size_t limit = limit_of(call);
+	struct part part;
 
 	if (!report)
 		return NULL;
-	result = part_new("stacks/1", report, 0);
-	tr_json_set(result, "samples", tr_json_copy(tr_json_get(report, "samples")));
-	copy_rows(result, "hot_functions", tr_json_get(report, "hot_functions"), limit_of(call));
-	copy_rows(result, "stacks", tr_json_get(report, "stacks"), limit_of(call));
-	copy_missing(result, report, (const char *[]){ "stacks", NULL });
-	return result;
+	part = part_new("stacks/1", report, NULL, 0);
+	tr_json_set(part.result, "samples", tr_report_samples_to_json(report));
+	add_rows(part, "hot_functions", report->functions, tr_report_function_to_json, limit);
+	add_rows(part, "stacks", report->stacks, tr_report_stack_to_json, limit);
+	add_missing(part, report, (const char *[]){ "stacks", NULL });
+	return part.result;
 }
 
 static json_object *run_timing_record(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	json_object *shared = get_report(call, lease, error);
+	const tr_report *report = get_report(call, lease, error);
+	g_autoptr(GPtrArray) files =
+		report ? tr_report_files_new(lease->trace, &call->wait, error) : NULL;
 	const char *format = tr_json_get_string(call->params, "format", "markdown");
 	const struct tr_report_style style = {
 		.markdown = true,
 		.top = limit_of(call),
-		.sort = tr_json_get_string(call->params, "sort", NULL),
+		.sort = sort_of(call),
+		.files = files,
 	};
-	g_autoptr(json_object) report = tr_json_copy(shared);
 	g_autoptr(GString) text = g_string_new(NULL);
-	json_object *result;
+	struct part part;
 
-	if (!report || !tr_report_add_files(report, lease->trace, &call->wait, error))
+	if (!files)
 		return NULL;
 
-	result = part_new("timing-record/1", report, 0);
+	part = part_new("timing-record/1", report, files, 0);
 	if (g_str_equal(format, "csv"))
-		set_omitted(result, "rows", tr_report_append_csv(text, report, &style), 0);
+		count_omitted(part, "rows", tr_report_append_csv(text, report, &style), 0);
 	else
 		tr_report_append_page(text, report, &style);
-	tr_json_set_string(result, "format", format);
-	tr_json_set_string(result, "text", text->str);
-	return result;
+	tr_json_set_string(part.result, "format", format);
+	tr_json_set_string(part.result, "text", text->str);
+	return part.result;
 }
 
 const struct tr_op tr_op_trace_info = {

@@ -6,7 +6,7 @@
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "export/report/formats.h"
-#include "query/report/report.h"
+#include "query/report/json.h"
 
 #define TEXT_ROWS 10
 #define MARKDOWN_ROWS 30
@@ -73,6 +73,8 @@ static const char *choose_format(const struct tr_call *call, GError **error)
 /* The rows that each table shows; 0 for all. */
 static size_t top_of(const struct tr_call *call, const char *format)
 {
+	if (g_str_equal(format, "json"))
+		return 0;
 	if (g_str_equal(format, "html"))
 		return TR_REPORT_MIN_ROWS;
 	return tr_json_get_int(call->params, "top",
@@ -81,63 +83,102 @@ static size_t top_of(const struct tr_call *call, const char *format)
 								 TEXT_ROWS);
 }
 
-static bool write_report(struct tr_call *call, struct tr_trace *trace, json_object *report,
-			 const char *format, FILE *out, GError **error)
+/* A report, with all else that its format needs and that could fail. */
+typedef struct result {
+	tr_report *report;
+	const char *format;
+	struct tr_report_style style;
+	GPtrArray *files;
+	char *text; /* of the formats that are made at once: HTML and folded stacks */
+	bool saved; /* it went to the output file */
+} result;
+
+static void result_free(result *made)
+{
+	tr_report_free(made->report);
+	g_clear_pointer(&made->files, g_ptr_array_unref);
+	free(made->text);
+	g_free(made);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(result, result_free)
+
+static bool make_html(result *made, struct tr_trace *trace, const struct tr_wait *wait,
+		      GError **error)
+{
+	size_t size;
+	FILE *text = open_memstream(&made->text, &size);
+	bool written = text && tr_html_write(trace, made->report, text, wait, error);
+
+	if (!text || (fclose(text) && written))
+		return tr_fail_errno(error, TR_ERROR_FAILED, "cannot hold the page");
+	return written;
+}
+
+static bool make_folded(result *made, const struct tr_call *call, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	bool markdown = g_str_equal(format, "markdown");
-	bool csv = g_str_equal(format, "csv");
-	const struct tr_report_style style = {
-		.markdown = markdown,
-		.columns = out == call->out ? call->columns : FILE_COLUMNS,
-		.colour = out == call->out && call->colour,
-		.top = top_of(call, format),
-		.sort = tr_json_get_string(call->params, "sort", NULL),
-	};
 
-	if ((markdown || csv) && !tr_report_add_files(report, trace, &call->wait, error))
-		return false;
-
-	if (g_str_equal(format, "html"))
-		return tr_html_write(trace, report, out, &call->wait, error);
-	if (csv)
-		tr_report_append_csv(text, report, &style);
-	else if (!g_str_equal(format, "folded"))
-		tr_report_append_page(text, report, &style);
-	else if (!tr_report_append_folded(text, report,
-					  tr_json_get_string(call->params, "stacks", NULL), error))
+	if (!tr_report_append_folded(text, made->report,
+				     tr_json_get_string(call->params, "stacks", NULL), error))
 		return false;
 
 	/* Folded stacks cannot hold a note of the loss, so it becomes a warning. */
-	if (g_str_equal(format, "folded") && tr_json_get_bool(report, "incomplete", false))
+	if (made->report->incomplete)
 		tr_notify(call->observer, TR_NOTICE_WARNING,
 			  "the trace has lost events, so these stacks are incomplete");
-	fputs(text->str, out);
+	made->text = g_string_free(g_steal_pointer(&text), false);
 	return true;
 }
 
-static bool make_report(struct tr_call *call, struct tr_trace *trace, const char *format, FILE *out,
+static bool fill_result(result *made, const struct tr_call *call, struct tr_trace *trace,
 			GError **error)
 {
-	g_autoptr(json_object) report = NULL;
-	const char *sort = NULL;
-
-	if (g_str_equal(format, "json"))
-		return tr_report_write_json(out, trace, call->params, &call->wait, error);
+	g_auto(tr_report_query) query = tr_report_query_from_json(call->params);
+	bool html = g_str_equal(made->format, "html");
 
 	/* The page ranks by the maximum, whatever --sort says. */
-	if (!g_str_equal(format, "html"))
-		sort = tr_json_get_string(call->params, "sort", NULL);
-	report = tr_report_top_new(trace, call->params, top_of(call, format), sort, &call->wait,
-				   error);
-	return report && write_report(call, trace, report, format, out, error);
+	made->style.sort = query.sort = html ? TR_SORT_MAX : query.sort;
+	made->style.top = query.top = top_of(call, made->format);
+	made->style.markdown = g_str_equal(made->format, "markdown");
+	made->report = tr_report_new(trace, &query, &call->wait, error);
+	if (!made->report)
+		return false;
+
+	if (html)
+		return make_html(made, trace, &call->wait, error);
+	if (g_str_equal(made->format, "folded"))
+		return make_folded(made, call, error);
+	if (!made->style.markdown && !g_str_equal(made->format, "csv"))
+		return true;
+	made->style.files = made->files = tr_report_files_new(trace, &call->wait, error);
+	return made->files;
 }
 
-static json_object *run_report(struct tr_call *call, GError **error)
+static void write_result(const result *made, FILE *out, int columns, bool colour)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct tr_report_style style = made->style;
+
+	style.columns = columns;
+	style.colour = colour;
+	if (made->text)
+		fputs(made->text, out);
+	else if (g_str_equal(made->format, "json"))
+		tr_report_print_json(out, made->report);
+	else if (g_str_equal(made->format, "csv"))
+		tr_report_append_csv(text, made->report, &style);
+	else
+		tr_report_append_page(text, made->report, &style);
+	fputs(text->str, out);
+}
+
+static void *make_report(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	const char *format = choose_format(call, error);
 	g_autoptr(tr_trace_lease) lease = format ? tr_call_open_trace(call, error) : NULL;
+	g_autoptr(result) made = g_new0(result, 1);
 	g_autoptr(tr_staged) file = NULL;
 
 	if (!lease)
@@ -150,13 +191,35 @@ static json_object *run_report(struct tr_call *call, GError **error)
 			return NULL;
 	}
 
-	if (!make_report(call, lease->trace, format, file ? tr_staged_get_stream(file) : call->out,
-			 error) ||
-	    (file && !tr_staged_publish(file, error)))
+	made->format = format;
+	if (!fill_result(made, call, lease->trace, error))
 		return NULL;
-	call->printed = true;
-	return NULL;
+	if (file) {
+		write_result(made, tr_staged_get_stream(file), FILE_COLUMNS, false);
+		if (!tr_staged_publish(file, error))
+			return NULL;
+		made->saved = true;
+	}
+	return g_steal_pointer(&made);
 }
+
+static json_object *result_to_json(const struct tr_call *call, const void *made)
+{
+	return tr_report_to_json(((const result *)made)->report);
+}
+
+static void print_result(const struct tr_call *call, const void *made)
+{
+	if (!((const result *)made)->saved)
+		write_result(made, call->out, call->columns, call->colour);
+}
+
+static const struct tr_result_type result_type = {
+	.to_json = result_to_json,
+	.print = print_result,
+	.prints_json = true,
+	.free = (GDestroyNotify)result_free,
+};
 
 const struct tr_op tr_op_report = {
 	.name = "trace.report",
@@ -174,5 +237,6 @@ const struct tr_op tr_op_report = {
 	.params = report_params,
 	.result_schema = "report",
 	.flags = TR_OP_NO_RPC,
-	.run = run_report,
+	.make = make_report,
+	.result_type = &result_type,
 };
