@@ -23,7 +23,7 @@ tracerec-board - name, reach and inspect boards
 # DESCRIPTION
 
 A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
-*ssh_config*(5), *qemu-arm64*, *qemu-armhf*, *adb:*_SERIAL_,
+*ssh_config*(5), *qemu-arm64*, *qemu-armhf*, *qemu-rt*, *adb:*_SERIAL_,
 *labgrid:*_TAG_*=*_VALUE_ or *local*.
 
 *board list*
@@ -72,7 +72,8 @@ A _BOARD_ is a name from the inventory, [_user_@]_host_[:_port_], an alias from
 
 # EMULATED BOARDS
 
-*qemu-arm64* and *qemu-armhf* are built from Debian packages at their first use.
+*qemu-arm64*, *qemu-armhf* and *qemu-rt*, whose kernel has PREEMPT_RT, are built
+from Debian packages at their first use.
 Any command boots one that is down, and stops it afterwards.
 
 *board up*

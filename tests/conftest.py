@@ -69,7 +69,7 @@ def need():
 
 
 def uses_board(fixture_names):
-    return not {"arm64", "armhf", "any_board", *fixtures.__all__}.isdisjoint(fixture_names)
+    return not {"arm64", "armhf", "rt", "any_board", *fixtures.__all__}.isdisjoint(fixture_names)
 
 
 @pytest.fixture(autouse=True)

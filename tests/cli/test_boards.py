@@ -47,7 +47,7 @@ def test_add_list_replace_and_remove(tracerec):
     assert added["board"]["key"] == str(tracerec.cwd / "id")
     tracerec("board", "add", "two", "[fe80::1%eth0]:22", "--tags", "ARM")
     validate(json.loads((tracerec.config / "boards.json").read_text()), "inventory")
-    assert names(tracerec) == ["one", "two", "qemu-arm64", "qemu-armhf"]
+    assert names(tracerec) == ["one", "two", "qemu-arm64", "qemu-armhf", "qemu-rt"]
     assert names(tracerec, "--tags", "arm") == ["one", "two"]
     assert names(tracerec, "--tags", "arm,nightly") == ["one"]
     assert "root@10.0.0.2:2222 via me@build" in tracerec("board", "list").stdout
@@ -57,13 +57,13 @@ def test_add_list_replace_and_remove(tracerec):
     assert names(tracerec, "--tags", "nightly") == []
     assert "did you mean two" in tracerec("board", "remove", "twp", status=2).stderr
     assert tracerec.json("board", "remove", "two")["change"] == "removed"
-    assert names(tracerec) == ["one", "qemu-arm64", "qemu-armhf"]
+    assert names(tracerec) == ["one", "qemu-arm64", "qemu-armhf", "qemu-rt"]
 
 
 def test_boards_added_at_once_are_all_kept(tracerec):
     adding = [tracerec.start("board", "add", f"b{i}", "host") for i in range(8)]
     assert [process.communicate() and process.returncode for process in adding] == [0] * 8
-    assert len(names(tracerec)) == 10
+    assert len(names(tracerec)) == 11
 
 
 @pytest.mark.parametrize("name, where, cause", [

@@ -20,7 +20,7 @@ import pytest
 
 from support.program import BUILD, Tracerec
 
-__all__ = ["arm64", "armhf", "any_board"]
+__all__ = ["arm64", "armhf", "rt", "any_board"]
 
 # All other boards are arm64.
 COMPILERS = {"qemu-armhf": "arm-linux-gnueabihf-gcc", "riscv64": "riscv64-linux-gnu-gcc",
@@ -234,6 +234,11 @@ def arm64(state_home):
 @pytest.fixture(scope="session")
 def armhf(state_home):
     yield from hold_board("qemu-armhf", state_home)
+
+
+@pytest.fixture(scope="module")
+def rt(state_home):
+    yield from hold_board("qemu-rt", state_home)
 
 
 @pytest.fixture(params=["arm64", "armhf"])

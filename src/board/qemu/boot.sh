@@ -14,7 +14,7 @@ done
 
 case $board in
 # One emulation thread is the faster on a busy host, but the 32-bit kernel hangs with it.
-qemu-arm64) set -- qemu-system-aarch64 -cpu cortex-a53 -accel tcg,thread=single -m 1024 ;;
+qemu-arm64 | qemu-rt) set -- qemu-system-aarch64 -cpu cortex-a53 -accel tcg,thread=single -m 1024 ;;
 qemu-armhf) set -- qemu-system-arm -cpu cortex-a15 -accel tcg,thread=multi -m 512 ;;
 esac
 

@@ -29,7 +29,9 @@ static bool is_input(const struct tr_embedded *file, const char *recipe)
 
 	const char *name = file->path + strlen(SOURCES);
 
-	return g_str_equal(name, "build.sh") || g_str_has_prefix(name, recipe);
+	/* A recipe such as rt-image uses the files of image. */
+	return g_str_equal(name, "build.sh") || g_str_has_prefix(name, recipe) ||
+	       (g_str_has_suffix(recipe, "-image") && g_str_has_prefix(name, "image"));
 }
 
 static char *target_new(const char *folder, const char *name, const char *recipe)
@@ -185,8 +187,8 @@ char *tr_qemu_cache_image_new(const struct tr_qemu_kind *kind, const struct tr_o
 			      const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *folder = tr_home_path_new(TR_HOME_CACHE, "boards");
-	g_autofree char *target = target_new(folder, kind->name, "image");
-	struct build build = { kind->name, "image", kind->name, target, observer, NULL };
+	g_autofree char *target = target_new(folder, kind->name, kind->recipe);
+	struct build build = { kind->name, kind->recipe, kind->name, target, observer, NULL };
 
 	return ensure_built(&build, wait, error) ? g_steal_pointer(&target) : NULL;
 }

@@ -10,9 +10,11 @@ const char *const tr_qemu_addons[] = { "lttng", "perfetto", "adbd", NULL };
 static const struct tr_qemu_kind kinds[] = {
 	{ .name = "qemu-arm64",
 	  .emulator = "qemu-system-aarch64",
+	  .recipe = "image",
 	  .openssh = true,
 	  .addons = true },
-	{ .name = "qemu-armhf", .emulator = "qemu-system-arm" },
+	{ .name = "qemu-armhf", .emulator = "qemu-system-arm", .recipe = "image" },
+	{ .name = "qemu-rt", .emulator = "qemu-system-aarch64", .recipe = "rt-image" },
 };
 
 const struct tr_qemu_kind *tr_qemu_kind_find(const char *name, GError **error)
@@ -22,6 +24,6 @@ const struct tr_qemu_kind *tr_qemu_kind_find(const char *name, GError **error)
 			return &kinds[i];
 	}
 	tr_fail(error, TR_ERROR_USAGE, "%s is not an emulated board", name);
-	tr_remedy(error, "choose qemu-arm64 or qemu-armhf");
+	tr_remedy(error, "choose qemu-arm64, qemu-armhf or qemu-rt");
 	return NULL;
 }

@@ -12,6 +12,7 @@ extern const int tr_qemu_guest_ports[TR_QEMU_PORT_COUNT];
 struct tr_qemu_kind {
 	const char *name;
 	const char *emulator;
+	const char *recipe; /* for build.sh */
 	bool openssh; /* as well as dropbear */
 	bool addons;  /* takes those in tr_qemu_addons */
 };

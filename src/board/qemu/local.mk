@@ -20,4 +20,5 @@ embedded += \
 	src/board/qemu/build.sh \
 	src/board/qemu/image-init.sh \
 	src/board/qemu/image.sh \
-	src/board/qemu/install.sh
+	src/board/qemu/install.sh \
+	src/board/qemu/rt-image.sh

@@ -1,4 +1,4 @@
-/* The provider of qemu-arm64 and qemu-armhf. Its lease is a tr_machine. */
+/* The provider of the emulated boards. Its lease is a tr_machine. */
 #include "board/provider.h"
 
 #include "base/embedded.h"
@@ -12,6 +12,7 @@
 static const struct tr_built_in boards[] = {
 	{ "qemu-arm64", "emulated; every recorder" },
 	{ "qemu-armhf", "emulated; 32-bit, busybox alone" },
+	{ "qemu-rt", "emulated; PREEMPT_RT, with the timerlat and osnoise tracers" },
 	{ 0 },
 };
 
