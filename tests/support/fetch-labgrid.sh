@@ -21,16 +21,13 @@ flock 9
 WORK=$(mktemp -d "$TARGET.XXXXXX")
 trap 'rm -rf "$WORK"' EXIT
 
+# The same mirror as for the boards' images.
 # shellcheck disable=SC2016 # $(...) is apt's own syntax
 mirror() {
 	local uri=${TRACEREC_DEBIAN_MIRROR-}
 	[ -n "$uri" ] ||
 		uri=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	[ -n "$uri" ] ||
-		uri=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
-			sed -nE '/debian\.org\/debian\/$|\/debian\.list\/$/{p;q}' || true)
-	[ -n "$uri" ] || echo 'cannot find a Debian mirror; set TRACEREC_DEBIAN_MIRROR' >&2
-	[ -n "$uri" ] && echo "$uri"
+	echo "${uri:-http://deb.debian.org/debian}"
 }
 
 # use SUITE: point apt at a private copy of that suite's index.

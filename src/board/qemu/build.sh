@@ -42,25 +42,13 @@ need() {
 	[ -z "$programs" ] || fail "this machine lacks$programs; run 'apt install$packages'"
 }
 
-# Print the Debian mirror: the user's choice, the one this machine uses, or mmdebstrap's default.
-# shellcheck disable=SC2016 # $(...) is apt's own syntax, and $1 is the hook's
+# Print the Debian mirror: the user's choice, the one this machine's apt uses, or Debian's own.
+# shellcheck disable=SC2016 # $(...) is apt's own syntax
 mirror() {
 	local uri=${TRACEREC_DEBIAN_MIRROR-}
 	[ -n "$uri" ] ||
 		uri=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	[ -n "$uri" ] ||
-		uri=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
-			sed -nE '/debian\.org\/debian\/$|\/debian\.list\/$/{p;q}' || true)
-	if [ -z "$uri" ]; then
-		need mmdebstrap:mmdebstrap
-		# The hook ends the run as soon as the list of sources is written.
-		COPY=$WORK/sources.list mmdebstrap --variant=extract --mode=chrootless \
-			--skip=check/chrootless --setup-hook='cp "$1/etc/apt/sources.list" "$COPY"; false' \
-			unstable "$WORK/mirror" >&2 || true
-		uri=$(sed -nE '1s/^deb (\[.*\] )?([^ ]+) .*/\2/p' "$WORK/sources.list" || true)
-	fi
-	[ -n "$uri" ] || fail 'cannot find a Debian mirror; set TRACEREC_DEBIAN_MIRROR'
-	echo "$uri"
+	echo "${uri:-http://deb.debian.org/debian}"
 }
 
 # apt_setup DIR SUITE ARCH: a private apt configuration, which keeps the host's proxy settings.
