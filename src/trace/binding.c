@@ -2,13 +2,6 @@
 
 #include "trace/internal.h"
 
-struct tr_binding {
-	const struct tr_event_type *type;
-	char **names;
-	size_t count;
-	GString *strings[TR_MAX_BOUND_FIELDS];
-};
-
 struct tr_binding *tr_binding_new(struct tr_cursor *cursor, const struct tr_event_type *type,
 				  const char *const *names)
 {
@@ -19,7 +12,7 @@ struct tr_binding *tr_binding_new(struct tr_cursor *cursor, const struct tr_even
 	binding->count = g_strv_length(binding->names);
 	g_assert(binding->count <= TR_MAX_BOUND_FIELDS);
 	for (size_t i = 0; i < binding->count; i++)
-		binding->strings[i] = g_string_new(NULL);
+		binding->texts[i] = g_string_new(NULL);
 	return binding;
 }
 
@@ -29,35 +22,46 @@ void tr_binding_free(struct tr_binding *binding)
 		return;
 
 	for (size_t i = 0; i < binding->count; i++)
-		g_string_free(binding->strings[i], true);
+		g_string_free(binding->texts[i], true);
 	g_strfreev(binding->names);
+	g_free(binding->places);
 	g_free(binding);
 }
 
-static const struct tr_field *find(const struct tr_field *fields, size_t count, const char *name)
+struct tr_field tr_field_copy_text(const char *name, struct tr_str text, GString *buffer)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (g_str_equal(fields[i].name, name))
-			return &fields[i];
+	g_string_truncate(buffer, 0);
+	g_string_append_len(buffer, text.data, (gssize)tr_str_len(text));
+	return (struct tr_field){ name, TR_FIELD_STRING, .s = buffer->str };
+}
+
+/* The slow way, for events that their reader makes up from parts, such as samples. */
+static void pick_from_fields(struct tr_binding *binding, struct tr_cursor *cursor,
+			     const struct tr_event *event, struct tr_field *values)
+{
+	const struct tr_field *fields;
+	size_t count = tr_cursor_get_fields(cursor, event, &fields);
+
+	for (size_t at = 0; at < count; at++) {
+		const struct tr_field *field = &fields[at];
+
+		for (size_t i = 0; i < binding->count; i++) {
+			if (!g_str_equal(field->name, binding->names[i]))
+				continue;
+			values[i] = field->type != TR_FIELD_STRING ?
+					    *field :
+					    tr_field_copy_text(field->name, tr_str_of(field->s),
+							       binding->texts[i]);
+		}
 	}
-	return NULL;
 }
 
 void tr_binding_read(struct tr_binding *binding, struct tr_cursor *cursor,
 		     const struct tr_event *event, struct tr_field *values)
 {
-	const struct tr_field *fields;
-	size_t count = tr_cursor_get_fields(cursor, event, &fields);
-
 	g_assert(event->type == binding->type);
-	for (size_t i = 0; i < binding->count; i++) {
-		const struct tr_field *field = find(fields, count, binding->names[i]);
-
-		/* LTTng calls a thread's id tid. */
-		if (!field && g_str_equal(binding->names[i], "pid"))
-			field = find(fields, count, "tid");
-		values[i] = field ? *field : (struct tr_field){ 0 };
-		if (field && field->type == TR_FIELD_STRING)
-			values[i].s = g_string_assign(binding->strings[i], field->s)->str;
-	}
+	for (size_t i = 0; i < binding->count; i++)
+		values[i] = (struct tr_field){ 0 };
+	if (!tr_cursor_read_bound(cursor, event, binding, values))
+		pick_from_fields(binding, cursor, event, values);
 }

@@ -27,6 +27,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_binding, tr_binding_free)
 /*
  * Fills in values[i] for names[i], from an event of the bound type in the cursor's current batch.
  * A field that the event lacks has a NULL name and is 0. Strings are valid until the next read.
+ * Priorities are on the kernel's scale, and a function is an address for tr_trace_get_symbol().
  */
 void tr_binding_read(struct tr_binding *binding, struct tr_cursor *cursor,
 		     const struct tr_event *event, struct tr_field *values);

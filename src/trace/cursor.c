@@ -191,6 +191,13 @@ size_t tr_cursor_get_fields(struct tr_cursor *cursor, const struct tr_event *eve
 	return cursor->fields.items->len;
 }
 
+bool tr_cursor_read_bound(struct tr_cursor *cursor, const struct tr_event *event,
+			  struct tr_binding *binding, struct tr_field *values)
+{
+	return cursor->format->read_bound && !tr_event_is_derived(event) &&
+	       cursor->format->read_bound(cursor->stream, event, binding, values);
+}
+
 size_t tr_cursor_get_frames(struct tr_cursor *cursor, const struct tr_event *event,
 			    const struct tr_frame **frames)
 {

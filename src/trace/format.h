@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "trace/trace.h"
+#include "trace/binding.h"
 
 /* Collects the generic fields of one event. */
 struct tr_fields;
@@ -14,6 +14,18 @@ void tr_fields_add(struct tr_fields *fields, struct tr_field field);
 void tr_fields_add_int(struct tr_fields *fields, const char *name, int64_t value);
 void tr_fields_add_uint(struct tr_fields *fields, const char *name, uint64_t value);
 void tr_fields_add_str(struct tr_fields *fields, const char *name, struct tr_str value);
+
+/* The fields that an analysis wants of one event type; see binding.h. */
+struct tr_binding {
+	const struct tr_event_type *type;
+	char **names; /* as ftrace calls them */
+	size_t count;
+	GString *texts[TR_MAX_BOUND_FIELDS]; /* to hold each field's value, if it is text */
+	void *places; /* the reader's note of where the fields are: NULL, or from g_malloc() */
+};
+
+/* A string field whose value is kept in `buffer`. */
+struct tr_field tr_field_copy_text(const char *name, struct tr_str text, GString *buffer);
 
 /*
  * `reader` is what open() returned. Several threads use it at once, so whatever it loads lazily
@@ -55,6 +67,13 @@ struct tr_format {
 
 	/* The rest are optional, and are never called for derived events, except frames(). */
 	void (*fields)(void *stream, const struct tr_event *event, struct tr_fields *fields);
+	/*
+	 * Sets values[i], which starts as all zeros, for each of binding->names that the event has.
+	 * It finds the names once, and notes them in binding->places. Without it, or if it returns
+	 * false, the values are picked from fields().
+	 */
+	bool (*read_bound)(void *stream, const struct tr_event *event, struct tr_binding *binding,
+			   struct tr_field *values);
 	/* Without it, the text is the fields as name=value. */
 	void (*text)(void *stream, const struct tr_event *event, GString *out);
 	/* Appends struct tr_frame, innermost first. */
@@ -76,7 +95,7 @@ const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char
 					      const char *name, enum tr_kind kind,
 					      const char *kernel_name);
 
-/* For open() only. */
+/* For open() only. The same warning is given once. */
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /*

@@ -18,6 +18,10 @@ struct tr_trace {
 	GStringChunk *strings;
 };
 
+/* Calls the format's read_bound(); false if it has none, or that does not know the event. */
+bool tr_cursor_read_bound(struct tr_cursor *cursor, const struct tr_event *event,
+			  struct tr_binding *binding, struct tr_field *values);
+
 /* Moves a tolerable error's cause to `*partial`, unless that already has one. */
 bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error);
 

@@ -14,6 +14,9 @@ libtracerec_a_SOURCES += \
 	src/trace/loss.h \
 	src/trace/manifest.c \
 	src/trace/manifest.h \
+	src/trace/meaning.c \
+	src/trace/meaning.h \
+	src/trace/payload.h \
 	src/trace/recording.c \
 	src/trace/syscalls.c \
 	src/trace/trace.c \

@@ -250,14 +250,17 @@ const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number)
 
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...)
 {
+	g_autofree char *text = NULL;
 	va_list args;
 
 	if (trace->info.warnings->len >= MAX_WARNINGS)
 		return;
 
 	va_start(args, format);
-	g_ptr_array_add(trace->info.warnings, g_strdup_vprintf(format, args));
+	text = g_strdup_vprintf(format, args);
 	va_end(args);
+	if (!g_ptr_array_find_with_equal_func(trace->info.warnings, text, g_str_equal, NULL))
+		g_ptr_array_add(trace->info.warnings, g_steal_pointer(&text));
 }
 
 bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error)

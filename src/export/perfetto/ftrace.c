@@ -1,7 +1,7 @@
 /* Events that Perfetto interprets, by their numbers in schema.txt, and all others as generic. */
 #include "export/perfetto/writer.h"
 
-#include "trace/ftrace/kinds.h"
+#include "trace/meaning.h"
 #include "trace/perfetto/schema.h"
 
 #define MAX_OPEN_HANDLERS 16
@@ -64,7 +64,7 @@ static bool announce(struct tr_pfw *w, const struct tr_event *event, const struc
 	record = tr_pfw_begin_record(w, event->cpu, event->ts_ns, creator, PF_FTRACE_TASK_NEWTASK);
 	tr_pb_put(record.out, 1, thread->tid);
 	tr_pb_put_text(record.out, 2, thread->name);
-	tr_pb_put(record.out, 3, pid == thread->tid ? 0 : FTRACE_CLONE_THREAD);
+	tr_pb_put(record.out, 3, pid == thread->tid ? 0 : TR_CLONE_THREAD);
 	tr_pfw_end_record(w, &record);
 	/* At the same time it would be sorted first, and name the id's last owner. */
 	tr_pfw_write_identity(w, thread, event->ts_ns + 1);

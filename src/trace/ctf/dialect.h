@@ -4,13 +4,14 @@
 #include "base/json.h"
 #include "trace/ctf/wire.h"
 #include "trace/format.h"
+#include "trace/payload.h"
 
-#define TR_CTF_MAX_ARGS 7
 #define TR_CTF_MAX_EVENTS 3 /* that one record can become */
 
 struct tr_ctf_field {
 	const char *name;
 	enum tr_ctf_type type;
+	bool is_lowered_prio; /* see tr_ctf_linux_raise_prio() */
 };
 
 struct tr_ctf_class {
@@ -24,25 +25,14 @@ struct tr_ctf_class {
 	/* The rest is set by the dialect. Indexes of fields are -1 where there is none. */
 	const char *kernel_name; /* NULL unless it is an event of Linux */
 	enum tr_kind kind;
-	const struct tr_ctf_rule *rule;
-	int args[TR_CTF_MAX_ARGS];
+	int args[TR_N_SLOTS];		/* the fields that the payload is made from */
+	const struct tr_ctf_rule *rule; /* Phoenix-RTOS's */
+	int status, vtid, vtids;	/* what only LTTng says of a thread */
 	int tid, pid, thread_name, flags, stacks[2];
 	bool virtual_ids; /* tid and pid are those of the thread's namespace */
 	bool raw_states;  /* prev_state is the task's own state word */
-	int prio_offset;
 	unsigned int linux_version;
 	const char *label; /* the name of a system call or interrupt vector */
-};
-
-/*
- * `args` names the payload's fields that the meaning needs: alternatives are joined by '|', a
- * leading '$' asks for text, '[' for a list of numbers, and '?' makes it optional.
- */
-struct tr_ctf_rule {
-	const char *name;
-	enum tr_kind kind;
-	const char *args[TR_CTF_MAX_ARGS];
-	int variant; /* the dialect's own */
 };
 
 struct tr_ctf_dialect {
@@ -60,13 +50,13 @@ struct tr_ctf_dialect {
 
 extern const struct tr_ctf_dialect tr_ctf_linux, tr_ctf_phoenix;
 
-/* The index of a number, text or list; see struct tr_ctf_rule. -1 if there is none. */
+/*
+ * The index of a number, or with a leading '$' of text, or with '[' of a list of numbers.
+ * Alternative names are joined by '|'. -1 if there is none.
+ */
 int tr_ctf_find_field(const struct tr_ctf_class *class, const char *names, bool in_context);
-
-/* Sets kind, rule and args, unless a field is missing. */
-bool tr_ctf_apply_rule(struct tr_ctf_class *class, const struct tr_ctf_rule *rule);
-bool tr_ctf_apply_named_rule(struct tr_ctf_class *class, const char *name,
-			     const struct tr_ctf_rule *rules, size_t count);
+/* By its plain name, whatever it holds: in the payload, or failing that in the contexts. */
+int tr_ctf_find_any_field(const struct tr_ctf_class *class, const char *name);
 
 static inline int64_t tr_ctf_int(const struct tr_event *event, int field, int64_t fallback)
 {
@@ -76,9 +66,7 @@ static inline int64_t tr_ctf_int(const struct tr_event *event, int field, int64_
 /* A thread or process id; TR_NO_TID if it is absent or impossible. */
 static inline int32_t tr_ctf_id(const struct tr_event *event, int field)
 {
-	int64_t id = tr_ctf_int(event, field, TR_NO_TID);
-
-	return id < 0 || id > INT32_MAX ? TR_NO_TID : (int32_t)id;
+	return tr_valid_id(tr_ctf_int(event, field, TR_NO_TID));
 }
 
 /* Text, or the bytes of a list. */

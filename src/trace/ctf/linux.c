@@ -1,7 +1,6 @@
 /* Translates the events of LTTng and perf, which linux-names.c has classified. */
 #include "trace/ctf/linux.h"
 
-#define MAX_PRIO 139
 #define COMM_BYTES 16
 
 /* The task's own state word, since Linux 4.14. */
@@ -96,17 +95,50 @@ static void find_thread(const struct cpu *cpu, const struct tr_ctf_class *class,
 	event->pid = tr_ctf_id(event, class->pid);
 }
 
-static int16_t prio_of(const struct tr_ctf_class *class, const struct tr_event *event, int field)
-{
-	int64_t prio = tr_ctf_int(event, field, TR_NO_PRIO);
+struct record {
+	const struct tr_ctf_class *class;
+	const struct tr_event *event;
+};
 
-	if (prio < -1 - class->prio_offset || prio > MAX_PRIO)
-		return TR_NO_PRIO;
-	return (int16_t)(prio + class->prio_offset > MAX_PRIO ? prio : prio + class->prio_offset);
+static bool has_slot(const void *data, int slot)
+{
+	return ((const struct record *)data)->class->args[slot] >= 0;
 }
 
-static enum tr_state state_of(const struct tr_ctf_class *class, uint64_t raw)
+static inline int64_t read_number(const void *data, int slot, int64_t absent)
 {
+	const struct record *record = data;
+	int index = record->class->args[slot];
+	int64_t value = tr_ctf_int(record->event, index, absent);
+
+	if (index >= 0 && record->class->fields[index].is_lowered_prio)
+		return tr_ctf_linux_raise_prio(value);
+	return value;
+}
+
+static uint64_t read_bits(const void *data, int slot)
+{
+	const struct record *record = data;
+
+	return tr_ctf_int(record->event, record->class->args[slot], 0);
+}
+
+static struct tr_str read_text(const void *data, int slot)
+{
+	const struct record *record = data;
+
+	return tr_ctf_data(record->event, record->class->args[slot]);
+}
+
+static const char *read_label(const void *data)
+{
+	return ((const struct record *)data)->class->label;
+}
+
+static enum tr_state read_state(const void *data, uint32_t raw)
+{
+	const struct tr_ctf_class *class = ((const struct record *)data)->class;
+
 	/* No index is above 0x100, so such a word is raw whatever the version. */
 	if (!class->raw_states && (raw <= RAW_WAKEKILL || class->linux_version < TR_LINUX(4, 14)))
 		return tr_state_from_linux(raw, class->linux_version);
@@ -121,17 +153,7 @@ static enum tr_state state_of(const struct tr_ctf_class *class, uint64_t raw)
 static void on_switch(struct state *state, const struct tr_ctf_class *class, struct tr_event *event)
 {
 	struct cpu *cpu = &state->cpus[1 + event->cpu];
-	const int *args = class->args;
-	uint64_t raw = tr_ctf_int(event, args[6], 0);
 
-	event->sw = (struct tr_switch){ .prev_tid = tr_ctf_id(event, args[0]),
-					.prev_name = tr_ctf_data(event, args[1]),
-					.prev_prio = prio_of(class, event, args[2]),
-					.next_tid = tr_ctf_id(event, args[3]),
-					.next_name = tr_ctf_data(event, args[4]),
-					.next_prio = prio_of(class, event, args[5]),
-					.prev_state = state_of(class, raw),
-					.prev_state_raw = (uint32_t)raw };
 	if (event->tid != event->sw.prev_tid) {
 		if (class->virtual_ids)
 			note_vtid(state, event->sw.prev_tid, tr_ctf_id(event, class->tid));
@@ -156,92 +178,35 @@ static enum tr_state dumped_state(int64_t status)
 								       TR_STATE_UNKNOWN;
 }
 
-static void on_task(struct state *state, const struct tr_ctf_class *class, struct tr_event *event)
+static void on_new_or_freed(struct state *state, const struct tr_ctf_class *class,
+			    const struct tr_event *event)
 {
-	const int *args = class->args;
-	int64_t cpu = tr_ctf_int(event, args[TR_ARG_CPU], TR_NO_CPU);
-	int32_t tid = tr_ctf_id(event, args[TR_ARG_TID]);
-	int extra = args[TR_ARG_EXTRA];
-	struct tr_str vtids;
+	struct tr_str vtids = tr_ctf_data(event, class->vtids);
+	int32_t tid = event->task.tid;
 
-	event->task = (struct tr_task){
-		.tid = tid,
-		.name = tr_ctf_data(event, args[TR_ARG_NAME]),
-		.prio = prio_of(class, event, args[TR_ARG_PRIO]),
-		.target_cpu = cpu >= 0 && cpu < TR_MAX_CPUS ? (int32_t)cpu : TR_NO_CPU,
-		.pid = tr_ctf_id(event, args[TR_ARG_PID]),
-		.parent_tid = tr_ctf_id(event, args[TR_ARG_PARENT]),
-	};
-	if (event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_FREE) {
-		g_hash_table_remove(state->vtids, GINT_TO_POINTER(tid));
-		g_hash_table_remove(state->names, GINT_TO_POINTER(tid));
-	}
-	switch (class->rule->variant) {
-	case TR_LINUX_SUCCESS:
-		if (!tr_ctf_int(event, extra, 1))
-			event->kind = TR_EVENT_OTHER;
-		break;
-	case TR_LINUX_STATUS:
-		event->task.state = dumped_state(tr_ctf_int(event, extra, 0));
-		break;
-	case TR_LINUX_VTID:
-		note_vtid(state, tid, tr_ctf_id(event, extra));
-		break;
-	case TR_LINUX_VTIDS:
-		vtids = tr_ctf_data(event, extra);
-		if (vtids.size >= 8)
-			note_vtid(state, tid,
-				  (int32_t)((const int64_t *)vtids.data)[vtids.size / 8 - 1]);
-		break;
-	default:
-		break;
-	}
-	if (tid == TR_NO_TID)
-		event->kind = TR_EVENT_OTHER;
+	g_hash_table_remove(state->vtids, GINT_TO_POINTER(tid));
+	g_hash_table_remove(state->names, GINT_TO_POINTER(tid));
+	/* They are the thread's ids in all its namespaces, innermost last. */
+	if (vtids.size >= 8)
+		note_vtid(state, tid, (int32_t)((const int64_t *)vtids.data)[vtids.size / 8 - 1]);
 }
 
 static void fill_payload(struct state *state, const struct tr_ctf_class *class,
 			 struct tr_event *event)
 {
-	const int *args = class->args;
+	static const struct tr_slot_reader reader = { has_slot,	 read_number, read_bits,
+						      read_text, read_state,  read_label };
 
-	switch (class->kind) {
-	case TR_EVENT_SWITCH:
+	tr_payload_decode(&reader, &(struct record){ class, event }, event);
+	if (event->kind == TR_EVENT_SWITCH)
 		on_switch(state, class, event);
-		break;
-	case TR_EVENT_IRQ_ENTRY ... TR_EVENT_IPI_EXIT:
-		event->irq.number = (int32_t)tr_ctf_int(event, args[0], -1);
-		event->irq.name =
-			class->label ? tr_str_of(class->label) : tr_ctf_data(event, args[1]);
-		break;
-	case TR_EVENT_TIMER_ENTRY:
-		event->func.address = tr_ctf_int(event, args[0], 0);
-		event->func.depth = -1;
-		break;
-	case TR_EVENT_TIMER_EXIT:
-		break;
-	case TR_EVENT_SYSCALL_ENTRY:
-	case TR_EVENT_SYSCALL_EXIT:
-		event->syscall.name = class->label;
-		event->syscall.number = tr_ctf_id(event, args[0]);
-		event->syscall.has_ret = args[1] >= 0;
-		event->syscall.ret = tr_ctf_int(event, args[1], 0);
-		break;
-	case TR_EVENT_FREQUENCY:
-	case TR_EVENT_IDLE:
-		event->power.value = (int32_t)tr_ctf_int(event, args[0], 0);
-		event->power.cpu = (int32_t)tr_ctf_int(event, args[1], 0);
-		break;
-	case TR_EVENT_MARKER:
-		event->marker.text = tr_ctf_data(event, args[0]);
-		break;
-	case TR_EVENT_SAMPLE:
-		event->sample.period = tr_ctf_int(event, args[0], 0);
-		event->sample.off_cpu = false;
-		break;
-	default:
-		on_task(state, class, event);
-	}
+	else if (event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_FREE)
+		on_new_or_freed(state, class, event);
+	else if (event->kind == TR_EVENT_THREAD)
+		event->task.state = dumped_state(tr_ctf_int(event, class->status, 0));
+	else if (class->vtid >= 0)
+		note_vtid(state, tr_ctf_id(event, class->args[TR_TASK_TID]),
+			  tr_ctf_id(event, class->vtid));
 }
 
 /* Whether the event's contexts say something new about its thread. */
@@ -276,8 +241,7 @@ static int linux_translate(void *data, const struct tr_ctf_class *class, struct 
 	find_thread(&state->cpus[1 + event->cpu], class, event);
 	if (class->flags >= 0)
 		event->context = tr_context_from_ftrace(tr_ctf_int(event, class->flags, 0));
-	if (class->rule)
-		fill_payload(state, class, event);
+	fill_payload(state, class, event);
 	if (event->tid <= 0 || !name.size || !is_news(state, event, name))
 		return 1;
 	events[1] = events[0];

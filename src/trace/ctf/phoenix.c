@@ -10,6 +10,14 @@
 
 enum variant { PLAIN, PREEMPTED, ENQUEUED };
 
+/* `args` names the fields that the meaning needs, as for tr_ctf_find_field(). */
+struct tr_ctf_rule {
+	const char *name;
+	enum tr_kind kind;
+	const char *args[TR_N_SLOTS];
+	enum variant variant;
+};
+
 struct thread {
 	int32_t pid;
 	int16_t prio;
@@ -111,9 +119,23 @@ static void phoenix_describe(json_object *env, struct tr_trace_info *info)
 		info->tracer = g_strdup("phoenix-rtos");
 }
 
+static void apply_rule(struct tr_ctf_class *class, const struct tr_ctf_rule *rule)
+{
+	for (size_t i = 0; i < TR_N_SLOTS; i++) {
+		class->args[i] = rule->args[i] ? tr_ctf_find_field(class, rule->args[i], false) : -1;
+		if (rule->args[i] && class->args[i] < 0)
+			return;
+	}
+	class->rule = rule;
+	class->kind = rule->kind;
+}
+
 static void phoenix_classify(struct tr_ctf_class *class, json_object *env, struct tr_trace *trace)
 {
-	tr_ctf_apply_named_rule(class, class->name, rules, G_N_ELEMENTS(rules));
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+		if (g_str_equal(rules[i].name, class->name))
+			apply_rule(class, &rules[i]);
+	}
 }
 
 static void *phoenix_state_new(unsigned int cpus)

@@ -50,7 +50,7 @@ static struct tr_ctf_class parse_class(json_object *object, struct tr_trace *tra
 	};
 
 	class.context_count = MIN(tr_json_get_int(object, "contexts", 0), class.field_count);
-	class.fields = g_new(struct tr_ctf_field, class.field_count);
+	class.fields = g_new0(struct tr_ctf_field, class.field_count);
 	for (uint32_t i = 0; i < class.field_count; i++) {
 		json_object *field = tr_json_at(fields, i);
 
@@ -225,6 +225,7 @@ const struct tr_format tr_format_ctf = {
 	.read = tr_ctf_read,
 	.stop = tr_ctf_stop,
 	.fields = tr_ctf_fields,
+	.read_bound = tr_ctf_read_bound,
 	.frames = tr_ctf_frames,
 	.syscall = ctf_syscall,
 };

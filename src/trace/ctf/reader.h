@@ -38,4 +38,6 @@ void *tr_ctf_start(void *data, struct tr_cursor *cursor, uint64_t from_ns, GErro
 int tr_ctf_read(void *data, struct tr_event *events, int capacity, GError **error);
 void tr_ctf_stop(void *data);
 void tr_ctf_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
+bool tr_ctf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
+		    struct tr_field *values);
 void tr_ctf_frames(void *data, const struct tr_event *event, GArray *frames);

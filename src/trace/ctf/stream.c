@@ -1,6 +1,7 @@
 /* One pass over a CTF trace: the decoding process's records, as events of the model. */
 #include "trace/ctf/reader.h"
 
+#include "trace/ctf/linux.h"
 #include "trace/user-loss.h"
 
 #include <inttypes.h>
@@ -213,7 +214,7 @@ int tr_ctf_read(void *data, struct tr_event *events, int capacity, GError **erro
 	return count;
 }
 
-static struct tr_str print_list(GString *text, struct tr_str list, enum tr_ctf_type type)
+static void print_list(GString *text, struct tr_str list, enum tr_ctf_type type)
 {
 	const union tr_ctf_slot *items = (const void *)list.data;
 
@@ -229,11 +230,11 @@ static struct tr_str print_list(GString *text, struct tr_str list, enum tr_ctf_t
 					       items[i].u);
 	}
 	g_string_append_c(text, ']');
-	return (struct tr_str){ text->str, text->len };
 }
 
-static void add_field(struct pass *pass, const struct tr_event *event,
-		      const struct tr_ctf_class *class, uint32_t index, struct tr_fields *fields)
+/* Text is copied to `buffer`. */
+static struct tr_field read_field(const struct tr_event *event, const struct tr_ctf_class *class,
+				  int index, GString *buffer)
 {
 	static const enum tr_field_type types[] = { [TR_CTF_INT] = TR_FIELD_INT,
 						    [TR_CTF_UINT] = TR_FIELD_UINT,
@@ -242,25 +243,78 @@ static void add_field(struct pass *pass, const struct tr_event *event,
 	const struct tr_ctf_field *field = &class->fields[index];
 
 	if (field->type < TR_CTF_TEXT)
-		tr_fields_add(fields, (struct tr_field){ .name = field->name,
-							 .type = types[field->type],
-							 .u = tr_ctf_slots(event->raw)[index].u });
-	else if (field->type == TR_CTF_TEXT)
-		tr_fields_add_str(fields, field->name, tr_ctf_data(event, (int)index));
-	else
-		tr_fields_add_str(
-			fields, field->name,
-			print_list(pass->text, tr_ctf_data(event, (int)index), field->type));
+		return (struct tr_field){ field->name, types[field->type],
+					  .u = tr_ctf_slots(event->raw)[index].u };
+	if (field->type == TR_CTF_TEXT)
+		return tr_field_copy_text(field->name, tr_ctf_data(event, index), buffer);
+
+	print_list(buffer, tr_ctf_data(event, index), field->type);
+	return (struct tr_field){ field->name, TR_FIELD_STRING, .s = buffer->str };
 }
 
 /* The payload, then the contexts. */
 void tr_ctf_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
 {
-	const struct tr_ctf_class *class = class_of(data, event->raw);
+	struct pass *pass = data;
+	const struct tr_ctf_class *class = class_of(pass, event->raw);
 
-	for (uint32_t i = 0; i < class->field_count; i++)
-		add_field(data, event, class, (i + class->context_count) % class->field_count,
-			  fields);
+	for (uint32_t i = 0; i < class->field_count; i++) {
+		int index = (int)((i + class->context_count) % class->field_count);
+
+		tr_fields_add(fields, read_field(event, class, index, pass->text));
+	}
+}
+
+/*
+ * Each channel and process declares its events anew, so one type can have many classes. A binding
+ * has room for this many at once, by their numbers.
+ */
+#define BOUND_CLASSES 61
+
+/* The fields of a binding in one class; -1 for those that it lacks. */
+struct places {
+	const struct tr_ctf_class *class;
+	int fields[TR_MAX_BOUND_FIELDS];
+};
+
+static const struct places *get_places(const struct pass *pass, const struct tr_ctf_record *record,
+				       struct tr_binding *binding)
+{
+	const struct tr_ctf_class *class = class_of(pass, record);
+	struct places *places;
+
+	if (!binding->places)
+		binding->places = g_new0(struct places, BOUND_CLASSES);
+	places = (struct places *)binding->places + record->class % BOUND_CLASSES;
+	if (places->class == class)
+		return places;
+
+	places->class = class;
+	for (size_t i = 0; i < binding->count; i++) {
+		const char *name = binding->names[i];
+
+		places->fields[i] = class->kernel_name ? tr_ctf_linux_find_field(class, name) :
+							 tr_ctf_find_any_field(class, name);
+	}
+	return places;
+}
+
+bool tr_ctf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
+		    struct tr_field *values)
+{
+	const struct places *places = get_places(data, event->raw, binding);
+	const struct tr_ctf_class *class = places->class;
+
+	for (size_t i = 0; i < binding->count; i++) {
+		int index = places->fields[i];
+
+		if (index < 0)
+			continue;
+		values[i] = read_field(event, class, index, binding->texts[i]);
+		if (class->fields[index].is_lowered_prio)
+			values[i].i = tr_ctf_linux_raise_prio(values[i].i);
+	}
+	return true;
 }
 
 void tr_ctf_frames(void *data, const struct tr_event *event, GArray *frames)

@@ -106,6 +106,7 @@ const struct tr_format tr_format_dat = {
 	.lend = dat_lend,
 	.stop = dat_stop,
 	.fields = dat_get_fields,
+	.read_bound = dat_read_bound,
 	.text = dat_append_text,
 	.frames = dat_get_frames,
 	.buffer = dat_get_buffer,

@@ -319,6 +319,13 @@ void dat_get_fields(void *data, const struct tr_event *event, struct tr_fields *
 	ftrace_add_fields(((struct dat_stream *)data)->decoder.ftrace, event, fields);
 }
 
+bool dat_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
+		    struct tr_field *values)
+{
+	ftrace_read_bound(((struct dat_stream *)data)->decoder.ftrace, event, binding, values);
+	return true;
+}
+
 void dat_get_frames(void *data, const struct tr_event *event, GArray *frames)
 {
 	ftrace_add_frames(((struct dat_stream *)data)->decoder.ftrace, event, frames);

@@ -39,5 +39,7 @@ void dat_stop(void *data);
 const char *dat_get_buffer(void *data, const struct tr_event *event);
 
 void dat_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
+bool dat_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
+		    struct tr_field *values);
 void dat_get_frames(void *data, const struct tr_event *event, GArray *frames);
 void dat_append_text(void *data, const struct tr_event *event, GString *out);

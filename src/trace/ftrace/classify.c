@@ -1,18 +1,19 @@
 /* Finds the fields that give a format its meaning. */
 #include "trace/ftrace/ftrace.h"
 
-static bool assign_role(struct ftrace_format *format, size_t role, const char *spec)
+static bool bind_slot(void *data, int slot, const char *name, bool is_text)
 {
-	bool wants_text = spec[0] == '$';
-	struct tr_str wanted = ftrace_role_name(spec);
-	g_autofree char *name = g_strndup(wanted.data, wanted.size);
+	struct ftrace_format *format = data;
 	const struct ftrace_field *field = ftrace_find_field(format, name);
 
-	if (!field || (wants_text ? !field->is_text : field->item_size != 0))
-		return g_str_has_suffix(spec, "?");
+	if (!field)
+		return false;
+	/* Text may also be the address of one of the kernel's constant strings. */
+	if (field->item_size ? !is_text || !field->is_text : is_text && !field->is_pointer)
+		return false;
 
-	format->roles[role] = *field;
-	if (!wants_text)
+	format->slots[slot] = *field;
+	if (!field->item_size)
 		format->min_size = MAX(format->min_size, field->offset + field->size);
 	return true;
 }
@@ -43,36 +44,16 @@ static void learn_states(struct ftrace *ftrace, const char *print)
 	}
 }
 
-static const char *get_label(struct ftrace *ftrace, const char *pattern, const char *name)
-{
-	size_t prefix = strcspn(pattern, "*");
-
-	if (!pattern[prefix])
-		return NULL;
-	return g_string_chunk_insert_len(ftrace->strings, name + prefix,
-					 (gssize)(strlen(name) - strlen(pattern) + 1));
-}
-
 void ftrace_classify(struct ftrace *ftrace, const char *system, const char *name,
 		     struct ftrace_format *format)
 {
-	const struct ftrace_rule *rule = ftrace_find_rule(system, name);
+	const struct tr_meaning *meaning = tr_meaning_find(system, name);
 
-	if (!rule)
+	if (!meaning || !tr_meaning_bind(meaning, ftrace->trace, name, bind_slot, format))
 		return;
 
-	for (size_t role = 0; role < FTRACE_MAX_ROLES; role++) {
-		if (rule->roles[role] && !assign_role(format, role, rule->roles[role])) {
-			tr_trace_warn(
-				ftrace->trace,
-				"%s has no usable field '%s', so it is counted and listed but not analysed",
-				name, rule->roles[role] + (rule->roles[role][0] == '$'));
-			return;
-		}
-	}
-
-	format->kind = rule->kind;
-	format->label = get_label(ftrace, rule->name, name);
-	if (rule->kind == TR_EVENT_SWITCH)
+	format->kind = meaning->kind;
+	format->label = tr_meaning_get_label(meaning, ftrace->trace, name);
+	if (meaning->kind == TR_EVENT_SWITCH)
 		learn_states(ftrace, format->print);
 }

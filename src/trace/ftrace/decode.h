@@ -2,48 +2,64 @@
 #pragma once
 
 #include "trace/ftrace/ftrace.h"
+#include "trace/payload.h"
 
 G_STATIC_ASSERT(TR_N_KINDS <= 64);
 
 /* A record that has at least its format's min_size. */
 struct ftrace_record {
+	const struct ftrace_decoder *decoder;
 	const struct ftrace_format *format;
 	const uint8_t *data;
 	uint32_t size;
 	bool swap;
 };
 
-static inline int64_t role_int(struct ftrace_record record, int role, int64_t absent)
+static inline bool ftrace_has_slot(const void *data, int slot)
 {
-	const struct ftrace_field *field = &record.format->roles[role];
+	const struct ftrace_record *record = data;
 
-	return field->size ? tr_load_int(record.data + field->offset, field->size, record.swap) :
+	return record->format->slots[slot].name;
+}
+
+static inline int64_t ftrace_read_number(const void *data, int slot, int64_t absent)
+{
+	const struct ftrace_record *record = data;
+	const struct ftrace_field *field = &record->format->slots[slot];
+
+	if (G_LIKELY(field->size == 4))
+		return (int32_t)tr_load_u32(record->data + field->offset, record->swap);
+	return field->size ? tr_load_int(record->data + field->offset, field->size, record->swap) :
 			     absent;
 }
 
-static inline uint64_t role_uint(struct ftrace_record record, int role)
+static inline uint64_t ftrace_read_bits(const void *data, int slot)
 {
-	const struct ftrace_field *field = &record.format->roles[role];
+	const struct ftrace_record *record = data;
+	const struct ftrace_field *field = &record->format->slots[slot];
 
-	return field->size ? tr_load_uint(record.data + field->offset, field->size, record.swap) :
+	return field->size ? tr_load_uint(record->data + field->offset, field->size, record->swap) :
 			     0;
 }
 
-static inline struct tr_str role_text(struct ftrace_record record, int role)
+static inline struct tr_str ftrace_read_text(const void *data, int slot)
 {
-	return ftrace_field_bytes(&record.format->roles[role], record.data, record.size,
-				  record.swap);
+	const struct ftrace_record *record = data;
+	const struct ftrace_field *field = &record->format->slots[slot];
+	uint64_t address;
+
+	if (G_LIKELY(field->is_text))
+		return ftrace_field_bytes(field, record->data, record->size, record->swap);
+	if (!field->size)
+		return tr_str_of(NULL);
+
+	address = ftrace_read_bits(record, slot);
+	return tr_str_of(g_hash_table_lookup(record->decoder->ftrace->printk, &address));
 }
 
-static inline int32_t role_cpu(struct ftrace_record record, int role)
+static inline enum tr_state ftrace_read_state(const void *data, uint32_t raw)
 {
-	int64_t cpu = role_int(record, role, TR_NO_CPU);
-
-	return cpu >= 0 && cpu < TR_MAX_CPUS ? (int32_t)cpu : TR_NO_CPU;
-}
-
-static inline enum tr_state decode_state(const struct ftrace_decoder *decoder, uint32_t raw)
-{
+	const struct ftrace_decoder *decoder = ((const struct ftrace_record *)data)->decoder;
 	const struct ftrace *ftrace = decoder->ftrace;
 	enum tr_state state;
 
@@ -57,120 +73,9 @@ static inline enum tr_state decode_state(const struct ftrace_decoder *decoder, u
 	return state == TR_STATE_UNKNOWN ? TR_STATE_PREEMPTED : state;
 }
 
-static inline void decode_switch(const struct ftrace_decoder *decoder, struct ftrace_record record,
-				 struct tr_switch *sw)
+static inline const char *ftrace_read_label(const void *data)
 {
-	sw->prev_name = role_text(record, SWITCH_PREV_NAME);
-	sw->next_name = role_text(record, SWITCH_NEXT_NAME);
-	sw->prev_tid = (int32_t)role_int(record, SWITCH_PREV, TR_NO_TID);
-	sw->next_tid = (int32_t)role_int(record, SWITCH_NEXT, TR_NO_TID);
-	sw->prev_prio = (int16_t)role_int(record, SWITCH_PREV_PRIO, TR_NO_PRIO);
-	sw->next_prio = (int16_t)role_int(record, SWITCH_NEXT_PRIO, TR_NO_PRIO);
-	sw->prev_state_raw = (uint32_t)role_uint(record, SWITCH_STATE);
-	sw->prev_state = decode_state(decoder, sw->prev_state_raw);
-}
-
-static inline void decode_task(struct ftrace_record record, struct tr_event *event)
-{
-	event->task.name = role_text(record, TASK_NAME);
-	event->task.tid = (int32_t)role_int(record, TASK_TID, event->tid);
-	event->task.pid = TR_NO_TID;
-	event->task.parent_tid = (int32_t)role_int(record, TASK_PARENT, TR_NO_TID);
-	event->task.target_cpu = role_cpu(record, TASK_CPU);
-	event->task.prio = (int16_t)role_int(record, TASK_PRIO, TR_NO_PRIO);
-	event->task.state = TR_STATE_UNKNOWN;
-
-	/* Old kernels also report wakeups of threads that were not asleep. */
-	if (!role_int(record, TASK_SUCCESS, 1))
-		event->kind = TR_EVENT_OTHER;
-}
-
-/* No event has a thread's process, but the way a thread came to be tells it. */
-static inline void follow_process(struct ftrace_decoder *decoder, struct ftrace_record record,
-				  struct tr_event *event)
-{
-	struct tr_task *task = &event->task;
-	void *key = GINT_TO_POINTER(task->tid);
-
-	if (event->kind == TR_EVENT_EXEC) {
-		task->pid = task->tid;
-	} else if (record.format->roles[TASK_CLONE_FLAGS].size) {
-		void *parents =
-			g_hash_table_lookup(decoder->process_of, GINT_TO_POINTER(event->tid));
-
-		task->parent_tid = event->tid;
-		if (!(role_uint(record, TASK_CLONE_FLAGS) & FTRACE_CLONE_THREAD))
-			task->pid = task->tid;
-		else if (parents)
-			task->pid = GPOINTER_TO_INT(parents);
-		else
-			g_hash_table_remove(decoder->process_of, key);
-	}
-	if (task->pid != TR_NO_TID)
-		g_hash_table_insert(decoder->process_of, key, GINT_TO_POINTER(task->pid));
-}
-
-static inline void decode_ipi(const struct ftrace *ftrace, struct ftrace_record record,
-			      struct tr_event *event)
-{
-	uint64_t reason = role_uint(record, ROLE_DETAIL);
-
-	event->irq.number = (int32_t)role_int(record, ROLE_VALUE, -1);
-	event->irq.name = tr_str_of(reason ? g_hash_table_lookup(ftrace->printk, &reason) :
-					     record.format->label);
-}
-
-static inline void decode_payload(struct ftrace_decoder *decoder, struct ftrace_record record,
-				  struct tr_event *event)
-{
-	switch (event->kind) {
-	case TR_EVENT_SWITCH:
-		decode_switch(decoder, record, &event->sw);
-		break;
-	case TR_EVENT_WAKING ... TR_EVENT_MIGRATE:
-		decode_task(record, event);
-		if (G_UNLIKELY(event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_EXEC))
-			follow_process(decoder, record, event);
-		break;
-	case TR_EVENT_IRQ_ENTRY ... TR_EVENT_SOFTIRQ_EXIT:
-		event->irq.number = (int32_t)role_int(record, ROLE_VALUE, -1);
-		event->irq.name = role_text(record, ROLE_DETAIL);
-		break;
-	case TR_EVENT_IPI_ENTRY:
-	case TR_EVENT_IPI_EXIT:
-		decode_ipi(decoder->ftrace, record, event);
-		break;
-	case TR_EVENT_TIMER_ENTRY:
-	case TR_EVENT_FUNC_ENTRY:
-	case TR_EVENT_FUNC_EXIT:
-		event->func.address = role_uint(record, ROLE_VALUE);
-		event->func.depth = (int32_t)role_int(record, ROLE_DETAIL, -1);
-		break;
-	case TR_EVENT_SYSCALL_ENTRY:
-	case TR_EVENT_SYSCALL_EXIT:
-		event->syscall.name = record.format->label;
-		event->syscall.number = (int32_t)role_int(record, ROLE_VALUE, -1);
-		event->syscall.ret = role_int(record, ROLE_DETAIL, 0);
-		event->syscall.has_ret = record.format->roles[ROLE_DETAIL].size != 0;
-		break;
-	case TR_EVENT_FREQUENCY:
-	case TR_EVENT_IDLE:
-		event->power.value = (int32_t)role_int(record, ROLE_VALUE, -1);
-		event->power.cpu = role_cpu(record, ROLE_DETAIL);
-		if (event->power.cpu == TR_NO_CPU)
-			event->kind = TR_EVENT_OTHER;
-		break;
-	case TR_EVENT_MARKER:
-		event->marker.text = role_text(record, ROLE_DETAIL);
-		break;
-	case TR_EVENT_LOCK_WAIT:
-	case TR_EVENT_LOCK_WAIT_END:
-		event->lock.id = role_uint(record, ROLE_VALUE);
-		event->lock.name = tr_str_of(NULL);
-		break;
-	default:
-		break;
-	}
+	return ((const struct ftrace_record *)data)->format->label;
 }
 
 /*
@@ -180,6 +85,9 @@ static inline void decode_payload(struct ftrace_decoder *decoder, struct ftrace_
 static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *record,
 				 uint32_t size, uint64_t muted_kinds, struct tr_event *event)
 {
+	static const struct tr_slot_reader reader = { ftrace_has_slot,	 ftrace_read_number,
+						      ftrace_read_bits,	 ftrace_read_text,
+						      ftrace_read_state, ftrace_read_label };
 	bool swap = decoder->ftrace->swap;
 	const struct ftrace_format *format = ftrace_format_of(decoder->ftrace, record);
 
@@ -193,6 +101,9 @@ static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *
 	event->pid = TR_NO_TID;
 	event->kind = muted_kinds >> format->kind & 1 ? TR_EVENT_OTHER : format->kind;
 	event->context = tr_context_from_ftrace(record[format->flags_offset]);
-	decode_payload(decoder, (struct ftrace_record){ format, record, size, swap }, event);
+	tr_payload_decode(&reader, &(struct ftrace_record){ decoder, format, record, size, swap },
+			  event);
+	if (G_UNLIKELY(event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_EXEC))
+		ftrace_follow_process(decoder, format, event);
 	return true;
 }

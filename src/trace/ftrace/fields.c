@@ -3,8 +3,7 @@
 
 #include <inttypes.h>
 
-static void add_number(const struct ftrace_field *field, const uint8_t *at, bool swap,
-		       struct tr_fields *fields)
+static struct tr_field read_number(const struct ftrace_field *field, const uint8_t *at, bool swap)
 {
 	struct tr_field value = { field->name, TR_FIELD_UINT,
 				  .u = tr_load_uint(at, field->size, swap) };
@@ -15,15 +14,15 @@ static void add_number(const struct ftrace_field *field, const uint8_t *at, bool
 		value.type = TR_FIELD_INT;
 		value.i = tr_load_int(at, field->size, swap);
 	}
-	tr_fields_add(fields, value);
+	return value;
 }
 
-static void add_array(const struct ftrace_field *field, struct tr_str bytes, bool swap,
-		      struct tr_fields *fields)
+static struct tr_field print_array(const struct ftrace_field *field, struct tr_str bytes, bool swap,
+				   GString *text)
 {
-	g_autoptr(GString) text = g_string_new("[");
 	uint32_t step = field->item_size;
 
+	g_string_assign(text, "[");
 	for (uint32_t at = 0; at + step <= bytes.size; at += step) {
 		const uint8_t *item = (const uint8_t *)bytes.data + at;
 
@@ -35,7 +34,7 @@ static void add_array(const struct ftrace_field *field, struct tr_str bytes, boo
 			g_string_append_printf(text, "%" PRIu64, tr_load_uint(item, step, swap));
 	}
 	g_string_append_c(text, ']');
-	tr_fields_add_str(fields, field->name, tr_str_of(text->str));
+	return (struct tr_field){ field->name, TR_FIELD_STRING, .s = text->str };
 }
 
 void ftrace_add_fields(const struct ftrace *ftrace, const struct tr_event *event,
@@ -50,12 +49,60 @@ void ftrace_add_fields(const struct ftrace *ftrace, const struct tr_event *event
 			&g_array_index(format->fields, struct ftrace_field, i);
 		struct tr_str bytes = ftrace_field_bytes(field, record, event->raw_size, swap);
 
-		if (field->is_text)
+		if (field->is_text) {
 			tr_fields_add_str(fields, field->name, bytes);
+		} else if (field->item_size) {
+			g_autoptr(GString) text = g_string_new(NULL);
+
+			tr_fields_add(fields, print_array(field, bytes, swap, text));
+		} else if (bytes.size == field->size) {
+			tr_fields_add(fields, read_number(field, record + field->offset, swap));
+		}
+	}
+}
+
+/* The fields of a binding in one format; NULL for those that it lacks. */
+struct places {
+	const struct ftrace_format *format;
+	const struct ftrace_field *fields[TR_MAX_BOUND_FIELDS];
+};
+
+static const struct places *get_places(const struct ftrace_format *format,
+				       struct tr_binding *binding)
+{
+	struct places *places = binding->places;
+
+	if (G_LIKELY(places && places->format == format))
+		return places;
+
+	places = binding->places = g_renew(struct places, places, 1);
+	places->format = format;
+	for (size_t i = 0; i < binding->count; i++)
+		places->fields[i] = ftrace_find_field(format, binding->names[i]);
+	return places;
+}
+
+void ftrace_read_bound(const struct ftrace *ftrace, const struct tr_event *event,
+		       struct tr_binding *binding, struct tr_field *values)
+{
+	const uint8_t *record = event->raw;
+	const struct places *places = get_places(ftrace_format_of(ftrace, record), binding);
+	bool swap = ftrace->swap;
+
+	for (size_t i = 0; i < binding->count; i++) {
+		const struct ftrace_field *field = places->fields[i];
+		struct tr_str bytes;
+
+		if (!field)
+			continue;
+
+		bytes = ftrace_field_bytes(field, record, event->raw_size, swap);
+		if (field->is_text)
+			values[i] = tr_field_copy_text(field->name, bytes, binding->texts[i]);
 		else if (field->item_size)
-			add_array(field, bytes, swap, fields);
+			values[i] = print_array(field, bytes, swap, binding->texts[i]);
 		else if (bytes.size == field->size)
-			add_number(field, record + field->offset, swap, fields);
+			values[i] = read_number(field, record + field->offset, swap);
 	}
 }
 

@@ -1,8 +1,8 @@
 /* The kernel's own descriptions of its events. Every offset comes from them. */
 #pragma once
 
-#include "trace/ftrace/kinds.h"
 #include "trace/input.h"
+#include "trace/meaning.h"
 
 enum ftrace_place {
 	FTRACE_IN_PLACE, /* a size of 0 means up to the end of the record */
@@ -24,7 +24,7 @@ struct ftrace_format {
 	uint32_t min_size; /* covers the fields below */
 	uint32_t pid_offset, flags_offset;
 	/* The fields that the kind's payload is made from; an absent one has no name. */
-	struct ftrace_field roles[FTRACE_MAX_ROLES];
+	struct ftrace_field slots[TR_N_SLOTS];
 	const char *label; /* what the event's own name says: a system call, an interrupt vector */
 
 	uint16_t id;

@@ -33,3 +33,21 @@ void ftrace_decoder_clear(struct ftrace_decoder *decoder)
 	g_hash_table_unref(decoder->process_of);
 	ftrace_printer_free(decoder->printer);
 }
+
+void ftrace_follow_process(struct ftrace_decoder *decoder, const struct ftrace_format *format,
+			   struct tr_event *event)
+{
+	struct tr_task *task = &event->task;
+	void *key = GINT_TO_POINTER(task->tid);
+
+	if (task->pid == TR_NO_TID && format->slots[TR_TASK_CLONE_FLAGS].name) {
+		void *pid = g_hash_table_lookup(decoder->process_of, GINT_TO_POINTER(event->tid));
+
+		if (pid)
+			task->pid = GPOINTER_TO_INT(pid);
+		else
+			g_hash_table_remove(decoder->process_of, key);
+	}
+	if (task->pid != TR_NO_TID)
+		g_hash_table_insert(decoder->process_of, key, GINT_TO_POINTER(task->pid));
+}

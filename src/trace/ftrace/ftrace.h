@@ -60,6 +60,9 @@ void ftrace_clear(struct ftrace *ftrace);
 void ftrace_decoder_init(struct ftrace_decoder *decoder, struct ftrace *ftrace,
 			 const char *release);
 void ftrace_decoder_clear(struct ftrace_decoder *decoder);
+/* Takes each fork and exec, and gives a new thread its creator's process. */
+void ftrace_follow_process(struct ftrace_decoder *decoder, const struct ftrace_format *format,
+			   struct tr_event *event);
 
 /* sections.c. The name completes "the file ends inside ...". */
 const char *ftrace_section_name(enum ftrace_section section);
@@ -74,13 +77,15 @@ const char *ftrace_parse_format(struct ftrace *ftrace, char *text, struct ftrace
 bool ftrace_add_format(struct ftrace *ftrace, const char *system, struct tr_input *text,
 		       GError **error);
 
-/* classify.c: sets the kind, the roles and the label. */
+/* classify.c: sets the kind, the slots and the label. */
 void ftrace_classify(struct ftrace *ftrace, const char *system, const char *name,
 		     struct ftrace_format *format);
 
 /* fields.c. Here and below, `raw` of the event is a record that ftrace_decode() took. */
 void ftrace_add_fields(const struct ftrace *ftrace, const struct tr_event *event,
 		       struct tr_fields *fields);
+void ftrace_read_bound(const struct ftrace *ftrace, const struct tr_event *event,
+		       struct tr_binding *binding, struct tr_field *values);
 void ftrace_add_frames(struct ftrace *ftrace, const struct tr_event *event, GArray *frames);
 
 /* printk.c: false, with nothing appended, if the format is missing or does not fit the record. */

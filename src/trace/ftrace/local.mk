@@ -8,8 +8,6 @@ libtracerec_a_SOURCES += \
 	src/trace/ftrace/ftrace.h \
 	src/trace/ftrace/kallsyms.c \
 	src/trace/ftrace/kallsyms.h \
-	src/trace/ftrace/kinds.c \
-	src/trace/ftrace/kinds.h \
 	src/trace/ftrace/printk.c \
 	src/trace/ftrace/sections.c \
 	src/trace/ftrace/stats.c \

@@ -98,6 +98,7 @@ const struct tr_format tr_format_perf = {
 	.read = perf_read,
 	.stop = perf_stop,
 	.fields = perf_get_fields,
+	.read_bound = perf_read_bound,
 	.text = perf_append_text,
 	.frames = perf_get_frames,
 	.symbol = perf_get_kernel_symbol,

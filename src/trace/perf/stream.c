@@ -255,6 +255,19 @@ void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields 
 	tr_fields_add_uint(fields, "period", item->record.period);
 }
 
+bool perf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
+		    struct tr_field *values)
+{
+	struct stream *stream = data;
+	struct tr_event inner;
+
+	if (!as_ftrace(event, &inner))
+		return false;
+
+	ftrace_read_bound(&stream->perf->ftrace, &inner, binding, values);
+	return true;
+}
+
 void perf_append_text(void *data, const struct tr_event *event, GString *out)
 {
 	struct stream *stream = data;

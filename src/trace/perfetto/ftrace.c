@@ -1,39 +1,29 @@
 /* Ftrace events as Perfetto stores them: by number, or as "generic" with every name spelt out. */
-#include "trace/ftrace/kinds.h"
+#include "trace/payload.h"
 #include "trace/perfetto/reader.h"
 
-#include <fnmatch.h>
-
 #define MAX_NAME 128
-#define MAX_SLOT_NUMBER 8 /* no field that has a role has a higher number */
-
-/* A slot holds the field of one role. Only Perfetto gives the process of a thread that exits. */
-enum { TASK_PROCESS = FTRACE_MAX_ROLES, SLOTS };
-
-/*
- * Generic events do not name their system. These come so from a Perfetto that has no number for
- * them. Switches and interrupts do not count: an export writes them so when they pair with nothing.
- */
-static const struct {
-	const char *pattern, *system;
-} generic_systems[] = {
-	{ "print", "ftrace" },
-	{ "ipi_*", "ipi" },
-	{ "hrtimer_*", "timer" },
-	{ "contention_*", "lock" },
-	{ "local_timer_*", "irq_vectors" },
-	{ "reschedule_*", "irq_vectors" },
-	{ "call_function_*", "irq_vectors" },
-	{ "irq_work_*", "irq_vectors" },
-};
+#define MAX_SLOT_NUMBER 8 /* no field that has a slot has a higher number */
 
 /* Kept apart from the type, since one name can come both by number and as generic. */
 struct decoder {
+	struct tr_trace *trace;
 	const struct tr_event_type *type;
-	const struct ftrace_rule *rule;	   /* NULL: only generic fields */
+	enum tr_kind kind; /* TR_EVENT_OTHER: only generic fields */
+	const char *label;
 	const struct tr_pf_layout *layout; /* NULL for a generic event */
 	struct tr_pf_layout *own_layout;
-	uint8_t slot_numbers[SLOTS]; /* the field number of each slot, or 0 */
+	uint8_t slot_numbers[TR_N_SLOTS];     /* with a layout: each slot's field number, or 0 */
+	struct tr_str slot_names[TR_N_SLOTS]; /* without one: its field's name */
+	bool value_is_symbol;
+};
+
+/* One record's fields, by slot. */
+struct slots {
+	const struct tr_pf_reader *reader;
+	const struct tr_pf_scope *scope;
+	const struct decoder *decoder;
+	struct tr_pb_field fields[TR_N_SLOTS];
 };
 
 struct tr_pf_types {
@@ -86,51 +76,78 @@ void tr_pf_types_free(struct tr_pf_types *types)
 	g_free(types);
 }
 
-static const struct ftrace_rule *find_generic_rule(const char *name)
+/* In these fields, Perfetto replaces a kernel address by the number of an interned name. */
+static bool is_symbol(const char *field)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(generic_systems); i++) {
-		if (fnmatch(generic_systems[i].pattern, name, 0) == 0)
-			return ftrace_find_rule(generic_systems[i].system, name);
-	}
-	return NULL;
+	static const char *const names[] = { "func", "function", "caller", NULL };
+
+	return g_strv_contains(names, field);
 }
 
-static bool fills_slot(const struct ftrace_rule *rule, size_t slot, struct tr_str name)
-{
-	const char *process = rule->kind == TR_EVENT_EXIT ? "tgid" : NULL;
-	const char *role = slot == TASK_PROCESS ? process : rule->roles[slot];
-	struct tr_str wanted;
-
-	if (!role || !name.data)
-		return false;
-
-	wanted = ftrace_role_name(role);
-	return wanted.size == name.size && memcmp(wanted.data, name.data, name.size) == 0;
-}
-
-static bool add_type(struct tr_pf_types *types, struct decoder *decoder, const char *group,
-		     const char *name)
-{
-	if (!decoder->rule)
-		decoder->rule = find_generic_rule(name);
-	decoder->type =
-		tr_trace_add_type(types->trace, group, name,
-				  decoder->rule ? decoder->rule->kind : TR_EVENT_OTHER, NULL);
-	return decoder->type && g_hash_table_size(types->numbered) < TR_MAX_TYPES;
-}
-
-static uint8_t number_of(const struct tr_pf_layout *layout, const struct ftrace_rule *rule,
-			 size_t slot)
+static const struct tr_pf_member *find_member(const struct tr_pf_layout *layout, const char *name)
 {
 	for (size_t i = 0; i < layout->members->len; i++) {
 		const struct tr_pf_member *member =
 			&g_array_index(layout->members, struct tr_pf_member, i);
 
-		if (member->number <= MAX_SLOT_NUMBER &&
-		    fills_slot(rule, slot, tr_str_of(member->name)))
-			return (uint8_t)member->number;
+		if (g_str_equal(member->name, name))
+			return member;
 	}
-	return 0;
+	return NULL;
+}
+
+static bool bind_slot(void *data, int slot, const char *field, bool is_text)
+{
+	struct decoder *decoder = data;
+	const struct tr_pf_member *member;
+
+	decoder->value_is_symbol |= slot == TR_SLOT_VALUE && is_symbol(field);
+	if (!decoder->layout) {
+		decoder->slot_names[slot] =
+			tr_str_of(tr_trace_intern(decoder->trace, tr_str_of(field)));
+		return true;
+	}
+
+	member = find_member(decoder->layout, field);
+	if (!member || member->number > MAX_SLOT_NUMBER)
+		return false;
+	decoder->slot_numbers[slot] = (uint8_t)member->number;
+	return true;
+}
+
+/*
+ * Events come as generic from a Perfetto that has no number for them, and do not name their system.
+ * Other kinds than these have no meaning then: an export writes them so when they pair with nothing.
+ */
+static const struct tr_meaning *find_generic_meaning(const char *name)
+{
+	const struct tr_meaning *meaning = tr_meaning_find(NULL, name);
+
+	switch (meaning ? meaning->kind : TR_EVENT_OTHER) {
+	case TR_EVENT_IPI_ENTRY ... TR_EVENT_TIMER_EXIT:
+	case TR_EVENT_MARKER:
+	case TR_EVENT_LOCK_WAIT:
+	case TR_EVENT_LOCK_WAIT_END:
+		return meaning;
+	default:
+		return NULL;
+	}
+}
+
+static bool add_type(struct tr_pf_types *types, struct decoder *decoder, const char *group,
+		     const char *name)
+{
+	const struct tr_meaning *meaning = decoder->layout == decoder->own_layout ?
+						   find_generic_meaning(name) :
+						   tr_meaning_find(group, name);
+
+	decoder->trace = types->trace;
+	if (meaning && tr_meaning_bind(meaning, types->trace, name, bind_slot, decoder)) {
+		decoder->kind = meaning->kind;
+		decoder->label = tr_meaning_get_label(meaning, types->trace, name);
+	}
+	decoder->type = tr_trace_add_type(types->trace, group, name, decoder->kind, NULL);
+	return decoder->type && g_hash_table_size(types->numbered) < TR_MAX_TYPES;
 }
 
 static bool add_numbered(struct tr_pf_types *types, const struct tr_pf_layout *layout,
@@ -140,13 +157,8 @@ static bool add_numbered(struct tr_pf_types *types, const struct tr_pf_layout *l
 
 	decoder->layout = layout;
 	decoder->own_layout = own_layout;
-	decoder->rule = layout == own_layout ? NULL : ftrace_find_rule(layout->group, layout->name);
 	g_hash_table_insert(types->numbered, GUINT_TO_POINTER(layout->number), decoder);
-	if (!add_type(types, decoder, layout->group, layout->name))
-		return false;
-	for (size_t i = 0; decoder->rule && i < SLOTS; i++)
-		decoder->slot_numbers[i] = number_of(layout, decoder->rule, i);
-	return true;
+	return add_type(types, decoder, layout->group, layout->name);
 }
 
 bool tr_pf_types_describe(struct tr_pf_types *types, struct tr_pb described)
@@ -231,151 +243,107 @@ static bool next_generic(struct tr_pb *payload, struct tr_str *name, struct tr_p
 	return true;
 }
 
-static void fill_slots(const struct decoder *decoder, struct tr_pb payload,
-		       struct tr_pb_field slots[SLOTS])
+static bool is_named(struct tr_str name, struct tr_str wanted)
 {
+	return wanted.size && wanted.size == name.size &&
+	       memcmp(wanted.data, name.data, name.size) == 0;
+}
+
+static void fill_slots(struct slots *slots, struct tr_pb payload)
+{
+	const struct decoder *decoder = slots->decoder;
 	struct tr_pb_field numbered[MAX_SLOT_NUMBER + 1], value;
 	struct tr_str name;
 
 	if (decoder->layout) {
 		TR_PB_UNPACK(payload, numbered);
-		for (size_t i = 0; i < SLOTS; i++)
-			slots[i] = numbered[decoder->slot_numbers[i]];
+		for (size_t i = 0; i < TR_N_SLOTS; i++)
+			slots->fields[i] = numbered[decoder->slot_numbers[i]];
 		return;
 	}
 
-	memset(slots, 0, SLOTS * sizeof(*slots));
+	memset(slots->fields, 0, sizeof(slots->fields));
 	while (next_generic(&payload, &name, &value)) {
-		for (size_t i = 0; i < SLOTS; i++) {
-			if (fills_slot(decoder->rule, i, name))
-				slots[i] = value;
+		for (size_t i = 0; i < TR_N_SLOTS; i++) {
+			if (is_named(name, decoder->slot_names[i]))
+				slots->fields[i] = value;
 		}
 	}
 }
 
-static int32_t int_or(const struct tr_pb_field *slot, int32_t absent)
+static bool has_slot(const void *data, int slot)
 {
-	return slot->number ? (int32_t)slot->value : absent;
+	return ((const struct slots *)data)->fields[slot].number;
 }
 
-static int32_t id_of(const struct tr_pb_field *slot)
+static int64_t read_number(const void *data, int slot, int64_t absent)
 {
-	return MAX(int_or(slot, -1), -1);
+	const struct tr_pb_field *field = &((const struct slots *)data)->fields[slot];
+
+	return field->number ? (int64_t)field->value : absent;
 }
 
-static int32_t cpu_of(const struct tr_pb_field *slot)
+static uint64_t read_bits(const void *data, int slot)
 {
-	return slot->number && slot->value < TR_MAX_CPUS ? (int32_t)slot->value : TR_NO_CPU;
+	const struct slots *slots = data;
+	uint64_t value = slots->fields[slot].value;
+
+	if (slot == TR_SLOT_VALUE && slots->decoder->value_is_symbol)
+		return tr_pf_interned_get_address(slots->reader->interned, slots->scope, value);
+	return value;
 }
 
-static void decode_switch(const struct tr_pf_reader *reader, const struct tr_pb_field *slots,
-			  struct tr_event *event)
+static struct tr_str read_text(const void *data, int slot)
 {
-	event->sw = (struct tr_switch){
-		.prev_name = tr_pb_str(slots[SWITCH_PREV_NAME].bytes),
-		.prev_tid = id_of(&slots[SWITCH_PREV]),
-		.prev_prio = (int16_t)int_or(&slots[SWITCH_PREV_PRIO], TR_NO_PRIO),
-		.prev_state = tr_state_from_linux(slots[SWITCH_STATE].value, reader->linux_version),
-		.prev_state_raw = (uint32_t)slots[SWITCH_STATE].value,
-		.next_name = tr_pb_str(slots[SWITCH_NEXT_NAME].bytes),
-		.next_tid = MAX(id_of(&slots[SWITCH_NEXT]), 0),
-		.next_prio = (int16_t)int_or(&slots[SWITCH_NEXT_PRIO], TR_NO_PRIO),
-	};
+	return tr_pb_str(((const struct slots *)data)->fields[slot].bytes);
 }
 
-static void decode_task(const struct tr_pb_field *slots, struct tr_event *event)
+static enum tr_state read_state(const void *data, uint32_t raw)
 {
-	struct tr_task *task = &event->task;
-
-	*task = (struct tr_task){ .name = tr_pb_str(slots[TASK_NAME].bytes),
-				  .tid = id_of(&slots[TASK_TID]),
-				  .pid = id_of(&slots[TASK_PROCESS]) ?: TR_NO_TID,
-				  .parent_tid = id_of(&slots[TASK_PARENT]),
-				  .target_cpu = cpu_of(&slots[TASK_CPU]),
-				  .prio = (int16_t)int_or(&slots[TASK_PRIO], TR_NO_PRIO) };
-	/* Some kernels leave the pid out of task_rename. */
-	if (event->kind == TR_EVENT_RENAME && task->tid == TR_NO_TID)
-		task->tid = event->tid;
-	if (slots[TASK_CLONE_FLAGS].number) {
-		task->parent_tid = event->tid;
-		if (!(slots[TASK_CLONE_FLAGS].value & FTRACE_CLONE_THREAD))
-			task->pid = task->tid;
-	}
-	if (task->tid == TR_NO_TID || !int_or(&slots[TASK_SUCCESS], 1))
-		event->kind = TR_EVENT_OTHER;
+	return tr_state_from_linux(raw, ((const struct slots *)data)->reader->linux_version);
 }
 
-static void decode_irq(const struct decoder *decoder, const struct tr_pb_field *slots,
-		       struct tr_event *event)
+static const char *read_label(const void *data)
 {
-	const char *name = decoder->type->name;
-
-	event->irq.name = tr_pb_str(slots[ROLE_DETAIL].bytes);
-	event->irq.number = int_or(&slots[ROLE_VALUE], -1);
-	/* An x86 vector is named by its event: "local_timer". */
-	if (decoder->rule->name[0] == '*')
-		event->irq.name = (struct tr_str){ name, strrchr(name, '_') - name };
+	return ((const struct slots *)data)->decoder->label;
 }
 
 void tr_pf_record_decode(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
 			 struct tr_event *event)
 {
-	const struct decoder *decoder = find_decoder(reader->types, record);
-	struct tr_pb_field slots[SLOTS];
+	static const struct tr_slot_reader slot_reader = { has_slot,  read_number, read_bits,
+							   read_text, read_state,  read_label };
+	struct slots slots;
 
-	event->kind = decoder->rule ? decoder->rule->kind : TR_EVENT_OTHER;
-	if (!decoder->rule)
+	slots.decoder = find_decoder(reader->types, record);
+	event->kind = slots.decoder->kind;
+	if (event->kind == TR_EVENT_OTHER)
 		return;
 
-	fill_slots(decoder, record->payload, slots);
-	switch (event->kind) {
-	case TR_EVENT_SWITCH:
-		decode_switch(reader, slots, event);
-		break;
-	case TR_EVENT_WAKING ... TR_EVENT_MIGRATE:
-		decode_task(slots, event);
-		break;
-	case TR_EVENT_IRQ_ENTRY ... TR_EVENT_IPI_EXIT:
-		decode_irq(decoder, slots, event);
-		break;
-	case TR_EVENT_TIMER_ENTRY:
-	case TR_EVENT_FUNC_ENTRY:
-	case TR_EVENT_FUNC_EXIT:
-		event->func.address = tr_pf_interned_get_address(reader->interned, record->scope,
-								 slots[ROLE_VALUE].value);
-		event->func.depth = id_of(&slots[ROLE_DETAIL]);
-		break;
-	case TR_EVENT_SYSCALL_ENTRY:
-	case TR_EVENT_SYSCALL_EXIT:
-		event->syscall.name = NULL;
-		event->syscall.number = id_of(&slots[ROLE_VALUE]);
-		event->syscall.ret = (int64_t)slots[ROLE_DETAIL].value;
-		event->syscall.has_ret = slots[ROLE_DETAIL].number;
-		break;
-	case TR_EVENT_FREQUENCY:
-	case TR_EVENT_IDLE:
-		event->power.value = (int32_t)slots[ROLE_VALUE].value;
-		event->power.cpu =
-			cpu_of(&slots[ROLE_DETAIL]) < 0 ? event->cpu : cpu_of(&slots[ROLE_DETAIL]);
-		break;
-	case TR_EVENT_MARKER:
-		event->marker.text = tr_pb_str(slots[ROLE_DETAIL].bytes);
-		break;
-	case TR_EVENT_LOCK_WAIT:
-	case TR_EVENT_LOCK_WAIT_END:
-		event->lock.id = slots[ROLE_VALUE].value;
-		event->lock.name = tr_str_of(NULL);
-		break;
-	default:
-		break;
-	}
+	slots.reader = reader;
+	slots.scope = record->scope;
+	fill_slots(&slots, record->payload);
+	tr_payload_decode(&slot_reader, &slots, event);
+}
+
+static struct tr_field number_field(const char *name, enum tr_field_type type,
+				    const struct tr_pb_field *value)
+{
+	if (type == TR_FIELD_DOUBLE)
+		return (struct tr_field){ name, type, .d = tr_pb_double(value) };
+	return (struct tr_field){ name, type == TR_FIELD_INT ? type : TR_FIELD_UINT,
+				  .u = value->value };
+}
+
+static enum tr_field_type generic_type(const struct tr_pb_field *value)
+{
+	return value->number == PF_GENERIC_INT ? TR_FIELD_INT : TR_FIELD_UINT;
 }
 
 static void add_value(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
 		      struct tr_field field, const struct tr_pb_field *value,
 		      struct tr_fields *fields)
 {
-	static const char *const symbolic[] = { "func", "function", "caller", NULL };
 	const char *symbol = NULL;
 
 	if (value->wire == TR_PB_BYTES) {
@@ -383,21 +351,14 @@ static void add_value(const struct tr_pf_reader *reader, const struct tr_pf_reco
 		return;
 	}
 
-	if (g_strv_contains(symbolic, field.name))
+	if (is_symbol(field.name))
 		symbol = tr_pf_interned_get_symbol(
 			reader->interned,
 			tr_pf_interned_get_address(reader->interned, record->scope, value->value));
-	if (symbol) {
+	if (symbol)
 		tr_fields_add_str(fields, field.name, tr_str_of(symbol));
-		return;
-	}
-
-	field.u = value->value;
-	if (field.type == TR_FIELD_DOUBLE)
-		field.d = tr_pb_double(value);
-	else if (field.type != TR_FIELD_INT)
-		field.type = TR_FIELD_UINT;
-	tr_fields_add(fields, field);
+	else
+		tr_fields_add(fields, number_field(field.name, field.type, value));
 }
 
 void tr_pf_record_add_fields(const struct tr_pf_reader *reader, const struct tr_event *event,
@@ -410,9 +371,9 @@ void tr_pf_record_add_fields(const struct tr_pf_reader *reader, const struct tr_
 	struct tr_str name;
 
 	while (!layout && next_generic(&payload, &name, &value)) {
-		struct tr_field field = { .name = tr_trace_intern(reader->trace, name) };
+		struct tr_field field = { .name = tr_trace_intern(reader->trace, name),
+					  .type = generic_type(&value) };
 
-		field.type = value.number == PF_GENERIC_INT ? TR_FIELD_INT : TR_FIELD_UINT;
 		add_value(reader, record, field, &value, fields);
 	}
 
@@ -426,5 +387,71 @@ void tr_pf_record_add_fields(const struct tr_pf_reader *reader, const struct tr_
 		field.name =
 			member ? member->name : tr_trace_intern(reader->trace, tr_str_of(unnamed));
 		add_value(reader, record, field, &value, fields);
+	}
+}
+
+/* Where the fields of a binding are, in the records that have one number. */
+struct places {
+	uint32_t number;
+	const struct tr_pf_layout *layout; /* NULL for generic events, which spell their names out */
+	const struct tr_pf_member *members[TR_MAX_BOUND_FIELDS];
+	struct tr_str names[TR_MAX_BOUND_FIELDS];
+	bool symbols[TR_MAX_BOUND_FIELDS];
+};
+
+static void find_places(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
+			struct tr_binding *binding)
+{
+	struct places *places = binding->places = g_renew(struct places, binding->places, 1);
+
+	places->number = record->number;
+	places->layout = find_decoder(reader->types, record)->layout;
+	for (size_t i = 0; i < binding->count; i++) {
+		const char *name = binding->names[i];
+
+		places->members[i] = places->layout ? find_member(places->layout, name) : NULL;
+		places->names[i] = tr_str_of(name);
+		places->symbols[i] = is_symbol(name);
+	}
+}
+
+static struct tr_field bound_value(const struct tr_pf_reader *reader,
+				   const struct tr_pf_record *record, struct tr_binding *binding,
+				   size_t i, const struct tr_pb_field *value)
+{
+	const struct places *places = binding->places;
+	const char *name = binding->names[i];
+
+	if (value->wire == TR_PB_BYTES)
+		return tr_field_copy_text(name, tr_pb_str(value->bytes), binding->texts[i]);
+	if (places->symbols[i])
+		return (struct tr_field){ name, TR_FIELD_ADDRESS,
+					  .u = tr_pf_interned_get_address(
+						  reader->interned, record->scope, value->value) };
+	return number_field(name, places->layout ? places->members[i]->type : generic_type(value),
+			    value);
+}
+
+void tr_pf_record_read_bound(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
+			     struct tr_binding *binding, struct tr_field *values)
+{
+	const struct places *places = binding->places;
+	struct tr_pb payload = record->payload;
+	struct tr_pb_field value;
+	struct tr_str name;
+
+	if (!places || places->number != record->number)
+		find_places(reader, record, binding);
+
+	places = binding->places;
+	while (places->layout ? tr_pb_next(&payload, &value) :
+				next_generic(&payload, &name, &value)) {
+		for (size_t i = 0; i < binding->count; i++) {
+			const struct tr_pf_member *member = places->members[i];
+
+			if (places->layout ? member && member->number == value.number :
+					     is_named(name, places->names[i]))
+				values[i] = bound_value(reader, record, binding, i, &value);
+		}
 	}
 }

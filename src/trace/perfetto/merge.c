@@ -1,5 +1,6 @@
 /* A cursor: merges the ascending runs of events in the blocks that overlap the present. */
 #include "base/heap.h"
+#include "trace/payload.h"
 #include "trace/perfetto/reader.h"
 
 #define MAX_LOADED_BYTES ((size_t)1 << 30)
@@ -243,21 +244,21 @@ static void decode_compact(struct merge *merge, struct run *run, struct tr_event
 
 	for (size_t i = 1; i < COLUMNS; i++)
 		has_flags = tr_pb_numbers_next(&run->compact.columns[i], &values[i]);
-	other = (struct running){ NULL, MAX((int32_t)values[1], 0), (int16_t)values[2] };
+	other = (struct running){ NULL, tr_valid_id((int64_t)values[1]), tr_valid_prio((int64_t)values[2]) };
 	if (values[3] < run->compact.names->len)
 		other.name = g_ptr_array_index(run->compact.names, values[3]);
 
 	event->type = run->compact.type;
 	event->tid = running->tid;
 	if (run->kind == RUN_WAKINGS) {
-		event->kind = TR_EVENT_WAKING;
+		event->kind = other.tid == TR_NO_TID ? TR_EVENT_OTHER : TR_EVENT_WAKING;
 		if (has_flags)
 			event->context = tr_context_from_ftrace((unsigned int)values[5]);
 		event->task = TR_TASK_INIT;
 		event->task.name = tr_str_of(other.name);
 		event->task.tid = other.tid;
 		event->task.prio = other.prio;
-		event->task.target_cpu = values[4] < TR_MAX_CPUS ? (int32_t)values[4] : TR_NO_CPU;
+		event->task.target_cpu = tr_valid_cpu((int64_t)values[4]);
 		return;
 	}
 

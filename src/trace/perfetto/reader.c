@@ -92,6 +92,16 @@ static void add_fields(void *stream, const struct tr_event *event, struct tr_fie
 		add_waking_fields(&event->task, fields);
 }
 
+static bool read_bound(void *stream, const struct tr_event *event, struct tr_binding *binding,
+		       struct tr_field *values)
+{
+	if (event->kind == TR_EVENT_SAMPLE || event->kind == TR_EVENT_COUNTER || !event->raw)
+		return false;
+
+	tr_pf_record_read_bound(tr_pf_merge_get_reader(stream), event->raw, binding, values);
+	return true;
+}
+
 static void add_frames(void *stream, const struct tr_event *event, GArray *frames)
 {
 	const struct tr_pf_stack *stack = event->raw;
@@ -125,6 +135,7 @@ const struct tr_format tr_format_perfetto = {
 	.read = tr_pf_merge_read,
 	.stop = tr_pf_merge_stop,
 	.fields = add_fields,
+	.read_bound = read_bound,
 	.frames = add_frames,
 	.symbol = get_symbol,
 	.thread_name = get_thread_name,

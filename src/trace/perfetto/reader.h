@@ -130,6 +130,8 @@ void tr_pf_record_decode(const struct tr_pf_reader *reader, const struct tr_pf_r
 			 struct tr_event *event);
 void tr_pf_record_add_fields(const struct tr_pf_reader *reader, const struct tr_event *event,
 			     struct tr_fields *fields);
+void tr_pf_record_read_bound(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
+			     struct tr_binding *binding, struct tr_field *values);
 
 /* packets.c: samples, process lists and statistics. */
 bool tr_pf_packet_has_events(const struct tr_pf_packet *packet);
