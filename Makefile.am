@@ -4,6 +4,7 @@
 #   schemas, recipes       embedded and installed
 #   manuals                man pages, each made from NAME.scd
 #   check_PROGRAMS         unit tests: tests/unit/test-NAME is made from tests/unit/test-NAME.c
+#   test_tools             the same for tests/tools/NAME, a program that tests run
 #   fuzzers                the same for tests/fuzz/fuzz-NAME; see scripts/build-variant
 # Everything under docs, scripts and tests is distributed without being listed.
 
@@ -24,6 +25,7 @@ fuzzers =
 manuals =
 recipes =
 schemas =
+test_tools =
 EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md debian docs scripts tests $(embedded) $(manuals:=.scd)
 
 include src/base/local.mk
@@ -74,12 +76,14 @@ noinst_PROGRAMS = $(fuzzers)
 $(fuzzers): AM_LDFLAGS += -fsanitize=fuzzer
 endif
 
+EXTRA_PROGRAMS = $(test_tools)
+CLEANFILES += $(test_tools)
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = G_TEST_SRCDIR=$(abs_srcdir); export G_TEST_SRCDIR;
 
 # "all" runs in a make of its own, so beside it two compilers would write each object at once.
 unit-tests: all
-	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(test_tools)
 
 # For clang-tidy, which must see what the compiler sees.
 print-flags:
@@ -89,7 +93,7 @@ print-flags:
 dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name .deps -o -name .dirstamp \) -prune \
 		-exec rm -rf {} +
-	cd $(distdir) && for name in $(check_PROGRAMS) $(fuzzers); do \
+	cd $(distdir) && for name in $(check_PROGRAMS) $(fuzzers) $(test_tools); do \
 		rm -f $$name $$name.o $$name.log $$name.trs; \
 	done
 

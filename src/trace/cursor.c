@@ -17,6 +17,7 @@ struct tr_cursor {
 	const struct tr_wait *wait;
 	void *stream;
 	uint64_t from_ns;
+	uint64_t complete_ns; /* no event that is still to come is earlier */
 	bool ended;
 	char *partial;
 	struct tr_loss gaps, loss;
@@ -81,8 +82,19 @@ static void drop_early_events(struct tr_cursor *cursor, struct tr_batch *batch)
 	}
 	if (joined->len) {
 		g_array_append_vals(joined, batch->events, batch->count);
-		*batch = (struct tr_batch){ (const void *)joined->data, joined->len };
+		*batch = (struct tr_batch){ .events = (const void *)joined->data, .count = joined->len };
 	}
+}
+
+static void say_not_yet(struct tr_cursor *cursor, struct tr_batch *batch)
+{
+	if (cursor->format->complete_ns) {
+		uint64_t stated_ns = cursor->format->complete_ns(cursor->stream);
+
+		cursor->complete_ns = MAX(cursor->complete_ns, stated_ns);
+	}
+	batch->not_yet = true;
+	batch->complete_ns = cursor->complete_ns;
 }
 
 static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
@@ -95,13 +107,20 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 		events = cursor->events;
 		count = cursor->format->read(cursor->stream, cursor->events, BATCH_EVENTS, &cause);
 	}
+	if (count == TR_READ_NOT_YET) {
+		say_not_yet(cursor, batch);
+		return true;
+	}
+
 	cursor->ended = count <= 0;
 	if (count < 0 && !tr_cursor_tolerate(cursor, &cause)) {
 		g_propagate_error(error, cause);
 		return false;
 	}
 
-	*batch = (struct tr_batch){ events, MAX(count, 0) };
+	*batch = (struct tr_batch){ .events = events, .count = MAX(count, 0) };
+	if (count > 0)
+		cursor->complete_ns = events[count - 1].ts_ns;
 	if (count > 0 && events->ts_ns < cursor->from_ns)
 		drop_early_events(cursor, batch);
 
@@ -114,8 +133,8 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 
 bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
 {
-	*batch = (struct tr_batch){ cursor->events, 0 };
-	while (!batch->count && !cursor->ended)
+	*batch = (struct tr_batch){ .events = cursor->events };
+	while (!batch->count && !batch->not_yet && !cursor->ended)
 		if (!tr_wait_check(cursor->wait, error) || !read_batch(cursor, batch, error))
 			return false;
 	return true;

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define TR_MAX_CPUS 4096 /* an event's CPU is below this, or TR_NO_CPU */
+#define TR_MAX_MACHINES 256
 #define TR_NO_CPU (-1)
 #define TR_NO_TID (-1) /* also for process ids; 0 is each CPU's idle task */
 #define TR_NO_PRIO INT16_MIN
@@ -188,7 +189,8 @@ struct tr_event {
 	uint64_t ts_ns;			  /* on the trace's clock; never decreases along a cursor */
 	const struct tr_event_type *type; /* never NULL */
 	const void *raw;   /* the reader's own, to find fields, text and frames later */
-	uint32_t raw_size; /* likewise */
+	uint32_t raw_size : 24; /* likewise */
+	uint32_t machine : 8; /* an index of tr_trace_info.machines; ids and CPUs are that machine's */
 	int32_t tid;	   /* the thread that was running, or TR_NO_TID */
 	int32_t pid;	   /* its process, where the event itself says; else TR_NO_TID */
 	int16_t cpu;

@@ -27,6 +27,8 @@ struct tr_binding {
 /* A string field whose value is kept in `buffer`. */
 struct tr_field tr_field_copy_text(const char *name, struct tr_str text, GString *buffer);
 
+#define TR_READ_NOT_YET (-2) /* see read() */
+
 /*
  * `reader` is what open() returned. Several threads use it at once, so whatever it loads lazily
  * needs a lock. `stream` is what start() returned, and belongs to one cursor.
@@ -56,6 +58,7 @@ struct tr_format {
 	 * on error. The array is not cleared: set every common member and the kind's payload.
 	 * On damage, deliver the events before it first, and fail on the next call with
 	 * TR_ERROR_DAMAGED or _TRUNCATED; under TR_OPEN_PARTIAL the cursor makes that the end.
+	 * A live source that has no event at present returns TR_READ_NOT_YET.
 	 */
 	int (*read)(void *stream, struct tr_event *events, int capacity, GError **error);
 	/*
@@ -63,6 +66,11 @@ struct tr_format {
 	 * has them in memory of its own, and returns how many. With 0, read() is called.
 	 */
 	int (*lend)(void *stream, const struct tr_event **events);
+	/*
+	 * Optional, and asked after TR_READ_NOT_YET: no event that is still to come is earlier.
+	 * Without it, that is the time of the last event.
+	 */
+	uint64_t (*complete_ns)(void *stream);
 	void (*stop)(void *stream);
 
 	/* The rest are optional, and are never called for derived events, except frames(). */
@@ -85,6 +93,10 @@ struct tr_format {
 	const char *(*syscall)(void *reader, int32_t number);
 };
 
+/* Opens a source that cannot be recognised by its content, such as a live one. */
+struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *path,
+				  unsigned int flags, const struct tr_wait *wait, GError **error);
+
 /*
  * Declares an event type, or finds the one with that system and name. It takes a lock, so it may
  * be called while reading, but not for each event. Copies the strings. NULL beyond TR_MAX_TYPES.
@@ -94,6 +106,12 @@ struct tr_format {
 const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
 					      const char *name, enum tr_kind kind,
 					      const char *kernel_name);
+
+/*
+ * For open() only: adds a machine after the first, which `info` describes. Copies the strings.
+ * Returns its number for tr_event.machine, or -1 beyond TR_MAX_MACHINES.
+ */
+int tr_trace_add_machine(struct tr_trace *trace, struct tr_machine machine);
 
 /* For open() only. The same warning is given once. */
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,6 +1,8 @@
 libtracerec_a_SOURCES += \
 	src/trace/binding.c \
 	src/trace/binding.h \
+	src/trace/clock.c \
+	src/trace/clock.h \
 	src/trace/cursor.c \
 	src/trace/event.c \
 	src/trace/event.h \
@@ -25,7 +27,8 @@ libtracerec_a_SOURCES += \
 
 schemas += schemas/loss.schema.json
 
-check_PROGRAMS += tests/unit/test-manifest
+check_PROGRAMS += tests/unit/test-clock tests/unit/test-cursor tests/unit/test-manifest
+test_tools += tests/tools/print-payloads
 
 include src/trace/ctf/local.mk
 include src/trace/dat/local.mk

@@ -80,6 +80,7 @@ static struct tr_trace *trace_new(unsigned int flags)
 	trace->flags = flags;
 	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
 	trace->info.clock_steps = g_array_new(false, false, sizeof(struct tr_clock_step));
+	trace->info.machines = g_array_set_size(g_array_new(false, true, sizeof(struct tr_machine)), 1);
 	trace->types = g_ptr_array_new();
 	trace->types_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	trace->strings = g_string_chunk_new(4096);
@@ -87,26 +88,48 @@ static struct tr_trace *trace_new(unsigned int flags)
 	return trace;
 }
 
-struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
-			       GError **error)
+static void describe_first_machine(struct tr_trace_info *info)
 {
-	g_autoptr(tr_trace) trace = trace_new(flags);
-	GError *cause = NULL;
+	g_array_index(info->machines, struct tr_machine, 0) =
+		(struct tr_machine){ info->hostname, info->kernel, info->arch, info->clock, info->cpus };
+}
 
-	locate(&trace->info, path);
-	if (!recognise(trace, error))
-		return NULL;
+static bool open_reader(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
+{
+	GError *cause = NULL;
 
 	trace->info.format = trace->format->name;
 	trace->reader = trace->format->open(trace, &trace->info, wait, &cause);
 	if (!trace->reader) {
 		g_propagate_error(error, cause);
-		return NULL;
+		return false;
 	}
 
 	if (trace->info.recording && !tr_manifest_read(&trace->info, error))
+		return false;
+	describe_first_machine(&trace->info);
+	return true;
+}
+
+struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
+			       GError **error)
+{
+	g_autoptr(tr_trace) trace = trace_new(flags);
+
+	locate(&trace->info, path);
+	if (!recognise(trace, error) || !open_reader(trace, wait, error))
 		return NULL;
 	return g_steal_pointer(&trace);
+}
+
+struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *path,
+				  unsigned int flags, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_trace) trace = trace_new(flags);
+
+	trace->format = format;
+	trace->info.path = g_strdup(path);
+	return open_reader(trace, wait, error) ? g_steal_pointer(&trace) : NULL;
 }
 
 struct tr_trace *tr_trace_open_unpublished(const char *dir, const tr_manifest *manifest,
@@ -114,8 +137,10 @@ struct tr_trace *tr_trace_open_unpublished(const char *dir, const tr_manifest *m
 {
 	struct tr_trace *trace = tr_trace_open(dir, 0, wait, error);
 
-	if (trace && !trace->info.manifest)
+	if (trace && !trace->info.manifest) {
 		tr_manifest_merge(&trace->info, tr_manifest_copy(manifest));
+		describe_first_machine(&trace->info);
+	}
 	return trace;
 }
 
@@ -135,6 +160,7 @@ static void info_clear(struct tr_trace_info *info)
 		g_free(strings[i]);
 	tr_manifest_free(info->manifest);
 	tr_loss_clear(&info->loss);
+	g_array_unref(info->machines);
 	g_array_unref(info->clock_steps);
 	g_ptr_array_unref(info->warnings);
 }
@@ -246,6 +272,22 @@ const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number)
 	if (trace->format->syscall)
 		return trace->format->syscall(trace->reader, number);
 	return tr_syscall_name(trace->info.arch, number);
+}
+
+int tr_trace_add_machine(struct tr_trace *trace, struct tr_machine machine)
+{
+	const char **texts[] = { &machine.name, &machine.kernel, &machine.arch, &machine.clock };
+	GArray *machines = trace->info.machines;
+
+	if (machines->len == TR_MAX_MACHINES)
+		return -1;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		if (*texts[i])
+			*texts[i] = tr_trace_intern(trace, tr_str_of(*texts[i]));
+	}
+	g_array_append_val(machines, machine);
+	return (int)machines->len - 1;
 }
 
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...)

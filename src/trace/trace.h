@@ -31,6 +31,13 @@ struct tr_clock_step {
 			*/
 };
 
+/* One of the computers whose events a trace holds. What the trace does not give is NULL or 0. */
+struct tr_machine {
+	const char *name, *kernel, *arch;
+	const char *clock; /* the one that it stamped its events with */
+	unsigned int cpus;
+};
+
 /* What is known once a trace is open. A string that the trace does not give is NULL. */
 struct tr_trace_info {
 	char *path;	 /* the tracer's own file or folder */
@@ -46,6 +53,8 @@ struct tr_trace_info {
 	char *hostname;
 	char *clock;
 	unsigned int cpus;     /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
+	/* struct tr_machine, by tr_event.machine. The members above describe the first. */
+	GArray *machines;
 	uint64_t start_ns;     /* no event is earlier; 0 if only reading can tell */
 	bool flight_recording; /* the lead-up to a spike, from `record --until` */
 	bool seekable;	       /* a cursor that starts late does not read what lies before */
@@ -92,7 +101,10 @@ const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text);
 
 struct tr_batch {
 	const struct tr_event *events;
-	size_t count; /* 0 only at the end of the trace */
+	size_t count; /* 0 at the end of the trace, or with not_yet */
+	/* Only from a live source: it has no events at present, but has not ended. Ask again later. */
+	bool not_yet;
+	uint64_t complete_ns; /* with not_yet: every event before this time has been delivered */
 };
 
 /*

@@ -72,12 +72,13 @@ static inline int32_t tr_ctf_id(const struct tr_event *event, int field)
 /* Text, or the bytes of a list. */
 static inline struct tr_str tr_ctf_data(const struct tr_event *event, int field)
 {
+	const struct tr_ctf_record *record = event->raw;
 	union tr_ctf_slot slot;
 
 	if (field < 0)
 		return (struct tr_str){ 0 };
 	slot = tr_ctf_slots(event->raw)[field];
-	if (slot.data.offset % 8 || (uint64_t)slot.data.offset + slot.data.size > event->raw_size)
+	if (slot.data.offset % 8 || (uint64_t)slot.data.offset + slot.data.size > record->size)
 		return (struct tr_str){ 0 };
 	return (struct tr_str){ (const char *)event->raw + slot.data.offset, slot.data.size };
 }

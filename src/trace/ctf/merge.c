@@ -6,6 +6,7 @@
 
 #include "base/heap.h"
 #include "base/units.h"
+#include "trace/clock.h"
 #include "trace/ctf/encode.h"
 #include "trace/event.h"
 
@@ -22,8 +23,7 @@ struct input {
 	bool ended, failed; /* what follows the queue */
 	const bt_stream *stream;
 	const bt_clock_class *clock;
-	uint64_t frequency;
-	uint64_t shift_ns; /* from this stream's clock to the common one */
+	struct tr_clock to_common; /* from this stream's clock to the one that all share */
 	uint64_t floor_ns; /* no time is earlier */
 	uint64_t ts_ns;	   /* of the message at `head` */
 	uint32_t number;
@@ -79,26 +79,13 @@ static bool fetch(struct input *input)
 	return true;
 }
 
-static uint64_t cycles_to_ns(uint64_t cycles, uint64_t frequency)
-{
-	uint64_t rest = cycles % frequency;
-
-	if (cycles / frequency > INT64_MAX / NS_PER_S)
-		return UINT64_MAX;
-	return cycles / frequency * NS_PER_S +
-	       (rest <= UINT64_MAX / NS_PER_S ? rest * NS_PER_S / frequency :
-						(uint64_t)((double)rest / frequency * NS_PER_S));
-}
-
 static inline uint64_t snapshot_ns(const struct input *input, const bt_clock_snapshot *snapshot)
 {
-	uint64_t ns = bt_clock_snapshot_get_value(snapshot);
+	uint64_t ns = tr_clock_convert(&input->to_common, bt_clock_snapshot_get_value(snapshot));
 
-	if (input->frequency != NS_PER_S)
-		ns = cycles_to_ns(ns, input->frequency);
-	if (ns > INT64_MAX - input->shift_ns)
+	if (ns == TR_CLOCK_OVERFLOW)
 		tr_ctf_give_up("%s has an impossible timestamp", input_name(input));
-	return MAX(ns + input->shift_ns, input->floor_ns);
+	return MAX(ns, input->floor_ns);
 }
 
 /* NULL for a message that has no time. */
@@ -257,7 +244,7 @@ static void open_input(struct input *input, bt_message_iterator *iterator, uint3
 	bt_stream_get_ref(input->stream);
 	input->clock = bt_stream_class_borrow_default_clock_class_const(
 		bt_stream_borrow_class_const(input->stream));
-	input->frequency = input->clock ? MAX(bt_clock_class_get_frequency(input->clock), 1) : 1;
+	input->to_common.frequency = input->clock ? MAX(bt_clock_class_get_frequency(input->clock), 1) : 1;
 	/* Phoenix-RTOS names a thread or lock in another stream, in the microsecond of its use. */
 	input->rank = number + (g_str_has_prefix(input_name(input), "channel_meta") ? 0 : 1u << 31);
 }
@@ -306,13 +293,14 @@ static void find_start(struct input *input)
 
 static int64_t offset_ns(const struct input *input)
 {
+	struct tr_clock unshifted = { .frequency = input->to_common.frequency };
 	uint64_t cycles;
 	int64_t seconds;
 
 	bt_clock_class_get_offset(input->clock, &seconds, &cycles);
 	/* A century and a half either way keeps the difference of two offsets within 64 bits. */
 	seconds = CLAMP(seconds, -INT64_MAX / NS_PER_S / 2 + 1, INT64_MAX / NS_PER_S / 2 - 1);
-	return seconds * NS_PER_S + (int64_t)MIN(cycles_to_ns(cycles, input->frequency), NS_PER_S);
+	return seconds * NS_PER_S + (int64_t)MIN(tr_clock_convert(&unshifted, cycles), NS_PER_S);
 }
 
 static bool same_clock(const struct input *a, const struct input *b)
@@ -347,7 +335,7 @@ static unsigned int align_clocks(struct input *inputs, size_t count)
 		earliest = MIN(earliest, offsets[i]);
 	}
 	for (size_t i = 0; i < count; i++)
-		inputs[i].shift_ns = inputs[i].clock ? offsets[i] - earliest : 0;
+		inputs[i].to_common.offset_ns = inputs[i].clock ? offsets[i] - earliest : 0;
 	return distinct->len;
 }
 

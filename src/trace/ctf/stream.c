@@ -111,7 +111,8 @@ static int make_event(struct pass *pass, const struct tr_ctf_record *record,
 	events->ts_ns = record->ts_ns;
 	events->type = class->type;
 	events->raw = record;
-	events->raw_size = record->size;
+	events->raw_size = 0; /* the record has its own, which can be larger */
+	events->machine = 0;
 	events->tid = events->pid = TR_NO_TID;
 	events->cpu = record->cpu;
 	events->kind = class->kind;

@@ -30,7 +30,8 @@ static struct dat *dat_new(struct tr_trace *trace, struct tr_trace_info *info)
 	g_array_set_clear_func(dat->sources, clear_source);
 	dat->stats = g_array_new(false, false, sizeof(struct dat_stats));
 	dat->stats_buffer = "";
-	dat->clock.shifts = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	dat->clock.guests = g_array_new(false, true, sizeof(struct tr_clock));
+	g_array_set_clear_func(dat->clock.guests, (GDestroyNotify)tr_clock_clear);
 	dat->step_gaps = g_array_new(false, false, sizeof(struct dat_step_gap));
 	dat->tgids = g_array_new(false, false, sizeof(int32_t));
 	return dat;
@@ -46,7 +47,7 @@ static void dat_close(void *reader)
 	ftrace_clear(&dat->ftrace);
 	g_array_unref(dat->sources);
 	g_array_unref(dat->stats);
-	g_ptr_array_unref(dat->clock.shifts);
+	g_array_unref(dat->clock.guests);
 	g_array_unref(dat->step_gaps);
 	g_array_unref(dat->tgids);
 	g_free(dat);
@@ -57,7 +58,7 @@ static void check_clock(const struct dat *dat)
 	static const char *const in_ticks[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
 	const char *clock = dat->info->clock;
 
-	if (clock && g_strv_contains(in_ticks, clock) && !dat->clock.tsc_mult)
+	if (clock && g_strv_contains(in_ticks, clock) && !dat->clock.host.scale.mult)
 		tr_trace_warn(
 			dat->trace,
 			"the clock '%s' does not count nanoseconds: every time shown is in its ticks",

@@ -1,6 +1,7 @@
 /* An open trace.dat: everything but the events, which stay in the file. */
 #pragma once
 
+#include "trace/clock.h"
 #include "trace/ftrace/ftrace.h"
 
 #define DAT_MAX_SOURCES 8192
@@ -52,19 +53,11 @@ struct dat_source {
 	int64_t expected, entries;
 };
 
-/* A guest's clock against its host's, at one moment. */
-struct dat_shift {
-	uint64_t time, scaling, fraction;
-	int64_t offset;
-};
-
 struct dat_clock {
 	bool corrected;	   /* any of the rest applies */
 	bool stepped_back; /* the sources have offsets, and can be read only from their start */
-	int64_t offset_ns;
-	uint32_t tsc_mult, tsc_shift;
-	bool interpolate;
-	GPtrArray *shifts; /* for each CPU, a GArray of struct dat_shift in time order */
+	GArray *guests;	   /* struct tr_clock: from each CPU of a guest to its host's clock */
+	struct tr_clock host; /* from there to nanoseconds */
 };
 
 struct dat {
@@ -100,8 +93,17 @@ bool dat_read_option(struct dat *dat, unsigned int id, struct tr_input *in, GErr
 bool dat_take_cpu_count(struct dat *dat, struct tr_input *in, GError **error);
 void dat_set_clock_name(struct dat *dat, const char *text);
 
-/* clock.c */
-uint64_t dat_clock_correct(const struct dat_clock *clock, int cpu, uint64_t raw);
+static inline uint64_t dat_clock_correct(const struct dat_clock *clock, int cpu, uint64_t raw)
+{
+	uint64_t ts = raw;
+
+	if ((unsigned int)cpu < clock->guests->len)
+		ts = tr_clock_convert(&g_array_index(clock->guests, struct tr_clock, cpu), ts);
+	if (ts != TR_CLOCK_OVERFLOW)
+		ts = tr_clock_convert(&clock->host, ts);
+	/* With 0, the record keeps the time of the one before it. */
+	return ts == TR_CLOCK_OVERFLOW ? 0 : ts;
+}
 
 /* sources.c */
 bool dat_add_source(struct dat *dat, struct dat_source source, GError **error);

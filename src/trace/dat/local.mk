@@ -1,7 +1,6 @@
 libtracerec_a_SOURCES += \
 	src/trace/dat/ahead.c \
 	src/trace/dat/ahead.h \
-	src/trace/dat/clock.c \
 	src/trace/dat/dat.c \
 	src/trace/dat/dat.h \
 	src/trace/dat/header.c \

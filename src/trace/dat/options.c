@@ -117,7 +117,7 @@ static void add_offset(struct dat_clock *clock, const char *text, uint64_t unit_
 {
 	uint64_t offset = (uint64_t)g_ascii_strtoll(text, NULL, 0) * unit_ns;
 
-	clock->offset_ns = (int64_t)((uint64_t)clock->offset_ns + offset);
+	clock->host.offset_ns = (int64_t)((uint64_t)clock->host.offset_ns + offset);
 	clock->corrected = true;
 }
 
@@ -131,53 +131,57 @@ static bool read_tsc(struct dat_clock *clock, struct tr_input *in, GError **erro
 		return tr_infile_damaged(in->file, in->origin, error,
 					 "the clock's scale is impossible");
 
-	clock->tsc_mult = mult;
-	clock->tsc_shift = shift;
+	clock->host.scale = (struct tr_clock_scale){ mult, shift };
 	clock->corrected = true;
 	return true;
 }
 
-/* The samples are stored as one array for each member. */
-static bool take_column(struct tr_input *in, GArray *shifts, size_t member, GError **error)
+/* The samples are stored as one array for each member: times, offsets and scales. */
+static bool read_snapshots(struct tr_input *in, struct tr_clock *guest, GError **error)
 {
-	for (size_t i = 0; i < shifts->len; i++) {
-		char *sample = (char *)&g_array_index(shifts, struct dat_shift, i);
-		uint64_t value;
-
-		if (!tr_input_take_uint(in, 8, &value, error))
-			return false;
-		memcpy(sample + member, &value, sizeof(value));
-	}
-	return true;
-}
-
-static bool read_cpu_shifts(struct tr_input *in, GArray *shifts, GError **error)
-{
-	struct tr_input ahead;
+	struct tr_input times, offsets, scales;
 	uint64_t count;
 
 	if (!tr_input_take_uint(in, 4, &count, error))
 		return false;
 
-	ahead = *in;
-	if (!tr_input_skip(&ahead, count * 24, error))
+	times = offsets = scales = *in;
+	if (!tr_input_skip(in, count * 24, error) || !tr_input_skip(&offsets, count * 8, error) ||
+	    !tr_input_skip(&scales, count * 16, error))
 		return false;
 
-	g_array_set_size(shifts, count);
-	return take_column(in, shifts, offsetof(struct dat_shift, time), error) &&
-	       take_column(in, shifts, offsetof(struct dat_shift, offset), error) &&
-	       take_column(in, shifts, offsetof(struct dat_shift, scaling), error);
+	for (uint64_t i = 0; i < count; i++) {
+		struct tr_clock_snapshot snapshot = { 0 };
+		uint64_t offset;
+
+		if (!tr_input_take_uint(&times, 8, &snapshot.reading, error) ||
+		    !tr_input_take_uint(&offsets, 8, &offset, error) ||
+		    !tr_input_take_uint(&scales, 8, &snapshot.scale.mult, error))
+			return false;
+		snapshot.offset_ns = (int64_t)offset;
+		/* trace-cmd does not scale by a lone sample. */
+		if (count == 1)
+			snapshot.scale.mult = 0;
+		tr_clock_add_snapshot(guest, snapshot);
+	}
+	return true;
 }
 
-static int compare_shifts(const void *a, const void *b)
+static bool read_fractions(struct tr_input *in, GArray *snapshots, GError **error)
 {
-	const struct dat_shift *left = a, *right = b;
+	for (size_t i = 0; i < snapshots->len; i++) {
+		uint64_t bits;
 
-	return (left->time > right->time) - (left->time < right->time);
+		if (!tr_input_take_uint(in, 8, &bits, error))
+			return false;
+		g_array_index(snapshots, struct tr_clock_snapshot, i).scale.shift = bits & 63;
+	}
+	return true;
 }
 
 static bool read_time_shift(struct dat_clock *clock, struct tr_input *in, GError **error)
 {
+	struct tr_clock *guests;
 	uint64_t flags, cpus;
 
 	if (!tr_input_skip(in, 8, error) || !tr_input_take_uint(in, 4, &flags, error) ||
@@ -187,22 +191,27 @@ static bool read_time_shift(struct dat_clock *clock, struct tr_input *in, GError
 		return tr_infile_damaged(in->file, in->origin, error,
 					 "too many CPUs in the time shift");
 
-	g_ptr_array_set_size(clock->shifts, 0);
+	g_array_set_size(clock->guests, 0);
+	guests = (void *)g_array_set_size(clock->guests, cpus)->data;
 	for (uint64_t cpu = 0; cpu < cpus; cpu++) {
-		g_ptr_array_add(clock->shifts, g_array_new(false, true, sizeof(struct dat_shift)));
-		if (!read_cpu_shifts(in, clock->shifts->pdata[cpu], error))
+		if (!read_snapshots(in, &guests[cpu], error))
 			return false;
 	}
 
 	for (uint64_t cpu = 0; cpu < cpus; cpu++) {
+		GArray *snapshots = guests[cpu].snapshots;
+
+		if (!snapshots)
+			continue;
 		/* Older writers leave the fractions out. */
-		if (in->position < in->size &&
-		    !take_column(in, clock->shifts->pdata[cpu],
-				 offsetof(struct dat_shift, fraction), error))
+		if (in->position < in->size && !read_fractions(in, snapshots, error))
 			return false;
-		g_array_sort(clock->shifts->pdata[cpu], compare_shifts);
+		tr_clock_sort(&guests[cpu]);
+		guests[cpu].drifts = flags & SHIFT_INTERPOLATE;
+		/* For trace-cmd, the last sample only ends the stretch of the one before. */
+		if (!guests[cpu].drifts && snapshots->len > 1)
+			g_array_set_size(snapshots, snapshots->len - 1);
 	}
-	clock->interpolate = flags & SHIFT_INTERPOLATE;
 	clock->corrected = true;
 	return true;
 }

@@ -97,6 +97,7 @@ static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *
 	event->type = format->type;
 	event->raw = record;
 	event->raw_size = size;
+	event->machine = 0;
 	event->tid = (int32_t)tr_load_u32(record + format->pid_offset, swap);
 	event->pid = TR_NO_TID;
 	event->kind = muted_kinds >> format->kind & 1 ? TR_EVENT_OTHER : format->kind;

@@ -15,7 +15,7 @@ static void close_reader(void *data)
 	if (reader->file.fd >= 0)
 		close(reader->file.fd);
 	for (size_t i = 0; i < TR_PF_CLOCKS; i++)
-		g_clear_pointer(&reader->clocks[i], g_array_unref);
+		tr_clock_clear(&reader->clocks[i]);
 	g_array_unref(reader->blocks);
 	g_array_unref(reader->gaps);
 	tr_pf_interned_free(reader->interned);

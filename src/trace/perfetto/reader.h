@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "trace/clock.h"
 #include "trace/format.h"
 #include "trace/perfetto/file.h"
 #include "trace/perfetto/numbers.h"
@@ -75,7 +76,7 @@ struct tr_pf_reader {
 	struct tr_pf_file file;
 	GArray *blocks;		      /* struct tr_pf_block, by start */
 	GArray *gaps;		      /* struct tr_pf_gap, by start */
-	GArray *clocks[TR_PF_CLOCKS]; /* struct tr_pf_instant, by reading */
+	struct tr_clock clocks[TR_PF_CLOCKS]; /* each to the boot clock */
 	struct tr_pf_interned *interned;
 	struct tr_pf_types *types;
 	const struct tr_event_type *sample_type, *sys_stats_type, *process_stats_type;

@@ -1,16 +1,10 @@
 /* The one pass over the file that opening a trace takes. */
-#include "base/search.h"
 #include "trace/perfetto/reader.h"
 
 #include <inttypes.h>
 
 /* Decoding such a packet takes many times its size. Real ones stay far below. */
 #define MAX_LIST_PACKET ((size_t)8 << 20)
-
-/* One moment on some clock and on the boot clock. */
-struct tr_pf_instant {
-	uint64_t reading, boot_ns;
-};
 
 struct survey {
 	struct tr_pf_reader *reader;
@@ -30,29 +24,17 @@ struct span {
 
 uint64_t tr_pf_to_boot_ns(const struct tr_pf_reader *reader, uint32_t clock, uint64_t reading)
 {
-	GArray *instants = clock < TR_PF_CLOCKS ? reader->clocks[clock] : NULL;
-	const struct tr_pf_instant *at;
-	size_t count;
-	int64_t ns;
-
-	reading = MIN(reading, INT64_MAX);
-	if (!instants)
-		return reading;
-	count = TR_COUNT_UP_TO(instants, struct tr_pf_instant, reading, reading);
-	at = &g_array_index(instants, struct tr_pf_instant, count ? count - 1 : 0);
-	if (__builtin_add_overflow((int64_t)reading - (int64_t)at->reading, at->boot_ns, &ns))
-		return INT64_MAX;
-	return MAX(ns, 0);
+	return tr_clock_convert(&reader->clocks[clock < TR_PF_CLOCKS ? clock : PF_BOOTTIME],
+				MIN(reading, INT64_MAX));
 }
 
-static void add_instant(struct tr_pf_reader *reader, uint64_t clock, uint64_t reading,
-			uint64_t boot_ns)
+static void add_snapshot(struct tr_pf_reader *reader, uint64_t clock, uint64_t reading,
+			 uint64_t boot_ns)
 {
-	struct tr_pf_instant instant = { MIN(reading, INT64_MAX), MIN(boot_ns, INT64_MAX) };
+	struct tr_clock_snapshot snapshot = { .reading = MIN(reading, INT64_MAX) };
 
-	if (!reader->clocks[clock])
-		reader->clocks[clock] = g_array_new(false, false, sizeof(instant));
-	g_array_append_val(reader->clocks[clock], instant);
+	snapshot.offset_ns = (int64_t)MIN(boot_ns, INT64_MAX) - (int64_t)snapshot.reading;
+	tr_clock_add_snapshot(&reader->clocks[clock], snapshot);
 }
 
 static void read_snapshot(struct tr_pf_reader *reader, struct tr_pb snapshot)
@@ -68,7 +50,7 @@ static void read_snapshot(struct tr_pf_reader *reader, struct tr_pb snapshot)
 	}
 	for (int id = 1; readings[PF_BOOTTIME] && id < PF_BOOTTIME; id++) {
 		if (readings[id])
-			add_instant(reader, id, readings[id], readings[PF_BOOTTIME]);
+			add_snapshot(reader, id, readings[id], readings[PF_BOOTTIME]);
 	}
 }
 
@@ -206,8 +188,8 @@ static bool survey_bundle(struct survey *survey, struct tr_pb pb)
 	if (bundle[PF_BUNDLE_CLOCK].value) {
 		survey->ftrace_clock = bundle[PF_BUNDLE_CLOCK].value;
 		/* One offset for all: a drifting one could reorder a CPU's events. */
-		if (bundle[PF_BUNDLE_BOOT_TIMESTAMP].value && !reader->clocks[TR_PF_FTRACE_CLOCK])
-			add_instant(reader, TR_PF_FTRACE_CLOCK,
+		if (bundle[PF_BUNDLE_BOOT_TIMESTAMP].value && !reader->clocks[TR_PF_FTRACE_CLOCK].snapshots)
+			add_snapshot(reader, TR_PF_FTRACE_CLOCK,
 				    bundle[PF_BUNDLE_FTRACE_TIMESTAMP].value,
 				    bundle[PF_BUNDLE_BOOT_TIMESTAMP].value);
 	}
@@ -324,13 +306,6 @@ static bool survey_file(struct survey *survey, const struct tr_wait *wait, GErro
 	return ok || tr_trace_tolerate(survey->reader->trace, error);
 }
 
-static int by_reading(const void *one, const void *other)
-{
-	const struct tr_pf_instant *a = one, *b = other;
-
-	return (a->reading > b->reading) - (a->reading < b->reading);
-}
-
 static int by_start(const void *one, const void *other)
 {
 	const struct tr_pf_block *a = one, *b = other;
@@ -345,8 +320,7 @@ static uint64_t place_in_time(struct survey *survey)
 	uint64_t start_ns = TR_PF_NO_TIME, end_ns = 0;
 
 	for (uint32_t clock = 0; clock < TR_PF_CLOCKS; clock++) {
-		if (reader->clocks[clock])
-			g_array_sort(reader->clocks[clock], by_reading);
+		tr_clock_sort(&reader->clocks[clock]);
 		for (size_t i = 0; i < reader->blocks->len; i++) {
 			struct tr_pf_block *block =
 				&g_array_index(reader->blocks, struct tr_pf_block, i);
@@ -379,7 +353,7 @@ bool tr_pf_survey(struct tr_pf_reader *reader, struct tr_trace_info *info,
 		return false;
 	}
 
-	on_boot_clock = !survey.ftrace_clock || reader->clocks[TR_PF_FTRACE_CLOCK];
+	on_boot_clock = !survey.ftrace_clock || reader->clocks[TR_PF_FTRACE_CLOCK].snapshots;
 	if (!on_boot_clock)
 		tr_trace_warn(
 			reader->trace,
