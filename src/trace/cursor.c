@@ -82,7 +82,8 @@ static void drop_early_events(struct tr_cursor *cursor, struct tr_batch *batch)
 	}
 	if (joined->len) {
 		g_array_append_vals(joined, batch->events, batch->count);
-		*batch = (struct tr_batch){ .events = (const void *)joined->data, .count = joined->len };
+		*batch = (struct tr_batch){ .events = (const void *)joined->data,
+					    .count = joined->len };
 	}
 }
 

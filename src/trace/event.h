@@ -188,11 +188,12 @@ static inline bool tr_gap_is_clock_step(const struct tr_gap *gap)
 struct tr_event {
 	uint64_t ts_ns;			  /* on the trace's clock; never decreases along a cursor */
 	const struct tr_event_type *type; /* never NULL */
-	const void *raw;   /* the reader's own, to find fields, text and frames later */
+	const void *raw;	/* the reader's own, to find fields, text and frames later */
 	uint32_t raw_size : 24; /* likewise */
-	uint32_t machine : 8; /* an index of tr_trace_info.machines; ids and CPUs are that machine's */
-	int32_t tid;	   /* the thread that was running, or TR_NO_TID */
-	int32_t pid;	   /* its process, where the event itself says; else TR_NO_TID */
+	uint32_t machine : 8; /* an index of tr_trace_info.machines; ids and CPUs are that machine's
+			       */
+	int32_t tid;	      /* the thread that was running, or TR_NO_TID */
+	int32_t pid;	      /* its process, where the event itself says; else TR_NO_TID */
 	int16_t cpu;
 	uint8_t kind;	 /* enum tr_kind */
 	uint8_t context; /* enum tr_context_level */

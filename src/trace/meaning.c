@@ -23,7 +23,10 @@ static const struct tr_meaning meanings[] = {
 	  "sched_process_exec",
 	  TR_EVENT_EXEC,
 	  { "pid", "$filename?", [TR_TASK_PARENT] = "old_pid?" } },
-	{ "sched", "sched_process_exit", TR_EVENT_EXIT, { "pid", "$comm?", "prio?", [TR_TASK_PROCESS] = "tgid?" } },
+	{ "sched",
+	  "sched_process_exit",
+	  TR_EVENT_EXIT,
+	  { "pid", "$comm?", "prio?", [TR_TASK_PROCESS] = "tgid?" } },
 	{ "sched", "sched_process_free", TR_EVENT_FREE, { "pid", "$comm?", "prio?" } },
 	{ "sched", "sched_pi_setprio", TR_EVENT_PRIORITY, { "pid", "$comm?", "newprio" } },
 	{ "sched",
@@ -65,9 +68,10 @@ static const struct tr_meaning meanings[] = {
 /* Only its system marks an event as one of x86's interrupt vectors, so these are known by name. */
 static const char *guess_system(const char *name)
 {
-	static const char *const vectors[] = { "call_function_", "deferred_error_apic_",
-					       "error_apic_", "irq_work_", "local_timer_",
-					       "reschedule_", "spurious_apic_", "thermal_apic_",
+	static const char *const vectors[] = { "call_function_",  "deferred_error_apic_",
+					       "error_apic_",	  "irq_work_",
+					       "local_timer_",	  "reschedule_",
+					       "spurious_apic_",  "thermal_apic_",
 					       "threshold_apic_", "x86_platform_ipi_" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(vectors); i++) {

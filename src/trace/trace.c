@@ -80,7 +80,8 @@ static struct tr_trace *trace_new(unsigned int flags)
 	trace->flags = flags;
 	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
 	trace->info.clock_steps = g_array_new(false, false, sizeof(struct tr_clock_step));
-	trace->info.machines = g_array_set_size(g_array_new(false, true, sizeof(struct tr_machine)), 1);
+	trace->info.machines =
+		g_array_set_size(g_array_new(false, true, sizeof(struct tr_machine)), 1);
 	trace->types = g_ptr_array_new();
 	trace->types_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	trace->strings = g_string_chunk_new(4096);
@@ -91,7 +92,8 @@ static struct tr_trace *trace_new(unsigned int flags)
 static void describe_first_machine(struct tr_trace_info *info)
 {
 	g_array_index(info->machines, struct tr_machine, 0) =
-		(struct tr_machine){ info->hostname, info->kernel, info->arch, info->clock, info->cpus };
+		(struct tr_machine){ info->hostname, info->kernel, info->arch, info->clock,
+				     info->cpus };
 }
 
 static bool open_reader(struct tr_trace *trace, const struct tr_wait *wait, GError **error)

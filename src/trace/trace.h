@@ -52,7 +52,7 @@ struct tr_trace_info {
 	char *arch;   /* as `uname -m` prints it */
 	char *hostname;
 	char *clock;
-	unsigned int cpus;     /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
+	unsigned int cpus; /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
 	/* struct tr_machine, by tr_event.machine. The members above describe the first. */
 	GArray *machines;
 	uint64_t start_ns;     /* no event is earlier; 0 if only reading can tell */
@@ -102,7 +102,8 @@ const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text);
 struct tr_batch {
 	const struct tr_event *events;
 	size_t count; /* 0 at the end of the trace, or with not_yet */
-	/* Only from a live source: it has no events at present, but has not ended. Ask again later. */
+	/* Only from a live source: it has no events at present, but has not ended. Ask again later.
+	 */
 	bool not_yet;
 	uint64_t complete_ns; /* with not_yet: every event before this time has been delivered */
 };

@@ -86,7 +86,8 @@ static void test_an_hour_of_drift_does_not_overflow(void)
 	struct tr_clock clock = { .drifts = true };
 
 	tr_clock_add_snapshot(&clock, (struct tr_clock_snapshot){ 0 });
-	tr_clock_add_snapshot(&clock, (struct tr_clock_snapshot){ hour_ns, .offset_ns = 180000000 });
+	tr_clock_add_snapshot(&clock,
+			      (struct tr_clock_snapshot){ hour_ns, .offset_ns = 180000000 });
 	assert_converts(&clock, hour_ns / 2, hour_ns / 2 + 90000000);
 	tr_clock_clear(&clock);
 }

@@ -24,8 +24,8 @@ struct input {
 	const bt_stream *stream;
 	const bt_clock_class *clock;
 	struct tr_clock to_common; /* from this stream's clock to the one that all share */
-	uint64_t floor_ns; /* no time is earlier */
-	uint64_t ts_ns;	   /* of the message at `head` */
+	uint64_t floor_ns;	   /* no time is earlier */
+	uint64_t ts_ns;		   /* of the message at `head` */
 	uint32_t number;
 	uint32_t rank; /* decides between equal times */
 	int cpu;
@@ -244,7 +244,8 @@ static void open_input(struct input *input, bt_message_iterator *iterator, uint3
 	bt_stream_get_ref(input->stream);
 	input->clock = bt_stream_class_borrow_default_clock_class_const(
 		bt_stream_borrow_class_const(input->stream));
-	input->to_common.frequency = input->clock ? MAX(bt_clock_class_get_frequency(input->clock), 1) : 1;
+	input->to_common.frequency =
+		input->clock ? MAX(bt_clock_class_get_frequency(input->clock), 1) : 1;
 	/* Phoenix-RTOS names a thread or lock in another stream, in the microsecond of its use. */
 	input->rank = number + (g_str_has_prefix(input_name(input), "channel_meta") ? 0 : 1u << 31);
 }

@@ -122,7 +122,8 @@ static void phoenix_describe(json_object *env, struct tr_trace_info *info)
 static void apply_rule(struct tr_ctf_class *class, const struct tr_ctf_rule *rule)
 {
 	for (size_t i = 0; i < TR_N_SLOTS; i++) {
-		class->args[i] = rule->args[i] ? tr_ctf_find_field(class, rule->args[i], false) : -1;
+		class->args[i] =
+			rule->args[i] ? tr_ctf_find_field(class, rule->args[i], false) : -1;
 		if (rule->args[i] && class->args[i] < 0)
 			return;
 	}

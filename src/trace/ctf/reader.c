@@ -99,7 +99,8 @@ static bool add_trace(struct tr_ctf_reader *reader, struct tr_trace *trace,
 		class.dialect = dialect;
 		if (dialect)
 			dialect->classify(&class, env, trace);
-		class.type = tr_trace_add_type(trace, "", class.name, class.kind, class.kernel_name);
+		class.type =
+			tr_trace_add_type(trace, "", class.name, class.kind, class.kernel_name);
 		g_array_append_val(reader->classes, class);
 		if (!class.type)
 			return tr_fail(error, TR_ERROR_UNSUPPORTED,

@@ -39,5 +39,5 @@ int tr_ctf_read(void *data, struct tr_event *events, int capacity, GError **erro
 void tr_ctf_stop(void *data);
 void tr_ctf_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
 bool tr_ctf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		    struct tr_field *values);
+		       struct tr_field *values);
 void tr_ctf_frames(void *data, const struct tr_event *event, GArray *frames);

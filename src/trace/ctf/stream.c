@@ -301,7 +301,7 @@ static const struct places *get_places(const struct pass *pass, const struct tr_
 }
 
 bool tr_ctf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		    struct tr_field *values)
+		       struct tr_field *values)
 {
 	const struct places *places = get_places(data, event->raw, binding);
 	const struct tr_ctf_class *class = places->class;

@@ -54,9 +54,9 @@ struct dat_source {
 };
 
 struct dat_clock {
-	bool corrected;	   /* any of the rest applies */
-	bool stepped_back; /* the sources have offsets, and can be read only from their start */
-	GArray *guests;	   /* struct tr_clock: from each CPU of a guest to its host's clock */
+	bool corrected;	      /* any of the rest applies */
+	bool stepped_back;    /* the sources have offsets, and can be read only from their start */
+	GArray *guests;	      /* struct tr_clock: from each CPU of a guest to its host's clock */
 	struct tr_clock host; /* from there to nanoseconds */
 };
 

@@ -13,6 +13,8 @@ static bool bind_slot(void *data, int slot, const char *name, bool is_text)
 		return false;
 
 	format->slots[slot] = *field;
+	if (field->is_text && field->place == FTRACE_IN_PLACE && field->size)
+		format->slots[slot].text_end = field->offset + field->size;
 	if (!field->item_size)
 		format->min_size = MAX(format->min_size, field->offset + field->size);
 	return true;

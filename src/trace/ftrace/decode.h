@@ -46,15 +46,13 @@ static inline struct tr_str ftrace_read_text(const void *data, int slot)
 {
 	const struct ftrace_record *record = data;
 	const struct ftrace_field *field = &record->format->slots[slot];
-	uint64_t address;
 
-	if (G_LIKELY(field->is_text))
-		return ftrace_field_bytes(field, record->data, record->size, record->swap);
-	if (!field->size)
+	/* Most are a thread's name. Without a text_end, the difference wraps around. */
+	if (G_LIKELY(field->text_end - 1 < record->size))
+		return (struct tr_str){ (const char *)record->data + field->offset, field->size };
+	if (!field->name)
 		return tr_str_of(NULL);
-
-	address = ftrace_read_bits(record, slot);
-	return tr_str_of(g_hash_table_lookup(record->decoder->ftrace->printk, &address));
+	return ftrace_find_text(record->decoder->ftrace, field, record->data, record->size);
 }
 
 static inline enum tr_state ftrace_read_state(const void *data, uint32_t raw)

@@ -139,3 +139,17 @@ void ftrace_add_frames(struct ftrace *ftrace, const struct tr_event *event, GArr
 		g_array_append_val(frames, frame);
 	}
 }
+
+struct tr_str ftrace_find_text(const struct ftrace *ftrace, const struct ftrace_field *field,
+			       const uint8_t *record, uint32_t size)
+{
+	uint64_t address;
+
+	if (field->is_text)
+		return ftrace_field_bytes(field, record, size, ftrace->swap);
+	if (!field->size)
+		return tr_str_of(NULL);
+
+	address = tr_load_uint(record + field->offset, field->size, ftrace->swap);
+	return tr_str_of(g_hash_table_lookup(ftrace->printk, &address));
+}

@@ -13,6 +13,7 @@ enum ftrace_place {
 struct ftrace_field {
 	const char *name;
 	uint32_t offset, size;
+	uint32_t text_end; /* in a slot that is text of a fixed size: offset + size; otherwise 0 */
 	uint8_t item_size; /* of an array's items; 0 for a single number */
 	uint8_t place;	   /* enum ftrace_place */
 	bool is_signed, is_text, is_pointer;

@@ -53,6 +53,10 @@ static inline const struct ftrace_format *ftrace_format_of(const struct ftrace *
 	return id < ftrace->formats->len ? ftrace->formats->pdata[id] : NULL;
 }
 
+/* The text in a field, or the kernel's string that it points to. */
+struct tr_str ftrace_find_text(const struct ftrace *ftrace, const struct ftrace_field *field,
+			       const uint8_t *record, uint32_t size);
+
 /* ftrace.c */
 void ftrace_init(struct ftrace *ftrace, struct tr_trace *trace);
 void ftrace_clear(struct ftrace *ftrace);

@@ -214,6 +214,6 @@ int perf_read(void *data, struct tr_event *events, int capacity, GError **error)
 void perf_stop(void *data);
 void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
 bool perf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		    struct tr_field *values);
+		     struct tr_field *values);
 void perf_append_text(void *data, const struct tr_event *event, GString *out);
 void perf_get_frames(void *data, const struct tr_event *event, GArray *frames);

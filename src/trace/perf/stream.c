@@ -256,7 +256,7 @@ void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields 
 }
 
 bool perf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		    struct tr_field *values)
+		     struct tr_field *values)
 {
 	struct stream *stream = data;
 	struct tr_event inner;

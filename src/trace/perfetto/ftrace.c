@@ -117,7 +117,8 @@ static bool bind_slot(void *data, int slot, const char *field, bool is_text)
 
 /*
  * Events come as generic from a Perfetto that has no number for them, and do not name their system.
- * Other kinds than these have no meaning then: an export writes them so when they pair with nothing.
+ * Other kinds than these have no meaning then: an export writes them so when they pair with
+ * nothing.
  */
 static const struct tr_meaning *find_generic_meaning(const char *name)
 {
@@ -393,7 +394,8 @@ void tr_pf_record_add_fields(const struct tr_pf_reader *reader, const struct tr_
 /* Where the fields of a binding are, in the records that have one number. */
 struct places {
 	uint32_t number;
-	const struct tr_pf_layout *layout; /* NULL for generic events, which spell their names out */
+	const struct tr_pf_layout
+		*layout; /* NULL for generic events, which spell their names out */
 	const struct tr_pf_member *members[TR_MAX_BOUND_FIELDS];
 	struct tr_str names[TR_MAX_BOUND_FIELDS];
 	bool symbols[TR_MAX_BOUND_FIELDS];

@@ -244,7 +244,8 @@ static void decode_compact(struct merge *merge, struct run *run, struct tr_event
 
 	for (size_t i = 1; i < COLUMNS; i++)
 		has_flags = tr_pb_numbers_next(&run->compact.columns[i], &values[i]);
-	other = (struct running){ NULL, tr_valid_id((int64_t)values[1]), tr_valid_prio((int64_t)values[2]) };
+	other = (struct running){ NULL, tr_valid_id((int64_t)values[1]),
+				  tr_valid_prio((int64_t)values[2]) };
 	if (values[3] < run->compact.names->len)
 		other.name = g_ptr_array_index(run->compact.names, values[3]);
 

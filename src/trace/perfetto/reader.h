@@ -74,8 +74,8 @@ struct tr_pf_gap {
 struct tr_pf_reader {
 	struct tr_trace *trace;
 	struct tr_pf_file file;
-	GArray *blocks;		      /* struct tr_pf_block, by start */
-	GArray *gaps;		      /* struct tr_pf_gap, by start */
+	GArray *blocks;			      /* struct tr_pf_block, by start */
+	GArray *gaps;			      /* struct tr_pf_gap, by start */
 	struct tr_clock clocks[TR_PF_CLOCKS]; /* each to the boot clock */
 	struct tr_pf_interned *interned;
 	struct tr_pf_types *types;

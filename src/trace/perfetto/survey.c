@@ -188,10 +188,11 @@ static bool survey_bundle(struct survey *survey, struct tr_pb pb)
 	if (bundle[PF_BUNDLE_CLOCK].value) {
 		survey->ftrace_clock = bundle[PF_BUNDLE_CLOCK].value;
 		/* One offset for all: a drifting one could reorder a CPU's events. */
-		if (bundle[PF_BUNDLE_BOOT_TIMESTAMP].value && !reader->clocks[TR_PF_FTRACE_CLOCK].snapshots)
+		if (bundle[PF_BUNDLE_BOOT_TIMESTAMP].value &&
+		    !reader->clocks[TR_PF_FTRACE_CLOCK].snapshots)
 			add_snapshot(reader, TR_PF_FTRACE_CLOCK,
-				    bundle[PF_BUNDLE_FTRACE_TIMESTAMP].value,
-				    bundle[PF_BUNDLE_BOOT_TIMESTAMP].value);
+				     bundle[PF_BUNDLE_FTRACE_TIMESTAMP].value,
+				     bundle[PF_BUNDLE_BOOT_TIMESTAMP].value);
 	}
 	if (span.first != TR_PF_NO_TIME) {
 		note_time(survey, TR_PF_FTRACE_CLOCK, span.first);
