@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #define FEW 128
+#define FIRST_FEW 8
 /* A value is known to 1 part in 64, so the middle of its bucket is within 1 in 128. */
 #define COLUMN_BITS 6
 #define COLUMNS (1U << COLUMN_BITS)
@@ -51,8 +52,9 @@ static inline void store(struct tr_histogram *histogram, uint64_t ns)
 	if (histogram->rows) {
 		count_in_bucket(histogram, ns);
 	} else {
-		if (!(count & (count - 1)))
-			histogram->few = g_renew(uint64_t, histogram->few, MAX(count * 2, 1));
+		if (!count || (count >= FIRST_FEW && !(count & (count - 1))))
+			histogram->few =
+				g_renew(uint64_t, histogram->few, MAX(count * 2, FIRST_FEW));
 		histogram->few[count] = ns;
 	}
 	histogram->count++;

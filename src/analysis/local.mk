@@ -7,6 +7,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/module.h \
 	src/analysis/modules.c \
 	src/analysis/owners.c \
+	src/analysis/prefetch.h \
 	src/analysis/sched.c \
 	src/analysis/slices.c \
 	src/analysis/span.h \

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/threads-private.h"
 
+#include "analysis/prefetch.h"
+
 static void thread_free(void *data)
 {
 	struct tr_tracked *task = data;
@@ -49,6 +51,15 @@ const struct tr_thread *tr_threads_find(const struct tr_threads *threads, int32_
 	if (!threads->pages[page])
 		return NULL;
 	return (const struct tr_thread *)threads->pages[page][tid % TR_TID_PAGE];
+}
+
+const struct tr_thread *tr_threads_prefetch(const struct tr_threads *threads, int32_t tid)
+{
+	const struct tr_thread *thread = tr_threads_find(threads, tid);
+
+	if (thread)
+		tr_prefetch(thread, sizeof(struct tr_tracked));
+	return thread;
 }
 
 const struct tr_thread *tr_threads_find_at(const struct tr_threads *threads, int32_t tid,

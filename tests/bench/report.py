@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""report.py [TRACE]: `report` and `events` against trace-cmd, and with ten times the events.
+"""report.py [TRACE]: `report` and `events` against trace-cmd, with ten times the events,
+and with many CPUs and threads.
 
 TRACE is a zstd trace.dat; its copies need about 100 times its size in the temporary folder. Times
 are the least of several runs, taken in turns. Exits 1 if a target is missed.
@@ -67,6 +68,13 @@ def bench_report(name, trace, tenfold, target):
               ten.megabytes <= 1.25 * ours.megabytes)])
 
 
+def bench_wide(trace, wide):
+    usual, many = costs(7, [PROGRAM, "report", trace], [PROGRAM, "report", wide])
+    show("64 CPUs and 50,000 threads", many)
+    ratio = many.cpu / count_events(wide) / (usual.cpu / count_events(trace))
+    return judge(f"{ratio:.1f} times the CPU time for each event; at most 5", ratio <= 5)
+
+
 def main():
     trace = sys.argv[1] if len(sys.argv) > 1 else SHARED / "samples/big/sched-irq.dat"
     with tempfile.TemporaryDirectory() as name:
@@ -76,6 +84,9 @@ def main():
         assert count_events(folder / "plain.dat") == count_events(trace)
         met = bench_report("zstd", trace, folder / "zstd-10.dat", 4)
         met &= bench_report("plain", folder / "plain.dat", folder / "plain-10.dat", 5)
+        subprocess.run([sys.executable, Path(__file__).with_name("wide.py"), folder / "wide.dat"],
+                       check=True)
+        met &= bench_wide(trace, folder / "wide.dat")
 
     peer, ours = costs(2, ["trace-cmd", "report", trace], [PROGRAM, "events", trace])
     show("trace-cmd report", peer)

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/report/profile.h"
 
+#include "analysis/prefetch.h"
+
 #define MAX_ERRNO 4095
 #define MAX_SUMS 4096
+#define MANY_THREADS 2000 /* the sums of fewer stay in the processor's caches */
 
 /* Fails if the key is new and the list full, which only frequencies and idle states can make it. */
 static inline bool add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns)
@@ -20,6 +23,48 @@ static inline bool add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns
 	list->items[i].count++;
 	list->items[i].ns += ns;
 	return true;
+}
+
+/* The slot that has the CPU, or a free one; NULL if the table is full of others. */
+static inline struct tr_cpu_time *find_cpu_time(const struct tr_cpu_times *times, int cpu)
+{
+	for (unsigned int i = 0; i < times->size; i++) {
+		struct tr_cpu_time *slot = &times->slots[(cpu + i) & (times->size - 1)];
+
+		if (slot->cpu == cpu || !slot->used)
+			return slot;
+	}
+	return NULL;
+}
+
+G_GNUC_NO_INLINE static struct tr_cpu_time *add_cpu_time(struct tr_cpu_times *times, int cpu)
+{
+	struct tr_cpu_time *slot;
+
+	/* A table with a slot for every CPU never has to grow, however full it is. */
+	if (!times->size ||
+	    (times->count * 4 >= times->size * 3 && times->slots[cpu & (times->size - 1)].used)) {
+		struct tr_cpu_times old = *times;
+
+		times->size = MAX(old.size * 2, 4);
+		times->slots = g_new0(struct tr_cpu_time, times->size);
+		for (unsigned int i = 0; i < old.size; i++) {
+			if (old.slots[i].used)
+				*find_cpu_time(times, old.slots[i].cpu) = old.slots[i];
+		}
+		g_free(old.slots);
+	}
+	slot = find_cpu_time(times, cpu);
+	*slot = (struct tr_cpu_time){ .cpu = cpu, .used = true };
+	times->count++;
+	return slot;
+}
+
+static inline void add_to_cpu_time(struct tr_cpu_times *times, int cpu, uint64_t ns)
+{
+	struct tr_cpu_time *slot = find_cpu_time(times, cpu);
+
+	(G_LIKELY(slot && slot->used) ? slot : add_cpu_time(times, cpu))->ns += ns;
 }
 
 static void latency_clear(struct tr_latency *latency)
@@ -45,7 +90,7 @@ static void thread_sums_free(void *data)
 	if (!sums)
 		return;
 	latency_clear(&sums->wakeup);
-	g_free(sums->cpus.items);
+	g_free(sums->cpus.slots);
 	g_free(sums);
 }
 
@@ -209,8 +254,8 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 	add_case(latency, span);
 }
 
-static void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
-		      bool whole)
+static inline void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			     bool whole)
 {
 	bool ended = !span->cut && span->end_ns <= profile->selection.to_ns;
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
@@ -227,7 +272,7 @@ static void add_slice(struct tr_profile *profile, const struct tr_span *span, ui
 	sums->state_ns[TR_STATE_RUNNING] += ns;
 	sums->switches += ended;
 	sums->preemptions += ended && tr_state_is_runnable(span->state);
-	add_to_sum(&sums->cpus, span->cpu, ns);
+	add_to_cpu_time(&sums->cpus, span->cpu, ns);
 
 	/* The last priority would mislead: programs drop theirs as they exit. */
 	if (!sums->prio_lead)
@@ -235,8 +280,8 @@ static void add_slice(struct tr_profile *profile, const struct tr_span *span, ui
 	sums->prio_lead += sums->prio == span->prio ? 1 : -1;
 }
 
-static void add_state(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
-		      bool whole)
+static inline void add_state(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			     bool whole)
 {
 	sums_of(profile, span->thread)->state_ns[span->state] += ns;
 	if (profile->stacks)
@@ -282,8 +327,16 @@ static tr_profile_add_fn choose_adder(unsigned int kind)
 
 static void on_span(void *data, const struct tr_span *span)
 {
-	((struct tr_profile *)data)
-		->adders[span->kind](data, span, span->end_ns - span->start_ns, true);
+	struct tr_profile *profile = data;
+	uint64_t ns = span->end_ns - span->start_ns;
+
+	/* Most spans are of these two kinds, and a branch costs less than a call by pointer. */
+	if (span->kind == TR_SPAN_STATE)
+		add_state(profile, span, ns, true);
+	else if (span->kind == TR_SPAN_CPU)
+		add_slice(profile, span, ns, true);
+	else
+		profile->adders[span->kind](profile, span, ns, true);
 }
 
 static void on_narrowed_span(void *data, const struct tr_span *span)
@@ -382,11 +435,56 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 	}
 }
 
+/*
+ * With many threads, most of a pass is spent waiting for memory. Asking for all that a batch needs
+ * at once, one level of pointers after the other, lets those waits overlap.
+ */
+G_GNUC_NO_INLINE static void prefetch(const struct tr_profile *profile,
+				      const struct tr_batch *batch)
+{
+	struct {
+		const struct tr_thread *thread;
+		const struct tr_thread_sums *sums;
+		int cpu;
+	} next[512];
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < batch->count && count < G_N_ELEMENTS(next); i++) {
+		const struct tr_event *event = &batch->events[i];
+
+		if (event->kind != TR_EVENT_SWITCH)
+			continue;
+		next[count].thread =
+			tr_threads_prefetch(profile->facts->threads, event->sw.next_tid);
+		next[count].cpu = event->cpu;
+		count += next[count].thread != NULL;
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		uint32_t index = next[i].thread->index;
+
+		next[i].sums =
+			index < profile->threads->len ? profile->threads->pdata[index] : NULL;
+		if (next[i].sums)
+			tr_prefetch(next[i].sums, sizeof(*next[i].sums));
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		const struct tr_thread_sums *sums = next[i].sums;
+
+		if (sums && sums->cpus.size)
+			__builtin_prefetch(&sums->cpus.slots[next[i].cpu & (sums->cpus.size - 1)]);
+		if (sums && sums->wakeup.histogram.few)
+			__builtin_prefetch(sums->wakeup.histogram.few +
+					   sums->wakeup.histogram.count);
+	}
+}
+
 static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
 {
 	struct tr_profile *profile = data;
 	bool narrowed = profile->selection.narrowed;
 
+	if (profile->threads->len > MANY_THREADS)
+		prefetch(profile, batch);
 	g_ptr_array_set_size(profile->stack_causes, 0);
 	profile->stacks_seen = 0;
 	for (const struct tr_event *event = batch->events, *end = event + batch->count; event < end;

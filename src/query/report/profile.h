@@ -18,6 +18,16 @@ struct tr_sum_list {
 	uint32_t count;
 };
 
+/* A thread's time on each CPU that it used, in a hash table whose size is a power of two. */
+struct tr_cpu_times {
+	struct tr_cpu_time {
+		uint64_t ns;
+		int cpu;
+		bool used;
+	} * slots;
+	unsigned int size, count;
+};
+
 struct tr_latency {
 	int64_t id;
 	const char *name;
@@ -36,7 +46,7 @@ struct tr_thread_sums {
 	const struct tr_thread *thread;
 	uint64_t switches, preemptions;
 	uint64_t state_ns[TR_N_THREAD_STATES];
-	struct tr_sum_list cpus;
+	struct tr_cpu_times cpus;
 	int16_t prio; /* that of most of its slices, if one has a majority */
 	uint64_t prio_lead;
 	struct tr_latency wakeup;

@@ -184,6 +184,8 @@ static int emit_records(struct dat_stream *stream, struct tr_event *events, int 
 		event++;
 
 		if (G_LIKELY(dat_lane_step_short(&track->lane))) {
+			/* The processor cannot follow the pages of many CPUs by itself. */
+			__builtin_prefetch((const char *)track->lane.record + 128);
 			track->due_ns = track->lane.ts_ns;
 			tr_heap_sink(stream->heap, stream->heap_size, 0, is_before);
 		} else if (!advance_top(stream, false)) {
