@@ -122,10 +122,36 @@ static const struct tr_mapping file_mapping = TR_MAPPING(struct tr_manifest_file
 	{ TR_MEMBER(struct tr_manifest_file, bytes) },
 	{ TR_MEMBER(struct tr_manifest_file, sha256), .required = true });
 
+const struct tr_mapping tr_manifest_probe_mapping = TR_MAPPING(struct tr_manifest_probe,
+	{ TR_MEMBER(struct tr_manifest_probe, name), .required = true },
+	{ TR_MEMBER(struct tr_manifest_probe, event), .required = true },
+	{ TR_MEMBER(struct tr_manifest_probe, file) },
+	{ TR_MEMBER(struct tr_manifest_probe, build_id) },
+	{ TR_MEMBER(struct tr_manifest_probe, symbols) },
+	{ TR_MEMBER(struct tr_manifest_probe, offsets) },
+	{ TR_MEMBER(struct tr_manifest_probe, entries) },
+	{ TR_MEMBER(struct tr_manifest_probe, returns) },
+	{ TR_MEMBER(struct tr_manifest_probe, missed) });
+
+static const struct tr_mapping part_mapping = TR_MAPPING(struct tr_manifest_part,
+	{ TR_MEMBER(struct tr_manifest_part, name), .required = true },
+	{ TR_MEMBER(struct tr_manifest_part, ns), .always = true });
+
+const struct tr_mapping tr_manifest_sample_mapping = TR_MAPPING(struct tr_manifest_sample,
+	{ TR_MEMBER(struct tr_manifest_sample, kind), .required = true },
+	{ TR_MEMBER(struct tr_manifest_sample, cpu), .always = true },
+	{ TR_MEMBER(struct tr_manifest_sample, from_ns), .always = true },
+	{ TR_MEMBER(struct tr_manifest_sample, to_ns), .always = true },
+	{ TR_MEMBER(struct tr_manifest_sample, irq_latency_ns) },
+	{ TR_MEMBER_STRUCTS(struct tr_manifest_sample, parts, &part_mapping) });
+
 const struct tr_mapping tr_manifest_until_mapping = TR_MAPPING(struct tr_manifest_until,
 	{ TR_MEMBER(struct tr_manifest_until, condition) },
 	{ TR_MEMBER(struct tr_manifest_until, wakeup_ns) },
 	{ TR_MEMBER(struct tr_manifest_until, events) },
+	{ TR_MEMBER(struct tr_manifest_until, kind) },
+	{ TR_MEMBER(struct tr_manifest_until, limit_ns) },
+	{ TR_MEMBER_STRUCT(struct tr_manifest_until, sample, &tr_manifest_sample_mapping) },
 	{ TR_MEMBER(struct tr_manifest_until, overwritten) },
 	{ TR_MEMBER(struct tr_manifest_until, caught) },
 	{ TR_MEMBER(struct tr_manifest_until, why) });
@@ -155,6 +181,7 @@ const struct tr_mapping tr_manifest_mapping = TR_MAPPING(tr_manifest,
 	{ TR_MEMBER(tr_manifest, program_pid) },
 	{ TR_MEMBER(tr_manifest, oom_kills) },
 	{ TR_MEMBER_STRUCT(tr_manifest, until, &tr_manifest_until_mapping) },
+	{ TR_MEMBER_STRUCTS(tr_manifest, probes, &tr_manifest_probe_mapping) },
 	{ TR_MEMBER_STRUCTS(tr_manifest, files, &file_mapping) });
 /* clang-format on */
 

@@ -34,12 +34,42 @@ struct tr_manifest_file {
 	char *sha256; /* never NULL */
 };
 
+/* A function that `record --probe` timed. */
+struct tr_manifest_probe {
+	json_object *source;
+	char *name;  /* of its rows in a report */
+	char *event; /* its two events are called this, with __entry and __return */
+	/* Of a user's function: the board's file, and the places in it. */
+	char *file, *build_id;
+	char *symbols; /* "board" or "sysroot" */
+	GArray *offsets;
+	struct tr_optional_int entries, returns, missed;
+};
+
+struct tr_manifest_part {
+	json_object *source;
+	char *name;
+	int64_t ns;
+};
+
+/* What timerlat or osnoise measured beyond the limit. */
+struct tr_manifest_sample {
+	json_object *source;
+	char *kind;
+	int64_t cpu, from_ns, to_ns;
+	struct tr_optional_int irq_latency_ns;
+	GPtrArray *parts; /* of struct tr_manifest_part */
+};
+
 /* The spike that `record --until` waited for. */
 struct tr_manifest_until {
 	json_object *source;
 	char *condition;
 	int64_t wakeup_ns; /* the limit, if the spike is a slow wakeup */
 	GPtrArray *events; /* if it is an event */
+	char *kind;	   /* of latency, if timerlat or osnoise measures it */
+	int64_t limit_ns;
+	struct tr_manifest_sample *sample;
 	struct tr_optional_int overwritten;
 	struct tr_optional_bool caught;
 	json_object *why;
@@ -60,12 +90,13 @@ typedef struct tr_manifest {
 	int64_t program_pid;
 	struct tr_optional_int oom_kills;
 	struct tr_manifest_until *until;
-	GPtrArray *files; /* of struct tr_manifest_file */
+	GPtrArray *probes; /* of struct tr_manifest_probe; NULL if there were none */
+	GPtrArray *files;  /* of struct tr_manifest_file */
 } tr_manifest;
 
 /* For the documents that contain these. */
 extern const struct tr_mapping tr_manifest_mapping, tr_manifest_until_mapping,
-	tr_board_identity_mapping;
+	tr_manifest_probe_mapping, tr_manifest_sample_mapping, tr_board_identity_mapping;
 
 tr_manifest *tr_manifest_from_json(json_object *document, GError **error) TR_MUST_CHECK;
 /* NULL gives NULL. */

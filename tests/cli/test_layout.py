@@ -15,7 +15,7 @@ PLUGGABLE = {"trace": {"ftrace"}, "record": {"plan", "job", "deliver"}, "board":
 LIBRARIES = {
     "babeltrace2/": {"trace/ctf"},
     "libssh/": {"link/ssh"},
-    "gelf.h": {"trace/perf"},
+    "gelf.h": {"trace"},
     "sqlite3.h": {"query/sql"},
     "event-parse.h": {"trace/ftrace"},
     "tracefs.h": {"record/ftrace"},

@@ -1,5 +1,4 @@
 libtracerec_a_SOURCES += \
-	src/trace/perf/elf.c \
 	src/trace/perf/header.c \
 	src/trace/perf/hotplug.c \
 	src/trace/perf/hotplug.h \

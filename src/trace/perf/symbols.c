@@ -100,13 +100,41 @@ bool tr_symbols_fit(const tr_symbols *symbols, const char *build_id)
 			     !build_id[strlen(own) + strspn(build_id + strlen(own), "0")]);
 }
 
-char *tr_build_id_new(const uint8_t *bytes, size_t size)
+static void add_function(void *symbols, const struct tr_elf_function *function)
 {
-	GString *hex = size ? g_string_new(NULL) : NULL;
+	tr_symbols_add(symbols, function->offset, function->size, function->name);
+}
 
-	for (size_t i = 0; i < size; i++)
-		g_string_append_printf(hex, "%02x", bytes[i]);
-	return hex ? g_string_free(hex, FALSE) : NULL;
+static bool add_debug_symbols(tr_symbols *symbols, const char *root, const char *path,
+			      const tr_elf *program)
+{
+	g_autoptr(tr_elf) debug = tr_elf_open_debug(root, path, program);
+
+	return debug &&
+	       tr_elf_each_function(debug, TR_ELF_ALL_SYMBOLS, program, add_function, symbols);
+}
+
+tr_symbols *tr_symbols_read_sysroot(const char *root, const char *path, const char *build_id,
+				    GError **error)
+{
+	g_autoptr(tr_elf) file = tr_elf_open(root, path, error);
+	g_autoptr(tr_symbols) symbols = tr_symbols_new();
+
+	if (!file)
+		return NULL;
+
+	tr_symbols_set_build_id(symbols, tr_elf_get_build_id(file));
+	if (!tr_symbols_fit(symbols, build_id)) {
+		tr_fail(error, TR_ERROR_CHECKSUM,
+			"%s is not the build that was sampled (%s), so its names are not used",
+			tr_elf_get_path(file), build_id);
+		return NULL;
+	}
+	if (!tr_elf_each_function(file, TR_ELF_ALL_SYMBOLS, file, add_function, symbols) &&
+	    !add_debug_symbols(symbols, root, path, file))
+		tr_elf_each_function(file, TR_ELF_EXPORTED_SYMBOLS, file, add_function, symbols);
+	tr_symbols_sort(symbols);
+	return g_steal_pointer(&symbols);
 }
 
 typedef char *(*demangler)(const char *name, char *buffer, size_t *size, int *status);
@@ -119,7 +147,7 @@ static void *find_demangler(void *unused)
 }
 
 /* The C++ library is used if the host has it, so that nothing need be linked for this. */
-static char *demangle_new(const char *name)
+char *tr_demangle_new(const char *name)
 {
 	static GOnce once = G_ONCE_INIT;
 	char *plain = NULL;
@@ -139,7 +167,7 @@ const char *tr_symbols_get_name(tr_symbols *symbols, uint64_t offset)
 	if (!symbol || offset - symbol->offset >= symbol->size)
 		return NULL;
 	if (g_once_init_enter(&symbol->shown))
-		g_once_init_leave(&symbol->shown, demangle_new(symbol->name));
+		g_once_init_leave(&symbol->shown, tr_demangle_new(symbol->name));
 	return symbol->shown;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "trace/elf.h"
 
 /* What a recording keeps beside perf.data. */
 #define TR_PERF_KALLSYMS "kallsyms"
@@ -29,11 +30,11 @@ json_object *tr_symbols_used_to_json(const tr_symbols *symbols, const char *path
 /* symbols.json, as a table from path to tr_symbols. */
 GHashTable *tr_symbols_load(const char *path, GError **error) TR_MUST_CHECK;
 
-/* Hex digits; NULL for no bytes. */
-char *tr_build_id_new(const uint8_t *bytes, size_t size);
+/* A C++ name as it was written; a copy of any other. */
+char *tr_demangle_new(const char *name);
 
 /*
- * elf.c: from the copy under root of the board's file at path, and from a separate file of debug
+ * From the copy under root of the board's file at path, and from a separate file of debug
  * symbols there. TR_ERROR_NOT_FOUND if there is no copy; another error if it is another build.
  */
 tr_symbols *tr_symbols_read_sysroot(const char *root, const char *path, const char *build_id,
