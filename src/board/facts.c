@@ -124,6 +124,29 @@ void tr_facts_set_sudo_problem(struct tr_facts *facts, const char *text)
 	facts->sudo_problem = first_line(facts->files, "sudo");
 }
 
+/* NULL if there are none. */
+static GPtrArray *disks_new(GHashTable *files)
+{
+	static const char folder[] = "/sys/block/";
+	g_autoptr(GList) paths =
+		g_list_sort(g_hash_table_get_keys(files), (GCompareFunc)strverscmp);
+	GPtrArray *disks = NULL;
+
+	for (const GList *item = paths; item; item = item->next) {
+		const char *path = item->data;
+		struct tr_disk *disk;
+
+		if (!g_str_has_prefix(path, folder))
+			continue;
+		disk = g_new0(struct tr_disk, 1);
+		disk->name = g_strndup(path + strlen(folder), strcspn(path + strlen(folder), "/"));
+		disk->device = g_strdup(first_line(files, path));
+		disks = disks ?: g_ptr_array_new();
+		g_ptr_array_add(disks, disk);
+	}
+	return disks;
+}
+
 tr_board_identity *tr_board_identity_new(const struct tr_facts *facts, const char *name,
 					 const char *address)
 {
@@ -136,6 +159,7 @@ tr_board_identity *tr_board_identity_new(const struct tr_facts *facts, const cha
 	board->version = g_strdup(facts->version);
 	board->arch = g_strdup(facts->arch);
 	board->cpus = facts->cpus;
+	board->disks = disks_new(facts->files);
 	return board;
 }
 

@@ -61,7 +61,7 @@ tr_print_files() {
 		/proc/sys/kernel/arch /proc/sys/kernel/random/boot_id /proc/meminfo /proc/vmstat \
 		/proc/modules /proc/sys/kernel/perf_event_paranoid /proc/sys/kernel/kptr_restrict \
 		/sys/devices/system/cpu/online /sys/devices/system/cpu/possible \
-		/sys/kernel/security/lockdown
+		/sys/kernel/security/lockdown /sys/block/*/dev
 	(
 		cd "${TR_TRACEFS:-/}" || cd / || exit
 		LC_ALL=C exec grep -F '' "$@" available_events available_tracers trace_clock \

@@ -99,6 +99,10 @@ static json_object *write_loss(const void *slot, const struct tr_member *member,
 static const struct tr_codec loss_codec = { read_loss, write_loss, clear_loss };
 
 /* clang-format off */
+static const struct tr_mapping disk_mapping = TR_MAPPING(struct tr_disk,
+	{ TR_MEMBER(struct tr_disk, name), .required = true },
+	{ TR_MEMBER(struct tr_disk, device), .required = true });
+
 const struct tr_mapping tr_board_identity_mapping = TR_MAPPING(tr_board_identity,
 	{ TR_MEMBER(tr_board_identity, name) },
 	{ TR_MEMBER(tr_board_identity, address) },
@@ -106,7 +110,8 @@ const struct tr_mapping tr_board_identity_mapping = TR_MAPPING(tr_board_identity
 	{ TR_MEMBER(tr_board_identity, kernel) },
 	{ TR_MEMBER(tr_board_identity, version) },
 	{ TR_MEMBER(tr_board_identity, arch) },
-	{ TR_MEMBER(tr_board_identity, cpus) });
+	{ TR_MEMBER(tr_board_identity, cpus) },
+	{ TR_MEMBER_STRUCTS(tr_board_identity, disks, &disk_mapping) });
 
 static const struct tr_mapping program_mapping = TR_MAPPING(struct tr_manifest_program,
 	{ TR_MEMBER(struct tr_manifest_program, exit_status), .required = true, .always = true },

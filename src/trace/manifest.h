@@ -9,10 +9,16 @@
 #include "base/mapping.h"
 #include "trace/loss.h"
 
+struct tr_disk {
+	json_object *source;
+	char *name, *device; /* never NULL: "mmcblk0", "179:0" */
+};
+
 typedef struct tr_board_identity {
 	json_object *source;
 	char *name, *address, *hostname, *kernel, *version, *arch;
 	int64_t cpus;
+	GPtrArray *disks; /* of struct tr_disk; block events have only their numbers */
 } tr_board_identity;
 
 struct tr_manifest_program {
