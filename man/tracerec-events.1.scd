@@ -63,6 +63,10 @@ met.
 *-t*, *--nanoseconds*
 	Show nine decimals.
 
+*--graph*
+	In text, show the events of a function graph as indented calls, with the
+	duration and the function's name at each return.
+
 *--partial*
 	Pass over the damaged parts of a trace, and say so, instead of failing.
 

@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/analysis/graph.c \
+	src/analysis/graph.h \
 	src/analysis/handlers.c \
 	src/analysis/histogram.c \
 	src/analysis/histogram.h \

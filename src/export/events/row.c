@@ -1,5 +1,6 @@
 #include "export/events/row.h"
 
+#include "analysis/graph.h"
 #include "base/digits.h"
 #include "base/text.h"
 #include "export/cell.h"
@@ -10,6 +11,8 @@
 #define THREAD_COLUMNS 16
 #define TID_COLUMNS 5
 #define NAME_COLUMNS 22
+#define DURATION_COLUMNS 14
+#define MAX_INDENT 100
 
 /* A CPU or a thread id, which is negative if unknown. */
 static void append_id(GString *out, int32_t id, const char *unknown)
@@ -60,7 +63,43 @@ static void append_stack(GString *out, const struct tr_frame *frames, size_t cou
 	}
 }
 
-void tr_row_append_text(GString *out, const struct tr_row *row, bool nanoseconds, GString *scratch)
+static void append_function(GString *out, const struct tr_row *row)
+{
+	uint64_t address = row->event->func.address;
+	const char *symbol = tr_trace_get_symbol(row->trace, address);
+
+	if (symbol)
+		tr_text_append_printable(out, symbol, -1);
+	else
+		g_string_append_printf(out, "0x%" PRIx64, address);
+}
+
+/* An exit names its function too: its entry may be far above, or not in the trace. */
+static void append_call(GString *out, const struct tr_row *row)
+{
+	const struct tr_event *event = row->event;
+	bool exit = event->kind == TR_EVENT_FUNC_EXIT;
+	struct tr_call_times times;
+
+	if (exit && tr_graph_get_times(row->cursor, event, &times)) {
+		uint64_t ns = times.return_ns - times.call_ns;
+
+		tr_append_uint(out, ns / 1000, ' ', DURATION_COLUMNS - (int)strlen(".000 us"));
+		g_string_append_c(out, '.');
+		tr_append_uint(out, ns % 1000, '0', 3);
+		g_string_append(out, " us");
+	} else {
+		tr_append_padding(out, ' ', DURATION_COLUMNS);
+	}
+	g_string_append(out, " | ");
+	tr_append_padding(out, ' ', 2 * (ssize_t)CLAMP(event->func.depth, 0, MAX_INDENT));
+	g_string_append(out, exit ? "} /* " : "");
+	append_function(out, row);
+	g_string_append(out, exit ? " */\n" : "() {\n");
+}
+
+void tr_row_append_text(GString *out, const struct tr_row *row, unsigned int flags,
+			GString *scratch)
 {
 	const struct tr_event *event = row->event;
 	const char *buffer = tr_cursor_get_buffer(row->cursor, event);
@@ -87,8 +126,13 @@ void tr_row_append_text(GString *out, const struct tr_row *row, bool nanoseconds
 	if (event->cpu >= 0)
 		tr_append_uint(out, event->cpu, '0', 3);
 	g_string_append(out, "] ");
-	append_time(out, event->ts_ns, nanoseconds);
+	append_time(out, event->ts_ns, flags & TR_ROW_NANOSECONDS);
 	g_string_append(out, ": ");
+	if (flags & TR_ROW_GRAPH &&
+	    (event->kind == TR_EVENT_FUNC_ENTRY || event->kind == TR_EVENT_FUNC_EXIT)) {
+		append_call(out, row);
+		return;
+	}
 
 	start = out->len;
 	tr_text_append_printable(out, event->type->name, -1);

@@ -222,7 +222,7 @@ static bool handle(struct lister *lister, const struct tr_event *event, GError *
 {
 	const struct tr_selection *selection = lister->selection;
 	struct tr_listing *listing = lister->listing;
-	struct tr_row row = { listing->cursor, event, follow(lister, event), NULL };
+	struct tr_row row = { listing->cursor, event, follow(lister, event), NULL, lister->trace };
 	enum tr_row_result result;
 
 	if (!tr_event_is_derived(event))

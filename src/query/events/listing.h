@@ -28,6 +28,7 @@ struct tr_row {
 	const struct tr_event *event;
 	int32_t tid;
 	const char *thread;
+	const struct tr_trace *trace;
 };
 
 /* TR_ROW_FULL ends the listing after this row, as the limit does. */

@@ -13,7 +13,7 @@ static const char *const formats[] = { "text", "jsonl", "csv", NULL };
 struct output {
 	struct tr_rows rows;
 	enum style style;
-	bool nanoseconds;
+	unsigned int text_flags;
 	GString *scratch;
 };
 
@@ -43,6 +43,8 @@ static const struct tr_param params[] = {
 	  .choices = formats },
 	{ "nanoseconds", TR_TYPE_BOOL, TR_PARAM_CLI_ONLY, .help = "show nine decimals in text",
 	  .short_option = 't' },
+	{ "graph", TR_TYPE_BOOL, TR_PARAM_CLI_ONLY,
+	  .help = "indent the calls of a function graph, and show their durations" },
 	{ "partial", TR_TYPE_BOOL, .help = "read the intact part of a damaged trace" },
 	{ 0 },
 };
@@ -90,9 +92,16 @@ static bool begin(struct output *output, struct tr_call *call, GError **error)
 	if (format && call->json)
 		return tr_fail(error, TR_ERROR_USAGE, "give either --json or --format, not both");
 
-	output->nanoseconds = tr_json_get_bool(call->params, "nanoseconds", false);
+	if (tr_json_get_bool(call->params, "nanoseconds", false))
+		output->text_flags |= TR_ROW_NANOSECONDS;
+	if (tr_json_get_bool(call->params, "graph", false))
+		output->text_flags |= TR_ROW_GRAPH;
 	output->style =
 		call->json || !call->out ? STYLE_DOCUMENT : tr_rows_get_format(call, formats);
+	if (output->text_flags & TR_ROW_GRAPH && output->style != STYLE_TEXT) {
+		tr_fail(error, TR_ERROR_USAGE, "--graph is only for text");
+		return tr_remedy(error, "in JSON, use the fields depth, calltime and rettime");
+	}
 
 	output->rows.is_document = output->style == STYLE_DOCUMENT;
 	if (output->style == STYLE_CSV)
@@ -109,7 +118,7 @@ static enum tr_row_result emit(void *data, const struct tr_row *row, GError **er
 	GString *text = output->rows.text;
 
 	if (output->style == STYLE_TEXT) {
-		tr_row_append_text(text, row, output->nanoseconds, output->scratch);
+		tr_row_append_text(text, row, output->text_flags, output->scratch);
 	} else if (row->event->kind == TR_EVENT_GAP) {
 		return TR_ROW_MORE;
 	} else if (output->style == STYLE_CSV) {
