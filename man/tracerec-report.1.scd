@@ -51,10 +51,11 @@ They count in every table, but the *Worst* lines leave them out.
 *--sort* max|total|p99|mean|count
 	What makes a latency the worst. The default is max.
 
-*--stacks* on-cpu|off-cpu|event
+*--stacks* on-cpu|off-cpu|event|graph
 	Which stacks to fold; the default is the first of these that the trace has.
 	Off-CPU stacks are weighted by microseconds blocked where that is known,
-	and the others by their number.
+	the calls of a function graph by their own nanoseconds, and the others by
+	their number.
 
 *--partial*
 	Report the intact part of a damaged trace, and say so, instead of failing.

@@ -64,6 +64,11 @@ const struct tr_track *tr_pass_get_track(struct tr_pass *pass, const struct tr_t
 bool tr_pass_is_in_gap(const struct tr_pass *pass, int cpu);
 /* Delivers a span that the module has paired itself, or that has no length. */
 void tr_pass_deliver(struct tr_pass *pass, const struct tr_track_type *type, struct tr_span span);
+/* The same, for one whose start only its end tells. It is cut to the part after the last gap. */
+void tr_pass_deliver_past(struct tr_pass *pass, const struct tr_track_type *type,
+			  struct tr_span span);
+/* Says that spans of that type were lost to a limit of the module's own. */
+void tr_pass_note_limit(struct tr_pass *pass, const struct tr_track_type *type);
 
 /* An open slice. A pointer to one is valid until the next slice begins or ends. */
 struct tr_slice {

@@ -164,7 +164,7 @@ const char *tr_pass_intern(struct tr_pass *pass, const struct tr_track_type *typ
 		return known;
 
 	if (g_hash_table_size(pass->names) == TR_MAX_NAMES) {
-		pass->tracker->facts.over_limit |= TR_BIT(tr_track_type_get_kind(type));
+		tr_pass_note_limit(pass, type);
 		return TR_OTHER_NAMES;
 	}
 	known = tr_trace_intern(pass->trace, tr_str_of(text));
@@ -188,4 +188,25 @@ void tr_pass_deliver(struct tr_pass *pass, const struct tr_track_type *type, str
 	span.prio = span.thread ? span.thread->prio : TR_NO_PRIO;
 	tr_tracker_get_cpu(pass->tracker, span.cpu);
 	tr_tracker_deliver(pass->tracker, pass->tracker->span_sinks[span.cut][span.kind], &span);
+}
+
+void tr_pass_deliver_past(struct tr_pass *pass, const struct tr_track_type *type,
+			  struct tr_span span)
+{
+	uint64_t blind_ns = pass->tracker->blind_ns;
+
+	if (span.start_ns < blind_ns) {
+		if (span.end_ns <= blind_ns)
+			return;
+		span.start_ns = blind_ns;
+		span.cut = true;
+		if (type->flags & TR_TRACK_NESTS)
+			span.self_ns = MIN(span.self_ns, span.end_ns - span.start_ns);
+	}
+	tr_pass_deliver(pass, type, span);
+}
+
+void tr_pass_note_limit(struct tr_pass *pass, const struct tr_track_type *type)
+{
+	pass->tracker->facts.over_limit |= TR_BIT(tr_track_type_get_kind(type));
 }

@@ -53,9 +53,12 @@ enum tr_track_flags {
 	TR_TRACK_WAITING = 1 << 12,   /* the thread waits meanwhile, for `other` if that is set */
 	TR_TRACK_MARKED = 1 << 13,    /* a program wrote it, so it leads its thread's rows */
 	TR_TRACK_FROM_USER = 1 << 14, /* a loss of user-space events cuts it too */
+	TR_TRACK_BY_PROCESS = 1 << 15, /* a report divides each of its rows among the processes */
+	TR_TRACK_COUNTED = 1 << 16,    /* a report counts its instants, by id or by thread */
+	TR_TRACK_SUMS_ARGS = 1 << 17,  /* a report adds up its args */
 };
 
-/* A number that each span of a type has besides its times. */
+/* A number that each span of a type has besides its times. Its name ends in its unit. */
 struct tr_span_arg {
 	const char *name; /* a JSON key and a column: "bytes", "queue_ns" */
 	const char *title;

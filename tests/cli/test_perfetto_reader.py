@@ -183,8 +183,8 @@ def test_events_mean_what_they_mean_in_a_trace_dat(tracerec):
         generic(80, "call_function_single_entry", vector=251),
         generic(83, "call_function_single_exit", vector=251))))
     assert [(row["kind"], row["id"], row["max_ns"]) for row in result["latencies"]] == [
-        ("lock_wait", 0xbeef, 60), ("wakeup", 7, 5), ("ipi", 251, 3)]
-    assert result["latencies"][2]["name"] == "call_function_single"
+        ("lock_wait", 0xbeef, 60), ("contention", 0, 60), ("wakeup", 7, 5), ("ipi", 251, 3)]
+    assert result["latencies"][3]["name"] == "call_function_single"
 
 
 def test_generic_described_and_unknown_events_keep_their_fields(tracerec):

@@ -1,9 +1,15 @@
 libtracerec_a_SOURCES += \
+	src/analysis/modules/block.c \
+	src/analysis/modules/contention.c \
+	src/analysis/modules/faults.c \
+	src/analysis/modules/fences.c \
 	src/analysis/modules/functions.c \
 	src/analysis/modules/locks.c \
 	src/analysis/modules/markers.c \
 	src/analysis/modules/power.c \
+	src/analysis/modules/reclaim.c \
 	src/analysis/modules/scheduler.c \
 	src/analysis/modules/syscalls.c \
 	src/analysis/modules/timers.c \
+	src/analysis/modules/vblank.c \
 	src/analysis/modules/workqueue.c

@@ -144,7 +144,7 @@ static void write_whole(struct tr_pfw *w, const struct tr_span *span)
 {
 	uint64_t flow = get_flow(w, span);
 	struct tr_pfw_mark mark = mark_of(w, span, PF_SLICE_BEGIN);
-	struct tr_field fields[TR_MAX_SPAN_ARGS + 2];
+	struct tr_field fields[TR_MAX_SPAN_ARGS + 4];
 	size_t count = add_args(span, fields);
 
 	if (tr_kind_has(span->kind, TR_TRACK_LINKED))
@@ -152,6 +152,10 @@ static void write_whole(struct tr_pfw *w, const struct tr_span *span)
 	if (tr_kind_has(span->kind, TR_TRACK_WAITING) && span->other)
 		fields[count++] =
 			(struct tr_field){ "owner_tid", TR_FIELD_INT, .i = span->other->tid };
+	if (tr_kind_has(span->kind, TR_TRACK_BY_PROCESS) && span->track && span->thread)
+		fields[count++] = (struct tr_field){ "tid", TR_FIELD_INT, .i = span->thread->tid };
+	if (span->has_ret && span->ret)
+		fields[count++] = (struct tr_field){ "ret", TR_FIELD_INT, .i = span->ret };
 	mark.flow = flow;
 	mark.fields = fields;
 	mark.field_count = count;

@@ -127,6 +127,57 @@ static void add_loss(const struct sheet *sheet, const struct tr_loss_detail *det
 	add_row(sheet, &row);
 }
 
+/* A time fills the columns for times. Any other sum is the row's value. */
+static void add_values(const struct sheet *sheet, struct row model,
+		       const struct tr_report_value *values)
+{
+	for (size_t i = 0; values && i < TR_MAX_SPAN_ARGS; i++) {
+		const struct tr_report_value *value = &values[i];
+		g_autofree char *kind = NULL, *total = NULL;
+		struct row row = model;
+
+		if (!value->arg)
+			continue;
+		row.kind = kind = g_strconcat(model.kind, ".", value->arg->name, NULL);
+		if (g_str_has_suffix(kind, "_ns")) {
+			row.figures[TOTAL] = value->total;
+			row.figures[MEAN] = value->mean;
+			row.figures[MOST] = value->max;
+		} else {
+			row.value = total = g_strdup_printf("%" PRId64, value->total);
+		}
+		add_figure(sheet, row, COUNT, value->count);
+	}
+}
+
+static void add_breakdown(const struct sheet *sheet, const struct tr_report_latency *latency)
+{
+	const char *kind = latency->kind->name;
+
+	add_values(sheet, row_of("latency_value", kind, latency->id, latency->name),
+		   latency->values);
+	for (unsigned int i = 0; latency->processes && i < latency->processes->len; i++) {
+		const struct tr_report_part *part = latency->processes->pdata[i];
+		g_autofree char *name =
+			g_strdup_printf("%s on %s", part->name ?: "unknown", latency->name);
+		struct row row = row_of("latency_process", kind, part->pid, name), whole = row;
+
+		whole.figures[TOTAL] = part->total_ns;
+		whole.figures[MOST] = part->max_ns;
+		add_figure(sheet, whole, COUNT, part->count);
+		add_values(sheet, row, part->values);
+	}
+}
+
+static void add_count(const struct sheet *sheet, const void *item)
+{
+	const struct tr_report_count *count = item;
+	struct row row = row_of("count", count->kind->name, count->id, count->name);
+
+	row.id_is_address = count->kind->flags & TR_TRACK_ADDRESS;
+	add_figure(sheet, row, COUNT, count->count);
+}
+
 static void add_latency(const struct sheet *sheet, const void *item)
 {
 	const struct tr_report_latency *latency = item;
@@ -146,6 +197,7 @@ static void add_latency(const struct sheet *sheet, const void *item)
 	row.figures[SELF] = latency->self_ns;
 	row.figures[ERRORS] = latency->errors;
 	add_row(sheet, &row);
+	add_breakdown(sheet, latency);
 }
 
 static void add_levels(const struct sheet *sheet, const char *kind, const GPtrArray *levels)
@@ -290,6 +342,7 @@ size_t tr_report_append_csv(GString *out, const tr_report *report,
 
 		add_each(&sheet, rows, add_latency);
 	}
+	add_each(&sheet, report->counts, add_count);
 	add_each(&sheet, report->cpus, add_cpu);
 	add_each(&sheet, report->processes, add_process);
 	add_each(&sheet, report->threads, add_thread);

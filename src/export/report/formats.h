@@ -41,7 +41,7 @@ void tr_compare_append_page(GString *out, const tr_comparison *comparison,
 size_t tr_report_append_csv(GString *out, const tr_report *report,
 			    const struct tr_report_style *style);
 
-/* "on-cpu", "off-cpu", "event", by enum tr_stack_kind. */
+/* "on-cpu", "off-cpu", "event", "graph", by enum tr_stack_kind. */
 extern const char *const tr_report_stack_kinds[];
 
 /* One line for each stack of that kind; NULL is the first kind that the report has. */

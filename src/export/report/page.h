@@ -17,6 +17,7 @@ enum tr_column_type {
 	TR_COLUMN_OWNER,
 	TR_COLUMN_ID,
 	TR_COLUMN_COUNT,
+	TR_COLUMN_SIZE, /* in bytes */
 	TR_COLUMN_DURATION,
 	TR_COLUMN_TIME,
 	TR_COLUMN_PERCENT,
@@ -76,6 +77,10 @@ void tr_page_add_header(struct tr_page *page, const tr_report *report);
 void tr_page_add_loss(struct tr_page *page, const struct tr_loss *loss);
 /* The own threads, and the worst cases among the others. */
 void tr_page_add_worst(struct tr_page *page, const tr_report *report);
+/* The sums of args and the processes of a kind's latencies, if it has any. */
+void tr_page_add_breakdown(struct tr_page *page, const struct tr_track_type *kind,
+			   const GPtrArray *latencies);
+void tr_page_add_counts(struct tr_page *page, const tr_report *report);
 void tr_page_add_stacks(struct tr_page *page, const tr_report *report);
 /* The command with the trace's path quoted, on a line that is never broken. */
 void tr_page_add_next(struct tr_page *page, const char *label, const char *command,

@@ -47,7 +47,8 @@ static void add_latencies(struct tr_page *page, const tr_report *report,
 		{ "Mostly", 10, TR_MAKE(TEXT, commonest_error_text) },
 		{ "Total", (kind->flags & TR_TRACK_SUMS) || sort == TR_SORT_TOTAL ? 3 : 9,
 		  TR_SHOW(DURATION, tr_report_latency, total_ns) },
-		{ "Self", kind->flags & TR_TRACK_SUMS ? 4 : 15, TR_SHOW(DURATION, tr_report_latency, self_ns) },
+		{ "Self", kind->flags & TR_TRACK_SUMS ? 4 : 15,
+		  TR_SHOW(DURATION, tr_report_latency, self_ns) },
 		{ "Min", 12, TR_SHOW(DURATION, tr_report_latency, min_ns) },
 		{ "Mean", sort == TR_SORT_MEAN ? 3 : 11,
 		  TR_SHOW(DURATION, tr_report_latency, mean_ns) },
@@ -65,6 +66,7 @@ static void add_latencies(struct tr_page *page, const tr_report *report,
 
 	cut.left_out = kind == tr_kinds[TR_SPAN_WAKEUP] ? report->left_out.wakeups : 0;
 	tr_page_table(&cut, kind->title, columns, rows);
+	tr_page_add_breakdown(page, kind, rows);
 }
 
 static void busiest_text(GString *out, const void *item)
@@ -315,8 +317,7 @@ static GString *why_options_new(const tr_report *report, const struct tr_report_
 
 static void add_next_steps(struct tr_page *page, const tr_report *report)
 {
-	g_autoptr(GPtrArray) wakeups =
-		tr_report_worst_new(report, tr_kinds[TR_SPAN_WAKEUP]);
+	g_autoptr(GPtrArray) wakeups = tr_report_worst_new(report, tr_kinds[TR_SPAN_WAKEUP]);
 	g_autoptr(GString) html = carried_options_new(report);
 	g_autoptr(GString) first = wakeups->len ? why_options_new(report, wakeups->pdata[0]) :
 						  carried_options_new(report);
@@ -343,6 +344,7 @@ void tr_report_append_page(GString *out, const tr_report *report,
 		tr_page_add_worst(&page, report);
 	for (size_t i = 0; tr_latency_types[i]; i++)
 		add_latencies(&page, report, tr_latency_types[i]);
+	tr_page_add_counts(&page, report);
 	tr_page_add_stacks(&page, report);
 	add_cpus(&page, report);
 	add_processes(&page, report);

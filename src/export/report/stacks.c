@@ -8,7 +8,7 @@
 
 #define FRAMES_SHOWN 8
 
-const char *const tr_report_stack_kinds[] = { "on-cpu", "off-cpu", "event", NULL };
+const char *const tr_report_stack_kinds[] = { "on-cpu", "off-cpu", "event", "graph", NULL };
 
 static GPtrArray *stacks_new(const tr_report *report, enum tr_stack_kind kind, bool with_idle)
 {
@@ -162,7 +162,9 @@ bool tr_report_append_folded(GString *out, const tr_report *report, const char *
 	}
 	if (!rows->len) {
 		tr_fail(error, TR_ERROR_USAGE, "the trace has no %s stacks", kind ? kind : "call");
-		return tr_remedy(error, "record with --recipe cpu-profile or --recipe off-cpu");
+		return tr_remedy(
+			error,
+			"record with --recipe cpu-profile, --recipe off-cpu or --graph-roots FUNCTION");
 	}
 
 	timed = ((const struct tr_report_stack *)rows->pdata[0])->blocked_ns;

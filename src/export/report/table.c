@@ -97,6 +97,8 @@ static void append_whole(GString *out, const struct tr_page *page, enum tr_colum
 
 	if (type == TR_COLUMN_COUNT) {
 		g_string_append(out, tr_count_text(value).s);
+	} else if (type == TR_COLUMN_SIZE) {
+		g_string_append(out, tr_size_text(value).s);
 	} else if (type == TR_COLUMN_DURATION) {
 		g_string_append(out, value ? tr_duration_text(value).s : "0");
 	} else if (type == TR_COLUMN_TIME) {

@@ -204,6 +204,53 @@ static json_object *histogram_to_json(const struct tr_report_histogram *histogra
 	return object;
 }
 
+static void set_values(json_object *row, const struct tr_report_value *values)
+{
+	json_object *all = tr_json_set_object(row, "values");
+
+	for (const struct tr_report_value *value = values; value < values + TR_MAX_SPAN_ARGS;
+	     value++) {
+		json_object *object = value->arg ? tr_json_set_object(all, value->arg->name) : NULL;
+
+		if (!object)
+			continue;
+		tr_json_set_int(object, "count", value->count);
+		tr_json_set_int(object, "total", value->total);
+		tr_json_set_int(object, "mean", value->mean);
+		tr_json_set_int(object, "max", value->max);
+		tr_json_set_number(object, "per_second", value->per_second, 2);
+	}
+}
+
+static json_object *part_to_json(const void *item)
+{
+	const struct tr_report_part *row = item;
+	json_object *object = json_object_new_object();
+
+	set_known(object, "pid", row->pid);
+	tr_json_set_string(object, "name", row->name);
+	set_owner(object, "owner", row->owner);
+	tr_json_set_int(object, "count", row->count);
+	tr_json_set_int(object, "total_ns", row->total_ns);
+	tr_json_set_int(object, "max_ns", row->max_ns);
+	if (row->of->values)
+		set_values(object, row->values);
+	return object;
+}
+
+static json_object *count_to_json(const void *item)
+{
+	const struct tr_report_count *row = item;
+	json_object *object = json_object_new_object();
+
+	tr_json_set_string(object, "kind", row->kind->name);
+	tr_json_set(object, "id", json_object_new_uint64(row->id));
+	tr_json_set_string(object, "name", row->name);
+	tr_json_set_int(object, "count", row->count);
+	tr_json_set_number(object, "per_second", row->per_second, 2);
+	return object;
+}
+
 json_object *tr_report_latency_to_json(const void *item)
 {
 	const struct tr_report_latency *row = item;
@@ -212,7 +259,7 @@ json_object *tr_report_latency_to_json(const void *item)
 	tr_json_set_string(object, "kind", row->kind->name);
 	tr_json_set(object, "id",
 		    row->kind->flags & TR_TRACK_ADDRESS ? json_object_new_uint64(row->id) :
-					     json_object_new_int64(row->id));
+							  json_object_new_int64(row->id));
 	tr_json_set_string(object, "name", row->name);
 	tr_json_set_int(object, "count", row->count);
 	tr_json_set_int(object, "total_ns", row->total_ns);
@@ -233,6 +280,11 @@ json_object *tr_report_latency_to_json(const void *item)
 		tr_json_set(object, "errnos",
 			    tr_report_rows_to_json(row->errnos, errno_to_json, SIZE_MAX));
 	}
+	if (row->values)
+		set_values(object, row->values);
+	if (row->processes)
+		tr_json_set(object, "processes",
+			    tr_report_rows_to_json(row->processes, part_to_json, SIZE_MAX));
 	tr_json_set(object, "histogram", histogram_to_json(&row->histogram));
 	set_owner(object, "max_owner", row->max_owner);
 	if (row->without_own)
@@ -386,7 +438,8 @@ json_object *tr_report_function_to_json(const void *item)
 
 json_object *tr_report_stack_to_json(const void *item)
 {
-	static const char *const kinds[TR_N_STACK_KINDS] = { "on_cpu", "off_cpu", "event" };
+	static const char *const kinds[TR_N_STACK_KINDS] = { "on_cpu", "off_cpu", "event",
+							     "graph" };
 	const struct tr_report_stack *row = item;
 	json_object *object = json_object_new_object();
 	json_object *frames;
@@ -463,6 +516,7 @@ static void put_members(const struct document *document, const tr_report *report
 	put(document, "event_counts", tr_report_event_counts_to_json(report, SIZE_MAX));
 	put(document, "wakeup_source", tr_json_string_new(report->wakeup_source));
 	put_rows(document, "latencies", report->latencies, tr_report_latency_to_json);
+	put_rows(document, "counts", report->counts, count_to_json);
 	put_rows(document, "cpus", report->cpus, tr_report_cpu_to_json);
 	put_rows(document, "processes", report->processes, tr_report_process_to_json);
 	put_rows(document, "threads", report->threads, tr_report_thread_to_json);

@@ -97,7 +97,8 @@ static struct tr_report_latency *row_new(tr_report *report, const struct tr_prof
 		.id = id,
 		.count = (int64_t)histogram->count,
 		.total_ns = (int64_t)histogram->total_ns,
-		.self_ns = kind->flags & TR_TRACK_SELF_TIME ? (int64_t)latency->self_ns : TR_UNKNOWN,
+		.self_ns =
+			kind->flags & TR_TRACK_SELF_TIME ? (int64_t)latency->self_ns : TR_UNKNOWN,
 		.min_ns = (int64_t)histogram->min_ns,
 		.mean_ns = (int64_t)(histogram->total_ns / histogram->count),
 		.p50_ns = (int64_t)tr_histogram_percentile(histogram, 500),
@@ -114,6 +115,10 @@ static struct tr_report_latency *row_new(tr_report *report, const struct tr_prof
 	};
 	if (kind->flags & TR_TRACK_RESULT)
 		add_errors(row, profile, latency);
+	if (latency->breakdown)
+		tr_report_add_breakdown(report, row, latency->breakdown,
+					tr_profile_get_end(profile) -
+						tr_profile_get_start(profile));
 	if (latency->without_own && latency->without_own->histogram.count < histogram->count)
 		row->without_own = row_new(report, profile, latency->without_own);
 	return row;
@@ -126,6 +131,8 @@ static void row_free(void *data)
 	if (row->without_own)
 		row_free(row->without_own);
 	g_clear_pointer(&row->errnos, g_ptr_array_unref);
+	g_clear_pointer(&row->processes, g_ptr_array_unref);
+	g_free(row->values);
 	g_free(row->histogram.counts);
 	g_free(row);
 }

@@ -1,4 +1,9 @@
 libtracerec_a_SOURCES += \
+	src/query/report/breakdown.c \
+	src/query/report/breakdown.h \
+	src/query/report/counts.c \
+	src/query/report/graph.c \
+	src/query/report/graph.h \
 	src/query/report/json.c \
 	src/query/report/json.h \
 	src/query/report/latencies.c \

@@ -123,6 +123,11 @@ void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)
 		add_note(
 			report,
 			"The trace has no wakeups, so a woken thread's wait for a CPU counts as sleeping or blocked, not as runnable.");
+	if ((facts->kinds & TR_BIT(TR_EVENT_FUNC_EXIT)) &&
+	    !(facts->kinds & TR_BIT(TR_EVENT_FUNC_ENTRY)))
+		add_note(
+			report,
+			"The function graph has only exits, as under tracing_thresh, so quicker calls are missing and count as their callers' own time.");
 	if (profile->states_left_out)
 		add_note(
 			report,

@@ -71,6 +71,7 @@ static void latency_clear(struct tr_latency *latency)
 {
 	tr_histogram_clear(&latency->histogram);
 	g_clear_pointer(&latency->errors.items, g_free);
+	g_clear_pointer(&latency->breakdown, tr_breakdown_free);
 }
 
 static void latency_free(void *data)
@@ -205,6 +206,8 @@ static inline void add_case(struct tr_latency *latency, const struct tr_span *sp
 	measure(latency, span);
 	if (tr_kind_has(span->kind, TR_TRACK_SELF_TIME))
 		latency->self_ns += span->self_ns;
+	if (G_UNLIKELY(tr_kind_has(span->kind, TR_BREAKDOWN_FLAGS)))
+		tr_breakdown_add(&latency->breakdown, span);
 	if (span->has_ret) {
 		latency->results++;
 		if (span->ret < 0 && span->ret >= -MAX_ERRNO)
@@ -322,6 +325,8 @@ static tr_profile_add_fn choose_adder(unsigned int kind)
 		return core[kind];
 	if (tr_kinds[kind]->shape == TR_LEVELS)
 		return add_level;
+	if (tr_kind_has(kind, TR_TRACK_COUNTED))
+		return tr_profile_count;
 	return tr_kind_has(kind, TR_TRACK_LATENCY) ? add_latency : NULL;
 }
 
@@ -568,6 +573,7 @@ void tr_profile_free(struct tr_profile *profile)
 	g_hash_table_unref(profile->counters);
 	g_hash_table_unref(profile->user_events);
 	g_hash_table_unref(profile->latencies);
+	g_clear_pointer(&profile->counts, g_hash_table_unref);
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->type_counts);
 	tr_stacks_free(profile->stacks);

@@ -4,6 +4,7 @@
 
 #include "analysis/histogram.h"
 #include "analysis/tracker.h"
+#include "query/report/breakdown.h"
 #include "query/report/scope.h"
 #include "query/report/stacks.h"
 
@@ -36,6 +37,7 @@ struct tr_latency {
 	uint8_t max_owner; /* enum tr_owner, of the longest case; for a wakeup, see its thread */
 	const struct tr_thread *max_thread;
 	struct tr_latency *without_own; /* the other threads' cases, in a trace with own threads */
+	struct tr_breakdown *breakdown; /* or NULL */
 	uint64_t self_ns;
 	uint64_t results;	   /* system calls whose result is known */
 	struct tr_sum_list errors; /* by errno */
@@ -84,6 +86,7 @@ typedef struct tr_profile {
 	GPtrArray *threads;	  /* struct tr_thread_sums by thread index, or NULL */
 	GHashTable *latencies;	  /* a set of struct tr_latency; wakeups are with their threads */
 	struct tr_latency *recent[256];
+	GHashTable *counts;			      /* of tr_profile_count(); or NULL */
 	tr_profile_add_fn adders[TR_MAX_TRACK_TYPES]; /* by kind; NULL for one that is not summed */
 	GHashTable *own_callers; /* the own threads that have a case in those */
 	bool knows_owners;
@@ -103,6 +106,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
 /* The part of the trace's time that is selected. */
 uint64_t tr_profile_get_start(const struct tr_profile *profile);
 uint64_t tr_profile_get_end(const struct tr_profile *profile);
+
+/* The tr_profile_add_fn for TR_TRACK_COUNTED. */
+void tr_profile_count(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+		      bool whole);
 
 /* Every struct tr_latency that was measured, lent. */
 GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile);

@@ -67,6 +67,23 @@ struct tr_report_histogram {
 	uint64_t *counts;
 };
 
+/* The sum of one of a kind's args, over the cases that have it. */
+struct tr_report_value {
+	const struct tr_span_arg *arg; /* NULL if none has */
+	int64_t count, total, mean, max;
+	double per_second; /* of the report's time; NAN for a time */
+};
+
+/* One process's cases of a latency. */
+struct tr_report_part {
+	const struct tr_report_latency *of;
+	const char *name;
+	int64_t pid; /* or the id of its one thread, where the trace has no processes */
+	enum tr_owner owner;
+	int64_t count, total_ns, max_ns;
+	struct tr_report_value values[TR_MAX_SPAN_ARGS];
+};
+
 /* The cases of one thread, handler, call, function or the like. */
 struct tr_report_latency {
 	const struct tr_track_type *kind;
@@ -80,6 +97,16 @@ struct tr_report_latency {
 	GPtrArray *errnos; /* commonest first; NULL for a kind that has no results */
 	struct tr_report_histogram histogram;
 	struct tr_report_latency *without_own; /* where own threads have some of the cases */
+	struct tr_report_value *values; /* TR_MAX_SPAN_ARGS of them, with TR_TRACK_SUMS_ARGS */
+	GPtrArray *processes;		/* of struct tr_report_part, with TR_TRACK_BY_PROCESS */
+};
+
+/* How often one thread or function had an instant of a kind with TR_TRACK_COUNTED. */
+struct tr_report_count {
+	const struct tr_track_type *kind;
+	const char *name;
+	int64_t id, count;
+	double per_second;
 };
 
 /* Which thread a row is about. */
@@ -147,7 +174,13 @@ struct tr_report_counter {
 	double min, max, last;
 };
 
-enum tr_stack_kind { TR_STACK_ON_CPU, TR_STACK_OFF_CPU, TR_STACK_AT_EVENT, TR_N_STACK_KINDS };
+enum tr_stack_kind {
+	TR_STACK_ON_CPU,
+	TR_STACK_OFF_CPU,
+	TR_STACK_AT_EVENT,
+	TR_STACK_GRAPH, /* only on request: see graph.h. Its samples are nanoseconds. */
+	TR_N_STACK_KINDS
+};
 
 struct tr_report_stack {
 	enum tr_stack_kind kind;
@@ -181,6 +214,7 @@ typedef struct tr_report {
 
 	/* Each holds the struct tr_report_... of its name, the worst or busiest first. */
 	GPtrArray *event_counts, *latencies, *cpus, *processes, *threads;
+	GPtrArray *counts;
 	GPtrArray *owners; /* NULL if the trace does not say which threads are own */
 	GPtrArray *user_events, *counters, *functions, *stacks, *missing;
 	GPtrArray *notes; /* sentences on what the figures cannot be trusted for */
@@ -209,3 +243,4 @@ GPtrArray *tr_report_latencies_new(const tr_report *report, const struct tr_trac
 GPtrArray *tr_report_worst_new(const tr_report *report, const struct tr_track_type *kind);
 /* Puts latencies in the order that a report has them in. */
 void tr_report_sort_latencies(GPtrArray *rows);
+void tr_report_sort_parts(GPtrArray *parts);

@@ -32,6 +32,11 @@ struct tr_report_who tr_report_who_of(tr_report *report, const struct tr_thread 
 				       tr_report_keep_text(report, thread->name), thread->owner };
 }
 
+double tr_per_second(uint64_t amount, uint64_t ns)
+{
+	return ns ? (double)amount * 1e9 / (double)ns : NAN;
+}
+
 double tr_percent_of(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : NAN;

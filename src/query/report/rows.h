@@ -28,6 +28,8 @@ static inline int64_t tr_known_or_zero(int64_t value)
 
 /* NAN if `whole` is 0. */
 double tr_percent_of(uint64_t part, uint64_t whole);
+/* NAN if `ns` is 0. */
+double tr_per_second(uint64_t amount, uint64_t ns);
 
 /*
  * A row's place: the largest `first`, then the largest `second`. Equal rows go by their names and
@@ -49,6 +51,7 @@ void tr_report_add_latencies(tr_report *report, const struct tr_profile *profile
 			     const struct tr_report_query *query);
 void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
 			 const struct tr_report_query *query);
+void tr_report_add_counts(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_owners(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_series(tr_report *report, const struct tr_profile *profile);
 /* What a reader must know about the other sections, so it comes last. */

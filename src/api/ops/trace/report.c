@@ -6,6 +6,7 @@
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "export/report/formats.h"
+#include "query/report/graph.h"
 #include "query/report/json.h"
 
 #define TEXT_ROWS 10
@@ -115,12 +116,18 @@ static bool make_html(result *made, struct tr_trace *trace, const struct tr_wait
 	return written;
 }
 
-static bool make_folded(result *made, const struct tr_call *call, GError **error)
+static bool make_folded(result *made, const struct tr_call *call, struct tr_trace *trace,
+			const struct tr_report_query *query, GError **error)
 {
+	const char *kind = tr_json_get_string(call->params, "stacks", NULL);
+	bool graph = kind ? g_str_equal(kind, tr_report_stack_kinds[TR_STACK_GRAPH]) :
+			    !made->report->stacks->len;
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	if (!tr_report_append_folded(text, made->report,
-				     tr_json_get_string(call->params, "stacks", NULL), error))
+	if (graph &&
+	    !tr_report_add_graph(made->report, trace, &query->selection, &call->wait, error))
+		return false;
+	if (!tr_report_append_folded(text, made->report, kind, error))
 		return false;
 
 	/* Folded stacks cannot hold a note of the loss, so it becomes a warning. */
@@ -148,7 +155,7 @@ static bool fill_result(result *made, const struct tr_call *call, struct tr_trac
 	if (html)
 		return make_html(made, trace, &call->wait, error);
 	if (g_str_equal(made->format, "folded"))
-		return make_folded(made, call, error);
+		return make_folded(made, call, trace, &query, error);
 	if (!made->style.markdown && !g_str_equal(made->format, "csv"))
 		return true;
 	made->style.files = made->files = tr_report_files_new(trace, &call->wait, error);
