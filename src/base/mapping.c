@@ -317,7 +317,7 @@ json_object *tr_mapping_write(const struct tr_mapping *mapping, const void *data
 		json_object *value =
 			member->codec->write((const char *)data + member->offset, member, stored);
 
-		if (value)
+		if (value || member->always)
 			tr_json_set(object, member->key, value);
 		else if (stored)
 			json_object_object_del(object, member->key);

@@ -64,7 +64,7 @@ struct tr_member {
 	const struct tr_codec *codec;
 	const struct tr_mapping *mapping; /* of a nested struct, or of a list's items */
 	bool required;			  /* reading fails without it */
-	bool always;			  /* a 0 or false is written too */
+	bool always;			  /* a 0, false or null is written too */
 };
 
 struct tr_mapping {

@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/folder.h"
 
-#include "base/json-file.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define MAX_FILE_BYTES ((size_t)256 << 20)
-#define MAX_STATE_BYTES ((size_t)16 << 20) /* the most tasks, with the longest names, take 6 MB */
+#define TIME_FORMAT "%Y-%m-%dT%H:%M:%S.%fZ"
 /* Tomorrow's run must not finish today's: the boards may have new software by then. */
 #define RECENT_US (6 * G_TIME_SPAN_HOUR)
 
@@ -39,22 +37,6 @@ bool tr_lab_make_parent(const char *path, GError **error)
 	return tr_make_dirs(parent, 0777, error);
 }
 
-json_object *tr_lab_read_json(const char *path, const char *schema, GError **error)
-{
-	g_autoptr(GBytes) bytes = tr_file_read(path, MAX_FILE_BYTES, error);
-	g_autoptr(json_object) document =
-		bytes ? json_tokener_parse(g_bytes_get_data(bytes, NULL)) : NULL;
-
-	if (bytes && !tr_json_get_string(document, "schema", NULL)) {
-		tr_fail(error, TR_ERROR_DAMAGED, "%s is damaged, or was not written by tracerec",
-			path);
-		return NULL;
-	}
-	return document && tr_json_check_schema(document, schema, error) ?
-		       g_steal_pointer(&document) :
-		       NULL;
-}
-
 static tr_lab_folder *folder_new(const char *path, GError **error)
 {
 	g_autofree char *real = realpath(path, NULL);
@@ -71,38 +53,10 @@ static tr_lab_folder *folder_new(const char *path, GError **error)
 	return folder;
 }
 
-/* A baseline comes from elsewhere, perhaps through git or an editor. */
-static json_object *read_state(const char *file, GError **error)
-{
-	static const char *const needed[] = { "schema", "plan", "digest", "tasks", NULL };
-	g_autoptr(GError) cause = NULL;
-	g_autofree char *text = tr_file_read_text(file, MAX_STATE_BYTES, &cause);
-	g_autoptr(json_object) state = text ? tr_json_file_parse(file, text, &cause) : NULL;
-
-	if (!state) {
-		tr_fail(error, TR_ERROR_DAMAGED, "%s", cause->message);
-		return NULL;
-	}
-	if (!tr_json_check_schema(state, "lab-run/1", error))
-		return NULL;
-
-	/* Later releases may add keys, so a misspelt one shows only by what is missing. */
-	for (const char *const *key = needed; *key; key++) {
-		if (!tr_json_get(state, *key)) {
-			tr_fail(error, TR_ERROR_DAMAGED,
-				"%s is damaged, or was not written by tracerec: it has no '%s'",
-				file, *key);
-			return NULL;
-		}
-	}
-	return g_steal_pointer(&state);
-}
-
 tr_lab_folder *tr_lab_folder_open(const char *path, GError **error)
 {
 	g_autoptr(tr_lab_folder) folder = folder_new(path, error);
 	g_autofree char *file = g_build_filename(path, "run.json", NULL);
-	json_object *tasks;
 
 	if (!folder)
 		return NULL;
@@ -111,18 +65,8 @@ tr_lab_folder *tr_lab_folder_open(const char *path, GError **error)
 		tr_remedy(error, "name one run, such as %s/" TR_LAB_LATEST, path);
 		return NULL;
 	}
-	folder->state = read_state(file, error);
-	if (!folder->state)
-		return NULL;
-
-	tasks = tr_json_get(folder->state, "tasks");
-	for (size_t i = 0; i < tr_json_length(tasks); i++) {
-		if (!tr_path_is_contained(tr_json_get_string(tr_json_at(tasks, i), "place", ""))) {
-			tr_fail(error, TR_ERROR_DAMAGED, "%s names a place outside the run", file);
-			return NULL;
-		}
-	}
-	return g_steal_pointer(&folder);
+	folder->state = tr_lab_state_read(file, error);
+	return folder->state ? g_steal_pointer(&folder) : NULL;
 }
 
 void tr_lab_folder_free(tr_lab_folder *folder)
@@ -131,7 +75,7 @@ void tr_lab_folder_free(tr_lab_folder *folder)
 		return;
 	if (folder->lock >= 0)
 		close(folder->lock);
-	json_object_put(folder->state);
+	tr_lab_state_free(folder->state);
 	g_free(folder->path);
 	g_free(folder->name);
 	g_free(folder);
@@ -151,20 +95,19 @@ bool tr_lab_folder_lock(tr_lab_folder *folder, GError **error)
 	return tr_remedy(error, "wait for it to end");
 }
 
-static bool same(json_object *a, json_object *b, const char *key)
+static bool is_same_shard(const struct tr_lab_shard *a, const struct tr_lab_shard *b)
 {
-	return json_object_equal(tr_json_get(a, key), tr_json_get(b, key));
+	return a && b ? a->index == b->index && a->count == b->count : a == b;
 }
 
 static int newest_first(const void *left, const void *right)
 {
 	const tr_lab_folder *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return strcmp(tr_json_get_string(b->state, "started", ""),
-		      tr_json_get_string(a->state, "started", ""));
+	return g_strcmp0(b->state->started, a->state->started);
 }
 
-GPtrArray *tr_lab_folder_list(const char *root, json_object *state)
+GPtrArray *tr_lab_folder_list(const char *root, const tr_lab_state *state)
 {
 	GPtrArray *runs = g_ptr_array_new_with_free_func((GDestroyNotify)tr_lab_folder_free);
 	g_autoptr(GPtrArray) names = tr_dir_list(root, NULL);
@@ -175,18 +118,17 @@ GPtrArray *tr_lab_folder_list(const char *root, json_object *state)
 
 		if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK))
 			run = tr_lab_folder_open(path, NULL);
-		if (run && same(run->state, state, "plan") && same(run->state, state, "shard"))
+		if (run && g_str_equal(run->state->plan, state->plan) &&
+		    is_same_shard(run->state->shard, state->shard))
 			g_ptr_array_add(runs, g_steal_pointer(&run));
 	}
 	g_ptr_array_sort(runs, newest_first);
 	return runs;
 }
 
-bool tr_lab_folder_has_task(const tr_lab_folder *folder, json_object *task)
+bool tr_lab_folder_has_task(const tr_lab_folder *folder, const struct tr_lab_listed_task *task)
 {
-	json_object *shard = tr_json_get(folder->state, "shard");
-
-	return !shard || tr_json_get_int(shard, "index", 0) == tr_json_get_int(task, "shard", 0);
+	return !folder->state->shard || folder->state->shard->index == task->shard;
 }
 
 static char *now_new(const char *format)
@@ -196,57 +138,49 @@ static char *now_new(const char *format)
 	return g_date_time_format(now, format);
 }
 
-static void set_now(json_object *state, const char *key)
-{
-	g_autofree char *now = now_new("%Y-%m-%dT%H:%M:%S.%fZ");
-
-	tr_json_set_string(state, key, now);
-}
-
 bool tr_lab_folder_set_finished(tr_lab_folder *folder, bool finished, GError **error)
 {
 	g_autofree char *file = g_build_filename(folder->path, "run.json", NULL);
 
-	tr_json_set(folder->state, "finished", NULL);
-	if (finished)
-		set_now(folder->state, "finished");
-	return tr_json_file_write(file, folder->state, 0666, error);
+	g_free(folder->state->finished);
+	folder->state->finished = finished ? now_new(TIME_FORMAT) : NULL;
+	return tr_lab_state_write(folder->state, file, error);
 }
 
-static tr_lab_folder *create(const char *path, json_object *state, GError **error)
+static tr_lab_folder *create(const char *path, const tr_lab_state *state, GError **error)
 {
 	g_autoptr(tr_lab_folder) folder =
 		tr_make_dirs(path, 0777, error) ? folder_new(path, error) : NULL;
 
 	if (!folder)
 		return NULL;
-	folder->state = tr_json_copy(state);
-	set_now(folder->state, "started");
+	folder->state = tr_lab_state_copy(state);
+	g_free(folder->state->started);
+	folder->state->started = now_new(TIME_FORMAT);
 	return g_steal_pointer(&folder);
 }
 
 static bool is_recent(const tr_lab_folder *folder)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-	g_autoptr(GDateTime) started = g_date_time_new_from_iso8601(
-		tr_json_get_string(folder->state, "started", ""), NULL);
+	g_autoptr(GDateTime) started =
+		g_date_time_new_from_iso8601(folder->state->started ?: "", NULL);
 
 	return started && g_date_time_difference(now, started) < RECENT_US;
 }
 
 /* A run that is not asked for by name must be the plan's last, and unfinished. */
 static bool may_resume(const tr_lab_folder *run, bool named, enum tr_lab_resume resume,
-		       json_object *state)
+		       const tr_lab_state *state)
 {
-	if (resume == TR_LAB_RESUME_NEVER || !same(run->state, state, "digest") ||
-	    !same(run->state, state, "shard"))
+	if (resume == TR_LAB_RESUME_NEVER || !g_str_equal(run->state->digest, state->digest) ||
+	    !is_same_shard(run->state->shard, state->shard))
 		return false;
-	return named || (!tr_json_get(run->state, "finished") &&
-			 (resume == TR_LAB_RESUME_ANY || is_recent(run)));
+	return named || (!run->state->finished && (resume == TR_LAB_RESUME_ANY || is_recent(run)));
 }
 
 bool tr_lab_folder_would_resume(const tr_lab_folder *run, const char *root, const char *name,
-				enum tr_lab_resume resume, json_object *state)
+				enum tr_lab_resume resume, const tr_lab_state *state)
 {
 	g_autoptr(GPtrArray) runs = tr_lab_folder_list(root, state);
 
@@ -261,7 +195,7 @@ bool tr_lab_folder_would_resume(const tr_lab_folder *run, const char *root, cons
 }
 
 static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab_resume resume,
-				 json_object *state, GError **error)
+				 const tr_lab_state *state, GError **error)
 {
 	g_autofree char *path = g_build_filename(root, name, NULL), *slug = tr_lab_slug_new(name);
 	g_autoptr(tr_lab_folder) folder = NULL;
@@ -288,15 +222,15 @@ static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab
 	return NULL;
 }
 
-static tr_lab_folder *find_unnamed(const char *root, enum tr_lab_resume resume, json_object *state,
-				   GError **error)
+static tr_lab_folder *find_unnamed(const char *root, enum tr_lab_resume resume,
+				   const tr_lab_state *state, GError **error)
 {
 	g_autoptr(GPtrArray) runs = tr_lab_folder_list(root, state);
 	tr_lab_folder *last = runs->len ? runs->pdata[0] : NULL;
 	g_autofree char *stamp = now_new("%Y%m%d-%H%M%S");
 	g_autofree char *path = g_build_filename(root, stamp, NULL);
 
-	if (last && !tr_json_get(last->state, "finished")) {
+	if (last && !last->state->finished) {
 		if (!tr_lab_folder_lock(last, error))
 			return NULL;
 		if (may_resume(last, false, resume, state))
@@ -328,7 +262,7 @@ static void point_latest(const char *root, const tr_lab_folder *folder)
 }
 
 tr_lab_folder *tr_lab_folder_take(const char *root, const char *name, enum tr_lab_resume resume,
-				  json_object *state, GError **error)
+				  const tr_lab_state *state, GError **error)
 {
 	g_autofree char *root_lock = g_build_filename(root, ".lock", NULL);
 	struct tr_wait wait = tr_wait_within(NULL, 60000);

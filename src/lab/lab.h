@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Running a plan, and merging its shards. Both give a document of schemas/lab.schema.json. */
+/* Running a plan, and merging its shards.  */
 #pragma once
 
 #include "base/observer.h"
@@ -21,10 +21,10 @@ struct tr_lab_options {
 	bool dry_run;
 };
 
-/* Failed budgets and dead boards are in the result, with the "exit_status" that they call for. */
-json_object *tr_lab_run(const char *plan_path, const struct tr_lab_options *options,
-			GError **error) TR_MUST_CHECK;
+/* Failed budgets and dead boards are in the result, with the exit status that they call for. */
+tr_lab_summary *tr_lab_run(const char *plan_path, const struct tr_lab_options *options,
+			   GError **error) TR_MUST_CHECK;
 
 /* Makes one run of the shards' runs, which are left as they are. */
-json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
-			  GError **error) TR_MUST_CHECK;
+tr_lab_summary *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
+			     GError **error) TR_MUST_CHECK;

@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/lab/documents.c \
+	src/lab/documents.h \
 	src/lab/folder.c \
 	src/lab/folder.h \
 	src/lab/lab.h \

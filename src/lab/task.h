@@ -2,7 +2,10 @@
 /* What a lab plan asks for: its jobs, and the single recordings that they come to. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json-type.h"
+
+#include <glib.h>
+#include <stdbool.h>
 
 struct tr_lab_job {
 	const char *name;

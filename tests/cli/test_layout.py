@@ -2,6 +2,7 @@
 
 import graphlib
 import re
+from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 import pytest
@@ -20,11 +21,16 @@ LIBRARIES = {
     "event-parse.h": {"trace/ftrace"},
     "tracefs.h": {"record/ftrace"},
 }
-# In these folders and below, only the named files use json-c: they read or write a document.
+# These folders speak JSON with a user or a client, or are the means for it.
+JSON_FRONTS = {"base", "service", "api", "cli", "rpc"}
+# In all others, only the named files use json-c: they read or write a document.
 JSON_EDGE = {
-    "export/report": {"manifest.c"},
-    "query/compare": {"json.c", "json.h"},
-    "query/report": {"json.c", "json.h"},
+    "trace": {"loss.c", "manifest.c", "recording.c", "perf/hotplug.c", "perf/symbols.c",
+              "perf/symbols.h", "ctf/*"},
+    "analysis": {"timeline/*"},
+    "query": {"json-text.h", "*json.[ch]", "why/*"},
+    "export": {"report/manifest.c", "html/*", "why/*"},
+    "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},
     "store": {"list.c", "recording.c"},
     "board": {"inventory.c", "options.c", "labgrid/client.c", "labgrid/parse.c"},
     "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/document.c",
@@ -95,12 +101,13 @@ def test_a_library_stays_in_its_folders(sources, header, folders):
     assert {str(path.parent) for path in users} == folders
 
 
-@pytest.mark.parametrize("folder", JSON_EDGE)
-def test_json_stays_at_the_edge(sources, folder):
+def test_json_stays_at_the_edge(sources):
     """Any file may pass a json_object pointer on; looking into it or making one is use."""
     use = r'\b(tr_json|json_object|json_tokener)_\w+\(|#include ("base/json(-file)?\.h"|<json)'
-    assert {str(path.relative_to(folder)) for path, text in sources.items()
-            if path.is_relative_to(folder) and re.search(use, text)} == JSON_EDGE[folder]
+    assert [str(path) for path, text in sources.items()
+            if path.parts[0] not in JSON_FRONTS and re.search(use, text)
+            and not any(fnmatch(str(path), f"{path.parts[0]}/{pattern}")
+                        for pattern in JSON_EDGE.get(path.parts[0], ()))] == []
 
 
 def test_no_common_header_brings_json_with_it(sources):

@@ -3,7 +3,6 @@
 
 #include "base/json-file.h"
 #include "base/staged.h"
-#include "lab/judge/check.h"
 #include "query/compare/json.h"
 
 #include <math.h>
@@ -35,8 +34,8 @@ static tr_lab_folder *find_stand_in(const char *path, const tr_lab_folder *empty
 	return NULL;
 }
 
-bool tr_lab_baseline_set(json_object *state, const char *path, const struct tr_lab_options *options,
-			 GError **error)
+bool tr_lab_baseline_set(tr_lab_state *state, const char *path,
+			 const struct tr_lab_options *options, GError **error)
 {
 	g_autoptr(tr_lab_folder) baseline = path ? tr_lab_folder_open(path, error) : NULL;
 	g_autoptr(tr_lab_folder) stand_in = NULL;
@@ -45,7 +44,8 @@ bool tr_lab_baseline_set(json_object *state, const char *path, const struct tr_l
 		g_prefix_error(error, "the baseline: ");
 		return false;
 	}
-	tr_json_set_string(state, "baseline", baseline ? baseline->path : NULL);
+	g_free(state->baseline);
+	state->baseline = baseline ? g_strdup(baseline->path) : NULL;
 	/* "latest" may be this very run, interrupted before its first recording. */
 	if (!baseline || has_recordings(baseline) ||
 	    tr_lab_folder_would_resume(baseline, options->root, options->name, options->resume,
@@ -61,7 +61,8 @@ bool tr_lab_baseline_set(json_object *state, const char *path, const struct tr_l
 	}
 	tr_notify(options->observer, TR_NOTICE_WARNING,
 		  "%s has no recordings, so the baseline is %s", path, stand_in->path);
-	tr_json_set_string(state, "baseline", stand_in->path);
+	g_free(state->baseline);
+	state->baseline = g_strdup(stand_in->path);
 	return true;
 }
 
@@ -69,7 +70,7 @@ void tr_lab_baseline_protect(const tr_lab_folder *folder)
 {
 	static const char note[] =
 		"This run is a baseline. While this file is here, it is never pruned.\n";
-	const char *baseline = tr_json_get_string(folder->state, "baseline", NULL);
+	const char *baseline = folder->state->baseline;
 	g_autofree char *path =
 		baseline ? g_build_filename(baseline, TR_LAB_KEEP_FILE, NULL) : NULL;
 
@@ -78,10 +79,10 @@ void tr_lab_baseline_protect(const tr_lab_folder *folder)
 		g_debug("cannot write %s, so nothing there can be pruned either", path);
 }
 
-static json_object *judge_group(const tr_comparison *result, const char *group)
+static struct tr_lab_check *judge_group(const tr_comparison *result, const char *group)
 {
-	g_autoptr(json_object) sentences = json_object_new_array();
-	json_object *check;
+	g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
+	struct tr_lab_check *check;
 	const char *loss = result->incomplete ? "; some recordings of these runs lost events" : "";
 	unsigned int compared = 0, worse = 0, removed = 0;
 
@@ -95,33 +96,34 @@ static json_object *judge_group(const tr_comparison *result, const char *group)
 			continue;
 		compared++;
 		if (row->verdict == TR_REGRESSION && worse++ < MAX_REGRESSIONS_TOLD)
-			tr_json_push_string(sentences, row->text);
+			g_ptr_array_add(sentences, g_strdup(row->text));
 	}
 
 	if (!compared && removed)
-		return tr_check_new(CHECK_NAME, "fail", "no_data",
-				    "this run has none of the latencies that the baseline has");
+		return tr_lab_check_new(CHECK_NAME, TR_LAB_FAIL, "no_data",
+					"this run has none of the latencies that the baseline has");
 	if (!compared)
-		return tr_check_new(CHECK_NAME, "skip", "no_data",
-				    "the baseline lacks this job, or has too few cases to compare");
-	check = tr_check_new(CHECK_NAME, worse ? "fail" : "pass", worse ? "regression" : NULL,
-			     "%u of %u figures got worse%s", worse, compared, loss);
-	tr_json_set(check, "regressions", g_steal_pointer(&sentences));
+		return tr_lab_check_new(
+			CHECK_NAME, TR_LAB_SKIP, "no_data",
+			"the baseline lacks this job, or has too few cases to compare");
+	check = tr_lab_check_new(CHECK_NAME, worse ? TR_LAB_FAIL : TR_LAB_PASS,
+				 worse ? "regression" : NULL, "%u of %u figures got worse%s", worse,
+				 compared, loss);
+	check->regressions = g_steal_pointer(&sentences);
 	return check;
 }
 
 /* The runs are compared in one go, so that the allowance for noise covers the whole lab. */
-bool tr_lab_baseline_compare(const tr_lab_folder *folder, json_object *comparisons,
+bool tr_lab_baseline_compare(const tr_lab_folder *folder, GPtrArray *comparisons,
 			     const struct tr_wait *wait, GError **error)
 {
-	const char *baseline = tr_json_get_string(folder->state, "baseline", NULL);
-	json_object *tasks = tr_json_get(folder->state, "tasks");
+	const char *baseline = folder->state->baseline;
+	const GPtrArray *tasks = folder->state->tasks;
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) unreadable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 								 (GDestroyNotify)g_error_free);
 	g_autofree char *file = g_build_filename(folder->path, "compare.json", NULL);
-	g_auto(tr_compare_options) options =
-		tr_compare_options_from_json(tr_json_get(folder->state, "compare"));
+	g_auto(tr_compare_options) options = tr_compare_options_from_json(folder->state->compare);
 	g_autoptr(tr_comparison) result = NULL;
 	g_autoptr(json_object) document = NULL;
 	g_autoptr(GError) cause = NULL;
@@ -134,22 +136,24 @@ bool tr_lab_baseline_compare(const tr_lab_folder *folder, json_object *compariso
 	    (document && !tr_json_file_write(file, document, 0666, error)))
 		return false;
 
-	for (size_t i = 0; i < tr_json_length(tasks); i++) {
-		json_object *task = tr_json_at(tasks, i), *check;
-		const char *place = tr_json_get_string(task, "place", "");
-		g_autofree char *recording = tr_lab_path_new(folder, TR_LAB_RECORDING, place);
-		g_autofree char *group = g_path_get_dirname(place);
+	for (unsigned int i = 0; i < tasks->len; i++) {
+		const struct tr_lab_listed_task *task = tasks->pdata[i];
+		g_autofree char *recording = tr_lab_path_new(folder, TR_LAB_RECORDING, task->place);
+		g_autofree char *group = g_path_get_dirname(task->place);
 		const GError *failure = result ? g_hash_table_lookup(unreadable, group) : cause;
+		struct tr_lab_check *check;
 
 		if (!g_file_test(recording, G_FILE_TEST_IS_DIR) ||
 		    !g_hash_table_add(seen, g_strdup(group)))
 			continue;
-		check = failure ? tr_check_new(CHECK_NAME, "error", tr_error_get_name(failure),
-					       "%s", failure->message) :
+		g_assert(result || failure);
+		check = failure ? tr_lab_check_new(CHECK_NAME, TR_LAB_ERROR,
+						   tr_error_get_name(failure), "%s",
+						   failure->message) :
 				  judge_group(result, group);
-		tr_json_set_string(check, "board", tr_json_get_string(task, "board", ""));
-		tr_json_set_string(check, "job", tr_json_get_string(task, "job", ""));
-		tr_json_push(comparisons, check);
+		check->board = g_strdup(task->board);
+		check->job = g_strdup(task->job);
+		g_ptr_array_add(comparisons, check);
 	}
 	return true;
 }

@@ -5,7 +5,6 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "lab/judge/check.h"
 #include "query/why/why.h"
 
 #include <math.h>
@@ -49,9 +48,9 @@ static const struct relation {
 
 struct tr_budget {
 	char *text;
-	const struct figure *figure;	   /* NULL for "no loss" */
+	const struct figure *figure;	  /* NULL for "no loss" */
 	const struct tr_track_type *kind; /* NULL for CPU usage */
-	char *name;			   /* a pattern; NULL for all */
+	char *name;			  /* a pattern; NULL for all */
 	const struct relation *relation;
 	double limit;
 };
@@ -240,7 +239,7 @@ static struct measurement measure(const tr_budget *budget, const GArray *candida
 	return found;
 }
 
-static json_object *no_data_new(const tr_budget *budget, const GArray *candidates)
+static struct tr_lab_check *no_data_new(const tr_budget *budget, const GArray *candidates)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	const char *kind = budget->kind ? budget->kind->name : "CPU time";
@@ -249,13 +248,13 @@ static json_object *no_data_new(const tr_budget *budget, const GArray *candidate
 	for (unsigned int i = 0; i < candidates->len; i++)
 		g_ptr_array_add(names, (void *)g_array_index(candidates, struct candidate, i).name);
 	if (!names->len)
-		return tr_check_new(
-			budget->text, "fail", "no_data",
+		return tr_lab_check_new(
+			budget->text, TR_LAB_FAIL, "no_data",
 			"the trace has no %s at all; does the job record the events for it?", kind);
 
 	near = tr_suggest_new(budget->name, (const char *const *)names->pdata, names->len);
-	return tr_check_new(budget->text, "fail", "no_data", "the trace has no %s of '%s'%s", kind,
-			    budget->name, near);
+	return tr_lab_check_new(budget->text, TR_LAB_FAIL, "no_data",
+				"the trace has no %s of '%s'%s", kind, budget->name, near);
 }
 
 /* NULL if nothing was lost. */
@@ -270,11 +269,12 @@ static char *loss_words_new(const struct tr_loss *loss)
 }
 
 /* The worst case of the worst row, seen from the thread that it held up. */
-static json_object *explain(const struct candidate *row, struct tr_trace *trace,
-			    const struct tr_wait *wait)
+static void explain(struct tr_lab_check *check, const struct candidate *row, struct tr_trace *trace,
+		    const struct tr_wait *wait)
 {
 	const struct tr_report_latency *latency = row->latency;
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
+	g_autoptr(json_object) why = NULL;
 
 	if (!latency) {
 		query.tid = (int32_t)row->thread->who.tid;
@@ -286,7 +286,8 @@ static json_object *explain(const struct candidate *row, struct tr_trace *trace,
 		query.to_ns = latency->max_at_ns;
 		query.from_ns = query.to_ns - latency->max_ns;
 	}
-	return query.tid > 0 ? tr_why_explain_trace(trace, &query, wait, NULL) : NULL;
+	why = query.tid > 0 ? tr_why_explain_trace(trace, &query, wait, NULL) : NULL;
+	tr_lab_check_set_why(check, why);
 }
 
 static bool is_met(const tr_budget *budget, double value)
@@ -298,7 +299,7 @@ static bool is_met(const tr_budget *budget, double value)
 
 static char *finding_new(const tr_budget *budget, const struct measurement *found)
 {
-	g_autofree char *figure = tr_check_figure_new(found->value, budget->figure->unit);
+	g_autofree char *figure = tr_lab_figure_text_new(found->value, budget->figure->unit);
 	const char *name = found->worst.name;
 
 	if (budget->figure->summed && found->rows > 1)
@@ -310,18 +311,20 @@ static char *finding_new(const tr_budget *budget, const struct measurement *foun
 	return g_strdup_printf("measured %s for %s", figure, name);
 }
 
-json_object *tr_budget_judge(const tr_budget *budget, const tr_report *report,
-			     struct tr_trace *trace, bool allow_loss, const struct tr_wait *wait)
+struct tr_lab_check *tr_budget_judge(const tr_budget *budget, const tr_report *report,
+				     struct tr_trace *trace, bool allow_loss,
+				     const struct tr_wait *wait)
 {
 	g_autofree char *loss = loss_words_new(&report->loss), *finding = NULL;
 	g_autoptr(GArray) candidates = NULL;
 	struct measurement found;
 	const char *reason = NULL;
-	json_object *check;
+	struct tr_lab_check *check;
 
 	if (!budget->figure)
-		return tr_check_new(budget->text, loss ? "fail" : "pass", loss ? "loss" : NULL,
-				    "%s", loss ? loss : "nothing was lost");
+		return tr_lab_check_new(budget->text, loss ? TR_LAB_FAIL : TR_LAB_PASS,
+					loss ? "loss" : NULL, "%s",
+					loss ? loss : "nothing was lost");
 
 	candidates = candidates_new(budget, report);
 	found = measure(budget, candidates);
@@ -333,13 +336,13 @@ json_object *tr_budget_judge(const tr_budget *budget, const tr_report *report,
 		reason = "loss";
 
 	finding = finding_new(budget, &found);
-	check = tr_check_new(budget->text, reason ? "fail" : "pass", reason, "%s%s%s", finding,
-			     loss ? ", which may be too low: " : "", loss ? loss : "");
-	tr_json_set_number(check, "value", found.value, budget->kind ? 0 : 2);
-	tr_json_set_number(check, "limit", budget->limit, budget->kind ? 0 : 2);
-	tr_json_set_string(check, "unit", budget->figure->unit);
-	tr_json_set_bool(check, "upper_limit", budget->relation->upper);
+	check = tr_lab_check_new(budget->text, reason ? TR_LAB_FAIL : TR_LAB_PASS, reason, "%s%s%s",
+				 finding, loss ? ", which may be too low: " : "", loss ? loss : "");
+	check->value = found.value;
+	check->limit = budget->limit;
+	check->unit = g_strdup(budget->figure->unit);
+	check->upper_limit = TR_KNOWN_BOOL(budget->relation->upper);
 	if (!is_met(budget, found.value))
-		tr_json_set(check, "why", explain(&found.worst, trace, wait));
+		explain(check, &found.worst, trace, wait);
 	return check;
 }

@@ -2,7 +2,7 @@
 /* A limit in words, such as "p99 wakeup of cyclictest under 200 us", and its verdict. */
 #pragma once
 
-#include "base/json.h"
+#include "lab/documents.h"
 #include "query/report/report.h"
 
 typedef struct tr_budget tr_budget;
@@ -15,8 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_budget, tr_budget_free)
 const char *tr_budget_get_text(const tr_budget *budget);
 
 /*
- * A "check" of schemas/lab.schema.json. A figure within its limit passes only if nothing was lost,
+ * A figure within its limit passes only if nothing was lost,
  * unless allow_loss is set. The trace is read again to explain a figure beyond its limit.
  */
-json_object *tr_budget_judge(const tr_budget *budget, const tr_report *report,
-			     struct tr_trace *trace, bool allow_loss, const struct tr_wait *wait);
+struct tr_lab_check *tr_budget_judge(const tr_budget *budget, const tr_report *report,
+				     struct tr_trace *trace, bool allow_loss,
+				     const struct tr_wait *wait);

@@ -3,7 +3,5 @@ libtracerec_a_SOURCES += \
 	src/lab/judge/baseline.h \
 	src/lab/judge/budget.c \
 	src/lab/judge/budget.h \
-	src/lab/judge/check.c \
-	src/lab/judge/check.h \
 	src/lab/judge/result.c \
 	src/lab/judge/result.h

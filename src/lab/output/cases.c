@@ -5,83 +5,76 @@
 
 #include <string.h>
 
-static void add_case(GArray *cases, json_object *owner, json_object *check)
-{
-	struct tr_lab_case item = {
-		.board = tr_json_get_string(owner, "board", ""),
-		.job = tr_json_get_string(owner, "job", ""),
-		.repetition = (int)tr_json_get_int(owner, "repetition", 0),
-		.name = tr_json_get_string(check, "name", ""),
-		.status = tr_json_get_string(check, "status", "error"),
-		.message = tr_json_get_string(check, "message", ""),
-		.check = check,
-		.result = owner == check ? NULL : owner,
-	};
-
-	g_array_append_val(cases, item);
-}
-
 static int by_board(const void *left, const void *right)
 {
 	return strcmp(((const struct tr_lab_case *)left)->board,
 		      ((const struct tr_lab_case *)right)->board);
 }
 
-GArray *tr_lab_cases_new(json_object *summary)
+GArray *tr_lab_cases_new(const tr_lab_summary *summary)
 {
 	GArray *cases = g_array_new(false, false, sizeof(struct tr_lab_case));
-	json_object *jobs = tr_json_get(summary, "jobs");
-	json_object *comparisons = tr_json_get(summary, "comparisons");
 
-	for (size_t i = 0; i < tr_json_length(jobs); i++) {
-		json_object *checks = tr_json_get(tr_json_at(jobs, i), "checks");
+	for (unsigned int i = 0; i < summary->jobs->len; i++) {
+		const tr_lab_result *result = summary->jobs->pdata[i];
 
-		for (size_t n = 0; n < tr_json_length(checks); n++)
-			add_case(cases, tr_json_at(jobs, i), tr_json_at(checks, n));
+		for (unsigned int n = 0; n < result->checks->len; n++) {
+			struct tr_lab_case item = { result->board, result->job,
+						    result->checks->pdata[n], result };
+
+			g_array_append_val(cases, item);
+		}
 	}
-	for (size_t i = 0; i < tr_json_length(comparisons); i++)
-		add_case(cases, tr_json_at(comparisons, i), tr_json_at(comparisons, i));
+	for (unsigned int i = 0; i < summary->comparisons->len; i++) {
+		const struct tr_lab_check *check = summary->comparisons->pdata[i];
+		struct tr_lab_case item = { check->board, check->job, check, NULL };
+
+		g_array_append_val(cases, item);
+	}
 	g_array_sort(cases, by_board);
 	return cases;
 }
 
 char *tr_lab_case_title_new(const struct tr_lab_case *item)
 {
-	return item->repetition ? g_strdup_printf("%s #%d", item->job, item->repetition) :
-				  g_strdup(item->job);
+	return item->result ? g_strdup_printf("%s #%d", item->job, (int)item->result->repetition) :
+			      g_strdup(item->job);
 }
 
 GStrv tr_lab_case_details_new(const struct tr_lab_case *item)
 {
-	if (!item->result)
-		return tr_json_get_strv_new(item->check, "regressions");
-	if (g_str_equal(item->status, "error")) {
-		const char *remedy[] = {
-			tr_json_get_string(tr_json_get(item->result, "error"), "remedy", NULL), NULL
-		};
+	const struct tr_lab_check *check = item->check;
+	const struct tr_lab_failure *failure = item->result ? item->result->error : NULL;
+	const GPtrArray *sentences = check->why ? check->why->summary : check->regressions;
+	g_autoptr(GStrvBuilder) details = g_strv_builder_new();
 
-		return g_strdupv((char **)remedy);
-	}
-	return tr_json_get_strv_new(tr_json_get(item->check, "why"), "summary");
+	if (check->status == TR_LAB_ERROR && failure && failure->remedy)
+		g_strv_builder_add(details, failure->remedy);
+	for (unsigned int i = 0; sentences && i < sentences->len; i++)
+		g_strv_builder_add(details, sentences->pdata[i]);
+	return g_strv_builder_end(details);
+}
+
+bool tr_lab_case_is_first(const struct tr_lab_case *item)
+{
+	return item->result && item->check == item->result->checks->pdata[0];
 }
 
 bool tr_lab_case_is_bad(const struct tr_lab_case *item)
 {
-	return g_str_equal(item->status, "fail") || g_str_equal(item->status, "error");
+	return item->check->status == TR_LAB_FAIL || item->check->status == TR_LAB_ERROR;
 }
 
-char *tr_lab_counts_new(json_object *summary)
+char *tr_lab_counts_new(const tr_lab_summary *summary)
 {
-	json_object *counts = tr_json_get(summary, "counts");
-	int errors = (int)tr_json_get_int(counts, "error", 0);
-	int regressions = (int)tr_json_get_int(counts, "regressions", 0);
+	const struct tr_lab_counts *counts = summary->counts;
 	GString *text = g_string_new(NULL);
 
-	g_string_printf(text, "%d passed, %d failed, %d error%s",
-			(int)tr_json_get_int(counts, "pass", 0),
-			(int)tr_json_get_int(counts, "fail", 0), errors, errors == 1 ? "" : "s");
-	if (regressions)
-		g_string_append_printf(text, "; %d worse than the baseline", regressions);
+	g_string_printf(text, "%d passed, %d failed, %d error%s", (int)counts->pass,
+			(int)counts->fail, (int)counts->error, counts->error == 1 ? "" : "s");
+	if (counts->regressions)
+		g_string_append_printf(text, "; %d worse than the baseline",
+				       (int)counts->regressions);
 	return g_string_free(text, false);
 }
 

@@ -3,8 +3,9 @@
 #include "lab/output/output.h"
 
 #include "base/embedded.h"
-#include "lab/judge/check.h"
 #include "lab/output/cases.h"
+
+#include <string.h>
 
 #define MAX_RUNS 30
 #define PLOT_LEFT 62
@@ -20,8 +21,9 @@ struct point {
 
 struct series {
 	const struct tr_lab_case *item; /* of this run */
-	json_object *figure;		/* a check of any run that has a limit and a unit */
-	struct point points[MAX_RUNS];	/* newest first */
+	char *unit;			/* NULL until a run has the figure */
+	double limit;
+	struct point points[MAX_RUNS]; /* newest first */
 };
 
 struct history {
@@ -49,7 +51,7 @@ static void series_free(void *data)
 {
 	struct series *series = data;
 
-	json_object_put(series->figure);
+	g_free(series->unit);
 	g_free(series);
 }
 
@@ -58,9 +60,10 @@ static void add_run(struct history *history, const char *name, const GArray *cas
 {
 	for (unsigned int i = 0; i < cases->len; i++) {
 		const struct tr_lab_case *item = &g_array_index(cases, struct tr_lab_case, i);
-		g_autofree char *key = g_strjoin("\n", item->board, item->job, item->name, NULL);
+		g_autofree char *key =
+			g_strjoin("\n", item->board, item->job, item->check->name, NULL);
 		struct series *series = g_hash_table_lookup(history->by_key, key);
-		double value = tr_json_get_number(item->check, "value", 0);
+		double value = item->check->value;
 		struct point *point;
 
 		if (!series && !history->runs->len) {
@@ -69,14 +72,15 @@ static void add_run(struct history *history, const char *name, const GArray *cas
 			g_ptr_array_add(history->series, series);
 			g_hash_table_insert(history->by_key, g_steal_pointer(&key), series);
 		}
-		if (!series || !tr_json_get(item->check, "value"))
+		if (!series || !item->check->unit)
 			continue;
 
-		if (!series->figure)
-			series->figure = json_object_get(item->check);
+		if (!series->unit) {
+			series->unit = g_strdup(item->check->unit);
+			series->limit = item->check->limit;
+		}
 		point = &series->points[history->runs->len];
-		if (!point->measured ||
-		    (value > point->value) == tr_json_get_bool(item->check, "upper_limit", true))
+		if (!point->measured || (value > point->value) == item->check->upper_limit.value)
 			point->value = value;
 		point->measured = true;
 		point->failed |= tr_lab_case_is_bad(item);
@@ -93,11 +97,11 @@ static void add_earlier_runs(struct history *history, const tr_lab_folder *folde
 	for (unsigned int i = 0; i < runs->len && history->runs->len < MAX_RUNS; i++) {
 		const tr_lab_folder *run = runs->pdata[i];
 		g_autofree char *path = g_build_filename(run->path, "summary.json", NULL);
-		g_autoptr(json_object) summary =
-			earlier ? tr_lab_read_json(path, "lab/1", NULL) : NULL;
-		g_autoptr(GArray) cases = tr_lab_cases_new(summary);
+		g_autoptr(tr_lab_summary) summary =
+			earlier ? tr_lab_summary_read(path, NULL) : NULL;
+		g_autoptr(GArray) cases = summary ? tr_lab_cases_new(summary) : NULL;
 
-		if (summary)
+		if (cases)
 			add_run(history, run->name, cases);
 		earlier |= g_str_equal(run->path, folder->path);
 	}
@@ -117,7 +121,7 @@ static double y_of(double value, double top)
 static void append_level(GString *out, const char *class, double value, double top,
 			 const char *unit)
 {
-	g_autofree char *label = tr_check_figure_new(value, unit);
+	g_autofree char *label = tr_lab_figure_text_new(value, unit);
 	double y = y_of(value, top);
 
 	g_string_append_printf(out, "<path class=\"%s\" d=\"M%d %.1fH%d\"/>", class, PLOT_LEFT, y,
@@ -138,8 +142,7 @@ static void append_points(GString *out, const struct history *history, const str
 
 	for (unsigned int run = 0; run < history->runs->len; run++) {
 		const struct point *point = &series->points[run];
-		g_autofree char *figure = tr_check_figure_new(
-			point->value, tr_json_get_string(series->figure, "unit", ""));
+		g_autofree char *figure = tr_lab_figure_text_new(point->value, series->unit);
 		g_autofree char *link = g_uri_escape_string(history->runs->pdata[run], NULL, false);
 
 		if (!point->measured)
@@ -155,15 +158,15 @@ static void append_points(GString *out, const struct history *history, const str
 
 static void append_plot(GString *out, const struct history *history, const struct series *series)
 {
-	const char *unit = tr_json_get_string(series->figure, "unit", "");
-	double limit = tr_json_get_number(series->figure, "limit", 0), top = MAX(limit, 1);
+	const char *unit = series->unit;
+	double limit = series->limit, top = MAX(limit, 1);
 
 	for (unsigned int run = 0; run < history->runs->len; run++)
 		top = MAX(top, series->points[run].value);
 
 	html(out,
 	     "<figure><figcaption><b>%s</b> %s<br>%s</figcaption><svg width=\"360\" height=\"100\" role=\"img\">",
-	     series->item->board, series->item->job, series->item->name);
+	     series->item->board, series->item->job, series->item->check->name);
 	/* A label that would run into the limit's is left out. */
 	if (limit > top * 0.15)
 		append_level(out, "axis", 0, top, unit);
@@ -185,7 +188,7 @@ static void append_plots(GString *out, const tr_lab_folder *folder, const GArray
 	add_run(&history, folder->name, cases);
 	add_earlier_runs(&history, folder);
 	for (unsigned int i = 0; i < series->len; i++)
-		if (((struct series *)series->pdata[i])->figure)
+		if (((struct series *)series->pdata[i])->unit)
 			append_plot(plots, &history, series->pdata[i]);
 
 	if (plots->len)
@@ -195,32 +198,30 @@ static void append_plots(GString *out, const tr_lab_folder *folder, const GArray
 			plots->str);
 }
 
-static void append_link(GString *out, const tr_lab_folder *folder, json_object *result,
-			const char *key)
+static void append_link(GString *out, const tr_lab_folder *folder, const char *relative,
+			const char *label)
 {
-	const char *relative = tr_json_get_string(result, key, "");
 	g_autofree char *path = g_build_filename(folder->path, relative, NULL);
 	g_autofree char *link = g_uri_escape_string(relative, "/", false);
 
 	if (tr_path_is_contained(relative) && g_file_test(path, G_FILE_TEST_EXISTS))
-		html(out, "<a href=\"%s\">%s</a> ", link, key);
+		html(out, "<a href=\"%s\">%s</a> ", link, label);
 }
 
 static void append_notes(GString *out, const struct tr_lab_case *item)
 {
 	g_auto(GStrv) details = tr_lab_case_details_new(item);
-	g_auto(GStrv) warnings = tr_json_get_strv_new(item->result, "warnings");
-	json_object *retried = tr_json_get(item->result, "retried");
+	const tr_lab_result *result = item->result;
 
 	for (char **detail = details; *detail; detail++)
 		html(out, "<p>%s</p>", *detail);
-	if (item->check != tr_json_at(tr_json_get(item->result, "checks"), 0))
+	if (!tr_lab_case_is_first(item))
 		return;
-	for (size_t i = 0; i < tr_json_length(retried); i++)
+	for (unsigned int i = 0; i < result->retried->len; i++)
 		html(out, "<p>Tried again after: %s</p>",
-		     tr_json_get_string(tr_json_at(retried, i), "message", ""));
-	for (char **warning = warnings; *warning; warning++)
-		html(out, "<p>Warning: %s</p>", *warning);
+		     ((const struct tr_lab_failure *)result->retried->pdata[i])->message);
+	for (unsigned int i = 0; i < result->warnings->len; i++)
+		html(out, "<p>Warning: %s</p>", (const char *)result->warnings->pdata[i]);
 }
 
 static void append_table(GString *out, const tr_lab_folder *folder, const GArray *cases, bool bad,
@@ -242,24 +243,27 @@ static void append_table(GString *out, const tr_lab_folder *folder, const GArray
 
 		html(out,
 		     "<tr><td class=\"%s\">%s<td class=\"brief\">%s<td class=\"brief\">%s<td>%s<td>%s",
-		     item->status, item->status, item->board, title, item->name, item->message);
+		     tr_lab_status_names[item->check->status],
+		     tr_lab_status_names[item->check->status], item->board, title,
+		     item->check->name, item->check->message);
 		append_notes(out, item);
 		html(out, "<td class=\"brief\">");
-		append_link(out, folder, item->result, "report");
-		append_link(out, folder, item->result, "recording");
+		if (item->result && item->result->report)
+			append_link(out, folder, item->result->report, "report");
+		if (item->result && item->result->recording)
+			append_link(out, folder, item->result->recording, "recording");
 		html(out, "\n");
 	}
 	if (started)
 		html(out, "</table>\n");
 }
 
-void tr_lab_append_index(GString *out, const tr_lab_folder *folder, json_object *summary)
+void tr_lab_append_index(GString *out, const tr_lab_folder *folder, const tr_lab_summary *summary)
 {
 	g_autoptr(GArray) cases = tr_lab_cases_new(summary);
 	g_autofree char *counts = tr_lab_counts_new(summary);
-	g_autofree char *started =
-		g_strndup(tr_json_get_string(summary, "started", ""), strlen("2000-01-01T00:00"));
-	const char *plan = tr_json_get_string(summary, "plan", "");
+	g_autofree char *started = g_strndup(summary->started ?: "", strlen("2000-01-01T00:00"));
+	const char *plan = summary->plan;
 
 	html(out,
 	     "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
@@ -268,7 +272,7 @@ void tr_lab_append_index(GString *out, const tr_lab_folder *folder, json_object 
 	g_string_append_printf(out, "<style>\n%s</style>\n",
 			       tr_embedded_get("src/lab/output/index.css"));
 	html(out, "<h1>%s: <span class=\"%s\">%s</span></h1>\n", plan,
-	     tr_json_get_string(summary, "status", ""), counts);
+	     tr_lab_status_names[summary->status], counts);
 	html(out,
 	     "<p class=\"dim\">Run %s, started %s UTC. Also as <a href=\"summary.json\">JSON</a>, "
 	     "<a href=\"junit.xml\">JUnit</a> and <a href=\"summary.md\">Markdown</a>.</p>\n",

@@ -3,6 +3,8 @@
 #include "lab/output/cases.h"
 #include "lab/output/output.h"
 
+#include <string.h>
+
 static void attribute(GString *out, const char *name, const char *value)
 {
 	g_string_append_printf(out, " %s=\"", name);
@@ -13,9 +15,9 @@ static void attribute(GString *out, const char *name, const char *value)
 /* A job's time goes to its first check, the recording itself. */
 static double seconds_of(const struct tr_lab_case *item)
 {
-	if (item->check != tr_json_at(tr_json_get(item->result, "checks"), 0))
+	if (!tr_lab_case_is_first(item))
 		return 0;
-	return (double)tr_json_get_int(item->result, "duration_ms", 0) / 1000;
+	return (double)item->result->duration_ms / 1000;
 }
 
 static void append_totals(GString *out, const struct tr_lab_case *cases, unsigned int count)
@@ -24,9 +26,9 @@ static void append_totals(GString *out, const struct tr_lab_case *cases, unsigne
 	double seconds = 0;
 
 	for (unsigned int i = 0; i < count; i++) {
-		failures += g_str_equal(cases[i].status, "fail");
-		errors += g_str_equal(cases[i].status, "error");
-		skipped += g_str_equal(cases[i].status, "skip");
+		failures += cases[i].check->status == TR_LAB_FAIL;
+		errors += cases[i].check->status == TR_LAB_ERROR;
+		skipped += cases[i].check->status == TR_LAB_SKIP;
 		seconds += seconds_of(&cases[i]);
 	}
 	g_string_append_printf(
@@ -36,21 +38,21 @@ static void append_totals(GString *out, const struct tr_lab_case *cases, unsigne
 
 static void append_outcome(GString *out, const struct tr_lab_case *item)
 {
-	const char *element = g_str_equal(item->status, "pass") ? "system-out" :
-			      g_str_equal(item->status, "fail") ? "failure" :
-			      g_str_equal(item->status, "skip") ? "skipped" :
-								  "error";
-	const char *recording = tr_json_get_string(item->result, "recording", NULL);
+	const char *element = item->check->status == TR_LAB_PASS ? "system-out" :
+			      item->check->status == TR_LAB_FAIL ? "failure" :
+			      item->check->status == TR_LAB_SKIP ? "skipped" :
+								   "error";
+	const char *recording = item->result ? item->result->recording : NULL;
 	g_auto(GStrv) details = tr_lab_case_details_new(item);
 
 	g_string_append_printf(out, "      <%s", element);
-	if (!g_str_equal(item->status, "pass"))
-		attribute(out, "message", item->message);
+	if (item->check->status != TR_LAB_PASS)
+		attribute(out, "message", item->check->message);
 	if (tr_lab_case_is_bad(item))
-		attribute(out, "type", tr_json_get_string(item->check, "reason", ""));
+		attribute(out, "type", item->check->reason ?: "");
 	g_string_append_c(out, '>');
 
-	tr_lab_append_markup(out, item->message);
+	tr_lab_append_markup(out, item->check->message);
 	for (char **detail = details; *detail; detail++) {
 		g_string_append_c(out, '\n');
 		tr_lab_append_markup(out, *detail);
@@ -66,7 +68,7 @@ static void append_case(GString *out, const char *plan, const struct tr_lab_case
 {
 	g_autofree char *title = tr_lab_case_title_new(item);
 	g_autofree char *class = g_strconcat(plan, ".", item->board, NULL);
-	g_autofree char *name = g_strconcat(title, ": ", item->name, NULL);
+	g_autofree char *name = g_strconcat(title, ": ", item->check->name, NULL);
 
 	g_string_append(out, "    <testcase");
 	attribute(out, "classname", class);
@@ -76,14 +78,13 @@ static void append_case(GString *out, const char *plan, const struct tr_lab_case
 	g_string_append(out, "    </testcase>\n");
 }
 
-void tr_lab_append_junit(GString *out, json_object *summary)
+void tr_lab_append_junit(GString *out, const tr_lab_summary *summary)
 {
 	g_autoptr(GArray) list = tr_lab_cases_new(summary);
 	const struct tr_lab_case *cases = (const void *)list->data;
-	const char *plan = tr_json_get_string(summary, "plan", "");
+	const char *plan = summary->plan;
 	/* JUnit's timestamps have neither fractions nor a zone. */
-	g_autofree char *started = g_strndup(tr_json_get_string(summary, "started", ""),
-					     strlen("2000-01-01T00:00:00"));
+	g_autofree char *started = g_strndup(summary->started ?: "", strlen("2000-01-01T00:00:00"));
 
 	g_string_append(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites");
 	attribute(out, "name", plan);

@@ -9,26 +9,26 @@ static char *lava_name_new(const struct tr_lab_case *item)
 	g_autoptr(GString) name = g_string_new(NULL);
 
 	g_string_printf(name, "%s.%s.", item->board, item->job);
-	if (item->repetition)
-		g_string_append_printf(name, "%d.", item->repetition);
-	g_string_append(name, item->name);
+	if (item->result)
+		g_string_append_printf(name, "%d.", (int)item->result->repetition);
+	g_string_append(name, item->check->name);
 	g_string_replace(name, "<", "lt", 0);
 	g_string_replace(name, ">", "gt", 0);
 	return tr_lab_slug_new(name->str);
 }
 
-void tr_lab_append_lava(GString *out, json_object *summary, bool signals)
+void tr_lab_append_lava(GString *out, const tr_lab_summary *summary, bool signals)
 {
 	g_autoptr(GArray) cases = tr_lab_cases_new(summary);
 
 	for (unsigned int i = 0; i < cases->len; i++) {
 		const struct tr_lab_case *item = &g_array_index(cases, struct tr_lab_case, i);
 		g_autofree char *name = lava_name_new(item);
-		g_autofree char *unit =
-			tr_lab_slug_new(tr_json_get_string(item->check, "unit", ""));
+		g_autofree char *unit = tr_lab_slug_new(item->check->unit ?: "");
 		/* LAVA has no "error"; "unknown" keeps a fault of the lab apart from a failure. */
-		g_autofree char *result = tr_lab_slug_new(
-			g_str_equal(item->status, "error") ? "unknown" : item->status);
+		const char *result = item->check->status == TR_LAB_ERROR ?
+					     "unknown" :
+					     tr_lab_status_names[item->check->status];
 
 		g_string_append_printf(
 			out, signals ? "<LAVA_SIGNAL_TESTCASE TEST_CASE_ID=%s RESULT=%s" : "%s %s",
@@ -36,7 +36,7 @@ void tr_lab_append_lava(GString *out, json_object *summary, bool signals)
 		if (*unit)
 			g_string_append_printf(
 				out, signals ? " MEASUREMENT=%.15g UNITS=%s" : " %.15g %s",
-				tr_json_get_number(item->check, "value", 0), unit);
+				item->check->value, unit);
 		g_string_append(out, signals ? ">\n" : "\n");
 	}
 }

@@ -7,7 +7,8 @@
 static void append_markdown_row(GString *out, const struct tr_lab_case *item)
 {
 	g_autofree char *title = tr_lab_case_title_new(item);
-	const char *cells[] = { item->status, item->board, title, item->name, item->message };
+	const char *cells[] = { tr_lab_status_names[item->check->status], item->board, title,
+				item->check->name, item->check->message };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) {
 		const char *stress = !i && tr_lab_case_is_bad(item) ? "**" : "";
@@ -22,14 +23,15 @@ static void append_markdown_row(GString *out, const struct tr_lab_case *item)
 static void append_markdown_failure(GString *out, const struct tr_lab_case *item)
 {
 	g_autofree char *title = tr_lab_case_title_new(item);
-	g_autofree char *heading = g_strdup_printf("%s, %s: %s", item->board, title, item->name);
+	g_autofree char *heading =
+		g_strdup_printf("%s, %s: %s", item->board, title, item->check->name);
 	g_auto(GStrv) details = tr_lab_case_details_new(item);
 
-	g_string_append_printf(out,
-			       "\n## %s: ", g_str_equal(item->status, "fail") ? "Failed" : "Error");
+	g_string_append_printf(
+		out, "\n## %s: ", item->check->status == TR_LAB_FAIL ? "Failed" : "Error");
 	tr_cell_append_markdown(out, heading);
 	g_string_append(out, "\n\n- ");
-	tr_cell_append_markdown(out, item->message);
+	tr_cell_append_markdown(out, item->check->message);
 	for (char **detail = details; *detail; detail++) {
 		g_string_append(out, "\n- ");
 		tr_cell_append_markdown(out, *detail);
@@ -37,15 +39,15 @@ static void append_markdown_failure(GString *out, const struct tr_lab_case *item
 	g_string_append_c(out, '\n');
 }
 
-void tr_lab_append_markdown(GString *out, json_object *summary)
+void tr_lab_append_markdown(GString *out, const tr_lab_summary *summary)
 {
 	g_autoptr(GArray) cases = tr_lab_cases_new(summary);
 	g_autofree char *counts = tr_lab_counts_new(summary);
 
 	g_string_append(out, "# ");
-	tr_cell_append_markdown(out, tr_json_get_string(summary, "plan", ""));
+	tr_cell_append_markdown(out, summary->plan);
 	g_string_append_printf(out, ": %s\n\nRun ", counts);
-	tr_cell_append_markdown(out, tr_json_get_string(summary, "run", ""));
+	tr_cell_append_markdown(out, summary->run ?: "");
 	g_string_append(out, ".\n");
 
 	for (unsigned int i = 0; i < cases->len; i++)

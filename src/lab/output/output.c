@@ -12,8 +12,10 @@ static bool flush(const tr_lab_folder *folder, const char *name, GString *text, 
 	return ok;
 }
 
-bool tr_lab_write_outputs(const tr_lab_folder *folder, json_object *summary, GError **error)
+bool tr_lab_write_outputs(const tr_lab_folder *folder, const tr_lab_summary *summary,
+			  GError **error)
 {
+	g_autofree char *path = g_build_filename(folder->path, "summary.json", NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	tr_lab_append_junit(text, summary);
@@ -28,6 +30,5 @@ bool tr_lab_write_outputs(const tr_lab_folder *folder, json_object *summary, GEr
 	tr_lab_append_index(text, folder, summary);
 	if (!flush(folder, "index.html", text, error))
 		return false;
-	g_string_printf(text, "%s\n", tr_json_get_text(summary, true));
-	return flush(folder, "summary.json", text, error);
+	return tr_lab_summary_write(summary, path, error);
 }

@@ -12,30 +12,30 @@ static void append_wrapped(GString *out, const char *lead, const char *text, int
 	tr_cell_append_wrapped(out, lead, printable, columns);
 }
 
-void tr_lab_append_text(GString *out, json_object *summary, int columns)
+void tr_lab_append_text(GString *out, const tr_lab_summary *summary, int columns)
 {
 	g_autoptr(GArray) cases = tr_lab_cases_new(summary);
 	g_autofree char *counts = tr_lab_counts_new(summary);
-	const char *folder = tr_json_get_string(summary, "folder", NULL);
+	const char *folder = summary->folder;
 
 	for (unsigned int i = 0; i < cases->len; i++) {
 		const struct tr_lab_case *item = &g_array_index(cases, struct tr_lab_case, i);
 		g_autofree char *title = tr_lab_case_title_new(item);
 		g_autofree char *line = g_strdup_printf(
 			"%s %s: %s: %s", item->board, title,
-			g_str_equal(item->status, "error") ? "not judged" : item->name,
-			item->message);
+			item->check->status == TR_LAB_ERROR ? "not judged" : item->check->name,
+			item->check->message);
 		g_auto(GStrv) details = tr_lab_case_details_new(item);
 
 		if (!tr_lab_case_is_bad(item))
 			continue;
-		append_wrapped(out, g_str_equal(item->status, "fail") ? "FAIL   " : "ERROR  ", line,
-			       columns);
+		append_wrapped(out, item->check->status == TR_LAB_FAIL ? "FAIL   " : "ERROR  ",
+			       line, columns);
 		for (char **detail = details; *detail; detail++)
 			append_wrapped(out, "         ", *detail, columns);
 	}
 
-	tr_text_append_printable(out, tr_json_get_string(summary, "plan", ""), -1);
+	tr_text_append_printable(out, summary->plan, -1);
 	g_string_append_printf(out, ": %s%s\n", counts,
 			       folder ? "" : " (dry run: nothing was recorded)");
 	if (!folder)

@@ -41,7 +41,7 @@ static bool is_outdated(const tr_journal *journal, const char *board, const char
 	g_autoptr(tr_lab_folder) run = path ? tr_lab_folder_open(path, NULL) : NULL;
 
 	if (run)
-		return g_str_equal(tr_json_get_string(run->state, "plan", ""), plan_name);
+		return g_str_equal(run->state->plan, plan_name);
 	return path && !g_file_test(path, G_FILE_TEST_EXISTS);
 }
 

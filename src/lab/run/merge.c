@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/json.h"
 #include "base/staged.h"
 #include "lab/judge/baseline.h"
 #include "lab/run/summary.h"
@@ -84,19 +85,14 @@ static bool copy_task(const tr_lab_folder *shard, const tr_lab_folder *whole, co
 static bool copy_shard(const tr_lab_folder *shard, const tr_lab_folder *whole,
 		       const struct tr_wait *wait, GError **error)
 {
-	json_object *tasks = tr_json_get(shard->state, "tasks");
+	for (unsigned int i = 0; i < shard->state->tasks->len; i++) {
+		const struct tr_lab_listed_task *task = shard->state->tasks->pdata[i];
 
-	for (size_t i = 0; i < tr_json_length(tasks); i++)
-		if (tr_lab_folder_has_task(shard, tr_json_at(tasks, i)) &&
-		    !copy_task(shard, whole, tr_json_get_string(tr_json_at(tasks, i), "place", ""),
-			       wait, error))
+		if (tr_lab_folder_has_task(shard, task) &&
+		    !copy_task(shard, whole, task->place, wait, error))
 			return false;
+	}
 	return true;
-}
-
-static int64_t shard_number(const tr_lab_folder *run, const char *key)
-{
-	return tr_json_get_int(tr_json_get(run->state, "shard"), key, 0);
 }
 
 static bool add_shard(GPtrArray *shards, const char *path, GError **error)
@@ -105,21 +101,20 @@ static bool add_shard(GPtrArray *shards, const char *path, GError **error)
 
 	if (!shard)
 		return false;
-	if (!shard_number(shard, "count"))
+	if (!shard->state->shard)
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "%s is a whole run, not one made with --shard", path);
 
 	for (unsigned int i = 0; i < shards->len; i++) {
 		const tr_lab_folder *other = shards->pdata[i];
 
-		if (!json_object_equal(tr_json_get(shard->state, "digest"),
-				       tr_json_get(other->state, "digest")) ||
-		    shard_number(shard, "count") != shard_number(other, "count"))
+		if (!g_str_equal(shard->state->digest, other->state->digest) ||
+		    shard->state->shard->count != other->state->shard->count)
 			return tr_fail(
 				error, TR_ERROR_USAGE,
 				"%s and %s differ in their plan, their boards or their number of shards",
 				other->path, path);
-		if (shard_number(shard, "index") == shard_number(other, "index"))
+		if (shard->state->shard->index == other->state->shard->index)
 			return tr_fail(error, TR_ERROR_USAGE, "%s and %s are the same shard",
 				       other->path, path);
 	}
@@ -127,13 +122,13 @@ static bool add_shard(GPtrArray *shards, const char *path, GError **error)
 	return true;
 }
 
-static json_object *merge(const char *const *paths, const struct tr_lab_options *options,
-			  GError **error)
+static tr_lab_summary *merge(const char *const *paths, const struct tr_lab_options *options,
+			     GError **error)
 {
 	g_autoptr(GPtrArray) shards =
 		g_ptr_array_new_with_free_func((GDestroyNotify)tr_lab_folder_free);
 	g_autoptr(tr_lab_folder) whole = NULL;
-	g_autoptr(json_object) state = NULL;
+	g_autoptr(tr_lab_state) state = NULL;
 	const tr_lab_folder *first;
 
 	for (; *paths; paths++)
@@ -145,13 +140,10 @@ static json_object *merge(const char *const *paths, const struct tr_lab_options 
 	}
 
 	first = shards->pdata[0];
-	state = tr_json_copy(first->state);
-	json_object_object_del(state, "shard");
-	if (!tr_lab_baseline_set(state,
-				 options->baseline ?
-					 options->baseline :
-					 tr_json_get_string(first->state, "baseline", NULL),
-				 options, error))
+	state = tr_lab_state_copy(first->state);
+	tr_lab_state_set_shard(state, 0, 0);
+	if (!tr_lab_baseline_set(state, options->baseline ?: first->state->baseline, options,
+				 error))
 		return NULL;
 
 	whole = tr_lab_folder_take(options->root, options->name, options->resume, state, error);
@@ -164,8 +156,8 @@ static json_object *merge(const char *const *paths, const struct tr_lab_options 
 	return tr_lab_finish(whole, options, error);
 }
 
-json_object *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
-			  GError **error)
+tr_lab_summary *tr_lab_merge(const char *const *paths, const struct tr_lab_options *options,
+			     GError **error)
 {
 	struct tr_lab_options anew = *options;
 

@@ -474,3 +474,27 @@ unsigned int *tr_lab_plan_shards_new(const tr_lab_plan *plan, unsigned int count
 	}
 	return shards;
 }
+
+tr_lab_state *tr_lab_plan_state_new(const tr_lab_plan *plan, unsigned int shard,
+				    unsigned int shards)
+{
+	g_autofree unsigned int *shard_of = tr_lab_plan_shards_new(plan, MAX(shards, 1));
+	tr_lab_state *state =
+		tr_lab_state_new(plan->name, plan->digest, tr_json_get(plan->json, "keep"),
+				 tr_json_get(plan->json, "compare"));
+
+	tr_lab_state_set_shard(state, shard, shards);
+	for (unsigned int i = 0; i < plan->tasks->len; i++) {
+		const struct tr_lab_task *task = plan->tasks->pdata[i];
+		const struct tr_lab_listed_task listed = {
+			.board = g_strdup(task->board),
+			.job = g_strdup(task->job->name),
+			.place = g_strdup(task->place),
+			.repetition = task->repetition,
+			.shard = shard_of[i],
+		};
+
+		g_ptr_array_add(state->tasks, g_memdup2(&listed, sizeof(listed)));
+	}
+	return state;
+}

@@ -2,7 +2,7 @@
 /* A lab plan, checked as far as the host alone can and spread out into single recordings. */
 #pragma once
 
-#include "base/json.h"
+#include "lab/documents.h"
 #include "lab/task.h"
 
 #define TR_LAB_MAX_TASKS 10000
@@ -25,3 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_lab_plan, tr_lab_plan_free)
 
 /* For each task, which of `count` shards it belongs to, from 1. */
 unsigned int *tr_lab_plan_shards_new(const tr_lab_plan *plan, unsigned int count);
+
+/* The state of a run of the plan, or of its `shard` of `shards` unless those are 0. */
+tr_lab_state *tr_lab_plan_state_new(const tr_lab_plan *plan, unsigned int shard,
+				    unsigned int shards);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct pruning {
 	const tr_lab_folder *run;
@@ -38,10 +39,11 @@ static bool remove_member(struct pruning *pruning, const char *recording, const 
 	return !tr_path_is_contained(name) || remove_file(pruning, path, error);
 }
 
-static bool prune_task(struct pruning *pruning, const char *place, GError **error)
+static bool prune_task(struct pruning *pruning, const struct tr_lab_listed_task *task,
+		       GError **error)
 {
-	g_autofree char *recording = tr_lab_path_new(pruning->run, TR_LAB_RECORDING, place);
-	g_autofree char *report = tr_lab_path_new(pruning->run, TR_LAB_REPORT, place);
+	g_autofree char *recording = tr_lab_path_new(pruning->run, TR_LAB_RECORDING, task->place);
+	g_autofree char *report = tr_lab_path_new(pruning->run, TR_LAB_REPORT, task->place);
 	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(recording, NULL);
 
 	if (!manifest)
@@ -58,12 +60,11 @@ static bool prune_task(struct pruning *pruning, const char *place, GError **erro
 
 static bool has_recordings(const tr_lab_folder *run)
 {
-	json_object *tasks = tr_json_get(run->state, "tasks");
+	const GPtrArray *tasks = run->state->tasks;
 
-	for (size_t i = 0; i < tr_json_length(tasks); i++) {
-		g_autofree char *path =
-			tr_lab_path_new(run, TR_LAB_RECORDING,
-					tr_json_get_string(tr_json_at(tasks, i), "place", ""));
+	for (unsigned int i = 0; i < tasks->len; i++) {
+		const struct tr_lab_listed_task *task = tasks->pdata[i];
+		g_autofree char *path = tr_lab_path_new(run, TR_LAB_RECORDING, task->place);
 
 		if (g_file_test(path, G_FILE_TEST_IS_DIR))
 			return true;
@@ -71,47 +72,45 @@ static bool has_recordings(const tr_lab_folder *run)
 	return false;
 }
 
-static bool is_kept(const tr_lab_folder *run, unsigned int newer_runs, json_object *rule)
+static bool is_kept(const tr_lab_folder *run, unsigned int newer_runs,
+		    const struct tr_lab_keep *rule)
 {
 	g_autofree char *mark = g_build_filename(run->path, TR_LAB_KEEP_FILE, NULL);
 	g_autoptr(GDateTime) now = g_date_time_new_now_utc();
 	g_autoptr(GDateTime) started =
-		g_date_time_new_from_iso8601(tr_json_get_string(run->state, "started", ""), NULL);
+		g_date_time_new_from_iso8601(run->state->started ?: "", NULL);
 
-	return !started || g_file_test(mark, G_FILE_TEST_EXISTS) ||
-	       newer_runs < tr_json_get_int(rule, "runs", 0) ||
-	       g_date_time_difference(now, started) <
-		       tr_json_get_int(rule, "days", 0) * G_TIME_SPAN_DAY;
+	return !started || g_file_test(mark, G_FILE_TEST_EXISTS) || newer_runs < rule->runs ||
+	       g_date_time_difference(now, started) < rule->days * G_TIME_SPAN_DAY;
 }
 
-static bool prune_run(tr_lab_folder *run, json_object *pruned, GError **error)
+static bool prune_run(tr_lab_folder *run, GPtrArray *pruned, GError **error)
 {
-	json_object *tasks = tr_json_get(run->state, "tasks");
+	const GPtrArray *tasks = run->state->tasks;
 	g_autofree char *path = g_build_filename(run->path, "summary.json", NULL);
-	g_autoptr(json_object) summary = NULL;
+	g_autoptr(tr_lab_summary) summary = NULL;
 	struct pruning pruning = { run, false };
 
-	for (size_t i = 0; i < tr_json_length(tasks); i++)
-		if (!prune_task(&pruning, tr_json_get_string(tr_json_at(tasks, i), "place", ""),
-				error))
+	for (unsigned int i = 0; i < tasks->len; i++)
+		if (!prune_task(&pruning, tasks->pdata[i], error))
 			return false;
 	if (!pruning.removed)
 		return true;
 
 	/* The run's outputs are written again, so that its page links to no removed file. */
-	tr_json_push_string(pruned, run->name);
-	summary = tr_lab_read_json(path, "lab/1", NULL);
+	g_ptr_array_add(pruned, g_strdup(run->name));
+	summary = tr_lab_summary_read(path, NULL);
 	return !summary || tr_lab_write_outputs(run, summary, error);
 }
 
-bool tr_lab_prune(const tr_lab_folder *current, json_object *pruned, GError **error)
+bool tr_lab_prune(const tr_lab_folder *current, GPtrArray *pruned, GError **error)
 {
-	json_object *rule = tr_json_get(current->state, "keep");
+	const struct tr_lab_keep *rule = current->state->keep;
 	g_autofree char *root = g_path_get_dirname(current->path);
 	g_autoptr(GPtrArray) runs = NULL;
 	unsigned int newer = 0;
 
-	if (!tr_json_get(rule, "runs") && !tr_json_get(rule, "days"))
+	if (!rule || (!rule->runs && !rule->days))
 		return true;
 
 	runs = tr_lab_folder_list(root, current->state);

@@ -1,48 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/judge/baseline.h"
-#include "lab/judge/check.h"
 #include "lab/run/leftovers.h"
 #include "lab/run/summary.h"
 #include "lab/run/worker-pool.h"
-
-/* All that finishing and merging need, so that neither needs the plan or the inventory. */
-static json_object *state_new(const tr_lab_plan *plan, const struct tr_lab_options *options)
-{
-	g_autofree unsigned int *shards = tr_lab_plan_shards_new(plan, MAX(options->shards, 1));
-	json_object *state = tr_json_document_new("lab-run/1"), *tasks;
-
-	tr_json_set_string(state, "plan", plan->name);
-	tr_json_set_string(state, "digest", plan->digest);
-	tr_json_set(state, "keep", json_object_get(tr_json_get(plan->json, "keep")));
-	tr_json_set(state, "compare", json_object_get(tr_json_get(plan->json, "compare")));
-	if (options->shards) {
-		json_object *shard = tr_json_set_object(state, "shard");
-
-		tr_json_set_int(shard, "index", options->shard);
-		tr_json_set_int(shard, "count", options->shards);
-	}
-
-	tasks = tr_json_set_array(state, "tasks");
-	for (unsigned int i = 0; i < plan->tasks->len; i++) {
-		const struct tr_lab_task *task = plan->tasks->pdata[i];
-		json_object *item = tr_json_push_object(tasks);
-
-		tr_json_set_string(item, "board", task->board);
-		tr_json_set_string(item, "job", task->job->name);
-		tr_json_set_int(item, "repetition", task->repetition);
-		tr_json_set_string(item, "place", task->place);
-		tr_json_set_int(item, "shard", shards[i]);
-	}
-	return state;
-}
 
 /* A task that ended in an error has no verdict yet, and gets another chance. */
 static bool is_finished(const tr_lab_folder *folder, const struct tr_lab_task *task)
 {
 	g_autofree char *path = tr_lab_path_new(folder, TR_LAB_RESULT, task->place);
-	g_autoptr(json_object) result = tr_lab_read_json(path, "lab-job/1", NULL);
+	g_autoptr(tr_lab_result) result = tr_lab_result_read(path, NULL);
 
-	return tr_lab_status_is(result, "pass") || tr_lab_status_is(result, "fail");
+	return result && (result->status == TR_LAB_PASS || result->status == TR_LAB_FAIL);
 }
 
 /* Without a folder, one repetition of each job is enough to check it. */
@@ -76,8 +44,8 @@ static GPtrArray *choose_tasks(const tr_lab_plan *plan, const tr_lab_folder *fol
 	return tasks;
 }
 
-static json_object *work_through(const tr_lab_plan *plan, const tr_lab_folder *folder,
-				 const struct tr_lab_options *options, GError **error)
+static GPtrArray *work_through(const tr_lab_plan *plan, const tr_lab_folder *folder,
+			       const struct tr_lab_options *options, GError **error)
 {
 	g_autoptr(GPtrArray) tasks = choose_tasks(plan, folder, options);
 	const struct tr_lab_work work = {
@@ -94,21 +62,39 @@ static json_object *work_through(const tr_lab_plan *plan, const tr_lab_folder *f
 
 /* "latest" is the run itself by the time that it is resumed, and a run never differs from itself.
  */
-static void adopt_baseline(tr_lab_folder *folder, json_object *state,
+static void adopt_baseline(tr_lab_folder *folder, const tr_lab_state *state,
 			   const struct tr_observer *observer)
 {
-	if (!g_str_equal(tr_json_get_string(state, "baseline", ""), folder->path))
-		tr_json_set(folder->state, "baseline",
-			    json_object_get(tr_json_get(state, "baseline")));
-	else if (!tr_json_get(folder->state, "baseline"))
+	if (g_strcmp0(state->baseline, folder->path) != 0) {
+		g_free(folder->state->baseline);
+		folder->state->baseline = g_strdup(state->baseline);
+	} else if (!folder->state->baseline) {
 		tr_notify(observer, TR_NOTICE_WARNING,
 			  "the baseline is this very run, so nothing is compared");
+	}
 }
 
-json_object *tr_lab_run(const char *plan_path, const struct tr_lab_options *options, GError **error)
+static tr_lab_summary *run_dry(const tr_lab_plan *plan, const tr_lab_state *state,
+			       const struct tr_lab_options *options, GError **error)
+{
+	GPtrArray *results = work_through(plan, NULL, options, error);
+	tr_lab_summary *summary;
+
+	if (!results)
+		return NULL;
+	summary = tr_lab_summary_new(state);
+	g_ptr_array_extend_and_steal(summary->jobs, results);
+	tr_lab_summary_add_up(summary);
+	return summary;
+}
+
+tr_lab_summary *tr_lab_run(const char *plan_path, const struct tr_lab_options *options,
+			   GError **error)
 {
 	g_autoptr(tr_lab_plan) plan = tr_lab_plan_load(plan_path, error);
-	g_autoptr(json_object) state = plan ? state_new(plan, options) : NULL, results = NULL;
+	g_autoptr(tr_lab_state) state =
+		plan ? tr_lab_plan_state_new(plan, options->shard, options->shards) : NULL;
+	g_autoptr(GPtrArray) results = NULL;
 	g_autoptr(tr_lab_folder) folder = NULL;
 
 	if (!plan ||
@@ -116,10 +102,8 @@ json_object *tr_lab_run(const char *plan_path, const struct tr_lab_options *opti
 				 options, error))
 		return NULL;
 
-	if (options->dry_run) {
-		results = work_through(plan, NULL, options, error);
-		return results ? tr_lab_summary_new(state, g_steal_pointer(&results)) : NULL;
-	}
+	if (options->dry_run)
+		return run_dry(plan, state, options, error);
 
 	folder = tr_lab_folder_take(options->root, options->name, options->resume, state, error);
 	if (!folder)

@@ -4,9 +4,9 @@
 
 #include "lab/lab.h"
 
-/* A summary of results that are not stored anywhere. Takes `jobs`. */
-json_object *tr_lab_summary_new(json_object *state, json_object *jobs);
+/* Sets the counts, the status and the exit status from the jobs and comparisons. */
+void tr_lab_summary_add_up(tr_lab_summary *summary);
 
 /* From the stored results. A task without one counts as an error. */
-json_object *tr_lab_finish(tr_lab_folder *folder, const struct tr_lab_options *options,
-			   GError **error) TR_MUST_CHECK;
+tr_lab_summary *tr_lab_finish(tr_lab_folder *folder, const struct tr_lab_options *options,
+			      GError **error) TR_MUST_CHECK;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/run/worker-pool.h"
 
-#include "base/json-file.h"
-#include "lab/judge/check.h"
+#include "base/json.h"
 #include "lab/judge/result.h"
 #include "lab/run/leftovers.h"
 #include "record/job/job.h"
@@ -12,7 +11,7 @@ struct worker_pool {
 	GMutex mutex; /* for what follows, the observer, and the plan's JSON */
 	GCond reader_left;
 	unsigned int next, done, readers;
-	json_object **results;
+	GPtrArray *results; /* by task */
 	GError *error;
 };
 
@@ -21,7 +20,7 @@ struct worker {
 	struct worker_pool *pool;
 	tr_board *board;
 	GError *dead; /* why the board could not be reached, once retries ran out */
-	json_object *result;
+	tr_lab_result *result;
 	struct tr_observer observer;
 };
 
@@ -30,7 +29,7 @@ static void collect_warning(void *data, const struct tr_notice *notice)
 	const struct worker *worker = data;
 
 	if (notice->kind == TR_NOTICE_WARNING && worker->result)
-		tr_json_push_string(tr_json_get(worker->result, "warnings"), notice->text);
+		g_ptr_array_add(worker->result->warnings, g_strdup(notice->text));
 }
 
 static json_object *copy_shared(struct worker_pool *pool, json_object *value)
@@ -114,7 +113,7 @@ static bool record(struct worker *worker, const struct tr_lab_task *task, const 
 		g_autofree char *words = NULL;
 		bool ok = attempt(worker, task, output, &cause), reached = worker->board;
 
-		tr_json_set_int(worker->result, "attempts", tries);
+		worker->result->attempts = tries;
 		/* Others wait for a pool's place: they get a turn after each recording. */
 		if (task->pooled || (!ok && is_transient(cause)))
 			g_clear_pointer(&worker->board, tr_board_free);
@@ -127,7 +126,7 @@ static bool record(struct worker *worker, const struct tr_lab_task *task, const 
 			return false;
 		}
 
-		tr_json_push(tr_json_get(worker->result, "retried"), tr_json_error_new(cause));
+		g_ptr_array_add(worker->result->retried, tr_lab_failure_new(cause));
 		words = tr_error_cause_new(cause);
 		notify_task(worker->pool, task, "trying again", words);
 		if (!tr_wait_sleep(worker->pool->work->wait, task->job->retry_delay_ms, error))
@@ -178,42 +177,42 @@ static bool record_and_judge(struct worker *worker, const struct tr_lab_task *ta
 
 	if (!record(worker, task, NULL, error))
 		return false;
-	tr_json_push(tr_json_get(worker->result, "checks"),
-		     tr_check_new("accepted", "pass", NULL, "the board can record this"));
+	g_ptr_array_add(worker->result->checks, tr_lab_check_new("accepted", TR_LAB_PASS, NULL,
+								 "the board can record this"));
 	return true;
 }
 
-static bool save(const tr_lab_folder *folder, const char *place, json_object *result,
+static bool save(const tr_lab_folder *folder, const char *place, const tr_lab_result *result,
 		 GError **error)
 {
 	g_autofree char *path = tr_lab_path_new(folder, TR_LAB_RESULT, place);
 
-	return tr_lab_make_parent(path, error) && tr_json_file_write(path, result, 0666, error);
+	return tr_lab_make_parent(path, error) && tr_lab_result_write(result, path, error);
 }
 
 static bool do_task(struct worker *worker, unsigned int index, GError **error)
 {
 	struct worker_pool *pool = worker->pool;
 	const struct tr_lab_task *task = pool->work->tasks->pdata[index];
-	json_object *result = tr_lab_result_new(task->board, task->job->name, task->repetition);
+	tr_lab_result *result = tr_lab_result_new(task->board, task->job->name, task->repetition);
 	int64_t start_us = g_get_monotonic_time();
 	g_autoptr(GError) cause = NULL;
 
-	pool->results[index] = worker->result = result;
+	pool->results->pdata[index] = worker->result = result;
 	if (!record_and_judge(worker, task, &cause))
 		tr_lab_result_set_error(result, cause, task->job->budgets);
 	worker->result = NULL;
 	if (cause && !tr_wait_check(pool->work->wait, error))
 		return false;
 
-	tr_json_set_int(result, "duration_ms", (g_get_monotonic_time() - start_us) / 1000);
+	result->duration_ms = (g_get_monotonic_time() - start_us) / 1000;
 	if (pool->work->folder && !save(pool->work->folder, task->place, result, error))
 		return false;
 
 	g_mutex_lock(&pool->mutex);
 	pool->done++;
 	g_mutex_unlock(&pool->mutex);
-	notify_task(pool, task, tr_json_get_string(result, "status", ""), NULL);
+	notify_task(pool, task, tr_lab_status_names[result->status], NULL);
 	return true;
 }
 
@@ -257,13 +256,14 @@ static void *work_boards(void *data)
 	return NULL;
 }
 
-json_object *tr_lab_work_run(const struct tr_lab_work *work, GError **error)
+GPtrArray *tr_lab_work_run(const struct tr_lab_work *work, GError **error)
 {
-	g_autofree json_object **results = g_new0(json_object *, work->tasks->len);
-	g_autoptr(json_object) all = json_object_new_array();
+	g_autoptr(GPtrArray) results =
+		g_ptr_array_new_with_free_func((GDestroyNotify)tr_lab_result_free);
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	struct worker_pool pool = { .work = work, .results = results };
 
+	g_ptr_array_set_size(results, (int)work->tasks->len);
 	g_mutex_init(&pool.mutex);
 	g_cond_init(&pool.reader_left);
 	/* This thread works too, so a host that gives no more threads only makes the run slower. */
@@ -276,10 +276,8 @@ json_object *tr_lab_work_run(const struct tr_lab_work *work, GError **error)
 	g_cond_clear(&pool.reader_left);
 	g_mutex_clear(&pool.mutex);
 
-	for (unsigned int i = 0; i < work->tasks->len; i++)
-		tr_json_push(all, results[i]);
 	if (!pool.error)
-		return g_steal_pointer(&all);
+		return g_steal_pointer(&results);
 	g_propagate_error(error, pool.error);
 	return NULL;
 }

@@ -17,7 +17,7 @@ struct tr_lab_work {
 };
 
 /*
- * An array with each task's result. What goes wrong on a board is in its results; this fails only
+ * Each task's tr_lab_result. What goes wrong on a board is in its results; this fails only
  * if the wait ends or a result cannot be saved.
  */
-json_object *tr_lab_work_run(const struct tr_lab_work *work, GError **error) TR_MUST_CHECK;
+GPtrArray *tr_lab_work_run(const struct tr_lab_work *work, GError **error) TR_MUST_CHECK;

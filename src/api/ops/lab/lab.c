@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "lab/lab.h"
 #include "api/op.h"
+#include "base/json.h"
 #include "lab/output/output.h"
 
 #define MAX_SHARDS 1000
@@ -71,13 +72,14 @@ static bool parse_shard(const char *text, struct tr_lab_options *options, GError
 	return true;
 }
 
-static json_object *deliver(struct tr_call *call, json_object *summary)
+static void *deliver(struct tr_call *call, tr_lab_summary *summary)
 {
-	call->exit_status = (int)tr_json_get_int(summary, "exit_status", 0);
+	if (summary)
+		call->exit_status = (int)summary->exit_status;
 	return summary;
 }
 
-static json_object *run_plan(struct tr_call *call, GError **error)
+static void *run_plan(struct tr_call *call, GError **error)
 {
 	const char *shard = tr_json_get_string(call->params, "shard", NULL);
 	struct tr_lab_options options = options_of(call);
@@ -92,7 +94,7 @@ static json_object *run_plan(struct tr_call *call, GError **error)
 		       tr_lab_run(tr_json_get_string(call->params, "plan", ""), &options, error));
 }
 
-static json_object *run_merge(struct tr_call *call, GError **error)
+static void *run_merge(struct tr_call *call, GError **error)
 {
 	g_auto(GStrv) runs = tr_json_get_strv_new(call->params, "runs");
 	const struct tr_lab_options options = options_of(call);
@@ -100,7 +102,7 @@ static json_object *run_merge(struct tr_call *call, GError **error)
 	return deliver(call, tr_lab_merge((const char *const *)runs, &options, error));
 }
 
-static void print_summary(const struct tr_call *call, json_object *summary)
+static void print_summary(const struct tr_call *call, const void *summary)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
@@ -109,6 +111,17 @@ static void print_summary(const struct tr_call *call, json_object *summary)
 	tr_lab_append_text(text, summary, call->columns);
 	fputs(text->str, call->out);
 }
+
+static json_object *summary_to_json(const struct tr_call *call, const void *summary)
+{
+	return tr_lab_summary_to_json(summary);
+}
+
+static const struct tr_result_type summary_type = {
+	.to_json = summary_to_json,
+	.print = print_summary,
+	.free = (GDestroyNotify)tr_lab_summary_free,
+};
 
 const struct tr_op tr_op_lab_run = {
 	.name = "lab.run",
@@ -122,8 +135,8 @@ const struct tr_op tr_op_lab_run = {
 	.params = run_params,
 	.result_schema = "lab",
 	.flags = TR_OP_CHANGES | TR_OP_UNATTENDED,
-	.run = run_plan,
-	.print = print_summary,
+	.make = run_plan,
+	.result_type = &summary_type,
 };
 
 const struct tr_op tr_op_lab_merge = {
@@ -136,6 +149,6 @@ const struct tr_op tr_op_lab_merge = {
 	.params = merge_params,
 	.result_schema = "lab",
 	.flags = TR_OP_CHANGES,
-	.run = run_merge,
-	.print = print_summary,
+	.make = run_merge,
+	.result_type = &summary_type,
 };
