@@ -5,6 +5,7 @@
 #
 #   TR_SCRATCH  a folder for temporary files  TR_SHARED  the folder of the locks
 #   TR_SHA256   the command that hashes       TR_IN_RAM  not empty if TR_SCRATCH takes up memory
+#   TR_BOOT     the kernel's boot id
 
 tr_can_trace() { [ -w "$TR_TRACEFS/tracing_on" ] && [ -r "$TR_TRACEFS/available_events" ]; }
 
@@ -73,11 +74,11 @@ tr_print_files() {
 # tr_probe SCRATCH HOST_BOOT_ID [PROGRAMS]: PROGRAMS are further names to look for, as one word.
 # Nothing is ever mounted under the kernel that the host runs on.
 tr_probe() {
-	read -r tr_boot </proc/sys/kernel/random/boot_id
+	read -r TR_BOOT </proc/sys/kernel/random/boot_id
 	TR_MAY_MOUNT=
 	if tr_is_ours /proc/sys; then
 		echo root:yes
-		[ -z "$2" ] || [ -z "$tr_boot" ] || [ "$2" = "$tr_boot" ] || TR_MAY_MOUNT=1
+		[ -z "$2" ] || [ -z "$TR_BOOT" ] || [ "$2" = "$TR_BOOT" ] || TR_MAY_MOUNT=1
 	fi
 	tr_find_tracefs
 	tr_find_sha256

@@ -21,7 +21,7 @@ struct tr_session {
 	bool sudo;
 	int silence_ms;
 	char *token;	       /* with a serial number, marks the end of each answer */
-	unsigned int sent;     /* scripts */
+	unsigned int sent;     /* scripts that are answered */
 	unsigned int answered; /* behind sent after a cancelled wait */
 	GString *prelude;      /* goes ahead of the next script */
 	char *deferred;
@@ -139,18 +139,27 @@ static int read_answer(tr_session *session, GString *out, const struct tr_wait *
 	}
 }
 
-bool tr_session_post(tr_session *session, const char *script, const struct tr_wait *wait,
-		     GError **error)
+/* The text that the shell reads for a script. An answer costs a small board a millisecond or two. */
+static char *framed_new(const tr_session *session, const char *script, bool answered)
+{
+	if (!answered)
+		return g_strdup_printf("%s{ :\n%s\n} </dev/null >/dev/null 2>&1\n",
+				       session->prelude->str, script);
+	return g_strdup_printf("%str_awake; { :\n%s\n} </dev/null 2>&1; tr_answer %s %u $?\n",
+			       session->prelude->str, script, session->token, session->sent);
+}
+
+static bool send_script(tr_session *session, const char *script, bool answered,
+			const struct tr_wait *wait, GError **error)
 {
 	/* Half a script would derail the shell, so only silence can interrupt the write. */
 	struct tr_wait patience = tr_wait_within(NULL, session->silence_ms);
-	g_autofree char *label = g_strdup_printf("script %u", session->sent);
+	g_autofree char *label = answered ? g_strdup_printf("script %u", session->sent) :
+					    g_strdup("script that needs no answer");
 	g_autofree char *all = session->deferred ? g_strdup_printf("{ %s\n} && { :\n%s\n}",
 								   session->deferred, script) :
 						   g_strdup(script);
-	g_autofree char *text =
-		g_strdup_printf("%str_awake; { :\n%s\n} </dev/null 2>&1; tr_answer %s %u $?\n",
-				session->prelude->str, all, session->token, session->sent);
+	g_autofree char *text = framed_new(session, all, answered);
 
 	if (!tr_wait_check(wait, error) || !has_link(session, error))
 		return false;
@@ -158,13 +167,19 @@ bool tr_session_post(tr_session *session, const char *script, const struct tr_wa
 	tr_log_text(label, all, strlen(all));
 	tr_session_drop_deferred(session);
 	g_string_truncate(session->prelude, 0);
-	session->sent++;
+	session->sent += answered;
 	if (tr_channel_write(session->channel, text, strlen(text), &patience, error))
 		return true;
 	if (tr_wait_check(&patience, NULL))
 		return link_failed(session);
 	g_clear_error(error);
 	return went_silent(session, error);
+}
+
+bool tr_session_post(tr_session *session, const char *script, const struct tr_wait *wait,
+		     GError **error)
+{
+	return send_script(session, script, false, wait, error);
 }
 
 void tr_session_defer(tr_session *session, const char *script)
@@ -194,7 +209,7 @@ static int await_answer(tr_session *session, unsigned int script, GString *out,
 int tr_session_run(tr_session *session, const char *script, GString *out,
 		   const struct tr_wait *wait, GError **error)
 {
-	if (!tr_session_post(session, script, wait, error))
+	if (!send_script(session, script, true, wait, error))
 		return -1;
 	return await_answer(session, session->sent - 1, out, wait, error);
 }
@@ -278,7 +293,7 @@ bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **
 	unsigned int number = session->sent;
 	int status;
 
-	if (!tr_session_post(session, script, wait, error) || !preload(session, wait, error))
+	if (!send_script(session, script, true, wait, error) || !preload(session, wait, error))
 		return false;
 	status = await_answer(session, number, dump, wait, error);
 	if (status)

@@ -37,7 +37,8 @@ tr_quote() {
 	tr_quoted=
 	for tr_left; do
 		tr_quoted="$tr_quoted '"
-		while [ "${tr_left#*\'}" != "$tr_left" ]; do
+		# Cutting off a prefix that is not there takes time with the square of the length.
+		while case $tr_left in *\'*) ;; *) false ;; esac do
 			tr_quoted="$tr_quoted${tr_left%%\'*}'\\''"
 			tr_left=${tr_left#*\'}
 		done

@@ -48,7 +48,6 @@ tr_clean_instances() {
 tr_clean() {
 	TR_REMOVE=$1 tr_running=
 	shift
-	read -r TR_BOOT </proc/sys/kernel/random/boot_id
 	for tr_scratch; do tr_clean_jobs "$tr_scratch"; done
 	tr_with_tracefs tr_clean_instances
 	for tr_item in "$TR_SHARED"/tracerec-*.lock; do

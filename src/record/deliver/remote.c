@@ -46,10 +46,8 @@ tr_remote *tr_remote_new(tr_session *session, const char *id, const char *scratc
 	int patience_s = (request->link_timeout_ms + 999) / 1000;
 	g_autofree char *places = tr_script_variables_new(id, scratch);
 	g_autofree char *owner = owner_new();
-	g_autofree char *terms =
-		tr_script_new("TR_OWNER=%s TR_PATIENCE=%d TR_KEEP=%s\n"
-			      "read -r TR_BOOT </proc/sys/kernel/random/boot_id\n",
-			      owner, patience_s, request->keeps_on_lost_link ? "1" : "");
+	g_autofree char *terms = tr_script_new("TR_OWNER=%s TR_PATIENCE=%d TR_KEEP=%s\n", owner,
+					       patience_s, request->keeps_on_lost_link ? "1" : "");
 
 	remote->session = session;
 	remote->variables = g_strconcat(places, terms, NULL);

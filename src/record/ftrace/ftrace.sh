@@ -50,10 +50,13 @@ tr_append() {
 	tr_print "$2" >>"$1" || { tr_print "cannot add \"$2\" to $1"; return 1; }
 }
 
-# tr_enable SYSTEM:EVENT...
+# tr_enable SYSTEM:EVENT|SYSTEM:*...: a write to set_event would search all events for each.
 tr_enable() {
 	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_undo tr_put_back "$TR_BUFFER/set_event" '' || return
-	for tr_event; do tr_append "$TR_BUFFER/set_event" "$tr_event" || return; done
+	for tr_event; do
+		tr_event=${tr_event%%:*}/${tr_event#*:}
+		tr_put "$TR_BUFFER/events/${tr_event%/\*}/enable" 1 || return
+	done
 }
 
 tr_untrigger() { tr_print "!$2" 2>/dev/null >>"$1" || :; }

@@ -86,9 +86,8 @@ static char *command_new(const GPtrArray *blocks, int most, bool slow)
 	bool few = blocks->len <= 2 * FEW_BLOCKS;
 	g_autofree char *joined = tr_strings_join_new(blocks, few ? " -e " : "|");
 
-	return g_strdup_printf(few ? "%str_print_symbols %d -F -e %s" :
-				     "%str_print_symbols %d -E '^(%s)'",
-			       slow ? "tr_audibly " : "", most, joined);
+	return g_strdup_printf(few ? "%s %d -F -e %s" : "%s %d -E '^(%s)'",
+			       slow ? "tr_audibly tr_print_symbols" : "tr_exec_symbols", most, joined);
 }
 
 static int by_address(const void *a, const void *b)

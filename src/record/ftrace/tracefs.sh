@@ -60,10 +60,9 @@ tr_read_pages() {
 		[ $((tr_count * tr_size)) -lt 262144 ] || set -- "$@" "$tr_file"
 	done
 	# shellcheck disable=SC2086
-	tr_own | tr_end_waiting_readers $tr_readers &
+	tr_fork tr_end_waiting_readers $tr_readers
 	tr_watcher=$!
-	# It may be killed before it has noted itself.
-	[ -e "$TR_DIR/many" ] || tr_remark "own $tr_watcher "
+	[ -e "$TR_DIR/listed" ] || tr_remark "own $tr_watcher "
 	for tr_pair in $tr_readers; do tr_await_reader "$tr_pair" || tr_full=1; done
 	kill -KILL $tr_watcher
 	wait $tr_watcher 2>/dev/null
@@ -120,11 +119,13 @@ tr_read_rest() {
 	[ "$tr_entries" = 0 ] || [ "$tr_room" -gt 0 ] || return 75
 }
 
+# /proc/vmstat is for tr_deliver_oom_kills.
 tr_sum_up() {
-	(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
-		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids") >"$TR_OUT/work/summary"
-	echo end: >>"$TR_OUT/work/summary"
+	tr_vmstat=$(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
+		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids" /proc/vmstat)
+	tr_print "$tr_vmstat" end: >"$TR_OUT/work/summary"
 }
 
-# tr_print_symbols MOST PATTERNS...
-tr_print_symbols() { LC_ALL=C grep -m "$@" /proc/kallsyms; }
+# tr_exec_symbols MOST PATTERNS...: replaces a subshell.
+tr_exec_symbols() { LC_ALL=C exec grep -m "$@" /proc/kallsyms; }
+tr_print_symbols() (tr_exec_symbols "$@")

@@ -150,7 +150,7 @@ tr_guard_lives() { [ -e "/proc/$tr_guard_pid/fd/3" ]; }
 
 tr_start_guard() {
 	tr_guard_ready=
-	tr_own | tr_guard &
+	tr_fork tr_guard
 	tr_guard_pid=$!
 	while [ -z "$tr_guard_ready" ]; do tr_guard_lives && tr_listen || return; done
 }

@@ -8,7 +8,7 @@
 #   TR_ID        this job                     TR_OWNER     who started it, for others to see
 #   TR_DIR       its folder on the board      TR_OUT       the files to deliver, in TR_DIR
 #   TR_INSTANCE  a free path for an instance  TR_PID       the process to follow, or empty
-#   TR_BOOT      the kernel's boot id         TR_PATIENCE  seconds to do without the host
+#   TR_PATIENCE  seconds to do without the host
 #   TR_KEEP      empty: keep nothing when the host is gone
 #   TR_HALTS     not empty if the stage "halt" stops the tracing
 #   TR_HAS_PROCESSES  not empty if the recorder runs as processes of its own
@@ -21,9 +21,8 @@ tr_note() { tr_print "$*" >&5; tr_say "$@"; } 2>/dev/null
 
 # tr_is_held FILE: whether the job that made this lock still runs. Sets tr_holder.
 tr_is_held() {
-	read -r tr_boot_now </proc/sys/kernel/random/boot_id
 	read -r tr_pid tr_boot tr_holder <"$1"
-	[ "$tr_boot" = "$tr_boot_now" ] && [ -d "/proc/$tr_pid" ]
+	[ "$tr_boot" = "$TR_BOOT" ] && [ -d "/proc/$tr_pid" ]
 }
 
 # tr_lock NAME: takes something that only one recording can use. tr_unlocked only looks.
@@ -85,7 +84,7 @@ tr_list_files() {
 		elif [ -d "$tr_file" ]; then
 			tr_list_files "$tr_file"
 		elif [ -f "$tr_file" ]; then
-			tr_names="$tr_names${TR_NEWLINE}file ${tr_file#"$TR_OUT"/}"
+			tr_list="$tr_list${TR_NEWLINE}file ${tr_file#"$TR_OUT"/}"
 			tr_quote "$tr_file"
 			tr_files=$tr_files$tr_quoted
 		fi
@@ -94,23 +93,24 @@ tr_list_files() {
 
 tr_measure() {
 	if tr_has stat; then
-		(tr_exec measure stat -c 'size %s' "$@") >&4
+		tr_list=$tr_list$TR_NEWLINE$(tr_exec measure stat -c 'size %s' "$@")
 	else
-		for tr_file; do tr_say "size $(tr_exec measure wc -c <"$tr_file")"; done
+		for tr_file; do
+			tr_list="$tr_list${TR_NEWLINE}size $(tr_exec measure wc -c <"$tr_file")"
+		done
 	fi
 	# shellcheck disable=SC2086
-	(tr_exec measure $TR_SHA256 "$@") >&4
+	tr_list=$tr_list$TR_NEWLINE$(tr_exec measure $TR_SHA256 "$@")
 } 2>/dev/null
 
 # Tells the host of each file in TR_OUT: all names, then all sizes, then all hashes.
 tr_offer() {
 	tr_asked='' tr_files=''
 	[ -z "$tr_alone" ] || return 0
-	tr_names=offer
+	tr_list=offer
 	tr_list_files "$TR_OUT"
-	tr_say "$tr_names"
 	[ -z "$tr_files" ] || eval "tr_measure $tr_files"
-	tr_say "offered $tr_serial $tr_phase"
+	tr_say "$tr_list${TR_NEWLINE}offered $tr_serial $tr_phase"
 }
 
 tr_exited() {
@@ -136,7 +136,7 @@ tr_watchdog() {
 }
 
 tr_watch() {
-	tr_own | tr_watchdog &
+	tr_fork tr_watchdog
 	tr_watch_pid=$!
 }
 
@@ -166,6 +166,7 @@ tr_begin() {
 	tr_self=$tr_own_pid tr_guard_pid=''
 	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0 tr_rounds=0
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
+	tr_owes_kills='' tr_vmstat=''
 	tr_say ready
 }
 
@@ -180,7 +181,6 @@ tr_begin_check() {
 
 # For a check that starts daemons. It is laid out as a job's, so that 'board clean' can rescue it.
 tr_make_check_folder() {
-	read -r TR_BOOT </proc/sys/kernel/random/boot_id
 	tr_undo tr_remove_check_folder
 	if mkdir -m 700 "$TR_DIR" && tr_open_notes &&
 		tr_print "job $$" "boot $TR_BOOT" >&5; then
@@ -264,8 +264,11 @@ tr_record() {
 tr_collect() {
 	tr_phase=collect
 	while [ "$TR_END" != cancel ]; do
-		tr_stage collect && { tr_note collected; return; }
-		[ $? = 75 ] || return
+		tr_stage collect
+		set -- $?
+		tr_deliver_oom_kills
+		[ "$1" != 0 ] || tr_note collected
+		[ "$1" = 75 ] || return
 		tr_offer
 		tr_next=
 		until [ -n "$tr_next$tr_alone$tr_closing" ]; do
@@ -322,6 +325,7 @@ tr_job() {
 		tr_end_program
 		[ -z "$tr_recorded" ] || [ "$TR_END" = cancel ] || tr_deliver_remarks
 		[ -z "$tr_recorded" ] || [ -n "$tr_failure" ] || tr_collect
+		tr_deliver_oom_kills
 	fi
 	# The host copies while the board is restored.
 	tr_phase=finished
@@ -383,7 +387,7 @@ tr_resume() {
 # tr_launch FUNCTION ARGS...: the pipe that the job reopens is its message queue; a FIFO would do
 # as well, but Android forbids them.
 tr_launch() {
-	: | "$@" &
+	tr_fork "$@"
 	TR_JOB=$!
 }
 
@@ -431,9 +435,10 @@ tr_send() {
 # tr_send_blocks FILE SIZE SKIP COUNT
 tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
 
-# tr_send_output COMMAND...: its output, after a line with the SHA-256 of that.
+# tr_send_output COMMAND...: its output, after a line with the SHA-256 of that. The command runs in
+# a subshell, which it may replace.
 tr_send_output() {
-	tr_line=$("$@" 2>/dev/null)
+	tr_line=$(exec 2>/dev/null && "$@")
 	tr_print "$tr_line" | $TR_SHA256 && tr_print "$tr_line"
 }
 

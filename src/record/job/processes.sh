@@ -163,14 +163,28 @@ tr_sweep() {
 	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
 }
 
-# Helpers are subshells of the job that mostly pause. Each is started as "tr_own | FUNCTION &", and
-# keeps that pipe as descriptor 6.
+# tr_fork FUNCTION ARGS...: runs it in the background, with an empty pipe as its input. Where a
+# here-document is a pipe, as in ash and dash, that takes one process instead of two.
+tr_fork() {
+	if [ -z "${KSH_VERSION-}" ] && [ -p /proc/self/fd/0 ] <<-EOF; then
+	EOF
+		"$@" <<-EOF &
+		EOF
+	else
+		tr_own | "$@" &
+	fi
+}
+
+# Helpers are subshells of the job that mostly pause. Each is started by tr_fork, and keeps that
+# pipe as descriptor 6.
 
 # tr_become_helper [NAME]: one with a name keeps a file of that name open, for tr_find_helper.
 tr_become_helper() {
 	exec 6<>/proc/self/fd/0 </dev/null >/dev/null 2>&1 4>&- 5>&- 8<&-
-	tr_own
-	if [ $# = 1 ] && echo "$tr_own_pid" >"$TR_DIR/$1"; then exec 7<"$TR_DIR/$1"; fi
+	[ $# = 1 ] || return 0
+	tr_find_self
+	tr_remark "own $tr_own_pid "
+	if echo "$tr_own_pid" >"$TR_DIR/$1"; then exec 7<"$TR_DIR/$1"; fi
 }
 
 # tr_find_helper NAME: sets tr_helper to its pid, in any shell that knows TR_DIR.

@@ -13,14 +13,11 @@ tr_remark() {
 tr_find_self() { for tr_own_pid in /proc/self/task/*; do tr_own_pid=${tr_own_pid##*/}; done; }
 
 # tr_own [NAME]: notes that this shell is ours, and about to become the program NAME.
-tr_own() {
-	tr_find_self
-	[ -e "$TR_DIR/many" ] || tr_remark "own $tr_own_pid ${1-}"
-}
+tr_own() { [ -e "$TR_DIR/listed" ] || { tr_find_self && tr_remark "own $tr_own_pid ${1-}"; }; }
 
 # For each round of a loop that may start programs: the list must not grow for as long as that runs.
 tr_limit_own() {
-	[ $((tr_rounds += 1)) != 400 ] || { tr_remark 'many 1' && true >"$TR_DIR/many"; }
+	[ $((tr_rounds += 1)) != 400 ] || { tr_remark 'many 1' && true >"$TR_DIR/listed"; }
 }
 
 # tr_exec PART PROGRAM...: replaces a subshell. Whatever runs during a recording starts this way.
@@ -72,16 +69,24 @@ tr_list_own_threads() {
 	done
 } 2>/dev/null
 
-# Only the kernel's log tells whom it killed.
+# What starts from here on is in no trace, and need not be listed.
 tr_deliver_remarks() {
-	tr_line=$(tr_exec remarks grep -hE '^(oom_kill|own|many|shell|link|program|halted|low_memory) ' \
-		/proc/vmstat "$TR_DIR/remarks")
-	case $tr_line in
-	"oom_kill $TR_OOM_KILLS$TR_NEWLINE"*) ;;
-	oom_kill*)
-		tr_line=$tr_line$TR_NEWLINE$(dmesg |
-			sed -n 's/.*Killed process \([0-9]*\) (\(.*\)) total-vm.*/oom_victim \1 \2/p')
-		;;
+	true >"$TR_DIR/listed"
+	tr_line=
+	while IFS= read -r tr_rest; do tr_line=$tr_line$tr_rest$TR_NEWLINE; done <"$TR_DIR/remarks"
+	tr_print "$tr_line" >"$TR_OUT/work/remarks" && tr_owes_kills=1 || rm -f "$TR_OUT/work/remarks"
+} 2>/dev/null
+
+# A recorder that runs grep anyway saves a process by leaving /proc/vmstat in tr_vmstat. Only the
+# kernel's log tells whom it killed.
+tr_deliver_oom_kills() {
+	[ -n "$tr_owes_kills" ] || return 0
+	tr_owes_kills='' tr_line="oom_kill ${TR_OOM_KILLS-}"
+	case $tr_vmstat in
+	*"/proc/vmstat:$tr_line$TR_NEWLINE"*) ;;
+	*) tr_line=$(tr_exec remarks grep '^oom_kill ' /proc/vmstat) || return 0 ;;
 	esac
-	tr_print "$tr_line" >"$TR_OUT/work/remarks" || rm -f "$TR_OUT/work/remarks"
+	[ "$tr_line" = "oom_kill ${TR_OOM_KILLS-}" ] || tr_line=$tr_line$TR_NEWLINE$(dmesg |
+		sed -n 's/.*Killed process \([0-9]*\) (\(.*\)) total-vm.*/oom_victim \1 \2/p')
+	tr_print "$tr_line" >>"$TR_OUT/work/remarks"
 } 2>/dev/null
