@@ -1,5 +1,6 @@
 """Every way in which a recording can end leaves the board as it was found."""
 
+import contextlib
 import json
 import signal
 from pathlib import Path
@@ -19,6 +20,7 @@ SETUPS = {
     "top-level": ("armhf", ["-e", "sched", "--graph-roots", "do_mkdirat", "--graph-depth", "3",
                             "--clock", "mono", "--filter", "sched_switch:prev_prio > 0"]),
 }
+SHA256SUM = "/usr/bin/sha256sum"
 PROGRAM = ["--", "sh", "-c", "(setsid sleep 1001 &); env -i sleep 1002; :"]
 
 
@@ -77,6 +79,24 @@ def test_a_killed_host_leaves_nothing_if_told_so(tracerec, any_board):
     any_board.wait_for_state(before)
     assert tracerec.json("recover", "-b", any_board.name, status=4)["unrecoverable"]
     assert visible(tracerec.cwd) == ["recordings"] and not list(tracerec.cwd.glob("recordings/*"))
+
+
+def test_recover_is_not_held_back_by_what_the_board_cannot_do(tracerec, armhf):
+    """An open file keeps our instance from being removed, and the symbols cannot be read."""
+    before = armhf.state()
+    with contextlib.ExitStack() as faults:
+        with recording(tracerec, "-b", armhf.name, "-e", "hrtimer_expire_entry", "-o", "out",
+                       "-d", "0"):
+            faults.enter_context(armhf.background(
+                "exec sleep 600 >$(echo /sys/kernel/tracing/instances/tracerec-*)/trace_marker"))
+            armhf.put('#!/bin/sh\n[ $# != 0 ] && exec busybox sha256sum "$@"\n', SHA256SUM)
+            faults.callback(armhf.sh, f"rm {SHA256SUM}; ln -s /bin/busybox {SHA256SUM}")
+        [manifest] = tracerec.json("recover", "-b", armhf.name)["recordings"]
+    assert count_events(manifest)["hrtimer_expire_entry"] > 0
+    assert [text.split(",")[0].split(" (")[0] for text in manifest["warnings"]] == [
+        "functions may lack their names", "the board may not be clean"]
+    tracerec("board", "clean", armhf.name)
+    armhf.wait_for_state(before)
 
 
 def test_a_timeout_publishes_nothing_and_loses_nothing(tracerec, armhf):

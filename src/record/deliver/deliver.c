@@ -61,6 +61,43 @@ static bool follow_up(const struct tr_delivery *delivery, GError **error)
 	       tr_deliver_offer(delivery, &last, error);
 }
 
+static void warn(const struct tr_delivery *delivery, const char *text)
+{
+	tr_manifest_warn(delivery->journal->manifest, text);
+	tr_notify(delivery->observer, TR_NOTICE_WARNING, "%s", text);
+}
+
+void tr_deliver_warn_unclean(const struct tr_delivery *delivery, const GError *error)
+{
+	g_autofree char *cause = tr_error_cause_new(error);
+	g_autofree char *text = g_strdup_printf(
+		"the board may not be clean (%s); run 'tracerec board clean'", cause);
+
+	warn(delivery, text);
+}
+
+/* A failure of the board's own would come again at each try, and the events have arrived. */
+static bool follow_up_or_warn(const struct tr_delivery *delivery, GError **error)
+{
+	g_autoptr(GError) failure = NULL;
+	g_autofree char *cause = NULL;
+	g_autofree char *text = NULL;
+
+	if (follow_up(delivery, &failure))
+		return true;
+	if (!g_error_matches(failure, TR_ERROR, TR_ERROR_RECORD) &&
+	    !g_error_matches(failure, TR_ERROR, TR_ERROR_REFUSED)) {
+		g_propagate_error(error, g_steal_pointer(&failure));
+		return false;
+	}
+
+	cause = tr_error_cause_new(failure);
+	text = g_strdup_printf("functions may lack their names, which the board could not give: %s",
+			       cause);
+	warn(delivery, text);
+	return true;
+}
+
 static void note_outcome(const tr_remote *remote, tr_journal *journal)
 {
 	tr_manifest *manifest = journal->manifest;
@@ -95,15 +132,25 @@ static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 	if (!recorder || (!recorder->follow_up && !recorder->look_up) || remote->gone ||
 	    remote->failure || !same_boot || !tr_publish_is_possible(delivery->journal))
 		return true;
-	return follow_up(delivery, error);
+	return delivery->recovering ? follow_up_or_warn(delivery, error) :
+				      follow_up(delivery, error);
 }
 
 bool tr_deliver_reconnect(const struct tr_delivery *delivery, GError **error)
 {
 	struct tr_wait patience =
 		tr_wait_within(delivery->wait, delivery->journal->request->link_timeout_ms);
+	g_autoptr(GError) cause = NULL;
 
-	while (!tr_session_reconnect(delivery->remote->session, &patience, NULL)) {
+	while (!tr_session_reconnect(delivery->remote->session, &patience, &cause)) {
+		/* A board that is booting may refuse a login, but its key will not change back. */
+		if (g_error_matches(cause, TR_ERROR, TR_ERROR_UNTRUSTED)) {
+			g_autofree char *text = tr_error_cause_new(cause);
+
+			return tr_fail(error, TR_ERROR_LINK,
+				       "the link to the board was lost, and then: %s", text);
+		}
+		g_clear_error(&cause);
 		if (!tr_wait_sleep(&patience, 500, NULL))
 			return tr_wait_check(delivery->wait, error) &&
 			       tr_fail(error, TR_ERROR_LINK,

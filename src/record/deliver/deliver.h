@@ -9,6 +9,7 @@ struct tr_delivery {
 	tr_journal *journal;
 	const struct tr_observer *observer;
 	const struct tr_wait *wait;
+	bool recovering; /* what the board cannot add to the trace now, it never will */
 };
 
 /* Fetches remote->offer. After a mismatch it asks for the offer anew, a few times. */
@@ -22,3 +23,6 @@ bool tr_deliver_rest(const struct tr_delivery *delivery, GError **error) TR_MUST
 
 /* Reconnects, trying for as long as the link's timeout, and takes over the job. */
 bool tr_deliver_reconnect(const struct tr_delivery *delivery, GError **error) TR_MUST_CHECK;
+
+/* Tells the user and the manifest that closing the job has failed. */
+void tr_deliver_warn_unclean(const struct tr_delivery *delivery, const GError *error);

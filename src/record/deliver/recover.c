@@ -8,21 +8,33 @@
 
 #include <stdio.h>
 
-/* Gets from the board what it still keeps of the job, and removes the rest. */
+/*
+ * Gets from the board what it still keeps of the job, and removes the rest. Once all has arrived,
+ * a board that cannot be restored must not hold the recording back.
+ */
 static bool empty_board(struct tr_delivery *delivery, tr_session *session, GError **error)
 {
 	tr_journal *journal = delivery->journal;
 	g_autoptr(tr_remote) remote =
 		tr_remote_new(session, journal->id, journal->scratch, journal->request);
+	g_autoptr(GError) cause = NULL;
 	bool ok;
 
 	delivery->remote = remote;
 	tr_notify(delivery->observer, TR_NOTICE_PHASE, "copy");
-	ok = tr_remote_resume(remote, delivery->wait, error) &&
-	     (journal->fetched || tr_deliver_rest(delivery, error)) &&
-	     tr_remote_close(remote, delivery->wait, error);
+	ok = tr_remote_resume(remote, delivery->wait, &cause) &&
+	     (journal->fetched || tr_deliver_rest(delivery, &cause)) &&
+	     tr_remote_close(remote, delivery->wait, &cause);
 	delivery->remote = NULL;
-	return ok;
+	if (ok)
+		return true;
+
+	if (!journal->fetched || !tr_wait_check(delivery->wait, NULL)) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+	tr_deliver_warn_unclean(delivery, cause);
+	return true;
 }
 
 static json_object *add_failure(json_object *result, const char *id, const char *folder,
@@ -162,7 +174,7 @@ json_object *tr_recover(const char *board, const char *output,
 	}
 
 	for (size_t i = first; i < journals->len; i++) {
-		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait };
+		struct tr_delivery delivery = { NULL, journals->pdata[i], observer, wait, true };
 		tr_journal *journal = delivery.journal;
 
 		if (unreachable && !journal->fetched) {

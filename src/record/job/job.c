@@ -198,17 +198,9 @@ static bool close_board(struct job *job, int limit_ms, GError **error)
 static void close_or_warn(struct job *job, int limit_ms)
 {
 	g_autoptr(GError) error = NULL;
-	g_autofree char *cause = NULL;
-	g_autofree char *text = NULL;
 
-	if (close_board(job, limit_ms, &error))
-		return;
-
-	cause = tr_error_cause_new(error);
-	text = g_strdup_printf("the board may not be clean (%s); run 'tracerec board clean'",
-			       cause);
-	tr_manifest_warn(job->delivery.journal->manifest, text);
-	tr_notify(job->delivery.observer, TR_NOTICE_WARNING, "%s", text);
+	if (!close_board(job, limit_ms, &error))
+		tr_deliver_warn_unclean(&job->delivery, error);
 }
 
 static void point_to_recovery(struct job *job, GError **error)
@@ -349,7 +341,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 
 	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request);
 	job = (struct job){
-		.delivery = { remote, journal, options->observer, options->wait },
+		.delivery = { remote, journal, options->observer, options->wait, false },
 		.plan = plan,
 		.remote = remote,
 		.stop = options->stop,
