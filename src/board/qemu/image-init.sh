@@ -15,10 +15,14 @@ mount -t tmpfs tmp /tmp
 mount -t tracefs tracefs /sys/kernel/tracing
 
 # In the order of their dependencies. A kernel may have some of them built in.
-for module in virtio virtio_ring virtio_mmio failover net_failover virtio_net; do
+for module in virtio virtio_ring virtio_mmio failover net_failover virtio_net configfs; do
 	for file in /lib/modules/*/boot/"$module".ko; do
 		[ ! -e "$file" ] || insmod "$file"
 	done
+done
+# A slow disk, /dev/nullb0: it takes two requests at a time, 20 ms for each, and stores nothing.
+for file in /lib/modules/*/boot/null_blk.ko; do
+	[ ! -e "$file" ] || insmod "$file" irqmode=2 completion_nsec=20000000 hw_queue_depth=2
 done
 hostname -F /etc/hostname
 ip link set lo up

@@ -11,14 +11,15 @@ userland() {
 	rm -rf root/usr/lib/{python3*,systemd,*/perl} root/usr/share/{zoneinfo,perf-core} root/etc/pam.d
 }
 
-# kernel FLAVOUR: Debian's kernel, and the few modules that the virtual machine needs.
+# kernel FLAVOUR [MODULE...]: Debian's kernel, with those modules and the virtual machine's own.
 kernel() {
-	local package deb
+	local package deb name more=()
+	for name in "${@:2}"; do more+=("*/$name.ko*"); done
 	package=$(dependency "linux-image-$1" 'linux-image-.*')
 	step "unpacking Linux ${package#linux-image-}"
 	deb=$(download "$package")
 	unpack kernel "$deb" --wildcards '*/vmlinuz*' '*/modules.builtin*' '*/modules.order' \
-		'*/virtio*.ko*' '*failover.ko*'
+		'*/virtio*.ko*' '*failover.ko*' "${more[@]}"
 	echo "${package#linux-image-}" >"$OUT/release"
 	cp -L kernel/boot/vmlinuz-* "$OUT/kernel"
 
@@ -27,6 +28,7 @@ kernel() {
 	find kernel -name 'modules.*' -exec cp -t "$modules" {} +
 	find kernel -regextype egrep -regex '.*/(virtio(_ring|_mmio|_net)?|(net_)?failover)\.ko.*' \
 		-exec cp -t "$modules/boot" {} +
+	for name in "${more[@]}"; do find kernel -path "$name" -exec cp -t "$modules/boot" {} +; done
 	find "$modules" -name '*.xz' -exec unxz {} +
 }
 
@@ -60,7 +62,7 @@ build() {
 	qemu-arm64)
 		use trixie arm64
 		userland busybox dropbear-bin openssh-server sudo trace-cmd linux-perf rt-tests
-		kernel arm64
+		kernel arm64 configfs null_blk
 		openssh_and_sudo
 		;;
 	qemu-armhf)
