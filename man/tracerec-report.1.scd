@@ -20,6 +20,10 @@ longest case ended. Percentiles are within 0.8%; all else is exact. Nothing is
 measured across lost events, and a trace with loss has every heading marked
 "(incomplete)".
 
+Threads that run to a period are found without markers, and each gets its period,
+jitter, execution and response time and missed deadlines. Record the events
+*sched* and *timer* for that; a cycle then starts when its timer was due.
+
 The threads of tracerec and of the SSH server are marked in the column *Own*.
 They count in every table, but the *Worst* lines leave them out.
 
@@ -44,6 +48,10 @@ They count in every table, but the *Worst* lines leave them out.
 *--pid* _N_,..., *--name* _GLOB_
 	Only these threads, and the threads of these processes. Both may be
 	repeated, and a thread needs to match only one.
+
+*--deadline* _TIME_
+	A periodic thread's cycle that takes longer is a miss. The default is that
+	thread's period.
 
 *--top* _N_
 	Rows in each table: 10 in text, 30 in Markdown, all in CSV. 0 is all.

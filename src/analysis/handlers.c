@@ -168,6 +168,19 @@ void tr_handler_exit(struct tr_pass *pass, const struct tr_track_type *type)
 	tr_handlers_exit(pass->tracker, pass->event, tr_track_type_get_kind(type));
 }
 
+void tr_handler_describe(const struct tr_pass *pass, struct tr_waker *context)
+{
+	tr_handlers_describe_waker(pass->tracker, pass->tracker->event, context);
+}
+
+uint64_t tr_handler_get_start(const struct tr_pass *pass)
+{
+	const struct tr_event *event = pass->tracker->event;
+	const struct tr_cpu *cpu = tr_tracker_get_cpu(pass->tracker, event->cpu);
+
+	return cpu && cpu->depth ? cpu->handlers[cpu->depth - 1].start_ns : event->ts_ns;
+}
+
 void tr_handlers_cut(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns)
 {
 	while (cpu->depth)

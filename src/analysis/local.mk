@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/analysis/graph.c \
 	src/analysis/graph.h \
+	src/analysis/cycle.h \
 	src/analysis/handlers.c \
 	src/analysis/histogram.c \
 	src/analysis/histogram.h \

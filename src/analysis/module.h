@@ -44,6 +44,8 @@ struct tr_want {
 struct tr_module {
 	const struct tr_want *wants; /* ends with one that has no handle() */
 	size_t state_size;
+	/* For one that works from spans: it starts with the pass, not with its first event. */
+	bool starts_at_once;
 	/* The rest is optional, and is not called for a module that has had no event. */
 	void (*start)(struct tr_pass *pass); /* before its first event; may add a sink */
 	/* For state that the helpers do not hold: a CPU's events (TR_NO_CPU: any) are missing. */
@@ -62,6 +64,8 @@ const struct tr_track *tr_pass_get_track(struct tr_pass *pass, const struct tr_t
 					 int32_t pid, const char *name);
 /* Whether events that bear on a CPU (TR_NO_CPU: on any) may be missing at this moment. */
 bool tr_pass_is_in_gap(const struct tr_pass *pass, int cpu);
+/* Whether any sink takes spans of that type. */
+bool tr_pass_is_wanted(const struct tr_pass *pass, const struct tr_track_type *type);
 /* Delivers a span that the module has paired itself, or that has no length. */
 void tr_pass_deliver(struct tr_pass *pass, const struct tr_track_type *type, struct tr_span span);
 /* The same, for one whose start only its end tells. It is cut to the part after the last gap. */
@@ -69,6 +73,8 @@ void tr_pass_deliver_past(struct tr_pass *pass, const struct tr_track_type *type
 			  struct tr_span span);
 /* Says that spans of that type were lost to a limit of the module's own. */
 void tr_pass_note_limit(struct tr_pass *pass, const struct tr_track_type *type);
+/* For a hot path. The span has its kind, its priority and a known CPU, and its type no args. */
+void tr_pass_deliver_as_is(struct tr_pass *pass, const struct tr_span *span);
 
 /* An open slice. A pointer to one is valid until the next slice begins or ends. */
 struct tr_slice {
@@ -103,3 +109,6 @@ void tr_slice_drop(struct tr_pass *pass, struct tr_slice *slice);
 void tr_handler_enter(struct tr_pass *pass, const struct tr_track_type *type, int64_t id,
 		      const char *name);
 void tr_handler_exit(struct tr_pass *pass, const struct tr_track_type *type);
+/* For the event that is being tracked: in what context it ran, and since when (else its time). */
+void tr_handler_describe(const struct tr_pass *pass, struct tr_waker *context);
+uint64_t tr_handler_get_start(const struct tr_pass *pass);

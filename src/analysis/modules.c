@@ -108,6 +108,22 @@ static struct tr_route *get_routes(struct tr_tracker *tracker, struct tr_cursor 
 	return tracker->by_type[type->index];
 }
 
+static void start(struct tr_module_pass *owner)
+{
+	owner->started = true;
+	owner->pass.state = g_malloc0(owner->module->state_size);
+	if (owner->module->start)
+		owner->module->start(&owner->pass);
+}
+
+void tr_modules_start(struct tr_tracker *tracker)
+{
+	for (struct tr_module_pass *owner = tracker->modules; owner->module; owner++) {
+		if (owner->module->starts_at_once && !owner->started)
+			start(owner);
+	}
+}
+
 static void follow(const struct tr_route *route, struct tr_cursor *cursor,
 		   const struct tr_event *event, const struct tr_thread *thread)
 {
@@ -119,12 +135,8 @@ static void follow(const struct tr_route *route, struct tr_cursor *cursor,
 		owner->pass.cursor = cursor;
 		owner->pass.event = event;
 		owner->pass.thread = thread;
-		if (G_UNLIKELY(!owner->started)) {
-			owner->started = true;
-			owner->pass.state = g_malloc0(owner->module->state_size);
-			if (owner->module->start)
-				owner->module->start(&owner->pass);
-		}
+		if (G_UNLIKELY(!owner->started))
+			start(owner);
 		if (route->binding)
 			tr_binding_read(route->binding, cursor, event, args);
 		route->want->handle(&owner->pass, args);
@@ -179,9 +191,14 @@ bool tr_pass_is_in_gap(const struct tr_pass *pass, int cpu)
 	return pass->event->ts_ns < (state ? state->blind_ns : pass->tracker->blind_ns);
 }
 
+bool tr_pass_is_wanted(const struct tr_pass *pass, const struct tr_track_type *type)
+{
+	return pass->tracker->span_sinks[false][tr_track_type_get_kind(type)];
+}
+
 void tr_pass_deliver(struct tr_pass *pass, const struct tr_track_type *type, struct tr_span span)
 {
-	static const int64_t unknown[TR_MAX_SPAN_ARGS] = { -1, -1, -1, -1 };
+	static const int64_t unknown[TR_MAX_SPAN_ARGS] = TR_UNKNOWN_ARGS;
 
 	span.kind = tr_track_type_get_kind(type);
 	span.args = span.args ?: unknown;
@@ -209,4 +226,9 @@ void tr_pass_deliver_past(struct tr_pass *pass, const struct tr_track_type *type
 void tr_pass_note_limit(struct tr_pass *pass, const struct tr_track_type *type)
 {
 	pass->tracker->facts.over_limit |= TR_BIT(tr_track_type_get_kind(type));
+}
+
+void tr_pass_deliver_as_is(struct tr_pass *pass, const struct tr_span *span)
+{
+	tr_tracker_deliver(pass->tracker, pass->tracker->span_sinks[span->cut][span->kind], span);
 }

@@ -302,7 +302,7 @@ struct tr_slice *tr_slice_begin(struct tr_pass *pass, const struct tr_track_type
 				uint64_t key, struct tr_span span)
 {
 	struct tr_tracker *tracker = pass->tracker;
-	struct tr_slice made = { .span = span, .args = { -1, -1, -1, -1 }, .key = key }, *slice;
+	struct tr_slice made = { .span = span, .args = TR_UNKNOWN_ARGS, .key = key }, *slice;
 
 	if (type->flags & TR_TRACK_FROM_USER && pass->event->ts_ns < tracker->user_blind_ns)
 		return NULL;

@@ -43,6 +43,7 @@ struct tr_span {
 		int64_t ret;		       /* TR_TRACK_RESULT, if `has_ret` */
 		double value;		       /* TR_COUNTER */
 		const struct tr_thread *other; /* TR_TRACK_WAITING; may be NULL */
+		const char *paced_by;	       /* a cycle's: see cycle.h */
 		/* On the sleep that a wakeup ends, and on the wait that it starts; else NULL. */
 		const struct tr_waker *waker;
 	};

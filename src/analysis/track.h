@@ -12,7 +12,11 @@
 #include <stdint.h>
 
 #define TR_MAX_TRACK_TYPES 64
-#define TR_MAX_SPAN_ARGS 4
+#define TR_MAX_SPAN_ARGS 6
+#define TR_UNKNOWN_ARGS                           \
+	{                                         \
+		[0 ... TR_MAX_SPAN_ARGS - 1] = -1 \
+	}
 
 #define TR_BIT(kind) ((uint64_t)1 << (kind))
 #define TR_ALL_KINDS UINT64_MAX

@@ -126,6 +126,7 @@ void tr_slices_flush(const struct tr_tracker *tracker, tr_span_fn visit, void *d
 
 /* modules.c. A route leads from an event to one want, and on to the next route. */
 void tr_modules_init(struct tr_tracker *tracker);
+void tr_modules_start(struct tr_tracker *tracker);
 void tr_modules_clear(struct tr_tracker *tracker);
 void tr_modules_handle(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		       const struct tr_event *event);

@@ -211,6 +211,7 @@ bool tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 	const struct tr_event *event = batch->events, *end = event + batch->count;
 	struct tr_tracker_facts *facts = &tracker->facts;
 
+	tr_modules_start(tracker);
 	for (; event < end; event++) {
 		const struct tr_cpu *cpu = event->cpu >= 0 ? tracker->cpus[event->cpu] : NULL;
 		struct tr_cpu_events *on_cpu = &tracker->cpu_events[event->cpu - TR_NO_CPU];
@@ -316,4 +317,10 @@ const struct tr_thread *tr_tracker_get_running(const struct tr_tracker *tracker,
 unsigned int tr_tracker_get_state(const struct tr_tracker *tracker, const struct tr_thread *thread)
 {
 	return ((const struct tr_tracked *)thread)->state;
+}
+
+uint64_t tr_tracker_get_state_start(const struct tr_tracker *tracker,
+				    const struct tr_thread *thread)
+{
+	return ((const struct tr_tracked *)thread)->state_ns;
 }

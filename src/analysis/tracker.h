@@ -99,8 +99,10 @@ const struct tr_threads *tr_tracker_get_threads(const struct tr_tracker *tracker
 const struct tr_event *tr_tracker_get_event(const struct tr_tracker *tracker);
 /* For a sink: the thread that now holds the CPU, or NULL if that is unknown. */
 const struct tr_thread *tr_tracker_get_running(const struct tr_tracker *tracker, int cpu);
-/* For a sink: the thread's state now. */
+/* For a sink: the thread's state now, and when that began. */
 unsigned int tr_tracker_get_state(const struct tr_tracker *tracker, const struct tr_thread *thread);
+uint64_t tr_tracker_get_state_start(const struct tr_tracker *tracker,
+				    const struct tr_thread *thread);
 /* For a sink: the thread's innermost open slice of one of the kinds (TR_BIT()s), or NULL. */
 const struct tr_span *tr_tracker_get_open(const struct tr_tracker *tracker,
 					  const struct tr_thread *thread, uint64_t kinds);

@@ -13,3 +13,5 @@ libtracerec_a_SOURCES += \
 	src/analysis/modules/timers.c \
 	src/analysis/modules/vblank.c \
 	src/analysis/modules/workqueue.c
+
+include src/analysis/modules/periodic/local.mk

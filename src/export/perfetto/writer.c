@@ -1,6 +1,7 @@
 /* The two passes of the Perfetto export. */
 #include "export/perfetto/writer.h"
 
+#include "analysis/cycle.h"
 /* The events that can tell a thread's priority. */
 #define PRIORITY_EVENTS                                                                      \
 	(TR_BIT(TR_EVENT_SWITCH) | TR_BIT(TR_EVENT_WAKING) | TR_BIT(TR_EVENT_WAKEUP) |       \
@@ -220,6 +221,7 @@ static bool can_go_on(void *data, struct tr_cursor *cursor, const struct tr_batc
 static uint64_t get_written_kinds(const struct tr_pfw *w)
 {
 	return ~(tr_kinds_of_shape(TR_LEVELS) | TR_BIT(TR_SPAN_STATE) | TR_BIT(TR_SPAN_WAKEUP) |
+		 TR_BIT(tr_track_type_get_kind(&tr_track_type_preempted)) |
 		 (w->is_linux ? TR_BIT(TR_SPAN_CPU) : 0));
 }
 

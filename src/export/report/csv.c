@@ -3,6 +3,7 @@
 #include "analysis/labels.h"
 #include "export/cell.h"
 #include "export/report/manifest.h"
+#include "query/report/periodic.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -200,6 +201,47 @@ static void add_latency(const struct sheet *sheet, const void *item)
 	add_breakdown(sheet, latency);
 }
 
+static void add_spread(const struct sheet *sheet, struct row row,
+		       const struct tr_report_spread *spread)
+{
+	row.figures[LEAST] = spread->min_ns;
+	row.figures[MEAN] = spread->mean_ns;
+	row.figures[P50] = spread->p50_ns;
+	row.figures[P99] = spread->p99_ns;
+	row.figures[MOST] = spread->max_ns;
+	add_figure(sheet, row, COUNT, spread->count);
+}
+
+static void add_periodic(const struct sheet *sheet, const void *item)
+{
+	const struct tr_report_periodic *thread = item;
+	int64_t tid = thread->who.tid;
+	const char *name = thread->who.name;
+	struct row row = row_of("periodic", "period", tid, name);
+
+	row.figures[COUNT] = thread->cycles;
+	row.figures[FROM] = thread->first_ns;
+	row.figures[TO] = thread->last_ns;
+	row.value = thread->paced_by;
+	add_figure(sheet, row, MEAN, thread->period_ns);
+	add_figure(sheet, row_of("periodic", "deadline", tid, name), MOST, thread->deadline_ns);
+	add_figure(sheet, row_of("periodic", "missed", tid, name), COUNT, thread->missed);
+	add_figure(sheet, row_of("periodic", "skipped", tid, name), COUNT, thread->skipped);
+	add_figure(sheet, row_of("periodic", "overdue", tid, name), COUNT, thread->overdue);
+	add_spread(sheet, row_of("periodic", "response", tid, name), &thread->response);
+	add_spread(sheet, row_of("periodic", "execution", tid, name), &thread->execution);
+	add_spread(sheet, row_of("periodic", "delay", tid, name), &thread->delay);
+	add_spread(sheet, row_of("periodic", "jitter", tid, name), &thread->jitter);
+	for (unsigned int i = 0; i < thread->misses->len; i++) {
+		const struct tr_report_miss *miss = thread->misses->pdata[i];
+
+		row = row_of("periodic", "miss", tid, name);
+		row.figures[FROM] = miss->release_ns;
+		row.figures[TO] = miss->end_ns;
+		add_figure(sheet, row, TOTAL, miss->response_ns);
+	}
+}
+
 static void add_levels(const struct sheet *sheet, const char *kind, const GPtrArray *levels)
 {
 	for (unsigned int i = 0; i < levels->len; i++) {
@@ -343,6 +385,7 @@ size_t tr_report_append_csv(GString *out, const tr_report *report,
 		add_each(&sheet, rows, add_latency);
 	}
 	add_each(&sheet, report->counts, add_count);
+	add_each(&sheet, report->periodic, add_periodic);
 	add_each(&sheet, report->cpus, add_cpu);
 	add_each(&sheet, report->processes, add_process);
 	add_each(&sheet, report->threads, add_thread);

@@ -9,6 +9,7 @@ libtracerec_a_SOURCES += \
 	src/export/report/manifest.h \
 	src/export/report/page.c \
 	src/export/report/page.h \
+	src/export/report/periodic.c \
 	src/export/report/sections.c \
 	src/export/report/stacks.c \
 	src/export/report/summary.c \

@@ -81,6 +81,9 @@ void tr_page_add_worst(struct tr_page *page, const tr_report *report);
 void tr_page_add_breakdown(struct tr_page *page, const struct tr_track_type *kind,
 			   const GPtrArray *latencies);
 void tr_page_add_counts(struct tr_page *page, const tr_report *report);
+void tr_page_add_periodic(struct tr_page *page, const tr_report *report);
+/* A line for the thread that missed the most deadlines, if any did. */
+void tr_page_add_missed(struct tr_page *page, const tr_report *report);
 void tr_page_add_stacks(struct tr_page *page, const tr_report *report);
 /* The command with the trace's path quoted, on a line that is never broken. */
 void tr_page_add_next(struct tr_page *page, const char *label, const char *command,

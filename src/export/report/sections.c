@@ -342,6 +342,7 @@ void tr_report_append_page(GString *out, const tr_report *report,
 	/* Otherwise the first row of each table is the worst case. */
 	if (report->owners && report->owners->len)
 		tr_page_add_worst(&page, report);
+	tr_page_add_periodic(&page, report);
 	for (size_t i = 0; tr_latency_types[i]; i++)
 		add_latencies(&page, report, tr_latency_types[i]);
 	tr_page_add_counts(&page, report);

@@ -90,6 +90,7 @@ void tr_report_print_summary(FILE *out, const tr_report *report, int columns)
 	tr_page_add_loss(&page, &report->loss);
 	add_clock_steps(&page, report->info.clock_steps);
 	tr_page_add_worst(&page, report);
+	tr_page_add_missed(&page, report);
 	if (hot)
 		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples", hot->name,
 			     hot->self_percent);

@@ -50,6 +50,7 @@ struct tr_report_query tr_report_query_from_json(json_object *params)
 		.selection.cpus = numbers_from_json(tr_json_get(params, "cpu")),
 		.selection.pids = numbers_from_json(tr_json_get(params, "pid")),
 		.selection.names = g_ptr_array_new_with_free_func(g_free),
+		.deadline_ns = tr_params_get_ns(params, "deadline", 0),
 	};
 
 	for (size_t i = 0; i < tr_json_length(names); i++)
@@ -517,6 +518,7 @@ static void put_members(const struct document *document, const tr_report *report
 	put(document, "wakeup_source", tr_json_string_new(report->wakeup_source));
 	put_rows(document, "latencies", report->latencies, tr_report_latency_to_json);
 	put_rows(document, "counts", report->counts, count_to_json);
+	put_rows(document, "periodic_threads", report->periodic, tr_report_periodic_to_json);
 	put_rows(document, "cpus", report->cpus, tr_report_cpu_to_json);
 	put_rows(document, "processes", report->processes, tr_report_process_to_json);
 	put_rows(document, "threads", report->threads, tr_report_thread_to_json);

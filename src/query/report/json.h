@@ -8,8 +8,9 @@
 
 /* from, to, cpu, pid and name: the values that narrow a report. */
 extern const struct tr_param tr_report_selection_params[];
+extern const struct tr_param tr_report_deadline_params[];
 
-/* From checked values of that table and "sort", among any others. It asks for every row. */
+/* From checked values of those tables and "sort", among any others. It asks for every row. */
 struct tr_report_query tr_report_query_from_json(json_object *params);
 
 json_object *tr_report_to_json(const tr_report *report);
@@ -27,6 +28,7 @@ typedef json_object *tr_report_row_fn(const void *row);
 tr_report_row_fn tr_report_latency_to_json, tr_report_cpu_to_json, tr_report_process_to_json,
 	tr_report_thread_to_json, tr_report_user_event_to_json, tr_report_counter_to_json,
 	tr_report_function_to_json, tr_report_stack_to_json, tr_report_missing_to_json;
+tr_report_row_fn tr_report_periodic_to_json;
 
 /* An array of the first rows. */
 json_object *tr_report_rows_to_json(const GPtrArray *rows, tr_report_row_fn *convert, size_t most);

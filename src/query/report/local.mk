@@ -9,6 +9,9 @@ libtracerec_a_SOURCES += \
 	src/query/report/latencies.c \
 	src/query/report/notes.c \
 	src/query/report/own.c \
+	src/query/report/periodic-json.c \
+	src/query/report/periodic.c \
+	src/query/report/periodic.h \
 	src/query/report/profile.c \
 	src/query/report/profile.h \
 	src/query/report/report.c \
@@ -25,6 +28,7 @@ libtracerec_a_SOURCES += \
 schemas += \
 	schemas/cpu-usage.schema.json \
 	schemas/hotspots.schema.json \
+	schemas/periodic.schema.json \
 	schemas/report.schema.json \
 	schemas/stacks.schema.json \
 	schemas/timing-record.schema.json \

@@ -510,8 +510,7 @@ static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch
 	return true;
 }
 
-struct tr_profile *tr_profile_new(struct tr_trace *trace,
-				  const struct tr_report_selection *selection,
+struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report_query *query,
 				  const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_profile) profile = g_new0(struct tr_profile, 1);
@@ -534,7 +533,8 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace,
 	profile->counters = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
 	profile->own_callers = g_hash_table_new(NULL, NULL);
 	profile->stack_causes = g_ptr_array_new();
-	if (!tr_scope_init(&profile->selection, trace, selection, wait, error))
+	if (!tr_scope_init(&profile->selection, trace, query ? &query->selection : NULL, wait,
+			   error))
 		return NULL;
 	if (profile->selection.narrowed) {
 		sink.span = on_narrowed_span;
@@ -547,6 +547,8 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace,
 	}
 
 	profile->tracker = tr_tracker_new(trace, &sink);
+	profile->periodic = tr_periodic_sums_new(profile->tracker, &profile->selection,
+						 query ? query->deadline_ns : 0);
 	profile->facts = tr_tracker_get_facts(profile->tracker);
 	profile->knows_owners = tr_threads_know_owners(profile->facts->threads);
 	profile->cursor = tr_cursor_new(trace, 0, wait, error);
@@ -576,6 +578,7 @@ void tr_profile_free(struct tr_profile *profile)
 	g_clear_pointer(&profile->counts, g_hash_table_unref);
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->type_counts);
+	tr_periodic_sums_free(profile->periodic);
 	tr_stacks_free(profile->stacks);
 	g_clear_pointer(&profile->cursor, tr_cursor_free);
 	tr_tracker_free(profile->tracker);

@@ -5,6 +5,7 @@
 #include "analysis/histogram.h"
 #include "analysis/tracker.h"
 #include "query/report/breakdown.h"
+#include "query/report/periodic.h"
 #include "query/report/scope.h"
 #include "query/report/stacks.h"
 
@@ -81,6 +82,7 @@ typedef struct tr_profile {
 	struct tr_tracker *tracker;
 	struct tr_cursor *cursor;
 	struct tr_stacks *stacks;
+	struct tr_periodic_sums *periodic;
 	GArray *type_counts;	  /* uint64_t by type index, of the selection */
 	struct tr_cpu_sums *cpus; /* by CPU, from TR_NO_CPU up to TR_MAX_CPUS */
 	GPtrArray *threads;	  /* struct tr_thread_sums by thread index, or NULL */
@@ -97,8 +99,7 @@ typedef struct tr_profile {
 	bool states_left_out; /* a CPU had too many frequencies or idle states */
 } tr_profile;
 
-struct tr_profile *tr_profile_new(struct tr_trace *trace,
-				  const struct tr_report_selection *selection,
+struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report_query *query,
 				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 void tr_profile_free(struct tr_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)

@@ -139,7 +139,7 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 			 const struct tr_wait *wait, GError **error)
 {
 	const struct tr_report_query asked = query ? *query : TR_REPORT_QUERY_INIT;
-	g_autoptr(tr_profile) profile = tr_profile_new(trace, &asked.selection, wait, error);
+	g_autoptr(tr_profile) profile = tr_profile_new(trace, &asked, wait, error);
 	const tr_manifest *manifest = tr_trace_get_info(trace)->manifest;
 	tr_report *report;
 
@@ -161,6 +161,7 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 	tr_report_add_series(report, profile);
 	tr_report_add_stacks(report, profile->stacks);
 	tr_report_add_notes(report, profile);
+	tr_report_add_periodic(report, profile->periodic);
 	return report;
 }
 
@@ -197,6 +198,7 @@ void tr_report_free(tr_report *report)
 	g_ptr_array_unref(report->counters);
 	g_ptr_array_unref(report->user_events);
 	g_clear_pointer(&report->owners, g_ptr_array_unref);
+	g_ptr_array_unref(report->periodic);
 	g_ptr_array_unref(report->threads);
 	g_ptr_array_unref(report->processes);
 	g_ptr_array_unref(report->cpus);

@@ -34,6 +34,7 @@ typedef struct tr_report_query {
 	 */
 	size_t top;
 	enum tr_report_sort sort;
+	uint64_t deadline_ns; /* of every periodic thread's cycles; 0 for its period */
 } tr_report_query;
 
 #define TR_REPORT_QUERY_INIT ((struct tr_report_query){ .selection.to_ns = UINT64_MAX })
@@ -215,7 +216,8 @@ typedef struct tr_report {
 	/* Each holds the struct tr_report_... of its name, the worst or busiest first. */
 	GPtrArray *event_counts, *latencies, *cpus, *processes, *threads;
 	GPtrArray *counts;
-	GPtrArray *owners; /* NULL if the trace does not say which threads are own */
+	GPtrArray *periodic; /* see periodic.h */
+	GPtrArray *owners;   /* NULL if the trace does not say which threads are own */
 	GPtrArray *user_events, *counters, *functions, *stacks, *missing;
 	GPtrArray *notes; /* sentences on what the figures cannot be trusted for */
 

@@ -28,7 +28,8 @@ CREATE TABLE _latencies(
   name TEXT, self_ns INTEGER, ret INTEGER);
 CREATE VIEW latencies AS
   SELECT s.start_ns, s.dur_ns, s.cpu, s.thread_id, t.tid, t.name AS thread, s.kind, s.id,
-         CASE s.kind WHEN 'wakeup' THEN t.name ELSE s.name END AS name, s.self_ns, s.ret
+         CASE WHEN s.kind IN ('wakeup', 'timer_wakeup', 'cycle', 'preempted') THEN t.name
+              ELSE s.name END AS name, s.self_ns, s.ret
   FROM _latencies s LEFT JOIN threads t ON t.id = s.thread_id;
 
 CREATE TABLE power(start_ns INTEGER, dur_ns INTEGER, cpu INTEGER, kind TEXT, value INTEGER);

@@ -61,6 +61,7 @@ static const tr_report *get_report(struct tr_call *call, tr_trace_lease *lease, 
 		g_string_append_printf(
 			key, " %s",
 			tr_json_get_text(tr_json_get(call->params, param->name), false));
+	g_string_append(key, tr_json_get_text(tr_json_get(call->params, "deadline"), false));
 	return lease ? tr_trace_lease_derive(lease, key->str, build_report, destroy_report, error) :
 		       NULL;
 }
@@ -149,6 +150,24 @@ static json_object *run_info(struct tr_call *call, GError **error)
 	return part.result;
 }
 
+static void add_periodic(struct part part, const tr_report *report, size_t limit)
+{
+	size_t omitted = 0;
+	json_object *rows;
+
+	add_rows(part, "periodic_threads", report->periodic, tr_report_periodic_to_json, limit);
+	rows = tr_json_get(part.result, "periodic_threads");
+	for (size_t i = 0; i < tr_json_length(rows); i++) {
+		json_object *misses = tr_json_get(tr_json_at(rows, i), "misses");
+		size_t beyond = tr_json_length(misses) - MIN(tr_json_length(misses), limit);
+
+		if (beyond)
+			json_object_array_del_idx(misses, limit, beyond);
+		omitted += beyond;
+	}
+	count_omitted(part, "misses", omitted, 0);
+}
+
 static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
@@ -172,6 +191,8 @@ static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GE
 			tr_json_push(list, tr_report_latency_to_json(rows->pdata[k]));
 		count_omitted(part, kinds[i], rows->len, limit);
 	}
+	if (!g_strcmp0(kind, "cycle"))
+		add_periodic(part, report, limit);
 	add_missing(part, report, kinds);
 	return part.result;
 }
@@ -184,6 +205,19 @@ static json_object *run_hotspots(struct tr_call *call, GError **error)
 static json_object *run_syscalls(struct tr_call *call, GError **error)
 {
 	return latencies_of_kind(call, "syscall", error);
+}
+
+static json_object *run_periodic(struct tr_call *call, GError **error)
+{
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	const tr_report *report = get_report(call, lease, error);
+	struct part part;
+
+	if (!report)
+		return NULL;
+	part = part_new("periodic/1", report, NULL, 0);
+	add_periodic(part, report, limit_of(call));
+	return part.result;
 }
 
 static json_object *run_cpu_usage(struct tr_call *call, GError **error)
@@ -267,6 +301,7 @@ static const struct tr_param hotspots_params[] = {
 	  .type = TR_TYPE_CHOICE,
 	  .choices = tr_latency_kinds,
 	  .help = "One kind of latency; without it, the worst 5 of each kind" },
+	TR_PARAMS_INCLUDE(tr_report_deadline_params),
 	{ 0 },
 };
 
@@ -274,7 +309,7 @@ const struct tr_op tr_op_trace_hotspots = {
 	.name = "trace.hotspots",
 	.summary = "list the worst wakeup, interrupt, system call, function and lock latencies",
 	.description = "Each row has a count, percentiles, the maximum and when it ended, all in "
-		       "nanoseconds.",
+		       "nanoseconds. The kind cycle adds the periodic threads and their missed deadlines.",
 	.params = hotspots_params,
 	.result_schema = "hotspots",
 	.flags = TR_OP_MCP,
@@ -288,6 +323,21 @@ const struct tr_op tr_op_trace_syscalls = {
 	.params = sorted_params,
 	.result_schema = "hotspots",
 	.run = run_syscalls,
+};
+
+static const struct tr_param periodic_params[] = {
+	TR_PARAMS_INCLUDE(part_params),
+	TR_PARAMS_INCLUDE(tr_report_deadline_params),
+	{ 0 },
+};
+
+const struct tr_op tr_op_trace_periodic = {
+	.name = "trace.periodic",
+	.summary = "list the periodic threads with their period, jitter and missed deadlines",
+	.description = "Needs no markers. Record the events sched and timer.",
+	.params = periodic_params,
+	.result_schema = "periodic",
+	.run = run_periodic,
 };
 
 const struct tr_op tr_op_trace_cpu_usage = {
@@ -312,6 +362,7 @@ const struct tr_op tr_op_trace_stacks = {
 
 static const struct tr_param timing_record_params[] = {
 	TR_PARAMS_INCLUDE(sorted_params),
+	TR_PARAMS_INCLUDE(tr_report_deadline_params),
 	{ .name = "format",
 	  .type = TR_TYPE_CHOICE,
 	  .choices = (const char *const[]){ "markdown", "csv", NULL },

@@ -28,6 +28,7 @@ static const struct tr_param report_params[] = {
 	  .metavar = "FILE",
 	  .help = "Write to this file" },
 	TR_PARAMS_INCLUDE(tr_report_selection_params),
+	TR_PARAMS_INCLUDE(tr_report_deadline_params),
 	{ .name = "top",
 	  .type = TR_TYPE_INT,
 	  .max = INT32_MAX,

@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT */
+#include "analysis/modules/periodic/hrtimers.h"
+
+#define MAX_TIMERS 65536
+/* A hard timer can interrupt a soft one. */
+#define MAX_NESTED 2
+
+struct cpu {
+	struct tr_expiry expiries[MAX_NESTED];
+	unsigned int depth;
+	/* The kernel reads the clock once for all the timers that it expires in one go. */
+	struct reading {
+		uint64_t now_ns, ts_ns;
+	} readings[MAX_NESTED];
+};
+
+enum function { OTHER = 1, UNNAMED, SLEEP, TIMERFD };
+
+struct tr_hrtimers {
+	struct tr_pass *pass;
+	GHashTable *by_address; /* a set of struct tr_hrtimer */
+	GHashTable *functions;	/* enum function by address */
+	GPtrArray *cpus;	/* struct cpu, or NULL */
+};
+
+struct tr_hrtimers *tr_hrtimers_new(struct tr_pass *pass)
+{
+	struct tr_hrtimers *timers = g_new(struct tr_hrtimers, 1);
+
+	timers->pass = pass;
+	timers->by_address = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	timers->functions = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	timers->cpus = g_ptr_array_new_with_free_func(g_free);
+	return timers;
+}
+
+void tr_hrtimers_free(struct tr_hrtimers *timers)
+{
+	if (!timers)
+		return;
+
+	g_hash_table_unref(timers->by_address);
+	g_hash_table_unref(timers->functions);
+	g_ptr_array_unref(timers->cpus);
+	g_free(timers);
+}
+
+void tr_hrtimers_cut(struct tr_hrtimers *timers)
+{
+	g_hash_table_remove_all(timers->by_address);
+	g_ptr_array_set_size(timers->cpus, 0);
+}
+
+struct tr_hrtimer *tr_hrtimers_find(const struct tr_hrtimers *timers, uint64_t address)
+{
+	return g_hash_table_lookup(timers->by_address, &address);
+}
+
+static enum function classify(struct tr_hrtimers *timers, uint64_t address)
+{
+	enum function known = GPOINTER_TO_INT(g_hash_table_lookup(timers->functions, &address));
+	const char *name;
+
+	if (known)
+		return known;
+
+	name = tr_trace_get_symbol(timers->pass->trace, address);
+	known = !name				     ? UNNAMED :
+		g_str_equal(name, "hrtimer_wakeup")  ? SLEEP :
+		g_str_equal(name, "timerfd_tmrproc") ? TIMERFD :
+						       OTHER;
+	if (g_hash_table_size(timers->functions) < MAX_TIMERS)
+		g_hash_table_insert(timers->functions, g_memdup2(&address, sizeof(address)),
+				    GINT_TO_POINTER(known));
+	return known;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct tr_hrtimer *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->armed_ns > b->armed_ns) - (a->armed_ns < b->armed_ns);
+}
+
+/* Timers are freed unseen, and a sleep's lies on its thread's stack. The older half goes. */
+static void make_room(struct tr_hrtimers *timers)
+{
+	unsigned int count;
+	g_autofree void **all = g_hash_table_get_keys_as_array(timers->by_address, &count);
+
+	qsort(all, count, sizeof(*all), compare_starts);
+	for (unsigned int i = 0; i < count / 2; i++)
+		g_hash_table_remove(timers->by_address, all[i]);
+}
+
+struct tr_hrtimer *tr_hrtimers_start(struct tr_hrtimers *timers, uint64_t address,
+				     uint64_t function, uint64_t clock_ns, bool relative)
+{
+	struct tr_hrtimer *timer = tr_hrtimers_find(timers, address);
+	enum function kind = classify(timers, function);
+
+	if (!timer) {
+		if (g_hash_table_size(timers->by_address) == MAX_TIMERS)
+			make_room(timers);
+		timer = g_new0(struct tr_hrtimer, 1);
+		timer->address = address;
+		g_hash_table_add(timers->by_address, timer);
+	}
+	*timer = (struct tr_hrtimer){
+		.address = address,
+		.function = function,
+		/* The kernel may shift its stack for each call, and with it a sleep's timer. */
+		.source = (kind == SLEEP || kind == UNNAMED ? function : address) << 1 | relative,
+		.armed_ns = timers->pass->event->ts_ns ?: 1,
+		.clock_ns = clock_ns,
+		.last_woken = timer->function == function ? timer->last_woken : NULL,
+		.relative = relative,
+		.is_sleep = kind == SLEEP,
+		.is_timerfd = kind == TIMERFD,
+	};
+	return timer;
+}
+
+static struct cpu *find_cpu(const struct tr_hrtimers *timers, int number)
+{
+	return (unsigned int)number < timers->cpus->len ? timers->cpus->pdata[number] : NULL;
+}
+
+static struct cpu *need_cpu(struct tr_hrtimers *timers, int number)
+{
+	if ((unsigned int)number >= timers->cpus->len)
+		g_ptr_array_set_size(timers->cpus, number + 1);
+	if (!timers->cpus->pdata[number])
+		timers->cpus->pdata[number] = g_new0(struct cpu, 1);
+	return timers->cpus->pdata[number];
+}
+
+/* When the timers' clock showed `now_ns`: before the first callback that was given that time. */
+static uint64_t date_reading(struct cpu *cpu, bool soft, uint64_t now_ns, uint64_t ts_ns)
+{
+	struct reading *reading = &cpu->readings[soft];
+
+	if (reading->now_ns != now_ns)
+		*reading = (struct reading){ now_ns, ts_ns };
+	return reading->ts_ns;
+}
+
+void tr_hrtimers_enter(struct tr_hrtimers *timers, uint64_t address, uint64_t now_ns)
+{
+	const struct tr_event *event = timers->pass->event;
+	struct tr_hrtimer *timer = tr_hrtimers_find(timers, address);
+	struct tr_expiry *expiry;
+	struct tr_waker context;
+	uint64_t read_ns;
+	struct cpu *cpu;
+
+	if (event->cpu < 0)
+		return;
+
+	cpu = need_cpu(timers, event->cpu);
+	tr_handler_describe(timers->pass, &context);
+	/* Any other callback that is still open has lost its exit. */
+	cpu->depth =
+		cpu->depth && context.level == TR_IN_IRQ && cpu->expiries[0].context != TR_IN_IRQ;
+	expiry = &cpu->expiries[cpu->depth++];
+	*expiry = (struct tr_expiry){ .timer.function = event->func.address,
+				      .entry_ns = event->ts_ns,
+				      .interrupted = timers->pass->thread,
+				      .context = context.level };
+
+	read_ns = date_reading(cpu, context.level != TR_IN_IRQ, now_ns, event->ts_ns);
+	/* A timer never expires early or twice, so otherwise this start was not the latest. */
+	if (!timer || timer->due_ns || now_ns < timer->clock_ns ||
+	    now_ns - timer->clock_ns >= read_ns)
+		return;
+	timer->due_ns = read_ns - (now_ns - timer->clock_ns);
+	expiry->timer = *timer;
+}
+
+struct tr_expiry *tr_hrtimers_get_expiry(const struct tr_hrtimers *timers,
+					 const struct tr_event *event,
+					 const struct tr_thread *writer)
+{
+	struct cpu *cpu = find_cpu(timers, event->cpu);
+	struct tr_expiry *expiry = cpu && cpu->depth ? &cpu->expiries[cpu->depth - 1] : NULL;
+	struct tr_waker context;
+
+	/* On a real-time kernel a soft callback can be preempted, and any can be interrupted. */
+	if (!expiry || expiry->interrupted != writer)
+		return NULL;
+	if (expiry->context == TR_IN_IRQ || event->kind == TR_EVENT_TIMER_EXIT)
+		return expiry;
+	tr_handler_describe(timers->pass, &context);
+	return context.level == expiry->context ? expiry : NULL;
+}
+
+void tr_hrtimers_leave(struct tr_hrtimers *timers, struct tr_expiry *expiry)
+{
+	struct tr_hrtimer *timer = tr_hrtimers_find(timers, expiry->timer.address);
+
+	find_cpu(timers, timers->pass->event->cpu)->depth--;
+	if (!timer || !expiry->woken)
+		return;
+	timer->last_woken = expiry->woken;
+	timer->woke = timer->armed_ns == expiry->timer.armed_ns;
+}
