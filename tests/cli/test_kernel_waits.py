@@ -1,5 +1,7 @@
 """Block requests, reclaim, page faults, fences, lock contention and function graphs."""
 
+import os
+
 import pytest
 
 from support.ctf import LttngTrace
@@ -348,6 +350,8 @@ def test_perfetto_shows_them(tracerec, write, tmp_path):
         ("contention", "mutex", 8000), ("vblank", "crtc0", 8000),
         ("workqueue", "vmstat_update", 8000), (None, "vfs_read", 8000), (None, "vfs_write", 0)}
     assert args == [(100, 7), (300, 7), (None, 7)]
+    assert rows(tracerec.json("report", tmp_path / "t.pftrace"), "block_io", "name", "count") == [
+        ("179:8", 3)]
 
 
 def test_lttng_has_its_own_flags_and_names_its_disks(tracerec, tmp_path):
@@ -371,13 +375,16 @@ def test_lttng_has_its_own_flags_and_names_its_disks(tracerec, tmp_path):
 
 
 def test_perfettos_own_events_are_read(tracerec, tmp_path):
+    request = m(f1=os.makedev(259, 300), f2=0, f3=8, f5="R")
     fence_fields = m(f1=3, f2="gpu", f3=1, f4="ring0")
     events = [("f46", m(f1=0)), ("f47", m(f1=5)), ("f99", m(f5=1)), ("f103", m(f5=1)),
               ("f414", fence_fields), ("f417", fence_fields), ("f416", fence_fields),
               ("f418", fence_fields), ("f409", m(f1=0, f3=1)), ("f409", m(f1=0, f3=2)),
-              ("f438", m(f1=205, f2=0, f3=0xf00, f5=210))]
+              ("f438", m(f1=205, f2=0, f3=0xf00, f5=210)), ("f45", request), ("f125", request)]
     path = tmp_path / "t.pftrace"
     path.write_bytes(m(f1=[m(f10=2, f1=m(f1=0, f2=[
         m(f1=110 + 10 * i, f2=7, **{number: body}) for i, (number, body) in enumerate(events)]))]))
-    assert {row["kind"]: row["total_ns"] for row in tracerec.json("report", path)["latencies"]} == {
-        "reclaim": 20, "fence": 20, "fence_signal": 20, "vblank": 10, "function": 5}
+    result = tracerec.json("report", path)
+    assert {row["kind"]: row["total_ns"] for row in result["latencies"]} == {
+        "reclaim": 20, "fence": 20, "fence_signal": 20, "vblank": 10, "function": 5, "block_io": 10}
+    assert only(result, "block_io")["name"] == "259:300"

@@ -9,6 +9,8 @@
 #include "analysis/module.h"
 #include "trace/manifest.h"
 
+#include <sys/sysmacros.h>
+
 #define SECTOR_BYTES 512
 #define MINOR_BITS 20
 #define MAX_ROWS 4096 /* of a device; the last takes all that do not fit */
@@ -63,6 +65,7 @@ struct block {
 	GQueue waiting, issued; /* oldest first */
 	GHashTable *devices;
 	uint64_t last_serial;
+	bool from_perfetto;
 };
 
 enum { DEV, SECTOR, NR_SECTOR, RWBS, ERROR, ERRORS };
@@ -98,6 +101,16 @@ static enum operation operation_of_lttng(uint64_t rwbs, bool empty)
 	return rwbs & READ ? OP_READ : rwbs & WRITE ? OP_WRITE : OP_OTHER;
 }
 
+/* Perfetto's own block events have a device's number as user space encodes it. */
+static uint32_t read_device(const struct tr_pass *pass, uint64_t number)
+{
+	const struct block *block = pass->state;
+
+	if (block->from_perfetto && *pass->event->type->system)
+		return major(number) << MINOR_BITS | minor(number);
+	return (uint32_t)number;
+}
+
 /* False for an event that is about no request that we time. */
 static bool read_request(const struct tr_pass *pass, const struct tr_field *args, enum stage stage,
 			 struct request *request)
@@ -107,7 +120,7 @@ static bool read_request(const struct tr_pass *pass, const struct tr_field *args
 	if (!args[DEV].name || !args[SECTOR].name || !args[NR_SECTOR].name)
 		return false;
 	*request = (struct request){
-		.device = (uint32_t)args[DEV].u,
+		.device = read_device(pass, args[DEV].u),
 		.operation = args[RWBS].type == TR_FIELD_STRING ?
 				     operation_of_letters(args[RWBS].s, !sectors) :
 				     operation_of_lttng(args[RWBS].u, !sectors),
@@ -390,6 +403,7 @@ static void start(struct tr_pass *pass)
 {
 	struct block *block = pass->state;
 
+	block->from_perfetto = g_str_equal(tr_trace_get_info(pass->trace)->format, "perfetto");
 	block->requests = g_tree_new_full(compare_requests, NULL, g_free, NULL);
 	block->devices = g_hash_table_new_full(NULL, NULL, NULL, free_device);
 }
