@@ -124,6 +124,18 @@ def test_requeued_and_partly_completed_requests_count_once(report):
         "written_bytes": (2, 12288), "queue_ns": (1, 3000), "service_ns": (2, 600)}
 
 
+@pytest.mark.parametrize("submissions", [True, False])
+def test_a_retry_without_its_requeue_makes_no_later_request_long(report, submissions):
+    trace = new_trace()
+    for start, tries in (1000, 2), (900_000, 1):
+        if submissions:
+            block(trace, start, "bio_queue", 0)
+        for _ in range(tries):
+            block(trace, start, "rq_issue", 0)
+        block(trace, start + 500, "rq_complete", 0)
+    assert rows(report(trace), "block_io", "count", "max_ns") == [(2, 500)]
+
+
 def test_requests_for_one_sector_are_divided_among_their_processes(report):
     trace = new_trace()
     for ts, tid in (1000, 7), (1500, 8):

@@ -47,7 +47,8 @@ def record_with_perf(tracerec, board):
     """The recorder of that name takes only samples, so this runs perf itself."""
     board.sh(f"perf record -q -a -B -N --synth=task -o /tmp/perf.data -e {SYSTEM_EVENTS} "
              f"-- sh -c {shlex.quote(DISK_WORK)}")
-    (tracerec.cwd / "perf.data").write_bytes(board.run("cat /tmp/perf.data; rm /tmp/perf.data").stdout)
+    data = board.run("cat /tmp/perf.data; rm /tmp/perf.data").stdout
+    (tracerec.cwd / "perf.data").write_bytes(data)
     return tracerec.json("report", "perf.data")
 
 

@@ -65,7 +65,7 @@ struct block {
 	GQueue waiting, issued; /* oldest first */
 	GHashTable *devices;
 	uint64_t last_serial;
-	bool from_perfetto;
+	bool from_perfetto, has_submissions;
 };
 
 enum { DEV, SECTOR, NR_SECTOR, RWBS, ERROR, ERRORS };
@@ -194,6 +194,26 @@ static struct request *find(const struct block *block, const struct request *lik
 	return find_in(block, like, stage, like->sector, like->sector);
 }
 
+/* Among those that the device has. */
+static struct request *find_newest(const struct block *block, const struct request *like)
+{
+	struct request key = { like->device, like->operation, ISSUED, like->sector,
+			       .serial = UINT64_MAX };
+	GTreeNode *next;
+
+	if (!find(block, like, ISSUED))
+		return NULL;
+	next = g_tree_upper_bound(block->requests, &key);
+	return g_tree_node_key(next ? g_tree_node_previous(next) :
+				      g_tree_node_last(block->requests));
+}
+
+/* Whether each request like this one has a submission of its own, which tells it from a retry. */
+static bool are_distinct(const struct block *block, const struct request *like)
+{
+	return block->has_submissions && like->operation != OP_FLUSH;
+}
+
 /* Takes one submission for each sector. A flush takes all that wait for one. */
 static void take_covered(struct block *block, struct request *request, enum stage stage)
 {
@@ -304,6 +324,7 @@ static void on_submit(struct tr_pass *pass, const struct tr_field *args)
 {
 	struct request request;
 
+	((struct block *)pass->state)->has_submissions = true;
 	if (read_request(pass, args, SUBMITTED, &request))
 		add(pass, &request);
 }
@@ -325,35 +346,41 @@ static void on_issue(struct tr_pass *pass, const struct tr_field *args)
 		return;
 
 	earlier = find(block, &request, REQUEUED);
+	if (!earlier) {
+		take_covered(block, &request, SUBMITTED);
+		/* Nothing new was submitted, so the trace lacks the event for a requeue. */
+		if (!request.start_known && are_distinct(block, &request))
+			earlier = find_newest(block, &request);
+		take_covered(block, &request, INSERTED);
+	}
 	if (earlier) {
 		earlier->issue_ns = request.issue_ns;
 		move(block, earlier, ISSUED, 0);
-		return;
+	} else {
+		add(pass, &request);
 	}
-	/* A filter on threads hides completions, which come in any thread's time. */
-	if (tr_tracker_get_facts(pass->tracker)->unmatched_switches &&
-	    (earlier = find(block, &request, ISSUED)))
-		forget(block, earlier);
-	take_covered(block, &request, SUBMITTED);
-	take_covered(block, &request, INSERTED);
-	add(pass, &request);
 }
 
 static void on_requeue(struct tr_pass *pass, const struct tr_field *args)
 {
-	struct block *block = pass->state;
-	struct request key, *request = NULL;
-	GTreeNode *node;
+	struct request key, *request;
 
-	if (!read_request(pass, args, ISSUED, &key) || !find(block, &key, ISSUED))
-		return;
+	if (read_request(pass, args, ISSUED, &key) && (request = find_newest(pass->state, &key)))
+		move(pass->state, request, REQUEUED, 0);
+}
 
-	/* Of several for the same sectors, the device turned down the last. */
-	key.serial = UINT64_MAX;
-	node = g_tree_upper_bound(block->requests, &key);
-	request = g_tree_node_key(node ? g_tree_node_previous(node) :
-					 g_tree_node_last(block->requests));
-	move(block, request, REQUEUED, 0);
+/*
+ * Requests for the same sectors complete in order. But an older one may be a first try, or may have
+ * completed out of sight of a filter on threads. Taking it would make all later ones too long.
+ */
+static struct request *find_completed(const struct tr_pass *pass, const struct request *done)
+{
+	const struct block *block = pass->state;
+	bool in_order = are_distinct(block, done) &&
+			!tr_tracker_get_facts(pass->tracker)->unmatched_switches;
+	struct request *request = in_order ? find(block, done, ISSUED) : find_newest(block, done);
+
+	return request ?: find(block, done, REQUEUED);
 }
 
 static void on_complete(struct tr_pass *pass, const struct tr_field *args)
@@ -364,7 +391,7 @@ static void on_complete(struct tr_pass *pass, const struct tr_field *args)
 
 	if (!read_request(pass, args, ISSUED, &done))
 		return;
-	request = find(block, &done, ISSUED) ?: find(block, &done, REQUEUED);
+	request = find_completed(pass, &done);
 	if (!request)
 		return;
 
