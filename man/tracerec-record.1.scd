@@ -58,7 +58,8 @@ The options for reaching a board are in *tracerec-board*(1).
 ## How
 
 *-b*, *--board* _BOARD_; *-o*, *--output* _DIR_
-	The default folder is a new one under _./recordings_.
+	The default folder is a new one under _./recordings_. A recording cannot go
+	to the standard output, so *-o -* is refused.
 
 *--tool* auto|tracefs|trace-cmd|lttng|perfetto|perf
 	*auto* takes the first of these that offers all options given.
@@ -75,7 +76,17 @@ The options for reaching a board are in *tracerec-board*(1).
 	holds. Exits with 6 if the recording ends first.
 
 *-n*, *--dry-run*
-	Check everything, and print the commands that would run.
+	Check everything, and print what the board would do, as shell commands.
+
+## For scripts
+
+*--detach*
+	Return once tracing runs, and print the job's id; see *tracerec-stop*(1).
+	With no *--duration* and no program, it records until it is stopped.
+
+*--push* _FILE_
+	Copy a file to the board for _PROGRAM_, which starts in the folder that
+	holds it, and remove it afterwards. May be repeated.
 
 *--fail-on-loss*
 	Exit with 5 unless it is known that nothing was lost.
@@ -118,4 +129,4 @@ tracerec record -b qemu-armhf --graph-roots vfs_read --graph-depth 3 -d 1s
 
 # SEE ALSO
 
-*tracerec*(1), *tracerec-report*(1), *tracerec-why*(1)
+*tracerec*(1), *tracerec-stop*(1), *tracerec-report*(1), *tracerec-why*(1)

@@ -35,6 +35,9 @@ Each has a page, such as *tracerec-record*(1).
 *record*, *recover*
 	Record a trace; finish one that was cut off.
 
+*mark*, *stop*
+	Write a marker into a detached recording; end it. See *tracerec-stop*(1).
+
 *board*
 	Keep an inventory of boards, and probe, test, search, enter or clean one.
 
@@ -102,7 +105,8 @@ _$XDG_CACHE_HOME/tracerec_
 	Images of the emulated boards. It may be removed.
 
 _$XDG_STATE_HOME/tracerec_
-	Running emulated boards, and the journals of unfinished recordings.
+	Running emulated boards, the journals of unfinished recordings, and the
+	results of detached ones.
 
 # EXAMPLES
 

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static GStrv environment_new(const char *const *variables)
 {
@@ -68,6 +69,15 @@ pid_t tr_child_start(const struct tr_child *child, enum tr_error_code code, GErr
 
 	tr_fail(error, code, "cannot run %s: %s", program, g_strerror(cause));
 	return -1;
+}
+
+pid_t tr_child_fork(GError **error)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		tr_fail_errno(error, TR_ERROR_FAILED, "cannot start another process");
+	return pid;
 }
 
 int tr_child_wait(pid_t pid)

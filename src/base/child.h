@@ -24,6 +24,9 @@ struct tr_child {
 pid_t tr_child_start(const struct tr_child *child, enum tr_error_code code,
 		     GError **error) TR_MUST_CHECK;
 
+/* A copy of this process, which must have no threads yet. Returns 0 in the copy, or -1. */
+pid_t tr_child_fork(GError **error) TR_MUST_CHECK;
+
 /* Waits for its end, and returns the status as waitpid() gives it. */
 int tr_child_wait(pid_t pid);
 

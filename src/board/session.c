@@ -139,7 +139,8 @@ static int read_answer(tr_session *session, GString *out, const struct tr_wait *
 	}
 }
 
-/* The text that the shell reads for a script. An answer costs a small board a millisecond or two. */
+/* The text that the shell reads for a script. An answer costs a small board a millisecond or two.
+ */
 static char *framed_new(const tr_session *session, const char *script, bool answered)
 {
 	if (!answered)
@@ -235,6 +236,16 @@ char *tr_session_check(tr_session *session, const char *script, const struct tr_
 	if (status > 0)
 		tr_session_explain(status, out->str, error);
 	return status ? NULL : g_string_free(g_steal_pointer(&out), false);
+}
+
+tr_channel *tr_session_spawn(tr_session *session, const char *script, const struct tr_wait *wait,
+			     GError **error)
+{
+	struct tr_wait patience = tr_wait_within(wait, session->silence_ms);
+	g_autofree char *command = session->sudo ? tr_script_new("exec sudo -n sh -c %s", script) :
+						   tr_script_new("exec sh -c %s", script);
+
+	return tr_link_spawn(tr_board_get_link(session->board), command, &patience, error);
 }
 
 char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wait *wait,

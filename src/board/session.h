@@ -67,6 +67,10 @@ char *tr_session_check(tr_session *session, const char *script, const struct tr_
  */
 bool tr_session_explain(int status, const char *output, GError **error);
 
+/* Runs script in a second shell with the same rights, and gives the channel to that. */
+tr_channel *tr_session_spawn(tr_session *session, const char *script, const struct tr_wait *wait,
+			     GError **error) TR_MUST_CHECK;
+
 /* The next line that a background job wrote to descriptor 4; NULL, and no error, after idle_ms. */
 char *tr_session_next_line(tr_session *session, int idle_ms, const struct tr_wait *wait,
 			   GError **error) TR_MUST_CHECK;

@@ -28,6 +28,7 @@ tr_busy() { tr_print "$@"; return 3; }
 tr_has() { type "$1" >/dev/null 2>&1; }
 
 # tr_put FILE VALUE
+#> echo {2} >{1}
 tr_put() {
 	tr_print "$2" >"$1" || { tr_print "cannot write \"$2\" to $1"; return 1; }
 }

@@ -126,13 +126,27 @@ static const struct tr_param *find_trailing(const struct parser *parser)
 	return NULL;
 }
 
-static bool take_positional(struct parser *parser, const char *word, GError **error)
+static bool awaits_word(const struct parser *parser, const struct tr_param *param)
 {
+	return param->flags & TR_PARAM_POSITIONAL && !tr_json_get(parser->given, param->name);
+}
+
+/* left counts this word too. An optional argument gets none that a later, required one needs. */
+static bool take_positional(struct parser *parser, const char *word, size_t left, GError **error)
+{
+	size_t needed = 0;
+
 	for (size_t i = 0; i < parser->params->len; i++) {
 		const struct tr_param *param = parser->params->pdata[i];
 
-		if (param->flags & TR_PARAM_POSITIONAL &&
-		    (param->flags & LIST_FLAGS || !tr_json_get(parser->given, param->name)))
+		needed += awaits_word(parser, param) && param->flags & TR_PARAM_REQUIRED;
+	}
+	for (size_t i = 0; i < parser->params->len; i++) {
+		const struct tr_param *param = parser->params->pdata[i];
+		bool list = param->flags & TR_PARAM_POSITIONAL && param->flags & LIST_FLAGS;
+
+		if (list || (awaits_word(parser, param) &&
+			     (param->flags & TR_PARAM_REQUIRED || left > needed)))
 			return store(parser, param, word, error);
 	}
 
@@ -164,7 +178,7 @@ static bool take_words(struct parser *parser, GError **error)
 		}
 	}
 	for (size_t i = 0; i < positionals->len; i++) {
-		if (!take_positional(parser, positionals->pdata[i], error))
+		if (!take_positional(parser, positionals->pdata[i], positionals->len - i, error))
 			return false;
 	}
 	return true;

@@ -5,6 +5,8 @@ libtracerec_a_SOURCES += \
 	src/cli/commands.h \
 	src/cli/console.c \
 	src/cli/console.h \
+	src/cli/detach.c \
+	src/cli/detach.h \
 	src/cli/help.c \
 	src/cli/help.h \
 	src/cli/op-completion.c \

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/args.h"
 #include "cli/console.h"
+#include "cli/detach.h"
 #include "cli/help.h"
 #include "cli/signals.h"
 
@@ -131,6 +132,10 @@ static int dispatch(char *const *words)
 		.columns = tr_terminal_columns(STDOUT_FILENO),
 	};
 
+	if (parsed && tr_json_get_bool(args.params, "detach", false)) {
+		parsed = tr_detach_begin(&error);
+		call.detach = tr_detach_leave;
+	}
 	tr_signals_watch(&call, args.op ? args.op->flags : 0);
 	if (!parsed)
 		return report_error(error, args.json);

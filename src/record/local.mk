@@ -28,6 +28,7 @@ manuals += \
 	man/tracerec-record.1 \
 	man/tracerec-recording.5 \
 	man/tracerec-recover.1 \
+	man/tracerec-stop.1 \
 	man/tracerec-verify.1
 
 include src/record/deliver/local.mk

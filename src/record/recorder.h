@@ -42,6 +42,9 @@ typedef struct tr_plan {
 	GPtrArray *stages[TR_STAGE_COUNT];
 	void *settings;	     /* the recorder's struct, zeroed; see tr_recorder.settings */
 	GPtrArray *warnings; /* sentences */
+	GPtrArray *plain;    /* the stages in ordinary shell terms; see plan/plain.h */
+	/* The file that takes markers, as a word in the session; NULL if none would be kept. */
+	const char *marker_file;
 	int64_t duration_ns; /* from the request; a recorder may change it */
 	bool ends_itself;    /* a spawned process that exits with 0 ends the recording well */
 	bool needs_program;  /* to stop, the recorder needs answers from programs that write events

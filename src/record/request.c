@@ -167,6 +167,8 @@ static bool check_sense(const tr_request *request, GError **error)
 
 	if (request->program_only && !request->program[0])
 		return tr_fail(error, TR_ERROR_USAGE, "--program-only needs a program, after --");
+	if (request->push[0] && !request->program[0])
+		return tr_fail(error, TR_ERROR_USAGE, "--push needs a program, after --");
 	if (tr_request_has(request, "until_thread") && !tr_request_has(request, "until"))
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--until-thread needs --until 'wakeup > TIME'");
@@ -193,6 +195,20 @@ void tr_kernel_filter_clear(void *data)
 	g_free(filter->expression);
 }
 
+/* The program starts in the folder of the pushed files. */
+static void name_pushed_files(tr_request *request)
+{
+	for (char **word = request->program; *word; word++) {
+		g_autofree char *name = NULL;
+
+		if (!strchr(*word, '/') || !g_strv_contains((const char **)request->push, *word))
+			continue;
+		name = g_path_get_basename(*word);
+		g_free(*word);
+		*word = g_strconcat("./", name, NULL);
+	}
+}
+
 static tr_request *parse(json_object *json, GError **error)
 {
 	g_autoptr(tr_request) request = g_atomic_rc_box_new0(tr_request);
@@ -210,6 +226,8 @@ static tr_request *parse(json_object *json, GError **error)
 	request->stacks = tr_json_get_strv_new(json, "stacks");
 	request->pid = (int)tr_json_get_int(json, "pid", 0);
 	request->program = tr_json_get_strv_new(json, "program");
+	request->push = tr_json_get_strv_new(json, "push");
+	name_pushed_files(request);
 	request->program_only = tr_json_get_bool(json, "program_only", false);
 	request->follows = request->pid || request->program_only;
 	request->duration_ns = tr_params_get_ns(
@@ -266,6 +284,7 @@ static void request_clear(void *data)
 	g_strfreev(request->optional_events);
 	g_strfreev(request->stacks);
 	g_strfreev(request->program);
+	g_strfreev(request->push);
 	g_array_unref(request->filters);
 	g_array_unref(request->cpus);
 }

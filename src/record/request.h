@@ -26,10 +26,11 @@ typedef struct tr_request {
 	GStrv events;
 	GStrv optional_events;
 	GStrv stacks;
-	GArray *filters; /* struct tr_kernel_filter */
-	GArray *cpus;	 /* unsigned int, ascending; empty for all */
-	int pid;	 /* 0 for none */
-	GStrv program;
+	GArray *filters;       /* struct tr_kernel_filter */
+	GArray *cpus;	       /* unsigned int, ascending; empty for all */
+	int pid;	       /* 0 for none */
+	GStrv program;	       /* a word that is the path of a pushed file has become ./NAME */
+	GStrv push;	       /* paths on the host */
 	bool program_only;     /* trace the program and its children, not the whole board */
 	bool follows;	       /* one process and its family: pid or program_only */
 	int64_t duration_ns;   /* 0: until stopped, or until the program ends */

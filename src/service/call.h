@@ -9,6 +9,7 @@
 
 struct tr_board;
 struct tr_context;
+struct tr_control;
 struct tr_trace;
 
 /* A service's client, as something to tell of a job. What is not vital may be dropped. */
@@ -25,12 +26,14 @@ struct tr_call {
 	tr_cancel *stop; /* for TR_OP_STOPPABLE: end early and keep the result */
 	const struct tr_observer *observer;
 	const struct tr_client *client; /* NULL when there is none to notify */
+	struct tr_control *control;	/* of the job that this call runs, if it is one */
 
 	/* The command line only; out is NULL in a service, where nothing may be printed. */
 	FILE *out;
 	bool json;   /* --json was given */
 	bool colour; /* out is a terminal and NO_COLOR is not set */
 	int columns;
+	void (*detach)(void); /* with --detach: ends the command, while the call goes on */
 
 	/* Set by the operation. */
 	bool printed;	 /* it has written its result to out itself */

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/lock.h"
 #include "base/units.h"
+#include "record/job/control.h"
 #include "service/notice.h"
 
 #define MAX_PLANS 128
@@ -23,7 +24,8 @@ struct job {
 	char *id;
 	char *plan_id;
 	char *board;
-	struct plan *plan; /* these three only while it runs */
+	struct plan *plan; /* these four only while it runs */
+	tr_control *control;
 	tr_cancel *stop;
 	tr_cancel *cancel;
 	pthread_t thread;
@@ -67,6 +69,7 @@ static void job_free(void *data)
 	g_free(job->result);
 	json_object_put(job->news);
 	g_ptr_array_unref(job->clients);
+	tr_control_free(job->control);
 	tr_cancel_free(job->stop);
 	tr_cancel_free(job->cancel);
 	g_free(job->board);
@@ -232,6 +235,7 @@ static bool finish(struct job *job, json_object *result, GError *error, pthread_
 	bool has_earlier = jobs->has_ended_thread;
 
 	g_clear_pointer(&job->plan, plan_free);
+	g_clear_pointer(&job->control, tr_control_free);
 	g_clear_pointer(&job->stop, tr_cancel_free);
 	g_clear_pointer(&job->cancel, tr_cancel_free);
 	job->result = result ? g_strdup(tr_json_get_text(result, false)) : NULL;
@@ -262,6 +266,7 @@ static void *run_job(void *data)
 		.wait.cancel = job->cancel,
 		.stop = job->stop,
 		.observer = &observer,
+		.control = job->control,
 	};
 	GError *error = NULL;
 	json_object *result = work->run(work->data, &call, &error);
@@ -280,12 +285,13 @@ static void subscribe(struct job *job, const struct tr_client *client)
 		g_ptr_array_add(job->clients, (void *)client);
 }
 
-static struct job *job_new(tr_jobs *jobs, struct plan *plan)
+static struct job *job_new(tr_jobs *jobs, struct plan *plan, tr_control *control)
 {
 	struct job *job = g_new0(struct job, 1);
 
 	job->jobs = jobs;
-	job->id = tr_random_hex_new(ID_DIGITS / 2);
+	job->control = control;
+	job->id = g_strdup(tr_control_get_id(control));
 	job->plan_id = g_strdup(plan->id);
 	job->board = g_strdup(tr_json_get_string(plan->work.params, "board", ""));
 	job->plan = plan;
@@ -346,13 +352,14 @@ json_object *tr_jobs_start(tr_jobs *jobs, const char *plan_id, const struct tr_c
 			   GError **error)
 {
 	TR_LOCKED(&jobs->lock);
+	tr_control *control = may_start(jobs, plan_id, error) ? tr_control_new(error) : NULL;
 	struct job *job;
 	guint at;
 
-	if (!may_start(jobs, plan_id, error))
+	if (!control)
 		return NULL;
 
-	job = job_new(jobs, find_plan(jobs, plan_id));
+	job = job_new(jobs, find_plan(jobs, plan_id), control);
 	if (pthread_create(&job->thread, NULL, run_job, job) != 0) {
 		job_free(job);
 		tr_fail(error, TR_ERROR_BUSY, "the service cannot start another thread");

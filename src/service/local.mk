@@ -4,6 +4,8 @@ libtracerec_a_SOURCES += \
 	src/service/cache.h \
 	src/service/call.h \
 	src/service/context.h \
+	src/service/detached.c \
+	src/service/detached.h \
 	src/service/jobs.c \
 	src/service/jobs.h \
 	src/service/limits.c \
@@ -12,4 +14,4 @@ libtracerec_a_SOURCES += \
 	src/service/notice.h \
 	src/service/trace-lease.c
 
-schemas += schemas/job.schema.json schemas/jobs.schema.json schemas/notice.schema.json
+schemas += schemas/detached.schema.json schemas/job.schema.json schemas/jobs.schema.json schemas/notice.schema.json

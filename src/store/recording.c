@@ -28,6 +28,11 @@ bool tr_recording_check_free(const char *path, GError **error)
 	g_autoptr(GPtrArray) names = NULL;
 	struct stat status;
 
+	if (g_str_equal(path, "-")) {
+		tr_fail(error, TR_ERROR_USAGE,
+			"a recording is a folder, and cannot go to the standard output");
+		return tr_remedy(error, "name a new folder, or leave -o out; ./- is one named '-'");
+	}
 	if (lstat(path, &status) < 0)
 		return true;
 	if (S_ISDIR(status.st_mode) && (names = tr_dir_list(path, NULL)) && !names->len &&

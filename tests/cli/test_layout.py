@@ -147,6 +147,15 @@ def test_only_a_recorder_s_own_folder_names_it(sources):
             and re.search(r'"(trace-cmd|lttng|perfetto|perf)"', text)] == []
 
 
+def test_each_function_that_a_plan_calls_says_what_it_does_in_plain_shell(sources):
+    """For --dry-run; src/record/plan/plain.h describes the comment lines."""
+    scripts = "".join(path.read_text() for path in (ROOT / "src").glob("**/*.sh"))
+    called = set(re.findall(r'TR_STAGE_\w+,\s*"(?:tr_undo |\[.*?\] \|\| )?(tr_\w+)',
+                            "".join(sources.values())))
+    assert "tr_set" in called
+    assert called - set(re.findall(r"^#[<>] .*\n(\w+)\(\)", scripts, re.M)) == set()
+
+
 def test_children_are_started_in_one_place(sources):
     assert [str(path) for path, text in sources.items() if re.search(
         r"\b(g_spawn_\w+|posix_spawnp?|v?fork|popen|system)\(", text)] == ["base/child.c"]

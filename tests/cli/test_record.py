@@ -196,6 +196,7 @@ def test_the_dry_run_shows_what_then_runs(record):
     plan = record(*request, "--dry-run")
     assert plan["board"]["name"] == record.board.name
     assert any("vec != 9" in command for command in plan["commands"])
+    assert not re.search(r"\btr_|TR_", "\n".join(plan["script"]))
     assert record(*request)["commands"] == plan["commands"]
 
 

@@ -149,6 +149,7 @@ def test_the_shipped_recipes_apply(tracerec, board):
             plan = tracerec.json(*RECORD, "--recipe", recipe, "--dry-run")
             commands = "\n".join(plan["commands"])
             assert "sched_switch" in commands and event in commands
+            assert not re.search(r"\btr_|TR_", "\n".join(plan["script"]))
 
 
 def test_system_calls_and_filters_in_ftrace_s_words(tracerec, board, events):

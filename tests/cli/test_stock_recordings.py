@@ -221,13 +221,30 @@ def test_stop(tracerec, board):
     assert manifest["program"]["terminated"] and "work" in exits(manifest)
 
 
+def test_a_script_detaches_marks_and_stops(tracerec, board):
+    script = """set -e
+        job=$("$0" record "$@" -e sched_process_exit --detach -o out 2>&1 | tail -n 1)
+        "$0" mark 'first of two'
+        "$0" mark "$job" second
+        "$0" stop"""
+    done = subprocess.run(["sh", "-c", script, tracerec.program, *board.args], cwd=tracerec.cwd,
+                          env=tracerec.env, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0 and "Folder   out (stopped)" in done.stdout, done.stderr
+    assert texts({"folder": str(tracerec.cwd / "out")}, "print") == [
+        "tracing_mark_write: first of two", "tracing_mark_write: second"]
+
+
 def test_killed_host(tracerec, board):
     before = board.state()
+    (tracerec.cwd / "endless").write_text(f"#!/bin/sh\n{ENDLESS[-1]}\n")
     with recording(tracerec, *board.args, "-o", "out", "-e", "sched", "--filter",
-                   "sched_switch:prev_prio > 0", *ENDLESS) as process:
+                   "sched_switch:prev_prio > 0", "--push", "endless", "--", "endless") as process:
         board.sh("work 0 0")
+        assert any(line.endswith("/pushed/endless") for line in board.state())
+        wait_until(lambda: any(line.endswith(" endless") for line in board.state()), "the program")
         process.kill()
-    wait_until(lambda: [line for line in board.state() if "/tracerec-job-" not in line] == before,
+    wait_until(lambda: [line for line in board.state()
+                        if "/tracerec-job-" not in line or "/pushed" in line] == before,
                "the board to restore itself")
     [manifest] = tracerec.json("recover", *board.args)["recordings"]
     assert (manifest["status"], manifest["loss"]["status"]) == ("recovered", "none")

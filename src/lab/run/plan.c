@@ -77,13 +77,23 @@ struct loader {
 	size_t checks;
 };
 
-static void anchor(const struct loader *loader, json_object *object, const char *key)
+static void anchor_path(const struct loader *loader, json_object *value)
 {
-	const char *path = tr_json_get_string(object, key, "/");
+	const char *path = json_object_get_string(value);
 	g_autofree char *anchored = g_canonicalize_filename(path, loader->folder);
 
 	if (*path != '/' && *path != '~' && !g_str_equal(path, "none"))
-		tr_json_set_string(object, key, anchored);
+		json_object_set_string(value, anchored);
+}
+
+static void anchor(const struct loader *loader, json_object *object, const char *key)
+{
+	json_object *value = tr_json_get(object, key);
+
+	if (json_object_is_type(value, json_type_string))
+		anchor_path(loader, value);
+	for (size_t i = 0; i < tr_json_length(value); i++)
+		anchor_path(loader, tr_json_at(value, i));
 }
 
 /* Paths in a plan are relative to the plan, wherever it is run from. */

@@ -81,7 +81,9 @@ static bool attempt(struct worker *worker, const struct tr_lab_task *task, const
 	g_autoptr(tr_plan) plan = NULL;
 	g_autoptr(tr_manifest) manifest = NULL;
 	struct tr_wait wait;
-	const struct tr_job_options options = { output, NULL, &worker->observer, &wait };
+	const struct tr_job_options options = { .output = output,
+						.observer = &worker->observer,
+						.wait = &wait };
 
 	if (!request)
 		return false;

@@ -171,9 +171,9 @@ static bool set_places(tr_journal *journal, const char *staging, const char *fol
 }
 
 tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, const char *output,
-			   GError **error)
+			   const char *given_id, GError **error)
 {
-	g_autofree char *id = tr_random_hex_new(ID_DIGITS);
+	g_autofree char *id = given_id ? g_strdup(given_id) : tr_random_hex_new(ID_DIGITS);
 	g_autofree char *fallback = tr_recording_default_path_new(plan->board->name, id);
 	g_autofree char *folder = NULL;
 	g_autofree char *staging = staging_new(output ? output : fallback, id, &folder, error);

@@ -25,9 +25,9 @@ typedef struct tr_journal {
 	int lock; /* held while a process works on the job */
 } tr_journal;
 
-/* output may be NULL, for the default. */
+/* output may be NULL for the default, and given_id for a new one. */
 tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, const char *output,
-			   GError **error) TR_MUST_CHECK;
+			   const char *given_id, GError **error) TR_MUST_CHECK;
 /* Has no file and no lock. An error names the file and the key that is wrong. */
 tr_journal *tr_journal_from_json(json_object *document, GError **error) TR_MUST_CHECK;
 json_object *tr_journal_to_json(tr_journal *journal);

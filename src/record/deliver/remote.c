@@ -164,6 +164,7 @@ static void hear(tr_remote *remote, char *line)
 		bool *flag;
 	} flags[] = {
 		{ "ready", &remote->ready },
+		{ "push", &remote->wants_files },
 		{ "recording", &remote->recording },
 		{ "collected", &remote->collected },
 		{ "settled", &remote->settled },

@@ -290,6 +290,8 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 	const char *check = top_level ? TR_FTRACE_CHECK_TOP_LEVEL : "tr_unlocked ftrace";
 
 	settings->buffer = g_strdup(top_level ? "top-level" : "instance");
+	plan->marker_file =
+		top_level ? "\"$TR_TRACEFS/trace_marker\"" : "\"$TR_INSTANCE/trace_marker\"";
 	if (top_level || choice->graph) {
 		if (tr_ftrace_try(session, check, NULL, wait, error) < 0)
 			return false;

@@ -36,14 +36,18 @@ tr_save() {
 	done
 }
 
+#> echo {2} >"$TRACEFS"/{1}
+#< # write the earlier value back to $TRACEFS/{1}
 tr_set_global() { tr_save "$1" && tr_put "$TR_TRACEFS/$1" "$2"; }
 
 # tr_set FILE VALUE: in our buffer.
+#> echo {2} >"$BUFFER"/{1}
 tr_set() {
 	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_save "$1" || return
 	tr_put "$TR_BUFFER/$1" "$2"
 }
 
+#> [ ! -e "$BUFFER"/{1} ] || echo {2} >"$BUFFER"/{1}
 tr_set_if_there() { [ ! -e "$TR_BUFFER/$1" ] || tr_set "$@"; }
 
 tr_append() {
@@ -51,6 +55,7 @@ tr_append() {
 }
 
 # tr_enable SYSTEM:EVENT|SYSTEM:*...: a write to set_event would search all events for each.
+#> echo {each} >>"$BUFFER"/set_event
 tr_enable() {
 	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_undo tr_put_back "$TR_BUFFER/set_event" '' || return
 	for tr_event; do
@@ -59,15 +64,19 @@ tr_enable() {
 	done
 }
 
+#> echo '!'{2} >>{1}
 tr_untrigger() { tr_print "!$2" 2>/dev/null >>"$1" || :; }
 
 # tr_trigger SYSTEM/EVENT TEXT. An instance with histogram triggers cannot be removed.
+#> echo {2} >>"$BUFFER"/events/{1}/trigger
+#< echo '!'{2} >>"$BUFFER"/events/{1}/trigger
 tr_trigger() {
 	tr_undo tr_untrigger "$TR_BUFFER/events/$1/trigger" "$2" &&
 		tr_append "$TR_BUFFER/events/$1/trigger" "$2"
 }
 
 # tr_follow FILE: limits the buffer to $TR_PID and its family.
+#> echo "$PID" >>"$BUFFER"/{1}
 tr_follow() {
 	tr_family "$TR_PID" || return
 	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_save "$1" || return
@@ -93,6 +102,9 @@ tr_regrow() {
 	[ "$tr_size" != "$1" ] || tr_put "$TR_TRACEFS/buffer_size_kb" "$2"
 }
 
+#> BUFFER=$TRACEFS/instances/tracerec-ID
+#> mkdir "$BUFFER"
+#< rmdir "$BUFFER"
 tr_use_instance() {
 	TR_BUFFER=$TR_INSTANCE
 	[ ! -d "$TR_INSTANCE" ] || return 0
@@ -145,6 +157,7 @@ tr_check_top_level() {
 }
 
 # The roots and the depth of function_graph hold for all instances.
+#> # give up if somebody else uses the tracer function_graph
 tr_check_graph() {
 	tr_line=$(grep -ls function_graph "$TR_TRACEFS/current_tracer" \
 		"$TR_TRACEFS"/instances/*/current_tracer)
@@ -154,6 +167,8 @@ tr_check_graph() {
 tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -slvx none events/*/*/filter); }
 
 # tr_empty_global FILE...: lists that narrow a trace without a word.
+#> : >"$TRACEFS"/{each}
+#< # write the earlier value back to $TRACEFS/{each}
 tr_empty_global() {
 	for tr_list; do
 		[ -w "$TR_TRACEFS/$tr_list" ] || continue
@@ -162,6 +177,12 @@ tr_empty_global() {
 }
 
 # What an earlier user left there would silently hide events. Clearing also resets the counters.
+#> BUFFER=$TRACEFS  # shared by all; give up if somebody else traces there
+#> echo 0 >"$BUFFER"/tracing_on
+#> # keep a copy of any text in the buffer, and clear its filters and lists of pids
+#> echo >"$BUFFER"/trace
+#< # write the earlier value back to each file of $TRACEFS that was changed
+#< echo >"$BUFFER"/trace
 tr_use_top_level() {
 	TR_BUFFER=$TR_TRACEFS
 	tr_check_top_level && tr_set tracing_on 0 || return
@@ -174,6 +195,7 @@ tr_use_top_level() {
 
 # From Linux 6.12 on, one buffer at a time gets what trace_printk() writes. Removing the instance
 # gives that back to the top level.
+#> echo 1 >"$BUFFER"/options/trace_printk_dest  # unless somebody else has it
 tr_take_printk() {
 	read -r tr_line <"$TR_TRACEFS/options/trace_printk_dest" &&
 		if [ "$tr_line" = 1 ] && tr_check_nobody_traces >/dev/null; then

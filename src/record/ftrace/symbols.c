@@ -87,7 +87,8 @@ static char *command_new(const GPtrArray *blocks, int most, bool slow)
 	g_autofree char *joined = tr_strings_join_new(blocks, few ? " -e " : "|");
 
 	return g_strdup_printf(few ? "%s %d -F -e %s" : "%s %d -E '^(%s)'",
-			       slow ? "tr_audibly tr_print_symbols" : "tr_exec_symbols", most, joined);
+			       slow ? "tr_audibly tr_print_symbols" : "tr_exec_symbols", most,
+			       joined);
 }
 
 static int by_address(const void *a, const void *b)

@@ -4,6 +4,8 @@
 # The board's own trace-cmd. It resets the top level of tracefs when it starts and leaves its
 # settings behind when it ends, so all of them are saved first.
 
+#> # note the settings that trace-cmd changes: in $TRACEFS, and three in /proc/sys/kernel
+#< # write back the sysctls ftrace_enabled, kptr_restrict and stack_tracer_enabled
 tr_save_for_trace_cmd() {
 	tr_save /proc/sys/kernel/ftrace_enabled /proc/sys/kernel/kptr_restrict \
 		/proc/sys/kernel/stack_tracer_enabled buffer_size_kb buffer_percent trace_clock \
@@ -18,6 +20,8 @@ tr_unmount_debugfs() {
 }
 
 # trace-cmd would mount it and leave it. A mount of our own can be told from somebody else's.
+#> # mount debugfs on /sys/kernel/debug, if the board has not
+#< # unmount debugfs, if it was mounted for this
 tr_mount_debugfs() {
 	[ -n "$TR_MAY_MOUNT" ] && [ -d /sys/kernel/debug ] && ! grep -q ' debugfs ' /proc/mounts ||
 		return 0
@@ -25,12 +29,15 @@ tr_mount_debugfs() {
 	mount -t debugfs tracerec /sys/kernel/debug || :
 }
 
+#> # clear the filters that trace-cmd leaves on the events
 tr_clear_filters() {
 	for tr_filter in $(tr_list_filters); do tr_put "$TR_TRACEFS/$tr_filter" 0 || return; done
 }
 
 # tr_trace_cmd ARGS...: trace-cmd gives no sign of being ready, and loses a program's exit status.
 # So its program only reports that it runs, and is ended to end the recording.
+#> # to follow a process, it also gets -c -P "$PID"
+#> trace-cmd record -o "$DIR/trace.dat" {1...} &
 tr_trace_cmd() {
 	if [ -n "$TR_PID" ]; then
 		tr_family "$TR_PID" || return
@@ -43,6 +50,7 @@ tr_trace_cmd() {
 	tr_await_start trace_cmd waiter
 }
 
+#> kill -INT $! && wait  # trace-cmd writes its file
 tr_stop_trace_cmd() {
 	[ -n "${tr_waiter-}" ] && [ "$TR_END" != cancel ] || return 0
 	kill "$tr_waiter"
@@ -50,6 +58,8 @@ tr_stop_trace_cmd() {
 	tr_finish trace_cmd 0
 }
 
+#> mv "$DIR/trace.dat" "$OUT"
+#> cat "$TRACEFS/saved_tgids" >"$OUT/tgids"
 tr_collect_trace_cmd() {
 	mv "$TR_DIR/trace.dat" "$TR_OUT" || return
 	cat "$TR_TRACEFS/saved_tgids" >"$TR_OUT/work/tgids" 2>/dev/null

@@ -6,6 +6,7 @@
 # read of an empty buffer may block for ever, so a dd that waits is ended.
 
 # tr_describe GLOB...: what the host needs to write trace.dat, from the top of our buffer.
+#> # copy the formats of the events from $BUFFER/events to $OUT
 tr_describe() {
 	tr_batch=100000
 	# shellcheck disable=SC2048,SC2086
@@ -46,6 +47,7 @@ tr_await_reader() {
 }
 
 # tr_read_pages SIZE CPU:COUNT...
+#> dd if="$BUFFER/per_cpu/cpu$N/trace_pipe_raw" bs={1} count="$PAGES" >"$OUT/pages.$N"
 tr_read_pages() {
 	tr_size=$1 tr_batch=$((tr_batch + 1)) tr_readers='' tr_full=''
 	shift
@@ -87,9 +89,12 @@ tr_peek() {
 }
 
 # Pages do not say where a full buffer dropped new events; the count after each batch does.
+#> grep '' "$BUFFER"/per_cpu/cpu*/stats >"$OUT/drops"
 tr_note_drops() { tr_look "$TR_BUFFER" >"$TR_OUT/work/$tr_batch.stats"; }
 
 # tr_read_rest SIZE MOST: once tracing is off. Returns 75 after MOST pages, if there are more.
+#> # for each CPU N, with the number of PAGES that its statistics give:
+#> dd if="$BUFFER/per_cpu/cpu$N/trace_pipe_raw" bs={1} count="$PAGES" >"$OUT/pages.$N"
 tr_read_rest() {
 	tr_room=$2 tr_fruitless=''
 	# Without a host to take them, the pages pile up. Those that do not fit are reported as unread.
@@ -120,6 +125,8 @@ tr_read_rest() {
 }
 
 # /proc/vmstat is for tr_deliver_oom_kills.
+#> grep '' "$BUFFER"/per_cpu/cpu*/stats "$TRACEFS"/saved_cmdlines "$TRACEFS"/saved_tgids >"$OUT/summary"
+#> # the host then looks up the trace's addresses in /proc/kallsyms
 tr_sum_up() {
 	tr_vmstat=$(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
 		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids" /proc/vmstat)

@@ -6,6 +6,8 @@ tr_unsynthesise() { ! grep -qw "$1" "$2" || tr_print "!$1" >>"$2"; }
 
 # Synthetic events are global, and can go only after the instance that uses them. An action bears
 # the name of its event, and one whose name starts with "trace" would be taken for that keyword.
+#> echo 'spike_tracerec_ID u64 latency_us; u64 woken_us; pid_t pid' >>"$TRACEFS"/synthetic_events
+#< echo '!spike_tracerec_ID' >>"$TRACEFS"/synthetic_events
 tr_make_spike_event() {
 	tr_spike=spike_tracerec_$TR_ID
 	tr_undo tr_unsynthesise "$tr_spike" "$TR_TRACEFS/synthetic_events" &&
@@ -22,6 +24,10 @@ tr_filter_own_threads() {
 
 # tr_time_wakeups CLOCK FILTER. A variable can be read only once, so the second trigger forgets the
 # wakeup of a thread that never left its CPU.
+#> # with histogram triggers, time each wakeup on the clock {1}, and emit it as spike_tracerec_ID
+#> echo 'hist:keys=pid:woken=common_timestamp.usecs'{2} >>"$BUFFER"/events/sched/sched_wakeup/trigger
+#> echo 'hist:keys=next_pid:waited=common_timestamp.usecs-$woken:onmatch(sched.sched_wakeup).spike_tracerec_ID($waited,$woken,next_pid)' >>"$BUFFER"/events/sched/sched_switch/trigger
+#< # remove the triggers of $BUFFER
 tr_time_wakeups() {
 	tr_time=common_timestamp.usecs tr_filter=$2
 	[ -n "$2" ] || tr_filter_own_threads || return
@@ -32,6 +38,7 @@ tr_time_wakeups() {
 
 # tr_stop_on_wakeup MICROSECONDS. Triggers run while tracing is off, and adding a histogram empties
 # the buffer. So they know of wakeups that the trace does not, which must not count.
+#> echo 'traceoff if latency_us > {1}' >>"$BUFFER"/events/synthetic/spike_tracerec_ID/trigger
 tr_stop_on_wakeup() {
 	tr_line=$(tr_exec start grep -h '^now ts:' "$TR_BUFFER/per_cpu/cpu0/stats") || return
 	tr_line=${tr_line##* }
@@ -40,18 +47,22 @@ tr_stop_on_wakeup() {
 }
 
 # tr_stop_on_event SYSTEM/EVENT EXPRESSION: the trigger's count shows afterwards whether it fired.
+#> echo 'traceoff:1 if '{2} >>"$BUFFER"/events/{1}/trigger
+#< # remove the triggers of $BUFFER
 tr_stop_on_event() {
 	tr_stoppers="${tr_stoppers-} events/$1/trigger"
 	tr_trigger "$1" "traceoff:1 if $2"
 }
 
 # Tracing is off already if a trigger has fired. The job and its guard may both be here at once.
+#> echo 0 >"$BUFFER"/tracing_on  # if no spike has done so
 tr_halt_flight() {
 	read -r tr_on <"$TR_BUFFER/tracing_on"
 	[ -s "$TR_DIR/outcome" ] || echo "tracing_on:$tr_on" >>"$TR_DIR/outcome"
 	tr_put "$TR_BUFFER/tracing_on" 0
 }
 
+#> # note whether a trigger has fired
 tr_note_outcome() {
 	read -r tr_line <"$TR_DIR/outcome" || return
 	{

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "record/deliver/deliver.h"
 #include "record/deliver/publish.h"
+#include "record/job/push.h"
 #include "record/recorders.h"
 
 #define SLICE_MS 50
@@ -19,7 +20,7 @@ struct job {
 	struct tr_delivery delivery;
 	const tr_plan *plan;
 	tr_remote *remote;
-	tr_cancel *stop;
+	const struct tr_job_options *options;
 	void *tick_state;
 	const char *phase;
 	bool told_to_stop;
@@ -109,16 +110,91 @@ static bool beat(struct job *job, GError **error)
 	return true;
 }
 
-static void follow_phase(struct job *job)
+static bool follow_phase(struct job *job, GError **error)
 {
+	const struct tr_job_options *options = job->options;
+
 	if (job->remote->recording && !job->started_us) {
 		job->started_us = job->next_tick_us = g_get_monotonic_time();
 		enter(job, "record");
+		if (options->started &&
+		    !options->started(options->data, job->delivery.journal->manifest, error))
+			return false;
 	}
 	if (job->remote->ended && g_str_equal(job->phase, "record"))
 		enter(job, "stop");
 	if (job->remote->offer && job->remote->offer->kind != TR_OFFER_LIVE && job->started_us)
 		enter(job, "copy");
+	return true;
+}
+
+static bool push_files(struct job *job, GError **error)
+{
+	if (!job->remote->wants_files)
+		return true;
+
+	job->remote->wants_files = false;
+	return tr_push_send(job->remote, job->plan->request, job->delivery.journal->id,
+			    job->options->stop, job->delivery.observer, job->delivery.wait, error);
+}
+
+/* As taskset takes it, the first of the CPUs that are recorded; empty if all are. */
+static char *cpu_mask_new(const GArray *cpus)
+{
+	unsigned int cpu = cpus->len ? g_array_index(cpus, unsigned int, 0) : 0;
+	g_autofree char *zeros = g_strnfill(cpu / 4, '0');
+
+	return cpus->len ? g_strdup_printf("%u%s", 1U << cpu % 4, zeros) : g_strdup("");
+}
+
+/* What goes wrong with the marker alone is set in refusal, and leaves the recording running. */
+static bool write_marker(struct job *job, const char *text, GError **refusal, GError **error)
+{
+	g_autofree char *mask = cpu_mask_new(job->plan->request->cpus);
+	g_autofree char *arguments = tr_script_new("%s %s", text, mask);
+	g_autofree char *script = NULL;
+	g_autoptr(GString) said = g_string_new(NULL);
+	int status;
+
+	if (!job->plan->marker_file) {
+		tr_fail(refusal, TR_ERROR_REFUSED, "this recording keeps no markers");
+		tr_remedy(refusal, "start it with the event 'print' among its events");
+		return true;
+	}
+
+	script = g_strjoin(" ", "tr_mark", job->plan->marker_file, arguments, NULL);
+	status = tr_session_run(job->remote->session, script, said, job->delivery.wait, error);
+	if (status < 0 || !tr_remote_listen(job->remote, 0, job->delivery.wait, error)) {
+		tr_fail(refusal, TR_ERROR_LINK, "the board did not confirm the marker");
+		return false;
+	}
+	if (job->remote->ended)
+		tr_fail(refusal, TR_ERROR_NOT_FOUND, "the recording has just ended");
+	else if (status)
+		tr_session_explain(status, said->str, refusal);
+	return true;
+}
+
+/* One request at a time, so that a flood of markers cannot keep a buffer from being drained. */
+static bool serve_control(struct job *job, GError **error)
+{
+	tr_control *control = job->options->control;
+	g_autoptr(GError) refusal = NULL;
+	g_autofree char *text = NULL;
+	enum tr_control_verb verb;
+	bool ok = true;
+
+	if (job->remote->ended || job->told_to_stop)
+		tr_control_close(control);
+	if (!control || !job->started_us || !(text = tr_control_take(control, &verb)))
+		return true;
+
+	if (verb == TR_CONTROL_STOP)
+		tr_cancel_set(job->options->stop);
+	else
+		ok = write_marker(job, text, &refusal, error);
+	tr_control_answer(control, refusal);
+	return ok;
 }
 
 /* Until the board makes its last offer. */
@@ -134,10 +210,12 @@ static bool watch(struct job *job, GError **error)
 				      error))
 			return false;
 
-		follow_phase(job);
+		if (!follow_phase(job, error) || !push_files(job, error) ||
+		    !serve_control(job, error))
+			return false;
 		if (remote->offer && remote->offer->kind == TR_OFFER_LAST)
 			break;
-		if (tr_cancel_is_set(job->stop) && !job->told_to_stop &&
+		if (tr_cancel_is_set(job->options->stop) && !job->told_to_stop &&
 		    !tell_stop(job, "stop stopped", error))
 			return false;
 		if (remote->offer) {
@@ -164,6 +242,7 @@ static bool attend(struct job *job, GError **error)
 	g_autoptr(GError) cause = NULL;
 	bool ok = watch(job, &cause);
 
+	tr_control_close(job->options->control);
 	if (g_error_matches(cause, TR_ERROR, TR_ERROR_LINK) && has_ended_well(job)) {
 		tr_notify(job->delivery.observer, TR_NOTICE_WARNING, "%s; reconnecting",
 			  cause->message);
@@ -335,7 +414,9 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 
 	if (!check_fresh(plan, facts, error))
 		return NULL;
-	journal = tr_journal_new(plan, facts, options->output, error);
+	journal = tr_journal_new(plan, facts, options->output,
+				 options->control ? tr_control_get_id(options->control) : NULL,
+				 error);
 	if (!journal)
 		return NULL;
 
@@ -344,7 +425,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 		.delivery = { remote, journal, options->observer, options->wait, false },
 		.plan = plan,
 		.remote = remote,
-		.stop = options->stop,
+		.options = options,
 		.tick_state = tick_state,
 		.fed_us = g_get_monotonic_time(),
 		.next_tick_us = g_get_monotonic_time() + BEAT_MS * 300LL,

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "record/job/control.h"
 #include "record/plan/plan.h"
 
 /* Any session will do for a job, but this one saves it a round trip. */
@@ -22,6 +23,10 @@ struct tr_job_options {
 	tr_cancel *stop;    /* end early and keep the trace */
 	const struct tr_observer *observer; /* phases: setup, record, stop, copy, clean, finish */
 	const struct tr_wait *wait;	    /* its cancel discards everything */
+	tr_control *control;		    /* optional: gives the job its id, markers and a stop */
+	/* Optional. Called once events are being recorded, with the manifest so far. */
+	bool (*started)(void *data, const tr_manifest *manifest, GError **error);
+	void *data;
 };
 
 /*

@@ -37,6 +37,8 @@ tr_unlocked() {
 	fi
 }
 
+#> # create the file tracerec-{1}.lock, so that other recordings of this kind are refused
+#< # remove tracerec-{1}.lock
 tr_lock() {
 	tr_unlocked "$1" || return
 	if ! (set -C && umask 022 && tr_print "$tr_self $TR_BOOT $TR_OWNER" >"$tr_lock_file"); then
@@ -299,6 +301,7 @@ tr_serve() {
 	done
 	kill -KILL "$tr_watch_pid"
 	tr_end_pauses
+	tr_remove_pushed || tr_say "dirty cannot remove $TR_DIR/pushed"
 	if [ -n "$tr_closing" ] || [ -z "$TR_KEEP" ] || [ -z "$tr_recorded" ]; then
 		# What could not be undone stays written down, for 'board clean'.
 		[ -z "$tr_stuck" ] || TR_DIR=$TR_OUT
@@ -340,7 +343,9 @@ tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && .
 
 # tr_rescue: does for a killed job what it would have done. After a reboot there is nothing to do.
 tr_rescue() {
-	tr_is_ours "$TR_DIR" && grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
+	tr_is_ours "$TR_DIR" || return 0
+	tr_remove_pushed
+	grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
 	for tr_name in guard watchdog; do ! tr_find_helper $tr_name || kill -KILL "$tr_helper"; done
 	tr_end_pauses
 	grep -qx restored "$TR_DIR/notes" && return
@@ -414,6 +419,18 @@ tr_tell() {
 tr_tell_to_stop() {
 	tr_tell "$@" || return
 	! tr_find_helper guard || { tr_guard_pid=$tr_helper && tr_tell_guard; } || :
+} 2>/dev/null
+
+# tr_mark FILE TEXT MASK: where only some CPUs are recorded, it must be written on one of them.
+tr_mark() {
+	tr_find_helper guard && if [ -n "$3" ] && tr_has taskset; then
+		(tr_own && tr_find_self && (tr_exec mark taskset -p "$3" "$tr_own_pid") && tr_put "$1" "$2")
+	else
+		tr_put "$1" "$2"
+	fi >/dev/null && return
+	echo "the board did not take the marker: its tracing has stopped, or its buffer is full"
+	[ -z "$3" ] || tr_has taskset || echo 'remedy: with --cpus, the board needs taskset'
+	return 1
 } 2>/dev/null
 
 # tr_kill_job: for a job that does not answer. tr_abandon also cleans up after it.

@@ -1,6 +1,10 @@
 libtracerec_a_SOURCES += \
+	src/record/job/control.c \
+	src/record/job/control.h \
 	src/record/job/job.c \
-	src/record/job/job.h
+	src/record/job/job.h \
+	src/record/job/push.c \
+	src/record/job/push.h
 
 embedded += \
 	src/record/job/guard.sh \

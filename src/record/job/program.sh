@@ -44,6 +44,41 @@ tr_check_subject() {
 		"remedy: give each argument as a word of its own, or use: -- sh -c 'COMMAND'"
 }
 
+tr_check_exec() {
+	tr_find_mount "$TR_SCRATCH"
+	case ,$tr_options, in
+	*,noexec,*)
+		tr_refuse "the board's scratch folder $TR_SCRATCH is mounted noexec, so a pushed program cannot run" \
+			'remedy: choose another with --scratch'
+		;;
+	esac
+}
+
+# The host sends the files of --push meanwhile. They stay until it has what it needs of the board,
+# which may be their symbols.
+#> mkdir "$DIR/pushed" && cd "$DIR/pushed" && PATH=$PWD:$PATH
+tr_await_pushed() {
+	mkdir "$TR_DIR/pushed" && tr_export PATH "$TR_DIR/pushed:$PATH" || return
+	tr_quote "$TR_DIR/pushed"
+	tr_print "cd$tr_quoted" >>"$TR_DIR/environment" || return
+	tr_pushed=
+	tr_say push
+	until [ -n "$tr_pushed$TR_END" ]; do tr_listen; done
+	[ -z "$TR_END" ]
+}
+
+# tr_accept_pushed NAME SHA256
+#> # the host copies {1} there, with the SHA-256 {2}
+#> chmod 755 ./{1}
+tr_accept_pushed() {
+	case $($TR_SHA256 <"$TR_DIR/pushed/$1") in
+	"$2"*) chmod 755 "$TR_DIR/pushed/$1" ;;
+	*) tr_print "$1 arrived damaged, or has changed on the host since the check" && return 1 ;;
+	esac
+}
+
+tr_remove_pushed() { [ ! -d "$TR_DIR/pushed" ] || rm -rf "$TR_DIR/pushed"; }
+
 # tr_hold_program PROGRAM...: starts it, stopped just before its exec, so that the recorder can be
 # told its pid. It gets a process group of its own. Only the last MiB of its output is kept.
 tr_hold_program() {
@@ -68,6 +103,7 @@ tr_hold_program() {
 }
 
 # tr_export NAME VALUE: for the program's environment.
+#> export {1}={2}
 tr_export() {
 	tr_quote "$1=$2"
 	tr_print "export$tr_quoted" >>"$TR_DIR/environment"

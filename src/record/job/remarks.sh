@@ -74,7 +74,8 @@ tr_deliver_remarks() {
 	true >"$TR_DIR/listed"
 	tr_line=
 	while IFS= read -r tr_rest; do tr_line=$tr_line$tr_rest$TR_NEWLINE; done <"$TR_DIR/remarks"
-	tr_print "$tr_line" >"$TR_OUT/work/remarks" && tr_owes_kills=1 || rm -f "$TR_OUT/work/remarks"
+	tr_print "$tr_line" >"$TR_OUT/work/remarks" || { rm -f "$TR_OUT/work/remarks" && return; }
+	tr_owes_kills=1
 } 2>/dev/null
 
 # A recorder that runs grep anyway saves a process by leaving /proc/vmstat in tr_vmstat. Only the

@@ -276,6 +276,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 
 	add_stages(plan, &shape, events);
 	plan->needs_program = shape.user;
+	plan->marker_file = shape.kernel ? "/proc/lttng-logger" : NULL;
 	settings->mode = g_strdup(shape.snapshot ? "snapshot" : "session");
 	settings->subbuffer_bytes = (int64_t)shape.subbuffer_bytes;
 	settings->subbuffers = (int64_t)shape.subbuffers;

@@ -7,10 +7,12 @@
 # tr_lttng_within SECONDS PROGRAM...: LTTng's client waits for ever on a daemon that hangs.
 tr_lttng_within() { tr_within "LTTng's session daemon" "$@"; }
 
+#> lttng {1...}
 tr_lttng_client() { tr_lttng_within 25 lttng --no-sessiond "$@"; }
 
 # tr_lttng_list ARGUMENT...: prints the list as XML. A client that fails writes XML too, which is
 # of no use in an error, so then there is only the complaint, on stderr.
+#> lttng --mi xml list {1...}
 tr_lttng_list() {
 	tr_xml=$(tr_lttng_client --mi xml list "$@")
 	set -- $?
@@ -25,12 +27,14 @@ tr_lttng_list() {
 tr_lttng_wake() { tr_signal_marked TRACEREC_STARTED_THIS= CONT || :; }
 
 # For the commands that wait until the buffers are written out.
+#> lttng {1...}
 tr_lttng_flush() {
 	tr_lttng_wake
 	tr_lttng_within 120 lttng --no-sessiond "$@"
 }
 
 # tr_lttng COMMAND ARGUMENT...: on our session.
+#> lttng {1} --session="$LTTNG" {2...}
 tr_lttng() {
 	tr_command=$1
 	shift
@@ -126,6 +130,11 @@ tr_lttng_start_daemon() {
 }
 
 # tr_lttng_open NAME FOLDER OPTION...: a session, and a daemon if there is none.
+#> LTTNG=tracerec-ID
+#> lttng-sessiond --daemonize  # unless one runs
+#> lttng create "$LTTNG" {3...}
+#< # stop lttng-sessiond and unload its modules, if it was started for this and has no other session
+#< lttng destroy "$LTTNG"  # if it is still there
 tr_lttng_open() {
 	TR_LTTNG=$1
 	shift
@@ -193,6 +202,7 @@ tr_lttng_list_kernel() {
 
 # Programs that are already running find a new daemon at once, or only 5 s later if they have just
 # lost another one. Until then their events are neither listed nor recorded.
+#> # wait up to 12 s for running programs to register with a new daemon
 tr_lttng_await_programs() {
 	tr_lttng_daemon_is_ours || return 0
 	tr_found=$(grep -ls 'liblttng-ust\.so' /proc/[0-9]*/maps)
@@ -226,6 +236,7 @@ tr_lttng_room() {
 
 # Sets filters for $TR_PID and its descendants. LTTng's own tracker would drop the state dump, and
 # the wakeups and switches that lead to the process, since those happen in other processes.
+#> # make filters that keep only the events of $PID and its children
 tr_lttng_follow() {
 	tr_family "$TR_PID" || return
 	read -r _ _ _ _ tr_line </proc/loadavg
@@ -249,6 +260,7 @@ tr_lttng_follow() {
 }
 
 # tr_lttng_enable_followed kernel|user|switch|wakeup FILTER ARGUMENT...: FILTER may be empty.
+#> lttng enable-event --session="$LTTNG" --filter="$FILTER" {3...}  # the filter for $PID, and {2}
 tr_lttng_enable_followed() {
 	tr_get "lttng_$1"
 	tr_line="($tr_value)${2:+ && $2}"
@@ -257,6 +269,7 @@ tr_lttng_enable_followed() {
 }
 
 # LTTng reports no error when it cannot write the trace.
+#> # make sure that the scratch folder did not fill up
 tr_lttng_check_room() {
 	tr_has_room && return
 	echo "$TR_SCRATCH filled up, so LTTng could not write all of the trace"

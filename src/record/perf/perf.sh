@@ -45,6 +45,8 @@ tr_perf_note_cpus() {
 
 # tr_perf_start ARGUMENTS...: perf starts its command once its events are on, which every version
 # can tell us in no other way. The command only waits, and lets perf end with 0.
+#> # to follow a process, it also gets --pid "$PID"
+#> perf record {1...} --output "$DIR/perf.data" &
 tr_perf_start() {
 	if [ -n "$TR_PID" ]; then
 		tr_family "$TR_PID" || return
@@ -75,6 +77,7 @@ tr_perf_tidy() {
 }
 
 # Once it has finished the file, perf raises the signal again.
+#> kill $! && wait  # perf writes its file
 tr_perf_stop() {
 	[ "$TR_END" != cancel ] || tr_signal perf KILL
 	# Not after it has finished its file, which can take long.
@@ -86,6 +89,9 @@ tr_perf_stop() {
 	rm -f "$TR_DIR/perf.unfinished"
 }
 
+#> mv "$DIR/perf.data" "$OUT"
+#> cat /proc/kallsyms >"$OUT/kallsyms"
+#> # the host then asks for the programs and libraries that were sampled
 tr_perf_collect() {
 	mv "$TR_DIR/perf.data" "$TR_OUT" || return
 	tr_copy_if_possible /proc/kallsyms "$TR_OUT/kallsyms"

@@ -188,6 +188,8 @@ tr_perfetto_release_ftrace() (
 
 # tr_perfetto_claim_ftrace FILE...: it uses the top-level buffer and leaves its clock and a size of
 # 7 KB there. Killed, it leaves everything.
+#> # Perfetto uses the buffer of $TRACEFS that all share: give up if somebody else traces there
+#< # write the earlier value back to each file of $TRACEFS that Perfetto changes
 tr_perfetto_claim_ftrace() {
 	tr_perfetto_is_not_ours && return
 	tr_lock ftrace || return
@@ -202,6 +204,8 @@ tr_perfetto_claim_ftrace() {
 tr_perfetto_settle() { tr_perfetto_try_session || :; }
 
 # tr_perfetto_daemons RUNNING: starts those that do not.
+#> # of the daemons traced and traced_probes, start those that do not run (now running: {1})
+#< # end the daemons that were started for this
 tr_perfetto_daemons() {
 	if [ "$1" = all ]; then
 		tr_undo tr_perfetto_settle
@@ -227,6 +231,7 @@ tr_perfetto_choose_output() {
 
 # tr_perfetto_start CONFIG SIGN ARGS...: SIGN says how to tell that it records. The config goes
 # through a pipe, since before Android 12 SELinux lets Perfetto read no file of ours.
+#> perfetto -c - -o "$DIR/trace.pftrace" {3...} <"$OUT"/{1} &
 tr_perfetto_start() {
 	tr_perfetto_choose_output && tr_perfetto_find perfetto || return
 	tr_config=$TR_OUT/$1
@@ -250,12 +255,14 @@ tr_perfetto_start() {
 	tr_await_start perfetto started && tr_await_start perfetto client_pid
 }
 
+#> kill -INT $! && wait  # Perfetto writes its file
 tr_perfetto_stop() {
 	[ -n "$tr_recorded" ] && [ "$TR_END" != cancel ] || return 0
 	[ -n "$tr_perfetto_status" ] || tr_signal client INT
 	tr_finish perfetto 0
 }
 
+#> mv "$DIR/trace.pftrace" "$OUT"
 tr_perfetto_collect() {
 	mv "$tr_trace" "$TR_OUT/trace.pftrace" 2>/dev/null || cat "$tr_trace" >"$TR_OUT/trace.pftrace"
 }

@@ -144,6 +144,21 @@ static bool has_source(const tr_pfc_node *config, const char *wanted)
 	return false;
 }
 
+/* Perfetto keeps what is written to trace_marker only if it is asked to, as for atrace. */
+static bool keeps_markers(const tr_pfc_node *config)
+{
+	g_autoptr(GPtrArray) events = tr_pfc_select(config, TR_PFC_FTRACE ".ftrace_events");
+
+	for (size_t i = 0; i < events->len; i++) {
+		const char *event = ((tr_pfc_node *)events->pdata[i])->value->str;
+
+		if (g_str_equal(event, "ftrace/print") || g_str_equal(event, "print"))
+			return true;
+	}
+	return tr_pfc_find(config, TR_PFC_FTRACE ".atrace_categories") ||
+	       tr_pfc_find(config, TR_PFC_FTRACE ".atrace_apps");
+}
+
 /* Without symbols Perfetto gives functions as serial numbers, but loading them takes seconds. */
 static bool names_functions(const tr_pfc_node *ftrace)
 {
@@ -335,6 +350,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 		return false;
 	take_over_duration(plan, config);
 	plan->needs_program = file;
+	plan->marker_file = keeps_markers(config) ? "\"$TR_TRACEFS/trace_marker\"" : NULL;
 	estimate_stop_cost(plan, config, facts);
 	settings->ftrace = has_source(config, TR_PF_FTRACE_SOURCE);
 	return plan_stages(plan, config, &survey, session, wait, error);

@@ -16,6 +16,7 @@ json_object *tr_plan_to_json(const tr_plan *plan)
 	tr_json_set(json, "request", tr_json_copy(plan->request->json));
 	tr_json_set(json, "settings", tr_mapping_write(plan->recorder->settings, plan->settings));
 	tr_json_set(json, "commands", tr_json_strings_new(commands));
+	tr_json_set(json, "script", tr_json_strings_new(plan->plain));
 	tr_json_set(json, "warnings", tr_json_strings_new(plan->warnings));
 	return json;
 }

@@ -3,8 +3,12 @@ libtracerec_a_SOURCES += \
 	src/record/plan/capabilities.h \
 	src/record/plan/choose.c \
 	src/record/plan/document.c \
+	src/record/plan/plain.c \
+	src/record/plan/plain.h \
 	src/record/plan/plan.c \
 	src/record/plan/plan.h \
+	src/record/plan/pushed.c \
+	src/record/plan/pushed.h \
 	src/record/plan/script.c \
 	src/record/plan/script.h
 

@@ -3,6 +3,8 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/plan/plain.h"
+#include "record/plan/pushed.h"
 #include "record/plan/script.h"
 #include "record/recorders.h"
 
@@ -45,8 +47,9 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	g_autofree char *script =
 		tr_script_new("tr_begin_check %d", request->link_timeout_ms / 500 + 1);
 	g_autofree char *begin = g_strconcat(variables, script, NULL);
-	g_autofree char *check = tr_script_new("tr_check_subject %d %s", request->pid,
-					       request->program[0] ? request->program[0] : "sh");
+	const char *program = tr_pushed_get_program(request) ? NULL : request->program[0];
+	g_autofree char *check =
+		tr_script_new("tr_check_subject %d %s", request->pid, program ?: "sh");
 	g_autofree char *said = NULL;
 
 	for (size_t i = 0; i < request->cpus->len; i++) {
@@ -59,9 +62,12 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	}
 	/* Many requests can be checked from the facts alone, with no word to the board. */
 	tr_session_defer(session, begin);
-	if (!request->pid && !request->program[0])
+	if (!request->pid && !program)
 		return true;
 	said = tr_session_check(session, check, wait, error);
+	if (program && g_error_matches(*error, TR_ERROR, TR_ERROR_REFUSED) &&
+	    g_str_has_prefix((*error)->message, "the board has no program"))
+		tr_pushed_suggest(program, facts, error);
 	return said;
 }
 
@@ -103,6 +109,7 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 		silence_ms = MAX(silence_ms, SLOW_CHECK_SILENCE_MS);
 	silence_ms = tr_session_set_silence(session, silence_ms);
 	ok = check_subject(plan, session, wait, error) &&
+	     tr_pushed_plan(plan, session, wait, error) &&
 	     plan->recorder->plan(plan, session, observer, wait, error);
 	asked = !tr_session_drop_deferred(session);
 	if (!ok && asked)
@@ -180,6 +187,7 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 		tr_notify(observer, TR_NOTICE_INFO,
 			  "the board's /tmp is missing or read-only, so the scratch folder is %s",
 			  facts->scratch);
+	plan->plain = tr_plain_script_new(plan, facts);
 	return g_steal_pointer(&plan);
 }
 
@@ -195,6 +203,7 @@ void tr_plan_free(tr_plan *plan)
 	if (plan->settings)
 		tr_mapping_free(plan->recorder->settings, plan->settings);
 	g_ptr_array_unref(plan->warnings);
+	g_clear_pointer(&plan->plain, g_ptr_array_unref);
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)
 		g_ptr_array_unref(plan->stages[stage]);
 	g_free(plan);

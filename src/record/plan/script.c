@@ -21,8 +21,7 @@ char *tr_script_variables_new(const char *id, const char *scratch)
 		id, dir);
 }
 
-/* Seconds as sleep takes them, with no fraction unless it is needed. */
-static char *seconds_new(int64_t ns)
+char *tr_script_seconds_new(int64_t ns)
 {
 	char *text = g_strdup(tr_timestamp_text(ns).s);
 	char *end = text + strlen(text);
@@ -37,7 +36,7 @@ static char *launch_new(const tr_plan *plan)
 {
 	const tr_request *request = plan->request;
 	g_autofree char *program = tr_shell_join_new((const char *const *)request->program);
-	g_autofree char *seconds = seconds_new(plan->duration_ns);
+	g_autofree char *seconds = tr_script_seconds_new(plan->duration_ns);
 	GString *line = g_string_new("tr_record_for ");
 
 	g_string_append(line, plan->duration_ns ? seconds : "ever");

@@ -1,12 +1,14 @@
 libtracerec_a_SOURCES += \
 	src/api/ops/record/chunk.c \
+	src/api/ops/record/detached.c \
 	src/api/ops/record/job.c \
 	src/api/ops/record/plan.c \
 	src/api/ops/record/plan.h \
 	src/api/ops/record/record.c \
+	src/api/ops/record/record.h \
 	src/api/ops/record/recover.c \
 	src/api/ops/record/store.c \
 	src/api/ops/record/text.c \
 	src/api/ops/record/text.h
 
-schemas += schemas/chunk.schema.json schemas/job-plan.schema.json
+schemas += schemas/chunk.schema.json schemas/job-plan.schema.json schemas/mark.schema.json

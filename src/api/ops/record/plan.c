@@ -36,8 +36,13 @@ static void planned_free(void *data)
 static tr_manifest *record_on(tr_board *board, const struct planned *planned, struct tr_call *call,
 			      GError **error)
 {
-	const struct tr_job_options options = { tr_json_get_string(call->params, "output", NULL),
-						call->stop, call->observer, &call->wait };
+	const struct tr_job_options options = {
+		.output = tr_json_get_string(call->params, "output", NULL),
+		.stop = call->stop,
+		.observer = call->observer,
+		.wait = &call->wait,
+		.control = call->control,
+	};
 	g_autoptr(tr_session) session = NULL;
 
 	if (!g_str_equal(tr_board_get_address(board), planned->address)) {

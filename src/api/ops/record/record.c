@@ -1,9 +1,12 @@
 /* tracerec record. The service has its own operations for the same life cycle, as jobs. */
+#include "api/ops/record/record.h"
 #include "api/op.h"
 #include "api/ops/record/text.h"
+#include "api/print.h"
 #include "record/job/job.h"
 #include "record/recorders.h"
 #include "service/context.h"
+#include "service/detached.h"
 #include "store/recording.h"
 
 /* --until ended without its spike. */
@@ -26,13 +29,17 @@ static const struct tr_param params[] = {
 	  .type = TR_TYPE_BOOL,
 	  .short_option = 'n',
 	  .group = TR_GROUP_COMMON,
-	  .help = "check everything and show the commands, but record nothing" },
+	  .help = "check everything and show what the board would do, but record nothing" },
+	{ .name = "detach",
+	  .type = TR_TYPE_BOOL,
+	  .group = TR_GROUP_SCRIPTS,
+	  .help = "return once tracing runs, and print the job's id for 'mark' and 'stop'" },
 	TR_PARAMS_INCLUDE(tr_request_params),
 	TR_PARAMS_INCLUDE(tr_board_params),
 	{ 0 },
 };
 
-static void judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest)
+void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest)
 {
 	g_autoptr(GError) gate = NULL;
 
@@ -44,14 +51,43 @@ static void judge(struct tr_call *call, const tr_request *request, const tr_mani
 	}
 }
 
+struct detaching {
+	struct tr_call *call;
+	tr_detached *entry;
+};
+
+static bool detach(void *data, const tr_manifest *manifest, GError **error)
+{
+	const struct detaching *detaching = data;
+	struct tr_call *call = detaching->call;
+	json_object *document = tr_detached_announce(detaching->entry, manifest->board->name,
+						     manifest->folder, error);
+
+	if (!document)
+		return false;
+
+	tr_notify(call->observer, TR_NOTICE_INFO, "'tracerec stop %s' ends it and keeps the trace",
+		  manifest->id);
+	if (call->json)
+		tr_json_print(call->out, document);
+	else
+		tr_print(call, "%s\n", manifest->id);
+	call->printed = true;
+	call->detach();
+	return true;
+}
+
 static json_object *record_on(struct tr_call *call, tr_board *board, tr_request *request,
-			      GError **error)
+			      tr_detached *entry, GError **error)
 {
 	const struct tr_job_options options = {
 		.output = tr_json_get_string(call->params, "output", NULL),
 		.stop = call->stop,
 		.observer = call->observer,
 		.wait = &call->wait,
+		.control = call->control,
+		.started = entry ? detach : NULL,
+		.data = &(struct detaching){ call, entry },
 	};
 	g_autoptr(tr_session) session = tr_job_open_session(board, request, &call->wait, error);
 	g_autoptr(tr_plan) plan =
@@ -68,23 +104,50 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 			  plan->reason);
 	manifest = tr_job_run(session, plan, &options, error);
 	if (manifest)
-		judge(call, request, manifest);
+		tr_record_judge(call, request, manifest);
 	return tr_manifest_to_json(manifest);
+}
+
+static json_object *record(struct tr_call *call, tr_request *request, tr_detached *entry,
+			   GError **error)
+{
+	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
+
+	return lease ? record_on(call, lease->board, request, entry, error) : NULL;
+}
+
+/* The result is handed over last, so that 'stop' returns to a board that is free. */
+static json_object *record_detached(struct tr_call *call, tr_request *request, GError **error)
+{
+	g_autoptr(tr_control) control = tr_control_new(error);
+	g_autoptr(tr_detached) entry =
+		control ? tr_detached_new(tr_control_get_id(control), error) : NULL;
+	json_object *result;
+
+	if (!entry)
+		return NULL;
+
+	if (!tr_request_gives(request, "duration"))
+		request->duration_ns = 0;
+	call->control = control;
+	result = record(call, request, entry, error);
+	call->control = NULL;
+	tr_detached_finish(entry, result, *error);
+	return result;
 }
 
 static json_object *run(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	g_autoptr(tr_request) request = tr_request_new(call->params, error);
-	g_autoptr(tr_board_lease) lease = NULL;
 
 	if (!request || !tr_recorders_check_request(request, error) ||
 	    (output && !tr_recording_check_free(output, error)))
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	lease = tr_call_open_board(call, error);
-	return lease ? record_on(call, lease->board, request, error) : NULL;
+	return call->detach ? record_detached(call, request, error) :
+			      record(call, request, NULL, error);
 }
 
 static void print(const struct tr_call *call, json_object *result)
@@ -105,6 +168,8 @@ const struct tr_op tr_op_record = {
 		"tracerec record --board qemu-arm64 --events sched\n"
 		"tracerec record --board root@192.0.2.7 --recipe sched-irq --duration 30s -o lag\n"
 		"tracerec record --board imx8 --events sched,irq -- cyclictest -q -l 1000\n"
+		"tracerec record --board imx8 --events sched --push build/bench -- build/bench -n 5\n"
+		"tracerec record --board imx8 --recipe sched-irq --detach -o login\n"
 		"tracerec record --board imx8 --graph-roots vfs_read --graph-depth 3 --pid 412\n"
 		"tracerec record --board imx8 --until 'wakeup > 2ms' --until-thread audio\n",
 	.params = params,

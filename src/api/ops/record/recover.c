@@ -6,6 +6,7 @@
 #include "api/print.h"
 #include "record/deliver/clean.h"
 #include "service/context.h"
+#include "store/recording.h"
 
 struct opener {
 	struct tr_call *call;
@@ -26,6 +27,7 @@ static tr_session *open_session(void *data, GError **error)
 static json_object *run_recover(struct tr_call *call, GError **error)
 {
 	const char *board = tr_json_get_string(call->params, "board", "");
+	const char *output = tr_json_get_string(call->params, "output", NULL);
 	struct opener opener = { .call = call };
 	bool needs_board = false;
 	g_autoptr(json_object) result = NULL;
@@ -37,8 +39,11 @@ static json_object *run_recover(struct tr_call *call, GError **error)
 		return NULL;
 	}
 
-	result = tr_recover(board, tr_json_get_string(call->params, "output", NULL), open_session,
-			    &opener, &needs_board, call->observer, &call->wait, error);
+	if (g_strcmp0(output, "-") == 0 && !tr_recording_check_free(output, error))
+		return NULL;
+
+	result = tr_recover(board, output, open_session, &opener, &needs_board, call->observer,
+			    &call->wait, error);
 	tr_board_lease_free(opener.lease);
 	if (result && tr_json_length(tr_json_get(result, "unrecoverable")))
 		call->exit_status = needs_board ? 3 : 4;

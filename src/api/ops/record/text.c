@@ -41,15 +41,14 @@ static void print_warnings(const struct tr_call *call, json_object *document)
 
 void tr_plan_print(const struct tr_call *call, json_object *plan)
 {
-	g_auto(GStrv) commands = tr_json_get_strv_new(plan, "commands");
+	g_auto(GStrv) lines = tr_json_get_strv_new(plan, "script");
 
 	print_board(call, plan);
 	tr_print(call, "Tool     %s: %s\n", text_of(plan, "tool"), text_of(plan, "reason"));
 	print_warnings(call, plan);
-	tr_print(call, "\nThe request is valid. These commands would run on the board:\n");
-	for (char **command = commands; *command; command++)
-		tr_print(call, "  %s\n", *command);
-	tr_print(call, "Each change is undone afterwards, last first.\n");
+	tr_print(call, "\nThe request is valid. The board would do the equivalent of this:\n\n");
+	for (char **line = lines; *line; line++)
+		tr_print(call, "%s\n", *line);
 }
 
 static void print_lost(const struct tr_call *call, json_object *loss)
