@@ -23,6 +23,7 @@ json_object *tr_remote_run(const struct tr_op *op, struct tr_call *call, GError 
 	g_autoptr(tr_cancel) stop = op->flags & TR_OP_STOPPABLE ? tr_cancel_new() : NULL;
 	g_autoptr(json_object) result = NULL;
 
+	call->json = call->paged = true;
 	call->stop = stop;
 	result = tr_op_run(op, call, error);
 	call->stop = NULL;

@@ -28,9 +28,10 @@ struct tr_call {
 	const struct tr_client *client; /* NULL when there is none to notify */
 	struct tr_control *control;	/* of the job that this call runs, if it is one */
 
-	/* The command line only; out is NULL in a service, where nothing may be printed. */
-	FILE *out;
-	bool json;   /* --json was given */
+	/* What the front can take. An operation goes by these, and never asks which front it is. */
+	bool json;  /* the result is wanted as JSON */
+	bool paged; /* it goes into one message, so its lists must be short */
+	FILE *out;  /* for text, and for what is too long to return; NULL if there is none */
 	bool colour; /* out is a terminal and NO_COLOR is not set */
 	int columns;
 	void (*detach)(void); /* with --detach: ends the command, while the call goes on */

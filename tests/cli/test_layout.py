@@ -159,3 +159,9 @@ def test_each_function_that_a_plan_calls_says_what_it_does_in_plain_shell(source
 def test_children_are_started_in_one_place(sources):
     assert [str(path) for path, text in sources.items() if re.search(
         r"\b(g_spawn_\w+|posix_spawnp?|v?fork|popen|system)\(", text)] == ["base/child.c"]
+
+
+def test_an_operation_does_not_ask_which_front_it_has(sources):
+    asks = r"(!|if \()(\w+->)?call->out\b|call->out \?"
+    assert [str(path) for path, text in sources.items()
+            if path.parts[0] == "api" and re.search(asks, text)] == []

@@ -129,8 +129,7 @@ static json_object *search(const struct tr_call *call, const GPtrArray *names, c
 			   const char *key)
 {
 	const char *pattern = tr_json_get_string(call->params, "pattern", "");
-	int64_t limit =
-		tr_json_get_int(call->params, "limit", call->out ? INT64_MAX : SERVICE_LIMIT);
+	int64_t limit = tr_call_get_limit(call, SERVICE_LIMIT, INT64_MAX);
 	json_object *result = tr_json_document_new(schema);
 	json_object *found = tr_json_set_array(result, key);
 	int64_t total = 0;

@@ -87,7 +87,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	int64_t timeout_ns = tr_params_get_ns(call->params, "timeout", 0);
 	bool terminal =
 		tr_json_get_bool(call->params, "terminal", !command && isatty(STDIN_FILENO));
-	bool streaming = call->out && !call->json;
+	bool streaming = !call->json;
 	g_autoptr(tr_board_lease) lease = NULL;
 	struct tr_exit exit;
 	tr_link *link;

@@ -46,7 +46,7 @@ static json_object *comparison_to_json(const struct tr_call *call, const void *c
 {
 	return tr_comparison_to_json(
 		comparison,
-		tr_json_get_int(call->params, "limit", call->out ? INT64_MAX : SERVICE_ROWS));
+		tr_call_get_limit(call, SERVICE_ROWS, INT64_MAX));
 }
 
 static void print_compare(const struct tr_call *call, const void *comparison)

@@ -67,7 +67,6 @@ static bool read_selection(const struct tr_call *call, struct tr_selection *sele
 {
 	const char *filter = tr_json_get_string(call->params, "filter", NULL);
 	const char *cursor = tr_json_get_string(call->params, "cursor", NULL);
-	int64_t limit = tr_json_get_int(call->params, "limit", call->out ? 0 : PAGE_DEFAULT_EVENTS);
 
 	*selection = (struct tr_selection){
 		.events = tr_json_get_strv_new(call->params, "events"),
@@ -76,7 +75,7 @@ static bool read_selection(const struct tr_call *call, struct tr_selection *sele
 		.tids = get_numbers(call->params, "pid"),
 		.from_ns = tr_params_get_ns(call->params, "from", 0),
 		.to_ns = tr_params_get_ns(call->params, "to", INT64_MAX),
-		.limit = call->out ? limit : MIN(limit, PAGE_MAX_EVENTS),
+		.limit = tr_call_get_limit(call, PAGE_DEFAULT_EVENTS, PAGE_MAX_EVENTS),
 	};
 	if (selection->from_ns > selection->to_ns)
 		return tr_fail(error, TR_ERROR_USAGE, "'from' is later than 'to'");
@@ -97,7 +96,7 @@ static bool begin(struct output *output, struct tr_call *call, GError **error)
 	if (tr_json_get_bool(call->params, "graph", false))
 		output->text_flags |= TR_ROW_GRAPH;
 	output->style =
-		call->json || !call->out ? STYLE_DOCUMENT : tr_rows_get_format(call, formats);
+		call->json ? STYLE_DOCUMENT : tr_rows_get_format(call, formats);
 	if (output->text_flags & TR_ROW_GRAPH && output->style != STYLE_TEXT) {
 		tr_fail(error, TR_ERROR_USAGE, "--graph is only for text");
 		return tr_remedy(error, "in JSON, use the fields depth, calltime and rettime");

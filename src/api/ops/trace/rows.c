@@ -40,7 +40,7 @@ static bool flush(struct tr_rows *rows, GError **error)
 bool tr_rows_added(struct tr_rows *rows, GError **error)
 {
 	rows->count++;
-	return !rows->call->out || rows->text->len < FLUSH_BYTES || flush(rows, error);
+	return rows->call->paged || rows->text->len < FLUSH_BYTES || flush(rows, error);
 }
 
 bool tr_rows_are_full(const struct tr_rows *rows)
@@ -82,10 +82,11 @@ static json_object *succeed(struct tr_rows *rows, struct tr_cursor *cursor, GErr
 	tr_json_set(rows->members, "warnings", tr_json_strings_new(rows->warnings));
 	end_document(rows);
 
-	if (rows->call->out) {
-		if (flush(rows, error))
-			warn(rows, cursor);
-		return NULL;
+	if (!rows->call->paged) {
+		if (!flush(rows, error))
+			return NULL;
+		warn(rows, cursor);
+		return json_object_get(rows->members);
 	}
 
 	result = json_tokener_parse(rows->text->str);
@@ -99,7 +100,7 @@ json_object *tr_rows_finish(struct tr_rows *rows, struct tr_cursor *cursor, GErr
 {
 	json_object *result = failure ? NULL : succeed(rows, cursor, error);
 
-	if (failure && rows->call->out &&
+	if (failure && !rows->call->paged &&
 	    (rows->call->printed || (rows->count && !rows->is_document))) {
 		tr_json_set(rows->members, "error", tr_json_error_new(failure));
 		end_document(rows);

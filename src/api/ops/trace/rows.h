@@ -1,4 +1,4 @@
-/* Results with any number of rows. A command prints them as they come; a service gives a page. */
+/* Results with any number of rows. They are written as they come, or returned as one page. */
 #pragma once
 
 #include "service/context.h"

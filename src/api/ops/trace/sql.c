@@ -33,12 +33,8 @@ static bool copy_rows(struct tr_query *query, struct tr_query_printer *printer,
 		      struct tr_rows *rows, GError **error)
 {
 	const struct tr_call *call = rows->call;
-	uint64_t limit =
-		tr_json_get_int(call->params, "limit", call->out ? INT64_MAX : PAGE_DEFAULT_ROWS);
+	uint64_t limit = tr_call_get_limit(call, PAGE_DEFAULT_ROWS, PAGE_MAX_ROWS);
 	bool has_row;
-
-	if (!call->out)
-		limit = MIN(limit, PAGE_MAX_ROWS);
 
 	while (tr_query_step(query, &has_row, error)) {
 		if (!has_row || rows->count == limit || tr_rows_are_full(rows)) {
@@ -63,7 +59,7 @@ static json_object *run(struct tr_call *call, GError **error)
 		timeout_ns ? tr_wait_within(&call->wait, timeout_ns / 1000000 + 1) : call->wait;
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	enum tr_query_style style =
-		call->json || !call->out ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
+		call->json ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
 	g_autoptr(tr_query) query = NULL;
 	struct tr_query_printer *printer;
 	struct tr_rows rows;
