@@ -14,9 +14,12 @@ recipes += \
 	recipes/block-io.json \
 	recipes/function-graph.json \
 	recipes/irq.json \
+	recipes/memory.json \
 	recipes/power.json \
+	recipes/realtime.json \
 	recipes/sched-irq.json \
 	recipes/sched.json \
+	recipes/storage.json \
 	recipes/syscalls.json
 
 schemas += schemas/recipe.schema.json schemas/recipes.schema.json

@@ -93,3 +93,13 @@ def test_page_faults_and_a_contended_mutex_are_found(tracerec, arm64):
                     "--", program, 500)
     assert 500 <= rows(report, "page_fault")["faulter"]["count"] < 520
     assert rows(report, "contention")["mutex in fdget_pos"]["total_ns"] > 20_000_000
+
+
+@pytest.mark.parametrize("recipe, work, kinds", [
+    ("storage", DISK_WORK, {"block_io", "syscall", "workqueue", "wakeup"}),
+    ("memory", MEMORY_WORK, {"reclaim", "wakeup"}),
+    ("realtime", "cyclictest -q -p 80 -i 20000 -l 50", {"timer_wakeup", "cycle", "irq"})],
+    ids=["storage", "memory", "realtime"])
+def test_a_recipe_records_what_it_promises(tracerec, arm64, recipe, work, kinds):
+    report = record(tracerec, arm64, "--recipe", recipe, "--", "sh", "-c", work)
+    assert {row["kind"] for row in report["latencies"]} >= kinds

@@ -145,7 +145,9 @@ def test_the_shipped_recipes_apply(tracerec, board):
     with daemon(board):
         for recipe, event in [("sched-irq", "irq_softirq_raise"), ("block-io", "block_rq_issue"),
                               ("syscalls", "--syscall --channel=kernel --all"),
-                              ("power", "power_cpu_frequency")]:
+                              ("power", "power_cpu_frequency"), ("realtime", "timer_hrtimer_start"),
+                              ("memory", "mm_vmscan_direct_reclaim_begin"),
+                              ("storage", "workqueue_execute_start")]:
             plan = tracerec.json(*RECORD, "--recipe", recipe, "--dry-run")
             commands = "\n".join(plan["commands"])
             assert "sched_switch" in commands and event in commands
