@@ -23,8 +23,9 @@ is unknown. A large change that is not certain is listed, and does not fail.
 # OPTIONS
 
 *--kind* _KIND_,...
-	Only these kinds of latency, such as wakeup, irq, softirq, syscall or
-	function.
+	These kinds of latency, such as section, timer_wakeup or block_io. The
+	default is wakeup, irq, softirq, ipi, timer, scheduler, syscall, function,
+	lock_wait and lock_hold.
 
 *--name* _GLOB_
 	Only threads, handlers, calls, functions or locks of this name. May be

@@ -68,9 +68,9 @@ are relative to it.
   "keep": {"runs": 7},
   "jobs": [{
     "name": "latency",
-    "events": ["sched", "irq"],
-    "workload": "cyclictest -q -p 80 -D 20",
-    "budgets": ["p99 wakeup of cyclictest under 200 us"]
+    "recipe": "realtime",
+    "workload": "chrt -f 79 cyclictest -q -p 80 -D 20",
+    "budgets": ["p99 timer_wakeup of cyclictest under 200 us"]
   }]
 }
 ```
@@ -80,9 +80,19 @@ The plan and each job may have *boards*, *repetitions*, *timeout*, *retries*,
 *retry_delay*, *budgets* and *allow_loss*. Only the plan has *name*, *parallel*,
 *connect*, *baseline*, *compare*, *keep* and *reports*.
 
-A budget is "no loss", or _FIGURE_ _KIND_ [of _NAME_] under _LIMIT_, or
-"cpu [of _NAME_] under _N_%". One that matches no data fails, and so does one
-whose recording lost events, unless *allow_loss* is set.
+A budget has one of these forms, in which _KIND_ is any kind of latency of
+*tracerec-report*(1):
+
+- _FIGURE_ _KIND_ [of _NAME_] under _LIMIT_
+- count _KIND_ [of _NAME_] over _TIME_ at most _N_
+- no _KIND_ [of _NAME_] over _TIME_
+- no missed deadlines [of _NAME_]
+- count missed deadlines [of _NAME_] at most _N_
+- cpu [of _NAME_] under _N_%
+- no loss
+
+Any other is refused before the run. One that matches no data fails, and so does
+one whose recording lost events, unless *allow_loss* is set.
 
 # EXIT STATUS
 

@@ -46,5 +46,6 @@ struct tr_op {
 /* Runs any operation for its result as JSON. */
 json_object *tr_op_run(const struct tr_op *op, struct tr_call *call, GError **error) TR_MUST_CHECK;
 
-/* The call's "limit". Without one there is none, but a page has `usual` rows, and never over `most`. */
+/* The call's "limit". Without one there is none, but a page has `usual` rows, and never over
+ * `most`. */
 int64_t tr_call_get_limit(const struct tr_call *call, int64_t usual, int64_t most);

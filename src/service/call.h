@@ -29,9 +29,9 @@ struct tr_call {
 	struct tr_control *control;	/* of the job that this call runs, if it is one */
 
 	/* What the front can take. An operation goes by these, and never asks which front it is. */
-	bool json;  /* the result is wanted as JSON */
-	bool paged; /* it goes into one message, so its lists must be short */
-	FILE *out;  /* for text, and for what is too long to return; NULL if there is none */
+	bool json;   /* the result is wanted as JSON */
+	bool paged;  /* it goes into one message, so its lists must be short */
+	FILE *out;   /* for text, and for what is too long to return; NULL if there is none */
 	bool colour; /* out is a terminal and NO_COLOR is not set */
 	int columns;
 	void (*detach)(void); /* with --detach: ends the command, while the call goes on */

@@ -1,6 +1,7 @@
 """wide.py OUT [EVENTS]: a zstd trace.dat of a made-up server with 64 CPUs and 50,000 threads.
 
-Any thread may run next on any CPU, which is the worst case for the processor's caches.
+Any thread may run next on any CPU, which is the worst case for the processor's caches. One
+switch in four is a preemption.
 """
 
 import random
@@ -9,7 +10,7 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.dat import SLEEPING, Dat  # noqa: E402
+from support.dat import PREEMPTED, SLEEPING, Dat  # noqa: E402
 
 CPUS, THREADS, FIRST_TID = 64, 50_000, 1000
 
@@ -22,7 +23,7 @@ def write(path, events):
     irq = [dat.formats[name].pack({"common_type": ids[name], "irq": 11, **more}, dat.number)
            for name, more in [("irq_handler_entry", {"name": "timer"}), ("irq_handler_exit", {})]]
     names = {tid: dat.name(tid).encode() for tid in (0, *range(FIRST_TID, FIRST_TID + THREADS))}
-    asleep, running, ts = list(names)[1:], [0] * CPUS, 10**9
+    waiting, states, running, ts = list(names)[1:], {}, [0] * CPUS, 10**9
 
     def add(cpu, record):
         nonlocal ts, events
@@ -30,16 +31,17 @@ def write(path, events):
         dat.ring(cpu).add(ts, record)
 
     while events > 0:
-        cpu, waker, at = dice.randrange(CPUS), dice.randrange(CPUS), dice.randrange(len(asleep))
-        asleep[at], asleep[-1] = asleep[-1], asleep[at]
-        old, new = running[cpu], asleep.pop()
-        for event in "sched_waking", "sched_wakeup":
+        cpu, waker, at = dice.randrange(CPUS), dice.randrange(CPUS), dice.randrange(len(waiting))
+        waiting[at], waiting[-1] = waiting[-1], waiting[at]
+        old, new = running[cpu], waiting.pop()
+        state = (PREEMPTED if dice.random() < 0.25 else SLEEPING) if old else 0
+        for event in () if states.get(new) == PREEMPTED else ("sched_waking", "sched_wakeup"):
             add(waker, task(ids[event], 0, 0, running[waker], names[new], new, 120, cpu))
-        add(cpu, switch(ids["sched_switch"], 0, 0, old, names[old], old, 120,
-                        SLEEPING if old else 0, names[new], new, 120))
-        running[cpu] = new
+        add(cpu, switch(ids["sched_switch"], 0, 0, old, names[old], old, 120, state,
+                        names[new], new, 120))
+        running[cpu], states[old] = new, state
         if old:
-            asleep.append(old)
+            waiting.append(old)
         for record in irq if dice.random() < 0.25 else ():
             add(cpu, record[:4] + struct.pack("<i", new) + record[8:])
     return dat.write(Path(path))

@@ -7,6 +7,7 @@ import itertools
 import json
 import math
 import random
+import re
 import shlex
 import subprocess
 import unicodedata
@@ -575,3 +576,17 @@ def test_the_tracers_own_frames_are_left_out_of_a_stack(tracerec, tmp_path):
                                 "pipe_read", "vfs_read")
     page = tracerec("report", trace.write(tmp_path / "t.dat")).stdout
     assert "pipe_read < vfs_read" in [line.strip() for line in page.splitlines()]
+
+
+def test_text_gives_priorities_as_chrt_and_nice_do(tracerec, tmp_path):
+    trace = Dat()
+    trace.prios.update({1: -1, 2: 19, 3: 100, 4: 120, 5: 125})
+    for tid in range(6):
+        trace.at(1000 * (tid + 1)).switch(tid, (tid + 1) % 6)
+    path = trace.write(tmp_path / "t.dat")
+
+    table = tracerec("report", path).stdout.split("Threads:")[1]
+    assert re.findall(r"task\d +\d +(.+?)  ", table) == [
+        "deadline", "rt 80", "nice -20", "normal", "nice 5"]
+    assert [row["prio"] for row in tracerec.json("report", path)["threads"]] == [
+        -1, 19, 100, 120, 125]

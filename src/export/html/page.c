@@ -215,8 +215,9 @@ static bool add_explanations(const struct tr_html_page *page, const tr_report *r
 				return false;
 		}
 	}
-	tr_json_set_int(left_out, "latencies",
-			(int64_t)(count - tr_json_length(kept) + report->left_out.wakeups));
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
+		count += report->left_out.latencies[kind];
+	tr_json_set_int(left_out, "latencies", (int64_t)(count - tr_json_length(kept)));
 	return true;
 }
 

@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+#define LAST_REALTIME_PRIO 99
+#define NICE_0_PRIO 120
+
 static void id_text(GString *out, const void *item)
 {
 	const struct tr_report_latency *row = item;
@@ -64,7 +67,7 @@ static void add_latencies(struct tr_page *page, const tr_report *report,
 	};
 	struct tr_page cut = *page;
 
-	cut.left_out = kind == tr_kinds[TR_SPAN_WAKEUP] ? report->left_out.wakeups : 0;
+	cut.left_out = report->left_out.latencies[tr_track_type_get_kind(kind)];
 	tr_page_table(&cut, kind->title, columns, rows);
 	tr_page_add_breakdown(page, kind, rows);
 }
@@ -197,13 +200,33 @@ static void stopped_text(GString *out, const void *thread)
 	append_unless_zero(out, ns[TR_STATE_STOPPED] + ns[TR_STATE_TRACED]);
 }
 
+/* As chrt, nice and `why` give it: the kernel's own numbers run the other way. */
+static void priority_text(GString *out, const void *thread)
+{
+	int64_t prio = ((const struct tr_report_thread *)thread)->prio;
+
+	if (prio == TR_UNKNOWN)
+		return;
+	if (prio < 0)
+		g_string_append(out, "deadline");
+	else if (prio <= LAST_REALTIME_PRIO)
+		g_string_append_printf(out, "rt %d", (int)(LAST_REALTIME_PRIO - prio));
+	else if (prio == NICE_0_PRIO)
+		g_string_append(out, "normal");
+	else
+		g_string_append_printf(out, "nice %d", (int)(prio - NICE_0_PRIO));
+}
+
 static void add_threads(struct tr_page *page, const tr_report *report)
 {
-	static const struct tr_column columns[] = {
+	static const struct tr_column in_words = { "Prio", 7, TR_MAKE(TEXT, priority_text) };
+	static const struct tr_column as_number = { "Prio", 7,
+						    TR_SHOW(ID, tr_report_thread, prio) };
+	const struct tr_column columns[] = {
 		{ "Thread", 0, TR_SHOW(TEXT, tr_report_thread, who.name) },
 		{ "TID", 1, TR_SHOW(ID, tr_report_thread, who.tid) },
 		{ "Own", 1, TR_SHOW(OWNER, tr_report_thread, who.owner) },
-		{ "Prio", 7, TR_SHOW(ID, tr_report_thread, prio) },
+		g_str_equal(report->info.os, "Linux") ? in_words : as_number,
 		{ "CPU", 0, TR_SHOW(PERCENT, tr_report_thread, cpu_percent) },
 		{ "Running", 2, TR_SHOW(DURATION, tr_report_thread, cpu_ns) },
 		{ "Runnable", 3, TR_MAKE(DURATION, runnable_text) },

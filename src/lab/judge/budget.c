@@ -5,12 +5,22 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "query/report/periodic.h"
 #include "query/why/why.h"
 
 #include <math.h>
 
 #define MAX_BUDGET_BYTES 300
-#define EXAMPLES "'p99 wakeup of cyclictest under 200 us', 'cpu of logger under 5%' or 'no loss'"
+#define EXAMPLES                                                                   \
+	"'p99 section of frame under 17 ms', 'count wakeup over 2 ms at most 3', " \
+	"'no missed deadlines', 'cpu of logger under 5%' or 'no loss'"
+
+/* The parts of a budget's pattern. The first limit ends a name, unless that is in quotes. */
+#define KIND "(?: (?!of |over )(?<kind>missed deadlines?|\\w+))?(?: latency| time)?"
+#define NAME "(?: of (?<quote>['\"]?)(?<name>.+?)\\k<quote>)?"
+#define OVER "(?:(?: over | above | ?> ?)(?<over>[0-9.]+ ?[^ <>0-9]*))?"
+#define WORDS "under|below|over|above|at most|at least"
+#define LIMIT "(?| (?<relation>" WORDS ") | ?(?<relation>[<>]=?) ?)(?<limit>[0-9.][^<>]*)"
 
 #define OF_LATENCY(member) offsetof(struct tr_report_latency, member)
 
@@ -49,8 +59,10 @@ static const struct relation {
 struct tr_budget {
 	char *text;
 	const struct figure *figure;	  /* NULL for "no loss" */
-	const struct tr_track_type *kind; /* NULL for CPU usage */
-	char *name;			  /* a pattern; NULL for all */
+	const struct tr_track_type *kind; /* NULL for CPU usage and missed deadlines */
+	bool misses;
+	int64_t over_ns; /* only longer cases are counted, unless this is 0 */
+	char *name;	 /* a pattern; NULL for all */
 	const struct relation *relation;
 	double limit;
 };
@@ -59,8 +71,7 @@ struct tr_budget {
 struct candidate {
 	const char *name;
 	double value;
-	const struct tr_report_latency *latency; /* or else */
-	const struct tr_report_thread *thread;
+	struct tr_why_query question; /* on its worst case, seen from the thread that was held up */
 };
 
 struct measurement {
@@ -97,6 +108,12 @@ static bool parse_kind(tr_budget *budget, const char *word, GError **error)
 		return !word || !g_ascii_strcasecmp(word, "usage") ||
 		       tr_fail(error, TR_ERROR_USAGE, "write 'cpu of NAME', not 'cpu %s'", word);
 
+	budget->misses = word && !g_ascii_strncasecmp(word, "missed ", strlen("missed "));
+	if (budget->misses)
+		return g_str_equal(budget->figure->word, "count") ||
+		       tr_fail(error, TR_ERROR_USAGE,
+			       "write 'no missed deadlines' or 'count missed deadlines at most N'");
+
 	for (const char *const *kind = tr_latency_kinds; word && *kind; kind++) {
 		g_autofree char *plural = g_strconcat(*kind, "s", NULL);
 
@@ -106,64 +123,115 @@ static bool parse_kind(tr_budget *budget, const char *word, GError **error)
 	}
 	near = tr_suggest_new(word ? word : "", tr_latency_kinds,
 			      g_strv_length((char **)tr_latency_kinds));
-	tr_fail(error, TR_ERROR_USAGE, "'%s' must be followed by a kind of latency%s",
-		budget->figure->word, near);
+	tr_fail(error, TR_ERROR_USAGE, "'%.*s' must be followed by a kind of latency%s",
+		(int)strcspn(budget->text, " "), budget->text, near);
 	return tr_remedy(error, "the kinds are %s", all);
+}
+
+static bool parse_time(const char *text, int64_t *ns, GError **error)
+{
+	char *end;
+
+	/* Elsewhere a bare number is seconds, which here would pass anything. */
+	g_ascii_strtod(text, &end);
+	if (!end[strspn(end, " ")])
+		return tr_fail(error, TR_ERROR_USAGE, "%s needs a unit, such as us", text);
+	return tr_duration_parse(text, ns, error);
 }
 
 static bool parse_limit(tr_budget *budget, const char *text, GError **error)
 {
 	const char *unit = budget->figure->unit;
-	int64_t ns;
+	bool percent = g_str_equal(unit, "percent");
+	int64_t ns = 0;
 	char *end;
 
-	budget->limit = g_ascii_strtod(text, &end);
-	end += strspn(end, " ");
 	if (g_str_equal(unit, "ns")) {
-		/* Elsewhere a bare number is seconds, which here would pass anything. */
-		if (!*end)
-			return tr_fail(error, TR_ERROR_USAGE, "%s needs a unit, such as us", text);
-		if (!tr_duration_parse(text, &ns, error))
+		if (!parse_time(text, &ns, error))
 			return false;
 		budget->limit = (double)ns;
 		return true;
 	}
-	if (end == text || !isfinite(budget->limit) || budget->limit < 0 ||
-	    !g_str_equal(end, g_str_equal(unit, "percent") ? "%" : ""))
-		return tr_fail(error, TR_ERROR_USAGE, "'%s' is not %s", text,
-			       g_str_equal(unit, "percent") ? "a percentage, such as 5%" :
-							      "a number");
-	return true;
+
+	budget->limit = g_ascii_strtod(text, &end);
+	end += strspn(end, " ");
+	if (end != text && isfinite(budget->limit) && g_str_equal(end, percent ? "%" : ""))
+		return true;
+	if (percent)
+		return tr_fail(error, TR_ERROR_USAGE, "'%s' is not a percentage, such as 5%%",
+			       text);
+	tr_fail(error, TR_ERROR_USAGE, "'%s' is not a number", text);
+	return tr_remedy(error, "to limit slow cases, write 'count KIND over 2 ms at most 3' or "
+				"'no KIND over 2 ms'");
+}
+
+static bool parse_over(tr_budget *budget, const char *text, GError **error)
+{
+	if (!text)
+		return true;
+	if (!budget->kind || !g_str_equal(budget->figure->word, "count")) {
+		tr_fail(error, TR_ERROR_USAGE, "it has two limits");
+		return tr_remedy(error, "'over TIME' goes with 'count KIND' and 'no KIND'; for a "
+					"deadline, write 'no cycle of NAME over TIME'");
+	}
+	return parse_time(text, &budget->over_ns, error) &&
+	       (budget->over_ns || tr_fail(error, TR_ERROR_USAGE, "'over' needs a time above 0"));
+}
+
+/* What was not understood would otherwise end up in the name, and show only after the run. */
+static bool parse_name(tr_budget *budget, const GMatchInfo *match, GError **error)
+{
+	g_autofree char *quote = group_new(match, "quote");
+
+	budget->name = group_new(match, "name");
+	if (!budget->name)
+		return true;
+	g_strstrip(budget->name);
+	if (*budget->name &&
+	    (quote || !g_regex_match_simple("^['\"]|['\"]$|(^| )(" WORDS "|[<>]=?)( [0-9.]|$)",
+					    budget->name, G_REGEX_CASELESS, 0)))
+		return true;
+	tr_fail(error, TR_ERROR_USAGE, "\"%s\" does not look like a name", budget->name);
+	return tr_remedy(error, "if it is one, put it in quotes");
 }
 
 static bool parse_words(tr_budget *budget, GError **error)
 {
-	g_autoptr(GRegex) form = g_regex_new(
-		"^(?<figure>\\S+)(?: (?!of )(?<kind>\\w+))?(?: latency| time)?"
-		"(?: of (?<quote>['\"]?)(?<name>.+)\\k<quote>)?"
-		"(?| (?<relation>under|below|over|above|at most|at least) | ?(?<relation>[<>]=?) ?)"
-		"(?<limit>[0-9.].*)$",
-		G_REGEX_CASELESS, 0, NULL);
+	/* "no KIND over TIME" stands for "count KIND over TIME at most 0". */
+	bool none = !g_ascii_strncasecmp(budget->text, "no ", strlen("no "));
+	g_autoptr(GRegex) form = g_regex_new(none ? "^no" KIND NAME OVER "$" :
+						    "^(?<figure>\\S+)" KIND NAME OVER LIMIT "$",
+					     G_REGEX_CASELESS, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
-	g_autofree char *figure = NULL, *kind = NULL, *relation = NULL, *limit = NULL;
+	g_autofree char *figure = NULL, *kind = NULL, *over = NULL, *relation = NULL, *limit = NULL;
 
 	if (!g_regex_match(form, budget->text, 0, &match)) {
-		tr_fail(error, TR_ERROR_USAGE, "it is not FIGURE KIND [of NAME] under LIMIT");
+		tr_fail(error, TR_ERROR_USAGE, "it is not %s",
+			none ? "'no KIND [of NAME] over TIME'" :
+			       "FIGURE KIND [of NAME] under LIMIT");
 		return tr_remedy(error, "write it like %s", EXAMPLES);
 	}
 
-	figure = group_new(match, "figure");
+	figure = none ? g_strdup("count") : group_new(match, "figure");
 	kind = group_new(match, "kind");
-	relation = group_new(match, "relation");
-	limit = group_new(match, "limit");
-	budget->name = group_new(match, "name");
-	if (budget->name)
-		g_strstrip(budget->name);
+	over = group_new(match, "over");
+	relation = none ? g_strdup("at most") : group_new(match, "relation");
+	limit = none ? g_strdup("0") : group_new(match, "limit");
 	for (size_t i = 0; i < G_N_ELEMENTS(relations); i++)
 		if (!g_ascii_strcasecmp(relation, relations[i].words))
 			budget->relation = &relations[i];
-	return parse_figure(budget, figure, error) && parse_kind(budget, kind, error) &&
-	       parse_limit(budget, limit, error);
+	if (!parse_figure(budget, figure, error) || !parse_kind(budget, kind, error) ||
+	    !parse_name(budget, match, error) || !parse_over(budget, over, error) ||
+	    !parse_limit(budget, limit, error))
+		return false;
+
+	/* A trace without a kind's events would look like one in which nothing happened. */
+	if (none && !budget->misses && !over)
+		return tr_fail(error, TR_ERROR_USAGE, "it needs a time, as in 'no %s over 2 ms'",
+			       kind);
+	if (!budget->limit && budget->relation->upper && !budget->relation->inclusive)
+		return tr_fail(error, TR_ERROR_USAGE, "nothing is under 0; write 'at most 0'");
+	return true;
 }
 
 tr_budget *tr_budget_parse(const char *text, GError **error)
@@ -198,24 +266,69 @@ const char *tr_budget_get_text(const tr_budget *budget)
 	return budget->text;
 }
 
+static void add_candidate(GArray *candidates, const char *name, double value, int64_t tid,
+			  int64_t from_ns, int64_t to_ns)
+{
+	struct candidate candidate = { name, value, TR_WHY_QUERY_INIT };
+
+	candidate.question.tid = tid == TR_UNKNOWN ? TR_NO_TID : (int32_t)tid;
+	if (to_ns) {
+		candidate.question.from_ns = from_ns;
+		candidate.question.to_ns = to_ns;
+	}
+	g_array_append_val(candidates, candidate);
+}
+
+static void add_latency(GArray *candidates, const tr_budget *budget,
+			const struct tr_report_latency *row)
+{
+	int64_t value =
+		budget->over_ns ? row->over : G_STRUCT_MEMBER(int64_t, row, budget->figure->offset);
+	/* `why` finds a thread's worst wakeup by itself, and then tells what woke it too. */
+	bool wakeup = row->kind == tr_kinds[TR_SPAN_WAKEUP];
+
+	add_candidate(candidates, row->name, (double)value, row->max_tid,
+		      row->max_at_ns - row->max_ns, wakeup ? 0 : row->max_at_ns);
+	g_array_index(candidates, struct candidate, candidates->len - 1).question.worst_wakeup =
+		wakeup;
+}
+
+/* A cycle that never ends has missed its deadline too. */
+static void add_periodic(GArray *candidates, const struct tr_report_periodic *row)
+{
+	struct tr_report_miss longest = { .who.tid = TR_UNKNOWN };
+
+	for (unsigned int i = 0; i < row->misses->len; i++) {
+		const struct tr_report_miss *miss = row->misses->pdata[i];
+
+		if (miss->response_ns > longest.response_ns)
+			longest = *miss;
+	}
+	add_candidate(candidates, row->who.name, (double)(row->missed + row->overdue),
+		      longest.who.tid, longest.release_ns, longest.end_ns);
+}
+
 static GArray *candidates_new(const tr_budget *budget, const tr_report *report)
 {
 	GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
 
+	if (budget->misses) {
+		for (unsigned int i = 0; i < report->periodic->len; i++)
+			add_periodic(candidates, report->periodic->pdata[i]);
+		return candidates;
+	}
 	for (unsigned int i = 0; budget->kind && i < report->latencies->len; i++) {
 		const struct tr_report_latency *row = report->latencies->pdata[i];
-		int64_t value = G_STRUCT_MEMBER(int64_t, row, budget->figure->offset);
-		struct candidate candidate = { row->name, (double)value, .latency = row };
 
 		if (row->kind == budget->kind)
-			g_array_append_val(candidates, candidate);
+			add_latency(candidates, budget, row);
 	}
 	for (unsigned int i = 0; !budget->kind && i < report->threads->len; i++) {
 		const struct tr_report_thread *row = report->threads->pdata[i];
-		struct candidate candidate = { row->who.name, row->cpu_percent, .thread = row };
 
 		if (row->who.tid > 0 && !isnan(row->cpu_percent))
-			g_array_append_val(candidates, candidate);
+			add_candidate(candidates, row->who.name, row->cpu_percent, row->who.tid, 0,
+				      0);
 	}
 	return candidates;
 }
@@ -242,7 +355,12 @@ static struct measurement measure(const tr_budget *budget, const GArray *candida
 static struct tr_lab_check *no_data_new(const tr_budget *budget, const GArray *candidates)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	const char *kind = budget->kind ? budget->kind->name : "CPU time";
+	const char *kind = budget->kind	  ? budget->kind->name :
+			   budget->misses ? "periodic thread" :
+					    "CPU time";
+	const char *options = budget->kind   ? budget->kind->options :
+			      budget->misses ? "--recipe realtime" :
+					       "--events sched";
 	g_autofree char *near = NULL;
 
 	for (unsigned int i = 0; i < candidates->len; i++)
@@ -250,11 +368,13 @@ static struct tr_lab_check *no_data_new(const tr_budget *budget, const GArray *c
 	if (!names->len)
 		return tr_lab_check_new(
 			budget->text, TR_LAB_FAIL, "no_data",
-			"the trace has no %s at all; does the job record the events for it?", kind);
+			"the trace has no %s at all; does the job record the events for it%s%s%s?",
+			kind, options ? " (" : "", options ?: "", options ? ")" : "");
 
 	near = tr_suggest_new(budget->name, (const char *const *)names->pdata, names->len);
 	return tr_lab_check_new(budget->text, TR_LAB_FAIL, "no_data",
-				"the trace has no %s of '%s'%s", kind, budget->name, near);
+				"the trace has no %s %s '%s'%s", kind,
+				budget->misses ? "called" : "of", budget->name, near);
 }
 
 /* NULL if nothing was lost. */
@@ -268,25 +388,12 @@ static char *loss_words_new(const struct tr_loss *loss)
 			g_strdup("events were lost");
 }
 
-/* The worst case of the worst row, seen from the thread that it held up. */
-static void explain(struct tr_lab_check *check, const struct candidate *row, struct tr_trace *trace,
-		    const struct tr_wait *wait)
+static void explain(struct tr_lab_check *check, const struct tr_why_query *query,
+		    struct tr_trace *trace, const struct tr_wait *wait)
 {
-	const struct tr_report_latency *latency = row->latency;
-	struct tr_why_query query = TR_WHY_QUERY_INIT;
-	g_autoptr(json_object) why = NULL;
+	g_autoptr(json_object) why =
+		query->tid > 0 ? tr_why_explain_trace(trace, query, wait, NULL) : NULL;
 
-	if (!latency) {
-		query.tid = (int32_t)row->thread->who.tid;
-	} else if (latency->kind->flags & TR_TRACK_BY_THREAD) {
-		query.tid = (int32_t)latency->id;
-		query.worst_wakeup = true;
-	} else if (latency->max_tid != TR_UNKNOWN) {
-		query.tid = (int32_t)latency->max_tid;
-		query.to_ns = latency->max_at_ns;
-		query.from_ns = query.to_ns - latency->max_ns;
-	}
-	why = query.tid > 0 ? tr_why_explain_trace(trace, &query, wait, NULL) : NULL;
 	tr_lab_check_set_why(check, why);
 }
 
@@ -311,9 +418,9 @@ static char *finding_new(const tr_budget *budget, const struct measurement *foun
 	return g_strdup_printf("measured %s for %s", figure, name);
 }
 
-struct tr_lab_check *tr_budget_judge(const tr_budget *budget, const tr_report *report,
-				     struct tr_trace *trace, bool allow_loss,
-				     const struct tr_wait *wait)
+static struct tr_lab_check *judge(const tr_budget *budget, const tr_report *report,
+				  struct tr_trace *trace, bool allow_loss,
+				  const struct tr_wait *wait)
 {
 	g_autofree char *loss = loss_words_new(&report->loss), *finding = NULL;
 	g_autoptr(GArray) candidates = NULL;
@@ -343,6 +450,26 @@ struct tr_lab_check *tr_budget_judge(const tr_budget *budget, const tr_report *r
 	check->unit = g_strdup(budget->figure->unit);
 	check->upper_limit = TR_KNOWN_BOOL(budget->relation->upper);
 	if (!is_met(budget, found.value))
-		explain(check, &found.worst, trace, wait);
+		explain(check, &found.worst.question, trace, wait);
 	return check;
+}
+
+struct tr_lab_check *tr_budget_judge(const tr_budget *budget, const tr_report *report,
+				     struct tr_trace *trace, bool allow_loss,
+				     const struct tr_wait *wait)
+{
+	struct tr_report_query query = TR_REPORT_QUERY_INIT;
+	g_autoptr(tr_report) counted = NULL;
+	g_autoptr(GError) error = NULL;
+
+	if (!budget->over_ns)
+		return judge(budget, report, trace, allow_loss, wait);
+
+	/* A histogram would give this count only roughly. */
+	query.over_ns = (uint64_t)budget->over_ns;
+	counted = tr_report_new(trace, &query, wait, &error);
+	if (!counted)
+		return tr_lab_check_new(budget->text, TR_LAB_ERROR, tr_error_get_name(error), "%s",
+					error->message);
+	return judge(budget, counted, trace, allow_loss, wait);
 }

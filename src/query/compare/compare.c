@@ -417,7 +417,10 @@ tr_comparison *tr_comparison_new(const char *old_path, const char *new_path,
 			"%s and %s have no latency in common%s with enough cases to compare",
 			old_path, new_path,
 			options->kinds[0] || options->names[0] ? ", among those asked for," : "");
-		tr_remedy(error, "record the same events and workload on both sides, for longer");
+		tr_remedy(error, "record the same events and workload on both sides, for longer%s",
+			  options->kinds[0] ?
+				  "" :
+				  "; or name other kinds, such as section, with --kind");
 		return NULL;
 	}
 	return g_steal_pointer(&result);

@@ -138,8 +138,9 @@ static void pool_free(void *data)
 static void add_to_pool(GHashTable *pools, const struct tr_latency *latency, const char *name)
 {
 	const char *kind = tr_kinds[latency->kind]->name;
-	g_autofree char *lasting =
-		latency->kind == TR_SPAN_WAKEUP ? lasting_name_new(name) : g_strdup(name);
+	g_autofree char *lasting = tr_kind_has(latency->kind, TR_TRACK_BY_THREAD) ?
+					   lasting_name_new(name) :
+					   g_strdup(name);
 	g_autofree char *key = g_strconcat(kind, " ", lasting, NULL);
 	struct pool *pool = g_hash_table_lookup(pools, key);
 

@@ -96,6 +96,7 @@ static struct tr_report_latency *row_new(tr_report *report, const struct tr_prof
 		.name = tr_report_keep_text(report, name ?: tr_span_id_text(latency->kind, id).s),
 		.id = id,
 		.count = (int64_t)histogram->count,
+		.over = (int64_t)latency->over,
 		.total_ns = (int64_t)histogram->total_ns,
 		.self_ns =
 			kind->flags & TR_TRACK_SELF_TIME ? (int64_t)latency->self_ns : TR_UNKNOWN,
@@ -160,7 +161,7 @@ struct ranking {
 	const struct tr_latency *longest; /* is kept whatever the order, as `why` explains it */
 };
 
-static uint64_t weigh_wakeup(const void *item, const void *data)
+static uint64_t weigh_latency(const void *item, const void *data)
 {
 	const struct tr_histogram *histogram = &((const struct tr_latency *)item)->histogram;
 	const struct ranking *ranking = data;
@@ -176,30 +177,46 @@ static uint64_t weigh_wakeup(const void *item, const void *data)
 	return ranking->sort == TR_SORT_COUNT ? histogram->count : histogram->max_ns;
 }
 
+static void add_kind(tr_report *report, const struct tr_profile *profile,
+		     const struct tr_report_query *query, unsigned int kind, GPtrArray *latencies)
+{
+	struct ranking ranking = { query->sort, NULL };
+
+	if (tr_kind_has(kind, TR_TRACK_BY_THREAD)) {
+		for (unsigned int i = 0; i < latencies->len; i++) {
+			const struct tr_latency *latency = latencies->pdata[i];
+
+			if ((!ranking.longest ||
+			     latency->histogram.max_ns > ranking.longest->histogram.max_ns) &&
+			    !latency->max_thread->owner)
+				ranking.longest = latency;
+		}
+		report->left_out.latencies[kind] =
+			tr_rows_keep_top(latencies, query, weigh_latency, &ranking);
+	}
+	for (unsigned int i = 0; i < latencies->len; i++)
+		g_ptr_array_add(report->latencies, row_new(report, profile, latencies->pdata[i]));
+}
+
 void tr_report_add_latencies(tr_report *report, const struct tr_profile *profile,
 			     const struct tr_report_query *query)
 {
 	g_autoptr(GPtrArray) latencies = tr_profile_latencies_new(profile);
-	g_autoptr(GPtrArray) wakeups = g_ptr_array_new();
-	struct ranking ranking = { query->sort, NULL };
+	GPtrArray *by_kind[TR_MAX_TRACK_TYPES] = { 0 };
 
-	report->latencies = g_ptr_array_new_with_free_func(row_free);
 	for (unsigned int i = 0; i < latencies->len; i++) {
-		struct tr_latency *latency = latencies->pdata[i];
+		GPtrArray **same = &by_kind[((struct tr_latency *)latencies->pdata[i])->kind];
 
-		if (latency->kind != TR_SPAN_WAKEUP) {
-			g_ptr_array_add(report->latencies, row_new(report, profile, latency));
-			continue;
-		}
-		g_ptr_array_add(wakeups, latency);
-		if ((!ranking.longest ||
-		     latency->histogram.max_ns > ranking.longest->histogram.max_ns) &&
-		    !latency->max_thread->owner)
-			ranking.longest = latency;
+		*same = *same ?: g_ptr_array_new();
+		g_ptr_array_add(*same, latencies->pdata[i]);
 	}
-	report->left_out.wakeups = tr_rows_keep_top(wakeups, query, weigh_wakeup, &ranking);
-	for (unsigned int i = 0; i < wakeups->len; i++)
-		g_ptr_array_add(report->latencies, row_new(report, profile, wakeups->pdata[i]));
+	report->latencies = g_ptr_array_new_with_free_func(row_free);
+	for (unsigned int kind = TR_MAX_TRACK_TYPES; kind--;) {
+		g_autoptr(GPtrArray) same = by_kind[kind];
+
+		if (same)
+			add_kind(report, profile, query, kind, same);
+	}
 	tr_report_sort_latencies(report->latencies);
 
 	if (profile->from_wakeup || profile->from_waking)

@@ -2,6 +2,8 @@ libtracerec_a_SOURCES += \
 	src/query/report/breakdown.c \
 	src/query/report/breakdown.h \
 	src/query/report/counts.c \
+	src/query/report/cpu-times.c \
+	src/query/report/cpu-times.h \
 	src/query/report/graph.c \
 	src/query/report/graph.h \
 	src/query/report/json.c \
@@ -12,6 +14,7 @@ libtracerec_a_SOURCES += \
 	src/query/report/periodic-json.c \
 	src/query/report/periodic.c \
 	src/query/report/periodic.h \
+	src/query/report/prefetch.c \
 	src/query/report/profile.c \
 	src/query/report/profile.h \
 	src/query/report/report.c \

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/report/profile.h"
 
-#include "analysis/prefetch.h"
-
 #define MAX_ERRNO 4095
 #define MAX_SUMS 4096
 #define MANY_THREADS 2000 /* the sums of fewer stay in the processor's caches */
@@ -25,50 +23,9 @@ static inline bool add_to_sum(struct tr_sum_list *list, int64_t key, uint64_t ns
 	return true;
 }
 
-/* The slot that has the CPU, or a free one; NULL if the table is full of others. */
-static inline struct tr_cpu_time *find_cpu_time(const struct tr_cpu_times *times, int cpu)
-{
-	for (unsigned int i = 0; i < times->size; i++) {
-		struct tr_cpu_time *slot = &times->slots[(cpu + i) & (times->size - 1)];
-
-		if (slot->cpu == cpu || !slot->used)
-			return slot;
-	}
-	return NULL;
-}
-
-G_GNUC_NO_INLINE static struct tr_cpu_time *add_cpu_time(struct tr_cpu_times *times, int cpu)
-{
-	struct tr_cpu_time *slot;
-
-	/* A table with a slot for every CPU never has to grow, however full it is. */
-	if (!times->size ||
-	    (times->count * 4 >= times->size * 3 && times->slots[cpu & (times->size - 1)].used)) {
-		struct tr_cpu_times old = *times;
-
-		times->size = MAX(old.size * 2, 4);
-		times->slots = g_new0(struct tr_cpu_time, times->size);
-		for (unsigned int i = 0; i < old.size; i++) {
-			if (old.slots[i].used)
-				*find_cpu_time(times, old.slots[i].cpu) = old.slots[i];
-		}
-		g_free(old.slots);
-	}
-	slot = find_cpu_time(times, cpu);
-	*slot = (struct tr_cpu_time){ .cpu = cpu, .used = true };
-	times->count++;
-	return slot;
-}
-
-static inline void add_to_cpu_time(struct tr_cpu_times *times, int cpu, uint64_t ns)
-{
-	struct tr_cpu_time *slot = find_cpu_time(times, cpu);
-
-	(G_LIKELY(slot && slot->used) ? slot : add_cpu_time(times, cpu))->ns += ns;
-}
-
 static void latency_clear(struct tr_latency *latency)
 {
+	latency->over = 0;
 	tr_histogram_clear(&latency->histogram);
 	g_clear_pointer(&latency->errors.items, g_free);
 	g_clear_pointer(&latency->breakdown, tr_breakdown_free);
@@ -147,23 +104,39 @@ static struct tr_latency *find_latency(struct tr_profile *profile, struct tr_lat
 	return latency;
 }
 
+static inline struct tr_latency *latency_of_thread(struct tr_profile *profile,
+						   const struct tr_span *span)
+{
+	struct tr_latency **link = &sums_of(profile, span->thread)->others;
+
+	while (*link && (*link)->kind != span->kind)
+		link = &(*link)->next;
+	/* A thread's id can be used again, but not its index. */
+	if (G_UNLIKELY(!*link))
+		*link = find_latency(profile, (struct tr_latency){ .kind = span->kind,
+								   .id = span->thread->index });
+	return *link;
+}
+
 static inline struct tr_latency *latency_of(struct tr_profile *profile, const struct tr_span *span)
 {
-	/* A thread's id can be used again, but not its index. */
-	bool by_thread = tr_kind_has(span->kind, TR_TRACK_BY_THREAD);
-	int64_t id = by_thread ? span->thread->index : span->id;
-	const char *name = by_thread ? NULL : span->name;
-	struct tr_latency **recent =
-		&profile->recent[hash_key(span->kind, id, name) % G_N_ELEMENTS(profile->recent)];
+	struct tr_latency **recent;
 
-	if (!*recent || (*recent)->id != id || (*recent)->name != name ||
+	if (tr_kind_has(span->kind, TR_TRACK_BY_THREAD))
+		return latency_of_thread(profile, span);
+
+	recent = &profile->recent[hash_key(span->kind, span->id, span->name) %
+				  G_N_ELEMENTS(profile->recent)];
+	if (!*recent || (*recent)->id != span->id || (*recent)->name != span->name ||
 	    (*recent)->kind != span->kind)
-		*recent = find_latency(
-			profile, (struct tr_latency){ .kind = span->kind, .id = id, .name = name });
+		*recent = find_latency(profile, (struct tr_latency){ .kind = span->kind,
+								     .id = span->id,
+								     .name = span->name });
 	return *recent;
 }
 
-static inline void measure(struct tr_latency *latency, const struct tr_span *span)
+static inline void measure(const struct tr_profile *profile, struct tr_latency *latency,
+			   const struct tr_span *span)
 {
 	uint64_t ns = span->end_ns - span->start_ns;
 
@@ -171,6 +144,7 @@ static inline void measure(struct tr_latency *latency, const struct tr_span *spa
 		latency->max_cpu = span->cpu;
 		latency->max_thread = span->thread;
 	}
+	latency->over += ns > profile->over_ns;
 	tr_histogram_add(&latency->histogram, ns, span->end_ns);
 }
 
@@ -198,12 +172,13 @@ static void add_wakeup(struct tr_profile *profile, const struct tr_span *span, u
 			forget_wakeups(profile);
 		profile->from_wakeup = true;
 	}
-	measure(&sums_of(profile, span->thread)->wakeup, span);
+	measure(profile, &sums_of(profile, span->thread)->wakeup, span);
 }
 
-static inline void add_case(struct tr_latency *latency, const struct tr_span *span)
+static inline void add_case(const struct tr_profile *profile, struct tr_latency *latency,
+			    const struct tr_span *span)
 {
-	measure(latency, span);
+	measure(profile, latency, span);
 	if (tr_kind_has(span->kind, TR_TRACK_SELF_TIME))
 		latency->self_ns += span->self_ns;
 	if (G_UNLIKELY(tr_kind_has(span->kind, TR_BREAKDOWN_FLAGS)))
@@ -241,7 +216,7 @@ static void sort_by_owner(struct tr_profile *profile, struct tr_latency *latency
 
 		latency->without_own = g_memdup2(&empty, sizeof(empty));
 	}
-	add_case(latency->without_own, span);
+	add_case(profile, latency->without_own, span);
 }
 
 static void add_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
@@ -254,7 +229,7 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 	latency = latency_of(profile, span);
 	if (profile->knows_owners && is_caused_by_thread(span))
 		sort_by_owner(profile, latency, span, ns);
-	add_case(latency, span);
+	add_case(profile, latency, span);
 }
 
 static inline void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
@@ -275,7 +250,7 @@ static inline void add_slice(struct tr_profile *profile, const struct tr_span *s
 	sums->state_ns[TR_STATE_RUNNING] += ns;
 	sums->switches += ended;
 	sums->preemptions += ended && tr_state_is_runnable(span->state);
-	add_to_cpu_time(&sums->cpus, span->cpu, ns);
+	tr_cpu_times_add(&sums->cpus, span->cpu, ns);
 
 	/* The last priority would mislead: programs drop theirs as they exit. */
 	if (!sums->prio_lead)
@@ -440,56 +415,13 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 	}
 }
 
-/*
- * With many threads, most of a pass is spent waiting for memory. Asking for all that a batch needs
- * at once, one level of pointers after the other, lets those waits overlap.
- */
-G_GNUC_NO_INLINE static void prefetch(const struct tr_profile *profile,
-				      const struct tr_batch *batch)
-{
-	struct {
-		const struct tr_thread *thread;
-		const struct tr_thread_sums *sums;
-		int cpu;
-	} next[512];
-	unsigned int count = 0;
-
-	for (size_t i = 0; i < batch->count && count < G_N_ELEMENTS(next); i++) {
-		const struct tr_event *event = &batch->events[i];
-
-		if (event->kind != TR_EVENT_SWITCH)
-			continue;
-		next[count].thread =
-			tr_threads_prefetch(profile->facts->threads, event->sw.next_tid);
-		next[count].cpu = event->cpu;
-		count += next[count].thread != NULL;
-	}
-	for (unsigned int i = 0; i < count; i++) {
-		uint32_t index = next[i].thread->index;
-
-		next[i].sums =
-			index < profile->threads->len ? profile->threads->pdata[index] : NULL;
-		if (next[i].sums)
-			tr_prefetch(next[i].sums, sizeof(*next[i].sums));
-	}
-	for (unsigned int i = 0; i < count; i++) {
-		const struct tr_thread_sums *sums = next[i].sums;
-
-		if (sums && sums->cpus.size)
-			__builtin_prefetch(&sums->cpus.slots[next[i].cpu & (sums->cpus.size - 1)]);
-		if (sums && sums->wakeup.histogram.few)
-			__builtin_prefetch(sums->wakeup.histogram.few +
-					   sums->wakeup.histogram.count);
-	}
-}
-
 static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
 {
 	struct tr_profile *profile = data;
 	bool narrowed = profile->selection.narrowed;
 
 	if (profile->threads->len > MANY_THREADS)
-		prefetch(profile, batch);
+		tr_profile_prefetch(profile, batch);
 	g_ptr_array_set_size(profile->stack_causes, 0);
 	profile->stacks_seen = 0;
 	for (const struct tr_event *event = batch->events, *end = event + batch->count; event < end;
@@ -525,6 +457,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 	};
 
 	profile->trace = trace;
+	profile->over_ns = query ? query->over_ns : 0;
 	profile->type_counts = g_array_new(false, true, sizeof(uint64_t));
 	profile->cpus = g_new0(struct tr_cpu_sums, TR_MAX_CPUS - TR_NO_CPU) - TR_NO_CPU;
 	profile->threads = g_ptr_array_new_with_free_func(thread_sums_free);

@@ -5,6 +5,7 @@
 #include "analysis/histogram.h"
 #include "analysis/tracker.h"
 #include "query/report/breakdown.h"
+#include "query/report/cpu-times.h"
 #include "query/report/periodic.h"
 #include "query/report/scope.h"
 #include "query/report/stacks.h"
@@ -20,16 +21,6 @@ struct tr_sum_list {
 	uint32_t count;
 };
 
-/* A thread's time on each CPU that it used, in a hash table whose size is a power of two. */
-struct tr_cpu_times {
-	struct tr_cpu_time {
-		uint64_t ns;
-		int cpu;
-		bool used;
-	} * slots;
-	unsigned int size, count;
-};
-
 struct tr_latency {
 	int64_t id;
 	const char *name;
@@ -40,6 +31,8 @@ struct tr_latency {
 	struct tr_latency *without_own; /* the other threads' cases, in a trace with own threads */
 	struct tr_breakdown *breakdown; /* or NULL */
 	uint64_t self_ns;
+	uint64_t over;		   /* the cases that are longer than the profile's over_ns */
+	struct tr_latency *next;   /* of the same thread, for TR_TRACK_BY_THREAD */
 	uint64_t results;	   /* system calls whose result is known */
 	struct tr_sum_list errors; /* by errno */
 	struct tr_histogram histogram;
@@ -53,6 +46,7 @@ struct tr_thread_sums {
 	int16_t prio; /* that of most of its slices, if one has a majority */
 	uint64_t prio_lead;
 	struct tr_latency wakeup;
+	struct tr_latency *others; /* a list of its other kinds, lent by the profile */
 };
 
 struct tr_cpu_sums {
@@ -92,6 +86,7 @@ typedef struct tr_profile {
 	tr_profile_add_fn adders[TR_MAX_TRACK_TYPES]; /* by kind; NULL for one that is not summed */
 	GHashTable *own_callers; /* the own threads that have a case in those */
 	bool knows_owners;
+	uint64_t over_ns;
 	GHashTable *user_events, *counters; /* sets of struct tr_series */
 	GPtrArray *stack_causes;	    /* the event type before each stack of this batch */
 	unsigned int stacks_seen;
@@ -103,6 +98,12 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 void tr_profile_free(struct tr_profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
+
+/*
+ * With many threads, most of a pass is spent waiting for memory. Asking for all that a batch needs
+ * at once, one level of pointers after the other, lets those waits overlap.
+ */
+void tr_profile_prefetch(const struct tr_profile *profile, const struct tr_batch *batch);
 
 /* The part of the trace's time that is selected. */
 uint64_t tr_profile_get_start(const struct tr_profile *profile);

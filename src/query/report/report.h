@@ -35,6 +35,7 @@ typedef struct tr_report_query {
 	size_t top;
 	enum tr_report_sort sort;
 	uint64_t deadline_ns; /* of every periodic thread's cycles; 0 for its period */
+	uint64_t over_ns;     /* each latency counts the cases that are longer than this */
 } tr_report_query;
 
 #define TR_REPORT_QUERY_INIT ((struct tr_report_query){ .selection.to_ns = UINT64_MAX })
@@ -91,6 +92,7 @@ struct tr_report_latency {
 	const char *name;
 	int64_t id;
 	int64_t count, total_ns, self_ns;
+	int64_t over; /* the cases that are longer than the query's over_ns */
 	int64_t min_ns, mean_ns, p50_ns, p90_ns, p99_ns, p999_ns, max_ns;
 	int64_t max_at_ns, max_cpu, max_tid; /* of the longest case, and when it ended */
 	enum tr_owner max_owner;
@@ -224,7 +226,8 @@ typedef struct tr_report {
 	int64_t samples[TR_N_STACK_KINDS];
 	int64_t idle_samples; /* among those on a CPU */
 	struct {
-		size_t wakeups, processes, threads;
+		size_t latencies[TR_MAX_TRACK_TYPES]; /* by kind */
+		size_t processes, threads;
 	} left_out;
 	GStringChunk *strings;
 } tr_report;

@@ -44,9 +44,7 @@ static void *make_comparison(struct tr_call *call, GError **error)
 
 static json_object *comparison_to_json(const struct tr_call *call, const void *comparison)
 {
-	return tr_comparison_to_json(
-		comparison,
-		tr_call_get_limit(call, SERVICE_ROWS, INT64_MAX));
+	return tr_comparison_to_json(comparison, tr_call_get_limit(call, SERVICE_ROWS, INT64_MAX));
 }
 
 static void print_compare(const struct tr_call *call, const void *comparison)

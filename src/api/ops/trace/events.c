@@ -95,8 +95,7 @@ static bool begin(struct output *output, struct tr_call *call, GError **error)
 		output->text_flags |= TR_ROW_NANOSECONDS;
 	if (tr_json_get_bool(call->params, "graph", false))
 		output->text_flags |= TR_ROW_GRAPH;
-	output->style =
-		call->json ? STYLE_DOCUMENT : tr_rows_get_format(call, formats);
+	output->style = call->json ? STYLE_DOCUMENT : tr_rows_get_format(call, formats);
 	if (output->text_flags & TR_ROW_GRAPH && output->style != STYLE_TEXT) {
 		tr_fail(error, TR_ERROR_USAGE, "--graph is only for text");
 		return tr_remedy(error, "in JSON, use the fields depth, calltime and rettime");

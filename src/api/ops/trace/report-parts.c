@@ -307,9 +307,11 @@ static const struct tr_param hotspots_params[] = {
 
 const struct tr_op tr_op_trace_hotspots = {
 	.name = "trace.hotspots",
-	.summary = "list the worst wakeup, interrupt, system call, function and lock latencies",
-	.description = "Each row has a count, percentiles, the maximum and when it ended, all in "
-		       "nanoseconds. The kind cycle adds the periodic threads and their missed deadlines.",
+	.summary =
+		"list the worst latencies: wakeups, interrupts, sections, cycles, disks, locks and more",
+	.description =
+		"Each row has a count, percentiles, the maximum and when it ended, all in "
+		"nanoseconds. The kind cycle adds the periodic threads and their missed deadlines.",
 	.params = hotspots_params,
 	.result_schema = "hotspots",
 	.flags = TR_OP_MCP,

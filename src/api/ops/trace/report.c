@@ -234,7 +234,7 @@ const struct tr_op tr_op_report = {
 	.command = "report",
 	.summary = "say what is in a trace: loss, worst latencies, CPU usage, hot stacks",
 	.description =
-		"Times wakeups, interrupt handlers, system calls, functions and locks, and adds up where "
+		"Times wakeups, interrupts, marked sections, cycles and kernel waits, and adds up where "
 		"each CPU and thread spent its time. Nothing is measured across lost events. Markdown "
 		"and CSV are the timing record: they also carry the board, the commands and the hashes.",
 	.examples = "tracerec report trace.dat\n"

@@ -58,8 +58,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	struct tr_wait wait =
 		timeout_ns ? tr_wait_within(&call->wait, timeout_ns / 1000000 + 1) : call->wait;
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	enum tr_query_style style =
-		call->json ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
+	enum tr_query_style style = call->json ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
 	g_autoptr(tr_query) query = NULL;
 	struct tr_query_printer *printer;
 	struct tr_rows rows;
