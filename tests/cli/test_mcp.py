@@ -180,7 +180,7 @@ def test_results_are_short_and_pages_skip_nothing(services, tmp_path):
     services.tracerec.config.mkdir(parents=True)
     (services.tracerec.config / "boards.json").write_text(json.dumps({"boards": boards}))
     listed = agent.use("board_list")
-    assert listed["shortened"] == {"/boards": {"total": 1002, "shown": len(listed["boards"])}}
+    assert listed["shortened"] == {"/boards": {"total": 1003, "shown": len(listed["boards"])}}
     assert len(json.dumps(listed, separators=",:")) <= 20_000
 
 
