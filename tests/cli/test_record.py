@@ -265,7 +265,8 @@ def test_accounts_other_than_root(tracerec, arm64, way):
         before = arm64.state()
         assert tracerec.json("board", "probe", *login)["access"] == way
         done = tracerec("record", "-b", *login, "-e", "sched_switch", "-d", "0.1", "--filter",
-                        "sched_switch:prev_pid >= 0", status=None)
+                        "sched_switch:prev_pid >= 0", "--push", MARKS, "--", "cat", MARKS,
+                        status=None)
         arm64.wait_for_state(before)
     finally:
         arm64.sh(f'{opened}; chmod g-w "$@"; chmod g-rx .; mount -o remount,gid=0 .')

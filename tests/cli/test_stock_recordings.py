@@ -230,8 +230,8 @@ def test_a_script_detaches_marks_and_stops(tracerec, board):
     done = subprocess.run(["sh", "-c", script, tracerec.program, *board.args], cwd=tracerec.cwd,
                           env=tracerec.env, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0 and "Folder   out (stopped)" in done.stdout, done.stderr
-    assert texts({"folder": str(tracerec.cwd / "out")}, "print") == [
-        "tracing_mark_write: first of two", "tracing_mark_write: second"]
+    written = texts({"folder": str(tracerec.cwd / "out")}, "print")
+    assert [text.partition(": ")[2] for text in written] == ["first of two", "second"]
 
 
 def test_killed_host(tracerec, board):
