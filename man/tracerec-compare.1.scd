@@ -31,6 +31,9 @@ is unknown. A large change that is not certain is listed, and does not fail.
 	Only threads, handlers, calls, functions or locks of this name. May be
 	repeated.
 
+*--define-section* _DEFINITION_
+	Measure a section of your own; see *tracerec-report*(1).
+
 *--statistic* p50|p90|p99|max,...
 	The default is p50,p99. A recording needs 10, 30, 100 or 10 cases to give one.
 

@@ -33,6 +33,9 @@ inside such a slice mean nothing. The result counts these switches as *added_swi
 *--compress*
 	Deflate the packets of a Perfetto trace, which takes longer.
 
+*--define-section* _DEFINITION_
+	Measure a section of your own; see *tracerec-report*(1).
+
 *--partial*
 	Export the intact part of a damaged or truncated trace, instead of failing.
 

@@ -77,7 +77,8 @@ are relative to it.
 
 A job has a *name*, perhaps a *workload*, and any option of *tracerec-record*(1).
 The plan and each job may have *boards*, *repetitions*, *timeout*, *retries*,
-*retry_delay*, *budgets* and *allow_loss*. Only the plan has *name*, *parallel*,
+*retry_delay*, *budgets*, *define_sections* and *allow_loss*.
+Only the plan has *name*, *parallel*,
 *connect*, *baseline*, *compare*, *keep* and *reports*.
 
 A budget has one of these forms, in which _KIND_ is any kind of latency of

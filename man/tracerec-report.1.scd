@@ -65,6 +65,13 @@ They count in every table, but the *Worst* lines leave them out.
 	the calls of a function graph by their own nanoseconds, and the others by
 	their number.
 
+*--define-section* '_NAME_ from _BEGIN_ to _END_ [by _KEY_]'
+	Measure the time from each _BEGIN_ to the next _END_ that has the same _KEY_, as
+	a section. Each is an event with up to 4 conditions _FIELD_=_VALUE_, or the word
+	*marker* and a marker's text, in which \* stands for any text. _KEY_ is a field,
+	*thread*, *cpu*, or \* for the text at the marker's last \*. _BEGIN_ may be
+	followed by a key of its own. May be given 32 times.
+
 *--partial*
 	Report the intact part of a damaged trace, and say so, instead of failing.
 

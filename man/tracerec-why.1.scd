@@ -41,6 +41,9 @@ The path follows wakeups, not locks. A thread that spins on a lock counts as run
 	Explain the longest stretch from one trace marker to the other. Without
 	*--to-marker* it ends at the same text again, or at the end of a section.
 
+*--define-section* _DEFINITION_
+	Measure a section of your own; see *tracerec-report*(1).
+
 *--partial*
 	Use what is intact of a damaged trace.
 

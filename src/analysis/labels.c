@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 
 #define COMM_LENGTH 15 /* Linux cuts a thread's name to this, and people type it in full */
 
@@ -55,6 +56,32 @@ struct tr_short_text tr_span_id_text(unsigned int kind, int64_t id)
 		g_snprintf(text.s, sizeof(text.s), "%" PRId64 " MHz", id / 1000);
 	else
 		g_snprintf(text.s, sizeof(text.s), "%s_%" PRId64, type->name, id);
+	return text;
+}
+
+const struct tr_thread *tr_track_get_process(const struct tr_track *track,
+					     const struct tr_threads *threads,
+					     const struct tr_thread *writer, uint64_t ts_ns)
+{
+	const struct tr_thread *named;
+
+	if (track->pid <= 0)
+		return NULL;
+	/* The id that a program gives for its process can be that of a namespace. */
+	if (writer && writer->pid > 0)
+		return writer->leader;
+	named = tr_threads_find_at(threads, track->pid, ts_ns);
+	return named ? named->leader : NULL;
+}
+
+struct tr_short_text tr_value_text(double value)
+{
+	bool whole = value == floor(value) && fabs(value) < 0x1p63;
+	struct tr_short_text text;
+
+	g_ascii_formatd(text.s, sizeof(text.s), whole ? "%.0f" : "%.15g", value);
+	if (g_ascii_strtod(text.s, NULL) != value)
+		g_ascii_formatd(text.s, sizeof(text.s), "%.17g", value);
 	return text;
 }
 

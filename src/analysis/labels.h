@@ -16,6 +16,16 @@ const char *tr_span_get_name(const struct tr_trace *trace, unsigned int kind, in
 /* What stands in for the name then: "0xffff0010", "irq_33". */
 struct tr_short_text tr_span_id_text(unsigned int kind, int64_t id);
 
+/*
+ * The leader of the process that a named track belongs to, or NULL. `writer` put a span on it at
+ * that time, and may be NULL. Ask after the pass.
+ */
+const struct tr_thread *tr_track_get_process(const struct tr_track *track,
+					     const struct tr_threads *threads,
+					     const struct tr_thread *writer, uint64_t ts_ns);
+/* A counter's value, with the digits that it takes to read it back. */
+struct tr_short_text tr_value_text(double value);
+
 /* Its symbol; else its module, "[libc.so.6]", so that equal stacks still add up; else its address.
  */
 void tr_frame_append_name(GString *out, const struct tr_frame *frame);

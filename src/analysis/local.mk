@@ -23,5 +23,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/tracker.c \
 	src/analysis/tracker.h
 
+check_PROGRAMS += tests/unit/test-tracker
+
 include src/analysis/modules/local.mk
 include src/analysis/timeline/local.mk

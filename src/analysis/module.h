@@ -28,21 +28,27 @@ struct tr_pass {
 	struct tr_cursor *cursor;
 	const struct tr_event *event;
 	const struct tr_thread *thread; /* that wrote it; NULL if unknown */
+	const struct tr_want *want;	/* that asked for it */
 
-	GHashTable *names; /* the tracker's */
+	/* The tracker's. */
+	GHashTable *names;
+	const char **noted; /* the last format of tr_pass_note() for this event type and want */
 };
 
 /* Either an event by ftrace's name, with the fields to read from it, or every event of a kind. */
 struct tr_want {
-	const char *event;
+	const char *event; /* may be a glob; see tr_event_type_matches() */
 	const char *fields[TR_MAX_BOUND_FIELDS + 1];
 	/* `args` has the fields in that order; one that the event lacks has no name, and is 0. */
 	void (*handle)(struct tr_pass *pass, const struct tr_field *args);
 	enum tr_kind kind;
+	const void *data; /* the module's own */
 };
 
 struct tr_module {
 	const struct tr_want *wants; /* ends with one that has no handle() */
+	/* In place of `wants`, where they depend on the trace's options. From g_malloc(). */
+	struct tr_want *(*wants_new)(const struct tr_trace *trace);
 	size_t state_size;
 	/* For one that works from spans: it starts with the pass, not with its first event. */
 	bool starts_at_once;
@@ -62,6 +68,13 @@ const char *tr_pass_intern(struct tr_pass *pass, const struct tr_track_type *typ
 /* Finds or makes a track; `name` is interned or static. NULL beyond TR_MAX_TRACKS. */
 const struct tr_track *tr_pass_get_track(struct tr_pass *pass, const struct tr_track_type *type,
 					 int32_t pid, const char *name);
+/* The same for the name, pid and cpu of `like`. A new track takes its unit too. */
+const struct tr_track *tr_pass_get_track_like(struct tr_pass *pass,
+					      const struct tr_track_type *type,
+					      struct tr_track like);
+/* A sentence for reports, on events that could not be used. It appears once, however often given.
+ */
+void tr_pass_note(struct tr_pass *pass, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Whether events that bear on a CPU (TR_NO_CPU: on any) may be missing at this moment. */
 bool tr_pass_is_in_gap(const struct tr_pass *pass, int cpu);
 /* Whether any sink takes spans of that type. */
@@ -81,6 +94,7 @@ struct tr_slice {
 	struct tr_span span; /* the module may fill in more until it ends */
 	int64_t args[TR_MAX_SPAN_ARGS];
 	uint64_t key;
+	uint64_t note;	   /* the module's own; 0 at first */
 	uint64_t inner_ns; /* the tracker's */
 };
 

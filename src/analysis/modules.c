@@ -3,12 +3,15 @@
 #include "analysis/tracker-private.h"
 
 #include "base/registry.h"
+#include "trace/defined-sections.h"
 
 #define MAX_NAME_BYTES 1024
+#define MAX_NOTES 100
 
 struct tr_module_pass {
 	struct tr_pass pass;
 	const struct tr_module *module; /* NULL after the last */
+	const struct tr_want *wants;
 	bool started;
 };
 
@@ -16,6 +19,7 @@ struct tr_route {
 	struct tr_module_pass *owner;
 	const struct tr_want *want;
 	struct tr_binding *binding; /* NULL if it wants no fields */
+	const char *noted;
 	struct tr_route *next;
 };
 
@@ -47,12 +51,14 @@ void tr_modules_init(struct tr_tracker *tracker)
 	while (tr_modules[count])
 		count++;
 	tracker->modules = g_new0(struct tr_module_pass, count + 1);
+	tracker->facts.notes = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < count; i++) {
 		struct tr_module_pass *owner = &tracker->modules[i];
 
 		owner->module = tr_modules[i];
 		owner->pass = (struct tr_pass){ .tracker = tracker, .trace = tracker->trace };
-		for (const struct tr_want *want = owner->module->wants; want->handle; want++) {
+		owner->wants = owner->module->wants ?: owner->module->wants_new(tracker->trace);
+		for (const struct tr_want *want = owner->wants; want->handle; want++) {
 			if (!want->event)
 				add_route(&tracker->by_kind[want->kind],
 					  (struct tr_route){ .owner = owner, .want = want });
@@ -67,6 +73,8 @@ void tr_modules_clear(struct tr_tracker *tracker)
 			owner->module->clear(&owner->pass);
 		g_clear_pointer(&owner->pass.names, g_hash_table_unref);
 		g_free(owner->pass.state);
+		if (!owner->module->wants)
+			g_free((void *)owner->wants);
 	}
 	for (size_t kind = 0; kind < TR_N_KINDS; kind++)
 		free_routes(tracker->by_kind[kind]);
@@ -74,6 +82,7 @@ void tr_modules_clear(struct tr_tracker *tracker)
 		free_routes(tracker->by_type[i]);
 	g_free(tracker->by_type);
 	g_free(tracker->modules);
+	g_ptr_array_unref(tracker->facts.notes);
 }
 
 static struct tr_route *routes_new(struct tr_tracker *tracker, struct tr_cursor *cursor,
@@ -82,10 +91,10 @@ static struct tr_route *routes_new(struct tr_tracker *tracker, struct tr_cursor 
 	struct tr_route *routes = NULL;
 
 	for (struct tr_module_pass *owner = tracker->modules; owner->module; owner++) {
-		for (const struct tr_want *want = owner->module->wants; want->handle; want++) {
+		for (const struct tr_want *want = owner->wants; want->handle; want++) {
 			struct tr_route route = { .owner = owner, .want = want };
 
-			if (!want->event || !g_str_equal(want->event, type->kernel_name))
+			if (!want->event || !tr_event_type_matches(type, want->event))
 				continue;
 			if (want->fields[0])
 				route.binding = tr_binding_new(cursor, type, want->fields);
@@ -124,8 +133,8 @@ void tr_modules_start(struct tr_tracker *tracker)
 	}
 }
 
-static void follow(const struct tr_route *route, struct tr_cursor *cursor,
-		   const struct tr_event *event, const struct tr_thread *thread)
+static void follow(struct tr_route *route, struct tr_cursor *cursor, const struct tr_event *event,
+		   const struct tr_thread *thread)
 {
 	struct tr_field args[TR_MAX_BOUND_FIELDS];
 
@@ -135,6 +144,8 @@ static void follow(const struct tr_route *route, struct tr_cursor *cursor,
 		owner->pass.cursor = cursor;
 		owner->pass.event = event;
 		owner->pass.thread = thread;
+		owner->pass.want = route->want;
+		owner->pass.noted = &route->noted;
 		if (G_UNLIKELY(!owner->started))
 			start(owner);
 		if (route->binding)
@@ -182,6 +193,24 @@ const char *tr_pass_intern(struct tr_pass *pass, const struct tr_track_type *typ
 	known = tr_trace_intern(pass->trace, tr_str_of(text));
 	g_hash_table_add(pass->names, (void *)known);
 	return known;
+}
+
+void tr_pass_note(struct tr_pass *pass, const char *format, ...)
+{
+	GPtrArray *notes = pass->tracker->facts.notes;
+	g_autofree char *text = NULL;
+	va_list args;
+
+	/* Every event of a type can have the same fault, and formatting each would be slow. */
+	if (*pass->noted == format || notes->len == MAX_NOTES)
+		return;
+	*pass->noted = format;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	if (!g_ptr_array_find_with_equal_func(notes, text, g_str_equal, NULL))
+		g_ptr_array_add(notes, g_steal_pointer(&text));
 }
 
 bool tr_pass_is_in_gap(const struct tr_pass *pass, int cpu)

@@ -18,14 +18,15 @@ static unsigned int hash_track(const void *data)
 {
 	const struct tr_track *track = data;
 
-	return mix((uintptr_t)track->name + ((uint64_t)track->pid << 8) + track->kind);
+	return mix((uintptr_t)track->name + ((uint64_t)track->pid << 8) +
+		   ((uint64_t)track->cpu << 24) + track->kind);
 }
 
 static int same_track(const void *left, const void *right)
 {
 	const struct tr_track *a = left, *b = right;
 
-	return a->name == b->name && a->pid == b->pid && a->kind == b->kind;
+	return a->name == b->name && a->pid == b->pid && a->cpu == b->cpu && a->kind == b->kind;
 }
 
 static unsigned int hash_slice(const void *data)
@@ -57,14 +58,20 @@ void tr_slices_clear(struct tr_tracker *tracker)
 const struct tr_track *tr_pass_get_track(struct tr_pass *pass, const struct tr_track_type *type,
 					 int32_t pid, const char *name)
 {
-	GHashTable *tracks = pass->tracker->tracks;
-	struct named_track wanted = { { .name = name,
-					.index = g_hash_table_size(tracks),
-					.pid = pid,
-					.kind = tr_track_type_get_kind(type) },
-				      0 };
-	struct tr_track *track = g_hash_table_lookup(tracks, &wanted);
+	return tr_pass_get_track_like(
+		pass, type, (struct tr_track){ .name = name, .pid = pid, .cpu = TR_NO_CPU });
+}
 
+const struct tr_track *
+tr_pass_get_track_like(struct tr_pass *pass, const struct tr_track_type *type, struct tr_track like)
+{
+	GHashTable *tracks = pass->tracker->tracks;
+	struct named_track wanted = { like, 0 };
+	struct tr_track *track;
+
+	wanted.track.index = g_hash_table_size(tracks);
+	wanted.track.kind = tr_track_type_get_kind(type);
+	track = g_hash_table_lookup(tracks, &wanted);
 	if (track)
 		return track;
 	if (wanted.track.index == TR_MAX_TRACKS) {

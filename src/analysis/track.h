@@ -93,8 +93,10 @@ struct tr_track_type {
 /* A track that is neither a CPU's nor a thread's: a device, a queue or a counter. */
 struct tr_track {
 	const char *name; /* untrusted bytes that live as long as the trace */
+	const char *unit; /* of a counter's values, likewise; NULL if it has none */
 	uint32_t index;	  /* small and dense, for flat arrays */
 	int32_t pid;	  /* the process that it belongs to; TR_NO_TID for the machine */
+	int16_t cpu;	  /* the one that it is about, or TR_NO_CPU */
 	uint8_t kind;
 };
 

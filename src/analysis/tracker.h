@@ -83,6 +83,7 @@ struct tr_tracker_facts {
 	/* Switches away from a thread that was not known to run there, as under a PID filter. */
 	uint64_t unmatched_switches;
 	uint64_t over_limit; /* TR_BIT()s of the kinds that lost spans or names to a limit */
+	GPtrArray *notes;    /* sentences from the modules, on events that they could not use */
 	unsigned int cpus;   /* one more than the highest seen */
 	bool has_events;
 

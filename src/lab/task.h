@@ -9,8 +9,9 @@
 
 struct tr_lab_job {
 	const char *name;
-	json_object *request; /* values of tr_request_params */
-	GPtrArray *budgets;   /* of tr_budget */
+	json_object *request;	/* values of tr_request_params */
+	GPtrArray *budgets;	/* of tr_budget */
+	GPtrArray *definitions; /* of sections: the plan's and its own, and then NULL */
 	unsigned int retries;
 	int retry_delay_ms;
 	bool allow_loss;

@@ -33,7 +33,7 @@ typedef struct tr_trace_lease {
 	struct tr_trace *trace; /* other calls may be reading it too */
 } tr_trace_lease;
 
-/* From the call's "trace" and "partial". A file that has changed is opened afresh. */
+/* From the call's "trace", "partial" and "define_sections". A changed file is opened afresh. */
 tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
 void tr_trace_lease_free(tr_trace_lease *held);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_lease, tr_trace_lease_free)

@@ -16,8 +16,8 @@ struct open_trace {
 struct lease {
 	tr_trace_lease held;
 	struct tr_call *call;
-	const char *path; /* only while opening */
-	unsigned int flags;
+	const char *path;		/* only while opening */
+	struct tr_open_options options; /* likewise */
 	struct open_trace *open;
 	tr_cached *cached; /* NULL when the lease itself owns open */
 	GPtrArray *derived;
@@ -37,7 +37,7 @@ static void *open_trace_new(void *data, GError **error)
 {
 	const struct lease *lease = data;
 	struct tr_trace *trace =
-		tr_trace_open(lease->path, lease->flags, &lease->call->wait, error);
+		tr_trace_open_with(lease->path, &lease->options, &lease->call->wait, error);
 	struct open_trace *open;
 
 	if (!trace)
@@ -84,7 +84,9 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, lease };
 	g_autoptr(GString) key = g_string_new(NULL);
 
-	g_string_printf(key, "%u %s", lease->flags, lease->path);
+	g_string_printf(key, "%u %zu %s", lease->options.flags, strlen(lease->path), lease->path);
+	for (const char *const *text = lease->options.define_sections; *text; text++)
+		g_string_append_printf(key, "\n%zu %s", strlen(*text), *text);
 	append_identity(key, lease->path, 3);
 	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);
 	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;
@@ -92,10 +94,13 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 
 tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 {
+	g_auto(GStrv) definitions = tr_json_get_strv_new(call->params, "define_sections");
 	struct lease lease = {
 		.call = call,
 		.path = tr_json_get_string(call->params, "trace", ""),
-		.flags = tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0,
+		.options.define_sections = (const char *const *)definitions,
+		.options.flags =
+			tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0,
 	};
 
 	if (call->context)

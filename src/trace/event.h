@@ -231,6 +231,7 @@ struct tr_event {
 		} sample;
 		struct {
 			const char *name; /* lives as long as the trace: "mem.rss", "MemFree" */
+			const char *unit; /* likewise: "bytes", "%"; NULL if it has none */
 			double value;
 			int32_t pid; /* the process concerned; TR_NO_TID for the system */
 			int32_t cpu; /* the CPU concerned, or TR_NO_CPU */

@@ -11,6 +11,8 @@ struct tr_trace {
 	const struct tr_format *format;
 	void *reader;
 	struct tr_trace_info info;
+	GPtrArray *defined_sections;
+	char *definitions; /* NULL if there are none */
 
 	pthread_mutex_t lock; /* guards the rest, which grows while cursors read */
 	GPtrArray *types;

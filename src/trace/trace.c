@@ -3,6 +3,8 @@
 
 #include "base/file.h"
 #include "base/registry.h"
+#include "base/suggest.h"
+#include "trace/defined-sections.h"
 #include "trace/internal.h"
 #include "trace/manifest.h"
 
@@ -83,6 +85,7 @@ static struct tr_trace *trace_new(unsigned int flags)
 	trace->info.machines =
 		g_array_set_size(g_array_new(false, true, sizeof(struct tr_machine)), 1);
 	trace->types = g_ptr_array_new();
+	trace->defined_sections = g_ptr_array_new();
 	trace->types_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	trace->strings = g_string_chunk_new(4096);
 	g_ptr_array_add(trace->types, (void *)&tr_type_derived);
@@ -146,6 +149,55 @@ struct tr_trace *tr_trace_open_unpublished(const char *dir, const tr_manifest *m
 	return trace;
 }
 
+static void warn_if_absent(struct tr_trace *trace, const char *section, const char *event)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	const struct tr_event_type *type;
+	g_autofree char *near = NULL;
+
+	if (!event)
+		return;
+	for (uint32_t i = 1; (type = tr_trace_get_type(trace, i)); i++) {
+		if (tr_event_type_matches(type, event))
+			return;
+		g_ptr_array_add(names, (void *)type->name);
+	}
+	near = tr_suggest_new(event, (const char *const *)names->pdata, names->len);
+	tr_trace_warn(trace, "the section %s needs the event %s, which the trace does not have%s",
+		      section, event, near);
+}
+
+struct tr_trace *tr_trace_open_with(const char *path, const struct tr_open_options *options,
+				    const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GPtrArray) sections = tr_defined_sections_new(options->define_sections, error);
+	struct tr_trace *trace = sections ? tr_trace_open(path, options->flags, wait, error) : NULL;
+
+	if (!trace)
+		return NULL;
+
+	for (unsigned int i = 0; i < sections->len; i++) {
+		const struct tr_defined_section *section = sections->pdata[i];
+
+		warn_if_absent(trace, section->name, section->begin.event);
+		warn_if_absent(trace, section->name, section->end.event);
+	}
+	trace->definitions = tr_defined_sections_text_new(sections);
+	g_ptr_array_unref(trace->defined_sections);
+	trace->defined_sections = g_steal_pointer(&sections);
+	return trace;
+}
+
+const GPtrArray *tr_trace_get_defined_sections(const struct tr_trace *trace)
+{
+	return trace->defined_sections;
+}
+
+const char *tr_trace_get_definitions(const struct tr_trace *trace)
+{
+	return trace->definitions ?: "";
+}
+
 struct tr_trace *tr_trace_ref(struct tr_trace *trace)
 {
 	g_atomic_int_inc(&trace->refs);
@@ -175,6 +227,8 @@ void tr_trace_unref(struct tr_trace *trace)
 	if (trace->reader)
 		trace->format->close(trace->reader);
 	info_clear(&trace->info);
+	g_ptr_array_unref(trace->defined_sections);
+	g_free(trace->definitions);
 	g_ptr_array_unref(trace->types);
 	g_hash_table_unref(trace->types_by_name);
 	g_string_chunk_free(trace->strings);

@@ -73,6 +73,14 @@ enum tr_open_flags {
 /* `path` is a recording folder or a bare trace, which is recognised by its content. */
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
 			       GError **error);
+
+struct tr_open_options {
+	unsigned int flags;		    /* enum tr_open_flags */
+	const char *const *define_sections; /* see trace/defined-sections.h; may be NULL */
+};
+
+struct tr_trace *tr_trace_open_with(const char *path, const struct tr_open_options *options,
+				    const struct tr_wait *wait, GError **error);
 /* A recording whose manifest has not been written yet. */
 struct tr_trace *tr_trace_open_unpublished(const char *dir, const struct tr_manifest *manifest,
 					   const struct tr_wait *wait, GError **error);
@@ -81,6 +89,11 @@ void tr_trace_unref(struct tr_trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace, tr_trace_unref)
 
 const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace);
+
+/* The struct tr_defined_section that it was opened with; never NULL. */
+const GPtrArray *tr_trace_get_defined_sections(const struct tr_trace *trace);
+/* The same as text, a line each, whatever their order and spelling were; "" if there are none. */
+const char *tr_trace_get_definitions(const struct tr_trace *trace);
 
 /*
  * The event types that the trace declares; one may have no events. Index 0 is tr_type_derived.

@@ -91,6 +91,19 @@ def judge(tracerec, run, *args, status=0, **options):
     return lab(tracerec, "--run", run, *args, status=status)
 
 
+def test_a_plans_sections_reach_its_budgets_and_its_baseline(tracerec, dead):
+    jobs = [{"name": "job", "events": "sched", "budgets": ["max section of wait under 5 ms"],
+             "define_sections": "wait from sched_waking by pid to sched_switch by next_pid"}]
+    write_plan(tracerec, boards=[dead], retries=0, jobs=jobs, compare={"kind": "section"})
+    assert judge(tracerec, "old")["counts"]["pass"] == 1
+    summary = judge(tracerec, "new", "--baseline", "out/old", latency_us=900, status=5)
+    assert (summary["counts"]["fail"], summary["counts"]["regressions"]) == (1, 1)
+
+    write_plan(tracerec, boards=[dead], jobs=jobs, define_sections=["wait from a to b"])
+    assert "another definition has that name" in tracerec("lab", "run", "plan.json",
+                                                          status=2).stderr
+
+
 def test_two_boards_and_a_dead_one_pass_fail_and_err_and_a_killed_run_resumes(
         tracerec, arm64, armhf, dead, junit):
     for board in arm64, armhf:

@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/analysis/modules/block.c \
 	src/analysis/modules/contention.c \
+	src/analysis/modules/defined.c \
 	src/analysis/modules/faults.c \
 	src/analysis/modules/fences.c \
 	src/analysis/modules/functions.c \
@@ -8,7 +9,10 @@ libtracerec_a_SOURCES += \
 	src/analysis/modules/markers.c \
 	src/analysis/modules/power.c \
 	src/analysis/modules/reclaim.c \
+	src/analysis/modules/ros2.c \
 	src/analysis/modules/scheduler.c \
+	src/analysis/modules/sections.c \
+	src/analysis/modules/sections.h \
 	src/analysis/modules/syscalls.c \
 	src/analysis/modules/timers.c \
 	src/analysis/modules/vblank.c \

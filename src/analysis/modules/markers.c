@@ -4,178 +4,306 @@
  *
  *	B|pid|name		E or E|pid		nested, on the writing thread
  *	S|pid|name|cookie	F|pid|name|cookie	on a track of that name in the process
- *	C|pid|name|value	I|pid|name
+ *	G|pid|track|name|cookie	H|pid|track|cookie	on that track; one cookie's nest
+ *	I|pid|name		N|pid|track|name	an instant on the thread, or on that track
+ *	C|pid|name|value
  *
- * Any other text, and half of a pair whose other half is missing, is an instant.
+ * Any other text, and half of a pair whose other half is missing, is an instant. Display, GPU and
+ * camera drivers write the same forms as events of their own, with a field for each part.
  */
-#include "analysis/module.h"
+#include "analysis/modules/sections.h"
+
+#include <math.h>
 
 #define MAX_BYTES 4096 /* the kernel's limit on one write */
+#define MAX_PARTS 3
 
-const struct tr_track_type tr_track_type_section = {
-	.name = "section",
-	.title = "Sections, as programs marked them",
-	.short_title = "Sections",
-	.singular = "section",
-	.subject = "Section",
-	.row_title = "sections",
-	.options = "--markers",
-	.flags = TR_TRACK_LATENCY | TR_TRACK_NESTS | TR_TRACK_SELF_TIME | TR_TRACK_SUMS |
-		 TR_TRACK_MARKED,
-};
-
-const struct tr_track_type tr_track_type_counter = {
-	.name = "counter",
-	.title = "Counters",
-	.singular = "counter",
-	.subject = "Counter",
-	.row_title = "counters",
-	.shape = TR_COUNTER,
-};
-
-const struct tr_track_type tr_track_type_instant = {
-	.name = "instant",
-	.title = "Instants",
-	.singular = "instant",
-	.subject = "Text",
-	.shape = TR_INSTANTS,
-	.flags = TR_TRACK_MARKED,
-};
-
-/* "X|pid|rest". */
 struct marker {
 	char form; /* 0 if the text has another shape */
 	int32_t pid;
-	const char *rest;
+	struct tr_str track, name;
+	uint64_t cookie;
+	double value;
 };
 
-static struct marker parse(const char *text)
+static const char *name_of(struct tr_pass *pass, const struct tr_track_type *type,
+			   struct tr_str name)
 {
-	size_t digits = text[0] && text[1] == '|' ? strspn(text + 2, "0123456789") : 0;
-
-	if (text[0] == 'E' && (!text[1] || text[1] == '|'))
-		return (struct marker){ 'E', TR_NO_TID, text };
-	if (!digits || text[2 + digits] != '|')
-		return (struct marker){ 0, TR_NO_TID, text };
-	return (struct marker){ text[0], (int32_t)MIN(strtoull(text + 2, NULL, 10), INT32_MAX),
-				text + 3 + digits };
+	return tr_pass_intern(pass, type, tr_str_len(name) ? name : tr_str_of("(no name)"));
 }
 
-static struct tr_span moment(const struct tr_pass *pass)
-{
-	return (struct tr_span){ .start_ns = pass->event->ts_ns,
-				 .end_ns = pass->event->ts_ns,
-				 .thread = pass->thread,
-				 .cpu = pass->event->cpu };
-}
-
-/* The track that the text up to the next bar names, and the text after that; NULL without a bar. */
 static const struct tr_track *get_track(struct tr_pass *pass, const struct tr_track_type *type,
-					struct marker marker, const char **after)
+					const struct marker *marker)
 {
-	const char *bar = strchr(marker.rest, '|');
-
-	if (!bar)
-		return NULL;
-	*after = bar + 1;
-	return tr_pass_get_track(
-		pass, type, marker.pid,
-		tr_pass_intern(pass, type, (struct tr_str){ marker.rest, bar - marker.rest }));
+	return tr_pass_get_track(pass, type, marker->pid, name_of(pass, type, marker->track));
 }
 
-/* FNV-1a, since a cookie need not be a number. */
-static uint64_t key_of(const char *cookie)
+/* Beyond the limit of names tracks are shared, and the two kinds of pair never end each other. */
+static uint64_t key_of(const struct marker *marker)
 {
-	uint64_t key = UINT64_C(0xcbf29ce484222325);
+	bool nests = marker->form == 'G' || marker->form == 'H';
 
-	for (; *cookie; cookie++)
-		key = (key ^ (uint8_t)*cookie) * UINT64_C(0x100000001b3);
-	return key;
+	return marker->cookie +
+	       (tr_section_key_of(marker->track) * 2 + nests + 1) * UINT64_C(0x2545f4914f6cdd1d);
 }
 
 /* These return whether the marker had its meaning. */
-static bool begin_nested(struct tr_pass *pass, const char *name)
+static bool begin_nested(struct tr_pass *pass, const struct marker *marker)
 {
 	const struct tr_track_type *type = &tr_track_type_section;
-	struct tr_span span = { .name = tr_pass_intern(pass, type, tr_str_of(name)) };
 
-	return pass->thread && pass->thread->tid && tr_slice_begin(pass, type, 0, span);
+	return tr_slice_begin(pass, type, 0,
+			      (struct tr_span){ .name = name_of(pass, type, marker->name) });
 }
 
 static bool end_nested(struct tr_pass *pass)
 {
-	struct tr_slice *open = tr_slice_get_innermost(pass, &tr_track_type_section, pass->thread);
+	struct tr_slice *open = tr_slice_find(pass, &tr_track_type_section, pass->thread, 0);
 
 	tr_slice_end(pass, open);
 	return open;
 }
 
-static bool follow_async(struct tr_pass *pass, struct marker marker)
+static bool begin_async(struct tr_pass *pass, const struct marker *marker)
 {
-	const char *cookie = "";
-	const struct tr_track *track = get_track(pass, &tr_track_type_section, marker, &cookie);
-	struct tr_slice *open = tr_slice_find_on(pass, track, key_of(cookie));
+	const struct tr_track *track = get_track(pass, &tr_track_type_section, marker);
+	uint64_t key = key_of(marker), depth = tr_section_count(pass, track, key);
+	struct tr_span span = { .track = track, .depth = (uint16_t)MIN(depth, TR_MAX_DEPTH) };
 
-	if (marker.form == 'F') {
-		tr_slice_end(pass, open);
-		return open;
-	}
-	return track && !open &&
-	       tr_slice_begin(pass, &tr_track_type_section, key_of(cookie),
-			      (struct tr_span){ .track = track, .name = track->name });
+	/* Android's programs repeat an S, and mean the first. */
+	if (depth && marker->form == 'S')
+		return false;
+	span.name = name_of(pass, &tr_track_type_section, marker->name);
+	return tr_section_push(pass, key, span);
 }
 
-static bool set_counter(struct tr_pass *pass, struct marker marker)
+static bool end_async(struct tr_pass *pass, const struct marker *marker)
 {
-	struct tr_span span = moment(pass);
-	const char *value = "";
-	char *end;
+	const struct tr_track *track = get_track(pass, &tr_track_type_section, marker);
+	uint64_t key = key_of(marker), count = tr_section_count(pass, track, key);
 
-	span.track = get_track(pass, &tr_track_type_counter, marker, &value);
-	span.value = g_ascii_strtod(value, &end);
-	if (end == value || !span.track)
+	if (count > 1)
+		tr_section_get(pass, track, key, count - 2)->inner_ns +=
+			pass->event->ts_ns -
+			tr_section_get(pass, track, key, count - 1)->span.start_ns;
+	return tr_section_pop(pass, track, key);
+}
+
+static bool set_counter(struct tr_pass *pass, const struct marker *marker)
+{
+	struct tr_span span = tr_pass_get_moment(pass);
+
+	span.track = get_track(pass, &tr_track_type_counter, marker);
+	if (!span.track)
 		return false;
 	span.name = span.track->name;
+	span.value = marker->value;
 	tr_pass_deliver(pass, &tr_track_type_counter, span);
 	return true;
 }
 
-static bool follow(struct tr_pass *pass, struct marker marker)
+static void add_instant(struct tr_pass *pass, const struct tr_track *track, struct tr_str text)
 {
-	switch (marker.form) {
+	struct tr_span span = tr_pass_get_moment(pass);
+	size_t length = MIN(tr_str_len(text), MAX_BYTES);
+	char name[MAX_BYTES + 1];
+
+	memcpy(name, length ? text.data : "", length);
+	name[length] = '\0';
+	span.name = g_strchomp(name);
+	span.track = track;
+	if (span.thread || track)
+		tr_pass_deliver(pass, &tr_track_type_instant, span);
+}
+
+static bool follow(struct tr_pass *pass, const struct marker *marker)
+{
+	switch (marker->form) {
 	case 'B':
-		return begin_nested(pass, marker.rest);
+		if (!begin_nested(pass, marker))
+			add_instant(pass, NULL, marker->name);
+		return true;
 	case 'E':
 		return end_nested(pass);
 	case 'S':
+	case 'G':
+		return begin_async(pass, marker);
 	case 'F':
-		return follow_async(pass, marker);
+	case 'H':
+		return end_async(pass, marker);
 	case 'C':
 		return set_counter(pass, marker);
+	case 'I':
+		add_instant(pass, NULL, marker->name);
+		return true;
+	case 'N':
+		add_instant(pass, get_track(pass, &tr_track_type_instant, marker), marker->name);
+		return true;
 	default:
 		return false;
 	}
+}
+
+/* The first parts of the text, between bars. Returns how many there are. */
+static size_t split(const char *text, struct tr_str parts[MAX_PARTS])
+{
+	size_t count = 0;
+
+	while (count < MAX_PARTS) {
+		size_t length = strcspn(text, "|");
+
+		parts[count++] = (struct tr_str){ text, (uint32_t)length };
+		if (!text[length])
+			break;
+		text += length + 1;
+	}
+	return count;
+}
+
+static bool parse_value(struct tr_str text, double *value)
+{
+	char *end;
+
+	*value = g_ascii_strtod(text.data, &end);
+	return end != text.data && end + strspn(end, " ") == text.data + text.size &&
+	       isfinite(*value);
+}
+
+/* Fills in what follows "X|pid|". False if that does not fit the form. */
+static bool parse_parts(struct marker *marker, const char *rest)
+{
+	struct tr_str parts[MAX_PARTS];
+	size_t count = split(rest, parts);
+
+	marker->track = marker->name = parts[0];
+	switch (marker->form) {
+	case 'B':
+		marker->name = tr_str_of(rest);
+		return true;
+	case 'I':
+		return true;
+	case 'C':
+		return count > 1 && parse_value(parts[1], &marker->value);
+	case 'S':
+	case 'F':
+		marker->cookie = count > 1 ? tr_section_key_of(parts[1]) : 0;
+		return count > 1;
+	case 'G':
+	case 'H':
+	case 'N':
+		marker->name = parts[count > 1];
+		marker->cookie = tr_section_key_of(parts[count - 1]);
+		return count > (marker->form == 'G' ? 2 : 1);
+	default:
+		return false;
+	}
+}
+
+static struct marker parse(const char *text)
+{
+	struct marker marker = { .form = text[0] };
+	size_t digits = text[0] && text[1] == '|' ? strspn(text + 2, "-0123456789") : 0;
+
+	if (text[0] == 'E' && (text[1] == '|' || !text[1 + strspn(text + 1, " ")]))
+		return marker;
+	if (!text[0] || text[1] != '|' || text[2 + digits] != '|' ||
+	    !parse_parts(&marker, text + 3 + digits))
+		return (struct marker){ 0 };
+	marker.pid = (int32_t)CLAMP(g_ascii_strtoll(text + 2, NULL, 10), TR_NO_TID, INT32_MAX);
+	return marker;
 }
 
 static void on_marker(struct tr_pass *pass, const struct tr_field *args)
 {
 	struct tr_str raw = pass->event->marker.text;
 	size_t length = MIN(tr_str_len(raw), MAX_BYTES);
-	struct tr_span instant = moment(pass);
 	char text[MAX_BYTES + 1];
 	struct marker marker;
 
+	while (length && (raw.data[length - 1] == '\n' || raw.data[length - 1] == '\r'))
+		length--;
 	memcpy(text, length ? raw.data : "", length);
 	text[length] = '\0';
-	marker = parse(g_strchomp(text));
-	if (follow(pass, marker) || !pass->thread)
-		return;
+	marker = parse(text);
+	if (!follow(pass, &marker))
+		add_instant(pass, NULL, raw);
+}
 
-	instant.name = marker.form == 'B' || marker.form == 'I' ? marker.rest : text;
-	tr_pass_deliver(pass, &tr_track_type_instant, instant);
+/* Drivers differ in what they call the fields. */
+enum { PID, VALUE, NAME, TRACE_NAME, FUNCTION_NAME, TYPE, TRACE_TYPE, BEGIN };
+
+static struct tr_str text_of(const struct tr_field *field)
+{
+	return tr_str_of(field->name && field->type == TR_FIELD_STRING ? field->s : NULL);
+}
+
+static int64_t number_of(const struct tr_field *field)
+{
+	return field->type == TR_FIELD_STRING ? field->s[0] : field->i;
+}
+
+static void follow_driver(struct tr_pass *pass, const struct tr_field *args, char form,
+			  struct tr_str name)
+{
+	struct marker marker = { .form = form, .track = name, .name = name };
+	int64_t pid = args[PID].name ? number_of(&args[PID]) : TR_NO_TID;
+
+	marker.pid = (int32_t)CLAMP(pid, TR_NO_TID, INT32_MAX);
+	marker.cookie = (uint64_t)number_of(&args[VALUE]);
+	marker.value = (double)number_of(&args[VALUE]);
+	follow(pass, &marker);
+}
+
+static void on_driver_mark(struct tr_pass *pass, const struct tr_field *args)
+{
+	char form = (char)(number_of(&args[TYPE]) ?: number_of(&args[TRACE_TYPE]));
+	struct tr_str name = { 0 };
+
+	for (int i = NAME; i <= FUNCTION_NAME && !name.size; i++)
+		name = text_of(&args[i]);
+	if (!form && args[BEGIN].name)
+		form = number_of(&args[BEGIN]) ? 'B' : 'E';
+	if (form)
+		follow_driver(pass, args, form, name);
+	else if (pass->event->kind != TR_EVENT_MARKER)
+		tr_pass_note(
+			pass,
+			"%s events have no field that tells a begin from an end, so they make no sections.",
+			pass->event->type->name);
+}
+
+static void on_driver_counter(struct tr_pass *pass, const struct tr_field *args)
+{
+	if (args[NAME].name && args[VALUE].name)
+		follow_driver(pass, args, 'C', text_of(&args[NAME]));
+}
+
+/* The event "0" of Samsung's kernels, which Perfetto calls "zero", has a bit for each form. */
+static void on_flagged_mark(struct tr_pass *pass, const struct tr_field *args)
+{
+	int64_t flag = number_of(&args[NAME + 1]);
+
+	if (flag & 7)
+		follow_driver(pass, args,
+			      flag & 1 ? 'B' :
+			      flag & 2 ? 'E' :
+					 'C',
+			      text_of(&args[NAME]));
 }
 
 const struct tr_module tr_module_markers = {
 	.wants =
-		(const struct tr_want[]){ { .kind = TR_EVENT_MARKER, .handle = on_marker }, { 0 } },
+		(const struct tr_want[]){
+			{ .kind = TR_EVENT_MARKER, .handle = on_marker },
+			{ "*tracing_mark_write",
+			  { "pid", "value", "name", "trace_name", "func_name", "type", "trace_type",
+			    "trace_begin" },
+			  .handle = on_driver_mark },
+			{ "*_trace_counter",
+			  { "pid", "value", "counter_name" },
+			  .handle = on_driver_counter },
+			{ "0", { "pid", "value", "name", "flag" }, .handle = on_flagged_mark },
+			{ "zero", { "pid", "value", "name", "flag" }, .handle = on_flagged_mark },
+			{ 0 },
+		},
 };

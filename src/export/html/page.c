@@ -295,6 +295,10 @@ static void add_frame(const struct tr_html_page *page, const tr_report *report, 
 	tr_shell_append(word, report->info.path);
 	if (report->info.partial)
 		g_string_append(word, " --partial");
+	for (unsigned int i = 0; i < report->info.definitions->len; i++) {
+		g_string_append(word, " --define-section ");
+		tr_shell_append(word, report->info.definitions->pdata[i]);
+	}
 	tr_json_set_string(data, "argument", word->str);
 	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++)
 		tr_json_push_string(states, tr_thread_state_name(state));

@@ -1,4 +1,4 @@
-/* The spans of every track type as track events, and the events that are instants or counters. */
+/* The spans of every track type as track events, and the events that are instants. */
 #include "export/perfetto/writer.h"
 
 #include "analysis/labels.h"
@@ -41,8 +41,7 @@ static uint64_t get_track(struct tr_pfw *w, const struct tr_span *span)
 	const char *title = type->row_title && *type->row_title ? type->row_title : type->title;
 
 	if (span->track && type->shape == TR_COUNTER)
-		return tr_pfw_counter_track(w, get_parent(w, span), span->track->name,
-					    span->start_ns);
+		return tr_pfw_counter_track(w, get_parent(w, span), span->track, span->start_ns);
 	if (span->track)
 		return tr_pfw_row(w, get_parent(w, span), span->track->name, span->row,
 				  span->start_ns);
@@ -246,19 +245,5 @@ void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
 	else
 		mark.track = tr_pfw_named_track(w, 0, "Events of unknown threads", event->ts_ns);
 	mark.field_count = tr_cursor_get_fields(w->cursor, event, &mark.fields);
-	tr_pfw_write_mark(w, &mark);
-}
-
-void tr_pfw_write_counter(struct tr_pfw *w, const struct tr_event *event)
-{
-	uint64_t process = tr_pfw_process_track(w, event->counter.pid, event->ts_ns);
-	struct tr_pfw_mark mark = { .ts_ns = event->ts_ns,
-				    .type = PF_COUNTER,
-				    .value = event->counter.value };
-	const char *name = event->counter.name;
-
-	if (event->counter.cpu != TR_NO_CPU)
-		name = tr_pfw_format(w, "CPU %d %s", event->counter.cpu, name);
-	mark.track = tr_pfw_counter_track(w, process, name, event->ts_ns);
 	tr_pfw_write_mark(w, &mark);
 }

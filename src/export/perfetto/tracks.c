@@ -74,6 +74,7 @@ struct description {
 	const char *name;
 	enum shape shape;
 	int32_t pid, tid;
+	const char *unit;
 };
 
 static uint64_t describe(struct tr_pfw *w, struct description track, uint64_t ts_ns)
@@ -94,8 +95,17 @@ static uint64_t describe(struct tr_pfw *w, struct description track, uint64_t ts
 	} else {
 		tr_pb_put_text(&w->out, PF_TRACK_NAME, track.name);
 	}
-	if (track.shape == COUNTER)
-		tr_pb_put_bytes(&w->out, PF_TRACK_COUNTER, NULL, 0);
+	if (track.shape == COUNTER) {
+		size_t counter = tr_pb_begin(&w->out, PF_TRACK_COUNTER);
+
+		if (!g_strcmp0(track.unit, "ns"))
+			tr_pb_put(&w->out, PF_COUNTER_UNIT, PF_UNIT_NS);
+		else if (!g_strcmp0(track.unit, "bytes"))
+			tr_pb_put(&w->out, PF_COUNTER_UNIT, PF_UNIT_BYTES);
+		else if (track.unit)
+			tr_pb_put_text(&w->out, PF_COUNTER_UNIT_NAME, track.unit);
+		tr_pb_end(&w->out, counter);
+	}
 	tr_pb_end(&w->out, descriptor);
 	tr_pfw_end_packet(w, packet);
 	return w->last_id;
@@ -127,11 +137,14 @@ uint64_t tr_pfw_named_track(struct tr_pfw *w, uint64_t parent, const char *name,
 	return tr_pfw_row(w, parent, name, 0, ts_ns);
 }
 
-uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns)
+uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const struct tr_track *track,
+			      uint64_t ts_ns)
 {
-	return find_track(w,
-			  (struct description){ .parent = parent, .name = name, .shape = COUNTER },
-			  0, ts_ns);
+	struct description counter = { parent, track->name, COUNTER, .unit = track->unit };
+
+	if (track->cpu != TR_NO_CPU)
+		counter.name = tr_pfw_format(w, "CPU %d %s", track->cpu, track->name);
+	return find_track(w, counter, 0, ts_ns);
 }
 
 uint64_t tr_pfw_process_track(struct tr_pfw *w, int32_t pid, uint64_t ts_ns)
@@ -166,9 +179,8 @@ uint64_t tr_pfw_priority_track(struct tr_pfw *w, const struct tr_thread *thread,
 /* Slices of different kinds can cross, so only one kind gets the thread's own track. */
 static bool has_own_track(const struct tr_pfw *w, unsigned int kind)
 {
-	uint64_t kinds = w->kinds & TR_BIT(TR_EVENT_MARKER) ?
-				 w->stacked_kinds & tr_kinds_with(TR_TRACK_MARKED) :
-				 w->stacked_kinds;
+	uint64_t marked = w->stacked_kinds & tr_kinds_with(TR_TRACK_MARKED);
+	uint64_t kinds = marked || w->kinds & TR_BIT(TR_EVENT_MARKER) ? marked : w->stacked_kinds;
 
 	return (kinds & -kinds) == TR_BIT(kind);
 }

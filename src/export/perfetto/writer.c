@@ -162,7 +162,6 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 		tr_pfw_write_sample(w, event, thread);
 		return true;
 	case TR_EVENT_COUNTER:
-		tr_pfw_write_counter(w, event);
 		return true;
 	default:
 		return tr_pfw_write_native(w, event, thread ? thread->tid : 0);

@@ -122,7 +122,8 @@ uint64_t tr_pfw_stack_track(struct tr_pfw *w, const struct tr_span *span);
 uint64_t tr_pfw_process_track(struct tr_pfw *w, int32_t pid, uint64_t ts_ns);
 /* A parent of 0 is the top level. */
 uint64_t tr_pfw_named_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns);
-uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const char *name, uint64_t ts_ns);
+uint64_t tr_pfw_counter_track(struct tr_pfw *w, uint64_t parent, const struct tr_track *track,
+			      uint64_t ts_ns);
 /* One of several tracks of that name, since Perfetto's slices may nest but not overlap. */
 uint64_t tr_pfw_row(struct tr_pfw *w, uint64_t parent, const char *name, unsigned int row,
 		    uint64_t ts_ns);
@@ -157,7 +158,6 @@ void tr_pfw_begin_span(struct tr_pfw *w, const struct tr_span *span);
 void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span);
 void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
 			  const struct tr_thread *thread);
-void tr_pfw_write_counter(struct tr_pfw *w, const struct tr_event *event);
 
 /* samples.c */
 void tr_pfw_write_sample(struct tr_pfw *w, const struct tr_event *event,

@@ -310,28 +310,31 @@ static void add_user_event(const struct sheet *sheet, const void *item)
 	add_row(sheet, &row);
 }
 
-static void add_counter_value(const struct sheet *sheet, const struct tr_report_counter *counter,
-			      const char *kind, double value)
-{
-	struct row row =
-		row_of("counter", kind, counter->pid != TR_UNKNOWN ? counter->pid : counter->cpu,
-		       counter->name);
-	char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-	row.value = isnan(value) ? "" :
-				   g_ascii_formatd(text, sizeof(text),
-						   value == floor(value) ? "%.0f" : "%.6f", value);
-	row.value_is_number = true;
-	add_figure(sheet, row, COUNT, counter->count);
-}
-
 static void add_counter(const struct sheet *sheet, const void *item)
 {
 	const struct tr_report_counter *counter = item;
+	const struct {
+		const char *kind;
+		double value;
+		const char *text;
+	} facts[] = {
+		{ "min", .value = counter->min },   { "max", .value = counter->max },
+		{ "last", .value = counter->last }, { "first", .value = counter->first },
+		{ "mean", .value = counter->mean }, { "time_mean", .value = counter->time_mean },
+		{ "unit", NAN, counter->unit },	    { "process", NAN, counter->process },
+	};
 
-	add_counter_value(sheet, counter, "min", counter->min);
-	add_counter_value(sheet, counter, "max", counter->max);
-	add_counter_value(sheet, counter, "last", counter->last);
+	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+		struct tr_short_text number = tr_value_text(facts[i].value);
+		struct row row = row_of("counter", facts[i].kind,
+					counter->pid != TR_UNKNOWN ? counter->pid : counter->cpu,
+					counter->name);
+
+		row.value_is_number = !isnan(facts[i].value);
+		row.value = row.value_is_number ? number.s : facts[i].text;
+		if (row.value)
+			add_figure(sheet, row, COUNT, counter->count);
+	}
 }
 
 static void add_function(const struct sheet *sheet, const void *item)

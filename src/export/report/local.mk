@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/export/report/breakdown.c \
 	src/export/report/compare.c \
+	src/export/report/counters.c \
 	src/export/report/csv.c \
 	src/export/report/files.c \
 	src/export/report/formats.h \

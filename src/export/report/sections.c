@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The order and the columns of a report's tables, for text and Markdown alike. */
 #include "analysis/labels.h"
+#include "base/text.h"
 #include "export/report/manifest.h"
 
 #include <inttypes.h>
@@ -254,16 +255,6 @@ static void add_events(struct tr_page *page, const tr_report *report)
 		{ "Last", 4, TR_SHOW(TIME, tr_report_user_event, last_ns) },
 		{ 0 },
 	};
-	static const struct tr_column counters[] = {
-		{ "Counter", 0, TR_SHOW(TEXT, tr_report_counter, name) },
-		{ "PID", 1, TR_SHOW(ID, tr_report_counter, pid) },
-		{ "CPU", 2, TR_SHOW(ID, tr_report_counter, cpu) },
-		{ "Count", 5, TR_SHOW(COUNT, tr_report_counter, count) },
-		{ "Min", 4, TR_SHOW(NUMBER, tr_report_counter, min) },
-		{ "Max", 0, TR_SHOW(NUMBER, tr_report_counter, max) },
-		{ "Last", 3, TR_SHOW(NUMBER, tr_report_counter, last) },
-		{ 0 },
-	};
 	static const struct tr_column counts[] = {
 		{ "Event", 0, TR_SHOW(TEXT, tr_report_event_count, name) },
 		{ "Count", 0, TR_SHOW(COUNT, tr_report_event_count, count) },
@@ -271,7 +262,6 @@ static void add_events(struct tr_page *page, const tr_report *report)
 	};
 
 	tr_page_table(page, "User events", user_events, report->user_events);
-	tr_page_table(page, "Counters", counters, report->counters);
 	tr_page_table(page, "Events", counts, report->event_counts);
 }
 
@@ -348,6 +338,11 @@ static void add_next_steps(struct tr_page *page, const tr_report *report)
 	if (!report->info.events)
 		return;
 	g_string_append_c(page->out, '\n');
+	for (unsigned int i = 0; i < report->info.definitions->len; i++) {
+		g_string_append(html, "--define-section ");
+		tr_shell_append(html, report->info.definitions->pdata[i]);
+		g_string_append_c(html, ' ');
+	}
 	g_string_append(html, "-o report.html");
 	tr_page_add_next(page, "Next", wakeups->len ? "why" : "events", report->info.path,
 			 g_strchomp(first->str));
@@ -369,6 +364,7 @@ void tr_report_append_page(GString *out, const tr_report *report,
 	for (size_t i = 0; tr_latency_types[i]; i++)
 		add_latencies(&page, report, tr_latency_types[i]);
 	tr_page_add_counts(&page, report);
+	tr_page_add_counters(&page, report);
 	tr_page_add_stacks(&page, report);
 	add_cpus(&page, report);
 	add_processes(&page, report);

@@ -83,7 +83,8 @@ bool tr_lab_result_judge(tr_lab_result *result, const tr_lab_folder *folder,
 			 const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *path = tr_lab_path_new(folder, TR_LAB_RECORDING, task->place);
-	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, wait, error);
+	const struct tr_open_options options = { 0, (void *)task->job->definitions->pdata };
+	g_autoptr(tr_trace) trace = tr_trace_open_with(path, &options, wait, error);
 	g_autoptr(tr_report) report = trace ? tr_report_new(trace, NULL, wait, error) : NULL;
 	const struct tr_manifest_until *until =
 		report && report->recording ? report->recording->until : NULL;

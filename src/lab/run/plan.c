@@ -10,6 +10,7 @@
 #include "query/compare/json.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
+#include "trace/defined-sections.h"
 
 #include <unistd.h>
 
@@ -22,7 +23,7 @@
 #define MAX_CHECKS 100000 /* each budget of each recording is a row of the summary */
 #define TAG_PREFIX "tag:"
 
-/* A job has these from the plan, unless it has its own. Budgets add up instead. */
+/* A job has these from the plan, unless it has its own. Budgets and sections add up instead. */
 static const struct tr_param shared_params[] = {
 	{ "boards", TR_TYPE_STRING, TR_PARAM_LIST, .help = "board names, or tag:TAG[,TAG...]" },
 	{ "repetitions", TR_TYPE_INT, .min = 1, .max = 1000, .help = "recordings on each board" },
@@ -30,6 +31,7 @@ static const struct tr_param shared_params[] = {
 	{ "retry_delay", TR_TYPE_DURATION, .max = 3600 * SECOND, .help = "the pause before one" },
 	{ "budgets", TR_TYPE_STRING, TR_PARAM_LIST, .help = "limits, in words" },
 	{ "allow_loss", TR_TYPE_BOOL, .help = "let budgets pass although events were lost" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
 
@@ -73,7 +75,8 @@ struct loader {
 	tr_lab_plan *plan;
 	char *folder; /* of the plan's file */
 	json_object *inventory;
-	GHashTable *owners; /* of each folder name in lower case: the name that it stands for */
+	GHashTable *owners;	/* of each folder name in lower case: the name that it stands for */
+	GPtrArray *definitions; /* of the sections of all jobs, which the comparison needs */
 	size_t checks;
 };
 
@@ -230,6 +233,38 @@ static bool add_budgets(struct tr_lab_job *job, json_object *holder, GError **er
 	       add_budget(job, "no loss", error);
 }
 
+/* `job` may be NULL. */
+static bool add_definitions(struct loader *loader, struct tr_lab_job *job, json_object *holder,
+			    GError **error)
+{
+	g_auto(GStrv) texts = tr_json_get_strv_new(holder, "define_sections");
+	g_autoptr(GPtrArray) parsed = NULL;
+
+	for (char **text = texts; *text && loader->definitions->len <= TR_MAX_DEFINED_SECTIONS;
+	     text++) {
+		add_once(loader->definitions, *text);
+		if (job)
+			add_once(job->definitions, *text);
+	}
+	parsed = tr_defined_sections_new((void *)loader->definitions->pdata, error);
+	if (!parsed)
+		g_prefix_error(error, "%s", tr_json_where(holder, "define_sections"));
+	return parsed;
+}
+
+/* Runs are compared in one go, so the comparison gets the definitions of every job. */
+static bool define_for_comparison(struct loader *loader, GError **error)
+{
+	json_object *plan = loader->plan->json, *compare = tr_json_get(plan, "compare");
+
+	if (!add_definitions(loader, NULL, compare, error))
+		return false;
+	if (loader->definitions->len)
+		tr_json_set(compare ?: tr_json_set_object(plan, "compare"), "define_sections",
+			    tr_json_strings_new(loader->definitions));
+	return true;
+}
+
 static bool use_workload(json_object *job, GError **error)
 {
 	const char *workload = tr_json_get_string(job, "workload", NULL);
@@ -339,6 +374,7 @@ static bool add_job(struct loader *loader, json_object *json, GError **error)
 	job->name = tr_json_get_string(json, "name", "");
 	job->request = json;
 	job->budgets = g_ptr_array_new_with_free_func((GDestroyNotify)tr_budget_free);
+	job->definitions = g_ptr_array_new_null_terminated(1, g_free, true);
 	job->retries =
 		tr_json_get_int(holder_of(loader, json, "retries"), "retries", DEFAULT_RETRIES);
 	job->retry_delay_ms = (int)(tr_params_get_ns(holder_of(loader, json, "retry_delay"),
@@ -351,7 +387,9 @@ static bool add_job(struct loader *loader, json_object *json, GError **error)
 	if (!claim_name(loader, "job", job->name, tr_json_where(json, "name"), error) ||
 	    !find_boards(loader, json, boards, error) ||
 	    !count_work(loader, json, (size_t)boards->len * repetitions, error) ||
-	    !add_budgets(job, loader->plan->json, error) || !add_budgets(job, json, error))
+	    !add_budgets(job, loader->plan->json, error) || !add_budgets(job, json, error) ||
+	    !add_definitions(loader, job, loader->plan->json, error) ||
+	    !add_definitions(loader, job, json, error))
 		return false;
 	if (!check_request(loader, json, error)) {
 		blame_job(json, error);
@@ -410,7 +448,7 @@ static bool fill(struct loader *loader, GError **error)
 	plan->baseline = g_strdup(tr_json_get_string(plan->json, "baseline", NULL));
 	plan->reports = tr_json_get_string(plan->json, "reports", "all");
 	plan->parallel = tr_json_get_int(plan->json, "parallel", DEFAULT_PARALLEL);
-	return check_files(plan->connect, error);
+	return define_for_comparison(loader, error) && check_files(plan->connect, error);
 }
 
 static void job_free(void *data)
@@ -418,6 +456,7 @@ static void job_free(void *data)
 	struct tr_lab_job *job = data;
 
 	g_ptr_array_unref(job->budgets);
+	g_ptr_array_unref(job->definitions);
 	g_free(job);
 }
 
@@ -436,6 +475,7 @@ tr_lab_plan *tr_lab_plan_load(const char *path, GError **error)
 	g_autoptr(json_object) given = tr_json_file_read(path, error), inventory = NULL;
 	g_autoptr(GHashTable) owners =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GPtrArray) definitions = g_ptr_array_new_null_terminated(1, g_free, true);
 	g_autofree char *whole = g_canonicalize_filename(path, NULL);
 	g_autofree char *folder = g_path_get_dirname(whole), *file = g_path_get_basename(whole);
 	char *dot = strrchr(file, '.');
@@ -452,7 +492,8 @@ tr_lab_plan *tr_lab_plan_load(const char *path, GError **error)
 		*dot = '\0';
 	plan->name = g_strdup(tr_json_get_string(plan->json, "name", file));
 	inventory = tr_inventory_read(error);
-	if (!inventory || !fill(&(struct loader){ plan, folder, inventory, owners, 0 }, error))
+	if (!inventory ||
+	    !fill(&(struct loader){ plan, folder, inventory, owners, definitions, 0 }, error))
 		return NULL;
 	return g_steal_pointer(&plan);
 }

@@ -161,7 +161,7 @@ static bool measure_group(struct comparison *comparison, const char *group,
 			GHashTableIter iter;
 			void *key, *measure;
 
-			if (!tr_run_measure(run, wait, error))
+			if (!tr_run_measure(run, comparison->options->define_sections, wait, error))
 				return false;
 			if (run->lossy) {
 				note(comparison, "",
@@ -447,5 +447,6 @@ void tr_compare_options_clear(struct tr_compare_options *options)
 {
 	g_clear_pointer(&options->kinds, g_strfreev);
 	g_clear_pointer(&options->names, g_strfreev);
+	g_clear_pointer(&options->define_sections, g_strfreev);
 	g_clear_pointer(&options->statistics, g_strfreev);
 }

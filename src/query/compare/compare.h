@@ -8,6 +8,7 @@
 typedef struct tr_compare_options {
 	GStrv kinds, names;	  /* empty for all */
 	GStrv statistics;	  /* among tr_compare_statistics */
+	GStrv define_sections;	  /* see trace/defined-sections.h */
 	double threshold_percent; /* NAN leaves it to each group's method */
 	double alpha;
 	int64_t min_change_ns;

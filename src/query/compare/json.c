@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/compare/json.h"
 
+#include "trace/defined-sections.h"
+
 #include "query/report/report.h"
 
 #include <math.h>
@@ -35,6 +37,7 @@ const struct tr_param tr_compare_params[] = {
 	  .type = TR_TYPE_NUMBER,
 	  .max = 1,
 	  .help = "The accepted chance that noise alone flags anything (0.05)" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
 
@@ -46,6 +49,7 @@ struct tr_compare_options tr_compare_options_from_json(json_object *params)
 	return (struct tr_compare_options){
 		.kinds = tr_json_get_strv_new(params, "kind"),
 		.names = tr_json_get_strv_new(params, "name"),
+		.define_sections = tr_json_get_strv_new(params, "define_sections"),
 		.statistics = tr_json_length(tr_json_get(params, "statistic")) ?
 				      tr_json_get_strv_new(params, "statistic") :
 				      g_strsplit("p50 p99", " ", -1),

@@ -174,9 +174,11 @@ static void estimate(void *key, void *value, void *unused)
 	tr_histogram_clear(&pool->histogram);
 }
 
-bool tr_run_measure(struct tr_run *run, const struct tr_wait *wait, GError **error)
+bool tr_run_measure(struct tr_run *run, GStrv define_sections, const struct tr_wait *wait,
+		    GError **error)
 {
-	g_autoptr(tr_trace) trace = tr_trace_open(run->path, 0, wait, error);
+	const struct tr_open_options options = { 0, (const char *const *)define_sections };
+	g_autoptr(tr_trace) trace = tr_trace_open_with(run->path, &options, wait, error);
 	g_autoptr(tr_profile) profile = trace ? tr_profile_new(trace, NULL, wait, error) : NULL;
 	g_autoptr(GPtrArray) latencies = NULL;
 	const struct tr_trace_info *info;

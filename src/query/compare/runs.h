@@ -35,4 +35,5 @@ struct tr_run {
  */
 GTree *tr_runs_find(const char *path, GError **error) TR_MUST_CHECK;
 
-bool tr_run_measure(struct tr_run *run, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+bool tr_run_measure(struct tr_run *run, GStrv define_sections, const struct tr_wait *wait,
+		    GError **error) TR_MUST_CHECK;

@@ -132,6 +132,8 @@ json_object *tr_report_info_to_json(const struct tr_report_info *info)
 	}
 	tr_json_set(object, "common_window", window);
 	tr_json_set_string(object, "partial", info->partial);
+	if (info->definitions->len)
+		tr_json_set(object, "defined_sections", tr_json_strings_new(info->definitions));
 	return object;
 }
 
@@ -404,7 +406,8 @@ json_object *tr_report_user_event_to_json(const void *item)
 
 static void set_value(json_object *object, const char *key, double value)
 {
-	tr_json_set_number(object, key, value, value == floor(value) ? 0 : 6);
+	tr_json_set(object, key,
+		    isnan(value) ? NULL : json_object_new_double_s(value, tr_value_text(value).s));
 }
 
 json_object *tr_report_counter_to_json(const void *item)
@@ -421,6 +424,13 @@ json_object *tr_report_counter_to_json(const void *item)
 	set_value(object, "min", row->min);
 	set_value(object, "max", row->max);
 	set_value(object, "last", row->last);
+	set_value(object, "first", row->first);
+	set_value(object, "mean", row->mean);
+	set_value(object, "time_mean", row->time_mean);
+	tr_json_set_int(object, "min_at_ns", row->min_at_ns);
+	tr_json_set_int(object, "max_at_ns", row->max_at_ns);
+	tr_json_set_string(object, "unit", row->unit);
+	tr_json_set_string(object, "process", row->process);
 	return object;
 }
 

@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/query/report/breakdown.c \
 	src/query/report/breakdown.h \
+	src/query/report/counters.c \
 	src/query/report/counts.c \
 	src/query/report/cpu-times.c \
 	src/query/report/cpu-times.h \
@@ -26,6 +27,7 @@ libtracerec_a_SOURCES += \
 	src/query/report/series.c \
 	src/query/report/stacks.c \
 	src/query/report/stacks.h \
+	src/query/report/unfinished.c \
 	src/query/report/usage.c
 
 schemas += \

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-G_GNUC_PRINTF(2, 3) static void add_note(tr_report *report, const char *format, ...)
+void tr_report_add_note(tr_report *report, const char *format, ...)
 {
 	g_autofree char *text = NULL;
 	va_list args;
@@ -109,34 +109,45 @@ void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)
 
 	report->notes = g_ptr_array_new();
 	if (partial)
-		add_note(report, "Only the intact part of this trace was read: %s", partial);
+		tr_report_add_note(report, "Only the intact part of this trace was read: %s",
+				   partial);
 	for (unsigned int i = 0; i < info->warnings->len; i++)
-		add_note(report, "%s", (const char *)info->warnings->pdata[i]);
+		tr_report_add_note(report, "%s", (const char *)info->warnings->pdata[i]);
 	if (!profile->facts->events)
-		add_note(report, "The trace holds no events.");
+		tr_report_add_note(report, "The trace holds no events.");
 	if (profile->from_waking && !info->os)
-		add_note(
+		tr_report_add_note(
 			report,
 			"The trace has no sched_wakeup, so wakeups are timed from sched_waking, which comes a little earlier.");
 	if ((facts->kinds & TR_BIT(TR_EVENT_SWITCH)) &&
 	    !(facts->kinds & (TR_BIT(TR_EVENT_WAKING) | TR_BIT(TR_EVENT_WAKEUP))))
-		add_note(
+		tr_report_add_note(
 			report,
 			"The trace has no wakeups, so a woken thread's wait for a CPU counts as sleeping or blocked, not as runnable.");
 	if ((facts->kinds & TR_BIT(TR_EVENT_FUNC_EXIT)) &&
 	    !(facts->kinds & TR_BIT(TR_EVENT_FUNC_ENTRY)))
-		add_note(
+		tr_report_add_note(
 			report,
 			"The function graph has only exits, as under tracing_thresh, so quicker calls are missing and count as their callers' own time.");
 	if (profile->states_left_out)
-		add_note(
+		tr_report_add_note(
 			report,
 			"A CPU had more than 4096 distinct frequencies or idle states; the later ones have no row.");
 	if (facts->unmatched_switches)
-		add_note(
+		tr_report_add_note(
 			report,
 			"%" PRIu64
 			" switches do not follow from the one before, as under a PID or event filter. The time before each counts as unknown, and the figures of threads outside the filter are partial.",
 			facts->unmatched_switches);
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++) {
+		if (facts->over_limit & TR_BIT(kind))
+			tr_report_add_note(
+				report,
+				"The kind %s has more names, tracks or open cases than are kept. The rest are left out, or share the row \"(other names)\".",
+				tr_kinds[kind]->name);
+	}
+	for (unsigned int i = 0; i < facts->notes->len; i++)
+		tr_report_add_note(report, "%s", (const char *)facts->notes->pdata[i]);
+	tr_report_note_unfinished(report, profile);
 	add_missing(report, profile);
 }

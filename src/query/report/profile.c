@@ -341,31 +341,27 @@ static unsigned int series_hash(const void *data)
 {
 	const struct tr_series *series = data;
 
-	return hash_key(series->cpu, (intptr_t)series->thread + series->pid, series->name);
+	return hash_key(0, (intptr_t)series->thread, series->name);
 }
 
 static int series_equal(const void *left, const void *right)
 {
 	const struct tr_series *a = left, *b = right;
 
-	return a->name == b->name && a->thread == b->thread && a->pid == b->pid && a->cpu == b->cpu;
+	return a->name == b->name && a->thread == b->thread;
 }
 
-static void add_to_series(GHashTable *table, struct tr_series key, uint64_t ts_ns, double value)
+static void add_to_series(GHashTable *table, struct tr_series key, uint64_t ts_ns)
 {
 	struct tr_series *series = g_hash_table_lookup(table, &key);
 
 	if (!series) {
 		key.first_ns = ts_ns;
-		key.min = key.max = value;
 		series = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(table, series);
 	}
 	series->count++;
 	series->last_ns = ts_ns;
-	series->min = MIN(series->min, value);
-	series->max = MAX(series->max, value);
-	series->last = value;
 }
 
 static inline void count_type(struct tr_profile *profile, const struct tr_event *event)
@@ -405,13 +401,7 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 								  event->type->name :
 								  "marker",
 						  .thread = thread },
-			      event->ts_ns, 0);
-	} else if (event->kind == TR_EVENT_COUNTER) {
-		add_to_series(profile->counters,
-			      (struct tr_series){ .name = event->counter.name,
-						  .pid = event->counter.pid,
-						  .cpu = event->counter.cpu },
-			      event->ts_ns, event->counter.value);
+			      event->ts_ns);
 	}
 }
 
@@ -451,7 +441,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 		.no_running_states = true,
 		.span = on_span,
 		.events = TR_BIT(TR_EVENT_STACK) | TR_BIT(TR_EVENT_SAMPLE) | TR_BIT(TR_EVENT_USER) |
-			  TR_BIT(TR_EVENT_MARKER) | TR_BIT(TR_EVENT_COUNTER),
+			  TR_BIT(TR_EVENT_MARKER),
 		.event = on_event,
 		.batch = on_batch,
 	};
@@ -463,7 +453,6 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 	profile->threads = g_ptr_array_new_with_free_func(thread_sums_free);
 	profile->latencies = g_hash_table_new_full(latency_hash, latency_equal, latency_free, NULL);
 	profile->user_events = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
-	profile->counters = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
 	profile->own_callers = g_hash_table_new(NULL, NULL);
 	profile->stack_causes = g_ptr_array_new();
 	if (!tr_scope_init(&profile->selection, trace, query ? &query->selection : NULL, wait,
@@ -482,6 +471,8 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 	profile->tracker = tr_tracker_new(trace, &sink);
 	profile->periodic = tr_periodic_sums_new(profile->tracker, &profile->selection,
 						 query ? query->deadline_ns : 0);
+	profile->counters = tr_counters_new(profile->tracker, &profile->selection);
+	profile->unfinished = tr_unfinished_new(profile->tracker, &profile->selection);
 	profile->facts = tr_tracker_get_facts(profile->tracker);
 	profile->knows_owners = tr_threads_know_owners(profile->facts->threads);
 	profile->cursor = tr_cursor_new(trace, 0, wait, error);
@@ -505,7 +496,8 @@ void tr_profile_free(struct tr_profile *profile)
 	g_free(profile->cpus + TR_NO_CPU);
 	g_ptr_array_unref(profile->stack_causes);
 	g_hash_table_unref(profile->own_callers);
-	g_hash_table_unref(profile->counters);
+	tr_unfinished_free(profile->unfinished);
+	tr_counters_free(profile->counters);
 	g_hash_table_unref(profile->user_events);
 	g_hash_table_unref(profile->latencies);
 	g_clear_pointer(&profile->counts, g_hash_table_unref);

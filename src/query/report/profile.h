@@ -55,13 +55,11 @@ struct tr_cpu_sums {
 	struct tr_sum_list frequencies, idle_states;
 };
 
-/* The user events or markers of one type and thread, or the values of one counter. */
+/* The user events or markers of one type and thread. */
 struct tr_series {
 	const char *name;
 	const struct tr_thread *thread;
-	int32_t pid, cpu;
 	uint64_t count, first_ns, last_ns;
-	double min, max, last;
 };
 
 struct tr_profile;
@@ -87,8 +85,10 @@ typedef struct tr_profile {
 	GHashTable *own_callers; /* the own threads that have a case in those */
 	bool knows_owners;
 	uint64_t over_ns;
-	GHashTable *user_events, *counters; /* sets of struct tr_series */
-	GPtrArray *stack_causes;	    /* the event type before each stack of this batch */
+	GHashTable *user_events; /* a set of struct tr_series */
+	struct tr_counters *counters;
+	struct tr_unfinished *unfinished;
+	GPtrArray *stack_causes; /* the event type before each stack of this batch */
 	unsigned int stacks_seen;
 	bool from_waking, from_wakeup;
 	bool states_left_out; /* a CPU had too many frequencies or idle states */
@@ -104,6 +104,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
  * at once, one level of pointers after the other, lets those waits overlap.
  */
 void tr_profile_prefetch(const struct tr_profile *profile, const struct tr_batch *batch);
+
+/* These sum their parts of a report as sinks of the tracker. They borrow the selection. */
+struct tr_counters *tr_counters_new(struct tr_tracker *tracker, const struct tr_scope *selection);
+void tr_counters_free(struct tr_counters *counters);
+struct tr_unfinished *tr_unfinished_new(struct tr_tracker *tracker,
+					const struct tr_scope *selection);
+void tr_unfinished_free(struct tr_unfinished *unfinished);
 
 /* The part of the trace's time that is selected. */
 uint64_t tr_profile_get_start(const struct tr_profile *profile);

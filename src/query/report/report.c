@@ -45,6 +45,16 @@ static void find_common_window(struct tr_report_info *info, const struct tr_prof
 	info->common_to_ns = exists ? (int64_t)to_ns : TR_UNKNOWN;
 }
 
+static void add_definitions(tr_report *report, const struct tr_trace *trace)
+{
+	g_auto(GStrv) lines = g_strsplit(tr_trace_get_definitions(trace), "\n", -1);
+
+	report->info.definitions = g_ptr_array_new();
+	for (char **line = lines; *line && **line; line++)
+		g_ptr_array_add(report->info.definitions,
+				(void *)tr_report_keep_text(report, *line));
+}
+
 static void add_info(tr_report *report, const struct tr_profile *profile)
 {
 	const struct tr_tracker_facts *facts = profile->facts;
@@ -70,6 +80,7 @@ static void add_info(tr_report *report, const struct tr_profile *profile)
 		.partial = tr_report_keep_text(report, profile->facts->partial),
 	};
 	find_common_window(&report->info, profile);
+	add_definitions(report, profile->trace);
 }
 
 static GArray *numbers_copy(GArray *numbers)
@@ -159,6 +170,7 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 	tr_report_add_usage(report, profile, &asked);
 	tr_report_add_owners(report, profile);
 	tr_report_add_series(report, profile);
+	tr_report_add_counters(report, profile);
 	tr_report_add_stacks(report, profile->stacks);
 	tr_report_add_notes(report, profile);
 	tr_report_add_periodic(report, profile->periodic);
@@ -211,6 +223,7 @@ void tr_report_free(tr_report *report)
 	g_free(report->selection);
 	tr_manifest_free(report->recording);
 	g_array_unref(report->info.clock_steps);
+	g_ptr_array_unref(report->info.definitions);
 	g_string_chunk_free(report->strings);
 	g_free(report);
 }

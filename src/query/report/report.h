@@ -51,6 +51,7 @@ struct tr_report_info {
 	int64_t start_ns, end_ns, duration_ns;
 	int64_t common_from_ns, common_to_ns; /* the time that all CPUs with events cover */
 	const char *partial;		      /* why only a part was read */
+	GPtrArray *definitions;		      /* the sentences that define sections */
 };
 
 struct tr_report_event_count {
@@ -172,9 +173,11 @@ struct tr_report_user_event {
 };
 
 struct tr_report_counter {
-	const char *name;
-	int64_t pid, cpu, count, first_ns, last_ns;
-	double min, max, last;
+	const char *name, *unit, *process;
+	int64_t pid, cpu, count, first_ns, last_ns, min_at_ns, max_at_ns;
+	double first, last, min, max;
+	double mean;	  /* of its values */
+	double time_mean; /* with each weighed by the time for which it is known to have held */
 };
 
 enum tr_stack_kind {

@@ -54,5 +54,8 @@ void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
 void tr_report_add_counts(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_owners(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_series(tr_report *report, const struct tr_profile *profile);
+void tr_report_add_counters(tr_report *report, const struct tr_profile *profile);
+void tr_report_add_note(tr_report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void tr_report_note_unfinished(tr_report *report, const struct tr_profile *profile);
 /* What a reader must know about the other sections, so it comes last. */
 void tr_report_add_notes(tr_report *report, const struct tr_profile *profile);

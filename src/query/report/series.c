@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The "user_events" and "counters" of a report. */
+/* The "user_events" of a report. */
 #include "query/report/profile.h"
 #include "query/report/rows.h"
-
-#include <math.h>
 
 static void add_user_event(void *key, void *unused, void *data)
 {
@@ -20,29 +18,6 @@ static void add_user_event(void *key, void *unused, void *data)
 		};
 }
 
-static double unless_infinite(double value)
-{
-	return isfinite(value) ? value : NAN;
-}
-
-static void add_counter(void *key, void *unused, void *data)
-{
-	const struct tr_series *series = key;
-	tr_report *report = data;
-
-	*tr_rows_add(report->counters, struct tr_report_counter) = (struct tr_report_counter){
-		.name = tr_report_keep_text(report, series->name),
-		.pid = tr_unless_negative(series->pid),
-		.cpu = tr_unless_negative(series->cpu),
-		.count = (int64_t)series->count,
-		.first_ns = (int64_t)series->first_ns,
-		.last_ns = (int64_t)series->last_ns,
-		.min = unless_infinite(series->min),
-		.max = unless_infinite(series->max),
-		.last = unless_infinite(series->last),
-	};
-}
-
 static struct tr_rank rank_user_event(const void *item)
 {
 	const struct tr_report_user_event *row = item;
@@ -50,21 +25,9 @@ static struct tr_rank rank_user_event(const void *item)
 	return (struct tr_rank){ row->count, 0, row->name, tr_known_or_zero(row->who.tid) };
 }
 
-static struct tr_rank rank_counter(const void *item)
-{
-	const struct tr_report_counter *row = item;
-
-	return (struct tr_rank){ row->count, tr_known_or_zero(row->pid), row->name,
-				 -tr_known_or_zero(row->cpu) };
-}
-
 void tr_report_add_series(tr_report *report, const struct tr_profile *profile)
 {
 	report->user_events = g_ptr_array_new_with_free_func(g_free);
 	g_hash_table_foreach(profile->user_events, add_user_event, report);
 	tr_rows_sort(report->user_events, rank_user_event);
-
-	report->counters = g_ptr_array_new_with_free_func(g_free);
-	g_hash_table_foreach(profile->counters, add_counter, report);
-	tr_rows_sort(report->counters, rank_counter);
 }

@@ -15,7 +15,9 @@ struct ftrace_printer {
 	struct tep_handle *tep;
 	struct trace_seq text;
 	GPtrArray *recipes; /* by id */
-	uint8_t *record;    /* a copy, with zeros wherever a format could read beyond it */
+	struct ftrace_kallsyms *kallsyms;
+	const char *unknown_function; /* stands for an address without a symbol, or is NULL */
+	uint8_t *record; /* a copy, with zeros wherever a format could read beyond it */
 };
 
 static void recipe_free(void *data)
@@ -29,12 +31,13 @@ static void recipe_free(void *data)
 
 static char *resolve_function(void *data, unsigned long long *address, char **module)
 {
+	const struct ftrace_printer *printer = data;
 	uint64_t start = *address;
-	const char *name = ftrace_kallsyms_find(data, *address, &start);
+	const char *name = ftrace_kallsyms_find(printer->kallsyms, *address, &start);
 
 	*address = start;
 	*module = NULL;
-	return (char *)name;
+	return (char *)(name ?: printer->unknown_function);
 }
 
 static void register_printk(void *address, void *text, void *tep)
@@ -58,11 +61,12 @@ static struct ftrace_printer *printer_new(struct ftrace *ftrace)
 	tep_set_local_bigendian(tep,
 				G_BYTE_ORDER == G_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_long_size(tep, (int)ftrace->long_size);
-	tep_set_function_resolver(tep, resolve_function, &ftrace->kallsyms);
 	g_hash_table_foreach(ftrace->printk, register_printk, tep);
 
 	printer = g_new0(struct ftrace_printer, 1);
 	printer->tep = tep;
+	printer->kallsyms = &ftrace->kallsyms;
+	tep_set_function_resolver(tep, resolve_function, printer);
 	trace_seq_init(&printer->text);
 	printer->recipes = g_ptr_array_new_with_free_func(recipe_free);
 	g_ptr_array_set_size(printer->recipes, (int)ftrace->formats->len);
@@ -154,6 +158,8 @@ static void print_record(struct ftrace_printer *printer, const struct tr_event *
 	struct tep_record record = { .data = printer->record, .size = (int)event->raw_size };
 	struct trace_seq *text = &printer->text;
 
+	/* A recording goes without the kernel's symbols where only its markers have an address. */
+	printer->unknown_function = event->kind == TR_EVENT_MARKER ? "tracing_mark_write" : NULL;
 	memcpy(printer->record, event->raw, event->raw_size);
 	trace_seq_reset(text);
 	tep_print_event(printer->tep, text, &record, "%s", TEP_PRINT_INFO);

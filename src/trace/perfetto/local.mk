@@ -3,6 +3,7 @@ libtracerec_a_SOURCES += \
 	src/trace/perfetto/file.c \
 	src/trace/perfetto/file.h \
 	src/trace/perfetto/ftrace.c \
+	src/trace/perfetto/gpu-counters.c \
 	src/trace/perfetto/interned.c \
 	src/trace/perfetto/merge.c \
 	src/trace/perfetto/numbers.h \

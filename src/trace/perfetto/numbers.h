@@ -25,6 +25,7 @@ enum {
 	PF_PACKET_PREVIOUS_DROPPED = 42,
 	PF_PACKET_SYSTEM_INFO = 45,
 	PF_PACKET_COMPRESSED = 50,
+	PF_PACKET_GPU_COUNTERS = 52,
 	PF_PACKET_CLOCK_ID = 58,
 	PF_PACKET_DEFAULTS = 59,
 	PF_PACKET_TRACK_DESCRIPTOR = 60,
@@ -283,6 +284,31 @@ enum {
 	PF_TRACK_COUNTER = 8,
 };
 
+/* CounterDescriptor */
+enum {
+	PF_COUNTER_UNIT = 3,
+	PF_COUNTER_UNIT_NAME = 6,
+};
+
+/* GpuCounterEvent, and its GpuCounter */
+enum {
+	PF_GPU_DESCRIPTOR = 1,
+	PF_GPU_COUNTER = 2,
+	PF_GPU_ID = 3,
+	PF_GPU_COUNTER_ID = 1,
+	PF_GPU_COUNTER_INT = 2,
+	PF_GPU_COUNTER_DOUBLE = 3,
+};
+
+/* GpuCounterDescriptor, and its GpuCounterSpec */
+enum {
+	PF_GPU_SPEC = 1,
+	PF_GPU_SPEC_ID = 1,
+	PF_GPU_SPEC_NAME = 2,
+	PF_GPU_SPEC_NUMERATORS = 7,
+	PF_GPU_SPEC_DENOMINATORS = 8,
+};
+
 /* ProcessDescriptor and ThreadDescriptor */
 enum {
 	PF_OWNER_PID = 1,
@@ -334,4 +360,5 @@ enum { PF_STATE_CLEARED = 1, PF_NEEDS_STATE = 2 };
 enum { PF_PHASE_START = 1, PF_PHASE_END = 2 };
 enum { PF_BOOTTIME = 6 };
 enum { PF_SLICE_BEGIN = 1, PF_SLICE_END, PF_INSTANT, PF_COUNTER };
+enum { PF_UNIT_NS = 1, PF_UNIT_BYTES = 3 };
 enum { PF_MODE_KERNEL = 1, PF_MODE_USER = 2 };

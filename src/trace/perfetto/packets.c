@@ -55,6 +55,8 @@ bool tr_pf_packet_has_events(const struct tr_pf_packet *packet)
 {
 	struct tr_pb_field sample[PF_SAMPLE_PRODUCER_EVENT + 1];
 
+	if (packet->kind == PF_PACKET_GPU_COUNTERS)
+		return tr_pb_get(packet->payload, PF_GPU_COUNTER).number;
 	if (packet->kind != PF_PACKET_PERF_SAMPLE)
 		return packet->kind == PF_PACKET_PROCESS_TREE ||
 		       packet->kind == PF_PACKET_SYS_STATS ||
@@ -137,12 +139,21 @@ static void decode_sample(struct decoding *to, struct tr_pb sample, const struct
 					      parts[PF_SAMPLE_CALLSTACK].value);
 }
 
+/* The names are our own, and each tells its unit. */
+static const char *unit_of(const char *name)
+{
+	if (g_str_has_prefix(name, "mem"))
+		return "bytes";
+	return g_str_has_suffix(name, "_ns") ? "ns" : NULL;
+}
+
 static struct tr_event *add_counter(struct decoding *to, const char *name, double value)
 {
 	struct tr_event *event = add_event(to, TR_EVENT_COUNTER);
 
 	event->type = to->reader->sys_stats_type;
 	event->counter.name = name;
+	event->counter.unit = unit_of(name);
 	event->counter.value = value;
 	event->counter.pid = TR_NO_TID;
 	event->counter.cpu = TR_NO_CPU;
@@ -267,4 +278,6 @@ void tr_pf_packet_decode(const struct tr_pf_reader *reader, const struct tr_pf_p
 		decode_sys_stats(&to, packet->payload);
 	else if (packet->kind == PF_PACKET_PROCESS_STATS && reader->process_stats_type)
 		decode_process_stats(&to, packet->payload);
+	else if (packet->kind == PF_PACKET_GPU_COUNTERS && reader->gpu_counter_type)
+		tr_pf_gpu_counters_decode(reader, packet->payload, ts_ns, events);
 }

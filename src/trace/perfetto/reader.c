@@ -21,6 +21,7 @@ static void close_reader(void *data)
 	tr_pf_interned_free(reader->interned);
 	tr_pf_types_free(reader->types);
 	g_hash_table_unref(reader->thread_names);
+	g_clear_pointer(&reader->gpu_counters, g_hash_table_unref);
 	g_free(reader);
 }
 
@@ -72,6 +73,8 @@ static void add_counter_fields(const struct tr_event *event, struct tr_fields *f
 	tr_fields_add_str(fields, "name", tr_str_of(event->counter.name));
 	tr_fields_add(fields,
 		      (struct tr_field){ "value", TR_FIELD_DOUBLE, .d = event->counter.value });
+	if (event->counter.unit)
+		tr_fields_add_str(fields, "unit", tr_str_of(event->counter.unit));
 	if (event->counter.pid != TR_NO_TID)
 		tr_fields_add_int(fields, "pid", event->counter.pid);
 	if (event->counter.cpu != TR_NO_CPU)

@@ -80,6 +80,8 @@ struct tr_pf_reader {
 	struct tr_pf_interned *interned;
 	struct tr_pf_types *types;
 	const struct tr_event_type *sample_type, *sys_stats_type, *process_stats_type;
+	const struct tr_event_type *gpu_counter_type;
+	GHashTable *gpu_counters; /* see gpu-counters.c; NULL if none is described */
 	GHashTable *thread_names;
 	uint64_t start_ns;
 	uint64_t
@@ -139,6 +141,12 @@ bool tr_pf_packet_has_events(const struct tr_pf_packet *packet);
 /* Appends struct tr_event; they may point into the packet. */
 void tr_pf_packet_decode(const struct tr_pf_reader *reader, const struct tr_pf_packet *packet,
 			 const struct tr_pf_scope *scope, uint64_t ts_ns, GArray *events);
+
+/* gpu-counters.c. The survey hands it each GpuCounterEvent; false beyond the limit of counters. */
+bool tr_pf_gpu_counters_describe(struct tr_pf_reader *reader, struct tr_pb event) TR_MUST_CHECK;
+/* Appends a struct tr_event for each of its values. */
+void tr_pf_gpu_counters_decode(const struct tr_pf_reader *reader, struct tr_pb event,
+			       uint64_t ts_ns, GArray *events);
 
 /* merge.c */
 void *tr_pf_merge_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);

@@ -228,6 +228,8 @@ static void survey_timed(struct survey *survey, const struct tr_pf_packet *packe
 		declare(survey, &reader->sample_type, "perf_sample", TR_EVENT_SAMPLE);
 	else if (packet->kind == PF_PACKET_SYS_STATS)
 		declare(survey, &reader->sys_stats_type, "sys_stats", TR_EVENT_COUNTER);
+	else if (packet->kind == PF_PACKET_GPU_COUNTERS)
+		declare(survey, &reader->gpu_counter_type, "gpu_counter", TR_EVENT_COUNTER);
 	else
 		declare(survey, &reader->process_stats_type, "process_stats", TR_EVENT_COUNTER);
 }
@@ -257,6 +259,9 @@ static bool survey_packet(struct survey *survey, const struct tr_pf_packet *pack
 		survey->unread_packets++;
 		break;
 	default:
+		if (packet->kind == PF_PACKET_GPU_COUNTERS &&
+		    !tr_pf_gpu_counters_describe(survey->reader, packet->payload))
+			return false;
 		if (!tr_pf_packet_has_events(packet))
 			break;
 		if (tr_pb_size(packet->payload) > MAX_LIST_PACKET)

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "query/sql/sql.h"
 #include "service/context.h"
+#include "trace/defined-sections.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ static const struct tr_param params[] = {
 	  .help = "what to write (default: by FILE's ending, or perfetto)", .choices = formats },
 	{ "compress", TR_TYPE_BOOL, .help = "deflate the packets of a Perfetto trace" },
 	{ "partial", TR_TYPE_BOOL, .help = "export the intact part of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
 

@@ -4,6 +4,7 @@
 #include "api/ops/trace/report.h"
 #include "export/report/formats.h"
 #include "query/report/json.h"
+#include "trace/defined-sections.h"
 
 #define DEFAULT_LIMIT 20
 #define MAX_LIMIT 1000
@@ -17,6 +18,7 @@ const struct tr_param tr_report_trace_params[] = {
 	{ .name = "partial",
 	  .type = TR_TYPE_BOOL,
 	  .help = "Read what is intact of a damaged or truncated trace" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
 

@@ -1,6 +1,7 @@
 #include "api/op.h"
 #include "api/ops/trace/rows.h"
 #include "export/sql/print.h"
+#include "trace/defined-sections.h"
 
 #define PAGE_DEFAULT_ROWS 100
 #define PAGE_MAX_ROWS 10000
@@ -26,6 +27,7 @@ static const struct tr_param params[] = {
 	  .metavar = "N", .short_option = 'n', .min = 1, .max = INT64_MAX },
 	{ "timeout", TR_TYPE_DURATION, .help = "give up after this long", .metavar = "TIME" },
 	{ "partial", TR_TYPE_BOOL, .help = "read the intact part of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
 

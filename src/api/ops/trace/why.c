@@ -4,6 +4,7 @@
 #include "api/op.h"
 #include "export/why/why-text.h"
 #include "service/context.h"
+#include "trace/defined-sections.h"
 
 #define DEFAULT_WIDTH 1000
 #define DEFAULT_THREADS 10
@@ -15,6 +16,7 @@ static const struct tr_param window_params[] = {
 	  .help = "the start of the window: a timestamp in seconds, on the trace's clock" },
 	{ "to", TR_TYPE_DURATION, .metavar = "TIME", .help = "the end of the window" },
 	{ "partial", TR_TYPE_BOOL, .help = "use what is intact of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
 
