@@ -57,6 +57,26 @@ class Report {
     }, await this.point(label, ms));
   }
 
+  // What the pointer shows there. `below` is in rows of nested slices.
+  async tip(label, ms, below = 0) {
+    const [x, y] = await this.point(label, ms);
+    await this.page.mouse.move(x, y + 16 * below);
+    return this.page.locator('#tip').evaluate((tip) => tip.hidden ? '' : tip.textContent);
+  }
+
+  // How many pixels of a graph's row are painted at that time, or at most within `slack` pixels.
+  async height(label, ms, slack = 0) {
+    return this.page.locator('#tracks').evaluate((canvas, [x, y, reach]) => {
+      const box = canvas.getBoundingClientRect();
+      const copy = new globalThis.OffscreenCanvas(2 * reach + 1, 24).getContext('2d');
+      copy.drawImage(canvas, reach - Math.round(x - box.x), -Math.round(y - box.y - 12));
+      const { data, width } = copy.getImageData(0, 0, 2 * reach + 1, 24);
+      const painted = (at) => data[4 * at + 3] > 0 && data[4 * at + 2] > data[4 * at] + 25;
+      return Math.max(...Array.from({ length: width }, (_, column) =>
+        Array.from({ length: 24 }, (__, row) => painted(row * width + column)).filter(Boolean).length));
+    }, [...await this.point(label, ms), slack]);
+  }
+
   async drag(start, end) {
     await this.page.mouse.move(...start);
     await this.page.mouse.down();
@@ -197,9 +217,97 @@ const scenarios = {
     await report.drag(await report.point('CPU 0', 100), await report.point('CPU 0', 900));
     assert.match(await report.text(), /estimates from the overview.*\((49\.9|50\.0|50\.1)%\)/);
     await report.tab('Hot spots');
+    await report.panel.getByRole('button', { name: 'Wakeups' }).click();
     await report.row('task7').click();
-    await report.page.mouse.click(...await report.point('task7', 3002));
+    await report.page.mouse.click(...await report.point(/^task7/, 3002));
     assert.match(await report.text(), /runnable Start 4.000000000 Duration 5.00 ms/);
+  },
+
+  // The next four are on the frames of test_html.py.
+  async sections(report, page) {
+    const nested = /^sections$/;
+    assert.equal(await report.tip(nested, 65), 'frame · 15.0 ms');
+    assert.equal(await report.tip(nested, 65, 1), '<b>layout · 13.0 ms');
+    assert.equal(await report.tip('touch', 50), 'touch · 35.0 ms');
+    assert.equal(await page.locator('.label', { hasText: 'User events' }).count(), 0);
+    assert.match(await report.row('frame').innerText(), /frame\s+10\s+56.0 ms\s+20.0 ms/);
+
+    await report.row('frame').click();
+    const { from, to } = await report.view();
+    assert.deepEqual([from, to], [52.5e6, 82.5e6]);
+    await page.locator('.cases button', { hasText: '9.00 ms' }).click();
+    assert.equal((await report.view()).from, 115.5e6);
+    await page.mouse.click(...await report.point(nested, 125));
+    assert.match(await report.text(), /frame Start 5.120000000 Duration 9.00 ms Self 2.00 ms/);
+
+    await report.tab('Hot spots');
+    await report.row('touch').click();
+    assert.equal(await page.locator('.label.focus .name').first().innerText(), 'touch');
+    assert.equal(await page.locator('b').count(), 0);
+  },
+
+  async graphs(report, page) {
+    assert.equal(await report.tip('queue', 70), '3 at 5.060000000');
+    assert.equal(await report.tip('frequency', 70), '600 MHz at 5.000000000');
+    assert.equal(await report.tip('frequency', 170), '1.2 GHz at 5.100000000');
+    near(await report.height('queue', 70) / await report.height('queue', 190), 1 / 3, 0.06);
+    near(await report.height('frequency', 70) / await report.height('frequency', 190), 1 / 2, 0.06);
+
+    const others = () => page.locator('.label.named', { hasText: 'other' }).count();
+    assert.equal(await others(), 5);
+    await page.locator('.label', { hasText: 'Counters: 6 of 9' }).click();
+    assert.equal(await others(), 8);
+    await page.fill('#find', 'other 7');
+    assert.equal(await others(), 1);
+
+    await report.tab('Counters');
+    assert.match(await report.row('queue').innerText(), /queue\s+render \(10\)\s+10\s+0\s+4.5\s+4.5\s+9\s+9/);
+    await page.click('#zoom-in');
+    await page.click('#zoom-in');
+    await report.row('queue').click();
+    await page.mouse.click(...await report.point('queue', 185));
+    assert.match(await report.text(), /^9 Start 5.180000000 Track queue Of render/);
+  },
+
+  // Events are lost from 144 to 160 ms.
+  async graphsAtGap(report) {
+    assert.equal(await report.tip('queue', 142), '7 at 5.140000000');
+    assert.equal(await report.tip('queue', 152), '');
+    assert.equal(await report.tip('queue', 170), '8 at 5.160000000');
+    assert.equal(await report.tip('frequency', 170), '');
+  },
+
+  async heldValue(report) {
+    assert.match(await report.tip('queue', 10), /^3 at /);
+    assert.match(await report.tip('queue', 20), /^4 at 5.080000000/);
+    assert.match(await report.tip('frequency', 20), /^600 MHz/);
+  },
+
+  // On the large trace, queue is 1 but once, at 479 ms. Two sections are slower than the others.
+  async largeGraph(report, page) {
+    assert.ok(await report.height('queue', 479.3, 2) > 20 && await report.height('queue', 300, 2) < 3);
+    assert.match(await report.tip('queue', 300), /^1 at .*overview/s);
+    assert.match(await report.tip(/^sections$/, 300, 1), /mostly inner/);
+    assert.deepEqual((await page.locator('.cases button').allTextContents()).slice(0, 3), ['9.00 µs', '8.00 µs', '2.00 µs']);
+  },
+
+  // A cycle every 10 ms takes 4, but 14 at 200 ms and 12 at 300.
+  async cycles(report, page) {
+    const red = async (ms) => report.pixel(/^cycles$/, ms).then(([r, g]) => r > g + 80);
+    assert.deepEqual([await red(102), await red(202), await red(302)], [false, true, true]);
+    assert.equal(await report.tip(/^cycles$/, 205), 'cycle · 14.1 ms\nmissed its deadline');
+    assert.match(await report.row('task7').innerText(), /task7 7\s+\d+\s+2\s/);
+    assert.equal(await page.locator('.cases .missed').count(), 2);
+    await page.locator('.cases .missed').nth(1).click();
+    const { from, span } = await report.view();
+    near(from + span / 2, 306e6, 0.1e6);
+    await page.mouse.click(...await report.point(/^cycles$/, 305));
+    assert.match(await report.text(), /Duration 12.1 ms Period 10.0 ms Execution 12.0 ms Missed yes/);
+  },
+
+  async givenDeadline(report) {
+    assert.match(await report.tip(/^cycles$/, 205), /missed/);
+    assert.match(await report.tip(/^cycles$/, 305), /^cycle · \S+ ms$/);
   },
 
   async range(report) {

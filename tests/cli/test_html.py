@@ -12,6 +12,7 @@ import pytest
 from support import phoenix
 from support.ctf import unpack
 from support.dat import RUNNABLE, Dat
+from support.loops import THREAD, Loop
 from support.needs import need_node
 from support.program import ROOT
 
@@ -83,6 +84,55 @@ def test_page_of_a_range(tracerec, browser, tmp_path):
     browser("range", page(tracerec, planted(tmp_path / "t.dat"), "--from", 5.015, "--to", 5.045))
 
 
+def frames(path, lost=False):
+    """A frame every 20 ms takes 4, of which layout has 2. The fourth takes 15 and the seventh 9.
+
+    queue is the frame's number, and CPU 0 doubles its frequency at 100 ms. A touch lasts from the
+    start of each frame to the end of the next.
+    """
+    trace = Dat()
+    trace.names[CONTROL] = "render"
+    trace.at(START).switch(0, CONTROL, state=RUNNABLE).event("cpu_frequency", state=600000, cpu_id=0)
+    for frame in range(10):
+        start, ms = START + 20 * frame * MS, {3: 15, 6: 9}.get(frame, 4)
+        trace.at(start).marker("B|10|frame").marker(f"S|10|touch|{frame}")
+        trace.at(start).marker(f"C|10|queue|{frame}")
+        if frame == 5:
+            trace.at(start).event("cpu_frequency", state=1200000, cpu_id=0)
+        trace.at(start + MS).marker("B|10|<b>layout")
+        trace.at(start + (ms - 1) * MS).marker("E|10")
+        trace.at(start + ms * MS).marker("E|10").marker(f"F|10|touch|{frame - 1}")
+        if lost and frame == 7:
+            trace.lose(cpu=0, count=3)
+    for number in range(8):
+        trace.at(START + 200 * MS).marker(f"C|10|other {number}|1")
+    return trace.write(path)
+
+
+@pytest.mark.parametrize("scenario", ["sections", "graphs"])
+def test_sections_and_counters(tracerec, browser, tmp_path, scenario):
+    browser(scenario, page(tracerec, frames(tmp_path / "t.dat")))
+
+
+def test_no_graph_crosses_a_gap(tracerec, browser, tmp_path):
+    browser("graphsAtGap", page(tracerec, frames(tmp_path / "t.dat", lost=True)))
+
+
+def test_a_value_from_before_the_page_holds_on_it(tracerec, browser, tmp_path):
+    browser("heldValue", page(tracerec, frames(tmp_path / "t.dat"), "--from", 5.065, "--to", 5.095))
+
+
+def test_cycles_show_their_misses(tracerec, browser, tmp_path):
+    loop = Loop()
+    for cycle in range(1, 41):
+        if (due := 1000 * MS + cycle * 10 * MS) >= loop.now:
+            loop.sleep_until(due)
+            loop.compute({20: 14, 30: 12}.get(cycle, 4) * MS)
+    loop.at().switch(THREAD, 0)
+    browser("cycles", page(tracerec, loop.write(tmp_path / "t.dat")))
+    browser("givenDeadline", page(tracerec, tmp_path / "t.dat", "--deadline", "13ms"))
+
+
 def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, tmp_path):
     trace, period = Dat(), 36_000
     for number in range(-83_000, 20_000):
@@ -90,8 +140,15 @@ def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, tmp_p
         runs = woken + (1000 if number else 5 * MS)
         trace.at(woken if number > -83_000 else 1000 * MS).wakeup(7)
         trace.at(runs).switch(0, 7, state=RUNNABLE)
+        if number % 10 == 0 and number < -40_000:
+            trace.at(runs).marker(f"C|7|queue|{999 if number == -70_020 else 1}")
+        if number % 100 == 0 and number < -40_000:
+            trace.at(runs).marker("B|7|outer").marker("B|7|inner")
+            trace.at(runs + {-50_000: 9000, -70_000: 8000}.get(number, 2000)).marker("E").marker("E")
         trace.at(runs + period // 2).switch(7, 0)
-    browser("large", page(tracerec, trace.write(tmp_path / "t.dat")))
+    path = page(tracerec, trace.write(tmp_path / "t.dat"))
+    browser("large", path)
+    browser("largeGraph", path)
 
 
 @pytest.mark.parametrize("make", [

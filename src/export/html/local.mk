@@ -1,5 +1,7 @@
 libtracerec_a_SOURCES += \
+	src/export/html/cases.c \
 	src/export/html/events.c \
+	src/export/html/graphs.c \
 	src/export/html/html.c \
 	src/export/html/html.h \
 	src/export/html/page.c \

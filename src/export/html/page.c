@@ -327,6 +327,7 @@ json_object *tr_html_data_new(struct tr_trace *trace, const tr_report *report,
 				       (uint64_t)tr_known_or_zero(report->info.start_ns),
 		.to_ns = selection ? selection->to_ns :
 				     (uint64_t)tr_known_or_zero(report->info.end_ns),
+		.deadline_ns = report->deadline_ns,
 		.windows = windows,
 		.numbers = numbers,
 		.strings = tr_json_set_array(data, "strings"),

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define MAX_ROWS 40
+#define MAX_OVERVIEW_ROWS 8 /* of the kinds whose cases are listed; others have one */
 #define MAX_THREADS 1000
 #define MAX_SLICES 2000000 /* many events can share one nanosecond, and so one window */
 #define BIN_SCALE 10000
@@ -22,13 +23,9 @@ struct bin {
 
 /* One row of one track. */
 struct track {
-	int64_t key; /* made of the next four */
-	uint8_t kind, place;
-	uint32_t owner; /* a CPU, or the index of a thread or of a named track */
-	unsigned int row;
-	const struct tr_track *named;
+	struct tr_html_place place;
 	uint64_t written_ns; /* the end of the last slice */
-	GString *slices;
+	GString *slices, *args;
 	GArray *bins;
 };
 
@@ -46,6 +43,13 @@ struct tr_html_tracks {
 	GArray *weights;    /* uint64_t, by thread: its claim to a place on the page */
 	uint64_t bin_ns;
 	size_t slices;
+	tr_html_graphs *graphs;
+	tr_html_cases *cases;
+	struct {
+		bool is_graph, lists_cases;
+		int miss_arg;
+		unsigned int args;
+	} kinds[TR_MAX_TRACK_TYPES];
 };
 
 static void track_free(void *data)
@@ -53,6 +57,7 @@ static void track_free(void *data)
 	struct track *track = data;
 
 	g_string_free(track->slices, true);
+	g_string_free(track->args, true);
 	g_array_unref(track->bins);
 	g_free(track);
 }
@@ -66,7 +71,15 @@ tr_html_tracks *tr_html_tracks_new(struct tr_html_page *page)
 	tracks->all = g_ptr_array_new_with_free_func(track_free);
 	tracks->labels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	tracks->weights = g_array_new(false, true, sizeof(uint64_t));
-	tracks->bin_ns = (page->to_ns - page->from_ns) / TR_HTML_BINS + 1;
+	tracks->bin_ns = tr_html_get_bin_ns(page);
+	tracks->graphs = tr_html_graphs_new(page);
+	tracks->cases = tr_html_cases_new(page);
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++) {
+		tracks->kinds[kind].is_graph = tr_html_is_graph(tr_kinds[kind]);
+		tracks->kinds[kind].lists_cases = tr_html_lists_cases(tr_kinds[kind]);
+		tracks->kinds[kind].miss_arg = tr_html_find_miss_arg(tr_kinds[kind]);
+		tracks->kinds[kind].args = tr_track_type_count_args(tr_kinds[kind]);
+	}
 	return tracks;
 }
 
@@ -78,33 +91,45 @@ void tr_html_tracks_free(tr_html_tracks *tracks)
 	g_ptr_array_unref(tracks->all);
 	g_hash_table_unref(tracks->labels);
 	g_array_unref(tracks->weights);
+	tr_html_graphs_free(tracks->graphs);
+	tr_html_cases_free(tracks->cases);
 	g_free(tracks);
+}
+
+struct tr_html_place tr_html_place_of(const struct tr_span *span)
+{
+	enum place on = span->track ? ON_NAMED : tr_span_is_of_cpu(span) ? ON_CPU : ON_THREAD;
+	uint32_t owner = span->track  ? span->track->index :
+			 on == ON_CPU ? (uint32_t)span->cpu :
+					span->thread->index;
+
+	return (struct tr_html_place){
+		.key = (((int64_t)owner * MAX_ROWS + span->row) * TR_MAX_TRACK_TYPES + span->kind) *
+			       4 +
+		       on,
+		.kind = span->kind,
+		.on = on,
+		.owner = owner,
+		.row = span->row,
+		.named = span->track,
+		.writer = span->thread ? (int64_t)span->thread->index : -1,
+	};
 }
 
 static struct track *need_track(tr_html_tracks *tracks, const struct tr_span *span)
 {
-	enum place place = span->track ? ON_NAMED : tr_span_is_of_cpu(span) ? ON_CPU : ON_THREAD;
-	uint32_t owner = span->track	 ? span->track->index :
-			 place == ON_CPU ? (uint32_t)span->cpu :
-					   span->thread->index;
-	int64_t key =
-		(((int64_t)owner * MAX_ROWS + span->row) * TR_MAX_TRACK_TYPES + span->kind) * 4 +
-		place;
-	struct track *track = g_hash_table_lookup(tracks->by_key, &key);
+	struct tr_html_place place = tr_html_place_of(span);
+	struct track *track = g_hash_table_lookup(tracks->by_key, &place.key);
 
 	if (track)
 		return track;
 	track = g_new(struct track, 1);
-	*track = (struct track){ .key = key,
-				 .kind = span->kind,
-				 .place = place,
-				 .owner = owner,
-				 .row = span->row,
-				 .named = span->track,
+	*track = (struct track){ .place = place,
 				 .written_ns = tracks->page->from_ns,
 				 .slices = g_string_new(NULL),
+				 .args = g_string_new(NULL),
 				 .bins = g_array_new(false, true, sizeof(struct bin)) };
-	g_hash_table_insert(tracks->by_key, &track->key, track);
+	g_hash_table_insert(tracks->by_key, &track->place.key, track);
 	g_ptr_array_add(tracks->all, track);
 	return track;
 }
@@ -227,10 +252,19 @@ uint64_t tr_html_get_drawn_kinds(void)
 
 	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
 		kinds |= tr_kinds[kind]->row_title ? TR_BIT(kind) : 0;
-	return kinds & (tr_kinds_of_shape(TR_SLICES) | tr_kinds_of_shape(TR_LEVELS));
+	return kinds & ~tr_kinds_of_shape(TR_INSTANTS);
 }
 
-void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span)
+static void add_args(const tr_html_tracks *tracks, struct track *track, const struct tr_span *span)
+{
+	if (tracks->kinds[span->kind].args)
+		tr_html_append_numbers(track->args, span->args, tracks->kinds[span->kind].args);
+	if (tr_kind_has(span->kind, TR_TRACK_SELF_TIME))
+		tr_html_append_numbers(track->args,
+				       (int64_t[]){ span->cut ? -1 : (int64_t)span->self_ns }, 1);
+}
+
+static void add_slice(tr_html_tracks *tracks, const struct tr_span *span, bool missed)
 {
 	struct tr_html_page *page = tracks->page;
 	uint64_t from_ns = MAX(span->start_ns, page->from_ns),
@@ -241,16 +275,18 @@ void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span)
 	struct details details;
 	struct track *track;
 
-	if (from_ns > to_ns || span->row >= MAX_ROWS || (tr_span_is_of_cpu(span) && span->cpu < 0))
+	if (from_ns > to_ns || span->row >= MAX_ROWS)
 		return;
 
 	track = need_track(tracks, span);
 	details = details_of(tracks, span);
-	if (track->place == ON_THREAD)
-		add_weight(tracks, track->owner, weight_of(span, to_ns - from_ns));
-	if (!page->whole && (busy || waiting) && !span->row)
+	details.flag |= missed << 2;
+	if (track->place.on == ON_THREAD)
+		add_weight(tracks, track->place.owner, weight_of(span, to_ns - from_ns));
+	if (!page->whole && (busy || waiting) &&
+	    span->row < (tracks->kinds[span->kind].lists_cases ? MAX_OVERVIEW_ROWS : 1))
 		add_to_bins(tracks, track, from_ns - page->from_ns, to_ns - page->from_ns,
-			    details.label, waiting);
+			    details.label, waiting || missed);
 	if (!tr_html_has_detail(page, from_ns, to_ns) || tracks->slices++ >= MAX_SLICES)
 		return;
 
@@ -266,7 +302,25 @@ void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span)
 					    (int64_t)(to_ns - from_ns), details.label,
 					    details.thread, details.number, details.flag },
 			       SLICE_NUMBERS);
+	add_args(tracks, track, span);
 	track->written_ns = to_ns;
+}
+
+void tr_html_tracks_add(tr_html_tracks *tracks, const struct tr_span *span)
+{
+	int miss_arg = tracks->kinds[span->kind].miss_arg;
+	bool missed = miss_arg >= 0 && span->args[miss_arg] == 1;
+
+	if (miss_arg >= 0 && tracks->page->deadline_ns)
+		missed = !span->cut && span->end_ns - span->start_ns > tracks->page->deadline_ns;
+	if (tr_span_is_of_cpu(span) && span->cpu < 0)
+		return;
+	if (tracks->kinds[span->kind].lists_cases)
+		tr_html_cases_add(tracks->cases, span, missed);
+	if (tracks->kinds[span->kind].is_graph)
+		tr_html_graphs_add(tracks->graphs, span);
+	else
+		add_slice(tracks, span, missed);
 }
 
 static json_object *bins_new(const tr_html_tracks *tracks, const struct track *track)
@@ -278,11 +332,13 @@ static json_object *bins_new(const tr_html_tracks *tracks, const struct track *t
 	for (unsigned int i = 0; i < track->bins->len; i++) {
 		const struct bin *bin = &g_array_index(track->bins, struct bin, i);
 
-		tr_html_append_numbers(
-			list,
-			(int64_t[]){ bin->index - previous, llround((double)bin->busy_ns * scale),
-				     llround((double)bin->waiting_ns * scale), bin->label },
-			4);
+		tr_html_append_numbers(list,
+				       (int64_t[]){ bin->index - previous,
+						    llround((double)bin->busy_ns * scale),
+						    MAX(llround((double)bin->waiting_ns * scale),
+							!!bin->waiting_ns),
+						    bin->label },
+				       4);
 		previous = bin->index;
 	}
 	return tr_html_numbers_new(list);
@@ -312,12 +368,33 @@ static unsigned int drop_quiet_threads(GArray *weights)
 	return order->len - MIN(order->len, MAX_THREADS);
 }
 
+static void add_arg(json_object *args, struct tr_span_arg arg)
+{
+	json_object *object = tr_json_push_object(args);
+
+	tr_json_set_string(object, "name", arg.name);
+	tr_json_set_string(object, "title", arg.title);
+}
+
 static void add_types(json_object *types)
 {
+	static const char *const shapes[] = { [TR_SLICES] = "slices",
+					      [TR_LEVELS] = "levels",
+					      [TR_COUNTER] = "counter",
+					      [TR_INSTANTS] = "instants" };
+
 	for (unsigned int kind = 0; tr_kinds[kind]; kind++) {
 		const struct tr_track_type *type = tr_kinds[kind];
 		json_object *object = tr_json_set_object(types, type->name);
+		json_object *args = tr_json_set_array(object, "args");
 
+		for (unsigned int i = 0; i < tr_track_type_count_args(type); i++)
+			add_arg(args, type->args[i]);
+		if (type->flags & TR_TRACK_SELF_TIME)
+			add_arg(args, (struct tr_span_arg){ "self_ns", "Self" });
+		tr_json_set_string(object, "shape", shapes[type->shape]);
+		tr_json_set_string(object, "unit", type->unit);
+		tr_json_set_bool(object, "deadline", tr_html_find_miss_arg(type) >= 0);
 		tr_json_set_string(object, "title", type->short_title ?: type->title);
 		tr_json_set_string(object, "singular", type->singular);
 		tr_json_set_string(object, "row_title", type->row_title);
@@ -330,9 +407,27 @@ static void add_types(json_object *types)
 	}
 }
 
-void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data)
+json_object *tr_html_push_track(json_object *tracks, const struct tr_html_place *place)
 {
 	static const char *const places[] = { "cpu", "thread", "named" };
+	json_object *object = tr_json_push_object(tracks);
+
+	tr_json_set_string(object, "kind", tr_kinds[place->kind]->name);
+	tr_json_set_string(object, "place", places[place->on]);
+	if (place->named) {
+		tr_json_set_string(object, "name", place->named->name);
+		tr_json_set_string(object, "unit", place->named->unit);
+		tr_json_set_int(object, "pid", place->named->pid);
+		tr_json_set_int(object, "cpu", place->named->cpu);
+		tr_json_set_int(object, "writer", place->writer);
+	}
+	tr_json_set_int(object, "owner", place->owner);
+	tr_json_set_int(object, "depth", place->row);
+	return object;
+}
+
+void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data)
+{
 	json_object *list = tr_json_set_array(data, "tracks");
 	const GArray *weights = tracks->weights;
 
@@ -340,25 +435,21 @@ void tr_html_tracks_finish(tr_html_tracks *tracks, json_object *data)
 	tr_json_set_int(data, "threads_left_out", drop_quiet_threads(tracks->weights));
 	tr_json_set_int(data, "slices_left_out",
 			(int64_t)(tracks->slices - MIN(tracks->slices, MAX_SLICES)));
+	tr_json_set_int(data, "values_left_out",
+			(int64_t)tr_html_graphs_finish(tracks->graphs, list));
+	tr_html_cases_finish(tracks->cases, tr_json_set_array(data, "cases"));
 	tr_json_set_int(data, "bin_ns", (int64_t)tracks->bin_ns);
 	for (unsigned int i = 0; i < tracks->all->len; i++) {
 		const struct track *track = tracks->all->pdata[i];
 		json_object *object;
 
 		if ((!track->slices->len && !track->bins->len) ||
-		    (track->place == ON_THREAD &&
-		     (track->owner >= weights->len ||
-		      !g_array_index(weights, uint64_t, track->owner))))
+		    (track->place.on == ON_THREAD &&
+		     (track->place.owner >= weights->len ||
+		      !g_array_index(weights, uint64_t, track->place.owner))))
 			continue;
-		object = tr_json_push_object(list);
-		tr_json_set_string(object, "kind", tr_kinds[track->kind]->name);
-		tr_json_set_string(object, "place", places[track->place]);
-		if (track->named) {
-			tr_json_set_string(object, "name", track->named->name);
-			tr_json_set_int(object, "pid", track->named->pid);
-		}
-		tr_json_set_int(object, "owner", track->owner);
-		tr_json_set_int(object, "depth", track->row);
+		object = tr_html_push_track(list, &track->place);
+		tr_json_set(object, "args", tr_html_numbers_new(track->args));
 		tr_json_set(object, "slices", tr_html_numbers_new(track->slices));
 		tr_json_set(object, "bins", bins_new(tracks, track));
 	}

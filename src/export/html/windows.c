@@ -7,7 +7,8 @@
 #define DETAIL_EVENTS 240000
 #define EVENTS_A_MARK 256
 #define WAKEUP_CASES 10
-#define OTHER_CASES 2 /* of each kind */
+#define LISTED_CASES 5 /* of each kind whose cases the page lists */
+#define OTHER_CASES 2  /* of each other kind */
 
 /* Appends the time of every EVENTS_A_MARK'th event of the page. */
 static bool measure_density(const struct tr_html_page *page, GArray *marks, GError **error)
@@ -93,7 +94,9 @@ static void add_worst_cases(struct tr_html_page *page, const GArray *marks, cons
 	for (size_t k = 0; tr_latency_types[k]; k++) {
 		const struct tr_track_type *kind = tr_latency_types[k];
 		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, kind);
-		unsigned int most = kind == tr_kinds[TR_SPAN_WAKEUP] ? WAKEUP_CASES : OTHER_CASES;
+		unsigned int most = kind == tr_kinds[TR_SPAN_WAKEUP] ? WAKEUP_CASES :
+				    tr_html_lists_cases(kind)	     ? LISTED_CASES :
+								       OTHER_CASES;
 
 		for (unsigned int i = 0; i < MIN(rows->len, most); i++)
 			g_ptr_array_add(cases, rows->pdata[i]);

@@ -160,6 +160,7 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 	report = g_new0(tr_report, 1);
 	report->strings = g_string_chunk_new(4096);
 	report->recording = manifest ? tr_manifest_copy(manifest) : NULL;
+	report->deadline_ns = asked.deadline_ns;
 	add_info(report, profile);
 	if (profile->selection.narrowed)
 		add_selection(report, profile, &asked.selection);

@@ -216,6 +216,7 @@ typedef struct tr_report {
 	struct tr_report_selection *selection; /* within the trace's time; NULL for all of it */
 	struct tr_loss loss;
 	bool incomplete;
+	uint64_t deadline_ns;	   /* as the query gave it */
 	const char *wakeup_source; /* "wakeup" or "waking" */
 
 	/* Each holds the struct tr_report_... of its name, the worst or busiest first. */

@@ -150,19 +150,3 @@ export function usageColumns(model, tracks, parts, x, width) {
   }
   return columns.cover;
 }
-
-/**
- * Ranges that overlap or nearly touch, as one.
- * @param {TimeRange[]} ranges
- * @param {number} slack
- */
-export function joinRanges(ranges, slack) {
-  /** @type {TimeRange[]} */
-  const joined = [];
-  for (const { from, to } of [...ranges].sort((a, b) => a.from - b.from)) {
-    const last = joined.at(-1);
-    if (last && from <= last.to + slack) last.to = Math.max(last.to, to);
-    else joined.push({ from, to });
-  }
-  return joined;
-}

@@ -3,7 +3,7 @@
 /** @import { Column } from './table.js' */
 /** @import { Actor, Delay, Histogram, Latency, Why } from './types.js' */
 /** @import { View } from './view.js' */
-import { el, meter, swatch } from './dom.js';
+import { button, el, meter, swatch } from './dom.js';
 import { counted, formatCount, formatDuration } from './format.js';
 import { lowerBound, readSlice } from './model.js';
 import { numberColumn, table } from './table.js';
@@ -58,6 +58,21 @@ function distribution({ histogram, count, errnos = [] }, singular) {
     errnos.length > 0 && el('h3', '', 'Errors'),
     el('p', '', errnos.map((error) => `${error.name ?? error.errno} × ${formatCount(error.count)}`).join(', ')),
   ];
+}
+
+/**
+ * @param {View} view
+ * @param {Latency} row
+ */
+function slowestCases(view, row) {
+  const { model } = view;
+  const { slowest, missed } = model.casesOf(row);
+  if (slowest.length < 2) return [];
+  return [el('h3', '', `The slowest ${formatCount(slowest.length)}${missed ? `; ${formatCount(missed)} missed in all` : ''}`),
+    el('div', 'cases', ...slowest.map((item) => Object.assign(
+      button(item.missed ? 'chip missed' : 'chip', formatDuration(item.to - item.from),
+        () => view.jump({ from: item.from, to: item.to }, [item.thread], item.track)),
+      { title: `At ${model.timestamp(item.from)} in ${model.threadName(item.thread) || 'an unknown thread'}` })))];
 }
 
 /**
@@ -156,10 +171,12 @@ export function explanation(view, row) {
   return el('div', 'explanation',
     el('h2', '', `${row.name}: worst ${singular}, ${formatDuration(row.max_ns)}`,
       why && el('span', 'verdict', VERDICTS[why.verdict] ?? why.verdict)),
-    ...(why ? [...verdict(why), ...evidence(view, why)] : [
+    ...(why ? verdict(why) : [
       el('p', '', `${[`It began at ${model.timestamp(range.from)}`, ...where].filter(Boolean).join(' ')}.`),
       row.no_why && el('p', 'dim', `There is no explanation: ${row.no_why}.`),
     ]),
+    ...slowestCases(view, row),
+    ...(why ? evidence(view, why) : []),
     ...distribution(row, singular),
     !!row.max_tid && !row.no_why && el('div', '', el('h3', '', 'The same at a terminal'),
       el('code', '', model.command('why', range, '--thread', String(row.max_tid)))),

@@ -2,6 +2,7 @@
 
 const PALETTE = ['#7fb2f0', '#8fd0a0', '#e9b872', '#c7a2ea', '#6fcfcf', '#f09aa8', '#b9cc6e',
   '#9ca8f2', '#e8a37c', '#7cc6e8', '#dfa0d6', '#d9c96a', '#86c9b4', '#b5b0d8', '#cdb394'];
+const MULTIPLES = [[1000, 'Hz', 'kHz', 'MHz', 'GHz'], [1024, 'bytes', 'KiB', 'MiB', 'GiB', 'TiB']];
 
 /**
  * Three significant digits.
@@ -17,6 +18,22 @@ export function formatDuration(ns) {
 /** @param {number} count */
 export function formatCount(count) {
   return count.toLocaleString('en-US');
+}
+
+/**
+ * A counter's or a level's value. Frequencies, sizes and times get the multiple that suits them.
+ * @param {number} value
+ * @param {string|null} unit
+ */
+export function formatValue(value, unit) {
+  const digits = (/** @type {number} */ number) => number.toLocaleString('en-US',
+    Math.abs(number) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  const [step, ...names] = MULTIPLES.find((list) => list.includes(unit ?? '')) ?? [];
+  let index = names.indexOf(unit ?? '');
+  if (unit === 'ns' && value >= 0) return formatDuration(value);
+  if (typeof step !== 'number') return unit ? `${digits(value)} ${unit}` : digits(value);
+  for (; Math.abs(value) >= step && index < names.length - 1; index++) value /= step;
+  return `${digits(value)} ${names[index]}`;
 }
 
 /**

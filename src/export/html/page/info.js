@@ -17,7 +17,8 @@ function lossText({ report: { loss } }) {
 function omissions({ data }) {
   /** @type {[number, string][]} */
   const parts = [[data.threads_left_out, 'quieter thread'], [data.slices_left_out, 'slice'],
-    [data.events_left_out, 'event'], [data.rows_left_out.latencies, 'lesser hot spot'],
+    [data.values_left_out, 'value'], [data.events_left_out, 'event'],
+    [data.rows_left_out.latencies, 'lesser hot spot'],
     [data.rows_left_out.processes, 'row of CPU usage'], [data.rows_left_out.stacks, 'rarer stack']];
   return [...parts.filter(([count]) => count).map(([count, noun]) => counted(count, noun)),
     ...(data.all_user_events ? [] : ['the later user events outside the full detail'])];

@@ -4,7 +4,7 @@
 /** @import { View } from './view.js' */
 import { byId } from './dom.js';
 import { formatDuration, formatPercent } from './format.js';
-import { lowerBound, readSlice, slicesIn } from './model.js';
+import { MISSED, lowerBound, readSlice, slicesIn } from './model.js';
 import { sliceName, visibleParts } from './paint-row.js';
 
 const REACH_PX = 3;
@@ -51,7 +51,7 @@ function hitTest(view, layout, event) {
   const mark = marks[lowerBound(marks.length, (i) => marks[i].at, near.from)];
   const exact = visibleParts(view).some((part) => part.exact && part.range.from <= at && at <= part.range.to);
   if (mark?.at <= near.to) return { mark };
-  if (!track || !exact) return { track, near };
+  if (!track || !(exact || track.graph)) return { track, near };
   for (const range of [{ from: at, to: at }, near]) {
     for (let [index, last] = slicesIn(track, range); index < last; index++) {
       if (track.kind !== 'cpu' || track.slices[6 * index + 2]) return { slice: { track, index } };
@@ -67,10 +67,15 @@ function hitTest(view, layout, event) {
 function tipText({ model }, { mark, slice, track, near }) {
   if (mark) return `${mark.name} at ${model.timestamp(mark.at)}\n${mark.text}`;
   if (slice) {
-    const { from, to, label, thread } = readSlice(slice);
+    const { from, to, label, thread, flag } = readSlice(slice);
+    if (slice.track.graph) {
+      return `${sliceName(model, slice.track, label)} at ${model.timestamp(from)}` +
+        (model.hasDetail({ from, to }) ? '' : '\nThe overview keeps only some of the values.');
+    }
     const waker = slice.track.kind === 'state' && model.wakerName(thread);
     return `${sliceName(model, slice.track, label)} · ${formatDuration(to - from)}` +
-      (waker ? `\nwoken by ${waker}` : '');
+      (waker ? `\nwoken by ${waker}` : '') +
+      (model.data.types[slice.track.kind].deadline && flag & MISSED ? '\nmissed its deadline' : '');
   }
   if (!track) return '';
   return [...model.totals(track, near)].filter(([label]) => label || track.kind !== 'cpu')
@@ -191,6 +196,7 @@ export function bindKeys(view, others) {
     '.': () => stepSlice(view, 1),
     escape: () => {
       view.focus = [];
+      view.pinned = -1;
       view.select(null);
       view.changed('rows');
     },

@@ -2,11 +2,13 @@ embedded += generated/page.js src/export/html/page/page.css src/export/html/page
 
 page_modules = \
 	src/export/html/page/brush.js \
+	src/export/html/page/counters.js \
 	src/export/html/page/dom.js \
 	src/export/html/page/events.js \
 	src/export/html/page/explain.js \
 	src/export/html/page/flame.js \
 	src/export/html/page/format.js \
+	src/export/html/page/graph.js \
 	src/export/html/page/hot-spots.js \
 	src/export/html/page/info.js \
 	src/export/html/page/input.js \

@@ -1,5 +1,6 @@
 // Puts the page together. The build bundles this module and its imports into one script.
 
+import { countersPanel } from './counters.js';
 import { button, byId, el } from './dom.js';
 import { eventsPanel } from './events.js';
 import { flamePanel } from './flame.js';
@@ -15,13 +16,14 @@ import { View } from './view.js';
 
 /** @param {View} view */
 function setUpTabs(view) {
-  const { latencies, processes, stacks } = view.model.report;
+  const { counters, latencies, processes, stacks } = view.model.report;
   const calls = latencies.filter(({ kind }) => view.model.data.types[kind].result);
   const others = latencies.filter(({ kind }) => !view.model.data.types[kind].result);
   /** @type {[string, number, () => HTMLElement][]} Those with nothing to show are left out. */
   const all = [
     ['Hot spots', others.length, () => hotSpotsPanel(view, others)],
     ['System calls', calls.length, () => hotSpotsPanel(view, calls)],
+    ['Counters', counters.length, () => countersPanel(view)],
     ['CPU usage', processes.length, () => usagePanel(view)],
     ['Flame graph', stacks.length, () => flamePanel(stacks)],
     ['Events', view.model.events.length, () => eventsPanel(view)],
@@ -68,8 +70,12 @@ function setUpTimeline(view) {
   view.addEventListener('rows', () => {
     layout.build();
     byId('labels').replaceChildren(layout.labels());
-    const first = view.focus !== focus && layout.threadRows.get(view.focus[0]);
-    if (first) scroller.scrollTop = Math.max(0, first.top + 90 - scroller.clientHeight);
+    const first = view.focus !== focus && layout.caseRows.at(0);
+    const last = first && layout.caseRows.findLast((row) => row.thread === undefined || row.thread === view.focus[0]);
+    if (first && last) {
+      const bottom = Math.max(first.top + 90, last.top + last.height + 8);
+      scroller.scrollTop = Math.max(0, Math.min(bottom - scroller.clientHeight, first.top - 18));
+    }
     focus = view.focus;
     repaint();
   });

@@ -1,7 +1,12 @@
-/** @import { PackedTrack, PageData, Slice, TimeRange, TraceEvent, Track } from './types.js' */
+/** @import { Latency, PackedTrack, PageData, Slice, TimeRange, TraceEvent, Track } from './types.js' */
 import { colourAt } from './format.js';
 
 const BIN_SCALE = 10000;
+/** The markers that show as sections and counters. */
+const DRAWN_MARKER = /^(E$|E\||[BSFGHC]\|-?\d*\|)/;
+
+/** The bits of a slice's flag. */
+export const [CUT, HAS_RESULT, MISSED] = [1, 2, 4];
 
 /**
  * The first index whose value is at least `wanted`, or `count`.
@@ -50,6 +55,52 @@ function unpackTrack(packed) {
   return { ...packed, start, end };
 }
 
+/**
+ * A counter's value holds until the next one or a gap; one from inside a gap has no length.
+ * @param {PackedTrack} packed
+ * @param {PageData} data
+ * @param {TimeRange[]} gaps Sorted and apart.
+ * @returns {Track}
+ */
+function unpackGraph(packed, data, gaps) {
+  const { points = [] } = packed;
+  const type = data.types[packed.kind];
+  /** @type {number[][]} */
+  const [start, end, values] = [[], [], []];
+  for (let i = 0, time = 0, gap = 0; i < points.length; i += 2) {
+    const value = points[i + 1];
+    time += points[i] ?? 0;
+    while (gaps[gap]?.to <= time && gaps[gap].from < time) gap++;
+    if (value === null) continue;
+    const next = i + 2 < points.length ? time + (points[i + 2] ?? 0) : data.duration_ns;
+    start.push(time);
+    end.push(type.shape === 'counter' ? Math.max(time, Math.min(next, gaps[gap]?.from ?? next)) : next);
+    values.push(value);
+  }
+  return {
+    ...packed, start: new Float64Array(start), end: new Float64Array(end), args: [], bins: [],
+    slices: values.flatMap((_, index) => [0, 0, index, -1, 0, 0]),
+    graph: { values, unit: packed.unit ?? type.unit, min: values.reduce((a, b) => Math.min(a, b), Infinity),
+      max: values.reduce((a, b) => Math.max(a, b), -Infinity) },
+  };
+}
+
+/**
+ * Ranges that overlap or nearly touch, as one.
+ * @param {TimeRange[]} ranges
+ * @param {number} slack
+ */
+export function joinRanges(ranges, slack) {
+  /** @type {TimeRange[]} */
+  const joined = [];
+  for (const { from, to } of [...ranges].sort((a, b) => a.from - b.from)) {
+    const last = joined.at(-1);
+    if (last && from <= last.to + slack) last.to = Math.max(last.to, to);
+    else joined.push({ from, to });
+  }
+  return joined;
+}
+
 /** @param {PageData} data */
 function unpackEvents({ events, strings }) {
   /** @type {TraceEvent[]} */
@@ -69,12 +120,16 @@ export class Model {
     this.report = data.report;
     this.threads = data.threads;
     this.all = { from: 0, to: Math.max(data.duration_ns, 1) };
-    this.tracks = data.tracks.map(unpackTrack);
     this.events = unpackEvents(data);
     this.userEvents = this.events.filter((event) => event.user);
+    this.marks = this.userEvents.filter((event) => !DRAWN_MARKER.test(event.text));
     this.windows = data.windows.map((window) => ({ from: window.from_ns, to: window.to_ns }));
     this.gaps = data.report.loss.details.flatMap(({ from_ns: from, to_ns: to, cpu, cause }) =>
       from === null || to === null ? [] : [{ from, to, cpu, user: cause.startsWith('user_') }]);
+    const gaps = joinRanges(this.gaps, 0);
+    this.tracks = data.tracks.map((track) => track.points ? unpackGraph(track, data, gaps) : unpackTrack(track));
+    this.cases = new Map(data.cases.map((cases) =>
+      [`${cases.kind} ${cases.name ?? data.threads[cases.slowest[2]].tid}`, cases]));
     this.stateTracks = new Map(this.tracks.filter((track) => track.kind === 'state' && !track.depth)
       .map((track) => [track.owner, track]));
     this.cpuTime = new Map([...this.stateTracks].map(([thread, track]) =>
@@ -128,6 +183,29 @@ export class Model {
       thread.tid === tid && (found < 0 || (thread.born_at_ns ?? 0) <= at) ? index : found, -1);
   }
 
+  /**
+   * The process or CPU that a named track belongs to. A program's own id may be a namespace's.
+   * @param {Track} track
+   */
+  trackOwner({ pid = -1, cpu = -1, writer = -1 }) {
+    if (pid <= 0) return cpu < 0 ? '' : `CPU ${cpu}`;
+    const thread = this.threads[this.threads[writer]?.pid > 0 ? writer : this.findThread(pid, Infinity)];
+    return thread?.process ?? String(pid);
+  }
+
+  /**
+   * The slowest cases of a row and the number of its misses, for the kinds that have such a list.
+   * @param {Latency} row
+   */
+  casesOf({ kind, id, name }) {
+    const { slowest: all = [], missed = 0 } = this.cases.get(`${kind} ${this.data.types[kind].by_thread ? id : name}`) ?? {};
+    const slowest = Array.from({ length: all.length / 5 }, (_, i) => {
+      const [from, ns, thread, track, late] = all.slice(5 * i, 5 * i + 5);
+      return { from, to: from + ns, thread, track, missed: !!late };
+    });
+    return { slowest, missed };
+  }
+
   /** @param {TimeRange} range */
   hasDetail({ from, to }) {
     return this.data.whole || this.windows.some((window) => window.from <= from && to <= window.to);
@@ -156,7 +234,7 @@ export class Model {
       const from = Math.max(bins[i] * width, range.from);
       const to = Math.min((bins[i] + 1) * width, range.to);
       visit(from, to, bins[i + 1] / BIN_SCALE, track.kind === 'state' ? running : bins[i + 3]);
-      if (bins[i + 2]) visit(from, to, bins[i + 2] / BIN_SCALE, runnable);
+      if (bins[i + 2]) visit(from, to, bins[i + 2] / BIN_SCALE, track.kind === 'state' ? runnable : bins[i + 3]);
     }
   }
 

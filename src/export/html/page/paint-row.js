@@ -6,8 +6,9 @@
 /** @import { TimeRange, TraceEvent, Track } from './types.js' */
 /** @import { View } from './view.js' */
 import { Columns, usageColumns } from './brush.js';
-import { colourOf, stateColourName } from './format.js';
-import { lowerBound, slicesIn } from './model.js';
+import { colourOf, formatValue, stateColourName } from './format.js';
+import { paintGraph } from './graph.js';
+import { MISSED, lowerBound, slicesIn } from './model.js';
 
 const INK = '#141a22';
 const NARROWEST_WINDOW_PX = 60;
@@ -38,6 +39,7 @@ export function visibleParts(view) {
  * @param {number} label
  */
 export function sliceName(model, track, label) {
+  if (track.graph) return formatValue(track.graph.values[label], track.graph.unit);
   if (track.kind === 'cpu') return model.threadName(label);
   return track.kind === 'state' ? model.data.states[label] : model.data.strings[label];
 }
@@ -52,6 +54,7 @@ function palette(model, { kind }) {
   const { states, strings, types } = model.data;
   /** @type {string[]} */
   const known = [];
+  if (types[kind].deadline) return () => 'met';
   if (types[kind].handler) return () => kind === 'softirq' ? kind : 'irq';
   if (kind === 'state') return (label) => known[label] ??= stateColourName(states[label]);
   if (kind !== 'cpu') return (label) => known[label] ??= colourOf(strings[label]);
@@ -122,6 +125,32 @@ function paintBins(brush, view, track, range, top, height) {
 }
 
 /**
+ * Paints over the slices that missed their deadline, wide enough to be seen at any zoom.
+ * @param {Brush} brush
+ * @param {View} view
+ * @param {Track} track
+ * @param {Part} part
+ * @param {number} top
+ * @param {number} height
+ */
+function paintMisses(brush, view, track, { range, exact }, top, height) {
+  const { bins, slices, start, end } = track;
+  const paint = (/** @type {number} */ from, /** @type {number} */ to) => {
+    const left = view.x(Math.max(from, range.from));
+    const right = Math.max(view.x(Math.min(to, range.to)), left + 3);
+    brush.box('lost', left, right, top, height);
+    if (exact) brush.label('missed', 'bg', left, right, top + height / 2);
+  };
+  for (let [i, last] = exact ? slicesIn(track, range) : [0, 0]; i < last; i++) {
+    if (slices[6 * i + 5] & MISSED) paint(start[i], end[i]);
+  }
+  for (let i = 0, width = view.model.data.bin_ns; !exact && i < bins.length; i += 4) {
+    const from = bins[i] * width;
+    if (bins[i + 2] && from < range.to && from + width > range.from) paint(from, from + width);
+  }
+}
+
+/**
  * @param {Brush} brush
  * @param {View} view
  * @param {TraceEvent[]} marks
@@ -174,8 +203,14 @@ function paintTicks(brush, view, events, top, height) {
 export function paintRow(brush, view, row, top, parts) {
   const margin = row.height > 20 ? 3 : 1;
   const height = row.height - 2 * margin;
-  for (const { range, exact } of parts) {
-    if (row.track) (exact ? paintSlices : paintBins)(brush, view, row.track, range, top + margin, height);
+  const { track } = row;
+  if (track?.graph) {
+    paintGraph(brush, view, track, parts, top + margin, height);
+  } else if (track) {
+    for (const { range, exact } of parts) (exact ? paintSlices : paintBins)(brush, view, track, range, top + margin, height);
+    for (const part of view.model.data.types[track.kind].deadline ? parts : []) {
+      paintMisses(brush, view, track, part, top + margin, height);
+    }
   }
   if (row.usage) {
     const usage = usageColumns(view.model, row.usage, parts, (time) => view.x(time), view.width);

@@ -2,10 +2,10 @@
 
 /** @import { Layout, Row } from './rows.js' */
 /** @import { View } from './view.js' */
-import { Brush, joinRanges, usageColumns } from './brush.js';
+import { Brush, usageColumns } from './brush.js';
 import { byId, canvasById } from './dom.js';
 import { formatDuration } from './format.js';
-import { readSlice, slicesIn } from './model.js';
+import { joinRanges, readSlice, slicesIn } from './model.js';
 import { paintRow, visibleParts } from './paint-row.js';
 
 const MOST_ARROWS = 90;
@@ -125,7 +125,7 @@ export class Painter {
     const { view } = this;
     const gaps = view.model.gaps.filter((gap) => gap.to >= view.from && gap.from <= view.to);
     for (const row of gaps.length ? rows : []) {
-      const user = !!row.marks && row.thread === undefined;
+      const user = (!!row.marks && row.thread === undefined) || (!!row.track && view.model.data.types[row.track.kind].marked);
       const own = gaps.filter((gap) => (user || !gap.user) &&
         (row.cpu === undefined || gap.cpu === null || gap.cpu === row.cpu));
       for (const { from, to } of joinRanges(own, (view.to - view.from) / view.width)) {

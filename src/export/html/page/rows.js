@@ -3,7 +3,9 @@
 /** @import { View } from './view.js' */
 /** @import { TraceEvent, Track, TrackType } from './types.js' */
 import { el, swatch } from './dom.js';
-import { counted, formatPercent, matcher } from './format.js';
+import { counted, formatCount, formatPercent, matcher } from './format.js';
+
+const NAMED_TRACKS_AT_FIRST = 6;
 
 /**
  * @typedef {object} Row
@@ -20,7 +22,7 @@ import { counted, formatPercent, matcher } from './format.js';
  * @property {TraceEvent[]} [ticks]
  * @property {number} [cpu]
  * @property {number} [thread]
- * @property {number} [process]
+ * @property {number|string} [folds] What a click on its label opens or shuts.
  */
 
 /**
@@ -43,7 +45,7 @@ function groupBy(items, key) {
  * @returns {Row}
  */
 function laneRow(track, { row_title: title, handler }) {
-  const height = title ? handler ? 13 : 16 : track.place === 'cpu' ? 24 : 21;
+  const height = track.graph ? 28 : title ? handler ? 13 : 16 : track.place === 'cpu' ? 24 : 21;
   return { style: 'minor', name: track.depth ? '' : track.name ?? title ?? '', height, top: 0, track };
 }
 
@@ -60,8 +62,9 @@ export class Layout {
   constructor(view) {
     const { model } = view;
     const { types } = model.data;
-    // An owner's main row comes first, and then what its program marked.
-    const lead = (/** @type {string} */ kind) => !types[kind].row_title ? 0 : types[kind].marked ? 1 : 2;
+    // An owner's main row comes first, then what its program marked, then what has deadlines.
+    const lead = (/** @type {string} */ kind) =>
+      !types[kind].row_title ? 0 : types[kind].marked ? 1 : types[kind].deadline ? 2 : 3;
     const kinds = Object.keys(types).sort((a, b) => lead(a) - lead(b));
     const tracks = [...model.tracks].sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || a.depth - b.depth);
     const on = (/** @type {string} */ place) => tracks.filter((track) => track.place === place);
@@ -69,8 +72,13 @@ export class Layout {
     this.view = view;
     this.byCpu = groupBy(on('cpu'), (track) => track.owner);
     this.byThread = groupBy(on('thread'), (track) => track.owner);
-    this.byKind = groupBy(on('named').sort((a, b) => a.owner - b.owner), (track) => kinds.indexOf(track.kind));
-    this.marks = groupBy(model.userEvents.filter((event) => event.thread > 0), (e) => e.thread);
+    this.byName = groupBy(on('named').sort((a, b) => a.owner - b.owner), (track) => track.owner);
+    // A graph that never moves says least.
+    const flat = (/** @type {Track[]} */ [{ graph }]) => Number(!!graph && !(graph.min < graph.max));
+    this.byKind = groupBy([...this.byName.values()].sort((a, b) =>
+      kinds.indexOf(a[0].kind) - kinds.indexOf(b[0].kind) || flat(a) - flat(b)), ([track]) => kinds.indexOf(track.kind));
+    this.owners = new Map([...this.byName].map(([owner, [track]]) => [owner, model.trackOwner(track)]));
+    this.marks = groupBy(model.marks.filter((event) => event.thread > 0), (e) => e.thread);
     // Without the scheduler's events, a CPU's row shows when it wrote any.
     this.ticks = groupBy(model.tracks.some(({ kind }) => kind === 'cpu') ? [] :
       model.events.filter((event) => !event.user), (event) => event.cpu);
@@ -78,6 +86,8 @@ export class Layout {
     this.rows = [];
     /** @type {Map<number, Row>} */
     this.threadRows = new Map();
+    /** @type {Row[]} */
+    this.caseRows = [];
   }
 
   /** @param {number[]} threads */
@@ -126,13 +136,13 @@ export class Layout {
    * @returns {Row[]}
    */
   rowsOfProcess(leader, threads) {
-    const { model, collapsed } = this.view;
+    const { model, toggled } = this.view;
     if (threads.length === 1) return this.rowsOfThread(threads[0], 'first');
     const { process, pid } = model.threads[threads[0]];
-    const open = !collapsed.has(leader);
+    const open = !toggled.has(leader);
     return [{
       style: 'first process', name: `${open ? '▾' : '▸'} ${process}`, id: String(pid), height: 22,
-      top: 0, share: this.shareOf(threads), process: leader, colour: model.threadColour(threads[0]),
+      top: 0, share: this.shareOf(threads), folds: leader, colour: model.threadColour(threads[0]),
       usage: threads.flatMap((thread) => model.stateTracks.get(thread) ?? []),
     }, ...(open ? threads.flatMap((thread) => this.rowsOfThread(thread, 'inner')) : [])];
   }
@@ -146,14 +156,36 @@ export class Layout {
       }));
   }
 
-  rowsOfNamedTracks() {
-    const { types } = this.view.model.data;
-    return [...this.byKind.values()].flatMap((tracks) =>
-      [headingRow(types[tracks[0].kind].title), ...tracks.map((track) => laneRow(track, types[track.kind]))]);
+  /**
+   * @param {Track[]} tracks The rows of one named track.
+   * @param {string} style
+   * @returns {Row[]}
+   */
+  rowsOfNamedTrack(tracks, style) {
+    return tracks.map((track, index) => ({ ...laneRow(track, this.view.model.data.types[track.kind]),
+      style, name: index ? '' : track.name ?? '', id: index ? '' : this.owners.get(track.owner) }));
+  }
+
+  /**
+   * A kind can have thousands, so it shows a few until its heading is clicked.
+   * @param {(text: string) => boolean} matches
+   * @returns {Row[]}
+   */
+  rowsOfNamedTracks(matches) {
+    const { model, pinned, toggled } = this.view;
+    return [...this.byKind.values()].flatMap((all) => {
+      const { kind } = all[0][0];
+      const { title } = model.data.types[kind];
+      const found = all.filter(([{ owner, name }]) => owner !== pinned && matches(`${name} ${this.owners.get(owner)}`));
+      const shown = toggled.has(kind) ? found : found.slice(0, NAMED_TRACKS_AT_FIRST);
+      const heading = found.length <= NAMED_TRACKS_AT_FIRST ? headingRow(title) : { folds: kind,
+        ...headingRow(`${toggled.has(kind) ? '▾' : '▸'} ${title}: ${shown.length} of ${formatCount(found.length)}`) };
+      return found.length ? [heading, ...shown.flatMap((tracks) => this.rowsOfNamedTrack(tracks, 'named'))] : [];
+    });
   }
 
   build() {
-    const { model, focus, filter } = this.view;
+    const { model, focus, filter, pinned } = this.view;
     const matches = matcher(filter);
     const threads = [...new Set([...this.byThread.keys(), ...this.marks.keys()])]
       .filter((thread) => !focus.includes(thread) &&
@@ -163,13 +195,15 @@ export class Layout {
       .sort((a, b) => this.timeOf(b[1]) - this.timeOf(a[1]));
 
     this.threadRows.clear();
+    this.caseRows = [...this.rowsOfNamedTrack(this.byName.get(pinned) ?? [], 'named focus'),
+      ...focus.flatMap((thread) => this.rowsOfThread(thread, 'first focus'))];
     this.rows = [
       this.rowsOfCpus(),
-      this.rowsOfNamedTracks(),
-      model.userEvents.length ?
-        [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.userEvents }] : [],
-      focus.length ? [headingRow('In this case')] : [],
-      focus.flatMap((thread) => this.rowsOfThread(thread, 'first focus')),
+      this.rowsOfNamedTracks(matches),
+      model.marks.length ?
+        [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.marks }] : [],
+      this.caseRows.length ? [headingRow('In this case')] : [],
+      this.caseRows,
       threads.length || filter ? [headingRow(counted(threads.length, focus.length ? 'other thread' : 'thread'))] : [],
       processes.flatMap(([leader, members]) => this.rowsOfProcess(leader, members)),
     ].flat();
@@ -182,14 +216,15 @@ export class Layout {
 
   labels() {
     const fragment = document.createDocumentFragment();
-    for (const { style, name, id, share, colour, height, process } of this.rows) {
-      const label = el('div', `label ${style}`, colour && process === undefined && swatch(colour),
+    for (const { style, name, id, share, colour, height, folds } of this.rows) {
+      const label = el('div', `label ${style}`, colour && folds === undefined && swatch(colour),
         el('span', 'name', name), id && el('span', 'dim', id), share && el('span', 'dim share', share));
       label.style.height = `${height}px`;
       if (id) label.title = `${name} (${id})`;
-      if (process !== undefined) {
+      if (folds !== undefined) {
+        label.classList.add('folds');
         label.onclick = () => {
-          if (!this.view.collapsed.delete(process)) this.view.collapsed.add(process);
+          if (!this.view.toggled.delete(folds)) this.view.toggled.add(folds);
           this.view.changed('rows');
         };
       }

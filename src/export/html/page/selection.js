@@ -4,13 +4,12 @@
 /** @import { Slice, TimeRange } from './types.js' */
 /** @import { View } from './view.js' */
 import { button, el, meter, pairs } from './dom.js';
-import { formatCount, formatDuration, formatPercent, stateColourName } from './format.js';
-import { lowerBound, readSlice } from './model.js';
+import { formatCount, formatDuration, formatPercent, formatValue, stateColourName } from './format.js';
+import { CUT, HAS_RESULT, MISSED, lowerBound, readSlice } from './model.js';
 import { sliceName } from './paint-row.js';
 import { numberColumn, table } from './table.js';
 
 const NO_PRIORITY = -32768;
-const [CUT, HAS_RESULT] = [1, 2];
 
 /**
  * A thread's name that, clicked, selects what it was doing at that time.
@@ -27,6 +26,17 @@ function threadLink(view, thread, at) {
     view.select(track.start[index] <= at ? { track, index } : null);
     view.changed('rows');
   });
+}
+
+/**
+ * An argument's name ends in its unit.
+ * @param {string} name
+ * @param {number} value
+ * @param {number} flag The slice's, which goes by the deadline that the page was made with.
+ */
+function formatArg(name, value, flag) {
+  if (name === 'missed') return flag & MISSED ? 'yes' : 'no';
+  return formatValue(value, ['ns', 'bytes'].find((unit) => name.endsWith(unit)) ?? null);
 }
 
 /**
@@ -48,12 +58,15 @@ function sliceFacts(view, slice) {
     return [['Thread', view.model.threadName(owner)], ['CPU', number >= 0 && String(number)], ['Woken by', link(thread)],
       ['Woken from', flag >= 0 && `CPU ${flag}`]];
   }
-  return [['Track', name], ['CPU', place === 'cpu' && String(owner)],
-    [type.waiting ? 'Waiting' : 'Thread', place === 'thread' && link(owner)],
-    [type.id_title ?? '', !!type.id_title && !type.by_thread && String(number)],
-    [type.waiting ? 'Holder' : type.handler ? 'Interrupted' : 'Begun by', link(thread)],
-    ['Result', (flag & HAS_RESULT) > 0 && String(number)],
-    ['Note', (flag & CUT) > 0 && 'Its end is not in the trace.']];
+  const args = slice.track.args.slice(slice.index * type.args.length, (slice.index + 1) * type.args.length);
+  return [...args.map((value, i) =>
+    /** @type {[string, Child]} */ ([type.args[i].title, value !== -1 && formatArg(type.args[i].name, value, flag)])),
+  ['Track', name], ['Of', view.model.trackOwner(slice.track)], ['CPU', place === 'cpu' && String(owner)],
+  [type.waiting ? 'Waiting' : 'Thread', place === 'thread' && link(owner)],
+  [type.id_title ?? '', !!type.id_title && !type.by_thread && String(number)],
+  [type.waiting ? 'Holder' : type.handler ? 'Interrupted' : 'Begun by', link(thread)],
+  ['Result', (flag & HAS_RESULT) > 0 && String(number)],
+  ['Note', (flag & CUT) > 0 && 'Its end is not in the trace.']];
 }
 
 /**
@@ -66,7 +79,7 @@ function sliceDetails(view, slice) {
   const range = readSlice(slice);
   const thread = kind === 'cpu' ? range.label : place === 'thread' && owner;
   return el('div', 'scroll pad', el('h2', '', sliceName(model, slice.track, range.label)),
-    pairs([['Start', model.timestamp(range.from)], ['Duration', formatDuration(range.to - range.from)],
+    pairs([['Start', model.timestamp(range.from)], ['Duration', !slice.track.graph && formatDuration(range.to - range.from)],
       ...sliceFacts(view, slice)]),
     !!model.report.selection && (!range.from || range.to >= model.all.to) &&
       el('p', 'dim', 'Only the part inside the range of this page is shown.'),

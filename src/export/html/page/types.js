@@ -13,10 +13,12 @@
  * @property {Thread[]} threads
  * @property {Record<string, TrackType>} types By kind, in order.
  * @property {PackedTrack[]} tracks
+ * @property {Cases[]} cases
  * @property {number[]} events Six each: time since the last, CPU, thread, name, text, user.
  * @property {boolean} all_user_events
  * @property {number} threads_left_out
  * @property {number} slices_left_out
+ * @property {number} values_left_out
  * @property {number} events_left_out
  * @property {Record<string, number>} rows_left_out
  * @property {Report} report
@@ -28,16 +30,28 @@
  * | kind   | label  | thread                                | number       | flag               |
  * | cpu    | thread |                                       | priority     | state on leaving   |
  * | state  | state  | the waker, for wakerName()            | CPU          | the waker's CPU    |
- * | others | string | the one awaited, or the one it ran in | result or id | 1: cut; 2: result  |
+ * | others | string | the one awaited, or the one it ran in | result or id | CUT and so on      |
  *
+ * A track's `args` has, for each slice, a number for each of its type's; -1 is unknown.
  * A bin is four: its distance from the last, busy and waiting time in ten-thousandths, a label.
+ * For a type with deadlines, the waiting time is that of the slices which missed theirs.
+ * A graph has only points, of two: the time since the last, and a value or null. The model makes
+ * slices of them, whose label is the index of their value.
+ * A case is five: its start, its length, its thread, its named track or -1, and whether it missed.
  *
  * @typedef {{title: string, singular: string, row_title: string|null, id_title: string|null,
- *   by_thread: boolean, handler: boolean, result: boolean, waiting: boolean, marked: boolean}}
- *   TrackType See analysis/track.h.
+ *   shape: 'slices'|'levels'|'counter'|'instants', unit: string|null,
+ *   args: {name: string, title: string}[], by_thread: boolean, handler: boolean, result: boolean,
+ *   waiting: boolean, marked: boolean, deadline: boolean}} TrackType See analysis/track.h.
  * @typedef {{kind: string, place: 'cpu'|'thread'|'named', owner: number, depth: number,
- *   name?: string, pid?: number, slices: number[], bins: number[]}} PackedTrack One row of a track.
- * @typedef {PackedTrack & {start: Float64Array, end: Float64Array}} Track Bins are now numbered.
+ *   name?: string, unit?: string|null, pid?: number, cpu?: number, writer?: number,
+ *   slices: number[], args: number[], bins: number[], points?: (number|null)[]}} PackedTrack
+ *   One row of a track.
+ * @typedef {PackedTrack & {start: Float64Array, end: Float64Array, graph?: Graph}} Track
+ *   Bins are now numbered.
+ * @typedef {{values: number[], min: number, max: number, unit: string|null}} Graph
+ * @typedef {{kind: string, name?: string, missed: number, slowest: number[]}} Cases
+ *   Of one name, or of one thread.
  * @typedef {{track: Track, index: number}} Slice
  * @typedef {{from: number, to: number}} TimeRange
  * @typedef {{tid: number, pid: number, name: string, leader: number, process: string,
@@ -63,6 +77,7 @@
  * @property {{cpu: number, busy_ns: number, idle_ns: number, unknown_ns: number,
  *   busy_percent: number|null, irq_ns: number|null, softirq_ns: number|null,
  *   switches: number}[]} cpus
+ * @property {Counter[]} counters
  * @property {Stack[]} stacks
  * @property {string[]} notes
  *
@@ -72,7 +87,10 @@
  *   p50_ns: number, p99_ns: number, max_ns: number, max_at_ns: number, max_cpu: number|null,
  *   max_tid: number|null, errors?: number|null, errnos?: {errno: number, name: string|null,
  *   count: number}[], histogram: Histogram, why?: Why, no_why?: string, max_owner?: string,
- *   own_count?: number}} Latency
+ *   own_count?: number, self_ns?: number}} Latency
+ * @typedef {{name: string, unit: string|null, process: string|null, pid: number|null,
+ *   cpu: number|null, count: number, min: number, mean: number, time_mean: number|null,
+ *   max: number, last: number, max_at_ns: number}} Counter
  * @typedef {{first_log2_ns: number, counts: number[]}} Histogram
  * @typedef {{kind: string, event?: string|null, name: string|null, samples: number,
  *   blocked_ns?: number, frames: string[]}} Stack

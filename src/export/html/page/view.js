@@ -23,8 +23,10 @@ export class View extends EventTarget {
     this.slice = null;
     /** @type {number[]} Threads that are shown first. */
     this.focus = [];
-    /** @type {Set<number>} Processes, by their leader. */
-    this.collapsed = new Set();
+    /** The named track that is shown with them, or -1. */
+    this.pinned = -1;
+    /** @type {Set<number|string>} What was clicked open or shut: processes by their leader, and kinds. */
+    this.toggled = new Set();
     this.filter = '';
   }
 
@@ -76,11 +78,13 @@ export class View extends EventTarget {
   }
 
   /**
-   * Marks a range, zooms to it, and brings threads to the top.
+   * Marks a range, zooms to it, and brings threads and a named track to the top.
    * @param {TimeRange} range
    * @param {number[]} threads
+   * @param {number} pinned
    */
-  jump(range, threads = this.focus) {
+  jump(range, threads = this.focus, pinned = threads === this.focus ? this.pinned : -1) {
+    this.pinned = pinned;
     this.marked = range;
     this.slice = null;
     this.focus = [...new Set(threads)].filter((thread) => thread > 0);
