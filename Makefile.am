@@ -32,6 +32,7 @@ include src/base/local.mk
 include src/link/local.mk
 include src/trace/local.mk
 include src/analysis/local.mk
+include src/index/local.mk
 include src/query/local.mk
 include src/store/local.mk
 include src/board/local.mk

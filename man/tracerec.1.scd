@@ -102,7 +102,8 @@ _$XDG_CONFIG_HOME/tracerec_
 	The inventory of boards, and your recipes.
 
 _$XDG_CACHE_HOME/tracerec_
-	Images of the emulated boards. It may be removed.
+	Images of the emulated boards, and in _index_ the indexes of traces, up
+	to *TRACEREC_INDEX_CACHE_SIZE* (default 10G). It may be removed.
 
 _$XDG_STATE_HOME/tracerec_
 	Running emulated boards, the journals of unfinished recordings, and the

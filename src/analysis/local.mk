@@ -26,4 +26,3 @@ libtracerec_a_SOURCES += \
 check_PROGRAMS += tests/unit/test-tracker
 
 include src/analysis/modules/local.mk
-include src/analysis/timeline/local.mk

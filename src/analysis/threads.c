@@ -32,6 +32,29 @@ void tr_threads_clear(struct tr_threads *threads)
 	g_ptr_array_unref(threads->all);
 }
 
+struct tr_threads *tr_threads_new(struct tr_trace *trace)
+{
+	struct tr_threads *threads = g_new0(struct tr_threads, 1);
+
+	tr_threads_init(threads, trace);
+	return threads;
+}
+
+void tr_threads_free(struct tr_threads *threads)
+{
+	tr_threads_clear(threads);
+	g_free(threads);
+}
+
+struct tr_thread *tr_threads_restore(struct tr_threads *threads, const struct tr_thread *saved)
+{
+	struct tr_tracked *task =
+		saved->index ? tr_threads_add(threads, saved->tid) : threads->all->pdata[0];
+
+	task->thread = *saved;
+	return &task->thread;
+}
+
 uint32_t tr_threads_get_count(const struct tr_threads *threads)
 {
 	return threads->all->len;

@@ -36,6 +36,11 @@ static inline const char *tr_thread_get_process_name(const struct tr_thread *thr
 /* Filled in by a tracker: see tr_tracker_get_threads(). */
 struct tr_threads;
 
+/* A table that is filled from an index. Restore the threads in the order of their indexes. */
+struct tr_threads *tr_threads_new(struct tr_trace *trace);
+void tr_threads_free(struct tr_threads *threads);
+struct tr_thread *tr_threads_restore(struct tr_threads *threads, const struct tr_thread *saved);
+
 /* Whether the trace comes with a list of own threads. Without one, no thread has an owner. */
 bool tr_threads_know_owners(const struct tr_threads *threads);
 uint32_t tr_threads_get_count(const struct tr_threads *threads);

@@ -60,6 +60,7 @@ enum tr_track_flags {
 	TR_TRACK_BY_PROCESS = 1 << 15, /* a report divides each of its rows among the processes */
 	TR_TRACK_COUNTED = 1 << 16,    /* a report counts its instants, by id or by thread */
 	TR_TRACK_SUMS_ARGS = 1 << 17,  /* a report adds up its args */
+	TR_TRACK_PACED = 1 << 24,      /* it has `paced_by` */
 };
 
 /* A number that each span of a type has besides its times. Its name ends in its unit. */
@@ -81,6 +82,7 @@ struct tr_track_type {
 	/* Put before a name to say where a thread slept: "lock ". NULL if it does not say. */
 	const char *sleep_prefix;
 	const char *unit;    /* of a level: "kHz". NULL for a plain number */
+	const char *table;   /* its own in SQL, with its arguments as columns; NULL for none */
 	const char *options; /* of `record`, to get its events */
 	struct tr_span_arg args[TR_MAX_SPAN_ARGS];
 	enum tr_shape shape;

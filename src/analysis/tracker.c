@@ -280,6 +280,7 @@ bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError
 {
 	struct tr_batch batch;
 
+	tr_cursor_show_progress(cursor);
 	for (;;) {
 		if (!tr_cursor_next(cursor, &batch, error))
 			return false;

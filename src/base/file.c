@@ -11,6 +11,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#define MAX_IDENTITY_DEPTH 8
+#define MAX_IDENTITY_BYTES (1 << 20)
 #define BLOCK_BYTES 16384
 #define MAX_UNWRITTEN_S 2
 #define MAX_SILENCE_S 60 /* the writer may be asking for a passphrase */
@@ -171,6 +173,35 @@ GPtrArray *tr_dir_list(const char *path, GError **error)
 		g_ptr_array_add(names, g_strdup(name));
 	tr_strings_sort(names);
 	return names;
+}
+
+static bool append_identity(GString *text, const char *path, int depth)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	struct stat status;
+	bool whole = true;
+
+	if (stat(path, &status) < 0)
+		return false;
+
+	g_string_append_printf(text, "\n%ju %ju %jd %jd.%ld", (uintmax_t)status.st_dev,
+			       (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+			       (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	if (!S_ISDIR(status.st_mode))
+		return true;
+
+	names = depth < MAX_IDENTITY_DEPTH ? tr_dir_list(path, NULL) : NULL;
+	for (size_t i = 0; names && i < names->len && text->len < MAX_IDENTITY_BYTES; i++) {
+		g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
+
+		whole &= append_identity(text, child, depth + 1);
+	}
+	return names && whole && text->len < MAX_IDENTITY_BYTES;
+}
+
+bool tr_path_append_identity(GString *text, const char *path)
+{
+	return append_identity(text, path, 0);
 }
 
 bool tr_path_is_contained(const char *relative)

@@ -36,6 +36,12 @@ bool tr_remove_tree(const char *path, GError **error);
 /* The names in a folder, sorted. */
 GPtrArray *tr_dir_list(const char *path, GError **error) TR_MUST_CHECK;
 
+/*
+ * Describes a file, or all that a folder holds, so that any change gives another text. Returns
+ * false if it is missing, or too large or deep to be described in full.
+ */
+bool tr_path_append_identity(GString *text, const char *path);
+
 /* Whether a path from outside stays below the folder it is joined to, and prints harmlessly. */
 bool tr_path_is_contained(const char *relative);
 

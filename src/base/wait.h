@@ -20,6 +20,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_cancel, tr_cancel_free)
 struct tr_wait {
 	int64_t deadline_us; /* on g_get_monotonic_time(); 0 for none */
 	tr_cancel *cancel;
+	/* Is told how a long pass over a trace goes; may be NULL. */
+	const struct tr_observer *observer;
 };
 
 /* The outer wait, ending no later than timeout_ms from now. */

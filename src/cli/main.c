@@ -53,7 +53,7 @@ static void *run_observed(const struct tr_args *args, struct tr_call *call, GErr
 
 	call->observer = tr_console_get_observer(console);
 	result = args->op->run ? args->op->run(call, error) : args->op->make(call, error);
-	call->observer = NULL;
+	call->observer = call->wait.observer = NULL;
 	return result;
 }
 

@@ -38,11 +38,14 @@ tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST
 void tr_trace_lease_free(tr_trace_lease *held);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_lease, tr_trace_lease_free)
 
+/* Lent until the lease ends. */
+const struct tr_index *tr_trace_lease_get_index(tr_trace_lease *held, GError **error) TR_MUST_CHECK;
+
 /* The value must not keep call, or its wait, beyond this function. */
 typedef void *(*tr_derive_fn)(struct tr_trace *trace, struct tr_call *call, GError **error);
 
 /*
- * Data made from a trace, such as an index, built once for each key and lent until the lease ends.
+ * Data made from a trace, such as a report, built once for each key and lent until the lease ends.
  * The key must spell out every parameter that build() reads. Threads share the value, so it must
  * not change; of a json_object, hand out only what tr_json_copy() makes.
  */

@@ -1,9 +1,8 @@
 #include "base/file.h"
+#include "index/index.h"
 #include "service/cache.h"
 #include "service/context.h"
 #include "trace/trace.h"
-
-#include <sys/stat.h>
 
 #define MAX_OPEN_TRACES 4
 #define MAX_DERIVED 8
@@ -58,27 +57,6 @@ static void open_trace_free(void *data)
 	g_free(open);
 }
 
-/* Describes a file, or the files of a folder, so that any change to them gives another text. */
-static void append_identity(GString *key, const char *path, int depth)
-{
-	g_autoptr(GPtrArray) names = NULL;
-	struct stat status;
-
-	if (stat(path, &status) < 0)
-		return;
-
-	g_string_append_printf(key, "\n%ju %ju %jd %jd.%ld", (uintmax_t)status.st_dev,
-			       (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-			       (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-	if (S_ISDIR(status.st_mode) && depth > 0)
-		names = tr_dir_list(path, NULL);
-	for (size_t i = 0; names && i < names->len && key->len < 65536; i++) {
-		g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
-
-		append_identity(key, child, depth - 1);
-	}
-}
-
 static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 {
 	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, lease };
@@ -87,7 +65,7 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 	g_string_printf(key, "%u %zu %s", lease->options.flags, strlen(lease->path), lease->path);
 	for (const char *const *text = lease->options.define_sections; *text; text++)
 		g_string_append_printf(key, "\n%zu %s", strlen(*text), *text);
-	append_identity(key, lease->path, 3);
+	tr_path_append_identity(key, lease->path);
 	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);
 	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;
 }
@@ -103,6 +81,7 @@ tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 			tr_json_get_bool(call->params, "partial", false) ? TR_OPEN_PARTIAL : 0,
 	};
 
+	call->wait.observer = call->observer;
 	if (call->context)
 		open_cached(&lease, call->context->traces, error);
 	else
@@ -151,4 +130,15 @@ void *tr_trace_lease_derive(tr_trace_lease *held, const char *key, tr_derive_fn 
 
 	g_ptr_array_add(lease->derived, cached);
 	return tr_cached_get(cached);
+}
+
+static void *open_index(struct tr_trace *trace, struct tr_call *call, GError **error)
+{
+	return tr_index_open(trace, &call->wait, error);
+}
+
+const struct tr_index *tr_trace_lease_get_index(tr_trace_lease *held, GError **error)
+{
+	return tr_trace_lease_derive(held, "index", open_index, (GDestroyNotify)tr_index_close,
+				     error);
 }

@@ -1,10 +1,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/observer.h"
 #include "trace/internal.h"
 
 /* Small enough to stay in the first-level cache between the reader and its consumer. */
 #define BATCH_EVENTS 256
+#define EVENTS_BETWEEN_NOTICES (1 << 18)
+#define QUIET_US (2 * G_USEC_PER_SEC)
+#define PROGRESS_TEXT "events read"
 
 struct tr_fields {
 	GArray *items;
@@ -17,8 +21,10 @@ struct tr_cursor {
 	const struct tr_wait *wait;
 	void *stream;
 	uint64_t from_ns;
-	uint64_t complete_ns; /* no event that is still to come is earlier */
-	bool ended;
+	uint64_t complete_ns;		 /* no event that is still to come is earlier */
+	uint64_t delivered, next_notice; /* counts of events */
+	int64_t progress_from_us;	 /* 0 if the pass shows no progress */
+	bool ended, progress_shown;
 	char *partial;
 	struct tr_loss gaps, loss;
 	struct tr_fields fields;
@@ -56,6 +62,9 @@ void tr_cursor_free(struct tr_cursor *cursor)
 	if (!cursor)
 		return;
 
+	if (cursor->progress_shown)
+		tr_notify_progress(cursor->wait->observer, PROGRESS_TEXT, cursor->delivered,
+				   cursor->delivered, TR_UNIT_COUNT);
 	if (cursor->stream)
 		cursor->format->stop(cursor->stream);
 	tr_trace_unref(cursor->trace);
@@ -132,12 +141,33 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 	return true;
 }
 
+void tr_cursor_show_progress(struct tr_cursor *cursor)
+{
+	if (cursor->wait && cursor->wait->observer)
+		cursor->progress_from_us = g_get_monotonic_time() + QUIET_US;
+}
+
+static void count_delivered(struct tr_cursor *cursor, size_t count)
+{
+	cursor->delivered += count;
+	if (cursor->delivered < cursor->next_notice)
+		return;
+
+	cursor->next_notice = cursor->delivered + EVENTS_BETWEEN_NOTICES;
+	if (cursor->progress_from_us && g_get_monotonic_time() >= cursor->progress_from_us) {
+		tr_notify_progress(cursor->wait->observer, PROGRESS_TEXT, cursor->delivered, 0,
+				   TR_UNIT_COUNT);
+		cursor->progress_shown = true;
+	}
+}
+
 bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch, GError **error)
 {
 	*batch = (struct tr_batch){ .events = cursor->events };
 	while (!batch->count && !batch->not_yet && !cursor->ended)
 		if (!tr_wait_check(cursor->wait, error) || !read_batch(cursor, batch, error))
 			return false;
+	count_delivered(cursor, batch->count);
 	return true;
 }
 

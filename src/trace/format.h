@@ -130,6 +130,12 @@ bool tr_cursor_is_tolerant(const struct tr_cursor *cursor);
 /* For a read() that may work long without an event. The cursor checks it between batches. */
 const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor);
 
+/*
+ * While opening, before a file beside the trace is read: a change to it makes the trace's index
+ * stale. NULL stands for files that are not known yet, so that the index is not kept.
+ */
+void tr_trace_note_input(struct tr_trace *trace, const char *path);
+
 /* Sets the common members for an event that the reader adds; the payload is the caller's. */
 static inline void tr_event_init_derived(struct tr_event *event, enum tr_kind kind, uint64_t ts_ns,
 					 int cpu)

@@ -122,9 +122,22 @@ struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struc
 	g_autoptr(tr_trace) trace = trace_new(flags);
 
 	locate(&trace->info, path);
-	if (!recognise(trace, error) || !open_reader(trace, wait, error))
+	if (!recognise(trace, error))
 		return NULL;
-	return g_steal_pointer(&trace);
+
+	trace->info.identity = g_strdup_printf("%u", flags);
+	tr_trace_note_input(trace, trace->info.recording ?: trace->info.path);
+	return open_reader(trace, wait, error) ? g_steal_pointer(&trace) : NULL;
+}
+
+void tr_trace_note_input(struct tr_trace *trace, const char *path)
+{
+	g_autofree char *before = g_steal_pointer(&trace->info.identity);
+	g_autoptr(GString) text = g_string_new(before);
+
+	if (before && path && (tr_path_append_identity(text, path) || access(path, F_OK)))
+		trace->info.identity =
+			g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
 
 struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *path,
@@ -213,6 +226,7 @@ static void info_clear(struct tr_trace_info *info)
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		g_free(strings[i]);
 	tr_manifest_free(info->manifest);
+	g_free(info->identity);
 	tr_loss_clear(&info->loss);
 	g_array_unref(info->machines);
 	g_array_unref(info->clock_steps);

@@ -60,6 +60,8 @@ struct tr_trace_info {
 	bool seekable;	       /* a cursor that starts late does not read what lies before */
 	/* By the tracer's statistics. Reading can find more: report tr_cursor_get_loss(). */
 	struct tr_loss loss;
+	/* Differs whenever reading could give other events; NULL if that cannot be told. */
+	char *identity;
 	char *partial;	     /* why only a part can be read; see also tr_cursor_get_partial() */
 	GArray *clock_steps; /* struct tr_clock_step; never NULL. Each also has a warning. */
 	GPtrArray *warnings; /* of char *: sentences for the user; never NULL */
@@ -134,6 +136,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_cursor, tr_cursor_free)
 /* The next events in time order, the same on every pass. Fails on damage, deadline or cancel. */
 G_GNUC_WARN_UNUSED_RESULT bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch,
 					      GError **error);
+
+/* Tells the wait's observer how many events have been delivered, once the pass has proved long. */
+void tr_cursor_show_progress(struct tr_cursor *cursor);
 
 /* The trace's loss together with the gaps passed so far: the whole truth after a full pass. */
 const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor);

@@ -27,8 +27,7 @@ JSON_FRONTS = {"base", "service", "api", "cli", "rpc"}
 JSON_EDGE = {
     "trace": {"loss.c", "manifest.c", "recording.c", "perf/hotplug.c", "perf/symbols.c",
               "perf/symbols.h", "ctf/*"},
-    "analysis": {"timeline/*"},
-    "query": {"json-text.h", "*json.[ch]", "why/*"},
+    "query": {"json-text.h", "*json.[ch]", "why/*", "timeline/*"},
     "export": {"report/manifest.c", "html/*", "why/*"},
     "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},
     "store": {"list.c", "recording.c"},

@@ -133,7 +133,7 @@ def test_an_endless_query_can_be_limited_timed_out_and_cancelled(tracerec, scene
 def test_the_manual_names_every_column_and_its_queries_run(tracerec):
     manual = (ROOT / "docs" / "sql.md").read_text()
     tables = tracerec.json("sql", RECORDING)["rows"]
-    assert len(tables) == 8
+    assert {"events", "slices", "sections", "counters", "cycles"} < dict(tables).keys()
     for table, columns in tables:
         section = manual.split(f"### `{table}`")[1].split("\n#")[0]
         assert [name for name in columns.split(", ") if f"`{name}`" not in section] == []

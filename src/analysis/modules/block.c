@@ -24,6 +24,7 @@ const struct tr_track_type tr_track_type_block_io = {
 	.singular = "request",
 	.subject = "Device",
 	.row_title = "block requests",
+	.table = "block_requests",
 	.options =
 		"--events block_bio_queue,block_rq_insert,block_rq_issue,block_rq_requeue,block_rq_complete",
 	.args = {

@@ -12,6 +12,7 @@ const struct tr_track_type tr_track_type_section = {
 	.singular = "section",
 	.subject = "Section",
 	.row_title = "sections",
+	.table = "sections",
 	.options = "--markers",
 	.flags = TR_TRACK_LATENCY | TR_TRACK_NESTS | TR_TRACK_SELF_TIME | TR_TRACK_SUMS |
 		 TR_TRACK_MARKED | TR_TRACK_FROM_USER,
@@ -23,6 +24,7 @@ const struct tr_track_type tr_track_type_counter = {
 	.singular = "counter",
 	.subject = "Counter",
 	.row_title = "counters",
+	.table = "counters",
 	.shape = TR_COUNTER,
 };
 

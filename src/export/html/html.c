@@ -55,10 +55,10 @@ static void fill_in(FILE *out, const char *template, const char *const *values)
 	fputs(template, out);
 }
 
-bool tr_html_write(struct tr_trace *trace, const tr_report *report, FILE *out,
+bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *out,
 		   const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(json_object) data = tr_html_data_new(trace, report, wait, error);
+	g_autoptr(json_object) data = tr_html_data_new(index, report, wait, error);
 	g_autofree char *packed = data ? pack_new(data, error) : NULL;
 	const char *script = tr_embedded_get("generated/page.js");
 	g_autofree char *hash = hash_new(script);

@@ -5,6 +5,6 @@
 
 #include <stdio.h>
 
-/* `report` is tr_report_new()'s of this trace. Its selection's time range is the page's. */
-bool tr_html_write(struct tr_trace *trace, const tr_report *report, FILE *out,
+/* `report` is tr_report_new()'s of the index's trace. Its selection's time range is the page's. */
+bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *out,
 		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

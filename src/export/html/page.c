@@ -2,6 +2,7 @@
 #include "export/html/page.h"
 
 #include "base/text.h"
+#include "index/spans.h"
 #include "query/report/json.h"
 #include "query/report/rows.h"
 #include "query/why/why.h"
@@ -105,12 +106,10 @@ static bool add_timeline(struct tr_html_page *page, json_object *data, GError **
 		.events = TR_ALL_KINDS,
 		.event = on_event,
 	};
-	g_autoptr(tr_tracker) tracker = tr_tracker_new(page->trace, &sink);
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(page->trace, 0, page->wait, error);
 
-	if (!cursor || !tr_tracker_run(tracker, cursor, error))
+	if (!tr_index_replay(page->index, page->from_ns, page->to_ns, &sink, 1, page->wait, error))
 		return false;
-	add_threads(tr_tracker_get_threads(tracker), data);
+	add_threads(page->index->facts.threads, data);
 	tr_html_tracks_finish(tracks, data);
 	tr_html_events_finish(events, data);
 	return true;
@@ -123,8 +122,8 @@ static bool was_interrupted(const GError *error)
 }
 
 /* Gives the row a "why", or a "no_why" that says why not. */
-static bool explain(const struct tr_html_page *page, const tr_timeline *timeline,
-		    const struct tr_report_latency *latency, json_object *row, GError **error)
+static bool explain(const struct tr_html_page *page, const struct tr_report_latency *latency,
+		    json_object *row, GError **error)
 {
 	struct tr_why_query query = TR_WHY_QUERY_INIT;
 	g_autoptr(GError) cause = NULL;
@@ -137,7 +136,7 @@ static bool explain(const struct tr_html_page *page, const tr_timeline *timeline
 	if (query.tid <= 0 || query.from_ns == query.to_ns)
 		return true;
 	query.worst_wakeup = latency->kind == tr_kinds[TR_SPAN_WAKEUP];
-	why = tr_why_explain(timeline, &query, page->wait, &cause);
+	why = tr_why_explain(page->index, &query, page->wait, &cause);
 	if (why) {
 		tr_json_set(row, "why", why);
 	} else if (was_interrupted(cause)) {
@@ -188,16 +187,7 @@ static bool add_explanations(const struct tr_html_page *page, const tr_report *r
 			     json_object *kept, json_object *left_out, GError **error)
 {
 	size_t count = report->latencies->len;
-	g_autoptr(tr_timeline) timeline = NULL;
-	g_autoptr(GError) cause = NULL;
 
-	/* A trace too large for a timeline still gets its page. */
-	if (count)
-		timeline = tr_timeline_new(page->trace, NULL, page->wait, &cause);
-	if (was_interrupted(cause)) {
-		g_propagate_error(error, g_steal_pointer(&cause));
-		return false;
-	}
 	for (size_t k = 0; tr_latency_types[k]; k++) {
 		g_autoptr(GPtrArray) lent =
 			tr_report_latencies_new(report, tr_latency_types[k], TR_SORT_MAX);
@@ -210,8 +200,7 @@ static bool add_explanations(const struct tr_html_page *page, const tr_report *r
 			const struct tr_report_latency *latency = rows->pdata[i];
 			json_object *row = add_latency(kept, *latency);
 
-			if (timeline && i < EXPLAINED_ROWS &&
-			    !explain(page, timeline, latency, row, error))
+			if (i < EXPLAINED_ROWS && !explain(page, latency, row, error))
 				return false;
 		}
 	}
@@ -312,7 +301,7 @@ static void add_frame(const struct tr_html_page *page, const tr_report *report, 
 	}
 }
 
-json_object *tr_html_data_new(struct tr_trace *trace, const tr_report *report,
+json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
 			      const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) data = json_object_new_object();
@@ -321,7 +310,8 @@ json_object *tr_html_data_new(struct tr_trace *trace, const tr_report *report,
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const struct tr_report_selection *selection = report->selection;
 	struct tr_html_page page = {
-		.trace = trace,
+		.index = index,
+		.trace = index->trace,
 		.wait = wait,
 		.from_ns = selection ? selection->from_ns :
 				       (uint64_t)tr_known_or_zero(report->info.start_ns),

@@ -1,8 +1,8 @@
 /* The data of the page, as page/types.js describes it. Its times count from the page's start. */
 #pragma once
 
-#include "analysis/tracker.h"
 #include "base/json.h"
+#include "index/index.h"
 #include "query/report/report.h"
 
 #define TR_HTML_BINS 2048
@@ -12,6 +12,7 @@ struct tr_html_window {
 };
 
 struct tr_html_page {
+	const tr_index *index;
 	struct tr_trace *trace;
 	const struct tr_wait *wait;
 	uint64_t from_ns, to_ns;
@@ -24,7 +25,7 @@ struct tr_html_page {
 };
 
 /* NULL on failure. */
-json_object *tr_html_data_new(struct tr_trace *trace, const tr_report *report,
+json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
 			      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 /* Sets `windows` and `whole`. */

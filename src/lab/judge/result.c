@@ -3,6 +3,7 @@
 
 #include "base/staged.h"
 #include "export/html/html.h"
+#include "index/index.h"
 #include "lab/judge/budget.h"
 #include "query/report/report.h"
 
@@ -57,10 +58,11 @@ static struct tr_lab_check *check_spike(const struct tr_manifest_until *until)
 static bool write_report(const char *path, struct tr_trace *trace, const tr_report *report,
 			 const struct tr_wait *wait, GError **error)
 {
+	g_autoptr(tr_index) index = tr_index_open(trace, wait, error);
 	g_autoptr(tr_staged) file =
-		tr_lab_make_parent(path, error) ? tr_staged_new(path, 0666, error) : NULL;
+		index && tr_lab_make_parent(path, error) ? tr_staged_new(path, 0666, error) : NULL;
 
-	return file && tr_html_write(trace, report, tr_staged_get_stream(file), wait, error) &&
+	return file && tr_html_write(index, report, tr_staged_get_stream(file), wait, error) &&
 	       tr_staged_publish(file, error);
 }
 

@@ -111,19 +111,23 @@ static void on_gap(void *data, struct tr_cursor *cursor, const struct tr_event *
 	g_ptr_array_set_size(counters->holding, 0);
 }
 
-struct tr_counters *tr_counters_new(struct tr_tracker *tracker, const struct tr_scope *selection)
+struct tr_counters *tr_counters_new(const struct tr_scope *selection)
 {
 	struct tr_counters *counters = g_new0(struct tr_counters, 1);
 
 	counters->selection = selection;
 	counters->by_track = g_ptr_array_new_with_free_func(g_free);
 	counters->holding = g_ptr_array_new();
-	tr_tracker_add_sink(tracker, &(struct tr_sink){ .data = counters,
-							.spans = tr_kinds_of_shape(TR_COUNTER),
-							.span = on_value,
-							.events = TR_BIT(TR_EVENT_GAP),
-							.event = on_gap });
 	return counters;
+}
+
+struct tr_sink tr_counters_get_sink(struct tr_counters *counters)
+{
+	return (struct tr_sink){ .data = counters,
+				 .spans = tr_kinds_of_shape(TR_COUNTER),
+				 .span = on_value,
+				 .events = TR_BIT(TR_EVENT_GAP),
+				 .event = on_gap };
 }
 
 void tr_counters_free(struct tr_counters *counters)

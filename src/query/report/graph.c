@@ -196,7 +196,7 @@ bool tr_report_add_graph(tr_report *report, struct tr_trace *trace,
 	};
 	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, &sink);
 	g_autoptr(tr_cursor) cursor = NULL;
-	bool read = tr_scope_init(&graph.scope, trace, selection, wait, error) &&
+	bool read = tr_scope_init(&graph.scope, trace, NULL, selection, wait, error) &&
 		    (cursor = tr_cursor_new(trace, 0, wait, error)) &&
 		    tr_tracker_run(tracker, cursor, error);
 	GHashTableIter iter;

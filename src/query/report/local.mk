@@ -16,6 +16,7 @@ libtracerec_a_SOURCES += \
 	src/query/report/periodic.c \
 	src/query/report/periodic.h \
 	src/query/report/prefetch.c \
+	src/query/report/pass.c \
 	src/query/report/profile.c \
 	src/query/report/profile.h \
 	src/query/report/report.c \

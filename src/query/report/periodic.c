@@ -143,20 +143,22 @@ static void on_cycle(void *data, const struct tr_span *span)
 		add_miss(sums, span);
 }
 
-struct tr_periodic_sums *tr_periodic_sums_new(struct tr_tracker *tracker,
-					      const struct tr_scope *selection,
+struct tr_sink tr_periodic_sums_get_sink(struct tr_periodic_sums *sums)
+{
+	return (struct tr_sink){ .data = sums,
+				 .spans = TR_BIT(tr_track_type_get_kind(&tr_track_type_cycle)),
+				 .all_cut_spans = true,
+				 .span = on_cycle };
+}
+
+struct tr_periodic_sums *tr_periodic_sums_new(const struct tr_scope *selection,
 					      uint64_t deadline_ns)
 {
 	struct tr_periodic_sums *sums = g_new(struct tr_periodic_sums, 1);
-	struct tr_sink sink = { .data = sums,
-				.spans = TR_BIT(tr_track_type_get_kind(&tr_track_type_cycle)),
-				.all_cut_spans = true,
-				.span = on_cycle };
 
 	sums->selection = selection;
 	sums->deadline_ns = deadline_ns;
 	sums->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_sums_free);
-	tr_tracker_add_sink(tracker, &sink);
 	return sums;
 }
 

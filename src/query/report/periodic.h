@@ -36,10 +36,10 @@ struct tr_report_periodic {
 
 struct tr_periodic_sums;
 
-/* Adds a sink to the tracker. A deadline of 0 stands for each thread's period. */
-struct tr_periodic_sums *tr_periodic_sums_new(struct tr_tracker *tracker,
-					      const struct tr_scope *selection,
+/* A deadline of 0 stands for each thread's period. */
+struct tr_periodic_sums *tr_periodic_sums_new(const struct tr_scope *selection,
 					      uint64_t deadline_ns);
+struct tr_sink tr_periodic_sums_get_sink(struct tr_periodic_sums *sums);
 void tr_periodic_sums_free(struct tr_periodic_sums *sums);
 
 /* Those with the most misses come first. It adds notes, so it follows the report's own. */

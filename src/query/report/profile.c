@@ -436,6 +436,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 				  const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_profile) profile = g_new0(struct tr_profile, 1);
+	const struct tr_index *index = query ? query->index : NULL;
 	struct tr_sink sink = {
 		.data = profile,
 		.no_running_states = true,
@@ -455,8 +456,8 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 	profile->user_events = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
 	profile->own_callers = g_hash_table_new(NULL, NULL);
 	profile->stack_causes = g_ptr_array_new();
-	if (!tr_scope_init(&profile->selection, trace, query ? &query->selection : NULL, wait,
-			   error))
+	if (!tr_scope_init(&profile->selection, trace, index, query ? &query->selection : NULL,
+			   wait, error))
 		return NULL;
 	if (profile->selection.narrowed) {
 		sink.span = on_narrowed_span;
@@ -468,17 +469,12 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 		sink.spans |= profile->adders[kind] ? TR_BIT(kind) : 0;
 	}
 
-	profile->tracker = tr_tracker_new(trace, &sink);
-	profile->periodic = tr_periodic_sums_new(profile->tracker, &profile->selection,
-						 query ? query->deadline_ns : 0);
-	profile->counters = tr_counters_new(profile->tracker, &profile->selection);
-	profile->unfinished = tr_unfinished_new(profile->tracker, &profile->selection);
-	profile->facts = tr_tracker_get_facts(profile->tracker);
-	profile->knows_owners = tr_threads_know_owners(profile->facts->threads);
-	profile->cursor = tr_cursor_new(trace, 0, wait, error);
-	if (!profile->cursor || !tr_tracker_run(profile->tracker, profile->cursor, error))
-		return NULL;
-	return g_steal_pointer(&profile);
+	profile->periodic =
+		tr_periodic_sums_new(&profile->selection, query ? query->deadline_ns : 0);
+	profile->counters = tr_counters_new(&profile->selection);
+	profile->unfinished = tr_unfinished_new(&profile->selection);
+	return tr_profile_read(profile, index, &sink, wait, error) ? g_steal_pointer(&profile) :
+								     NULL;
 }
 
 void tr_profile_free(struct tr_profile *profile)
@@ -488,7 +484,7 @@ void tr_profile_free(struct tr_profile *profile)
 	if (!profile)
 		return;
 
-	cpus = profile->tracker ? profile->facts->cpus : 0;
+	cpus = profile->facts ? profile->facts->cpus : 0;
 	for (unsigned int i = 0; i < cpus; i++) {
 		g_free(profile->cpus[i].frequencies.items);
 		g_free(profile->cpus[i].idle_states.items);
@@ -509,14 +505,4 @@ void tr_profile_free(struct tr_profile *profile)
 	tr_tracker_free(profile->tracker);
 	tr_scope_clear(&profile->selection);
 	g_free(profile);
-}
-
-uint64_t tr_profile_get_start(const struct tr_profile *profile)
-{
-	return MAX(profile->facts->first_ns, profile->selection.from_ns);
-}
-
-uint64_t tr_profile_get_end(const struct tr_profile *profile)
-{
-	return MIN(profile->facts->last_ns, profile->selection.to_ns);
 }

@@ -106,11 +106,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_profile, tr_profile_free)
 void tr_profile_prefetch(const struct tr_profile *profile, const struct tr_batch *batch);
 
 /* These sum their parts of a report as sinks of the tracker. They borrow the selection. */
-struct tr_counters *tr_counters_new(struct tr_tracker *tracker, const struct tr_scope *selection);
+struct tr_counters *tr_counters_new(const struct tr_scope *selection);
+struct tr_sink tr_counters_get_sink(struct tr_counters *counters);
 void tr_counters_free(struct tr_counters *counters);
-struct tr_unfinished *tr_unfinished_new(struct tr_tracker *tracker,
-					const struct tr_scope *selection);
+struct tr_unfinished *tr_unfinished_new(const struct tr_scope *selection);
+struct tr_sink tr_unfinished_get_sink(struct tr_unfinished *unfinished);
 void tr_unfinished_free(struct tr_unfinished *unfinished);
+
+/* For tr_profile_new(): feeds the sink from the index, or without one from a tracker. */
+bool tr_profile_read(struct tr_profile *profile, const struct tr_index *index,
+		     const struct tr_sink *sink, const struct tr_wait *wait,
+		     GError **error) TR_MUST_CHECK;
 
 /* The part of the trace's time that is selected. */
 uint64_t tr_profile_get_start(const struct tr_profile *profile);

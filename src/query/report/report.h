@@ -36,6 +36,8 @@ typedef struct tr_report_query {
 	enum tr_report_sort sort;
 	uint64_t deadline_ns; /* of every periodic thread's cycles; 0 for its period */
 	uint64_t over_ns;     /* each latency counts the cases that are longer than this */
+	/* Optional. With it, only the selected time is read. */
+	const struct tr_index *index;
 } tr_report_query;
 
 #define TR_REPORT_QUERY_INIT ((struct tr_report_query){ .selection.to_ns = UINT64_MAX })

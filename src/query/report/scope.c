@@ -4,6 +4,7 @@
 #include "analysis/labels.h"
 #include "analysis/tracker.h"
 #include "base/suggest.h"
+#include "index/index.h"
 
 static bool choose_by_id(GByteArray *flags, const struct tr_threads *threads, int id,
 			 GError **error)
@@ -55,17 +56,9 @@ static GByteArray *flags_new(unsigned int count)
 	return g_byte_array_new_take(g_malloc0(count), count);
 }
 
-static bool find_threads(struct tr_scope *scope, struct tr_trace *trace,
-			 const struct tr_report_selection *selection, const struct tr_wait *wait,
-			 GError **error)
+static bool choose_threads(struct tr_scope *scope, const struct tr_threads *threads,
+			   const struct tr_report_selection *selection, GError **error)
 {
-	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, NULL);
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
-	const struct tr_threads *threads = tr_tracker_get_threads(tracker);
-
-	if (!cursor || !tr_tracker_run(tracker, cursor, error))
-		return false;
-
 	scope->threads = flags_new(tr_threads_get_count(threads));
 	for (unsigned int i = 0; selection->pids && i < selection->pids->len; i++) {
 		if (!choose_by_id(scope->threads, threads, g_array_index(selection->pids, int, i),
@@ -79,7 +72,18 @@ static bool find_threads(struct tr_scope *scope, struct tr_trace *trace,
 	return true;
 }
 
-bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace,
+static bool find_threads(struct tr_scope *scope, struct tr_trace *trace,
+			 const struct tr_report_selection *selection, const struct tr_wait *wait,
+			 GError **error)
+{
+	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, NULL);
+	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
+
+	return cursor && tr_tracker_run(tracker, cursor, error) &&
+	       choose_threads(scope, tr_tracker_get_threads(tracker), selection, error);
+}
+
+bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace, const struct tr_index *index,
 		   const struct tr_report_selection *selection, const struct tr_wait *wait,
 		   GError **error)
 {
@@ -101,6 +105,8 @@ bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace,
 	by_thread = (selection->pids && selection->pids->len) ||
 		    (selection->names && selection->names->len);
 	scope->narrowed = by_thread || scope->cpus || scope->from_ns || scope->to_ns != UINT64_MAX;
+	if (by_thread && index)
+		return choose_threads(scope, index->facts.threads, selection, error);
 	return !by_thread || find_threads(scope, trace, selection, wait, error);
 }
 

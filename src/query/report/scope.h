@@ -13,10 +13,10 @@ typedef struct tr_scope {
 } tr_scope;
 
 /*
- * A NULL selection is the whole trace. To choose threads it reads the trace once, as names and
- * processes can be learnt late.
+ * A NULL selection is the whole trace. To choose threads without an index it reads the trace once,
+ * as names and processes can be learnt late.
  */
-bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace,
+bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace, const struct tr_index *index,
 		   const struct tr_report_selection *selection, const struct tr_wait *wait,
 		   GError **error) TR_MUST_CHECK;
 void tr_scope_clear(struct tr_scope *scope);

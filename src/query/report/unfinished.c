@@ -42,19 +42,22 @@ static void on_span(void *data, const struct tr_span *span)
 				    g_memdup2(&found, sizeof(found)));
 }
 
-struct tr_unfinished *tr_unfinished_new(struct tr_tracker *tracker,
-					const struct tr_scope *selection)
+struct tr_unfinished *tr_unfinished_new(const struct tr_scope *selection)
 {
 	struct tr_unfinished *unfinished = g_new0(struct tr_unfinished, 1);
 
 	unfinished->selection = selection;
 	unfinished->by_name = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	tr_tracker_add_sink(tracker, &(struct tr_sink){ .data = unfinished,
-							.spans = tr_kinds_with(TR_TRACK_MARKED) &
-								 tr_kinds_of_shape(TR_SLICES),
-							.all_cut_spans = true,
-							.span = on_span });
 	return unfinished;
+}
+
+struct tr_sink tr_unfinished_get_sink(struct tr_unfinished *unfinished)
+{
+	return (struct tr_sink){ .data = unfinished,
+				 .spans = tr_kinds_with(TR_TRACK_MARKED) &
+					  tr_kinds_of_shape(TR_SLICES),
+				 .all_cut_spans = true,
+				 .span = on_span };
 }
 
 void tr_unfinished_free(struct tr_unfinished *unfinished)

@@ -34,10 +34,10 @@ bool tr_database_run(struct tr_database *database, const char *sql, GError **err
 	       tr_database_fail(database, error);
 }
 
-bool tr_database_open(struct tr_database *database, const char *path, struct tr_trace *trace,
+bool tr_database_open(struct tr_database *database, const char *path, const tr_index *index,
 		      const struct tr_wait *wait, GError **error)
 {
-	*database = (struct tr_database){ .trace = tr_trace_ref(trace), .wait = wait };
+	*database = (struct tr_database){ .index = index, .trace = index->trace, .wait = wait };
 	if (sqlite3_open_v2(path, &database->db,
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
 			    NULL) != SQLITE_OK)
@@ -47,25 +47,26 @@ bool tr_database_open(struct tr_database *database, const char *path, struct tr_
 	/* A database that fails to be built is thrown away whole. */
 	return tr_database_run(database, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
 			       error) &&
-	       tr_database_run(database, tr_embedded_get("src/query/sql/tables.sql"), error);
+	       tr_database_run(database, tr_embedded_get("src/query/sql/tables.sql"), error) &&
+	       tr_database_fill_facts(database, error);
 }
 
 void tr_database_close(struct tr_database *database)
 {
 	sqlite3_close(database->db);
-	tr_trace_unref(database->trace);
 	g_clear_error(&database->error);
 }
 
-bool tr_export_sqlite(struct tr_trace *trace, struct tr_cursor *cursor, const char *path,
-		      uint64_t *events, const struct tr_wait *wait, GError **error)
+bool tr_export_sqlite(const tr_index *index, const char *path, uint64_t *events,
+		      const struct tr_wait *wait, GError **error)
 {
 	/* SQLite gives some relative names, such as "file:x", a meaning of its own. */
 	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
 	g_auto(tr_database) database = { 0 };
 
-	if (!tr_database_open(&database, absolute, trace, wait, error) ||
-	    !tr_database_fill(&database, cursor, TR_ALL_TABLES, error) ||
+	if (!tr_database_open(&database, absolute, index, wait, error) ||
+	    !tr_database_add_spans(&database, "temp", error) ||
+	    !tr_database_copy_spans(&database, "temp", "main", NULL, error) ||
 	    !tr_database_add_events(&database, "trace", error) ||
 	    !tr_database_run(&database,
 			     "CREATE TABLE events(" TR_EVENTS_COLUMNS ");"

@@ -8,9 +8,6 @@
 /* In the order of TR_EVENTS_COLUMNS. */
 enum column { TS_NS, SEQ, CPU, TID, EVENT, KIND, BUFFER, TEXT, FIELDS, STACK };
 
-/* The conditions that a scan is given, in this order. SQLite checks them again. */
-enum { HINT_FROM = 1, HINT_TO = 2, HINT_AT = 4, HINT_END = 8 };
-
 struct table {
 	sqlite3_vtab base;
 	struct tr_database *database;
@@ -54,42 +51,15 @@ static int disconnect_table(sqlite3_vtab *table)
 	return SQLITE_OK;
 }
 
-static int hint_of(const struct sqlite3_index_constraint *constraint)
-{
-	if (!constraint->usable || constraint->iColumn != TS_NS)
-		return 0;
-
-	switch (constraint->op) {
-	case SQLITE_INDEX_CONSTRAINT_GT:
-	case SQLITE_INDEX_CONSTRAINT_GE:
-		return HINT_FROM;
-	case SQLITE_INDEX_CONSTRAINT_LT:
-	case SQLITE_INDEX_CONSTRAINT_LE:
-		return HINT_TO;
-	case SQLITE_INDEX_CONSTRAINT_EQ:
-		return HINT_AT;
-	default:
-		return 0;
-	}
-}
-
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
 	const struct tr_trace *trace = ((struct table *)base)->database->trace;
-	int arguments = 0;
+	int arguments = tr_bounds_claim(info);
 	bool narrow;
 
-	for (int hint = 1; hint < HINT_END; hint <<= 1) {
-		for (int i = 0; i < info->nConstraint && !(info->idxNum & hint); i++) {
-			if (hint_of(&info->aConstraint[i]) == hint) {
-				info->aConstraintUsage[i].argvIndex = ++arguments;
-				info->idxNum |= hint;
-			}
-		}
-	}
-
 	/* Only a short stretch of a trace that can seek is fit to be a join's inner loop. */
-	narrow = tr_trace_get_info(trace)->seekable && info->idxNum >= (HINT_FROM | HINT_TO);
+	narrow =
+		tr_trace_get_info(trace)->seekable && info->idxNum >= (TR_BOUND_FROM | TR_BOUND_TO);
 	info->estimatedCost = narrow ? 1e3 : 1e12 / (1 + arguments);
 	info->estimatedRows = narrow ? 100 : 100000;
 	info->orderByConsumed =
@@ -143,34 +113,15 @@ static int next_event(sqlite3_vtab_cursor *base)
 	return SQLITE_OK;
 }
 
-/* A real number may be off by a little, so the bound is widened by `margin`. */
-static uint64_t get_bound(sqlite3_value *value, int margin, uint64_t otherwise)
-{
-	int64_t bound = sqlite3_value_int64(value);
-
-	if (sqlite3_value_type(value) == SQLITE_INTEGER)
-		return MAX(bound, 0);
-	if (sqlite3_value_type(value) == SQLITE_FLOAT && bound > 1 && bound < INT64_MAX)
-		return bound + margin;
-	return otherwise;
-}
-
-static int start_scan(sqlite3_vtab_cursor *base, int hints, const char *unused, int argc,
+static int start_scan(sqlite3_vtab_cursor *base, int bounds, const char *unused, int argc,
 		      sqlite3_value **argv)
 {
 	struct scan *scan = (struct scan *)base;
 	struct tr_database *database = scan->database;
-	uint64_t from_ns = 0;
+	uint64_t from_ns;
 
-	scan->to_ns = scan->last_ns = UINT64_MAX;
-	for (int hint = 1; hint < HINT_END; hint <<= 1) {
-		if (hints & hint & (HINT_FROM | HINT_AT))
-			from_ns = get_bound(*argv, -1, from_ns);
-		if (hints & hint & (HINT_TO | HINT_AT))
-			scan->to_ns = get_bound(*argv, 1, scan->to_ns);
-		argv += (hints & hint) != 0;
-	}
-
+	tr_bounds_read(bounds, argv, &from_ns, &scan->to_ns);
+	scan->last_ns = UINT64_MAX;
 	for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
 		scan->running[cpu] = TR_NO_TID;
 	scan->next = scan->batch.count = 0;

@@ -6,24 +6,20 @@
 #define MAX_QUERY_BYTES (64 << 10)
 #define MAX_VALUE_BYTES (16 << 20)
 #define MAX_COLUMNS 256
+#define PLAN_DETAIL_COLUMN 3
 
 struct tr_query {
 	struct tr_database database;
-	struct tr_cursor *cursor;
 	sqlite3_stmt *statement;
-	unsigned int tables; /* those that it reads */
 };
 
 static int authorise(void *data, int action, const char *first, const char *second,
 		     const char *schema, const char *view)
 {
-	struct tr_query *query = data;
 	bool allowed = false;
 
 	switch (action) {
 	case SQLITE_READ:
-		query->tables |= tr_table_get_bit(first);
-		return SQLITE_OK;
 	case SQLITE_SELECT:
 	case SQLITE_RECURSIVE:
 		return SQLITE_OK;
@@ -88,18 +84,34 @@ static bool prepare(struct tr_query *query, const char *sql, GError **error)
 	return true;
 }
 
-struct tr_query *tr_query_new(struct tr_trace *trace, const char *sql, const struct tr_wait *wait,
+static char *plan_new(sqlite3 *db, const char *sql)
+{
+	g_autofree char *explain = g_strconcat("EXPLAIN QUERY PLAN ", sql, NULL);
+	g_autoptr(sqlite3_stmt) steps = NULL;
+	GString *plan = g_string_new(NULL);
+
+	sqlite3_prepare_v2(db, explain, -1, &steps, NULL);
+	while (steps && sqlite3_step(steps) == SQLITE_ROW)
+		g_string_append_printf(plan, "%s\n",
+				       sqlite3_column_text(steps, PLAN_DETAIL_COLUMN));
+	return g_string_free(plan, false);
+}
+
+struct tr_query *tr_query_new(const tr_index *index, const char *sql, const struct tr_wait *wait,
 			      GError **error)
 {
 	g_autoptr(tr_query) query = g_new0(struct tr_query, 1);
 	struct tr_database *database = &query->database;
+	g_autofree char *plan = NULL;
 
 	if (strlen(sql) > MAX_QUERY_BYTES) {
 		tr_fail(error, TR_ERROR_USAGE, "the query is longer than %d KiB",
 			MAX_QUERY_BYTES >> 10);
 		return NULL;
 	}
-	if (!tr_database_open(database, "", trace, wait, error) ||
+	if (!tr_database_open(database, "", index, wait, error) ||
+	    !tr_database_add_spans(database, "main", error) ||
+	    !tr_database_add_percentiles(database, error) ||
 	    !tr_database_add_events(database, "events", error))
 		return NULL;
 
@@ -114,19 +126,20 @@ struct tr_query *tr_query_new(struct tr_trace *trace, const char *sql, const str
 	/* A mistyped "column" must be an error, not a string. */
 	sqlite3_db_config(database->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
 
-	/* Preparing shows a mistake at once, and which tables are worth filling. */
-	sqlite3_set_authorizer(database->db, authorise, query);
+	sqlite3_set_authorizer(database->db, authorise, NULL);
 	if (!prepare(query, sql, error))
 		return NULL;
+	plan = plan_new(database->db, sql);
 
+	/* A copy in "temp" hides the table in "main", and SQLite can make an index on it. */
 	sqlite3_set_authorizer(database->db, NULL, NULL);
-	query->cursor = tr_cursor_new(trace, 0, wait, error);
-	if (!query->cursor || !tr_database_fill(database, query->cursor, query->tables, error) ||
+	if (!tr_database_copy_spans(database, "main", "temp", plan, error) ||
 	    !tr_database_run(database, "PRAGMA query_only = ON", error))
 		return NULL;
 
-	sqlite3_set_authorizer(database->db, authorise, query);
-	return g_steal_pointer(&query);
+	sqlite3_set_authorizer(database->db, authorise, NULL);
+	g_clear_pointer(&query->statement, sqlite3_finalize);
+	return prepare(query, sql, error) ? g_steal_pointer(&query) : NULL;
 }
 
 void tr_query_free(struct tr_query *query)
@@ -136,7 +149,6 @@ void tr_query_free(struct tr_query *query)
 
 	sqlite3_finalize(query->statement);
 	tr_database_close(&query->database);
-	tr_cursor_free(query->cursor);
 	g_free(query);
 }
 
@@ -181,9 +193,4 @@ enum tr_value_type tr_query_get_value(struct tr_query *query, int column, GStrin
 	for (int i = 0; type == SQLITE_BLOB && i < sqlite3_column_bytes(row, column); i++)
 		g_string_append_printf(text, "%02x", bytes[i]);
 	return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? TR_VALUE_NUMBER : TR_VALUE_TEXT;
-}
-
-struct tr_cursor *tr_query_get_cursor(const struct tr_query *query)
-{
-	return query->cursor;
 }

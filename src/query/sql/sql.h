@@ -1,21 +1,18 @@
-/* A trace as SQLite tables, which tables.sql declares and docs/sql.md describes. */
+/* A trace as SQLite tables, which docs/sql.md describes. */
 #pragma once
 
-#include "trace/trace.h"
+#include "index/index.h"
 
-/*
- * Writes every table to `path`, an empty file, which is of no use after a failure. Reads all that
- * `cursor` delivers, from time 0; ask it for the loss afterwards.
- */
-bool tr_export_sqlite(struct tr_trace *trace, struct tr_cursor *cursor, const char *path,
-		      uint64_t *events, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* Writes every table to `path`, an empty file, which is of no use after a failure. */
+bool tr_export_sqlite(const tr_index *index, const char *path, uint64_t *events,
+		      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
 typedef struct tr_query tr_query;
 
 enum tr_value_type { TR_VALUE_NULL, TR_VALUE_NUMBER, TR_VALUE_TEXT };
 
-/* Checks one SELECT, then reads the trace to fill the tables that it uses. Borrows `wait`. */
-struct tr_query *tr_query_new(struct tr_trace *trace, const char *sql, const struct tr_wait *wait,
+/* Prepares one SELECT. Borrows the index and `wait`. */
+struct tr_query *tr_query_new(const tr_index *index, const char *sql, const struct tr_wait *wait,
 			      GError **error) TR_MUST_CHECK;
 void tr_query_free(struct tr_query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_query, tr_query_free)
@@ -26,6 +23,3 @@ const char *tr_query_get_column_name(const struct tr_query *query, int column);
 bool tr_query_step(struct tr_query *query, bool *has_row, GError **error) TR_MUST_CHECK;
 /* Replaces `text` with a value of the current row. A number is valid JSON; a blob is in hex. */
 enum tr_value_type tr_query_get_value(struct tr_query *query, int column, GString *text);
-
-/* It has passed over the whole trace: ask it for the loss. */
-struct tr_cursor *tr_query_get_cursor(const struct tr_query *query);

@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/query/why/markers.c \
+	src/query/why/markers.h \
 	src/query/why/path.c \
 	src/query/why/path.h \
 	src/query/why/summary.c \

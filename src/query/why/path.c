@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/why/path.h"
 
+#include "index/moments.h"
+
 #include <stdlib.h>
 
 #define FIRST_NORMAL_PRIO 100
@@ -133,7 +135,7 @@ static void add_step(struct walk *walk, const struct tr_node *node, enum tr_cost
 bool tr_path_is_realtime(const tr_path *path, int prio)
 {
 	return prio != TR_NO_PRIO &&
-	       (prio < FIRST_NORMAL_PRIO || tr_trace_get_info(path->timeline->trace)->os);
+	       (prio < FIRST_NORMAL_PRIO || tr_trace_get_info(path->index->trace)->os);
 }
 
 /* The root waits for a less urgent thread, which a third, also less urgent, keeps from running. */
@@ -194,6 +196,7 @@ static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer laye
 		     int64_t to_ns)
 {
 	struct tr_piece piece = { from_ns, to_ns, on->interval->cpu, TR_NO_PRIO };
+	tr_lane_reader *reader = walk->path->reader;
 	const struct tr_lane *lane;
 
 	if (!on->lanes || (layer == LAYER_TASKS && on->interval->activity == TR_ACTIVITY_RUNNING)) {
@@ -204,17 +207,19 @@ static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer laye
 	lane = layer == LAYER_IRQS     ? &on->lanes->irqs :
 	       layer == LAYER_SOFTIRQS ? &on->lanes->softirqs :
 					 &on->lanes->tasks;
-	for (uint32_t i = tr_lane_find(lane, from_ns); piece.from_ns < to_ns;
+	for (uint64_t i = tr_lane_find(reader, lane, from_ns); piece.from_ns < to_ns;
 	     piece.from_ns = piece.to_ns) {
 		const struct tr_interval *found = NULL;
+		struct tr_interval interval;
 
-		if (i == lane->count) {
+		if (i == tr_lane_count(lane)) {
 			piece.to_ns = to_ns;
-		} else if (lane->intervals[i].start_ns > piece.from_ns) {
-			piece.to_ns = MIN(lane->intervals[i].start_ns, to_ns);
+		} else if (lane->intervals.start_ns > piece.from_ns) {
+			piece.to_ns = MIN(lane->intervals.start_ns, to_ns);
 		} else {
-			found = &lane->intervals[i++];
-			piece.to_ns = MIN(tr_interval_end(found), to_ns);
+			interval = tr_lane_get(reader, lane, i++);
+			found = &interval;
+			piece.to_ns = MIN(interval.end_ns, to_ns);
 		}
 
 		if (piece.to_ns == piece.from_ns)
@@ -231,13 +236,13 @@ static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer laye
 static void note_raiser(struct walk *walk, struct tr_node *softirq, const struct tr_interval *sleep,
 			struct tr_piece piece)
 {
-	const struct tr_cpu_lanes *lanes = tr_timeline_get_cpu(walk->path->timeline, sleep->cpu);
-	uint32_t at = lanes ? tr_lane_find(&lanes->softirqs, tr_interval_end(sleep) - 1) : 0;
+	const struct tr_cpu_lanes *lanes = tr_index_get_cpu(walk->path->index, sleep->cpu);
+	struct tr_interval run;
 
-	if (lanes && at < lanes->softirqs.count &&
-	    lanes->softirqs.intervals[at].actor == softirq->actor &&
-	    lanes->softirqs.intervals[at].raiser)
-		tr_tally_add(&softirq->raisers, lanes->softirqs.intervals[at].raiser, 0, piece);
+	if (lanes &&
+	    tr_lane_get_at(walk->path->reader, &lanes->softirqs, sleep->end_ns - 1, &run) &&
+	    run.actor == softirq->actor && run.raiser)
+		tr_tally_add(&softirq->raisers, run.raiser, 0, piece);
 }
 
 static void charge_waker(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
@@ -299,8 +304,7 @@ static void walk_unknown(struct walk *walk, struct tr_node *node, int64_t from_n
 static void walk_interval(struct walk *walk, struct tr_node *node,
 			  const struct tr_interval *interval, int64_t from_ns, int64_t to_ns)
 {
-	struct on_cpu on = { node, interval,
-			     tr_timeline_get_cpu(walk->path->timeline, interval->cpu) };
+	struct on_cpu on = { node, interval, tr_index_get_cpu(walk->path->index, interval->cpu) };
 
 	if (interval->prio != TR_NO_PRIO && to_ns - from_ns > node->longest_ns) {
 		node->longest_ns = to_ns - from_ns;
@@ -324,38 +328,31 @@ static void walk_interval(struct walk *walk, struct tr_node *node,
 	}
 }
 
-static void count_samples(struct tr_node *node, const GArray *samples, int64_t from_ns,
+static void count_samples(const tr_index *index, struct tr_node *node, int64_t from_ns,
 			  int64_t to_ns)
 {
-	const struct tr_sample *all = &g_array_index(samples, struct tr_sample, 0);
-	unsigned int low = 0, high = samples->len;
+	struct tr_sequence_scan scan;
+	bool more = tr_samples_start(&scan, index, tr_index_get_actor(index, node->actor), from_ns);
 
-	while (low < high) {
-		unsigned int middle = low + (high - low) / 2;
+	for (; more && tr_samples_get(&scan).ts_ns < to_ns; more = tr_sequence_next(&scan)) {
+		struct tr_sample sample = tr_samples_get(&scan);
 
-		if (all[middle].ts_ns < from_ns)
-			low = middle + 1;
-		else
-			high = middle;
+		tr_tally_add(&node->samples, sample.stack, 0,
+			     (struct tr_piece){ .from_ns = sample.ts_ns, .to_ns = sample.ts_ns });
 	}
-	for (; low < samples->len && all[low].ts_ns < to_ns; low++)
-		tr_tally_add(
-			&node->samples, all[low].stack, 0,
-			(struct tr_piece){ .from_ns = all[low].ts_ns, .to_ns = all[low].ts_ns });
 }
 
 static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns)
 {
-	const struct tr_actor *thread = tr_path_get_actor(walk->path, node->actor);
-	const struct tr_lane *lane = &thread->lane;
+	const struct tr_lane *lane = &tr_path_get_actor(walk->path, node->actor)->lane;
+	tr_lane_reader *reader = walk->path->reader;
 
-	if (thread->samples)
-		count_samples(node, thread->samples, from_ns, to_ns);
-
-	for (uint32_t i = tr_lane_find(lane, from_ns); i < lane->count && !walk->error; i++) {
-		const struct tr_interval *interval = &lane->intervals[i];
-		int64_t start_ns = MAX(interval->start_ns, from_ns);
-		int64_t end_ns = MIN(tr_interval_end(interval), to_ns);
+	count_samples(walk->path->index, node, from_ns, to_ns);
+	for (uint64_t i = tr_lane_find(reader, lane, from_ns);
+	     from_ns < to_ns && i < tr_lane_count(lane) && !walk->error; i++) {
+		struct tr_interval interval = tr_lane_get(reader, lane, i);
+		int64_t start_ns = MAX(interval.start_ns, from_ns);
+		int64_t end_ns = MIN(interval.end_ns, to_ns);
 
 		if (start_ns >= to_ns)
 			break;
@@ -363,7 +360,7 @@ static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns
 			return;
 		walk_unknown(walk, node, from_ns, start_ns);
 		if (end_ns > start_ns)
-			walk_interval(walk, node, interval, start_ns, end_ns);
+			walk_interval(walk, node, &interval, start_ns, end_ns);
 		from_ns = end_ns;
 	}
 	walk_unknown(walk, node, from_ns, to_ns);
@@ -383,15 +380,16 @@ static int earliest_first(const void *left, const void *right)
 	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
 }
 
-tr_path *tr_path_new(const tr_timeline *timeline, uint32_t thread, int64_t from_ns, int64_t to_ns,
-		     const struct tr_wait *wait, GError **error)
+tr_path *tr_path_new(const tr_index *index, tr_lane_reader *reader, uint32_t thread,
+		     int64_t from_ns, int64_t to_ns, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_path) path = g_new0(tr_path, 1);
 	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, same_place);
 	struct walk walk = { .path = path, .nodes = nodes, .wait = wait };
 
 	walk.shortest_step_ns = (to_ns - from_ns) / 1000;
-	path->timeline = timeline;
+	path->index = index;
+	path->reader = reader;
 	path->from_ns = from_ns;
 	path->to_ns = to_ns;
 	path->nodes = g_ptr_array_new_with_free_func(node_free);

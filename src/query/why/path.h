@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/timeline/index.h"
+#include "index/index.h"
 #include "query/why/tally.h"
 
 #define TR_PATH_MAX_DEPTH 32
@@ -50,7 +50,8 @@ struct tr_step {
 };
 
 typedef struct tr_path {
-	const tr_timeline *timeline;
+	const tr_index *index;
+	tr_lane_reader *reader;
 	int64_t from_ns, to_ns;
 	struct tr_node *root;
 	GPtrArray *nodes;
@@ -59,14 +60,16 @@ typedef struct tr_path {
 	bool cut; /* a limit above was reached */
 } tr_path;
 
-tr_path *tr_path_new(const tr_timeline *timeline, uint32_t thread, int64_t from_ns, int64_t to_ns,
-		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* Borrows the reader, which is of the index's file. */
+tr_path *tr_path_new(const tr_index *index, tr_lane_reader *reader, uint32_t thread,
+		     int64_t from_ns, int64_t to_ns, const struct tr_wait *wait,
+		     GError **error) TR_MUST_CHECK;
 void tr_path_free(tr_path *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_path, tr_path_free)
 
-static inline const struct tr_actor *tr_path_get_actor(const tr_path *path, uint32_t index)
+static inline const struct tr_actor *tr_path_get_actor(const tr_path *path, uint32_t number)
 {
-	return tr_timeline_get_actor(path->timeline, index);
+	return tr_index_get_actor(path->index, number);
 }
 
 /* The cost that took the most time. */

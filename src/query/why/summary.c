@@ -10,7 +10,7 @@
 
 struct summary {
 	const tr_path *path;
-	const tr_timeline *timeline;
+	const tr_index *index;
 	json_object *sentences;
 	GString *text;
 };
@@ -58,40 +58,41 @@ static void full_stop(struct summary *summary)
 	g_string_truncate(summary->text, 0);
 }
 
-static const struct tr_actor *actor(const struct summary *summary, uint32_t index)
+static const struct tr_actor *actor(const struct summary *summary, uint32_t number)
 {
-	return tr_path_get_actor(summary->path, index);
+	return tr_path_get_actor(summary->path, number);
 }
 
-static struct tr_words name(const struct summary *summary, uint32_t index)
+static struct tr_words name(const struct summary *summary, uint32_t number)
 {
-	return tr_words_actor(actor(summary, index));
+	return tr_words_actor(actor(summary, number));
 }
 
-static struct tr_words ranked(const struct summary *summary, uint32_t index, int prio)
+static struct tr_words ranked(const struct summary *summary, uint32_t number, int prio)
 {
-	return tr_words_ranked(summary->timeline, actor(summary, index), prio);
+	return tr_words_ranked(summary->index, actor(summary, number), prio);
 }
 
 static struct tr_words subject(const struct summary *summary, const struct tr_node *node)
 {
-	return ranked(summary, node->actor,
-		      tr_words_notable_priority(summary->timeline, node->prio));
+	return ranked(summary, node->actor, tr_words_notable_priority(summary->index, node->prio));
 }
 
 static void tell_wakeup(struct summary *summary, const struct tr_window *window)
 {
 	const struct tr_node *root = summary->path->root;
 	const struct tr_lane *lane = &actor(summary, root->actor)->lane;
-	uint32_t at = tr_lane_find(lane, window->from_ns);
+	struct tr_interval before = { .activity = TR_ACTIVITY_WOKEN };
+	int64_t at_ns = window->from_ns;
 
-	while (at > 0 && lane->intervals[at].activity == TR_ACTIVITY_WOKEN)
-		at--;
+	while (before.activity == TR_ACTIVITY_WOKEN &&
+	       tr_lane_get_at(summary->path->reader, lane, at_ns, &before))
+		at_ns = before.start_ns - 1;
 
 	say(summary, "%s waited %s for a CPU after ", subject(summary, root).s,
 	    tr_duration_text(root->ns).s);
-	if (at < lane->count && lane->intervals[at].actor)
-		say(summary, "%s woke it", name(summary, lane->intervals[at].actor).s);
+	if (before.actor)
+		say(summary, "%s woke it", name(summary, before.actor).s);
 	else
 		say(summary, "it was woken");
 	say(summary, " at %s", tr_timestamp_text(window->from_ns).s);
@@ -142,7 +143,7 @@ static void tell_samples(struct summary *summary, const struct tr_node *node)
 
 	for (unsigned int i = 0; i < stacks->len; i++) {
 		const struct tr_tally_entry *stack = stacks->pdata[i];
-		struct tr_words function = tr_words_function(summary->timeline, stack->key[0]);
+		struct tr_words function = tr_words_function(summary->index, stack->key[0]);
 		size_t count =
 			GPOINTER_TO_SIZE(g_hash_table_lookup(counts, function.s)) + stack->count;
 
@@ -192,7 +193,7 @@ static void tell_holders(struct summary *summary, const struct tr_node *waiter)
 		    "No thread was in its way for %s: CPU %d was idle, so that time went to %swaking "
 		    "the CPU, to a limit on CPU time, or to firmware or a hypervisor",
 		    time.s, top->cpu,
-		    tr_timeline_has(summary->timeline, TR_EVENT_IRQ_ENTRY) ?
+		    tr_index_has(summary->index, TR_EVENT_IRQ_ENTRY) ?
 			    "" :
 			    "interrupts, which were not recorded, to ");
 	} else {
@@ -230,15 +231,14 @@ static struct tr_words place_of(const struct summary *summary, const struct tr_n
 {
 	g_autoptr(GPtrArray) waits = tr_tally_sorted_new(&child->waits);
 	const struct tr_tally_entry *top = waits->pdata[0];
-	struct tr_words place = tr_words_place(summary->timeline, top->key[0], top->key[1]);
+	struct tr_words place = tr_words_place(summary->index, top->key[0], top->key[1]);
 	struct tr_words mostly;
 	int64_t ns = 0;
 
 	for (unsigned int i = 0; i < waits->len; i++) {
 		const struct tr_tally_entry *wait = waits->pdata[i];
 
-		if (!strcmp(place.s,
-			    tr_words_place(summary->timeline, wait->key[0], wait->key[1]).s))
+		if (!strcmp(place.s, tr_words_place(summary->index, wait->key[0], wait->key[1]).s))
 			ns += wait->ns;
 	}
 	if (!*place.s || ns < child->ns / 2)
@@ -253,7 +253,8 @@ static struct tr_words place_of(const struct summary *summary, const struct tr_n
 static void say_wait(struct summary *summary, const struct tr_node *child)
 {
 	const struct tr_tally_entry *raiser = tr_tally_get_top(&child->raisers);
-	const char *call = summary->timeline->calls->pdata[tr_tally_get_top(&child->waits)->key[0]];
+	const char *call =
+		tr_index_get_string(summary->index, tr_tally_get_top(&child->waits)->key[0]);
 	enum tr_source source = tr_actor_get_source(actor(summary, child->actor), call);
 
 	say(summary, "%s %s%s", source == TR_SOURCE_TIMER ? "slept for" : "waited",
@@ -402,7 +403,7 @@ static void tell_choice(struct summary *summary, const struct tr_window *window)
 void tr_why_summarise(const tr_path *path, const struct tr_window *window, json_object *sentences)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
-	struct summary summary = { path, path->timeline, sentences, text };
+	struct summary summary = { path, path->index, sentences, text };
 	const struct tr_node *root = path->root, *inverted = find_inversion(path);
 	enum tr_cost verdict = tr_node_get_verdict(root);
 

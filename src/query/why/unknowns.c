@@ -19,7 +19,7 @@ enum want {
 
 struct unknowns {
 	const tr_path *path;
-	const tr_timeline *timeline;
+	const tr_index *index;
 	json_object *list, *sentences;
 	unsigned int wants;
 };
@@ -50,9 +50,8 @@ static int64_t sum_gaps(const tr_path *path, bool clock_steps)
 {
 	int64_t total_ns = 0, counted_ns = path->from_ns;
 
-	for (unsigned int i = 0; i < path->timeline->gaps->len; i++) {
-		struct tr_timeline_gap gap =
-			g_array_index(path->timeline->gaps, struct tr_timeline_gap, i);
+	for (size_t i = 0; i < path->index->n_gaps; i++) {
+		struct tr_index_gap gap = path->index->gaps[i];
 		int64_t from_ns = MAX(gap.from_ns, counted_ns), to_ns = MIN(gap.to_ns, path->to_ns);
 
 		if (to_ns > from_ns && !gap.user_only && gap.clock_step == clock_steps) {
@@ -65,7 +64,7 @@ static int64_t sum_gaps(const tr_path *path, bool clock_steps)
 
 static void check_loss(struct unknowns *unknowns)
 {
-	const tr_timeline *timeline = unknowns->timeline;
+	const tr_index *index = unknowns->index;
 	const struct tr_node *root = unknowns->path->root;
 	int64_t gap_ns = sum_gaps(unknowns->path, false),
 		unknown_ns = root->cost_ns[TR_COST_UNKNOWN];
@@ -79,23 +78,23 @@ static void check_loss(struct unknowns *unknowns)
 			unknowns, "gap", GRAVE, WANT_BUFFER,
 			"Events were lost during %s of this window, and the thread's state is unknown for %s.",
 			tr_duration_text(gap_ns).s, tr_duration_text(unknown_ns).s);
-	else if (!strcmp(timeline->loss_status, "lost"))
+	else if (!strcmp(index->loss_status, "lost"))
 		add_unknown(
 			unknowns, "loss", GRAVE, WANT_BUFFER,
 			"The trace lost events, though none that it places in this window; a worse case may be among them.");
-	else if (!strcmp(timeline->loss_status, "unknown"))
+	else if (!strcmp(index->loss_status, "unknown"))
 		add_unknown(unknowns, "loss", MINOR, 0,
 			    "The trace does not say whether it lost events.");
 
-	if (!gap_ns && unknown_ns && tr_timeline_has(timeline, TR_EVENT_SWITCH))
+	if (!gap_ns && unknown_ns && tr_index_has(index, TR_EVENT_SWITCH))
 		add_unknown(unknowns, "unseen",
 			    unknown_ns > root->ns / 10 && unknown_ns < root->ns ? GRAVE : MINOR, 0,
 			    "For %s no scheduler event shows the thread's state.",
 			    tr_duration_text(unknown_ns).s);
-	if (timeline->partial)
+	if (index->facts.partial)
 		add_unknown(unknowns, "partial", GRAVE, 0,
-			    "Only a part of the trace could be read: %s.", timeline->partial);
-	if (timeline->filtered)
+			    "Only a part of the trace could be read: %s.", index->facts.partial);
+	if (index->facts.unmatched_switches)
 		add_unknown(
 			unknowns, "filtered", MINOR, WANT_AGAIN,
 			"Some context switches are missing, as when only one program is traced, so other threads are seen in part.");
@@ -107,54 +106,53 @@ static void check_loss(struct unknowns *unknowns)
 
 static void check_events(struct unknowns *unknowns)
 {
-	const tr_timeline *timeline = unknowns->timeline;
-	bool waking = tr_timeline_has(timeline, TR_EVENT_WAKING);
+	const tr_index *index = unknowns->index;
+	bool waking = tr_index_has(index, TR_EVENT_WAKING);
 	bool blocked = unknowns->path->root->cost_ns[TR_COST_BLOCKED];
 
-	if (!tr_timeline_has(timeline, TR_EVENT_SWITCH)) {
+	if (!tr_index_has(index, TR_EVENT_SWITCH)) {
 		add_unknown(
 			unknowns, "no_switches", GRAVE, WANT_AGAIN,
 			"The trace has no context switches, so it cannot tell running from waiting.");
 		return;
 	}
 
-	if (blocked && !waking && !tr_timeline_has(timeline, TR_EVENT_WAKEUP))
+	if (blocked && !waking && !tr_index_has(index, TR_EVENT_WAKEUP))
 		add_unknown(
 			unknowns, "no_wakeups", GRAVE, WANT_AGAIN,
 			"The trace has no wakeups, so time spent waiting for a CPU after one counts as blocked.");
-	else if (blocked && !waking && !tr_trace_get_info(timeline->trace)->os)
+	else if (blocked && !waking && !tr_trace_get_info(index->trace)->os)
 		add_unknown(
 			unknowns, "no_waking", MINOR, WANT_AGAIN,
 			"Without sched_waking, a wakeup from another CPU can be put down to the wrong waker.");
 
-	if (!tr_timeline_has(timeline, TR_EVENT_IRQ_ENTRY) &&
-	    !tr_timeline_has(timeline, TR_EVENT_SOFTIRQ_ENTRY) &&
-	    !tr_trace_declares_kind(timeline->trace, TR_EVENT_SCHEDULER_ENTRY))
+	if (!tr_index_has(index, TR_EVENT_IRQ_ENTRY) &&
+	    !tr_index_has(index, TR_EVENT_SOFTIRQ_ENTRY) &&
+	    !tr_trace_declares_kind(index->trace, TR_EVENT_SCHEDULER_ENTRY))
 		add_unknown(
 			unknowns, "no_interrupts", MINOR, WANT_AGAIN,
 			"The trace has no interrupts: their time%s for the thread that they interrupted.",
-			blocked && !timeline->knows_context ? " and their wakeups count" :
-							      " counts");
+			blocked && !index->knows_context ? " and their wakeups count" : " counts");
 }
 
 static void check_wait(struct unknowns *unknowns)
 {
-	const tr_timeline *timeline = unknowns->timeline;
+	const tr_index *index = unknowns->index;
 	const struct tr_node *child = unknowns->path->root->children->pdata[0];
 	const struct tr_tally_entry *wait = tr_tally_get_top(&child->waits);
 	const struct tr_lane *lane =
 		&tr_path_get_actor(unknowns->path, unknowns->path->root->actor)->lane;
 
-	if (child->actor == TR_NOBODY && wait->at_ns >= lane->intervals[lane->count - 1].start_ns &&
-	    lane->intervals[lane->count].start_ns == timeline->end_ns)
+	if (child->actor == TR_NOBODY && lane->intervals.last_ns == index->end_ns &&
+	    tr_lane_find(unknowns->path->reader, lane, wait->at_ns) + 1 >= tr_lane_count(lane))
 		add_unknown(unknowns, "not_woken", GRAVE, WANT_LONGER,
 			    "It was still waiting when the trace ended.");
 
-	if (!wait->key[0] && !tr_timeline_has(timeline, TR_EVENT_SYSCALL_ENTRY))
+	if (!wait->key[0] && !tr_index_has(index, TR_EVENT_SYSCALL_ENTRY))
 		add_unknown(
 			unknowns, "no_syscalls", MINOR, WANT_CALLS,
 			"The trace has no system calls, so it does not show which one blocked.");
-	if (!wait->key[1] && timeline->stacks->len == 1)
+	if (!wait->key[1] && !index->has_stacks)
 		add_unknown(
 			unknowns, "no_stacks", MINOR, WANT_STACKS,
 			"The trace has no stacks, so it does not show where the thread blocked.");
@@ -171,9 +169,9 @@ static void check_handler(struct unknowns *unknowns, const struct tr_tally_entry
 			tr_duration_text(top->longest_ns).s);
 }
 
-static char *board_name_new(const tr_timeline *timeline)
+static char *board_name_new(const tr_index *index)
 {
-	const tr_manifest *manifest = tr_trace_get_info(timeline->trace)->manifest;
+	const tr_manifest *manifest = tr_trace_get_info(index->trace)->manifest;
 	const char *name = manifest && manifest->board ? manifest->board->name : NULL;
 
 	return tr_text_printable_new(name ?: "BOARD");
@@ -192,10 +190,9 @@ static void append_events(GString *command, unsigned int wants)
 
 static char *record_command_new(const struct unknowns *unknowns)
 {
-	g_autofree char *board = board_name_new(unknowns->timeline);
+	g_autofree char *board = board_name_new(unknowns->index);
 	GString *command = g_string_new("tracerec record --board ");
-	int64_t seconds =
-		(unknowns->timeline->end_ns - unknowns->timeline->start_ns) / 1000000000 + 1;
+	int64_t seconds = (unknowns->index->end_ns - unknowns->index->start_ns) / 1000000000 + 1;
 
 	tr_shell_append(command, board);
 	/* No recorder takes both samples and events, so lost or missing events are asked for first.
@@ -211,7 +208,7 @@ static char *record_command_new(const struct unknowns *unknowns)
 
 void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *sentences)
 {
-	struct unknowns unknowns = { path, path->timeline, tr_json_set_array(result, "unknowns"),
+	struct unknowns unknowns = { path, path->index, tr_json_set_array(result, "unknowns"),
 				     sentences, 0 };
 	const struct tr_node *last = tr_path_follow(path, path->root);
 	enum tr_cost cause = tr_node_get_verdict(last);
@@ -225,13 +222,13 @@ void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *
 		check_handler(&unknowns,
 			      tr_tally_get_top(cause == TR_COST_WAITING ? &last->holders :
 									  &last->interrupts));
-	if (cause == TR_COST_RUNNING && !tr_timeline_has(path->timeline, TR_EVENT_SAMPLE))
+	if (cause == TR_COST_RUNNING && !tr_index_has(path->index, TR_EVENT_SAMPLE))
 		add_unknown(
 			&unknowns, "no_samples", MINOR, WANT_SAMPLES,
 			"The trace has no CPU samples, so it does not show which code was running.");
 
 	/* The recorders that the command names are Linux's. */
-	if (unknowns.wants && !tr_trace_get_info(path->timeline->trace)->os)
+	if (unknowns.wants && !tr_trace_get_info(path->index->trace)->os)
 		command = record_command_new(&unknowns);
 	tr_json_set_string(result, "record_command", command);
 }

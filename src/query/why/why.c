@@ -2,6 +2,7 @@
 /* Puts an explanation together as schemas/why.schema.json has it. */
 #include "query/why/summary.h"
 
+#include "query/actor-json.h"
 #include "query/why/words.h"
 
 #define MAX_ROWS 8
@@ -33,14 +34,14 @@ struct finding {
 
 typedef void (*describe_fn)(const tr_path *path, const struct finding *finding, json_object *row);
 
-static json_object *actor_new(const tr_path *path, uint32_t index, int prio)
+static json_object *actor_new(const tr_path *path, uint32_t number, int prio)
 {
-	const struct tr_actor *actor = tr_path_get_actor(path, index);
-	int shown_prio = tr_words_notable_priority(path->timeline, prio);
+	const struct tr_actor *actor = tr_path_get_actor(path, number);
+	int shown_prio = tr_words_notable_priority(path->index, prio);
 	json_object *object = json_object_new_object();
 
 	tr_actor_describe(actor, object);
-	tr_json_set_string(object, "label", tr_words_ranked(path->timeline, actor, shown_prio).s);
+	tr_json_set_string(object, "label", tr_words_ranked(path->index, actor, shown_prio).s);
 	if (actor->kind == TR_ACTOR_THREAD && prio != TR_NO_PRIO)
 		tr_json_set_int(object, "priority", prio);
 	return object;
@@ -58,7 +59,7 @@ static json_object *states_new(const struct tr_node *node)
 static json_object *frames_new(const tr_path *path, uint32_t stack)
 {
 	g_auto(GStrv) frames =
-		g_strsplit(stack ? path->timeline->stacks->pdata[stack] : "", "\n", -1);
+		g_strsplit(stack ? tr_index_get_string(path->index, stack) : "", "\n", -1);
 	json_object *list = json_object_new_array();
 
 	for (char **frame = frames; *frame; frame++)
@@ -99,7 +100,7 @@ static json_object *culprit_new(const tr_path *path)
 		child = node->children->pdata[0];
 		top = tr_tally_get_top(&child->waits);
 		if (tr_actor_get_source(tr_path_get_actor(path, child->actor),
-					path->timeline->calls->pdata[top->key[0]]) ==
+					tr_index_get_string(path->index, top->key[0])) ==
 		    TR_SOURCE_TIMER)
 			return blame_new(path, node->actor, node->prio, "slept", child->ns);
 		return blame_new(path, child->actor, TR_NO_PRIO, "awaited", child->ns);
@@ -175,7 +176,7 @@ static void describe_wait(const tr_path *path, const struct finding *finding, js
 	tr_json_set(row, "thread", actor_new(path, finding->node->parent->actor, TR_NO_PRIO));
 	tr_json_set(row, "by", actor_new(path, finding->node->actor, TR_NO_PRIO));
 	add_times(finding->entry, row);
-	tr_json_set_string(row, "call", path->timeline->calls->pdata[finding->entry->key[0]]);
+	tr_json_set_string(row, "call", tr_index_get_string(path->index, finding->entry->key[0]));
 	tr_json_set(row, "stack", frames_new(path, finding->entry->key[1]));
 }
 
@@ -280,16 +281,18 @@ static void tell_owners(json_object *result, json_object *sentences)
 		tell_owner(culprit, ", so the recording may have caused this delay", sentences);
 }
 
-json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_query *query,
+json_object *tr_why_explain(const tr_index *index, const struct tr_why_query *query,
 			    const struct tr_wait *wait, GError **error)
 {
+	g_autoptr(tr_lane_reader) reader = tr_lane_reader_new(index->file);
 	g_autoptr(tr_path) path = NULL;
 	json_object *result, *sentences;
 	struct tr_window window;
 
-	if (!tr_why_query_check(query, error) || !tr_window_choose(timeline, query, &window, error))
+	if (!tr_why_query_check(query, error) ||
+	    !tr_window_choose(index, reader, query, &window, error))
 		return NULL;
-	path = tr_path_new(timeline, window.thread, window.from_ns, window.to_ns, wait, error);
+	path = tr_path_new(index, reader, window.thread, window.from_ns, window.to_ns, wait, error);
 	if (!path)
 		return NULL;
 
@@ -303,7 +306,7 @@ json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_que
 	tr_json_set(result, "culprit", culprit_new(path));
 	tell_owners(result, sentences);
 	add_evidence(path, result);
-	tr_json_set_string(result, "loss", timeline->loss_status);
+	tr_json_set_string(result, "loss", index->loss_status);
 	tr_why_add_unknowns(path, result, sentences);
 	return result;
 }
@@ -311,10 +314,10 @@ json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_que
 json_object *tr_why_explain_trace(struct tr_trace *trace, const struct tr_why_query *query,
 				  const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_timeline) timeline = NULL;
+	g_autoptr(tr_index) index = NULL;
 
 	if (!tr_why_query_check(query, error))
 		return NULL;
-	timeline = tr_timeline_new_range(trace, query->from_ns, query->to_ns, wait, error);
-	return timeline ? tr_why_explain(timeline, query, wait, error) : NULL;
+	index = tr_index_open(trace, wait, error);
+	return index ? tr_why_explain(index, query, wait, error) : NULL;
 }

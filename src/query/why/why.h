@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "analysis/timeline/timeline.h"
+#include "base/json.h"
+#include "index/index.h"
 
 /* Start from TR_WHY_QUERY_INIT, which asks for the worst wakeup of a thread that is not own. */
 struct tr_why_query {
@@ -20,17 +21,19 @@ struct tr_why_query {
 	bool worst_wakeup;
 };
 
-#define TR_WHY_QUERY_INIT       \
-	((struct tr_why_query){ \
-		.tid = TR_NO_TID, .from_ns = TR_TIMELINE_NO_TIME, .to_ns = TR_TIMELINE_NO_TIME })
+#define TR_WHY_QUERY_INIT \
+	((struct tr_why_query){ .tid = TR_NO_TID, .from_ns = TR_NO_TIME, .to_ns = TR_NO_TIME })
+
+/* Checks what can be checked without a trace. */
+bool tr_why_query_check(const struct tr_why_query *query, GError **error) TR_MUST_CHECK;
 
 /*
- * One timeline serves any number of questions, from any thread. Fails with TR_ERROR_NOT_FOUND when
+ * One index serves any number of questions, from any thread. Fails with TR_ERROR_NOT_FOUND when
  * the trace has no such thread, marker or wakeup, or no scheduler events at all.
  */
-json_object *tr_why_explain(const tr_timeline *timeline, const struct tr_why_query *query,
+json_object *tr_why_explain(const tr_index *index, const struct tr_why_query *query,
 			    const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
-/* For a single question: reads the trace, and keeps no more of it than the query needs. */
+/* For a single question: opens the index too. */
 json_object *tr_why_explain_trace(struct tr_trace *trace, const struct tr_why_query *query,
 				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

@@ -2,8 +2,13 @@
 /* Turns a question into one thread and one window of time. */
 #pragma once
 
-#include "analysis/timeline/index.h"
+#include "index/index.h"
 #include "query/why/why.h"
+
+#define TR_MAX_SUGGESTIONS_FROM 2000
+
+/* How a name or a marker is matched. The strictest way that finds any counts. */
+enum tr_fit { TR_FIT_EXACT, TR_FIT_PATTERN, TR_FIT_LOOSE, TR_N_FITS };
 
 enum tr_window_kind {
 	TR_WINDOW_WAKEUP,
@@ -22,8 +27,19 @@ struct tr_window {
 	bool shortened; /* the thread, or the trace, does not cover all that was asked for */
 };
 
-/* Checks what can be checked without a trace. */
-bool tr_why_query_check(const struct tr_why_query *query, GError **error) TR_MUST_CHECK;
+/* Counts candidates, and takes the longest of them if it is longer than the window so far. */
+static inline bool tr_window_offer(struct tr_window *window, uint32_t thread, int64_t from_ns,
+				   int64_t to_ns, uint64_t candidates)
+{
+	window->candidates += candidates;
+	if (to_ns - from_ns <= window->to_ns - window->from_ns)
+		return false;
+	window->thread = thread;
+	window->from_ns = from_ns;
+	window->to_ns = to_ns;
+	return true;
+}
 
-bool tr_window_choose(const tr_timeline *timeline, const struct tr_why_query *query,
-		      struct tr_window *window, GError **error) TR_MUST_CHECK;
+bool tr_window_choose(const tr_index *index, tr_lane_reader *reader,
+		      const struct tr_why_query *query, struct tr_window *window,
+		      GError **error) TR_MUST_CHECK;

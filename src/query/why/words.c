@@ -81,11 +81,11 @@ struct tr_words tr_words_actor(const struct tr_actor *actor)
 }
 
 /* "normal priority", "nice 5", "real-time priority 80"; "" if it is not known. */
-static struct tr_words priority_words(const tr_timeline *timeline, int prio)
+static struct tr_words priority_words(const tr_index *index, int prio)
 {
 	if (prio == TR_NO_PRIO)
 		return (struct tr_words){ "" };
-	if (tr_trace_get_info(timeline->trace)->os)
+	if (tr_trace_get_info(index->trace)->os)
 		return words("priority %d", prio);
 	if (prio < 0)
 		return words("deadline scheduling");
@@ -95,23 +95,23 @@ static struct tr_words priority_words(const tr_timeline *timeline, int prio)
 				     words("nice %d", prio - NICE_0_PRIO);
 }
 
-int tr_words_notable_priority(const tr_timeline *timeline, int prio)
+int tr_words_notable_priority(const tr_index *index, int prio)
 {
-	return prio == NICE_0_PRIO && !tr_trace_get_info(timeline->trace)->os ? TR_NO_PRIO : prio;
+	return prio == NICE_0_PRIO && !tr_trace_get_info(index->trace)->os ? TR_NO_PRIO : prio;
 }
 
-struct tr_words tr_words_ranked(const tr_timeline *timeline, const struct tr_actor *actor, int prio)
+struct tr_words tr_words_ranked(const tr_index *index, const struct tr_actor *actor, int prio)
 {
 	if (actor->kind != TR_ACTOR_THREAD || prio == TR_NO_PRIO)
 		return tr_words_actor(actor);
-	return words("%.100s (%d, %s)", actor->name, actor->id, priority_words(timeline, prio).s);
+	return words("%.100s (%d, %s)", actor->name, actor->id, priority_words(index, prio).s);
 }
 
-struct tr_words tr_words_function(const tr_timeline *timeline, uint32_t stack)
+struct tr_words tr_words_function(const tr_index *index, uint32_t stack)
 {
 	static const char *const passed_over[] = { "schedule", "context_switch", "__switch_to",
 						   "finish_task_switch", NULL };
-	g_auto(GStrv) frames = g_strsplit(stack ? timeline->stacks->pdata[stack] : "", "\n", -1);
+	g_auto(GStrv) frames = g_strsplit(stack ? tr_index_get_string(index, stack) : "", "\n", -1);
 
 	for (char **frame = frames; *frame; frame++)
 		if (!mentions(*frame, passed_over) || !frame[1])
@@ -119,12 +119,12 @@ struct tr_words tr_words_function(const tr_timeline *timeline, uint32_t stack)
 	return (struct tr_words){ "" };
 }
 
-struct tr_words tr_words_place(const tr_timeline *timeline, uint32_t call, uint32_t stack)
+struct tr_words tr_words_place(const tr_index *index, uint32_t call, uint32_t stack)
 {
-	const char *name = timeline->calls->pdata[call];
+	const char *name = tr_index_get_string(index, call);
 
 	if (!name)
-		return words("%s%s", stack ? " in " : "", tr_words_function(timeline, stack).s);
+		return words("%s%s", stack ? " in " : "", tr_words_function(index, stack).s);
 	if (g_str_has_prefix(name, TR_LOCK_CALL))
 		return words(" on %s", name);
 	if (g_str_has_prefix(name, "futex"))

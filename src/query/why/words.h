@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What people call the things in a timeline. All text is printable. */
+/* What people call the things in an index. All text is printable. */
 #pragma once
 
-#include "analysis/timeline/index.h"
+#include "index/index.h"
 
 /* Returned by value, for use within one expression. */
 struct tr_words {
@@ -18,13 +18,12 @@ enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *cal
 /* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq". */
 struct tr_words tr_words_actor(const struct tr_actor *actor);
 /* TR_NO_PRIO for normal priority, which goes without saying; else `prio`. */
-int tr_words_notable_priority(const tr_timeline *timeline, int prio);
+int tr_words_notable_priority(const tr_index *index, int prio);
 /* "hog (77, real-time priority 80)". */
-struct tr_words tr_words_ranked(const tr_timeline *timeline, const struct tr_actor *actor,
-				int prio);
+struct tr_words tr_words_ranked(const tr_index *index, const struct tr_actor *actor, int prio);
 /* " in read()", " on lock x", " in pipe_read"; "" if neither the call nor the stack is known. */
-struct tr_words tr_words_place(const tr_timeline *timeline, uint32_t call, uint32_t stack);
+struct tr_words tr_words_place(const tr_index *index, uint32_t call, uint32_t stack);
 /* The innermost function that is not the scheduler's; "" without a stack. */
-struct tr_words tr_words_function(const tr_timeline *timeline, uint32_t stack);
+struct tr_words tr_words_function(const tr_index *index, uint32_t stack);
 /* "97%"; never "100%" or "0%" unless that is exact. */
 struct tr_words tr_words_share(int64_t part, int64_t whole);

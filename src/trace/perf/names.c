@@ -27,6 +27,7 @@ static void find_kernel_names(struct perf *perf, const char *dir, struct tr_trac
 	struct tr_infile *file = &perf->kallsyms;
 	uint64_t start = 0;
 
+	tr_trace_note_input(trace, path);
 	file->fd = tr_file_open_sized(path, &file->size, NULL);
 	if (file->fd < 0) {
 		tr_trace_warn(
@@ -60,6 +61,7 @@ static bool find_user_names(struct perf *perf, const char *dir, struct tr_trace 
 	GHashTableIter all;
 	const char *file;
 
+	tr_trace_note_input(trace, path);
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		return false;
 	stored = tr_symbols_load(path, &error);
@@ -111,6 +113,7 @@ void perf_find_names(struct perf *perf, struct tr_trace *trace)
 	find_kernel_names(perf, dir, trace);
 	stored = find_user_names(perf, dir, trace);
 	if (sysroot && g_file_test(sysroot, G_FILE_TEST_IS_DIR)) {
+		tr_trace_note_input(trace, NULL);
 		perf->sysroot = g_strdup(sysroot);
 		use_sysroot(perf, trace);
 	} else if (sysroot && *sysroot) {

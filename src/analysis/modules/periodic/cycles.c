@@ -18,6 +18,7 @@ const struct tr_track_type tr_track_type_cycle = {
 	.subject = "Thread",
 	.id_title = "TID",
 	.row_title = "cycles",
+	.table = "cycles",
 	.options = "--events sched,timer",
 	.args = { [TR_CYCLE_PERIOD_NS] = { "period_ns", "Period" },
 		  [TR_CYCLE_EXECUTION_NS] = { "execution_ns", "Execution" },
@@ -25,7 +26,7 @@ const struct tr_track_type tr_track_type_cycle = {
 		  [TR_CYCLE_RELATIVE] = { "relative", "Relative sleep" },
 		  [TR_CYCLE_DELAY_NS] = { "delay_ns", "Start delay" },
 		  [TR_CYCLE_JITTER_NS] = { "jitter_ns", "Jitter" } },
-	.flags = TR_TRACK_LATENCY | TR_TRACK_BY_THREAD,
+	.flags = TR_TRACK_PACED | TR_TRACK_LATENCY | TR_TRACK_BY_THREAD,
 	.order = 8,
 };
 

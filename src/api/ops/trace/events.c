@@ -175,7 +175,10 @@ static json_object *run(struct tr_call *call, GError **error)
 			   &cause) &&
 	    check_names(&output.rows, lease->trace, &selection, &listing, &cause))
 		tr_json_set_string(output.rows.members, "next_cursor", listing.next);
-	return tr_rows_finish(&output.rows, listing.cursor, cause, error);
+	if (cause)
+		return tr_rows_finish(&output.rows, NULL, NULL, cause, error);
+	return tr_rows_finish(&output.rows, tr_cursor_get_loss(listing.cursor),
+			      tr_cursor_get_partial(listing.cursor), NULL, error);
 }
 
 const struct tr_op tr_op_events = {

@@ -31,6 +31,7 @@ static const struct tr_param params[] = {
 struct export
 {
 	struct tr_call *call;
+	tr_trace_lease *lease;
 	struct tr_trace *trace;
 	const char *path, *format;
 	bool compress;
@@ -141,16 +142,15 @@ static json_object *write_stream(const struct export *export, FILE *out, GError 
 static json_object *write_database(const struct export *export, const char *path, GError **error)
 {
 	const struct tr_wait *wait = &export->call->wait;
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(export->trace, 0, wait, error);
+	const tr_index *index = tr_trace_lease_get_index(export->lease, error);
 	struct tr_export_counts counts = { 0 };
 	struct stat written;
 
-	if (!cursor || !tr_export_sqlite(export->trace, cursor, path, &counts.events, wait, error))
+	if (!index || !tr_export_sqlite(index, path, &counts.events, wait, error))
 		return NULL;
 	if (stat(path, &written) == 0)
 		counts.bytes = written.st_size;
-	return result_new(export, &counts, tr_cursor_get_loss(cursor),
-			  tr_cursor_get_partial(cursor));
+	return result_new(export, &counts, index->facts.loss, index->facts.partial);
 }
 
 static json_object *write_file(const struct export *export, GError **error)
@@ -171,6 +171,7 @@ static json_object *run(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	struct export export = { .call = call,
+				 .lease = lease,
 				 .path = tr_json_get_string(call->params, "output", NULL),
 				 .compress = tr_json_get_bool(call->params, "compress", false) };
 

@@ -105,12 +105,12 @@ static void result_free(result *made)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(result, result_free)
 
-static bool make_html(result *made, struct tr_trace *trace, const struct tr_wait *wait,
+static bool make_html(result *made, const struct tr_index *index, const struct tr_wait *wait,
 		      GError **error)
 {
 	size_t size;
 	FILE *text = open_memstream(&made->text, &size);
-	bool written = text && tr_html_write(trace, made->report, text, wait, error);
+	bool written = text && tr_html_write(index, made->report, text, wait, error);
 
 	if (!text || (fclose(text) && written))
 		return tr_fail_errno(error, TR_ERROR_FAILED, "cannot hold the page");
@@ -139,9 +139,10 @@ static bool make_folded(result *made, const struct tr_call *call, struct tr_trac
 	return true;
 }
 
-static bool fill_result(result *made, const struct tr_call *call, struct tr_trace *trace,
+static bool fill_result(result *made, const struct tr_call *call, tr_trace_lease *lease,
 			GError **error)
 {
+	struct tr_trace *trace = lease->trace;
 	g_auto(tr_report_query) query = tr_report_query_from_json(call->params);
 	bool html = g_str_equal(made->format, "html");
 
@@ -149,12 +150,14 @@ static bool fill_result(result *made, const struct tr_call *call, struct tr_trac
 	made->style.sort = query.sort = html ? TR_SORT_MAX : query.sort;
 	made->style.top = query.top = top_of(call, made->format);
 	made->style.markdown = g_str_equal(made->format, "markdown");
+	if (html && !(query.index = tr_trace_lease_get_index(lease, error)))
+		return false;
 	made->report = tr_report_new(trace, &query, &call->wait, error);
 	if (!made->report)
 		return false;
 
 	if (html)
-		return make_html(made, trace, &call->wait, error);
+		return make_html(made, query.index, &call->wait, error);
 	if (g_str_equal(made->format, "folded"))
 		return make_folded(made, call, trace, &query, error);
 	if (!made->style.markdown && !g_str_equal(made->format, "csv"))
@@ -200,7 +203,7 @@ static void *make_report(struct tr_call *call, GError **error)
 	}
 
 	made->format = format;
-	if (!fill_result(made, call, lease->trace, error))
+	if (!fill_result(made, call, lease, error))
 		return NULL;
 	if (file) {
 		write_result(made, tr_staged_get_stream(file), FILE_COLUMNS, false);

@@ -55,16 +55,14 @@ static void end_document(struct tr_rows *rows)
 				       tr_json_get_text(rows->members, false) + 1);
 }
 
-static void warn(const struct tr_rows *rows, struct tr_cursor *cursor)
+static void warn(const struct tr_rows *rows, const struct tr_loss *loss, const char *partial)
 {
 	const struct tr_observer *observer = rows->call->observer;
-	const struct tr_loss *loss = tr_cursor_get_loss(cursor);
 
 	for (size_t i = 0; i < rows->warnings->len; i++)
 		tr_notify(observer, TR_NOTICE_WARNING, "%s", (char *)rows->warnings->pdata[i]);
-	if (tr_cursor_get_partial(cursor))
-		tr_notify(observer, TR_NOTICE_WARNING, "this result is partial: %s",
-			  tr_cursor_get_partial(cursor));
+	if (partial)
+		tr_notify(observer, TR_NOTICE_WARNING, "this result is partial: %s", partial);
 	else if (tr_loss_events(loss))
 		tr_notify(observer, TR_NOTICE_WARNING, "the tracer lost %s%" PRId64 " events",
 			  loss->lower_bound ? "at least " : "", tr_loss_events(loss));
@@ -73,19 +71,20 @@ static void warn(const struct tr_rows *rows, struct tr_cursor *cursor)
 			  "the tracer lost events, and did not count them");
 }
 
-static json_object *succeed(struct tr_rows *rows, struct tr_cursor *cursor, GError **error)
+static json_object *succeed(struct tr_rows *rows, const struct tr_loss *loss, const char *partial,
+			    GError **error)
 {
 	json_object *result;
 
-	tr_json_set(rows->members, "loss", tr_loss_to_json(tr_cursor_get_loss(cursor)));
-	tr_json_set_string(rows->members, "partial", tr_cursor_get_partial(cursor));
+	tr_json_set(rows->members, "loss", tr_loss_to_json(loss));
+	tr_json_set_string(rows->members, "partial", partial);
 	tr_json_set(rows->members, "warnings", tr_json_strings_new(rows->warnings));
 	end_document(rows);
 
 	if (!rows->call->paged) {
 		if (!flush(rows, error))
 			return NULL;
-		warn(rows, cursor);
+		warn(rows, loss, partial);
 		return json_object_get(rows->members);
 	}
 
@@ -95,10 +94,10 @@ static json_object *succeed(struct tr_rows *rows, struct tr_cursor *cursor, GErr
 	return result;
 }
 
-json_object *tr_rows_finish(struct tr_rows *rows, struct tr_cursor *cursor, GError *failure,
-			    GError **error)
+json_object *tr_rows_finish(struct tr_rows *rows, const struct tr_loss *loss, const char *partial,
+			    GError *failure, GError **error)
 {
-	json_object *result = failure ? NULL : succeed(rows, cursor, error);
+	json_object *result = failure ? NULL : succeed(rows, loss, partial, error);
 
 	if (failure && !rows->call->paged &&
 	    (rows->call->printed || (rows->count && !rows->is_document))) {

@@ -24,9 +24,9 @@ bool tr_rows_added(struct tr_rows *rows, GError **error) TR_MUST_CHECK;
 bool tr_rows_are_full(const struct tr_rows *rows);
 
 /*
- * Ends the output with the cursor's loss, clears `rows`, and gives what run() should return.
- * Takes `failure`, if there was one: the rows before it are still printed, and a document that has
- * begun still ends, with the error.
+ * Ends the output with the loss (NULL after a failure), clears `rows`, and gives what run() should
+ * return. Takes `failure`, if there was one: the rows before it are still printed, and a document
+ * that has begun still ends, with the error.
  */
-json_object *tr_rows_finish(struct tr_rows *rows, struct tr_cursor *cursor, GError *failure,
-			    GError **error);
+json_object *tr_rows_finish(struct tr_rows *rows, const struct tr_loss *loss, const char *partial,
+			    GError *failure, GError **error);

@@ -13,7 +13,7 @@ static const char list_tables[] =
 	"SELECT t.name AS \"table\", "
 	"(SELECT group_concat(name, ', ') FROM pragma_table_info(t.name)) AS columns "
 	"FROM (SELECT 'events' AS name UNION "
-	"SELECT name FROM sqlite_master WHERE type != 'index' AND name NOT GLOB '_*') t";
+	"SELECT name FROM sqlite_master WHERE type != 'index') t";
 
 static const struct tr_param params[] = {
 	{ "trace", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
@@ -57,20 +57,23 @@ static bool copy_rows(struct tr_query *query, struct tr_query_printer *printer,
 static json_object *run(struct tr_call *call, GError **error)
 {
 	int64_t timeout_ns = tr_params_get_ns(call->params, "timeout", 0);
-	struct tr_wait wait =
-		timeout_ns ? tr_wait_within(&call->wait, timeout_ns / 1000000 + 1) : call->wait;
-	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
+	g_autoptr(tr_trace_lease) lease = NULL;
 	enum tr_query_style style = call->json ? TR_QUERY_JSON : tr_rows_get_format(call, formats);
 	g_autoptr(tr_query) query = NULL;
 	struct tr_query_printer *printer;
+	const tr_index *index;
 	struct tr_rows rows;
 	GError *cause = NULL;
 
-	if (!lease)
+	if (timeout_ns)
+		call->wait = tr_wait_within(&call->wait, timeout_ns / 1000000 + 1);
+	lease = tr_call_open_trace(call, error);
+	index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	if (!index)
 		return NULL;
 
-	query = tr_query_new(lease->trace, tr_json_get_string(call->params, "query", list_tables),
-			     &wait, error);
+	query = tr_query_new(index, tr_json_get_string(call->params, "query", list_tables),
+			     &call->wait, error);
 	if (!query)
 		return NULL;
 
@@ -82,7 +85,7 @@ static json_object *run(struct tr_call *call, GError **error)
 	printer = tr_query_printer_new(query, style, rows.text);
 	copy_rows(query, printer, &rows, &cause);
 	tr_query_printer_finish(printer);
-	return tr_rows_finish(&rows, tr_query_get_cursor(query), cause, error);
+	return tr_rows_finish(&rows, index->facts.loss, index->facts.partial, cause, error);
 }
 
 const struct tr_op tr_op_sql = {
@@ -90,7 +93,7 @@ const struct tr_op tr_op_sql = {
 	.command = "sql",
 	.summary = "query a trace with SQL",
 	.description =
-		"Runs one read-only SQLite query over a trace. The tables are events (its fields column is JSON: fields ->> 'next_pid'), threads, slices (who held each CPU), states (each thread's), latencies, power, losses and info. Times are in nanoseconds. Without a query, it lists the columns.",
+		"Runs one read-only SQLite query over a trace. The tables are events (its fields column is JSON: fields ->> 'next_pid'), threads, slices (who held each CPU), states (each thread's), latencies, sections, counters, cycles, power, losses and info. Times are in nanoseconds. percentile(x, 99) and median(x) are aggregates. Without a query, it lists the columns.",
 	.examples =
 		"tracerec sql trace.dat\n"
 		"tracerec sql trace.dat 'SELECT thread, sum(dur_ns) FROM slices GROUP BY thread_id ORDER BY 2 DESC'",

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The two operations that share a trace's timeline index. */
+/* The operations that ask a trace's index about a window of time. */
 #include "query/why/why.h"
 #include "api/op.h"
 #include "export/why/why-text.h"
+#include "query/timeline/timeline.h"
 #include "service/context.h"
 #include "trace/defined-sections.h"
 
@@ -44,77 +45,23 @@ static const struct tr_param timeline_params[] = {
 	{ 0 },
 };
 
-/* What a service keeps for a trace: its whole timeline, or the error of one that is too large. */
-struct whole {
-	tr_timeline *timeline;
-	enum tr_timeline_fit fit;
-	GError *error;
-};
-
-static void whole_free(void *data)
-{
-	struct whole *whole = data;
-
-	tr_timeline_free(whole->timeline);
-	g_clear_error(&whole->error);
-	g_free(whole);
-}
-
-static void *whole_new(struct tr_trace *trace, struct tr_call *call, GError **error)
-{
-	struct whole whole = { 0 };
-
-	whole.timeline = tr_timeline_new(trace, &whole.fit, &call->wait, &whole.error);
-	if (whole.timeline || (whole.fit != TR_TIMELINE_FITS && tr_wait_check(&call->wait, NULL)))
-		return g_memdup2(&whole, sizeof(whole));
-
-	g_propagate_error(error, whole.error);
-	return NULL;
-}
-
-/* The whole timeline, or where that is too large, one of the window that is given in *own too. */
-static const tr_timeline *get_timeline(tr_trace_lease *lease, int64_t from_ns, int64_t to_ns,
-				       tr_timeline **own, const struct tr_wait *wait,
-				       GError **error)
-{
-	const struct whole *whole =
-		tr_trace_lease_derive(lease, "timeline", whole_new, whole_free, error);
-
-	if (!whole || whole->timeline)
-		return whole ? whole->timeline : NULL;
-
-	/* Memory may have become free since, but the limit stays. */
-	if (whole->fit == TR_TIMELINE_OVER_LIMIT && from_ns == TR_TIMELINE_NO_TIME &&
-	    to_ns == TR_TIMELINE_NO_TIME) {
-		g_propagate_error(error, g_error_copy(whole->error));
-		return NULL;
-	}
-	*own = tr_timeline_new_range(lease->trace, from_ns, to_ns, wait, error);
-	return *own;
-}
-
 static json_object *run_why(struct tr_call *call, GError **error)
 {
 	const struct tr_why_query query = {
 		.thread = tr_json_get_string(call->params, "thread", NULL),
 		.tid = TR_NO_TID,
-		.from_ns = tr_params_get_ns(call->params, "from", TR_TIMELINE_NO_TIME),
-		.to_ns = tr_params_get_ns(call->params, "to", TR_TIMELINE_NO_TIME),
+		.from_ns = tr_params_get_ns(call->params, "from", TR_NO_TIME),
+		.to_ns = tr_params_get_ns(call->params, "to", TR_NO_TIME),
 		.from_marker = tr_json_get_string(call->params, "from_marker", NULL),
 		.to_marker = tr_json_get_string(call->params, "to_marker", NULL),
 		.worst_wakeup = tr_json_get_bool(call->params, "worst_wakeup", false),
 	};
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
-	g_autoptr(tr_timeline) own = NULL;
-	const tr_timeline *timeline;
+	const tr_index *index = lease && tr_why_query_check(&query, error) ?
+					tr_trace_lease_get_index(lease, error) :
+					NULL;
 
-	if (!lease)
-		return NULL;
-	if (!call->context)
-		return tr_why_explain_trace(lease->trace, &query, &call->wait, error);
-
-	timeline = get_timeline(lease, query.from_ns, query.to_ns, &own, &call->wait, error);
-	return timeline ? tr_why_explain(timeline, &query, &call->wait, error) : NULL;
+	return index ? tr_why_explain(index, &query, &call->wait, error) : NULL;
 }
 
 static void print_why(const struct tr_call *call, json_object *result)
@@ -127,16 +74,15 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 	json_object *threads = tr_json_get(call->params, "threads");
 	int32_t tids[TR_TIMELINE_MAX_THREADS];
 	const struct tr_timeline_view view = {
-		.from_ns = tr_params_get_ns(call->params, "from", TR_TIMELINE_NO_TIME),
-		.to_ns = tr_params_get_ns(call->params, "to", TR_TIMELINE_NO_TIME),
+		.from_ns = tr_params_get_ns(call->params, "from", TR_NO_TIME),
+		.to_ns = tr_params_get_ns(call->params, "to", TR_NO_TIME),
 		.width = tr_json_get_int(call->params, "width", DEFAULT_WIDTH),
 		.tids = tids,
 		.n_tids = tr_json_length(threads),
 		.max_threads = tr_json_get_int(call->params, "max_threads", DEFAULT_THREADS),
 	};
 	g_autoptr(tr_trace_lease) lease = NULL;
-	g_autoptr(tr_timeline) own = NULL;
-	const tr_timeline *timeline;
+	const tr_index *index;
 
 	if (view.n_tids > G_N_ELEMENTS(tids)) {
 		tr_fail(error, TR_ERROR_USAGE, "a timeline shows at most %d threads at once",
@@ -147,9 +93,8 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		tids[i] = json_object_get_int(tr_json_at(threads, i));
 
 	lease = tr_call_open_trace(call, error);
-	timeline = lease ? get_timeline(lease, view.from_ns, view.to_ns, &own, &call->wait, error) :
-			   NULL;
-	return timeline ? tr_timeline_render(timeline, &view, error) : NULL;
+	index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	return index ? tr_timeline_render(index, &view, error) : NULL;
 }
 
 const struct tr_op tr_op_trace_why = {
@@ -173,7 +118,7 @@ const struct tr_op tr_op_trace_timeline = {
 	.name = "trace.timeline",
 	.summary = "get what each CPU and thread did in a window, for drawing",
 	.description =
-		"Gives rows of slices: tasks, interrupts and softirqs for each CPU, and states for each thread. What is too short for a pixel is merged, so the size of the result depends on the width and not on the events. The first call indexes the trace; later ones do not read it again.",
+		"Gives rows of slices: tasks, interrupts and softirqs for each CPU, states for each thread, and the other tracks, such as sections and system calls. What is too short for a pixel is merged, so the size of the result depends on the width and not on the events. The first call indexes the trace; later ones do not read it again.",
 	.params = timeline_params,
 	.result_schema = "timeline",
 	.run = run_timeline,

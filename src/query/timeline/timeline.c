@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A window of a timeline, reduced to what a given number of pixels can show. */
-#include "analysis/timeline/index.h"
+#include "query/timeline/timeline.h"
+
+#include "query/actor-json.h"
 
 #include <inttypes.h>
 
@@ -12,12 +13,19 @@ static const char *const activity_names[TR_N_ACTIVITIES] = {
 };
 
 struct canvas {
-	const tr_timeline *timeline;
+	const tr_index *index;
+	tr_lane_reader *reader;
 	int64_t from_ns, to_ns;
 	int64_t pixel_ns;
 	json_object *legend;
 	uint32_t *legend_places; /* by actor: its place in the legend plus one, or 0 */
+	json_object *labels;
+	GHashTable *label_places; /* likewise, by string */
+	int64_t rows_drawn;
 };
+
+/* What a slice's value is a place in. */
+enum legend { OF_STATES, OF_ACTORS, OF_LABELS };
 
 struct slice {
 	int64_t from_ns, to_ns, busy_ns;
@@ -26,7 +34,7 @@ struct slice {
 
 struct row {
 	struct canvas *canvas;
-	bool of_states;
+	enum legend legend;
 	json_object *slices;
 	struct slice held; /* not written yet, since the next may extend it; none if count is 0 */
 };
@@ -39,11 +47,25 @@ struct ranked {
 static uint32_t legend_place(struct canvas *canvas, uint32_t actor)
 {
 	if (!canvas->legend_places[actor]) {
-		tr_actor_describe(tr_timeline_get_actor(canvas->timeline, actor),
+		tr_actor_describe(tr_index_get_actor(canvas->index, actor),
 				  tr_json_push_object(canvas->legend));
 		canvas->legend_places[actor] = tr_json_length(canvas->legend);
 	}
 	return canvas->legend_places[actor] - 1;
+}
+
+static uint32_t label_place(struct canvas *canvas, uint32_t label)
+{
+	size_t place = GPOINTER_TO_SIZE(
+		g_hash_table_lookup(canvas->label_places, GUINT_TO_POINTER(label)));
+
+	if (!place) {
+		tr_json_push_string(canvas->labels, tr_index_get_string(canvas->index, label));
+		place = tr_json_length(canvas->labels);
+		g_hash_table_insert(canvas->label_places, GUINT_TO_POINTER(label),
+				    GSIZE_TO_POINTER(place));
+	}
+	return place - 1;
 }
 
 static void row_flush(struct row *row)
@@ -73,29 +95,30 @@ static double busy_share(const struct slice *slice)
 static bool look_alike(const struct row *row, const struct slice *a, const struct slice *b)
 {
 	return a->count > 1 && b->count > 1 && a->to_ns == b->from_ns && a->value == b->value &&
-	       (row->of_states || ABS(busy_share(a) - busy_share(b)) < 0.1);
+	       (row->legend == OF_STATES || ABS(busy_share(a) - busy_share(b)) < 0.1);
 }
 
-static void row_add(struct row *row, const struct tr_lane *lane, uint32_t first, uint32_t last)
+static void row_add(struct row *row, const struct tr_lane *lane, uint64_t first, uint64_t last,
+		    const struct tr_interval *head)
 {
 	struct canvas *canvas = row->canvas;
-	const struct tr_interval *head = &lane->intervals[first],
-				 *tail = &lane->intervals[last - 1];
-	struct tr_lane_summary summary = tr_lane_summarise(lane, first, last);
+	struct tr_lane_summary summary = tr_lane_summarise(canvas->reader, lane, first, last);
+	struct tr_interval tail = tr_lane_get(canvas->reader, lane, last - 1);
 	struct slice slice = { .from_ns = MAX(head->start_ns, canvas->from_ns),
-			       .to_ns = MIN(tr_interval_end(tail), canvas->to_ns),
-			       .busy_ns = summary.busy_ns };
+			       .to_ns = MIN(tail.end_ns, canvas->to_ns),
+			       .busy_ns = summary.busy_ns,
+			       .count = last - first };
 
-	if (!summary.longest)
+	if (summary.activity == TR_ACTIVITY_NOTHING)
 		return;
 	if (head->activity == TR_ACTIVITY_RUNNING)
 		slice.busy_ns -= slice.from_ns - head->start_ns;
-	if (tail->activity == TR_ACTIVITY_RUNNING)
-		slice.busy_ns -= tr_interval_end(tail) - slice.to_ns;
+	if (tail.activity == TR_ACTIVITY_RUNNING)
+		slice.busy_ns -= tail.end_ns - slice.to_ns;
 
-	slice.count = last - first;
-	slice.value = row->of_states ? summary.longest->activity :
-				       legend_place(canvas, summary.longest->actor);
+	slice.value = row->legend == OF_STATES ? summary.activity :
+		      row->legend == OF_ACTORS ? legend_place(canvas, summary.actor) :
+						 label_place(canvas, summary.actor);
 	if (slice.to_ns <= slice.from_ns)
 		return;
 	if (look_alike(row, &row->held, &slice)) {
@@ -112,57 +135,109 @@ static void row_add(struct row *row, const struct tr_lane *lane, uint32_t first,
  * The intervals that start in one pixel make one slice. The last of them stands alone if it fills
  * the next pixel, in which nothing else can then start: so there are no more slices than pixels.
  */
-static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane, bool of_states)
+static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane, enum legend legend)
 {
-	struct row row = { canvas, of_states, json_object_new_array(), { 0 } };
-	uint32_t first = tr_lane_find(lane, canvas->from_ns);
+	struct row row = { canvas, legend, json_object_new_array(), { 0 } };
+	uint64_t first = tr_lane_find(canvas->reader, lane, canvas->from_ns);
 
-	while (first < lane->count && lane->intervals[first].start_ns < canvas->to_ns) {
-		int64_t start_ns = MAX(lane->intervals[first].start_ns, canvas->from_ns);
+	while (first < tr_lane_count(lane)) {
+		struct tr_interval head = tr_lane_get(canvas->reader, lane, first), tail;
+		int64_t start_ns = MAX(head.start_ns, canvas->from_ns);
 		int64_t left_ns =
 			canvas->pixel_ns - (start_ns - canvas->from_ns) % canvas->pixel_ns;
 		int64_t edge_ns = start_ns + MIN(left_ns, canvas->to_ns - start_ns);
-		uint32_t last = MIN(tr_lane_find(lane, edge_ns - 1), lane->count - 1);
-		int64_t end_ns = MIN(tr_interval_end(&lane->intervals[last]), canvas->to_ns);
+		uint64_t last;
 
-		if (last > first && end_ns - edge_ns >= canvas->pixel_ns) {
-			row_add(&row, lane, first, last);
+		if (start_ns >= canvas->to_ns)
+			break;
+		last = MIN(tr_lane_find(canvas->reader, lane, edge_ns - 1),
+			   tr_lane_count(lane) - 1);
+		tail = tr_lane_get(canvas->reader, lane, last);
+		if (last > first && MIN(tail.end_ns, canvas->to_ns) - edge_ns >= canvas->pixel_ns) {
+			row_add(&row, lane, first, last, &head);
 			first = last;
+			head = tail;
 		}
-		row_add(&row, lane, first, last + 1);
+		row_add(&row, lane, first, last + 1, &head);
 		first = last + 1;
 	}
 	row_flush(&row);
 	return row.slices;
 }
 
+/* Rows of the modules' tracks, but for those that have nothing in the window. */
+static void draw_rows(struct canvas *canvas, const struct tr_row *rows, size_t count,
+		      json_object *list)
+{
+	for (const struct tr_row *row = rows; row < rows + count; row++) {
+		const struct tr_track_type *type = tr_kinds[row->kind];
+		json_object *item;
+
+		if (!type->row_title || !tr_lane_get_busy_ns(canvas->reader, &row->lane,
+							     canvas->from_ns, canvas->to_ns))
+			continue;
+		if (canvas->rows_drawn++ >= TR_TIMELINE_MAX_TRACKS)
+			continue;
+
+		item = tr_json_push_object(list);
+		tr_json_set_string(item, "kind", type->name);
+		tr_json_set_string(item, "title", type->row_title);
+		tr_json_set_int(item, "row", row->row);
+		if (row->place == TR_ON_TRACK) {
+			const struct tr_track *track = &canvas->index->tracks[row->owner];
+
+			tr_json_set_string(item, "name", track->name);
+			if (track->pid != TR_NO_TID)
+				tr_json_set_int(item, "pid", track->pid);
+		}
+		tr_json_set(item, "slices", draw_lane(canvas, &row->lane, OF_LABELS));
+	}
+}
+
+static void draw_tracks_of(struct canvas *canvas, enum tr_place place, uint32_t owner,
+			   json_object *object)
+{
+	const struct tr_row *rows;
+	size_t count = tr_index_get_rows(canvas->index, place, owner, &rows);
+
+	draw_rows(canvas, rows, count, tr_json_set_array(object, "tracks"));
+}
+
+static void draw_named_tracks(struct canvas *canvas, json_object *list)
+{
+	const struct tr_row *rows;
+
+	tr_index_get_rows(canvas->index, TR_ON_TRACK, 0, &rows);
+	draw_rows(canvas, rows, canvas->index->rows + canvas->index->n_rows - rows, list);
+}
+
 static void draw_cpus(struct canvas *canvas, json_object *rows)
 {
-	for (unsigned int cpu = 0; cpu < canvas->timeline->cpus->len; cpu++) {
-		const struct tr_cpu_lanes *lanes = tr_timeline_get_cpu(canvas->timeline, cpu);
+	for (unsigned int cpu = 0; cpu < canvas->index->n_cpus; cpu++) {
+		const struct tr_cpu_lanes *lanes = &canvas->index->cpus[cpu];
 		json_object *row = tr_json_push_object(rows);
 
 		tr_json_set_int(row, "cpu", cpu);
-		tr_json_set(row, "tasks", draw_lane(canvas, &lanes->tasks, false));
-		tr_json_set(row, "irqs", draw_lane(canvas, &lanes->irqs, false));
-		tr_json_set(row, "softirqs", draw_lane(canvas, &lanes->softirqs, false));
+		tr_json_set(row, "tasks", draw_lane(canvas, &lanes->tasks, OF_ACTORS));
+		tr_json_set(row, "irqs", draw_lane(canvas, &lanes->irqs, OF_ACTORS));
+		tr_json_set(row, "softirqs", draw_lane(canvas, &lanes->softirqs, OF_ACTORS));
+		draw_tracks_of(canvas, TR_ON_CPU, cpu, row);
 	}
 }
 
 /* Gaps closer than a pixel are joined, whatever their CPUs. */
 static void draw_gaps(const struct canvas *canvas, json_object *list)
 {
-	const GArray *gaps = canvas->timeline->gaps;
+	const tr_index *index = canvas->index;
 
-	for (unsigned int i = 0; i < gaps->len;) {
-		struct tr_timeline_gap gap = g_array_index(gaps, struct tr_timeline_gap, i++);
+	for (size_t i = 0; i < index->n_gaps;) {
+		struct tr_index_gap gap = index->gaps[i++];
 		json_object *item;
 
 		if (gap.to_ns <= canvas->from_ns || gap.from_ns >= canvas->to_ns)
 			continue;
-		for (; i < gaps->len; i++) {
-			struct tr_timeline_gap next =
-				g_array_index(gaps, struct tr_timeline_gap, i);
+		for (; i < index->n_gaps; i++) {
+			struct tr_index_gap next = index->gaps[i];
 
 			if (next.from_ns - gap.to_ns >= canvas->pixel_ns)
 				break;
@@ -189,7 +264,7 @@ static void rank_thread(const struct canvas *canvas, const struct tr_actor *thre
 {
 	struct ranked item = {
 		thread,
-		tr_lane_get_busy_ns(&thread->lane, canvas->from_ns, canvas->to_ns),
+		tr_lane_get_busy_ns(canvas->reader, &thread->lane, canvas->from_ns, canvas->to_ns),
 	};
 
 	g_array_append_val(list, item);
@@ -198,14 +273,14 @@ static void rank_thread(const struct canvas *canvas, const struct tr_actor *thre
 static bool choose_threads(const struct canvas *canvas, const struct tr_timeline_view *view,
 			   GArray *list, GError **error)
 {
-	const GPtrArray *actors = canvas->timeline->actors;
+	const tr_index *index = canvas->index;
 
 	for (size_t wanted = 0; wanted < view->n_tids; wanted++) {
 		const struct tr_actor *found = NULL;
 
 		/* Of the threads that have had the id, the last one born before the window ends. */
-		for (unsigned int i = 0; i < actors->len; i++) {
-			const struct tr_actor *actor = actors->pdata[i];
+		for (unsigned int i = 0; i < index->n_actors; i++) {
+			const struct tr_actor *actor = &index->actors[i];
 
 			if (actor->kind == TR_ACTOR_THREAD && actor->id == view->tids[wanted] &&
 			    (!found || actor->first_ns < canvas->to_ns))
@@ -219,8 +294,8 @@ static bool choose_threads(const struct canvas *canvas, const struct tr_timeline
 	if (view->n_tids)
 		return true;
 
-	for (unsigned int i = 0; i < actors->len; i++) {
-		const struct tr_actor *actor = actors->pdata[i];
+	for (unsigned int i = 0; i < index->n_actors; i++) {
+		const struct tr_actor *actor = &index->actors[i];
 
 		if (actor->kind == TR_ACTOR_THREAD && actor->last_ns > canvas->from_ns &&
 		    actor->first_ns < canvas->to_ns)
@@ -239,20 +314,28 @@ static void draw_threads(struct canvas *canvas, const GArray *threads, unsigned 
 
 		tr_actor_describe(item->thread, row);
 		tr_json_set_int(row, "running_ns", item->busy_ns);
-		tr_json_set(row, "states", draw_lane(canvas, &item->thread->lane, true));
+		tr_json_set(row, "states", draw_lane(canvas, &item->thread->lane, OF_STATES));
+		draw_tracks_of(canvas, TR_ON_THREAD, item->thread - canvas->index->actors, row);
 	}
 }
 
-json_object *tr_timeline_render(const tr_timeline *timeline, const struct tr_timeline_view *view,
+json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_view *view,
 				GError **error)
 {
-	g_autofree uint32_t *places = g_new0(uint32_t, timeline->actors->len);
+	g_autofree uint32_t *places = g_new0(uint32_t, index->n_actors);
 	g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct ranked));
-	struct canvas canvas = { timeline, view->from_ns, view->to_ns, .legend_places = places };
+	g_autoptr(tr_lane_reader) reader = tr_lane_reader_new(index->file);
+	g_autoptr(GHashTable) label_places = g_hash_table_new(NULL, NULL);
+	struct canvas canvas = { .index = index,
+				 .reader = reader,
+				 .from_ns = view->from_ns,
+				 .to_ns = view->to_ns,
+				 .legend_places = places,
+				 .label_places = label_places };
 	unsigned int width = CLAMP(view->width, 1, TR_TIMELINE_MAX_WIDTH), shown;
 	json_object *result, *states;
 
-	if (!tr_timeline_resolve_range(timeline, &canvas.from_ns, &canvas.to_ns, error) ||
+	if (!tr_index_resolve_range(index, &canvas.from_ns, &canvas.to_ns, error) ||
 	    !choose_threads(&canvas, view, threads, error))
 		return NULL;
 	canvas.pixel_ns = (canvas.to_ns - canvas.from_ns - 1) / width + 1;
@@ -260,19 +343,23 @@ json_object *tr_timeline_render(const tr_timeline *timeline, const struct tr_tim
 	shown = MIN(threads->len, view->n_tids ? TR_TIMELINE_MAX_THREADS : view->max_threads);
 
 	result = tr_json_document_new("timeline/1");
-	tr_json_set_int(result, "start_ns", timeline->start_ns);
-	tr_json_set_int(result, "end_ns", timeline->end_ns);
+	tr_json_set_int(result, "start_ns", index->start_ns);
+	tr_json_set_int(result, "end_ns", index->end_ns);
 	tr_json_set_int(result, "from_ns", canvas.from_ns);
 	tr_json_set_int(result, "to_ns", canvas.to_ns);
 	tr_json_set_int(result, "pixel_ns", canvas.pixel_ns);
-	tr_json_set_string(result, "loss", timeline->loss_status);
+	tr_json_set_string(result, "loss", index->loss_status);
 	draw_gaps(&canvas, tr_json_set_array(result, "gaps"));
 	states = tr_json_set_array(result, "states");
 	for (int i = 0; i < TR_N_ACTIVITIES; i++)
 		tr_json_push_string(states, activity_names[i]);
 	canvas.legend = tr_json_set_array(result, "actors");
+	canvas.labels = tr_json_set_array(result, "labels");
 	draw_cpus(&canvas, tr_json_set_array(result, "cpus"));
 	draw_threads(&canvas, threads, shown, tr_json_set_array(result, "threads"));
 	tr_json_set_int(result, "threads_left_out", threads->len - shown);
+	draw_named_tracks(&canvas, tr_json_set_array(result, "tracks"));
+	tr_json_set_int(result, "tracks_left_out",
+			MAX(canvas.rows_drawn - TR_TIMELINE_MAX_TRACKS, 0));
 	return result;
 }

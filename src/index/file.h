@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* An index's file: bytes that are only appended, and then a hash of them all. */
+#pragma once
+
+#include "base/wait.h"
+
+typedef struct tr_index_writer tr_index_writer;
+
+/* Borrows the descriptor. */
+tr_index_writer *tr_index_writer_new(int fd);
+void tr_index_writer_free(tr_index_writer *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_index_writer, tr_index_writer_free)
+
+/* These return the offset of the bytes, which is never 0. Structs are aligned, for mapping. */
+uint64_t tr_index_write_bytes(tr_index_writer *writer, const void *bytes, size_t size);
+uint64_t tr_index_write_structs(tr_index_writer *writer, const void *structs, size_t size);
+uint64_t tr_index_write_array(tr_index_writer *writer, GArray *array);
+
+/* Appends the hash. */
+void tr_index_writer_finish(tr_index_writer *writer);
+/* The errno of the first write that failed, after which nothing more is written; else 0. */
+int tr_index_writer_get_errno(const tr_index_writer *writer);
+
+/* Whether the file is whole and unchanged. It is read to its end, unless the wait ends. */
+bool tr_index_file_is_sound(int fd, const struct tr_wait *wait);
+/* The struct of that size that was written last. */
+const void *tr_index_file_get_last(GMappedFile *file, size_t size);

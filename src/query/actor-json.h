@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "base/json.h"
+#include "index/index.h"
+
+/* Sets "kind", "id" and "name", and "pid" where it is known. */
+void tr_actor_describe(const struct tr_actor *actor, json_object *object);
