@@ -202,9 +202,10 @@ void tr_pass_note(struct tr_pass *pass, const char *format, ...)
 	va_list args;
 
 	/* Every event of a type can have the same fault, and formatting each would be slow. */
-	if (*pass->noted == format || notes->len == MAX_NOTES)
+	if ((pass->noted && *pass->noted == format) || notes->len == MAX_NOTES)
 		return;
-	*pass->noted = format;
+	if (pass->noted)
+		*pass->noted = format;
 
 	va_start(args, format);
 	text = g_strdup_vprintf(format, args);

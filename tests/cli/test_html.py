@@ -92,7 +92,8 @@ def frames(path, lost=False):
     """
     trace = Dat()
     trace.names[CONTROL] = "render"
-    trace.at(START).switch(0, CONTROL, state=RUNNABLE).event("cpu_frequency", state=600000, cpu_id=0)
+    trace.at(START).switch(0, CONTROL, state=RUNNABLE)
+    trace.at(START).event("cpu_frequency", state=600000, cpu_id=0)
     for frame in range(10):
         start, ms = START + 20 * frame * MS, {3: 15, 6: 9}.get(frame, 4)
         trace.at(start).marker("B|10|frame").marker(f"S|10|touch|{frame}")
@@ -144,7 +145,8 @@ def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, tmp_p
             trace.at(runs).marker(f"C|7|queue|{999 if number == -70_020 else 1}")
         if number % 100 == 0 and number < -40_000:
             trace.at(runs).marker("B|7|outer").marker("B|7|inner")
-            trace.at(runs + {-50_000: 9000, -70_000: 8000}.get(number, 2000)).marker("E").marker("E")
+            length = {-50_000: 9000, -70_000: 8000}.get(number, 2000)
+            trace.at(runs + length).marker("E").marker("E")
         trace.at(runs + period // 2).switch(7, 0)
     path = page(tracerec, trace.write(tmp_path / "t.dat"))
     browser("large", path)

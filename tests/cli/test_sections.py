@@ -37,9 +37,9 @@ def counters(document):
     return {row["name"]: row for row in document["counters"]}
 
 
-def marked(tracerec, *marks, cpus=1):
+def marked(tracerec, *marks):
     """Each mark is (ms, text) or (ms, text, thread)."""
-    trace = Dat(cpus=cpus)
+    trace = Dat()
     trace.at(MS // 2).switch(0, 7, state=RUNNABLE)
     for ms, text, *thread in marks:
         trace.at(ms * MS, tid=thread[0] if thread else 7).marker(text)
@@ -123,8 +123,11 @@ def random_marks(seed):
         elif form in "CIN":
             add(thread, {"C": f"C|7|level {name}|{rng.randrange(-99, 10**9)}", "I": f"I|7|{name}",
                          "N": f"N|7|notes|{name}"}[form])
-    for thread, text in [(t, "E") for t in depth for _ in range(depth[t])] + [(7, p) for p in pairs]:
-        add(thread, text)
+    for thread, count in depth.items():
+        for _ in range(count):
+            add(thread, "E")
+    for text in pairs:
+        add(7, text)
     return marks
 
 
@@ -161,6 +164,30 @@ def test_the_export_has_the_sections_counters_and_instants(tracerec):
     assert query(tracerec.cwd / "out.pftrace", """
         select s.name, t.name from slice s join track t on t.id = track_id
         where s.name in ('tick', 'flip') order by ts""") == [[("tick", None), ("flip", "gpu")]]
+
+
+@pytest.mark.parametrize("tool, markers", [("tracefs", "--markers"),
+                                           ("perfetto", "--events=ftrace:print")])
+def test_a_recording_equals_the_processor(tracerec, arm64, tool, markers):
+    script = """exec 3>/sys/kernel/tracing/trace_marker
+        for n in 1 2 3 4 5 6 7 8; do
+            echo "B|$$|frame" >&3; echo "S|$$|load|$n" >&3; echo "C|$$|queue|$n" >&3
+            echo "B|$$|wait" >&3; sleep 0.0$n; echo "E|$$" >&3
+            echo "F|$$|load|$n" >&3; echo "E|$$" >&3
+        done"""
+    if tool == "perfetto":
+        arm64.provide("perfetto")
+    tracerec("record", *arm64.args, "--tool", tool, "--events", "sched_switch", markers,
+             "-o", "out", "--", "sh", "-c", script)
+    document = report(tracerec, "out")
+    assert {name: row[0] for name, row in sections(document).items()} == {
+        "frame": 8, "load": 8, "wait": 8}
+    # Perfetto cannot open trace.dat, but it pairs the markers of the text by itself.
+    original = tracerec.cwd / "out" / "trace.pftrace"
+    if tool == "tracefs":
+        original = tracerec.cwd / "out.txt"
+        tracerec("export", "out", "--format", "systrace", "-o", original)
+    assert_equal_to_the_processor(document, original, {"frame", "load", "wait", "queue"})
 
 
 def test_drivers_own_events_equal_the_processor(tracerec):
@@ -309,14 +336,24 @@ def test_public_gpu_counters_equal_the_processor(tracerec, shared):
     assert_equal_to_the_processor(document, trace)
 
 
-def test_public_memory_counters_equal_the_processor(tracerec, shared):
-    trace = shared / "public/perfetto/android-memory.pftrace"
-    [theirs] = query(trace, COUNTERS)
+@pytest.mark.parametrize("name", ["android-memory", "android-cpu-sampling"])
+def test_public_polled_counters_equal_the_processor(tracerec, shared, name):
+    trace = shared / f"public/perfetto/{name}.pftrace"
+    [theirs] = query(trace, COUNTERS.replace(
+        "group by 1, 2", "where t.name not in ('cpuidle', 'cpu-clock') group by t.id"))
     ours = report(tracerec, trace)["counters"]
     # Perfetto has other names for the counters of the whole system.
     assert sorted((row["pid"] or 0, row["name"] if row["pid"] else "", row["count"], row["min"],
                    row["max"]) for row in ours) == sorted(
         (pid or 0, name if pid else "", *rest[:3]) for name, pid, *rest in theirs)
+
+
+def test_a_change_of_oom_score_joins_the_polled_values(tracerec):
+    trace = perfetto(tracerec, m(f8=MS, f2=m(f1=m(f1=40, f3="app"), f2=m(f1=41, f3=40))),
+                     m(f8=2 * MS, f9=m(f1=m(f1=40, f10=100))),
+                     m(f1=m(f1=0, f2=m(f1=3 * MS, f2=7, f326=m(f2=-800, f3=41))), f10=2))
+    [row] = report(tracerec, trace)["counters"]
+    assert (row["name"], row["pid"], row["first"], row["last"]) == ("oom_score_adj", 40, 100, -800)
 
 
 def ros(ms, name, tid=7, pid=7, **fields):
@@ -349,7 +386,8 @@ def test_no_ros_callback_crosses_a_loss_of_user_events(tracerec):
     trace.packet(0, [ros(5, "callback_end", callback=16)], discarded=2)
     trace.packet(0, [ros(6, "callback_start", callback=16), ros(7, "callback_end", callback=16)],
                  discarded=2)
-    assert sections(report(tracerec, trace.write(tracerec.cwd / "ctf"))) == {"callback 0x10": (1, 1)}
+    document = report(tracerec, trace.write(tracerec.cwd / "ctf"))
+    assert sections(document) == {"callback 0x10": (1, 1)}
 
 
 def test_public_ros_trace(tracerec, shared):

@@ -116,28 +116,54 @@ struct tr_span tr_pass_get_moment(const struct tr_pass *pass)
 				 .cpu = pass->event->cpu };
 }
 
-static void on_counter(struct tr_pass *pass, const struct tr_field *args)
+static void set_counter(struct tr_pass *pass, struct tr_track like, double value)
 {
-	const struct tr_event *event = pass->event;
 	struct tr_span span = tr_pass_get_moment(pass);
 
-	span.track =
-		tr_pass_get_track_like(pass, &tr_track_type_counter,
-				       (struct tr_track){ .name = event->counter.name,
-							  .unit = event->counter.unit,
-							  .pid = event->counter.pid,
-							  .cpu = (int16_t)event->counter.cpu });
-	if (!span.track || !isfinite(event->counter.value))
+	like.name = tr_pass_intern(pass, &tr_track_type_counter, tr_str_of(like.name));
+	span.track = tr_pass_get_track_like(pass, &tr_track_type_counter, like);
+	if (!span.track || !isfinite(value))
 		return;
 
-	span.name = span.track->name;
-	span.value = event->counter.value;
-	span.cpu = span.track->cpu;
-	span.thread = tr_threads_find(tr_tracker_get_threads(pass->tracker), event->counter.pid);
+	span.name = like.name;
+	span.value = value;
+	span.cpu = like.cpu;
+	span.thread = tr_threads_find(tr_tracker_get_threads(pass->tracker), like.pid);
 	tr_pass_deliver(pass, &tr_track_type_counter, span);
 }
 
+static void on_counter(struct tr_pass *pass, const struct tr_field *args)
+{
+	const struct tr_event *event = pass->event;
+
+	set_counter(pass,
+		    (struct tr_track){ .name = event->counter.name,
+				       .unit = event->counter.unit,
+				       .pid = event->counter.pid,
+				       .cpu = (int16_t)event->counter.cpu },
+		    event->counter.value);
+}
+
+/* Perfetto polls this value too, and the kernel tells of the changes in between. */
+static void on_oom_score(struct tr_pass *pass, const struct tr_field *args)
+{
+	struct tr_track like = { "oom_score_adj", .pid = (int32_t)args[0].i, .cpu = TR_NO_CPU };
+	const struct tr_thread *thread =
+		tr_threads_find(tr_tracker_get_threads(pass->tracker), like.pid);
+
+	if (thread && thread->pid > 0)
+		like.pid = thread->pid;
+	if (like.pid > 0)
+		set_counter(pass, like, (int16_t)args[1].i);
+}
+
 const struct tr_module tr_module_counters = {
-	.wants = (const struct tr_want[]){ { .kind = TR_EVENT_COUNTER, .handle = on_counter },
-					   { 0 } },
+	.wants =
+		(const struct tr_want[]){
+			{ .kind = TR_EVENT_COUNTER, .handle = on_counter },
+			{ "oom_score_adj_update",
+			  { "pid", "oom_score_adj" },
+			  .handle = on_oom_score },
+			{ 0 },
+		},
 };

@@ -71,7 +71,7 @@ function setUpTimeline(view) {
     layout.build();
     byId('labels').replaceChildren(layout.labels());
     const first = view.focus !== focus && layout.caseRows.at(0);
-    const last = first && layout.caseRows.findLast((row) => row.thread === undefined || row.thread === view.focus[0]);
+    const last = first && layout.caseRows.filter(({ thread }) => thread === undefined || thread === view.focus[0]).at(-1);
     if (first && last) {
       const bottom = Math.max(first.top + 90, last.top + last.height + 8);
       scroller.scrollTop = Math.max(0, Math.min(bottom - scroller.clientHeight, first.top - 18));
