@@ -69,8 +69,8 @@ are relative to it.
   "jobs": [{
     "name": "latency",
     "recipe": "realtime",
-    "workload": "chrt -f 79 cyclictest -q -p 80 -D 20",
-    "budgets": ["p99 timer_wakeup of cyclictest under 200 us"]
+    "workload": "cyclictest -q -p 80 -D 20",
+    "budgets": ["p99 timer_wakeup of real-time cyclictest under 200 us"]
   }]
 }
 ```
@@ -92,8 +92,9 @@ A budget has one of these forms, in which _KIND_ is any kind of latency of
 - cpu [of _NAME_] under _N_%
 - no loss
 
-Any other is refused before the run. One that matches no data fails, and so does
-one whose recording lost events, unless *allow_loss* is set.
+Any other is refused before the run. "of real-time _NAME_" leaves out threads of
+normal priority. A budget that matches no data fails, and so does one whose
+recording lost events, unless *allow_loss* is set.
 
 # EXIT STATUS
 

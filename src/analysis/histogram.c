@@ -16,7 +16,12 @@ static unsigned int octave_of(uint64_t ns)
 	return 63 - __builtin_clzll(ns | 1);
 }
 
-static uint64_t *row_of(struct tr_histogram *histogram, unsigned int row)
+static inline unsigned int row_for(uint64_t ns)
+{
+	return ns < COLUMNS ? 0 : octave_of(ns) - COLUMN_BITS + 1;
+}
+
+static inline uint64_t *row_of(struct tr_histogram *histogram, unsigned int row)
 {
 	if (G_UNLIKELY(!histogram->rows[row]))
 		histogram->rows[row] = g_new0(uint64_t, COLUMNS);
@@ -25,7 +30,7 @@ static uint64_t *row_of(struct tr_histogram *histogram, unsigned int row)
 
 static inline void count_in_bucket(struct tr_histogram *histogram, uint64_t ns)
 {
-	unsigned int row = ns < COLUMNS ? 0 : octave_of(ns) - COLUMN_BITS + 1;
+	unsigned int row = row_for(ns);
 
 	row_of(histogram, row)[(row ? ns >> (row - 1) : ns) % COLUMNS]++;
 }
@@ -35,7 +40,7 @@ static uint64_t middle_of(unsigned int row, uint64_t column)
 	return row ? ((COLUMNS + column) << (row - 1)) + ((uint64_t)1 << (row - 1)) / 2 : column;
 }
 
-static void start_buckets(struct tr_histogram *histogram)
+G_GNUC_NO_INLINE static void start_buckets(struct tr_histogram *histogram)
 {
 	histogram->rows = g_new0(uint64_t *, ROWS);
 	for (uint64_t i = 0; i < histogram->count; i++)
@@ -43,7 +48,7 @@ static void start_buckets(struct tr_histogram *histogram)
 	g_clear_pointer(&histogram->few, g_free);
 }
 
-static inline void store(struct tr_histogram *histogram, uint64_t ns)
+G_GNUC_NO_INLINE static void store(struct tr_histogram *histogram, uint64_t ns)
 {
 	uint64_t count = histogram->count;
 
@@ -75,7 +80,12 @@ void tr_histogram_add(struct tr_histogram *histogram, uint64_t ns, uint64_t at_n
 {
 	widen(histogram, ns, ns, at_ns);
 	histogram->total_ns += ns;
-	store(histogram, ns);
+	if (G_LIKELY(histogram->rows && histogram->rows[row_for(ns)])) {
+		count_in_bucket(histogram, ns);
+		histogram->count++;
+	} else {
+		store(histogram, ns);
+	}
 }
 
 void tr_histogram_merge(struct tr_histogram *into, const struct tr_histogram *from)

@@ -395,6 +395,7 @@ def test_an_old_or_changed_run_is_not_resumed_unasked(tracerec, dead):
     ({"budgets": ["max wakeup of app under under 1 ms"]}, "does not look like a name"),
     ({"budgets": ["no wakeup of app under 1 ms"]}, "does not look like a name"),
     ({"budgets": ["no wakeup of app"]}, "needs a time"),
+    ({"budgets": ["max irq of real-time * under 1 ms"]}, "no row for each thread"),
     ({"budgets": ["no losses"]}, "kind of latency"),
     ({"budgets": ["max missed deadlines under 3"]}, "no missed deadlines"),
     ({"budgets": ["no missed deadlines over 2 ms"]}, "no cycle of NAME over TIME"),

@@ -148,6 +148,18 @@ def test_budgets_for_frames_and_deadlines_explain_their_worst_case(judge):
             for check in checks[:3]] == [("hog", 16_050_000), ("hog", 16_050_000), ("hog", 16 * MS)]
 
 
+def test_real_time_leaves_out_a_normal_thread_of_the_same_name(judge):
+    trace = Dat()
+    trace.names.update({7: "cyclictest", 8: "cyclictest"})
+    trace.prios[8] = 19
+    for tid, delay in (7, 9 * MS), (8, MS):
+        trace.at(tid * START).switch(0, tid).switch(tid, 0).wakeup(tid)
+        trace.at(tid * START + delay).switch(0, tid).switch(tid, 0)
+    assert verdicts(judge(trace, "max wakeup of cyclictest under 2 ms",
+                          "max wakeup of real-time cyclictest under 2 ms")) == [
+        ("limit", 9 * MS), (None, MS)]
+
+
 def test_a_cycle_that_never_ends_misses_its_deadline(judge):
     loop = Loop()
     for cycle in range(1, 61):

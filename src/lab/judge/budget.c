@@ -11,13 +11,15 @@
 #include <math.h>
 
 #define MAX_BUDGET_BYTES 300
+#define LAST_REALTIME_PRIO 99
 #define EXAMPLES                                                                   \
 	"'p99 section of frame under 17 ms', 'count wakeup over 2 ms at most 3', " \
 	"'no missed deadlines', 'cpu of logger under 5%' or 'no loss'"
 
 /* The parts of a budget's pattern. The first limit ends a name, unless that is in quotes. */
+#define REALTIME "(?<realtime>real-time )?"
 #define KIND "(?: (?!of |over )(?<kind>missed deadlines?|\\w+))?(?: latency| time)?"
-#define NAME "(?: of (?<quote>['\"]?)(?<name>.+?)\\k<quote>)?"
+#define NAME "(?: of " REALTIME "(?<quote>['\"]?)(?<name>.+?)\\k<quote>)?"
 #define OVER "(?:(?: over | above | ?> ?)(?<over>[0-9.]+ ?[^ <>0-9]*))?"
 #define WORDS "under|below|over|above|at most|at least"
 #define LIMIT "(?| (?<relation>" WORDS ") | ?(?<relation>[<>]=?) ?)(?<limit>[0-9.][^<>]*)"
@@ -61,6 +63,7 @@ struct tr_budget {
 	const struct figure *figure;	  /* NULL for "no loss" */
 	const struct tr_track_type *kind; /* NULL for CPU usage and missed deadlines */
 	bool misses;
+	bool realtime;	 /* only threads with a real-time priority count */
 	int64_t over_ns; /* only longer cases are counted, unless this is 0 */
 	char *name;	 /* a pattern; NULL for all */
 	const struct relation *relation;
@@ -181,7 +184,14 @@ static bool parse_over(tr_budget *budget, const char *text, GError **error)
 /* What was not understood would otherwise end up in the name, and show only after the run. */
 static bool parse_name(tr_budget *budget, const GMatchInfo *match, GError **error)
 {
-	g_autofree char *quote = group_new(match, "quote");
+	g_autofree char *quote = group_new(match, "quote"),
+			*realtime = group_new(match, "realtime");
+
+	budget->realtime = realtime;
+	if (realtime && budget->kind && !(budget->kind->flags & TR_TRACK_BY_THREAD))
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "'real-time' chooses threads, and %s has no row for each thread",
+			       budget->kind->name);
 
 	budget->name = group_new(match, "name");
 	if (!budget->name)
@@ -296,7 +306,7 @@ static void add_latency(GArray *candidates, const tr_budget *budget,
 /* A cycle that never ends has missed its deadline too. */
 static void add_periodic(GArray *candidates, const struct tr_report_periodic *row)
 {
-	struct tr_report_miss longest = { .who.tid = TR_UNKNOWN };
+	struct tr_report_miss longest = { 0 };
 
 	for (unsigned int i = 0; i < row->misses->len; i++) {
 		const struct tr_report_miss *miss = row->misses->pdata[i];
@@ -304,8 +314,8 @@ static void add_periodic(GArray *candidates, const struct tr_report_periodic *ro
 		if (miss->response_ns > longest.response_ns)
 			longest = *miss;
 	}
-	add_candidate(candidates, row->who.name, (double)(row->missed + row->overdue),
-		      longest.who.tid, longest.release_ns, longest.end_ns);
+	add_candidate(candidates, row->who.name, (double)(row->missed + row->overdue), row->who.tid,
+		      longest.release_ns, longest.end_ns);
 }
 
 static GArray *candidates_new(const tr_budget *budget, const tr_report *report)
@@ -331,6 +341,26 @@ static GArray *candidates_new(const tr_budget *budget, const tr_report *report)
 				      0);
 	}
 	return candidates;
+}
+
+static void keep_realtime(GArray *candidates, const tr_report *report)
+{
+	g_autoptr(GHashTable) tids = g_hash_table_new(g_int64_hash, g_int64_equal);
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < report->threads->len; i++) {
+		struct tr_report_thread *row = report->threads->pdata[i];
+
+		if (row->prio != TR_UNKNOWN && row->prio <= LAST_REALTIME_PRIO)
+			g_hash_table_add(tids, &row->who.tid);
+	}
+	for (unsigned int i = 0; i < candidates->len; i++) {
+		struct candidate row = g_array_index(candidates, struct candidate, i);
+
+		if (g_hash_table_contains(tids, &(int64_t){ row.question.tid }))
+			g_array_index(candidates, struct candidate, kept++) = row;
+	}
+	g_array_set_size(candidates, kept);
 }
 
 static struct measurement measure(const tr_budget *budget, const GArray *candidates)
@@ -434,6 +464,13 @@ static struct tr_lab_check *judge(const tr_budget *budget, const tr_report *repo
 					loss ? loss : "nothing was lost");
 
 	candidates = candidates_new(budget, report);
+	if (budget->realtime && candidates->len) {
+		keep_realtime(candidates, report);
+		if (!candidates->len)
+			return tr_lab_check_new(
+				budget->text, TR_LAB_FAIL, "no_data",
+				"none of the threads with this figure is real-time");
+	}
 	found = measure(budget, candidates);
 	if (!found.rows)
 		return no_data_new(budget, candidates);

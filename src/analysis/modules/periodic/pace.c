@@ -168,7 +168,7 @@ static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 	size_t middle = steps->count / 2, regular = 0, equal_sleeps = 0;
 
 	pace->period_ns = typical_interval(steps);
-	for (size_t i = 0; i < steps->count; i++) {
+	for (size_t i = 0; slept && i < steps->count; i++) {
 		const struct step *step = &steps->all[i];
 
 		insert(sleeps, i, sleep_of(step->to));
@@ -190,8 +190,9 @@ static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 			regular_ns += MIN(step->ns, 2 * pace->period_ns);
 		}
 	}
-	pace->sleep_ns = equal_sleeps > middle ? sleeps[middle] : 0;
-	/* Bursts of regular waits with long pauses between them are no period. One may be a miss. */
+	pace->sleep_ns = slept && equal_sleeps > middle ? sleeps[middle] : 0;
+	/* Bursts of regular waits with long pauses between them are no period. One may be a miss.
+	 */
 	if (steps->count >= FEWEST_OF_A_PART)
 		all_ns -= longest_ns;
 	return is_most(regular, steps->count) && regular_ns >= all_ns / 2;
@@ -200,10 +201,12 @@ static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 static bool find_for(const struct tr_release *releases, size_t count, bool whole, uint8_t cause,
 		     struct tr_pace *pace, struct steps *steps)
 {
-	pace->exact = true;
-	collect(releases, count, pace, steps);
-	if (cause == TR_BY_TIMER && find_exact(steps, pace))
-		return true;
+	if (cause == TR_BY_TIMER) {
+		pace->exact = true;
+		collect(releases, count, pace, steps);
+		if (find_exact(steps, pace))
+			return true;
+	}
 
 	pace->exact = false;
 	collect(releases, count, pace, steps);
