@@ -16,11 +16,6 @@ static unsigned int octave_of(uint64_t ns)
 	return 63 - __builtin_clzll(ns | 1);
 }
 
-static inline unsigned int row_for(uint64_t ns)
-{
-	return ns < COLUMNS ? 0 : octave_of(ns) - COLUMN_BITS + 1;
-}
-
 static inline uint64_t *row_of(struct tr_histogram *histogram, unsigned int row)
 {
 	if (G_UNLIKELY(!histogram->rows[row]))
@@ -30,7 +25,7 @@ static inline uint64_t *row_of(struct tr_histogram *histogram, unsigned int row)
 
 static inline void count_in_bucket(struct tr_histogram *histogram, uint64_t ns)
 {
-	unsigned int row = row_for(ns);
+	unsigned int row = ns < COLUMNS ? 0 : octave_of(ns) - COLUMN_BITS + 1;
 
 	row_of(histogram, row)[(row ? ns >> (row - 1) : ns) % COLUMNS]++;
 }
@@ -40,7 +35,7 @@ static uint64_t middle_of(unsigned int row, uint64_t column)
 	return row ? ((COLUMNS + column) << (row - 1)) + ((uint64_t)1 << (row - 1)) / 2 : column;
 }
 
-G_GNUC_NO_INLINE static void start_buckets(struct tr_histogram *histogram)
+static void start_buckets(struct tr_histogram *histogram)
 {
 	histogram->rows = g_new0(uint64_t *, ROWS);
 	for (uint64_t i = 0; i < histogram->count; i++)
@@ -48,7 +43,7 @@ G_GNUC_NO_INLINE static void start_buckets(struct tr_histogram *histogram)
 	g_clear_pointer(&histogram->few, g_free);
 }
 
-G_GNUC_NO_INLINE static void store(struct tr_histogram *histogram, uint64_t ns)
+static inline void store(struct tr_histogram *histogram, uint64_t ns)
 {
 	uint64_t count = histogram->count;
 
@@ -76,16 +71,26 @@ static inline void widen(struct tr_histogram *histogram, uint64_t min_ns, uint64
 	}
 }
 
-void tr_histogram_add(struct tr_histogram *histogram, uint64_t ns, uint64_t at_ns)
+G_GNUC_NO_INLINE static void add_slowly(struct tr_histogram *histogram, uint64_t ns, uint64_t at_ns)
 {
 	widen(histogram, ns, ns, at_ns);
 	histogram->total_ns += ns;
-	if (G_LIKELY(histogram->rows && histogram->rows[row_for(ns)])) {
-		count_in_bucket(histogram, ns);
-		histogram->count++;
-	} else {
-		store(histogram, ns);
+	store(histogram, ns);
+}
+
+/* Nearly every value lies between the extremes, and in a row that is there. */
+void tr_histogram_add(struct tr_histogram *histogram, uint64_t ns, uint64_t at_ns)
+{
+	unsigned int shift = octave_of(ns | COLUMNS) - COLUMN_BITS;
+	uint64_t *row = histogram->rows ? histogram->rows[shift + 1] : NULL;
+
+	if (G_UNLIKELY(!row || ns < COLUMNS || ns < histogram->min_ns || ns > histogram->max_ns)) {
+		add_slowly(histogram, ns, at_ns);
+		return;
 	}
+	row[(ns >> shift) % COLUMNS]++;
+	histogram->total_ns += ns;
+	histogram->count++;
 }
 
 void tr_histogram_merge(struct tr_histogram *into, const struct tr_histogram *from)

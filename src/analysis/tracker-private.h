@@ -17,6 +17,7 @@ struct tr_handler {
 
 struct tr_cpu {
 	struct tr_tracked *running;
+	struct tr_cpu_events *events; /* its place in the facts; NULL before its first events */
 	uint64_t running_ns;
 	uint64_t blind_ns; /* the end of its latest gap */
 	int16_t number, prio;
@@ -41,6 +42,7 @@ struct tr_tracker {
 	uint8_t begin_sinks[TR_MAX_TRACK_TYPES];
 	uint8_t event_sinks[TR_N_KINDS];
 	uint8_t running_sinks, woken_sinks;
+	bool wanted_kinds[TR_N_KINDS]; /* by a sink or a module */
 	unsigned int n_sinks;
 	struct tr_sink sinks[TR_MAX_SINKS];
 

@@ -16,6 +16,8 @@ struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *
 	tr_threads_init(&tracker->threads, trace);
 	tr_slices_init(tracker);
 	tr_modules_init(tracker);
+	for (unsigned int kind = 0; kind < TR_N_KINDS; kind++)
+		tracker->wanted_kinds[kind] = tracker->by_kind[kind];
 	if (sink)
 		tr_tracker_add_sink(tracker, sink);
 	return tracker;
@@ -39,8 +41,10 @@ void tr_tracker_add_sink(struct tr_tracker *tracker, const struct tr_sink *sink)
 			tracker->running_sinks |= bit;
 	}
 	for (unsigned int kind = 0; sink->event && kind < TR_N_KINDS; kind++) {
-		if (sink->events & TR_BIT(kind))
+		if (sink->events & TR_BIT(kind)) {
 			tracker->event_sinks[kind] |= bit;
+			tracker->wanted_kinds[kind] = true;
+		}
 	}
 	if (sink->woken)
 		tracker->woken_sinks |= bit;
@@ -195,6 +199,8 @@ static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 		if (!on_cpu->count++)
 			on_cpu->first_ns = event->ts_ns;
 		on_cpu->last_ns = event->ts_ns;
+		if (event->cpu >= 0 && tracker->cpus[event->cpu])
+			tracker->cpus[event->cpu]->events = on_cpu;
 		facts->first_ns = facts->has_events ? facts->first_ns : event->ts_ns;
 		facts->last_ns = event->ts_ns;
 		facts->has_events = true;
@@ -205,6 +211,23 @@ static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 		tracker->tracked_ns = event->ts_ns;
 }
 
+static inline bool is_wanted(const struct tr_tracker *tracker, const struct tr_event *event)
+{
+	return tracker->wanted_kinds[event->kind] || event->type->index >= tracker->n_types ||
+	       tracker->by_type[event->type->index];
+}
+
+/* Kept apart, so that the loop over the events that nobody wants stays short. */
+G_GNUC_NO_INLINE static void hand_out(struct tr_tracker *tracker, struct tr_cursor *cursor,
+				      const struct tr_event *event)
+{
+	if (tr_modules_may_want(tracker, event))
+		tr_modules_handle(tracker, cursor, event);
+	TR_FOR_SINKS(sink, tracker, tracker->event_sinks[event->kind])
+		sink->event(sink->data, cursor, event,
+			    (struct tr_thread *)tr_tracker_get_writer(tracker, event));
+}
+
 bool tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 		     const struct tr_batch *batch, GError **error)
 {
@@ -213,12 +236,11 @@ bool tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 
 	tr_modules_start(tracker);
 	for (; event < end; event++) {
-		const struct tr_cpu *cpu = event->cpu >= 0 ? tracker->cpus[event->cpu] : NULL;
-		struct tr_cpu_events *on_cpu = &tracker->cpu_events[event->cpu - TR_NO_CPU];
+		struct tr_cpu *cpu = event->cpu >= 0 ? tracker->cpus[event->cpu] : NULL;
 
-		if (G_LIKELY(cpu && !tr_event_is_derived(event) && on_cpu->count)) {
-			facts->last_ns = tracker->tracked_ns = on_cpu->last_ns = event->ts_ns;
-			on_cpu->count++;
+		if (G_LIKELY(cpu && cpu->events && !tr_event_is_derived(event))) {
+			facts->last_ns = tracker->tracked_ns = cpu->events->last_ns = event->ts_ns;
+			cpu->events->count++;
 		} else {
 			note_time(tracker, event);
 		}
@@ -231,11 +253,8 @@ bool tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 			note_writer(tracker, event);
 		if (event->kind != TR_EVENT_OTHER)
 			track(tracker, event);
-		if (tr_modules_may_want(tracker, event))
-			tr_modules_handle(tracker, cursor, event);
-		TR_FOR_SINKS(sink, tracker, tracker->event_sinks[event->kind])
-			sink->event(sink->data, cursor, event,
-				    (struct tr_thread *)tr_tracker_get_writer(tracker, event));
+		if (G_UNLIKELY(is_wanted(tracker, event)))
+			hand_out(tracker, cursor, event);
 	}
 	tracker->event = NULL;
 

@@ -232,6 +232,13 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 	add_case(profile, latency, span);
 }
 
+static void add_thread_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			       bool whole)
+{
+	if (whole)
+		measure(profile, latency_of_thread(profile, span), span);
+}
+
 static inline void add_slice(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
 			     bool whole)
 {
@@ -302,6 +309,8 @@ static tr_profile_add_fn choose_adder(unsigned int kind)
 		return add_level;
 	if (tr_kind_has(kind, TR_TRACK_COUNTED))
 		return tr_profile_count;
+	if (tr_kinds[kind]->flags == (TR_TRACK_LATENCY | TR_TRACK_BY_THREAD))
+		return add_thread_latency;
 	return tr_kind_has(kind, TR_TRACK_LATENCY) ? add_latency : NULL;
 }
 
@@ -408,7 +417,10 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
 {
 	struct tr_profile *profile = data;
-	bool narrowed = profile->selection.narrowed;
+	struct tr_cpu_sums *cpus = profile->cpus;
+	uint64_t *counts = (void *)profile->type_counts->data;
+	/* A narrowed report counts in on_event(). */
+	unsigned int types = profile->selection.narrowed ? 0 : profile->type_counts->len;
 
 	if (profile->threads->len > MANY_THREADS)
 		tr_profile_prefetch(profile, batch);
@@ -416,7 +428,7 @@ static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch
 	profile->stacks_seen = 0;
 	for (const struct tr_event *event = batch->events, *end = event + batch->count; event < end;
 	     event++) {
-		struct tr_cpu_sums *cpu = &profile->cpus[event->cpu];
+		struct tr_cpu_sums *cpu = &cpus[event->cpu];
 
 		if (G_UNLIKELY(event->kind == TR_EVENT_STACK))
 			g_ptr_array_add(profile->stack_causes, (void *)cpu->last_type);
@@ -426,8 +438,13 @@ static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch
 			continue;
 		}
 		cpu->last_type = event->type;
-		if (!narrowed)
+		if (G_LIKELY(event->type->index < types)) {
+			counts[event->type->index]++;
+		} else if (!profile->selection.narrowed) {
 			count_type(profile, event);
+			counts = (void *)profile->type_counts->data;
+			types = profile->type_counts->len;
+		}
 	}
 	return true;
 }

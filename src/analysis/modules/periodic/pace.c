@@ -47,7 +47,10 @@ static bool is_on_beat(const struct tr_pace *pace, const struct tr_release *last
 		       const struct tr_release *next)
 {
 	uint64_t ns = since(last->clock_ns, next->clock_ns), period_ns = pace->period_ns;
-	uint64_t periods = ns / period_ns + (ns % period_ns > period_ns / 2);
+	/* Most intervals are shorter than a period and a half, which spares a slow division. */
+	uint64_t periods = ns <= period_ns + period_ns / 2 ?
+				   ns > period_ns / 2 :
+				   ns / period_ns + (ns % period_ns > period_ns / 2);
 
 	/* Only a thread that was still busy has a reason to leave releases out. */
 	if (!periods || (periods > 1 && since(last->due_ns, next->waited_ns) < period_ns / 8 * 7))
@@ -188,6 +191,8 @@ static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 		if (equal_sleep || keeps_beat(steps, i, pace)) {
 			regular++;
 			regular_ns += MIN(step->ns, 2 * pace->period_ns);
+		} else if (!is_most(regular + steps->count - 1 - i, steps->count)) {
+			return false;
 		}
 	}
 	pace->sleep_ns = slept && equal_sleeps > middle ? sleeps[middle] : 0;

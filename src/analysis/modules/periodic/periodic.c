@@ -186,9 +186,16 @@ G_GNUC_NO_INLINE static void end_sleep(struct tr_periodic *periodic, const struc
 G_GNUC_NO_INLINE static void end_preemption(struct tr_periodic *periodic,
 					    const struct tr_span *state)
 {
-	struct tr_span span = *state;
+	/* Copying the whole span would stall, since it has only just been written in parts. */
+	const struct tr_span span = { .kind = periodic->preempted_kind,
+				      .start_ns = state->start_ns,
+				      .end_ns = state->end_ns,
+				      .thread = state->thread,
+				      .id = state->id,
+				      .cpu = state->cpu,
+				      .prio = state->prio,
+				      .state = state->state };
 
-	span.kind = periodic->preempted_kind;
 	tr_pass_deliver_as_is(periodic->pass, &span);
 }
 
