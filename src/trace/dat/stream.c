@@ -157,16 +157,17 @@ static int emit_tgids(struct dat_stream *stream, struct tr_event *events, int ca
 	return count;
 }
 
-static inline bool decode(struct dat_stream *stream, const struct dat_lane *lane,
-			  struct tr_event *event)
+G_ALWAYS_INLINE static inline bool decode(struct dat_stream *stream, const struct dat_lane *lane,
+					  bool swap, struct tr_event *event)
 {
 	event->ts_ns = lane->ts_ns;
 	event->cpu = (int16_t)lane->source->cpu;
-	return ftrace_decode(&stream->decoder, lane->record, lane->size, lane->source->muted_kinds,
-			     event);
+	return ftrace_decode_as(&stream->decoder, swap, lane->record, lane->size,
+				lane->source->muted_kinds, event);
 }
 
-static int emit_records(struct dat_stream *stream, struct tr_event *events, int capacity)
+G_ALWAYS_INLINE static inline int emit_records(struct dat_stream *stream, bool swap,
+					       struct tr_event *events, int capacity)
 {
 	struct tr_event *event = events, *end = events + capacity;
 
@@ -178,14 +179,15 @@ static int emit_records(struct dat_stream *stream, struct tr_event *events, int 
 			continue;
 		}
 
-		if (!decode(stream, &track->lane, event) &&
+		if (!decode(stream, &track->lane, swap, event) &&
 		    !emit_bad_record(stream, &track->lane, event))
 			break;
 		event++;
 
 		if (G_LIKELY(dat_lane_step_short(&track->lane))) {
-			/* The processor cannot follow the pages of many CPUs by itself. */
-			__builtin_prefetch((const char *)track->lane.record + 128);
+			/* The processor cannot follow many pages, nor those of another thread, by
+			 * itself. */
+			__builtin_prefetch((const char *)track->lane.record + 512);
 			track->due_ns = track->lane.ts_ns;
 			tr_heap_sink(stream->heap, stream->heap_size, 0, is_before);
 		} else if (!advance_top(stream, false)) {
@@ -218,7 +220,9 @@ int dat_merge(struct dat_stream *stream, struct tr_event *events, int capacity,
 		if (!advance_top(stream, true))
 			return 0;
 	}
-	return emit_records(stream, events, capacity);
+	/* The loop is compiled once for each byte order. */
+	return stream->decoder.ftrace->swap ? emit_records(stream, true, events, capacity) :
+					      emit_records(stream, false, events, capacity);
 }
 
 int dat_lend(void *data, const struct tr_event **events)

@@ -78,15 +78,16 @@ static inline const char *ftrace_read_label(const void *data)
 
 /*
  * Sets all but the time and the CPU. False if the record has no format, or is too short for it.
- * `muted_kinds` has a bit for each kind that is to count as TR_EVENT_OTHER.
+ * `muted_kinds` has a bit for each kind that is to count as TR_EVENT_OTHER. `swap` is the
+ * decoder's own, which a caller's loop can make a constant.
  */
-static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *record,
-				 uint32_t size, uint64_t muted_kinds, struct tr_event *event)
+G_ALWAYS_INLINE static inline bool ftrace_decode_as(struct ftrace_decoder *decoder, bool swap,
+						    const uint8_t *record, uint32_t size,
+						    uint64_t muted_kinds, struct tr_event *event)
 {
 	static const struct tr_slot_reader reader = { ftrace_has_slot,	 ftrace_read_number,
 						      ftrace_read_bits,	 ftrace_read_text,
 						      ftrace_read_state, ftrace_read_label };
-	bool swap = decoder->ftrace->swap;
 	const struct ftrace_format *format = ftrace_format_of(decoder->ftrace, record);
 
 	if (G_UNLIKELY(!format || size < format->min_size))
@@ -105,4 +106,10 @@ static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *
 	if (G_UNLIKELY(event->kind == TR_EVENT_FORK || event->kind == TR_EVENT_EXEC))
 		ftrace_follow_process(decoder, format, event);
 	return true;
+}
+
+static inline bool ftrace_decode(struct ftrace_decoder *decoder, const uint8_t *record,
+				 uint32_t size, uint64_t muted_kinds, struct tr_event *event)
+{
+	return ftrace_decode_as(decoder, decoder->ftrace->swap, record, size, muted_kinds, event);
 }
