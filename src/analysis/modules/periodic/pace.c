@@ -162,6 +162,40 @@ static bool keeps_sleep(const struct step *step, uint64_t sleep_ns, uint64_t usu
 	return sleeps_for(step->to, sleep_ns) && distance(own_ns, usual_ns) <= usual_ns / 4;
 }
 
+/*
+ * Most threads that interrupts wake have no beat, and this tells so without a sort. It passes all
+ * that find_inexact() accepts: a period is within an eighth of the median, and an interval on the
+ * beat within a tenth of the period, unless the thread was busy for most of one.
+ */
+static bool may_have_beat(const struct steps *steps)
+{
+	uint8_t counts[64 * 8] = { 0 }; /* by eighths of an octave */
+	unsigned int bucket = G_N_ELEMENTS(counts);
+	size_t near = 0;
+	uint64_t low_ns;
+
+	for (size_t i = 0; i < steps->count; i++) {
+		uint64_t ns = MAX(steps->all[i].ns, 8);
+		unsigned int shift = 60 - __builtin_clzll(ns), own = shift * 8 + (ns >> shift) % 8;
+
+		counts[own]++;
+		bucket = MIN(bucket, own);
+	}
+	for (size_t seen = counts[bucket]; seen <= steps->count / 2; seen += counts[bucket])
+		bucket++;
+	/* The median is at least this, and at most an eighth more. */
+	low_ns = (uint64_t)(8 + bucket % 8) << bucket / 8;
+
+	for (size_t i = 0; i < steps->count; i++) {
+		const struct step *step = &steps->all[i];
+
+		near += (step->ns >= low_ns / 4 * 3) &
+			((step->ns / 3 <= low_ns / 2) |
+			 (since(step->from->due_ns, step->to->waited_ns) >= low_ns / 4 * 3));
+	}
+	return low_ns < EXACT_NS || is_most(near, steps->count);
+}
+
 static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 {
 	uint64_t sleeps[TR_PACE_WINDOW], own[TR_PACE_WINDOW];
@@ -170,6 +204,8 @@ static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 	bool slept = cause == TR_BY_TIMER || cause == TR_BY_RELATIVE_TIMER;
 	size_t middle = steps->count / 2, regular = 0, equal_sleeps = 0;
 
+	if (!slept && !may_have_beat(steps))
+		return false;
 	pace->period_ns = typical_interval(steps);
 	for (size_t i = 0; slept && i < steps->count; i++) {
 		const struct step *step = &steps->all[i];
