@@ -47,6 +47,17 @@ The options for reaching a board are in *tracerec-board*(1).
 *--graph-roots* _GLOBS_; *--graph-depth* _N_
 	Time these functions and what they call, to this depth.
 
+*--probe* [_FILE_:]_FUNCTION_[(_ARGUMENT_, ...)][-> _TYPE_]
+	Time a function of the kernel, a module, a program or a library, from entry
+	to return. May be repeated. An _ARGUMENT_ is _NAME_, _NAME_:_TYPE_, or \_ to
+	skip one; a _TYPE_ is *int*, *long*, *string*, or *s*, *u* or *x* with 8 to 64.
+	The events are _FUNCTION_\_\_entry and _FUNCTION_\_\_return. A stripped file
+	needs *--sysroot*.
+
+*--tracer* timerlat|osnoise; *--period* _TIME_
+	Measure timer latency, or what holds up a busy thread, on each CPU; take a
+	sample this often (1ms and 100ms).
+
 *--markers*
 	Also record what programs write to the top-level _trace_marker_, and
 	drivers with trace_printk().
@@ -73,7 +84,8 @@ The options for reaching a board are in *tracerec-board*(1).
 
 *--until* _CONDITION_; *--until-thread* _NAME_|_TID_
 	Keep a ring buffer until 'wakeup > _TIME_', _EVENT_ or '_EVENT_:_EXPR_'
-	holds. Exits with 6 if the recording ends first.
+	holds; with timerlat, 'latency > _TIME_' or 'irq_latency > _TIME_'; with
+	osnoise, 'noise > _TIME_' or 'total_noise > _TIME_'. Exits with 6 if the recording ends first.
 
 *-n*, *--dry-run*
 	Check everything, and print what the board would do, as shell commands.
@@ -125,6 +137,8 @@ The options for reaching a board are in *tracerec-board*(1).
 ```
 tracerec record -b qemu-arm64 -r sched-irq -- cyclictest -q -l 1000
 tracerec record -b qemu-armhf --graph-roots vfs_read --graph-depth 3 -d 1s
+tracerec record -b qemu-arm64 --probe 'vfs_read(_, _, count:u32) -> long' -d 1s
+tracerec record -b qemu-rt --tracer timerlat --until 'latency > 5ms'
 ```
 
 # SEE ALSO

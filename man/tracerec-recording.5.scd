@@ -58,6 +58,11 @@ _recording.schema.json_ has all keys. Later releases may add more.
 *program*, *program_pid*, *until*
 	The program's *exit_status*, and its process; the flight recorder's outcome.
 
+*probes*
+	For each *--probe*: its *name* in reports, its *event*, a user function's
+	*file*, *build_id* and *offsets*, and the counts *entries*, *returns* and
+	*missed*.
+
 *scratch*, *oom_kills*, *own_threads*
 	The folder that held the data on the board; the processes that its kernel
 	killed for want of memory meanwhile; the threads of tracerec and of the SSH

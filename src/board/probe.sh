@@ -55,7 +55,7 @@ tr_print_files() {
 	for tr_name in instances set_ftrace_filter set_graph_function synthetic_events \
 		events/syscalls events/block events/sched/sched_switch/hist \
 		events/sched/sched_switch/trigger options/stacktrace options/event-fork \
-		options/function-fork options/copy_trace_marker; do
+		options/function-fork options/copy_trace_marker kprobe_events uprobe_events; do
 		[ ! -e "$TR_TRACEFS/$tr_name" ] || echo "tracefs_files:$tr_name"
 	done
 	set -- /proc/sys/kernel/hostname /proc/sys/kernel/osrelease /proc/sys/kernel/version \

@@ -15,6 +15,9 @@ recipes += \
 	recipes/function-graph.json \
 	recipes/irq.json \
 	recipes/memory.json \
+	recipes/osnoise.json \
+	recipes/page-faults.json \
+	recipes/timerlat.json \
 	recipes/power.json \
 	recipes/realtime.json \
 	recipes/sched-irq.json \

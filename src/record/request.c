@@ -55,6 +55,12 @@ int64_t tr_request_get_int(const tr_request *request, const char *key, int64_t b
 	return tr_json_get_int(request->json, key, by_default);
 }
 
+int64_t tr_request_get_ns(const tr_request *request, const char *key, int64_t by_default)
+{
+	g_assert(type_of(key) == TR_TYPE_DURATION);
+	return tr_params_get_ns(request->json, key, by_default);
+}
+
 uint64_t tr_request_get_bytes(const tr_request *request, const char *key, uint64_t by_default)
 {
 	g_assert(type_of(key) == TR_TYPE_SIZE);

@@ -58,6 +58,7 @@ bool tr_request_has(const tr_request *request, const char *key);
 const char *tr_request_get_string(const tr_request *request, const char *key);
 GStrv tr_request_get_strv_new(const tr_request *request, const char *key);
 int64_t tr_request_get_int(const tr_request *request, const char *key, int64_t by_default);
+int64_t tr_request_get_ns(const tr_request *request, const char *key, int64_t by_default);
 uint64_t tr_request_get_bytes(const tr_request *request, const char *key, uint64_t by_default);
 
 /* The wait, ended by the request's timeout too. */

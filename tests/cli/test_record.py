@@ -211,7 +211,7 @@ def test_users_text_stays_text(tracerec, armhf):
 
 def test_every_shipped_ftrace_recipe_fits_both_boards(tracerec, any_board):
     for name in ("sched irq sched-irq syscalls block-io power function-graph realtime memory "
-                 "storage").split():
+                 "storage page-faults").split():
         validate(json.loads((ROOT / "recipes" / f"{name}.json").read_text()), "recipe")
         plan = tracerec.json("record", "-b", any_board.name, "-r", name, "-n")
         assert plan["settings"]["events"] or plan["settings"]["tracer"]

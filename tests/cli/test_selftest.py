@@ -17,7 +17,7 @@ from support.recording import visible
 
 services = rpc.services
 TRACEFS = ["events", "duration", "filter", "program", "pid", "functions", "graph", "stacks",
-           "markers", "draining", "spike", "wakeup_spike", "stop"]
+           "markers", "draining", "spike", "wakeup_spike", "stop", "probe"]
 OTHERS = ["trace_cmd", "lttng_kernel", "lttng_user", "perfetto", "perf_samples", "perf_off_cpu"]
 
 
@@ -68,7 +68,8 @@ def test_a_busybox_board_has_every_feature_and_no_other_recorder(user, armhf):
     before = armhf.state()
     done = user("board", "selftest", armhf.name, timeout=1800)
     assert re.findall(r"^(\w+) +works$", done.stdout, re.M) == TRACEFS
-    assert re.findall(r"^(\w+) +not available: .+\n +remedy: ", done.stdout, re.M) == OTHERS
+    assert re.findall(r"^(\w+) +not available: .+\n +remedy: ", done.stdout, re.M) == [
+        "timerlat", *OTHERS]
     assert armhf.state() == before
 
     [name] = visible(user.cwd)
@@ -84,7 +85,8 @@ def test_every_recorder_works_on_the_board_that_has_them(user, arm64):
     arm64.provide("lttng")
     arm64.provide("perfetto")
     result = user.json("board", "selftest", arm64.name, "-o", "report.txt", timeout=1800)
-    assert statuses(result) == dict.fromkeys(TRACEFS + OTHERS, "works")
+    assert statuses(result) == {**dict.fromkeys(TRACEFS + OTHERS, "works"),
+                                "timerlat": "unavailable"}
     assert result["file"] == str(user.cwd / "report.txt") and visible(user.cwd) == ["report.txt"]
     assert user.json("board", "clean", arm64.name, "--dry-run")["items"] == []
 
@@ -101,7 +103,7 @@ def test_a_failure_does_not_stop_the_rest_and_a_busy_board_is_none(user, armhf):
     finally:
         armhf.sh(f"echo 0 >{switches}; echo >/sys/kernel/tracing/trace")
     checks = {check["name"]: check for check in result["checks"]}
-    assert [name for name in checks if checks[name]["status"] == "failed"] == ["functions"]
+    assert [name for name in checks if checks[name]["status"] == "failed"] == ["functions", "probe"]
     assert "calls of vfs_read" in checks["functions"]["error"]["message"]
     assert (checks["graph"]["status"], checks["graph"]["error"]["code"]) == ("unavailable", "busy")
     assert (checks["stop"]["status"], result["failed"]) == ("works", 1)

@@ -13,7 +13,9 @@ for dir in . instances/*; do
 		set_graph_function set_graph_notrace max_graph_depth trace_options tracing_thresh \
 		saved_cmdlines_size dynamic_events events/sched/sched_switch/filter \
 		events/sched/sched_waking/filter events/sched/sched_switch/trigger \
-		events/sched/sched_waking/trigger; do
+		events/sched/sched_waking/trigger osnoise/cpus osnoise/options osnoise/print_stack \
+		osnoise/period_us osnoise/runtime_us osnoise/timerlat_period_us \
+		osnoise/stop_tracing_us osnoise/stop_tracing_total_us; do
 		[ ! -e "$dir/$name" ] || set -- "$@" "$dir/$name"
 	done
 done

@@ -16,7 +16,7 @@ const struct tr_track_type tr_track_type_page_fault = {
 	.subject = "Thread",
 	.id_title = "TID",
 	.row_title = "page faults",
-	.options = "--tracer function_graph --functions " HANDLER,
+	.options = "--probe " HANDLER,
 	.flags = TR_TRACK_LATENCY | TR_TRACK_SUMS | TR_TRACK_BY_THREAD,
 };
 

@@ -7,7 +7,9 @@ libtracerec_a_SOURCES += \
 	src/analysis/modules/functions.c \
 	src/analysis/modules/locks.c \
 	src/analysis/modules/markers.c \
+	src/analysis/modules/osnoise.c \
 	src/analysis/modules/power.c \
+	src/analysis/modules/probes.c \
 	src/analysis/modules/reclaim.c \
 	src/analysis/modules/ros2.c \
 	src/analysis/modules/scheduler.c \

@@ -101,6 +101,21 @@ static bool verify_graph(const struct tr_evidence *evidence, GError **error)
 	       at_least(evidence->exits, READS, "returns from functions", error);
 }
 
+static bool verify_probe(const struct tr_evidence *evidence, GError **error)
+{
+	const struct tr_manifest_probe *probe = evidence->manifest->probes->pdata[0];
+
+	/* The filter leaves the reads of one byte. */
+	return at_least(probe->entries.value, READS, "calls of " TR_SELFTEST_FUNCTION, error) &&
+	       at_least(probe->returns.value, READS, "returns from it", error);
+}
+
+static bool verify_timerlat(const struct tr_evidence *evidence, GError **error)
+{
+	return at_least(evidence->timer_samples, 2, "records of timerlat", error) &&
+	       at_least(evidence->irq_noises, 1, "interrupts", error);
+}
+
 static bool verify_stacks(const struct tr_evidence *evidence, GError **error)
 {
 	return has_forks(evidence, error) &&
@@ -191,6 +206,11 @@ const struct tr_selftest_check tr_selftest_checks[] = {
 	  .verify = verify_wakeup_spike },
 	{ "stop", "tracefs", FORKS ", \"duration\": 0", "bystander", .verify = verify_stop,
 	  .planting = TR_PLANT_BYSTANDER },
+	{ "probe", "tracefs",
+	  "\"probe\": \"" TR_SELFTEST_FUNCTION "(_, _, count:u32) -> long\", " ONLY ", "
+	  "\"filter\": [\"*__entry:count == 1\", \"*__return:ret == 1\"]",
+	  "reads", .verify = verify_probe },
+	{ "timerlat", "tracefs", "\"tracer\": \"timerlat\"", "naps", .verify = verify_timerlat },
 	{ "trace_cmd", "trace-cmd", SCHED, "forks", .verify = verify_events },
 	{ "lttng_kernel", "lttng", SCHED, "forks", .verify = verify_events },
 	{ "lttng_user", "lttng",

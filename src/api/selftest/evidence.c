@@ -106,6 +106,8 @@ static void count(struct tr_evidence *evidence, const tr_trace *trace, tr_cursor
 		evidence->library_events += mentions(cursor, event, "liblttng-ust");
 		break;
 	default:
+		evidence->timer_samples += g_str_equal(event->type->name, "timerlat");
+		evidence->irq_noises += g_str_equal(event->type->name, "irq_noise");
 		if (g_str_equal(event->type->name, "function"))
 			count_entry(evidence,
 				    tr_trace_get_symbol(trace, traced_address(cursor, event)));

@@ -18,6 +18,7 @@ struct tr_evidence {
 	unsigned int wanted_entries;		       /* of TR_SELFTEST_FUNCTION */
 	unsigned int unknown_entries;		       /* of a function without a symbol */
 	unsigned int stacks, samples, off_cpu_samples; /* those that have frames */
+	unsigned int timer_samples, irq_noises;
 	unsigned int markers;
 	unsigned int markers_in_order; /* "NAME 1", "NAME 2" and so on, up to the first gap */
 	unsigned int library_events;   /* in which lttng-ust names itself */

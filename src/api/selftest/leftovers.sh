@@ -12,7 +12,7 @@ tr_selftest_leftovers() {
 	done
 	[ -n "$2" ] || return 0
 	for tr_file in "$TR_SCRATCH"/*"$2"* "$TR_TRACEFS"/instances/*"$2"* \
-		"$TR_TRACEFS"/events/synthetic/*"$2"*; do
+		"$TR_TRACEFS"/events/synthetic/*"$2"* "$TR_TRACEFS"/events/tracerec_"$2"_*; do
 		[ ! -e "$tr_file" ] || tr_print "$tr_file"
 	done
 }

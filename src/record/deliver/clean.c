@@ -35,7 +35,7 @@ static char *script_new(tr_session *session, const GPtrArray *journals, bool dry
 json_object *tr_clean(tr_session *session, bool dry_run, const struct tr_wait *wait, GError **error)
 {
 	static const char *const states[] = { "running", "left", "removed", "stuck", NULL };
-	static const char *const kinds[] = { "job", "instance", "lock", NULL };
+	static const char *const kinds[] = { "job", "instance", "probes", "lock", NULL };
 	const char *board = tr_board_get_name(tr_session_get_board(session));
 	g_autoptr(GPtrArray) journals = tr_journal_find(board);
 	g_autofree char *script = script_new(session, journals, dry_run);

@@ -44,12 +44,22 @@ tr_clean_instances() {
 	done
 }
 
+tr_clean_probes() {
+	for tr_item in "$TR_TRACEFS"/events/tracerec_*_*; do
+		TR_ID=${tr_item%_*} TR_ID=${TR_ID##*_}
+		{ [ -d "$tr_item" ] && tr_is_id "$TR_ID" && [ ! -d "/proc/${tr_item##*_}" ]; } || continue
+		case $tr_running in *"$TR_ID"*) continue ;; esac
+		tr_dispose probes "$tr_item" tr_remove_probes "${tr_item##*/}"
+	done
+}
+
 # tr_clean remove|'' SCRATCH...
 tr_clean() {
 	TR_REMOVE=$1 tr_running=
 	shift
 	for tr_scratch; do tr_clean_jobs "$tr_scratch"; done
 	tr_with_tracefs tr_clean_instances
+	tr_with_tracefs tr_clean_probes
 	for tr_item in "$TR_SHARED"/tracerec-*.lock; do
 		{ [ -f "$tr_item" ] && ! tr_is_held "$tr_item"; } || continue
 		tr_dispose lock "$tr_item" rm -f "$tr_item"

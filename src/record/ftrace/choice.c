@@ -4,14 +4,40 @@
 #include "base/text.h"
 #include "board/catalog.h"
 #include "record/ftrace/filters.h"
+#include "record/ftrace/osnoise.h"
+#include "record/ftrace/probes.h"
 
 #include <string.h>
 
 #define STATUS_NO 10
+#define FAULT_EVENT "exceptions:page_fault_user"
+#define FAULT_PROBE "handle_mm_fault(_, address)"
 
 char *tr_ftrace_event_dir_new(const char *event)
 {
 	return g_strdelimit(g_strdup(event), ":", '/');
+}
+
+char *tr_ftrace_event_word_new(const char *event, char separator)
+{
+	g_autofree char *name = g_strdelimit(g_strdup(event), ":", separator);
+	bool probe = g_str_has_prefix(event, TR_PROBE_SYSTEM ":");
+	GString *word = g_string_new(probe ? "\"$TR_PROBES\"" : NULL);
+
+	tr_shell_append(word, name + (probe ? strlen(TR_PROBE_SYSTEM) : 0));
+	return g_string_free(word, false);
+}
+
+char *tr_ftrace_command_new(const char *start, const char *event, const char *end,
+			    const char *value)
+{
+	g_autofree char *dir = tr_ftrace_event_word_new(event, '/');
+	GString *line = g_string_new(NULL);
+
+	g_string_printf(line, "%s%s%s%s", start, dir, end, value ? " " : "");
+	if (value)
+		tr_shell_append(line, value);
+	return g_string_free(line, false);
 }
 
 char *tr_ftrace_stack_trigger_new(const tr_ftrace_choice *choice, const char *event)
@@ -123,6 +149,7 @@ static bool choose_tracer(tr_ftrace_choice *choice, const tr_request *request,
 	if (!choice->tracer && (shaped || choice->functions[0]))
 		choice->tracer = shaped ? "function_graph" : "function";
 	choice->graph = g_strcmp0(choice->tracer, "function_graph") == 0;
+	choice->osnoise = tr_osnoise_is_tracer(choice->tracer);
 	if (shaped && !choice->graph)
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--graph-roots and --graph-depth need --tracer function_graph");
@@ -130,6 +157,10 @@ static bool choose_tracer(tr_ftrace_choice *choice, const tr_request *request,
 		return true;
 
 	tr_fail(error, TR_ERROR_REFUSED, "the board's kernel has no %s tracer", choice->tracer);
+	if (choice->osnoise)
+		return tr_remedy(
+			error,
+			"build it with CONFIG_TIMERLAT_TRACER, which Linux has since 5.14; on any kernel, --until 'wakeup > TIME' catches a late thread");
 	return tr_remedy(error, "build it with CONFIG_FUNCTION%s_TRACER",
 			 choice->graph ? "_GRAPH" : "");
 }
@@ -187,14 +218,52 @@ static bool is_named(char *const *patterns, const char *event, bool by_glob)
 	return false;
 }
 
-static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct tr_facts *facts,
-			  GError **error)
+/* Only x86 has an event for page faults. Elsewhere a probe stands in, if that event is named. */
+static bool can_probe_faults(const tr_plan *plan, const struct tr_facts *facts)
 {
-	struct tr_ftrace_settings *settings = plan->settings;
-	g_autoptr(GPtrArray) available = g_ptr_array_copy(facts->events, NULL, NULL);
+	return (is_named(plan->request->events, FAULT_EVENT, false) ||
+		is_named(plan->request->optional_events, FAULT_EVENT, false)) &&
+	       !tr_strings_contain(facts->events, FAULT_EVENT) &&
+	       g_strv_contains(plan->recorder->keys, "probe") && facts->access != TR_ACCESS_GROUP &&
+	       tr_strings_contain(facts->tracefs_files, "kprobe_events");
+}
+
+static bool choose_probes(tr_ftrace_choice *choice, tr_plan *plan, tr_session *session,
+			  const struct tr_wait *wait, GError **error)
+{
+	g_auto(GStrv) given = tr_request_get_strv_new(plan->request, "probe");
+	g_autoptr(GPtrArray) texts = g_ptr_array_new();
+	bool has_faults = false;
 	unsigned int at;
 
-	g_ptr_array_set_free_func(available, NULL);
+	for (char **text = given; *text; text++) {
+		g_ptr_array_add(texts, *text);
+		has_faults |= g_regex_match_simple("^ *handle_mm_fault\\b", *text, G_REGEX_RAW, 0);
+	}
+	if (can_probe_faults(plan, tr_session_get_facts(session)) &&
+	    g_ptr_array_find_with_equal_func(choice->events, FAULT_EVENT, g_str_equal, &at)) {
+		g_ptr_array_remove_index(choice->events, at);
+		if (!has_faults)
+			g_ptr_array_add(texts, FAULT_PROBE);
+	}
+	return tr_probes_plan(plan, texts, choice->events, session, wait, error);
+}
+
+static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, tr_session *session,
+			  const struct tr_wait *wait, GError **error)
+{
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	struct tr_ftrace_settings *settings = plan->settings;
+	g_autoptr(GPtrArray) available = g_ptr_array_new();
+	unsigned int at;
+
+	/* Another recording could not remove its probes while they are on here. */
+	for (size_t i = 0; i < facts->events->len; i++) {
+		if (!g_str_has_prefix(facts->events->pdata[i], TR_PROBE_SYSTEM "_"))
+			g_ptr_array_add(available, facts->events->pdata[i]);
+	}
+	if (can_probe_faults(plan, facts))
+		g_ptr_array_add(available, FAULT_EVENT);
 	g_ptr_array_add(available, (void *)text_events[0]);
 	for (const char *const *event = text_events + 1; *event; event++) {
 		if (is_named(plan->request->events, *event, false) ||
@@ -202,9 +271,12 @@ static bool choose_events(tr_ftrace_choice *choice, tr_plan *plan, const struct 
 			g_ptr_array_add(available, (void *)*event);
 	}
 	choice->events = tr_plan_choose_events(plan, available, &settings->skipped_events, error);
-	if (!choice->events)
+	if (!choice->events || !choose_probes(choice, plan, session, wait, error))
 		return false;
 
+	if (choice->osnoise)
+		tr_osnoise_add_events(available, choice->events);
+	tr_strings_sort(choice->events);
 	choice->markers = tr_request_has(plan->request, "markers");
 	choice->markers_optional = !choice->markers;
 	for (const char *const *event = text_events; *event; event++) {
@@ -238,8 +310,8 @@ tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const str
 	choice->stacks = g_ptr_array_new_with_free_func(g_free);
 	choice->cpumask = cpumask_new(request->cpus);
 	choice->follows = request->follows;
-	if (!choose_events(choice, plan, facts, error) ||
-	    !choose_tracer(choice, request, facts, error) ||
+	if (!choose_tracer(choice, request, facts, error) ||
+	    !choose_events(choice, plan, session, wait, error) ||
 	    !choose_clock(choice, request, facts, error) ||
 	    !tr_plan_choose_buffer(plan, facts, &buffer_bytes, error) ||
 	    !tr_ftrace_add_conditions(choice, request, session, wait, error) ||
@@ -292,15 +364,16 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 	settings->buffer = g_strdup(top_level ? "top-level" : "instance");
 	plan->marker_file =
 		top_level ? "\"$TR_TRACEFS/trace_marker\"" : "\"$TR_INSTANCE/trace_marker\"";
-	if (top_level || choice->graph) {
+	if (top_level || choice->graph || choice->osnoise) {
 		if (tr_ftrace_try(session, check, NULL, wait, error) < 0)
 			return false;
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_lock ftrace");
 	}
-	if (choice->graph) {
-		if (tr_ftrace_try(session, "tr_check_graph", NULL, wait, error) < 0)
+	if (choice->graph || choice->osnoise) {
+		check = choice->graph ? "tr_check_graph" : "tr_check_osnoise";
+		if (tr_ftrace_try(session, check, NULL, wait, error) < 0)
 			return false;
-		tr_plan_add(plan, TR_STAGE_SETUP, "tr_check_graph");
+		tr_plan_add_line(plan, TR_STAGE_SETUP, check);
 	}
 	tr_plan_add_line(plan, TR_STAGE_SETUP, top_level ? "tr_use_top_level" : "tr_use_instance");
 	if (top_level && choice->markers)
@@ -311,7 +384,7 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_empty_global set_graph_notrace");
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_global tracing_thresh 0");
 	}
-	return !choice->tracer ||
+	return !choice->tracer || choice->osnoise ||
 	       tr_ftrace_try(session, "tr_check_functions_on", NULL, wait, error) > 0;
 }
 

@@ -17,6 +17,7 @@ typedef struct tr_ftrace_choice {
 	GPtrArray *stacks;   /* some of events */
 	const char *tracer;  /* or NULL */
 	bool graph;
+	bool osnoise; /* or timerlat */
 	GStrv functions;
 	GStrv roots;
 	int depth;
@@ -37,7 +38,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_ftrace_choice, tr_ftrace_choice_free)
 int tr_ftrace_try(tr_session *session, const char *script, GString *said,
 		  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
-/* Checks now, and plans to take, the top-level buffer and function_graph's global settings. */
+/* Checks now, and plans to take, the top-level buffer and a tracer's global settings. */
 bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
 		     tr_session *session, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
@@ -49,6 +50,13 @@ GPtrArray *tr_ftrace_abbreviate(const tr_ftrace_choice *choice, const GPtrArray 
 
 /* "system/name" */
 char *tr_ftrace_event_dir_new(const char *event);
+
+/* The event as the board knows it, as shell text, with ":" or "/" after its system. */
+char *tr_ftrace_event_word_new(const char *event, char separator);
+
+/* Shell text: start, the event's folder and end, and then value as a word, unless it is NULL. */
+char *tr_ftrace_command_new(const char *start, const char *event, const char *end,
+			    const char *value);
 
 /* The trigger that records the stack at an event, for those occurrences that pass its filter. */
 char *tr_ftrace_stack_trigger_new(const tr_ftrace_choice *choice, const char *event);

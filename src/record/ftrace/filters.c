@@ -16,8 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tep_handle, tep_free)
 static struct tep_event *read_format(tep_handle *tep, const char *event, tr_session *session,
 				     const struct tr_wait *wait, GError **error)
 {
-	g_autofree char *dir = tr_ftrace_event_dir_new(event);
-	g_autofree char *script = tr_script_new("cat \"$TR_TRACEFS\"/events/%s/format", dir);
+	g_autofree char *script =
+		tr_ftrace_command_new("cat \"$TR_TRACEFS\"/events/", event, "/format", NULL);
 	g_autofree char *text = tr_session_check(session, script, wait, error);
 	struct tep_event *format;
 
@@ -165,8 +165,8 @@ bool tr_ftrace_check_filters(GHashTable *filters, tr_session *session, const str
 
 	for (GList *event = events; event; event = event->next) {
 		const char *expression = g_hash_table_lookup(filters, event->data);
-		g_autofree char *dir = tr_ftrace_event_dir_new(event->data);
-		g_autofree char *script = tr_script_new("tr_try_filter %s %s", dir, expression);
+		g_autofree char *script =
+			tr_ftrace_command_new("tr_try_filter ", event->data, "", expression);
 		g_autoptr(GString) said = g_string_new(NULL);
 		int valid = tr_ftrace_try(session, script, said, wait, error);
 

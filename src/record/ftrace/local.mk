@@ -1,8 +1,12 @@
 libtracerec_a_SOURCES += \
 	src/record/ftrace/addresses.c \
 	src/record/ftrace/addresses.h \
+	src/record/ftrace/arm-returns.c \
+	src/record/ftrace/arm-returns.h \
 	src/record/ftrace/assemble.c \
 	src/record/ftrace/assemble.h \
+	src/record/ftrace/board-file.c \
+	src/record/ftrace/board-file.h \
 	src/record/ftrace/choice.c \
 	src/record/ftrace/choice.h \
 	src/record/ftrace/drain.c \
@@ -11,10 +15,18 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/filters.h \
 	src/record/ftrace/lzop.c \
 	src/record/ftrace/lzop.h \
+	src/record/ftrace/osnoise.c \
+	src/record/ftrace/osnoise.h \
 	src/record/ftrace/pages.c \
 	src/record/ftrace/pages.h \
 	src/record/ftrace/params.c \
 	src/record/ftrace/params.h \
+	src/record/ftrace/probe-counts.c \
+	src/record/ftrace/probe-counts.h \
+	src/record/ftrace/probe-spec.c \
+	src/record/ftrace/probe-spec.h \
+	src/record/ftrace/probes.c \
+	src/record/ftrace/probes.h \
 	src/record/ftrace/settings.c \
 	src/record/ftrace/settings.h \
 	src/record/ftrace/spool.c \
@@ -28,11 +40,15 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/tracefs.c \
 	src/record/ftrace/until.c \
 	src/record/ftrace/until.h \
+	src/record/ftrace/user-function.c \
+	src/record/ftrace/user-function.h \
 	src/record/ftrace/writer.c \
 	src/record/ftrace/writer.h
 
 embedded += \
 	src/record/ftrace/ftrace.sh \
+	src/record/ftrace/osnoise.sh \
+	src/record/ftrace/probes.sh \
 	src/record/ftrace/trace-cmd.sh \
 	src/record/ftrace/tracefs.sh \
 	src/record/ftrace/until.sh

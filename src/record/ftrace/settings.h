@@ -10,7 +10,9 @@ struct tr_ftrace_settings {
 	GPtrArray *events;
 	int64_t buffer_size_kb; /* for each CPU */
 	char *tracer;
-	char *version;			 /* of trace-cmd */
+	int64_t period_ns; /* of timerlat or osnoise */
+	GPtrArray *probes; /* of struct tr_manifest_probe, until the review moves them there */
+	char *version;	   /* of trace-cmd */
 	struct tr_manifest_until *until; /* until the review moves it to the manifest */
 	char *buffer;			 /* "instance" or "top-level" */
 	int64_t page_size;

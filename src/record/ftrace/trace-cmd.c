@@ -1,6 +1,7 @@
 /* The board's own trace-cmd, on the top-level buffer: its profiler cannot read an instance. */
 #include "base/text.h"
 #include "record/ftrace/choice.h"
+#include "record/ftrace/osnoise.h"
 #include "record/ftrace/params.h"
 #include "record/ftrace/tgids.h"
 
@@ -13,6 +14,17 @@ static bool available(const struct tr_facts *facts, GError **error)
 
 	tr_fail(error, TR_ERROR_REFUSED, "the board has no trace-cmd");
 	return tr_remedy(error, "add the package trace-cmd to its image, or use --tool tracefs");
+}
+
+static bool check(const tr_request *request, GError **error)
+{
+	const char *tracer = tr_request_get_string(request, "tracer");
+
+	if (!tr_osnoise_is_tracer(tracer))
+		return true;
+
+	tr_fail(error, TR_ERROR_USAGE, "the recorder trace-cmd has no --tracer %s", tracer);
+	return tr_remedy(error, "use --tool auto");
 }
 
 static bool check_version(tr_plan *plan, tr_session *session, const struct tr_wait *wait,
@@ -90,7 +102,8 @@ static void add_tracer(const tr_ftrace_choice *choice, GString *line)
 static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 			   const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_ftrace_choice) choice = tr_ftrace_choose(plan, session, wait, error);
+	g_autoptr(tr_ftrace_choice) choice =
+		check(plan->request, error) ? tr_ftrace_choose(plan, session, wait, error) : NULL;
 	g_autoptr(GString) line = g_string_new("tr_trace_cmd");
 
 	if (!choice || !check_version(plan, session, wait, error) ||
@@ -172,6 +185,7 @@ const struct tr_recorder tr_recorder_trace_cmd = {
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, NULL },
 	.settings = &tr_ftrace_settings_mapping,
 	.has_processes = true,
+	.check = check,
 	.available = available,
 	.plan = plan_recording,
 	.finish = finish,

@@ -3,21 +3,33 @@
 #include "record/ftrace/assemble.h"
 #include "record/ftrace/choice.h"
 #include "record/ftrace/drain.h"
+#include "record/ftrace/osnoise.h"
 #include "record/ftrace/params.h"
+#include "record/ftrace/probe-counts.h"
+#include "record/ftrace/probes.h"
 #include "record/ftrace/symbols.h"
 #include "record/ftrace/until.h"
 
 #include <string.h>
 
-static void add_words(tr_plan *plan, const char *command, const GPtrArray *words)
+static void add_enabling(tr_plan *plan, const GPtrArray *events)
 {
-	g_autoptr(GString) line = g_string_new(command);
+	g_autoptr(GString) line = g_string_new("tr_enable");
 
-	for (size_t i = 0; i < words->len; i++) {
-		g_string_append_c(line, ' ');
-		tr_shell_append(line, words->pdata[i]);
+	for (size_t i = 0; i < events->len; i++) {
+		g_autofree char *word = tr_ftrace_event_word_new(events->pdata[i], ':');
+
+		g_string_append_printf(line, " %s", word);
 	}
 	tr_plan_add_line(plan, TR_STAGE_SETUP, line->str);
+}
+
+static void add_for_event(tr_plan *plan, const char *start, const char *event, const char *end,
+			  const char *value)
+{
+	g_autofree char *line = tr_ftrace_command_new(start, event, end, value);
+
+	tr_plan_add_line(plan, TR_STAGE_SETUP, line);
 }
 
 static void add_buffer(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level)
@@ -51,17 +63,15 @@ static void add_events(tr_plan *plan, const tr_ftrace_choice *choice, const GPtr
 	for (size_t i = 0; i < choice->events->len; i++) {
 		const char *event = choice->events->pdata[i];
 		const char *filter = g_hash_table_lookup(choice->filters, event);
-		g_autofree char *dir = tr_ftrace_event_dir_new(event);
 		g_autofree char *trigger = tr_ftrace_stack_trigger_new(choice, event);
 
 		if (filter)
-			tr_plan_add(plan, TR_STAGE_SETUP, "tr_set events/%s/filter %s", dir,
-				    filter);
+			add_for_event(plan, "tr_set events/", event, "/filter", filter);
 		if (tr_strings_contain(choice->stacks, event))
-			tr_plan_add(plan, TR_STAGE_SETUP, "tr_trigger %s %s", dir, trigger);
+			add_for_event(plan, "tr_trigger ", event, "", trigger);
 	}
 	if (names->len)
-		add_words(plan, "tr_enable", names);
+		add_enabling(plan, names);
 }
 
 static void add_tracer(tr_plan *plan, const tr_ftrace_choice *choice)
@@ -97,11 +107,9 @@ static void add_formats(tr_plan *plan, const tr_ftrace_choice *choice, const GPt
 				" 'events/ftrace/*/format'" :
 				" events/ftrace/print/format");
 	for (size_t i = 0; i < names->len; i++) {
-		g_autofree char *dir = tr_ftrace_event_dir_new(names->pdata[i]);
-		g_autofree char *path = g_strdup_printf("events/%s/format", dir);
+		g_autofree char *dir = tr_ftrace_event_word_new(names->pdata[i], '/');
 
-		g_string_append_c(line, ' ');
-		tr_shell_append(line, path);
+		g_string_append_printf(line, " events/%s/format", dir);
 	}
 	/* Without its format, trace-cmd's profiler invents threads. */
 	if (tr_strings_contain(choice->events, "sched:sched_switch") &&
@@ -162,10 +170,16 @@ static bool check_following(const tr_ftrace_choice *choice, const struct tr_fact
 							  "a version of 4.12 or later", error)));
 }
 
+static bool check(const tr_request *request, GError **error)
+{
+	return tr_probes_check(request, error) && tr_osnoise_check(request, error);
+}
+
 static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 			   const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_ftrace_choice) choice = tr_ftrace_choose(plan, session, wait, error);
+	g_autoptr(tr_ftrace_choice) choice =
+		check(plan->request, error) ? tr_ftrace_choose(plan, session, wait, error) : NULL;
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	bool until = tr_request_has(plan->request, "until");
 	g_autoptr(GPtrArray) names = NULL;
@@ -186,7 +200,9 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	add_buffer(plan, choice, top_level);
 	add_formats(plan, choice, names, top_level);
 	add_events(plan, choice, names);
-	if (choice->tracer)
+	if (choice->osnoise)
+		tr_osnoise_plan(plan, facts);
+	else if (choice->tracer)
 		add_tracer(plan, choice);
 	return tr_drain_plan(plan, facts, !until, error);
 }
@@ -197,22 +213,31 @@ static bool tick(struct tr_tick *tick, GError **error)
 							      tr_drain_tick(tick, error);
 }
 
+static bool review(struct tr_draft *draft, GError **error)
+{
+	return tr_probes_review(draft, error) && tr_until_review(draft, error);
+}
+
 const struct tr_recorder tr_recorder_tracefs = {
 	.name = "tracefs",
 	.rank = 10,
 	.merit = "it needs only busybox, starts fastest and can share the board",
-	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",
-					  "src/record/ftrace/tracefs.sh",
-					  "src/record/ftrace/until.sh", NULL },
+	.scripts =
+		(const char *const[]){ "src/record/ftrace/ftrace.sh",
+				       "src/record/ftrace/tracefs.sh", "src/record/ftrace/until.sh",
+				       "src/record/ftrace/probes.sh",
+				       "src/record/ftrace/osnoise.sh", NULL },
 	.params = tr_ftrace_params,
-	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", NULL },
+	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", "probe", "sysroot",
+				       "period", NULL },
 	.settings = &tr_ftrace_settings_mapping,
 	.tick_state_bytes = sizeof(struct tr_drain_state),
+	.check = check,
 	.available = tr_facts_check_tracefs,
 	.plan = plan_recording,
 	.tick = tick,
 	.look_up = tr_symbols_look_up,
 	.salvages = tr_assemble_is_possible,
 	.finish = tr_assemble,
-	.review = tr_until_review,
+	.review = review,
 };

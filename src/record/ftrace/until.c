@@ -5,6 +5,8 @@
 #include "board/catalog.h"
 #include "query/why/why.h"
 #include "record/ftrace/filters.h"
+#include "record/ftrace/osnoise.h"
+#include "record/ftrace/probes.h"
 #include "record/ftrace/spool.h"
 #include "trace/trace.h"
 
@@ -114,11 +116,12 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 			       const struct tr_wait *wait, GError **error)
 {
 	struct tr_ftrace_settings *settings = plan->settings;
-	const GPtrArray *available = tr_session_get_facts(session)->events;
+	g_autoptr(GPtrArray) available = tr_strings_copy(tr_session_get_facts(session)->events);
 	g_autoptr(GHashTable) filters =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) events = g_ptr_array_new_with_free_func(g_free);
 
+	tr_catalog_select(choice->events, TR_PROBE_SYSTEM ":*", available);
 	if (!tr_catalog_select(available, filter->event, events)) {
 		g_autofree char *complaint = tr_catalog_complaint_new(available, filter->event);
 
@@ -134,11 +137,11 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 	settings->until->events = g_ptr_array_ref(events);
 	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
 	for (size_t i = 0; i < events->len; i++) {
-		g_autofree char *dir = tr_ftrace_event_dir_new(events->pdata[i]);
+		g_autofree char *line = tr_ftrace_command_new("tr_stop_on_event ", events->pdata[i],
+							      "", filter->expression);
 
 		tr_kernel_filters_add(filters, events->pdata[i], filter->expression);
-		tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_event %s %s", dir,
-			    filter->expression);
+		tr_plan_add_line(plan, TR_STAGE_START, line);
 	}
 	return tr_ftrace_check_filters(filters, session, wait, error);
 }
@@ -184,8 +187,11 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 
 	settings->until = g_new0(struct tr_manifest_until, 1);
 	settings->until->condition = g_strdup(condition);
-	if (*sign == '>' ? !plan_wakeup(plan, choice, sign + 1, session, observer, wait, error) :
-			   !plan_event(plan, choice, condition, session, wait, error))
+	if (tr_osnoise_has_limit(plan->request))
+		tr_plan_add(plan, TR_STAGE_START, TURN_ON);
+	else if (*sign == '>' ?
+			 !plan_wakeup(plan, choice, sign + 1, session, observer, wait, error) :
+			 !plan_event(plan, choice, condition, session, wait, error))
 		return false;
 
 	for (const char *const *name = lead_up; *name && (bare || name < lead_up + 2); name++)
@@ -260,10 +266,15 @@ static bool confirm_spike(struct tr_draft *draft, struct tr_manifest_until *unti
 {
 	bool found = true;
 
-	if (!until->wakeup_ns)
+	if (until->kind) {
+		if (!tr_osnoise_find_sample(draft, until, error))
+			return false;
+		found = until->sample;
+	} else if (!until->wakeup_ns) {
 		found = has_event(draft, until->events, outcome);
-	else if (!find_wakeup(draft, until, &found, error))
+	} else if (!find_wakeup(draft, until, &found, error)) {
 		return false;
+	}
 
 	until->caught = TR_KNOWN_BOOL(found);
 	if (!found && until->wakeup_ns && until->overwritten.value)

@@ -13,10 +13,5 @@ const struct tr_param tr_perf_params[] = {
 	  .type = TR_TYPE_BOOL,
 	  .flags = TR_PARAM_SOURCE,
 	  .help = "perf: sample the call stack wherever a thread leaves its CPU" },
-	{ .name = "sysroot",
-	  .flags = TR_PARAM_READS,
-	  .metavar = "DIR",
-	  .group = TR_GROUP_RECORDER,
-	  .help = "perf: a copy of the board's files with their symbols" },
 	{ 0 },
 };

@@ -103,6 +103,33 @@ static void print_program(const struct tr_call *call, json_object *manifest, con
 		 log);
 }
 
+static void print_part(const struct tr_call *call, const char *name, int64_t ns, int64_t whole_ns)
+{
+	tr_print(call, "  %10.2f us %5.1f%%  %s\n", (double)ns / 1000,
+		 100.0 * (double)ns / (double)MAX(whole_ns, 1), name);
+}
+
+/* In microseconds with two decimals, as rtla prints them. */
+static void print_sample(const struct tr_call *call, json_object *sample)
+{
+	const struct tr_track_type *type = tr_track_type_find(text_of(sample, "kind"));
+	int64_t from_ns = tr_json_get_int(sample, "from_ns", 0);
+	int64_t ns = tr_json_get_int(sample, "to_ns", 0) - from_ns;
+	json_object *parts = tr_json_get(sample, "parts");
+
+	tr_print(call, "\nA %s of %.2f us on CPU %" PRId64 ", from %s",
+		 type ? type->singular : "sample", (double)ns / 1000,
+		 tr_json_get_int(sample, "cpu", 0), tr_timestamp_text(from_ns).s);
+	if (tr_json_get(sample, "irq_latency_ns"))
+		tr_print(call, "; its interrupt was %.2f us late",
+			 (double)tr_json_get_int(sample, "irq_latency_ns", 0) / 1000);
+	tr_print(call, "\n");
+	for (size_t i = 0; i < tr_json_length(parts); i++)
+		print_part(call, text_of(tr_json_at(parts, i), "name"),
+			   tr_json_get_int(tr_json_at(parts, i), "ns", 0), ns);
+	tr_print(call, "\n");
+}
+
 static void print_spike(const struct tr_call *call, json_object *until, bool by_goal)
 {
 	if (tr_json_get_bool(until, "caught", false))
@@ -112,6 +139,8 @@ static void print_spike(const struct tr_call *call, json_object *until, bool by_
 	else
 		tr_print(call, "Spike    none: the recording ended before '%s' held\n",
 			 text_of(until, "condition"));
+	if (tr_json_get(until, "sample"))
+		print_sample(call, tr_json_get(until, "sample"));
 	if (tr_json_get(until, "why")) {
 		tr_print(call, "\n");
 		tr_why_print(call->out, tr_json_get(until, "why"), call->columns, call->colour);
