@@ -14,7 +14,7 @@ def varint(value):
 
 def message(*fields, **numbered):
     """message((1, "a"), f2=7): ints, floats, text and bytes; a list repeats the field."""
-    out = b""
+    out = bytearray()
     for number, values in [*fields, *((int(key[1:]), v) for key, v in numbered.items())]:
         for value in values if isinstance(values, list) else [values]:
             if isinstance(value, int):
@@ -24,7 +24,7 @@ def message(*fields, **numbered):
             else:
                 data = value.encode() if isinstance(value, str) else value
                 out += varint(number << 3 | 2) + varint(len(data)) + data
-    return out
+    return bytes(out)
 
 
 def packed(values):
