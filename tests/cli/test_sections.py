@@ -12,6 +12,7 @@ from support.ctf import LttngTrace, switch
 from support.dat import RUNNABLE, Dat
 from support.perfetto import ERRORS, query
 from support.protobuf import message as m
+from support.rpc import services, under  # noqa: F401
 
 MS = 1_000_000
 SECTIONS = """select s.name, count(*), sum(dur), min(dur), max(dur),
@@ -86,6 +87,14 @@ def test_asynchronous_sections_pair_by_cookie(tracerec):
                    (4, "F|7|touch|02", 8), (5, "F|9|touch|1"), (6, "H|7|touch|1"),
                    (21, "F|7|touch|1", 8), (22, "F|7|touch|1"))
     assert sections(report(tracerec, trace), "max_ns") == {"touch": (2, 22, 20)}
+
+
+def test_markers_of_an_unknown_thread_are_noted(tracerec):
+    trace = LttngTrace(domain="kernel").packet(0, [
+        (MS, "lttng_logger", {"msg": "B|7|frame"}), (2 * MS, "lttng_logger", {"msg": "E|7"})])
+    document = report(tracerec, trace.write(tracerec.cwd / "ctf"))
+    assert sections(document) == {}
+    assert any("which thread marked them" in note for note in document["notes"])
 
 
 def test_other_text_is_no_section_and_no_counter(tracerec):
@@ -481,6 +490,14 @@ def test_a_service_keeps_a_traces_definitions_apart(tracerec):
     results = {answer["id"]: sections(answer["result"])
                for answer in map(json.loads, out.splitlines()) if "id" in answer}
     assert results == {0: {"x": (1, 2)}, 1: {"x": (1, 6)}, 2: {}}
+
+
+@under("plain")
+def test_an_agent_can_define_a_section(services):  # noqa: F811
+    trace = marked(services.tracerec, (1, "a"), (3, "b"))
+    result = services.mcp().use("trace_hotspots", trace=str(trace), kind="section",
+                                define_sections=["x from marker a to marker b"])
+    assert [(row["name"], row["max_ns"]) for row in result["latencies"]] == [("x", 2 * MS)]
 
 
 def test_compare_sees_defined_sections(tracerec):

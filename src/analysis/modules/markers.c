@@ -52,6 +52,10 @@ static bool begin_nested(struct tr_pass *pass, const struct marker *marker)
 {
 	const struct tr_track_type *type = &tr_track_type_section;
 
+	if (!pass->thread)
+		tr_pass_note(
+			pass,
+			"Some sections are not measured, because the trace does not say which thread marked them. Record sched_switch too.");
 	return tr_slice_begin(pass, type, 0,
 			      (struct tr_span){ .name = name_of(pass, type, marker->name) });
 }
