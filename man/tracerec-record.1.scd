@@ -78,6 +78,9 @@ The options for reaching a board are in *tracerec-board*(1).
 *-d*, *--duration* _TIME_
 	5s by default, or as long as the program runs. 0 is until stopped.
 
+*--kernel-log*
+	Add the kernel's messages of that time, from _/dev/kmsg_.
+
 *--buffer-size* _SIZE_; *--overwrite*, *--no-overwrite*; *--clock* _NAME_
 	The buffer for each CPU; whether a full one loses its oldest events (the
 	default) or its newest; the trace clock.
@@ -130,7 +133,8 @@ The options for reaching a board are in *tracerec-board*(1).
 
 *--frequency* _HZ_; *--off-cpu*; *--sysroot* _DIR_
 	Sample call stacks at a rate, or wherever a thread leaves its CPU; take
-	symbols from a copy of the board's files.
+	symbols from a copy of the board's files. With another recorder's options, such
+	as *--events*, both record, on one clock. So does *--user-events*.
 
 # EXAMPLES
 

@@ -12,6 +12,12 @@ copied. It holds:
 _trace.dat_, _ctf/_, _trace.pftrace_ or _perf.data_
 	The tracer's native file, which that tracer's own tools open.
 
+_parts.json_
+	With several recorders: the list of their files, which are read as one trace.
+
+_kernel.log_
+	With *--kernel-log*: the kernel's messages, as _/dev/kmsg_ gives them.
+
 _SHA256SUMS_
 	The hashes of the files, as *sha256sum -c* takes them.
 
@@ -47,6 +53,10 @@ _recording.schema.json_ has all keys. Later releases may add more.
 *tool*, *board*, *started*, *request*, *settings*, *commands*
 	The recorder, the board's identity, the host's time in UTC, the recipe with
 	the options over it, what the recorder chose, and what ran on the board.
+
+*companions*, *clock*
+	The recorders that ran beside *tool*, each with its *tool* and *settings*, and
+	the clock that all shared.
 
 *files*
 	Each file's *path*, *bytes* and *sha256*.

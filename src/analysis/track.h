@@ -61,6 +61,7 @@ enum tr_track_flags {
 	TR_TRACK_COUNTED = 1 << 16,    /* a report counts its instants, by id or by thread */
 	TR_TRACK_SUMS_ARGS = 1 << 17,  /* a report adds up its args */
 	TR_TRACK_PACED = 1 << 24,      /* it has `paced_by` */
+	TR_TRACK_LOG = 1 << 27, /* a report lists its instants; `id` is tr_log_level_name()'s */
 };
 
 /* A number that each span of a type has besides its times. Its name ends in its unit. */

@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 
+#include <string.h>
+
 #define MAX_TEXT_BYTES ((size_t)256 << 20)
 
 void tr_draft_warn(struct tr_draft *draft, const char *format, ...)
@@ -33,6 +35,20 @@ char *tr_draft_read(const struct tr_draft *draft, const char *name, GError **err
 	GBytes *bytes = tr_file_read(path, MAX_TEXT_BYTES, error);
 
 	return bytes ? g_bytes_unref_to_data(bytes, &(gsize){ 0 }) : NULL;
+}
+
+bool tr_draft_parse_seconds(const char *text, int64_t *ns)
+{
+	const char *seconds = text + strspn(text, " ");
+	size_t digits = strspn(seconds, G_CSET_DIGITS);
+	const char *fraction = seconds + digits + 1;
+	int64_t whole = g_ascii_strtoll(seconds, NULL, 10);
+
+	if (!digits || seconds[digits] != '.' || strspn(fraction, G_CSET_DIGITS) != 6 ||
+	    whole > UINT32_MAX)
+		return false;
+	*ns = whole * 1000000000 + g_ascii_strtoll(fraction, NULL, 10) * 1000;
+	return true;
 }
 
 /* What reading the trace has found is in the manifest by now. */

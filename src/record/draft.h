@@ -5,6 +5,7 @@
 #include "base/wait.h"
 #include "record/request.h"
 #include "trace/manifest.h"
+#include "trace/merge/parts.h"
 
 /* The verified files and the manifest so far, for a recorder's finish() and review(). */
 struct tr_draft {
@@ -21,6 +22,9 @@ struct tr_draft {
 	/* Set by finish(). While loss stays "unknown", it is taken from the trace itself. */
 	struct tr_loss loss;
 	int64_t event_bytes; /* -1: the size of the files */
+	/* For finish(): the recording's files so far, and the recorder's own among them. */
+	tr_parts *parts;
+	struct tr_part *part;
 	/* For review(): event name to GSIZE_TO_POINTER(count), from reading the whole trace. */
 	GHashTable *counts;
 };
@@ -31,5 +35,7 @@ char *tr_draft_path_new(const struct tr_draft *draft, const char *name);
 bool tr_draft_has(const struct tr_draft *draft, const char *name);
 /* A file's bytes as a string, unchanged. */
 char *tr_draft_read(const struct tr_draft *draft, const char *name, GError **error) TR_MUST_CHECK;
+/* A time as tracefs prints it, such as " 12.345678", at the start of text. */
+bool tr_draft_parse_seconds(const char *text, int64_t *ns);
 /* For review(), before it adds a loss of its own: starts from what reading the trace has found. */
 void tr_draft_adopt_loss(struct tr_draft *draft);

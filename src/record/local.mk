@@ -40,6 +40,7 @@ manuals += \
 include src/record/deliver/local.mk
 include src/record/ftrace/local.mk
 include src/record/job/local.mk
+include src/record/kmsg/local.mk
 include src/record/lttng/local.mk
 include src/record/perf/local.mk
 include src/record/perfetto/local.mk

@@ -36,7 +36,15 @@ struct tr_stop_cost {
 typedef struct tr_plan {
 	tr_request *request;
 	const struct tr_recorder *recorder;
-	char *reason; /* why this recorder */
+	char *reason;	       /* why this recorder */
+	GPtrArray *companions; /* the plans of the recorders that run beside it; never NULL */
+	bool is_companion;
+	const char
+		*clock; /* by ftrace's name: the one to use; NULL for a recorder that runs alone */
+	/* Set by a plan() that refuses: auto may try the next choice, in which it is a companion.
+	 */
+	bool may_accompany;
+	bool has_processes; /* preset from the recorder */
 	tr_board_identity *board;
 	char *boot_id;
 	GPtrArray *stages[TR_STAGE_COUNT];
@@ -99,16 +107,29 @@ struct tr_tick {
 	int64_t lost; /* events, so far */
 };
 
+/*
+ * How a recorder runs beside another that lacks what it records. A companion has no drain or halt
+ * stage, and puts nothing that still grows in $TR_OUT. See plan/companions.c.
+ */
+struct tr_companion_role {
+	const char *const *sources; /* the keys that bring it in; NULL if it is never a companion */
+	const char *const *options; /* the other keys that it then honours */
+	const char *loss_prefix;    /* tells the causes of its loss from the others' */
+};
+
 struct tr_recorder {
 	const char *name;
-	int rank;	   /* auto takes the lowest that fits the request and the board */
-	const char *merit; /* why auto likes it: "it needs only busybox" */
-	const char *addon; /* asked of the board's provider when available() fails */
+	const char *file_name; /* of the trace that it leaves: "trace.dat" */
+	int rank;	       /* auto takes the lowest that fits the request and the board */
+	const char *merit;     /* why auto likes it: "it needs only busybox" */
+	const char *addon;     /* asked of the board's provider when available() fails */
 	/* Embedded .sh files that only define functions; loaded before plan(). NULL ends it. */
 	const char *const *scripts;
 	const struct tr_param *params; /* its own options, which join tr_recipe_params */
 	/* The keys of tr_recipe_params that it honours, beyond tool, duration and program. */
-	const char *const *keys;
+	const char *const *keys; /* NULL if it is only ever a companion */
+	struct tr_companion_role companion;
+	const char *const *clocks; /* that it can share with others, by ftrace's names; NULL: any */
 	/*
 	 * The struct in which plan() notes what it chose. The later hooks get it back, through the
 	 * journal if need be, and the manifest shows it as "settings".

@@ -23,7 +23,7 @@ static void make_tables(void)
 	g_autoptr(GPtrArray) ranked = tr_recorders_ranked();
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	const char **names = g_new0(const char *, ranked->len + 2);
-	size_t count = 0;
+	size_t count = 0, named = 1;
 
 	names[0] = "auto";
 	tool_params[0].choices = names;
@@ -31,7 +31,8 @@ static void make_tables(void)
 	for (size_t i = 0; i < ranked->len; i++) {
 		const struct tr_recorder *recorder = ranked->pdata[i];
 
-		names[i + 1] = recorder->name;
+		if (recorder->keys)
+			names[named++] = recorder->name;
 		if (g_hash_table_add(seen, (void *)recorder->params))
 			recorder_params[count++] =
 				(struct tr_param)TR_PARAMS_INCLUDE(recorder->params);

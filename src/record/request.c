@@ -269,6 +269,25 @@ tr_request *tr_request_from_json(json_object *stored, GError **error)
 	return checked ? parse(checked, error) : NULL;
 }
 
+tr_request *tr_request_narrow(const tr_request *request,
+			      bool (*keep)(const void *data, const char *key), const void *data)
+{
+	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_recipe_params);
+	g_autoptr(json_object) json = json_object_new_object();
+	tr_request *narrowed;
+
+	copy_keys(json, request->json);
+	for (size_t i = 0; i < entries->len; i++) {
+		const char *key = ((const struct tr_param *)entries->pdata[i])->name;
+
+		if (!keep(data, key))
+			json_object_object_del(json, key);
+	}
+	narrowed = parse(json, NULL);
+	g_assert(narrowed);
+	return narrowed;
+}
+
 struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait)
 {
 	if (request->timeout_ms)

@@ -46,6 +46,9 @@ typedef struct tr_request {
 tr_request *tr_request_new(json_object *params, GError **error) TR_MUST_CHECK;
 /* From a request as a manifest keeps it. Keys that this version does not know are passed over. */
 tr_request *tr_request_from_json(json_object *stored, GError **error) TR_MUST_CHECK;
+/* The same request without the recipe's keys for which keep() is false. */
+tr_request *tr_request_narrow(const tr_request *request,
+			      bool (*keep)(const void *data, const char *key), const void *data);
 tr_request *tr_request_ref(tr_request *request);
 void tr_request_unref(tr_request *request);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_request, tr_request_unref)

@@ -110,12 +110,16 @@ static char *question_new(json_object *plan, const char *board)
 	g_autofree char *command = tr_shell_join_new((const char *const *)program);
 	g_auto(GStrv) commands = tr_json_get_strv_new(plan, "commands");
 	g_auto(GStrv) warnings = tr_json_get_strv_new(plan, "warnings");
+	json_object *companions = tr_json_get(plan, "companions");
 	GString *text = g_string_new("An agent asks to record a kernel trace.\n\n");
 
 	append_line(text, "Board: ", board);
 	append_line(text,
 		    "Address: ", tr_json_get_string(tr_json_get(plan, "board"), "address", ""));
 	append_line(text, "Recorder: ", tr_json_get_string(plan, "tool", ""));
+	for (size_t i = 0; i < tr_json_length(companions); i++)
+		append_line(text, "Beside it: ",
+			    tr_json_get_string(tr_json_at(companions, i), "tool", ""));
 	append_length(text, plan);
 	if (*program)
 		append_line(text, "Program to run on the board: ", command);

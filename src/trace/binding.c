@@ -23,6 +23,8 @@ void tr_binding_free(struct tr_binding *binding)
 
 	for (size_t i = 0; i < binding->count; i++)
 		g_string_free(binding->texts[i], true);
+	tr_binding_free(binding->of_parts);
+	tr_binding_free(binding->next);
 	g_strfreev(binding->names);
 	g_free(binding->places);
 	g_free(binding);

@@ -16,6 +16,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* ftrace's name for the clock that the kernel's log and perf's samples have unasked. */
+#define TR_CLOCK_OF_LOG "perf"
+
 #define TR_CLOCK_OVERFLOW ((uint64_t)INT64_MAX)
 #define TR_CLOCK_ERROR_UNKNOWN UINT64_MAX
 

@@ -198,6 +198,11 @@ bool tr_cursor_is_tolerant(const struct tr_cursor *cursor)
 	return cursor->trace->flags & TR_OPEN_PARTIAL;
 }
 
+void tr_cursor_count_gap(struct tr_cursor *cursor, const struct tr_event *gap)
+{
+	tr_gaps_add(&cursor->gaps, gap);
+}
+
 const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor)
 {
 	return cursor->wait;

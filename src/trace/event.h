@@ -130,6 +130,9 @@ static inline bool tr_type_is_printk(const struct tr_event_type *type)
 	       (strcmp(type->name, "bprint") == 0 || strcmp(type->name, "bputs") == 0);
 }
 
+/* A message of the kernel's log. Its fields are "msg", "level" and "facility". */
+#define TR_LOG_EVENT "kernel_log"
+
 /*
  * The type (index 0) of events that a reader adds to those the tracer wrote: gaps, thread
  * information, the second meaning of one record. They are neither counted nor listed.
@@ -190,10 +193,9 @@ struct tr_event {
 	const struct tr_event_type *type; /* never NULL */
 	const void *raw;	/* the reader's own, to find fields, text and frames later */
 	uint32_t raw_size : 24; /* likewise */
-	uint32_t machine : 8; /* an index of tr_trace_info.machines; ids and CPUs are that machine's
-			       */
-	int32_t tid;	      /* the thread that was running, or TR_NO_TID */
-	int32_t pid;	      /* its process, where the event itself says; else TR_NO_TID */
+	uint32_t machine : 8;	/* of its ids and CPU: an index of tr_trace_info.machines */
+	int32_t tid;		/* the thread that was running, or TR_NO_TID */
+	int32_t pid;		/* its process, where the event itself says; else TR_NO_TID */
 	int16_t cpu;
 	uint8_t kind;	 /* enum tr_kind */
 	uint8_t context; /* enum tr_context_level */
@@ -305,6 +307,9 @@ static inline enum tr_context_level tr_context_from_ftrace(unsigned int flags)
 
 /* "TIMER", "NET_RX" and so on; NULL for a vector that Linux does not have. */
 const char *tr_softirq_name(int32_t vector);
+
+/* "emerg" for 0 to "debug" for 7, as dmesg names them; "?" for others. */
+const char *tr_log_level_name(uint64_t level);
 
 /* `arch` is as `uname -m` prints it. NULL if it is NULL, or it or the number is unknown. */
 const char *tr_syscall_name(const char *arch, int32_t number);

@@ -22,6 +22,7 @@ struct tr_binding {
 	size_t count;
 	GString *texts[TR_MAX_BOUND_FIELDS]; /* to hold each field's value, if it is text */
 	void *places; /* the reader's note of where the fields are: NULL, or from g_malloc() */
+	struct tr_binding *of_parts, *next; /* for a trace that has parts: a list of their own */
 };
 
 /* A string field whose value is kept in `buffer`. */
@@ -34,10 +35,13 @@ struct tr_field tr_field_copy_text(const char *name, struct tr_str text, GString
  * needs a lock. `stream` is what start() returned, and belongs to one cursor.
  */
 struct tr_format {
-	const char *name;      /* for tr_trace_info.format */
-	const char *file_name; /* in a recording folder: "trace.dat", "ctf" */
+	const char *name; /* for tr_trace_info.format */
+	const char *
+		file_name; /* in a recording folder: "trace.dat"; NULL if it is only a part there */
 	/* Has no magic number, so it is asked after the formats that have one. */
 	bool weak_magic;
+	/* Lists other traces. In a folder it is preferred to them, and it cannot be a part. */
+	bool has_parts;
 
 	/* `head` is the first bytes of the file, up to 4096; NULL if `path` is a folder. */
 	bool (*recognise)(const char *path, const uint8_t *head, size_t size);
@@ -97,6 +101,10 @@ struct tr_format {
 struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *path,
 				  unsigned int flags, const struct tr_wait *wait, GError **error);
 
+/* For the open() of a format that has parts: opens one, as tolerantly as the whole. */
+struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
+				    const struct tr_wait *wait, GError **error);
+
 /*
  * Declares an event type, or finds the one with that system and name. It takes a lock, so it may
  * be called while reading, but not for each event. Copies the strings. NULL beyond TR_MAX_TYPES.
@@ -126,6 +134,9 @@ bool tr_trace_tolerate(struct tr_trace *trace, GError **error);
 bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error);
 /* Whether TR_OPEN_PARTIAL was given. If not, tr_cursor_tolerate() changes nothing. */
 bool tr_cursor_is_tolerant(const struct tr_cursor *cursor);
+
+/* Counts a gap as loss, for a read() that does not deliver it because it cuts nothing. */
+void tr_cursor_count_gap(struct tr_cursor *cursor, const struct tr_event *gap);
 
 /* For a read() that may work long without an event. The cursor checks it between batches. */
 const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor);

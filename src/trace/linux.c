@@ -63,3 +63,11 @@ const char *tr_softirq_name(int32_t vector)
 
 	return (uint32_t)vector < G_N_ELEMENTS(names) ? names[vector] : NULL;
 }
+
+const char *tr_log_level_name(uint64_t level)
+{
+	static const char *const names[] = { "emerg", "alert",	"crit", "err",
+					     "warn",  "notice", "info", "debug" };
+
+	return level < sizeof(names) / sizeof(*names) ? names[level] : "?";
+}

@@ -37,5 +37,7 @@ test_tools += tests/tools/print-payloads
 include src/trace/ctf/local.mk
 include src/trace/dat/local.mk
 include src/trace/ftrace/local.mk
+include src/trace/kmsg/local.mk
+include src/trace/merge/local.mk
 include src/trace/perf/local.mk
 include src/trace/perfetto/local.mk

@@ -122,6 +122,10 @@ static const struct tr_mapping thread_mapping = TR_MAPPING(struct tr_manifest_th
 	{ TR_MEMBER(struct tr_manifest_thread, name) },
 	{ TR_MEMBER(struct tr_manifest_thread, owner) });
 
+static const struct tr_mapping companion_mapping = TR_MAPPING(struct tr_manifest_companion,
+	{ TR_MEMBER(struct tr_manifest_companion, tool), .required = true },
+	{ TR_MEMBER(struct tr_manifest_companion, settings) });
+
 static const struct tr_mapping file_mapping = TR_MAPPING(struct tr_manifest_file,
 	{ TR_MEMBER(struct tr_manifest_file, path), .required = true },
 	{ TR_MEMBER(struct tr_manifest_file, bytes) },
@@ -173,6 +177,8 @@ const struct tr_mapping tr_manifest_mapping = TR_MAPPING(tr_manifest,
 	{ TR_MEMBER_STRUCT(tr_manifest, board, &tr_board_identity_mapping) },
 	{ TR_MEMBER(tr_manifest, request) },
 	{ TR_MEMBER(tr_manifest, settings) },
+	{ TR_MEMBER_STRUCTS(tr_manifest, companions, &companion_mapping) },
+	{ TR_MEMBER(tr_manifest, clock) },
 	{ TR_MEMBER(tr_manifest, commands) },
 	{ TR_MEMBER(tr_manifest, warnings) },
 	{ TR_MEMBER(tr_manifest, folder) },
@@ -253,6 +259,20 @@ GPtrArray *tr_manifest_reset_own_threads(tr_manifest *manifest)
 GPtrArray *tr_manifest_reset_files(tr_manifest *manifest)
 {
 	return reset(&manifest->files, &file_mapping);
+}
+
+char *tr_manifest_tools_new(const tr_manifest *manifest)
+{
+	const GPtrArray *companions = manifest->companions;
+	GString *names = g_string_new(manifest->tool);
+
+	for (size_t i = 0; companions && i < companions->len; i++) {
+		const struct tr_manifest_companion *companion = companions->pdata[i];
+
+		g_string_append_printf(names, "%s%s", i + 1 < companions->len ? ", " : " and ",
+				       companion->tool);
+	}
+	return g_string_free(names, false);
 }
 
 const char *tr_manifest_get_loss_status(const tr_manifest *manifest)

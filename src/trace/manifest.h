@@ -33,6 +33,13 @@ struct tr_manifest_thread {
 	char *name, *owner;
 };
 
+/* A recorder that ran beside the manifest's "tool". */
+struct tr_manifest_companion {
+	json_object *source;
+	char *tool; /* never NULL */
+	json_object *settings;
+};
+
 struct tr_manifest_file {
 	json_object *source;
 	char *path; /* never NULL, but not checked to stay inside the folder */
@@ -86,6 +93,8 @@ typedef struct tr_manifest {
 	char *schema, *status, *id, *started, *tracerec, *scratch, *tool, *reason;
 	tr_board_identity *board;
 	json_object *request, *settings; /* their keys depend on the recorder, which reads them */
+	GPtrArray *companions;		 /* of struct tr_manifest_companion */
+	char *clock;			 /* that they share with it */
 	GPtrArray *commands, *warnings;
 	char *folder, *ended_by;
 	struct tr_manifest_program *program;
@@ -122,6 +131,8 @@ void tr_manifest_warn(tr_manifest *manifest, const char *text);
 GPtrArray *tr_manifest_reset_own_threads(tr_manifest *manifest);
 GPtrArray *tr_manifest_reset_files(tr_manifest *manifest);
 
+/* "tracefs", or with companions "tracefs, perf and kmsg"; "" if it names no tool. */
+char *tr_manifest_tools_new(const tr_manifest *manifest);
 /* "none", "lost" or "unknown". */
 const char *tr_manifest_get_loss_status(const tr_manifest *manifest);
 size_t tr_manifest_count_files(const tr_manifest *manifest);

@@ -11,6 +11,16 @@
 #define HEAD_BYTES 4096
 #define MAX_WARNINGS 100
 
+static char *find_file_new(const struct tr_trace_info *info, const char *folder,
+			   const struct tr_format *format)
+{
+	g_autofree char *path = g_build_filename(folder, format->file_name, NULL);
+
+	return g_file_test(path, info->recording ? G_FILE_TEST_EXISTS : G_FILE_TEST_IS_REGULAR) ?
+		       g_steal_pointer(&path) :
+		       NULL;
+}
+
 /* A recording folder is searched for each format's file; anything else is the trace itself. */
 static void locate(struct tr_trace_info *info, const char *path)
 {
@@ -19,16 +29,14 @@ static void locate(struct tr_trace_info *info, const char *path)
 	if (g_file_test(manifest, G_FILE_TEST_IS_REGULAR))
 		info->recording = g_strdup(path);
 
-	for (size_t i = 0; tr_formats[i]; i++) {
-		g_autofree char *inner = g_build_filename(path, tr_formats[i]->file_name, NULL);
-
-		if (g_file_test(inner,
-				info->recording ? G_FILE_TEST_EXISTS : G_FILE_TEST_IS_REGULAR)) {
-			info->path = g_steal_pointer(&inner);
-			return;
+	for (int has_parts = 1; has_parts >= 0 && !info->path; has_parts--) {
+		for (size_t i = 0; tr_formats[i] && !info->path; i++) {
+			if (tr_formats[i]->file_name && tr_formats[i]->has_parts == has_parts)
+				info->path = find_file_new(info, path, tr_formats[i]);
 		}
 	}
-	info->path = g_strdup(path);
+	if (!info->path)
+		info->path = g_strdup(path);
 }
 
 static ssize_t read_head(const char *path, uint8_t *head, GError **error)
@@ -81,6 +89,7 @@ static struct tr_trace *trace_new(unsigned int flags)
 	pthread_mutex_init(&trace->lock, NULL);
 	trace->flags = flags;
 	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
+	trace->info.parts = g_ptr_array_new();
 	trace->info.clock_steps = g_array_new(false, false, sizeof(struct tr_clock_step));
 	trace->info.machines =
 		g_array_set_size(g_array_new(false, true, sizeof(struct tr_machine)), 1);
@@ -148,6 +157,27 @@ struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *pa
 	trace->format = format;
 	trace->info.path = g_strdup(path);
 	return open_reader(trace, wait, error) ? g_steal_pointer(&trace) : NULL;
+}
+
+struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
+				    const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_trace) trace = trace_new(whole->flags);
+	bool opened;
+
+	trace->info.path = g_strdup(path);
+	if (!recognise(trace, error))
+		return NULL;
+	if (trace->format->has_parts) {
+		tr_fail(error, TR_ERROR_DAMAGED, "%s has parts, so it cannot be one", path);
+		return NULL;
+	}
+
+	/* What its reader depends on, the whole does too. */
+	trace->info.identity = g_steal_pointer(&whole->info.identity);
+	opened = open_reader(trace, wait, error);
+	whole->info.identity = g_steal_pointer(&trace->info.identity);
+	return opened ? g_steal_pointer(&trace) : NULL;
 }
 
 struct tr_trace *tr_trace_open_unpublished(const char *dir, const tr_manifest *manifest,
@@ -228,6 +258,7 @@ static void info_clear(struct tr_trace_info *info)
 	tr_manifest_free(info->manifest);
 	g_free(info->identity);
 	tr_loss_clear(&info->loss);
+	g_ptr_array_unref(info->parts);
 	g_array_unref(info->machines);
 	g_array_unref(info->clock_steps);
 	g_ptr_array_unref(info->warnings);

@@ -43,7 +43,7 @@ struct tr_trace_info {
 	char *path;	 /* the tracer's own file or folder */
 	char *recording; /* the folder that holds manifest.json; NULL for a bare trace */
 	struct tr_manifest *manifest; /* of that folder; see trace/manifest.h */
-	const char *format;	      /* "trace.dat", "ctf", "perfetto", "perf.data" */
+	const char *format;	      /* "trace.dat", "ctf", "perfetto", "perf.data", "merged" */
 	char *version;		      /* of the format */
 	char *tracer;		      /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
 	char *compression;
@@ -55,6 +55,9 @@ struct tr_trace_info {
 	unsigned int cpus; /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
 	/* struct tr_machine, by tr_event.machine. The members above describe the first. */
 	GArray *machines;
+	/* const struct tr_trace_info *, of the traces that `path` lists; empty for other formats.
+	 */
+	GPtrArray *parts;
 	uint64_t start_ns;     /* no event is earlier; 0 if only reading can tell */
 	bool flight_recording; /* the lead-up to a spike, from `record --until` */
 	bool seekable;	       /* a cursor that starts late does not read what lies before */
@@ -117,8 +120,7 @@ const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text);
 struct tr_batch {
 	const struct tr_event *events;
 	size_t count; /* 0 at the end of the trace, or with not_yet */
-	/* Only from a live source: it has no events at present, but has not ended. Ask again later.
-	 */
+	/* Only from a live source, which has no events at present but has not ended. */
 	bool not_yet;
 	uint64_t complete_ns; /* with not_yet: every event before this time has been delivered */
 };

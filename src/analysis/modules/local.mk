@@ -6,6 +6,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/modules/fences.c \
 	src/analysis/modules/functions.c \
 	src/analysis/modules/locks.c \
+	src/analysis/modules/log.c \
 	src/analysis/modules/markers.c \
 	src/analysis/modules/osnoise.c \
 	src/analysis/modules/power.c \

@@ -59,13 +59,14 @@ void tr_html_events_add(tr_html_events *events, struct tr_cursor *cursor,
 {
 	struct tr_html_page *page = events->page;
 	bool user = event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER;
+	bool logged = g_str_equal(event->type->name, TR_LOG_EVENT);
 	int32_t name, text;
 
 	if (tr_event_is_derived(event) || event->ts_ns < page->from_ns ||
 	    event->ts_ns > page->to_ns)
 		return;
 	if (!tr_html_has_detail(page, event->ts_ns, event->ts_ns) &&
-	    (!user || events->far_user_count++ >= MAX_FAR_USER_EVENTS))
+	    (!(user || logged) || events->far_user_count++ >= MAX_FAR_USER_EVENTS))
 		return;
 	if (events->count++ >= MAX_EVENTS) {
 		events->left_out++;
@@ -76,7 +77,7 @@ void tr_html_events_add(tr_html_events *events, struct tr_cursor *cursor,
 	tr_html_append_numbers(events->list,
 			       (int64_t[]){ (int64_t)(event->ts_ns - events->last_ns), event->cpu,
 					    thread ? (int64_t)thread->index : -1, name, text,
-					    user },
+					    user + 2 * logged },
 			       6);
 	events->last_ns = event->ts_ns;
 }

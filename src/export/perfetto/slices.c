@@ -200,7 +200,10 @@ static void write_point(struct tr_pfw *w, const struct tr_span *span)
 {
 	bool counter = tr_span_get_type(span)->shape == TR_COUNTER;
 	struct tr_pfw_mark mark = mark_of(w, span, counter ? PF_COUNTER : PF_INSTANT);
+	struct tr_field level = { "level", TR_FIELD_STRING, .s = tr_log_level_name(span->id) };
 
+	mark.fields = &level;
+	mark.field_count = tr_kind_has(span->kind, TR_TRACK_LOG);
 	mark.value = counter ? span->value : 0;
 	tr_pfw_write_mark(w, &mark);
 }

@@ -164,7 +164,8 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 	case TR_EVENT_COUNTER:
 		return true;
 	default:
-		return tr_pfw_write_native(w, event, thread ? thread->tid : 0);
+		return (w->has_ended && tr_kind_has(w->ended.kind, TR_TRACK_LOG)) ||
+		       tr_pfw_write_native(w, event, thread ? thread->tid : 0);
 	}
 }
 

@@ -172,3 +172,31 @@ void tr_page_add_counts(struct tr_page *page, const tr_report *report)
 		tr_page_table(page, type->title, columns, rows);
 	}
 }
+
+static void level_text(GString *out, const void *item)
+{
+	g_string_append(out, tr_log_level_name(((const struct tr_report_message *)item)->level));
+}
+
+void tr_page_add_messages(struct tr_page *page, const tr_report *report)
+{
+	for (size_t kind = 0; tr_kinds[kind]; kind++) {
+		const struct tr_track_type *type = tr_kinds[kind];
+		const struct tr_column columns[] = {
+			{ type->subject, 0, TR_SHOW(TEXT, tr_report_message, text) },
+			{ "Level", 0, TR_MAKE(TEXT, level_text) },
+			{ "Count", 1, TR_SHOW(COUNT, tr_report_message, count) },
+			{ "First at", 0, TR_SHOW(TIME, tr_report_message, first_ns) },
+			{ 0 },
+		};
+		g_autoptr(GPtrArray) rows = g_ptr_array_new();
+
+		for (unsigned int i = 0; i < report->messages->len; i++) {
+			struct tr_report_message *message = report->messages->pdata[i];
+
+			if (message->kind == type)
+				g_ptr_array_add(rows, message);
+		}
+		tr_page_table(page, type->title, columns, rows);
+	}
+}

@@ -179,6 +179,16 @@ static void add_count(const struct sheet *sheet, const void *item)
 	add_figure(sheet, row, COUNT, count->count);
 }
 
+static void add_message(const struct sheet *sheet, const void *item)
+{
+	const struct tr_report_message *message = item;
+	struct row row = row_of("message", message->kind->name, message->level, message->text);
+
+	row.figures[FROM] = message->first_ns;
+	row.figures[TO] = message->last_ns;
+	add_figure(sheet, row, COUNT, message->count);
+}
+
 static void add_latency(const struct sheet *sheet, const void *item)
 {
 	const struct tr_report_latency *latency = item;
@@ -388,6 +398,7 @@ size_t tr_report_append_csv(GString *out, const tr_report *report,
 		add_each(&sheet, rows, add_latency);
 	}
 	add_each(&sheet, report->counts, add_count);
+	add_each(&sheet, report->messages, add_message);
 	add_each(&sheet, report->periodic, add_periodic);
 	add_each(&sheet, report->cpus, add_cpu);
 	add_each(&sheet, report->processes, add_process);

@@ -82,12 +82,18 @@ static void file_free(void *data)
 GPtrArray *tr_report_files_new(const struct tr_trace *trace, const struct tr_wait *wait,
 			       GError **error)
 {
-	const char *path = tr_trace_get_info(trace)->path;
-	g_autofree char *name = g_path_get_basename(path);
+	const struct tr_trace_info *info = tr_trace_get_info(trace);
 	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
 	const struct walk walk = { trace, files, wait };
 
-	return add_tree(&walk, path, name, 0, error) ? g_steal_pointer(&files) : NULL;
+	for (size_t i = 0; i <= info->parts->len; i++) {
+		const struct tr_trace_info *part = i ? info->parts->pdata[i - 1] : info;
+		g_autofree char *name = g_path_get_basename(part->path);
+
+		if (!add_tree(&walk, part->path, name, 0, error))
+			return NULL;
+	}
+	return g_steal_pointer(&files);
 }
 
 GPtrArray *tr_report_notes_new(const tr_report *report, const GPtrArray *files)

@@ -8,12 +8,14 @@
 void tr_page_add_board(struct tr_page *page, const tr_report *report)
 {
 	const tr_manifest *manifest = report->recording;
+	g_autofree char *tools =
+		manifest && manifest->tool ? tr_manifest_tools_new(manifest) : NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	if (!manifest)
 		return;
 	tr_append_known(text, "", manifest->board ? manifest->board->name : NULL);
-	tr_append_known(text, ", recorded with ", manifest->tool);
+	tr_append_known(text, ", recorded with ", tools);
 	tr_append_known(text, " at ", manifest->started);
 	tr_append_known(text, ", ", manifest->status);
 	if (text->len)

@@ -85,6 +85,7 @@ void tr_page_add_periodic(struct tr_page *page, const tr_report *report);
 /* A line for the thread that missed the most deadlines, if any did. */
 void tr_page_add_missed(struct tr_page *page, const tr_report *report);
 void tr_page_add_counters(struct tr_page *page, const tr_report *report);
+void tr_page_add_messages(struct tr_page *page, const tr_report *report);
 void tr_page_add_stacks(struct tr_page *page, const tr_report *report);
 /* The command with the trace's path quoted, on a line that is never broken. */
 void tr_page_add_next(struct tr_page *page, const char *label, const char *command,

@@ -365,6 +365,7 @@ void tr_report_append_page(GString *out, const tr_report *report,
 		add_latencies(&page, report, tr_latency_types[i]);
 	tr_page_add_counts(&page, report);
 	tr_page_add_counters(&page, report);
+	tr_page_add_messages(&page, report);
 	tr_page_add_stacks(&page, report);
 	add_cpus(&page, report);
 	add_processes(&page, report);

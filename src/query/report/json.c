@@ -254,6 +254,20 @@ static json_object *count_to_json(const void *item)
 	return object;
 }
 
+static json_object *message_to_json(const void *item)
+{
+	const struct tr_report_message *row = item;
+	json_object *object = json_object_new_object();
+
+	tr_json_set_string(object, "kind", row->kind->name);
+	tr_json_set_string(object, "level", tr_log_level_name(row->level));
+	tr_json_set_string(object, "text", row->text);
+	tr_json_set_int(object, "count", row->count);
+	tr_json_set_int(object, "first_ns", row->first_ns);
+	tr_json_set_int(object, "last_ns", row->last_ns);
+	return object;
+}
+
 json_object *tr_report_latency_to_json(const void *item)
 {
 	const struct tr_report_latency *row = item;
@@ -529,6 +543,8 @@ static void put_members(const struct document *document, const tr_report *report
 	put_rows(document, "latencies", report->latencies, tr_report_latency_to_json);
 	put_rows(document, "counts", report->counts, count_to_json);
 	put_rows(document, "periodic_threads", report->periodic, tr_report_periodic_to_json);
+	if (report->messages->len)
+		put_rows(document, "messages", report->messages, message_to_json);
 	put_rows(document, "cpus", report->cpus, tr_report_cpu_to_json);
 	put_rows(document, "processes", report->processes, tr_report_process_to_json);
 	put_rows(document, "threads", report->threads, tr_report_thread_to_json);

@@ -10,6 +10,7 @@ libtracerec_a_SOURCES += \
 	src/query/report/json.c \
 	src/query/report/json.h \
 	src/query/report/latencies.c \
+	src/query/report/messages.c \
 	src/query/report/notes.c \
 	src/query/report/own.c \
 	src/query/report/periodic-json.c \

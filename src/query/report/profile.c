@@ -309,6 +309,8 @@ static tr_profile_add_fn choose_adder(unsigned int kind)
 		return add_level;
 	if (tr_kind_has(kind, TR_TRACK_COUNTED))
 		return tr_profile_count;
+	if (tr_kind_has(kind, TR_TRACK_LOG))
+		return tr_profile_add_message;
 	if (tr_kinds[kind]->flags == (TR_TRACK_LATENCY | TR_TRACK_BY_THREAD))
 		return add_thread_latency;
 	return tr_kind_has(kind, TR_TRACK_LATENCY) ? add_latency : NULL;
@@ -513,6 +515,7 @@ void tr_profile_free(struct tr_profile *profile)
 	tr_counters_free(profile->counters);
 	g_hash_table_unref(profile->user_events);
 	g_hash_table_unref(profile->latencies);
+	tr_messages_free(profile->messages);
 	g_clear_pointer(&profile->counts, g_hash_table_unref);
 	g_ptr_array_unref(profile->threads);
 	g_array_unref(profile->type_counts);

@@ -81,6 +81,7 @@ typedef struct tr_profile {
 	GHashTable *latencies;	  /* a set of struct tr_latency; wakeups are with their threads */
 	struct tr_latency *recent[256];
 	GHashTable *counts;			      /* of tr_profile_count(); or NULL */
+	struct tr_messages *messages;		      /* or NULL */
 	tr_profile_add_fn adders[TR_MAX_TRACK_TYPES]; /* by kind; NULL for one that is not summed */
 	GHashTable *own_callers; /* the own threads that have a case in those */
 	bool knows_owners;
@@ -130,3 +131,7 @@ void tr_profile_count(struct tr_profile *profile, const struct tr_span *span, ui
 GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile);
 /* NULL if it has only a number or an address. */
 const char *tr_latency_get_name(const struct tr_profile *profile, const struct tr_latency *latency);
+
+void tr_profile_add_message(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
+			    bool whole);
+void tr_messages_free(struct tr_messages *messages);

@@ -168,6 +168,7 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 	add_event_counts(report, profile);
 	tr_report_add_latencies(report, profile, &asked);
 	tr_report_add_counts(report, profile);
+	tr_report_add_messages(report, profile);
 	tr_report_add_usage(report, profile, &asked);
 	tr_report_add_owners(report, profile);
 	tr_report_add_series(report, profile);
@@ -216,6 +217,7 @@ void tr_report_free(tr_report *report)
 	g_ptr_array_unref(report->processes);
 	g_ptr_array_unref(report->cpus);
 	g_ptr_array_unref(report->counts);
+	g_ptr_array_unref(report->messages);
 	g_ptr_array_unref(report->latencies);
 	g_ptr_array_unref(report->event_counts);
 	tr_loss_clear(&report->loss);

@@ -115,6 +115,13 @@ struct tr_report_count {
 	double per_second;
 };
 
+/* The instants of a kind with TR_TRACK_LOG that have one text. */
+struct tr_report_message {
+	const struct tr_track_type *kind;
+	const char *text;
+	int64_t level, count, first_ns, last_ns;
+};
+
 /* Which thread a row is about. */
 struct tr_report_who {
 	int64_t tid;
@@ -223,7 +230,7 @@ typedef struct tr_report {
 
 	/* Each holds the struct tr_report_... of its name, the worst or busiest first. */
 	GPtrArray *event_counts, *latencies, *cpus, *processes, *threads;
-	GPtrArray *counts;
+	GPtrArray *counts, *messages;
 	GPtrArray *periodic; /* see periodic.h */
 	GPtrArray *owners;   /* NULL if the trace does not say which threads are own */
 	GPtrArray *user_events, *counters, *functions, *stacks, *missing;

@@ -52,6 +52,7 @@ void tr_report_add_latencies(tr_report *report, const struct tr_profile *profile
 void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
 			 const struct tr_report_query *query);
 void tr_report_add_counts(tr_report *report, const struct tr_profile *profile);
+void tr_report_add_messages(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_owners(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_series(tr_report *report, const struct tr_profile *profile);
 void tr_report_add_counters(tr_report *report, const struct tr_profile *profile);

@@ -36,15 +36,24 @@ bool tr_deliver_offer(const struct tr_delivery *delivery, bool *last, GError **e
 	}
 }
 
-static bool follow_up(const struct tr_delivery *delivery, GError **error)
+static bool is_unreadable(const GError *error)
 {
-	const struct tr_recorder *recorder = delivery->journal->recorder;
+	return g_error_matches(error, TR_ERROR, TR_ERROR_DAMAGED) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_TRUNCATED);
+}
+
+static bool follow_up(const struct tr_delivery *delivery, size_t index, GError **error)
+{
+	const struct tr_recorder *recorder = tr_journal_get_recorder(delivery->journal, index);
 	struct tr_draft draft =
-		tr_journal_get_draft(delivery->journal, delivery->observer, delivery->wait);
+		tr_journal_get_draft(delivery->journal, index, delivery->observer, delivery->wait);
 	g_autoptr(GString) script = g_string_new(NULL);
 	tr_remote *remote = delivery->remote;
 	g_autofree char *said = NULL;
 	bool last;
+
+	if (!recorder || (!recorder->follow_up && !recorder->look_up) || (index && !draft.whole))
+		return true;
 
 	/* The job hears nothing from us while these run, so its watchdog is given more time. */
 	if (!tr_remote_post(remote, "alive 20", delivery->wait, error) ||
@@ -77,13 +86,13 @@ void tr_deliver_warn_unclean(const struct tr_delivery *delivery, const GError *e
 }
 
 /* A failure of the board's own would come again at each try, and the events have arrived. */
-static bool follow_up_or_warn(const struct tr_delivery *delivery, GError **error)
+static bool follow_up_or_warn(const struct tr_delivery *delivery, size_t index, GError **error)
 {
 	g_autoptr(GError) failure = NULL;
 	g_autofree char *cause = NULL;
 	g_autofree char *text = NULL;
 
-	if (follow_up(delivery, &failure))
+	if (follow_up(delivery, index, &failure))
 		return true;
 	if (!g_error_matches(failure, TR_ERROR, TR_ERROR_RECORD) &&
 	    !g_error_matches(failure, TR_ERROR, TR_ERROR_REFUSED)) {
@@ -118,7 +127,6 @@ static void note_outcome(const tr_remote *remote, tr_journal *journal)
 
 static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 {
-	const struct tr_recorder *recorder = delivery->journal->recorder;
 	tr_remote *remote = delivery->remote;
 	const char *boot_id = delivery->journal->boot_id;
 	/* Symbols are worthless after a reboot, which moves the kernel. */
@@ -129,11 +137,22 @@ static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 		return false;
 
 	note_outcome(remote, delivery->journal);
-	if (!recorder || (!recorder->follow_up && !recorder->look_up) || remote->gone ||
-	    remote->failure || !same_boot || !tr_publish_is_possible(delivery->journal))
+	if (remote->gone || remote->failure || !same_boot ||
+	    !tr_publish_is_possible(delivery->journal))
 		return true;
-	return delivery->recovering ? follow_up_or_warn(delivery, error) :
-				      follow_up(delivery, error);
+
+	for (size_t i = 0; i < tr_journal_count_recorders(delivery->journal); i++) {
+		g_autoptr(GError) cause = NULL;
+		bool ok =
+			(delivery->recovering ? follow_up_or_warn : follow_up)(delivery, i, &cause);
+
+		/* Publishing reports a companion's damaged file, and keeps the others. */
+		if (!ok && !(i && is_unreadable(cause))) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return false;
+		}
+	}
+	return true;
 }
 
 bool tr_deliver_reconnect(const struct tr_delivery *delivery, GError **error)

@@ -9,6 +9,7 @@
 #include "board/inventory.h"
 #include "config.h"
 #include "record/plan/plan.h"
+#include "record/recorders.h"
 #include "store/recording.h"
 
 #include <string.h>
@@ -63,20 +64,60 @@ static bool check_members(const tr_journal *journal, GError **error)
 	return true;
 }
 
+static struct tr_journal_recorder *recorder_at(const tr_journal *journal, size_t index)
+{
+	return &g_array_index(journal->recorders, struct tr_journal_recorder, index);
+}
+
+static void recorder_clear(void *data)
+{
+	struct tr_journal_recorder *entry = data;
+
+	if (entry->settings)
+		tr_mapping_free(entry->recorder->settings, entry->settings);
+	tr_request_unref(entry->request);
+}
+
+static bool add_recorder(tr_journal *journal, const char *tool, json_object *settings,
+			 const struct tr_json_path *path, GError **error)
+{
+	const struct tr_recorder *recorder = tr_recorder_find(tool);
+	bool leads = !journal->recorders->len;
+	struct tr_journal_recorder entry = { 0 };
+
+	if (recorder && (leads ? recorder->keys : recorder->companion.sources)) {
+		entry.recorder = recorder;
+		entry.request = leads ? tr_request_ref(journal->request) :
+					tr_companion_request_new(recorder, journal->request);
+		entry.settings =
+			settings ? tr_mapping_read(recorder->settings, settings, path, error) :
+				   g_malloc0(recorder->settings->size);
+	}
+	g_array_append_val(journal->recorders, entry);
+	return !entry.recorder || entry.settings;
+}
+
 static bool read_settings(tr_journal *journal, GError **error)
 {
 	const tr_manifest *manifest = journal->manifest;
 	const struct tr_json_path inside = { NULL, journal->source, "manifest", 0 };
-	const struct tr_json_path path = { &inside, manifest->source, "settings", 0 };
+	const struct tr_json_path list = { &inside, manifest->source, "companions", 0 };
+	struct tr_json_path path = { &inside, manifest->source, "settings", 0 };
 
-	journal->recorder = tr_recorder_find(manifest->tool);
-	if (!journal->recorder)
-		return true;
+	journal->recorders = g_array_new(false, false, sizeof(struct tr_journal_recorder));
+	g_array_set_clear_func(journal->recorders, recorder_clear);
+	if (!add_recorder(journal, manifest->tool, manifest->settings, &path, error))
+		return false;
 
-	journal->settings = manifest->settings ? tr_mapping_read(journal->recorder->settings,
-								 manifest->settings, &path, error) :
-						 g_malloc0(journal->recorder->settings->size);
-	return journal->settings;
+	for (size_t i = 0; manifest->companions && i < manifest->companions->len; i++) {
+		const struct tr_manifest_companion *companion = manifest->companions->pdata[i];
+		const struct tr_json_path item = { &list, NULL, NULL, i };
+
+		path = (struct tr_json_path){ &item, companion->source, "settings", 0 };
+		if (!add_recorder(journal, companion->tool, companion->settings, &path, error))
+			return false;
+	}
+	return true;
 }
 
 tr_journal *tr_journal_from_json(json_object *document, GError **error)
@@ -90,20 +131,27 @@ tr_journal *tr_journal_from_json(json_object *document, GError **error)
 		return NULL;
 
 	journal->lock = -1;
-	if (!check_members(journal, error) || !read_settings(journal, error))
+	if (!check_members(journal, error))
 		return NULL;
 	journal->request = tr_request_from_json(journal->manifest->request, error);
-	return journal->request ? g_steal_pointer(&journal) : NULL;
+	return journal->request && read_settings(journal, error) ? g_steal_pointer(&journal) : NULL;
 }
 
 void tr_journal_update_manifest(tr_journal *journal)
 {
-	if (!journal->settings)
-		return;
+	tr_manifest *manifest = journal->manifest;
 
-	json_object_put(journal->manifest->settings);
-	journal->manifest->settings =
-		tr_mapping_write(journal->recorder->settings, journal->settings);
+	for (size_t i = 0; i < journal->recorders->len; i++) {
+		const struct tr_journal_recorder *entry = recorder_at(journal, i);
+		struct tr_manifest_companion *companion =
+			i ? manifest->companions->pdata[i - 1] : NULL;
+		json_object **stored = companion ? &companion->settings : &manifest->settings;
+
+		if (!entry->settings)
+			continue;
+		json_object_put(*stored);
+		*stored = tr_mapping_write(entry->recorder->settings, entry->settings);
+	}
 }
 
 json_object *tr_journal_to_json(tr_journal *journal)
@@ -214,8 +262,7 @@ void tr_journal_free(tr_journal *journal)
 
 	if (journal->lock >= 0)
 		close(journal->lock);
-	if (journal->settings)
-		tr_mapping_free(journal->recorder->settings, journal->settings);
+	g_clear_pointer(&journal->recorders, g_array_unref);
 	tr_request_unref(journal->request);
 	g_free(journal->path);
 	tr_mapping_free(&journal_mapping, journal);
@@ -288,14 +335,24 @@ GPtrArray *tr_journal_find(const char *board)
 	return tr_journal_search(board, NULL, NULL);
 }
 
-struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_observer *observer,
-				     const struct tr_wait *wait)
+size_t tr_journal_count_recorders(const tr_journal *journal)
+{
+	return journal->recorders->len;
+}
+
+const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal, size_t index)
+{
+	return recorder_at(journal, index)->recorder;
+}
+
+struct tr_draft tr_journal_get_draft(const tr_journal *journal, size_t index,
+				     const struct tr_observer *observer, const struct tr_wait *wait)
 {
 	return (struct tr_draft){
 		.dir = journal->staging,
 		.manifest = journal->manifest,
-		.request = journal->request,
-		.settings = journal->settings,
+		.request = recorder_at(journal, index)->request,
+		.settings = recorder_at(journal, index)->settings,
 		.whole = journal->whole.value,
 		.duration_ns = journal->duration_ns,
 		.oom_kills_before =

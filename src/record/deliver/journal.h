@@ -6,6 +6,12 @@
 
 #include "record/recorder.h"
 
+struct tr_journal_recorder {
+	const struct tr_recorder *recorder; /* NULL if this version has none of that name */
+	tr_request *request;		    /* what it sees of it */
+	void *settings;			    /* its struct */
+};
+
 typedef struct tr_journal {
 	/* As schemas/journal.schema.json. */
 	json_object *source;
@@ -18,8 +24,7 @@ typedef struct tr_journal {
 
 	/* Read from the manifest. */
 	tr_request *request;
-	const struct tr_recorder *recorder; /* NULL if this version has none of that name */
-	void *settings;			    /* the recorder's struct */
+	GArray *recorders; /* struct tr_journal_recorder: the tool, and then its companions */
 
 	char *path;
 	int lock; /* held while a process works on the job */
@@ -43,8 +48,12 @@ GPtrArray *tr_journal_search(const char *board,
 
 /* Puts what the recorder has changed in its settings into the manifest. */
 void tr_journal_update_manifest(tr_journal *journal);
-/* What has arrived, as the recorder's hooks see it. All is lent by the journal. */
-struct tr_draft tr_journal_get_draft(const tr_journal *journal, const struct tr_observer *observer,
+size_t tr_journal_count_recorders(const tr_journal *journal);
+/* Index 0 is the manifest's tool. NULL if this version has no such recorder. */
+const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal, size_t index);
+/* What has arrived, as that recorder's hooks see it. All is lent by the journal. */
+struct tr_draft tr_journal_get_draft(const tr_journal *journal, size_t index,
+				     const struct tr_observer *observer,
 				     const struct tr_wait *wait);
 bool tr_journal_save(tr_journal *journal, GError **error) TR_MUST_CHECK;
 

@@ -324,7 +324,7 @@ bool tr_remote_launch(tr_remote *remote, const tr_plan *plan, const struct tr_wa
 	g_autofree char *script = tr_script_job_new(plan, tr_session_get_facts(remote->session));
 
 	remote->commands = tr_script_commands_new(plan);
-	tr_recorders_load(remote->session, plan->recorder);
+	tr_recorders_load(remote->session, plan);
 	return start(remote, script, wait, error);
 }
 

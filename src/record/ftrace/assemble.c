@@ -4,6 +4,7 @@
 #include "record/ftrace/settings.h"
 #include "record/ftrace/stats.h"
 #include "record/ftrace/tgids.h"
+#include "record/ftrace/window.h"
 #include "record/ftrace/writer.h"
 #include "trace/ftrace/stats.h"
 
@@ -228,6 +229,7 @@ bool tr_assemble(struct tr_draft *draft, GError **error)
 		tr_draft_warn(
 			draft,
 			"what drivers wrote with trace_printk() is not recorded, since it went to somebody else's buffer");
+	tr_window_finish(draft);
 	draft->event_bytes = (int64_t)spool->tally.bytes;
 	/* The kernel rounds the size, so the manifest gets the one that it reported. */
 	settings->buffer_size_kb =

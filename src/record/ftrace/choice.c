@@ -165,10 +165,10 @@ static bool choose_tracer(tr_ftrace_choice *choice, const tr_request *request,
 			 choice->graph ? "_GRAPH" : "");
 }
 
-static bool choose_clock(tr_ftrace_choice *choice, const tr_request *request,
+static bool choose_clock(tr_ftrace_choice *choice, const tr_plan *plan,
 			 const struct tr_facts *facts, GError **error)
 {
-	const char *wanted = tr_request_get_string(request, "clock");
+	const char *wanted = plan->clock ?: tr_request_get_string(plan->request, "clock");
 	g_autofree char *all = tr_strings_join_new(facts->clocks, ", ");
 
 	for (size_t i = 0; wanted && i < facts->clocks->len; i++) {
@@ -312,7 +312,7 @@ tr_ftrace_choice *tr_ftrace_choose(tr_plan *plan, tr_session *session, const str
 	choice->follows = request->follows;
 	if (!choose_tracer(choice, request, facts, error) ||
 	    !choose_events(choice, plan, session, wait, error) ||
-	    !choose_clock(choice, request, facts, error) ||
+	    !choose_clock(choice, plan, facts, error) ||
 	    !tr_plan_choose_buffer(plan, facts, &buffer_bytes, error) ||
 	    !tr_ftrace_add_conditions(choice, request, session, wait, error) ||
 	    !tr_ftrace_check_filters(choice->filters, session, wait, error) ||

@@ -205,6 +205,17 @@ tr_take_printk() {
 		fi
 }
 
+# tr_note_time from|to: the buffer's clock, if it still records. The shell reads it a digit at a
+# time, which at worst makes it a little early.
+#> grep 'now ts' "$BUFFER"/per_cpu/cpu0/stats >"$OUT"/work/time-{1}
+tr_note_time() {
+	tr_key=
+	while read -r tr_key _ tr_value && [ "$tr_key" != now ]; do :; done <"$TR_BUFFER/per_cpu/cpu0/stats"
+	# Looked at last, since the job and its guard may be halting at once.
+	read -r tr_line <"$TR_BUFFER/tracing_on"
+	[ "$tr_key $tr_line" != 'now 1' ] || tr_print "$tr_value" >"$TR_OUT/work/time-$1" || :
+}
+
 tr_check_functions_on() {
 	[ "$(cat /proc/sys/kernel/ftrace_enabled 2>/dev/null)" != 0 ] ||
 		tr_refuse 'function tracing is turned off on the board' \

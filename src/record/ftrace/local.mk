@@ -42,6 +42,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/until.h \
 	src/record/ftrace/user-function.c \
 	src/record/ftrace/user-function.h \
+	src/record/ftrace/window.c \
+	src/record/ftrace/window.h \
 	src/record/ftrace/writer.c \
 	src/record/ftrace/writer.h
 

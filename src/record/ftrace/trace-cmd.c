@@ -4,6 +4,7 @@
 #include "record/ftrace/osnoise.h"
 #include "record/ftrace/params.h"
 #include "record/ftrace/tgids.h"
+#include "record/ftrace/window.h"
 
 #include <string.h>
 
@@ -131,6 +132,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 
 	tr_plan_add_line(plan, TR_STAGE_START, line->str);
 	tr_plan_add(plan, TR_STAGE_HALT, "tr_put \"$TR_TRACEFS/tracing_on\" 0");
+	tr_window_plan(plan);
 	tr_plan_add(plan, TR_STAGE_STOP, "tr_stop_trace_cmd");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_collect_trace_cmd");
 	/* It empties the buffers into a file for each CPU, and then copies those into one. */
@@ -169,6 +171,7 @@ static bool finish(struct tr_draft *draft, GError **error)
 		return tr_fail(error, TR_ERROR_RECORD,
 			       "trace-cmd did not record what was asked: %.*s",
 			       (int)MIN(strcspn(complaint, "\n"), 300), complaint);
+	tr_window_finish(draft);
 	draft->event_bytes = count_event_bytes(log);
 	return tr_tgids_write(draft->dir, tgids, error);
 }
@@ -177,6 +180,7 @@ const struct tr_program_list tr_program_list_trace_cmd = { "trace-cmd" };
 
 const struct tr_recorder tr_recorder_trace_cmd = {
 	.name = "trace-cmd",
+	.file_name = "trace.dat",
 	.rank = 20,
 	.merit = "the board has it",
 	.scripts = (const char *const[]){ "src/record/ftrace/ftrace.sh",

@@ -9,6 +9,7 @@
 #include "record/ftrace/probes.h"
 #include "record/ftrace/symbols.h"
 #include "record/ftrace/until.h"
+#include "record/ftrace/window.h"
 
 #include <string.h>
 
@@ -196,6 +197,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	    !tr_ftrace_claim(plan, choice, top_level, session, wait, error))
 		return false;
 
+	tr_window_plan(plan);
 	names = tr_ftrace_abbreviate(choice, facts->events);
 	add_buffer(plan, choice, top_level);
 	add_formats(plan, choice, names, top_level);
@@ -220,6 +222,7 @@ static bool review(struct tr_draft *draft, GError **error)
 
 const struct tr_recorder tr_recorder_tracefs = {
 	.name = "tracefs",
+	.file_name = "trace.dat",
 	.rank = 10,
 	.merit = "it needs only busybox, starts fastest and can share the board",
 	.scripts =

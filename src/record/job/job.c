@@ -6,6 +6,7 @@
 #include "record/deliver/deliver.h"
 #include "record/deliver/publish.h"
 #include "record/job/push.h"
+#include "record/plan/companions.h"
 #include "record/recorders.h"
 
 #define SLICE_MS 50
@@ -45,7 +46,7 @@ static bool ask_recorder(struct job *job, struct tr_tick *tick, GError **error)
 {
 	g_autofree char *drain = NULL;
 	g_autofree char *words = NULL;
-	bool ok = job->plan->recorder->tick(tick, error);
+	bool ok = tr_companions_tick(tick, error);
 
 	words = tick->drain;
 	if (!ok)
@@ -101,8 +102,7 @@ static bool beat(struct job *job, GError **error)
 		tr_notify_progress(job->delivery.observer, "record",
 				   (now_us - job->started_us) / 1000,
 				   job->plan->duration_ns / 1000000, TR_UNIT_MS);
-		if (job->plan->recorder->tick && !remote->draining && !job->told_to_stop &&
-		    !ask_recorder(job, &tick, error))
+		if (!remote->draining && !job->told_to_stop && !ask_recorder(job, &tick, error))
 			return false;
 	}
 	job->next_tick_us =
@@ -405,7 +405,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 			const struct tr_job_options *options, GError **error)
 {
 	const struct tr_facts *facts = tr_session_get_facts(session);
-	g_autofree void *tick_state = g_malloc0(plan->recorder->tick_state_bytes);
+	g_autofree void *tick_state = g_malloc0(tr_companions_get_tick_bytes(plan));
 	g_autoptr(tr_journal) journal = NULL;
 	g_autoptr(tr_remote) remote = NULL;
 	g_autoptr(GError) cause = NULL;
@@ -450,7 +450,7 @@ bool tr_job_check_gate(const tr_request *request, const tr_manifest *manifest, G
 		g_str_equal(status, "lost") ? "events were lost" :
 					      "it is not known whether events were lost");
 	for (size_t i = 0; manifest->loss && i < tr_loss_count_details(manifest->loss); i++) {
-		if (g_str_equal(tr_loss_get_detail(manifest->loss, i)->cause, "cpu_hotplug"))
+		if (g_str_has_suffix(tr_loss_get_detail(manifest->loss, i)->cause, "cpu_hotplug"))
 			return tr_remedy(error, "keep the CPUs online, or use --tool tracefs");
 	}
 	return tr_remedy(error, "raise --buffer-size, or record fewer events");

@@ -314,8 +314,13 @@ tr_lttng_events *tr_lttng_events_choose(tr_plan *plan, tr_session *session,
 	events->expected = tr_lttng_expected_new();
 
 	if (tr_lttng_wants_kernel(request) &&
-	    (!list_events(events, TR_LTTNG_TRACEPOINT, session, wait, error) ||
-	     !list_events(events, TR_LTTNG_SYSCALL, session, wait, error) ||
+	    !list_events(events, TR_LTTNG_TRACEPOINT, session, wait, error)) {
+		/* Without lttng-modules it can still record the user events. */
+		plan->may_accompany = tr_request_has(request, "user_events");
+		return NULL;
+	}
+	if (tr_lttng_wants_kernel(request) &&
+	    (!list_events(events, TR_LTTNG_SYSCALL, session, wait, error) ||
 	     !choose_kernel(events, plan, tr_session_get_facts(session), error)))
 		return NULL;
 	if (tr_request_has(request, "user_events") &&

@@ -213,9 +213,11 @@ static void add_events(tr_plan *plan, const struct tr_lttng_shape *shape,
 static void add_setup(tr_plan *plan, const struct tr_lttng_shape *shape,
 		      const tr_lttng_events *events)
 {
+	/* Beside a recorder that drains, whatever is in $TR_OUT is taken away as it comes. */
 	add_text(plan, TR_STAGE_SETUP,
-		 "tr_lttng_open \"tracerec-$TR_ID\" \"$TR_DIR\" --output=\"$TR_OUT/ctf\"%s%s",
-		 shape->snapshot ? " --snapshot" : "", shape->format);
+		 "tr_lttng_open \"tracerec-$TR_ID\" \"$TR_DIR\" --output=\"%s/ctf\"%s%s",
+		 plan->is_companion ? "$TR_DIR" : "$TR_OUT", shape->snapshot ? " --snapshot" : "",
+		 shape->format);
 	if (shape->kernel)
 		add_channel(plan, shape, TR_LTTNG_TRACEPOINT);
 	if (shape->user) {
@@ -255,6 +257,9 @@ static void add_stages(tr_plan *plan, const struct tr_lttng_shape *shape,
 			    "tr_lttng_list \"$TR_LTTNG\" >\"$TR_OUT/" TR_LTTNG_LISTING "\"");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_flush destroy \"$TR_LTTNG\"");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_lttng_check_room");
+	if (plan->is_companion)
+		tr_plan_add(plan, TR_STAGE_COLLECT,
+			    "[ ! -d \"$TR_DIR/ctf\" ] || mv \"$TR_DIR/ctf\" \"$TR_OUT\"");
 }
 
 static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
@@ -295,16 +300,25 @@ static const char *const keys[] = {
 	"subbuffer_size", "subbuffers",	     NULL,
 };
 
+static const char *const companion_options[] = {
+	"allow_pending_events", "cpus",	      "buffer_size", "overwrite",
+	"subbuffer_size",	"subbuffers", NULL,
+};
+
 const struct tr_program_list tr_program_list_lttng = { "lttng lttng-sessiond" };
 
 const struct tr_recorder tr_recorder_lttng = {
 	.name = "lttng",
+	.file_name = "ctf",
 	.rank = 30,
 	.merit = "it records user events, system calls with their arguments, and snapshots",
 	.addon = "lttng",
 	.scripts = scripts,
 	.params = tr_lttng_params,
 	.keys = keys,
+	.companion = { .sources = (const char *const[]){ "user_events", NULL },
+		       .options = companion_options },
+	.clocks = (const char *const[]){ "mono", NULL },
 	.settings = &tr_lttng_settings_mapping,
 	.tick_state_bytes = sizeof(struct tr_lttng_state),
 	.has_processes = true,

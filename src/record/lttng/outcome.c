@@ -95,9 +95,15 @@ static bool read_counters(struct tr_draft *draft, GError **error)
 
 bool tr_lttng_finish(struct tr_draft *draft, GError **error)
 {
+	static const char idle[] =
+		"LTTng wrote no trace: no program with lttng-ust ran during the recording";
+
+	if (!tr_draft_has(draft, "ctf") && draft->part != draft->parts->parts->pdata[0]) {
+		tr_draft_warn(draft, "%s", idle);
+		return true;
+	}
 	if (!tr_draft_has(draft, "ctf")) {
-		tr_fail(error, TR_ERROR_RECORD,
-			"LTTng wrote no trace: no program with lttng-ust ran during the recording");
+		tr_fail(error, TR_ERROR_RECORD, "%s", idle);
 		return tr_remedy(error, "start the program while recording, or give it after --");
 	}
 	if (tr_draft_has(draft, OUT_OF_ROOM))

@@ -102,6 +102,21 @@ static GString *start_line_new(const tr_request *request, int hz, uint64_t buffe
 	return line;
 }
 
+/* Unasked, perf has the clock that ftrace calls "perf". */
+static void append_clock(GString *line, const char *clock)
+{
+	static const char *const names[][2] = {
+		{ "mono", "monotonic" },
+		{ "mono_raw", "monotonic_raw" },
+		{ "boot", "boottime" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		if (g_strcmp0(clock, names[i][0]) == 0)
+			g_string_append_printf(line, " --clockid %s", names[i][1]);
+	}
+}
+
 static void note_settings(tr_plan *plan, const struct tr_facts *facts, int hz,
 			  uint64_t buffer_bytes)
 {
@@ -145,6 +160,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	buffer_bytes = round_down(buffer_bytes);
 	note_settings(plan, facts, hz, buffer_bytes);
 	start = start_line_new(request, hz, buffer_bytes);
+	append_clock(start, plan->clock);
 	if (request->follows && !append_following(start, plan, session, wait, error))
 		return false;
 
@@ -166,6 +182,7 @@ const struct tr_program_list tr_program_list_perf = { "perf" };
 
 const struct tr_recorder tr_recorder_perf = {
 	.name = "perf",
+	.file_name = "perf.data",
 	.rank = 50,
 	.merit = "it samples call stacks",
 	.scripts = (const char *const[]){ "src/record/perf/perf.sh", NULL },
@@ -173,6 +190,10 @@ const struct tr_recorder tr_recorder_perf = {
 	.has_default_source = true,
 	.keys = (const char *const[]){ "frequency", "off_cpu", "sysroot", "cpus", "buffer_size",
 				       NULL },
+	.companion = { .sources = (const char *const[]){ "frequency", "off_cpu", NULL },
+		       .options = (const char *const[]){ "sysroot", "cpus", "buffer_size", NULL },
+		       .loss_prefix = "sample_" },
+	.clocks = (const char *const[]){ "perf", "mono", "mono_raw", "boot", NULL },
 	.settings = &tr_perf_settings_mapping,
 	.has_processes = true,
 	.slow_checks = true,

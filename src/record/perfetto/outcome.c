@@ -65,7 +65,8 @@ static bool has_ftrace_events(const struct tr_trace *trace)
 bool tr_perfetto_review(struct tr_draft *draft, GError **error)
 {
 	const struct tr_perfetto_settings *settings = draft->settings;
-	g_autoptr(tr_trace) trace = tr_trace_open(draft->dir, 0, draft->wait, error);
+	g_autofree char *path = tr_draft_path_new(draft, draft->part->path);
+	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, draft->wait, error);
 	const GPtrArray *warnings = trace ? tr_trace_get_info(trace)->warnings : NULL;
 
 	if (!trace)

@@ -360,6 +360,7 @@ const struct tr_program_list tr_program_list_perfetto = { "perfetto tracebox" };
 
 const struct tr_recorder tr_recorder_perfetto = {
 	.name = "perfetto",
+	.file_name = "trace.pftrace",
 	.rank = 40,
 	.merit = "the board has it",
 	.addon = "perfetto",
@@ -368,6 +369,7 @@ const struct tr_recorder tr_recorder_perfetto = {
 	.params = tr_perfetto_params,
 	.keys = (const char *const[]){ "events", "optional_events", "buffer_size", "config",
 				       "drop_unavailable", NULL },
+	.clocks = (const char *const[]){ "boot", NULL },
 	.settings = &tr_perfetto_settings_mapping,
 	.check = check_request,
 	.has_processes = true,

@@ -25,10 +25,13 @@ static void add_recorders(json_object *rows, const struct tr_facts *facts)
 
 	for (size_t i = 0; i < ranked->len; i++) {
 		const struct tr_recorder *recorder = ranked->pdata[i];
-		json_object *row = tr_json_push_object(rows);
 		g_autoptr(GError) error = NULL;
 		g_autofree char *cause = NULL;
+		json_object *row;
 
+		if (!recorder->keys)
+			continue;
+		row = tr_json_push_object(rows);
 		tr_json_set_string(row, "name", recorder->name);
 		tr_json_set_bool(row, "available",
 				 recorder->available(facts, &error) &&

@@ -2,6 +2,8 @@ libtracerec_a_SOURCES += \
 	src/record/plan/capabilities.c \
 	src/record/plan/capabilities.h \
 	src/record/plan/choose.c \
+	src/record/plan/companions.c \
+	src/record/plan/companions.h \
 	src/record/plan/document.c \
 	src/record/plan/plain.c \
 	src/record/plan/plain.h \

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "record/plan/companions.h"
 #include "record/plan/plain.h"
 #include "record/plan/pushed.h"
 #include "record/plan/script.h"
@@ -97,6 +98,15 @@ static bool undo_checks(tr_session *session, const struct tr_wait *wait, GError 
 	return said;
 }
 
+static bool has_slow_checks(const tr_plan *plan)
+{
+	for (size_t i = 0; i < plan->companions->len; i++) {
+		if (has_slow_checks(plan->companions->pdata[i]))
+			return true;
+	}
+	return plan->recorder->slow_checks;
+}
+
 static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 		       const struct tr_wait *wait, GError **error)
 {
@@ -104,13 +114,18 @@ static bool run_checks(tr_plan *plan, tr_session *session, const struct tr_obser
 	g_autoptr(GError) dirt = NULL;
 	bool ok, asked;
 
-	tr_recorders_load(session, plan->recorder);
-	if (plan->recorder->slow_checks)
+	tr_recorders_load(session, plan);
+	if (has_slow_checks(plan))
 		silence_ms = MAX(silence_ms, SLOW_CHECK_SILENCE_MS);
 	silence_ms = tr_session_set_silence(session, silence_ms);
 	ok = check_subject(plan, session, wait, error) &&
 	     tr_pushed_plan(plan, session, wait, error) &&
 	     plan->recorder->plan(plan, session, observer, wait, error);
+	for (size_t i = 0; ok && i < plan->companions->len; i++) {
+		tr_plan *companion = plan->companions->pdata[i];
+
+		ok = companion->recorder->plan(companion, session, observer, wait, error);
+	}
 	asked = !tr_session_drop_deferred(session);
 	if (!ok && asked)
 		blame_scratch(session, wait, error);
@@ -139,34 +154,58 @@ static bool check_memory(const tr_plan *plan, const struct tr_facts *facts, GErr
 	    tr_facts_usable_bytes(facts) >= needed)
 		return true;
 
+	g_autofree char *tools = tr_plan_tools_new(plan);
+
 	tr_fail(error, TR_ERROR_REFUSED,
 		"the board has %s of free memory, and %s needs %s to write its trace to %s, which is in RAM",
-		tr_size_text(tr_facts_usable_bytes(facts)).s, plan->recorder->name,
-		tr_size_text(needed).s, facts->scratch);
+		tr_size_text(tr_facts_usable_bytes(facts)).s, tools, tr_size_text(needed).s,
+		facts->scratch);
 	return tr_remedy(
 		error,
 		"give --scratch a folder on a disk, lower --buffer-size, or use --tool tracefs");
 }
 
-tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
-		     const struct tr_wait *wait, GError **error)
+/* Takes request. */
+static tr_plan *blank_plan_new(const struct tr_recorder *recorder, tr_request *request)
 {
-	g_autoptr(tr_plan) plan = g_new0(tr_plan, 1);
-	tr_board *board = tr_session_get_board(session);
-	const struct tr_facts *facts;
+	tr_plan *plan = g_new0(tr_plan, 1);
 
-	plan->request = tr_request_ref(request);
+	plan->request = request;
+	plan->recorder = recorder;
+	plan->companions = g_ptr_array_new_with_free_func((GDestroyNotify)tr_plan_free);
+	plan->settings = g_malloc0(recorder->settings->size);
 	plan->warnings = g_ptr_array_new_with_free_func(g_free);
 	plan->duration_ns = request->duration_ns;
+	plan->has_processes = recorder->has_processes;
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)
 		plan->stages[stage] = g_ptr_array_new_with_free_func(g_free);
+	return plan;
+}
 
-	tr_notify(observer, TR_NOTICE_PHASE, "check");
-	if (!tr_recorders_choose(plan, session, observer, wait, error))
+/* A plan that has its recorders and its board, and no commands yet. */
+static tr_plan *choose(tr_session *session, tr_request *request,
+		       const struct tr_recorder *passed_over, const struct tr_observer *observer,
+		       const struct tr_wait *wait, GError **error)
+{
+	char *reason = NULL;
+	g_autoptr(GPtrArray) team =
+		tr_recorders_choose(request, passed_over, &reason, session, observer, wait, error);
+	g_autoptr(tr_plan) plan =
+		team ? blank_plan_new(team->pdata[0], tr_request_ref(request)) : NULL;
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	tr_board *board = tr_session_get_board(session);
+
+	if (!plan)
 		return NULL;
 
-	facts = tr_session_get_facts(session);
-	plan->settings = g_malloc0(plan->recorder->settings->size);
+	plan->reason = reason;
+	for (size_t i = 1; i < team->len; i++) {
+		tr_plan *companion = blank_plan_new(
+			team->pdata[i], tr_companion_request_new(team->pdata[i], request));
+
+		companion->is_companion = true;
+		g_ptr_array_add(plan->companions, companion);
+	}
 	plan->board =
 		tr_board_identity_new(facts, tr_board_get_name(board), tr_board_get_address(board));
 	plan->boot_id = g_strdup(facts->boot_id);
@@ -174,20 +213,65 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 		tr_plan_warn(
 			plan,
 			"only some CPUs are recorded, so a thread that runs on another seems to sleep or wait meanwhile");
+	return tr_companions_choose_clock(plan, error) ? g_steal_pointer(&plan) : NULL;
+}
+
+/* Replaces a plan whose recorder can do its share only beside another, if there is another. */
+static bool check_or_replace(tr_plan **plan, tr_session *session,
+			     const struct tr_observer *observer, const struct tr_wait *wait,
+			     GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	tr_plan *next = NULL;
+
+	if (run_checks(*plan, session, observer, wait, &cause))
+		return true;
+	if ((*plan)->may_accompany && g_error_matches(cause, TR_ERROR, TR_ERROR_REFUSED))
+		next = choose(session, (*plan)->request, (*plan)->recorder, observer, wait, NULL);
+	if (!next) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+
+	g_free(next->reason);
+	next->reason = tr_error_cause_new(cause);
+	tr_plan_free(*plan);
+	*plan = next;
+	return run_checks(next, session, observer, wait, error);
+}
+
+tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
+		     const struct tr_wait *wait, GError **error)
+{
+	tr_board *board = tr_session_get_board(session);
+	g_autoptr(tr_plan) plan = NULL;
+	const struct tr_facts *facts;
+
+	tr_notify(observer, TR_NOTICE_PHASE, "check");
+	plan = choose(session, request, NULL, observer, wait, error);
+	if (!plan)
+		return NULL;
+
+	facts = tr_session_get_facts(session);
 	if (facts->leftovers->len)
 		tr_notify(
 			observer, TR_NOTICE_WARNING,
 			"the board still keeps data of %u interrupted recording(s); 'tracerec recover' finishes them and 'tracerec board clean' removes them",
 			facts->leftovers->len);
 	if (!tr_recorders_check_basics(facts, error) ||
-	    !run_checks(plan, session, observer, wait, error) || !check_memory(plan, facts, error))
+	    !check_or_replace(&plan, session, observer, wait, error))
+		return NULL;
+
+	facts = tr_session_get_facts(session);
+	tr_companions_join(plan);
+	plan->plain = tr_plain_script_new(plan, facts);
+	if (!check_memory(plan, facts, error))
 		return NULL;
 
 	if (!tr_board_get_scratch(board) && !g_str_equal(facts->scratch, "/tmp"))
 		tr_notify(observer, TR_NOTICE_INFO,
 			  "the board's /tmp is missing or read-only, so the scratch folder is %s",
 			  facts->scratch);
-	plan->plain = tr_plain_script_new(plan, facts);
 	return g_steal_pointer(&plan);
 }
 
@@ -200,8 +284,8 @@ void tr_plan_free(tr_plan *plan)
 	g_free(plan->reason);
 	g_free(plan->boot_id);
 	tr_board_identity_free(plan->board);
-	if (plan->settings)
-		tr_mapping_free(plan->recorder->settings, plan->settings);
+	tr_mapping_free(plan->recorder->settings, plan->settings);
+	g_ptr_array_unref(plan->companions);
 	g_ptr_array_unref(plan->warnings);
 	g_clear_pointer(&plan->plain, g_ptr_array_unref);
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++)

@@ -9,6 +9,9 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 void tr_plan_free(tr_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_plan, tr_plan_free)
 
+/* As tr_manifest_tools_new(). */
+char *tr_plan_tools_new(const tr_plan *plan);
+
 /* As schemas/plan.schema.json: board, tool, reason, request, settings, commands, warnings. */
 json_object *tr_plan_to_json(const tr_plan *plan);
 /* A manifest with those members. */

@@ -69,7 +69,7 @@ static void append_limits(GString *script, const tr_plan *plan, const struct tr_
 		"TR_RESERVE=%" PRIu64 " TR_BUFFERED=%" PRIu64 " TR_COPIES=%d\n"
 		"TR_CMA=%" PRIu64 " TR_CMA_FACTOR=%u\n",
 		plan->stages[TR_STAGE_HALT]->len ? "1" : "", plan->needs_program ? "1" : "",
-		plan->recorder->has_processes ? "1" : "", facts->oom_kills,
+		plan->has_processes ? "1" : "", facts->oom_kills,
 		tr_plan_get_reserve_bytes(plan) / 1024,
 		MIN(plan->stop_cost.buffered_bytes, facts->memory_bytes) / 1024,
 		plan->stop_cost.copies_trace, facts->cma_bytes / 1024, facts->cma_factor);

@@ -99,9 +99,11 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 	if (tr_json_get_bool(call->params, "dry_run", false))
 		return tr_plan_to_json(plan);
 
-	if (g_str_equal(request->tool, "auto"))
-		tr_notify(call->observer, TR_NOTICE_INFO, "using %s: %s", plan->recorder->name,
-			  plan->reason);
+	if (g_str_equal(request->tool, "auto")) {
+		g_autofree char *tools = tr_plan_tools_new(plan);
+
+		tr_notify(call->observer, TR_NOTICE_INFO, "using %s: %s", tools, plan->reason);
+	}
 	manifest = tr_job_run(session, plan, &options, error);
 	if (manifest)
 		tr_record_judge(call, request, manifest);

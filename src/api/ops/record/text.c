@@ -17,6 +17,15 @@ static const char *text_of(json_object *object, const char *key)
 	return tr_json_get_string(object, key, "");
 }
 
+/* A plan has the keys that this needs of a manifest. */
+static char *tools_new(json_object *document)
+{
+	g_autoptr(tr_manifest) manifest = tr_manifest_from_json(document, NULL);
+
+	g_assert(manifest);
+	return tr_manifest_tools_new(manifest);
+}
+
 static void print_board(const struct tr_call *call, json_object *document)
 {
 	json_object *board = tr_json_get(document, "board");
@@ -42,9 +51,10 @@ static void print_warnings(const struct tr_call *call, json_object *document)
 void tr_plan_print(const struct tr_call *call, json_object *plan)
 {
 	g_auto(GStrv) lines = tr_json_get_strv_new(plan, "script");
+	g_autofree char *tools = tools_new(plan);
 
 	print_board(call, plan);
-	tr_print(call, "Tool     %s: %s\n", text_of(plan, "tool"), text_of(plan, "reason"));
+	tr_print(call, "Tool     %s: %s\n", tools, text_of(plan, "reason"));
 	print_warnings(call, plan);
 	tr_print(call, "\nThe request is valid. The board would do the equivalent of this:\n\n");
 	for (char **line = lines; *line; line++)
@@ -82,8 +92,10 @@ static int64_t count_event_bytes(json_object *document)
 
 static void print_data(const struct tr_call *call, json_object *manifest)
 {
+	g_autofree char *tools = tools_new(manifest);
+
 	tr_print(call, "Data     %s of events from %s, verified by SHA-256\n",
-		 tr_size_text(count_event_bytes(manifest)).s, text_of(manifest, "tool"));
+		 tr_size_text(count_event_bytes(manifest)).s, tools);
 }
 
 static void print_program(const struct tr_call *call, json_object *manifest, const char *folder)

@@ -42,13 +42,22 @@ static bool is_in_recording(const char *folder, const char *real)
 			(manifest && tr_manifest_find_file(manifest, name)));
 }
 
+static bool belongs_to(const struct tr_trace_info *info, const char *real)
+{
+	for (size_t i = 0; i < info->parts->len; i++) {
+		if (belongs_to(info->parts->pdata[i], real))
+			return true;
+	}
+	return is_same_file(real, info->path) || is_in_trace(info->path, real) ||
+	       is_in_recording(info->recording, real);
+}
+
 bool tr_output_path_check(const char *path, const struct tr_trace *trace, GError **error)
 {
 	const struct tr_trace_info *info = tr_trace_get_info(trace);
 	g_autofree char *real = realpath(path, NULL);
 
-	if (!real || !(is_same_file(real, info->path) || is_in_trace(info->path, real) ||
-		       is_in_recording(info->recording, real)))
+	if (!real || !belongs_to(info, real))
 		return true;
 
 	tr_fail(error, TR_ERROR_USAGE, "the output %s is the trace itself, or a part of it", path);

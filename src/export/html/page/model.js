@@ -107,7 +107,8 @@ function unpackEvents({ events, strings }) {
   const all = [];
   for (let i = 0, at = 0; i < events.length; i += 6) {
     all.push({ at: at += events[i], cpu: events[i + 1], thread: events[i + 2],
-      name: strings[events[i + 3]], text: strings[events[i + 4]], user: !!events[i + 5] });
+      name: strings[events[i + 3]], text: strings[events[i + 4]], user: events[i + 5] === 1,
+      logged: events[i + 5] === 2 });
   }
   return all;
 }
@@ -122,10 +123,12 @@ export class Model {
     this.all = { from: 0, to: Math.max(data.duration_ns, 1) };
     this.events = unpackEvents(data);
     this.userEvents = this.events.filter((event) => event.user);
+    this.messages = this.events.filter((event) => event.logged);
     this.marks = this.userEvents.filter((event) => !DRAWN_MARKER.test(event.text));
     this.windows = data.windows.map((window) => ({ from: window.from_ns, to: window.to_ns }));
     this.gaps = data.report.loss.details.flatMap(({ from_ns: from, to_ns: to, cpu, cause }) =>
-      from === null || to === null ? [] : [{ from, to, cpu, user: cause.startsWith('user_') }]);
+      from === null || to === null || cause.startsWith('sample_') ? [] :
+        [{ from, to, cpu, user: cause.startsWith('user_') }]);
     const gaps = joinRanges(this.gaps, 0);
     this.tracks = data.tracks.map((track) => track.points ? unpackGraph(track, data, gaps) : unpackTrack(track));
     this.cases = new Map(data.cases.map((cases) =>

@@ -81,7 +81,7 @@ export class Layout {
     this.marks = groupBy(model.marks.filter((event) => event.thread > 0), (e) => e.thread);
     // Without the scheduler's events, a CPU's row shows when it wrote any.
     this.ticks = groupBy(model.tracks.some(({ kind }) => kind === 'cpu') ? [] :
-      model.events.filter((event) => !event.user), (event) => event.cpu);
+      model.events.filter((event) => !event.user && !event.logged), (event) => event.cpu);
     /** @type {Row[]} */
     this.rows = [];
     /** @type {Map<number, Row>} */
@@ -202,6 +202,8 @@ export class Layout {
       this.rowsOfNamedTracks(matches),
       model.marks.length ?
         [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.marks }] : [],
+      model.messages.length ?
+        [{ style: 'first cpu', name: 'Kernel log', height: 21, top: 0, marks: model.messages }] : [],
       this.caseRows.length ? [headingRow('In this case')] : [],
       this.caseRows,
       threads.length || filter ? [headingRow(counted(threads.length, focus.length ? 'other thread' : 'thread'))] : [],

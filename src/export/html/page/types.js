@@ -14,7 +14,8 @@
  * @property {Record<string, TrackType>} types By kind, in order.
  * @property {PackedTrack[]} tracks
  * @property {Cases[]} cases
- * @property {number[]} events Six each: time since the last, CPU, thread, name, text, user.
+ * @property {number[]} events Six each: time since the last, CPU, thread, name, text, and
+ *   1 for a user event or 2 for a message of the log.
  * @property {boolean} all_user_events
  * @property {number} threads_left_out
  * @property {number} slices_left_out
@@ -56,7 +57,8 @@
  * @typedef {{from: number, to: number}} TimeRange
  * @typedef {{tid: number, pid: number, name: string, leader: number, process: string,
  *   born_at_ns?: number}} Thread
- * @typedef {{at: number, cpu: number, thread: number, name: string, text: string, user: boolean}}
+ * @typedef {{at: number, cpu: number, thread: number, name: string, text: string, user: boolean,
+ *   logged: boolean}}
  *   TraceEvent
  */
 

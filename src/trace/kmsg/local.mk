@@ -1,0 +1,3 @@
+libtracerec_a_SOURCES += \
+	src/trace/kmsg/kmsg.h \
+	src/trace/kmsg/reader.c

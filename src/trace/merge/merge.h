@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Several traces, read as one. Each is opened by its own reader, and their cursors are merged. */
+#pragma once
+
+#include "trace/clock.h"
+#include "trace/format.h"
+#include "trace/merge/parts.h"
+
+struct merge_part {
+	const struct tr_part *listed;
+	struct tr_trace *trace;
+	struct tr_clock clock; /* from its own to the whole trace's */
+	/* By its own index: the whole trace's type, or NULL if an earlier part has those events. */
+	GPtrArray *types;
+	bool only_samples; /* nothing is paired from it, so its gaps cut nothing */
+};
+
+struct merge {
+	struct tr_trace *trace;
+	const struct tr_trace_info *info;
+	tr_parts *list;
+	struct merge_part parts[TR_MAX_PARTS];
+	size_t count;
+	/* The parts after the first count from from_ns, until the first ends or to_ns if later. */
+	uint64_t from_ns, to_ns;
+};
+
+/* stream.c */
+void *merge_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
+int merge_read(void *stream, struct tr_event *events, int capacity, GError **error);
+void merge_stop(void *stream);
+void merge_get_fields(void *stream, const struct tr_event *event, struct tr_fields *fields);
+bool merge_read_bound(void *stream, const struct tr_event *event, struct tr_binding *binding,
+		      struct tr_field *values);
+void merge_append_text(void *stream, const struct tr_event *event, GString *out);
+void merge_get_frames(void *stream, const struct tr_event *event, GArray *frames);
+const char *merge_get_buffer(void *stream, const struct tr_event *event);

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: MIT */
+/* Opens the parts that a parts.json lists, and describes them as one trace. */
+#include "trace/merge/merge.h"
+
+static bool recognise(const char *path, const uint8_t *head, size_t size)
+{
+	static const char schema[] = "\"tracerec.parts/";
+
+	return head && (g_str_has_suffix(path, "/" TR_PARTS_FILE) ||
+			(*head == '{' && memmem(head, size, schema, strlen(schema))));
+}
+
+static void merge_close(void *reader)
+{
+	struct merge *merge = reader;
+
+	for (size_t i = 0; i < merge->count; i++) {
+		tr_trace_unref(merge->parts[i].trace);
+		tr_clock_clear(&merge->parts[i].clock);
+		g_ptr_array_unref(merge->parts[i].types);
+	}
+	tr_parts_free(merge->list);
+	g_free(merge);
+}
+
+/* To time its off-CPU stacks, perf records the switches that the first part usually has too. */
+static bool is_repeated(GHashTable *earlier, const struct tr_event_type *type)
+{
+	return type->kind != TR_EVENT_SAMPLE && type->kind != TR_EVENT_USER &&
+	       g_hash_table_contains(earlier, type->kernel_name);
+}
+
+static bool declare_types(struct merge *merge, struct merge_part *part, GError **error)
+{
+	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+	const struct tr_event_type *type;
+
+	for (uint32_t i = 1; (type = tr_trace_get_type(merge->trace, i)); i++)
+		g_hash_table_add(earlier, (void *)type->kernel_name);
+
+	part->only_samples = true;
+	g_ptr_array_add(part->types, (void *)&tr_type_derived);
+	for (uint32_t i = 1; (type = tr_trace_get_type(part->trace, i)); i++) {
+		const struct tr_event_type *whole = NULL;
+
+		if (!is_repeated(earlier, type)) {
+			whole = tr_trace_add_type(merge->trace, type->system, type->name,
+						  type->kind, type->kernel_name);
+			if (!whole)
+				return tr_fail(error, TR_ERROR_UNSUPPORTED,
+					       "%s has more than %d kinds of event",
+					       merge->info->path, TR_MAX_TYPES);
+		}
+		g_ptr_array_add(part->types, (void *)whole);
+		part->only_samples &= !whole || whole->kind == TR_EVENT_SAMPLE;
+	}
+	return true;
+}
+
+static void set_clock(struct merge_part *part)
+{
+	const GPtrArray *snapshots = part->listed->snapshots;
+
+	part->clock.drifts = true;
+	for (size_t i = 0; snapshots && i < snapshots->len; i++) {
+		const struct tr_part_snapshot *stored = snapshots->pdata[i];
+
+		tr_clock_add_snapshot(&part->clock, (struct tr_clock_snapshot){
+							    .reading = MAX(stored->reading_ns, 0),
+							    .offset_ns = stored->offset_ns,
+							    .error_ns = MAX(stored->error_ns, 0) });
+	}
+	tr_clock_sort(&part->clock);
+}
+
+static void take_if_unknown(char **text, const char *given)
+{
+	if (!*text)
+		*text = g_strdup(given);
+}
+
+static void describe(struct merge *merge, const struct merge_part *part, struct tr_trace_info *info)
+{
+	const struct tr_trace_info *own = tr_trace_get_info(part->trace);
+	uint64_t start_ns = own->start_ns ? tr_clock_convert(&part->clock, own->start_ns) : 0;
+	g_autofree char *tracers = info->tracer;
+
+	info->tracer =
+		tracers ? g_strjoin(", ", tracers, own->tracer, NULL) : g_strdup(own->tracer);
+	take_if_unknown(&info->os, own->os);
+	take_if_unknown(&info->kernel, own->kernel);
+	take_if_unknown(&info->arch, own->arch);
+	take_if_unknown(&info->hostname, own->hostname);
+	take_if_unknown(&info->clock, own->clock);
+	take_if_unknown(&info->partial, own->partial);
+	info->cpus = MAX(info->cpus, own->cpus);
+	info->start_ns = info->parts->len ? MIN(info->start_ns, start_ns) : start_ns;
+	info->seekable &= own->seekable && !part->clock.snapshots;
+	g_ptr_array_add(info->parts, (void *)own);
+
+	tr_part_add_loss(part->listed, &own->loss, &info->loss);
+	g_array_append_vals(info->clock_steps, own->clock_steps->data, own->clock_steps->len);
+	for (size_t i = 0; i < own->warnings->len; i++)
+		tr_trace_warn(merge->trace, "%s", (const char *)own->warnings->pdata[i]);
+}
+
+/* Under TR_OPEN_PARTIAL, a part that cannot be read is left out. */
+static bool add_part(struct merge *merge, const struct tr_part *listed, struct tr_trace_info *info,
+		     const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *dir = g_path_get_dirname(info->path);
+	g_autofree char *path = g_build_filename(dir, listed->path, NULL);
+	struct merge_part *part = &merge->parts[merge->count];
+
+	tr_trace_note_input(merge->trace, path);
+	if (g_file_test(path, G_FILE_TEST_EXISTS))
+		part->trace = tr_trace_open_part(merge->trace, path, wait, error);
+	else
+		tr_fail(error, TR_ERROR_DAMAGED, "%s, which is a part of the trace, is missing",
+			path);
+	if (!part->trace)
+		return tr_trace_tolerate(merge->trace, error);
+
+	merge->count++;
+	part->listed = listed;
+	part->types = g_ptr_array_new();
+	set_clock(part);
+	describe(merge, part, info);
+	return declare_types(merge, part, error);
+}
+
+static void choose_window(struct merge *merge)
+{
+	const tr_parts *list = merge->list;
+	const struct tr_trace_info *first = tr_trace_get_info(merge->parts[0].trace);
+
+	merge->to_ns = UINT64_MAX;
+	if (!list->within_first || merge->parts[0].listed != list->parts->pdata[0])
+		return;
+
+	merge->from_ns = first->start_ns;
+	merge->to_ns = MAX(list->to_ns.value, 0);
+	/* With loss, the time before the first event may not have been a quiet one. */
+	if (list->from_ns.value > 0 && !tr_loss_count_details(&first->loss))
+		merge->from_ns = MIN(first->start_ns ?: UINT64_MAX, (uint64_t)list->from_ns.value);
+}
+
+static bool add_parts(struct merge *merge, struct tr_trace_info *info, const struct tr_wait *wait,
+		      GError **error)
+{
+	info->version = g_strdup("1");
+	info->clock = g_strdup(merge->list->clock);
+	info->seekable = info->loss.known = true;
+	for (size_t i = 0; i < merge->list->parts->len; i++) {
+		if (!add_part(merge, merge->list->parts->pdata[i], info, wait, error))
+			return false;
+	}
+	if (!merge->count)
+		return tr_fail(error, TR_ERROR_DAMAGED, "%s", info->partial);
+
+	choose_window(merge);
+	info->start_ns = MAX(info->start_ns, merge->from_ns);
+	return true;
+}
+
+static void *merge_open(struct tr_trace *trace, struct tr_trace_info *info,
+			const struct tr_wait *wait, GError **error)
+{
+	struct merge *merge = g_new0(struct merge, 1);
+
+	merge->trace = trace;
+	merge->info = info;
+	merge->list = tr_parts_read(info->path, error);
+	if (!merge->list)
+		tr_remedy(error, "give one of the files beside it, to read that part alone");
+	if (merge->list && add_parts(merge, info, wait, error))
+		return merge;
+
+	merge_close(merge);
+	return NULL;
+}
+
+static const char *get_symbol(void *reader, uint64_t address)
+{
+	const struct merge *merge = reader;
+	const char *name = NULL;
+
+	for (size_t i = 0; i < merge->count && !name; i++)
+		name = tr_trace_get_symbol(merge->parts[i].trace, address);
+	return name;
+}
+
+static const char *get_thread_name(void *reader, int32_t tid)
+{
+	const struct merge *merge = reader;
+	const char *name = NULL;
+
+	for (size_t i = 0; i < merge->count && !name; i++)
+		name = tr_trace_get_thread_name(merge->parts[i].trace, tid);
+	return name;
+}
+
+/* The architecture may be known only from another part, or from the manifest. */
+static const char *get_syscall(void *reader, int32_t number)
+{
+	const struct merge *merge = reader;
+
+	return merge->info->os ? NULL : tr_syscall_name(merge->info->arch, number);
+}
+
+const struct tr_format tr_format_merge = {
+	.name = "merged",
+	.file_name = TR_PARTS_FILE,
+	.has_parts = true,
+	.recognise = recognise,
+	.open = merge_open,
+	.close = merge_close,
+	.start = merge_start,
+	.read = merge_read,
+	.stop = merge_stop,
+	.fields = merge_get_fields,
+	.read_bound = merge_read_bound,
+	.text = merge_append_text,
+	.frames = merge_get_frames,
+	.buffer = merge_get_buffer,
+	.symbol = get_symbol,
+	.thread_name = get_thread_name,
+	.syscall = get_syscall,
+};
