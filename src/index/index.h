@@ -107,7 +107,10 @@ static inline uint32_t tr_index_find_actor(const tr_index *index, const struct t
 	return thread ? index->thread_actors[thread->index] : TR_NOBODY;
 }
 
-/* NULL for number 0. A stack is its frames, innermost first, one a line. */
+/*
+ * NULL for number 0. A stack is its frames, innermost first, one a line. An empty line parts the
+ * kernel's frames from those of the program.
+ */
 const char *tr_index_get_string(const tr_index *index, uint32_t number);
 
 static inline bool tr_index_has(const tr_index *index, enum tr_kind kind)

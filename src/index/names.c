@@ -237,6 +237,8 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 			continue;
 		if (text->len)
 			g_string_append_c(text, '\n');
+		if (text->len && !frames[i].kernel && (!i || frames[i - 1].kernel))
+			g_string_append_c(text, '\n');
 		tr_frame_append_name(text, &frames[i]);
 	}
 	names->has_stacks |= text->len > 0;

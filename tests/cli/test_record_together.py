@@ -134,6 +134,21 @@ def test_a_sample_is_of_the_thread_that_the_scheduler_shows(tracerec, whole):
     assert share_on_the_scheduled_thread(events(tracerec, whole[0])) >= 0.99
 
 
+def test_why_names_the_hot_function_of_the_slowest_frame(tracerec, whole):
+    why = tracerec.json("why", whole[0], "--from-marker", "after", "--to-marker", "E")
+    assert "is in Image::decode(int), with" in " ".join(why["summary"])
+    assert "no_samples" not in str(why["unknowns"])
+
+
+def test_why_shows_where_the_program_blocked(tracerec, whole):
+    why = tracerec.json("why", whole[0], "--thread", "frames")
+    [wait] = [wait for wait in why["waits"] if "wait_for_disk" in wait.get("user_stack", ())]
+    assert wait["count"] == 2 and wait["stack"][-len(wait["user_stack"]):] == wait["user_stack"]
+    assert "do_nanosleep" in wait["stack"][:-len(wait["user_stack"])]
+    assert re.search(r"called from [^:]*wait_for_disk",
+                     tracerec("why", whole[0], "--thread", "frames").stdout)
+
+
 def test_the_log_has_only_the_messages_of_that_time(tracerec, whole):
     texts = [row["text"] for row in tracerec.json("report", whole[0])["messages"]]
     assert MESSAGE in texts and "from long before" not in texts

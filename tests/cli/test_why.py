@@ -78,7 +78,7 @@ def test_a_busy_thread_is_cpu_bound_less_its_interrupts(tracerec):
         ("NET_RX", 4), ("eth0", 1)]
     assert why["summary"] == ["app (7) was CPU-bound: it ran for 95.0 ms (95%) of the 100 ms in "
                               "which the trace shows it."]
-    assert "--tool perf" in why["record_command"]
+    assert "--events sched,irq --frequency 499" in why["record_command"]
 
 
 def test_an_interrupt_storm_is_blamed_on_its_line(tracerec):

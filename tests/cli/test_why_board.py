@@ -43,7 +43,7 @@ def test_planted_causes_are_named(tracerec, arm64, tool):
         assert sum(why["states"].values()) == why["window"]["duration_ns"]
 
     if tool == "tracefs":
-        for thread, option in ("busy", "perf"), ("locked-out", "--stacks"):
+        for thread, option in ("busy", "--frequency"), ("locked-out", "--stacks"):
             command = tracerec.json("why", "rec", "--thread", thread)["record_command"]
             assert option in command
             tracerec(*shlex.split(command)[1:], "--dry-run")

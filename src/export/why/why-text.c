@@ -128,17 +128,17 @@ static void print_holder(struct page *page, json_object *row)
 }
 
 /* On one line, from the first function that is not the scheduler's. */
-static void print_stack(struct page *page, json_object *stack)
+static void print_frames(struct page *page, json_object *stack, size_t count, const char *lead)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
-	size_t count = tr_json_length(stack), shown = 0;
+	size_t shown = 0;
 
 	for (size_t i = 0; i < count && shown < MAX_FRAMES; i++) {
 		const char *frame = json_object_get_string(tr_json_at(stack, i));
 
 		if (!shown && i + 1 < count && g_str_has_suffix(frame, "schedule"))
 			continue;
-		g_string_append(line, shown++ ? " < " : "");
+		g_string_append(line, shown++ ? " < " : lead);
 		tr_text_append_printable(line, frame, -1);
 		if (shown == MAX_FRAMES && i + 1 < count)
 			g_string_append(line, " < ...");
@@ -146,6 +146,15 @@ static void print_stack(struct page *page, json_object *stack)
 	if (shown)
 		tr_cell_append_wrapped(page->out, "                      ", line->str,
 				       page->columns);
+}
+
+/* The kernel's frames would leave no room for the program's, so those get a line of their own. */
+static void print_stack(struct page *page, json_object *row)
+{
+	json_object *whole = tr_json_get(row, "stack"), *user = tr_json_get(row, "user_stack");
+
+	print_frames(page, whole, tr_json_length(whole) - tr_json_length(user), "");
+	print_frames(page, user, tr_json_length(user), "called from ");
 }
 
 static void print_wait(struct page *page, json_object *row)
@@ -160,14 +169,14 @@ static void print_wait(struct page *page, json_object *row)
 	}
 	g_string_append_printf(page->out, " for %s", label(row, "by"));
 	end_with_longest(page, row);
-	print_stack(page, tr_json_get(row, "stack"));
+	print_stack(page, row);
 }
 
 static void print_hot_stack(struct page *page, json_object *row)
 {
 	g_string_append_printf(page->out, "  %8" G_GINT64_FORMAT " samples  %s\n",
 			       number(row, "samples"), label(row, "thread"));
-	print_stack(page, tr_json_get(row, "stack"));
+	print_stack(page, row);
 }
 
 static void print_step(struct page *page, json_object *row)

@@ -327,6 +327,19 @@ static void tell_wait(struct summary *summary, const struct tr_node *child, bool
 	tell_last_link(summary, last);
 }
 
+/* Where in its own code the thread waited, if one place has most of that wait. */
+static void tell_user_stack(struct summary *summary, const struct tr_node *child)
+{
+	const struct tr_tally_entry *top = tr_tally_get_top(&child->waits);
+	struct tr_words stack = tr_words_user_stack(summary->index, top->key[1]);
+
+	if (!*stack.s || top->ns < child->ns / 2)
+		return;
+	say(summary, "The code of %s waited%s in %s", name(summary, child->parent->actor).s,
+	    top->ns < child->ns - child->ns / 10 ? " mostly" : "", stack.s);
+	full_stop(summary);
+}
+
 static void tell_waits(struct summary *summary, bool first)
 {
 	const struct tr_node *root = summary->path->root;
@@ -339,6 +352,8 @@ static void tell_waits(struct summary *summary, bool first)
 		if (told && !worth_telling(summary->path, child->ns))
 			break;
 		tell_wait(summary, child, first && !told);
+		if (!told)
+			tell_user_stack(summary, child);
 		rest_ns -= child->ns;
 	}
 	if (!rest_ns || !worth_telling(summary->path, rest_ns))

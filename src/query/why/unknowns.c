@@ -177,13 +177,16 @@ static char *board_name_new(const tr_index *index)
 	return tr_text_printable_new(name ?: "BOARD");
 }
 
-static void append_events(GString *command, unsigned int wants)
+/* A trace with samples shows that the board has perf, whose stacks go on into the program. */
+static void append_sources(GString *command, unsigned int wants, bool has_samples)
 {
 	g_string_append(command, " --events sched,irq");
 	if (wants & WANT_CALLS)
 		g_string_append(command, ",raw_syscalls");
 	if (wants & WANT_STACKS)
-		g_string_append(command, " --stacks sched_switch");
+		g_string_append(command, has_samples ? " --off-cpu" : " --stacks sched_switch");
+	if (wants & WANT_SAMPLES || has_samples)
+		g_string_append(command, " --frequency 499");
 	if (wants & (WANT_BUFFER | WANT_CALLS | WANT_STACKS))
 		g_string_append(command, " --buffer-size 32M");
 }
@@ -195,12 +198,7 @@ static char *record_command_new(const struct unknowns *unknowns)
 	int64_t seconds = (unknowns->index->end_ns - unknowns->index->start_ns) / 1000000000 + 1;
 
 	tr_shell_append(command, board);
-	/* No recorder takes both samples and events, so lost or missing events are asked for first.
-	 */
-	if (unknowns->wants & WANT_SAMPLES && !(unknowns->wants & (WANT_BUFFER | WANT_LONGER)))
-		g_string_append(command, " --tool perf");
-	else
-		append_events(command, unknowns->wants);
+	append_sources(command, unknowns->wants, tr_index_has(unknowns->index, TR_EVENT_SAMPLE));
 	g_string_append_printf(command, " --duration %" G_GINT64_FORMAT "s",
 			       unknowns->wants & WANT_LONGER ? seconds * 2 : seconds);
 	return g_string_free(command, false);

@@ -56,15 +56,25 @@ static json_object *states_new(const struct tr_node *node)
 	return states;
 }
 
-static json_object *frames_new(const tr_path *path, uint32_t stack)
+static json_object *frames_new(const char *stack)
 {
-	g_auto(GStrv) frames =
-		g_strsplit(stack ? tr_index_get_string(path->index, stack) : "", "\n", -1);
+	g_auto(GStrv) frames = g_strsplit(stack ?: "", "\n", -1);
 	json_object *list = json_object_new_array();
 
-	for (char **frame = frames; *frame; frame++)
-		tr_json_push_string(list, *frame);
+	for (char **frame = frames; *frame; frame++) {
+		if (**frame)
+			tr_json_push_string(list, *frame);
+	}
 	return list;
+}
+
+static void set_stack(const tr_path *path, uint32_t stack, json_object *row)
+{
+	const char *of_program = tr_words_get_user_frames(path->index, stack);
+
+	tr_json_set(row, "stack", frames_new(tr_index_get_string(path->index, stack)));
+	if (of_program)
+		tr_json_set(row, "user_stack", frames_new(of_program));
 }
 
 static json_object *blame_new(const tr_path *path, uint32_t actor, int prio, const char *how,
@@ -177,14 +187,14 @@ static void describe_wait(const tr_path *path, const struct finding *finding, js
 	tr_json_set(row, "by", actor_new(path, finding->node->actor, TR_NO_PRIO));
 	add_times(finding->entry, row);
 	tr_json_set_string(row, "call", tr_index_get_string(path->index, finding->entry->key[0]));
-	tr_json_set(row, "stack", frames_new(path, finding->entry->key[1]));
+	set_stack(path, finding->entry->key[1], row);
 }
 
 static void describe_samples(const tr_path *path, const struct finding *finding, json_object *row)
 {
 	tr_json_set(row, "thread", actor_new(path, finding->node->actor, TR_NO_PRIO));
 	tr_json_set_int(row, "samples", (int64_t)finding->entry->count);
-	tr_json_set(row, "stack", frames_new(path, finding->entry->key[0]));
+	set_stack(path, finding->entry->key[0], row);
 }
 
 static int largest_first(const void *left, const void *right)

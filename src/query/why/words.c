@@ -114,9 +114,31 @@ struct tr_words tr_words_function(const tr_index *index, uint32_t stack)
 	g_auto(GStrv) frames = g_strsplit(stack ? tr_index_get_string(index, stack) : "", "\n", -1);
 
 	for (char **frame = frames; *frame; frame++)
-		if (!mentions(*frame, passed_over) || !frame[1])
+		if (**frame && (!mentions(*frame, passed_over) || !frame[1]))
 			return words("%s", *frame);
 	return (struct tr_words){ "" };
+}
+
+const char *tr_words_get_user_frames(const tr_index *index, uint32_t stack)
+{
+	const char *border = stack ? strstr(tr_index_get_string(index, stack), "\n\n") : NULL;
+
+	return border ? border + 2 : NULL;
+}
+
+/* The first few are the C library's, so there is room for some of their callers. */
+struct tr_words tr_words_user_stack(const tr_index *index, uint32_t stack)
+{
+	enum { SHOWN = 5 };
+	g_auto(GStrv) frames = g_strsplit(tr_words_get_user_frames(index, stack) ?: "", "\n", -1);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (size_t i = 0; i < SHOWN && frames[i]; i++) {
+		g_string_append_printf(text, "%s%s", i ? " < " : "", frames[i]);
+		if (g_str_equal(frames[i], "main"))
+			break;
+	}
+	return words("%s", text->str);
 }
 
 struct tr_words tr_words_place(const tr_index *index, uint32_t call, uint32_t stack)

@@ -23,6 +23,10 @@ int tr_words_notable_priority(const tr_index *index, int prio);
 struct tr_words tr_words_ranked(const tr_index *index, const struct tr_actor *actor, int prio);
 /* " in read()", " on lock x", " in pipe_read"; "" if neither the call nor the stack is known. */
 struct tr_words tr_words_place(const tr_index *index, uint32_t call, uint32_t stack);
+/* The lines of a stack that follow the kernel's; NULL if it has not both. */
+const char *tr_words_get_user_frames(const tr_index *index, uint32_t stack);
+/* The innermost of those, as "read < load < main"; "" if there are none. */
+struct tr_words tr_words_user_stack(const tr_index *index, uint32_t stack);
 /* The innermost function that is not the scheduler's; "" without a stack. */
 struct tr_words tr_words_function(const tr_index *index, uint32_t stack);
 /* "97%"; never "100%" or "0%" unless that is exact. */
