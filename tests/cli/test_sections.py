@@ -495,8 +495,9 @@ def test_a_service_keeps_a_traces_definitions_apart(tracerec):
 @under("plain")
 def test_an_agent_can_define_a_section(services):  # noqa: F811
     trace = marked(services.tracerec, (1, "a"), (3, "b"))
-    result = services.mcp().use("trace_hotspots", trace=str(trace), kind="section",
-                                define_sections=["x from marker a to marker b"])
+    agent = services.mcp("--allow-read", trace.parent)
+    result = agent.use("trace_hotspots", trace=str(trace), kind="section",
+                       define_sections=["x from marker a to marker b"])
     assert [(row["name"], row["max_ns"]) for row in result["latencies"]] == [("x", 2 * MS)]
 
 
