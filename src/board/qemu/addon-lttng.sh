@@ -59,6 +59,15 @@ with_progress() {
 	wait $!
 }
 
+# Stable kernels have given hrtimer_start a third argument, which Debian's lttng-modules lacks.
+adapt_timer_probe() {
+	grep -qs 'bool was_armed' "$SDK"/usr/src/linux-headers-*-common/include/trace/events/timer.h ||
+		return 0
+	sed -i -e '/TP_PROTO(struct hrtimer \*hrtimer, enum hrtimer_mode mode)/s/)/, bool was_armed)/' \
+		-e '/TP_ARGS(hrtimer, mode)/s/)/, was_armed)/' \
+		"$SOURCE/../include/instrumentation/events/timer.h"
+}
+
 compile_modules() {
 	local probe
 	step 'compiling lttng-modules, which takes a minute or two'
@@ -69,6 +78,7 @@ compile_modules() {
 		"$SOURCE/probes/Kbuild"
 	# The board has no 32-bit programs, and their system calls take as long as all the probes.
 	sed -i '/#include <instrumentation\/syscalls/d' "$SOURCE"/lttng-syscalls-*-compat-table.c
+	adapt_timer_probe
 
 	printf '#include <linux/%s.h>\n' compiler-version kconfig compiler_types \
 		module slab sched mm fs poll uaccess >common.h
