@@ -26,5 +26,4 @@ enum {
 	TR_CYCLE_JITTER_NS,    /* how far the time since the last cycle began is from the period */
 };
 
-extern const struct tr_track_type tr_track_type_cycle, tr_track_type_timer_wakeup,
-	tr_track_type_preempted;
+extern const struct tr_track_type tr_track_type_cycle, tr_track_type_timer_wakeup;

@@ -77,6 +77,10 @@ const struct tr_track *tr_pass_get_track_like(struct tr_pass *pass,
 void tr_pass_note(struct tr_pass *pass, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Whether events that bear on a CPU (TR_NO_CPU: on any) may be missing at this moment. */
 bool tr_pass_is_in_gap(const struct tr_pass *pass, int cpu);
+/* See `watched_states` in struct tr_sink. */
+void tr_pass_watch(struct tr_pass *pass, const struct tr_thread *thread);
+/* The thread is runnable, but its present wait is no preemption. */
+void tr_pass_note_yield(struct tr_pass *pass, const struct tr_thread *thread);
 /* Whether any sink takes spans of that type. */
 bool tr_pass_is_wanted(const struct tr_pass *pass, const struct tr_track_type *type);
 /* Delivers a span that the module has paired itself, or that has no length. */
@@ -86,8 +90,6 @@ void tr_pass_deliver_past(struct tr_pass *pass, const struct tr_track_type *type
 			  struct tr_span span);
 /* Says that spans of that type were lost to a limit of the module's own. */
 void tr_pass_note_limit(struct tr_pass *pass, const struct tr_track_type *type);
-/* For a hot path. The span has its kind, its priority and a known CPU, and its type no args. */
-void tr_pass_deliver_as_is(struct tr_pass *pass, const struct tr_span *span);
 
 /* An open slice. A pointer to one is valid until the next slice begins or ends. */
 struct tr_slice {

@@ -258,7 +258,12 @@ void tr_pass_note_limit(struct tr_pass *pass, const struct tr_track_type *type)
 	pass->tracker->facts.over_limit |= TR_BIT(tr_track_type_get_kind(type));
 }
 
-void tr_pass_deliver_as_is(struct tr_pass *pass, const struct tr_span *span)
+void tr_pass_watch(struct tr_pass *pass, const struct tr_thread *thread)
 {
-	tr_tracker_deliver(pass->tracker, pass->tracker->span_sinks[span->cut][span->kind], span);
+	((struct tr_tracked *)thread)->watch_sinks = pass->tracker->watch_sinks;
+}
+
+void tr_pass_note_yield(struct tr_pass *pass, const struct tr_thread *thread)
+{
+	((struct tr_tracked *)thread)->yielded = true;
 }

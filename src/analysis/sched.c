@@ -34,6 +34,18 @@ const struct tr_track_type tr_track_type_wakeup = {
 	.order = 1 + TR_SPAN_WAKEUP,
 };
 
+const struct tr_track_type tr_track_type_preempted = {
+	.name = "preempted",
+	.title = "Preemptions: from losing the CPU until running again",
+	.short_title = "Preemptions",
+	.singular = "preemption",
+	.subject = "Thread",
+	.id_title = "TID",
+	.options = "--events sched",
+	.flags = TR_TRACK_LATENCY | TR_TRACK_BY_THREAD,
+	.order = 9,
+};
+
 static inline void name_thread(struct tr_tracker *tracker, struct tr_tracked *task,
 			       struct tr_str name)
 {
@@ -52,7 +64,7 @@ static inline void end_state(struct tr_tracker *tracker, struct tr_tracked *task
 {
 	unsigned int sinks = task->state == TR_STATE_RUNNING ?
 				     tracker->running_sinks :
-				     tracker->span_sinks[false][TR_SPAN_STATE];
+				     tracker->span_sinks[false][TR_SPAN_STATE] | task->watch_sinks;
 
 	if (task->state != TR_STATE_UNKNOWN && sinks) {
 		bool by_waker = task->woken || (task->has_waker && !cut && is_waiting(task->state));
@@ -106,6 +118,25 @@ static inline void end_wakeup(struct tr_tracker *tracker, struct tr_tracked *tas
 	task->asleep = false;
 }
 
+static inline void end_preemption(struct tr_tracker *tracker, struct tr_tracked *task,
+				  uint64_t ts_ns)
+{
+	unsigned int sinks = tracker->span_sinks[false][tracker->preempted_kind];
+
+	if (sinks && !task->yielded) {
+		struct tr_span span = { .kind = tracker->preempted_kind,
+					.start_ns = task->state_ns,
+					.end_ns = ts_ns,
+					.thread = &task->thread,
+					.id = task->thread.tid,
+					.cpu = task->cpu,
+					.prio = task->thread.prio };
+
+		tr_tracker_deliver(tracker, sinks, &span);
+	}
+	task->yielded = false;
+}
+
 static inline void end_slice(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns,
 			     enum tr_state state, bool cut)
 {
@@ -138,7 +169,7 @@ void tr_sched_cut_thread(struct tr_tracker *tracker, struct tr_tracked *task, ui
 	tr_slices_cut(tracker, &task->slices, TR_ALL_KINDS, task->cpu, ts_ns);
 	end_wakeup(tracker, task, ts_ns, true);
 	end_state(tracker, task, ts_ns, true);
-	task->has_waker = false;
+	task->has_waker = task->yielded = false;
 }
 
 void tr_sched_flush(const struct tr_tracker *tracker, tr_span_fn visit, void *data)
@@ -251,6 +282,8 @@ static inline void take_cpu(struct tr_tracker *tracker, struct tr_cpu *cpu, stru
 	if (G_UNLIKELY(task->state == TR_STATE_RUNNING))
 		end_state(tracker, task, event->ts_ns, true);
 	task->cpu = cpu->number;
+	if (!task->woken && tr_state_is_runnable(task->state))
+		end_preemption(tracker, task, event->ts_ns);
 	end_wakeup(tracker, task, event->ts_ns, false);
 	end_state(tracker, task, event->ts_ns, false);
 	task->has_waker = false;
@@ -308,6 +341,11 @@ static inline void make_runnable(struct tr_tracker *tracker, struct tr_tracked *
 		sink->woken(sink->data, &task->thread, &task->waker);
 }
 
+static inline bool is_interrupt(const struct tr_waker *waker)
+{
+	return waker->level != TR_IN_TASK || tr_thread_handles_interrupt(waker->thread);
+}
+
 void tr_sched_wakeup(struct tr_tracker *tracker, const struct tr_event *event)
 {
 	struct tr_tracked *task = living_thread(tracker, event->task.tid, event->task.name);
@@ -326,6 +364,8 @@ void tr_sched_wakeup(struct tr_tracker *tracker, const struct tr_event *event)
 		tr_handlers_describe_waker(tracker, event, &task->waker);
 		task->has_waker = true;
 		tr_tracker_list(tracker, task);
+		if (G_UNLIKELY(is_interrupt(&task->waker)))
+			task->watch_sinks = tracker->watch_sinks;
 	}
 	if (task->state == TR_STATE_UNKNOWN && tracker->times_first_wakeups)
 		task->asleep = true;

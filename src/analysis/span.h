@@ -13,6 +13,9 @@ static inline bool tr_state_is_runnable(unsigned int state)
 	return state == TR_STATE_RUNNABLE || state == TR_STATE_PREEMPTED;
 }
 
+/* The tracker makes these too. A thread left the CPU runnable, and ran again on `cpu`. */
+extern const struct tr_track_type tr_track_type_preempted;
+
 /* Who or what woke a thread. With `level` above TR_IN_TASK, `thread` was merely interrupted. */
 struct tr_waker {
 	const struct tr_thread *thread; /* NULL if unknown */
@@ -24,6 +27,12 @@ struct tr_waker {
 	uint8_t level; /* enum tr_context_level, never TR_IN_UNKNOWN */
 	bool fork;     /* the thread was created, not woken */
 };
+
+/* Whether it is the thread of a threaded interrupt handler. It may be NULL. */
+static inline bool tr_thread_handles_interrupt(const struct tr_thread *thread)
+{
+	return thread && thread->name[0] == 'i' && !strncmp(thread->name, "irq/", 4);
+}
 
 /*
  * Valid during the sink's call. Threads and tracks live as long as the tracker, and `name` as long

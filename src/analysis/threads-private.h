@@ -26,7 +26,9 @@ struct tr_tracked {
 	bool asleep; /* a wakeup would be timed */
 	bool wakeup_open, from_waking;
 	bool has_waker;
-	bool woken; /* `waker` began the present state */
+	bool woken;   /* `waker` began the present state */
+	bool yielded; /* it is runnable, and waits by its own wish */
+	uint8_t watch_sinks;
 	bool has_run, dead, freed;
 	bool of_program; /* the user's program, or a descendant of it */
 	struct tr_waker waker;

@@ -41,7 +41,8 @@ struct tr_tracker {
 	uint8_t span_sinks[2][TR_MAX_TRACK_TYPES]; /* by `cut` and kind */
 	uint8_t begin_sinks[TR_MAX_TRACK_TYPES];
 	uint8_t event_sinks[TR_N_KINDS];
-	uint8_t running_sinks, woken_sinks;
+	uint8_t running_sinks, woken_sinks, watch_sinks;
+	uint8_t preempted_kind;
 	bool wanted_kinds[TR_N_KINDS]; /* by a sink or a module */
 	unsigned int n_sinks;
 	struct tr_sink sinks[TR_MAX_SINKS];

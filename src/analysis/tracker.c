@@ -10,6 +10,7 @@ struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *
 
 	tracker->trace = tr_trace_ref(trace);
 	tracker->times_first_wakeups = tr_trace_get_info(trace)->flight_recording;
+	tracker->preempted_kind = tr_track_type_get_kind(&tr_track_type_preempted);
 	tracker->open = g_ptr_array_new();
 	tracker->facts.threads = &tracker->threads;
 	tracker->facts.cpu_events = tracker->cpu_events - TR_NO_CPU;
@@ -46,6 +47,8 @@ void tr_tracker_add_sink(struct tr_tracker *tracker, const struct tr_sink *sink)
 			tracker->wanted_kinds[kind] = true;
 		}
 	}
+	if (sink->watched_states)
+		tracker->watch_sinks |= bit;
 	if (sink->woken)
 		tracker->woken_sinks |= bit;
 }

@@ -28,6 +28,11 @@ struct tr_sink {
 	/* Cut CPU slices, states and levels always come. This asks for cut ones of any kind. */
 	bool all_cut_spans;
 	bool no_running_states; /* for a sink that takes these from the CPU slices */
+	/*
+	 * In place of `spans`: only the states off the CPU, and only of a thread that an interrupt
+	 * has woken or that tr_pass_watch() was given. Most threads then cost the sink nothing.
+	 */
+	bool watched_states;
 	tr_span_fn span;
 	/*
 	 * Optional. Called as a module opens a slice. With all_cut_spans, span() follows for each;

@@ -140,6 +140,14 @@ def test_a_relative_sleep_has_the_period_that_it_achieves(report, poll):
     assert (row["relative"], row["cycles"], row["missed"]) == (True, 99, 1)
 
 
+def test_delays_in_most_cycles_do_not_become_a_relative_period(report):
+    loop, dice = Loop(), random.Random(1)
+    for _ in range(60):
+        loop.sleep_until(loop.now + PERIOD, relative=True, delay=dice.randrange(DELAY, 30 * MS))
+        loop.compute(MS)
+    assert 11 * MS < periodic(report(loop))["period_ns"] < 14 * MS
+
+
 def test_a_poll_for_the_rest_of_the_period_in_whole_milliseconds(report):
     loop, work = Loop(), random.Random(2)
     for cycle in range(200):
@@ -203,6 +211,23 @@ def test_a_timerfd_that_expires_during_an_overrun_or_a_lock(report, symbols):
     assert row["response"]["min_ns"] == 3 * MS + DELAY
 
 
+def test_a_timerfd_is_read_before_its_callback_returns(report):
+    """On a real-time kernel the callback runs in a thread, which the reader preempts."""
+    loop = Loop()
+    loop.start_timer(TIMERFD, "timerfd_tmrproc", due(0))
+    for cycle in range(20):
+        loop.at().switch(THREAD, 20)
+        loop.at(flags=IN_SOFTIRQ).event("hrtimer_expire_exit")
+        loop.now = due(cycle) + DELAY
+        loop.at(flags=IN_SOFTIRQ).event(
+            "hrtimer_expire_entry", hrtimer=TIMERFD, now=loop.now + CLOCK).wakeup(THREAD)
+        loop.at().switch(20, THREAD, PREEMPTED)
+        loop.start_timer(TIMERFD, "timerfd_tmrproc", due(cycle + 1))
+        loop.compute(MS)
+    row = periodic(report(loop))
+    assert (row["relative"], row["cycles"], row["response"]["min_ns"]) == (False, 19, MS + DELAY)
+
+
 @with_and_without_symbols
 def test_sched_deadline_ends_a_cycle_by_yielding_and_not_by_being_throttled(report, symbols):
     loop = Loop(prio=-1, symbols=symbols)
@@ -259,6 +284,8 @@ IRREGULAR = {
     "similar sleeps": lambda loop, dice, _: loop.sleep(dice.randrange(8 * MS, 12 * MS)),
     "random ticks": lambda loop, dice, _: loop.sleep_until(
         (loop.now // (5 * MS) + dice.randrange(1, 4)) * 5 * MS),
+    "random ticks, far behind": lambda loop, dice, turn: (
+        loop.compute(20 * MS), loop.sleep_until(START + (2 * turn + dice.randrange(1, 3)) * 5 * MS)),
     "a sleep after each request": lambda loop, dice, _: (
         loop.wait(dice.randrange(50 * MS)), loop.sleep(PERIOD)),
     "bursts of retries": lambda loop, dice, turn: (
@@ -281,6 +308,15 @@ def test_a_thread_that_is_not_periodic_is_not_called_so(report, habit, turns):
         loop.compute(100 * US)
     result = report(loop)
     assert result["periodic_threads"] == [] and latency(result, "cycle") is None
+
+
+def test_interrupts_that_become_regular_late_are_found(report):
+    loop, dice = Loop(), random.Random(4)
+    for turn in range(2000):
+        loop.wait_for_interrupt(loop.now - DELAY + (
+            dice.randrange(5 * MS, 15 * MS) if turn < 500 else PERIOD))
+    row = periodic(report(loop))
+    assert (row["period_ns"], row["missed"]) == (PERIOD, 0) and row["cycles"] > 400
 
 
 def test_the_threads_that_the_tick_wakes_are_not_periodic(report):
@@ -331,7 +367,7 @@ def test_no_span_crosses_a_gap(tracerec, report):
     spans = tracerec.json("sql", "t.dat", "select start_ns, start_ns + dur_ns from latencies "
                           "where kind in ('cycle', 'timer_wakeup')")["rows"]
     assert len(spans) > 130
-    assert [span for span in spans for begin, end in gaps if span[0] < end and span[1] > begin] == []
+    assert not [span for span in spans for begin, end in gaps if span[0] < end and span[1] > begin]
     assert (row["period_ns"], row["first_ns"], row["missed"]) == (PERIOD, due(0), 0)
 
 
@@ -397,7 +433,8 @@ def test_the_service_takes_a_deadline_for_each_call(tracerec, tmp_path):
     with tracerec.start("serve", "--stdio", stdin=-1) as service:
         def call(part, **params):
             print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": f"trace.{part}",
-                              "params": {"trace": trace, **params}}), file=service.stdin, flush=True)
+                              "params": {"trace": trace, **params}}),
+                  file=service.stdin, flush=True)
             return validate(json.loads(service.stdout.readline())["result"], part)
 
         whole, strict = call("periodic"), call("hotspots", kind="cycle", deadline="1ms", limit=3)
@@ -411,8 +448,8 @@ def test_perfetto_gets_cycles_that_overlap_with_their_args(tracerec, tmp_path):
     errors, cycles, wakeups = query(tmp_path / "out.pftrace", ERRORS, """
         select ts, dur, extract_arg(arg_set_id, 'debug.period_ns'),
         extract_arg(arg_set_id, 'debug.execution_ns') from slice
-        where category = 'cycle' and extract_arg(arg_set_id, 'debug.missed') order by ts""",
-        "select count(*), max(dur), max(depth) from slice where category = 'timer_wakeup'")
+        where category = 'cycle' and extract_arg(arg_set_id, 'debug.missed') order by ts""", """
+        select count(*), max(dur), max(depth) from slice where category = 'timer_wakeup'""")
     assert errors == []
     assert list(map(tuple, cycles)) == [(due(10), 25 * MS + DELAY, PERIOD, 25 * MS),
                                         (due(11), 16 * MS + DELAY, PERIOD, MS)]

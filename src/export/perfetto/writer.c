@@ -1,7 +1,6 @@
 /* The two passes of the Perfetto export. */
 #include "export/perfetto/writer.h"
 
-#include "analysis/cycle.h"
 /* The events that can tell a thread's priority. */
 #define PRIORITY_EVENTS                                                                      \
 	(TR_BIT(TR_EVENT_SWITCH) | TR_BIT(TR_EVENT_WAKING) | TR_BIT(TR_EVENT_WAKEUP) |       \

@@ -239,7 +239,7 @@ static void note_late_starts(tr_report *report)
 		     g_str_equal(row->paced_by, TR_PACED_BY_INTERRUPT))) {
 			g_ptr_array_add(
 				report->notes,
-				"Some cycles start at an interrupt that may be a timer's, so they leave out how late that came. Record with --events sched,timer to start at the due time.");
+				"Some cycles start at an interrupt that may be a timer's, so they leave out how late that came, and a very late one distorts the period. Record with --events sched,timer to start at the due time.");
 			return;
 		}
 	}

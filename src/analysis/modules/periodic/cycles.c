@@ -8,6 +8,9 @@
 #define FITS_TO_GO_ON 3
 /* For so many periods after a release, a wait for anything else is part of the cycle. */
 #define INNER_PERIODS 16
+/* After so many windows without a pace, interrupts get a look only now and then. */
+#define MANY_LOOKS 16
+#define IGNORED_INTERRUPTS (16 * TR_PACE_WINDOW)
 #define NONE SIZE_MAX
 
 const struct tr_track_type tr_track_type_cycle = {
@@ -240,8 +243,10 @@ static void judge(struct tr_cycles *cycles, bool at_end)
 {
 	struct agreement agreement = { 0 };
 	struct tr_pace found;
-	bool is_found =
-		tr_pace_find(cycles->held, cycles->count, at_end && !cycles->dropped_some, &found);
+	enum tr_pace_look look = cycles->vain_looks >= MANY_LOOKS ? TR_LOOK_AFTER_MANY :
+				 at_end && !cycles->dropped_some  ? TR_LOOK_AT_ALL :
+								    TR_LOOK_AT_PART;
+	bool is_found = tr_pace_find(cycles->held, cycles->count, look, &found);
 
 	if (cycles->pace.period_ns) {
 		agreement = compare(cycles, &cycles->pace);
@@ -257,6 +262,7 @@ static void judge(struct tr_cycles *cycles, bool at_end)
 		agreement = compare(cycles, &found);
 	if (is_found && agreement.fits) {
 		cycles->pace = found;
+		cycles->vain_looks = cycles->ignoring = 0;
 		drop(cycles, agreement.first_fit);
 		deliver_until(cycles, agreement.last_fit - agreement.first_fit);
 	}
@@ -295,10 +301,28 @@ static bool is_worth_holding(const struct tr_cycles *cycles, struct tr_release *
 	       since(cycles->held->due_ns, release->due_ns) / INNER_PERIODS > pace->period_ns;
 }
 
+/* A busy server is woken by one for each packet, and the look costs more than all else. */
+static void ignore_interrupts(struct tr_cycles *cycles)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < cycles->count; i++) {
+		if (cycles->held[i].cause != TR_BY_INTERRUPT)
+			cycles->held[kept++] = cycles->held[i];
+	}
+	cycles->count = kept;
+	cycles->ignoring = IGNORED_INTERRUPTS;
+}
+
 void tr_cycles_add(struct tr_cycles *cycles, const struct tr_release *release)
 {
-	struct tr_release copy = *release;
+	struct tr_release copy;
 
+	if (cycles->ignoring && release->cause == TR_BY_INTERRUPT) {
+		cycles->ignoring--;
+		return;
+	}
+	copy = *release;
 	if (!is_worth_holding(cycles, &copy))
 		return;
 	if (cycles->count == cycles->capacity) {
@@ -322,6 +346,9 @@ void tr_cycles_add(struct tr_cycles *cycles, const struct tr_release *release)
 	if (cycles->count == TR_PACE_WINDOW) {
 		drop(cycles, TR_PACE_WINDOW / 4);
 		cycles->dropped_some = true;
+		cycles->vain_looks = MIN(cycles->vain_looks + 1, MANY_LOOKS);
+		if (cycles->vain_looks == MANY_LOOKS && copy.cause == TR_BY_INTERRUPT)
+			ignore_interrupts(cycles);
 	}
 }
 

@@ -23,6 +23,8 @@ struct tr_cycles {
 	struct tr_release *held;
 	size_t count, capacity;
 	bool dropped_some;
+	unsigned int vain_looks;  /* since the last pace */
+	unsigned int ignoring;	  /* so many more interrupts */
 	uint64_t last_running_ns; /* of the cycle before the open one; 0 if they do not compare */
 	struct tr_rows_in_use rows;
 };

@@ -4,6 +4,8 @@
 #define MAX_TIMERS 65536
 /* A hard timer can interrupt a soft one. */
 #define MAX_NESTED 2
+#define MAX_SILENT 256
+#define FIRST_ADDRESS (1 << 24)
 
 struct cpu {
 	struct tr_expiry expiries[MAX_NESTED];
@@ -14,19 +16,24 @@ struct cpu {
 	} readings[MAX_NESTED];
 };
 
-enum function { OTHER = 1, UNNAMED, SLEEP, TIMERFD };
+enum function { OTHER = 1, UNNAMED, SLEEP, TIMERFD, THROTTLE };
 
 struct tr_hrtimers {
 	struct tr_pass *pass;
 	GHashTable *by_address; /* a set of struct tr_hrtimer */
 	GHashTable *functions;	/* enum function by address */
 	GPtrArray *cpus;	/* struct cpu, or NULL */
+	bool numbered;
+	/* The latest anonymous timers that can expire without waking anyone. */
+	uint64_t silent[MAX_SILENT];
+	size_t n_silent;
 };
 
 struct tr_hrtimers *tr_hrtimers_new(struct tr_pass *pass)
 {
-	struct tr_hrtimers *timers = g_new(struct tr_hrtimers, 1);
+	struct tr_hrtimers *timers = g_new0(struct tr_hrtimers, 1);
 
+	timers->numbered = g_str_equal(tr_trace_get_info(pass->trace)->format, "perfetto");
 	timers->pass = pass;
 	timers->by_address = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	timers->functions = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -58,6 +65,9 @@ struct tr_hrtimer *tr_hrtimers_find(const struct tr_hrtimers *timers, uint64_t a
 
 static enum function classify(struct tr_hrtimers *timers, uint64_t address)
 {
+	static const char *const names[] = { [SLEEP] = "hrtimer_wakeup",
+					     [TIMERFD] = "timerfd_tmrproc",
+					     [THROTTLE] = "dl_task_timer" };
 	enum function known = GPOINTER_TO_INT(g_hash_table_lookup(timers->functions, &address));
 	const char *name;
 
@@ -65,14 +75,50 @@ static enum function classify(struct tr_hrtimers *timers, uint64_t address)
 		return known;
 
 	name = tr_trace_get_symbol(timers->pass->trace, address);
-	known = !name				     ? UNNAMED :
-		g_str_equal(name, "hrtimer_wakeup")  ? SLEEP :
-		g_str_equal(name, "timerfd_tmrproc") ? TIMERFD :
-						       OTHER;
+	known = name ? OTHER : UNNAMED;
+	for (enum function kind = SLEEP; name && kind <= THROTTLE; kind++) {
+		if (g_str_equal(name, names[kind]))
+			known = kind;
+	}
 	if (g_hash_table_size(timers->functions) < MAX_TIMERS)
 		g_hash_table_insert(timers->functions, g_memdup2(&address, sizeof(address)),
 				    GINT_TO_POINTER(known));
 	return known;
+}
+
+static bool is_anonymous(const struct tr_hrtimers *timers, uint64_t address)
+{
+	return timers->numbered && address < FIRST_ADDRESS;
+}
+
+/* A function without a name has a number that changes too. */
+static uint64_t stand_in(struct tr_hrtimers *timers, uint64_t function,
+			 const struct tr_thread *owner)
+{
+	return (uint64_t)owner->index << 32 |
+	       (classify(timers, function) == UNNAMED ? 0 : (uint32_t)function);
+}
+
+uint64_t tr_hrtimers_identify(struct tr_hrtimers *timers, uint64_t address, uint64_t function,
+			      const struct tr_thread *owner)
+{
+	enum function kind;
+
+	if (!is_anonymous(timers, address))
+		return address;
+	if (!owner)
+		return 0;
+
+	address = stand_in(timers, function, owner);
+	kind = classify(timers, function);
+	if (kind != TIMERFD && (kind != THROTTLE || owner->prio != TR_DEADLINE_PRIO))
+		return address;
+	for (size_t i = 0; i < MIN(timers->n_silent, MAX_SILENT); i++) {
+		if (timers->silent[i] == address)
+			return address;
+	}
+	timers->silent[timers->n_silent++ % MAX_SILENT] = address;
+	return address;
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -145,13 +191,26 @@ static uint64_t date_reading(struct cpu *cpu, bool soft, uint64_t now_ns, uint64
 	return reading->ts_ns;
 }
 
+/* A timer never expires early or twice, so otherwise this start was not the latest. */
+static bool can_expire(const struct tr_expiry *expiry, const struct tr_hrtimer *timer)
+{
+	return timer && !timer->due_ns && expiry->now_ns >= timer->clock_ns &&
+	       expiry->now_ns - timer->clock_ns < expiry->read_ns;
+}
+
+static void match(struct tr_expiry *expiry, struct tr_hrtimer *timer)
+{
+	if (!can_expire(expiry, timer))
+		return;
+	timer->due_ns = expiry->read_ns - (expiry->now_ns - timer->clock_ns);
+	expiry->timer = *timer;
+}
+
 void tr_hrtimers_enter(struct tr_hrtimers *timers, uint64_t address, uint64_t now_ns)
 {
 	const struct tr_event *event = timers->pass->event;
-	struct tr_hrtimer *timer = tr_hrtimers_find(timers, address);
 	struct tr_expiry *expiry;
 	struct tr_waker context;
-	uint64_t read_ns;
 	struct cpu *cpu;
 
 	if (event->cpu < 0)
@@ -168,13 +227,43 @@ void tr_hrtimers_enter(struct tr_hrtimers *timers, uint64_t address, uint64_t no
 				      .interrupted = timers->pass->thread,
 				      .context = context.level };
 
-	read_ns = date_reading(cpu, context.level != TR_IN_IRQ, now_ns, event->ts_ns);
-	/* A timer never expires early or twice, so otherwise this start was not the latest. */
-	if (!timer || timer->due_ns || now_ns < timer->clock_ns ||
-	    now_ns - timer->clock_ns >= read_ns)
+	expiry->now_ns = now_ns;
+	expiry->read_ns = date_reading(cpu, context.level != TR_IN_IRQ, now_ns, event->ts_ns);
+	expiry->anonymous = is_anonymous(timers, address);
+	if (!expiry->anonymous)
+		match(expiry, tr_hrtimers_find(timers, address));
+}
+
+void tr_hrtimers_match_woken(struct tr_hrtimers *timers, struct tr_expiry *expiry,
+			     const struct tr_thread *thread, uint32_t waits)
+{
+	struct tr_hrtimer *timer;
+
+	if (!expiry->anonymous)
 		return;
-	timer->due_ns = read_ns - (now_ns - timer->clock_ns);
-	expiry->timer = *timer;
+
+	/* Without a name it must be the sleep for that timer, with a preemption at most before. */
+	timer = tr_hrtimers_find(timers, stand_in(timers, expiry->timer.function, thread));
+	if (timer &&
+	    (classify(timers, timer->function) != UNNAMED || waits - timer->owner_waits <= 2))
+		match(expiry, timer);
+}
+
+void tr_hrtimers_match_silent(struct tr_hrtimers *timers, struct tr_expiry *expiry)
+{
+	struct tr_hrtimer *latest = NULL;
+
+	if (!expiry->anonymous || classify(timers, expiry->timer.function) < TIMERFD)
+		return;
+
+	for (size_t i = 0; i < MIN(timers->n_silent, MAX_SILENT); i++) {
+		struct tr_hrtimer *timer = tr_hrtimers_find(timers, timers->silent[i]);
+
+		if (can_expire(expiry, timer) && timer->function == expiry->timer.function &&
+		    (!latest || timer->clock_ns > latest->clock_ns))
+			latest = timer;
+	}
+	match(expiry, latest);
 }
 
 struct tr_expiry *tr_hrtimers_get_expiry(const struct tr_hrtimers *timers,
@@ -194,13 +283,18 @@ struct tr_expiry *tr_hrtimers_get_expiry(const struct tr_hrtimers *timers,
 	return context.level == expiry->context ? expiry : NULL;
 }
 
-void tr_hrtimers_leave(struct tr_hrtimers *timers, struct tr_expiry *expiry)
+/* On a real-time kernel the thread can preempt the callback, and start the timer again. */
+void tr_hrtimers_note_woken(struct tr_hrtimers *timers, const struct tr_expiry *expiry)
 {
 	struct tr_hrtimer *timer = tr_hrtimers_find(timers, expiry->timer.address);
 
-	find_cpu(timers, timers->pass->event->cpu)->depth--;
-	if (!timer || !expiry->woken)
+	if (!timer)
 		return;
 	timer->last_woken = expiry->woken;
-	timer->woke = timer->armed_ns == expiry->timer.armed_ns;
+	timer->woke |= timer->armed_ns == expiry->timer.armed_ns;
+}
+
+void tr_hrtimers_leave(struct tr_hrtimers *timers)
+{
+	find_cpu(timers, timers->pass->event->cpu)->depth--;
 }

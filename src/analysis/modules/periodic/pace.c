@@ -43,17 +43,23 @@ static bool sleeps_for(const struct tr_release *release, uint64_t ns)
 	return distance(sleep_of(release), ns) <= MIN(MAX(ns / 50, SLEEP_NOISE_NS), ns / 10);
 }
 
+/* A thread leaves releases out because it was still busy, and goes on with one near at hand. */
+static bool has_skipped(uint64_t period_ns, const struct tr_release *last,
+			const struct tr_release *next)
+{
+	return since(last->due_ns, next->waited_ns) >= period_ns / 8 * 7 &&
+	       since(next->waited_ns, next->due_ns) / 2 <= period_ns &&
+	       (next->outcome == TR_RELEASE_PASSED ||
+		since(next->due_ns, next->waited_ns) <= period_ns);
+}
+
 static bool is_on_beat(const struct tr_pace *pace, const struct tr_release *last,
 		       const struct tr_release *next)
 {
 	uint64_t ns = since(last->clock_ns, next->clock_ns), period_ns = pace->period_ns;
-	/* Most intervals are shorter than a period and a half, which spares a slow division. */
-	uint64_t periods = ns <= period_ns + period_ns / 2 ?
-				   ns > period_ns / 2 :
-				   ns / period_ns + (ns % period_ns > period_ns / 2);
+	uint64_t periods = ns / period_ns + (ns % period_ns > period_ns / 2);
 
-	/* Only a thread that was still busy has a reason to leave releases out. */
-	if (!periods || (periods > 1 && since(last->due_ns, next->waited_ns) < period_ns / 8 * 7))
+	if (!periods || (periods > 1 && !has_skipped(period_ns, last, next)))
 		return false;
 	return distance(ns, periods * period_ns) <=
 	       MIN(pace->exact ? periods * EXACT_NS : UINT64_MAX, period_ns / 10);
@@ -127,7 +133,7 @@ static bool find_exact(const struct steps *steps, struct tr_pace *pace)
 /* The mean of those near the median, which is better than it where due times are rounded. */
 static uint64_t typical_interval(const struct steps *steps)
 {
-	uint64_t sorted[TR_PACE_WINDOW], median, count = 0;
+	uint64_t sorted[TR_PACE_WINDOW] = { 0 }, median, count = 0;
 	double sum = 0;
 
 	sort_intervals(steps, sorted);
@@ -162,50 +168,25 @@ static bool keeps_sleep(const struct step *step, uint64_t sleep_ns, uint64_t usu
 	return sleeps_for(step->to, sleep_ns) && distance(own_ns, usual_ns) <= usual_ns / 4;
 }
 
-/*
- * Most threads that interrupts wake have no beat, and this tells so without a sort. It passes all
- * that find_inexact() accepts: a period is within an eighth of the median, and an interval on the
- * beat within a tenth of the period, unless the thread was busy for most of one.
- */
-static bool may_have_beat(const struct steps *steps)
+/* Spares most threads that are not periodic the sorting. */
+static bool has_similar_neighbours(const struct steps *steps)
 {
-	uint8_t counts[64 * 8] = { 0 }; /* by eighths of an octave */
-	unsigned int bucket = G_N_ELEMENTS(counts);
-	size_t near = 0;
-	uint64_t low_ns;
+	size_t similar = 0;
 
-	for (size_t i = 0; i < steps->count; i++) {
-		uint64_t ns = MAX(steps->all[i].ns, 8);
-		unsigned int shift = 60 - __builtin_clzll(ns), own = shift * 8 + (ns >> shift) % 8;
-
-		counts[own]++;
-		bucket = MIN(bucket, own);
-	}
-	for (size_t seen = counts[bucket]; seen <= steps->count / 2; seen += counts[bucket])
-		bucket++;
-	/* The median is at least this, and at most an eighth more. */
-	low_ns = (uint64_t)(8 + bucket % 8) << bucket / 8;
-
-	for (size_t i = 0; i < steps->count; i++) {
-		const struct step *step = &steps->all[i];
-
-		near += (step->ns >= low_ns / 4 * 3) &
-			((step->ns / 3 <= low_ns / 2) |
-			 (since(step->from->due_ns, step->to->waited_ns) >= low_ns / 4 * 3));
-	}
-	return low_ns < EXACT_NS || is_most(near, steps->count);
+	for (const struct step *step = steps->all + 1; step < steps->all + steps->count; step++)
+		similar += distance(step[-1].ns, step->ns) <= step->ns / 4 ||
+			   (step->to->armed_ns && sleeps_for(step->to, sleep_of(step->from)));
+	return similar * 4 >= steps->count;
 }
 
-static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
+static bool find_inexact(const struct steps *steps, enum tr_pace_look look, struct tr_pace *pace)
 {
-	uint64_t sleeps[TR_PACE_WINDOW], own[TR_PACE_WINDOW];
+	uint64_t sleeps[TR_PACE_WINDOW] = { 0 }, own[TR_PACE_WINDOW] = { 0 };
 	uint64_t all_ns = 0, regular_ns = 0, longest_ns = 0;
 	uint8_t cause = steps->all[0].to->cause;
 	bool slept = cause == TR_BY_TIMER || cause == TR_BY_RELATIVE_TIMER;
 	size_t middle = steps->count / 2, regular = 0, equal_sleeps = 0;
 
-	if (!slept && !may_have_beat(steps))
-		return false;
 	pace->period_ns = typical_interval(steps);
 	for (size_t i = 0; slept && i < steps->count; i++) {
 		const struct step *step = &steps->all[i];
@@ -227,20 +208,23 @@ static bool find_inexact(const struct steps *steps, struct tr_pace *pace)
 		if (equal_sleep || keeps_beat(steps, i, pace)) {
 			regular++;
 			regular_ns += MIN(step->ns, 2 * pace->period_ns);
-		} else if (!is_most(regular + steps->count - 1 - i, steps->count)) {
-			return false;
 		}
 	}
-	pace->sleep_ns = slept && equal_sleeps > middle ? sleeps[middle] : 0;
+	pace->sleep_ns = equal_sleeps > middle ? sleeps[middle] : 0;
+	/* Where most cycles are held up, the delays must not pass for the period. */
+	if (pace->sleep_ns)
+		pace->period_ns =
+			MIN(pace->period_ns, MAX(own[middle / 2] / 4 * 5, pace->sleep_ns));
 	/* Bursts of regular waits with long pauses between them are no period. One may be a miss.
 	 */
 	if (steps->count >= FEWEST_OF_A_PART)
 		all_ns -= longest_ns;
-	return is_most(regular, steps->count) && regular_ns >= all_ns / 2;
+	return is_most(regular, steps->count) && regular_ns >= all_ns / 2 &&
+	       (look != TR_LOOK_AFTER_MANY || regular * 8 >= steps->count * 7);
 }
 
-static bool find_for(const struct tr_release *releases, size_t count, bool whole, uint8_t cause,
-		     struct tr_pace *pace, struct steps *steps)
+static bool find_for(const struct tr_release *releases, size_t count, enum tr_pace_look look,
+		     uint8_t cause, struct tr_pace *pace, struct steps *steps)
 {
 	if (cause == TR_BY_TIMER) {
 		pace->exact = true;
@@ -252,8 +236,8 @@ static bool find_for(const struct tr_release *releases, size_t count, bool whole
 	pace->exact = false;
 	collect(releases, count, pace, steps);
 	/* Among many looks at one thread, a short regular run turns up by chance. */
-	return steps->count >= (whole ? FEWEST_INEXACT : FEWEST_OF_A_PART) &&
-	       find_inexact(steps, pace);
+	return steps->count >= (look == TR_LOOK_AT_ALL ? FEWEST_INEXACT : FEWEST_OF_A_PART) &&
+	       has_similar_neighbours(steps) && find_inexact(steps, look, pace);
 }
 
 static bool is_first_of_source(const struct tr_release *releases, size_t index)
@@ -269,7 +253,8 @@ static bool is_first_of_source(const struct tr_release *releases, size_t index)
  * A cycle's work can wait for timers and interrupts too, and as regularly. The thread's own pace is
  * the exact one, or else the one that it spends the most time waiting for.
  */
-bool tr_pace_find(const struct tr_release *releases, size_t count, bool whole, struct tr_pace *pace)
+bool tr_pace_find(const struct tr_release *releases, size_t count, enum tr_pace_look look,
+		  struct tr_pace *pace)
 {
 	uint64_t most_ns = 0;
 	struct steps steps;
@@ -281,7 +266,7 @@ bool tr_pace_find(const struct tr_release *releases, size_t count, bool whole, s
 		uint64_t waited_ns = 0;
 
 		if (releases[i].outcome == TR_RELEASE_GAP || !is_first_of_source(releases, i) ||
-		    !find_for(releases, count, whole, releases[i].cause, &found, &steps) ||
+		    !find_for(releases, count, look, releases[i].cause, &found, &steps) ||
 		    found.period_ns > INT64_MAX / TR_PACE_WINDOW)
 			continue;
 		for (size_t n = 0; n < steps.count; n++)

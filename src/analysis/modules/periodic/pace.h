@@ -45,11 +45,15 @@ struct tr_pace {
 	bool exact;	    /* each due time is the one before, plus the period */
 };
 
-/*
- * Looks at up to TR_PACE_WINDOW releases. `whole` says that they are all that the thread has had,
- * in which case fewer will do.
- */
-bool tr_pace_find(const struct tr_release *releases, size_t count, bool whole,
+/* The more looks a thread gets, the likelier is a regular run by chance, so the more it takes. */
+enum tr_pace_look {
+	TR_LOOK_AT_ALL, /* that the thread has had */
+	TR_LOOK_AT_PART,
+	TR_LOOK_AFTER_MANY, /* that found nothing */
+};
+
+/* Looks at up to TR_PACE_WINDOW releases. */
+bool tr_pace_find(const struct tr_release *releases, size_t count, enum tr_pace_look look,
 		  struct tr_pace *pace);
 
 /* Whether a release can begin one of the pace's cycles. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What threads wait for off the CPU: the CPU itself after a preemption, a timer, or an interrupt.
- * Each wait for one of the last two is a release, and cycles.c finds the periodic threads by them.
+ * The threads that wait for timers and interrupts. Each such wait ends in a release, and cycles.c
+ * finds the periodic threads by those.
  */
 #include "analysis/cycle.h"
 #include "analysis/modules/periodic/waiter.h"
@@ -18,18 +18,6 @@ const struct tr_track_type tr_track_type_timer_wakeup = {
 	.options = "--events sched,timer",
 	.flags = TR_TRACK_LATENCY | TR_TRACK_BY_THREAD,
 	.order = 7,
-};
-
-const struct tr_track_type tr_track_type_preempted = {
-	.name = "preempted",
-	.title = "Preemptions: from losing the CPU until running again",
-	.short_title = "Preemptions",
-	.singular = "preemption",
-	.subject = "Thread",
-	.id_title = "TID",
-	.options = "--events sched",
-	.flags = TR_TRACK_LATENCY | TR_TRACK_BY_THREAD,
-	.order = 9,
 };
 
 /* The tick wakes these as regularly as it comes, but they have no deadlines. */
@@ -61,6 +49,7 @@ struct tr_waiter *tr_waiter_need(struct tr_periodic *periodic, const struct tr_t
 		}
 		waiter = periodic->waiters[thread->index] = g_new0(struct tr_waiter, 1);
 		waiter->cycles = (struct tr_cycles){ .pass = periodic->pass, .thread = thread };
+		tr_pass_watch(periodic->pass, thread);
 		waiter->is_housekeeper = is_housekeeper(thread->name);
 	}
 	if (!waiter->listed) {
@@ -121,11 +110,6 @@ void tr_waiter_release_by_interrupt(struct tr_periodic *periodic, struct tr_wait
 					       .cause = TR_BY_INTERRUPT };
 }
 
-static inline bool is_interrupt_thread(const struct tr_thread *thread)
-{
-	return thread && thread->name[0] == 'i' && !strncmp(thread->name, "irq/", 4);
-}
-
 /* Another CPU's call is not a device, and timers that count in ticks are too coarse. */
 static bool is_device(const struct tr_waker *waker)
 {
@@ -143,7 +127,7 @@ static void note_waker(struct tr_periodic *periodic, struct tr_waiter *waiter,
 	const struct tr_event *event = tr_tracker_get_event(periodic->pass->tracker);
 	bool soft = waker->level == TR_IN_SOFTIRQ;
 
-	if (waker->level != TR_IN_IRQ && is_interrupt_thread(waker->thread)) {
+	if (waker->level != TR_IN_IRQ && tr_thread_handles_interrupt(waker->thread)) {
 		const struct tr_waiter *handler = tr_waiter_find(periodic, waker->thread);
 
 		tr_waiter_release_by_interrupt(
@@ -163,7 +147,7 @@ static void note_waker(struct tr_periodic *periodic, struct tr_waiter *waiter,
 	}
 }
 
-G_GNUC_NO_INLINE static void end_sleep(struct tr_periodic *periodic, const struct tr_span *span)
+static void end_sleep(struct tr_periodic *periodic, const struct tr_span *span)
 {
 	struct tr_waiter *waiter = tr_waiter_need(periodic, span->thread);
 
@@ -183,28 +167,10 @@ G_GNUC_NO_INLINE static void end_sleep(struct tr_periodic *periodic, const struc
 		note_waker(periodic, waiter, span->waker);
 }
 
-G_GNUC_NO_INLINE static void end_preemption(struct tr_periodic *periodic,
-					    const struct tr_span *state)
+static void end_runnable(struct tr_periodic *periodic, const struct tr_span *span)
 {
-	/* Copying the whole span would stall, since it has only just been written in parts. */
-	const struct tr_span span = { .kind = periodic->preempted_kind,
-				      .start_ns = state->start_ns,
-				      .end_ns = state->end_ns,
-				      .thread = state->thread,
-				      .id = state->id,
-				      .cpu = state->cpu,
-				      .prio = state->prio,
-				      .state = state->state };
+	struct tr_waiter *waiter = tr_waiter_need(periodic, span->thread);
 
-	tr_pass_deliver_as_is(periodic->pass, &span);
-}
-
-G_GNUC_NO_INLINE static void end_runnable(struct tr_periodic *periodic, struct tr_waiter *waiter,
-					  const struct tr_span *span)
-{
-	/* A SCHED_DEADLINE thread stays runnable while it waits for its next period. */
-	if (!span->waker && !(waiter->released && waiter->release.cause == TR_BY_DEADLINE))
-		end_preemption(periodic, span);
 	waiter->off_ns += span->end_ns - span->start_ns;
 	waiter->waits++;
 	waiter->woken = false;
@@ -212,24 +178,14 @@ G_GNUC_NO_INLINE static void end_runnable(struct tr_periodic *periodic, struct t
 		tr_waiter_run(periodic, waiter, span->end_ns, span->cpu);
 }
 
-/* This runs for each switch and wakeup, and most are of threads that need no more than a look. */
-static void on_state(void *data, const struct tr_span *span)
+static void on_state(void *periodic, const struct tr_span *span)
 {
-	struct tr_periodic *periodic = data;
-	struct tr_waiter *waiter = tr_waiter_find(periodic, span->thread);
-	const struct tr_waker *waker = span->waker;
-
 	if (span->cut)
 		return;
-	if (!tr_state_is_runnable(span->state)) {
-		if (waiter ||
-		    (waker && (waker->level != TR_IN_TASK || is_interrupt_thread(waker->thread))))
-			end_sleep(periodic, span);
-	} else if (waiter) {
-		end_runnable(periodic, waiter, span);
-	} else if (!waker) {
-		end_preemption(periodic, span);
-	}
+	if (tr_state_is_runnable(span->state))
+		end_runnable(periodic, span);
+	else
+		end_sleep(periodic, span);
 }
 
 static void cut_waiter(struct tr_periodic *periodic, struct tr_waiter *waiter, uint64_t ts_ns)
@@ -292,16 +248,12 @@ static void start(struct tr_pass *pass)
 
 	periodic->pass = pass;
 	periodic->listed = g_ptr_array_new();
-	periodic->preempted_kind = tr_track_type_get_kind(&tr_track_type_preempted);
-	periodic->wanted = tr_pass_is_wanted(pass, &tr_track_type_preempted) ||
-			   tr_pass_is_wanted(pass, &tr_track_type_timer_wakeup) ||
+	periodic->wanted = tr_pass_is_wanted(pass, &tr_track_type_timer_wakeup) ||
 			   tr_pass_is_wanted(pass, &tr_track_type_cycle);
 	if (periodic->wanted)
-		tr_tracker_add_sink(pass->tracker,
-				    &(struct tr_sink){ .data = periodic,
-						       .spans = TR_BIT(TR_SPAN_STATE),
-						       .no_running_states = true,
-						       .span = on_state });
+		tr_tracker_add_sink(pass->tracker, &(struct tr_sink){ .data = periodic,
+								      .watched_states = true,
+								      .span = on_state });
 }
 
 static void clear(struct tr_pass *pass)

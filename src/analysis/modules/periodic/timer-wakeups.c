@@ -59,8 +59,14 @@ static void on_wakeup(void *data, struct tr_cursor *cursor, const struct tr_even
 
 	if (!thread || !thread->tid)
 		return;
-	if (expiry && expiry->woken != thread)
-		release_by_timer(periodic, tr_waiter_need(periodic, thread), expiry, event->ts_ns);
+	if (expiry && expiry->woken != thread) {
+		waiter = tr_waiter_need(periodic, thread);
+		tr_hrtimers_match_woken(periodic->timers, expiry, thread, waiter->waits);
+		release_by_timer(periodic, waiter, expiry, event->ts_ns);
+		tr_hrtimers_note_woken(periodic->timers, expiry);
+		if (waiter->armed.address == expiry->timer.address)
+			waiter->armed.armed_ns = 0;
+	}
 
 	/* On another CPU it may be about to leave, which only sched_wakeup settles. */
 	waiter = tr_waiter_find(periodic, thread);
@@ -141,8 +147,12 @@ void tr_periodic_on_timer_start(struct tr_pass *pass, const struct tr_field *arg
 
 	periodic->has_starts = true;
 	tr_handler_describe(pass, &context);
-	if (context.level == TR_IN_TASK && pass->thread && pass->thread->tid) {
+	if (context.level == TR_IN_TASK && pass->thread && pass->thread->tid)
 		waiter = tr_waiter_need(periodic, pass->thread);
+	address = tr_hrtimers_identify(timers, address, function, waiter ? pass->thread : NULL);
+	if (!address)
+		return;
+	if (waiter) {
 		timer = tr_hrtimers_find(timers, address);
 		if (waiter->armed.function == function)
 			tr_waiter_cancel_armed(waiter);
@@ -193,6 +203,7 @@ static void release_owner(struct tr_periodic *periodic, struct tr_waiter *owner,
 		release_by_timer(periodic, owner, expiry, ts_ns);
 		owner->release.cause = TR_BY_DEADLINE;
 		owner->release.name = TR_PACED_BY_DEADLINE;
+		tr_pass_note_yield(periodic->pass, owner->cycles.thread);
 		expiry->woken = NULL;
 	}
 }
@@ -207,11 +218,13 @@ void tr_periodic_on_timer_exit(struct tr_pass *pass, const struct tr_field *args
 	if (!expiry)
 		return;
 
+	if (!expiry->woken)
+		tr_hrtimers_match_silent(timers, expiry);
 	owner = expiry->timer.owner ? tr_waiter_find(pass->state, expiry->timer.owner) : NULL;
 	if (owner && !expiry->woken && owner->waits == expiry->timer.owner_waits)
 		release_owner(pass->state, owner, expiry);
 	if (owner && owner->armed.address == expiry->timer.address &&
-	    (expiry->woken || !expiry->timer.is_sleep))
+	    owner->armed.armed_ns == expiry->timer.armed_ns && (expiry->woken || !expiry->timer.is_sleep))
 		owner->armed.armed_ns = 0;
-	tr_hrtimers_leave(timers, expiry);
+	tr_hrtimers_leave(timers);
 }

@@ -5,8 +5,6 @@
 #include "analysis/modules/periodic/cycles.h"
 #include "analysis/modules/periodic/hrtimers.h"
 
-#define TR_DEADLINE_PRIO (-1)
-
 /* A time, and the same on a clock that stands still while the thread is off the CPU. */
 struct tr_moment {
 	uint64_t ts_ns, cpu_ns;
@@ -40,7 +38,6 @@ struct tr_periodic {
 	GPtrArray *listed;	    /* the waiters that a gap has to cut */
 	struct tr_hrtimers *timers; /* NULL before the first timer's event */
 	uint64_t blind_ns;	    /* the end of the latest gap */
-	uint8_t preempted_kind;
 	bool wanted, has_starts;
 };
 
