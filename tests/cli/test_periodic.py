@@ -285,7 +285,8 @@ IRREGULAR = {
     "random ticks": lambda loop, dice, _: loop.sleep_until(
         (loop.now // (5 * MS) + dice.randrange(1, 4)) * 5 * MS),
     "random ticks, far behind": lambda loop, dice, turn: (
-        loop.compute(20 * MS), loop.sleep_until(START + (2 * turn + dice.randrange(1, 3)) * 5 * MS)),
+        loop.compute(20 * MS),
+        loop.sleep_until(START + (2 * turn + dice.randrange(1, 3)) * 5 * MS)),
     "a sleep after each request": lambda loop, dice, _: (
         loop.wait(dice.randrange(50 * MS)), loop.sleep(PERIOD)),
     "bursts of retries": lambda loop, dice, turn: (

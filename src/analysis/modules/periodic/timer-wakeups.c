@@ -224,7 +224,8 @@ void tr_periodic_on_timer_exit(struct tr_pass *pass, const struct tr_field *args
 	if (owner && !expiry->woken && owner->waits == expiry->timer.owner_waits)
 		release_owner(pass->state, owner, expiry);
 	if (owner && owner->armed.address == expiry->timer.address &&
-	    owner->armed.armed_ns == expiry->timer.armed_ns && (expiry->woken || !expiry->timer.is_sleep))
+	    owner->armed.armed_ns == expiry->timer.armed_ns &&
+	    (expiry->woken || !expiry->timer.is_sleep))
 		owner->armed.armed_ns = 0;
 	tr_hrtimers_leave(timers);
 }
