@@ -44,7 +44,7 @@ Each has a page, such as *tracerec-record*(1).
 *list*, *verify*, *recipes*
 	List recordings, check one against its hashes, list recipes.
 
-*report*, *why*, *events*, *sql*
+*diagnose*, *report*, *why*, *events*, *sql*
 	Summarise a trace, explain a delay, list events, or query them.
 
 *export*

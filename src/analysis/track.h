@@ -83,6 +83,7 @@ struct tr_track_type {
 	/* Put before a name to say where a thread slept: "lock ". NULL if it does not say. */
 	const char *sleep_prefix;
 	const char *unit;    /* of a level: "kHz". NULL for a plain number */
+	const char *cause;   /* the word that `why` gives for time inside it: "reclaim"; or NULL */
 	const char *table;   /* its own in SQL, with its arguments as columns; NULL for none */
 	const char *options; /* of `record`, to get its events */
 	struct tr_span_arg args[TR_MAX_SPAN_ARGS];

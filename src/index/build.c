@@ -60,10 +60,16 @@ static void add_to_row(struct builder *builder, const struct tr_span *span)
 					.cpu = TR_NO_CPU,
 					.prio = TR_NO_PRIO,
 					.activity = TR_ACTIVITY_RUNNING };
+	struct row_writer *writer;
 
-	if (span->cpu >= 0 || !tr_span_is_of_cpu(span))
-		tr_lane_append(&get_row(builder, span)->lane, builder->names.file, interval,
-			       TR_ACTIVITY_NOTHING);
+	if (span->cpu < 0 && tr_span_is_of_cpu(span))
+		return;
+
+	writer = get_row(builder, span);
+	if (tr_span_get_type(span)->shape == TR_LEVELS)
+		interval.level = CLAMP(span->id, 0, UINT32_MAX);
+	writer->row.highest_level = MAX(writer->row.highest_level, interval.level);
+	tr_lane_append(&writer->lane, builder->names.file, interval, TR_ACTIVITY_NOTHING);
 }
 
 static void on_span(void *data, const struct tr_span *span)

@@ -55,6 +55,7 @@ struct tr_row {
 	enum tr_place place;
 	uint32_t owner; /* a CPU, an actor, or the index of a named track */
 	uint16_t kind, row;
+	uint32_t highest_level;
 	struct tr_lane lane;
 };
 

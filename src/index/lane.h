@@ -28,6 +28,7 @@ struct tr_interval {
 	union {
 		uint32_t stack;	 /* where a thread left its CPU: a string */
 		uint32_t raiser; /* the actor that raised a softirq */
+		uint32_t level;	 /* on a track of levels */
 	};
 	uint32_t call; /* the system call or lock that a thread is in: a string */
 	int16_t cpu;   /* that a thread runs on, waits for or is woken from */

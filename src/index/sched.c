@@ -7,6 +7,7 @@
 
 #define MAX_MOVES 4
 #define N_VECTORS 10
+#define NET_RX 3
 #define HELD_HANDLERS 128
 
 struct thread_notes {
@@ -36,6 +37,11 @@ struct cpu_notes {
 	uint32_t raisers[N_VECTORS];
 	uint32_t raised; /* a bit for each vector raised since the last interrupt ended */
 	int64_t raised_ns[N_VECTORS];
+	int64_t switch_ns;    /* of its latest switch */
+	int16_t prio;	      /* of the thread that it runs */
+	bool prio_changed;    /* an event has said so since that switch */
+	bool after_interrupt; /* only handlers have written events since one */
+	bool in_interrupt, in_softirq;
 	bool switched;
 };
 
@@ -192,6 +198,22 @@ static void add_first_sleep(struct tr_sched_lanes *lanes, struct tr_lane_writer 
 		append(lanes, lane, sleep, tr_time_of(woken->start_ns));
 }
 
+/*
+ * A thread can change its own priority without an event, which only the switch that ends its slice
+ * shows. Of the two, the more urgent explains why it kept the CPU.
+ */
+static int16_t get_prio(struct tr_sched_lanes *lanes, const struct tr_span *slice)
+{
+	const struct tr_event *event = tr_tracker_get_event(lanes->tracker);
+	const struct cpu_notes *cpu = cpu_notes(lanes, slice->cpu);
+	int16_t prio = cpu->prio_changed ? cpu->prio : slice->prio;
+
+	if (!slice->cut && event && event->kind == TR_EVENT_SWITCH && event->cpu == slice->cpu &&
+	    event->sw.prev_prio != TR_NO_PRIO && (prio == TR_NO_PRIO || event->sw.prev_prio < prio))
+		return event->sw.prev_prio;
+	return prio;
+}
+
 static void on_state(struct tr_sched_lanes *lanes, const struct tr_span *span)
 {
 	uint32_t index = tr_names_add_thread(lanes->names, span->thread);
@@ -209,6 +231,7 @@ static void on_state(struct tr_sched_lanes *lanes, const struct tr_span *span)
 	} else if (interval.activity == TR_ACTIVITY_RUNNING) {
 		notes->has_run = true;
 		notes->last_cpu = span->cpu;
+		interval.prio = get_prio(lanes, span);
 		append(lanes, &notes->lane, interval, end_ns);
 	} else if (interval.activity != TR_ACTIVITY_NOTHING) {
 		interval.actor = tr_names_add_waker(lanes->names, span->waker);
@@ -248,7 +271,8 @@ void tr_sched_lanes_add_span(struct tr_sched_lanes *lanes, const struct tr_span 
 		return;
 	else if (span->kind == TR_SPAN_CPU)
 		add_cpu_slice(lanes, span->cpu, tr_names_add_thread(lanes->names, span->thread),
-			      span->prio, tr_time_of(span->start_ns), tr_time_of(span->end_ns));
+			      get_prio(lanes, span), tr_time_of(span->start_ns),
+			      tr_time_of(span->end_ns));
 	else
 		on_handler(lanes, span);
 }
@@ -299,6 +323,9 @@ static void on_switch(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 	if (!cpu->switched)
 		add_first_run(lanes, event, prev);
 	cpu->switched = true;
+	cpu->switch_ns = tr_time_of(event->ts_ns);
+	cpu->prio = event->sw.next_prio;
+	cpu->prio_changed = cpu->in_interrupt = cpu->in_softirq = false;
 	if (prev <= TR_IDLE)
 		return;
 
@@ -348,8 +375,63 @@ static void on_sample(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 				  tr_time_of(event->ts_ns), stack);
 }
 
+/* A running thread's intervals end where its priority changes, as when it inherits one. */
+static void on_priority(struct tr_sched_lanes *lanes, const struct tr_event *event)
+{
+	const struct tr_thread *thread =
+		tr_threads_find(tr_tracker_get_threads(lanes->tracker), event->task.tid);
+	uint32_t actor = tr_names_add_thread(lanes->names, thread);
+	int64_t now_ns = tr_time_of(event->ts_ns);
+
+	for (int i = 0; actor > TR_IDLE && i < (int)lanes->cpus->len; i++) {
+		struct cpu_notes *cpu = cpu_notes(lanes, i);
+
+		if (tr_tracker_get_running(lanes->tracker, i) != thread || !cpu->switched ||
+		    event->task.prio == TR_NO_PRIO || event->task.prio == cpu->prio)
+			continue;
+		add_cpu_slice(lanes, i, actor, cpu->prio, cpu->switch_ns, now_ns);
+		append(lanes, &thread_notes(lanes, actor)->lane,
+		       (struct tr_interval){ cpu->switch_ns, .cpu = (int16_t)i, .prio = cpu->prio,
+					     .activity = TR_ACTIVITY_RUNNING },
+		       now_ns);
+		cpu->prio = event->task.prio;
+		cpu->prio_changed = true;
+	}
+}
+
+/*
+ * A thread that sends to a local socket raises the softirq that delivers the packet. Without that
+ * event, it shows in a softirq that runs on top of the thread and follows no interrupt.
+ */
+static void follow_network(struct tr_sched_lanes *lanes, struct cpu_notes *cpu,
+			   const struct tr_event *event, const struct tr_thread *thread)
+{
+	uint64_t seen = tr_tracker_get_facts(lanes->tracker)->kinds;
+	bool is_sender = false;
+
+	if (event->kind == TR_EVENT_SOFTIRQ_RAISE)
+		is_sender = event->context == TR_IN_UNKNOWN ?
+				    !cpu->in_interrupt && !cpu->in_softirq :
+				    event->context == TR_IN_TASK;
+	else if (event->kind == TR_EVENT_SOFTIRQ_ENTRY)
+		is_sender = !(seen & TR_BIT(TR_EVENT_SOFTIRQ_RAISE)) &&
+			    seen & TR_BIT(TR_EVENT_IRQ_EXIT) && !cpu->after_interrupt && thread &&
+			    !g_str_has_prefix(thread->name, "ksoftirqd");
+	if (is_sender && event->irq.number == NET_RX && thread && thread->tid)
+		cpu->raisers[NET_RX] = tr_names_add_thread(lanes->names, thread);
+
+	if (event->kind == TR_EVENT_SOFTIRQ_ENTRY || event->kind == TR_EVENT_SOFTIRQ_EXIT) {
+		cpu->in_softirq = event->kind == TR_EVENT_SOFTIRQ_ENTRY;
+	} else if (event->kind == TR_EVENT_IRQ_ENTRY || event->kind == TR_EVENT_IRQ_EXIT) {
+		cpu->in_interrupt = event->kind == TR_EVENT_IRQ_ENTRY;
+		cpu->after_interrupt = true;
+	} else if (!cpu->in_softirq && !cpu->in_interrupt) {
+		cpu->after_interrupt = false;
+	}
+}
+
 static void on_cpu_event(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
-			 const struct tr_event *event)
+			 const struct tr_event *event, const struct tr_thread *thread)
 {
 	struct cpu_notes *cpu = cpu_notes(lanes, event->cpu);
 
@@ -362,6 +444,7 @@ static void on_cpu_event(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 	}
 
 	cpu->just_left = 0;
+	follow_network(lanes, cpu, event, thread);
 	if (event->kind == TR_EVENT_SWITCH) {
 		on_switch(lanes, cursor, event, cpu);
 	} else if (event->kind == TR_EVENT_SOFTIRQ_RAISE && event->irq.number >= 0 &&
@@ -375,13 +458,16 @@ void tr_sched_lanes_add_event(struct tr_sched_lanes *lanes, struct tr_cursor *cu
 			      const struct tr_event *event, const struct tr_thread *thread)
 {
 	if (event->cpu >= 0)
-		on_cpu_event(lanes, cursor, event);
+		on_cpu_event(lanes, cursor, event, thread);
 
 	switch (event->kind) {
 	case TR_EVENT_WAKEUP:
 	case TR_EVENT_WAKEUP_NEW:
 	case TR_EVENT_MIGRATE:
 		on_queued(lanes, event);
+		break;
+	case TR_EVENT_PRIORITY:
+		on_priority(lanes, event);
 		break;
 	case TR_EVENT_SAMPLE:
 		on_sample(lanes, cursor, event, thread);

@@ -5,6 +5,7 @@ libtracerec_a_SOURCES += \
 	src/query/json-text.h
 
 include src/query/compare/local.mk
+include src/query/diagnose/local.mk
 include src/query/events/local.mk
 include src/query/report/local.mk
 include src/query/sql/local.mk

@@ -317,7 +317,7 @@ def test_wget_waits_for_the_network(tracerec, shared):
     why = tracerec.json("why", shared / "public/ctf/kernel-wget", "--thread", "wget")
     assert (why["thread"]["id"], why["verdict"]) == (12243, "blocked")
     assert [(name, round(ms)) for _, name, ms in path_ms(why)] == [
-        ("wget", 235), ("NET_RX", 185), ("BLOCK", 46)]
+        ("wget", 235), ("NET_RX", 183), ("BLOCK", 46)]
     assert (why["waits"][0]["call"], round(why["waits"][0]["ns"] / MS)) == ("select", 183)
     assert "for the network" in why["summary"][1]
 

@@ -22,6 +22,7 @@ const struct tr_track_type tr_track_type_block_io = {
 	.title = "Block requests",
 	.short_title = "Block requests",
 	.singular = "request",
+	.cause = "disk",
 	.subject = "Device",
 	.row_title = "block requests",
 	.table = "block_requests",

@@ -13,6 +13,7 @@ const struct tr_track_type tr_track_type_page_fault = {
 	.title = "Page faults",
 	.short_title = "Page faults",
 	.singular = "page fault",
+	.cause = "page_faults",
 	.subject = "Thread",
 	.id_title = "TID",
 	.row_title = "page faults",

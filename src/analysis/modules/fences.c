@@ -8,6 +8,7 @@ const struct tr_track_type tr_track_type_fence = {
 	.title = "Waiting for fences",
 	.short_title = "Fence waits",
 	.singular = "wait",
+	.cause = "gpu",
 	.subject = "Timeline",
 	.row_title = "fence waits",
 	.prefix = "wait for ",

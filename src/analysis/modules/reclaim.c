@@ -9,6 +9,7 @@ const struct tr_track_type tr_track_type_reclaim = {
 	.title = "Direct reclaim and compaction",
 	.short_title = "Reclaim",
 	.singular = "stall",
+	.cause = "reclaim",
 	.subject = "Thread",
 	.id_title = "TID",
 	.row_title = "reclaim",

@@ -1,4 +1,10 @@
 libtracerec_a_SOURCES += \
+	src/query/why/causes-cpu.c \
+	src/query/why/causes-sleep.c \
+	src/query/why/causes.c \
+	src/query/why/causes.h \
+	src/query/why/command.c \
+	src/query/why/command.h \
 	src/query/why/markers.c \
 	src/query/why/markers.h \
 	src/query/why/path.c \

@@ -2,6 +2,7 @@
 #include "query/why/path.h"
 
 #include "index/moments.h"
+#include "query/why/causes.h"
 
 #include <stdlib.h>
 
@@ -13,8 +14,8 @@ struct walk {
 	GHashTable *nodes;   /* by parent and actor */
 	struct tr_step step; /* the latest, which may yet grow */
 	int64_t shortest_step_ns;
-	int16_t root_prio; /* during the wait that is being followed */
-	unsigned int visits;
+	int16_t root_prio;	       /* during the wait that is being followed */
+	unsigned int visits, networks; /* the network softirqs on the way from the root */
 	const struct tr_wait *wait;
 	GError *error;
 };
@@ -24,6 +25,7 @@ struct on_cpu {
 	struct tr_node *node;
 	const struct tr_interval *interval;
 	const struct tr_cpu_lanes *lanes;
+	bool throttled;
 };
 
 enum layer { LAYER_IRQS, LAYER_SOFTIRQS, LAYER_TASKS };
@@ -51,6 +53,9 @@ static void node_free(void *data)
 	g_ptr_array_unref(node->children);
 	tr_tally_clear(&node->waits);
 	tr_tally_clear(&node->raisers);
+	tr_tally_clear(&node->reasons);
+	for (enum tr_cost cost = 0; cost < TR_N_COSTS; cost++)
+		tr_tally_clear(&node->blames[cost]);
 	tr_tally_clear(&node->holders);
 	tr_tally_clear(&node->interrupts);
 	tr_tally_clear(&node->inversions);
@@ -132,10 +137,10 @@ static void add_step(struct walk *walk, const struct tr_node *node, enum tr_cost
 	*step = (struct tr_step){ piece.from_ns, piece.to_ns, node, cost, other, piece.cpu };
 }
 
-bool tr_path_is_realtime(const tr_path *path, int prio)
+bool tr_prio_is_realtime(const tr_index *index, int prio)
 {
 	return prio != TR_NO_PRIO &&
-	       (prio < FIRST_NORMAL_PRIO || tr_trace_get_info(path->index->trace)->os);
+	       (prio < FIRST_NORMAL_PRIO || tr_trace_get_info(index->trace)->os);
 }
 
 /* The root waits for a less urgent thread, which a third, also less urgent, keeps from running. */
@@ -150,11 +155,22 @@ static bool is_inversion(const struct walk *walk, int waiter_prio, int holder_pr
 static void charge_holder(struct walk *walk, const struct on_cpu *on, uint32_t holder,
 			  struct tr_piece piece)
 {
+	enum tr_actor_kind kind = tr_path_get_actor(walk->path, holder)->kind;
 	struct tr_node *node = on->node;
 
+	if (on->throttled)
+		tr_blame_add(node, TR_COST_WAITING, TR_CAUSE_THROTTLED, node->actor, piece);
+	else if (kind == TR_ACTOR_IDLE)
+		tr_blame_idle_cpu(walk->path, node, piece);
+	else
+		tr_blame_add(node, TR_COST_WAITING,
+			     kind == TR_ACTOR_THREAD ? TR_CAUSE_PREEMPTED :
+			     kind == TR_ACTOR_NOBODY ? TR_CAUSE_UNKNOWN :
+						       TR_CAUSE_INTERRUPTS,
+			     holder, piece);
 	node->cost_ns[TR_COST_WAITING] += piece.to_ns - piece.from_ns;
 	tr_tally_add(&node->holders, holder, 0, piece);
-	if (node->parent && tr_path_get_actor(walk->path, holder)->kind == TR_ACTOR_THREAD &&
+	if (node->parent && kind == TR_ACTOR_THREAD && !on->throttled &&
 	    is_inversion(walk, on->interval->prio, piece.prio))
 		tr_tally_add(&node->inversions, holder, 0, piece);
 }
@@ -169,6 +185,7 @@ static void charge_handler(struct walk *walk, const struct on_cpu *on, uint32_t 
 	}
 	on->node->cost_ns[TR_COST_INTERRUPTED] += piece.to_ns - piece.from_ns;
 	tr_tally_add(&on->node->interrupts, handler, 0, piece);
+	tr_blame_add(on->node, TR_COST_INTERRUPTED, TR_CAUSE_INTERRUPTS, handler, piece);
 	add_step(walk, on->node, TR_COST_INTERRUPTED, handler, piece);
 }
 
@@ -180,6 +197,7 @@ static void charge_task(struct walk *walk, const struct on_cpu *on, const struct
 
 	if (on->interval->activity == TR_ACTIVITY_RUNNING) {
 		on->node->cost_ns[TR_COST_RUNNING] += piece.to_ns - piece.from_ns;
+		tr_blame_running(walk->path, on->node, piece);
 		add_step(walk, on->node, TR_COST_RUNNING, TR_NOBODY, piece);
 		return;
 	}
@@ -233,33 +251,49 @@ static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer laye
 	}
 }
 
-static void note_raiser(struct walk *walk, struct tr_node *softirq, const struct tr_interval *sleep,
-			struct tr_piece piece)
+/* Who raised the softirq that ended a sleep; TR_NOBODY if that is unknown, or none did. */
+static uint32_t get_raiser(const struct walk *walk, const struct tr_interval *sleep)
 {
 	const struct tr_cpu_lanes *lanes = tr_index_get_cpu(walk->path->index, sleep->cpu);
 	struct tr_interval run;
 
-	if (lanes &&
+	if (lanes && tr_path_get_actor(walk->path, sleep->actor)->kind == TR_ACTOR_SOFTIRQ &&
 	    tr_lane_get_at(walk->path->reader, &lanes->softirqs, sleep->end_ns - 1, &run) &&
-	    run.actor == softirq->actor && run.raiser)
-		tr_tally_add(&softirq->raisers, run.raiser, 0, piece);
+	    run.actor == sleep->actor)
+		return run.raiser;
+	return TR_NOBODY;
+}
+
+/* A thread that raised the softirq stands in its place. */
+static uint32_t get_waker(const struct walk *walk, const struct tr_node *node,
+			  const struct tr_interval *sleep)
+{
+	uint32_t raiser = get_raiser(walk, sleep);
+
+	return raiser != node->actor &&
+			       tr_path_get_actor(walk->path, raiser)->kind == TR_ACTOR_THREAD ?
+		       raiser :
+		       sleep->actor;
 }
 
 static void charge_waker(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
 			 uint32_t waker, struct tr_piece piece)
 {
 	struct tr_node *child = node_get(walk, node, waker);
-	enum tr_actor_kind kind = tr_path_get_actor(walk->path, child->actor)->kind;
+	uint32_t raiser = get_raiser(walk, sleep);
+	bool through_softirq = raiser && waker != sleep->actor;
 
 	child->ns += piece.to_ns - piece.from_ns;
 	tr_tally_add(&child->waits, sleep->call, sleep->stack, piece);
-	if (kind == TR_ACTOR_THREAD) {
-		walk_thread(walk, child, piece.from_ns, piece.to_ns);
+	if (raiser && raiser != node->actor)
+		tr_tally_add(&child->raisers, through_softirq ? sleep->actor : raiser, 0, piece);
+	if (tr_blame_sleep(walk->path, child, sleep, walk->networks, piece)) {
+		add_step(walk, node, TR_COST_BLOCKED, child->actor, piece);
 		return;
 	}
-	if (kind == TR_ACTOR_SOFTIRQ)
-		note_raiser(walk, child, sleep, piece);
-	add_step(walk, node, TR_COST_BLOCKED, child->actor, piece);
+	walk->networks += through_softirq;
+	walk_thread(walk, child, piece.from_ns, piece.to_ns);
+	walk->networks -= through_softirq;
 }
 
 /* Until the waker was born, the wait was for the thread that went on to create it. */
@@ -269,7 +303,7 @@ static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_i
 	struct {
 		uint32_t actor;
 		int64_t until_ns;
-	} line[TR_PATH_MAX_DEPTH] = { { sleep->actor, piece.to_ns } };
+	} line[TR_PATH_MAX_DEPTH] = { { get_waker(walk, node, sleep), piece.to_ns } };
 	unsigned int count = 1;
 
 	for (; count < G_N_ELEMENTS(line); count++) {
@@ -294,17 +328,20 @@ static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_i
 
 static void walk_unknown(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns)
 {
+	struct tr_piece piece = { from_ns, to_ns, TR_NO_CPU, TR_NO_PRIO };
+
 	if (to_ns <= from_ns)
 		return;
 	node->cost_ns[TR_COST_UNKNOWN] += to_ns - from_ns;
-	add_step(walk, node, TR_COST_UNKNOWN, TR_NOBODY,
-		 (struct tr_piece){ from_ns, to_ns, TR_NO_CPU, TR_NO_PRIO });
+	tr_blame_add(node, TR_COST_UNKNOWN, TR_CAUSE_UNKNOWN, TR_NOBODY, piece);
+	add_step(walk, node, TR_COST_UNKNOWN, TR_NOBODY, piece);
 }
 
 static void walk_interval(struct walk *walk, struct tr_node *node,
 			  const struct tr_interval *interval, int64_t from_ns, int64_t to_ns)
 {
-	struct on_cpu on = { node, interval, tr_index_get_cpu(walk->path->index, interval->cpu) };
+	struct on_cpu on = { node, interval, tr_index_get_cpu(walk->path->index, interval->cpu),
+			     false };
 
 	if (interval->prio != TR_NO_PRIO && to_ns - from_ns > node->longest_ns) {
 		node->longest_ns = to_ns - from_ns;
@@ -315,6 +352,8 @@ static void walk_interval(struct walk *walk, struct tr_node *node,
 	case TR_ACTIVITY_RUNNING:
 	case TR_ACTIVITY_WOKEN:
 	case TR_ACTIVITY_PREEMPTED:
+		on.throttled = interval->activity != TR_ACTIVITY_RUNNING &&
+			       tr_wait_is_throttled(walk->path, interval);
 		walk_cpu(walk, &on, LAYER_IRQS, from_ns, to_ns);
 		break;
 	case TR_ACTIVITY_SLEEPING:
@@ -433,7 +472,8 @@ const struct tr_node *tr_path_follow(const tr_path *path, const struct tr_node *
 	while (tr_node_get_verdict(node) == TR_COST_BLOCKED) {
 		const struct tr_node *child = node->children->pdata[0];
 
-		if (tr_path_get_actor(path, child->actor)->kind != TR_ACTOR_THREAD)
+		if (tr_path_get_actor(path, child->actor)->kind != TR_ACTOR_THREAD ||
+		    tr_node_get_reason(child).ns)
 			break;
 		node = child;
 	}

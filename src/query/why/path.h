@@ -27,17 +27,20 @@ struct tr_node {
 	GPtrArray *children; /* the longest first; their times add up to the blocked time */
 	unsigned int depth;
 	int64_t ns;
-	struct tr_tally waits;	 /* of the parent for this actor, by call and stack */
-	struct tr_tally raisers; /* of a softirq, by actor */
+	struct tr_tally waits; /* of the parent for this actor, by call and stack */
+	struct tr_tally
+		raisers; /* of a softirq, by actor; of a thread, the softirq that it raised */
+	struct tr_tally reasons; /* for the parent's waits that end here, by cause and culprit */
 
 	/* The rest is for threads. */
 	int64_t cost_ns[TR_N_COSTS]; /* these add up to ns */
 	int16_t prio;		     /* in its longest interval */
 	int64_t longest_ns;
-	struct tr_tally holders;    /* of the CPU that it waited for, by actor */
-	struct tr_tally interrupts; /* by actor */
-	struct tr_tally inversions; /* the holders that are less urgent than the root */
-	struct tr_tally samples;    /* by stack */
+	struct tr_tally holders;	    /* of the CPU that it waited for, by actor */
+	struct tr_tally interrupts;	    /* by actor */
+	struct tr_tally inversions;	    /* the holders that are less urgent than the root */
+	struct tr_tally blames[TR_N_COSTS]; /* for what is not blocked, by cause and culprit */
+	struct tr_tally samples;	    /* by stack */
 };
 
 /* One piece of the path, unbroken but for brief interrupts. */
@@ -79,4 +82,9 @@ enum tr_cost tr_node_get_verdict(const struct tr_node *node);
 const struct tr_node *tr_path_follow(const tr_path *path, const struct tr_node *node);
 
 /* Whether a priority is one that should preempt ordinary threads at once. */
-bool tr_path_is_realtime(const tr_path *path, int prio);
+bool tr_prio_is_realtime(const tr_index *index, int prio);
+
+static inline bool tr_path_is_realtime(const tr_path *path, int prio)
+{
+	return tr_prio_is_realtime(path->index, prio);
+}

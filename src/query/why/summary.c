@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "query/why/causes.h"
 #include "query/why/words.h"
 
 #define MAX_WAITS_TOLD 3
@@ -133,33 +134,39 @@ static void tell_verdict(struct summary *summary, const struct tr_window *window
 	full_stop(summary);
 }
 
-/* Samples count for their innermost function. */
 static void tell_samples(struct summary *summary, const struct tr_node *node)
 {
-	g_autoptr(GPtrArray) stacks = tr_tally_sorted_new(&node->samples);
-	g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct tr_words hottest = { "" };
-	size_t total = 0, most = 0;
+	struct tr_hottest hottest = tr_node_get_hottest(summary->path, node);
 
-	for (unsigned int i = 0; i < stacks->len; i++) {
-		const struct tr_tally_entry *stack = stacks->pdata[i];
-		struct tr_words function = tr_words_function(summary->index, stack->key[0]);
-		size_t count =
-			GPOINTER_TO_SIZE(g_hash_table_lookup(counts, function.s)) + stack->count;
-
-		g_hash_table_insert(counts, g_strdup(function.s), GSIZE_TO_POINTER(count));
-		total += stack->count;
-		if (count > most && *function.s) {
-			most = count;
-			hottest = function;
-		}
-	}
-	if (!most)
+	if (!hottest.stack)
 		return;
 
 	say(summary, "The hottest code of %s is in %s, with %zu of %zu samples",
-	    name(summary, node->actor).s, hottest.s, most, total);
+	    name(summary, node->actor).s, tr_words_function(summary->index, hottest.stack).s,
+	    hottest.samples, hottest.all_samples);
 	full_stop(summary);
+}
+
+/* What of a thread's time on the CPU was not its own computing, and where the rest went. */
+static void tell_running(struct summary *summary, const struct tr_node *node)
+{
+	static const char *const uses[TR_N_CAUSES] = {
+		[TR_CAUSE_PAGE_FAULTS] = "page faults",
+		[TR_CAUSE_RECLAIM] = "reclaiming memory",
+		[TR_CAUSE_SLOW_CLOCK] = "a clock below the CPU's highest in this trace",
+	};
+	g_autoptr(GPtrArray) blames = tr_tally_sorted_new(&node->blames[TR_COST_RUNNING]);
+
+	for (unsigned int i = 0; i < blames->len; i++) {
+		const struct tr_tally_entry *blame = blames->pdata[i];
+
+		if (uses[blame->key[0]] && worth_telling(summary->path, blame->ns)) {
+			say(summary, "Of that time on the CPU, %s went to %s",
+			    tr_duration_text(blame->ns).s, uses[blame->key[0]]);
+			full_stop(summary);
+		}
+	}
+	tell_samples(summary, node);
 }
 
 /* Why the scheduler let the holder keep the CPU, as far as the two priorities tell. */
@@ -183,10 +190,21 @@ static void tell_holders(struct summary *summary, const struct tr_node *waiter)
 {
 	g_autoptr(GPtrArray) holders = tr_tally_sorted_new(&waiter->holders);
 	const struct tr_tally_entry *top = holders->pdata[0];
+	const struct tr_tally_entry *blame = tr_tally_get_top(&waiter->blames[TR_COST_WAITING]);
 	int64_t rest_ns = waiter->cost_ns[TR_COST_WAITING] - top->ns;
 	struct tr_short_text time = tr_duration_text(top->ns);
 
-	if (top->key[0] == TR_NOBODY) {
+	if (blame && blame->key[0] == TR_CAUSE_THROTTLED) {
+		say(summary, "It was throttled for %s: %s had used up %s share of CPU time",
+		    tr_duration_text(blame->ns).s,
+		    tr_path_is_realtime(summary->path, waiter->prio) ? "the real-time threads" :
+								       "its cgroup",
+		    tr_path_is_realtime(summary->path, waiter->prio) ? "their" : "its");
+		rest_ns = 0;
+	} else if (top->key[0] == TR_IDLE && blame && blame->key[0] == TR_CAUSE_IDLE_EXIT) {
+		say(summary, "No thread was in its way: CPU %d took %s to leave its idle state",
+		    top->cpu, tr_duration_text(blame->ns).s);
+	} else if (top->key[0] == TR_NOBODY) {
 		say(summary, "For %s the trace does not show who held the CPU", time.s);
 	} else if (top->key[0] == TR_IDLE) {
 		say(summary,
@@ -249,6 +267,35 @@ static struct tr_words place_of(const struct summary *summary, const struct tr_n
 	return mostly;
 }
 
+/* Returns false, and says nothing, if the waker tells more than the cause does. */
+static bool say_reason(struct summary *summary, const struct tr_node *child)
+{
+	struct tr_blame reason = tr_node_get_reason(child);
+	struct tr_short_text time = tr_duration_text(reason.ns);
+	struct tr_words place = place_of(summary, child);
+
+	if (reason.cause == TR_CAUSE_DISK && reason.culprit)
+		say(summary, "waited %s%s for %s", time.s, place.s,
+		    tr_words_culprit(summary->index, reason.culprit).s);
+	else if (reason.cause == TR_CAUSE_DISK)
+		say(summary, "waited %s%s for storage, until %s woke it", time.s, place.s,
+		    name(summary, child->actor).s);
+	else if (reason.cause == TR_CAUSE_GPU)
+		say(summary, "waited %s%s for the GPU or the display", time.s, place.s);
+	else if (reason.cause == TR_CAUSE_RECLAIM)
+		say(summary, "waited %s for memory to be reclaimed", time.s);
+	else if (reason.cause == TR_CAUSE_STOPPED && child->actor)
+		say(summary, "was stopped for %s, until %s let it go on", time.s,
+		    name(summary, child->actor).s);
+	else if (reason.cause == TR_CAUSE_STOPPED)
+		say(summary, "was stopped for %s", time.s);
+	else if (reason.cause == TR_CAUSE_LATE_TIMER)
+		say(summary, "slept %s past its timer's due time", time.s);
+	else
+		return false;
+	return true;
+}
+
 /* "waited 5 ms in read() for b (12)", or whatever else ended the wait. */
 static void say_wait(struct summary *summary, const struct tr_node *child)
 {
@@ -256,7 +303,13 @@ static void say_wait(struct summary *summary, const struct tr_node *child)
 	const char *call =
 		tr_index_get_string(summary->index, tr_tally_get_top(&child->waits)->key[0]);
 	enum tr_source source = tr_actor_get_source(actor(summary, child->actor), call);
+	bool is_sender = raiser && actor(summary, child->actor)->kind == TR_ACTOR_THREAD &&
+			 raiser->ns >= child->ns / 2;
 
+	if (say_reason(summary, child))
+		return;
+	if (source == TR_SOURCE_TIMER && tr_node_get_reason(child).cause == TR_CAUSE_UNKNOWN)
+		source = TR_SOURCE_OTHER;
 	say(summary, "%s %s%s", source == TR_SOURCE_TIMER ? "slept for" : "waited",
 	    tr_duration_text(child->ns).s, place_of(summary, child).s);
 
@@ -265,13 +318,14 @@ static void say_wait(struct summary *summary, const struct tr_node *child)
 	else if (source == TR_SOURCE_TIMER)
 		say(summary, " until a timer expired");
 	else if (source == TR_SOURCE_OTHER)
-		say(summary, " for %s", subject(summary, child).s);
+		say(summary, "%s for %s", is_sender ? " on a local socket" : "",
+		    subject(summary, child).s);
 	else
 		say(summary, " for %s, until %s woke it",
 		    source == TR_SOURCE_NETWORK ? "the network" : "storage",
 		    name(summary, child->actor).s);
 
-	if (source != TR_SOURCE_TIMER && raiser && raiser->ns >= child->ns / 2)
+	if (source != TR_SOURCE_TIMER && !is_sender && raiser && raiser->ns >= child->ns / 2)
 		say(summary, " after %s", name(summary, raiser->key[0]).s);
 }
 
@@ -295,7 +349,7 @@ static void tell_last_link(struct summary *summary, const struct tr_node *node)
 	full_stop(summary);
 
 	if (verdict == TR_COST_RUNNING)
-		tell_samples(summary, node);
+		tell_running(summary, node);
 	else if (verdict == TR_COST_INTERRUPTED)
 		tell_interrupts(summary, node);
 	else if (verdict == TR_COST_WAITING && node != find_inversion(summary->path))
@@ -308,7 +362,7 @@ static void tell_wait(struct summary *summary, const struct tr_node *child, bool
 
 	say(summary, first ? "It " : "It also ");
 	say_wait(summary, child);
-	if (actor(summary, child->actor)->kind != TR_ACTOR_THREAD) {
+	if (actor(summary, child->actor)->kind != TR_ACTOR_THREAD || tr_node_get_reason(child).ns) {
 		full_stop(summary);
 		return;
 	}
@@ -381,7 +435,7 @@ static void tell_cost(struct summary *summary, enum tr_cost cost, bool is_verdic
 	else if (cost == TR_COST_INTERRUPTED)
 		tell_interrupts(summary, root);
 	else if (cost == TR_COST_RUNNING || (is_verdict && !root->cost_ns[TR_COST_RUNNING]))
-		tell_samples(summary, root);
+		tell_running(summary, root);
 }
 
 static void tell_inversion(struct summary *summary, const struct tr_node *waiter)

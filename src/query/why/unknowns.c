@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "trace/manifest.h"
+#include "query/why/causes.h"
+#include "query/why/command.h"
 
 #define SLOW_HANDLER_NS ((int64_t)5 * 1000 * 1000)
 
@@ -15,6 +16,7 @@ enum want {
 	WANT_STACKS = 1 << 3,
 	WANT_SAMPLES = 1 << 4,
 	WANT_LONGER = 1 << 5,
+	WANT_DISK = 1 << 6,
 };
 
 struct unknowns {
@@ -169,39 +171,27 @@ static void check_handler(struct unknowns *unknowns, const struct tr_tally_entry
 			tr_duration_text(top->longest_ns).s);
 }
 
-static char *board_name_new(const tr_index *index)
+static char *record_command_new(const struct unknowns *unknowns)
 {
-	const tr_manifest *manifest = tr_trace_get_info(index->trace)->manifest;
-	const char *name = manifest && manifest->board ? manifest->board->name : NULL;
+	GString *command = tr_command_new(unknowns->index, "record");
+	unsigned int wants = unknowns->wants;
+	/* Samples show that the board has perf, whose stacks go on into the program. */
+	bool has_samples = tr_index_has(unknowns->index, TR_EVENT_SAMPLE);
 
-	return tr_text_printable_new(name ?: "BOARD");
-}
-
-/* A trace with samples shows that the board has perf, whose stacks go on into the program. */
-static void append_sources(GString *command, unsigned int wants, bool has_samples)
-{
 	g_string_append(command, " --events sched,irq");
 	if (wants & WANT_CALLS)
 		g_string_append(command, ",raw_syscalls");
+	if (wants & WANT_DISK)
+		g_string_append(command, ",block");
 	if (wants & WANT_STACKS)
 		g_string_append(command, has_samples ? " --off-cpu" : " --stacks sched_switch");
 	if (wants & WANT_SAMPLES || has_samples)
 		g_string_append(command, " --frequency 499");
+	if (tr_index_has(unknowns->index, TR_EVENT_MARKER))
+		g_string_append(command, " --markers");
 	if (wants & (WANT_BUFFER | WANT_CALLS | WANT_STACKS))
 		g_string_append(command, " --buffer-size 32M");
-}
-
-static char *record_command_new(const struct unknowns *unknowns)
-{
-	g_autofree char *board = board_name_new(unknowns->index);
-	GString *command = g_string_new("tracerec record --board ");
-	int64_t seconds = (unknowns->index->end_ns - unknowns->index->start_ns) / 1000000000 + 1;
-
-	tr_shell_append(command, board);
-	append_sources(command, unknowns->wants, tr_index_has(unknowns->index, TR_EVENT_SAMPLE));
-	g_string_append_printf(command, " --duration %" G_GINT64_FORMAT "s",
-			       unknowns->wants & WANT_LONGER ? seconds * 2 : seconds);
-	return g_string_free(command, false);
+	return tr_command_finish(command, unknowns->index, wants & WANT_LONGER ? 2 : 1);
 }
 
 void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *sentences)
@@ -210,6 +200,7 @@ void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *
 				     sentences, 0 };
 	const struct tr_node *last = tr_path_follow(path, path->root);
 	enum tr_cost cause = tr_node_get_verdict(last);
+	struct tr_blame blame = tr_path_get_blame(path);
 	g_autofree char *command = NULL;
 
 	check_loss(&unknowns);
@@ -224,6 +215,13 @@ void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *
 		add_unknown(
 			&unknowns, "no_samples", MINOR, WANT_SAMPLES,
 			"The trace has no CPU samples, so it does not show which code was running.");
+	if (cause == TR_COST_RUNNING && !tr_index_shows_faults(path->index))
+		add_unknown(&unknowns, "no_faults", MINOR, WANT_SAMPLES,
+			    "The trace cannot tell page faults from computing.");
+	if (blame.cause == TR_CAUSE_DISK && !blame.culprit)
+		add_unknown(
+			&unknowns, "no_requests", MINOR, WANT_DISK,
+			"No block request in the trace ends that wait, so the device is unknown.");
 
 	/* The recorders that the command names are Linux's. */
 	if (unknowns.wants && !tr_trace_get_info(path->index->trace)->os)

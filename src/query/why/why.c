@@ -3,6 +3,7 @@
 #include "query/why/summary.h"
 
 #include "query/actor-json.h"
+#include "query/why/causes.h"
 #include "query/why/words.h"
 
 #define MAX_ROWS 8
@@ -47,6 +48,22 @@ static json_object *actor_new(const tr_path *path, uint32_t number, int prio)
 	return object;
 }
 
+json_object *tr_why_culprit_new(const tr_index *index, uint32_t culprit)
+{
+	json_object *object = culprit ? json_object_new_object() : NULL;
+
+	if (culprit & TR_DEVICE) {
+		tr_json_set_string(object, "kind", "device");
+		tr_json_set(object, "id", NULL);
+		tr_json_set_string(object, "name", index->tracks[culprit & ~TR_DEVICE].name);
+	} else if (culprit) {
+		tr_actor_describe(tr_index_get_actor(index, culprit), object);
+	}
+	if (culprit)
+		tr_json_set_string(object, "label", tr_words_culprit(index, culprit).s);
+	return object;
+}
+
 static json_object *states_new(const struct tr_node *node)
 {
 	json_object *states = json_object_new_object();
@@ -84,7 +101,8 @@ static json_object *blame_new(const tr_path *path, uint32_t actor, int prio, con
 
 	if (actor == TR_NOBODY)
 		return NULL;
-	culprit = actor_new(path, actor, prio);
+	culprit = actor & TR_DEVICE ? tr_why_culprit_new(path->index, actor) :
+				      actor_new(path, actor, prio);
 	tr_json_set_string(culprit, "how", how);
 	tr_json_set_int(culprit, "ns", ns);
 	return culprit;
@@ -94,7 +112,14 @@ static json_object *blame_new(const tr_path *path, uint32_t actor, int prio, con
 static json_object *culprit_new(const tr_path *path)
 {
 	const struct tr_node *node = tr_path_follow(path, path->root), *child;
+	struct tr_blame blame = tr_path_get_blame(path);
 	const struct tr_tally_entry *top;
+
+	if (blame.culprit & TR_DEVICE)
+		return blame_new(path, blame.culprit, TR_NO_PRIO, "awaited", blame.ns);
+	if (blame.cause == TR_CAUSE_THROTTLED || blame.cause == TR_CAUSE_STOPPED)
+		return blame_new(path, node->actor, node->prio, tr_cause_name(blame.cause),
+				 blame.ns);
 
 	switch (tr_node_get_verdict(node)) {
 	case TR_COST_RUNNING:
@@ -313,6 +338,7 @@ json_object *tr_why_explain(const tr_index *index, const struct tr_why_query *qu
 	add_window(&window, tr_json_set_object(result, "window"));
 	tr_json_set_string(result, "verdict", costs[tr_node_get_verdict(path->root)].verdict);
 	tr_json_set(result, "states", states_new(path->root));
+	tr_json_set_string(result, "cause", tr_cause_name(tr_path_get_blame(path).cause));
 	tr_json_set(result, "culprit", culprit_new(path));
 	tell_owners(result, sentences);
 	add_evidence(path, result);

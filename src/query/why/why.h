@@ -37,3 +37,6 @@ json_object *tr_why_explain(const tr_index *index, const struct tr_why_query *qu
 /* For a single question: opens the index too. */
 json_object *tr_why_explain_trace(struct tr_trace *trace, const struct tr_why_query *query,
 				  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* An actor or a device (causes.h), as the schema has a culprit; NULL for TR_NOBODY. */
+json_object *tr_why_culprit_new(const tr_index *index, uint32_t culprit);

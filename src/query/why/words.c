@@ -2,6 +2,7 @@
 #include "query/why/words.h"
 
 #include "base/text.h"
+#include "query/why/causes.h"
 
 #include <stdio.h>
 
@@ -78,6 +79,13 @@ struct tr_words tr_words_actor(const struct tr_actor *actor)
 	default:
 		return words("something unknown");
 	}
+}
+
+struct tr_words tr_words_culprit(const tr_index *index, uint32_t culprit)
+{
+	if (culprit & TR_DEVICE)
+		return words("the disk %.100s", index->tracks[culprit & ~TR_DEVICE].name);
+	return tr_words_actor(tr_index_get_actor(index, culprit));
 }
 
 /* "normal priority", "nice 5", "real-time priority 80"; "" if it is not known. */

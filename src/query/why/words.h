@@ -17,6 +17,8 @@ enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *cal
 
 /* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq". */
 struct tr_words tr_words_actor(const struct tr_actor *actor);
+/* The same, or for a device "the disk mmcblk0". */
+struct tr_words tr_words_culprit(const tr_index *index, uint32_t culprit);
 /* TR_NO_PRIO for normal priority, which goes without saying; else `prio`. */
 int tr_words_notable_priority(const tr_index *index, int prio);
 /* "hog (77, real-time priority 80)". */

@@ -13,6 +13,7 @@ const struct tr_track_type tr_track_type_timer_wakeup = {
 	.title = "Timer wakeups: from due until running",
 	.short_title = "Timer wakeups",
 	.singular = "timer wakeup",
+	.cause = "late_timer",
 	.subject = "Thread",
 	.id_title = "TID",
 	.options = "--events sched,timer",

@@ -1,0 +1,40 @@
+tracerec-diagnose(1)
+
+# NAME
+
+tracerec-diagnose - find what lagged, and every cause
+
+# SYNOPSIS
+
+*tracerec diagnose* _TRACE_ [*--section* _NAME_ | *--thread* _ID_|_NAME_] [*--over* _TIME_]
+
+# DESCRIPTION
+
+Finds the sections that have outliers, the periodic threads that miss their
+deadlines and the real-time threads that wait. Each slow case is put down to the
+cause that took the most time beyond what it takes in the normal cases. The cases
+are grouped by cause and culprit, and each group has its worst example and what
+to try. A healthy trace gets "Nothing stands out", with what was checked.
+
+# OPTIONS
+
+*--section* _NAME_
+	Explain the slow runs of this section; the name may hold \* and ?. Of a
+	section that ran fewer than five times, all runs are explained.
+
+*-t*, *--thread* _ID_|_NAME_
+	Explain this thread's slow sections, cycles and waits for a CPU.
+
+*--over* _TIME_
+	What counts as slow. By default that is far above the median, or a missed
+	deadline.
+
+*--partial*
+	Use what is intact of a damaged trace.
+
+*--define-section* _DEFINITION_
+	As in *tracerec-report*(1).
+
+# SEE ALSO
+
+*tracerec*(1), *tracerec-why*(1), *tracerec-report*(1)

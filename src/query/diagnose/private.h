@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* Shared by the files of this folder. */
+#pragma once
+
+#include "query/diagnose/diagnose.h"
+
+#define TR_MS ((int64_t)1000 * 1000)
+/* Below this much more than usual, a delay must be asked for, or have a thread to blame. */
+#define TR_NOTICEABLE_NS (10 * TR_MS)
+/* With fewer spans there is no telling what is normal. */
+#define TR_MIN_SPANS 5
+
+/* subjects.c: struct tr_subject with their slow and normal cases, the most telling first. */
+GPtrArray *tr_subjects_new(const tr_index *index, tr_lane_reader *reader,
+			   const struct tr_diagnose_query *query, const struct tr_wait *wait,
+			   GError **error) TR_MUST_CHECK;
+bool tr_subject_is_section(const struct tr_subject *subject);
+bool tr_subject_is_cycle(const struct tr_subject *subject);
+
+/* cases.c: fills in the causes of a subject's slow cases. */
+bool tr_subject_explain(struct tr_subject *subject, const tr_index *index, tr_lane_reader *reader,
+			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* sentences.c: the summary, what was checked, and each group's advice. */
+void tr_diagnosis_tell(tr_diagnosis *diagnosis);
+
+/* remarks.c: the design faults, the unknowns and the command. */
+void tr_diagnosis_add_remarks(tr_diagnosis *diagnosis, const struct tr_diagnose_query *query);
+
+static inline int64_t tr_case_ns(const struct tr_case *item)
+{
+	return item->to_ns - item->from_ns;
+}
