@@ -4,6 +4,8 @@ libtracerec_a_SOURCES += \
 	src/trace/clock.c \
 	src/trace/clock.h \
 	src/trace/cursor.c \
+	src/trace/demangle.c \
+	src/trace/demangle.h \
 	src/trace/defined-sections.c \
 	src/trace/defined-sections.h \
 	src/trace/elf.c \

@@ -189,6 +189,12 @@ const scenarios = {
     assert.equal(await page.locator('b, i, img').count(), 0);
   },
 
+  async kernelLog(report, page) {
+    await page.mouse.click(...await report.point('Kernel log', 30));
+    assert.match(await report.text(), /err: <b>link<\/b> is down/);
+    assert.equal(await page.locator('b').count(), 0);
+  },
+
   // CPU 0 loses 12 events from 45 to 80 ms.
   async ownThreads(report) {
     assert.match(await report.text('#banners'), /Own threads. 1 thread of tracerec \(control\) ran 7.00 ms/);

@@ -76,6 +76,14 @@ def test_text_from_the_trace_stays_text(tracerec, browser, tmp_path):
     browser("hostileText", page(tracerec, planted(tmp_path / "<i>{{data}}&.dat")))
 
 
+def test_the_kernels_log_has_a_row(tracerec, browser, tmp_path):
+    planted(tmp_path / "trace.dat")
+    (tmp_path / "kernel.log").write_text("3,1,5030000,-;<b>link</b> is down\n")
+    (tmp_path / "parts.json").write_text(json.dumps(
+        {"schema": "tracerec.parts/1", "parts": [{"path": "trace.dat"}, {"path": "kernel.log"}]}))
+    browser("kernelLog", page(tracerec, "parts.json"))
+
+
 def test_loss_is_stated_and_shaded(tracerec, browser, tmp_path):
     browser("lossInTheDark", page(tracerec, planted(tmp_path / "t.dat", lost=12)), "dark")
 

@@ -7,6 +7,7 @@ import pytest
 from support.ctf import LttngTrace
 from support.dat import SLEEPING, Dat
 from support.perf_file import KERNEL, PerfFile
+from support.perfetto import ERRORS, query
 
 MS = 1_000_000
 LOG = """# /dev/kmsg after message 6
@@ -128,6 +129,19 @@ def test_the_log_is_in_the_report_gravest_first(tracerec, join):
     for command in "report", "events":
         text = tracerec(command, "t").stdout
         assert "café <b>" in text and "\x1b" not in text
+
+
+def test_the_export_has_the_log_and_the_samples_beside_the_scheduler(tracerec, join):
+    join(samples(15, 35), LOG)
+    tracerec("export", "t", "-o", "out.pftrace")
+    errors, messages, counts = query(
+        tracerec.cwd / "out.pftrace", ERRORS,
+        "select ts, extract_arg(arg_set_id, 'debug.level') from slice where name like '%link is%' "
+        "or name = 'kernel_log' order by ts",
+        "select (select count(*) from perf_sample), (select count(*) from sched where utid > 0)")
+    assert errors == [] and [tuple(row) for row in messages] == [(12 * MS, "info"),
+                                                                 (15 * MS, "info")]
+    assert [tuple(row) for row in counts] == [(2, 2)]
 
 
 def test_overwritten_messages_are_counted(tracerec, join):

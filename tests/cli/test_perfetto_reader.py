@@ -205,10 +205,10 @@ def test_samples_use_their_own_clock_and_the_names_of_their_time(tracerec):
         return m(f8=ts, f10=3, f13=1, f12=names, f59=m(f58=3), f66=m(f1=0, f2=7, f3=7, f4=1))
 
     snapshot = m(f6=m(f1=[m(f1=6, f2=5000), m(f1=3, f2=1000)]))
-    path = write(tracerec, sample(1200, "late"), sample(1100, "early"), snapshot)
+    path = write(tracerec, sample(1200, "_ZN3app4lateEi"), sample(1100, "early"), snapshot)
     assert [e["ts_ns"] for e in tracerec.json("events", path)["events"]] == [5100, 5200]
     folded = tracerec("report", path, "--format", "folded").stdout
-    assert ";main;early " in folded and ";main;late " in folded
+    assert ";main;early " in folded and ";main;app::late(int) " in folded
 
 
 def test_events_left_in_the_kernel_from_before_the_start_are_dropped(tracerec):

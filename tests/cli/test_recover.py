@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from support.dat import Dat
+from support.perf_file import KERNEL, PerfFile
 
 
 @pytest.fixture
@@ -115,3 +116,23 @@ def test_keys_of_a_later_version_reach_the_recording_and_its_report(tracerec, de
     assert {key: manifest[key] for key in later} == later
     assert manifest == json.loads((tracerec.cwd / "out1/manifest.json").read_text())
     assert manifest == tracerec.json("report", "out1")["recording"]
+
+
+@pytest.mark.parametrize("whole_file", [True, False])
+def test_a_companions_bad_file_is_a_loss_and_costs_no_other(tracerec, dead, whole_file):
+    interrupt(tracerec, dead, 1, fetched=True)
+    [path] = (tracerec.cwd / "state/tracerec/jobs").glob("*.json")
+    journal = json.loads(path.read_text())
+    journal["manifest"].update(clock="perf", companions=[{"tool": "perf", "settings": {}}])
+    path.write_text(json.dumps(journal))
+    samples = PerfFile()
+    samples.sample(10**9, 7, KERNEL, 0x1000)
+    (tracerec.cwd / ".tracerec-000000000001/perf.data").write_bytes(
+        samples.as_file()[:None if whole_file else 300])
+
+    [manifest] = recover(tracerec, dead, 0)["recordings"]
+    causes = [detail["cause"] for detail in manifest["loss"]["details"]]
+    assert causes == ([] if whole_file else ["sample_missing"])
+    assert any("what perf recorded is missing" in text
+               for text in manifest["warnings"]) != whole_file
+    assert tracerec.json("report", "out1")["loss"]["details"] == manifest["loss"]["details"]

@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "trace/demangle.h"
 #include "trace/perf/symbols.h"
 
 #include <string.h>

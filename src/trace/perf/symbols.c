@@ -3,13 +3,12 @@
 #include "base/file.h"
 #include "base/json-file.h"
 #include "base/search.h"
+#include "trace/demangle.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_FILE_BYTES ((size_t)64 << 20)
-#define MAX_MANGLED_BYTES 1024
 
 struct symbol {
 	uint64_t offset, size;
@@ -135,28 +134,6 @@ tr_symbols *tr_symbols_read_sysroot(const char *root, const char *path, const ch
 		tr_elf_each_function(file, TR_ELF_EXPORTED_SYMBOLS, file, add_function, symbols);
 	tr_symbols_sort(symbols);
 	return g_steal_pointer(&symbols);
-}
-
-typedef char *(*demangler)(const char *name, char *buffer, size_t *size, int *status);
-
-static void *find_demangler(void *unused)
-{
-	void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-
-	return library ? dlsym(library, "__cxa_demangle") : NULL;
-}
-
-/* The C++ library is used if the host has it, so that nothing need be linked for this. */
-char *tr_demangle_new(const char *name)
-{
-	static GOnce once = G_ONCE_INIT;
-	char *plain = NULL;
-	int status;
-
-	if (g_str_has_prefix(name, "_Z") && strlen(name) <= MAX_MANGLED_BYTES &&
-	    g_once(&once, find_demangler, NULL))
-		plain = ((demangler)once.retval)(name, NULL, NULL, &status);
-	return plain ? plain : g_strdup(name);
 }
 
 const char *tr_symbols_get_name(tr_symbols *symbols, uint64_t offset)

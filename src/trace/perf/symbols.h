@@ -30,9 +30,6 @@ json_object *tr_symbols_used_to_json(const tr_symbols *symbols, const char *path
 /* symbols.json, as a table from path to tr_symbols. */
 GHashTable *tr_symbols_load(const char *path, GError **error) TR_MUST_CHECK;
 
-/* A C++ name as it was written; a copy of any other. */
-char *tr_demangle_new(const char *name);
-
 /*
  * From the copy under root of the board's file at path, and from a separate file of debug
  * symbols there. TR_ERROR_NOT_FOUND if there is no copy; another error if it is another build.

@@ -1,5 +1,6 @@
 /* Names and call stacks that packets refer to by number, each within its sequence's scope. */
 #include "base/search.h"
+#include "trace/demangle.h"
 #include "trace/perfetto/reader.h"
 
 #define MAX_ENTRIES (8U << 20)
@@ -180,6 +181,11 @@ static void add_entry(struct tr_pf_interned *interned, uint32_t scope, uint32_t 
 					      tr_pb_str(tr_pb_get(pb, PF_INTERNED_TEXT).bytes));
 		if (table == PF_INTERNED_KERNEL_SYMBOLS)
 			entry->symbol = add_symbol(interned, entry->text);
+		if (table == PF_INTERNED_FUNCTION_NAMES) {
+			g_autofree char *plain = tr_demangle_new(entry->text);
+
+			entry->text = tr_trace_intern(interned->trace, tr_str_of(plain));
+		}
 	}
 	g_hash_table_add(interned->entries, entry);
 }
