@@ -208,6 +208,7 @@ def test_recover_finishes_a_recording_of_several_recorders(tracerec, arm64, prog
 @pytest.mark.parametrize("args, status, complaint", [
     (["--frequency", 99, "--clock", "local"], 2, "perf cannot use 'local'.*leave out --clock"),
     (["--kernel-log", "--clock", "counter"], 2, "does not count nanoseconds"),
+    (["--off-cpu", "--clock", "boot"], 2, "cannot put --off-cpu on the clock 'boot'"),
     (["--frequency", 99, "--sysroot", "/nonexistent"], 2, "not a folder"),
 ])
 def test_a_companion_is_refused_before_anything_is_traced(tracerec, arm64, args, status, complaint):

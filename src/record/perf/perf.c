@@ -43,6 +43,16 @@ static bool check_request(const tr_request *request, const struct tr_facts *fact
 	       tr_fail(error, TR_ERROR_REFUSED, "the board has no event " SWITCH_EVENT);
 }
 
+/* The kernel gives a tracepoint only the clocks that can be read in an NMI. */
+static bool check_clock(const tr_plan *plan, GError **error)
+{
+	if (g_strcmp0(plan->clock, "boot") != 0 || !tr_request_has(plan->request, "off_cpu"))
+		return true;
+
+	tr_fail(error, TR_ERROR_REFUSED, "the kernel cannot put --off-cpu on the clock 'boot'");
+	return tr_remedy(error, "use --tool tracefs, with --clock mono or without --clock");
+}
+
 /* What perf stat and perf record both take. */
 static void append_target(GString *line, const tr_request *request)
 {
@@ -142,7 +152,7 @@ static bool make_plan(tr_plan *plan, tr_session *session, const struct tr_observ
 	g_autofree char *said = NULL;
 	uint64_t buffer_bytes;
 
-	if (!check_request(request, facts, error) ||
+	if (!check_request(request, facts, error) || !check_clock(plan, error) ||
 	    !tr_plan_choose_buffer(plan, facts, &buffer_bytes, error))
 		return false;
 
