@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/analysis/arena.c \
+	src/analysis/arena.h \
 	src/analysis/graph.c \
 	src/analysis/graph.h \
 	src/analysis/cycle.h \

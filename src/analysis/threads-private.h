@@ -2,6 +2,7 @@
 /* The table of threads, as the tracker fills it. */
 #pragma once
 
+#include "analysis/arena.h"
 #include "analysis/span.h"
 
 #define TR_MAX_THREADS 1000000
@@ -38,6 +39,7 @@ struct tr_tracked {
 
 struct tr_threads {
 	struct tr_trace *trace;
+	struct tr_arena arena;
 	GPtrArray *all;
 	struct tr_tracked **pages[TR_TID_PAGES];
 	GHashTable *beyond_pages;

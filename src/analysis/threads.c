@@ -3,18 +3,17 @@
 
 #include "analysis/prefetch.h"
 
-static void thread_free(void *data)
+static void thread_clear(void *data)
 {
 	struct tr_tracked *task = data;
 
 	g_free(task->slices.items);
-	g_free(task);
 }
 
 void tr_threads_init(struct tr_threads *threads, struct tr_trace *trace)
 {
 	threads->trace = trace;
-	threads->all = g_ptr_array_new_with_free_func(thread_free);
+	threads->all = g_ptr_array_new_with_free_func(thread_clear);
 	threads->beyond_pages = g_hash_table_new(NULL, NULL);
 	if (tr_trace_get_info(trace)->os)
 		threads->leaders = g_hash_table_new(NULL, NULL);
@@ -30,6 +29,7 @@ void tr_threads_clear(struct tr_threads *threads)
 	g_clear_pointer(&threads->listed, g_hash_table_unref);
 	g_hash_table_unref(threads->beyond_pages);
 	g_ptr_array_unref(threads->all);
+	tr_arena_clear(&threads->arena);
 }
 
 struct tr_threads *tr_threads_new(struct tr_trace *trace)
@@ -111,7 +111,7 @@ struct tr_tracked *tr_threads_add(struct tr_threads *threads, int32_t tid)
 	}
 
 	name = tid ? tr_trace_get_thread_name(threads->trace, tid) : NULL;
-	task = g_new0(struct tr_tracked, 1);
+	task = tr_arena_alloc(&threads->arena, sizeof(*task));
 	task->thread = (struct tr_thread){ .index = threads->all->len,
 					   .tid = tid,
 					   .pid = tid ? TR_NO_TID : 0,

@@ -590,3 +590,13 @@ def test_text_gives_priorities_as_chrt_and_nice_do(tracerec, tmp_path):
         "deadline", "rt 80", "nice -20", "normal", "nice 5"]
     assert [row["prio"] for row in tracerec.json("report", path)["threads"]] == [
         -1, 19, 100, 120, 125]
+
+
+def test_a_thread_s_time_is_kept_apart_on_each_of_many_cpus(tracerec, tmp_path):
+    trace = Dat(cpus=200)
+    for turn, cpu in enumerate([130, 0, 63, 64, 199, 130]):
+        trace.at(1000 * turn, cpu).switch(0, 7)
+        trace.at(1000 * turn + cpu + 1, cpu).switch(7, 0)
+    report = tracerec.json("report", trace.write(tmp_path / "t.dat"))
+    assert {cpu["cpu"]: thread["cpu_ns"] for cpu in report["cpus"]
+            for thread in cpu["busiest_threads"]} == {0: 1, 63: 64, 64: 65, 130: 262, 199: 200}

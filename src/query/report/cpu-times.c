@@ -1,25 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/report/cpu-times.h"
 
-struct tr_cpu_time *tr_cpu_times_insert(struct tr_cpu_times *times, int cpu)
+#define RANGE_CPUS 64
+
+uint64_t *tr_cpu_times_need(struct tr_cpu_times *times, struct tr_arena *arena, unsigned int cpu,
+			    unsigned int cpus)
 {
-	struct tr_cpu_time *slot;
-
-	/* A table with a slot for every CPU never has to grow, however full it is. */
-	if (!times->size ||
-	    (times->count * 4 >= times->size * 3 && times->slots[cpu & (times->size - 1)].used)) {
-		struct tr_cpu_times old = *times;
-
-		times->size = MAX(old.size * 2, 4);
-		times->slots = g_new0(struct tr_cpu_time, times->size);
-		for (unsigned int i = 0; i < old.size; i++) {
-			if (old.slots[i].used)
-				*tr_cpu_times_find(times, old.slots[i].cpu) = old.slots[i];
-		}
-		g_free(old.slots);
+	for (; times->ns; times = times->next) {
+		if (tr_cpu_times_find(times, cpu))
+			return tr_cpu_times_find(times, cpu);
+		if (!times->next)
+			times->next = tr_arena_alloc(arena, sizeof(*times));
 	}
-	slot = tr_cpu_times_find(times, cpu);
-	*slot = (struct tr_cpu_time){ .cpu = cpu, .used = true };
-	times->count++;
-	return slot;
+	times->first = cpu / RANGE_CPUS * RANGE_CPUS;
+	times->count = MIN(MAX(cpus, cpu + 1) - times->first, RANGE_CPUS);
+	times->ns = tr_arena_alloc(arena, times->count * sizeof(*times->ns));
+	return &times->ns[cpu - times->first];
 }

@@ -1,38 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* A thread's time on each CPU that it used, in a hash table whose size is a power of two. */
+/* A thread's time on each CPU, as a list of ranges of CPUs. Up to 64 CPUs need only one. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "analysis/arena.h"
+
 #include <stdint.h>
 
+/* Start from all zeros. Only the first range that has a CPU counts any time for it. */
 struct tr_cpu_times {
-	struct tr_cpu_time {
-		uint64_t ns;
-		int cpu;
-		bool used;
-	} * slots;
-	unsigned int size, count;
+	uint64_t *ns;
+	unsigned int first, count;
+	struct tr_cpu_times *next;
 };
 
-/* The slot that has the CPU, or a free one; NULL if the table is full of others. */
-static inline struct tr_cpu_time *tr_cpu_times_find(const struct tr_cpu_times *times, int cpu)
+/* NULL if this range does not have the CPU. */
+static inline uint64_t *tr_cpu_times_find(const struct tr_cpu_times *range, unsigned int cpu)
 {
-	for (unsigned int i = 0; i < times->size; i++) {
-		struct tr_cpu_time *slot = &times->slots[(cpu + i) & (times->size - 1)];
-
-		if (slot->cpu == cpu || !slot->used)
-			return slot;
-	}
-	return NULL;
+	return cpu - range->first < range->count ? &range->ns[cpu - range->first] : NULL;
 }
 
-/* For a CPU that the table does not have yet. */
-struct tr_cpu_time *tr_cpu_times_insert(struct tr_cpu_times *times, int cpu);
-
-static inline void tr_cpu_times_add(struct tr_cpu_times *times, int cpu, uint64_t ns)
-{
-	struct tr_cpu_time *slot = tr_cpu_times_find(times, cpu);
-
-	(G_LIKELY(slot && slot->used) ? slot : tr_cpu_times_insert(times, cpu))->ns += ns;
-}
+/* Looks in every range, and adds one if need be. `cpus` is how many are known so far. */
+uint64_t *tr_cpu_times_need(struct tr_cpu_times *times, struct tr_arena *arena, unsigned int cpu,
+			    unsigned int cpus);

@@ -149,6 +149,9 @@ GPtrArray *tr_profile_latencies_new(const struct tr_profile *profile)
 
 		if (sums && sums->wakeup.histogram.count)
 			g_ptr_array_add(latencies, &sums->wakeup);
+		for (struct tr_latency *other = sums ? sums->others : NULL; other;
+		     other = other->next)
+			g_ptr_array_add(latencies, other);
 	}
 	g_hash_table_iter_init(&iter, profile->latencies);
 	while (g_hash_table_iter_next(&iter, &latency, NULL))

@@ -26,6 +26,7 @@ void tr_profile_prefetch(const struct tr_profile *profile, const struct tr_batch
 
 		next[i].sums =
 			index < profile->threads->len ? profile->threads->pdata[index] : NULL;
+		__builtin_prefetch(next[i].thread->name);
 		if (next[i].sums)
 			tr_prefetch(next[i].sums, sizeof(*next[i].sums));
 	}
@@ -34,10 +35,16 @@ void tr_profile_prefetch(const struct tr_profile *profile, const struct tr_batch
 
 		if (sums && sums->others)
 			tr_prefetch(sums->others, sizeof(*sums->others));
-		if (sums && sums->cpus.size)
-			__builtin_prefetch(&sums->cpus.slots[next[i].cpu & (sums->cpus.size - 1)]);
+		if (sums)
+			__builtin_prefetch(tr_cpu_times_find(&sums->cpus, next[i].cpu));
 		if (sums && sums->wakeup.histogram.few)
 			__builtin_prefetch(sums->wakeup.histogram.few +
 					   sums->wakeup.histogram.count);
+	}
+	for (unsigned int i = 0; i < count; i++) {
+		const struct tr_latency *other = next[i].sums ? next[i].sums->others : NULL;
+
+		if (other && other->histogram.few)
+			__builtin_prefetch(other->histogram.few + other->histogram.count);
 	}
 }

@@ -41,21 +41,21 @@ static void latency_free(void *data)
 	g_free(latency);
 }
 
-static void thread_sums_free(void *data)
+static void thread_sums_clear(void *data)
 {
 	struct tr_thread_sums *sums = data;
 
 	if (!sums)
 		return;
 	latency_clear(&sums->wakeup);
-	g_free(sums->cpus.slots);
-	g_free(sums);
+	for (struct tr_latency *other = sums->others; other; other = other->next)
+		latency_clear(other);
 }
 
 G_GNUC_NO_INLINE static struct tr_thread_sums *add_thread(struct tr_profile *profile,
 							  const struct tr_thread *thread)
 {
-	struct tr_thread_sums *sums = g_new0(struct tr_thread_sums, 1);
+	struct tr_thread_sums *sums = tr_arena_alloc(&profile->arena, sizeof(*sums));
 
 	sums->thread = thread;
 	sums->prio = TR_NO_PRIO;
@@ -111,10 +111,10 @@ static inline struct tr_latency *latency_of_thread(struct tr_profile *profile,
 
 	while (*link && (*link)->kind != span->kind)
 		link = &(*link)->next;
-	/* A thread's id can be used again, but not its index. */
-	if (G_UNLIKELY(!*link))
-		*link = find_latency(profile, (struct tr_latency){ .kind = span->kind,
-								   .id = span->thread->index });
+	if (G_UNLIKELY(!*link)) {
+		*link = tr_arena_alloc(&profile->arena, sizeof(**link));
+		(*link)->kind = span->kind;
+	}
 	return *link;
 }
 
@@ -245,6 +245,7 @@ static inline void add_slice(struct tr_profile *profile, const struct tr_span *s
 	bool ended = !span->cut && span->end_ns <= profile->selection.to_ns;
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 	struct tr_thread_sums *sums;
+	uint64_t *on_cpu;
 
 	cpu->switches += ended;
 	if (!span->thread->tid) {
@@ -257,7 +258,12 @@ static inline void add_slice(struct tr_profile *profile, const struct tr_span *s
 	sums->state_ns[TR_STATE_RUNNING] += ns;
 	sums->switches += ended;
 	sums->preemptions += ended && tr_state_is_runnable(span->state);
-	tr_cpu_times_add(&sums->cpus, span->cpu, ns);
+	on_cpu = tr_cpu_times_find(&sums->cpus, span->cpu);
+	if (G_UNLIKELY(!on_cpu))
+		on_cpu = tr_cpu_times_need(
+			&sums->cpus, &profile->arena, span->cpu,
+			MAX(tr_trace_get_info(profile->trace)->cpus, profile->facts->cpus));
+	*on_cpu += ns;
 
 	/* The last priority would mislead: programs drop theirs as they exit. */
 	if (!sums->prio_lead)
@@ -480,7 +486,7 @@ struct tr_profile *tr_profile_new(struct tr_trace *trace, const struct tr_report
 	profile->over_ns = query ? query->over_ns : 0;
 	profile->type_counts = g_array_new(false, true, sizeof(uint64_t));
 	profile->cpus = g_new0(struct tr_cpu_sums, TR_MAX_CPUS - TR_NO_CPU) - TR_NO_CPU;
-	profile->threads = g_ptr_array_new_with_free_func(thread_sums_free);
+	profile->threads = g_ptr_array_new_with_free_func(thread_sums_clear);
 	profile->latencies = g_hash_table_new_full(latency_hash, latency_equal, latency_free, NULL);
 	profile->user_events = g_hash_table_new_full(series_hash, series_equal, g_free, NULL);
 	profile->own_callers = g_hash_table_new(NULL, NULL);
@@ -528,6 +534,7 @@ void tr_profile_free(struct tr_profile *profile)
 	tr_messages_free(profile->messages);
 	g_clear_pointer(&profile->counts, g_hash_table_unref);
 	g_ptr_array_unref(profile->threads);
+	tr_arena_clear(&profile->arena);
 	g_array_unref(profile->type_counts);
 	tr_periodic_sums_free(profile->periodic);
 	tr_stacks_free(profile->stacks);

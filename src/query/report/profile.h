@@ -46,7 +46,7 @@ struct tr_thread_sums {
 	int16_t prio; /* that of most of its slices, if one has a majority */
 	uint64_t prio_lead;
 	struct tr_latency wakeup;
-	struct tr_latency *others; /* a list of its other kinds, lent by the profile */
+	struct tr_latency *others; /* a list of its other kinds */
 };
 
 struct tr_cpu_sums {
@@ -78,12 +78,13 @@ typedef struct tr_profile {
 	GArray *type_counts;	  /* uint64_t by type index, of the selection */
 	struct tr_cpu_sums *cpus; /* by CPU, from TR_NO_CPU up to TR_MAX_CPUS */
 	GPtrArray *threads;	  /* struct tr_thread_sums by thread index, or NULL */
-	GHashTable *latencies;	  /* a set of struct tr_latency; wakeups are with their threads */
+	GHashTable *latencies;	  /* a set of struct tr_latency; a thread's own are in its sums */
 	struct tr_latency *recent[256];
 	GHashTable *counts;			      /* of tr_profile_count(); or NULL */
 	struct tr_messages *messages;		      /* or NULL */
 	tr_profile_add_fn adders[TR_MAX_TRACK_TYPES]; /* by kind; NULL for one that is not summed */
 	GHashTable *own_callers; /* the own threads that have a case in those */
+	struct tr_arena arena;	 /* of the threads' sums */
 	bool knows_owners;
 	uint64_t over_ns;
 	GHashTable *user_events; /* a set of struct tr_series */

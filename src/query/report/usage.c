@@ -190,9 +190,10 @@ void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
 		if (!sums)
 			continue;
 		g_ptr_array_add(shown, (void *)sums);
-		for (uint32_t k = 0; k < sums->cpus.size; k++)
-			rank(&busiest[sums->cpus.slots[k].cpu], sums->thread,
-			     sums->cpus.slots[k].ns);
+		for (const struct tr_cpu_times *range = &sums->cpus; range; range = range->next) {
+			for (unsigned int k = 0; k < range->count && range->first + k < count; k++)
+				rank(&busiest[range->first + k], sums->thread, range->ns[k]);
+		}
 	}
 	report->cpus = g_ptr_array_new_with_free_func(cpu_free);
 	for (int i = 0; i < count; i++) {
