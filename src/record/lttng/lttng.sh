@@ -260,7 +260,7 @@ tr_lttng_follow() {
 }
 
 # tr_lttng_enable_followed kernel|user|switch|wakeup FILTER ARGUMENT...: FILTER may be empty.
-#> lttng enable-event --session="$LTTNG" --filter="$FILTER" {3...}  # the filter for $PID, and {2}
+#> lttng enable-event --session="$LTTNG" --filter="$FILTER" {3...}  # for $PID; your own filter is {2}
 tr_lttng_enable_followed() {
 	tr_get "lttng_$1"
 	tr_line="($tr_value)${2:+ && $2}"
