@@ -4,6 +4,7 @@
 #include "board/inventory.h"
 #include "board/seen.h"
 #include "record/recipe.h"
+#include "service/detached.h"
 #include "trace/trace.h"
 
 #include <string.h>
@@ -81,6 +82,8 @@ void tr_values_collect(const struct tr_value_query *query, GPtrArray *values)
 		g_ptr_array_extend_and_steal(values, tr_board_names_new());
 	else if (g_str_equal(param->name, "recipe"))
 		add_recipes(values);
+	else if (g_str_equal(param->name, "job"))
+		g_ptr_array_extend_and_steal(values, tr_detached_ids_new());
 	else if (query->trace && g_str_equal(param->name, "events"))
 		add_trace_events(query->trace, values);
 	else if (param->flags & TR_PARAM_EVENTS)

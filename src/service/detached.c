@@ -58,6 +58,11 @@ static GPtrArray *ids_new(const char *ending)
 	return ids;
 }
 
+GPtrArray *tr_detached_ids_new(void)
+{
+	return ids_new(".json");
+}
+
 static bool is_old(const char *id, const char *ending)
 {
 	g_autofree char *path = path_new(id, ending);
@@ -170,7 +175,7 @@ static void put_document(void *document)
 
 static GPtrArray *documents_new(void)
 {
-	g_autoptr(GPtrArray) ids = ids_new(".json");
+	g_autoptr(GPtrArray) ids = tr_detached_ids_new();
 	GPtrArray *documents = g_ptr_array_new_with_free_func(put_document);
 
 	for (size_t i = 0; i < ids->len; i++) {

@@ -20,6 +20,8 @@ json_object *tr_detached_announce(tr_detached *detached, const char *board, cons
 /* Keeps the manifest, or else the failure, of a job that has been announced. */
 void tr_detached_finish(tr_detached *detached, json_object *recording, const GError *failure);
 
+/* The ids of those that run, or whose result waits. */
+GPtrArray *tr_detached_ids_new(void);
 /* The id of the job that is meant when none is named. Refuses to guess between several. */
 char *tr_detached_choose(GError **error) TR_MUST_CHECK;
 bool tr_detached_check_known(const char *id, GError **error) TR_MUST_CHECK;

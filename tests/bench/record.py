@@ -165,6 +165,7 @@ def disturbance(board, tracerec):
 def without_lzop(board, tracerec):
     with booted("yocto") as yocto:
         assert yocto.run("type lzop").returncode
+        yocto.inspect('ln -s "$(command -v taskset)" /usr/bin/taskset')  # for the last scene
         return disturbance(yocto, tracerec)
 
 

@@ -191,6 +191,18 @@ def test_symbols_come_only_when_needed(tracerec, armhf):
     assert plain["reason"] and plain["tool"] == "tracefs"
 
 
+def test_timers_are_named_without_a_search_of_the_symbols(tracerec, arm64):
+    done = tracerec("record", "-b", arm64.name, "-e", "hrtimer_start,hrtimer_expire_entry", "-o",
+                    "out", "--", "sleep", "0.1")
+    assert "looking up" not in done.stderr
+    report = trace_cmd_report({"folder": str(tracerec.cwd / "out")}, "-N")
+    ours = tracerec("events", "out").stdout
+    names = set(re.findall(r"function=(\w+)", report))
+    assert "hrtimer_wakeup" in names and names == set(re.findall(r"function=(\w+)", ours))
+    known = arm64.sh(f"grep -owE '{'|'.join(names)}' /proc/kallsyms").split()
+    assert set(known) == names
+
+
 def test_the_dry_run_shows_what_then_runs(record):
     request = ("--recipe", "irq", "--filter", "softirq_entry:vec != 9", "-d", "100ms")
     plan = record(*request, "--dry-run")

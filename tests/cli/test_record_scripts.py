@@ -79,6 +79,8 @@ def test_two_detached_recordings_keep_their_markers_apart(tracerec, board, detac
     assert first["folder"] == str(tracerec.cwd / "first")
     refusal = tracerec("stop", status=2).stderr
     assert first["job"] in refusal and second["job"] in refusal
+    assert tracerec("completion", "bash", "--", "stop", "").stdout.split() == sorted(
+        [first["job"], second["job"]])
 
     texts = ["-n $(reboot) `id` 'a' \"b\" \\n %s é", "x" * 900, "3", "4", "5"]
     for text in texts:

@@ -4,6 +4,9 @@
  * symbols come first and in order, which lets a first search end soon after the highest address.
  * What that does not find, as in a module or far into a long function, a second and wider search
  * of the whole file does.
+ *
+ * Often the only addresses are the callbacks of a few timers, and a driver's lies far down the
+ * file. A histogram trigger has the kernel name those as they run, and no search is needed.
  */
 #include "record/ftrace/symbols.h"
 
@@ -11,6 +14,7 @@
 #include "base/text.h"
 #include "record/deliver/fetch.h"
 #include "record/ftrace/addresses.h"
+#include "record/ftrace/choice.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,6 +28,9 @@
 /* Three times as many as are usual. */
 #define SYMBOLS_IN_4_KIB 48
 #define NO_LIMIT 100000000
+
+static const char *const timer_events[] = { "timer:hrtimer_expire_entry", "timer:hrtimer_start",
+					    NULL };
 
 struct symbol {
 	uint64_t address;
@@ -182,6 +189,56 @@ static bool write_file(struct tr_draft *draft, const char *name, const char *tex
 	return tr_file_write(path, text, strlen(text), 0666, error);
 }
 
+void tr_symbols_plan(tr_plan *plan, const GPtrArray *events, const struct tr_facts *facts)
+{
+	if (!tr_strings_contain(facts->tracefs_files, "events/sched/sched_switch/hist"))
+		return;
+
+	for (const char *const *event = timer_events; *event; event++) {
+		g_autofree char *dir = tr_ftrace_event_dir_new(*event);
+
+		if (tr_strings_contain(events, *event))
+			tr_plan_add(plan, TR_STAGE_SETUP, "tr_name_callbacks %s", dir);
+	}
+}
+
+static char *histograms_new(const tr_spool *spool)
+{
+	GString *text = g_string_new(NULL);
+
+	for (const char *const *event = timer_events; *event; event++) {
+		g_autofree char *dir = tr_ftrace_event_dir_new(*event);
+		g_autofree char *path = g_strdup_printf("events/%s/hist", dir);
+
+		g_string_append(text, tr_dump_get(spool->summary, path));
+	}
+	return g_string_free(text, false);
+}
+
+/*
+ * From lines like "{ function: [c01a2b40] NAME+0x0/0x48 [MODULE] } hitcount: 5". It is all or
+ * nothing: they do not say what follows a function, so another address might be taken for its.
+ */
+static bool settle_by_histogram(struct search *search, const tr_spool *spool)
+{
+	g_autofree char *text = histograms_new(spool);
+
+	for (size_t i = 0; i < search->wanted->len; i++) {
+		uint64_t address = g_array_index(search->wanted, uint64_t, i);
+		g_autofree char *pattern = g_strdup_printf(
+			"\\[0*%" PRIx64 "\\] ([\\w.$]+)\\+0x0/\\w+((?: \\[\\w+\\])?)", address);
+		g_auto(GStrv) parts = g_regex_split_simple(pattern, text, G_REGEX_RAW, 0);
+
+		if (g_strv_length(parts) < 4) {
+			g_string_truncate(search->table, 0);
+			return false;
+		}
+		g_string_append_printf(search->table, "%0*" PRIx64 " t %s%s\n", search->digits,
+				       address, parts[1], g_strdelimit(parts[2], " ", '\t'));
+	}
+	return true;
+}
+
 static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const char *strings,
 			    tr_session *session, GError **error)
 {
@@ -191,6 +248,8 @@ static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const
 
 	if (!wanted || !wanted->len)
 		return wanted;
+	if (settle_by_histogram(&search, spool))
+		return write_file(draft, "work/symbols", table->str, error);
 
 	tr_notify(draft->observer, TR_NOTICE_INFO, "looking up %u of the kernel's addresses",
 		  wanted->len);

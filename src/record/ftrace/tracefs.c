@@ -206,6 +206,8 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 		tr_osnoise_plan(plan, facts);
 	else if (choice->tracer)
 		add_tracer(plan, choice);
+	else if (!top_level && !until && !choice->stacks->len)
+		tr_symbols_plan(plan, choice->events, facts);
 	return tr_drain_plan(plan, facts, !until, error);
 }
 

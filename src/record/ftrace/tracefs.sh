@@ -13,6 +13,14 @@ tr_describe() {
 	(cd "$TR_BUFFER" && LC_ALL=C exec grep -F '' $*) >"$TR_OUT/work/formats"
 }
 
+# tr_name_callbacks SYSTEM/EVENT: has the kernel list the event's values of "function", with their
+# names. That is only a short cut, and may fail. With no variables, it goes with the instance.
+#> echo hist:keys=function.sym-offset >>"$BUFFER"/events/{1}/trigger  # to learn their names
+tr_name_callbacks() {
+	echo hist:keys=function.sym-offset:size=128 >>"$TR_BUFFER/events/$1/trigger" || return 0
+	tr_callbacks="${tr_callbacks-} events/$1/hist"
+}
+
 # tr_pack FILE...: packing costs less than hashing and sending the four fifths that it saves. What
 # cannot be packed is sent as it is.
 tr_pack() {
@@ -128,8 +136,9 @@ tr_read_rest() {
 #> grep '' "$BUFFER"/per_cpu/cpu*/stats "$TRACEFS"/saved_cmdlines "$TRACEFS"/saved_tgids >"$OUT/summary"
 #> # the host then looks up the trace's addresses in /proc/kallsyms
 tr_sum_up() {
+	# shellcheck disable=SC2086
 	tr_vmstat=$(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
-		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids" /proc/vmstat)
+		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids" ${tr_callbacks-} /proc/vmstat)
 	tr_print "$tr_vmstat" end: >"$TR_OUT/work/summary"
 }
 
