@@ -64,7 +64,8 @@ def test_only_its_module_names_the_kind():
     assert [str(path.relative_to(ROOT)) for path in (ROOT / "src").glob("**/*")
             if path.suffix in {".c", ".h", ".js", ".sql", ".html"}
             and path.relative_to(ROOT / "src").parts[0] not in {"trace", "record"}
-            and re.search(r"workqueue(?!\.c)|work item", path.read_text(), re.I)] == [
+            and re.search(r"(?i)workqueue|work item",
+                          re.sub(r"(?s)/\*.*?\*/", "", path.read_text()))] == [
         "src/analysis/modules/workqueue.c"]
 
 
@@ -96,7 +97,8 @@ def test_sql_has_it(tracerec, work):
 
 def test_the_page_has_it(tracerec, work):
     page = tracerec("report", work, "--format", "html").stdout
-    data = json.loads(zlib.decompress(base64.b64decode(max(re.findall(r"[\w+/=]+", page), key=len))))
+    packed = max(re.findall(r"[\w+/=]+", page), key=len)
+    data = json.loads(zlib.decompress(base64.b64decode(packed)))
     assert [(row["kind"], row["name"]) for row in data.pop("report")["latencies"]] == [
         ("workqueue", "flush_disk")]
     assert '"flush_disk"' in json.dumps(data) and '"work items"' in json.dumps(data)
