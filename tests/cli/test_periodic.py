@@ -119,6 +119,15 @@ def test_a_loop_that_catches_up_is_timed_from_times_that_have_passed(report, sym
         30, 15 * MS + DELAY]
 
 
+def test_a_loop_that_is_held_up_after_choosing_its_next_release_keeps_that_cycle(report):
+    loop = Loop()
+    for cycle in sorted(set(range(60)) - {41, 43, 44, 45}):
+        loop.sleep_until(due(cycle))
+        loop.compute(55 * MS if cycle == 40 else MS)
+    row = periodic(report(loop))
+    assert (row["cycles"], list(dict(misses(row)))) == (55, [due(40), due(42)])
+
+
 def test_a_loop_that_starts_anew_after_an_overrun_keeps_its_period(report):
     loop, release = Loop(), due(0)
     for cycle in range(90):

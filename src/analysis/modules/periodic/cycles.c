@@ -128,7 +128,8 @@ static bool is_inner(const struct tr_cycles *cycles, const struct tr_release *be
 	struct tr_pace beat = cycles->pace;
 	size_t tried = 0;
 
-	if (tr_pace_fits(&beat, begin, &cycles->held[index]))
+	if (tr_pace_fits(&beat, begin, &cycles->held[index]) ||
+	    tr_pace_is_on_grid(&beat, begin, &cycles->held[index]))
 		return false;
 	for (size_t i = index + 1; i < cycles->count && tried < MOST_MISFITS; i++) {
 		const struct tr_release *later = &cycles->held[i];
@@ -316,13 +317,8 @@ static void ignore_interrupts(struct tr_cycles *cycles)
 
 void tr_cycles_add(struct tr_cycles *cycles, const struct tr_release *release)
 {
-	struct tr_release copy;
+	struct tr_release copy = *release;
 
-	if (cycles->ignoring && release->cause == TR_BY_INTERRUPT) {
-		cycles->ignoring--;
-		return;
-	}
-	copy = *release;
 	if (!is_worth_holding(cycles, &copy))
 		return;
 	if (cycles->count == cycles->capacity) {

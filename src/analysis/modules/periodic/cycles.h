@@ -29,6 +29,15 @@ struct tr_cycles {
 	struct tr_rows_in_use rows;
 };
 
+/* Asked before each interrupt's release is made. */
+static inline bool tr_cycles_take_interrupt(struct tr_cycles *cycles)
+{
+	if (!cycles->ignoring)
+		return true;
+	cycles->ignoring--;
+	return false;
+}
+
 /* A cancelled release needs no `due_ns`, and a gap only `waited_ns`. */
 void tr_cycles_add(struct tr_cycles *cycles, const struct tr_release *release);
 /* For a timer whose first start was of another kind than the rest, as a timerfd's can be. */

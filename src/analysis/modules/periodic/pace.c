@@ -71,6 +71,15 @@ bool tr_pace_fits(const struct tr_pace *pace, const struct tr_release *last,
 	return is_on_beat(pace, last, next) || (pace->sleep_ns && sleeps_for(next, pace->sleep_ns));
 }
 
+bool tr_pace_is_on_grid(const struct tr_pace *pace, const struct tr_release *last,
+			const struct tr_release *next)
+{
+	uint64_t ns = since(last->clock_ns, next->clock_ns), rest_ns = ns % pace->period_ns;
+
+	return pace->exact && ns > pace->period_ns / 2 &&
+	       MIN(rest_ns, pace->period_ns - rest_ns) <= EXACT_NS;
+}
+
 static void collect(const struct tr_release *releases, size_t count, const struct tr_pace *pace,
 		    struct steps *steps)
 {

@@ -67,3 +67,6 @@ static inline bool tr_pace_has(const struct tr_pace *pace, const struct tr_relea
 /* Whether `next` is due when the pace would have it after `last`. */
 bool tr_pace_fits(const struct tr_pace *pace, const struct tr_release *last,
 		  const struct tr_release *next);
+/* Whether it is due a whole number of exact periods after, with or without a reason. */
+bool tr_pace_is_on_grid(const struct tr_pace *pace, const struct tr_release *last,
+			const struct tr_release *next);

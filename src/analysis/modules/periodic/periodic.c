@@ -99,9 +99,11 @@ void tr_waiter_release_by_interrupt(struct tr_periodic *periodic, struct tr_wait
 				    uint64_t source, const char *name, uint64_t due_ns,
 				    struct tr_moment waited)
 {
-	waiter->released =
-		!waiter->is_housekeeper && tr_waiter_is_in_sight(periodic, waiter, due_ns);
 	waiter->interrupt_ns = due_ns;
+	waiter->released = !waiter->is_housekeeper && tr_cycles_take_interrupt(&waiter->cycles) &&
+			   tr_waiter_is_in_sight(periodic, waiter, due_ns);
+	if (!waiter->released)
+		return;
 	waiter->release = (struct tr_release){ .source = source,
 					       .waited_ns = waited.ts_ns,
 					       .due_ns = due_ns,
@@ -120,6 +122,13 @@ static bool is_device(const struct tr_waker *waker)
 	if (waker->irq >= 0)
 		return g_strcmp0(waker->irq_name, "IPI") != 0;
 	return !waker->irq_name || strstr(waker->irq_name, "timer");
+}
+
+static inline struct tr_waiter *get_waiter(struct tr_periodic *periodic, const struct tr_span *span)
+{
+	struct tr_waiter *waiter = tr_waiter_find(periodic, span->thread);
+
+	return waiter && waiter->listed ? waiter : tr_waiter_need(periodic, span->thread);
 }
 
 static void note_waker(struct tr_periodic *periodic, struct tr_waiter *waiter,
@@ -150,7 +159,7 @@ static void note_waker(struct tr_periodic *periodic, struct tr_waiter *waiter,
 
 static void end_sleep(struct tr_periodic *periodic, const struct tr_span *span)
 {
-	struct tr_waiter *waiter = tr_waiter_need(periodic, span->thread);
+	struct tr_waiter *waiter = get_waiter(periodic, span);
 
 	waiter->slept = tr_waiter_get_moment(waiter, span->start_ns);
 	if (!waiter->slept_armed.ts_ns)
@@ -170,7 +179,7 @@ static void end_sleep(struct tr_periodic *periodic, const struct tr_span *span)
 
 static void end_runnable(struct tr_periodic *periodic, const struct tr_span *span)
 {
-	struct tr_waiter *waiter = tr_waiter_need(periodic, span->thread);
+	struct tr_waiter *waiter = get_waiter(periodic, span);
 
 	waiter->off_ns += span->end_ns - span->start_ns;
 	waiter->waits++;
