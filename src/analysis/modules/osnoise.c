@@ -166,7 +166,8 @@ static void add_part(struct tr_pass *pass, struct cpu *cpu, struct part part, co
 
 static void deliver(struct tr_pass *pass, const struct tr_track_type *type, struct tr_span span)
 {
-	span.thread = pass->thread;
+	/* The thread that the timer interrupted is not the one that is measured. */
+	span.thread = type == &tr_track_type_timerlat_irq ? NULL : pass->thread;
 	span.cpu = pass->event->cpu;
 	tr_pass_deliver_past(pass, type, span);
 }

@@ -105,7 +105,7 @@ static bool verify_probe(const struct tr_evidence *evidence, GError **error)
 {
 	const struct tr_manifest_probe *probe = evidence->manifest->probes->pdata[0];
 
-	/* The filter leaves the reads of one byte. */
+	/* The filters leave the reads of one byte, and so show that the values are right. */
 	return at_least(probe->entries.value, READS, "calls of " TR_SELFTEST_FUNCTION, error) &&
 	       at_least(probe->returns.value, READS, "returns from it", error);
 }

@@ -124,21 +124,34 @@ static char *search_sysroot(struct search *search, const char *sysroot, const tr
 	return problem ?: g_strdup_printf("%s has no copy of it (build id %s)", sysroot, id);
 }
 
+static char *suggestion_new(const struct search *search)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	if (search->clones->len)
+		return g_strdup_printf("; did you mean %.200s?", (char *)search->clones->pdata[0]);
+
+	for (size_t i = 0; i < search->all->len; i++) {
+		const char *symbol = search->all->pdata[i];
+		char *name =
+			g_str_has_prefix(symbol, "_Z") ? plain_name_new(symbol) : g_strdup(symbol);
+
+		if (g_hash_table_contains(seen, name)) {
+			g_free(name);
+			continue;
+		}
+		g_hash_table_add(seen, name);
+		g_ptr_array_add(names, name);
+	}
+	return tr_suggest_new(search->name, (const char *const *)names->pdata, names->len);
+}
+
 static bool refuse_unknown(const struct search *search, const char *path, bool stripped,
 			   const char *problem, GError **error)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	const GPtrArray *pool = search->clones->len ? search->clones : search->all;
-	g_autofree char *near = NULL;
+	g_autofree char *near = suggestion_new(search);
 
-	for (size_t i = 0; i < pool->len; i++)
-		g_ptr_array_add(names,
-				g_str_has_prefix(pool->pdata[i], "_Z") && pool == search->all ?
-					plain_name_new(pool->pdata[i]) :
-					g_strdup(pool->pdata[i]));
-	near = search->clones->len ?
-		       g_strdup_printf("; did you mean %.200s?", (char *)names->pdata[0]) :
-		       tr_suggest_new(search->name, (const char *const *)names->pdata, names->len);
 	tr_fail(error, TR_ERROR_REFUSED, "%s has no function '%.100s'%s", path, search->name, near);
 	if (!stripped)
 		return tr_remedy(
