@@ -39,10 +39,18 @@ def wait_until(condition, what, timeout=120):
 
 
 def cross_compile(board_name, source, *flags):
-    """A static program for the board, from a C file (a Path) or C text. Cached in the build."""
-    text = source.read_text() if isinstance(source, Path) else source
+    """A static program for the board, from a C file or a folder of them (a Path), or C text.
+
+    It is cached in the build.
+    """
+    if isinstance(source, Path) and source.is_dir():
+        text = "".join(path.read_text() for path in sorted(source.glob("*.[ch]")))
+        inputs = sorted(map(str, source.glob("*.c")))
+    else:
+        text = source.read_text() if isinstance(source, Path) else source
+        inputs = ["-x", "c", "-"]
     command = [COMPILERS.get(board_name, "aarch64-linux-gnu-gcc"), "-static", "-O1", "-g",
-               "-pthread", "-Wall", "-D_GNU_SOURCE", "-x", "c", "-", *flags]
+               "-pthread", "-Wall", "-D_GNU_SOURCE", *inputs, *flags]
     program = BUILD / "guest" / hashlib.sha256(repr((command, text)).encode()).hexdigest()[:16]
     if not program.exists():
         program.parent.mkdir(exist_ok=True)
