@@ -8,6 +8,8 @@ tracerec-diagnose - find what lagged, and every cause
 
 *tracerec diagnose* _TRACE_ [*--section* _NAME_ | *--thread* _ID_|_NAME_] [*--over* _TIME_]
 
+*tracerec diagnose* *--board* _BOARD_ [_OPTIONS_] [*--* _PROGRAM_ _ARGS_...]
+
 # DESCRIPTION
 
 Finds the sections that have outliers, the periodic threads that miss their
@@ -34,6 +36,20 @@ to try. A healthy trace gets "Nothing stands out", with what was checked.
 
 *--define-section* _DEFINITION_
 	As in *tracerec-report*(1).
+
+# ON A BOARD
+
+*-b*, *--board* _BOARD_
+	Record first: the recipe _diagnose_, with kernel stacks, a probe on page faults
+	and samples, each where the board supports it. The answer ends with what was
+	left out, and with what the recording cost the board. The first Ctrl-C stops
+	the recording and diagnoses it; a second cancels.
+
+*--without* *stacks*|*faults*|*samples*
+	Leave these out, to disturb the board less.
+
+*-d*, *--duration* _TIME_, *-o*, *--output* _DIR_, *--push* _FILE_, *--timeout* _TIME_, *--buffer-size* _SIZE_, *--sysroot* _DIR_
+	As in *tracerec-record*(1), and so are the options for reaching the board.
 
 # SEE ALSO
 

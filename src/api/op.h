@@ -32,6 +32,8 @@ struct tr_op {
 	const struct tr_param *params;
 	const char *result_schema; /* NAME of schemas/NAME.schema.json */
 	unsigned int flags;
+	/* A parameter with which the command only reads, whatever its flags say. */
+	const char *only_reads_with;
 
 	/* The result object, or NULL with error set. May run on any thread. */
 	json_object *(*run)(struct tr_call *call, GError **error);

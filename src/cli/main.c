@@ -87,6 +87,15 @@ static void print_document(const struct tr_op *op, const struct tr_call *call,
 	json_object_put(document);
 }
 
+static unsigned int flags_of(const struct tr_args *args)
+{
+	const struct tr_op *op = args->op;
+
+	if (op && op->only_reads_with && tr_json_get(args->params, op->only_reads_with))
+		return op->flags & ~(TR_OP_CHANGES | TR_OP_STOPPABLE);
+	return op ? op->flags : 0;
+}
+
 static int run(const struct tr_args *args, struct tr_call *call)
 {
 	g_autoptr(GError) error = NULL;
@@ -95,7 +104,7 @@ static int run(const struct tr_args *args, struct tr_call *call)
 	if (error && tr_signals_reader_has_gone() &&
 	    (g_error_matches(error, TR_ERROR, TR_ERROR_CANCELLED) ||
 	     g_error_matches(error, TR_ERROR, TR_ERROR_IO)))
-		return args->op->flags & TR_OP_CHANGES ? tr_error_exit_status(error) : 0;
+		return flags_of(args) & TR_OP_CHANGES ? tr_error_exit_status(error) : 0;
 	if (error)
 		return report_error(error, args->json && !call->printed);
 
@@ -136,7 +145,7 @@ static int dispatch(char *const *words)
 		parsed = tr_detach_begin(&error);
 		call.detach = tr_detach_leave;
 	}
-	tr_signals_watch(&call, args.op ? args.op->flags : 0);
+	tr_signals_watch(&call, flags_of(&args));
 	if (!parsed)
 		return report_error(error, args.json);
 	if (args.version)

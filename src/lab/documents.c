@@ -103,7 +103,8 @@ static const struct tr_mapping check_mapping = TR_MAPPING(struct tr_lab_check,
 	{ TR_MEMBER_WITH(struct tr_lab_check, limit, &figure_codec) },
 	{ TR_MEMBER(struct tr_lab_check, unit) },
 	{ TR_MEMBER(struct tr_lab_check, upper_limit) },
-	{ TR_MEMBER_STRUCT(struct tr_lab_check, why, &why_mapping), .always = true });
+	{ TR_MEMBER_STRUCT(struct tr_lab_check, why, &why_mapping), .always = true },
+	{ TR_MEMBER_STRUCT(struct tr_lab_check, diagnosis, &why_mapping) });
 
 static const struct tr_mapping comparison_mapping = TR_MAPPING(struct tr_lab_check,
 	CHECK_MEMBERS,
@@ -296,6 +297,12 @@ void tr_lab_check_set_why(struct tr_lab_check *check, json_object *why)
 {
 	tr_mapping_free(&why_mapping, check->why);
 	check->why = copy_from(&why_mapping, why);
+}
+
+void tr_lab_check_set_diagnosis(struct tr_lab_check *check, json_object *diagnosis)
+{
+	tr_mapping_free(&why_mapping, check->diagnosis);
+	check->diagnosis = copy_from(&why_mapping, diagnosis);
 }
 
 char *tr_lab_figure_text_new(double value, const char *unit)

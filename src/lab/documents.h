@@ -59,7 +59,7 @@ struct tr_lab_check {
 	char *unit; /* "ns", "count" or "percent" */
 	double value, limit;
 	struct tr_optional_bool upper_limit;
-	struct tr_lab_why *why; /* or NULL */
+	struct tr_lab_why *why, *diagnosis; /* or NULL */
 
 	/* Of a comparison; otherwise NULL. */
 	char *board, *job;
@@ -122,6 +122,8 @@ struct tr_lab_check *tr_lab_check_new(const char *name, enum tr_lab_status statu
 	G_GNUC_PRINTF(4, 5);
 /* Keeps a copy of a document of schemas/why.schema.json, which may be NULL. */
 void tr_lab_check_set_why(struct tr_lab_check *check, json_object *why);
+/* The same for schemas/diagnosis.schema.json. */
+void tr_lab_check_set_diagnosis(struct tr_lab_check *check, json_object *diagnosis);
 /* A figure in one of the checks' units. */
 char *tr_lab_figure_text_new(double value, const char *unit);
 

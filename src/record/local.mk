@@ -12,6 +12,7 @@ libtracerec_a_SOURCES += \
 
 recipes += \
 	recipes/block-io.json \
+	recipes/diagnose.json \
 	recipes/function-graph.json \
 	recipes/irq.json \
 	recipes/memory.json \

@@ -1,4 +1,5 @@
 /* The recording tools, and the user's consent that comes before a recording. */
+#include "api/ops/record/diagnose.h"
 #include "api/ops/record/plan.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -27,10 +28,16 @@ static const struct tr_param start_params[] = { TR_PARAMS_INCLUDE(tr_plan_params
 						TR_PARAMS_INCLUDE(wait_params),
 						{ 0 } };
 
-static const struct tr_param job_params[] = { { "job", TR_TYPE_STRING, TR_PARAM_REQUIRED,
-						.help = "the job that record_start gave" },
-					      TR_PARAMS_INCLUDE(wait_params),
-					      { 0 } };
+static const struct tr_param diagnose_params[] = { TR_PARAMS_INCLUDE(tr_board_diagnosis_params),
+						   TR_PARAMS_INCLUDE(wait_params),
+						   { 0 } };
+
+static const struct tr_param job_params[] = {
+	{ "job", TR_TYPE_STRING, TR_PARAM_REQUIRED,
+	  .help = "the job that diagnose or record_start gave" },
+	TR_PARAMS_INCLUDE(wait_params),
+	{ 0 }
+};
 
 static const struct tr_param stop_params[] = { TR_PARAMS_INCLUDE(job_params),
 					       { "discard", TR_TYPE_BOOL,
@@ -162,12 +169,15 @@ static json_object *act_on_answer(struct tr_mcp_call *call, const char *plan_id,
 /* PLAN.SIGNATURE, which ties the plan that the user was shown to the call's arguments. */
 static char *state_new(const struct tr_mcp_call *call, const char *plan_id)
 {
-	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_plan_params);
+	const char *tool = tr_json_get_string(call->exchange->params, "name", "");
+	g_autoptr(GPtrArray) entries = tr_params_flatten(
+		g_str_equal(tool, "diagnose") ? tr_board_diagnosis_params : tr_plan_params);
 	g_autoptr(json_object) signed_values = json_object_new_array();
 	const char *secret = call->mcp->secret;
 	g_autofree char *signature = NULL;
 
 	tr_json_push_string(signed_values, plan_id);
+	tr_json_push_string(signed_values, tool);
 	for (size_t i = 0; i < entries->len; i++) {
 		const char *name = ((const struct tr_param *)entries->pdata[i])->name;
 
@@ -244,14 +254,15 @@ static void read_numbers(json_object *conditions)
 	}
 }
 
-static json_object *run_start(struct tr_mcp_call *call, GError **error)
+static json_object *plan_and_ask(struct tr_mcp_call *call,
+				 json_object *(*make_plan)(struct tr_call *, GError **),
+				 GError **error)
 {
 	const char *state = tr_json_get_string(call->exchange->params, "requestState", NULL);
 	const char *board = tr_json_get_string(call->call.params, "board", "");
 	struct tr_call planning = call->call;
 	g_autoptr(json_object) plan = NULL;
 
-	read_numbers(tr_json_get(call->call.params, "conditions"));
 	if (state && call->stateless)
 		return resume(call, state, error);
 	if (!tr_limits_check_board(board, error))
@@ -264,12 +275,23 @@ static json_object *run_start(struct tr_mcp_call *call, GError **error)
 		return NULL;
 	}
 
-	plan = tr_call_plan(&planning, error);
+	plan = make_plan(&planning, error);
 	if (!plan)
 		return NULL;
 	if (call->elicits)
 		return ask(call, plan, error);
 	return start_plan(call, tr_json_get_string(plan, "plan", ""), error);
+}
+
+static json_object *run_diagnose(struct tr_mcp_call *call, GError **error)
+{
+	return plan_and_ask(call, tr_call_plan_diagnosis, error);
+}
+
+static json_object *run_start(struct tr_mcp_call *call, GError **error)
+{
+	read_numbers(tr_json_get(call->call.params, "conditions"));
+	return plan_and_ask(call, tr_call_plan, error);
 }
 
 static json_object *run_status(struct tr_mcp_call *call, GError **error)
@@ -287,6 +309,18 @@ static json_object *run_stop(struct tr_mcp_call *call, GError **error)
 }
 
 const struct tr_mcp_tool tr_mcp_record_tools[] = {
+	{
+		.name = "diagnose",
+		.description =
+			"Find what lags on a board, and every cause. Start here; for a trace that exists, use trace_diagnose. "
+			"It chooses what to record, the user is shown the commands and asked, and every slow case is explained. "
+			"When state is done, read diagnosis.summary; recording.folder is the trace for the reading tools. "
+			"While state is running, follow the job with record_status.",
+		.params = diagnose_params,
+		.result_schema = "job",
+		.changes = true,
+		.run = run_diagnose,
+	},
 	{
 		.name = "record_start",
 		.description =

@@ -53,13 +53,13 @@ static GPtrArray *offers_new(void)
 {
 	GPtrArray *offers = g_ptr_array_new_with_free_func(offer_free);
 
+	for (const struct tr_mcp_tool *tool = tr_mcp_record_tools; tool->name; tool++)
+		g_ptr_array_add(offers,
+				g_memdup2(&(struct offer){ .tool = *tool }, sizeof(struct offer)));
 	for (const struct tr_op *const *op = tr_ops; *op; op++) {
 		if (((*op)->flags & (TR_OP_MCP | TR_OP_CHANGES)) == TR_OP_MCP)
 			g_ptr_array_add(offers, offer_of_op_new(*op));
 	}
-	for (const struct tr_mcp_tool *tool = tr_mcp_record_tools; tool->name; tool++)
-		g_ptr_array_add(offers,
-				g_memdup2(&(struct offer){ .tool = *tool }, sizeof(struct offer)));
 	return offers;
 }
 

@@ -168,6 +168,14 @@ static const char *state_of(const struct job *job)
 	return job->error ? "failed" : "done";
 }
 
+static void add_result(json_object *status, const char *text)
+{
+	g_autoptr(json_object) result = json_tokener_parse(text);
+
+	json_object_object_foreach(result, key, value)
+		tr_json_set(status, key, json_object_get(value));
+}
+
 static json_object *status_new(const struct job *job, bool with_result)
 {
 	json_object *status = tr_json_document_new("job/1");
@@ -180,7 +188,7 @@ static json_object *status_new(const struct job *job, bool with_result)
 		tr_json_set(status, key, tr_json_copy(value));
 	tr_json_set(status, "error", job->error ? tr_json_error_new(job->error) : NULL);
 	if (with_result && job->result)
-		tr_json_set(status, "recording", json_tokener_parse(job->result));
+		add_result(status, job->result);
 	return status;
 }
 
@@ -267,6 +275,7 @@ static void *run_job(void *data)
 		.stop = job->stop,
 		.observer = &observer,
 		.control = job->control,
+		.json = true,
 	};
 	GError *error = NULL;
 	json_object *result = work->run(work->data, &call, &error);

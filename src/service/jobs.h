@@ -16,7 +16,10 @@ void tr_jobs_free(tr_jobs *jobs);
 struct tr_work {
 	json_object *params; /* for the call that run() is given; has "board" */
 	void *data;
-	/* May give both a result and an error: a recording that is kept but fails a gate. */
+	/*
+	 * The result's members join the job's status. It may give both a result and an error: a
+	 * recording that is kept but fails a gate.
+	 */
 	json_object *(*run)(void *data, struct tr_call *call, GError **error);
 	GDestroyNotify destroy;
 };

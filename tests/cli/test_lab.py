@@ -98,6 +98,11 @@ def test_a_plans_sections_reach_its_budgets_and_its_baseline(tracerec, dead):
     assert judge(tracerec, "old")["counts"]["pass"] == 1
     summary = judge(tracerec, "new", "--baseline", "out/old", latency_us=900, status=5)
     assert (summary["counts"]["fail"], summary["counts"]["regressions"]) == (1, 1)
+    [finding] = summary["jobs"][0]["checks"][1]["diagnosis"]["findings"]
+    assert (finding["subject"]["name"], finding["subject"]["over_ns"]) == ("wait", 5000 * US)
+    assert [(case["to_ns"] - case["from_ns"], case["culprit"]["name"])
+            for case in finding["cases"]] == [(9000 * US, "hog")]
+    assert "1 of 200" in (tracerec.cwd / "out/new/junit.xml").read_text()
 
     write_plan(tracerec, boards=[dead], jobs=jobs, define_sections=["wait from a to b"])
     assert "another definition has that name" in tracerec("lab", "run", "plan.json",

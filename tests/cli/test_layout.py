@@ -32,7 +32,8 @@ JSON_EDGE = {
     "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},
     "store": {"list.c", "recording.c"},
     "board": {"inventory.c", "options.c", "labgrid/client.c", "labgrid/parse.c"},
-    "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/document.c",
+    "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/diagnostic.c",
+               "plan/document.c",
                "deliver/clean.c", "deliver/journal.c", "deliver/recover.c", "ftrace/params.c",
                "ftrace/until.c", "lttng/settings.c", "perf/hotplug.c", "perf/names.c"},
 }

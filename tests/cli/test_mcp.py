@@ -41,9 +41,9 @@ def test_both_eras_of_the_protocol(services):
 
 def test_only_the_recording_tools_change_anything(services):
     tools = services.mcp().tools
-    assert len(tools) <= 16
+    assert len(tools) <= 18
     assert {name for name, tool in tools.items() if not tool["annotations"]["readOnlyHint"]} == {
-        "record_start", "record_stop"}
+        "diagnose", "record_start", "record_stop"}
     for tool in tools.values():
         for schema in tool["inputSchema"], tool["outputSchema"]:
             jsonschema.Draft202012Validator.check_schema(schema)

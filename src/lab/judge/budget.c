@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "query/diagnose/diagnose.h"
 #include "query/report/periodic.h"
 #include "query/why/why.h"
 
@@ -418,13 +419,40 @@ static char *loss_words_new(const struct tr_loss *loss)
 			g_strdup("events were lost");
 }
 
-static void explain(struct tr_lab_check *check, const struct tr_why_query *query,
-		    struct tr_trace *trace, const struct tr_wait *wait)
+/*
+ * A diagnosis of a thread has one limit for all its kinds of latency, so the budget's is passed on
+ * only for the longest of those. NULL if it finds nothing, as `why` then says more.
+ */
+static json_object *diagnosis_new(const tr_budget *budget, const struct candidate *worst,
+				  const tr_index *index, const struct tr_wait *wait)
 {
+	const char *kind = budget->kind ? budget->kind->name : "";
+	bool is_section = g_str_equal(kind, "section");
+	g_autofree char *tid = g_strdup_printf("%d", worst->question.tid);
+	struct tr_diagnose_query query = { .section = is_section ? worst->name : NULL,
+					   .thread = is_section ? NULL : tid };
+	g_autoptr(tr_diagnosis) diagnosis = NULL;
+
+	if (is_section || g_str_equal(kind, "cycle"))
+		query.over_ns = budget->figure->summed ? budget->over_ns : (int64_t)budget->limit;
+	diagnosis = tr_diagnosis_new(index, &query, wait, NULL);
+	return diagnosis && diagnosis->findings->len ? tr_diagnosis_to_json(diagnosis) : NULL;
+}
+
+static void explain(struct tr_lab_check *check, const tr_budget *budget,
+		    const struct candidate *worst, struct tr_trace *trace,
+		    const struct tr_wait *wait)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(tr_index) index =
+		worst->question.tid > 0 ? tr_index_open(trace, wait, &error) : NULL;
 	g_autoptr(json_object) why =
-		query->tid > 0 ? tr_why_explain_trace(trace, query, wait, NULL) : NULL;
+		index ? tr_why_explain(index, &worst->question, wait, NULL) : NULL;
+	g_autoptr(json_object) diagnosis =
+		index && budget->relation->upper ? diagnosis_new(budget, worst, index, wait) : NULL;
 
 	tr_lab_check_set_why(check, why);
+	tr_lab_check_set_diagnosis(check, diagnosis);
 }
 
 static bool is_met(const tr_budget *budget, double value)
@@ -487,7 +515,7 @@ static struct tr_lab_check *judge(const tr_budget *budget, const tr_report *repo
 	check->unit = g_strdup(budget->figure->unit);
 	check->upper_limit = TR_KNOWN_BOOL(budget->relation->upper);
 	if (!is_met(budget, found.value))
-		explain(check, &found.worst.question, trace, wait);
+		explain(check, budget, &found.worst, trace, wait);
 	return check;
 }
 

@@ -41,6 +41,12 @@ char *tr_lab_case_title_new(const struct tr_lab_case *item)
 			      g_strdup(item->job);
 }
 
+static void add_sentences(GStrvBuilder *details, const GPtrArray *sentences)
+{
+	for (unsigned int i = 0; sentences && i < sentences->len; i++)
+		g_strv_builder_add(details, sentences->pdata[i]);
+}
+
 GStrv tr_lab_case_details_new(const struct tr_lab_case *item)
 {
 	const struct tr_lab_check *check = item->check;
@@ -50,8 +56,8 @@ GStrv tr_lab_case_details_new(const struct tr_lab_case *item)
 
 	if (check->status == TR_LAB_ERROR && failure && failure->remedy)
 		g_strv_builder_add(details, failure->remedy);
-	for (unsigned int i = 0; sentences && i < sentences->len; i++)
-		g_strv_builder_add(details, sentences->pdata[i]);
+	add_sentences(details, check->diagnosis ? check->diagnosis->summary : NULL);
+	add_sentences(details, sentences);
 	return g_strv_builder_end(details);
 }
 

@@ -15,7 +15,8 @@ struct tr_lab_case {
 GArray *tr_lab_cases_new(const tr_lab_summary *summary);
 /* "latency #2", or "latency" for a comparison. */
 char *tr_lab_case_title_new(const struct tr_lab_case *item);
-/* The sentences of its `why`, its regressions, or its error's remedy; perhaps none. */
+/* The sentences of its diagnosis and `why`, its regressions, or its error's remedy; perhaps none.
+ */
 GStrv tr_lab_case_details_new(const struct tr_lab_case *item);
 bool tr_lab_case_is_bad(const struct tr_lab_case *item);
 /* Whether it is the check of the recording itself, which stands for its job. */

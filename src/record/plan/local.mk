@@ -4,6 +4,8 @@ libtracerec_a_SOURCES += \
 	src/record/plan/choose.c \
 	src/record/plan/companions.c \
 	src/record/plan/companions.h \
+	src/record/plan/diagnostic.c \
+	src/record/plan/diagnostic.h \
 	src/record/plan/document.c \
 	src/record/plan/plain.c \
 	src/record/plan/plain.h \

@@ -1,6 +1,8 @@
-/* record.plan: checks a request on its board, and keeps the plan for record.start. */
+/* record.plan and diagnose.plan: they check a request on its board, and keep the plan for
+ * record.start. */
 #include "api/ops/record/plan.h"
 #include "api/op.h"
+#include "api/ops/record/diagnose.h"
 #include "record/job/job.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
@@ -12,6 +14,7 @@
 struct planned {
 	tr_plan *plan;
 	char *address;
+	GPtrArray *left_out; /* of a diagnosis; NULL for a recording alone */
 };
 
 const struct tr_param tr_plan_params[] = {
@@ -30,6 +33,7 @@ static void planned_free(void *data)
 
 	tr_plan_free(planned->plan);
 	g_free(planned->address);
+	g_clear_pointer(&planned->left_out, g_ptr_array_unref);
 	g_free(planned);
 }
 
@@ -62,13 +66,24 @@ static json_object *run_planned(void *data, struct tr_call *call, GError **error
 	const struct planned *planned = data;
 	g_autoptr(tr_board_lease) lease = NULL;
 	g_autoptr(tr_manifest) manifest = NULL;
+	json_object *result, *diagnosis = NULL;
 
 	call->wait = tr_request_limit(planned->plan->request, &call->wait);
 	lease = tr_call_open_board(call, error);
 	manifest = lease ? record_on(lease->board, planned, call, error) : NULL;
-	if (manifest && !tr_job_check_gate(planned->plan->request, manifest, error))
+	g_clear_pointer(&lease, tr_board_lease_free);
+	if (!manifest)
+		return NULL;
+
+	result = json_object_new_object();
+	tr_json_set(result, "recording", tr_manifest_to_json(manifest));
+	if (!tr_job_check_gate(planned->plan->request, manifest, error))
 		g_prefix_error(error, "the recording was kept, but ");
-	return tr_manifest_to_json(manifest);
+	else if (planned->left_out)
+		diagnosis = tr_call_diagnose_recording(call, manifest, planned->left_out, error);
+	if (diagnosis)
+		tr_json_set(result, "diagnosis", diagnosis);
+	return result;
 }
 
 static bool check_limits(const tr_limits *limits, json_object *values, GError **error)
@@ -108,26 +123,26 @@ static tr_request *request_new(const struct tr_call *call, GError **error)
 	return g_steal_pointer(&request);
 }
 
-static struct planned *planned_new(struct tr_call *call, GError **error)
+static struct planned *planned_new(struct tr_call *call, tr_request *request, GPtrArray *left_out,
+				   GError **error)
 {
-	g_autoptr(tr_request) request = request_new(call, error);
 	g_autoptr(tr_board_lease) lease = NULL;
 	g_autoptr(tr_session) session = NULL;
 	struct planned planned = { 0 };
-
-	if (!request)
-		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
 	lease = tr_call_open_board(call, error);
 	if (lease)
 		session = tr_job_open_session(lease->board, request, &call->wait, error);
-	if (session)
+	if (session && left_out)
+		planned.plan = tr_call_diagnostic_plan_new(call, session, request, left_out, error);
+	else if (session)
 		planned.plan = tr_plan_new(session, request, call->observer, &call->wait, error);
 	if (!planned.plan)
 		return NULL;
 
 	planned.address = g_strdup(tr_board_get_address(lease->board));
+	planned.left_out = left_out ? g_ptr_array_ref(left_out) : NULL;
 	return g_memdup2(&planned, sizeof(planned));
 }
 
@@ -144,9 +159,10 @@ static json_object *document_new(const struct planned *planned, json_object *val
 	return document;
 }
 
-json_object *tr_call_plan(struct tr_call *call, GError **error)
+static json_object *keep_plan(struct tr_call *call, tr_request *request, GPtrArray *left_out,
+			      GError **error)
 {
-	struct planned *planned = planned_new(call, error);
+	struct planned *planned = planned_new(call, request, left_out, error);
 	struct tr_work work = { .data = planned, .run = run_planned, .destroy = planned_free };
 	json_object *document;
 
@@ -158,6 +174,35 @@ json_object *tr_call_plan(struct tr_call *call, GError **error)
 	tr_jobs_add_plan(call->context->jobs, &work, document);
 	return document;
 }
+
+json_object *tr_call_plan(struct tr_call *call, GError **error)
+{
+	g_autoptr(tr_request) request = request_new(call, error);
+
+	return request ? keep_plan(call, request, NULL, error) : NULL;
+}
+
+json_object *tr_call_plan_diagnosis(struct tr_call *call, GError **error)
+{
+	const tr_limits *limits = call->context->limits;
+	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(tr_request) request = NULL;
+
+	if (limits && !tr_limits_check(limits, tr_board_diagnosis_params, call->params, error))
+		return NULL;
+	request = tr_call_diagnostic_request_new(call, error);
+	return request ? keep_plan(call, request, left_out, error) : NULL;
+}
+
+const struct tr_op tr_op_diagnose_plan = {
+	.name = "diagnose.plan",
+	.summary = "choose the recording that finds out why a board lags, and show its commands",
+	.description =
+		"Nothing is traced. The parameters are the options of tracerec diagnose --board. Pass the result's \"plan\" to record.start; the job ends with a \"diagnosis\" beside its \"recording\".",
+	.params = tr_board_diagnosis_params,
+	.result_schema = "job-plan",
+	.run = tr_call_plan_diagnosis,
+};
 
 const struct tr_op tr_op_record_plan = {
 	.name = "record.plan",

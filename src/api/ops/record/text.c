@@ -1,7 +1,9 @@
 #include "api/ops/record/text.h"
 
 #include "api/print.h"
+#include "base/text.h"
 #include "base/units.h"
+#include "export/cell.h"
 #include "export/report/formats.h"
 #include "export/why/why-text.h"
 #include "query/report/report.h"
@@ -11,6 +13,7 @@
 #include <string.h>
 
 #define MAX_LOSS_LINES 16
+#define MAX_COLUMNS 100
 
 static const char *text_of(json_object *object, const char *key)
 {
@@ -187,4 +190,46 @@ void tr_manifest_print(const struct tr_call *call, json_object *manifest)
 			    g_str_equal(text_of(manifest, "ended_by"), "goal"));
 	if (report)
 		tr_report_print_summary(call->out, report, call->columns);
+}
+
+static void print_wrapped(const struct tr_call *call, const char *lead, const char *text)
+{
+	g_autofree char *printable = tr_text_printable_new(text);
+	g_autoptr(GString) lines = g_string_new(NULL);
+
+	tr_cell_append_wrapped(lines, lead, printable, MIN(call->columns, MAX_COLUMNS));
+	fputs(lines->str, call->out);
+}
+
+static void print_disturbance(const struct tr_call *call, json_object *recording)
+{
+	int64_t duration_ns = tr_json_get_int(recording, "duration_ns", 0);
+	int64_t own_ns = tr_json_get_int(recording, "own_cpu_ns", -1);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (!duration_ns)
+		return;
+
+	g_string_printf(text, "%" PRId64 " events a second for %s, from %s",
+			tr_json_get_int(recording, "events_per_second", 0),
+			tr_duration_text(duration_ns).s, text_of(recording, "tools"));
+	if (own_ns >= 0)
+		g_string_append_printf(
+			text, "; the threads of tracerec and SSH took %.1f%% of the CPUs' time",
+			100.0 * (double)own_ns / (double)duration_ns /
+				(double)tr_json_get_int(recording, "cpus", 1));
+	print_wrapped(call, "Cost     ", text->str);
+}
+
+void tr_diagnostic_recording_print(const struct tr_call *call, json_object *recording)
+{
+	const char *folder = shorten(text_of(recording, "folder"));
+	g_auto(GStrv) left_out = tr_json_get_strv_new(recording, "left_out");
+
+	tr_print(call, "\nFolder   %s\n", folder);
+	print_program(call, recording, folder);
+	print_disturbance(call, recording);
+	for (char **line = left_out; *line; line++)
+		print_wrapped(call, "Missing  ", *line);
+	print_warnings(call, recording);
 }

@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/api/ops/trace/compare.c \
 	src/api/ops/trace/diagnose.c \
+	src/api/ops/trace/diagnose.h \
 	src/api/ops/trace/events.c \
 	src/api/ops/trace/export.c \
 	src/api/ops/trace/output.c \

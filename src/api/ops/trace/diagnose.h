@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+/* What the diagnosis of a trace shares with that of a board. */
+#pragma once
+
+#include "api/op.h"
+
+/* What to explain: section, thread, over and define_sections. */
+extern const struct tr_param tr_subject_params[];
+
+bool tr_call_check_subject(const struct tr_call *call, GError **error) TR_MUST_CHECK;
+/* Of the call's "trace", as schemas/diagnosis.schema.json. */
+json_object *tr_call_diagnose(struct tr_call *call, GError **error) TR_MUST_CHECK;
