@@ -20,10 +20,11 @@ const struct tr_param tr_common_options[] = {
 /* Help follows the order of the work; commands that are not named here come last. */
 static size_t rank(const struct tr_op *op)
 {
-	static const char *const order[] = { "record", "mark",	   "stop",   "recover", "recipes",
-					     "board",  "list",	   "verify", "report",	"events",
-					     "why",    "timeline", "sql",    "export",	"compare",
-					     "lab",    "serve",	   "mcp" };
+	static const char *const order[] = { "record",	"diagnose", "mark",    "stop", "fetch",
+					     "recover", "recipes",  "board",   "list", "verify",
+					     "report",	"view",	    "events",  "why",  "sql",
+					     "export",	"merge",    "compare", "lab",  "serve",
+					     "mcp" };
 	size_t length = strcspn(op->command, " ");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
