@@ -1,8 +1,11 @@
 #include "record/deliver/publish.h"
 
+#include "base/file.h"
 #include "record/deliver/remarks.h"
 #include "store/recording.h"
 #include "trace/trace.h"
+
+#include <sys/stat.h>
 
 /* One recorder's share of the recording. */
 struct share {
@@ -158,15 +161,40 @@ static bool review(struct share *share, struct tr_loss *sum, GError **error)
 	return true;
 }
 
-/* Where a recorder does not tell its own, the size of all files stands for it. */
+static int64_t measure_tree(const char *path)
+{
+	g_autoptr(GPtrArray) names = NULL;
+	struct stat status;
+	int64_t bytes = 0;
+
+	if (lstat(path, &status) < 0)
+		return 0;
+	if (!S_ISDIR(status.st_mode))
+		return status.st_size;
+
+	names = tr_dir_list(path, NULL);
+	for (size_t i = 0; names && i < names->len; i++) {
+		g_autofree char *inner = g_build_filename(path, names->pdata[i], NULL);
+
+		bytes += measure_tree(inner);
+	}
+	return bytes;
+}
+
 static void count_event_bytes(const struct share *shares, size_t count)
 {
 	int64_t bytes = 0;
 
+	if (count == 1 && shares->draft.event_bytes < 0)
+		return;
+
 	for (size_t i = 0; i < count; i++) {
-		if (shares[i].draft.part && shares[i].draft.event_bytes < 0)
-			return;
-		bytes += shares[i].draft.part ? shares[i].draft.event_bytes : 0;
+		const struct tr_draft *draft = &shares[i].draft;
+		g_autofree char *path =
+			draft->part ? tr_draft_path_new(draft, draft->part->path) : NULL;
+
+		if (path)
+			bytes += draft->event_bytes < 0 ? measure_tree(path) : draft->event_bytes;
 	}
 	shares->draft.manifest->event_bytes = TR_KNOWN_INT(bytes);
 }
