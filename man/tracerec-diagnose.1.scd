@@ -31,6 +31,10 @@ to try. A healthy trace gets "Nothing stands out", with what was checked.
 	What counts as slow. By default that is far above the median, or a missed
 	deadline.
 
+*--page* _FILE_, *--no-page*
+	Where to write the web page, which opens on the findings, or to write none.
+	Without *--json* the default is _NAME.diagnosis.html_ in the current folder.
+
 *--partial*
 	Use what is intact of a damaged trace.
 

@@ -32,7 +32,10 @@ struct builder {
 
 static struct row_writer *get_row(struct builder *builder, const struct tr_span *span)
 {
-	struct row_writer wanted = { .row = { TR_ON_CPU, span->cpu, span->kind, span->row } };
+	struct row_writer wanted = { .row = { .place = TR_ON_CPU,
+					      .owner = span->cpu,
+					      .kind = span->kind,
+					      .row = span->row } };
 	struct row_writer *found;
 
 	if (span->track) {

@@ -89,6 +89,14 @@ const near = (value, wanted, slack) => assert.ok(Math.abs(value - wanted) <= sla
 
 // The first five are on the planted trace, whose times test_html.py describes.
 const scenarios = {
+  async findings(report) {
+    assert.match(await report.text(), /2 of 20 frames took over .* 1 was kept off the CPU/);
+    const worst = await report.view();
+    assert.ok(worst.span < 150e6, 'it opens on the worst case');
+    await report.panel.locator('.chip').last().click();
+    assert.notEqual((await report.view()).from, worst.from);
+  },
+
   async zoom(report, page) {
     const whole = await report.view();
     assert.deepEqual([whole.from, whole.to], [0, 100e6]);

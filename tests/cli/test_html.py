@@ -12,6 +12,7 @@ import pytest
 from support import phoenix
 from support.ctf import unpack
 from support.dat import RUNNABLE, Dat
+from support.frames import OTHER, RENDER, Frames
 from support.loops import THREAD, Loop
 from support.needs import need_node
 from support.program import ROOT
@@ -191,3 +192,14 @@ def test_own_threads_are_named_and_are_not_the_worst_case(tracerec, browser, tmp
     (tmp_path / "rec/manifest.json").write_text(json.dumps(
         {"own_threads": [{"id": CONTROL, "name": "control", "owner": "tracerec"}]}))
     browser("ownThreads", page(tracerec, tmp_path / "rec"))
+
+
+def test_the_page_of_a_diagnosis_opens_on_its_findings(tracerec, browser):
+    def preempt(frames):
+        frames.at().switch(RENDER, OTHER, RUNNABLE, next_prio=9)
+        frames.spend(30)
+        frames.at().switch(OTHER, RENDER, prev_prio=9)
+
+    dat = Frames().run({3: lambda frames: frames.spend(40), 15: preempt})
+    tracerec("diagnose", dat.write(tracerec.cwd / "t.dat"), "--page", "page.html")
+    browser("findings", tracerec.cwd / "page.html")

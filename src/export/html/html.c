@@ -55,10 +55,11 @@ static void fill_in(FILE *out, const char *template, const char *const *values)
 	fputs(template, out);
 }
 
-bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *out,
-		   const struct tr_wait *wait, GError **error)
+static bool write_page(const tr_index *index, const tr_report *report,
+		       const tr_diagnosis *diagnosis, FILE *out, const struct tr_wait *wait,
+		       GError **error)
 {
-	g_autoptr(json_object) data = tr_html_data_new(index, report, wait, error);
+	g_autoptr(json_object) data = tr_html_data_new(index, report, diagnosis, wait, error);
 	g_autofree char *packed = data ? pack_new(data, error) : NULL;
 	const char *script = tr_embedded_get("generated/page.js");
 	g_autofree char *hash = hash_new(script);
@@ -70,4 +71,23 @@ bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *
 	if (packed)
 		fill_in(out, tr_embedded_get(FOLDER "page.html"), values);
 	return packed != NULL;
+}
+
+bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *out,
+		   const struct tr_wait *wait, GError **error)
+{
+	return write_page(index, report, NULL, out, wait, error);
+}
+
+bool tr_html_write_diagnosis(const tr_diagnosis *diagnosis, FILE *out, const struct tr_wait *wait,
+			     GError **error)
+{
+	struct tr_report_query query = TR_REPORT_QUERY_INIT;
+	g_autoptr(tr_report) report = NULL;
+
+	query.index = diagnosis->index;
+	query.top = TR_REPORT_MIN_ROWS;
+	query.sort = TR_SORT_MAX;
+	report = tr_report_new(diagnosis->index->trace, &query, wait, error);
+	return report && write_page(diagnosis->index, report, diagnosis, out, wait, error);
 }

@@ -302,7 +302,8 @@ static void add_frame(const struct tr_html_page *page, const tr_report *report, 
 }
 
 json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
-			      const struct tr_wait *wait, GError **error)
+			      const tr_diagnosis *diagnosis, const struct tr_wait *wait,
+			      GError **error)
 {
 	g_autoptr(json_object) data = json_object_new_object();
 	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_html_window));
@@ -311,6 +312,7 @@ json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
 	const struct tr_report_selection *selection = report->selection;
 	struct tr_html_page page = {
 		.index = index,
+		.diagnosis = diagnosis,
 		.trace = index->trace,
 		.wait = wait,
 		.from_ns = selection ? selection->from_ns :
@@ -327,6 +329,8 @@ json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
 	    !add_report(&page, report, data, error) || !add_timeline(&page, data, error))
 		return NULL;
 	add_frame(&page, report, data);
+	if (diagnosis)
+		tr_json_set(data, "diagnosis", tr_diagnosis_to_json(diagnosis));
 	shift_times(data, (int64_t)page.from_ns);
 	return g_steal_pointer(&data);
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "index/index.h"
+#include "query/diagnose/diagnose.h"
 #include "query/report/report.h"
 
 #define TR_HTML_BINS 2048
@@ -13,6 +14,7 @@ struct tr_html_window {
 
 struct tr_html_page {
 	const tr_index *index;
+	const tr_diagnosis *diagnosis; /* may be NULL */
 	struct tr_trace *trace;
 	const struct tr_wait *wait;
 	uint64_t from_ns, to_ns;
@@ -26,7 +28,8 @@ struct tr_html_page {
 
 /* NULL on failure. */
 json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
-			      const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+			      const tr_diagnosis *diagnosis, const struct tr_wait *wait,
+			      GError **error) TR_MUST_CHECK;
 
 /* Sets `windows` and `whole`. */
 bool tr_html_choose_windows(struct tr_html_page *page, const tr_report *report,

@@ -6,6 +6,7 @@
 #define MAX_WHOLE_EVENTS 300000
 #define DETAIL_EVENTS 240000
 #define EVENTS_A_MARK 256
+#define DIAGNOSED_CASES 4 /* of each finding */
 #define WAKEUP_CASES 10
 #define LISTED_CASES 5 /* of each kind whose cases the page lists */
 #define OTHER_CASES 2  /* of each other kind */
@@ -49,12 +50,11 @@ static void add_window(struct tr_html_page *page, const GArray *marks, int64_t f
 }
 
 /* A case with more events than its share keeps its two ends. */
-static void add_case(struct tr_html_page *page, const GArray *marks,
-		     const struct tr_report_latency *row, int64_t share)
+static void add_case(struct tr_html_page *page, const GArray *marks, struct tr_html_window times,
+		     int64_t share)
 {
-	uint64_t end_ns = row->max_at_ns;
-	int64_t first = count_marks(marks, end_ns - row->max_ns);
-	int64_t last = count_marks(marks, end_ns);
+	int64_t first = count_marks(marks, times.from_ns);
+	int64_t last = count_marks(marks, times.to_ns);
 	int64_t margin = MAX((share - (last - first)) / 2, share / 8);
 
 	if (last - first <= share) {
@@ -87,10 +87,27 @@ static void merge_windows(GArray *windows)
 	g_array_set_size(windows, kept + 1);
 }
 
+static void list_diagnosed_cases(const tr_diagnosis *diagnosis, GArray *cases)
+{
+	for (unsigned int i = 0; diagnosis && i < diagnosis->findings->len; i++) {
+		const GArray *groups =
+			g_array_index(diagnosis->findings, struct tr_finding, i).groups;
+
+		for (unsigned int n = 0; n < MIN(groups->len, DIAGNOSED_CASES); n++) {
+			const struct tr_case *worst =
+				g_array_index(groups, struct tr_case_group, n).worst;
+			struct tr_html_window times = { worst->from_ns, worst->to_ns };
+
+			g_array_append_val(cases, times);
+		}
+	}
+}
+
 static void add_worst_cases(struct tr_html_page *page, const GArray *marks, const tr_report *report)
 {
-	g_autoptr(GPtrArray) cases = g_ptr_array_new();
+	g_autoptr(GArray) cases = g_array_new(false, false, sizeof(struct tr_html_window));
 
+	list_diagnosed_cases(page->diagnosis, cases);
 	for (size_t k = 0; tr_latency_types[k]; k++) {
 		const struct tr_track_type *kind = tr_latency_types[k];
 		g_autoptr(GPtrArray) rows = tr_report_worst_new(report, kind);
@@ -98,11 +115,17 @@ static void add_worst_cases(struct tr_html_page *page, const GArray *marks, cons
 				    tr_html_lists_cases(kind)	     ? LISTED_CASES :
 								       OTHER_CASES;
 
-		for (unsigned int i = 0; i < MIN(rows->len, most); i++)
-			g_ptr_array_add(cases, rows->pdata[i]);
+		for (unsigned int i = 0; i < MIN(rows->len, most); i++) {
+			const struct tr_report_latency *row = rows->pdata[i];
+			struct tr_html_window times = { row->max_at_ns - row->max_ns,
+							row->max_at_ns };
+
+			g_array_append_val(cases, times);
+		}
 	}
 	for (unsigned int i = 0; i < cases->len; i++)
-		add_case(page, marks, cases->pdata[i], DETAIL_EVENTS / EVENTS_A_MARK / cases->len);
+		add_case(page, marks, g_array_index(cases, struct tr_html_window, i),
+			 DETAIL_EVENTS / EVENTS_A_MARK / cases->len);
 	if (!cases->len)
 		add_window(page, marks, 0, DETAIL_EVENTS / EVENTS_A_MARK);
 	merge_windows(page->windows);

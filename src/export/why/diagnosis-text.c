@@ -66,7 +66,8 @@ static void print_group(struct page *page, json_object *group)
 	if (section)
 		print_difference(page, "    Section  ", text(section, "name"),
 				 number(section, "ns"), section);
-	if (tr_json_get(group, "waited_for"))
+	if (tr_json_get(group, "waited_for") &&
+	    !g_str_equal(text(tr_json_get(group, "waited_for"), "label"), culprit))
 		print_line(page, "    Through  ", "%s",
 			   text(tr_json_get(group, "waited_for"), "label"));
 	if (tr_json_get(group, "function"))
@@ -124,5 +125,10 @@ void tr_diagnosis_print(FILE *out, json_object *diagnosis, int columns, bool col
 	if (*text(diagnosis, "record_command"))
 		g_string_append_printf(all, "  To find out:\n    %s\n",
 				       text(diagnosis, "record_command"));
+	if (*text(diagnosis, "page")) {
+		g_string_append(all, "\nPage: ");
+		tr_text_append_printable(all, text(diagnosis, "page"), -1);
+		g_string_append_c(all, '\n');
+	}
 	fputs(all->str, out);
 }

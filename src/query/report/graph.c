@@ -146,7 +146,7 @@ static void on_gap(void *data, struct tr_cursor *cursor, const struct tr_event *
 struct walk {
 	tr_report *report;
 	struct tr_trace *trace;
-	struct tr_report_stack model;
+	const struct tr_report_stack *model;
 	const char *frames[TR_MAX_DEPTH];
 };
 
@@ -163,7 +163,7 @@ static void add_stacks(struct walk *walk, const struct node *node, size_t depth)
 		if (!node->self_ns)
 			continue;
 		row = tr_rows_add_sized(walk->report->stacks, sizeof(*row) + size);
-		*row = walk->model;
+		*row = *walk->model;
 		row->samples = (int64_t)node->self_ns;
 		row->depth = depth + 1;
 		memcpy(row->frames, walk->frames, size);
@@ -209,7 +209,7 @@ bool tr_report_add_graph(tr_report *report, struct tr_trace *trace,
 		struct tree *tree = item;
 
 		gather(&graph, tree);
-		walk->model = (struct tr_report_stack){
+		walk->model = &(struct tr_report_stack){
 			.kind = TR_STACK_GRAPH,
 			.who = tr_report_who_of(report, tree->thread),
 			.process = tr_report_keep_text(report,

@@ -2,6 +2,7 @@
 #include "api/ops/record/diagnose.h"
 #include "api/ops/record/text.h"
 #include "api/ops/trace/diagnose.h"
+#include "api/ops/trace/diagnosis-page.h"
 #include "export/why/diagnosis-text.h"
 #include "query/report/report.h"
 #include "record/job/job.h"
@@ -53,6 +54,7 @@ static const struct tr_param command_params[] = {
 	  .help = "record on this board first: a name from the inventory, [user@]host[:port], or qemu-arm64" },
 	TR_PARAMS_INCLUDE(tr_subject_params),
 	{ "partial", TR_TYPE_BOOL, .help = "use what is intact of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_diagnosis_page_params),
 	TR_PARAMS_INCLUDE(recording_params),
 	{ 0 },
 };

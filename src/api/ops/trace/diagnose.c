@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "api/ops/trace/diagnose.h"
-#include "query/diagnose/diagnose.h"
+#include "api/ops/trace/diagnosis-page.h"
 #include "service/context.h"
 #include "trace/defined-sections.h"
 
@@ -49,7 +49,7 @@ json_object *tr_call_diagnose(struct tr_call *call, GError **error)
 	g_autoptr(tr_diagnosis) diagnosis =
 		index ? tr_diagnosis_new(index, &query, &call->wait, error) : NULL;
 
-	return diagnosis ? tr_diagnosis_to_json(diagnosis) : NULL;
+	return diagnosis ? tr_diagnosis_deliver(diagnosis, call, error) : NULL;
 }
 
 const struct tr_op tr_op_trace_diagnose = {

@@ -2,6 +2,8 @@ libtracerec_a_SOURCES += \
 	src/api/ops/trace/compare.c \
 	src/api/ops/trace/diagnose.c \
 	src/api/ops/trace/diagnose.h \
+	src/api/ops/trace/diagnosis-page.c \
+	src/api/ops/trace/diagnosis-page.h \
 	src/api/ops/trace/events.c \
 	src/api/ops/trace/export.c \
 	src/api/ops/trace/output.c \

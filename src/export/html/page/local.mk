@@ -6,6 +6,7 @@ page_modules = \
 	src/export/html/page/dom.js \
 	src/export/html/page/events.js \
 	src/export/html/page/explain.js \
+	src/export/html/page/findings.js \
 	src/export/html/page/flame.js \
 	src/export/html/page/format.js \
 	src/export/html/page/graph.js \

@@ -3,6 +3,7 @@
 import { countersPanel } from './counters.js';
 import { button, byId, el } from './dom.js';
 import { eventsPanel } from './events.js';
+import { findingsPanel, showCase } from './findings.js';
 import { flamePanel } from './flame.js';
 import { hotSpotsPanel } from './hot-spots.js';
 import { fillHeader, infoPanel } from './info.js';
@@ -17,10 +18,12 @@ import { View } from './view.js';
 /** @param {View} view */
 function setUpTabs(view) {
   const { counters, latencies, processes, stacks } = view.model.report;
+  const { diagnosis } = view.model.data;
   const calls = latencies.filter(({ kind }) => view.model.data.types[kind].result);
   const others = latencies.filter(({ kind }) => !view.model.data.types[kind].result);
   /** @type {[string, number, () => HTMLElement][]} Those with nothing to show are left out. */
   const all = [
+    ['Findings', Number(!!diagnosis), () => (diagnosis ? findingsPanel(view, diagnosis) : el('div'))],
     ['Hot spots', others.length, () => hotSpotsPanel(view, others)],
     ['System calls', calls.length, () => hotSpotsPanel(view, calls)],
     ['Counters', counters.length, () => countersPanel(view)],
@@ -124,6 +127,8 @@ async function main() {
     fillHeader(view);
     setUpTabs(view);
     setUpTimeline(view);
+    const worst = view.model.data.diagnosis?.findings[0]?.causes[0].worst;
+    if (worst) showCase(view, worst);
     document.body.dataset.ready = 'true';
   } catch (error) {
     byId('banners').replaceChildren(el('p', 'banner bad',

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} PageData
  * @property {string} origin The page's start on the trace's clock, in nanoseconds.
+ * @property {Diagnosis} [diagnosis] On the page that `diagnose` writes.
  * @property {number} duration_ns
  * @property {string} argument The trace, as a word of a shell command.
  * @property {boolean} whole Whether one window covers everything.
@@ -116,6 +117,36 @@
  * @typedef {{kind: string, id: number|null, label: string, priority?: number}} Actor
  * @typedef {{thread: Actor, by: Actor, ns: number, count: number, longest_ns: number,
  *   longest_at_ns: number}} Delay
+ */
+
+/**
+ * The rest is schemas/diagnosis.schema.json.
+ * @typedef {{kind: string, id: number|null, name: string, label: string}} Culprit
+ * @typedef {{from_ns: number, to_ns: number, tid: number, cause: string, culprit: Culprit|null}} SlowCase
+ * @typedef {{subject: {name: string}, cases: SlowCase[], causes: Cause[]}} Finding
+ */
+
+/**
+ * @typedef {object} Cause
+ * @property {string} cause
+ * @property {Culprit|null} culprit
+ * @property {Culprit} [waited_for]
+ * @property {number} cases
+ * @property {number} ns
+ * @property {number|null} normal_ns
+ * @property {{name: string, ns: number, normal_ns: number|null}} [section]
+ * @property {string} [function]
+ * @property {SlowCase} worst
+ * @property {string} advice
+ */
+
+/**
+ * @typedef {object} Diagnosis
+ * @property {string[]} summary
+ * @property {Finding[]} findings
+ * @property {{text: string}[]} design_faults
+ * @property {string[]} checked
+ * @property {{text: string}[]} unknowns
  */
 
 export {};

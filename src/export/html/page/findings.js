@@ -1,0 +1,76 @@
+// The tab of a diagnosis: its sentences, and each cause with its cases.
+
+/** @import { Cause, Diagnosis, Finding, SlowCase } from './types.js' */
+/** @import { View } from './view.js' */
+import { button, el, pairs } from './dom.js';
+import { counted, formatDuration } from './format.js';
+
+const MAX_CASES = 20;
+const MAX_CAUSES = 20;
+
+/**
+ * @param {View} view
+ * @param {SlowCase} slow
+ */
+export function showCase(view, { from_ns: from, to_ns: to, tid, culprit }) {
+  const ids = culprit?.kind === 'thread' && culprit.id !== null ? [tid, culprit.id] : [tid];
+  const threads = [...new Set(ids)].map((id) => view.model.findThread(id, to));
+  view.jump({ from, to }, threads.filter((index) => index >= 0));
+}
+
+/**
+ * @param {number} ns
+ * @param {number|null} normal
+ */
+function difference(ns, normal) {
+  return formatDuration(ns) + (normal === null ? '' : `, against ${formatDuration(normal)} normally`);
+}
+
+/**
+ * @param {View} view
+ * @param {Finding} finding
+ * @param {Cause} cause
+ */
+function describeCause(view, finding, cause) {
+  const length = (/** @type {SlowCase} */ slow) => slow.to_ns - slow.from_ns;
+  const cases = finding.cases
+    .filter((slow) => slow.cause === cause.cause && slow.culprit?.label === cause.culprit?.label)
+    .sort((a, b) => length(b) - length(a)).slice(0, MAX_CASES);
+  return [
+    el('h3', '', `${finding.subject.name}: ${counted(cause.cases, 'case')}, ${cause.cause.replace('_', ' ')}`),
+    pairs([
+      ['Culprit', cause.culprit?.label],
+      ['Through', cause.waited_for?.label !== cause.culprit?.label && cause.waited_for?.label],
+      ['Time', cause.ns > 0 && difference(cause.ns / cause.cases, cause.normal_ns)],
+      ['Section', cause.section && `${cause.section.name} ${difference(cause.section.ns, cause.section.normal_ns)}`],
+      ['Hottest', cause.function],
+      ['Try', cause.advice],
+      ['Longest', el('span', '', ...cases.map((slow) =>
+        button('chip', formatDuration(length(slow)), () => showCase(view, slow))))],
+    ]),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {string[]} sentences
+ */
+function list(title, sentences) {
+  return sentences.length ? [el('h3', '', title), ...sentences.map((text) => el('p', '', text))] : [];
+}
+
+/**
+ * @param {View} view
+ * @param {Diagnosis} diagnosis
+ */
+export function findingsPanel(view, diagnosis) {
+  const { findings } = diagnosis;
+  const answer = el('div', 'scroll pad',
+    ...diagnosis.summary.map((text) => el('p', '', text)),
+    ...list('Design faults', diagnosis.design_faults.map(({ text }) => text)),
+    ...list('What the trace cannot tell', diagnosis.unknowns.map(({ text }) => text)));
+  const causes = findings.flatMap((finding) =>
+    finding.causes.slice(0, MAX_CAUSES).flatMap((cause) => describeCause(view, finding, cause)));
+  return el('div', 'split', answer,
+    el('div', 'scroll pad', ...(findings.length ? causes : list('What was checked', diagnosis.checked))));
+}
