@@ -148,7 +148,8 @@ def test_the_sentences_lead_with_each_cause_and_its_section(diagnose):
     assert diagnosis["summary"] == [
         "3 of 20 frames took over 30.0 ms (the median is 4.00 ms).",
         "2 computed in layout.",
-        "1 waited 40.0 ms in swap for other (8), which slept."]
+        "1 waited 40.0 ms in swap for other (8), which slept.",
+        "The trace cannot tell page faults from computing."]
     assert {item["kind"] for item in diagnosis["unknowns"]} >= {"no_samples", "no_faults"}
 
 
@@ -251,3 +252,18 @@ def test_people_get_a_page_and_scripts_ask_for_one(tracerec, diagnose):
 def test_recordings_of_planted_stalls(tracerec, shared, trace, marker, cause, culprit):
     why = tracerec.json("why", shared / f"cases/{trace}.dat", "--from-marker", marker)
     assert (why["cause"], why["culprit"]["name"]) == (cause, culprit)
+
+
+@pytest.mark.parametrize("device, ticks_meanwhile, cause", [
+    ("virtio0", False, None), ("virtio0", True, "computing"), ("eth0", False, "computing")])
+def test_a_paused_virtual_cpu_is_no_finding(diagnose, device, ticks_meanwhile, cause):
+    def work(frames, ticks):
+        for _ in range(ticks):
+            frames.irq("arch_timer", 0.01)
+            frames.spend(3.99)
+
+    frames = Frames()
+    frames.irq(device, 0.01)
+    slow = (lambda f: work(f, 10)) if ticks_meanwhile else (lambda f: f.spend(40))
+    findings = diagnose(frames.run({5: slow}, usual=lambda f: work(f, 3)))["findings"]
+    assert [finding["cases"][0]["cause"] for finding in findings] == [cause] * bool(cause)

@@ -13,8 +13,8 @@ struct tr_qemu_kind {
 	const char *name;
 	const char *emulator;
 	const char *recipe; /* for build.sh */
-	bool openssh; /* as well as dropbear */
-	bool addons;  /* takes those in tr_qemu_addons */
+	bool openssh;	    /* as well as dropbear */
+	bool addons;	    /* takes those in tr_qemu_addons */
 };
 
 extern const char *const tr_qemu_addons[];

@@ -135,6 +135,11 @@ static void follow_consequences(const struct comparison *comparison, const GArra
 	const int64_t *normal = comparison->by_cause;
 	double work = extra[TR_CAUSE_COMPUTING], sharing = 0;
 
+	/* Short of memory, a thread also faults on the pages that were taken from it. */
+	if (extra[TR_CAUSE_RECLAIM] > MAX(extra[TR_CAUSE_PAGE_FAULTS], 0) / 3) {
+		extra[TR_CAUSE_RECLAIM] += extra[TR_CAUSE_PAGE_FAULTS];
+		extra[TR_CAUSE_PAGE_FAULTS] = 0;
+	}
 	if (work <= (double)normal[TR_CAUSE_COMPUTING])
 		return;
 

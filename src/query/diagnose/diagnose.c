@@ -61,7 +61,8 @@ static bool is_told(const tr_diagnosis *diagnosis, const struct tr_subject *subj
 }
 
 /* Whether a case, of a subject that nobody asked about, is reason enough for a finding. */
-static bool stands_out(const struct tr_subject *subject, const struct tr_case *item)
+static bool stands_out(const tr_index *index, const struct tr_subject *subject,
+		       const struct tr_case *item)
 {
 	bool is_imposed = item->cause == TR_CAUSE_PREEMPTED || item->cause == TR_CAUSE_THROTTLED ||
 			  item->cause == TR_CAUSE_STOPPED || item->cause == TR_CAUSE_RECLAIM;
@@ -69,7 +70,9 @@ static bool stands_out(const struct tr_subject *subject, const struct tr_case *i
 							    item->cause == TR_CAUSE_PAGE_FAULTS);
 
 	/* A program's first round loads its code and touches its memory. */
-	if (item->is_first && is_own_work)
+	if ((item->is_first && is_own_work) || item->was_paused)
+		return false;
+	if (item->cause == TR_CAUSE_PREEMPTED && tr_index_get_actor(index, item->culprit)->owner)
 		return false;
 	if (tr_subject_is_section(subject))
 		return subject->has_normal || is_imposed;
@@ -79,7 +82,7 @@ static bool stands_out(const struct tr_subject *subject, const struct tr_case *i
 static bool is_finding(const tr_diagnosis *diagnosis, const struct tr_subject *subject, bool asked)
 {
 	for (unsigned int i = 0; i < subject->cases->len; i++) {
-		if ((asked || stands_out(subject, get_case(subject, i))) &&
+		if ((asked || stands_out(diagnosis->index, subject, get_case(subject, i))) &&
 		    !is_told(diagnosis, subject, get_case(subject, i)))
 			return true;
 	}
@@ -157,11 +160,34 @@ static GArray *groups_new(const tr_index *index, const struct tr_subject *subjec
 	return groups;
 }
 
+static void mark_paused(const tr_index *index, tr_lane_reader *reader, struct tr_subject *subject,
+			int64_t tick_ns)
+{
+	for (unsigned int i = 0; tick_ns && subject->has_normal && i < subject->cases->len; i++) {
+		struct tr_case *item = &g_array_index(subject->cases, struct tr_case, i);
+		int64_t paused_ns = tr_case_sum_pauses(item, index, reader, tick_ns);
+		int64_t extra_ns = tr_case_ns(item) - subject->p50_ns;
+
+		/* Each pause can be up to a tick longer than it shows. */
+		if (paused_ns && paused_ns + tick_ns >= extra_ns / 2 &&
+		    extra_ns - paused_ns <= TR_NOTICEABLE_NS + tick_ns)
+			*item = (struct tr_case){ item->from_ns,
+						  item->to_ns,
+						  item->thread,
+						  .was_paused = true,
+						  .is_first = item->is_first,
+						  .victim = item->thread,
+						  .prio = TR_NO_PRIO,
+						  .ns = paused_ns };
+	}
+}
+
 static bool add_findings(tr_diagnosis *diagnosis, tr_lane_reader *reader,
 			 const struct tr_diagnose_query *query, const struct tr_wait *wait,
 			 GError **error)
 {
 	bool asked = query->section || query->thread || query->over_ns;
+	int64_t tick_ns = tr_find_virtual_tick(diagnosis->index, reader);
 	unsigned int explained = 0;
 
 	for (unsigned int i = 0; i < diagnosis->subjects->len; i++) {
@@ -177,6 +203,7 @@ static bool add_findings(tr_diagnosis *diagnosis, tr_lane_reader *reader,
 		}
 		if (!tr_subject_explain(subject, diagnosis->index, reader, wait, error))
 			return false;
+		mark_paused(diagnosis->index, reader, subject, tick_ns);
 		if (!is_finding(diagnosis, subject, asked))
 			continue;
 		finding.groups = groups_new(diagnosis->index, subject);

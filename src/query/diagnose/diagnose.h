@@ -23,7 +23,8 @@ struct tr_diagnose_query {
 struct tr_case {
 	int64_t from_ns, to_ns;
 	uint32_t thread;
-	bool is_first; /* of its subject */
+	bool was_paused; /* it is slow only because the host paused a virtual CPU */
+	bool is_first;	 /* of its subject */
 
 	enum tr_cause cause;
 	uint32_t culprit;

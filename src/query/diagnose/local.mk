@@ -3,6 +3,7 @@ libtracerec_a_SOURCES += \
 	src/query/diagnose/diagnose.c \
 	src/query/diagnose/diagnose.h \
 	src/query/diagnose/json.c \
+	src/query/diagnose/pauses.c \
 	src/query/diagnose/private.h \
 	src/query/diagnose/remarks.c \
 	src/query/diagnose/sentences.c \

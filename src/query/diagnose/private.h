@@ -21,6 +21,12 @@ bool tr_subject_is_cycle(const struct tr_subject *subject);
 bool tr_subject_explain(struct tr_subject *subject, const tr_index *index, tr_lane_reader *reader,
 			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* pauses.c: the period of the tick in a virtual machine; 0 on any other, or if it is unknown. */
+int64_t tr_find_virtual_tick(const tr_index *index, tr_lane_reader *reader);
+/* At least this much of an explained case, its victim's CPU was paused. */
+int64_t tr_case_sum_pauses(const struct tr_case *item, const tr_index *index,
+			   tr_lane_reader *reader, int64_t tick_ns);
+
 /* sentences.c: the summary, what was checked, and each group's advice. */
 void tr_diagnosis_tell(tr_diagnosis *diagnosis);
 

@@ -92,8 +92,8 @@ static uint64_t get_causes(const tr_diagnosis *diagnosis)
 	return causes;
 }
 
-/* These put the whole answer in doubt, so the summary has them too. */
-static void check_loss(tr_diagnosis *diagnosis)
+/* These put the answer in doubt, so the summary has them too. */
+static void check_answer(tr_diagnosis *diagnosis)
 {
 	const tr_index *index = diagnosis->index;
 	GArray *unknowns = diagnosis->unknowns;
@@ -113,6 +113,9 @@ static void check_loss(tr_diagnosis *diagnosis)
 		add_remark(
 			unknowns, "no_wakeups", TR_NOBODY,
 			"The trace has no wakeups, so it does not show whom a thread waited for.");
+	if (get_causes(diagnosis) & TR_BIT(TR_CAUSE_COMPUTING) && !tr_index_shows_faults(index))
+		add_remark(unknowns, "no_faults", TR_NOBODY,
+			   "The trace cannot tell page faults from computing.");
 	for (unsigned int i = 0; i < unknowns->len; i++)
 		g_ptr_array_add(diagnosis->summary,
 				g_strdup(g_array_index(unknowns, struct tr_remark, i).text));
@@ -133,9 +136,6 @@ static void check_events(tr_diagnosis *diagnosis)
 		add_remark(
 			unknowns, "no_samples", TR_NOBODY,
 			"The trace has no CPU samples, so it does not show which code was running.");
-	if (causes & TR_BIT(TR_CAUSE_COMPUTING) && !tr_index_shows_faults(index))
-		add_remark(unknowns, "no_faults", TR_NOBODY,
-			   "The trace cannot tell page faults from computing.");
 	if (causes & TR_BIT(TR_CAUSE_UNKNOWN) && !index->has_stacks)
 		add_remark(unknowns, "no_stacks", TR_NOBODY,
 			   "The trace has no stacks, so it does not show where threads blocked.");
@@ -195,7 +195,7 @@ void tr_diagnosis_add_remarks(tr_diagnosis *diagnosis, const struct tr_diagnose_
 	     i < diagnosis->subjects->len && diagnosis->design_faults->len < MAX_DESIGN_FAULTS; i++)
 		check_design(diagnosis, diagnosis->subjects->pdata[i]);
 
-	check_loss(diagnosis);
+	check_answer(diagnosis);
 	check_events(diagnosis);
 	if (diagnosis->unknowns->len && !tr_trace_get_info(diagnosis->index->trace)->os)
 		diagnosis->record_command = command_new(diagnosis, query);

@@ -127,6 +127,8 @@ static void say_cause(GString *text, const tr_index *index, const struct tr_case
 		    culprit);
 	else if (item->cause == TR_CAUSE_INTERRUPTS)
 		say(text, "lost%s%s to %s", *time ? time : " time", place, culprit);
+	else if (item->was_paused)
+		say(text, "missed timer ticks, as when the host pauses a virtual machine");
 	else if (item->culprit || item->cause == TR_CAUSE_DISK)
 		say(text, "waited%s%s for %s", time, place, item->culprit ? culprit : "storage");
 	else
@@ -161,6 +163,11 @@ static void tell_group(tr_diagnosis *diagnosis, GString *text, const struct tr_c
 		    name_thread(index, item->victim, TR_NO_PRIO).s);
 		say_cause(text, index, item, "was", "", victim_place, culprit.s);
 	}
+	if (item->cause == TR_CAUSE_PREEMPTED && tr_index_get_actor(index, item->culprit)->owner)
+		say(text, ", %s",
+		    tr_index_get_actor(index, item->culprit)->owner == TR_OWNER_SSH ?
+			    "a thread of the SSH server" :
+			    "a thread of tracerec itself");
 	if (namesakes > 1)
 		say(text, " (%u threads of that name took turns)", namesakes);
 	end_sentence(text, diagnosis->summary);
@@ -226,7 +233,7 @@ static void tell_checked(tr_diagnosis *diagnosis, GString *text)
 					    g_array_index(subject->cases, struct tr_case, 0)
 						    .is_first ?
 				    "only the first" :
-				    "short and with no thread to blame");
+				    "short with no thread to blame, or due to the host or the recording");
 		else if (subject->over_ns)
 			say(text, ", %s %s", subject->over_is_deadline ? "deadline" : "slow from",
 			    tr_duration_text(subject->over_ns).s);
@@ -240,6 +247,9 @@ static void tell_checked(tr_diagnosis *diagnosis, GString *text)
 
 static char *advice_new(const tr_index *index, const struct tr_case *item)
 {
+	if (item->cause == TR_CAUSE_PREEMPTED && tr_index_get_actor(index, item->culprit)->owner)
+		return g_strdup(
+			"The recording may have caused this delay. Record fewer events, or give it a larger buffer.");
 	if (item->less_urgent)
 		return g_strdup_printf(
 			"%s If the wait for %s is for a lock, use priority inheritance (PTHREAD_PRIO_INHERIT).",

@@ -10,7 +10,7 @@
 	{                                                                          \
 		.name = "board", .type = TR_TYPE_STRING,                           \
 		.flags = TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_BOARD, \
-		.metavar = "BOARD", .help = "qemu-arm64, qemu-armhf or qemu-rt"             \
+		.metavar = "BOARD", .help = "qemu-arm64, qemu-armhf or qemu-rt"    \
 	}
 
 static const struct tr_qemu_kind *get_kind(const struct tr_call *call, GError **error)
