@@ -8,6 +8,7 @@
 #include "trace/user-loss.h"
 
 #define MAX_MARKER_BYTES 256
+#define MAX_GAPS (1 << 20)
 
 /* A new member that is a pointer needs to be saved in a table. */
 G_STATIC_ASSERT(sizeof(void *) != 8 || sizeof(struct tr_tracker_facts) == 96);
@@ -80,8 +81,7 @@ static void on_span(void *data, const struct tr_span *span)
 	struct builder *builder = data;
 	const struct tr_event *event = tr_tracker_get_event(builder->tracker);
 
-	tr_spans_append(&builder->spans, &builder->names, span,
-			event ? tr_time_of(event->ts_ns) : 0);
+	tr_spans_append(&builder->spans, &builder->names, span, event ? event->ts_ns : 0);
 	if (builder->sched_kinds & TR_BIT(span->kind))
 		tr_sched_lanes_add_span(builder->sched, span);
 	else if (builder->row_kinds & TR_BIT(span->kind))
@@ -112,8 +112,18 @@ static void on_gap(struct builder *builder, const struct tr_event *event)
 				    tr_names_add_name(&builder->names, event->gap.cause),
 				    tr_cause_is_user(event->gap.cause),
 				    tr_gap_is_clock_step(&event->gap) };
+	struct tr_index_gap *last;
 
-	g_array_append_val(builder->gaps, gap);
+	if (builder->gaps->len < MAX_GAPS) {
+		g_array_append_val(builder->gaps, gap);
+		return;
+	}
+
+	last = &g_array_index(builder->gaps, struct tr_index_gap, MAX_GAPS - 1);
+	last->to_ns = MAX(last->to_ns, gap.to_ns);
+	last->cpu = last->cpu == gap.cpu ? gap.cpu : TR_NO_CPU;
+	last->user_only &= gap.user_only;
+	last->clock_step &= gap.clock_step;
 }
 
 static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,

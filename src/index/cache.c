@@ -124,6 +124,11 @@ static void prune(const char *kept, uint64_t room_bytes)
 	}
 }
 
+void tr_index_cache_empty(const char *path)
+{
+	prune(path, 0);
+}
+
 void tr_index_draft_publish(tr_index_draft *draft, const char *path, uint64_t limit_bytes)
 {
 	struct stat status;

@@ -16,6 +16,8 @@ bool tr_index_cache_get_limit(uint64_t *bytes, GError **error) TR_MUST_CHECK;
 
 /* The file for this trace and this build of the program; NULL if its index is not to be kept. */
 char *tr_index_cache_path_new(const struct tr_trace *trace);
+/* Removes the other indexes of the folder that holds that path. */
+void tr_index_cache_empty(const char *path);
 
 /* An index that is being built. Until it is published, no other process will use or remove it. */
 typedef struct tr_index_draft {

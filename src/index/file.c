@@ -88,6 +88,24 @@ uint64_t tr_index_write_array(tr_index_writer *writer, GArray *array)
 				      (size_t)array->len * g_array_get_element_size(array));
 }
 
+void tr_index_read_text(tr_index_writer *writer, uint64_t offset, GString *text)
+{
+	char piece[1024];
+	ssize_t count;
+	size_t length;
+
+	do {
+		if (offset + sizeof(piece) > writer->size - writer->used)
+			flush(writer);
+		count = pread(writer->fd, piece, sizeof(piece), (off_t)offset);
+		if (count < 0 && !writer->error_number)
+			writer->error_number = errno;
+		length = count > 0 ? strnlen(piece, count) : 0;
+		g_string_append_len(text, piece, (gssize)length);
+		offset += length;
+	} while (length == sizeof(piece));
+}
+
 void tr_index_writer_finish(tr_index_writer *writer)
 {
 	XXH64_hash_t hash;

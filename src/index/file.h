@@ -16,6 +16,9 @@ uint64_t tr_index_write_bytes(tr_index_writer *writer, const void *bytes, size_t
 uint64_t tr_index_write_structs(tr_index_writer *writer, const void *structs, size_t size);
 uint64_t tr_index_write_array(tr_index_writer *writer, GArray *array);
 
+/* Appends to `text` what was written there, up to its NUL; less if the file has failed. */
+void tr_index_read_text(tr_index_writer *writer, uint64_t offset, GString *text);
+
 /* Appends the hash. */
 void tr_index_writer_finish(tr_index_writer *writer);
 /* The errno of the first write that failed, after which nothing more is written; else 0. */

@@ -1,18 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "index/lane.h"
 
-#include "trace/event.h"
-
 #define CHUNK 32
 #define SLOT_BITS 8
-#define ACTIVITY_BITS 3
 
-/* The CPU shares a number with the activity, since both are small and change together. */
-enum { END, ACTIVITY_AND_CPU, ACTOR, STACK, CALL, PRIO, N_FIELDS };
+G_STATIC_ASSERT(TR_N_ACTIVITIES <= 1 << TR_ACTIVITY_BITS);
 
-G_STATIC_ASSERT(TR_N_ACTIVITIES <= 1 << ACTIVITY_BITS);
-
-static const struct tr_record_format format = { N_FIELDS, CHUNK };
+static const struct tr_record_format format = { TR_LANE_FIELDS, CHUNK };
 
 struct chunk {
 	const struct tr_lane *lane;
@@ -36,51 +30,46 @@ static struct tr_weight weigh(const struct tr_interval *interval)
 				   (uint64_t)interval->activity << 32 | interval->actor };
 }
 
-static void put(struct tr_lane_writer *writer, const struct tr_interval *interval)
-{
-	const int64_t record[N_FIELDS] = {
-		[END] = interval->end_ns,
-		[ACTIVITY_AND_CPU] =
-			(interval->cpu - TR_NO_CPU) << ACTIVITY_BITS | interval->activity,
-		[ACTOR] = interval->actor,
-		[STACK] = interval->stack,
-		[CALL] = interval->call,
-		[PRIO] = interval->prio == TR_NO_PRIO ? 0 : interval->prio * 2 + 1,
-	};
-
-	tr_sequence_append(writer->intervals, record, weigh(interval));
-	writer->end_ns = interval->end_ns;
-}
-
-static struct tr_interval interval_of(const int64_t *record, int64_t start_ns)
+static inline struct tr_interval interval_of(const int64_t *record, int64_t start_ns)
 {
 	return (struct tr_interval){
 		.start_ns = start_ns,
-		.end_ns = record[END],
-		.actor = record[ACTOR],
-		.stack = record[STACK],
-		.call = record[CALL],
-		.cpu = (int16_t)((record[ACTIVITY_AND_CPU] >> ACTIVITY_BITS) + TR_NO_CPU),
-		.prio = (int16_t)(record[PRIO] ? (record[PRIO] - 1) / 2 : TR_NO_PRIO),
-		.activity = record[ACTIVITY_AND_CPU] % (1 << ACTIVITY_BITS),
+		.end_ns = record[TR_LANE_END],
+		.actor = record[TR_LANE_ACTOR],
+		.stack = record[TR_LANE_STACK],
+		.call = record[TR_LANE_CALL],
+		.cpu = (int16_t)((record[TR_LANE_ACTIVITY_AND_CPU] >> TR_ACTIVITY_BITS) +
+				 TR_NO_CPU),
+		.prio = (int16_t)(record[TR_LANE_PRIO] ? (record[TR_LANE_PRIO] - 1) / 2 :
+							 TR_NO_PRIO),
+		.activity = record[TR_LANE_ACTIVITY_AND_CPU] & ((1 << TR_ACTIVITY_BITS) - 1),
 	};
 }
 
-void tr_lane_append(struct tr_lane_writer *writer, tr_index_writer *file,
-		    struct tr_interval interval, enum tr_activity filler)
+static inline void put(struct tr_lane_writer *writer, const int64_t *record)
+{
+	struct tr_interval interval = interval_of(record, writer->end_ns);
+	struct tr_weight weight = weigh(&interval);
+
+	writer->end_ns = interval.end_ns;
+	tr_sequence_append(writer->intervals, record, &weight);
+}
+
+void tr_lane_append_record(struct tr_lane_writer *writer, tr_index_writer *file, int64_t start_ns,
+			   const int64_t *record, enum tr_activity filler)
 {
 	if (writer->intervals)
-		interval.start_ns = MAX(interval.start_ns, writer->end_ns);
-	if (interval.end_ns <= interval.start_ns)
+		start_ns = MAX(start_ns, writer->end_ns);
+	if (record[TR_LANE_END] <= start_ns)
 		return;
 
-	if (!writer->intervals)
-		writer->intervals = tr_sequence_writer_new(file, &format, interval.start_ns);
-	else if (interval.start_ns > writer->end_ns)
-		put(writer,
-		    &(struct tr_interval){ writer->end_ns, interval.start_ns, .cpu = TR_NO_CPU,
-					   .prio = TR_NO_PRIO, .activity = filler });
-	put(writer, &interval);
+	if (!writer->intervals) {
+		writer->intervals = tr_sequence_writer_new(file, &format, start_ns);
+		writer->end_ns = start_ns;
+	} else if (start_ns > writer->end_ns) {
+		put(writer, (const int64_t[TR_LANE_FIELDS]){ start_ns, filler });
+	}
+	put(writer, record);
 }
 
 struct tr_lane tr_lane_finish(struct tr_lane_writer *writer)
@@ -133,7 +122,7 @@ static const struct chunk *get_chunk(tr_lane_reader *reader, const struct tr_lan
 	chunk->first = number * CHUNK;
 	chunk->count = scan.left;
 	for (unsigned int i = 0; i < chunk->count; i++) {
-		int64_t start_ns = scan.record[END];
+		int64_t start_ns = scan.record[TR_LANE_END];
 
 		tr_sequence_next(&scan);
 		chunk->intervals[i] = interval_of(scan.record, start_ns);

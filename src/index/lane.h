@@ -3,6 +3,7 @@
 #pragma once
 
 #include "index/sequence.h"
+#include "trace/event.h"
 
 enum tr_activity {
 	TR_ACTIVITY_NOTHING, /* an idle CPU, no interrupt, a thread that is not born or is dead */
@@ -47,9 +48,41 @@ struct tr_lane_writer {
 	int64_t end_ns;
 };
 
-/* Adds an interval, less any part that the lane covers, after one of `filler` in any hole. */
-void tr_lane_append(struct tr_lane_writer *writer, tr_index_writer *file,
-		    struct tr_interval interval, enum tr_activity filler);
+/* The CPU shares a number with the activity, since both are small and change together. */
+enum {
+	TR_LANE_END,
+	TR_LANE_ACTIVITY_AND_CPU,
+	TR_LANE_ACTOR,
+	TR_LANE_STACK,
+	TR_LANE_CALL,
+	TR_LANE_PRIO,
+	TR_LANE_FIELDS
+};
+#define TR_ACTIVITY_BITS 3
+
+void tr_lane_append_record(struct tr_lane_writer *writer, tr_index_writer *file, int64_t start_ns,
+			   const int64_t *record, enum tr_activity filler);
+
+/*
+ * Adds an interval, less any part that the lane covers, after one of `filler` in any hole. Inline,
+ * because copying an interval just after its small members were set stalls the processor.
+ */
+static inline void tr_lane_append(struct tr_lane_writer *writer, tr_index_writer *file,
+				  struct tr_interval interval, enum tr_activity filler)
+{
+	const int64_t record[TR_LANE_FIELDS] = {
+		[TR_LANE_END] = interval.end_ns,
+		[TR_LANE_ACTIVITY_AND_CPU] =
+			(interval.cpu - TR_NO_CPU) << TR_ACTIVITY_BITS | interval.activity,
+		[TR_LANE_ACTOR] = interval.actor,
+		[TR_LANE_STACK] = interval.stack,
+		[TR_LANE_CALL] = interval.call,
+		[TR_LANE_PRIO] = interval.prio == TR_NO_PRIO ? 0 : interval.prio * 2 + 1,
+	};
+
+	tr_lane_append_record(writer, file, interval.start_ns, record, filler);
+}
+
 struct tr_lane tr_lane_finish(struct tr_lane_writer *writer);
 
 /* Reads any lanes of one file, and keeps their latest chunks decoded. It is for one thread. */

@@ -22,3 +22,5 @@ libtracerec_a_SOURCES += \
 	src/index/sequence.h \
 	src/index/spans.c \
 	src/index/spans.h
+
+check_PROGRAMS += tests/unit/test-index

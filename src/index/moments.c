@@ -14,7 +14,7 @@ static void append(tr_sequence_writer **writer, tr_index_writer *file,
 {
 	if (!*writer)
 		*writer = tr_sequence_writer_new(file, format, 0);
-	tr_sequence_append(*writer, record, weight);
+	tr_sequence_append(*writer, record, &weight);
 }
 
 void tr_wakeups_append(tr_sequence_writer **writer, tr_index_writer *file, int64_t from_ns,

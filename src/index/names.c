@@ -4,10 +4,12 @@
 #include "analysis/labels.h"
 #include "analysis/module.h"
 
+#include <xxhash.h>
+
 #define MAX_FRAMES 64
 
 /* A handler's use is its enum tr_actor_kind. The last two have a span's kind added. */
-enum { USE_NAME = 16, USE_LABEL, USE_CALL = USE_LABEL + TR_MAX_TRACK_TYPES };
+enum { USE_TEXT = 16, USE_NAME, USE_LABEL, USE_CALL = USE_LABEL + TR_MAX_TRACK_TYPES };
 
 /* A new member that is a pointer needs to be saved as a number. */
 G_STATIC_ASSERT(sizeof(void *) != 8 || sizeof(struct tr_track) == 32);
@@ -50,22 +52,28 @@ static uint32_t add_key(struct tr_names *names, struct tr_name_key key, uint32_t
 	return number;
 }
 
+/* Texts are known by their hashes, since stacks can be too many and too long for the memory. */
+static struct tr_name_key key_of_text(const char *text, size_t length)
+{
+	return (struct tr_name_key){ .id = (int64_t)XXH3_64bits(text, length), .use = USE_TEXT };
+}
+
+static uint32_t add_new_text(struct tr_names *names, struct tr_name_key key, const char *text)
+{
+	uint64_t offset = tr_index_write_bytes(names->file, text, strlen(text) + 1);
+
+	g_array_append_val(names->offsets, offset);
+	return add_key(names, key, names->offsets->len - 1);
+}
+
 uint32_t tr_names_add_text(struct tr_names *names, const char *text)
 {
-	uint32_t number = text ? GPOINTER_TO_UINT(g_hash_table_lookup(names->strings, text)) : 0;
-	uint64_t offset;
-	char *copy;
+	struct tr_name_key key;
 
-	if (number || !text)
-		return number;
-
-	number = names->texts->len;
-	copy = g_strdup(text);
-	offset = tr_index_write_bytes(names->file, text, strlen(text) + 1);
-	g_ptr_array_add(names->texts, copy);
-	g_array_append_val(names->offsets, offset);
-	g_hash_table_insert(names->strings, copy, GUINT_TO_POINTER(number));
-	return number;
+	if (!text)
+		return 0;
+	key = key_of_text(text, strlen(text));
+	return find_key(names, key) ?: add_new_text(names, key, text);
 }
 
 uint32_t tr_names_add_name(struct tr_names *names, const char *name)
@@ -98,13 +106,10 @@ void tr_names_init(struct tr_names *names, struct tr_trace *trace, tr_index_writ
 		.threads = g_array_new(false, true, sizeof(uint32_t)),
 		.tracks = g_array_new(false, true, sizeof(struct tr_saved_track)),
 		.offsets = g_array_new(false, true, sizeof(uint64_t)),
-		.texts = g_ptr_array_new_with_free_func(g_free),
-		.strings = g_hash_table_new(g_str_hash, g_str_equal),
 		.keys = g_hash_table_new_full(hash_key, same_key, g_free, NULL),
 		.text = g_string_new(NULL),
 	};
 	g_array_set_size(names->offsets, 1);
-	g_ptr_array_add(names->texts, NULL);
 	add_actor(names, TR_ACTOR_NOBODY, -1, NULL);
 	add_actor(names, TR_ACTOR_IDLE, -1, "idle");
 	g_array_append_vals(names->threads, &(uint32_t){ TR_IDLE }, 1);
@@ -116,8 +121,6 @@ void tr_names_clear(struct tr_names *names)
 	g_array_unref(names->threads);
 	g_array_unref(names->tracks);
 	g_array_unref(names->offsets);
-	g_hash_table_unref(names->strings);
-	g_ptr_array_unref(names->texts);
 	g_hash_table_unref(names->keys);
 	g_string_free(names->text, true);
 }
@@ -146,6 +149,9 @@ static uint32_t add_handler(struct tr_names *names, enum tr_actor_kind kind, int
 
 	if (actor)
 		return actor;
+	if (names->handlers >= TR_MAX_HANDLERS && (id != -1 || name))
+		return add_handler(names, kind, -1, NULL);
+	names->handlers++;
 	if (kind == TR_ACTOR_TIMER)
 		actor = add_actor(names, kind, -1, tr_trace_get_symbol(names->trace, (uint64_t)id));
 	else
@@ -224,11 +230,18 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 			    size_t count)
 {
 	GString *text = names->text;
+	struct tr_name_key key;
+	uint32_t number;
 
 	if (!count)
 		return inner;
 
-	g_string_assign(text, inner ? names->texts->pdata[inner] : "");
+	g_string_truncate(text, 0);
+	if (inner)
+		tr_index_read_text(names->file, g_array_index(names->offsets, uint64_t, inner),
+				   text);
+	if (g_str_equal(text->str, TR_OTHER_STACKS))
+		return inner;
 	for (size_t i = 0; i < MIN(count, MAX_FRAMES); i++) {
 		if (!text->len && frames[i].kernel && tr_symbol_is_tracers(frames[i].symbol))
 			continue;
@@ -241,8 +254,16 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 			g_string_append_c(text, '\n');
 		tr_frame_append_name(text, &frames[i]);
 	}
-	names->has_stacks |= text->len > 0;
-	return text->len ? tr_names_add_text(names, text->str) : 0;
+	if (!text->len)
+		return 0;
+
+	key = key_of_text(text->str, text->len);
+	number = find_key(names, key);
+	names->has_stacks = true;
+	if (number || names->stacks == TR_MAX_STACKS)
+		return number ?: tr_names_add_text(names, TR_OTHER_STACKS);
+	names->stacks++;
+	return add_new_text(names, key, text->str);
 }
 
 uint32_t tr_names_add_track(struct tr_names *names, const struct tr_track *track)

@@ -4,7 +4,10 @@
 
 #include "index/layout.h"
 
-#define TR_MAX_LABELS 262144 /* of slices without a name; later ones are TR_OTHER_NAMES */
+#define TR_MAX_LABELS 262144  /* of slices without a name; later ones are TR_OTHER_NAMES */
+#define TR_MAX_STACKS 1000000 /* later ones are TR_OTHER_STACKS */
+#define TR_OTHER_STACKS "(other stacks)"
+#define TR_MAX_HANDLERS 65536 /* later ones are not identified */
 
 struct tr_name_key {
 	const char *name; /* compared as a pointer */
@@ -16,15 +19,14 @@ struct tr_name_key {
 struct tr_names {
 	struct tr_trace *trace;
 	tr_index_writer *file;
-	GArray *actors;	  /* struct tr_saved_actor */
-	GArray *threads;  /* their actors, by the tracker's index */
-	GArray *tracks;	  /* struct tr_saved_track */
-	GArray *offsets;  /* of the strings */
-	GPtrArray *texts; /* likewise */
-	GHashTable *strings, *keys;
+	GArray *actors;	 /* struct tr_saved_actor */
+	GArray *threads; /* their actors, by the tracker's index */
+	GArray *tracks;	 /* struct tr_saved_track */
+	GArray *offsets; /* of the strings */
+	GHashTable *keys;
 	struct tr_name_key recent[1024];
 	GString *text;
-	unsigned int labels;
+	unsigned int labels, stacks, handlers;
 	bool has_stacks;
 };
 

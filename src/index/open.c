@@ -202,7 +202,7 @@ static tr_index *open_cached(struct tr_trace *trace, const char *path, uint64_t 
 {
 	g_auto(tr_fd) fd = tr_file_open_regular(path, NULL);
 	g_autoptr(tr_index_draft) draft = NULL;
-	int write_errno;
+	int write_errno = 0;
 
 	if (fd >= 0 && tr_index_file_is_sound(fd, wait)) {
 		futimens(fd, NULL);
@@ -217,6 +217,11 @@ static tr_index *open_cached(struct tr_trace *trace, const char *path, uint64_t 
 	if (draft && !write_errno)
 		return NULL;
 	g_clear_pointer(&draft, tr_index_draft_free);
+
+	/* Old indexes must not keep the disk full for ever, and the other folder may lie on it too.
+	 */
+	if (write_errno == ENOSPC || write_errno == EDQUOT || write_errno == EFBIG)
+		tr_index_cache_empty(path);
 	return open_temporary(trace, wait, error);
 }
 

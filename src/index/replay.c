@@ -3,6 +3,8 @@
 #include "index/spans.h"
 
 #define SPANS_BETWEEN_CHECKS 65536
+/* A stack belongs to the event before it, which may lie just before the range. */
+#define LEAD_IN_NS 10000000
 
 struct replay {
 	const tr_index *index;
@@ -137,7 +139,7 @@ bool tr_index_replay(const tr_index *index, uint64_t from_ns, uint64_t to_ns,
 				   .sinks = sinks,
 				   .sinks_end = sinks + n_sinks,
 				   .wait = wait,
-				   .from_ns = from_ns,
+				   .from_ns = from_ns - MIN(from_ns, LEAD_IN_NS),
 				   .to_ns = to_ns };
 	for (size_t i = 0; i < n_sinks; i++) {
 		kinds |= sinks[i].spans;

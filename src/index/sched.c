@@ -71,8 +71,8 @@ static struct cpu_notes *cpu_notes(struct tr_sched_lanes *lanes, int cpu)
 	return &g_array_index(lanes->cpus, struct cpu_notes, cpu);
 }
 
-static void append(struct tr_sched_lanes *lanes, struct tr_lane_writer *lane,
-		   struct tr_interval interval, int64_t end_ns)
+static inline void append(struct tr_sched_lanes *lanes, struct tr_lane_writer *lane,
+			  struct tr_interval interval, int64_t end_ns)
 {
 	interval.end_ns = end_ns;
 	tr_lane_append(lane, lanes->names->file, interval, TR_ACTIVITY_UNKNOWN);
@@ -263,11 +263,9 @@ void tr_sched_lanes_add_span(struct tr_sched_lanes *lanes, const struct tr_span 
 {
 	if (span->kind == TR_SPAN_STATE)
 		on_state(lanes, span);
-	else if (span->cut && span->kind != TR_SPAN_CPU)
-		return;
-	else if (span->kind == TR_SPAN_WAKEUP)
+	else if (span->kind == TR_SPAN_WAKEUP && !span->cut)
 		on_wakeup_latency(lanes, span);
-	else if (span->cpu < 0)
+	else if (span->cpu < 0 || (span->cut && span->kind != TR_SPAN_CPU))
 		return;
 	else if (span->kind == TR_SPAN_CPU)
 		add_cpu_slice(lanes, span->cpu, tr_names_add_thread(lanes->names, span->thread),

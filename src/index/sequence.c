@@ -10,22 +10,29 @@
 
 #define MAX_NUMBER_BYTES 9
 
+/* Not a GArray, whose doubling would waste much: every thread has several sequences. */
+struct summaries {
+	struct tr_summary *items;
+	size_t count, room;
+};
+
 struct tr_sequence_writer {
 	tr_index_writer *file;
-	const struct tr_record_format *format;
+	struct tr_record_format format;
 	struct tr_sequence sequence;
 	struct tr_weight weight; /* of the chunk */
 	unsigned int left;	 /* of the chunk's records */
 	uint32_t used, room;
 	uint8_t *bytes;
-	GArray *chunks, *pages; /* struct tr_summary; NULL until there is a chunk */
+	struct summaries chunks, pages;
 	int64_t previous[];
 };
 
 /* Always stores eight bytes or more. */
 static inline uint8_t *put_number(uint8_t *out, uint64_t number)
 {
-	unsigned int length = (63 - __builtin_clzll(number | 1)) / 7 + 1;
+	/* Up to 63, this is a faster division by 7. */
+	unsigned int length = (63 ^ __builtin_clzll(number | 1)) * 37 / 256 + 1;
 
 	if (G_UNLIKELY(length > sizeof(number))) {
 		*out++ = 0;
@@ -58,7 +65,7 @@ tr_sequence_writer *tr_sequence_writer_new(tr_index_writer *file,
 	tr_sequence_writer *writer = g_malloc0(sizeof(*writer) + format->fields * sizeof(int64_t));
 
 	writer->file = file;
-	writer->format = format;
+	writer->format = *format;
 	writer->weight = TR_NO_WEIGHT;
 	writer->left = format->chunk_records;
 	writer->sequence.start_ns = writer->previous[0] = start_ns;
@@ -70,23 +77,40 @@ void tr_sequence_writer_free(tr_sequence_writer *writer)
 	if (!writer)
 		return;
 
-	g_clear_pointer(&writer->chunks, g_array_unref);
-	g_clear_pointer(&writer->pages, g_array_unref);
+	g_free(writer->chunks.items);
+	g_free(writer->pages.items);
 	g_free(writer->bytes);
 	g_free(writer);
 }
 
+static void add_summary(struct summaries *list, struct tr_summary summary)
+{
+	if (list->count == list->room) {
+		list->room += list->room / 3 + 1;
+		list->items = g_renew(struct tr_summary, list->items, list->room);
+	}
+	list->items[list->count++] = summary;
+}
+
+/* Empties the list. */
+static uint64_t write_summaries(tr_index_writer *file, struct summaries *list)
+{
+	size_t size = list->count * sizeof(*list->items);
+
+	list->count = 0;
+	return tr_index_write_structs(file, list->items, size);
+}
+
 static void end_page(tr_sequence_writer *writer)
 {
-	const struct tr_summary *chunks = (const void *)writer->chunks->data;
-	struct tr_summary page = { tr_index_write_array(writer->file, writer->chunks),
-				   writer->previous[0], TR_NO_WEIGHT };
+	struct tr_summary page = { 0, writer->previous[0], TR_NO_WEIGHT };
 
-	for (unsigned int i = 0; i < writer->chunks->len; i++)
-		tr_weight_add(&page.weight, chunks[i].weight);
-	page.weight.amount = writer->weight.amount;
-	g_array_append_val(writer->pages, page);
-	g_array_set_size(writer->chunks, 0);
+	for (size_t i = 0; i < writer->chunks.count; i++) {
+		page.weight.amount = 0;
+		tr_weight_add(&page.weight, writer->chunks.items[i].weight);
+	}
+	page.offset = write_summaries(writer->file, &writer->chunks);
+	add_summary(&writer->pages, page);
 }
 
 static void end_chunk(tr_sequence_writer *writer)
@@ -94,23 +118,20 @@ static void end_chunk(tr_sequence_writer *writer)
 	struct tr_summary chunk = { tr_index_write_bytes(writer->file, writer->bytes, writer->used),
 				    writer->previous[0], writer->weight };
 
-	if (!writer->chunks) {
-		writer->chunks = g_array_new(false, false, sizeof(struct tr_summary));
-		writer->pages = g_array_new(false, false, sizeof(struct tr_summary));
-	}
-	g_array_append_val(writer->chunks, chunk);
-	if (writer->chunks->len == TR_PAGE_CHUNKS)
+	add_summary(&writer->chunks, chunk);
+	if (writer->chunks.count == TR_PAGE_CHUNKS)
 		end_page(writer);
 
-	memset(writer->previous + 1, 0, (writer->format->fields - 1) * sizeof(int64_t));
+	memset(writer->previous + 1, 0, (writer->format.fields - 1) * sizeof(int64_t));
 	writer->weight.peak = TR_NO_PEAK;
-	writer->left = writer->format->chunk_records;
+	writer->left = writer->format.chunk_records;
 	writer->used = 0;
 }
 
-void tr_sequence_append(tr_sequence_writer *writer, const int64_t *record, struct tr_weight weight)
+void tr_sequence_append(tr_sequence_writer *writer, const int64_t *record,
+			const struct tr_weight *weight)
 {
-	unsigned int fields = writer->format->fields, changed = 0;
+	unsigned int fields = writer->format.fields, changed = 0;
 	uint32_t needed = writer->used + (fields + 1) * MAX_NUMBER_BYTES;
 	uint8_t *out;
 
@@ -118,8 +139,9 @@ void tr_sequence_append(tr_sequence_writer *writer, const int64_t *record, struc
 		writer->room = needed + writer->used / 2;
 		writer->bytes = g_realloc(writer->bytes, writer->room);
 	}
-	for (unsigned int i = 0; i < fields; i++)
-		changed |= (unsigned int)(record[i] != writer->previous[i]) << i;
+#pragma GCC unroll 4
+	for (size_t i = fields; i--;)
+		changed = changed * 2 + (record[i] != writer->previous[i]);
 
 	out = put_number(writer->bytes + writer->used, changed);
 	for (; changed; changed &= changed - 1) {
@@ -131,7 +153,7 @@ void tr_sequence_append(tr_sequence_writer *writer, const int64_t *record, struc
 	}
 	writer->used = out - writer->bytes;
 	writer->sequence.count++;
-	tr_weight_add(&writer->weight, weight);
+	tr_weight_add(&writer->weight, *weight);
 	if (!--writer->left)
 		end_chunk(writer);
 }
@@ -144,11 +166,11 @@ struct tr_sequence tr_sequence_finish(tr_sequence_writer **writer)
 	if (own && own->sequence.count) {
 		if (own->used)
 			end_chunk(own);
-		if (own->chunks->len)
+		if (own->chunks.count)
 			end_page(own);
 		sequence = own->sequence;
 		sequence.last_ns = own->previous[0];
-		sequence.pages = tr_index_write_array(own->file, own->pages);
+		sequence.pages = write_summaries(own->file, &own->pages);
 	}
 	tr_sequence_writer_free(own);
 	return sequence;

@@ -68,6 +68,12 @@ struct tr_span_scan {
 	struct source sources[];
 };
 
+/* Spans keep every time that SQL can hold, which is more than lanes do. */
+static int64_t time_of(uint64_t ts_ns)
+{
+	return (int64_t)MIN(ts_ns, INT64_MAX);
+}
+
 static bool has_waker(unsigned int kind)
 {
 	return kind == TR_SPAN_STATE || kind == TR_SPAN_WAKEUP;
@@ -92,7 +98,7 @@ static void put_waker(int64_t *record, struct tr_names *names, const struct tr_w
 	record[WAKER_CONTEXT] = waker->level | (waker->fork ? FORK : 0) |
 				(int64_t)(uint16_t)(waker->cpu + 1) << WAKER_CPU_SHIFT |
 				(int64_t)(uint16_t)(waker->softirq + 1) << SOFTIRQ_SHIFT;
-	record[WAKER_IRQ_NAME] = tr_names_add_name(names, waker->irq_name);
+	record[WAKER_IRQ_NAME] = waker->irq_name ? tr_names_add_name(names, waker->irq_name) : 0;
 	record[WAKER_IRQ] = (int64_t)waker->irq + 1;
 	record[WAKER_TIMER] = (int64_t)waker->timer;
 }
@@ -117,36 +123,48 @@ static void put_details(int64_t *record, struct tr_names *names, const struct tr
 		record[ARGS + i] = span->args ? span->args[i] : -1;
 }
 
-void tr_spans_append(struct tr_span_writer *writer, struct tr_names *names,
-		     const struct tr_span *span, int64_t now_ns)
+/* A kind leaves out the last fields if it has no use for them. */
+static tr_sequence_writer *writer_new(tr_index_writer *file, unsigned int kind)
 {
-	int64_t start_ns = tr_time_of(span->start_ns), end_ns = tr_time_of(span->end_ns);
-	int64_t record[N_FIELDS] = {
-		[LENGTH] = end_ns - start_ns,
-		[THREAD] = number_of(span->thread),
-		[STATE_AND_CPU] = span->state | (span->cpu - TR_NO_CPU) << CPU_SHIFT,
-		[ID] = span->id ^ get_id_base(span->kind, span->thread),
-		[PRIO] = (span->cut ? CUT : 0) | (span->has_ret ? HAS_RET : 0) |
-			 (span->in_interrupt ? IN_INTERRUPT : 0) |
-			 (span->from_waking ? FROM_WAKING : 0) | (uint16_t)span->prio << PRIO_SHIFT,
-		[ROW_AND_DEPTH] = (int64_t)span->row << 16 | span->depth,
-	};
+	struct tr_record_format own = format;
 
-	now_ns = MAX(now_ns, end_ns);
+	own.fields =
+		has_waker(kind) ? WAKER_TIMER + 1 : ARGS + tr_track_type_count_args(tr_kinds[kind]);
+	return tr_sequence_writer_new(file, &own, 0);
+}
+
+/* Each field is set by itself, which is much faster than clearing the record first. */
+void tr_spans_append(struct tr_span_writer *writer, struct tr_names *names,
+		     const struct tr_span *span, uint64_t event_ns)
+{
+	int64_t start_ns = time_of(span->start_ns), end_ns = time_of(span->end_ns);
+	int64_t now_ns = MAX(time_of(event_ns), end_ns);
+	int64_t record[N_FIELDS];
+
 	writer->rank = now_ns > writer->now_ns ? 0 : writer->rank + 1;
 	writer->now_ns = MAX(writer->now_ns, now_ns);
 	record[DELIVERED] = writer->now_ns;
+	record[LENGTH] = end_ns - start_ns;
+	record[THREAD] = number_of(span->thread);
+	record[STATE_AND_CPU] = span->state | (span->cpu - TR_NO_CPU) << CPU_SHIFT;
 	record[RANK] = writer->rank;
+	record[ID] = span->id ^ get_id_base(span->kind, span->thread);
+	record[PRIO] = (span->cut ? CUT : 0) | (span->has_ret ? HAS_RET : 0) |
+		       (span->in_interrupt ? IN_INTERRUPT : 0) |
+		       (span->from_waking ? FROM_WAKING : 0) | (uint16_t)span->prio << PRIO_SHIFT;
+	record[ROW_AND_DEPTH] = (int64_t)span->row << 16 | span->depth;
 	record[DELAY] = writer->now_ns - end_ns;
+	record[NAME] = record[DETAIL] = record[TRACK] = 0;
+	record[WAKER_IRQ_NAME] = record[WAKER_IRQ] = record[WAKER_TIMER] = 0;
 	if (span->kind > TR_SPAN_WAKEUP)
 		put_details(record, names, span);
 	else if (has_waker(span->kind) && span->waker)
 		put_waker(record, names, span->waker);
 
 	if (!writer->kinds[span->kind])
-		writer->kinds[span->kind] = tr_sequence_writer_new(names->file, &format, 0);
+		writer->kinds[span->kind] = writer_new(names->file, span->kind);
 	tr_sequence_append(writer->kinds[span->kind], record,
-			   (struct tr_weight){ .peak = -start_ns });
+			   &(struct tr_weight){ .peak = -start_ns });
 }
 
 uint64_t tr_index_count_spans(const tr_index *index, unsigned int kind)
@@ -184,7 +202,7 @@ static tr_span_scan *scan_new(const tr_index *index, uint64_t kinds, uint64_t wh
 	tr_span_scan *scan =
 		g_malloc(sizeof(*scan) + __builtin_popcountll(kinds) * sizeof(struct source));
 
-	*scan = (tr_span_scan){ index, tr_time_of(to_ns), .count = 0 };
+	*scan = (tr_span_scan){ index, time_of(to_ns), .count = 0 };
 	for (; kinds; kinds &= kinds - 1) {
 		struct source *source = &scan->sources[scan->count];
 		unsigned int kind = __builtin_ctzll(kinds);
@@ -192,7 +210,7 @@ static tr_span_scan *scan_new(const tr_index *index, uint64_t kinds, uint64_t wh
 						 &format };
 
 		source->kind = kind;
-		source->from_ns = whole_kinds & TR_BIT(kind) ? 0 : tr_time_of(from_ns);
+		source->from_ns = whole_kinds & TR_BIT(kind) ? 0 : time_of(from_ns);
 		tr_sequence_seek(&source->scan, view,
 				 tr_sequence_find_chunk(view, source->from_ns - 1));
 		source->id = source->scan.chunk * format.chunk_records;

@@ -28,9 +28,9 @@ int64_t tr_span_scan_get_id(const tr_span_scan *scan);
 uint64_t tr_index_count_spans(const tr_index *index, unsigned int kind);
 
 /*
- * Gives sinks what a tracker would, but only the spans that touch the range and the events in it,
- * after the earlier gaps and values of counters.
- * Their begin() and woken() are not called, and batch() cannot end it.
+ * Gives sinks what a tracker would, but only the spans that touch the range, and the events in it
+ * and just before it, after the earlier gaps and values of counters. Their begin() and woken() are
+ * not called, and batch() cannot end it.
  */
 bool tr_index_replay(const tr_index *index, uint64_t from_ns, uint64_t to_ns,
 		     const struct tr_sink *sinks, size_t n_sinks, const struct tr_wait *wait,
@@ -44,6 +44,6 @@ struct tr_span_writer {
 	int64_t now_ns, rank;
 };
 
-/* `now_ns` is the time of the event that is being tracked. */
+/* `event_ns` is the time of the event that is being tracked. */
 void tr_spans_append(struct tr_span_writer *writer, struct tr_names *names,
-		     const struct tr_span *span, int64_t now_ns);
+		     const struct tr_span *span, uint64_t event_ns);

@@ -6,7 +6,7 @@
 
 /* Small enough to stay in the first-level cache between the reader and its consumer. */
 #define BATCH_EVENTS 256
-#define EVENTS_BETWEEN_NOTICES (1 << 18)
+#define EVENTS_BETWEEN_NOTICES (1 << 13)
 #define QUIET_US (2 * G_USEC_PER_SEC)
 #define PROGRESS_TEXT "events read"
 

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """service.py [TRACE | --repeat]: the service under load, and the cost of browsing an open trace.
 
-"Opening" is the first timeline request, which reads the trace and indexes it. Costs are the
+"Opening" is the first timeline request, which builds the index: none is cached. Costs are the
 service's CPU time. The load runs beside a recording on each emulated board. Instead, with
 --repeat, one service makes 200 short recordings in a row, which must leave it and the board as they
 were. Exits 1 if a target is missed.

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """why.py [TRACE]: `why` against `trace-cmd report --profile`, and timeline views against opening.
 
-Times are CPU seconds, the least of five runs. Exits 1 if a target is missed.
+Times are CPU seconds, the least of five runs, each of which builds the index anew.
+Exits 1 if a target is missed.
 """
 
 import json
@@ -35,7 +36,7 @@ def view(service, repeats, **params):
     before = cpu_seconds(service.pid)
     for _ in range(repeats):
         print(request, file=service.stdin, flush=True)
-        line = service.stdout.readline()
+        line = next(line for line in service.stdout if '"result"' in line or '"error"' in line)
     return (cpu_seconds(service.pid) - before) / repeats, json.loads(line)["result"], len(line)
 
 

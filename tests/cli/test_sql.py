@@ -8,7 +8,9 @@ import sqlite3
 import pytest
 
 from support.dat import BLOCKED, IN_IRQ, Dat
+from support.loops import DELAY, MS, START, Loop
 from support.program import ROOT
+from test_kernel_waits import one_of_each
 
 RECORDING = ROOT / "tests" / "data" / "dat" / "sched-irq.dat"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT "
@@ -154,3 +156,79 @@ def test_a_failed_export_leaves_no_file(tracerec, scene):
     scene.write_bytes(scene.read_bytes()[:-4096] + b"\xff" * 4096)
     tracerec("export", scene, "--format", "sqlite", "-o", "out.db", status=4)
     assert not list(scene.parent.glob("*out.db*"))
+
+
+def test_modules_have_tables_of_their_own(rows, tmp_path):
+    loop = Loop()
+    for cycle in range(1, 61):
+        loop.sleep_until(START + cycle * 10 * MS)
+        loop.at().marker("B|7|frame").marker(f"C|7|queue|{cycle}.5")
+        loop.compute(MS)
+        loop.at().marker("B|7|layout")
+        loop.compute(2 * MS)
+        loop.at().marker("E|7").marker("E|7")
+    loop.at().marker("B|7|never ends")
+    path = loop.write(tmp_path / "loop.dat")
+    assert rows(path, "SELECT name, tid, depth, dur_ns, self_ns, count(*) FROM sections "
+                      "GROUP BY 1, 2, 3, 4, 5") == [
+        ["frame", 7, 0, 3 * MS, MS, 60], ["layout", 7, 1, 2 * MS, 2 * MS, 60]]
+    assert rows(path, f"SELECT ts_ns, name, value, pid FROM counters "
+                      f"WHERE ts_ns > {START + 600 * MS}") == [
+        [START + 600 * MS + DELAY, "queue", 60.5, 7]]
+    assert rows(path, "SELECT DISTINCT tid, dur_ns, period_ns, delay_ns, execution_ns, missed "
+                      "FROM cycles") == [[7, 3 * MS + DELAY, 10 * MS, DELAY, 3 * MS, 0]]
+    assert rows(one_of_each().write(tmp_path / "waits.dat"),
+                "SELECT start_ns, dur_ns, tid, read_bytes, written_bytes, queue_ns, service_ns "
+                "FROM block_requests") == [[1000, 8100, 7, None, 4096, 100, 8000]]
+
+
+def test_percentiles(tracerec, rows, scene):
+    values = "FROM (SELECT column1 AS x FROM (VALUES (40), (10), (NULL), (20), (30)))"
+    assert rows(scene, "SELECT median(x), percentile(x, 0), percentile(x, 25), percentile(x, 100), "
+                       "percentile_cont(x, 0.75), percentile_disc(x, 0.75), median(NULL) "
+                + values) == [[25, 10, 17.5, 40, 32.5, 30, None]]
+    for call, message in [("percentile(x, 101)", "from 0 to 100"),
+                          ("percentile(x, x)", "for all rows"),
+                          ("percentile_disc(x, 50)", "from 0 to 1 "),
+                          ("median('a')", "only numbers")]:
+        assert message in tracerec("sql", scene, f"SELECT {call} {values}", status=2).stderr
+
+
+def test_conditions_and_joins_give_what_plain_tables_give(tracerec, rows):
+    tracerec("export", RECORDING, "--format", "sqlite", "-o", "t.db")
+    plain = sqlite3.connect(tracerec.cwd / "t.db")
+    starts = plain.execute("SELECT start_ns FROM latencies ORDER BY 1").fetchall()
+    a, b, c = (starts[n][0] for n in (255, 1024, 3000))
+    conditions = [
+        f"start_ns = {a}", f"start_ns > {a} AND start_ns < {b}", f"start_ns BETWEEN {a} AND {b}",
+        f"start_ns >= {a}.5 AND start_ns <= {b}.5", f"start_ns <= '{a}'", "start_ns < -1",
+        "start_ns > NULL", "start_ns < 1e30", f"start_ns IN ({a}, {b}, {c}, {a + 1})",
+        f"start_ns = {a} OR start_ns BETWEEN {a} AND {b} OR start_ns BETWEEN {b - 10**7} AND {c}",
+        f"start_ns IN (SELECT start_ns FROM slices WHERE start_ns < {b})"]
+    of_kind = [
+        "kind = 'irq'", "kind = 'IRQ' COLLATE NOCASE", "kind = 'cpu'", "kind = 'nothing'",
+        "kind IN ('irq', 'wakeup')", "kind != 'irq'", "kind = 'irq' AND kind = 'wakeup'",
+        f"kind = 'irq' OR start_ns BETWEEN {a} AND {b}",
+        f"(kind = 'wakeup' AND start_ns BETWEEN {a} AND {c}) OR start_ns BETWEEN {a} AND {b}"]
+    sources = [*(f"{table} s WHERE {text}" for table in ("latencies", "states")
+                 for text in conditions),
+               *(f"latencies s WHERE {text}" for text in of_kind),
+               "latencies l JOIN slices s ON s.start_ns = l.start_ns + l.dur_ns AND s.tid = l.tid",
+               "latencies l LEFT JOIN states s USING (start_ns, thread_id)",
+               "slices l JOIN latencies s ON s.start_ns BETWEEN l.start_ns AND "
+               f"l.start_ns + l.dur_ns WHERE l.start_ns < {a}"]
+    for source in sources:
+        query = f"SELECT count(*), sum(s.dur_ns) FROM {source}"
+        assert rows(RECORDING, query) == [list(plain.execute(query).fetchone())], query
+
+
+@pytest.mark.parametrize("join", [
+    "slices a JOIN states b ON b.start_ns = a.start_ns AND b.thread_id = a.thread_id",
+    "slices a LEFT JOIN slices b ON b.start_ns = a.start_ns + a.dur_ns",
+    "latencies a JOIN slices b ON b.dur_ns = a.dur_ns AND b.cpu = a.cpu",
+    "slices a JOIN states b ON b.start_ns BETWEEN a.start_ns AND a.start_ns + a.dur_ns"])
+def test_a_join_does_not_scan_a_table_for_each_row(rows, join):
+    """An inner loop must search an index of SQLite's, or have both ends of its time (plan 3)."""
+    query = f"EXPLAIN QUERY PLAN SELECT count(b.cpu) FROM {join}"
+    plan = [row[-1] for row in rows(RECORDING, query)]
+    assert re.search("SEARCH . USING AUTOMATIC|VIRTUAL TABLE INDEX 3:", plan[-1]), plan

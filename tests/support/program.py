@@ -13,6 +13,9 @@ BUILD = Path(os.environ.get("TRACEREC_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "tracerec"
 SHARED = ROOT.parent / "shared"
 
+# The cache is the user's own, for the sake of its board images, so no index is kept in it.
+os.environ["TRACEREC_INDEX_CACHE_SIZE"] = "0"
+
 
 def validate(document, name):
     """Check document against schemas/NAME.schema.json, and return it."""

@@ -10,13 +10,13 @@ import termios
 class Terminal:
     """with Terminal(tracerec, ARGS...) as terminal: terminal.expect(...); terminal.type(...)"""
 
-    def __init__(self, tracerec, *args, **options):
+    def __init__(self, tracerec, *args, prepare=lambda: None, **options):
         self.fd, self.peer = os.openpty()
         self.resize(24, 80)
         self.seen, self._read_to = "", 0
         self.process = tracerec.start(
             *args, stdin=self.peer, stdout=self.peer, stderr=self.peer,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0), **options)
+            preexec_fn=lambda: (fcntl.ioctl(0, termios.TIOCSCTTY, 0), prepare()), **options)
 
     def __enter__(self):
         return self

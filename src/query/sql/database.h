@@ -16,7 +16,8 @@ typedef struct tr_database {
 	const tr_index *index;
 	struct tr_trace *trace;
 	const struct tr_wait *wait;
-	GError *error; /* why a callback made SQLite give up */
+	uint64_t copied; /* a bit for each table of spans that has a copy */
+	GError *error;	 /* why a callback made SQLite give up */
 } tr_database;
 
 /* With the small tables. An empty path gives a private database, which spills to a temporary file.

@@ -7,6 +7,7 @@
 #define MAX_VALUE_BYTES (16 << 20)
 #define MAX_COLUMNS 256
 #define PLAN_DETAIL_COLUMN 3
+#define IS_QUERY_PLAN 2
 
 struct tr_query {
 	struct tr_database database;
@@ -84,9 +85,12 @@ static bool prepare(struct tr_query *query, const char *sql, GError **error)
 	return true;
 }
 
-static char *plan_new(sqlite3 *db, const char *sql)
+/* One who asks for a query's plan must see the same copies that the query would get. */
+static char *plan_new(sqlite3 *db, sqlite3_stmt *statement)
 {
-	g_autofree char *explain = g_strconcat("EXPLAIN QUERY PLAN ", sql, NULL);
+	bool is_plan = sqlite3_stmt_isexplain(statement) == IS_QUERY_PLAN;
+	g_autofree char *explain =
+		g_strconcat(is_plan ? "" : "EXPLAIN QUERY PLAN ", sqlite3_sql(statement), NULL);
 	g_autoptr(sqlite3_stmt) steps = NULL;
 	GString *plan = g_string_new(NULL);
 
@@ -97,12 +101,42 @@ static char *plan_new(sqlite3 *db, const char *sql)
 	return g_string_free(plan, false);
 }
 
+/*
+ * A copy in "temp" hides the table in "main", and SQLite can make an index on it. It may then
+ * choose to look up another table instead, so this goes on until the plan needs no more copies.
+ */
+static bool prepare_with_copies(struct tr_query *query, const char *sql, GError **error)
+{
+	struct tr_database *database = &query->database;
+	uint64_t copied;
+
+	do {
+		g_autofree char *plan = NULL;
+
+		copied = database->copied;
+		g_clear_pointer(&query->statement, sqlite3_finalize);
+		sqlite3_set_authorizer(database->db, authorise, NULL);
+		if (!prepare(query, sql, error))
+			return false;
+		plan = plan_new(database->db, query->statement);
+
+		sqlite3_set_authorizer(database->db, NULL, NULL);
+		if (!tr_database_copy_spans(database, "main", "temp", plan, error))
+			return false;
+	} while (database->copied != copied);
+
+	g_clear_pointer(&query->statement, sqlite3_finalize);
+	if (!tr_database_run(database, "PRAGMA query_only = ON", error))
+		return false;
+	sqlite3_set_authorizer(database->db, authorise, NULL);
+	return prepare(query, sql, error);
+}
+
 struct tr_query *tr_query_new(const tr_index *index, const char *sql, const struct tr_wait *wait,
 			      GError **error)
 {
 	g_autoptr(tr_query) query = g_new0(struct tr_query, 1);
 	struct tr_database *database = &query->database;
-	g_autofree char *plan = NULL;
 
 	if (strlen(sql) > MAX_QUERY_BYTES) {
 		tr_fail(error, TR_ERROR_USAGE, "the query is longer than %d KiB",
@@ -126,20 +160,7 @@ struct tr_query *tr_query_new(const tr_index *index, const char *sql, const stru
 	/* A mistyped "column" must be an error, not a string. */
 	sqlite3_db_config(database->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
 
-	sqlite3_set_authorizer(database->db, authorise, NULL);
-	if (!prepare(query, sql, error))
-		return NULL;
-	plan = plan_new(database->db, sql);
-
-	/* A copy in "temp" hides the table in "main", and SQLite can make an index on it. */
-	sqlite3_set_authorizer(database->db, NULL, NULL);
-	if (!tr_database_copy_spans(database, "main", "temp", plan, error) ||
-	    !tr_database_run(database, "PRAGMA query_only = ON", error))
-		return NULL;
-
-	sqlite3_set_authorizer(database->db, authorise, NULL);
-	g_clear_pointer(&query->statement, sqlite3_finalize);
-	return prepare(query, sql, error) ? g_steal_pointer(&query) : NULL;
+	return prepare_with_copies(query, sql, error) ? g_steal_pointer(&query) : NULL;
 }
 
 void tr_query_free(struct tr_query *query)

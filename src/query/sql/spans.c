@@ -218,11 +218,12 @@ bool tr_database_copy_spans(struct tr_database *database, const char *from, cons
 		g_autofree char *lookup = g_strdup_printf(LOOKUP_FORMAT, table->name);
 		g_autofree char *columns = tr_span_table_columns_new(table);
 
-		if (!plan || strstr(plan, lookup))
-			g_string_append_printf(
-				sql,
-				"CREATE TABLE %s.%s(%s); INSERT INTO %s.%s SELECT * FROM %s.%s;",
-				to, table->name, columns, to, table->name, from, table->name);
+		if (database->copied & TR_BIT(i) || (plan && !strstr(plan, lookup)))
+			continue;
+		database->copied |= TR_BIT(i);
+		g_string_append_printf(
+			sql, "CREATE TABLE %s.%s(%s); INSERT INTO %s.%s SELECT * FROM %s.%s;", to,
+			table->name, columns, to, table->name, from, table->name);
 	}
 	return tr_database_run(database, sql->str, error);
 }

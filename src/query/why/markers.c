@@ -68,16 +68,25 @@ static bool find_fit(const tr_index *index, const char *wanted, enum tr_fit *fit
 	return fail_no_marker(index, wanted, error);
 }
 
-/* The marker at that moment, of that thread if it has one; without a text if there is none. */
-static struct tr_marker get_marker_at(const tr_index *index, uint64_t ts_ns, uint32_t actor)
+/*
+ * The marker at that moment; without a text if there is none. On a coarse clock there can be
+ * several, and then it is one of that thread, and one that holds the name, unless that is NULL.
+ */
+static struct tr_marker get_marker_at(const tr_index *index, uint64_t ts_ns, uint32_t actor,
+				      const char *name)
 {
 	struct tr_marker found = { (int64_t)ts_ns, NULL, actor };
 	struct tr_sequence_scan scan;
+	int best = -1;
 
 	for (bool more = tr_markers_start(&scan, index, found.ts_ns);
 	     more && tr_markers_get(&scan).ts_ns == found.ts_ns; more = tr_sequence_next(&scan)) {
-		if (!found.text || (found.actor != actor && tr_markers_get(&scan).actor == actor))
-			found = tr_markers_get(&scan);
+		struct tr_marker marker = tr_markers_get(&scan);
+		int score = 2 * (marker.actor == actor) + (name && strstr(marker.text, name));
+
+		if (score > best)
+			found = marker;
+		best = MAX(best, score);
 	}
 	return found;
 }
@@ -86,7 +95,7 @@ static void offer_section(const struct tr_marker_search *search, const struct tr
 			  const char *begin_text, struct tr_window *window)
 {
 	uint32_t actor = tr_index_find_actor(search->index, section->thread);
-	struct tr_marker end = get_marker_at(search->index, section->end_ns, actor);
+	struct tr_marker end = get_marker_at(search->index, section->end_ns, actor, NULL);
 
 	if (section->cut || (int64_t)section->start_ns < search->from_ns ||
 	    end.ts_ns > search->to_ns || !is_preferred(search, end.actor))
@@ -109,9 +118,9 @@ static bool offer_sections(const struct tr_marker_search *search, enum tr_fit fi
 	bool any = false;
 
 	while ((section = tr_span_scan_next(scan))) {
-		const char *text = get_marker_at(index, section->start_ns,
-						 tr_index_find_actor(index, section->thread))
-					   .text;
+		uint32_t actor = tr_index_find_actor(index, section->thread);
+		const char *text =
+			get_marker_at(index, section->start_ns, actor, section->name).text;
 
 		if (fits(search->from, text, fit) ||
 		    (by_name && fits(search->from, section->name, fit))) {

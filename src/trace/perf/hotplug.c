@@ -19,6 +19,7 @@ bool perf_add_hotplug_gaps(struct perf *perf, const uint64_t latest_ns[TR_MAX_CP
 	g_autoptr(GError) error = NULL;
 	json_object *unsampled, *uncertain;
 
+	tr_trace_note_input(trace, path);
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
 		return true;
 	document = tr_json_file_read(path, &error);
