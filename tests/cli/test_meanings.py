@@ -27,7 +27,8 @@ MORE_FORMATS = {
 
 
 def switch(prev, to, state, next_prio=120):
-    return "sched_switch", dict(prev_comm=f"t{prev}", prev_pid=prev, prev_prio=120, prev_state=state,
+    return "sched_switch", dict(prev_comm=f"t{prev}", prev_pid=prev, prev_prio=120,
+                                prev_state=state,
                                 next_comm=f"t{to}", next_pid=to, next_prio=next_prio)
 
 
@@ -65,7 +66,8 @@ SCENE = [
     (("softirq_exit", dict(vec=3)), "softirq_exit :3"),
     (("ipi_entry", dict(reason="Rescheduling")), "ipi_entry Rescheduling:-1"),
     (("local_timer_entry", dict(vector=236)), "ipi_entry local_timer:236"),
-    (("hrtimer_expire_entry", dict(hrtimer=1, now=2, function=0xF00)), "timer_entry 0xf00 depth=-1"),
+    (("hrtimer_expire_entry", dict(hrtimer=1, now=2, function=0xF00)),
+     "timer_entry 0xf00 depth=-1"),
     (("hrtimer_expire_exit", dict(hrtimer=1)), "timer_exit"),
     (("sys_enter", dict(id=63)), "syscall_entry :63"),
     (("sys_exit", dict(id=63, ret=-11)), "syscall_exit :63 ret=-11"),
@@ -157,14 +159,16 @@ def write_perfetto(path):
 def write_lttng(path):
     names = {"print": "lttng_logger", "sys_enter": "syscall_entry_unknown",
              "sys_exit": "syscall_exit_unknown"}
-    prefixes = {"softirq": "irq_", "hrtimer": "timer_", "cpu": "power_", "local": "x86_irq_vectors_"}
+    prefixes = {"softirq": "irq_", "hrtimer": "timer_", "cpu": "power_",
+                "local": "x86_irq_vectors_"}
 
     def renamed(ns, name, values):
         return ns, names.get(name, prefixes.get(name.split("_")[0], "") + name), {
             "msg" if key == "buf" else key.replace("pid", "tid"):
             value - 100 if key.endswith("prio") else value for key, value in values.items()}
 
-    LttngTrace().packet(0, [renamed(ns, name, values) for ns, _, name, values in EVENTS]).write(path)
+    events = [renamed(ns, name, values) for ns, _, name, values in EVENTS]
+    LttngTrace().packet(0, events).write(path)
 
 
 def write_perf_ctf(path):

@@ -27,7 +27,8 @@ def slow_host(port):
     def answer():
         # QEMU accepts at once, and hangs up if the scene is not listening yet.
         while not done.wait(0.2):
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as link:
+            with contextlib.suppress(OSError), \
+                    socket.create_connection(("127.0.0.1", port)) as link:
                 while message := link.recv(8):
                     done.wait(HOST_DELAY_S)
                     link.sendall(message)
