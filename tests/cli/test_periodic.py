@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from support.dat import IN_IRQ, IN_SOFTIRQ, PREEMPTED, RUNNABLE, ZOMBIE, Dat
+from support.dat import BLOCKED, IN_IRQ, IN_SOFTIRQ, PREEMPTED, RUNNABLE, SLEEPING, ZOMBIE, Dat
 from support.loops import CLOCK, DELAY, MS, START, THREAD, TIMERFD, US, Loop
 from support.perfetto import ERRORS, query
 from support.program import validate
@@ -266,6 +266,36 @@ def test_an_interrupt_paces_a_thread_from_its_entry(report, handler, name):
     assert row["period_ns"] == pytest.approx(PERIOD, abs=US)
     assert (row["cycles"], misses(row)) == (78, [(due(50), 14 * MS + 2 * DELAY)])
     assert row["delay"]["max_ns"] == DELAY and latency(result, "timer_wakeup") is None
+
+
+def wait_for_timer(loop, function, at, state, relative=False):
+    loop.start_timer(0xe000, function, at, relative)
+    loop.at().switch(THREAD, 0, state)
+    loop.expire(0xe000, function, at)
+    loop.resume(at + DELAY)
+
+
+@with_and_without_symbols
+def test_a_disk_that_completes_by_a_timer_is_no_timer_wakeup_and_no_pace(report, symbols):
+    loop = Loop(symbols=symbols)
+    for _ in range(40):
+        wait_for_timer(loop, "null_cmd_timer_expired", loop.now + PERIOD, BLOCKED, relative=True)
+        loop.compute(MS)
+    result = report(loop)
+    assert (latency(result, "timer_wakeup"), periodic(result)) == (None, None)
+
+
+@pytest.mark.parametrize("function, state, wakeups", [
+    ("snd_hrtimer_callback", SLEEPING, None), ("posix_timer_fn", SLEEPING, 20),
+    ("hrtimer_wakeup.cfi_jt", SLEEPING, 20), ("hrtimer_wakeup", BLOCKED, 20)])
+def test_any_timer_paces_but_a_drivers_is_no_timer_wakeup(report, function, state, wakeups):
+    loop = Loop()
+    for cycle in range(20):
+        wait_for_timer(loop, function, due(cycle), state)
+        loop.compute(MS)
+    result = report(loop)
+    assert (periodic(result)["period_ns"], periodic(result)["cycles"]) == (PERIOD, 19)
+    assert (latency(result, "timer_wakeup") or {}).get("count") == wakeups
 
 
 def test_a_trace_without_the_timers_starts_says_what_it_lacks(report):

@@ -16,7 +16,7 @@ struct cpu {
 	} readings[MAX_NESTED];
 };
 
-enum function { OTHER = 1, UNNAMED, SLEEP, TIMERFD, THROTTLE };
+enum function { DRIVERS = 1, UNNAMED, PROGRAMS, SLEEP, TIMERFD, THROTTLE };
 
 struct tr_hrtimers {
 	struct tr_pass *pass;
@@ -63,11 +63,35 @@ struct tr_hrtimer *tr_hrtimers_find(const struct tr_hrtimers *timers, uint64_t a
 	return g_hash_table_lookup(timers->by_address, &address);
 }
 
+/* A compiler may have added to the name, as in "hrtimer_wakeup.cfi_jt". */
+static enum function classify_name(const char *name)
+{
+	static const struct {
+		const char *name;
+		enum function kind;
+	} functions[] = {
+		{ "hrtimer_wakeup", SLEEP },
+		{ "timerfd_tmrproc", TIMERFD },
+		{ "dl_task_timer", THROTTLE },
+		{ "posix_timer_fn", PROGRAMS },
+		{ "it_real_fn", PROGRAMS },
+		{ "alarmtimer_fired", PROGRAMS },
+		{ "io_timeout_fn", PROGRAMS },
+		{ "io_link_timeout_fn", PROGRAMS },
+		{ "io_cqring_timer_wakeup", PROGRAMS },
+		{ "io_cqring_min_timer_wakeup", PROGRAMS },
+	};
+	size_t length = strcspn(name, ".$");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		if (!strncmp(name, functions[i].name, length) && !functions[i].name[length])
+			return functions[i].kind;
+	}
+	return DRIVERS;
+}
+
 static enum function classify(struct tr_hrtimers *timers, uint64_t address)
 {
-	static const char *const names[] = { [SLEEP] = "hrtimer_wakeup",
-					     [TIMERFD] = "timerfd_tmrproc",
-					     [THROTTLE] = "dl_task_timer" };
 	enum function known = GPOINTER_TO_INT(g_hash_table_lookup(timers->functions, &address));
 	const char *name;
 
@@ -75,11 +99,7 @@ static enum function classify(struct tr_hrtimers *timers, uint64_t address)
 		return known;
 
 	name = tr_trace_get_symbol(timers->pass->trace, address);
-	known = name ? OTHER : UNNAMED;
-	for (enum function kind = SLEEP; name && kind <= THROTTLE; kind++) {
-		if (g_str_equal(name, names[kind]))
-			known = kind;
-	}
+	known = name ? classify_name(name) : UNNAMED;
 	if (g_hash_table_size(timers->functions) < MAX_TIMERS)
 		g_hash_table_insert(timers->functions, g_memdup2(&address, sizeof(address)),
 				    GINT_TO_POINTER(known));
@@ -163,6 +183,8 @@ struct tr_hrtimer *tr_hrtimers_start(struct tr_hrtimers *timers, uint64_t addres
 		.relative = relative,
 		.is_sleep = kind == SLEEP,
 		.is_timerfd = kind == TIMERFD,
+		.is_drivers = kind == DRIVERS,
+		.is_unnamed = kind == UNNAMED,
 	};
 	return timer;
 }

@@ -20,8 +20,10 @@ struct tr_hrtimer {
 	const struct tr_thread *last_woken; /* by it, or by an earlier start; or NULL */
 	bool woke;
 	bool relative;
-	/* By the name of its function, so neither is set in a trace without symbols. */
+	/* By the name of its function. In a trace without symbols only the last is set. */
 	bool is_sleep, is_timerfd;
+	bool is_drivers; /* or the kernel's own: no program asked for its time */
+	bool is_unnamed;
 };
 
 struct tr_expiry {

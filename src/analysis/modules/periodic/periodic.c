@@ -81,7 +81,7 @@ void tr_waiter_run(struct tr_periodic *periodic, struct tr_waiter *waiter, uint6
 	waiter->released = false;
 	release->running_ns = MAX(ts_ns, release->due_ns);
 	release->cpu = (int16_t)cpu;
-	if (release->cause != TR_BY_INTERRUPT) {
+	if (release->cause != TR_BY_INTERRUPT && !waiter->by_driver) {
 		struct tr_span span = { .start_ns = release->due_ns,
 					.end_ns = release->running_ns,
 					.thread = thread,
@@ -167,6 +167,7 @@ static void end_sleep(struct tr_periodic *periodic, const struct tr_span *span)
 	waiter->off_ns += span->end_ns - span->start_ns;
 	waiter->waits++;
 	waiter->interrupt_ns = 0;
+	waiter->blocked = span->state == TR_STATE_BLOCKED;
 	waiter->woken = tr_tracker_get_event(periodic->pass->tracker)->kind != TR_EVENT_SWITCH;
 
 	if (!waiter->woken && waiter->released)

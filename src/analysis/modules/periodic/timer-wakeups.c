@@ -19,6 +19,19 @@ static struct tr_release release_of(const struct tr_hrtimer *timer, struct tr_mo
 				    .outcome = outcome };
 }
 
+/*
+ * Whether the timer ends a request of the thread's, as to a disk, and so is no release. Without
+ * symbols the mode tells: the kernel's own uninterruptible sleeps are until a set time.
+ */
+static bool ends_request(const struct tr_periodic *periodic, const struct tr_waiter *waiter,
+			 const struct tr_hrtimer *timer)
+{
+	if (!timer->is_drivers && !(timer->is_unnamed && timer->relative))
+		return false;
+	return waiter->woken ? waiter->blocked :
+			       tr_waiter_get_state(periodic, waiter) == TR_STATE_BLOCKED;
+}
+
 static void release_by_timer(struct tr_periodic *periodic, struct tr_waiter *waiter,
 			     struct tr_expiry *expiry, uint64_t ts_ns)
 {
@@ -35,7 +48,7 @@ static void release_by_timer(struct tr_periodic *periodic, struct tr_waiter *wai
 		return;
 	}
 	/* A thread that has fallen behind still asks for later times; a stale timeout does not. */
-	if ((waiter->is_housekeeper && !is_own) ||
+	if ((waiter->is_housekeeper && !is_own) || ends_request(periodic, waiter, timer) ||
 	    !tr_waiter_is_in_sight(periodic, waiter, timer->due_ns) ||
 	    (is_late && timer->due_ns <= waiter->last_due_ns))
 		return;
@@ -44,6 +57,7 @@ static void release_by_timer(struct tr_periodic *periodic, struct tr_waiter *wai
 		waited = (struct tr_moment){ timer->armed_ns, timer->owner_cpu_ns };
 	waiter->release = release_of(timer, waited, TR_RELEASE_WOKE);
 	waiter->released = true;
+	waiter->by_driver = timer->is_drivers;
 	waiter->last_due_ns = timer->due_ns;
 }
 

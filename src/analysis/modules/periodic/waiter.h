@@ -16,6 +16,8 @@ struct tr_waiter {
 	uint32_t waits;	 /* the states that make up that time */
 	bool woken;	 /* it is runnable after a sleep */
 	bool released;	 /* `release` lacks only the time at which the thread runs */
+	bool by_driver;	 /* `release` is by a driver's timer, which ends no sleep of the thread's */
+	bool blocked;	 /* its last sleep was uninterruptible */
 	bool listed;	 /* since the last gap */
 	bool is_housekeeper;
 	struct tr_moment slept; /* its last sleep began */
