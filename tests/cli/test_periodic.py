@@ -128,6 +128,17 @@ def test_a_loop_that_is_held_up_after_choosing_its_next_release_keeps_that_cycle
     assert (row["cycles"], list(dict(misses(row)))) == (55, [due(40), due(42)])
 
 
+@pytest.mark.parametrize("error", [2 * US, 40 * US])
+def test_a_due_time_that_is_a_little_off_the_beat_is_no_miss(report, error):
+    """A loop that turns its next release into a timeout reads the clock twice."""
+    loop = Loop()
+    for cycle in range(100):
+        loop.sleep_until(due(cycle) + error * (cycle % 10 == 5))
+        loop.compute(MS)
+    row = periodic(report(loop))
+    assert (row["period_ns"], row["cycles"], row["missed"], row["skipped"]) == (PERIOD, 99, 0, 0)
+
+
 def test_a_loop_that_starts_anew_after_an_overrun_keeps_its_period(report):
     loop, release = Loop(), due(0)
     for cycle in range(90):

@@ -138,8 +138,12 @@ static bool is_inner(const struct tr_cycles *cycles, const struct tr_release *be
 			break;
 		if (!tr_pace_has(&beat, later))
 			continue;
-		/* Without an exact period, a release that is several periods on fits by chance. */
-		if (!beat.exact && since(begin->due_ns, later->due_ns) > beat.period_ns / 2 * 3)
+		/*
+		 * Without an exact period, a release that is several periods on fits by chance.
+		 * With one, it shows no overrun if this wait stood for the release between.
+		 */
+		if ((!beat.exact || tr_pace_is_near(&beat, begin, &cycles->held[index])) &&
+		    since(begin->due_ns, later->due_ns) > beat.period_ns / 2 * 3)
 			break;
 		if (tr_pace_fits(&beat, begin, later))
 			return true;

@@ -80,6 +80,13 @@ bool tr_pace_is_on_grid(const struct tr_pace *pace, const struct tr_release *las
 	       MIN(rest_ns, pace->period_ns - rest_ns) <= EXACT_NS;
 }
 
+bool tr_pace_is_near(const struct tr_pace *pace, const struct tr_release *last,
+		     const struct tr_release *next)
+{
+	return distance(since(last->clock_ns, next->clock_ns), pace->period_ns) <=
+	       MIN(SLEEP_NOISE_NS, pace->period_ns / 10);
+}
+
 static void collect(const struct tr_release *releases, size_t count, const struct tr_pace *pace,
 		    struct steps *steps)
 {

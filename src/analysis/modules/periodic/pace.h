@@ -70,3 +70,6 @@ bool tr_pace_fits(const struct tr_pace *pace, const struct tr_release *last,
 /* Whether it is due a whole number of exact periods after, with or without a reason. */
 bool tr_pace_is_on_grid(const struct tr_pace *pace, const struct tr_release *last,
 			const struct tr_release *next);
+/* Whether it is due nearly a period after, as in a loop that works out each timeout anew. */
+bool tr_pace_is_near(const struct tr_pace *pace, const struct tr_release *last,
+		     const struct tr_release *next);
