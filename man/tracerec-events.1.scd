@@ -10,7 +10,7 @@ tracerec-events - list a trace's events
 
 # DESCRIPTION
 
-Lists the events of a recording folder, trace.dat, CTF folder, Perfetto trace or
+Lists the events of a recording folder, trace.dat, CTF folder, text, Perfetto trace or
 perf.data in time order. The text is that of *trace-cmd report -N*: each event as
 the kernel's own format prints it, with the field names that *--filter* takes.
 Control bytes and newlines inside an event are shown as \\xNN.

@@ -10,7 +10,8 @@ tracerec-export - convert a trace for the Perfetto UI and other viewers
 
 # DESCRIPTION
 
-_TRACE_ is a recording folder, a trace.dat, a CTF folder, a Perfetto trace or a perf.data.
+_TRACE_ is a recording folder, a trace.dat, a CTF folder, a Perfetto trace, a perf.data
+or a trace as text.
 _FILE_ appears, or is replaced, only once it is whole. Memory grows with the number of threads,
 not of events.
 

@@ -10,7 +10,7 @@ tracerec-report - say what is in a trace
 
 # DESCRIPTION
 
-Reads a recording folder, trace.dat, CTF folder, Perfetto trace or perf.data, and
+Reads a recording folder, trace.dat, CTF folder, Perfetto trace, perf.data or text, and
 prints its loss; the worst wakeup, interrupt, system call, function and lock
 latencies; the hottest stacks; and where each CPU and thread spent its time. For
 a section without data, it names the options that would record it.

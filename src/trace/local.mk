@@ -43,3 +43,4 @@ include src/trace/kmsg/local.mk
 include src/trace/merge/local.mk
 include src/trace/perf/local.mk
 include src/trace/perfetto/local.mk
+include src/trace/text/local.mk

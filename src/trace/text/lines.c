@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* The lines of a file, however an editor or a terminal saved them. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "trace/text/text.h"
+
+#define READ_BYTES 65536
+/* A part of a line, the start of one that is too long, and what one read gives in UTF-8. */
+#define BUFFER_BYTES (TEXT_MAX_LINE_BYTES + 2 * READ_BYTES)
+#define SHOWN_BYTES 256
+
+void text_lines_init(struct text_lines *lines, int fd, uint64_t size)
+{
+	uint8_t mark[3] = { 0 };
+
+	*lines = (struct text_lines){ .fd = fd, .size = size, .buffer = g_malloc(BUFFER_BYTES) };
+	if (pread(fd, mark, sizeof(mark), 0) < 0)
+		lines->failure = errno;
+	if (memcmp(mark, "\xff\xfe", 2) == 0)
+		lines->encoding = TEXT_UTF16_LE;
+	else if (memcmp(mark, "\xfe\xff", 2) == 0)
+		lines->encoding = TEXT_UTF16_BE;
+}
+
+void text_lines_clear(struct text_lines *lines)
+{
+	g_clear_pointer(&lines->buffer, g_free);
+}
+
+/* PowerShell writes UTF-16 when output is redirected. */
+static size_t convert_utf16(char *data, size_t size, bool big_endian)
+{
+	g_autofree uint8_t *units = g_memdup2(data, size);
+	size_t length = 0;
+
+	for (size_t i = 0; i + 1 < size; i += 2) {
+		gunichar c = (gunichar)units[i + !big_endian] << 8 | units[i + big_endian];
+
+		length += (size_t)g_unichar_to_utf8(g_unichar_validate(c) ? c : 0xfffd,
+						    data + length);
+	}
+	return length;
+}
+
+static bool fill(struct text_lines *lines)
+{
+	ssize_t got;
+
+	memmove(lines->buffer, lines->buffer + lines->start, lines->end - lines->start);
+	lines->end -= lines->start;
+	lines->start = 0;
+	got = pread(lines->fd, lines->buffer + lines->end,
+		    MIN(READ_BYTES, lines->size - lines->offset), (off_t)lines->offset);
+	if (got < 0)
+		lines->failure = errno;
+	if (got <= 0)
+		return false;
+
+	lines->offset += (uint64_t)got;
+	lines->end += lines->encoding == TEXT_UTF8 ?
+			      (size_t)got :
+			      convert_utf16(lines->buffer + lines->end, (size_t)got,
+					    lines->encoding == TEXT_UTF16_BE);
+	return true;
+}
+
+bool text_lines_next(struct text_lines *lines)
+{
+	char *line, *end;
+
+	if (lines->again) {
+		lines->again = false;
+		return true;
+	}
+
+	lines->too_long = false;
+	while (!(end = memchr(lines->buffer + lines->start, '\n', lines->end - lines->start))) {
+		if (lines->end - lines->start > TEXT_MAX_LINE_BYTES + 1) {
+			lines->too_long = true;
+			lines->end = lines->start + SHOWN_BYTES;
+		}
+		if (fill(lines))
+			continue;
+		if (lines->start == lines->end || lines->failure)
+			return false;
+		lines->buffer[lines->end++] = '\n';
+	}
+
+	line = lines->buffer + lines->start;
+	lines->start = (size_t)(end + 1 - lines->buffer);
+	while (end > line && (end[-1] == '\r' || end[-1] == ' ' || !end[-1]))
+		end--;
+	*end = '\0';
+	lines->too_long |= end - line > TEXT_MAX_LINE_BYTES;
+	if (*line == '\xef' && g_str_has_prefix(line, "\xef\xbb\xbf"))
+		line += 3;
+	while (line < end && (*line == '\r' || !*line))
+		line++;
+	lines->line = line;
+	lines->length = (size_t)(end - line);
+	lines->number++;
+	return true;
+}

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: MIT
+"""Traces as text. The samples are also the fuzzer's seeds."""
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.dat import Dat
+from support.needs import need_program
+
+SAMPLES = Path(__file__).parents[1] / "fuzz" / "corpus" / "text"
+SLEEP = ("sched_switch: prev_comm=audio prev_pid=7 prev_prio=49 prev_state=S ==> "
+         "next_comm=swapper/0 next_pid=0 next_prio=120")
+WAKEUP = "sched_wakeup: comm=audio pid=7 prio=49 target_cpu=000"
+SWITCH = ("sched_switch: prev_comm=swapper/0 prev_pid=0 prev_prio=120 prev_state=R ==> "
+          "next_comm=audio next_pid=7 next_prio=49")
+
+
+def report_of(tracerec, text):
+    (tracerec.cwd / "t").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return tracerec.json("report", "t")
+
+
+def longest(report):
+    return {(row["kind"], row["name"]): row["max_ns"] for row in report["latencies"]}
+
+
+def line(seconds, body, cpu=0):
+    return f"  <idle>-0  [{cpu:03}] d..2. {seconds:.6f}: {body}\n"
+
+
+def test_each_kind_of_event_is_analysed(tracerec):
+    report = tracerec.json("report", SAMPLES / "tracefs")
+    assert {kind: ns for (kind, _), ns in longest(report).items()} == {
+        "wakeup": 250_000, "irq": 40_000, "timer": 20_000, "section": 300_000, "syscall": 190_000,
+        "contention": 5000, "lock_wait": 5000, "block_io": 90_000, "workqueue": 60_000,
+        "softirq": 20_000}
+    assert {("timer", "hrtimer_wakeup"), ("section", "draw: a=1"), ("syscall", "read"),
+            ("workqueue", "flush_to_ldisc"), ("contention", "mutex")} <= set(longest(report))
+    [thread] = [row for row in report["threads"] if row["tid"] == 7]
+    assert (thread["name"], thread["pid"]) == ("my [io]-2", 5)
+    assert (report["info"]["events"], report["loss"]["status"]) == (23, "none")
+    assert any("times to 1 us" in note for note in report["notes"])
+    assert "io_schedule;__schedule" in tracerec(
+        "report", SAMPLES / "tracefs", "--format", "folded", "--stacks", "off-cpu").stdout
+    [call] = tracerec.json("events", SAMPLES / "tracefs", "-e", "sys_enter_read")["events"]
+    assert call["fields"] == {"fd": 3, "buf": 0x7ffd5e1c, "count": 16}
+
+
+@pytest.mark.parametrize("heading", [
+    "<idle>-0 [000] 10.00{:04}:", "<idle>-0 [000] dNh4 10.00{:04}:", "<idle>-0 [000] 1000{:04}000:",
+    "<idle>-0 (-----) [000] dNLh1.2 10.00{:04}000:", "<idle>-0   0dNh4. {}us+:",
+    "<idle>-0   0dNh4. 10.00{:04}:", "swapper 0/0 [000] 10.00{:04}: 1 sched:"])
+def test_headings(tracerec, heading):
+    glue = "" if heading.endswith("sched:") else " "
+    text = "\n".join(heading.format(us) + glue + body
+                     for us, body in [(1000, SLEEP), (2000, WAKEUP), (2250, SWITCH)])
+    report = report_of(tracerec, text)
+    assert longest(report) == {("wakeup", "audio"): 250_000}
+    assert report["loss"]["status"] == "unknown"
+
+
+@pytest.mark.parametrize("save", [
+    lambda text: text.encode("utf-8-sig"), lambda text: text.encode("utf-16"),
+    lambda text: text.replace("\n", "\r\n"), lambda text: "\n\n" + text.replace("\n", "\n\n"),
+    lambda text: "Monday's glitch\n" * 400 + "root@board:~# cat trace\n" + text])
+def test_text_as_people_save_it(tracerec, save):
+    text = (SAMPLES / "tracefs").read_text()
+    assert report_of(tracerec, save(text)) == report_of(tracerec, text)
+
+
+@pytest.mark.parametrize("name", ["console", "page", "perf-script", "trace-cmd"])
+def test_other_forms(tracerec, name):
+    assert longest(tracerec.json("report", SAMPLES / name))["wakeup", "audio"] == 250_000
+
+
+@pytest.mark.parametrize("name", ["graph", "graph-with-times"])
+def test_a_function_graph_keeps_its_durations(tracerec, name):
+    report = tracerec.json("report", SAMPLES / name)
+    assert {("function", "vfs_read"): 402_500, ("function", "schedule"): 400_125,
+            ("function", "rw_verify_area"): 250,
+            ("function", "kfree"): 3000}.items() <= longest(report).items()
+    assert any("has no times" in note for note in report["notes"]) == (name == "graph")
+    assert not any("could not be read" in note for note in report["notes"])
+
+
+def test_perf_script_has_stacks(tracerec):
+    folded = tracerec("report", SAMPLES / "perf-script", "--format", "folded").stdout
+    assert "Mixer::run(int, char*);clear_page" in folded and ";main " in folded
+
+
+def test_lines_that_cannot_be_used_are_named(tracerec):
+    report = report_of(tracerec, "# entries-in-buffer/entries-written: 2/2\n" + line(1, WAKEUP)
+                       + "what\033is this\n" + line(2, "x: " + "y" * 200_000)
+                       + line(3, "sched_switch: prev_comm=a"))
+    notes = "\n".join(report["notes"])
+    assert "2 lines could not be read; the first is line 3: what\\x1bis this" in notes
+    assert "sched_switch lacks what its analysis needs on 1 of its lines" in notes
+    assert report["loss"]["status"] == "unknown"
+
+
+@pytest.mark.parametrize("mark", ["CPU:0 [LOST 5 EVENTS]", "CPU:0 [5 EVENTS DROPPED]"])
+def test_nothing_is_measured_across_lost_events(tracerec, mark):
+    report = report_of(tracerec, line(0, SLEEP) + line(1, WAKEUP) + mark + "\n" + line(2, SWITCH))
+    [gap] = report["loss"]["details"]
+    assert (gap["events"], gap["from_ns"], gap["to_ns"]) == (5, 10**9, 2 * 10**9)
+    assert not longest(report)
+
+
+def test_the_header_counts_overruns(tracerec):
+    report = report_of(tracerec, "# entries-in-buffer/entries-written: 3/91   #P:2\n"
+                       + line(0, SLEEP, cpu=1) + line(1, WAKEUP, cpu=1) + line(2, SWITCH))
+    assert report["loss"]["events"] == 88 and not longest(report)
+
+
+def test_disorder_has_a_limit(tracerec):
+    (tracerec.cwd / "t").write_text(line(2, "a: b=1") * 100_001 + line(1, "a: b=1"))
+    assert "back in time at line 100002" in tracerec("report", "t", status=4).stderr
+    assert tracerec.json("report", "t", "--partial")["info"]["events"] == 100_001
+
+
+@pytest.mark.parametrize("options", [[], ["-R"], ["-N"], ["-l"], ["-t"], "export"])
+def test_a_recording_and_its_text_agree(tracerec, options):
+    trace = Dat(cpus=2)
+    for i in range(1, 50):
+        start, cpu, tid = i * 1_000_000 + 137 * i, i % 2, 7 + i % 2
+        trace.at(start, cpu).wakeup(tid, cpu)
+        trace.at(start + 3011 * i, cpu).switch(0, tid)
+        trace.at(start + 200_000, cpu).marker(f"B|{tid}|draw")
+        trace.at(start + 300_000 + 777 * i, cpu).marker(f"E|{tid}")
+        trace.at(start + 500_000, cpu).switch(tid, 0)
+    path = trace.write(tracerec.cwd / "t.dat")
+    if options == "export":
+        tracerec("export", path, "--format", "systrace", "-o", "t.txt")
+    else:
+        with open(tracerec.cwd / "t.txt", "w") as out:
+            subprocess.run([need_program("trace-cmd"), "report", *options, "-i", path], stdout=out,
+                           check=True)
+    binary, text = tracerec.json("report", path), tracerec.json("report", "t.txt")
+    assert text["info"]["events"] == binary["info"]["events"] == 5 * 49
+    assert [(row["kind"], row["name"], row["count"]) for row in text["latencies"]] == [
+        (row["kind"], row["name"], row["count"]) for row in binary["latencies"]]
+    assert longest(text) == pytest.approx(longest(binary), abs=1000)
