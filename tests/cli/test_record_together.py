@@ -1,4 +1,4 @@
-"""Several recorders in one recording, on the arm64 board."""
+"""Several recorders in one recording, on the emulated boards."""
 
 import json
 import re
@@ -153,6 +153,17 @@ def test_the_log_has_only_the_messages_of_that_time(tracerec, whole):
     texts = [row["text"] for row in tracerec.json("report", whole[0])["messages"]]
     assert MESSAGE in texts and "from long before" not in texts
     assert message_is_between_its_markers(events(tracerec, whole[0]))
+
+
+def test_a_log_that_wraps_is_a_counted_loss_with_busybox_alone(tracerec, armhf):
+    flood = 'i=0; while [ $((i += 1)) -le 200 ]; do printf "<7>%-900s\\n" $i. >/dev/kmsg; done'
+    manifest = record(tracerec, armhf, "-e", "sched_process_exit", "--kernel-log", "--clock",
+                      "mono", "--", "sh", "-c", flood)
+    kept = [int(event["fields"]["msg"].split(".")[0]) for event in events(tracerec, "out")
+            if event["event"] == "kernel_log" and event["fields"]["facility"]]
+    [lost] = manifest["loss"]["details"]
+    assert kept == list(range(kept[0], 201))
+    assert lost["cause"] == "log_overwritten" and lost["events"] >= kept[0] - 1 > 0
 
 
 def test_user_events_beside_tracefs_put_all_on_the_monotonic_clock(tracerec, arm64, program):

@@ -98,7 +98,7 @@ static bool finish(struct share *share, bool leads, struct totals *totals, GErro
 	const struct tr_recorder *recorder = share->recorder;
 	struct tr_draft *draft = &share->draft;
 
-	if (!is_usable(recorder, draft))
+	if (!recorder || !is_usable(recorder, draft))
 		return tr_fail(error, TR_ERROR_RECORD, "it did not get to write its file");
 	if (recorder->finish && !recorder->finish(draft, error))
 		return false;
