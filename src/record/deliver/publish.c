@@ -204,7 +204,7 @@ static bool examine(struct share *shares, size_t count, GError **error)
 	struct tr_draft *draft = &shares->draft;
 	tr_manifest *manifest = draft->manifest;
 	g_auto(tr_loss) loss = { .known = true };
-	struct totals totals;
+	struct totals totals = { 0 };
 
 	draft->part = tr_parts_add(draft->parts, shares->recorder->file_name, NULL);
 	if (!finish(shares, true, &totals, error))

@@ -27,11 +27,11 @@ struct merge {
 
 /* stream.c */
 void *merge_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
-int merge_read(void *stream, struct tr_event *events, int capacity, GError **error);
-void merge_stop(void *stream);
-void merge_get_fields(void *stream, const struct tr_event *event, struct tr_fields *fields);
-bool merge_read_bound(void *stream, const struct tr_event *event, struct tr_binding *binding,
+int merge_read(void *data, struct tr_event *events, int capacity, GError **error);
+void merge_stop(void *data);
+void merge_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
+bool merge_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
 		      struct tr_field *values);
-void merge_append_text(void *stream, const struct tr_event *event, GString *out);
-void merge_get_frames(void *stream, const struct tr_event *event, GArray *frames);
-const char *merge_get_buffer(void *stream, const struct tr_event *event);
+void merge_append_text(void *data, const struct tr_event *event, GString *out);
+void merge_get_frames(void *data, const struct tr_event *event, GArray *frames);
+const char *merge_get_buffer(void *data, const struct tr_event *event);

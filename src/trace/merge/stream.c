@@ -164,7 +164,7 @@ static inline bool take(struct stream *stream, struct input *input, struct tr_ev
 int merge_read(void *data, struct tr_event *events, int capacity, GError **error)
 {
 	struct stream *stream = data;
-	struct input *input;
+	struct input *input = NULL;
 	int count = 0;
 
 	do {
