@@ -333,10 +333,10 @@ def test_a_connection_without_room_for_a_thread_is_busy(tracerec, nowhere, confi
 
 
 @rpc.under("plain")
-def test_a_window_is_served_from_a_trace_whose_timeline_does_not_fit(services, tmp_path):
+def test_a_long_trace_is_served_in_little_memory(services, tmp_path):
     if is_sanitized():
         pytest.skip("needs a memory cap")
-    # With "partial" nothing is read ahead, so only the timeline takes much memory.
+    # With "partial" nothing is read ahead, so only building the index could take much memory.
     whole = {"trace": rpc.write_trace(tmp_path / "long.dat", switches=300_000, period_ns=10**6),
              "partial": True}
     window = {**whole, "from": "200s", "to": "200.1s"}
@@ -348,5 +348,5 @@ def test_a_window_is_served_from_a_trace_whose_timeline_does_not_fit(services, t
     status = Path(f"/proc/{services.process.pid}/status").read_text()
     cap = int(re.search(r"VmData:\s*(\d+)", status)[1]) * 1024 + 16 * MIB
     resource.prlimit(services.process.pid, resource.RLIMIT_DATA, (cap, cap))
-    assert "than fit in memory" in client.refusal("trace.why", **whole)["message"]
+    assert client.call("trace.why", **whole)["window"]["longest_of"] > 299_000
     assert {name: client.call(name, **window) for name in expected} == expected

@@ -34,10 +34,9 @@ struct tr_case {
 	int64_t normal_ns; /* the same, on average, in the normal cases */
 	const char *part;  /* the section inside it that grew the most, or NULL */
 	int64_t part_ns, normal_part_ns;
-	const char
-		*victim_part; /* the victim's own section or work item, if it is another thread */
-	uint32_t hot_stack;   /* of the victim's hottest function, or 0 */
-	uint32_t less_urgent; /* a thread that a real-time one waited for, and did not boost */
+	const char *victim_part; /* the victim's own slice, if it is another thread */
+	uint32_t hot_stack;	 /* of the victim's hottest function, or 0 */
+	uint32_t less_urgent;	 /* a thread that a real-time one waited for, and did not boost */
 };
 
 /* The spans of one kind, and of one name or thread. */
