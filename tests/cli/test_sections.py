@@ -457,7 +457,9 @@ def test_a_definition_holds_for_lttng_under_ftraces_names(tracerec):
 def test_a_definition_that_measures_nothing_says_why(tracerec):
     notes = " ".join(defined(tracerec, marked(tracerec, (1, "go")),
                              "a from sched_swich to marker go",
-                             "b from sched_switch to marker go by id")["notes"])
+                             "b from sched_switch to marker go by id",
+                             "c from sched_switch prev_state=S to marker go")["notes"])
+    assert "prev_state=S, but in sched_switch events that field is a number" in notes
     assert "a needs the event sched_swich, which the trace does not have; did you mean" in notes
     assert "b leaves out the sched_switch events that have no field id" in notes
     assert "The section a has no row" in notes and "The section b has no row" in notes

@@ -36,8 +36,10 @@ static bool fits(const char *pattern, const char *text, struct tr_str *starred)
 	return true;
 }
 
-static bool has_value(const struct tr_field *field, const char *value)
+static bool has_value(struct tr_pass *pass, const struct tr_field *field, const char *name,
+		      const char *value)
 {
+	const struct tr_defined_section *section = pass->want->data;
 	struct tr_str starred;
 	uint64_t number;
 
@@ -45,7 +47,12 @@ static bool has_value(const struct tr_field *field, const char *value)
 		return fits(value, field->s, &starred);
 	if (field->type == TR_FIELD_DOUBLE)
 		return field->d == g_ascii_strtod(value, NULL);
-	return tr_section_parse_number(tr_str_of(value), &number) && field->u == number;
+	if (tr_section_parse_number(tr_str_of(value), &number))
+		return field->u == number;
+	tr_pass_note(pass,
+		     "The section %s asks for %s=%s, but in %s events that field is a number.",
+		     section->name, name, value, pass->event->type->name);
+	return false;
 }
 
 /* The value of "name=value" among the words of a marker; absent if there is none. */
@@ -110,7 +117,7 @@ static bool match_event(struct tr_pass *pass, const struct tr_section_point *poi
 	for (size_t i = 0; point->fields[i]; i++, args++) {
 		if (!args->name)
 			return note_missing(pass, point, point->fields[i]);
-		if (!has_value(args, point->values[i]))
+		if (!has_value(pass, args, point->fields[i], point->values[i]))
 			return false;
 	}
 	if (!point->key)
