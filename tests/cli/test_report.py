@@ -302,6 +302,24 @@ def test_an_empty_section_says_what_to_record(tracerec, tmp_path):
     assert "--events sched" not in missing
 
 
+def test_any_kind_without_rows_says_what_it_lacks(tracerec, tmp_path):
+    trace = two_threads()
+    trace.define("block/block_rq_issue", "u32 dev; u64 sector; u32 nr_sector; char rwbs[8]")
+    trace.at(20_000).event("block_rq_issue", dev=1, sector=8, nr_sector=8, rwbs="R")
+    trace.at(21_000).marker("hello")
+    path = trace.write(tmp_path / "t.dat")
+    missing = {row["section"]: row for row in tracerec.json("report", path)["missing"]}
+    assert "block_rq_complete" in missing["block_io"]["record_with"]
+    assert (missing["block_io"]["recorded"], missing["section"]["recorded"]) == (False, True)
+    assert not {"cycle", "fence", "reclaim"} & set(missing)
+
+    call = {"jsonrpc": "2.0", "id": 1, "method": "trace.hotspots",
+            "params": {"trace": str(path), "kind": "fence"}}
+    reply = json.loads(tracerec("serve", "--stdio", input=json.dumps(call) + "\n").stdout)
+    [row] = validate(reply["result"], "hotspots")["missing"]
+    assert (row["recorded"], row["record_with"]) == (False, "--events dma_fence")
+
+
 def next_commands(tracerec, *args):
     lines = tracerec("report", *args).stdout.split("\nNext ")[1].splitlines()
     return [shlex.split(line)[1:] for line in lines]

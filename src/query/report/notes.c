@@ -55,6 +55,67 @@ static bool has_stacks(const tr_report *report, const char *section)
 	return report->stacks->len;
 }
 
+static bool has_event(const struct tr_profile *profile, const char *part_of_name)
+{
+	for (uint32_t i = 1; i < profile->type_counts->len; i++) {
+		if (g_array_index(profile->type_counts, uint64_t, i) &&
+		    strstr(tr_trace_get_type(profile->trace, i)->kernel_name, part_of_name))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Whether the trace has some of the events in a kind's options. `recorded` goes by the last, which
+ * ends a span. Nearly every trace has the scheduler's events, so those say nothing.
+ */
+static bool has_some_events(const struct tr_profile *profile, const struct tr_track_type *type,
+			    bool *recorded)
+{
+	g_auto(GStrv) words = g_strsplit(type->options ?: "", " ", 3);
+	g_auto(GStrv) events = NULL;
+	bool some = false;
+
+	*recorded = !g_strcmp0(words[0], "--markers") &&
+		    (profile->facts->kinds & TR_BIT(TR_EVENT_MARKER));
+	if (g_strcmp0(words[0], "--events") != 0)
+		return *recorded;
+	events = g_strsplit(words[1], ",", 0);
+	for (char **event = events; *event; event++) {
+		*recorded = has_event(profile, *event);
+		some |= *recorded && (!g_str_equal(*event, "sched") || !event[1]);
+	}
+	return some;
+}
+
+static bool is_missing(const tr_report *report, const char *section)
+{
+	for (unsigned int i = 0; i < report->missing->len; i++) {
+		if (g_str_equal(((struct tr_report_missing *)report->missing->pdata[i])->section,
+				section))
+			return true;
+	}
+	return false;
+}
+
+/* Most traces lack most kinds, so any other is listed only if the trace has events of it. */
+static void add_other_kinds(tr_report *report, const struct tr_profile *profile)
+{
+	for (size_t i = 0; tr_latency_types[i]; i++) {
+		const struct tr_track_type *type = tr_latency_types[i];
+		bool recorded;
+
+		if (has_latency(report, type->name) || is_missing(report, type->name) ||
+		    !has_some_events(profile, type, &recorded))
+			continue;
+		*tr_rows_add(report->missing, struct tr_report_missing) =
+			(struct tr_report_missing){ .section = type->name,
+						    .title = type->name,
+						    .record_with = type->options,
+						    .recorded = recorded };
+	}
+}
+
 static void add_missing(tr_report *report, const struct tr_profile *profile)
 {
 	static const struct {
@@ -99,6 +160,8 @@ static void add_missing(tr_report *report, const struct tr_profile *profile)
 				.recorded = recorded,
 			};
 	}
+	if (is_linux)
+		add_other_kinds(report, profile);
 }
 
 void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)

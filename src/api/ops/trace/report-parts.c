@@ -170,6 +170,21 @@ static void add_periodic(struct part part, const tr_report *report, size_t limit
 	count_omitted(part, "misses", omitted, 0);
 }
 
+/* A report names few of the kinds that its trace has no events of, but this one was asked for. */
+static void add_unrecorded(struct part part, const tr_report *report, const char *kind)
+{
+	json_object *rows = tr_json_get(part.result, "missing");
+	bool is_linux = !g_strcmp0(report->info.os, "Linux");
+	struct tr_report_missing row = {
+		.section = kind,
+		.title = kind,
+		.record_with = is_linux ? tr_track_type_find(kind)->options : NULL,
+	};
+
+	if (!report->selection && !json_object_array_length(rows))
+		tr_json_push(rows, tr_report_missing_to_json(&row));
+}
+
 static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
@@ -196,6 +211,8 @@ static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GE
 	if (!g_strcmp0(kind, "cycle"))
 		add_periodic(part, report, limit);
 	add_missing(part, report, kinds);
+	if (kind && !json_object_array_length(list))
+		add_unrecorded(part, report, kind);
 	return part.result;
 }
 
