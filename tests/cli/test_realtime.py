@@ -107,15 +107,16 @@ def test_every_sample_is_split_and_odd_settings_come_back(tracerec, rt):
 def test_a_killed_host_leaves_no_tracer_or_setting_and_others_are_kept_out(tracerec, rt):
     rt.sh(ODD_SETTINGS)
     before = rt.state()
-    with recording(tracerec, *rt.args, "--tracer", "osnoise", "--cpus", "1", "-d", "0") as process:
-        assert rt.sh("cat /sys/kernel/tracing/osnoise/period_us") == "100000"
-        assert "in use" in tracerec("record", *rt.args, "--tracer", "timerlat", status=3).stderr
+    with recording(tracerec, *rt.args, "--tracer", "timerlat", "--period", "50ms",
+                   "-d", "0") as process:
+        assert rt.sh("cat /sys/kernel/tracing/osnoise/timerlat_period_us") == "50000"
+        assert "in use" in tracerec("record", *rt.args, "--tracer", "osnoise", status=3).stderr
         process.kill()
     wait_until(lambda: [line for line in rt.state() if "tracerec-job-" not in line] == before,
                "the board to restore itself")
     [manifest] = tracerec.json("recover", *rt.args)["recordings"]
     assert manifest["status"] == "recovered"
-    assert "CPU 1" in rows(tracerec, manifest["folder"], "noise")
+    assert "CPU 1" in rows(tracerec, manifest["folder"], "timerlat")
     rt.wait_for_state(before)
 
 

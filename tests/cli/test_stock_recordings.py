@@ -337,3 +337,17 @@ def test_perfetto(record, has_recorder):
             Path(record("--tool", "perfetto", *request)["folder"], "trace.pftrace"), ERRORS,
             "select extract_arg(arg_set_id, 'filename') from raw where name = 'sched_process_exec'")
         assert errors == [] and ("/usr/bin/work",) in programs
+
+
+def test_probes(tracerec, board, record, refusal):
+    kernel, calls = ["--probe", "find_task_by_vpid(pid:int)"], 20
+    if board.name == "riscv64":
+        assert "--graph-roots" in refusal(*kernel)
+        kernel, calls = [], 0
+    manifest = record(*kernel, "--probe", "work:main(argc:int) -> int", "--program-only", "--",
+                      "work", "20", "0")
+    values = [re.sub(r"\(.*\) | sp=.*", "", text) for *_, name, text in read_events(manifest)
+              if name != "find_task_by_vpid__return"]
+    assert values == ["argc=3", *(f"pid={pid}" for pid in range(calls, 0, -1)), "ret=0"]
+    assert Counter({row["name"]: row["count"] for row in report(tracerec)["latencies"]}) == Counter(
+        find_task_by_vpid=calls, main=1)

@@ -219,7 +219,7 @@ static bool plan_kernel_probe(const struct planner *planner, struct attempt *att
 	return (looks_first || check_symbol(planner, spec, symbol, error)) &&
 	       refuse_definition(
 		       attempt, said->str,
-		       "code that probes themselves need is closed to them; try a function that it calls, or its caller",
+		       "code that probes themselves need is closed to them, and on some RISC-V kernels so is every function's entry; try its caller, or --graph-roots",
 		       error);
 }
 
