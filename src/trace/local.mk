@@ -26,6 +26,7 @@ libtracerec_a_SOURCES += \
 	src/trace/meaning.h \
 	src/trace/payload.h \
 	src/trace/recording.c \
+	src/trace/scan.h \
 	src/trace/syscalls.c \
 	src/trace/trace.c \
 	src/trace/trace.h \
@@ -36,6 +37,7 @@ schemas += schemas/loss.schema.json
 check_PROGRAMS += tests/unit/test-clock tests/unit/test-cursor tests/unit/test-manifest
 test_tools += tests/tools/print-payloads
 
+include src/trace/chrome/local.mk
 include src/trace/ctf/local.mk
 include src/trace/dat/local.mk
 include src/trace/ftrace/local.mk

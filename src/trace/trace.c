@@ -78,7 +78,7 @@ static bool recognise(struct tr_trace *trace, GError **error)
 		path);
 	return tr_remedy(
 		error,
-		"give a recording folder, a trace.dat, a CTF folder, a Perfetto trace, a perf.data, or the text of ftrace or perf script");
+		"give a recording folder, a trace.dat, a CTF folder, a Perfetto trace, a perf.data, Chrome's JSON, or the text of ftrace or perf script");
 }
 
 static struct tr_trace *trace_new(unsigned int flags)

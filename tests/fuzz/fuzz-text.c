@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Opens the input as a trace in text, and uses all that it gives. */
+/* Opens the input as a trace in text or in Chrome's JSON, and uses all that it gives. */
 #include "base/file.h"
 #include "trace/format.h"
 
@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-extern const struct tr_format tr_format_text;
+extern const struct tr_format tr_format_text, tr_format_chrome;
 
 static char *folder;
 
@@ -16,10 +16,9 @@ static void remove_folder(void)
 	tr_remove_tree(folder, NULL);
 }
 
-static void read_trace(const char *path)
+static void read_trace(const struct tr_format *format, const char *path)
 {
-	g_autoptr(tr_trace) trace =
-		tr_trace_open_as(&tr_format_text, path, TR_OPEN_PARTIAL, NULL, NULL);
+	g_autoptr(tr_trace) trace = tr_trace_open_as(format, path, TR_OPEN_PARTIAL, NULL, NULL);
 	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, NULL, NULL) : NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct tr_frame *frames;
@@ -57,7 +56,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				      G_FILE_SET_CONTENTS_NONE, 0600, NULL))
 		g_error("cannot store the input");
 
-	tr_format_text.recognise(path, data, MIN(size, 4096));
-	read_trace(path);
+	if (tr_format_chrome.recognise(path, data, MIN(size, 4096)))
+		read_trace(&tr_format_chrome, path);
+	else if (tr_format_text.recognise(path, data, MIN(size, 4096)))
+		read_trace(&tr_format_text, path);
 	return 0;
 }

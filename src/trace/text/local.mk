@@ -7,7 +7,6 @@ libtracerec_a_SOURCES += \
 	src/trace/text/lines.c \
 	src/trace/text/parser.c \
 	src/trace/text/reader.c \
-	src/trace/text/scan.h \
 	src/trace/text/stream.c \
 	src/trace/text/survey.c \
 	src/trace/text/text.h

@@ -7,7 +7,7 @@
 
 #include "trace/format.h"
 #include "trace/meaning.h"
-#include "trace/text/scan.h"
+#include "trace/scan.h"
 
 #define TEXT_MAX_LINE_BYTES 65536
 #define TEXT_MAX_FIELDS 48

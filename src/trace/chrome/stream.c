@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: MIT */
+/* Delivers the events in time order, and an end for each complete slice. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "trace/chrome/chrome.h"
+
+#define MAX_VALUES 64 /* of one counter event; a batch has room for more */
+#define MAX_NAME_BYTES 1000
+#define MAX_BATCH_BYTES (4 << 20)
+#define OVERLAP_TRACK "overlapping slices"
+
+struct end {
+	uint64_t ts_ns, serial;
+	int32_t tid, pid;
+	bool overlaps;
+	struct end *outer; /* on its thread */
+};
+
+struct stream {
+	const struct chrome *chrome;
+	struct chrome_merge *merge;
+	json_tokener *tokener;
+	struct chrome_place next;
+	bool has_next;
+	size_t next_thread;
+	GSequence *ends;       /* struct end, the earliest first */
+	GHashTable *innermost; /* struct end, by thread */
+	uint64_t serial;
+	GError *failure;
+
+	/* What the events of the current batch point at. */
+	GPtrArray *objects;
+	GStringChunk *texts;
+	GString *text;
+};
+
+static void put_object(void *object)
+{
+	json_object_put(object);
+}
+
+void *chrome_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error)
+{
+	struct stream *stream = g_new0(struct stream, 1);
+
+	stream->chrome = reader;
+	stream->merge = chrome_merge_new(stream->chrome->order);
+	stream->tokener = json_tokener_new();
+	stream->ends = g_sequence_new(g_free);
+	stream->innermost = g_hash_table_new(NULL, NULL);
+	stream->objects = g_ptr_array_new_with_free_func(put_object);
+	stream->texts = g_string_chunk_new(4096);
+	stream->text = g_string_new(NULL);
+	return stream;
+}
+
+void chrome_stop(void *data)
+{
+	struct stream *stream = data;
+
+	chrome_merge_free(stream->merge);
+	json_tokener_free(stream->tokener);
+	g_sequence_free(stream->ends);
+	g_hash_table_unref(stream->innermost);
+	g_clear_error(&stream->failure);
+	g_ptr_array_unref(stream->objects);
+	g_string_chunk_free(stream->texts);
+	g_string_free(stream->text, true);
+	g_free(stream);
+}
+
+static int compare_ends(const void *left, const void *right, void *data)
+{
+	const struct end *a = left, *b = right;
+
+	if (a->ts_ns != b->ts_ns)
+		return a->ts_ns < b->ts_ns ? -1 : 1;
+	return (a->serial < b->serial) - (a->serial > b->serial);
+}
+
+/* "FORM|pid|track|name|cookie", without the parts that are NULL. */
+static void set_marker(struct stream *stream, struct tr_event *event, char form, const char *track,
+		       const char *name, const char *cookie)
+{
+	const char *parts[] = { track, name, cookie };
+	GString *text = stream->text;
+
+	g_string_printf(text, "%c|%d", form, event->pid);
+	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+		size_t start = text->len + 1;
+
+		if (!parts[i])
+			continue;
+		g_string_append_len(g_string_append_c(text, '|'), parts[i],
+				    (gssize)strnlen(parts[i], MAX_NAME_BYTES));
+		if (form != 'B')
+			g_strdelimit(text->str + start, "|", '/');
+	}
+	event->marker.text = tr_str_of(g_string_chunk_insert(stream->texts, text->str));
+}
+
+static void set_overlap(struct stream *stream, struct tr_event *event, const struct end *end,
+			const char *name)
+{
+	char cookie[24];
+
+	g_snprintf(cookie, sizeof(cookie), "%" PRIu64, end->serial);
+	set_marker(stream, event, name ? 'G' : 'H', OVERLAP_TRACK, name, cookie);
+}
+
+/* A slice that outlasts the one around it would take that one's end, so it leaves the thread. */
+static void begin_complete(struct stream *stream, struct tr_event *event, const char *name)
+{
+	struct end *end = g_new(struct end, 1);
+
+	*end = (struct end){ .ts_ns = event->ts_ns + stream->next.duration_ns,
+			     .serial = stream->serial++,
+			     .tid = event->tid,
+			     .pid = event->pid,
+			     .outer = g_hash_table_lookup(stream->innermost,
+							  GINT_TO_POINTER(event->tid)) };
+	end->overlaps = end->outer && end->outer->ts_ns < end->ts_ns;
+	g_sequence_insert_sorted(stream->ends, end, compare_ends, NULL);
+	if (end->overlaps) {
+		set_overlap(stream, event, end, name);
+	} else {
+		g_hash_table_insert(stream->innermost, GINT_TO_POINTER(event->tid), end);
+		set_marker(stream, event, 'B', NULL, name, NULL);
+	}
+}
+
+static bool take_end(struct stream *stream, struct tr_event *event)
+{
+	GSequenceIter *first = g_sequence_get_begin_iter(stream->ends);
+	const struct end *end = g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
+
+	if (!end || (stream->has_next && end->ts_ns > stream->next.ts_ns))
+		return false;
+
+	tr_event_init_derived(event, TR_EVENT_MARKER, end->ts_ns, TR_NO_CPU);
+	event->tid = end->tid;
+	event->pid = end->pid;
+	if (end->overlaps) {
+		set_overlap(stream, event, end, NULL);
+	} else {
+		g_hash_table_insert(stream->innermost, GINT_TO_POINTER(end->tid), end->outer);
+		set_marker(stream, event, 'E', NULL, NULL, NULL);
+	}
+	g_sequence_remove(first);
+	return true;
+}
+
+static void set_async(struct stream *stream, struct tr_event *event, json_object *object, char form)
+{
+	const char *name = chrome_get_text(object, "name");
+	g_autofree char *cookie =
+		g_strjoin(" ", chrome_get_text(object, "id"), chrome_get_text(object, "id2"),
+			  chrome_get_text(object, "scope"), chrome_get_text(object, "cat"), NULL);
+
+	set_marker(stream, event, form, name, form == 'G' ? name : NULL, cookie);
+}
+
+/* Each argument is a counter of its own. Returns the number of events. */
+static int set_counters(struct stream *stream, struct tr_event *events, json_object *object)
+{
+	json_object *args = tr_json_get(object, "args");
+	const char *id = chrome_get_text(object, "id");
+	int count = 0;
+
+	events->kind = TR_EVENT_OTHER;
+	if (!json_object_is_type(args, json_type_object))
+		return 1;
+
+	json_object_object_foreach(args, key, member) {
+		const char *text = json_object_get_string(member) ?: "";
+		struct tr_event *event = &events[count];
+		char *end;
+		double value = g_ascii_strtod(text, &end);
+
+		if (end == text || *end || !isfinite(value) || count == MAX_VALUES)
+			continue;
+		if (count++) {
+			*event = *events;
+			event->type = &tr_type_derived;
+		}
+		g_string_printf(stream->text, "%s%s%s %s", chrome_get_text(object, "name"),
+				*id ? " " : "", id, key);
+		event->kind = TR_EVENT_COUNTER;
+		event->counter.name =
+			tr_trace_intern(stream->chrome->trace,
+					(struct tr_str){ stream->text->str, MAX_NAME_BYTES });
+		event->counter.unit = NULL;
+		event->counter.value = value;
+		event->counter.pid = event->pid;
+		event->counter.cpu = TR_NO_CPU;
+	}
+	return MAX(count, 1);
+}
+
+static json_object *read_object(struct stream *stream)
+{
+	const struct chrome_place *place = &stream->next;
+	char *text = g_string_set_size(stream->text, place->size)->str;
+	json_object *object = NULL;
+
+	if (pread(stream->chrome->fd, text, place->size, (off_t)place->offset) ==
+	    (ssize_t)place->size)
+		object = chrome_parse(stream->tokener, text, place->size);
+	if (object)
+		g_ptr_array_add(stream->objects, object);
+	else
+		tr_fail(&stream->failure, TR_ERROR_DAMAGED, "%s changed while it was read",
+			stream->chrome->path);
+	return object;
+}
+
+/* Returns the number of events. */
+static int take_next(struct stream *stream, struct tr_event *event)
+{
+	const struct chrome_place *place = &stream->next;
+	json_object *object = read_object(stream);
+	const char *name = chrome_get_text(object, "name");
+
+	if (!object)
+		return 0;
+	stream->has_next = false;
+	tr_event_init_derived(event, stream->chrome->types[place->phase]->kind, place->ts_ns,
+			      TR_NO_CPU);
+	event->type = stream->chrome->types[place->phase];
+	event->raw = object;
+	event->tid = place->tid;
+	event->pid = place->pid;
+	switch (place->phase) {
+	case 'X':
+		begin_complete(stream, event, name);
+		break;
+	case 'B':
+		set_marker(stream, event, 'B', NULL, name, NULL);
+		break;
+	case 'E':
+		set_marker(stream, event, 'E', NULL, NULL, NULL);
+		break;
+	case 'b':
+	case 'S':
+		set_async(stream, event, object, 'G');
+		break;
+	case 'e':
+	case 'F':
+		set_async(stream, event, object, 'H');
+		break;
+	case 'n':
+		set_marker(stream, event, 'N', name, name, NULL);
+		break;
+	case 'C':
+		return set_counters(stream, event, object);
+	default:
+		if (event->kind == TR_EVENT_MARKER)
+			set_marker(stream, event, 'I', NULL, name, NULL);
+	}
+	return 1;
+}
+
+int chrome_read(void *data, struct tr_event *events, int capacity, GError **error)
+{
+	struct stream *stream = data;
+	const GArray *threads = stream->chrome->threads;
+	size_t bytes = 0;
+	int count = 0;
+
+	g_ptr_array_set_size(stream->objects, 0);
+	g_string_chunk_clear(stream->texts);
+	while (count + MAX_VALUES <= capacity && bytes < MAX_BATCH_BYTES && !stream->failure) {
+		if (stream->next_thread < threads->len) {
+			events[count] =
+				g_array_index(threads, struct tr_event, stream->next_thread++);
+			events[count++].ts_ns = stream->chrome->start_ns;
+			continue;
+		}
+		if (!stream->has_next)
+			stream->has_next = chrome_merge_next(stream->merge, &stream->next,
+							     &stream->failure) > 0;
+		if (take_end(stream, &events[count])) {
+			count++;
+		} else if (stream->has_next) {
+			bytes += stream->next.size;
+			count += take_next(stream, &events[count]);
+		} else {
+			break;
+		}
+	}
+	if (count || !stream->failure)
+		return count;
+	g_propagate_error(error, g_steal_pointer(&stream->failure));
+	return -1;
+}
+
+static void add_field(struct tr_fields *fields, const char *name, json_object *value)
+{
+	if (json_object_is_type(value, json_type_int) && json_object_get_int64(value) < INT64_MAX)
+		tr_fields_add_int(fields, name, json_object_get_int64(value));
+	else if (json_object_is_type(value, json_type_double) &&
+		 isfinite(json_object_get_double(value)))
+		tr_fields_add(fields, (struct tr_field){ name, TR_FIELD_DOUBLE,
+							 .d = json_object_get_double(value) });
+	else if (value)
+		tr_fields_add_str(fields, name, tr_str_of(json_object_get_string(value)));
+}
+
+void chrome_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
+{
+	static const char *const keys[] = { "name", "cat", "dur", "id", "id2" };
+	json_object *object = (json_object *)event->raw, *args = tr_json_get(object, "args");
+	struct stream *stream = data;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+		add_field(fields, keys[i], tr_json_get(object, keys[i]));
+	if (!json_object_is_type(args, json_type_object))
+		return;
+
+	json_object_object_foreach(args, key, value) {
+		g_string_printf(stream->text, "arg_%s", key);
+		add_field(fields, g_string_chunk_insert(stream->texts, stream->text->str), value);
+	}
+}

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+"""Traces in Chrome's JSON."""
+from pathlib import Path
+
+SAMPLE = Path(__file__).parents[1] / "fuzz" / "corpus" / "text" / "chrome"
+
+
+def test_each_phase_has_its_meaning(tracerec):
+    report = tracerec.json("report", SAMPLE)
+    assert {row["name"]: row["max_ns"] for row in report["latencies"]} == {
+        "inner": 2001, "outer": 20_000, "late": 7000, "other|process": 39_500, "load": 100_000}
+    assert {row["name"]: row["max"] for row in report["counters"]} == {"heap used": 3,
+                                                                       "heap free": 1.5}
+    assert (report["info"]["events"], report["loss"]["status"]) == (10, "unknown")
+    notes = "\n".join(report["notes"])
+    assert "1 of the events could not be read" in notes and "no time" in notes
+    assert "flow events are counted and listed but not analysed" in notes
+    [event] = tracerec.json("events", SAMPLE, "--name", "main", "-n", 1)["events"]
+    assert event["fields"]["arg_file"] == 'a}"b'
+
+
+def test_an_open_array_in_reverse_order_is_sorted(tracerec):
+    count = 140_000
+    (tracerec.cwd / "t").write_text("[" + "".join(
+        f'{{"ph":"{"BE"[i % 2]}","name":"a","pid":1,"tid":1,"ts":{i * 3}}},\n'
+        for i in reversed(range(count))))
+    [row] = tracerec.json("report", "t")["latencies"]
+    assert (row["count"], row["min_ns"], row["max_ns"]) == (count // 2, 3000, 3000)
+
+
+def test_a_file_that_ends_inside_an_event_is_truncated(tracerec):
+    (tracerec.cwd / "t").write_text(SAMPLE.read_text().split('"late"')[0])
+    assert "ends inside the event at byte" in tracerec("report", "t", status=4).stderr
+    assert tracerec.json("report", "t", "--partial")["info"]["events"] == 2
