@@ -80,7 +80,7 @@ def test_a_function_graph_keeps_its_durations(tracerec, name):
             ("function", "rw_verify_area"): 250,
             ("function", "kfree"): 3000}.items() <= longest(report).items()
     assert any("has no times" in note for note in report["notes"]) == (name == "graph")
-    assert not any("could not be read" in note for note in report["notes"])
+    assert not any("could not be read" in note or "only exits" in note for note in report["notes"])
 
 
 def test_perf_script_has_stacks(tracerec):

@@ -187,8 +187,9 @@ void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)
 		tr_report_add_note(
 			report,
 			"The trace has no wakeups, so a woken thread's wait for a CPU counts as sleeping or blocked, not as runnable.");
+	/* A graph in text without times has its entries, though only its exits are analysed. */
 	if ((facts->kinds & TR_BIT(TR_EVENT_FUNC_EXIT)) &&
-	    !(facts->kinds & TR_BIT(TR_EVENT_FUNC_ENTRY)))
+	    !(facts->kinds & TR_BIT(TR_EVENT_FUNC_ENTRY)) && !has_event(profile, "funcgraph_entry"))
 		tr_report_add_note(
 			report,
 			"The function graph has only exits, as under tracing_thresh, so quicker calls are missing and count as their callers' own time.");
