@@ -2,7 +2,7 @@
 """Scores `tracerec diagnose` on the planted scenes of tests/guest/planted.
 
 Each FOLDER is one run of the suite. The recordings in it are scored again; with --board, those that
-it lacks are made first, by `diagnose --board`.
+it lacks are made by `diagnose --board`. Bring an emulated board up first, or it boots for each.
 
 Exits 1 if under 95% of the cases are right, over 1% are wrong, or a healthy run has a case that the
 program did not measure as slow.
@@ -20,10 +20,14 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from boards import images, machine  # noqa: E402
 from support import planted  # noqa: E402
 from support.program import PROGRAM  # noqa: E402
 
 VERDICTS = "right", "wrong", "unknown", "missed"
+# The test boards that are made from qemu-arm64's image have its slow disk, but do not load it.
+ADD_DISK = ("cd /lib/modules/*/boot && insmod configfs.ko && "
+            "insmod null_blk.ko irqmode=2 completion_nsec=20000000 hw_queue_depth=2")
 
 
 def tracerec(command, *args):
@@ -43,8 +47,8 @@ def diagnose_board(options, scene, folder):
             ports = tracerec("board up", options.board)["ports"]
             stack.enter_context(planted.slow_host(
                 next(port["host"] for port in ports if port["guest"] == planted.HOST_PORT)))
-        return tracerec("diagnose", "--board", options.board, *shlex.split(options.options), "-o",
-                        folder, "--push", program, "--", program, scene)
+        return tracerec("diagnose", "--board", options.board, *options.options, "-o", folder,
+                        "--push", program, "--", program, scene)
 
 
 def describe(case):
@@ -99,8 +103,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
-    parser.add_argument("--board", help="an arm64 board with two CPUs, or qemu-armhf")
-    parser.add_argument("--options", default="", help="more options for diagnose --board")
+    parser.add_argument("--board", help="an emulated board, or one of tests/boards such as yocto")
+    parser.add_argument("--options", type=shlex.split, default=[],
+                        help="more options for diagnose --board")
     parser.add_argument("--only", action="append", metavar="GLOB", help="choose scenes by name")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
@@ -109,12 +114,16 @@ def main():
     scenes = [scene for scene in scenes
               if any(fnmatch.fnmatch(scene, glob) for glob in options.only or ["*"])]
     score = Score()
-    for run in options.folders:
-        for scene in scenes:
-            if (run / scene).is_dir():
-                score.add(run / scene, tracerec("diagnose", run / scene))
-            elif options.board and (diagnosis := diagnose_board(options, scene, run / scene)):
-                score.add(run / scene, diagnosis)
+    with contextlib.ExitStack() as stack:
+        if options.board in images.NAMES:
+            board = stack.enter_context(machine.booted(options.board))
+            board.inspect(ADD_DISK, check=False)
+            options.options += board.args[2:]
+        for folder in (run / scene for run in options.folders for scene in scenes):
+            if folder.is_dir():
+                score.add(folder, tracerec("diagnose", folder))
+            elif options.board and (diagnosis := diagnose_board(options, folder.name, folder)):
+                score.add(folder, diagnosis)
     return 0 if score.report() else 1
 
 
