@@ -94,7 +94,7 @@ size_t tr_rows_keep_top(GPtrArray *items, const struct tr_report_query *query,
 		return 0;
 
 	/* Sorting only when twice as many have gathered spares most items any sort at all. */
-	best = g_new(struct weighed, 2 * most);
+	best = g_new0(struct weighed, 2 * most);
 	for (size_t i = 0; i < total; i++) {
 		uint64_t weight = weigh(items->pdata[i], data);
 

@@ -168,16 +168,15 @@ bool tr_blame_sleep(const tr_path *path, struct tr_node *waker, const struct tr_
 	if (by_thread && !disk)
 		return false;
 
-	if (!disk && in_network && is_drivers(tr_path_get_actor(path, thread)) && !is_due &&
-	    source != TR_SOURCE_TIMER)
+	if (!disk &&
+	    (source == TR_SOURCE_NETWORK || (in_network && !is_due && source != TR_SOURCE_TIMER &&
+					     is_drivers(tr_path_get_actor(path, thread)))))
 		tr_blame_add_reason(waker, TR_CAUSE_NETWORK, waker->actor, piece);
 	else if (disk || source == TR_SOURCE_STORAGE || of_stack == TR_CAUSE_DISK)
 		tr_blame_add_reason(waker, TR_CAUSE_DISK, disk, piece);
 	else if (is_due || is_sleep_timer(actor) || is_timed(actor, sleep, source) ||
 		 of_stack == TR_CAUSE_SLEEPING)
 		blame_timer(path, waker, sleep, is_due ? lateness.start_ns : piece.to_ns, piece);
-	else if (source == TR_SOURCE_NETWORK)
-		tr_blame_add_reason(waker, TR_CAUSE_NETWORK, waker->actor, piece);
 	else
 		tr_blame_add_reason(waker, TR_CAUSE_UNKNOWN, waker->actor, piece);
 	return true;
