@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.boards import wait_until
+from support.boards import cross_compile, wait_until
 from support.program import validate
 from support.wrapper import wrapped
 
@@ -196,15 +196,17 @@ def test_without_lttng_modules_the_kernels_events_come_from_tracefs(tracerec, ar
     assert tools(plan) == ["tracefs", "lttng"] and "lttng-modules" in plan["reason"]
 
 
-def test_recover_finishes_a_recording_of_several_recorders(tracerec, arm64, program, state_home):
+def test_recover_finishes_a_recording_of_several_recorders(tracerec, arm64, state_home):
+    program = cross_compile(arm64.name, SOURCE, *FLAGS)
     before = arm64.state()
     with tracerec.start("record", "-b", arm64.name, "-o", "out", "-e", "sched", "--frequency", 499,
-                        "--kernel-log", "--", "sh", "-c",
-                        f"{program}; touch /tmp/ran; sleep 600") as process:
+                        "--kernel-log", "--push", program, "--", "sh", "-c",
+                        f"{program.name}; touch /tmp/ran; sleep 600") as process:
         wait_until(lambda: process.poll() or arm64.sh("rm -v /tmp/ran", check=False), "frames")
         process.kill()
     wait_until(lambda: [line for line in arm64.state() if "/tracerec-job-" not in line] == before,
                "the board to restore itself")
+    assert arm64.sh("find /tmp -name pushed") == ""
     for journal in (state_home / "tracerec" / "jobs").glob("*.json"):
         validate(json.loads(journal.read_text()), "journal")
 

@@ -107,13 +107,23 @@ static char *copy_name_new(const struct file *file)
 			       tr_digest_of(file->path, strlen(file->path)).hex);
 }
 
+/* "/NAME" for a file of --push, whose folder has a random name; otherwise NULL. */
+static const char *find_pushed_name(const struct tr_draft *draft, const struct file *file)
+{
+	g_autofree char *folder = g_strconcat("-", draft->manifest->id, "/pushed/", NULL);
+	const char *at = strstr(file->path, folder);
+
+	return at ? at + strlen(folder) - 1 : NULL;
+}
+
 static tr_symbols *from_sysroot(const struct tr_draft *draft, const struct file *file,
 				GError **error)
 {
 	const struct tr_perf_settings *settings = draft->settings;
 	const char *sysroot = settings->sysroot;
+	const char *path = find_pushed_name(draft, file) ?: file->path;
 
-	return sysroot ? tr_symbols_read_sysroot(sysroot, file->path, file->build_id, error) : NULL;
+	return sysroot ? tr_symbols_read_sysroot(sysroot, path, file->build_id, error) : NULL;
 }
 
 static tr_symbols *from_board(const struct tr_draft *draft, const struct file *file)
@@ -122,6 +132,20 @@ static tr_symbols *from_board(const struct tr_draft *draft, const struct file *f
 	g_autofree char *name = copy_name_new(file);
 
 	return tr_symbols_read_sysroot(work, name, file->build_id, NULL);
+}
+
+/* A board that has lost its host removes the pushed files, so 'recover' needs the originals. */
+static tr_symbols *from_pushed(const struct tr_draft *draft, const struct file *file)
+{
+	const char *name = find_pushed_name(draft, file);
+
+	for (char **path = draft->request->push; name && file->build_id && *path; path++) {
+		g_autofree char *original = g_canonicalize_filename(*path, NULL);
+
+		if (g_str_has_suffix(original, name))
+			return tr_symbols_read_sysroot("/", original, file->build_id, NULL);
+	}
+	return NULL;
 }
 
 bool tr_perf_ask_for_files(struct tr_draft *draft, GString *script, GError **error)
@@ -211,6 +235,10 @@ bool tr_perf_write_symbols(struct tr_draft *draft, GError **error)
 		if (cause && cause->code != TR_ERROR_NOT_FOUND)
 			tr_draft_warn(draft, "%s", cause->message);
 		if (!symbols && !(symbols = from_board(draft, file))) {
+			symbols = from_pushed(draft, file);
+			source = "push";
+		}
+		if (!symbols) {
 			g_ptr_array_add(missing, file->path);
 			continue;
 		}
