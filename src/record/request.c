@@ -189,7 +189,8 @@ static bool check_sense(const tr_request *request, GError **error)
 	}
 	if (named && named->has_default_source)
 		return true;
-	tr_fail(error, TR_ERROR_USAGE, "nothing to record");
+	tr_fail(error, TR_ERROR_USAGE, "nothing to record%s",
+		tr_request_has(request, "kernel_log") ? ": --kernel-log only adds to a trace" : "");
 	return tr_remedy(error, "add --events sched, or --recipe with one of 'tracerec recipes'");
 }
 

@@ -58,6 +58,7 @@ def markers(manifest):
     (["record", *NOWHERE, "-o", "-", "--detach"], "cannot go to the standard output"),
     (["recover", "-b", "nowhere.invalid", "-o", "-"], "cannot go to the standard output"),
     (["record", *NOWHERE, "--push", "app"], "--push needs a program"),
+    (["record", "-b", "nowhere.invalid", "--kernel-log"], "--kernel-log only adds to a trace"),
     (["stop"], "no detached recording"),
     (["stop", "0123456789ab"], "no detached recording 0123456789ab"),
     (["stop", "../jobs/x"], "not a job's id"),
@@ -98,6 +99,7 @@ def test_stop_gives_the_result_of_a_recording_that_has_ended(tracerec, board, de
     job = detach(board, "-e", "sched_process_exit", "-d", "0.1", "-o", "out")["job"]
     wait_until((tracerec.cwd / "out").exists, "the recording")
     assert f"tracerec stop {job}" in tracerec("mark", "late", status=2).stderr
+    assert "TEXT is missing" in tracerec("mark", job, status=2).stderr
     assert "Folder   out (complete)" in tracerec("stop").stdout
 
 

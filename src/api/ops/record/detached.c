@@ -33,10 +33,22 @@ static bool check_text(const char *text, GError **error)
 	       tr_fail(error, TR_ERROR_USAGE, "a marker must be a single line");
 }
 
+/* As in `mark $job $text` with an empty text, where the id would become the marker. */
+static bool check_text_is_no_job(const struct tr_call *call, const char *text, GError **error)
+{
+	if (tr_json_get(call->params, "job") || !tr_control_is_id(text) ||
+	    !tr_detached_check_known(text, NULL))
+		return true;
+
+	tr_fail(error, TR_ERROR_USAGE, "%s is a job's id, and TEXT is missing", text);
+	return tr_remedy(error, "write it like: tracerec mark %s 'login starts'", text);
+}
+
 static json_object *run_mark(struct tr_call *call, GError **error)
 {
 	const char *text = tr_json_get_string(call->params, "text", "");
-	g_autofree char *id = check_text(text, error) ? job_id_new(call, error) : NULL;
+	bool usable = check_text(text, error) && check_text_is_no_job(call, text, error);
+	g_autofree char *id = usable ? job_id_new(call, error) : NULL;
 	json_object *result;
 
 	if (!id)
