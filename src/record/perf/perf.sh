@@ -62,7 +62,9 @@ tr_perf_start() {
 		exec sleep 2147483647 &
 		echo "set perf_ready 1" >&3
 		wait'
-	tr_await_start perf perf_ready
+	tr_await_start perf perf_ready || return
+	# Its threads end with the process that it follows, before the job lists them.
+	for tr_thread in "/proc/$tr_perf_pid/task"/[0-9]*; do tr_remark "own ${tr_thread##*/} perf"; done
 }
 
 # tr_perf_tidy MARK: perf leaves a copy of the vDSO in /tmp if it is killed while it finishes its
