@@ -33,7 +33,7 @@ static const struct tr_param params[] = {
 	{ .name = "detach",
 	  .type = TR_TYPE_BOOL,
 	  .group = TR_GROUP_SCRIPTS,
-	  .help = "return once tracing runs, and print the job's id for 'mark' and 'stop'" },
+	  .help = "return once tracing runs, and print the job's id for 'mark' and 'stop'; the default duration is then until 'stop'" },
 	TR_PARAMS_INCLUDE(tr_request_params),
 	TR_PARAMS_INCLUDE(tr_board_params),
 	{ 0 },
