@@ -52,7 +52,8 @@ static char *resolve_new(const char *root, const char *path)
 {
 	g_autofree char *joined = g_build_filename(root, path, NULL);
 	g_autofree char *real_root = realpath(root, NULL);
-	g_autofree char *prefix = real_root ? g_build_filename(real_root, "/", NULL) : NULL;
+	g_autofree char *prefix =
+		real_root ? g_strconcat(real_root, real_root[1] ? "/" : "", NULL) : NULL;
 	g_autofree char *real = *path == '/' && prefix ? realpath(joined, NULL) : NULL;
 
 	return real && g_str_has_prefix(real, prefix) ? g_steal_pointer(&real) : NULL;
