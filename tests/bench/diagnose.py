@@ -118,6 +118,7 @@ def main():
         if options.board in images.NAMES:
             board = stack.enter_context(machine.booted(options.board))
             board.inspect(ADD_DISK, check=False)
+            board.inspect("rm -f /usr/bin/perf")  # as in a stock image
             options.options += board.args[2:]
         for folder in (run / scene for run in options.folders for scene in scenes):
             if folder.is_dir():
