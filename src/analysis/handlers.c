@@ -181,6 +181,32 @@ uint64_t tr_handler_get_start(const struct tr_pass *pass)
 	return cpu && cpu->depth ? cpu->handlers[cpu->depth - 1].start_ns : event->ts_ns;
 }
 
+void tr_handlers_raise(struct tr_tracker *tracker, const struct tr_event *event)
+{
+	struct tr_cpu *cpu = tr_tracker_get_cpu(tracker, event->cpu);
+	unsigned int vector = event->irq.number, level = event->context;
+
+	if (!cpu || vector >= 8 * sizeof(cpu->raised_by_threads))
+		return;
+	if (level == TR_IN_UNKNOWN)
+		level = !cpu->depth					      ? TR_IN_TASK :
+			cpu->handlers[cpu->depth - 1].kind == TR_SPAN_SOFTIRQ ? TR_IN_SOFTIRQ :
+										TR_IN_IRQ;
+
+	/* A softirq that raises one only goes on with the same work. */
+	if (level == TR_IN_TASK)
+		cpu->raised_by_threads |= 1U << vector;
+	else if (level != TR_IN_SOFTIRQ)
+		cpu->raised_by_threads &= ~(1U << vector);
+}
+
+bool tr_softirq_is_of_thread(const struct tr_pass *pass, int vector)
+{
+	const struct tr_cpu *cpu = tr_tracker_get_cpu(pass->tracker, pass->tracker->event->cpu);
+
+	return cpu && cpu->raised_by_threads >> vector & 1;
+}
+
 void tr_handlers_cut(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns)
 {
 	while (cpu->depth)

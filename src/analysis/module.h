@@ -128,3 +128,5 @@ void tr_handler_exit(struct tr_pass *pass, const struct tr_track_type *type);
 /* For the event that is being tracked: in what context it ran, and since when (else its time). */
 void tr_handler_describe(const struct tr_pass *pass, struct tr_waker *context);
 uint64_t tr_handler_get_start(const struct tr_pass *pass);
+/* Whether a thread, and no interrupt, last raised that softirq on the event's CPU. */
+bool tr_softirq_is_of_thread(const struct tr_pass *pass, int vector);

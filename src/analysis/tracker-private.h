@@ -21,6 +21,7 @@ struct tr_cpu {
 	uint64_t running_ns;
 	uint64_t blind_ns; /* the end of its latest gap */
 	int16_t number, prio;
+	uint16_t raised_by_threads; /* a bit for each softirq that a thread raised last */
 	unsigned int depth;
 	struct tr_handler handlers[TR_MAX_HANDLERS];
 	struct tr_open_slices idle_slices;
@@ -116,6 +117,7 @@ void tr_handlers_enter(struct tr_tracker *tracker, const struct tr_event *event,
 void tr_handlers_exit(struct tr_tracker *tracker, const struct tr_event *event, unsigned int kind);
 void tr_handlers_describe_waker(struct tr_tracker *tracker, const struct tr_event *event,
 				struct tr_waker *waker);
+void tr_handlers_raise(struct tr_tracker *tracker, const struct tr_event *event);
 void tr_handlers_cut(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns);
 
 /* slices.c */

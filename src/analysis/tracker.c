@@ -165,6 +165,9 @@ static inline void track(struct tr_tracker *tracker, const struct tr_event *even
 	case TR_EVENT_IRQ_EXIT:
 		tr_handlers_exit(tracker, event, TR_SPAN_IRQ);
 		break;
+	case TR_EVENT_SOFTIRQ_RAISE:
+		tr_handlers_raise(tracker, event);
+		break;
 	case TR_EVENT_SOFTIRQ_ENTRY:
 		tr_handlers_enter(tracker, event, TR_SPAN_SOFTIRQ);
 		break;

@@ -8,7 +8,7 @@ import random
 import pytest
 
 from support.dat import BLOCKED, IN_IRQ, IN_SOFTIRQ, PREEMPTED, RUNNABLE, SLEEPING, ZOMBIE, Dat
-from support.loops import CLOCK, DELAY, MS, START, THREAD, TIMERFD, US, Loop
+from support.loops import CLOCK, DELAY, MS, OTHER, START, THREAD, TIMERFD, US, Loop
 from support.perfetto import ERRORS, query
 from support.program import validate
 
@@ -514,3 +514,19 @@ def test_cyclictest_on_a_real_time_kernel(tracerec, shared):
     assert row["mean_ns"] == pytest.approx(399 * US, abs=US)
     assert {row["tid"]: row["relative"] for row in result["periodic_threads"]} == {
         457: False, 453: True}
+
+
+@pytest.mark.parametrize("raised_in, periodic", [(IN_IRQ, 1), (0, 0)])
+def test_the_network_paces_a_thread_and_a_local_sender_does_not(tracerec, raised_in, periodic):
+    loop = Loop()
+    for number in range(1, 40):
+        loop.at().switch(THREAD, OTHER)
+        loop.now = START + number * 10 * MS
+        loop.at(flags=raised_in).event("softirq_raise", vec=3)
+        loop.at(flags=IN_SOFTIRQ).event("softirq_entry", vec=3).waking(THREAD).wakeup(THREAD).event(
+            "softirq_exit", vec=3)
+        loop.compute(10 * US)
+        loop.at().switch(OTHER, THREAD, RUNNABLE)
+        loop.compute(MS)
+    report = tracerec.json("report", loop.write(tracerec.cwd / "loop.dat"))
+    assert len(report["periodic_threads"]) == periodic

@@ -113,12 +113,17 @@ void tr_waiter_release_by_interrupt(struct tr_periodic *periodic, struct tr_wait
 					       .cause = TR_BY_INTERRUPT };
 }
 
-/* Another CPU's call is not a device, and timers that count in ticks are too coarse. */
-static bool is_device(const struct tr_waker *waker)
+/*
+ * Another CPU's call is not a device, nor is a thread that sends to a local socket. Timers that
+ * count in ticks are too coarse.
+ */
+static bool is_device(const struct tr_pass *pass, const struct tr_waker *waker)
 {
+	if (waker->level == TR_IN_SOFTIRQ && waker->softirq == SOFTIRQ_NET_RX)
+		return !tr_softirq_is_of_thread(pass, SOFTIRQ_NET_RX);
 	if (waker->level == TR_IN_SOFTIRQ)
-		return waker->softirq == SOFTIRQ_HI || waker->softirq == SOFTIRQ_NET_RX ||
-		       waker->softirq == SOFTIRQ_TASKLET || waker->softirq == SOFTIRQ_HRTIMER;
+		return waker->softirq == SOFTIRQ_HI || waker->softirq == SOFTIRQ_TASKLET ||
+		       waker->softirq == SOFTIRQ_HRTIMER;
 	if (waker->irq >= 0)
 		return g_strcmp0(waker->irq_name, "IPI") != 0;
 	return !waker->irq_name || strstr(waker->irq_name, "timer");
@@ -144,7 +149,7 @@ static void note_waker(struct tr_periodic *periodic, struct tr_waiter *waiter,
 			periodic, waiter, waker->thread->tid, waker->thread->name,
 			handler && handler->interrupt_ns ? handler->interrupt_ns : event->ts_ns,
 			waiter->slept);
-	} else if (waker->level != TR_IN_TASK && is_device(waker)) {
+	} else if (waker->level != TR_IN_TASK && is_device(periodic->pass, waker)) {
 		bool traced = soft || waker->irq_name;
 
 		tr_waiter_release_by_interrupt(
