@@ -34,7 +34,7 @@ def main():
         why, _ = min(cost("why", trace) for _ in range(3))
         ours, output = min(cost("diagnose", trace) for _ in range(3))
     cases = sum(len(finding["cases"]) for finding in json.loads(output)["findings"])
-    print(f"the first why {why:.2f} s; diagnose, {cases} cases, {ours:.2f} s: {ours / why:.2f} times")
+    print(f"the first why {why:.2f} s; {cases} cases {ours:.2f} s: {ours / why:.2f} times")
     return int(cases < 10_000 or ours > 2 * why)
 
 

@@ -42,7 +42,8 @@ def test_a_board_gets_all_that_it_supports_and_is_left_clean(tracerec, arm64):
 def test_planted_causes_are_found(tracerec, arm64, scene):
     truth, diagnosis = diagnose(tracerec, arm64, scene, *QUICK)
     require_most_right(truth, diagnosis)
-    assert [line.endswith("on request.") for line in diagnosis["recording"]["left_out"]] == [True] * 2
+    left_out = diagnosis["recording"]["left_out"]
+    assert [line.endswith("on request.") for line in left_out] == [True] * 2
 
 
 def test_a_healthy_run_has_no_case_but_what_the_program_saw(tracerec, arm64):
@@ -54,7 +55,8 @@ def test_a_healthy_run_has_no_case_but_what_the_program_saw(tracerec, arm64):
 
 
 def test_what_a_board_lacks_is_said_and_a_failure_keeps_the_recording(tracerec, armhf):
-    text = " ".join(tracerec("diagnose", *armhf.args, "--without", "stacks", "--", "false").stdout.split())
+    done = tracerec("diagnose", *armhf.args, "--without", "stacks", "--", "false")
+    text = " ".join(done.stdout.split())
     assert "exited with status 1" in text and "events a second" in text
     assert "the function that computed is not known: the board lacks perf" in text
     assert "no program" in tracerec("diagnose", *armhf.args, "--", "absent", status=2).stderr

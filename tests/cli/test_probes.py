@@ -184,9 +184,11 @@ def test_a_malformed_probe_is_refused_without_a_board(tracerec, probe, complaint
                                  status=2).stderr
 
 
-@pytest.mark.parametrize("end", ["host", pytest.param("job", marks=pytest.mark.slow), "folder"])
+@pytest.mark.parametrize("end", [
+    "host", *(pytest.param(end, marks=pytest.mark.slow) for end in ("job", "folder"))])
 def test_no_probe_outlives_a_recording(tracerec, arm64, end):
     install(arm64)
+    before = arm64.state()
     arm64.sh(f"echo '{THEIRS}' >>{TRACING}/kprobe_events")
     try:
         with recording(tracerec, *arm64.args, "--probe", "vfs_read", "--probe",
@@ -207,6 +209,7 @@ def test_no_probe_outlives_a_recording(tracerec, arm64, end):
         assert probes_on(arm64) == THEIRS and arm64.sh(f"ls {TRACING}/instances") == ""
     finally:
         arm64.sh(f"echo -:theirs/vfs_read__entry >>{TRACING}/kprobe_events")
+    arm64.wait_for_state(before)
 
 
 def probed_trace(**options):

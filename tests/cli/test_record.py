@@ -269,7 +269,8 @@ def test_accounts_other_than_root(tracerec, arm64, way):
     arm64.add_user("tracer", groups=["tracing"] if way == "group" else [], sudo=way == "sudo")
     login = (f"tracer@{arm64.host}:{arm64.port}", "--key", arm64.key, "--accept-host-key")
     # Only part of what `chmod -R g+rwX` would open, since that takes long.
-    opened = "cd /sys/kernel/tracing; set -- * options/* events/sched/sched_switch/filter"
+    opened = ("cd /sys/kernel/tracing; set -- * options/* events/sched/sched_switch/filter "
+              "events/sched/sched_switch/enable")
     if way == "group":
         arm64.sh(f"{opened}; mount -o remount,gid=$(grep ^tracing: /etc/group | cut -d: -f3) .; "
                  'chmod g+rx .; chmod g+w "$@"')
@@ -277,8 +278,8 @@ def test_accounts_other_than_root(tracerec, arm64, way):
         before = arm64.state()
         assert tracerec.json("board", "probe", *login)["access"] == way
         done = tracerec("record", "-b", *login, "-e", "sched_switch", "-d", "0.1", "--filter",
-                        "sched_switch:prev_pid >= 0", "--push", MARKS, "--", "cat", MARKS,
-                        status=None)
+                        "sched_switch:prev_pid >= 0", "--tool", "tracefs", "--push", MARKS, "--",
+                        "cat", MARKS, status=None)
         arm64.wait_for_state(before)
     finally:
         arm64.sh(f'{opened}; chmod g-w "$@"; chmod g-rx .; mount -o remount,gid=0 .')

@@ -86,7 +86,7 @@ def test_recover_is_not_held_back_by_what_the_board_cannot_do(tracerec, armhf):
     before = armhf.state()
     with contextlib.ExitStack() as faults:
         with recording(tracerec, "-b", armhf.name, "-e", "hrtimer_expire_entry", "-o", "out",
-                       "-d", "0"):
+                       "--stacks", "hrtimer_expire_entry", "-d", "0"):
             faults.enter_context(armhf.background(
                 "exec sleep 600 >$(echo /sys/kernel/tracing/instances/tracerec-*)/trace_marker"))
             armhf.put('#!/bin/sh\n[ $# != 0 ] && exec busybox sha256sum "$@"\n', SHA256SUM)

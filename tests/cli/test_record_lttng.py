@@ -146,12 +146,13 @@ def test_the_shipped_recipes_apply(tracerec, board):
         for recipe, event in [("sched-irq", "irq_softirq_raise"), ("block-io", "block_rq_issue"),
                               ("syscalls", "--syscall --channel=kernel --all"),
                               ("power", "power_cpu_frequency"), ("realtime", "timer_hrtimer_start"),
-                              ("memory", "mm_vmscan_direct_reclaim_begin"),
                               ("storage", "workqueue_execute_start")]:
             plan = tracerec.json(*RECORD, "--recipe", recipe, "--dry-run")
             commands = "\n".join(plan["commands"])
             assert "sched_switch" in commands and event in commands
             assert not re.search(r"\btr_|TR_", "\n".join(plan["script"]))
+        # This board's LTTng is built without the probe for reclaim.
+        assert "has no probe for it" in tracerec(*RECORD, "--recipe", "memory", status=2).stderr
 
 
 def test_system_calls_and_filters_in_ftrace_s_words(tracerec, board, events):
