@@ -122,7 +122,7 @@ def test_events(tracerec, board, record):
     with board.background("while :; do work 0 1; sleep 0.1; done"):
         manifest = record("--recipe", "sched-irq", "-d", "1s")
     counts = count_events(manifest)
-    assert any("next_comm=work" in text for text in texts(manifest, "sched_switch"))
+    assert any("prev_comm=work" in text for text in texts(manifest, "sched_switch"))
     assert counts["sched_waking"] and counts["softirq_entry"]
     assert report(tracerec)["event_counts"] == counts and counts.total() == manifest["events"]
     assert tracerec.json("verify", "out")["ok"]
