@@ -27,7 +27,8 @@ mirror() {
 	local uri=${TRACEREC_DEBIAN_MIRROR-}
 	[ -n "$uri" ] ||
 		uri=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	echo "${uri:-http://deb.debian.org/debian}"
+	[ -n "$uri" ] || echo 'apt knows no Debian mirror; set TRACEREC_DEBIAN_MIRROR' >&2
+	[ -n "$uri" ] && echo "$uri"
 }
 
 # use SUITE: point apt at a private copy of that suite's index.

@@ -42,13 +42,14 @@ need() {
 	[ -z "$programs" ] || fail "this machine lacks$programs; run 'apt install$packages'"
 }
 
-# Print the Debian mirror: the user's choice, the one this machine's apt uses, or Debian's own.
+# Print the Debian mirror: the user's choice, or the one this machine's apt uses.
 # shellcheck disable=SC2016 # $(...) is apt's own syntax
 mirror() {
 	local uri=${TRACEREC_DEBIAN_MIRROR-}
 	[ -n "$uri" ] ||
 		uri=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-	echo "${uri:-http://deb.debian.org/debian}"
+	[ -n "$uri" ] || fail 'apt knows no Debian mirror; run apt-get update, or set TRACEREC_DEBIAN_MIRROR'
+	echo "$uri"
 }
 
 # apt_setup DIR SUITE ARCH: a private apt configuration, which keeps the host's proxy settings.
