@@ -85,6 +85,9 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if uses_board(item.fixturenames):
             item.add_marker("board")
+        quick = item.get_closest_marker("slow_except")
+        if quick and not set(quick.args) & set(item.callspec.params.values()):
+            item.add_marker("slow")
     if os.environ.get("TRACEREC_TEST_SLOW") != "1":
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]

@@ -251,6 +251,7 @@ def test_killed_host(tracerec, board):
     assert "work" in exits(manifest) and tracerec.json("verify", "out")["ok"]
 
 
+@pytest.mark.slow_except("yocto")
 def test_trace_cmd(record, has_recorder):
     request = ("-e", "sched_process_exit", "--filter", 'sched_process_exit:comm == "work"', "--",
                "sh", "-c", "work 0 0; marks; work 0 0; :")
@@ -258,6 +259,7 @@ def test_trace_cmd(record, has_recorder):
         assert exits(record("--tool", "trace-cmd", *request)) == ["work", "work"]
 
 
+@pytest.mark.slow_except("yocto")
 def test_perf(tracerec, board, record, has_recorder):
     request = ("--frequency", "200", "--program-only", "--", "work", "0", "500")
     if not has_recorder("perf", *request):
@@ -272,6 +274,7 @@ def test_perf(tracerec, board, record, has_recorder):
     assert ours.count("hot_loop") == theirs.split().count("hot_loop") > 0
 
 
+@pytest.mark.slow_except("yocto")
 def test_perf_misses_a_cpu_that_was_offline(tracerec, board, has_recorder):
     online = "/sys/devices/system/cpu/cpu1/online"
     request = ("--", "sh", "-c", f"echo 0 >{online}; echo 1 >{online}; work 0 200")
@@ -289,6 +292,7 @@ def ctf_events(need, tmp_path):
     return read
 
 
+@pytest.mark.slow_except("yocto")
 def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
     request = ("--syscalls", "getsid", "--filter", "getsid:pid > 200", "--", "work", "300", "0")
     if not has_recorder("lttng", *request):
@@ -303,6 +307,7 @@ def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
             for text in ctf_events("syscall_entry_getsid")] == list(range(300, 200, -1))
 
 
+@pytest.mark.slow_except("yocto")
 def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
     """LTTng's own wrapper of malloc makes any program a source of events; dd allocates a block."""
     request = ("--user-events", "lttng_ust_libc:malloc", "--allow-pending-events", "--", "sh", "-c",
@@ -315,6 +320,7 @@ def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
         assert report(tracerec)["event_counts"]["lttng_ust_libc:malloc"] == len(allocations)
 
 
+@pytest.mark.slow_except("yocto")
 def test_lttng_refuses_a_filter_that_does_not_parse(refusal, has_recorder):
     request = ("--user-events", "a:b", "--allow-pending-events", "--filter", "a:b:size <")
     if has_recorder("lttng", *request):
