@@ -106,7 +106,7 @@ def test_a_failure_does_not_stop_the_rest_and_a_busy_board_is_none(user, armhf):
     assert [name for name in checks if checks[name]["status"] == "failed"] == ["functions", "probe"]
     assert "calls of vfs_read" in checks["functions"]["error"]["message"]
     assert (checks["graph"]["status"], checks["graph"]["error"]["code"]) == ("unavailable", "busy")
-    assert (checks["stop"]["status"], result["failed"]) == ("works", 1)
+    assert (checks["stop"]["status"], result["failed"]) == ("works", 2)
 
 
 @pytest.mark.parametrize("program, script", [
