@@ -15,6 +15,9 @@ tracefs, trace-cmd, LTTng, Perfetto or perf, and copies the trace back under
 SHA-256. It reports every loss, and leaves the board as it found it. It then
 analyses the trace with no other tool installed.
 
+A _TRACE_ may be compressed, or lie in a tar or zip archive. _ARCHIVE/NAME_ is one
+of several traces in an archive, and *-* is standard input.
+
 Results go to standard output, progress and messages to standard error. Every
 command that prints a result takes *--json*; each document names its schema,
 which is installed under _share/tracerec/schemas_. Nothing prompts without a
@@ -89,6 +92,10 @@ Each has a page, such as *tracerec-record*(1).
 
 *TRACEREC_PASSWORD*
 	The password for a board.
+
+*TRACEREC_UNPACK_SIZE*
+	The most that a packed trace, or one from a pipe, may hold (default 16G).
+	It is unpacked under *TMPDIR*, or else _/var/tmp_.
 
 *TRACEREC_TRACEFS*
 	In the board's environment: where tracefs is, if not at its usual place.

@@ -267,7 +267,7 @@ bool tr_tracker_feed(struct tr_tracker *tracker, struct tr_cursor *cursor,
 	if (tracker->threads.full)
 		return tr_fail(error, TR_ERROR_UNSUPPORTED,
 			       "%s names more than %d threads, which is the limit",
-			       tr_trace_get_info(tracker->trace)->path, TR_MAX_THREADS);
+			       tr_trace_get_name(tracker->trace), TR_MAX_THREADS);
 	return true;
 }
 

@@ -37,12 +37,16 @@ libtracerec_a_SOURCES += \
 	src/base/suggest.h \
 	src/base/sync.c \
 	src/base/sync.h \
+	src/base/temp-folder.c \
+	src/base/temp-folder.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/thread.c \
 	src/base/thread.h \
 	src/base/units.c \
 	src/base/units.h \
+	src/base/unpack.c \
+	src/base/unpack.h \
 	src/base/wait.c \
 	src/base/wait.h
 

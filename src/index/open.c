@@ -5,13 +5,11 @@
 #include "index/layout.h"
 
 #include "base/file.h"
+#include "base/temp-folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-
-/* Not /tmp, which is often in memory. */
-#define DEFAULT_TEMPORARY_FOLDER "/var/tmp"
 
 struct open_index {
 	tr_index index; /* first, so that one pointer serves for both */
@@ -178,8 +176,7 @@ static bool build_into(int fd, struct tr_trace *trace, int *write_errno, const s
 
 static tr_index *open_temporary(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
 {
-	const char *given = g_getenv("TMPDIR");
-	const char *folder = given && *given ? given : DEFAULT_TEMPORARY_FOLDER;
+	const char *folder = tr_temp_get_parent();
 	g_autofree char *path = g_build_filename(folder, "tracerec-index-XXXXXX", NULL);
 	g_auto(tr_fd) fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
 	int write_errno = errno;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "board/inventory.h"
 #include "store/recording.h"
+#include "trace/packed.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -133,7 +134,9 @@ static bool check_tree(struct walk *walk, const char *path, int depth, GError **
 static bool check_path(const tr_limits *limits, const char *path, bool write, GError **error)
 {
 	struct walk walk = { .folders = write ? limits->writable : limits->readable };
-	g_autofree char *real = resolve_new(path);
+	/* Whoever may read an archive may read each trace in it. */
+	g_autofree char *file = write ? g_strdup(path) : tr_packed_file_new(path);
+	g_autofree char *real = resolve_new(file);
 	g_autofree char *folders = NULL;
 
 	if (is_within(walk.folders, real))

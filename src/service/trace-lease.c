@@ -2,6 +2,7 @@
 #include "index/index.h"
 #include "service/cache.h"
 #include "service/context.h"
+#include "trace/packed.h"
 #include "trace/trace.h"
 
 #define MAX_OPEN_TRACES 4
@@ -61,11 +62,12 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 {
 	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, lease };
 	g_autoptr(GString) key = g_string_new(NULL);
+	g_autofree char *file = tr_packed_file_new(lease->path);
 
 	g_string_printf(key, "%u %zu %s", lease->options.flags, strlen(lease->path), lease->path);
 	for (const char *const *text = lease->options.define_sections; *text; text++)
 		g_string_append_printf(key, "\n%zu %s", strlen(*text), *text);
-	tr_path_append_identity(key, lease->path);
+	tr_path_append_identity(key, file);
 	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);
 	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;
 }

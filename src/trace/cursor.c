@@ -3,6 +3,7 @@
 
 #include "base/observer.h"
 #include "trace/internal.h"
+#include "trace/packed.h"
 
 /* Small enough to stay in the first-level cache between the reader and its consumer. */
 #define BATCH_EVENTS 256
@@ -51,6 +52,7 @@ struct tr_cursor *tr_cursor_new(struct tr_trace *trace, uint64_t from_ns,
 
 	cursor->stream = trace->format->start(trace->reader, cursor, from_ns, &cause);
 	if (!cursor->stream) {
+		tr_packed_rename(trace->packed, &cause->message);
 		g_propagate_error(error, cause);
 		return NULL;
 	}
@@ -124,6 +126,7 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 
 	cursor->ended = count <= 0;
 	if (count < 0 && !tr_cursor_tolerate(cursor, &cause)) {
+		tr_packed_rename(cursor->trace->packed, &cause->message);
 		g_propagate_error(error, cause);
 		return false;
 	}

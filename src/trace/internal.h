@@ -11,6 +11,7 @@ struct tr_trace {
 	const struct tr_format *format;
 	void *reader;
 	struct tr_trace_info info;
+	const struct tr_packed *packed; /* info.packed, or that of the trace whose part this is */
 	GPtrArray *defined_sections;
 	char *definitions; /* NULL if there are none */
 
@@ -19,6 +20,11 @@ struct tr_trace {
 	GHashTable *types_by_name;
 	GStringChunk *strings;
 };
+
+/* The format of a file, or of a folder that is not a recording; NULL if it has none. */
+const struct tr_format *tr_format_find(const char *path, GError **error);
+/* Whether a folder is a recording with its trace, or is a trace itself. */
+bool tr_folder_holds_trace(const char *folder);
 
 /* Calls the format's read_bound(); false if it has none, or that does not know the event. */
 bool tr_cursor_read_bound(struct tr_cursor *cursor, const struct tr_event *event,

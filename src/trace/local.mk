@@ -24,6 +24,8 @@ libtracerec_a_SOURCES += \
 	src/trace/manifest.h \
 	src/trace/meaning.c \
 	src/trace/meaning.h \
+	src/trace/packed.c \
+	src/trace/packed.h \
 	src/trace/payload.h \
 	src/trace/recording.c \
 	src/trace/scan.h \

@@ -7,6 +7,7 @@
 #include "trace/defined-sections.h"
 #include "trace/internal.h"
 #include "trace/manifest.h"
+#include "trace/packed.h"
 
 #define HEAD_BYTES 4096
 #define MAX_WARNINGS 100
@@ -26,8 +27,10 @@ static void locate(struct tr_trace_info *info, const char *path)
 {
 	g_autofree char *manifest = g_build_filename(path, "manifest.json", NULL);
 
-	if (g_file_test(manifest, G_FILE_TEST_IS_REGULAR))
+	if (g_file_test(manifest, G_FILE_TEST_IS_REGULAR)) {
+		g_free(info->recording);
 		info->recording = g_strdup(path);
+	}
 
 	for (int has_parts = 1; has_parts >= 0 && !info->path; has_parts--) {
 		for (size_t i = 0; tr_formats[i] && !info->path; i++) {
@@ -55,30 +58,47 @@ static ssize_t read_head(const char *path, uint8_t *head, GError **error)
 	return size > 0 ? size : -1;
 }
 
-static bool recognise(struct tr_trace *trace, GError **error)
+const struct tr_format *tr_format_find(const char *path, GError **error)
 {
-	const char *path = trace->info.path;
 	bool folder = g_file_test(path, G_FILE_TEST_IS_DIR);
 	uint8_t head[HEAD_BYTES];
 	ssize_t size = folder ? 0 : read_head(path, head, error);
 
 	if (size < 0)
-		return false;
+		return NULL;
 
 	for (int weak = 0; weak < 2; weak++) {
 		for (size_t i = 0; tr_formats[i]; i++) {
-			trace->format = tr_formats[i];
-			if (trace->format->weak_magic == weak &&
-			    trace->format->recognise(path, folder ? NULL : head, size))
-				return true;
+			if (tr_formats[i]->weak_magic == weak &&
+			    tr_formats[i]->recognise(path, folder ? NULL : head, size))
+				return tr_formats[i];
 		}
 	}
 
 	tr_fail(error, TR_ERROR_UNSUPPORTED, folder ? "%s holds no trace" : "%s is not a trace",
 		path);
-	return tr_remedy(
+	tr_remedy(
 		error,
 		"give a recording folder, a trace.dat, a CTF folder, a Perfetto trace, a perf.data, Chrome's JSON, or the text of ftrace or perf script");
+	return NULL;
+}
+
+bool tr_folder_holds_trace(const char *folder)
+{
+	struct tr_trace_info info = { 0 };
+	bool holds;
+
+	locate(&info, folder);
+	holds = tr_format_find(info.path, NULL);
+	g_free(info.path);
+	g_free(info.recording);
+	return holds;
+}
+
+static bool recognise(struct tr_trace *trace, GError **error)
+{
+	trace->format = tr_format_find(trace->info.path, error);
+	return trace->format;
 }
 
 static struct tr_trace *trace_new(unsigned int flags)
@@ -125,25 +145,93 @@ static bool open_reader(struct tr_trace *trace, const struct tr_wait *wait, GErr
 	return true;
 }
 
+/* Points the trace at an unpacked copy. It is the packed file that identifies it. */
+static bool unpack(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
+{
+	struct tr_trace_info *info = &trace->info;
+	g_autofree char *path = g_steal_pointer(&info->path);
+	g_autofree char *file = tr_packed_file_new(path);
+	tr_packed *packed;
+
+	if (info->identity) {
+		g_autofree char *before = info->identity;
+
+		info->identity = g_strconcat(before, path + strlen(file), NULL);
+	}
+	tr_trace_note_input(trace, file);
+	trace->packed = info->packed = packed = tr_packed_open(path, wait, error);
+	if (!packed)
+		return false;
+
+	if (!packed->file)
+		tr_trace_note_input(trace, NULL);
+	if (packed->warning)
+		tr_trace_warn(trace, "%s", packed->warning);
+	locate(info, packed->path);
+	if (packed->damage)
+		*error = g_error_copy(packed->damage);
+	return !packed->damage || tr_trace_tolerate(trace, error);
+}
+
+static void describe_packed(struct tr_trace_info *info)
+{
+	if (info->packed->compression &&
+	    (!info->compression || !strcmp(info->compression, "none"))) {
+		g_free(info->compression);
+		info->compression = g_strdup(info->packed->compression);
+	}
+	for (unsigned int i = 0; i < info->warnings->len; i++)
+		tr_packed_rename(info->packed, (char **)&info->warnings->pdata[i]);
+}
+
+static bool open_path(struct tr_trace *trace, const char *path, const struct tr_wait *wait,
+		      GError **error)
+{
+	struct tr_trace_info *info = &trace->info;
+
+	if (g_str_equal(path, "-"))
+		info->path = g_strdup(path);
+	else
+		locate(info, path);
+	info->identity = g_strdup_printf("%u", trace->flags);
+	if (info->recording)
+		tr_trace_note_input(trace, info->recording);
+
+	if (tr_packed_recognise(info->path) && !unpack(trace, wait, error))
+		return false;
+	if (!recognise(trace, error))
+		return false;
+	if (!info->recording)
+		tr_trace_note_input(trace, info->path);
+	return open_reader(trace, wait, error);
+}
+
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
 			       GError **error)
 {
 	g_autoptr(tr_trace) trace = trace_new(flags);
+	GError *cause = NULL;
 
-	locate(&trace->info, path);
-	if (!recognise(trace, error))
+	if (!open_path(trace, path, wait, &cause)) {
+		tr_packed_rename(trace->packed, &cause->message);
+		g_propagate_error(error, cause);
 		return NULL;
-
-	trace->info.identity = g_strdup_printf("%u", flags);
-	tr_trace_note_input(trace, trace->info.recording ?: trace->info.path);
-	return open_reader(trace, wait, error) ? g_steal_pointer(&trace) : NULL;
+	}
+	if (trace->packed)
+		describe_packed(&trace->info);
+	return g_steal_pointer(&trace);
 }
 
 void tr_trace_note_input(struct tr_trace *trace, const char *path)
 {
-	g_autofree char *before = g_steal_pointer(&trace->info.identity);
-	g_autoptr(GString) text = g_string_new(before);
+	g_autofree char *before = NULL;
+	g_autoptr(GString) text = g_string_new(trace->info.identity);
 
+	/* The packed file stands for all that came out of it. */
+	if (path && tr_packed_holds(trace->packed, path))
+		return;
+
+	before = g_steal_pointer(&trace->info.identity);
 	if (before && path && (tr_path_append_identity(text, path) || access(path, F_OK)))
 		trace->info.identity =
 			g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
@@ -165,6 +253,7 @@ struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 	g_autoptr(tr_trace) trace = trace_new(whole->flags);
 	bool opened;
 
+	trace->packed = whole->packed;
 	trace->info.path = g_strdup(path);
 	if (!recognise(trace, error))
 		return NULL;
@@ -256,6 +345,7 @@ static void info_clear(struct tr_trace_info *info)
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		g_free(strings[i]);
 	tr_manifest_free(info->manifest);
+	tr_packed_free(info->packed);
 	g_free(info->identity);
 	tr_loss_clear(&info->loss);
 	g_ptr_array_unref(info->parts);
@@ -284,6 +374,15 @@ void tr_trace_unref(struct tr_trace *trace)
 const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace)
 {
 	return &trace->info;
+}
+
+const char *tr_trace_get_name(const struct tr_trace *trace)
+{
+	const struct tr_trace_info *info = &trace->info;
+
+	if (info->recording && !tr_packed_holds(info->packed, info->recording))
+		return info->recording;
+	return info->packed ? info->packed->name : info->path;
 }
 
 static pthread_mutex_t *lock(const struct tr_trace *trace)
@@ -417,8 +516,10 @@ bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error)
 			       false :
 			       tr_remedy(error, "--partial reads the intact part");
 
-	if (!*partial)
+	if (!*partial) {
 		*partial = tr_error_cause_new(*error);
+		tr_packed_rename(trace->packed, partial);
+	}
 	g_clear_error(error);
 	return true;
 }

@@ -42,6 +42,8 @@ struct tr_machine {
 struct tr_trace_info {
 	char *path;	 /* the tracer's own file or folder */
 	char *recording; /* the folder that holds manifest.json; NULL for a bare trace */
+	/* Set if those two are temporary copies; see trace/packed.h and tr_trace_get_name(). */
+	struct tr_packed *packed;
 	struct tr_manifest *manifest; /* of that folder; see trace/manifest.h */
 	const char *format;	      /* "trace.dat", "ctf", "perfetto", "perf.data", "merged" */
 	char *version;		      /* of the format */
@@ -75,7 +77,7 @@ enum tr_open_flags {
 	TR_OPEN_PARTIAL = 1 << 0,
 };
 
-/* `path` is a recording folder or a bare trace, which is recognised by its content. */
+/* `path` is a recording folder or a bare trace, packed or not, and is recognised by its content. */
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
 			       GError **error);
 
@@ -94,6 +96,8 @@ void tr_trace_unref(struct tr_trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace, tr_trace_unref)
 
 const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace);
+/* What to call the trace in output: the path by which the user can open it again. */
+const char *tr_trace_get_name(const struct tr_trace *trace);
 
 /* The struct tr_defined_section that it was opened with; never NULL. */
 const GPtrArray *tr_trace_get_defined_sections(const struct tr_trace *trace);

@@ -350,10 +350,12 @@ def test_random_damage_never_ends_the_program_by_a_signal(tracerec, tmp_path):
 def decoder_of(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
     deadline = time.monotonic() + 120
-    while not children.read_text():
+    while True:
+        for pid in children.read_text().split():
+            if Path(f"/proc/{pid}/cmdline").read_bytes().startswith(b"tracerec-ctf"):
+                return int(pid)
         assert time.monotonic() < deadline
         time.sleep(0.01)
-    return int(children.read_text().split()[0])
 
 
 def test_an_abort_in_the_library_is_an_error(tracerec, tmp_path):

@@ -304,8 +304,8 @@ def test_false_sizes_do_not_add_up(capped, tmp_path):
 
 def test_a_trace_must_be_a_file(capped, tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    for path in "pipe", "/dev/zero":
-        assert f"{path} is not a regular file" in capped("report", path, status=REFUSED).stderr
+    for path, said in ("pipe", "a pipe that nothing wrote to"), ("/dev/zero", "not a regular file"):
+        assert f"{path} is {said}" in capped("report", path, status=REFUSED).stderr
 
 
 def test_ctf_metadata(capped, tmp_path):

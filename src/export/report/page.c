@@ -106,7 +106,7 @@ void tr_page_rest(struct tr_page *page, size_t shown, size_t total)
 void tr_page_add_next(struct tr_page *page, const char *label, const char *command,
 		      const char *path, const char *options)
 {
-	g_autoptr(GString) quoted = g_string_new(path[0] == '-' ? "./" : "");
+	g_autoptr(GString) quoted = g_string_new(path[0] == '-' && path[1] ? "./" : "");
 
 	tr_shell_append(quoted, path);
 	g_string_append_printf(page->out, "%-*stracerec %s ", LABEL_WIDTH, label, command);

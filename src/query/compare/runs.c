@@ -46,10 +46,26 @@ static bool contains(const char *folder, const char *name, GFileTest test)
 	return g_file_test(path, test);
 }
 
+/* The path without an ending such as ".gz", unless that file is there too and is the same run. */
+static char *unpacked_name_new(const char *path)
+{
+	static const char *const endings[] = { ".gz", ".xz", ".zst", ".bz2", ".lz4", ".zip" };
+	const char *dot = strrchr(path, '.');
+
+	for (size_t i = 0; dot && i < G_N_ELEMENTS(endings); i++) {
+		g_autofree char *plain = g_strndup(path, dot - path);
+
+		if (!g_ascii_strcasecmp(dot, endings[i]) && access(plain, F_OK))
+			return g_steal_pointer(&plain);
+	}
+	return g_strdup(path);
+}
+
 static bool is_trace(const char *path)
 {
 	static const char *const endings[] = { ".dat", ".data", ".pftrace", ".perfetto-trace" };
-	g_autofree char *lower = g_ascii_strdown(path, -1);
+	g_autofree char *name = unpacked_name_new(path);
+	g_autofree char *lower = g_ascii_strdown(name, -1);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
 		if (g_str_has_suffix(lower, endings[i]) &&

@@ -61,7 +61,7 @@ static void add_info(tr_report *report, const struct tr_profile *profile)
 	const struct tr_trace_info *given = tr_trace_get_info(profile->trace);
 
 	report->info = (struct tr_report_info){
-		.path = tr_report_keep_text(report, given->recording ?: given->path),
+		.path = tr_report_keep_text(report, tr_trace_get_name(profile->trace)),
 		.format = tr_report_keep_text(report, given->format),
 		.version = tr_report_keep_text(report, given->version),
 		.tracer = tr_report_keep_text(report, given->tracer),

@@ -1,6 +1,7 @@
 #include "trace/ctf/folders.h"
 
 #include "base/file.h"
+#include "base/temp-folder.h"
 #include "base/text.h"
 #include "trace/ctf/phoenix.h"
 #include "trace/ctf/wire.h"
@@ -14,7 +15,7 @@
 
 struct tr_ctf_folders {
 	GString *groups;
-	char *temporary; /* NULL until a view is needed */
+	tr_temp_folder *temporary; /* NULL until a view is needed */
 	unsigned int views;
 	GHashTable *packets; /* struct tr_ctf_packets, by the path that the library gets */
 	GHashTable *cut;     /* such folders */
@@ -233,14 +234,10 @@ static char *view_new(tr_ctf_folders *folders, const struct folder *folder,
 {
 	g_autofree char *path = NULL;
 
-	if (!folders->temporary) {
-		g_autofree char *made = g_dir_make_tmp("tracerec-ctf-XXXXXX", error);
-
-		if (!made)
-			return NULL;
-		folders->temporary = g_canonicalize_filename(made, NULL);
-	}
-	path = g_strdup_printf("%s/%u", folders->temporary, folders->views++);
+	if (!folders->temporary && !(folders->temporary = tr_temp_folder_new(error)))
+		return NULL;
+	path = g_strdup_printf("%s/%u", tr_temp_folder_get_path(folders->temporary),
+			       folders->views++);
 	return fill_view(folder, path, wait, error) ? g_steal_pointer(&path) : NULL;
 }
 
@@ -369,9 +366,7 @@ void tr_ctf_folders_free(tr_ctf_folders *folders)
 {
 	if (!folders)
 		return;
-	if (folders->temporary)
-		tr_remove_tree(folders->temporary, NULL);
-	g_free(folders->temporary);
+	tr_temp_folder_free(folders->temporary);
 	g_string_free(folders->groups, true);
 	g_hash_table_unref(folders->packets);
 	g_hash_table_unref(folders->cut);

@@ -1,10 +1,10 @@
 #include "trace/perfetto/file.h"
 
-#include "base/file.h"
 #include "trace/perfetto/numbers.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -12,12 +12,6 @@
 #define BLOCK_BYTES ((size_t)64 << 10)
 #define HEAD_BYTES 4096
 #define PACKET_TAG (PF_TRACE_PACKET << 3 | TR_PB_BYTES)
-#define GZIP_WINDOW (MAX_WBITS + 16)
-
-static bool is_gzip(const uint8_t *head, size_t size)
-{
-	return size >= 2 && head[0] == 0x1f && head[1] == 0x8b;
-}
 
 /* Steps over a packet's tag and length. */
 static bool read_header(struct tr_pb *pb, uint64_t *size)
@@ -35,7 +29,7 @@ static bool is_message(struct tr_pb pb)
 }
 
 /* There is no magic number, and the first byte is a newline, so text has to be told apart. */
-static bool starts_with_packets(const uint8_t *head, size_t size)
+bool tr_pf_file_recognise(const uint8_t *head, size_t size)
 {
 	struct tr_pb pb = tr_pb_of(head, size);
 	size_t whole_bytes = 0;
@@ -56,72 +50,6 @@ static bool starts_with_packets(const uint8_t *head, size_t size)
 		whole_bytes += length;
 	}
 	return binary && whole_bytes;
-}
-
-bool tr_pf_file_recognise(const uint8_t *head, size_t size)
-{
-	uint8_t plain[HEAD_BYTES];
-	z_stream z = { .next_in = head,
-		       .avail_in = (uInt)size,
-		       .next_out = plain,
-		       .avail_out = sizeof(plain) };
-
-	if (!is_gzip(head, size))
-		return starts_with_packets(head, size);
-	if (inflateInit2(&z, GZIP_WINDOW) != Z_OK)
-		return false;
-	inflate(&z, Z_SYNC_FLUSH);
-	inflateEnd(&z);
-	return starts_with_packets(plain, sizeof(plain) - z.avail_out);
-}
-
-static bool copy_gunzipped(gzFile from, struct tr_pf_file *file, const struct tr_wait *wait,
-			   GError **error)
-{
-	g_autofree uint8_t *buffer = g_malloc(BLOCK_BYTES);
-	int got, status;
-
-	while ((got = gzread(from, buffer, BLOCK_BYTES)) > 0) {
-		if (!tr_wait_check(wait, error) ||
-		    !tr_write_all(file->fd, buffer, got, g_get_tmp_dir(), error))
-			return false;
-		file->size += got;
-		if (file->size > TR_PF_MAX_GUNZIPPED)
-			return tr_fail(error, TR_ERROR_UNSUPPORTED,
-				       "it is over 16 GiB once unpacked; gunzip it first");
-	}
-	gzerror(from, &status);
-	if (status == Z_BUF_ERROR)
-		return tr_fail(error, TR_ERROR_TRUNCATED, "the gzip data is cut off");
-	return status == Z_OK || tr_fail(error, TR_ERROR_DAMAGED, "the gzip data is damaged");
-}
-
-static bool gunzip(struct tr_pf_file *file, const struct tr_wait *wait, GError **error)
-{
-	g_autofree char *name = NULL;
-	gzFile from = gzdopen(file->fd, "rb");
-	bool ok;
-
-	if (!from)
-		return tr_fail_errno(error, TR_ERROR_IO, "cannot unpack the gzip data");
-	*file = (struct tr_pf_file){ g_file_open_tmp("tracerec-XXXXXX", &name, error), 0, "gzip" };
-	ok = file->fd >= 0 && !unlink(name) && copy_gunzipped(from, file, wait, error);
-	gzclose(from);
-	return ok;
-}
-
-bool tr_pf_file_open(struct tr_pf_file *file, const char *path, const struct tr_wait *wait,
-		     GError **error)
-{
-	uint8_t head[2];
-
-	*file = (struct tr_pf_file){ 0 };
-	file->fd = tr_file_open_sized(path, &file->size, error);
-	if (file->fd < 0)
-		return false;
-	if (pread(file->fd, head, sizeof(head), 0) == sizeof(head) && is_gzip(head, sizeof(head)))
-		return gunzip(file, wait, error);
-	return true;
 }
 
 /* Reads on until `out` holds `size` bytes from `offset`. */

@@ -1,7 +1,7 @@
 /* Perfetto's protobuf traces, as a format. */
 #include "trace/perfetto/reader.h"
 
-#include <unistd.h>
+#include "base/file.h"
 
 static bool recognise(const char *path, const uint8_t *head, size_t size)
 {
@@ -36,9 +36,8 @@ static void *open_reader(struct tr_trace *trace, struct tr_trace_info *info,
 	reader->interned = tr_pf_interned_new(trace);
 	reader->types = tr_pf_types_new(trace);
 	reader->thread_names = g_hash_table_new(NULL, NULL);
-	if ((tr_pf_file_open(&reader->file, info->path, wait, error) ||
-	     tr_trace_tolerate(trace, error)) &&
-	    tr_pf_survey(reader, info, wait, error))
+	reader->file.fd = tr_file_open_sized(info->path, &reader->file.size, error);
+	if (reader->file.fd >= 0 && tr_pf_survey(reader, info, wait, error))
 		return reader;
 
 	g_prefix_error(error, "%s: ", info->path);

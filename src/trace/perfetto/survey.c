@@ -299,7 +299,7 @@ static bool survey_block(struct survey *survey, uint64_t offset, struct tr_pb pb
 static bool survey_file(struct survey *survey, const struct tr_wait *wait, GError **error)
 {
 	const struct tr_pf_file *file = &survey->reader->file;
-	const char *compression = file->compression;
+	const char *compression = NULL;
 	g_auto(tr_pb_out) bytes = { 0 };
 	bool ok = true;
 

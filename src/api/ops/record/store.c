@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "record/recipe.h"
 #include "store/recording.h"
+#include "trace/packed.h"
 
 #include <string.h>
 
@@ -68,10 +69,31 @@ const struct tr_op tr_op_list = {
 	.print = print_list,
 };
 
+static json_object *verify_packed(const char *path, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_packed) packed = tr_packed_open(path, wait, error);
+	json_object *result;
+
+	if (!packed)
+		return NULL;
+	if (packed->damage) {
+		g_propagate_error(error, g_steal_pointer(&packed->damage));
+		return NULL;
+	}
+	result = tr_recording_verify(packed->path, wait, error);
+	if (result)
+		tr_json_set_string(result, "folder", path);
+	else
+		tr_packed_rename(packed, &(*error)->message);
+	return result;
+}
+
 static json_object *run_verify(struct tr_call *call, GError **error)
 {
-	json_object *result = tr_recording_verify(tr_json_get_string(call->params, "dir", ""),
-						  &call->wait, error);
+	const char *path = tr_json_get_string(call->params, "dir", "");
+	json_object *result = tr_packed_recognise(path) ?
+				      verify_packed(path, &call->wait, error) :
+				      tr_recording_verify(path, &call->wait, error);
 
 	if (result && !tr_json_get_bool(result, "ok", false))
 		call->exit_status = 4;
@@ -101,7 +123,7 @@ const struct tr_op tr_op_verify = {
 			{ .name = "dir",
 			  .flags = TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
 			  .metavar = "DIR",
-			  .help = "a recording folder" },
+			  .help = "a recording folder, or an archive of one" },
 			{ 0 },
 		},
 	.result_schema = "verify",

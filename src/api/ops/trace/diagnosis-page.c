@@ -15,8 +15,9 @@ const struct tr_param tr_diagnosis_page_params[] = {
 
 static char *default_path_new(const struct tr_trace *trace)
 {
-	const struct tr_trace_info *info = tr_trace_get_info(trace);
-	g_autofree char *absolute = g_canonicalize_filename(info->recording ?: info->path, NULL);
+	const char *given = tr_trace_get_name(trace);
+	g_autofree char *absolute =
+		g_canonicalize_filename(strcmp(given, "-") ? given : "stdin", NULL);
 	g_autofree char *name = g_path_get_basename(absolute);
 
 	return g_strconcat(name, ".diagnosis.html", NULL);

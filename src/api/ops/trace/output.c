@@ -1,6 +1,7 @@
 #include "api/ops/trace/output.h"
 
 #include "store/recording.h"
+#include "trace/packed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,8 @@ static bool belongs_to(const struct tr_trace_info *info, const char *real)
 		if (belongs_to(info->parts->pdata[i], real))
 			return true;
 	}
+	if (info->packed && info->packed->file && is_same_file(real, info->packed->file))
+		return true;
 	return is_same_file(real, info->path) || is_in_trace(info->path, real) ||
 	       is_in_recording(info->recording, real);
 }
