@@ -36,6 +36,7 @@ manuals += \
 	man/tracerec-recording.5 \
 	man/tracerec-recover.1 \
 	man/tracerec-stop.1 \
+	man/tracerec-merge.1 \
 	man/tracerec-verify.1
 
 include src/record/deliver/local.mk

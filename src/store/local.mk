@@ -1,4 +1,10 @@
 libtracerec_a_SOURCES += \
+	src/store/copy.c \
+	src/store/copy.h \
+	src/store/join.c \
+	src/store/join.h \
+	src/store/joined.c \
+	src/store/joined.h \
 	src/store/list.c \
 	src/store/recording.c \
 	src/store/recording.h

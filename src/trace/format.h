@@ -40,7 +40,8 @@ struct tr_format {
 		file_name; /* in a recording folder: "trace.dat"; NULL if it is only a part there */
 	/* Has no magic number, so it is asked after the formats that have one. */
 	bool weak_magic;
-	/* Lists other traces. In a folder it is preferred to them, and it cannot be a part. */
+	/* Lists other traces. In a folder it is preferred to them, and alone it cannot be a part.
+	 */
 	bool has_parts;
 
 	/* `head` is the first bytes of the file, up to 4096; NULL if `path` is a folder. */
@@ -101,7 +102,10 @@ struct tr_format {
 struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *path,
 				  unsigned int flags, const struct tr_wait *wait, GError **error);
 
-/* For the open() of a format that has parts: opens one, as tolerantly as the whole. */
+/*
+ * For the open() of a format that has parts: opens one, as tolerantly as the whole. Only a
+ * recording folder may have parts in its turn.
+ */
 struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 				    const struct tr_wait *wait, GError **error);
 
@@ -120,6 +124,8 @@ const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char
  * Returns its number for tr_event.machine, or -1 beyond TR_MAX_MACHINES.
  */
 int tr_trace_add_machine(struct tr_trace *trace, struct tr_machine machine);
+/* The same for the first, in place of what `info` says. It must have a `trace`. */
+void tr_trace_set_first_machine(struct tr_trace *trace, struct tr_machine machine);
 
 /* For open() only. The same warning is given once. */
 void tr_trace_warn(struct tr_trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -13,7 +13,9 @@ struct tr_trace {
 	struct tr_trace_info info;
 	const struct tr_packed *packed; /* info.packed, or that of the trace whose part this is */
 	GPtrArray *defined_sections;
-	char *definitions; /* NULL if there are none */
+	char *definitions;	   /* NULL if there are none */
+	struct tr_trace *whole;	   /* of which it is a part; NULL once it is open */
+	unsigned int parts_opened; /* below it, at any depth */
 
 	pthread_mutex_t lock; /* guards the rest, which grows while cursors read */
 	GPtrArray *types;

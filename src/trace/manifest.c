@@ -165,6 +165,28 @@ const struct tr_mapping tr_manifest_until_mapping = TR_MAPPING(struct tr_manifes
 	{ TR_MEMBER(struct tr_manifest_until, caught) },
 	{ TR_MEMBER(struct tr_manifest_until, why) });
 
+static const struct tr_mapping reading_mapping = TR_MAPPING(struct tr_clock_reading,
+	{ TR_MEMBER(struct tr_clock_reading, sent_ns), .required = true, .always = true },
+	{ TR_MEMBER(struct tr_clock_reading, board_ns), .required = true, .always = true },
+	{ TR_MEMBER(struct tr_clock_reading, received_ns), .required = true, .always = true });
+
+static const struct tr_mapping readings_mapping = TR_MAPPING(struct tr_clock_readings,
+	{ TR_MEMBER(struct tr_clock_readings, host_boot_id) },
+	{ TR_MEMBER(struct tr_clock_readings, host_wall_offset_ns), .required = true, .always = true },
+	{ TR_MEMBER(struct tr_clock_readings, resolution_ns), .always = true },
+	{ TR_MEMBER_STRUCTS(struct tr_clock_readings, readings, &reading_mapping), .required = true });
+
+static const struct tr_mapping trace_mapping = TR_MAPPING(struct tr_manifest_trace,
+	{ TR_MEMBER(struct tr_manifest_trace, machine), .required = true },
+	{ TR_MEMBER(struct tr_manifest_trace, path) },
+	{ TR_MEMBER(struct tr_manifest_trace, origin) },
+	{ TR_MEMBER(struct tr_manifest_trace, failure) },
+	{ TR_MEMBER(struct tr_manifest_trace, aligned_by) },
+	{ TR_MEMBER(struct tr_manifest_trace, offset_ns) },
+	{ TR_MEMBER(struct tr_manifest_trace, drift_ppb) },
+	{ TR_MEMBER(struct tr_manifest_trace, error_ns) },
+	{ TR_MEMBER(struct tr_manifest_trace, round_trip_ns) });
+
 const struct tr_mapping tr_manifest_mapping = TR_MAPPING(tr_manifest,
 	{ TR_MEMBER(tr_manifest, schema) },
 	{ TR_MEMBER(tr_manifest, status) },
@@ -193,6 +215,10 @@ const struct tr_mapping tr_manifest_mapping = TR_MAPPING(tr_manifest,
 	{ TR_MEMBER(tr_manifest, oom_kills) },
 	{ TR_MEMBER_STRUCT(tr_manifest, until, &tr_manifest_until_mapping) },
 	{ TR_MEMBER_STRUCTS(tr_manifest, probes, &tr_manifest_probe_mapping) },
+	{ TR_MEMBER(tr_manifest, boot_id) },
+	{ TR_MEMBER_STRUCT(tr_manifest, clock_readings, &readings_mapping) },
+	{ TR_MEMBER_STRUCTS(tr_manifest, traces, &trace_mapping) },
+	{ TR_MEMBER(tr_manifest, part_of) },
 	{ TR_MEMBER_STRUCTS(tr_manifest, files, &file_mapping) });
 /* clang-format on */
 
@@ -259,6 +285,11 @@ GPtrArray *tr_manifest_reset_own_threads(tr_manifest *manifest)
 GPtrArray *tr_manifest_reset_files(tr_manifest *manifest)
 {
 	return reset(&manifest->files, &file_mapping);
+}
+
+GPtrArray *tr_manifest_reset_traces(tr_manifest *manifest)
+{
+	return reset(&manifest->traces, &trace_mapping);
 }
 
 char *tr_manifest_tools_new(const tr_manifest *manifest)

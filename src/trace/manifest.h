@@ -88,6 +88,33 @@ struct tr_manifest_until {
 	json_object *why;
 };
 
+/* The board's clock showed board_ns at some moment between the two times of the host. */
+struct tr_clock_reading {
+	json_object *source;
+	int64_t sent_ns, board_ns, received_ns;
+};
+
+struct tr_clock_readings {
+	json_object *source;
+	char *host_boot_id;	     /* the host's times are of that boot's CLOCK_MONOTONIC_RAW */
+	int64_t host_wall_offset_ns; /* added to those, gives the host's idea of UTC */
+	int64_t resolution_ns;	     /* of board_ns, which is rounded down */
+	GPtrArray *readings;	     /* of struct tr_clock_reading, in their order; never NULL */
+};
+
+/* One of the traces that a recording of several boards, or a merged one, is made of. */
+struct tr_manifest_trace {
+	json_object *source;
+	char *machine; /* never NULL */
+	char *path;    /* inside the folder; NULL if it is missing */
+	char *origin;  /* the path that was merged, or the board as it was given */
+	char *failure; /* why it is missing */
+	char *aligned_by;
+	/* The whole trace's time less its own, at its first event; and how fast that grows. */
+	struct tr_optional_int offset_ns, drift_ppb;
+	struct tr_optional_int error_ns, round_trip_ns;
+};
+
 typedef struct tr_manifest {
 	json_object *source;
 	char *schema, *status, *id, *started, *tracerec, *scratch, *tool, *reason;
@@ -106,6 +133,10 @@ typedef struct tr_manifest {
 	struct tr_optional_int oom_kills;
 	struct tr_manifest_until *until;
 	GPtrArray *probes; /* of struct tr_manifest_probe; NULL if there were none */
+	char *boot_id;
+	struct tr_clock_readings *clock_readings;
+	GPtrArray *traces; /* of struct tr_manifest_trace; NULL unless it joins several */
+	char *part_of;	   /* the id of the recording of several boards that it belongs to */
 	GPtrArray *files;  /* of struct tr_manifest_file */
 } tr_manifest;
 
@@ -130,6 +161,7 @@ void tr_manifest_warn(tr_manifest *manifest, const char *text);
 /* Each makes that list an empty one, and lends it. */
 GPtrArray *tr_manifest_reset_own_threads(tr_manifest *manifest);
 GPtrArray *tr_manifest_reset_files(tr_manifest *manifest);
+GPtrArray *tr_manifest_reset_traces(tr_manifest *manifest);
 
 /* "tracefs", or with companions "tracefs, perf and kmsg"; "" if it names no tool. */
 char *tr_manifest_tools_new(const tr_manifest *manifest);

@@ -30,6 +30,8 @@ void tr_manifest_merge(struct tr_trace_info *info, tr_manifest *manifest)
 		merge_board(info, manifest->board);
 	if (manifest->loss)
 		merge_loss(&info->loss, manifest->loss);
+	if (!info->boot_id)
+		info->boot_id = g_strdup(manifest->boot_id);
 	info->flight_recording = manifest->until;
 	info->manifest = manifest;
 }

@@ -11,6 +11,8 @@
 
 #define HEAD_BYTES 4096
 #define MAX_WARNINGS 100
+#define MAX_NESTING 3 /* machines, the traces of each, and the recorders of each of those */
+#define MAX_NESTED_PARTS 512
 
 static char *find_file_new(const struct tr_trace_info *info, const char *folder,
 			   const struct tr_format *format)
@@ -123,9 +125,14 @@ static struct tr_trace *trace_new(unsigned int flags)
 
 static void describe_first_machine(struct tr_trace_info *info)
 {
-	g_array_index(info->machines, struct tr_machine, 0) =
-		(struct tr_machine){ info->hostname, info->kernel, info->arch, info->clock,
-				     info->cpus };
+	struct tr_machine *first = &g_array_index(info->machines, struct tr_machine, 0);
+
+	if (!first->trace)
+		*first = (struct tr_machine){ .name = info->hostname,
+					      .kernel = info->kernel,
+					      .arch = info->arch,
+					      .clock = info->clock,
+					      .cpus = info->cpus };
 }
 
 static bool open_reader(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
@@ -247,6 +254,21 @@ struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *pa
 	return open_reader(trace, wait, error) ? g_steal_pointer(&trace) : NULL;
 }
 
+static bool count_part(struct tr_trace *whole, const char *path, GError **error)
+{
+	int depth = 1;
+
+	for (; whole->whole; whole = whole->whole)
+		depth++;
+	if (depth > MAX_NESTING)
+		return tr_fail(error, TR_ERROR_DAMAGED, "%s lies more than %d lists of parts deep",
+			       path, MAX_NESTING);
+	if (++whole->parts_opened > MAX_NESTED_PARTS)
+		return tr_fail(error, TR_ERROR_UNSUPPORTED, "%s has more than %d parts in all",
+			       whole->info.path, MAX_NESTED_PARTS);
+	return true;
+}
+
 struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 				    const struct tr_wait *wait, GError **error)
 {
@@ -254,17 +276,19 @@ struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 	bool opened;
 
 	trace->packed = whole->packed;
-	trace->info.path = g_strdup(path);
-	if (!recognise(trace, error))
+	locate(&trace->info, path);
+	if (!count_part(whole, path, error) || !recognise(trace, error))
 		return NULL;
-	if (trace->format->has_parts) {
+	if (trace->format->has_parts && !trace->info.recording) {
 		tr_fail(error, TR_ERROR_DAMAGED, "%s has parts, so it cannot be one", path);
 		return NULL;
 	}
 
 	/* What its reader depends on, the whole does too. */
 	trace->info.identity = g_steal_pointer(&whole->info.identity);
+	trace->whole = whole;
 	opened = open_reader(trace, wait, error);
+	trace->whole = NULL;
 	whole->info.identity = g_steal_pointer(&trace->info.identity);
 	return opened ? g_steal_pointer(&trace) : NULL;
 }
@@ -340,7 +364,7 @@ static void info_clear(struct tr_trace_info *info)
 {
 	char *strings[] = { info->path,	       info->recording, info->version, info->tracer,
 			    info->compression, info->os,	info->kernel,  info->arch,
-			    info->hostname,    info->clock,	info->partial };
+			    info->hostname,    info->clock,	info->partial, info->boot_id };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		g_free(strings[i]);
@@ -474,18 +498,32 @@ const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number)
 	return tr_syscall_name(trace->info.arch, number);
 }
 
-int tr_trace_add_machine(struct tr_trace *trace, struct tr_machine machine)
+static struct tr_machine copy_machine(struct tr_trace *trace, struct tr_machine machine)
 {
-	const char **texts[] = { &machine.name, &machine.kernel, &machine.arch, &machine.clock };
-	GArray *machines = trace->info.machines;
-
-	if (machines->len == TR_MAX_MACHINES)
-		return -1;
+	const char **texts[] = { &machine.name, &machine.kernel, &machine.arch, &machine.clock,
+				 &machine.aligned_by };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
 		if (*texts[i])
 			*texts[i] = tr_trace_intern(trace, tr_str_of(*texts[i]));
 	}
+	return machine;
+}
+
+void tr_trace_set_first_machine(struct tr_trace *trace, struct tr_machine machine)
+{
+	g_assert(machine.trace);
+	g_array_index(trace->info.machines, struct tr_machine, 0) = copy_machine(trace, machine);
+}
+
+int tr_trace_add_machine(struct tr_trace *trace, struct tr_machine machine)
+{
+	GArray *machines = trace->info.machines;
+
+	if (machines->len == TR_MAX_MACHINES)
+		return -1;
+
+	machine = copy_machine(trace, machine);
 	g_array_append_val(machines, machine);
 	return (int)machines->len - 1;
 }

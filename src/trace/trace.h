@@ -36,6 +36,17 @@ struct tr_machine {
 	const char *name, *kernel, *arch;
 	const char *clock; /* the one that it stamped its events with */
 	unsigned int cpus;
+	/*
+	 * The rest is set only in a trace of several machines. `trace` is this one's alone, on its
+	 * own clock: ask it for symbols, names of threads and system calls, and for the manifest.
+	 */
+	struct tr_trace *trace;
+	const char *aligned_by; /* "readings", "wall", "offset" or "clock"; NULL for the first */
+	/*
+	 * Events of two machines that lie closer than the sum of these may have happened in either
+	 * order. UINT64_MAX if no bound is known.
+	 */
+	uint64_t error_ns;
 };
 
 /* What is known once a trace is open. A string that the trace does not give is NULL. */
@@ -54,7 +65,10 @@ struct tr_trace_info {
 	char *arch;   /* as `uname -m` prints it */
 	char *hostname;
 	char *clock;
-	unsigned int cpus; /* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
+	char *boot_id; /* as in /proc/sys/kernel/random */
+	bool has_wall_offset;
+	int64_t wall_offset_ns; /* added to a time, gives the machine's own idea of UTC */
+	unsigned int cpus;	/* 0 if unknown; events may name higher CPUs, up to TR_MAX_CPUS */
 	/* struct tr_machine, by tr_event.machine. The members above describe the first. */
 	GArray *machines;
 	/* const struct tr_trace_info *, of the traces that `path` lists; empty for other formats.

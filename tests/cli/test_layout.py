@@ -30,7 +30,7 @@ JSON_EDGE = {
     "query": {"json-text.h", "*json.[ch]", "why/*", "timeline/*"},
     "export": {"report/manifest.c", "html/*", "why/*"},
     "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},
-    "store": {"list.c", "recording.c"},
+    "store": {"copy.c", "joined.c", "list.c", "recording.c"},
     "board": {"inventory.c", "options.c", "labgrid/client.c", "labgrid/parse.c"},
     "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/diagnostic.c",
                "plan/document.c",

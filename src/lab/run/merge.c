@@ -3,66 +3,7 @@
 #include "base/staged.h"
 #include "lab/judge/baseline.h"
 #include "lab/run/summary.h"
-#include "store/recording.h"
-
-#include <errno.h>
-
-static bool copy_file(const char *from, const char *to, const struct tr_wait *wait, GError **error)
-{
-	g_auto(tr_fd) in = tr_file_open_regular(from, error);
-	g_autoptr(tr_staged) out = NULL;
-	char block[1 << 16];
-	ssize_t size;
-
-	if (in < 0 || !tr_lab_make_parent(to, error))
-		return false;
-	out = tr_staged_new(to, 0666, error);
-	if (!out)
-		return false;
-
-	while ((size = read(in, block, sizeof(block))) != 0) {
-		if (size < 0 && errno != EINTR)
-			return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", from);
-		if (!tr_wait_check(wait, error))
-			return false;
-		fwrite(block, 1, MAX(size, 0), tr_staged_get_stream(out));
-	}
-	return tr_staged_publish(out, error);
-}
-
-static bool copy_member(const char *from, const char *to, const char *name,
-			const struct tr_wait *wait, GError **error)
-{
-	g_autofree char *source = g_build_filename(from, name, NULL);
-	g_autofree char *target = g_build_filename(to, name, NULL);
-
-	if (!tr_path_is_contained(name))
-		return tr_fail(error, TR_ERROR_DAMAGED,
-			       "the manifest of %s names a file outside it", from);
-	return copy_file(source, target, wait, error);
-}
-
-/* The shard's files have come from another host, so the copy is checked against its manifest. */
-static bool copy_recording(const char *from, const char *to, const struct tr_wait *wait,
-			   GError **error)
-{
-	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(from, error);
-	g_autoptr(json_object) verdict = NULL;
-
-	if (!manifest)
-		return false;
-	for (size_t i = 0; i < tr_manifest_count_files(manifest); i++)
-		if (!copy_member(from, to, tr_manifest_get_file(manifest, i)->path, wait, error))
-			return false;
-	if (!copy_member(from, to, "SHA256SUMS", wait, error) ||
-	    !copy_member(from, to, "manifest.json", wait, error))
-		return false;
-
-	verdict = tr_recording_verify(to, wait, error);
-	return verdict &&
-	       (tr_json_get_bool(verdict, "ok", false) ||
-		tr_fail(error, TR_ERROR_CHECKSUM, "%s does not match its manifest", from));
-}
+#include "store/copy.h"
 
 /* The result comes last, so that a task is there whole or not at all. */
 static bool copy_task(const tr_lab_folder *shard, const tr_lab_folder *whole, const char *place,
@@ -75,8 +16,8 @@ static bool copy_task(const tr_lab_folder *shard, const tr_lab_folder *whole, co
 		g_autofree char *to = tr_lab_path_new(whole, parts[i], place);
 
 		if (g_file_test(from, G_FILE_TEST_EXISTS) &&
-		    !(parts[i] == TR_LAB_RECORDING ? copy_recording : copy_file)(from, to, wait,
-										 error))
+		    !(parts[i] == TR_LAB_RECORDING ? tr_copy_recording : tr_copy_file)(from, to,
+										       wait, error))
 			return false;
 	}
 	return true;

@@ -12,6 +12,7 @@ struct merge_part {
 	struct tr_clock clock; /* from its own to the whole trace's */
 	/* By its own index: the whole trace's type, or NULL if an earlier part has those events. */
 	GPtrArray *types;
+	uint8_t machine;
 	bool only_samples; /* nothing is paired from it, so its gaps cut nothing */
 };
 
@@ -21,6 +22,7 @@ struct merge {
 	tr_parts *list;
 	struct merge_part parts[TR_MAX_PARTS];
 	size_t count;
+	bool of_machines; /* each part is another machine's */
 	/* The parts after the first count from from_ns, until the first ends or to_ns if later. */
 	uint64_t from_ns, to_ns;
 };

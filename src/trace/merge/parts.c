@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/json-file.h"
+#include "trace/clock.h"
 
 /* clang-format off */
 static const struct tr_mapping snapshot_mapping = TR_MAPPING(struct tr_part_snapshot,
@@ -10,10 +11,19 @@ static const struct tr_mapping snapshot_mapping = TR_MAPPING(struct tr_part_snap
 	{ TR_MEMBER(struct tr_part_snapshot, offset_ns), .required = true, .always = true },
 	{ TR_MEMBER(struct tr_part_snapshot, error_ns), .always = true });
 
+static const struct tr_mapping repeat_mapping = TR_MAPPING(struct tr_part_repeat,
+	{ TR_MEMBER(struct tr_part_repeat, event), .required = true },
+	{ TR_MEMBER(struct tr_part_repeat, from_ns), .required = true, .always = true },
+	{ TR_MEMBER(struct tr_part_repeat, to_ns), .required = true, .always = true });
+
 static const struct tr_mapping part_mapping = TR_MAPPING(struct tr_part,
 	{ TR_MEMBER(struct tr_part, path), .required = true },
 	{ TR_MEMBER(struct tr_part, loss_prefix) },
-	{ TR_MEMBER_STRUCTS(struct tr_part, snapshots, &snapshot_mapping) });
+	{ TR_MEMBER_STRUCTS(struct tr_part, snapshots, &snapshot_mapping) },
+	{ TR_MEMBER_STRUCTS(struct tr_part, repeats, &repeat_mapping) },
+	{ TR_MEMBER(struct tr_part, machine) },
+	{ TR_MEMBER(struct tr_part, aligned_by) },
+	{ TR_MEMBER(struct tr_part, error_ns) });
 
 static const struct tr_mapping parts_mapping = TR_MAPPING(tr_parts,
 	{ TR_MEMBER(tr_parts, schema) },
@@ -21,7 +31,8 @@ static const struct tr_mapping parts_mapping = TR_MAPPING(tr_parts,
 	{ TR_MEMBER_STRUCTS(tr_parts, parts, &part_mapping), .required = true },
 	{ TR_MEMBER(tr_parts, within_first) },
 	{ TR_MEMBER(tr_parts, from_ns) },
-	{ TR_MEMBER(tr_parts, to_ns) });
+	{ TR_MEMBER(tr_parts, to_ns) },
+	{ TR_MEMBER(tr_parts, recorded_apart) });
 /* clang-format on */
 
 tr_parts *tr_parts_new(const char *clock)
@@ -32,6 +43,23 @@ tr_parts *tr_parts_new(const char *clock)
 	parts->clock = g_strdup(clock);
 	parts->parts = g_ptr_array_new();
 	return parts;
+}
+
+static bool check_machine(const tr_parts *parts, size_t index, const char *path, GError **error)
+{
+	const struct tr_part *part = parts->parts->pdata[index];
+
+	for (size_t i = 0; i < index; i++) {
+		const struct tr_part *earlier = parts->parts->pdata[i];
+
+		if (!earlier->machine != !part->machine)
+			return tr_fail(error, TR_ERROR_DAMAGED,
+				       "%s must name the machine of every part, or of none", path);
+		if (part->machine && g_str_equal(earlier->machine, part->machine))
+			return tr_fail(error, TR_ERROR_DAMAGED,
+				       "%s names the machine '%.200s' twice", path, part->machine);
+	}
+	return true;
 }
 
 static bool check(const tr_parts *parts, const char *path, GError **error)
@@ -47,6 +75,8 @@ static bool check(const tr_parts *parts, const char *path, GError **error)
 			return tr_fail(error, TR_ERROR_DAMAGED,
 				       "%s names '%.200s', which is not inside its folder", path,
 				       part->path);
+		if (!check_machine(parts, i, path, error))
+			return false;
 	}
 	return true;
 }
@@ -102,6 +132,29 @@ void tr_part_add_snapshot(struct tr_part *part, struct tr_part_snapshot snapshot
 	g_ptr_array_add(part->snapshots, g_memdup2(&snapshot, sizeof(snapshot)));
 }
 
+void tr_part_add_repeat(struct tr_part *part, const char *event, int64_t from_ns, int64_t to_ns)
+{
+	struct tr_part_repeat repeat = { NULL, g_strdup(event), from_ns, to_ns };
+
+	if (!part->repeats)
+		part->repeats = g_ptr_array_new();
+	g_ptr_array_add(part->repeats, g_memdup2(&repeat, sizeof(repeat)));
+}
+
+void tr_part_get_clock(const struct tr_part *part, struct tr_clock *clock)
+{
+	clock->drifts = true;
+	for (size_t i = 0; part->snapshots && i < part->snapshots->len; i++) {
+		const struct tr_part_snapshot *stored = part->snapshots->pdata[i];
+
+		tr_clock_add_snapshot(
+			clock, (struct tr_clock_snapshot){ .reading = MAX(stored->reading_ns, 0),
+							   .offset_ns = stored->offset_ns,
+							   .error_ns = MAX(stored->error_ns, 0) });
+	}
+	tr_clock_sort(clock);
+}
+
 const char *tr_part_get_cause(const struct tr_part *part, const char *cause)
 {
 	g_autofree char *named =
@@ -110,18 +163,24 @@ const char *tr_part_get_cause(const struct tr_part *part, const char *cause)
 	return g_intern_string(named);
 }
 
+static int64_t convert_time(const struct tr_clock *clock, int64_t ns)
+{
+	return ns < 0 ? ns : (int64_t)tr_clock_convert(clock, ns);
+}
+
 void tr_part_add_loss(const struct tr_part *part, const struct tr_loss *loss, struct tr_loss *sum)
 {
-	/* Its times would be those of another clock. */
-	bool timed = !part->snapshots;
+	struct tr_clock clock = { 0 };
 
+	tr_part_get_clock(part, &clock);
 	sum->known &= loss->known;
 	sum->lower_bound |= loss->lower_bound;
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
 
 		tr_loss_add_range(sum, tr_part_get_cause(part, detail->cause), detail->cpu,
-				  detail->events, timed ? detail->from_ns : TR_LOSS_NO_TIME,
-				  timed ? detail->to_ns : TR_LOSS_NO_TIME);
+				  detail->events, convert_time(&clock, detail->from_ns),
+				  convert_time(&clock, detail->to_ns));
 	}
+	tr_clock_clear(&clock);
 }

@@ -17,11 +17,22 @@ struct tr_part_snapshot {
 	int64_t reading_ns, offset_ns, error_ns;
 };
 
+/* Events of a part that an earlier part has too, on the whole trace's clock. */
+struct tr_part_repeat {
+	json_object *source;
+	char *event; /* as ftrace calls it */
+	int64_t from_ns, to_ns;
+};
+
 struct tr_part {
 	json_object *source;
 	char *path;	      /* a trace of any other format, relative to the list's folder */
 	char *loss_prefix;    /* put before the causes of its loss; may be NULL */
 	GPtrArray *snapshots; /* of struct tr_part_snapshot; NULL if it is on the trace's clock */
+	GPtrArray *repeats;   /* of struct tr_part_repeat; may be NULL */
+	/* If one part has a machine, each has another. All three are as in struct tr_machine. */
+	char *machine, *aligned_by;
+	struct tr_optional_int error_ns;
 };
 
 typedef struct tr_parts {
@@ -35,6 +46,9 @@ typedef struct tr_parts {
 	 */
 	bool within_first;
 	struct tr_optional_int from_ns, to_ns;
+	/* Only `repeats` are left out. Otherwise, each type of event that an earlier part declares.
+	 */
+	bool recorded_apart;
 } tr_parts;
 
 tr_parts *tr_parts_new(const char *clock);
@@ -48,6 +62,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_parts, tr_parts_free)
 struct tr_part *tr_parts_add(tr_parts *parts, const char *path, const char *loss_prefix);
 void tr_parts_remove_last(tr_parts *parts);
 void tr_part_add_snapshot(struct tr_part *part, struct tr_part_snapshot snapshot);
+void tr_part_add_repeat(struct tr_part *part, const char *event, int64_t from_ns, int64_t to_ns);
+
+struct tr_clock;
+/* Fills in a clock that is all zeros: from the part's times to the whole trace's. */
+void tr_part_get_clock(const struct tr_part *part, struct tr_clock *clock);
 
 /* The cause of a loss in that part, as the whole trace names it. The string is interned. */
 const char *tr_part_get_cause(const struct tr_part *part, const char *cause);

@@ -35,10 +35,12 @@ static bool declare_types(struct merge *merge, struct merge_part *part, GError *
 	g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
 	const struct tr_event_type *type;
 
-	for (uint32_t i = 1; (type = tr_trace_get_type(merge->trace, i)); i++)
-		g_hash_table_add(earlier, (void *)type->kernel_name);
+	if (!merge->of_machines && !merge->list->recorded_apart) {
+		for (uint32_t i = 1; (type = tr_trace_get_type(merge->trace, i)); i++)
+			g_hash_table_add(earlier, (void *)type->kernel_name);
+	}
 
-	part->only_samples = true;
+	part->only_samples = !merge->of_machines;
 	g_ptr_array_add(part->types, (void *)&tr_type_derived);
 	for (uint32_t i = 1; (type = tr_trace_get_type(part->trace, i)); i++) {
 		const struct tr_event_type *whole = NULL;
@@ -57,26 +59,45 @@ static bool declare_types(struct merge *merge, struct merge_part *part, GError *
 	return true;
 }
 
-static void set_clock(struct merge_part *part)
-{
-	const GPtrArray *snapshots = part->listed->snapshots;
-
-	part->clock.drifts = true;
-	for (size_t i = 0; snapshots && i < snapshots->len; i++) {
-		const struct tr_part_snapshot *stored = snapshots->pdata[i];
-
-		tr_clock_add_snapshot(&part->clock, (struct tr_clock_snapshot){
-							    .reading = MAX(stored->reading_ns, 0),
-							    .offset_ns = stored->offset_ns,
-							    .error_ns = MAX(stored->error_ns, 0) });
-	}
-	tr_clock_sort(&part->clock);
-}
-
 static void take_if_unknown(char **text, const char *given)
 {
 	if (!*text)
 		*text = g_strdup(given);
+}
+
+static void describe_machine(const struct merge_part *part, struct tr_trace_info *info)
+{
+	const struct tr_trace_info *own = tr_trace_get_info(part->trace);
+
+	take_if_unknown(&info->os, own->os);
+	take_if_unknown(&info->kernel, own->kernel);
+	take_if_unknown(&info->arch, own->arch);
+	take_if_unknown(&info->hostname, own->hostname);
+	take_if_unknown(&info->clock, own->clock);
+	take_if_unknown(&info->boot_id, own->boot_id);
+	info->cpus = MAX(info->cpus, own->cpus);
+	if (own->has_wall_offset && !info->has_wall_offset && !part->clock.snapshots) {
+		info->has_wall_offset = true;
+		info->wall_offset_ns = own->wall_offset_ns;
+	}
+}
+
+static void pass_on_remarks(struct merge *merge, const struct merge_part *part,
+			    struct tr_trace_info *info)
+{
+	const struct tr_trace_info *own = tr_trace_get_info(part->trace);
+	const char *machine = part->listed->machine;
+
+	for (size_t i = 0; i < own->clock_steps->len; i++) {
+		struct tr_clock_step step =
+			g_array_index(own->clock_steps, struct tr_clock_step, i);
+
+		step.at_ns = tr_clock_convert(&part->clock, step.at_ns);
+		g_array_append_val(info->clock_steps, step);
+	}
+	for (size_t i = 0; i < own->warnings->len; i++)
+		tr_trace_warn(merge->trace, "%s%s%s", machine ?: "", machine ? ": " : "",
+			      (const char *)own->warnings->pdata[i]);
 }
 
 static void describe(struct merge *merge, const struct merge_part *part, struct tr_trace_info *info)
@@ -85,23 +106,45 @@ static void describe(struct merge *merge, const struct merge_part *part, struct 
 	uint64_t start_ns = own->start_ns ? tr_clock_convert(&part->clock, own->start_ns) : 0;
 	g_autofree char *tracers = info->tracer;
 
-	info->tracer =
-		tracers ? g_strjoin(", ", tracers, own->tracer, NULL) : g_strdup(own->tracer);
-	take_if_unknown(&info->os, own->os);
-	take_if_unknown(&info->kernel, own->kernel);
-	take_if_unknown(&info->arch, own->arch);
-	take_if_unknown(&info->hostname, own->hostname);
-	take_if_unknown(&info->clock, own->clock);
+	if (tracers && merge->of_machines && own->tracer && strstr(tracers, own->tracer))
+		info->tracer = g_steal_pointer(&tracers);
+	else
+		info->tracer = tracers ? g_strjoin(", ", tracers, own->tracer, NULL) :
+					 g_strdup(own->tracer);
+	if (!merge->of_machines || part == merge->parts)
+		describe_machine(part, info);
 	take_if_unknown(&info->partial, own->partial);
-	info->cpus = MAX(info->cpus, own->cpus);
 	info->start_ns = info->parts->len ? MIN(info->start_ns, start_ns) : start_ns;
 	info->seekable &= own->seekable && !part->clock.snapshots;
 	g_ptr_array_add(info->parts, (void *)own);
 
 	tr_part_add_loss(part->listed, &own->loss, &info->loss);
-	g_array_append_vals(info->clock_steps, own->clock_steps->data, own->clock_steps->len);
-	for (size_t i = 0; i < own->warnings->len; i++)
-		tr_trace_warn(merge->trace, "%s", (const char *)own->warnings->pdata[i]);
+	pass_on_remarks(merge, part, info);
+}
+
+static bool add_machine(struct merge *merge, struct merge_part *part, GError **error)
+{
+	const struct tr_trace_info *own = tr_trace_get_info(part->trace);
+	const struct tr_part *listed = part->listed;
+	struct tr_machine machine = g_array_index(own->machines, struct tr_machine, 0);
+
+	if (machine.trace)
+		return tr_fail(error, TR_ERROR_DAMAGED,
+			       "%s holds several machines, so it cannot be a part", own->path);
+	if (!merge->of_machines)
+		return true;
+
+	machine.name = listed->machine;
+	machine.trace = part->trace;
+	machine.aligned_by = listed->aligned_by;
+	machine.error_ns = listed->error_ns.known && listed->error_ns.value >= 0 ?
+				   (uint64_t)listed->error_ns.value :
+				   TR_CLOCK_ERROR_UNKNOWN;
+	if (part == merge->parts)
+		tr_trace_set_first_machine(merge->trace, machine);
+	else
+		part->machine = (uint8_t)tr_trace_add_machine(merge->trace, machine);
+	return true;
 }
 
 /* Under TR_OPEN_PARTIAL, a part that cannot be read is left out. */
@@ -124,9 +167,9 @@ static bool add_part(struct merge *merge, const struct tr_part *listed, struct t
 	merge->count++;
 	part->listed = listed;
 	part->types = g_ptr_array_new();
-	set_clock(part);
+	tr_part_get_clock(listed, &part->clock);
 	describe(merge, part, info);
-	return declare_types(merge, part, error);
+	return add_machine(merge, part, error) && declare_types(merge, part, error);
 }
 
 static void choose_window(struct merge *merge)
@@ -135,7 +178,8 @@ static void choose_window(struct merge *merge)
 	const struct tr_trace_info *first = tr_trace_get_info(merge->parts[0].trace);
 
 	merge->to_ns = UINT64_MAX;
-	if (!list->within_first || merge->parts[0].listed != list->parts->pdata[0])
+	if (!list->within_first || merge->of_machines ||
+	    merge->parts[0].listed != list->parts->pdata[0])
 		return;
 
 	merge->from_ns = first->start_ns;
@@ -151,6 +195,7 @@ static bool add_parts(struct merge *merge, struct tr_trace_info *info, const str
 	info->version = g_strdup("1");
 	info->clock = g_strdup(merge->list->clock);
 	info->seekable = info->loss.known = true;
+	merge->of_machines = ((const struct tr_part *)merge->list->parts->pdata[0])->machine;
 	for (size_t i = 0; i < merge->list->parts->len; i++) {
 		if (!add_part(merge, merge->list->parts->pdata[i], info, wait, error))
 			return false;
@@ -180,12 +225,18 @@ static void *merge_open(struct tr_trace *trace, struct tr_trace_info *info,
 	return NULL;
 }
 
+/* An address or a thread's id means nothing on another machine. */
+static size_t count_first_machine_parts(const struct merge *merge)
+{
+	return merge->of_machines ? 1 : merge->count;
+}
+
 static const char *get_symbol(void *reader, uint64_t address)
 {
 	const struct merge *merge = reader;
 	const char *name = NULL;
 
-	for (size_t i = 0; i < merge->count && !name; i++)
+	for (size_t i = 0; i < count_first_machine_parts(merge) && !name; i++)
 		name = tr_trace_get_symbol(merge->parts[i].trace, address);
 	return name;
 }
@@ -195,7 +246,7 @@ static const char *get_thread_name(void *reader, int32_t tid)
 	const struct merge *merge = reader;
 	const char *name = NULL;
 
-	for (size_t i = 0; i < merge->count && !name; i++)
+	for (size_t i = 0; i < count_first_machine_parts(merge) && !name; i++)
 		name = tr_trace_get_thread_name(merge->parts[i].trace, tid);
 	return name;
 }

@@ -142,6 +142,19 @@ static void cut_to_window(const struct merge *merge, struct tr_event *event)
 			MIN(event->sample.period, merge->to_ns - MIN(merge->to_ns, event->ts_ns));
 }
 
+static bool is_repeat(const GPtrArray *repeats, const struct tr_event *event)
+{
+	for (size_t i = 0; i < repeats->len; i++) {
+		const struct tr_part_repeat *repeat = repeats->pdata[i];
+
+		if ((int64_t)event->ts_ns >= repeat->from_ns &&
+		    (int64_t)event->ts_ns <= repeat->to_ns && !tr_event_is_derived(event) &&
+		    g_str_equal(repeat->event, event->type->kernel_name))
+			return true;
+	}
+	return false;
+}
+
 /* Whether the input's next event is one of the whole trace. */
 static inline bool take(struct stream *stream, struct input *input, struct tr_event *event)
 {
@@ -153,7 +166,10 @@ static inline bool take(struct stream *stream, struct input *input, struct tr_ev
 	event->type = get_type(stream, input, own->type);
 	event->raw = own;
 	event->raw_size = input - stream->inputs;
+	event->machine = input->part->machine;
 	kept = event->type && (input == stream->inputs || is_kept(stream, event));
+	if (G_UNLIKELY(input->part->listed->repeats) && kept)
+		kept = !is_repeat(input->part->listed->repeats, event);
 	if (G_UNLIKELY(event->kind == TR_EVENT_GAP))
 		kept = adopt_gap(stream, input, event, kept);
 	if (input != stream->inputs)

@@ -6,6 +6,8 @@ libtracerec_a_SOURCES += \
 	src/api/ops/trace/diagnosis-page.h \
 	src/api/ops/trace/events.c \
 	src/api/ops/trace/export.c \
+	src/api/ops/trace/merge.c \
+	src/api/ops/trace/merge.h \
 	src/api/ops/trace/output.c \
 	src/api/ops/trace/output.h \
 	src/api/ops/trace/report-parts.c \
