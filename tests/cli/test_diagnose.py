@@ -93,6 +93,33 @@ def slow_clock(frames):
     frames.at().event("cpu_frequency", state=1_000_000, cpu_id=0)
 
 
+def poll(frames, timeouts=8, where="ep_poll", asks_late=False):
+    """render waits 5 ms at a time while the other works."""
+    def ask():
+        frames.at().waking(OTHER, 1).wakeup(OTHER, 1)
+        frames.at(1).switch(0, OTHER)
+
+    for turn in range(timeouts + 1):
+        if turn == (timeouts if asks_late else 0):
+            ask()
+        frames.spend(0.01)
+        frames.at().switch(RENDER, 0, SLEEPING)
+        frames.at(tid=RENDER).stack("schedule", where)
+        frames.spend(40 / timeouts if turn < timeouts else 1)
+        if turn < timeouts:
+            frames.timer("hrtimer_wakeup", RENDER)
+        else:
+            frames.at(1).waking(RENDER).wakeup(RENDER).switch(OTHER, 0)
+        frames.spend(0.001)
+        frames.at().switch(0, RENDER)
+
+
+def many_sleeps(frames):
+    for _ in range(20):
+        frames.sleep(0.8, late=1.2)
+        frames.spend(0.01)
+
+
 CASES = {
     "own work": (lambda f: f.spend(40), "computing", "render"),
     "another's work": (lambda f: f.ask(lambda: f.spend(40)), "computing", "other"),
@@ -157,6 +184,26 @@ def test_what_every_frame_does_is_not_the_cause(diagnose):
     dat = Frames().run({5: lambda frames: frames.spend(15)}, usual=lambda frames: frames.sleep(50))
     assert groups(diagnose(dat, "--section", "frame", "--over", "60ms")) == [
         ("computing", "render", 1)]
+
+
+@pytest.mark.parametrize("options, cause, culprit", [
+    ({}, "computing", "other"), ({"timeouts": 1}, "sleeping", "render"),
+    ({"asks_late": True}, "sleeping", "render"), ({"where": "do_nanosleep"}, "sleeping", "render")])
+def test_timeouts_that_are_retried_wait_for_who_answers(diagnose, options, cause, culprit):
+    dat = Frames().run({5: lambda frames: poll(frames, **options)})
+    assert groups(diagnose(dat, "--section", "frame")) == [(cause, culprit, 1)]
+
+
+def test_the_lateness_of_many_sleeps_follows_from_them(diagnose):
+    assert groups(diagnose(Frames().run({5: many_sleeps}))) == [("sleeping", "render", 1)]
+
+
+def test_a_slow_majority_is_pointed_out_with_the_option_that_explains_it(diagnose):
+    dat = Frames().run({number: CASES["own sleep"][0] for number in range(20) if number % 5 > 1})
+    diagnosis = diagnose(dat)
+    assert not diagnosis["findings"] and "--over 22ms explains" in diagnosis["summary"][1]
+    asked = diagnose(dat, "--section", "frame", "--over", "22ms")
+    assert groups(asked) == [("sleeping", "render", 12)]
 
 
 def test_culprits_of_one_name_stay_apart(diagnose):

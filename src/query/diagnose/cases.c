@@ -140,6 +140,11 @@ static void follow_consequences(const struct comparison *comparison, const GArra
 		extra[TR_CAUSE_RECLAIM] += extra[TR_CAUSE_PAGE_FAULTS];
 		extra[TR_CAUSE_PAGE_FAULTS] = 0;
 	}
+	/* Each of many short sleeps ends a little late. */
+	if (extra[TR_CAUSE_SLEEPING] > MAX(extra[TR_CAUSE_LATE_TIMER], 0) / 3) {
+		extra[TR_CAUSE_SLEEPING] += MAX(extra[TR_CAUSE_LATE_TIMER], 0);
+		extra[TR_CAUSE_LATE_TIMER] = 0;
+	}
 	if (work <= (double)normal[TR_CAUSE_COMPUTING])
 		return;
 

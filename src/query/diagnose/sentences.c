@@ -181,7 +181,13 @@ static bool are_namesakes(const tr_index *index, const struct tr_case *a, const 
 		       tr_index_get_actor(index, b->culprit)->name;
 }
 
-/* Of many groups, those whose culprits have one name are told together. */
+static bool was_started_for(const tr_index *index, const struct tr_case *item)
+{
+	return !(item->culprit & TR_DEVICE) &&
+	       tr_index_get_actor(index, item->culprit)->first_ns > item->from_ns;
+}
+
+/* Culprits of one name are told together if they are many, or if each case starts its own. */
 static void tell_groups(tr_diagnosis *diagnosis, GString *text, const struct tr_finding *finding)
 {
 	const struct tr_case_group *groups = (const void *)finding->groups->data;
@@ -191,10 +197,12 @@ static void tell_groups(tr_diagnosis *diagnosis, GString *text, const struct tr_
 	for (unsigned int i = 0; i < count && told < MAX_GROUPS_TOLD; i++) {
 		struct tr_case_group sum = groups[i];
 		unsigned int namesakes = 1;
+		bool joins =
+			count > MAX_GROUPS_TOLD || was_started_for(diagnosis->index, sum.typical);
 
 		if (is_told[i])
 			continue;
-		for (unsigned int n = i + 1; count > MAX_GROUPS_TOLD && n < count; n++) {
+		for (unsigned int n = i + 1; joins && n < count; n++) {
 			if (!are_namesakes(diagnosis->index, sum.typical, groups[n].typical))
 				continue;
 			is_told[n] = true;
@@ -245,6 +253,29 @@ static void tell_checked(tr_diagnosis *diagnosis, GString *text)
 	}
 }
 
+/* Where most runs are slow they are no outliers, and only the user knows whether they should be. */
+static void tell_slow_majority(tr_diagnosis *diagnosis, GString *text)
+{
+	for (unsigned int i = 0; i < diagnosis->subjects->len; i++) {
+		const struct tr_subject *subject = diagnosis->subjects->pdata[i];
+		int64_t quick_ns = (int64_t)tr_histogram_percentile(&subject->durations, 150);
+
+		if (!tr_subject_is_section(subject) ||
+		    subject->durations.count < 4 * TR_MIN_SPANS || subject->p50_ns / 4 < quick_ns ||
+		    subject->p50_ns - quick_ns < TR_NOTICEABLE_NS)
+			continue;
+		say(text, "But half of the ");
+		say_subject(text, diagnosis->index, subject);
+		say(text,
+		    " took %s or more, and the quickest %s; --over %" G_GINT64_FORMAT
+		    "ms explains the difference",
+		    tr_duration_text(subject->p50_ns).s, tr_duration_text(quick_ns).s,
+		    subject->p50_ns / 2 / TR_MS);
+		end_sentence(text, diagnosis->summary);
+		return;
+	}
+}
+
 static char *advice_new(const tr_index *index, const struct tr_case *item)
 {
 	if (item->cause == TR_CAUSE_PREEMPTED && tr_index_get_actor(index, item->culprit)->owner)
@@ -287,5 +318,7 @@ void tr_diagnosis_tell(tr_diagnosis *diagnosis)
 		say(text, "Nothing stands out");
 	if (text->len)
 		end_sentence(text, diagnosis->summary);
+	if (!count)
+		tell_slow_majority(diagnosis, text);
 	tell_checked(diagnosis, text);
 }

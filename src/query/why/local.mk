@@ -9,6 +9,8 @@ libtracerec_a_SOURCES += \
 	src/query/why/markers.h \
 	src/query/why/path.c \
 	src/query/why/path.h \
+	src/query/why/retries.c \
+	src/query/why/retries.h \
 	src/query/why/summary.c \
 	src/query/why/summary.h \
 	src/query/why/tally.c \

@@ -3,6 +3,7 @@
 
 #include "index/moments.h"
 #include "query/why/causes.h"
+#include "query/why/retries.h"
 
 #include <stdlib.h>
 
@@ -385,6 +386,7 @@ static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns
 {
 	const struct tr_lane *lane = &tr_path_get_actor(walk->path, node->actor)->lane;
 	tr_lane_reader *reader = walk->path->reader;
+	struct tr_retries retries = { 0 };
 
 	count_samples(walk->path->index, node, from_ns, to_ns);
 	for (uint64_t i = tr_lane_find(reader, lane, from_ns);
@@ -392,14 +394,17 @@ static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns
 		struct tr_interval interval = tr_lane_get(reader, lane, i);
 		int64_t start_ns = MAX(interval.start_ns, from_ns);
 		int64_t end_ns = MIN(interval.end_ns, to_ns);
+		const struct tr_interval *last_try = NULL;
 
 		if (start_ns >= to_ns)
 			break;
 		if (++walk->visits % CHECK_EVERY == 0 && !tr_wait_check(walk->wait, &walk->error))
 			return;
 		walk_unknown(walk, node, from_ns, start_ns);
+		if (interval.activity == TR_ACTIVITY_SLEEPING)
+			last_try = tr_retries_get_last(&retries, walk->path, node->actor, i, to_ns);
 		if (end_ns > start_ns)
-			walk_interval(walk, node, &interval, start_ns, end_ns);
+			walk_interval(walk, node, last_try ?: &interval, start_ns, end_ns);
 		from_ns = end_ns;
 	}
 	walk_unknown(walk, node, from_ns, to_ns);
