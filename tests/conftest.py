@@ -10,6 +10,7 @@ from boards import fixtures
 from boards.fixtures import *  # noqa: F401,F403
 from support.boards import *  # noqa: F401,F403
 from support.needs import need_program
+from support.network import *  # noqa: F401,F403
 from support.program import BUILD, ROOT, SHARED, Tracerec
 
 

@@ -30,7 +30,11 @@ setpriv --pdeathsig KILL flock --no-fork users \
 	sh -c '[ ! -e keep ] && [ "$PPID" = "$1" ] && rm -f ports && kill -KILL "$1" && exec sleep 10' \
 	watcher $$ 3>&- &
 
+# The last network device becomes eth0. The other, eth1, leads to a hub, to which the monitor can
+# connect another board.
 exec "$@" -name "$board" -M virt -smp 2 -nodefaults -display none \
 	-kernel image/kernel -initrd image/initrd -append "$options" \
+	-netdev hubport,id=spare,hubid=0 \
+	-device virtio-net-device,netdev=spare,mac=52:54:00:00:00:01 \
 	-netdev "$network" -device virtio-net-device,netdev=net \
 	-serial file:console.log -monitor unix:monitor.sock,server=on,wait=off -pidfile qemu.pid
