@@ -239,6 +239,19 @@ static bool settle_by_histogram(struct search *search, const tr_spool *spool)
 	return true;
 }
 
+/* A recorder beside this one may have brought the whole file. */
+static bool settle_by_copy(struct search *search, const struct tr_draft *draft)
+{
+	g_autofree char *text = tr_draft_read(draft, "kallsyms", NULL);
+	g_autoptr(GArray) symbols = parse(text);
+
+	if (!symbols->len)
+		return false;
+	search->shift = WIDE_SHIFT;
+	settle(search, symbols, false);
+	return true;
+}
+
 static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const char *strings,
 			    tr_session *session, GError **error)
 {
@@ -248,7 +261,7 @@ static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const
 
 	if (!wanted || !wanted->len)
 		return wanted;
-	if (settle_by_histogram(&search, spool))
+	if (settle_by_histogram(&search, spool) || settle_by_copy(&search, draft))
 		return write_file(draft, "work/symbols", table->str, error);
 
 	tr_notify(draft->observer, TR_NOTICE_INFO, "looking up %u of the kernel's addresses",
