@@ -20,6 +20,7 @@ static const struct known known_fields[] = {
 	{ "", "write_into_file", 8, TR_PFC_WORD },
 	{ "", "file_write_period_ms", 9, TR_PFC_WORD },
 	{ "", "deferred_start", 12, TR_PFC_WORD },
+	{ "", "flush_timeout_ms", 14, TR_PFC_WORD },
 	{ "", "trigger_config", 17, TR_PFC_MESSAGE },
 	{ "", "output_path", 29, TR_PFC_STRING },
 	{ "buffers", "size_kb", 1, TR_PFC_WORD },

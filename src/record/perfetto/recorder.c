@@ -11,6 +11,8 @@
 
 #define MAX_SENT_BYTES 100000 /* the service takes 128 KiB, and a command's argument no more */
 #define SERVICE_BUFFER_KB 16384
+/* On a busy board, Perfetto's 5 s lose the end of the trace. */
+#define FLUSH_TIMEOUT_MS 20000
 #define WRITE_PERIOD_MS 1000
 #define BACKSTOP_MS 300000
 #define NS_PER_MS 1000000
@@ -84,6 +86,7 @@ static tr_pfc_node *default_config_new(const struct tr_facts *facts)
 			  CLAMP(facts->available_bytes / 8 / 4096 * 4, 1024, SERVICE_BUFFER_KB));
 	tr_pfc_add_value(config, "write_into_file", TR_PFC_WORD, "true");
 	tr_pfc_set_number(config, "file_write_period_ms", WRITE_PERIOD_MS);
+	tr_pfc_set_number(config, "flush_timeout_ms", FLUSH_TIMEOUT_MS);
 	processes = tr_pfc_add(add_source(config, "linux.process_stats"), "process_stats_config");
 	tr_pfc_add_value(processes, "scan_all_processes_on_start", TR_PFC_WORD, "true");
 	tr_pfc_add_value(processes, "record_thread_names", TR_PFC_WORD, "true");
