@@ -119,7 +119,6 @@ bool tr_recording_publish(const char *staging, const char *path, tr_manifest *ma
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *manifest_path = g_build_filename(staging, "manifest.json", NULL);
 	g_autofree char *sums_path = g_build_filename(staging, "SHA256SUMS", NULL);
-	g_autofree char *work = g_build_filename(path, "work", NULL);
 	g_autoptr(json_object) document = NULL;
 	GPtrArray *files = tr_manifest_reset_files(manifest);
 	g_autofree char *sums = NULL;
@@ -141,6 +140,13 @@ bool tr_recording_publish(const char *staging, const char *path, tr_manifest *ma
 		unlink(manifest_path);
 		return false;
 	}
+	return tr_recording_complete(path, error);
+}
+
+bool tr_recording_complete(const char *path, GError **error)
+{
+	g_autofree char *work = g_build_filename(path, "work", NULL);
+
 	if (!tr_sync_parent(path, error))
 		return false;
 	tr_remove_tree(work, NULL);

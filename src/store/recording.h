@@ -18,6 +18,8 @@ char *tr_recording_default_path_new(const char *board, const char *id);
  */
 bool tr_recording_publish(const char *staging, const char *path, tr_manifest *manifest,
 			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* The part of publishing that follows the rename. It may be done again. */
+bool tr_recording_complete(const char *path, GError **error) TR_MUST_CHECK;
 
 /* Whether a path inside a recording is one that publishing writes. */
 bool tr_recording_is_own_file(const char *relative);

@@ -50,6 +50,16 @@ def test_an_inventory_name_finds_its_recordings_in_any_letter_case(tracerec, dea
     assert [manifest["events"] for manifest in recover(tracerec, "imx8", 0)["recordings"]] == [1]
 
 
+def test_a_recording_that_was_published_just_before_a_crash_is_not_made_again(tracerec, dead):
+    interrupt(tracerec, dead, 1, fetched=True)
+    [journal] = tracerec.cwd.glob("state/tracerec/jobs/*.json")
+    text = journal.read_text()
+    first = recover(tracerec, dead, 0)["recordings"]
+    journal.write_text(text)
+    assert recover(tracerec, dead, 0)["recordings"] == first
+    assert not journal.exists() and [path.name for path in tracerec.cwd.glob("out*")] == ["out1"]
+
+
 def test_an_account_in_another_letter_case_is_another_board(tracerec, dead):
     interrupt(tracerec, f"Pat@{dead}", 1, fetched=True)
     assert recover(tracerec, f"pat@{dead}", 0)["recordings"] == []

@@ -128,6 +128,26 @@ static char *choose_folder(const tr_journal *journal, const char *output)
 	return g_strdup_printf("%s-%s", meant, journal->id);
 }
 
+/* The host may have failed just after the recording got its name. */
+static bool finish_if_published(tr_journal *journal, json_object *result)
+{
+	const char *folder = journal->manifest->folder;
+	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(folder, NULL);
+	g_autoptr(GError) error = NULL;
+
+	if (!manifest || g_strcmp0(manifest->id, journal->id))
+		return false;
+
+	if (tr_recording_complete(folder, &error)) {
+		tr_string_replace(&manifest->folder, folder);
+		tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
+		tr_journal_remove(journal);
+	} else {
+		note_failure(result, journal, error, true);
+	}
+	return true;
+}
+
 /* One recording that cannot be finished must not hold up the others. */
 static void recover_one(struct tr_delivery *delivery, tr_session *session, const char *output,
 			json_object *result)
@@ -135,6 +155,9 @@ static void recover_one(struct tr_delivery *delivery, tr_session *session, const
 	tr_journal *journal = delivery->journal;
 	g_autofree char *folder = choose_folder(journal, output);
 	g_autoptr(GError) error = NULL;
+
+	if (finish_if_published(journal, result))
+		return;
 
 	if (tr_journal_redirect(journal, folder, &error) &&
 	    (!session || empty_board(delivery, session, &error)))
