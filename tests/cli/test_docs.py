@@ -15,6 +15,8 @@ from support.dat import BLOCKED, Dat
 from support.program import PROGRAM, ROOT, validate
 
 PAGES = examples.pages()
+OF_OTHER_TOOLS = {"--sample-cpu", "--call-graph", "--switch-events", "--freq", "--date",
+                  "--ts-offset"}
 NEED_NO_BOARD = {"report", "events", "why", "sql", "export", "compare", "recipes", "board list"}
 
 
@@ -38,16 +40,80 @@ def has_option(command, word):
         examples.help_of(command), re.M)
 
 
-@pytest.mark.parametrize("name", PAGES)
+def example_lines(text):
+    return examples.shell_lines(text) + re.findall(r"`(tracerec [a-z][^`]*)`", text)
+
+
+def pages_with(find):
+    return pytest.mark.parametrize("name", [name for name in PAGES if find(PAGES[name])])
+
+
+@pages_with(example_lines)
 def test_examples_name_commands_options_and_recipes_that_exist(name):
-    in_prose = re.findall(r"`(tracerec [a-z][^`]*)`", PAGES[name])
-    for line in examples.shell_lines(PAGES[name]) + in_prose:
+    for line in example_lines(PAGES[name]):
         for command, words in calls(line):
             assert command, line
             for word, value in zip(words, words[1:] + [""]):
                 assert not re.match(r"--?[a-z]", word) or has_option(command, word), line
                 if word in ("-r", "--recipe") and not value.isupper():
                     assert (ROOT / "recipes" / f"{value}.json").exists(), line
+
+
+def links(text):
+    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text)
+
+
+def anchors(path):
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", path.read_text(), re.M)}
+
+
+@pages_with(links)
+def test_links_lead_somewhere(name):
+    for target, anchor in links(PAGES[name]):
+        path = (ROOT / name).parent / target if target else ROOT / name
+        assert path.exists() and (not anchor or anchor in anchors(path)), f"{target}#{anchor}"
+
+
+def project_paths(text):
+    folders = "src|tests|scripts|schemas|recipes|docs"
+    found = re.findall(rf"(?<![\w/.-])(?:{folders})/[\w/.*-]*[\w*]", text)
+    return [path for path in found if not re.search(r"[A-Z]{3}", path)]
+
+
+@pages_with(project_paths)
+def test_named_files_exist(name):
+    assert [path for path in project_paths(PAGES[name]) if not list(ROOT.glob(path))] == []
+
+
+def named_options(text):
+    """Those that stand alone as code in Markdown, or in bold in a manual."""
+    return re.findall(r"(?:^|[ (|])[`*](--[a-z][a-z-]*)", text, re.M)
+
+
+@pages_with(named_options)
+def test_named_options_exist(name):
+    """Ours, or those of the project's own scripts and of the tracers that they call."""
+    known = "".join(map(examples.help_of, ["", *examples.commands()])) + "".join(
+        path.read_text() for pattern in ("tests/*/*.py", "tests/compare-outputs", "src/**/*.sh")
+        for path in ROOT.glob(pattern) if not path.name.startswith("test_"))
+    assert [option for option in set(named_options(PAGES[name])) - OF_OTHER_TOOLS
+            if not re.search(rf"({option}|{option.replace('--no-', '--')})(?![\w-])", known)] == []
+
+
+def named_manuals(text):
+    return re.findall(r"\*(tracerec[\w-]*)\*\((\d)\)", text)
+
+
+@pages_with(named_manuals)
+def test_named_manuals_exist(name):
+    for manual, section in named_manuals(PAGES[name]):
+        assert f"man/{manual}.{section}.scd" in PAGES
+
+
+def test_each_page_has_something_that_is_checked():
+    finders = example_lines, links, project_paths, named_options, named_manuals
+    assert [name for name, text in PAGES.items() if not any(find(text) for find in finders)] == []
 
 
 @pytest.fixture(scope="module")
