@@ -1,0 +1,14 @@
+"""A seeded part of the sweep (docs/faults.md)."""
+
+import random
+
+import pytest
+
+from faults.sweep import Sweep
+
+
+@pytest.mark.parametrize("scenario, count", [("tracefs", 5), ("recover", 2), ("index", 4)])
+def test_some_steps_fail(arm64, scenario, count):
+    sweep = Sweep([arm64])
+    cases = random.Random(1).sample(sweep.cases(scenario), count)
+    assert {sweep.play(scenario, *case)[0] for case in cases} != {"missed"}

@@ -1,0 +1,215 @@
+"""What the sweep strikes. Each scenario prepares, runs one command under a fault, and judges."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from support.program import ROOT, Tracerec
+
+DEADLINE_S = 150
+SWITCHES = ["--events", "sched_switch,sched_wakeup"]
+BRIEFLY = ["--duration", "300ms", "--link-timeout", "20s"]
+# What a failure must name: the full disk, or the link.
+CAUSES = {"fail": r"No space left",
+          "cut": r"link|connection|closed|reset|cannot connect|start SSH"}
+
+
+class Scenario:
+    """One case. All that the host writes is in its folder."""
+
+    uses_link = True
+    addons = ()
+
+    def __init__(self, boards, folder):
+        self.boards, self.folder = boards, Path(folder)
+        self.tracerec = Tracerec(folder)
+        self.tracerec.env.update(
+            XDG_STATE_HOME=str(self.folder / "state"), XDG_CACHE_HOME=str(self.folder / "cache"),
+            TMPDIR=str(self.folder / "tmp"))
+        (self.folder / "tmp").mkdir()
+        self.out = self.folder / "disk" / "out"
+        self.out.parent.mkdir()
+        self.said = ""
+        for board in boards:
+            self.run("board", "add", self.name_of(board), f"root@127.0.0.1:{board.port}", "--key",
+                     board.key, "--ignore-host-key", "--tags", "swept", status=0)
+
+    @staticmethod
+    def name_of(board):
+        return board.name.removeprefix("qemu-")
+
+    def run(self, *args, status=None, env=None):
+        try:
+            done = self.tracerec(*args, status=status, env=env, timeout=DEADLINE_S)
+        except subprocess.TimeoutExpired:
+            raise AssertionError(f"{args[0]} did not end in time") from None
+        self.said += f"$ {' '.join(map(str, args[:2]))}: {done.returncode}\n{done.stderr}"
+        return done
+
+    def prepare(self):
+        pass
+
+    def check_exit(self, done, fault):
+        kind = fault.split("-")[0]
+        if done.returncode and not (kind == "kill" and done.returncode == -signal.SIGKILL):
+            assert done.returncode in (1, 3, 4), f"exit {done.returncode}"
+            assert kind == "kill" or re.search(CAUSES[kind], done.stderr + done.stdout), (
+                "the cause is not named")
+
+    def await_boards(self, before, unless=lambda line: False):
+        deadline = time.monotonic() + DEADLINE_S / 2
+        for board, state in zip(self.boards, before):
+            while (now := [line for line in board.state() if not unless(line)]) != state:
+                assert time.monotonic() < deadline, f"the board differs: {set(now) ^ set(state)}"
+                time.sleep(0.3)
+
+    def finish(self, before):
+        """The board must restore itself unasked. Then a user does what the messages say."""
+        self.await_boards(before, unless=lambda line: "/tracerec-job-" in line)
+        for board in self.boards:
+            if list(self.folder.glob("state/tracerec/jobs/*.json")):
+                assert self.run("recover", "-b", self.name_of(board)).returncode in (0, 4)
+            if "board clean" in self.said:
+                self.run("board", "clean", self.name_of(board), status=0)
+        self.await_boards(before)
+        assert not list(self.folder.glob("state/tracerec/jobs/*.json")), "a journal is left"
+        left = {*os.listdir(self.out.parent), *os.listdir(self.folder / "tmp")} - {"out"}
+        assert not left, f"left on the host: {left}"
+
+    def outcome(self):
+        if not self.out.exists():
+            return "none"
+        self.run("verify", self.out, status=0)
+        return json.loads((self.out / "manifest.json").read_text())["status"]
+
+
+class Record(Scenario):
+    options = SWITCHES
+
+    def strike(self, env):
+        return self.run("record", "-b", "arm64", *self.options, *BRIEFLY, "-o", self.out, env=env)
+
+    def judge(self, done, fault, before):
+        self.check_exit(done, fault)
+        assert done.returncode or self.out.exists(), "exit 0 without a recording"
+        began = re.search(r"^record \.\.\.", done.stderr, re.M)
+        self.finish(before)
+        outcome = self.outcome()
+        assert outcome != "none" or not began, "the data is lost"
+        return outcome
+
+
+def recording(*options, addons=()):
+    return type("Recording", (Record,), {"options": options, "addons": addons})
+
+
+class Detach(Record):
+    def strike(self, env):
+        """The process that stays behind meets the fault, and `stop` reports it."""
+        started = self.run("record", "-b", "arm64", *SWITCHES, "--detach", "-o", self.out, env=env)
+        if started.returncode:
+            return started
+        self.run("mark", started.stdout.strip(), "here")
+        stopped = self.run("stop", started.stdout.strip())
+        stopped.stderr = f"record ...\n{stopped.stderr}"
+        return stopped
+
+
+class Recover(Record):
+    def prepare(self):
+        with self.tracerec.start("record", "-b", "arm64", *SWITCHES, "-d", "0", "-o",
+                                 self.out) as host:
+            assert any(line.startswith("record ") for line in host.stderr)
+            self.interrupt(host)
+
+    def interrupt(self, host):
+        host.kill()
+        self.boards[0].sh("until grep -qx restored /tmp/tracerec-job-*/notes; do sleep 0.1; done")
+
+    def strike(self, env):
+        done = self.run("recover", "-b", "arm64", env=env)
+        done.stderr = f"record ...\n{done.stderr}"
+        return done
+
+
+class Clean(Recover):
+    """The job was killed with its host, so its instance still traces."""
+
+    def interrupt(self, host):
+        host.send_signal(signal.SIGSTOP)
+        self.boards[0].sh("""job=$(sed -n 's/^job //p' /tmp/tracerec-job-*/notes)
+            kill -KILL $(sed -n 's/^PPid:.//p' /proc/$job/status) $job""")
+        host.kill()
+
+    def strike(self, env):
+        return self.run("board", "clean", "arm64", env=env)
+
+    def judge(self, done, fault, before):
+        self.check_exit(done, fault)
+        if done.returncode:
+            self.run("board", "clean", "arm64", status=0)
+        self.finish(before)
+        return self.outcome()
+
+
+class Index(Scenario):
+    uses_link = False
+    why = "why", ROOT / "tests" / "data" / "dat" / "sched-irq.dat", "--json"
+
+    def prepare(self):
+        self.expected = self.run(*self.why, status=0).stdout
+        self.tracerec.env["TRACEREC_INDEX_CACHE_SIZE"] = "100M"
+
+    def strike(self, env):
+        return self.run(*self.why, env=env)
+
+    def judge(self, done, fault, before):
+        self.check_exit(done, fault)
+        assert done.returncode or done.stdout == self.expected, "the answer differs"
+        assert self.run(*self.why, status=0).stdout == self.expected, "the next answer differs"
+        assert len(list(self.folder.glob("cache/tracerec/index/*"))) == 1, "the cache is not tidy"
+        return "none" if done.returncode else "complete"
+
+
+class LabRun(Scenario):
+    def prepare(self):
+        (self.folder / "plan.json").write_text(json.dumps({
+            "boards": ["arm64"], "retry_delay": "100ms", "budgets": ["no loss"],
+            "jobs": [{"name": "idle", "events": ["sched_switch"], "duration": "300ms"}]}))
+        self.command = "lab", "run", "plan.json", "-o", self.out, "--run", "night"
+
+    def strike(self, env):
+        return self.run(*self.command, env=env)
+
+    def judge(self, done, fault, before):
+        self.check_exit(done, fault)
+        self.await_boards(before, unless=lambda line: "/tracerec-job-" in line)
+        if done.returncode:
+            self.run(*self.command, status=0)
+        run = self.out / "night"
+        self.run("verify", run / "jobs" / "arm64" / "idle" / "1", status=0)
+        assert json.loads((run / "summary.json").read_text())["status"] == "pass"
+        for name in "index.html", "junit.xml", "summary.md":
+            assert (run / name).stat().st_size, f"{name} is empty"
+        self.await_boards(before)
+        return "recovered" if done.returncode else "complete"
+
+
+SCENARIOS = {
+    "tracefs": Record,
+    "trace-cmd": recording("--tool", "trace-cmd", *SWITCHES),
+    "lttng": recording("--tool", "lttng", *SWITCHES, addons=["lttng"]),
+    "perfetto": recording("--tool", "perfetto", *SWITCHES, addons=["perfetto"]),
+    "perf": recording("--frequency", "199"),
+    "together": recording(*SWITCHES, "--frequency", "199", "--kernel-log"),
+    "probes": recording("--probe", "vfs_read"),
+    "detach": Detach,
+    "recover": Recover,
+    "clean": Clean,
+    "index": Index,
+    "lab": LabRun,
+}
