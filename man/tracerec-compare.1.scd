@@ -31,6 +31,9 @@ is unknown. A large change that is not certain is listed, and does not fail.
 	Only threads, handlers, calls, functions or locks of this name. May be
 	repeated.
 
+*--board* _NAME_
+	Of recordings of several boards, compare only this one.
+
 *--define-section* _DEFINITION_
 	Measure a section of your own; see *tracerec-report*(1).
 

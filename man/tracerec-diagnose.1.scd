@@ -35,6 +35,10 @@ to try. A healthy trace gets "Nothing stands out", with what was checked.
 	Where to write the web page, which opens on the findings, or to write none.
 	Without *--json* the default is _NAME.diagnosis.html_ in the current folder.
 
+*--board* _NAME_
+	With a _TRACE_ of several boards, look for slow cases only on this one. Their
+	waits are still followed to the others.
+
 *--partial*
 	Use what is intact of a damaged trace.
 

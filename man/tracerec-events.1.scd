@@ -67,6 +67,9 @@ met.
 	In text, show the events of a function graph as indented calls, with the
 	duration and the function's name at each return.
 
+*--board* _NAME_
+	Of several boards, list only this one's events.
+
 *--partial*
 	Pass over the damaged parts of a trace, and say so, instead of failing.
 

@@ -34,6 +34,9 @@ inside such a slice mean nothing. The result counts these switches as *added_swi
 *--compress*
 	Deflate the packets of a Perfetto trace, which takes longer.
 
+*--board* _NAME_
+	Of several boards, export only this one.
+
 *--define-section* _DEFINITION_
 	Measure a section of your own; see *tracerec-report*(1).
 

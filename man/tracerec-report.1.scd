@@ -65,6 +65,9 @@ They count in every table, but the *Worst* lines leave them out.
 	the calls of a function graph by their own nanoseconds, and the others by
 	their number.
 
+*--board* _NAME_
+	Of several boards, report only on this one.
+
 *--define-section* '_NAME_ from _BEGIN_ to _END_ [by _KEY_]'
 	Measure the time from each _BEGIN_ to the next _END_ that has the same _KEY_, as
 	a section. Each is an event with up to 4 conditions _FIELD_=_VALUE_, or the word

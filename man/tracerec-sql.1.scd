@@ -48,6 +48,9 @@ trace, and loss is reported on standard error.
 *--timeout* _TIME_
 	Give up after this long, with exit status 4.
 
+*--board* _NAME_
+	Of several boards, read only this one.
+
 *--define-section* _DEFINITION_
 	Measure a section of your own; see *tracerec-report*(1).
 

@@ -41,6 +41,10 @@ The path follows wakeups, not locks. A thread that spins on a lock counts as run
 	Explain the longest stretch from one trace marker to the other. Without
 	*--to-marker* it ends at the same text again, or at the end of a section.
 
+*--board* _NAME_
+	Of several boards, the one that has the thread. Its waits are still followed
+	to the others.
+
 *--define-section* _DEFINITION_
 	Measure a section of your own; see *tracerec-report*(1).
 

@@ -2,6 +2,7 @@
 /* Hands each event to the part that tracks it, and ends what a gap interrupts. */
 #include "analysis/tracker-private.h"
 
+#include "trace/machines.h"
 #include "trace/user-loss.h"
 
 struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *sink)
@@ -304,6 +305,9 @@ static bool all_go_on(const struct tr_tracker *tracker, struct tr_cursor *cursor
 bool tr_tracker_run(struct tr_tracker *tracker, struct tr_cursor *cursor, GError **error)
 {
 	struct tr_batch batch;
+
+	if (!tr_trace_check_one_machine(tracker->trace, error))
+		return false;
 
 	tr_cursor_show_progress(cursor);
 	for (;;) {

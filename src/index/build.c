@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The one pass that writes an index. */
+/* The one pass over each machine that writes an index. */
 #include "index/build.h"
 
 #include "index/moments.h"
+#include "index/packets.h"
 #include "index/sched.h"
 #include "index/spans.h"
+#include "trace/machines.h"
 #include "trace/user-loss.h"
 
 #define MAX_MARKER_BYTES 256
@@ -25,7 +27,8 @@ struct builder {
 	struct tr_sched_lanes *sched;
 	struct tr_span_writer spans;
 	tr_sequence_writer *markers;
-	GHashTable *rows; /* struct row_writer, by its key */
+	tr_packet_writer *packets; /* NULL if there is one machine */
+	GHashTable *rows;	   /* struct row_writer, by its key */
 	GArray *gaps;
 	uint64_t sched_kinds, row_kinds;
 	struct tr_index_layout layout;
@@ -41,7 +44,7 @@ static struct row_writer *get_row(struct builder *builder, const struct tr_span 
 
 	if (span->track) {
 		wanted.row.place = TR_ON_TRACK;
-		wanted.row.owner = span->track->index;
+		wanted.row.owner = tr_names_add_track(&builder->names, span->track);
 	} else if (!tr_span_is_of_cpu(span)) {
 		wanted.row.place = TR_ON_THREAD;
 		wanted.row.owner = tr_names_add_thread(&builder->names, span->thread);
@@ -138,6 +141,8 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 		on_marker(builder, event, thread);
 	else if (event->kind == TR_EVENT_GAP)
 		on_gap(builder, event);
+	else if (builder->packets && event->kind == TR_EVENT_OTHER)
+		tr_packet_writer_add(builder->packets, cursor, event, thread);
 }
 
 static bool on_batch(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
@@ -203,8 +208,7 @@ static void finish_facts(struct builder *builder)
 	layout->cpu_events.offset =
 		tr_index_write_structs(file, facts->cpu_events + TR_NO_CPU,
 				       layout->cpu_events.count * sizeof(struct tr_cpu_events));
-	tr_names_finish(&builder->names, layout);
-	tr_index_write_structs(file, layout, sizeof(*layout));
+	tr_names_finish_machine(&builder->names, layout);
 }
 
 static bool run(struct builder *builder, struct tr_cursor *cursor, GError **error)
@@ -229,6 +233,7 @@ static bool run(struct builder *builder, struct tr_cursor *cursor, GError **erro
 	tr_sched_lanes_finish(builder->sched, &builder->layout);
 	finish_rows(builder);
 	builder->layout.markers = tr_sequence_finish(&builder->markers);
+	builder->layout.packets = tr_packet_writer_finish(builder->packets);
 	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
 		builder->layout.spans[kind] = tr_sequence_finish(&builder->spans.kinds[kind]);
 	if (was_read)
@@ -236,15 +241,14 @@ static bool run(struct builder *builder, struct tr_cursor *cursor, GError **erro
 	return was_read;
 }
 
-bool tr_index_build(struct tr_trace *trace, tr_index_writer *file, const struct tr_wait *wait,
-		    GError **error)
+static bool add_machine(struct builder *builder, struct tr_trace *whole, unsigned int machine,
+			const struct tr_wait *wait, GError **error)
 {
+	struct tr_trace *trace = tr_trace_get_machine(whole, machine);
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, wait, error);
 	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, NULL);
 	g_autoptr(GHashTable) rows = g_hash_table_new_full(hash_row, g_int64_equal, g_free, NULL);
 	g_autoptr(GArray) gaps = g_array_new(false, false, sizeof(struct tr_index_gap));
-	g_autofree struct builder *builder = g_new0(struct builder, 1);
-	bool was_read;
 
 	if (!cursor)
 		return false;
@@ -252,8 +256,30 @@ bool tr_index_build(struct tr_trace *trace, tr_index_writer *file, const struct 
 	builder->tracker = tracker;
 	builder->rows = rows;
 	builder->gaps = gaps;
-	tr_names_init(&builder->names, trace, file);
-	was_read = run(builder, cursor, error);
+	builder->spans = (struct tr_span_writer){ 0 };
+	builder->layout = (struct tr_index_layout){ 0 };
+	builder->packets = trace == whole ? NULL : tr_packet_writer_new(&builder->names);
+	tr_names_start_machine(&builder->names, trace, machine);
+	return run(builder, cursor, error);
+}
+
+bool tr_index_build(struct tr_trace *trace, tr_index_writer *file, const struct tr_wait *wait,
+		    GError **error)
+{
+	unsigned int count = tr_trace_count_machines(trace);
+	g_autofree struct tr_index_layout *layouts = g_new(struct tr_index_layout, count);
+	g_autofree struct builder *builder = g_new0(struct builder, 1);
+	bool was_read = true;
+
+	tr_names_init(&builder->names, file);
+	for (unsigned int i = 0; was_read && i < count; i++) {
+		was_read = add_machine(builder, trace, i, wait, error);
+		layouts[i] = builder->layout;
+	}
+	if (was_read) {
+		tr_names_finish(&builder->names, layouts, count);
+		tr_index_write_structs(file, layouts, count * sizeof(*layouts));
+	}
 	tr_names_clear(&builder->names);
 	return was_read;
 }

@@ -11,6 +11,40 @@ const char *tr_index_get_string(const tr_index *index, uint32_t number)
 	return number ? (const char *)index->file + offsets[number] : NULL;
 }
 
+const tr_index *tr_index_of_track(const tr_index *index, uint32_t track)
+{
+	unsigned int machine = index->n_machines - 1;
+
+	while (index->machines[machine]->first_track > track)
+		machine--;
+	return index->machines[machine];
+}
+
+struct tr_loss tr_index_sum_loss(const tr_index *index, const char **partial)
+{
+	struct tr_loss sum = { 0 };
+
+	*partial = tr_trace_get_info(index->whole)->partial;
+	for (unsigned int i = 0; i < index->n_machines; i++) {
+		const tr_index *own = index->machines[i];
+
+		tr_loss_add_board(&sum, own->board, own->facts.loss);
+		*partial = *partial ?: own->facts.partial;
+	}
+	return sum;
+}
+
+const char *tr_index_get_whole_loss(const tr_index *index)
+{
+	const char *worst = "none";
+
+	for (unsigned int i = 0; i < index->n_machines && !g_str_equal(worst, "lost"); i++) {
+		if (!g_str_equal(index->machines[i]->loss_status, "none"))
+			worst = index->machines[i]->loss_status;
+	}
+	return worst;
+}
+
 static size_t count_rows_before(const tr_index *index, enum tr_place place, uint64_t owner)
 {
 	size_t low = 0, high = index->n_rows;

@@ -6,6 +6,9 @@
  *
  * It holds each track twice: as lanes (lane.h), which say what went on at a moment, and as the
  * spans that the tracker delivered (spans.h).
+ *
+ * An index is of one machine. Those of a trace's machines lie in one file and number their actors,
+ * tracks and strings together, so a path of waits can pass from one to another.
  */
 #pragma once
 
@@ -34,7 +37,9 @@ struct tr_actor {
 	enum tr_actor_kind kind;
 	int32_t id; /* a thread id, an interrupt line or a vector; -1 if there is none */
 	int32_t pid;
-	const char *name; /* never NULL; "" for a handler that the trace does not identify */
+	const char *name;  /* never NULL; "" for a handler that the trace does not identify */
+	uint8_t machine;   /* 0 for nobody and the idle task, which all machines share */
+	const char *board; /* NULL for those two, and in a trace of one machine */
 
 	/* The rest is for threads. */
 	enum tr_owner owner;
@@ -68,7 +73,7 @@ struct tr_index_gap {
 };
 
 typedef struct tr_index {
-	struct tr_trace *trace;
+	struct tr_trace *trace;	       /* its machine alone */
 	struct tr_tracker_facts facts; /* as at the end of the pass */
 	int64_t start_ns, end_ns;
 	const char *loss_status;
@@ -83,6 +88,13 @@ typedef struct tr_index {
 	const struct tr_index_gap *gaps; /* by their start */
 	size_t n_actors, n_cpus, n_rows, n_gaps;
 
+	struct tr_trace *whole;
+	const struct tr_index *const *machines; /* of the whole; this is machines[machine] */
+	unsigned int machine, n_machines;
+	const char *board;	 /* NULL if there is one machine */
+	uint32_t first_track;	 /* those before it are other machines' */
+	uint32_t threads_before; /* that the machines before it have */
+
 	/* For the files of this folder, and for tr_lane_reader_new(). */
 	const uint8_t *file;
 	const struct tr_index_layout *layout;
@@ -90,10 +102,13 @@ typedef struct tr_index {
 
 /*
  * From the cache, or else by reading the trace. Holds a reference to the trace. Every string that
- * the index lends lives as long as the index.
+ * the index lends lives as long as the index. A trace of several machines is refused.
  */
 tr_index *tr_index_open(struct tr_trace *trace, const struct tr_wait *wait,
 			GError **error) TR_MUST_CHECK;
+/* For a caller that goes through `machines`: the first machine's, which owns the others. */
+tr_index *tr_index_open_machines(struct tr_trace *trace, const struct tr_wait *wait,
+				 GError **error) TR_MUST_CHECK;
 void tr_index_close(tr_index *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_index, tr_index_close)
 
@@ -101,6 +116,24 @@ static inline const struct tr_actor *tr_index_get_actor(const tr_index *index, u
 {
 	return &index->actors[number];
 }
+
+/* Whether an actor is a thread of the index's own machine. */
+static inline bool tr_index_has_thread(const tr_index *index, const struct tr_actor *actor)
+{
+	return actor->kind == TR_ACTOR_THREAD && actor->machine == index->machine;
+}
+
+/* The index of the machine that has an actor or a track. */
+static inline const tr_index *tr_index_of_actor(const tr_index *index, uint32_t number)
+{
+	return number > TR_IDLE ? index->machines[index->actors[number].machine] : index;
+}
+
+const tr_index *tr_index_of_track(const tr_index *index, uint32_t track);
+/* The sum of all machines'. `partial` is lent, and is why the first that is partial is so. */
+struct tr_loss tr_index_sum_loss(const tr_index *index, const char **partial);
+/* "lost" if any machine lost events, else "unknown" if any cannot tell, else "none". */
+const char *tr_index_get_whole_loss(const tr_index *index);
 
 /* TR_NOBODY for NULL. */
 static inline uint32_t tr_index_find_actor(const tr_index *index, const struct tr_thread *thread)

@@ -32,18 +32,18 @@ struct tr_saved_loss {
 	uint32_t cause;
 };
 
-/* The last struct of the file. */
+/* The file ends with one for each machine. They share `strings`, `actors` and `tracks`. */
 struct tr_index_layout {
 	struct tr_tracker_facts facts;
 	struct tr_loss loss;
-	uint32_t partial;
+	uint32_t partial, first_track;
 	bool knows_context, has_stacks;
 
 	struct tr_table strings; /* the offset of each */
 	struct tr_table actors, threads, thread_actors, tracks, losses;
 	struct tr_table notes; /* of strings */
 	struct tr_table cpus, cpu_events, rows, gaps;
-	struct tr_sequence markers, spans[TR_MAX_TRACK_TYPES];
+	struct tr_sequence markers, packets, spans[TR_MAX_TRACK_TYPES];
 };
 
 /* Leaves room to add and subtract times, whatever a damaged trace holds. */

@@ -15,6 +15,8 @@ libtracerec_a_SOURCES += \
 	src/index/names.c \
 	src/index/names.h \
 	src/index/open.c \
+	src/index/packets.c \
+	src/index/packets.h \
 	src/index/replay.c \
 	src/index/sched.c \
 	src/index/sched.h \

@@ -93,14 +93,14 @@ static uint32_t add_actor(struct tr_names *names, enum tr_actor_kind kind, int32
 		tr_names_add_text(names, name ?: ""),
 	};
 
+	saved.actor.machine = names->machine;
 	g_array_append_val(names->actors, saved);
 	return names->actors->len - 1;
 }
 
-void tr_names_init(struct tr_names *names, struct tr_trace *trace, tr_index_writer *file)
+void tr_names_init(struct tr_names *names, tr_index_writer *file)
 {
 	*names = (struct tr_names){
-		.trace = trace,
 		.file = file,
 		.actors = g_array_new(false, true, sizeof(struct tr_saved_actor)),
 		.threads = g_array_new(false, true, sizeof(uint32_t)),
@@ -113,6 +113,21 @@ void tr_names_init(struct tr_names *names, struct tr_trace *trace, tr_index_writ
 	add_actor(names, TR_ACTOR_NOBODY, -1, NULL);
 	add_actor(names, TR_ACTOR_IDLE, -1, "idle");
 	g_array_append_vals(names->threads, &(uint32_t){ TR_IDLE }, 1);
+}
+
+void tr_names_start_machine(struct tr_names *names, struct tr_trace *trace, unsigned int machine)
+{
+	names->trace = trace;
+	names->machine = machine;
+	names->first_track = names->tracks->len;
+	if (!machine)
+		return;
+
+	g_array_set_size(names->threads, 1);
+	g_hash_table_remove_all(names->keys);
+	memset(names->recent, 0, sizeof(names->recent));
+	names->labels = names->stacks = names->handlers = 0;
+	names->has_stacks = false;
 }
 
 void tr_names_clear(struct tr_names *names)
@@ -268,16 +283,18 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 
 uint32_t tr_names_add_track(struct tr_names *names, const struct tr_track *track)
 {
+	uint32_t number = names->first_track + track->index;
 	struct tr_saved_track *saved;
 
-	if (track->index >= names->tracks->len)
-		g_array_set_size(names->tracks, track->index + 1);
-	saved = &g_array_index(names->tracks, struct tr_saved_track, track->index);
+	if (number >= names->tracks->len)
+		g_array_set_size(names->tracks, number + 1);
+	saved = &g_array_index(names->tracks, struct tr_saved_track, number);
 	if (!saved->name)
 		*saved = (struct tr_saved_track){ *track,
 						  tr_names_add_text(names, track->name ?: ""),
 						  tr_names_add_text(names, track->unit) };
-	return track->index;
+	saved->track.index = number;
+	return number;
 }
 
 static void finish_actor(struct tr_names *names, const struct tr_thread *thread,
@@ -298,7 +315,7 @@ static void finish_actor(struct tr_names *names, const struct tr_thread *thread,
 	actor->last_ns = tr_time_of(MIN(thread->ended_ns ?: UINT64_MAX, facts->last_ns));
 }
 
-void tr_names_finish(struct tr_names *names, struct tr_index_layout *layout)
+void tr_names_finish_machine(struct tr_names *names, struct tr_index_layout *layout)
 {
 	const struct tr_threads *threads = layout->facts.threads;
 	g_autoptr(GArray) table = g_array_new(false, false, sizeof(struct tr_saved_thread));
@@ -317,7 +334,18 @@ void tr_names_finish(struct tr_names *names, struct tr_index_layout *layout)
 	layout->has_stacks = names->has_stacks;
 	layout->threads = tr_table_write(names->file, table);
 	layout->thread_actors = tr_table_write(names->file, names->threads);
-	layout->actors = tr_table_write(names->file, names->actors);
-	layout->tracks = tr_table_write(names->file, names->tracks);
-	layout->strings = tr_table_write(names->file, names->offsets);
+	layout->first_track = names->first_track;
+}
+
+void tr_names_finish(struct tr_names *names, struct tr_index_layout *layouts, size_t count)
+{
+	struct tr_table actors = tr_table_write(names->file, names->actors);
+	struct tr_table tracks = tr_table_write(names->file, names->tracks);
+	struct tr_table strings = tr_table_write(names->file, names->offsets);
+
+	for (size_t i = 0; i < count; i++) {
+		layouts[i].actors = actors;
+		layouts[i].tracks = tracks;
+		layouts[i].strings = strings;
+	}
 }

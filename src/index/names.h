@@ -17,7 +17,9 @@ struct tr_name_key {
 };
 
 struct tr_names {
-	struct tr_trace *trace;
+	struct tr_trace *trace; /* of the machine that is being read */
+	unsigned int machine;
+	uint32_t first_track;
 	tr_index_writer *file;
 	GArray *actors;	 /* struct tr_saved_actor */
 	GArray *threads; /* their actors, by the tracker's index */
@@ -30,7 +32,9 @@ struct tr_names {
 	bool has_stacks;
 };
 
-void tr_names_init(struct tr_names *names, struct tr_trace *trace, tr_index_writer *file);
+void tr_names_init(struct tr_names *names, tr_index_writer *file);
+/* What is added from here on gets new numbers, even if an earlier machine has the like. */
+void tr_names_start_machine(struct tr_names *names, struct tr_trace *trace, unsigned int machine);
 void tr_names_clear(struct tr_names *names);
 
 /* Valid until the next actor is added. */
@@ -56,5 +60,7 @@ uint32_t tr_names_add_stack(struct tr_names *names, uint32_t inner, const struct
 /* Returns its index. */
 uint32_t tr_names_add_track(struct tr_names *names, const struct tr_track *track);
 
-/* Writes the tables of actors, threads, tracks and strings. Threads have their last names. */
-void tr_names_finish(struct tr_names *names, struct tr_index_layout *layout);
+/* Writes the table of its threads, which have their last names. */
+void tr_names_finish_machine(struct tr_names *names, struct tr_index_layout *layout);
+/* Writes the tables of actors, tracks and strings. */
+void tr_names_finish(struct tr_names *names, struct tr_index_layout *layouts, size_t count);

@@ -6,18 +6,23 @@
 
 #include "base/file.h"
 #include "base/temp-folder.h"
+#include "trace/machines.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
+/* There is an array of these, by machine. */
 struct open_index {
 	tr_index index; /* first, so that one pointer serves for both */
-	GMappedFile *mapping;
 	struct tr_threads *threads;
+	struct tr_loss loss;
+
+	/* Only the first has these, and the others borrow them. */
+	GMappedFile *mapping;
 	struct tr_actor *actors;
 	struct tr_track *tracks;
-	struct tr_loss loss;
+	const tr_index **machines;
 };
 
 static const void *get_table(const tr_index *index, struct tr_table table)
@@ -35,6 +40,8 @@ static void load_actors(struct open_index *open)
 	for (size_t i = 0; i < index->n_actors; i++) {
 		open->actors[i] = saved[i].actor;
 		open->actors[i].name = tr_index_get_string(index, saved[i].name);
+		if (i > TR_IDLE)
+			open->actors[i].board = index->machines[saved[i].actor.machine]->board;
 	}
 }
 
@@ -99,26 +106,22 @@ static void load_notes(tr_index *index)
 		g_ptr_array_add(index->facts.notes, (void *)tr_index_get_string(index, saved[i]));
 }
 
-static tr_index *load(struct tr_trace *trace, int fd, GError **error)
+static void load_machine(struct open_index *all, struct tr_trace *whole, unsigned int machine,
+			 const struct tr_index_layout *layout)
 {
-	g_autoptr(GError) cause = NULL;
-	GMappedFile *mapping = g_mapped_file_new_from_fd(fd, false, &cause);
-	const struct tr_index_layout *layout;
+	const tr_index *before = machine ? &all[machine - 1].index : NULL;
+	struct open_index *open = &all[machine];
 	const struct tr_cpu_events *cpu_events;
-	struct open_index *open;
-	tr_index *index;
+	tr_index *index = &open->index;
 
-	if (!mapping) {
-		tr_fail(error, TR_ERROR_IO, "cannot use the trace's index: %s", cause->message);
-		tr_remedy(error, "raise the limit on address space, if `ulimit -v` shows one");
-		return NULL;
-	}
-
-	layout = tr_index_file_get_last(mapping, sizeof(*layout));
-	open = g_new0(struct open_index, 1);
-	open->mapping = mapping;
-	index = &open->index;
-	*index = (tr_index){ .trace = tr_trace_ref(trace),
+	all->machines[machine] = index;
+	*index = (tr_index){ .trace = tr_trace_get_machine(whole, machine),
+			     .whole = whole,
+			     .machines = all->machines,
+			     .machine = machine,
+			     .n_machines = tr_trace_count_machines(whole),
+			     .board = tr_trace_get_board(whole, machine),
+			     .first_track = layout->first_track,
 			     .facts = layout->facts,
 			     .start_ns = tr_time_of(layout->facts.first_ns),
 			     .end_ns = tr_time_of(layout->facts.last_ns),
@@ -127,7 +130,7 @@ static tr_index *load(struct tr_trace *trace, int fd, GError **error)
 			     .n_cpus = layout->cpus.count,
 			     .n_rows = layout->rows.count,
 			     .n_gaps = layout->gaps.count,
-			     .file = (const uint8_t *)g_mapped_file_get_contents(mapping),
+			     .file = (const uint8_t *)g_mapped_file_get_contents(all->mapping),
 			     .layout = layout };
 	index->thread_actors = get_table(index, layout->thread_actors);
 	index->cpus = get_table(index, layout->cpus);
@@ -135,12 +138,42 @@ static tr_index *load(struct tr_trace *trace, int fd, GError **error)
 	index->gaps = get_table(index, layout->gaps);
 	cpu_events = get_table(index, layout->cpu_events);
 	index->facts.cpu_events = cpu_events - TR_NO_CPU;
-	load_actors(open);
+	if (before)
+		index->threads_before = before->threads_before + before->layout->threads.count;
 	load_threads(open);
-	load_tracks(open);
 	load_loss(open);
 	load_notes(index);
-	return index;
+}
+
+static tr_index *load(struct tr_trace *trace, int fd, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	GMappedFile *mapping = g_mapped_file_new_from_fd(fd, false, &cause);
+	unsigned int count = tr_trace_count_machines(trace);
+	const struct tr_index_layout *layouts;
+	struct open_index *all;
+
+	if (!mapping) {
+		tr_fail(error, TR_ERROR_IO, "cannot use the trace's index: %s", cause->message);
+		tr_remedy(error, "raise the limit on address space, if `ulimit -v` shows one");
+		return NULL;
+	}
+
+	layouts = tr_index_file_get_last(mapping, count * sizeof(*layouts));
+	all = g_new0(struct open_index, count);
+	all->mapping = mapping;
+	all->machines = g_new(const tr_index *, count);
+	tr_trace_ref(trace);
+	for (unsigned int i = 0; i < count; i++)
+		load_machine(all, trace, i, &layouts[i]);
+	load_actors(all);
+	load_tracks(all);
+	for (unsigned int i = 1; i < count; i++) {
+		all[i].index.actors = all->actors;
+		all[i].index.n_actors = all->index.n_actors;
+		all[i].index.tracks = all->tracks;
+	}
+	return &all->index;
 }
 
 void tr_index_close(tr_index *index)
@@ -150,13 +183,16 @@ void tr_index_close(tr_index *index)
 	if (!open)
 		return;
 
-	g_ptr_array_unref(index->facts.notes);
-	tr_loss_clear(&open->loss);
+	for (unsigned int i = 0; i < index->n_machines; i++) {
+		g_ptr_array_unref(open[i].index.facts.notes);
+		tr_loss_clear(&open[i].loss);
+		tr_threads_free(open[i].threads);
+	}
+	g_free(open->machines);
 	g_free(open->tracks);
 	g_free(open->actors);
-	tr_threads_free(open->threads);
 	g_mapped_file_unref(open->mapping);
-	tr_trace_unref(index->trace);
+	tr_trace_unref(index->whole);
 	g_free(open);
 }
 
@@ -223,6 +259,13 @@ static tr_index *open_cached(struct tr_trace *trace, const char *path, uint64_t 
 }
 
 tr_index *tr_index_open(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
+{
+	return tr_trace_check_one_machine(trace, error) ?
+		       tr_index_open_machines(trace, wait, error) :
+		       NULL;
+}
+
+tr_index *tr_index_open_machines(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *path = tr_index_cache_path_new(trace);
 	uint64_t limit_bytes;

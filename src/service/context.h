@@ -31,15 +31,21 @@ void tr_call_release_board(struct tr_call *call, const char *name);
 
 typedef struct tr_trace_lease {
 	struct tr_trace *trace; /* other calls may be reading it too */
+	struct tr_trace *whole; /* the same, unless "board" chose one of several */
 } tr_trace_lease;
 
-/* From the call's "trace", "partial" and "define_sections". A changed file is opened afresh. */
+/* From its "trace", "partial", "define_sections" and "board". A changed file is opened afresh. */
 tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST_CHECK;
 void tr_trace_lease_free(tr_trace_lease *held);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_lease, tr_trace_lease_free)
 
-/* Lent until the lease ends. */
+/* Lent until the lease ends. They are as tr_index_open() and tr_index_open_machines(). */
 const struct tr_index *tr_trace_lease_get_index(tr_trace_lease *held, GError **error) TR_MUST_CHECK;
+const struct tr_index *tr_trace_lease_get_machines(tr_trace_lease *held,
+						   GError **error) TR_MUST_CHECK;
+/* To follow waits between boards: undoes the choice of one, and gives its name or NULL. */
+const struct tr_index *tr_trace_lease_get_whole_index(tr_trace_lease *held, const char **board,
+						      GError **error) TR_MUST_CHECK;
 
 /* The value must not keep call, or its wait, beyond this function. */
 typedef void *(*tr_derive_fn)(struct tr_trace *trace, struct tr_call *call, GError **error);

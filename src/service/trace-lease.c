@@ -2,8 +2,8 @@
 #include "index/index.h"
 #include "service/cache.h"
 #include "service/context.h"
+#include "trace/machines.h"
 #include "trace/packed.h"
-#include "trace/trace.h"
 
 #define MAX_OPEN_TRACES 4
 #define MAX_DERIVED 8
@@ -72,6 +72,29 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;
 }
 
+static void widen(tr_trace_lease *held)
+{
+	held->trace = tr_trace_count_machines(held->whole) > 1 ?
+			      held->whole :
+			      tr_trace_get_machine(held->whole, 0);
+}
+
+/* Takes the lease. */
+static tr_trace_lease *narrow(tr_trace_lease *held, const char *board, GError **error)
+{
+	unsigned int machine;
+
+	widen(held);
+	if (!board)
+		return held;
+	if (!tr_trace_find_machine(held->whole, board, &machine, error)) {
+		tr_trace_lease_free(held);
+		return NULL;
+	}
+	held->trace = tr_trace_get_machine(held->whole, machine);
+	return held;
+}
+
 tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 {
 	g_auto(GStrv) definitions = tr_json_get_strv_new(call->params, "define_sections");
@@ -91,9 +114,10 @@ tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 	if (!lease.open)
 		return NULL;
 
-	lease.held.trace = lease.open->trace;
+	lease.held.whole = lease.open->trace;
 	lease.derived = g_ptr_array_new_with_free_func((GDestroyNotify)tr_cached_unref);
-	return g_memdup2(&lease, sizeof(lease));
+	return narrow(g_memdup2(&lease, sizeof(lease)),
+		      tr_json_get_string(call->params, "board", NULL), error);
 }
 
 void tr_trace_lease_free(tr_trace_lease *held)
@@ -124,8 +148,10 @@ void *tr_trace_lease_derive(tr_trace_lease *held, const char *key, tr_derive_fn 
 	struct lease *lease = (struct lease *)held;
 	struct derivation derivation = { lease, build };
 	const struct tr_cache_maker maker = { derive, destroy, &derivation };
+	g_autofree char *own_key =
+		g_strconcat(key, "\n", tr_trace_get_own_board(held->trace), NULL);
 	tr_cached *cached =
-		tr_cache_open(lease->open->derived, key, &maker, &lease->call->wait, error);
+		tr_cache_open(lease->open->derived, own_key, &maker, &lease->call->wait, error);
 
 	if (!cached)
 		return NULL;
@@ -136,11 +162,27 @@ void *tr_trace_lease_derive(tr_trace_lease *held, const char *key, tr_derive_fn 
 
 static void *open_index(struct tr_trace *trace, struct tr_call *call, GError **error)
 {
-	return tr_index_open(trace, &call->wait, error);
+	return tr_index_open_machines(trace, &call->wait, error);
 }
 
 const struct tr_index *tr_trace_lease_get_index(tr_trace_lease *held, GError **error)
 {
+	return tr_trace_check_one_machine(held->trace, error) ?
+		       tr_trace_lease_get_machines(held, error) :
+		       NULL;
+}
+
+const struct tr_index *tr_trace_lease_get_machines(tr_trace_lease *held, GError **error)
+{
 	return tr_trace_lease_derive(held, "index", open_index, (GDestroyNotify)tr_index_close,
 				     error);
+}
+
+const struct tr_index *tr_trace_lease_get_whole_index(tr_trace_lease *held, const char **board,
+						      GError **error)
+{
+	*board = tr_trace_count_machines(held->whole) > 1 ? tr_trace_get_own_board(held->trace) :
+							    NULL;
+	widen(held);
+	return tr_trace_lease_get_machines(held, error);
 }

@@ -177,7 +177,9 @@ bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch, GError **e
 const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor)
 {
 	tr_loss_clear(&cursor->loss);
-	cursor->loss = tr_gaps_combine(&cursor->gaps, &cursor->trace->info.loss);
+	cursor->loss = cursor->format->loss ?
+			       cursor->format->loss(cursor->stream) :
+			       tr_gaps_combine(&cursor->gaps, &cursor->trace->info.loss);
 	/* The part that could not be read may hold any number of events. */
 	if (cursor->partial) {
 		cursor->loss.known = false;

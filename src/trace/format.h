@@ -92,6 +92,8 @@ struct tr_format {
 	/* Appends struct tr_frame, innermost first. */
 	void (*frames)(void *stream, const struct tr_event *event, GArray *frames);
 	const char *(*buffer)(void *stream, const struct tr_event *event);
+	/* All that is lost so far, for a reader that knows better than its gaps and statistics. */
+	struct tr_loss (*loss)(void *stream);
 	const char *(*symbol)(void *reader, uint64_t address);
 	const char *(*thread_name)(void *reader, int32_t tid);
 	/* Without it, names come from tr_syscall_name() and the trace's architecture. */

@@ -21,12 +21,21 @@ struct tr_trace {
 	GPtrArray *types;
 	GHashTable *types_by_name;
 	GStringChunk *strings;
+
+	GPtrArray *views; /* of its machines, if it names them; else NULL */
+	/* Only a view has these. It has no definitions, lock, types or strings of its own. */
+	struct tr_trace *view_of;
+	char *board;
 };
 
 /* The format of a file, or of a folder that is not a recording; NULL if it has none. */
 const struct tr_format *tr_format_find(const char *path, GError **error);
 /* Whether a folder is a recording with its trace, or is a trace itself. */
 bool tr_folder_holds_trace(const char *folder);
+/* machine-view.c. Call it once the trace is open. */
+void tr_trace_add_views(struct tr_trace *whole);
+/* The trace that a view reads; any other is its own. */
+struct tr_trace *tr_trace_get_source(const struct tr_trace *trace);
 
 /* Calls the format's read_bound(); false if it has none, or that does not know the event. */
 bool tr_cursor_read_bound(struct tr_cursor *cursor, const struct tr_event *event,

@@ -20,6 +20,9 @@ libtracerec_a_SOURCES += \
 	src/trace/linux.c \
 	src/trace/loss.c \
 	src/trace/loss.h \
+	src/trace/machine-view.c \
+	src/trace/machines.c \
+	src/trace/machines.h \
 	src/trace/manifest.c \
 	src/trace/manifest.h \
 	src/trace/meaning.c \

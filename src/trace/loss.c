@@ -7,6 +7,7 @@ struct tr_loss tr_loss_copy(const struct tr_loss *loss)
 	struct tr_loss copy = *loss;
 
 	copy.details = loss->details ? g_array_copy(loss->details) : NULL;
+	copy.boards = loss->boards ? g_array_copy(loss->boards) : NULL;
 	return copy;
 }
 
@@ -14,6 +15,8 @@ void tr_loss_clear(struct tr_loss *loss)
 {
 	if (loss->details)
 		g_array_unref(loss->details);
+	if (loss->boards)
+		g_array_unref(loss->boards);
 	*loss = (struct tr_loss){ 0 };
 }
 
@@ -33,6 +36,30 @@ void tr_loss_add_range(struct tr_loss *loss, const char *cause, int cpu, int64_t
 void tr_loss_add(struct tr_loss *loss, const char *cause, int cpu, int64_t events)
 {
 	tr_loss_add_range(loss, cause, cpu, events, TR_LOSS_NO_TIME, TR_LOSS_NO_TIME);
+}
+
+void tr_loss_add_board(struct tr_loss *sum, const char *name, const struct tr_loss *own)
+{
+	struct tr_loss_board board = { g_intern_string(name), tr_loss_get_status(own), 0 };
+
+	sum->known = own->known && (sum->known || !sum->boards);
+	sum->lower_bound |= own->lower_bound;
+	for (size_t i = 0; i < tr_loss_count_details(own); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(own, i);
+
+		tr_loss_add_range(sum, detail->cause, detail->cpu, detail->events, detail->from_ns,
+				  detail->to_ns);
+	}
+	if (!name)
+		return;
+
+	board.end = tr_loss_count_details(sum);
+	sum->boards = sum->boards ?: g_array_new(false, false, sizeof(board));
+	g_array_append_val(sum->boards, board);
+	/* A board that cannot tell may have lost more. */
+	for (unsigned int i = 0; board.end && i < sum->boards->len; i++)
+		sum->lower_bound |= g_str_equal(
+			g_array_index(sum->boards, struct tr_loss_board, i).status, "unknown");
 }
 
 size_t tr_loss_count_details(const struct tr_loss *loss)
@@ -67,6 +94,20 @@ static void set_unless(json_object *object, const char *key, int64_t value, int6
 	tr_json_set(object, key, value == unknown ? NULL : json_object_new_int64(value));
 }
 
+static void add_boards(const GArray *boards, json_object *object)
+{
+	json_object *statuses = tr_json_set_object(object, "boards");
+
+	for (size_t i = 0, detail = 0; i < boards->len; i++) {
+		const struct tr_loss_board *board = &g_array_index(boards, struct tr_loss_board, i);
+
+		tr_json_set_string(statuses, board->name, board->status);
+		for (; detail < board->end; detail++)
+			tr_json_set_string(tr_json_at(tr_json_get(object, "details"), detail),
+					   "board", board->name);
+	}
+}
+
 json_object *tr_loss_to_json(const struct tr_loss *loss)
 {
 	json_object *object = json_object_new_object();
@@ -87,5 +128,7 @@ json_object *tr_loss_to_json(const struct tr_loss *loss)
 		set_unless(row, "from_ns", detail->from_ns, TR_LOSS_NO_TIME);
 		set_unless(row, "to_ns", detail->to_ns, TR_LOSS_NO_TIME);
 	}
+	if (loss->boards)
+		add_boards(loss->boards, object);
 	return object;
 }

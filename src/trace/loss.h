@@ -21,6 +21,12 @@ struct tr_loss {
 	bool known;	  /* the tracer's own counters were seen, so no details means no loss */
 	bool lower_bound; /* more may be missing than the details count */
 	GArray *details;  /* struct tr_loss_detail; NULL while there are none */
+	GArray *boards;	  /* struct tr_loss_board; NULL unless it is a sum of several boards' */
+};
+
+struct tr_loss_board {
+	const char *name, *status; /* interned, and static */
+	size_t end;		   /* its details follow the previous board's, up to this one */
 };
 
 struct tr_loss tr_loss_copy(const struct tr_loss *loss);
@@ -32,6 +38,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(tr_loss, tr_loss_clear)
 void tr_loss_add(struct tr_loss *loss, const char *cause, int cpu, int64_t events);
 void tr_loss_add_range(struct tr_loss *loss, const char *cause, int cpu, int64_t events,
 		       int64_t from_ns, int64_t to_ns);
+
+/* Adds one board's loss to a sum that starts as all zeros. Without a name, it is the only one. */
+void tr_loss_add_board(struct tr_loss *sum, const char *name, const struct tr_loss *own);
 
 size_t tr_loss_count_details(const struct tr_loss *loss);
 const struct tr_loss_detail *tr_loss_get_detail(const struct tr_loss *loss, size_t index);

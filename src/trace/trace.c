@@ -149,6 +149,7 @@ static bool open_reader(struct tr_trace *trace, const struct tr_wait *wait, GErr
 	if (trace->info.recording && !tr_manifest_read(&trace->info, error))
 		return false;
 	describe_first_machine(&trace->info);
+	tr_trace_add_views(trace);
 	return true;
 }
 
@@ -346,12 +347,12 @@ struct tr_trace *tr_trace_open_with(const char *path, const struct tr_open_optio
 
 const GPtrArray *tr_trace_get_defined_sections(const struct tr_trace *trace)
 {
-	return trace->defined_sections;
+	return (trace->view_of ?: trace)->defined_sections;
 }
 
 const char *tr_trace_get_definitions(const struct tr_trace *trace)
 {
-	return trace->definitions ?: "";
+	return (trace->view_of ?: trace)->definitions ?: "";
 }
 
 struct tr_trace *tr_trace_ref(struct tr_trace *trace)
@@ -383,6 +384,7 @@ void tr_trace_unref(struct tr_trace *trace)
 	if (!trace || !g_atomic_int_dec_and_test(&trace->refs))
 		return;
 
+	g_clear_pointer(&trace->views, g_ptr_array_unref);
 	if (trace->reader)
 		trace->format->close(trace->reader);
 	info_clear(&trace->info);
@@ -402,7 +404,7 @@ const struct tr_trace_info *tr_trace_get_info(const struct tr_trace *trace)
 
 const char *tr_trace_get_name(const struct tr_trace *trace)
 {
-	const struct tr_trace_info *info = &trace->info;
+	const struct tr_trace_info *info = &(trace->view_of ?: trace)->info;
 
 	if (info->recording && !tr_packed_holds(info->packed, info->recording))
 		return info->recording;
@@ -451,16 +453,18 @@ const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char
 
 uint32_t tr_trace_get_type_count(const struct tr_trace *trace)
 {
-	LOCK_SCOPE(trace);
+	const struct tr_trace *source = tr_trace_get_source(trace);
+	LOCK_SCOPE(source);
 
-	return trace->types->len;
+	return source->types->len;
 }
 
 const struct tr_event_type *tr_trace_get_type(const struct tr_trace *trace, uint32_t index)
 {
-	LOCK_SCOPE(trace);
+	const struct tr_trace *source = tr_trace_get_source(trace);
+	LOCK_SCOPE(source);
 
-	return index < trace->types->len ? trace->types->pdata[index] : NULL;
+	return index < source->types->len ? source->types->pdata[index] : NULL;
 }
 
 bool tr_trace_declares_kind(const struct tr_trace *trace, enum tr_kind kind)
@@ -475,10 +479,11 @@ bool tr_trace_declares_kind(const struct tr_trace *trace, enum tr_kind kind)
 
 const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text)
 {
-	LOCK_SCOPE(trace);
+	struct tr_trace *source = tr_trace_get_source(trace);
+	LOCK_SCOPE(source);
 	g_autofree char *copy = g_strndup(text.data ? text.data : "", tr_str_len(text));
 
-	return g_string_chunk_insert_const(trace->strings, copy);
+	return g_string_chunk_insert_const(source->strings, copy);
 }
 
 const char *tr_trace_get_symbol(const struct tr_trace *trace, uint64_t address)

@@ -41,6 +41,7 @@ struct tr_machine {
 	 * own clock: ask it for symbols, names of threads and system calls, and for the manifest.
 	 */
 	struct tr_trace *trace;
+	const struct tr_clock *conversion; /* from that clock to the whole trace's */
 	const char *aligned_by; /* "readings", "wall", "offset" or "clock"; NULL for the first */
 	/*
 	 * Events of two machines that lie closer than the sum of these may have happened in either

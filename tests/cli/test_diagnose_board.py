@@ -96,7 +96,6 @@ def test_an_agent_diagnoses_a_board_only_with_consent(services, armhf, tmp_path)
 
 @pytest.mark.parametrize("args, complaint", [
     ([], "give a TRACE or --board"),
-    (["rec", "--board", "qemu-arm64"], "not both"),
     (["rec", "--duration", "1s"], "--duration goes with --board"),
     (["rec", "--", "true"], "a program goes with --board"),
     (["--board", "qemu-arm64", "--without", "events"], "stacks"),

@@ -25,8 +25,8 @@ LIBRARIES = {
 JSON_FRONTS = {"base", "service", "api", "cli", "rpc"}
 # In all others, only the named files use json-c: they read or write a document.
 JSON_EDGE = {
-    "trace": {"loss.c", "manifest.c", "recording.c", "perf/hotplug.c", "perf/symbols.c",
-              "perf/symbols.h", "chrome/*", "ctf/*", "merge/parts.c"},
+    "trace": {"loss.c", "machines.c", "manifest.c", "recording.c", "perf/hotplug.c",
+              "perf/symbols.c", "perf/symbols.h", "chrome/*", "ctf/*", "merge/parts.c"},
     "query": {"json-text.h", "*json.[ch]", "why/*", "timeline/*"},
     "export": {"report/manifest.c", "html/*", "why/*"},
     "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},

@@ -106,6 +106,8 @@ void tr_row_append_text(GString *out, const struct tr_row *row, unsigned int fla
 	const struct tr_frame *frames;
 	size_t start, count;
 
+	if (row->board)
+		g_string_append(g_string_append(out, row->board), ": ");
 	if (event->kind == TR_EVENT_GAP) {
 		append_gap(out, event);
 		return;
@@ -175,6 +177,7 @@ void tr_row_append_json(GString *out, const struct tr_row *row, GString *scratch
 
 	g_string_append(out, "\"ts_ns\":");
 	tr_append_uint(out, event->ts_ns, ' ', 0);
+	append_member(out, ",\"board\":", row->board);
 	g_string_append(out, ",\"cpu\":");
 	append_id(out, event->cpu, "null");
 	g_string_append(out, ",\"tid\":");
@@ -193,14 +196,14 @@ void tr_row_append_csv(GString *out, const struct tr_row *row, GString *scratch)
 	const struct tr_event *event = row->event;
 	const char *buffer = tr_cursor_get_buffer(row->cursor, event);
 	const char *cells[] = { row->thread, event->type->name, get_text(row, scratch),
-				buffer ? buffer : "" };
+				buffer ? buffer : "", row->board };
 
 	tr_append_uint(out, event->ts_ns, ' ', 0);
 	g_string_append_c(out, ',');
 	append_id(out, event->cpu, "");
 	g_string_append_c(out, ',');
 	append_id(out, row->tid, "");
-	for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(cells) - !row->board; i++) {
 		g_string_append_c(out, ',');
 		tr_cell_append_csv(out, cells[i]);
 	}

@@ -16,5 +16,6 @@ void tr_row_append_text(GString *out, const struct tr_row *row, unsigned int fla
 /* The members of schemas/event.schema.json, without the braces around them. */
 void tr_row_append_json(GString *out, const struct tr_row *row, GString *scratch);
 
-#define TR_ROW_CSV_HEADER "ts_ns,cpu,tid,thread,event,text,buffer\n"
+#define TR_ROW_CSV_HEADER \
+	"ts_ns,cpu,tid,thread,event,text,buffer" /* and ",board" if there are several */
 void tr_row_append_csv(GString *out, const struct tr_row *row, GString *scratch);

@@ -46,7 +46,9 @@ size_t tr_pfw_begin_packet(struct tr_pfw *w, uint64_t ts_ns, uint32_t sequence)
 
 	tr_pb_put(&w->out, PF_PACKET_TIMESTAMP, ts_ns);
 	if (sequence)
-		tr_pb_put(&w->out, PF_PACKET_SEQUENCE_ID, sequence);
+		tr_pb_put(&w->out, PF_PACKET_SEQUENCE_ID, w->machine * TR_PFW_SEQUENCES + sequence);
+	if (w->machine)
+		tr_pb_put(&w->out, PF_PACKET_MACHINE_ID, w->machine);
 	return packet;
 }
 
@@ -65,6 +67,8 @@ void tr_pfw_flush_cpu(struct tr_pfw *w, int cpu)
 	if (!state->events.size && !state->lost)
 		return;
 	packet = tr_pb_begin(&w->out, PF_TRACE_PACKET);
+	if (w->machine)
+		tr_pb_put(&w->out, PF_PACKET_MACHINE_ID, w->machine);
 	bundle = tr_pb_begin(&w->out, PF_PACKET_FTRACE_EVENTS);
 	tr_pb_put(&w->out, PF_BUNDLE_CPU, cpu);
 	if (state->lost)

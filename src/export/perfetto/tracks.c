@@ -83,6 +83,8 @@ static uint64_t describe(struct tr_pfw *w, struct description track, uint64_t ts
 	size_t descriptor = tr_pb_begin(&w->out, PF_PACKET_TRACK_DESCRIPTOR);
 
 	tr_pb_put(&w->out, PF_TRACK_UUID, ++w->last_id);
+	if (!track.parent && !track.pid)
+		track.parent = w->board_track;
 	if (track.parent)
 		tr_pb_put(&w->out, PF_TRACK_PARENT, track.parent);
 	if (track.pid) {

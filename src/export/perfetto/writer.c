@@ -1,6 +1,11 @@
 /* The two passes of the Perfetto export. */
 #include "export/perfetto/writer.h"
 
+#include "trace/machines.h"
+
+/* Each machine numbers its tracks and flows from its own number, shifted by this. */
+#define MACHINE_ID_SHIFT 40
+
 /* The events that can tell a thread's priority. */
 #define PRIORITY_EVENTS                                                                      \
 	(TR_BIT(TR_EVENT_SWITCH) | TR_BIT(TR_EVENT_WAKING) | TR_BIT(TR_EVENT_WAKEUP) |       \
@@ -125,8 +130,25 @@ static void write_system_info(struct tr_pfw *w)
 	tr_pb_put_text(&w->out, PF_UTS_MACHINE, info->arch);
 	tr_pb_end(&w->out, uts);
 	tr_pb_put(&w->out, PF_SYSTEM_CPUS, w->cpu_count);
+	if (tr_trace_get_board(w->whole, w->machine))
+		tr_pb_put_text(&w->out, PF_SYSTEM_MACHINE_NAME, tr_trace_get_own_board(w->trace));
 	tr_pb_end(&w->out, system);
 	tr_pfw_end_packet(w, packet);
+}
+
+/* Older viewers know a machine only by its number, and none shows the error of its clock. */
+static void write_board(struct tr_pfw *w)
+{
+	const char *board = tr_trace_get_board(w->whole, w->machine);
+	g_autofree char *clocks = board ? tr_trace_clock_text_new(w->whole) : NULL;
+	struct tr_pfw_mark mark = { .ts_ns = w->start_ns, .category = "board" };
+
+	if (!board)
+		return;
+	mark.track = w->board_track =
+		tr_pfw_named_track(w, 0, tr_pfw_format(w, "Board %s", board), w->start_ns);
+	mark.name = tr_str_of(tr_pfw_format(w, "%s is machine %u. %s", board, w->machine, clocks));
+	tr_pfw_write_slice(w, mark, w->end_ns);
 }
 
 /* The threads that were there from the start. Others are introduced as they are forked. */
@@ -240,6 +262,7 @@ static bool write_all(struct tr_pfw *w, GError **error)
 		tr_switches_new(tracker, tr_pfw_write_switch, w);
 
 	write_system_info(w);
+	write_board(w);
 	write_first_threads(w);
 	if (!tr_tracker_run(tracker, w->cursor, error))
 		return false;
@@ -252,7 +275,7 @@ static bool write_all(struct tr_pfw *w, GError **error)
 	}
 	tr_pfw_write_losses(w, tr_cursor_get_loss(w->cursor));
 	tr_pfw_flush(w);
-	w->counts->added_switches = tr_switches_count_added(switches);
+	w->counts->added_switches += tr_switches_count_added(switches);
 	return true;
 }
 
@@ -290,9 +313,11 @@ static void writer_free(struct tr_pfw *w)
 	g_free(w);
 }
 
-bool tr_export_perfetto(struct tr_trace *trace, struct tr_cursor *cursor, bool compress, FILE *out,
-			struct tr_export_counts *counts, const struct tr_wait *wait, GError **error)
+bool tr_export_perfetto(struct tr_trace *whole, unsigned int machine, struct tr_cursor *cursor,
+			bool compress, FILE *out, struct tr_export_counts *counts,
+			const struct tr_wait *wait, GError **error)
 {
+	struct tr_trace *trace = tr_trace_get_machine(whole, machine);
 	struct tr_pfw *w = writer_new(trace);
 	struct tr_sink sink = {
 		.data = w,
@@ -306,6 +331,9 @@ bool tr_export_perfetto(struct tr_trace *trace, struct tr_cursor *cursor, bool c
 	g_autoptr(tr_tracker) first = tr_tracker_new(trace, &sink);
 	bool ok;
 
+	w->whole = whole;
+	w->machine = machine;
+	w->last_id = (uint64_t)machine << MACHINE_ID_SHIFT;
 	w->tracker = first;
 	w->cursor = cursor;
 	w->compress = compress;

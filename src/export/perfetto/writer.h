@@ -14,7 +14,7 @@
 #define TR_PFW_MAX_CPUS 1024 /* Perfetto's limit */
 #define TR_PFW_BUNDLE_BYTES ((size_t)32 << 10)
 
-enum { TR_PFW_TRACK_SEQUENCE = 1, TR_PFW_SAMPLE_SEQUENCE };
+enum { TR_PFW_TRACK_SEQUENCE = 1, TR_PFW_SAMPLE_SEQUENCE, TR_PFW_SEQUENCES };
 
 struct tr_pfw_cpu {
 	struct tr_pb_out events; /* of the next bundle */
@@ -39,6 +39,8 @@ struct tr_pfw {
 	tr_switches *switches;
 	struct tr_export_counts *counts;
 	bool is_linux, changed;
+	unsigned int machine; /* each is written in turn, by a writer of its own */
+	const struct tr_trace *whole;
 
 	/* From the first pass. */
 	const struct tr_threads *known;
@@ -57,8 +59,9 @@ struct tr_pfw {
 
 	/* tracks.c */
 	GHashTable *tracks, *stack_tracks;
-	uint64_t last_id; /* of tracks and flows */
-	GString *text;	  /* scratch */
+	uint64_t board_track; /* holds the tracks that have no owner; 0 with one machine */
+	uint64_t last_id;     /* of tracks and flows */
+	GString *text;	      /* scratch */
 
 	/* What the tracker made of the event that is being written. */
 	struct tr_span ended;

@@ -31,6 +31,7 @@ static void add_verdict(struct tr_page *page, const tr_comparison *comparison,
 {
 	static const struct tr_column columns[] = {
 		{ "Job", 0, TR_SHOW(TEXT, tr_compare_row, group) },
+		{ "Board", 0, TR_SHOW(TEXT, tr_compare_row, board) },
 		{ "Kind", 2, TR_SHOW(TEXT, tr_compare_row, kind) },
 		{ "Name", 0, TR_SHOW(TEXT, tr_compare_row, name) },
 		{ "Of", 1, TR_SHOW(TEXT, tr_compare_row, statistic) },

@@ -3,6 +3,7 @@
 #include "analysis/labels.h"
 #include "export/cell.h"
 #include "export/report/manifest.h"
+#include "query/report/boards.h"
 #include "query/report/periodic.h"
 
 #include <inttypes.h>
@@ -35,6 +36,7 @@ struct sheet {
 	GString *out;
 	const char *loss; /* on every row, so that no copied figure sheds it */
 	size_t top, omitted;
+	const char *board; /* NULL if there is no such column */
 };
 
 /* NULL and TR_UNKNOWN leave a cell empty. */
@@ -86,7 +88,10 @@ static void add_row(const struct sheet *sheet, const struct row *row)
 		g_string_append_printf(out, "%s,", row->value);
 	else
 		append_text(out, row->value);
-	g_string_append_printf(out, "%s\n", sheet->loss);
+	g_string_append(out, sheet->loss);
+	if (sheet->board)
+		tr_cell_append_csv(g_string_append_c(out, ','), sheet->board);
+	g_string_append_c(out, '\n');
 }
 
 static void add_figure(const struct sheet *sheet, struct row row, enum figure figure, int64_t value)
@@ -373,44 +378,76 @@ static void add_each(struct sheet *sheet, const GPtrArray *items,
 		add(sheet, items->pdata[i]);
 }
 
-size_t tr_report_append_csv(GString *out, const tr_report *report,
-			    const struct tr_report_style *style)
+static void add_report(struct sheet *sheet, const tr_report *report,
+		       const struct tr_report_style *style)
 {
-	struct sheet sheet = { out, tr_loss_get_status(&report->loss), style->top, 0 };
 	g_autoptr(GPtrArray) notes = tr_report_notes_new(report, style->files);
 
-	g_string_append(out, "section,kind,id,name,");
-	for (int i = 0; i < N_FIGURES; i++)
-		append_text(out, figure_names[i]);
-	g_string_append(out, "value,loss\n");
-
-	tr_report_list_facts(report, add_fact, &sheet);
-	add_each(&sheet, style->files, add_file);
-	for (size_t i = 0, count = take(&sheet, tr_loss_count_details(&report->loss)); i < count;
+	tr_report_list_facts(report, add_fact, sheet);
+	if (style->files)
+		add_each(sheet, style->files, add_file);
+	for (size_t i = 0, count = take(sheet, tr_loss_count_details(&report->loss)); i < count;
 	     i++)
-		add_loss(&sheet, tr_loss_get_detail(&report->loss, i));
+		add_loss(sheet, tr_loss_get_detail(&report->loss, i));
 	for (unsigned int i = 0; i < notes->len; i++)
-		add_fact(&sheet, "note", NULL, notes->pdata[i], false);
+		add_fact(sheet, "note", NULL, notes->pdata[i], false);
 	for (size_t i = 0; tr_latency_types[i]; i++) {
 		g_autoptr(GPtrArray) rows =
 			tr_report_latencies_new(report, tr_latency_types[i], style->sort);
 
-		add_each(&sheet, rows, add_latency);
+		add_each(sheet, rows, add_latency);
 	}
-	add_each(&sheet, report->counts, add_count);
-	add_each(&sheet, report->messages, add_message);
-	add_each(&sheet, report->periodic, add_periodic);
-	add_each(&sheet, report->cpus, add_cpu);
-	add_each(&sheet, report->processes, add_process);
-	add_each(&sheet, report->threads, add_thread);
-	add_each(&sheet, report->user_events, add_user_event);
-	add_each(&sheet, report->counters, add_counter);
-	add_each(&sheet, report->functions, add_function);
+	add_each(sheet, report->counts, add_count);
+	add_each(sheet, report->messages, add_message);
+	add_each(sheet, report->periodic, add_periodic);
+	add_each(sheet, report->cpus, add_cpu);
+	add_each(sheet, report->processes, add_process);
+	add_each(sheet, report->threads, add_thread);
+	add_each(sheet, report->user_events, add_user_event);
+	add_each(sheet, report->counters, add_counter);
+	add_each(sheet, report->functions, add_function);
 	for (unsigned int i = 0; i < report->event_counts->len; i++) {
 		const struct tr_report_event_count *event = report->event_counts->pdata[i];
 
-		add_figure(&sheet, row_of("event", NULL, TR_UNKNOWN, event->name), COUNT,
+		add_figure(sheet, row_of("event", NULL, TR_UNKNOWN, event->name), COUNT,
 			   event->count);
 	}
+}
+
+/* What is of the whole has an empty cell for its board. */
+static void add_boards(struct sheet *sheet, const tr_report *report, struct tr_report_style style)
+{
+	g_autoptr(GPtrArray) notes =
+		tr_report_notes_new(&(tr_report){ .notes = report->boards->notes }, style.files);
+	const struct tr_report_board *board;
+
+	sheet->board = "";
+	tr_report_list_facts(report, add_fact, sheet);
+	add_each(sheet, style.files, add_file);
+	add_fact(sheet, "note", NULL, report->boards->clock_text, false);
+	for (unsigned int i = 0; i < notes->len; i++)
+		add_fact(sheet, "note", NULL, notes->pdata[i], false);
+
+	style.files = NULL;
+	for (size_t i = 0; (board = tr_report_get_board(report, i)); i++) {
+		sheet->board = board->report->board;
+		sheet->loss = tr_loss_get_status(&board->report->loss);
+		add_report(sheet, board->report, &style);
+	}
+}
+
+size_t tr_report_append_csv(GString *out, const tr_report *report,
+			    const struct tr_report_style *style)
+{
+	struct sheet sheet = { out, tr_loss_get_status(&report->loss), .top = style->top };
+
+	g_string_append(out, "section,kind,id,name,");
+	for (int i = 0; i < N_FIGURES; i++)
+		append_text(out, figure_names[i]);
+	g_string_append(out, report->boards ? "value,loss,board\n" : "value,loss\n");
+	if (report->boards)
+		add_boards(&sheet, report, *style);
+	else
+		add_report(&sheet, report, style);
 	return sheet.omitted;
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "export/report/formats.h"
+#include "trace/machines.h"
 
 #define MAX_DEPTH 16
 
@@ -11,6 +12,7 @@ struct walk {
 	const struct tr_trace *trace;
 	GPtrArray *files;
 	const struct tr_wait *wait;
+	const char *board; /* NULL if there is only one */
 };
 
 static const char *compare_with_manifest(const tr_manifest *manifest, const char *name,
@@ -26,6 +28,8 @@ static const char *compare_with_manifest(const tr_manifest *manifest, const char
 
 static bool add_file(const struct walk *walk, const char *path, const char *name, GError **error)
 {
+	g_autofree char *shown =
+		walk->board ? g_strdup_printf("%s: %s", walk->board, name) : g_strdup(name);
 	struct tr_digest digest;
 	struct tr_report_file *file;
 	uint64_t bytes;
@@ -34,7 +38,7 @@ static bool add_file(const struct walk *walk, const char *path, const char *name
 		return false;
 
 	file = g_new0(struct tr_report_file, 1);
-	file->path = tr_text_valid_new(name);
+	file->path = tr_text_valid_new(shown);
 	file->bytes = (int64_t)bytes;
 	file->sha256 = g_strdup(digest.hex);
 	file->manifest =
@@ -79,18 +83,29 @@ static void file_free(void *data)
 	g_free(file);
 }
 
-GPtrArray *tr_report_files_new(const struct tr_trace *trace, const struct tr_wait *wait,
-			       GError **error)
+static bool add_machine(const struct walk *walk, GError **error)
 {
-	const struct tr_trace_info *info = tr_trace_get_info(trace);
-	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
-	const struct walk walk = { trace, files, wait };
+	const struct tr_trace_info *info = tr_trace_get_info(walk->trace);
 
 	for (size_t i = 0; i <= info->parts->len; i++) {
 		const struct tr_trace_info *part = i ? info->parts->pdata[i - 1] : info;
 		g_autofree char *name = g_path_get_basename(part->path);
 
-		if (!add_tree(&walk, part->path, name, 0, error))
+		if (!add_tree(walk, part->path, name, 0, error))
+			return false;
+	}
+	return true;
+}
+
+GPtrArray *tr_report_files_new(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(file_free);
+
+	for (unsigned int i = 0; i < tr_trace_count_machines(trace); i++) {
+		const struct walk walk = { tr_trace_get_machine(trace, i), files, wait,
+					   tr_trace_get_board(trace, i) };
+
+		if (!add_machine(&walk, error))
 			return NULL;
 	}
 	return g_steal_pointer(&files);

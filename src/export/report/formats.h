@@ -17,7 +17,7 @@ struct tr_report_file {
 };
 
 /* Hashes the trace's files, which makes a report a timing record. */
-GPtrArray *tr_report_files_new(const struct tr_trace *trace, const struct tr_wait *wait,
+GPtrArray *tr_report_files_new(struct tr_trace *trace, const struct tr_wait *wait,
 			       GError **error) TR_MUST_CHECK;
 /* The report's notes and then those on the files, which may be NULL. The sentences are lent. */
 GPtrArray *tr_report_notes_new(const tr_report *report, const GPtrArray *files);

@@ -1,4 +1,5 @@
 libtracerec_a_SOURCES += \
+	src/export/report/boards.c \
 	src/export/report/breakdown.c \
 	src/export/report/compare.c \
 	src/export/report/counters.c \

@@ -44,7 +44,7 @@ void tr_page_heading(struct tr_page *page, const char *title)
 		append_coloured(page, "\033[1m", "", text);
 		return;
 	}
-	g_string_append(page->out, "## ");
+	g_string_append(page->out, page->is_nested ? "### " : "## ");
 	tr_cell_append_markdown(page->out, text);
 	g_string_append(page->out, "\n\n");
 }

@@ -9,6 +9,7 @@ struct tr_page {
 	GString *out;
 	struct tr_report_style style;
 	bool incomplete; /* headings are marked */
+	bool is_nested;	 /* headings lie under that of a board */
 	size_t left_out; /* rows that the next table has beyond those that it is given */
 };
 
@@ -74,6 +75,11 @@ struct tr_short_text tr_count_text(int64_t count);
 
 /* The sections of a page. */
 void tr_page_add_header(struct tr_page *page, const tr_report *report);
+/* The header and every measurement of one board. It then sets the page to show lists whole. */
+void tr_page_add_sections(struct tr_page *page, const tr_report *report);
+/* For a report of several: a line on each board and on their clocks; and all their sections. */
+void tr_page_add_boards(struct tr_page *page, const tr_report *report);
+void tr_page_add_each_board(struct tr_page *page, const tr_report *report);
 void tr_page_add_loss(struct tr_page *page, const struct tr_loss *loss);
 /* The own threads, and the worst cases among the others. */
 void tr_page_add_worst(struct tr_page *page, const tr_report *report);

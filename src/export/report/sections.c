@@ -3,6 +3,7 @@
 #include "analysis/labels.h"
 #include "base/text.h"
 #include "export/report/manifest.h"
+#include "query/report/boards.h"
 
 #include <inttypes.h>
 
@@ -305,11 +306,23 @@ static void append_range(GString *options, uint64_t from_ns, uint64_t to_ns)
 			       tr_timestamp_text(to_ns).s);
 }
 
+static GString *options_new(const tr_report *report, const char *board)
+{
+	GString *options = g_string_new(report->info.partial ? "--partial " : "");
+
+	if (board) {
+		g_string_append(options, "--board ");
+		tr_shell_append(options, board);
+		g_string_append_c(options, ' ');
+	}
+	return options;
+}
+
 /* Without these the next command would fail on a damaged trace, or speak of another time. */
 static GString *carried_options_new(const tr_report *report)
 {
 	const struct tr_report_selection *selection = report->selection;
-	GString *options = g_string_new(report->info.partial ? "--partial " : "");
+	GString *options = options_new(report, report->board);
 
 	if (selection && selection->to_ns - selection->from_ns < (uint64_t)report->info.duration_ns)
 		append_range(options, selection->from_ns, selection->to_ns);
@@ -319,7 +332,8 @@ static GString *carried_options_new(const tr_report *report)
 /* `why` has no --cpu, --pid or --name, so it is told the very case that tops the table. */
 static GString *why_options_new(const tr_report *report, const struct tr_report_latency *worst)
 {
-	GString *options = g_string_new(report->info.partial ? "--partial " : "");
+	GString *options =
+		options_new(report, report->board ?: tr_report_get_row_board(report, worst));
 
 	if (report->selection) {
 		g_string_append_printf(options, "--thread %" PRId64 " ", worst->id);
@@ -349,6 +363,31 @@ static void add_next_steps(struct tr_page *page, const tr_report *report)
 	tr_page_add_next(page, "", "report", report->info.path, html->str);
 }
 
+void tr_page_add_sections(struct tr_page *page, const tr_report *report)
+{
+	tr_page_add_header(page, report);
+	/* Otherwise the first row of each table is the worst case. */
+	if (report->owners && report->owners->len)
+		tr_page_add_worst(page, report);
+	tr_page_add_periodic(page, report);
+	for (size_t i = 0; tr_latency_types[i]; i++)
+		add_latencies(page, report, tr_latency_types[i]);
+	tr_page_add_counts(page, report);
+	tr_page_add_counters(page, report);
+	tr_page_add_messages(page, report);
+	tr_page_add_stacks(page, report);
+	add_cpus(page, report);
+	add_processes(page, report);
+	add_threads(page, report);
+	add_power(page, report);
+	add_events(page, report);
+
+	/* What follows is no measurement, so it is neither incomplete nor cut short. */
+	page->incomplete = false;
+	page->style.top = 0;
+	add_missing(page, report);
+}
+
 void tr_report_append_page(GString *out, const tr_report *report,
 			   const struct tr_report_style *style)
 {
@@ -356,27 +395,12 @@ void tr_report_append_page(GString *out, const tr_report *report,
 
 	if (style->markdown)
 		g_string_append(out, "# Timing record\n\n");
-	tr_page_add_header(&page, report);
-	/* Otherwise the first row of each table is the worst case. */
-	if (report->owners && report->owners->len)
-		tr_page_add_worst(&page, report);
-	tr_page_add_periodic(&page, report);
-	for (size_t i = 0; tr_latency_types[i]; i++)
-		add_latencies(&page, report, tr_latency_types[i]);
-	tr_page_add_counts(&page, report);
-	tr_page_add_counters(&page, report);
-	tr_page_add_messages(&page, report);
-	tr_page_add_stacks(&page, report);
-	add_cpus(&page, report);
-	add_processes(&page, report);
-	add_threads(&page, report);
-	add_power(&page, report);
-	add_events(&page, report);
-
-	/* What follows is no measurement, so it is neither incomplete nor cut short. */
+	if (report->boards)
+		tr_page_add_each_board(&page, report);
+	else
+		tr_page_add_sections(&page, report);
 	page.incomplete = false;
 	page.style.top = 0;
-	add_missing(&page, report);
 	if (style->markdown) {
 		add_files(&page);
 		tr_page_add_request(&page, report);

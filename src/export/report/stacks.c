@@ -3,6 +3,7 @@
 #include "analysis/labels.h"
 #include "base/text.h"
 #include "export/report/page.h"
+#include "query/report/boards.h"
 
 #include <inttypes.h>
 
@@ -121,12 +122,14 @@ static void append_folded_frame(GString *line, const char *name)
 	g_string_append_printf(line, "%s%s", line->len ? ";" : "", safe);
 }
 
-static char *folded_line_new(const struct tr_report_stack *stack)
+static char *folded_line_new(const struct tr_report_stack *stack, const char *board)
 {
 	const char *name = stack->who.name ?: "[unknown]";
 	const char *process = stack->process ?: name;
 	GString *line = g_string_new(NULL);
 
+	if (board)
+		append_folded_frame(line, board);
 	append_folded_frame(line, process);
 	if (!g_str_equal(process, name))
 		append_folded_frame(line, name);
@@ -170,7 +173,8 @@ bool tr_report_append_folded(GString *out, const tr_report *report, const char *
 	timed = ((const struct tr_report_stack *)rows->pdata[0])->blocked_ns;
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct tr_report_stack *stack = rows->pdata[i];
-		g_autofree char *line = folded_line_new(stack);
+		g_autofree char *line =
+			folded_line_new(stack, tr_report_get_row_board(report, stack));
 		int64_t *weight = g_tree_lookup(weights, line);
 
 		if (!weight) {

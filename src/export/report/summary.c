@@ -1,19 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /* The lines that end a recording. */
 #include "export/report/page.h"
+#include "query/report/boards.h"
 
 #include <inttypes.h>
 
 #define NAMES_SHOWN 3
 #define HOTSPOTS_SHOWN 4
 
-static void add_hotspot(struct tr_page *page, const char *label,
+static void add_hotspot(struct tr_page *page, const char *label, const char *board,
 			const struct tr_report_latency *row)
 {
 	g_autoptr(GString) what = g_string_new(row->name);
 
 	if (row->kind->id_title)
 		g_string_append_printf(what, " (%" PRId64 ")", row->id);
+	tr_append_known(what, " on ", board);
 	tr_page_fact(page, label, "%8s  %s of %s; median %s in %s", tr_duration_text(row->max_ns).s,
 		     row->kind->name, what->str, tr_duration_text(row->p50_ns).s,
 		     tr_count_text(row->count).s);
@@ -52,13 +54,18 @@ void tr_page_add_worst(struct tr_page *page, const tr_report *report)
 	g_autoptr(GPtrArray) hotspots = hotspots_new(report);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (unsigned int i = 0; report->owners && i < report->owners->len; i++)
+	for (unsigned int i = 0; report->owners && i < report->owners->len; i++) {
 		append_owner(text, report->owners->pdata[i]);
+		tr_append_known(text, " on ",
+				tr_report_get_row_board(report, report->owners->pdata[i]));
+	}
 	if (text->len)
 		tr_page_fact(page, "Own", "%s%s", text->str,
 			     hotspots->len ? "; Worst leaves them out" : "");
 	for (unsigned int i = 0; i < hotspots->len; i++)
-		add_hotspot(page, i ? "" : "Worst", hotspots->pdata[i]);
+		add_hotspot(page, i ? "" : "Worst",
+			    tr_report_get_row_board(report, hotspots->pdata[i]),
+			    hotspots->pdata[i]);
 }
 
 static void add_clock_steps(struct tr_page *page, const GArray *steps)
@@ -87,6 +94,8 @@ void tr_report_print_summary(FILE *out, const tr_report *report, int columns)
 
 	tr_page_fact(&page, "Events", "%s in %s", tr_count_text(report->info.events).s,
 		     tr_duration_text(report->info.duration_ns).s);
+	if (report->boards)
+		tr_page_add_boards(&page, report);
 	tr_page_add_loss(&page, &report->loss);
 	add_clock_steps(&page, report->info.clock_steps);
 	tr_page_add_worst(&page, report);

@@ -41,6 +41,19 @@ static void print_line(struct page *page, const char *lead, const char *format, 
 				       printable);
 }
 
+/* A lead and the object's board, or "" if it names none. */
+static char *board_text_new(json_object *object, const char *lead, bool for_shell)
+{
+	const char *board = tr_json_get_string(object, "board", NULL);
+	GString *words = g_string_new(board ? lead : "");
+
+	if (board && for_shell)
+		tr_shell_append(words, board);
+	else if (board)
+		g_string_append(words, board);
+	return g_string_free(words, false);
+}
+
 static void print_difference(struct page *page, const char *lead, const char *what, int64_t ns,
 			     json_object *object)
 {
@@ -56,6 +69,7 @@ static void print_group(struct page *page, json_object *group)
 	json_object *worst = tr_json_get(group, "worst"), *section = tr_json_get(group, "section");
 	const char *culprit = text(tr_json_get(group, "culprit"), "label");
 	int64_t count = MAX(number(group, "cases"), 1);
+	g_autofree char *board = board_text_new(worst, " --board ", true);
 
 	print_line(page, "  ", "%" G_GINT64_FORMAT " %s: %s%s%s", count,
 		   count == 1 ? "case" : "cases", text(group, "cause"), *culprit ? ", " : "",
@@ -73,8 +87,8 @@ static void print_group(struct page *page, json_object *group)
 	if (tr_json_get(group, "function"))
 		print_line(page, "    Hottest  ", "%s", text(group, "function"));
 	print_line(page, "    Worst    ",
-		   "%s (why --thread %" G_GINT64_FORMAT " --from %s --to %s)",
-		   tr_duration_text(number(worst, "to_ns") - number(worst, "from_ns")).s,
+		   "%s (why%s --thread %" G_GINT64_FORMAT " --from %s --to %s)",
+		   tr_duration_text(number(worst, "to_ns") - number(worst, "from_ns")).s, board,
 		   number(worst, "tid"), tr_timestamp_text(number(worst, "from_ns")).s,
 		   tr_timestamp_text(number(worst, "to_ns")).s);
 	print_line(page, "    Try      ", "%s", text(group, "advice"));
@@ -84,9 +98,10 @@ static void print_finding(struct page *page, json_object *finding)
 {
 	json_object *subject = tr_json_get(finding, "subject"),
 		    *groups = tr_json_get(finding, "causes");
+	g_autofree char *board = board_text_new(subject, " on ", false);
 
-	print_line(page, NULL, "%.200s (%s): %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " slow",
-		   text(subject, "name"), text(subject, "kind"), number(subject, "slow"),
+	print_line(page, NULL, "%.200s (%s)%s: %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " slow",
+		   text(subject, "name"), text(subject, "kind"), board, number(subject, "slow"),
 		   number(subject, "count"));
 	for (size_t i = 0; i < MIN(tr_json_length(groups), MAX_GROUPS); i++)
 		print_group(page, tr_json_at(groups, i));

@@ -98,8 +98,11 @@ static void end_with_longest(struct page *page, json_object *row)
 
 static bool is_subject(const struct page *page, json_object *row)
 {
-	return number(tr_json_get(row, "thread"), "id") ==
-	       number(tr_json_get(page->why, "thread"), "id");
+	json_object *thread = tr_json_get(row, "thread"),
+		    *subject = tr_json_get(page->why, "thread");
+
+	return number(thread, "id") == number(subject, "id") &&
+	       json_object_equal(tr_json_get(thread, "board"), tr_json_get(subject, "board"));
 }
 
 static bool is_inversion(const struct page *page, json_object *row)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "query/diagnose/diagnose.h"
+#include "query/report/boards.h"
 #include "query/report/periodic.h"
 #include "query/why/why.h"
 
@@ -319,14 +320,12 @@ static void add_periodic(GArray *candidates, const struct tr_report_periodic *ro
 		      longest.release_ns, longest.end_ns);
 }
 
-static GArray *candidates_new(const tr_budget *budget, const tr_report *report)
+static void add_candidates(GArray *candidates, const tr_budget *budget, const tr_report *report)
 {
-	GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
-
 	if (budget->misses) {
 		for (unsigned int i = 0; i < report->periodic->len; i++)
 			add_periodic(candidates, report->periodic->pdata[i]);
-		return candidates;
+		return;
 	}
 	for (unsigned int i = 0; budget->kind && i < report->latencies->len; i++) {
 		const struct tr_report_latency *row = report->latencies->pdata[i];
@@ -341,7 +340,6 @@ static GArray *candidates_new(const tr_budget *budget, const tr_report *report)
 			add_candidate(candidates, row->who.name, row->cpu_percent, row->who.tid, 0,
 				      0);
 	}
-	return candidates;
 }
 
 static void keep_realtime(GArray *candidates, const tr_report *report)
@@ -362,6 +360,27 @@ static void keep_realtime(GArray *candidates, const tr_report *report)
 			g_array_index(candidates, struct candidate, kept++) = row;
 	}
 	g_array_set_size(candidates, kept);
+}
+
+/* Returns how many there were, real-time or not. Ids mean something only on their own board. */
+static unsigned int gather(GArray *candidates, const tr_budget *budget, const tr_report *report)
+{
+	g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct candidate));
+	unsigned int count = 0;
+
+	for (size_t i = 0; tr_report_get_board(report, i); i++)
+		count += gather(candidates, budget, tr_report_get_board(report, i)->report);
+	if (report->boards)
+		return count;
+
+	add_candidates(own, budget, report);
+	count = own->len;
+	if (budget->realtime)
+		keep_realtime(own, report);
+	for (unsigned int i = 0; i < own->len; i++)
+		g_array_index(own, struct candidate, i).question.board = report->board;
+	g_array_append_vals(candidates, own->data, own->len);
+	return count;
 }
 
 static struct measurement measure(const tr_budget *budget, const GArray *candidates)
@@ -430,7 +449,8 @@ static json_object *diagnosis_new(const tr_budget *budget, const struct candidat
 	bool is_section = g_str_equal(kind, "section");
 	g_autofree char *tid = g_strdup_printf("%d", worst->question.tid);
 	struct tr_diagnose_query query = { .section = is_section ? worst->name : NULL,
-					   .thread = is_section ? NULL : tid };
+					   .thread = is_section ? NULL : tid,
+					   .board = worst->question.board };
 	g_autoptr(tr_diagnosis) diagnosis = NULL;
 
 	if (is_section || g_str_equal(kind, "cycle"))
@@ -445,7 +465,7 @@ static void explain(struct tr_lab_check *check, const tr_budget *budget,
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(tr_index) index =
-		worst->question.tid > 0 ? tr_index_open(trace, wait, &error) : NULL;
+		worst->question.tid > 0 ? tr_index_open_machines(trace, wait, &error) : NULL;
 	g_autoptr(json_object) why =
 		index ? tr_why_explain(index, &worst->question, wait, NULL) : NULL;
 	g_autoptr(json_object) diagnosis =
@@ -465,7 +485,8 @@ static bool is_met(const tr_budget *budget, double value)
 static char *finding_new(const tr_budget *budget, const struct measurement *found)
 {
 	g_autofree char *figure = tr_lab_figure_text_new(found->value, budget->figure->unit);
-	const char *name = found->worst.name;
+	const char *board = found->worst.question.board;
+	g_autofree char *name = g_strconcat(found->worst.name, board ? " on " : NULL, board, NULL);
 
 	if (budget->figure->summed && found->rows > 1)
 		return g_strdup_printf("measured %s in all, over %u that match", figure,
@@ -481,7 +502,7 @@ static struct tr_lab_check *judge(const tr_budget *budget, const tr_report *repo
 				  const struct tr_wait *wait)
 {
 	g_autofree char *loss = loss_words_new(&report->loss), *finding = NULL;
-	g_autoptr(GArray) candidates = NULL;
+	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
 	struct measurement found;
 	const char *reason = NULL;
 	struct tr_lab_check *check;
@@ -491,14 +512,9 @@ static struct tr_lab_check *judge(const tr_budget *budget, const tr_report *repo
 					loss ? "loss" : NULL, "%s",
 					loss ? loss : "nothing was lost");
 
-	candidates = candidates_new(budget, report);
-	if (budget->realtime && candidates->len) {
-		keep_realtime(candidates, report);
-		if (!candidates->len)
-			return tr_lab_check_new(
-				budget->text, TR_LAB_FAIL, "no_data",
-				"none of the threads with this figure is real-time");
-	}
+	if (gather(candidates, budget, report) && !candidates->len)
+		return tr_lab_check_new(budget->text, TR_LAB_FAIL, "no_data",
+					"none of the threads with this figure is real-time");
 	found = measure(budget, candidates);
 	if (!found.rows)
 		return no_data_new(budget, candidates);

@@ -153,7 +153,7 @@ static bool measure_group(struct comparison *comparison, const char *group,
 			  const struct tr_wait *wait, GError **error)
 {
 	const struct tr_run *first = runs[TR_OLD]->pdata[0];
-	bool alike = true;
+	bool alike = true, has_boards = false;
 
 	for (int side = TR_OLD; side < TR_N_SIDES; side++) {
 		for (unsigned int i = 0; i < runs[side]->len; i++) {
@@ -161,8 +161,10 @@ static bool measure_group(struct comparison *comparison, const char *group,
 			GHashTableIter iter;
 			void *key, *measure;
 
-			if (!tr_run_measure(run, comparison->options->define_sections, wait, error))
+			if (!tr_run_measure(run, comparison->options->define_sections,
+					    comparison->options->board, wait, error))
 				return false;
+			has_boards |= run->has_boards;
 			if (run->lossy) {
 				note(comparison, "",
 				     "%s has lost events, so its worst cases may be missing.",
@@ -185,6 +187,12 @@ static bool measure_group(struct comparison *comparison, const char *group,
 			while (g_hash_table_iter_next(&iter, &key, &measure))
 				g_hash_table_insert(all, key, measure);
 		}
+	}
+	if (comparison->options->board && !has_boards) {
+		tr_fail(error, TR_ERROR_USAGE,
+			"--board chooses one of a recording's boards, and these have one each");
+		return tr_remedy(error,
+				 "leave it out; of a lab run, name one job as RUN/jobs/BOARD/JOB");
 	}
 	return true;
 }
@@ -327,13 +335,16 @@ static int compare_rows(const void *left, const void *right)
 
 	order = order ? order : (of_a < of_b) - (of_a > of_b);
 	order = order ? order : strcmp(a->group, b->group);
+	order = order ? order : g_strcmp0(a->measure->board, b->measure->board);
 	order = order ? order : strcmp(a->measure->kind, b->measure->kind);
 	return order ? order : strcmp(a->measure->name, b->measure->name);
 }
 
 static char *sentence_new(const struct row *row)
 {
-	g_autofree char *name = tr_text_printable_new(row->measure->name);
+	const char *board = row->measure->board;
+	g_autofree char *raw = g_strconcat(row->measure->name, board ? " on " : NULL, board, NULL);
+	g_autofree char *name = tr_text_printable_new(raw);
 
 	if (!is_compared(row))
 		return g_strdup_printf("%s of %s is only in the %s recordings", row->measure->kind,
@@ -352,6 +363,7 @@ static void add_result(tr_comparison *result, const struct row *row)
 	*made = (struct tr_compare_row){
 		.verdict = row->verdict,
 		.group = *row->group ? keep_text(result, row->group) : NULL,
+		.board = row->measure->board,
 		.kind = row->measure->kind,
 		.name = keep_text(result, row->measure->name),
 		.statistic = row->statistic,

@@ -9,6 +9,7 @@ typedef struct tr_compare_options {
 	GStrv kinds, names;	  /* empty for all */
 	GStrv statistics;	  /* among tr_compare_statistics */
 	GStrv define_sections;	  /* see trace/defined-sections.h */
+	const char *board;	  /* of several, only this one; borrowed, and may be NULL */
 	double threshold_percent; /* NAN leaves it to each group's method */
 	double alpha;
 	int64_t min_change_ns;
@@ -43,7 +44,7 @@ struct tr_compare_group {
 /* One statistic of one latency. */
 struct tr_compare_row {
 	enum tr_verdict verdict;
-	const char *group, *kind, *name, *statistic;
+	const char *group, *board, *kind, *name, *statistic;
 	const char *text;		/* what changed, as a sentence */
 	int64_t mean_ns[TR_N_SIDES];	/* or TR_UNKNOWN */
 	GArray *values_ns[TR_N_SIDES];	/* of double, from the recordings that have enough cases */

@@ -53,6 +53,7 @@ struct tr_compare_options tr_compare_options_from_json(json_object *params)
 		.statistics = tr_json_length(tr_json_get(params, "statistic")) ?
 				      tr_json_get_strv_new(params, "statistic") :
 				      g_strsplit("p50 p99", " ", -1),
+		.board = tr_json_get_string(params, "board", NULL),
 		.threshold_percent = tr_json_get_number(params, "threshold", NAN),
 		.alpha = tr_json_get_number(params, "alpha", DEFAULT_ALPHA),
 		.min_change_ns = tr_params_get_ns(params, "min_change", DEFAULT_MIN_CHANGE_NS),
@@ -91,6 +92,8 @@ static void add_row(json_object *rows, const struct tr_compare_row *row)
 
 	tr_json_set_string(object, "verdict", verdict_names[row->verdict]);
 	tr_json_set_string(object, "group", row->group);
+	if (row->board)
+		tr_json_set_string(object, "board", row->board);
 	tr_json_set_string(object, "kind", row->kind);
 	tr_json_set_string(object, "name", row->name);
 	tr_json_set_string(object, "statistic", row->statistic);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "query/report/profile.h"
+#include "trace/machines.h"
 
 #include <math.h>
 
@@ -151,18 +152,20 @@ static void pool_free(void *data)
 	g_free(pool);
 }
 
-static void add_to_pool(GHashTable *pools, const struct tr_latency *latency, const char *name)
+static void add_to_pool(GHashTable *pools, const struct tr_latency *latency, const char *name,
+			const char *board)
 {
 	const char *kind = tr_kinds[latency->kind]->name;
 	g_autofree char *lasting = tr_kind_has(latency->kind, TR_TRACK_BY_THREAD) ?
 					   lasting_name_new(name) :
 					   g_strdup(name);
-	g_autofree char *key = g_strconcat(kind, " ", lasting, NULL);
+	g_autofree char *key = g_strconcat(board ?: "", "\n", kind, " ", lasting, NULL);
 	struct pool *pool = g_hash_table_lookup(pools, key);
 
 	if (!pool) {
 		pool = g_new0(struct pool, 1);
 		pool->measure.kind = kind;
+		pool->measure.board = g_intern_string(board);
 		pool->measure.name = g_steal_pointer(&lasting);
 		g_hash_table_insert(pools, g_steal_pointer(&key), pool);
 	}
@@ -190,25 +193,24 @@ static void estimate(void *key, void *value, void *unused)
 	tr_histogram_clear(&pool->histogram);
 }
 
-bool tr_run_measure(struct tr_run *run, GStrv define_sections, const struct tr_wait *wait,
-		    GError **error)
+static bool add_machine(struct tr_run *run, struct tr_trace *trace, const char *board,
+			const struct tr_wait *wait, GError **error)
 {
-	const struct tr_open_options options = { 0, (const char *const *)define_sections };
-	g_autoptr(tr_trace) trace = tr_trace_open_with(run->path, &options, wait, error);
-	g_autoptr(tr_profile) profile = trace ? tr_profile_new(trace, NULL, wait, error) : NULL;
+	g_autoptr(tr_profile) profile = tr_profile_new(trace, NULL, wait, error);
+	const struct tr_trace_info *info = tr_trace_get_info(trace);
 	g_autoptr(GPtrArray) latencies = NULL;
-	const struct tr_trace_info *info;
+	g_autofree char *before = NULL;
 
 	if (!profile)
 		return false;
 
-	info = tr_trace_get_info(trace);
-	run->setup = g_strdup_printf("%s on %s with %u CPUs", info->format,
+	before = run->setup;
+	run->setup = g_strdup_printf("%s%s%s on %s with %u CPUs", before ?: "",
+				     before ? " and " : "", info->format,
 				     info->arch ? info->arch : "an unknown machine", info->cpus);
-	run->lossy = tr_loss_count_details(profile->facts->loss);
-	run->loss_unknown = !run->lossy && !profile->facts->loss->known;
-	run->from_waking = profile->from_waking;
-	run->measures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pool_free);
+	run->lossy |= tr_loss_count_details(profile->facts->loss) > 0;
+	run->loss_unknown = !run->lossy && (run->loss_unknown || !profile->facts->loss->known);
+	run->from_waking |= profile->from_waking;
 
 	latencies = tr_profile_latencies_new(profile);
 	for (unsigned int i = 0; i < latencies->len; i++) {
@@ -216,7 +218,31 @@ bool tr_run_measure(struct tr_run *run, GStrv define_sections, const struct tr_w
 
 		/* Numbers and addresses do not last from one boot to the next. */
 		if (name && !g_str_equal(name, TR_UNNAMED))
-			add_to_pool(run->measures, latencies->pdata[i], name);
+			add_to_pool(run->measures, latencies->pdata[i], name, board);
+	}
+	return true;
+}
+
+bool tr_run_measure(struct tr_run *run, GStrv define_sections, const char *board,
+		    const struct tr_wait *wait, GError **error)
+{
+	const struct tr_open_options options = { .define_sections =
+							 (const char *const *)define_sections };
+	g_autoptr(tr_trace) trace = tr_trace_open_with(run->path, &options, wait, error);
+	unsigned int chosen = 0;
+
+	if (!trace)
+		return false;
+	run->has_boards = tr_trace_count_machines(trace) > 1;
+	if (board && run->has_boards && !tr_trace_find_machine(trace, board, &chosen, error))
+		return false;
+
+	run->measures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pool_free);
+	for (unsigned int i = 0; i < tr_trace_count_machines(trace); i++) {
+		if ((!board || i == chosen) &&
+		    !add_machine(run, tr_trace_get_machine(trace, i),
+				 board ? NULL : tr_trace_get_board(trace, i), wait, error))
+			return false;
 	}
 	g_hash_table_foreach(run->measures, estimate, NULL);
 	return true;

@@ -19,6 +19,7 @@ struct tr_estimate {
 struct tr_measure {
 	const char *kind;
 	char *name;
+	const char *board; /* interned; NULL unless the recording has several */
 	struct tr_estimate estimates[TR_N_STATISTICS];
 };
 
@@ -26,7 +27,8 @@ struct tr_run {
 	char *path;
 	char *setup; /* the tracer, architecture and number of CPUs */
 	bool lossy, loss_unknown, from_waking;
-	GHashTable *measures; /* struct tr_measure by "KIND NAME" */
+	bool has_boards;
+	GHashTable *measures; /* struct tr_measure by "KIND NAME", and its board */
 };
 
 /*
@@ -35,5 +37,6 @@ struct tr_run {
  */
 GTree *tr_runs_find(const char *path, GError **error) TR_MUST_CHECK;
 
-bool tr_run_measure(struct tr_run *run, GStrv define_sections, const struct tr_wait *wait,
-		    GError **error) TR_MUST_CHECK;
+/* `board` chooses one of several, and may be NULL. It leaves a recording of one board as it is. */
+bool tr_run_measure(struct tr_run *run, GStrv define_sections, const char *board,
+		    const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

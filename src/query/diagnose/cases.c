@@ -66,7 +66,8 @@ static void add_parts(const struct comparison *comparison, uint32_t thread, uint
 		      const struct tr_case *item, int64_t divisor, GArray *parts)
 {
 	const struct tr_row *rows;
-	size_t count = tr_index_get_rows(comparison->index, TR_ON_THREAD, thread, &rows);
+	size_t count = tr_index_get_rows(tr_index_of_actor(comparison->index, thread), TR_ON_THREAD,
+					 thread, &rows);
 
 	for (const struct tr_row *row = rows; row < rows + count; row++) {
 		if (!(kinds & TR_BIT(row->kind)))
@@ -264,7 +265,8 @@ static uint32_t find_less_urgent(const tr_path *path, const struct tr_node *node
 {
 	while (node->depth > 1)
 		node = node->parent;
-	return node->depth && tr_path_is_realtime(path, path->root->prio) &&
+	return node->depth && !tr_node_is_remote(path, node) &&
+			       tr_path_is_realtime(path, path->root->prio) &&
 			       node->prio != TR_NO_PRIO && node->prio > path->root->prio ?
 		       node->actor :
 		       TR_NOBODY;
@@ -280,6 +282,8 @@ static bool explain(const struct comparison *comparison, struct tr_case *item, G
 	if (!path)
 		return false;
 
+	for (enum tr_match match = TR_MATCH_FOUND; match < TR_N_MATCHES; match++)
+		item->matches |= path->match_ns[match] > tr_case_ns(item) / 4 ? TR_BIT(match) : 0;
 	item->cause = choose_cause(comparison, blames, slow);
 	item->ns = slow[item->cause];
 	item->normal_ns = comparison->by_cause[item->cause];

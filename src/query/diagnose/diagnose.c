@@ -161,11 +161,13 @@ static GArray *groups_new(const tr_index *index, const struct tr_subject *subjec
 }
 
 static void mark_paused(const tr_index *index, tr_lane_reader *reader, struct tr_subject *subject,
-			int64_t tick_ns)
+			const int64_t *ticks_ns)
 {
-	for (unsigned int i = 0; tick_ns && subject->has_normal && i < subject->cases->len; i++) {
+	for (unsigned int i = 0; subject->has_normal && i < subject->cases->len; i++) {
 		struct tr_case *item = &g_array_index(subject->cases, struct tr_case, i);
-		int64_t paused_ns = tr_case_sum_pauses(item, index, reader, tick_ns);
+		const tr_index *struck = tr_index_of_actor(index, item->victim);
+		int64_t tick_ns = ticks_ns[struck->machine];
+		int64_t paused_ns = tick_ns ? tr_case_sum_pauses(item, struck, reader, tick_ns) : 0;
 		int64_t extra_ns = tr_case_ns(item) - subject->p50_ns;
 
 		/* Each pause can be up to a tick longer than it shows. */
@@ -187,9 +189,11 @@ static bool add_findings(tr_diagnosis *diagnosis, tr_lane_reader *reader,
 			 GError **error)
 {
 	bool asked = query->section || query->thread || query->over_ns;
-	int64_t tick_ns = tr_find_virtual_tick(diagnosis->index, reader);
+	int64_t ticks_ns[TR_MAX_MACHINES];
 	unsigned int explained = 0;
 
+	for (unsigned int i = 0; i < diagnosis->index->n_machines; i++)
+		ticks_ns[i] = tr_find_virtual_tick(diagnosis->index->machines[i], reader);
 	for (unsigned int i = 0; i < diagnosis->subjects->len; i++) {
 		struct tr_subject *subject = diagnosis->subjects->pdata[i];
 		struct tr_finding finding = { subject, NULL };
@@ -201,9 +205,9 @@ static bool add_findings(tr_diagnosis *diagnosis, tr_lane_reader *reader,
 			diagnosis->subjects_left_out++;
 			continue;
 		}
-		if (!tr_subject_explain(subject, diagnosis->index, reader, wait, error))
+		if (!tr_subject_explain(subject, subject->index, reader, wait, error))
 			return false;
-		mark_paused(diagnosis->index, reader, subject, tick_ns);
+		mark_paused(subject->index, reader, subject, ticks_ns);
 		if (!is_finding(diagnosis, subject, asked))
 			continue;
 		finding.groups = groups_new(diagnosis->index, subject);

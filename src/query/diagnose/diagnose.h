@@ -17,6 +17,7 @@ struct tr_diagnose_query {
 	const char *section; /* a name or a pattern */
 	const char *thread;  /* that, or an id */
 	int64_t over_ns;     /* 0 to work it out for each subject */
+	const char *board;   /* that has the subjects; NULL for all */
 };
 
 /* One slow section, cycle or wakeup. */
@@ -37,10 +38,12 @@ struct tr_case {
 	const char *victim_part; /* the victim's own slice, if it is another thread */
 	uint32_t hot_stack;	 /* of the victim's hottest function, or 0 */
 	uint32_t less_urgent;	 /* a thread that a real-time one waited for, and did not boost */
+	unsigned int matches;	 /* TR_BIT()s of the enum tr_match that much of it had */
 };
 
 /* The spans of one kind, and of one name or thread. */
 struct tr_subject {
+	const tr_index *index; /* of its machine */
 	unsigned int kind;
 	const char *name;
 	uint32_t thread; /* TR_NOBODY for a section */
@@ -73,6 +76,7 @@ struct tr_remark {
 	const char *kind;
 	uint32_t thread;
 	char *text;
+	const char *board; /* if it is about only one of several */
 };
 
 typedef struct tr_diagnosis {

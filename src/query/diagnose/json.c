@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "query/diagnose/private.h"
 
+#include "query/actor-json.h"
 #include "query/why/why.h"
 #include "query/why/words.h"
 
@@ -11,6 +12,8 @@ static void add_subject(const tr_index *index, const struct tr_subject *subject,
 	tr_json_set_string(object, "name", subject->name);
 	if (subject->thread)
 		tr_json_set_int(object, "id", tr_index_get_actor(index, subject->thread)->id);
+	if (index->board)
+		tr_json_set_string(object, "board", index->board);
 	tr_json_set_int(object, "count", (int64_t)subject->durations.count);
 	tr_json_set_int(object, "slow", (int64_t)subject->slow_count);
 	tr_json_set_int(object, "p50_ns", subject->p50_ns);
@@ -23,6 +26,8 @@ static void add_case(const tr_index *index, const struct tr_case *item, json_obj
 	tr_json_set_int(object, "from_ns", item->from_ns);
 	tr_json_set_int(object, "to_ns", item->to_ns);
 	tr_json_set_int(object, "tid", tr_index_get_actor(index, item->thread)->id);
+	if (index->board)
+		tr_json_set_string(object, "board", index->board);
 	tr_json_set_string(object, "cause", tr_cause_name(item->cause));
 	tr_json_set(object, "culprit", tr_why_culprit_new(index, item->culprit));
 }
@@ -81,6 +86,8 @@ static void add_remarks(const tr_index *index, const GArray *remarks, json_objec
 		json_object *object = tr_json_push_object(list);
 
 		tr_json_set_string(object, "kind", remark->kind);
+		if (remark->board)
+			tr_json_set_string(object, "board", remark->board);
 		if (remark->thread)
 			tr_json_set(object, "thread", tr_why_culprit_new(index, remark->thread));
 		tr_json_set_string(object, "text", remark->text);
@@ -94,12 +101,16 @@ json_object *tr_diagnosis_to_json(const tr_diagnosis *diagnosis)
 
 	tr_json_set(document, "summary", tr_json_strings_new(diagnosis->summary));
 	findings = tr_json_set_array(document, "findings");
-	for (unsigned int i = 0; i < diagnosis->findings->len; i++)
-		add_finding(index, &g_array_index(diagnosis->findings, struct tr_finding, i),
-			    tr_json_push_object(findings));
+	for (unsigned int i = 0; i < diagnosis->findings->len; i++) {
+		const struct tr_finding *finding =
+			&g_array_index(diagnosis->findings, struct tr_finding, i);
+
+		add_finding(finding->subject->index, finding, tr_json_push_object(findings));
+	}
 	add_remarks(index, diagnosis->design_faults, tr_json_set_array(document, "design_faults"));
 	tr_json_set(document, "checked", tr_json_strings_new(diagnosis->checked));
-	tr_json_set_string(document, "loss", index->loss_status);
+	tr_json_set_string(document, "loss", tr_index_get_whole_loss(index));
+	tr_index_describe_boards(index, document);
 	add_remarks(index, diagnosis->unknowns, tr_json_set_array(document, "unknowns"));
 	tr_json_set_string(document, "record_command", diagnosis->record_command);
 	return document;

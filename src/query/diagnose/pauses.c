@@ -16,6 +16,7 @@ static bool is_virtual(const tr_index *index)
 {
 	for (size_t i = 0; i < index->n_actors; i++) {
 		if (index->actors[i].kind == TR_ACTOR_IRQ &&
+		    index->actors[i].machine == index->machine &&
 		    g_str_has_prefix(index->actors[i].name, "virtio"))
 			return true;
 	}

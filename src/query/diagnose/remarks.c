@@ -6,13 +6,14 @@
 #include "index/spans.h"
 #include "query/why/command.h"
 #include "query/why/words.h"
+#include "trace/machines.h"
 
 #define MAX_DESIGN_FAULTS 20
 
 G_GNUC_PRINTF(4, 5)
 static void add_remark(GArray *remarks, const char *kind, uint32_t thread, const char *format, ...)
 {
-	struct tr_remark remark = { kind, thread, NULL };
+	struct tr_remark remark = { .kind = kind, .thread = thread };
 	g_autofree char *raw = NULL;
 	va_list args;
 
@@ -40,7 +41,7 @@ static void check_faults(tr_diagnosis *diagnosis, const struct tr_subject *subje
 	const GArray *normal = subject->normal;
 	g_autoptr(tr_lane_reader) reader = tr_lane_reader_new(diagnosis->index->file);
 	const struct tr_row *rows;
-	size_t count = tr_index_get_rows(diagnosis->index, TR_ON_THREAD, subject->thread, &rows);
+	size_t count = tr_index_get_rows(subject->index, TR_ON_THREAD, subject->thread, &rows);
 
 	for (size_t i = 0; i < count && normal->len > 2; i++) {
 		if (tr_cause_of_kind(rows[i].kind) == TR_CAUSE_PAGE_FAULTS &&
@@ -56,7 +57,7 @@ static void check_faults(tr_diagnosis *diagnosis, const struct tr_subject *subje
 
 static void check_design(tr_diagnosis *diagnosis, const struct tr_subject *subject)
 {
-	if (tr_subject_is_cycle(subject) && tr_prio_is_realtime(diagnosis->index, subject->prio)) {
+	if (tr_subject_is_cycle(subject) && tr_prio_is_realtime(subject->index, subject->prio)) {
 		if (subject->relative)
 			add_remark(
 				diagnosis->design_faults, "relative_sleep", subject->thread,
@@ -76,8 +77,8 @@ static void check_design(tr_diagnosis *diagnosis, const struct tr_subject *subje
 	}
 }
 
-/* The TR_BIT()s of the causes that the findings have. */
-static uint64_t get_causes(const tr_diagnosis *diagnosis)
+/* The TR_BIT()s of the causes that the findings have on one machine. */
+static uint64_t get_causes(const tr_diagnosis *diagnosis, const tr_index *index)
 {
 	uint64_t causes = 0;
 
@@ -85,19 +86,20 @@ static uint64_t get_causes(const tr_diagnosis *diagnosis)
 		const GArray *groups =
 			g_array_index(diagnosis->findings, struct tr_finding, i).groups;
 
-		for (unsigned int n = 0; n < groups->len; n++)
-			causes |=
-				TR_BIT(g_array_index(groups, struct tr_case_group, n).worst->cause);
+		for (unsigned int n = 0; n < groups->len; n++) {
+			const struct tr_case *item =
+				g_array_index(groups, struct tr_case_group, n).worst;
+
+			if (tr_index_of_actor(index, item->victim) == index)
+				causes |= TR_BIT(item->cause);
+		}
 	}
 	return causes;
 }
 
 /* These put the answer in doubt, so the summary has them too. */
-static void check_answer(tr_diagnosis *diagnosis)
+static void check_answer(const tr_diagnosis *diagnosis, const tr_index *index, GArray *unknowns)
 {
-	const tr_index *index = diagnosis->index;
-	GArray *unknowns = diagnosis->unknowns;
-
 	if (g_str_equal(index->loss_status, "lost"))
 		add_remark(
 			unknowns, "loss", TR_NOBODY,
@@ -113,19 +115,15 @@ static void check_answer(tr_diagnosis *diagnosis)
 		add_remark(
 			unknowns, "no_wakeups", TR_NOBODY,
 			"The trace has no wakeups, so it does not show whom a thread waited for.");
-	if (get_causes(diagnosis) & TR_BIT(TR_CAUSE_COMPUTING) && !tr_index_shows_faults(index))
+	if (get_causes(diagnosis, index) & TR_BIT(TR_CAUSE_COMPUTING) &&
+	    !tr_index_shows_faults(index))
 		add_remark(unknowns, "no_faults", TR_NOBODY,
 			   "The trace cannot tell page faults from computing.");
-	for (unsigned int i = 0; i < unknowns->len; i++)
-		g_ptr_array_add(diagnosis->summary,
-				g_strdup(g_array_index(unknowns, struct tr_remark, i).text));
 }
 
-static void check_events(tr_diagnosis *diagnosis)
+static void check_events(const tr_diagnosis *diagnosis, const tr_index *index, GArray *unknowns)
 {
-	const tr_index *index = diagnosis->index;
-	GArray *unknowns = diagnosis->unknowns;
-	uint64_t causes = get_causes(diagnosis);
+	uint64_t causes = get_causes(diagnosis, index);
 
 	if (causes && !tr_index_has(index, TR_EVENT_IRQ_ENTRY) &&
 	    !tr_trace_get_info(index->trace)->os)
@@ -146,15 +144,70 @@ static void check_events(tr_diagnosis *diagnosis)
 			"The trace has no timer events, so threads that a timer paces were not checked.");
 }
 
+static void check_gaps(const tr_diagnosis *diagnosis, const tr_index *index, GArray *unknowns)
+{
+	if (g_str_equal(index->loss_status, "unknown"))
+		add_remark(unknowns, "loss", TR_NOBODY,
+			   "The trace does not say whether it lost events.");
+	if (index->facts.unmatched_switches)
+		add_remark(
+			unknowns, "filtered", TR_NOBODY,
+			"Some context switches are missing, as when only one program is traced, so other threads are seen in part.");
+}
+
+static void check_machines(tr_diagnosis *diagnosis,
+			   void (*check)(const tr_diagnosis *, const tr_index *, GArray *))
+{
+	for (unsigned int i = 0; i < diagnosis->index->n_machines; i++) {
+		const tr_index *index = diagnosis->index->machines[i];
+		g_autoptr(GArray) own = g_array_new(false, false, sizeof(struct tr_remark));
+
+		check(diagnosis, index, own);
+		for (unsigned int n = 0; n < own->len; n++) {
+			struct tr_remark remark = g_array_index(own, struct tr_remark, n);
+			g_autofree char *text = remark.text;
+
+			remark.text = tr_board_sentence_new(index->board, text);
+			remark.board = index->board;
+			g_array_append_val(diagnosis->unknowns, remark);
+		}
+	}
+}
+
+/* The TR_BIT()s of the enum tr_match that the findings rest on. */
+static unsigned int get_matches(const tr_diagnosis *diagnosis)
+{
+	unsigned int matches = 0;
+
+	for (unsigned int i = 0; i < diagnosis->findings->len; i++) {
+		const GArray *cases =
+			g_array_index(diagnosis->findings, struct tr_finding, i).subject->cases;
+
+		for (unsigned int n = 0; n < cases->len; n++)
+			matches |= g_array_index(cases, struct tr_case, n).matches;
+	}
+	return matches;
+}
+
+static void check_matches(tr_diagnosis *diagnosis, unsigned int matches)
+{
+	for (enum tr_match match = TR_MATCH_FOUND; match < TR_N_MATCHES; match++) {
+		if (matches & TR_BIT(match))
+			add_remark(diagnosis->unknowns, tr_match_get_kind(match), TR_NOBODY, "%s",
+				   tr_match_get_text(match));
+	}
+}
+
+static void check_clocks(tr_diagnosis *diagnosis)
+{
+	g_autofree char *text = tr_trace_clock_text_new(diagnosis->index->whole);
+
+	if (diagnosis->index->board)
+		add_remark(diagnosis->unknowns, "clock_error", TR_NOBODY, "%s", text);
+}
+
 static void check_limits(tr_diagnosis *diagnosis)
 {
-	if (g_str_equal(diagnosis->index->loss_status, "unknown"))
-		add_remark(diagnosis->unknowns, "loss", TR_NOBODY,
-			   "The trace does not say whether it lost events.");
-	if (diagnosis->index->facts.unmatched_switches)
-		add_remark(
-			diagnosis->unknowns, "filtered", TR_NOBODY,
-			"Some context switches are missing, as when only one program is traced, so other threads are seen in part.");
 	if (diagnosis->subjects_left_out)
 		add_remark(
 			diagnosis->unknowns, "limit", TR_NOBODY,
@@ -191,13 +244,23 @@ static char *command_new(const tr_diagnosis *diagnosis, const struct tr_diagnose
 
 void tr_diagnosis_add_remarks(tr_diagnosis *diagnosis, const struct tr_diagnose_query *query)
 {
+	unsigned int matches = get_matches(diagnosis);
+
 	for (unsigned int i = 0;
 	     i < diagnosis->subjects->len && diagnosis->design_faults->len < MAX_DESIGN_FAULTS; i++)
 		check_design(diagnosis, diagnosis->subjects->pdata[i]);
 
-	check_answer(diagnosis);
-	check_events(diagnosis);
+	check_machines(diagnosis, check_answer);
+	check_matches(diagnosis, matches & TR_BIT(TR_MATCH_NOT_RECORDED));
+	for (unsigned int i = 0; i < diagnosis->unknowns->len; i++)
+		g_ptr_array_add(
+			diagnosis->summary,
+			g_strdup(g_array_index(diagnosis->unknowns, struct tr_remark, i).text));
+	check_machines(diagnosis, check_events);
 	if (diagnosis->unknowns->len && !tr_trace_get_info(diagnosis->index->trace)->os)
 		diagnosis->record_command = command_new(diagnosis, query);
+	check_machines(diagnosis, check_gaps);
+	check_matches(diagnosis, matches);
+	check_clocks(diagnosis);
 	check_limits(diagnosis);
 }

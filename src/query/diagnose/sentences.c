@@ -79,6 +79,8 @@ static void say_subject(GString *text, const tr_index *index, const struct tr_su
 		say(text, "%ss", subject->name);
 	else
 		say(text, "run%s of \"%.200s\"", is_one ? "" : "s", subject->name);
+	if (tr_subject_is_section(subject) && subject->index->board)
+		say(text, " on %s", subject->index->board);
 }
 
 static void tell_subject(tr_diagnosis *diagnosis, GString *text, const struct tr_subject *subject)

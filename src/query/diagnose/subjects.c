@@ -6,6 +6,7 @@
 #include "analysis/labels.h"
 #include "base/suggest.h"
 #include "index/spans.h"
+#include "trace/machines.h"
 
 #define NORMAL_CASES 32
 #define SPANS_BETWEEN_CHECKS 65536
@@ -24,13 +25,14 @@ struct candidate {
 };
 
 struct search {
-	const tr_index *index;
+	const tr_index *index; /* of the machine at hand */
 	tr_lane_reader *reader;
 	const struct tr_diagnose_query *query;
 	bool *chosen; /* by actor, if a thread was asked for */
 	GHashTable *candidates;
 	GPtrArray *all;
 	unsigned int cycle_kind;
+	unsigned int first_machine, end_machine; /* those that are searched */
 };
 
 typedef void (*visit_fn)(struct search *search, struct candidate *candidate,
@@ -57,7 +59,8 @@ static gboolean same_subject(const void *left, const void *right)
 {
 	const struct tr_subject *a = left, *b = right;
 
-	return a->kind == b->kind && a->thread == b->thread && a->name == b->name;
+	return a->kind == b->kind && a->thread == b->thread && a->name == b->name &&
+	       a->index == b->index;
 }
 
 static void subject_free(void *data)
@@ -99,6 +102,7 @@ static struct candidate *get_candidate(struct search *search, const struct tr_sp
 {
 	bool is_section = tr_kind_has(span->kind, TR_TRACK_MARKED);
 	struct tr_subject key = {
+		.index = search->index,
 		.kind = span->kind,
 		.name = is_section ? span->name : span->thread->name,
 		.thread = is_section ? TR_NOBODY : tr_index_find_actor(search->index, span->thread),
@@ -118,8 +122,8 @@ static struct candidate *get_candidate(struct search *search, const struct tr_sp
 	return found;
 }
 
-static bool visit_spans(struct search *search, visit_fn visit, const struct tr_wait *wait,
-			GError **error)
+static bool visit_machine(struct search *search, visit_fn visit, const struct tr_wait *wait,
+			  GError **error)
 {
 	uint64_t sections = tr_kinds_with(TR_TRACK_MARKED) & tr_kinds_of_shape(TR_SLICES);
 	uint64_t of_threads = TR_BIT(TR_SPAN_WAKEUP) | TR_BIT(search->cycle_kind) |
@@ -140,6 +144,17 @@ static bool visit_spans(struct search *search, visit_fn visit, const struct tr_w
 			if (is_wanted(search, span))
 				visit(search, get_candidate(search, span), span);
 		}
+	}
+	return true;
+}
+
+static bool visit_spans(struct search *search, visit_fn visit, const struct tr_wait *wait,
+			GError **error)
+{
+	for (unsigned int i = search->first_machine; i < search->end_machine; i++) {
+		search->index = search->index->machines[i];
+		if (!visit_machine(search, visit, wait, error))
+			return false;
 	}
 	return true;
 }
@@ -173,7 +188,8 @@ static void set_limit(const struct search *search, struct candidate *candidate)
 {
 	struct tr_subject *subject = &candidate->subject;
 	const struct tr_diagnose_query *query = search->query;
-	bool has_deadline = tr_prio_is_realtime(search->index, subject->prio) && !subject->relative;
+	bool has_deadline =
+		tr_prio_is_realtime(subject->index, subject->prio) && !subject->relative;
 
 	subject->p50_ns = (int64_t)tr_histogram_percentile(&subject->durations, 500);
 	candidate->normal_up_to_ns = (int64_t)tr_histogram_percentile(&subject->durations, 750);
@@ -306,7 +322,8 @@ static bool choose_threads(struct search *search, GError **error)
 	for (size_t i = 0; i < search->index->n_actors; i++) {
 		const struct tr_actor *actor = &search->index->actors[i];
 
-		if (actor->kind != TR_ACTOR_THREAD)
+		if (actor->kind != TR_ACTOR_THREAD || actor->machine < search->first_machine ||
+		    actor->machine >= search->end_machine)
 			continue;
 		search->chosen[i] =
 			id ? actor->id == (int32_t)id : tr_name_matches(wanted, actor->name);
@@ -321,22 +338,29 @@ static bool choose_threads(struct search *search, GError **error)
 	return tr_remedy(error, "`tracerec report` lists its threads");
 }
 
-static bool fail_no_section(const struct search *search, GError **error)
+static void add_section_names(const tr_index *index, GHashTable *names)
 {
 	g_autoptr(tr_span_scan) scan = tr_span_scan_new(
-		search->index, tr_kinds_with(TR_TRACK_MARKED) & tr_kinds_of_shape(TR_SLICES), 0,
+		index, tr_kinds_with(TR_TRACK_MARKED) & tr_kinds_of_shape(TR_SLICES), 0,
 		UINT64_MAX);
-	g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-	g_autofree void **list = NULL;
-	g_autofree char *near = NULL;
 	const struct tr_span *span;
-	unsigned int count;
 
 	while (g_hash_table_size(names) < MAX_SUGGESTIONS_FROM &&
 	       (span = tr_span_scan_next(scan))) {
 		if (span->name && !span->cut)
 			g_hash_table_add(names, (void *)span->name);
 	}
+}
+
+static bool fail_no_section(const struct search *search, GError **error)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+	g_autofree void **list = NULL;
+	g_autofree char *near = NULL;
+	unsigned int count;
+
+	for (unsigned int i = search->first_machine; i < search->end_machine; i++)
+		add_section_names(search->index->machines[i], names);
 	list = g_hash_table_get_keys_as_array(names, &count);
 	near = tr_suggest_new(search->query->section, (const char *const *)list, count);
 	tr_fail(error, TR_ERROR_NOT_FOUND, "the trace has no section '%s' that begins and ends%s",
@@ -360,8 +384,16 @@ GPtrArray *tr_subjects_new(const tr_index *index, tr_lane_reader *reader,
 				 chosen,
 				 candidates,
 				 all,
-				 tr_track_type_get_kind(&tr_track_type_cycle) };
+				 tr_track_type_get_kind(&tr_track_type_cycle),
+				 0,
+				 index->n_machines };
 
+	if (query->board) {
+		if (!tr_trace_find_machine(index->whole, query->board, &search.first_machine,
+					   error))
+			return NULL;
+		search.end_machine = search.first_machine + 1;
+	}
 	if ((query->thread && !choose_threads(&search, error)) ||
 	    !visit_spans(&search, measure, wait, error) ||
 	    (query->section && !all->len && !fail_no_section(&search, error)))

@@ -3,6 +3,7 @@
 #include "analysis/labels.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "trace/machines.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -12,16 +13,24 @@ enum { TYPE_UNSEEN, TYPE_WANTED, TYPE_UNWANTED };
 /* A selection's conditions, in the order in which they are tried. */
 enum condition { BY_TIME, BY_CPU, BY_TYPE, BY_THREAD, BY_NAME, BY_FILTER, ALL_MET };
 
-/* The tracker would know more of threads, but only from the start of the trace. */
-struct lister {
+/* One machine. The tracker would know more of threads, but only from the start of the trace. */
+struct source {
 	struct tr_trace *trace;
+	const char *board;
+	struct tr_cursor *cursor;
+	struct tr_batch rest;
+	GByteArray *types;
+	GHashTable *names; /* by tid */
+	int32_t running[TR_MAX_CPUS];
+};
+
+struct lister {
+	struct source *sources, *source; /* all, and that of the event at hand */
+	unsigned int n_sources;
 	const struct tr_selection *selection;
 	struct tr_listing *listing;
 	tr_row_fn emit;
 	void *data;
-	GByteArray *types;
-	GHashTable *names; /* by tid */
-	int32_t running[TR_MAX_CPUS];
 	uint64_t last_ns, at_last_ns; /* of the latest chosen event, and how many had that time */
 	uint64_t start_ns;	      /* of the trace; UINT64_MAX until it is known */
 	enum condition furthest;      /* that any event has got to */
@@ -39,7 +48,8 @@ void tr_selection_clear(struct tr_selection *selection)
 
 void tr_listing_clear(struct tr_listing *listing)
 {
-	tr_cursor_free(listing->cursor);
+	tr_loss_clear(&listing->loss);
+	g_free(listing->partial);
 	g_free(listing->next);
 	g_free(listing->why_empty);
 }
@@ -76,27 +86,27 @@ static bool wants_type(struct lister *lister, const struct tr_event_type *type)
 	static const uint8_t unseen = TYPE_UNSEEN;
 	char **glob = lister->selection->events;
 
-	while (type->index >= lister->types->len)
-		g_byte_array_append(lister->types, &unseen, 1);
+	while (type->index >= lister->source->types->len)
+		g_byte_array_append(lister->source->types, &unseen, 1);
 
-	if (lister->types->data[type->index] == TYPE_UNSEEN) {
+	if (lister->source->types->data[type->index] == TYPE_UNSEEN) {
 		bool wanted = !*glob;
 
 		for (; *glob; glob++)
 			wanted |= type_matches(*glob, type);
-		lister->types->data[type->index] = wanted ? TYPE_WANTED : TYPE_UNWANTED;
+		lister->source->types->data[type->index] = wanted ? TYPE_WANTED : TYPE_UNWANTED;
 	}
-	return lister->types->data[type->index] == TYPE_WANTED;
+	return lister->source->types->data[type->index] == TYPE_WANTED;
 }
 
 static void learn_name(struct lister *lister, int32_t tid, struct tr_str name)
 {
-	const char *known = g_hash_table_lookup(lister->names, GINT_TO_POINTER(tid));
+	const char *known = g_hash_table_lookup(lister->source->names, GINT_TO_POINTER(tid));
 	size_t length = tr_str_len(name);
 
 	if (tid > 0 && length &&
 	    (!known || strncmp(known, name.data, length) != 0 || known[length]))
-		g_hash_table_insert(lister->names, GINT_TO_POINTER(tid),
+		g_hash_table_insert(lister->source->names, GINT_TO_POINTER(tid),
 				    g_strndup(name.data, length));
 }
 
@@ -110,16 +120,17 @@ static int32_t follow(struct lister *lister, const struct tr_event *event)
 		   event->kind != TR_EVENT_EXEC) {
 		learn_name(lister, event->task.tid, event->task.name);
 	}
-	return tr_event_follow_cpu(event, lister->running);
+	return tr_event_follow_cpu(event, lister->source->running);
 }
 
 /* The tracer's own table comes first, as in trace-cmd: it is the same from any starting point. */
 static const char *name_of(const struct lister *lister, int32_t tid)
 {
-	const char *name = tid == 0 ? "<idle>" : tr_trace_get_thread_name(lister->trace, tid);
+	const char *name =
+		tid == 0 ? "<idle>" : tr_trace_get_thread_name(lister->source->trace, tid);
 
 	if (!name)
-		name = g_hash_table_lookup(lister->names, GINT_TO_POINTER(tid));
+		name = g_hash_table_lookup(lister->source->names, GINT_TO_POINTER(tid));
 	return name ? name : TR_UNNAMED;
 }
 
@@ -146,7 +157,7 @@ static bool concerns(const GArray *tids, const struct tr_row *row)
 
 static bool is_named(const struct lister *lister, const struct tr_row *row)
 {
-	const char *learnt = g_hash_table_lookup(lister->names, GINT_TO_POINTER(row->tid));
+	const char *learnt = g_hash_table_lookup(lister->source->names, GINT_TO_POINTER(row->tid));
 
 	for (char **glob = lister->selection->names; *glob; glob++)
 		if (tr_name_matches(*glob, row->thread) ||
@@ -222,7 +233,9 @@ static bool handle(struct lister *lister, const struct tr_event *event, GError *
 {
 	const struct tr_selection *selection = lister->selection;
 	struct tr_listing *listing = lister->listing;
-	struct tr_row row = { listing->cursor, event, follow(lister, event), NULL, lister->trace };
+	const struct source *source = lister->source;
+	struct tr_row row = { source->cursor, event,	     follow(lister, event),
+			      NULL,	      source->trace, source->board };
 	enum tr_row_result result;
 
 	if (!tr_event_is_derived(event))
@@ -252,43 +265,92 @@ static bool handle(struct lister *lister, const struct tr_event *event, GError *
 	return result != TR_ROW_ERROR;
 }
 
+/* Of equal times, the earlier machine's comes first. NULL once all have ended. */
+static struct source *find_earliest(const struct lister *lister)
+{
+	struct source *earliest = NULL;
+
+	for (struct source *source = lister->sources; source < lister->sources + lister->n_sources;
+	     source++) {
+		if (source->rest.count &&
+		    (!earliest || source->rest.events->ts_ns < earliest->rest.events->ts_ns))
+			earliest = source;
+	}
+	return earliest;
+}
+
 static bool run(struct lister *lister, GError **error)
 {
-	struct tr_batch batch;
+	while (!lister->done && (lister->source = find_earliest(lister))) {
+		struct source *source = lister->source;
 
-	do {
-		if (!tr_cursor_next(lister->listing->cursor, &batch, error))
+		if (!handle(lister, source->rest.events++, error) ||
+		    (!--source->rest.count && !lister->done &&
+		     !tr_cursor_next(source->cursor, &source->rest, error)))
 			return false;
-		for (size_t i = 0; i < batch.count && !lister->done; i++)
-			if (!handle(lister, &batch.events[i], error))
-				return false;
-	} while (batch.count && !lister->done);
+	}
 	return true;
+}
+
+static bool add_source(struct lister *lister, struct tr_trace *whole, const struct tr_wait *wait,
+		       GError **error)
+{
+	const struct tr_selection *selection = lister->selection;
+	struct source *source = &lister->sources[lister->n_sources];
+	bool seeks;
+
+	source->trace = tr_trace_get_machine(whole, lister->n_sources);
+	source->board = tr_trace_get_board(whole, lister->n_sources++);
+	source->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	source->types = g_byte_array_new();
+	for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
+		source->running[cpu] = TR_NO_TID;
+
+	/* Choosing by name needs the names that earlier events give. */
+	seeks = tr_trace_get_info(source->trace)->seekable && !*selection->names &&
+		!(selection->filter && tr_filter_uses_thread(selection->filter));
+	if (seeks && selection->from_ns)
+		lister->start_ns =
+			MIN(lister->start_ns, tr_trace_get_info(source->trace)->start_ns);
+	source->cursor = tr_cursor_new(source->trace, seeks ? selection->from_ns : 0, wait, error);
+	return source->cursor && tr_cursor_next(source->cursor, &source->rest, error);
+}
+
+static void close_source(struct source *source, struct tr_listing *listing)
+{
+	if (source->cursor) {
+		tr_loss_add_board(&listing->loss, source->board,
+				  tr_cursor_get_loss(source->cursor));
+		listing->partial =
+			listing->partial ?: g_strdup(tr_cursor_get_partial(source->cursor));
+	}
+	tr_cursor_free(source->cursor);
+	g_hash_table_unref(source->names);
+	g_byte_array_unref(source->types);
 }
 
 bool tr_list_events(struct tr_trace *trace, const struct tr_selection *selection, tr_row_fn emit,
 		    void *data, struct tr_listing *listing, const struct tr_wait *wait,
 		    GError **error)
 {
-	/* Choosing by name needs the names that earlier events give. */
-	bool seeks = tr_trace_get_info(trace)->seekable && !*selection->names &&
-		     !(selection->filter && tr_filter_uses_thread(selection->filter));
-	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_autoptr(GByteArray) types = g_byte_array_new();
-	struct lister lister = { trace, selection,	listing,       emit,
-				 data,	.types = types, .names = names };
+	g_autofree struct source *sources = g_new0(struct source, tr_trace_count_machines(trace));
+	struct lister lister = { .sources = sources,
+				 .selection = selection,
+				 .listing = listing,
+				 .emit = emit,
+				 .data = data,
+				 .start_ns = UINT64_MAX };
+	bool was_read = true;
 
-	for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
-		lister.running[cpu] = TR_NO_TID;
-	lister.start_ns =
-		seeks && selection->from_ns ? tr_trace_get_info(trace)->start_ns : UINT64_MAX;
-
-	listing->cursor = tr_cursor_new(trace, seeks ? selection->from_ns : 0, wait, error);
-	if (!listing->cursor || !run(&lister, error))
-		return false;
-
-	listing->why_empty = why_empty_new(&lister);
-	return true;
+	while (was_read && lister.n_sources < tr_trace_count_machines(trace))
+		was_read = add_source(&lister, trace, wait, error);
+	was_read = was_read && run(&lister, error);
+	listing->partial = g_strdup(tr_trace_get_info(trace)->partial);
+	for (unsigned int i = 0; i < lister.n_sources; i++)
+		close_source(&sources[i], listing);
+	if (was_read)
+		listing->why_empty = why_empty_new(&lister);
+	return was_read;
 }
 
 static bool check_event(const struct tr_trace *trace, const char *glob, GError **error)

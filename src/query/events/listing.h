@@ -28,7 +28,8 @@ struct tr_row {
 	const struct tr_event *event;
 	int32_t tid;
 	const char *thread;
-	const struct tr_trace *trace;
+	const struct tr_trace *trace; /* of its machine alone */
+	const char *board;	      /* NULL if there is only one */
 };
 
 /* TR_ROW_FULL ends the listing after this row, as the limit does. */
@@ -36,10 +37,11 @@ enum tr_row_result { TR_ROW_MORE, TR_ROW_FULL, TR_ROW_ERROR };
 typedef enum tr_row_result (*tr_row_fn)(void *data, const struct tr_row *row, GError **error);
 
 struct tr_listing {
-	struct tr_cursor *cursor; /* ask it for the loss, and whether the trace is partial */
-	uint64_t count;		  /* of events, without gaps */
-	char *next;		  /* the position of the first event left out; NULL if none was */
-	char *why_empty;	  /* which condition left nothing; NULL if there were events */
+	struct tr_loss loss; /* as far as it has read */
+	char *partial;	     /* why only a part could be read, or NULL */
+	uint64_t count;	     /* of events, without gaps */
+	char *next;	     /* the position of the first event left out; NULL if none was */
+	char *why_empty;     /* which condition left nothing; NULL if there were events */
 };
 
 typedef struct tr_listing tr_listing;

@@ -4,8 +4,10 @@
 
 #include "analysis/labels.h"
 #include "analysis/module.h"
+#include "query/report/boards.h"
 #include "query/report/rows.h"
 #include "query/report/scope.h"
+#include "trace/machines.h"
 
 #define MAX_NODES 500000
 
@@ -178,9 +180,9 @@ static void gather(struct graph *graph, struct tree *tree)
 	g_array_unref(tree->levels);
 }
 
-bool tr_report_add_graph(tr_report *report, struct tr_trace *trace,
-			 const struct tr_report_selection *selection, const struct tr_wait *wait,
-			 GError **error)
+static bool add_machine(tr_report *report, struct tr_trace *trace,
+			const struct tr_report_selection *selection, const struct tr_wait *wait,
+			GError **error)
 {
 	g_autoptr(GHashTable) trees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autofree struct walk *walk = g_new0(struct walk, 1);
@@ -222,4 +224,25 @@ bool tr_report_add_graph(tr_report *report, struct tr_trace *trace,
 	}
 	tr_scope_clear(&graph.scope);
 	return read;
+}
+
+bool tr_report_add_graph(tr_report *report, struct tr_trace *trace,
+			 const struct tr_report_selection *selection, const struct tr_wait *wait,
+			 GError **error)
+{
+	g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+	struct tr_report_selection lenient = *selection;
+	const struct tr_report_board *board;
+
+	if (!report->boards)
+		return add_machine(report, trace, selection, wait, error);
+
+	lenient.found = found;
+	for (size_t i = 0; (board = tr_report_get_board(report, i)); i++) {
+		if (!add_machine(board->report, tr_trace_get_machine(trace, board->machine),
+				 &lenient, wait, error))
+			return false;
+	}
+	tr_report_join_rows(report);
+	return true;
 }

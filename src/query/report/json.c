@@ -498,6 +498,7 @@ json_object *tr_report_missing_to_json(const void *item)
 
 /* Where the document's members go: into an object, or straight to a stream after its first. */
 struct document {
+	const tr_report *report;
 	json_object *object;
 	FILE *out;
 };
@@ -518,12 +519,15 @@ static void put_rows(const struct document *document, const char *key, const GPt
 		     tr_report_row_fn *convert)
 {
 	if (document->object || !rows || !rows->len) {
-		put(document, key, rows ? tr_report_rows_to_json(rows, convert, SIZE_MAX) : NULL);
+		put(document, key,
+		    rows ? tr_report_list_to_json(document->report, rows, convert, SIZE_MAX) :
+			   NULL);
 		return;
 	}
 	fprintf(document->out, ",\n  \"%s\": [", key);
 	for (unsigned int i = 0; i < rows->len; i++) {
-		g_autoptr(json_object) row = convert(rows->pdata[i]);
+		g_autoptr(json_object) row =
+			tr_report_row_to_json(document->report, rows->pdata[i], convert);
 
 		fputs(i ? ",\n    " : "\n    ", document->out);
 		tr_json_print_nested(document->out, row, 2);
@@ -534,6 +538,10 @@ static void put_rows(const struct document *document, const char *key, const GPt
 static void put_members(const struct document *document, const tr_report *report)
 {
 	put(document, "info", tr_report_info_to_json(&report->info));
+	if (report->boards) {
+		put(document, "boards", tr_report_boards_to_json(report));
+		put(document, "clock_error_ns", tr_report_clock_error_to_json(report));
+	}
 	put(document, "recording", tr_manifest_to_json(report->recording));
 	put(document, "selection", tr_report_selection_to_json(report->selection));
 	put(document, "loss", tr_loss_to_json(&report->loss));
@@ -560,7 +568,7 @@ static void put_members(const struct document *document, const tr_report *report
 
 json_object *tr_report_to_json(const tr_report *report)
 {
-	const struct document document = { .object = tr_json_document_new("report/1") };
+	const struct document document = { report, .object = tr_json_document_new("report/1") };
 
 	put_members(&document, report);
 	return document.object;
@@ -569,6 +577,6 @@ json_object *tr_report_to_json(const tr_report *report)
 void tr_report_print_json(FILE *out, const tr_report *report)
 {
 	fputs("{\n  \"schema\": \"tracerec.report/1\"", out);
-	put_members(&(struct document){ .out = out }, report);
+	put_members(&(struct document){ report, .out = out }, report);
 	fputs("\n}\n", out);
 }

@@ -30,5 +30,15 @@ tr_report_row_fn tr_report_latency_to_json, tr_report_cpu_to_json, tr_report_pro
 	tr_report_function_to_json, tr_report_stack_to_json, tr_report_missing_to_json;
 tr_report_row_fn tr_report_periodic_to_json;
 
+/* boards-json.c. A row of the report's, with its "board" if it has one. */
+json_object *tr_report_row_to_json(const tr_report *report, const void *row,
+				   tr_report_row_fn *convert);
+/* An array of the first of such rows. */
+json_object *tr_report_list_to_json(const tr_report *report, const GPtrArray *rows,
+				    tr_report_row_fn *convert, size_t most);
+json_object *tr_report_boards_to_json(const tr_report *report);
+/* The bound, or null. */
+json_object *tr_report_clock_error_to_json(const tr_report *report);
+
 /* An array of the first rows. */
 json_object *tr_report_rows_to_json(const GPtrArray *rows, tr_report_row_fn *convert, size_t most);

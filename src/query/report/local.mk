@@ -1,4 +1,7 @@
 libtracerec_a_SOURCES += \
+	src/query/report/boards-json.c \
+	src/query/report/boards.c \
+	src/query/report/boards.h \
 	src/query/report/breakdown.c \
 	src/query/report/breakdown.h \
 	src/query/report/counters.c \

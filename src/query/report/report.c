@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* A report, and the sections that describe the trace itself. */
 #include "base/units.h"
+#include "query/report/boards.h"
 #include "query/report/profile.h"
 #include "query/report/rows.h"
+#include "trace/machines.h"
 
 static unsigned int count_cpus(const struct tr_profile *profile)
 {
@@ -146,10 +148,9 @@ static void add_event_counts(tr_report *report, const struct tr_profile *profile
 	}
 }
 
-tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *query,
-			 const struct tr_wait *wait, GError **error)
+static tr_report *machine_report_new(struct tr_trace *trace, const struct tr_report_query asked,
+				     const struct tr_wait *wait, GError **error)
 {
-	const struct tr_report_query asked = query ? *query : TR_REPORT_QUERY_INIT;
 	g_autoptr(tr_profile) profile = tr_profile_new(trace, &asked, wait, error);
 	const tr_manifest *manifest = tr_trace_get_info(trace)->manifest;
 	tr_report *report;
@@ -161,6 +162,7 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 	report->strings = g_string_chunk_new(4096);
 	report->recording = manifest ? tr_manifest_copy(manifest) : NULL;
 	report->deadline_ns = asked.deadline_ns;
+	report->board = tr_report_keep_text(report, tr_trace_get_own_board(trace));
 	add_info(report, profile);
 	if (profile->selection.narrowed)
 		add_selection(report, profile, &asked.selection);
@@ -177,6 +179,16 @@ tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *q
 	tr_report_add_notes(report, profile);
 	tr_report_add_periodic(report, profile->periodic);
 	return report;
+}
+
+tr_report *tr_report_new(struct tr_trace *trace, const struct tr_report_query *query,
+			 const struct tr_wait *wait, GError **error)
+{
+	const struct tr_report_query asked = query ? *query : TR_REPORT_QUERY_INIT;
+
+	if (tr_trace_count_machines(trace) > 1)
+		return tr_report_join_new(trace, &asked, wait, error);
+	return machine_report_new(tr_trace_get_machine(trace, 0), asked, wait, error);
 }
 
 tr_report *tr_report_of_path(const char *path, const struct tr_wait *wait, GError **error)
@@ -204,6 +216,14 @@ void tr_report_free(tr_report *report)
 {
 	if (!report)
 		return;
+
+	tr_report_boards_free(report->boards);
+	/* A join that failed has no more than that. */
+	if (!report->notes) {
+		g_string_chunk_free(report->strings);
+		g_free(report);
+		return;
+	}
 
 	g_ptr_array_unref(report->notes);
 	g_ptr_array_unref(report->missing);

@@ -22,6 +22,9 @@ struct tr_report_selection {
 	uint64_t from_ns, to_ns;
 	GArray *cpus, *pids; /* of int */
 	GPtrArray *names;    /* of char *: globs */
+	/* If set, the ids and names that fit a thread are added by address, and others are no
+	 * error. */
+	GHashTable *found;
 };
 
 #define TR_REPORT_MIN_ROWS 2000
@@ -36,7 +39,7 @@ typedef struct tr_report_query {
 	enum tr_report_sort sort;
 	uint64_t deadline_ns; /* of every periodic thread's cycles; 0 for its period */
 	uint64_t over_ns;     /* each latency counts the cases that are longer than this */
-	/* Optional. With it, only the selected time is read. */
+	/* Optional; of several machines, any of theirs. With it, only the selected time is read. */
 	const struct tr_index *index;
 } tr_report_query;
 
@@ -243,6 +246,9 @@ typedef struct tr_report {
 		size_t processes, threads;
 	} left_out;
 	GStringChunk *strings;
+
+	const char *board;		 /* if it is of one among several */
+	struct tr_report_boards *boards; /* if it joins several; see boards.h */
 } tr_report;
 
 /* A NULL query asks for every row of the whole trace. */

@@ -56,17 +56,31 @@ static GByteArray *flags_new(unsigned int count)
 	return g_byte_array_new_take(g_malloc0(count), count);
 }
 
+/* Returns whether to go on. */
+static bool note_found(const struct tr_report_selection *selection, void *item, bool found)
+{
+	if (found && selection->found)
+		g_hash_table_add(selection->found, item);
+	return found || selection->found;
+}
+
 static bool choose_threads(struct tr_scope *scope, const struct tr_threads *threads,
 			   const struct tr_report_selection *selection, GError **error)
 {
+	GError **fatal = selection->found ? NULL : error;
+
 	scope->threads = flags_new(tr_threads_get_count(threads));
 	for (unsigned int i = 0; selection->pids && i < selection->pids->len; i++) {
-		if (!choose_by_id(scope->threads, threads, g_array_index(selection->pids, int, i),
-				  error))
+		int *id = &g_array_index(selection->pids, int, i);
+
+		if (!note_found(selection, id, choose_by_id(scope->threads, threads, *id, fatal)))
 			return false;
 	}
 	for (unsigned int i = 0; selection->names && i < selection->names->len; i++) {
-		if (!choose_by_name(scope->threads, threads, selection->names->pdata[i], error))
+		char *name = selection->names->pdata[i];
+
+		if (!note_found(selection, name,
+				choose_by_name(scope->threads, threads, name, fatal)))
 			return false;
 	}
 	return true;

@@ -166,7 +166,8 @@ static void set_name(sqlite3_context *result, const tr_index *index, const struc
 		set_text(result, span->name);
 }
 
-static void set_waker(sqlite3_context *result, enum column column, const struct tr_waker *waker)
+static void set_waker(sqlite3_context *result, enum column column, const tr_index *index,
+		      const struct tr_waker *waker)
 {
 	static const char *const contexts[] = { [TR_IN_TASK] = "task",
 						[TR_IN_SOFTIRQ] = "softirq",
@@ -176,7 +177,7 @@ static void set_waker(sqlite3_context *result, enum column column, const struct 
 	if (waker && column == WAKER_CONTEXT)
 		set_word(result, contexts[waker->level]);
 	else if (waker && waker->level == TR_IN_TASK && waker->thread)
-		sqlite3_result_int64(result, waker->thread->index);
+		sqlite3_result_int64(result, index->threads_before + waker->thread->index);
 }
 
 /* A named track belongs to a process whichever thread writes to it. */
@@ -215,7 +216,7 @@ void tr_span_table_get_value(const struct tr_span_table *table, int column, cons
 		set_int_if(result, span->cpu >= 0, span->cpu);
 		break;
 	case THREAD_ID:
-		set_int_if(result, thread, thread ? thread->index : 0);
+		set_int_if(result, thread, thread ? index->threads_before + thread->index : 0);
 		break;
 	case TID:
 		set_int_if(result, thread, thread ? thread->tid : 0);
@@ -237,7 +238,7 @@ void tr_span_table_get_value(const struct tr_span_table *table, int column, cons
 		break;
 	case WAKER_ID:
 	case WAKER_CONTEXT:
-		set_waker(result, wanted, span->waker);
+		set_waker(result, wanted, index, span->waker);
 		break;
 	case KIND:
 		set_word(result, tr_span_get_type(span)->name);

@@ -37,7 +37,7 @@ bool tr_database_run(struct tr_database *database, const char *sql, GError **err
 bool tr_database_open(struct tr_database *database, const char *path, const tr_index *index,
 		      const struct tr_wait *wait, GError **error)
 {
-	*database = (struct tr_database){ .index = index, .trace = index->trace, .wait = wait };
+	*database = (struct tr_database){ .index = index, .trace = index->whole, .wait = wait };
 	if (sqlite3_open_v2(path, &database->db,
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
 			    NULL) != SQLITE_OK)
@@ -48,6 +48,8 @@ bool tr_database_open(struct tr_database *database, const char *path, const tr_i
 	return tr_database_run(database, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF",
 			       error) &&
 	       tr_database_run(database, tr_embedded_get("src/query/sql/tables.sql"), error) &&
+	       (!index->board ||
+		tr_database_run(database, tr_embedded_get("src/query/sql/boards.sql"), error)) &&
 	       tr_database_fill_facts(database, error);
 }
 
@@ -62,16 +64,17 @@ bool tr_export_sqlite(const tr_index *index, const char *path, uint64_t *events,
 {
 	/* SQLite gives some relative names, such as "file:x", a meaning of its own. */
 	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+	g_autofree char *copy_events =
+		g_strdup_printf("CREATE TABLE events(" TR_EVENTS_COLUMNS "%s);"
+				"INSERT INTO events SELECT * FROM trace",
+				tr_board_column(index));
 	g_auto(tr_database) database = { 0 };
 
 	if (!tr_database_open(&database, absolute, index, wait, error) ||
 	    !tr_database_add_spans(&database, "temp", error) ||
 	    !tr_database_copy_spans(&database, "temp", "main", NULL, error) ||
 	    !tr_database_add_events(&database, "trace", error) ||
-	    !tr_database_run(&database,
-			     "CREATE TABLE events(" TR_EVENTS_COLUMNS ");"
-			     "INSERT INTO events SELECT * FROM trace",
-			     error))
+	    !tr_database_run(&database, copy_events, error))
 		return false;
 
 	*events = sqlite3_changes64(database.db);

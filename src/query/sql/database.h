@@ -11,10 +11,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 	"ts_ns INTEGER, seq INTEGER, cpu INTEGER, tid INTEGER, event TEXT, kind TEXT, buffer TEXT, " \
 	"text TEXT, fields TEXT, stack TEXT"
 
+/* Each table of a trace of several machines ends with this column. */
+static inline const char *tr_board_column(const tr_index *index)
+{
+	return index->board ? ", board TEXT" : "";
+}
+
 typedef struct tr_database {
 	sqlite3 *db;
-	const tr_index *index;
-	struct tr_trace *trace;
+	const tr_index *index;	/* of the first machine */
+	struct tr_trace *trace; /* with all machines */
 	const struct tr_wait *wait;
 	uint64_t copied; /* a bit for each table of spans that has a copy */
 	GError *error;	 /* why a callback made SQLite give up */

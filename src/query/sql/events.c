@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* In the order of TR_EVENTS_COLUMNS. */
-enum column { TS_NS, SEQ, CPU, TID, EVENT, KIND, BUFFER, TEXT, FIELDS, STACK };
+enum column { TS_NS, SEQ, CPU, TID, EVENT, KIND, BUFFER, TEXT, FIELDS, STACK, BOARD };
 
 struct table {
 	sqlite3_vtab base;
@@ -25,15 +25,17 @@ struct scan {
 	uint64_t last_ns;
 	int64_t seq; /* among the events at that time */
 	GString *text, *scratch;
-	int32_t running[TR_MAX_CPUS];
+	int32_t running[][TR_MAX_CPUS]; /* by machine */
 };
 
 static int connect_table(sqlite3 *db, void *database, int argc, const char *const *argv,
 			 sqlite3_vtab **made, char **message)
 {
 	/* SQLite joins the scans of an OR by key, which must not depend on where a scan began. */
-	int status = sqlite3_declare_vtab(db, "CREATE TABLE x(" TR_EVENTS_COLUMNS
-					      ", PRIMARY KEY(ts_ns, seq)) WITHOUT ROWID");
+	g_autofree char *sql = g_strdup_printf(
+		"CREATE TABLE x(" TR_EVENTS_COLUMNS "%s, PRIMARY KEY(ts_ns, seq)) WITHOUT ROWID",
+		tr_board_column(((struct tr_database *)database)->index));
+	int status = sqlite3_declare_vtab(db, sql);
 	struct table *table;
 
 	if (status != SQLITE_OK)
@@ -69,9 +71,11 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 
 static int open_scan(sqlite3_vtab *table, sqlite3_vtab_cursor **made)
 {
-	struct scan *scan = g_new0(struct scan, 1);
+	struct tr_database *database = ((struct table *)table)->database;
+	struct scan *scan =
+		g_malloc0(sizeof(*scan) + database->index->n_machines * sizeof(scan->running[0]));
 
-	scan->database = ((struct table *)table)->database;
+	scan->database = database;
 	scan->text = g_string_new(NULL);
 	scan->scratch = g_string_new(NULL);
 	*made = &scan->base;
@@ -103,7 +107,7 @@ static int next_event(sqlite3_vtab_cursor *base)
 				return SQLITE_OK;
 		}
 		scan->event = &scan->batch.events[scan->next++];
-		scan->tid = tr_event_follow_cpu(scan->event, scan->running);
+		scan->tid = tr_event_follow_cpu(scan->event, scan->running[scan->event->machine]);
 	} while (tr_event_is_derived(scan->event));
 
 	scan->seq = scan->event->ts_ns == scan->last_ns ? scan->seq + 1 : 0;
@@ -122,8 +126,10 @@ static int start_scan(sqlite3_vtab_cursor *base, int bounds, const char *unused,
 
 	tr_bounds_read(bounds, argv, &from_ns, &scan->to_ns);
 	scan->last_ns = UINT64_MAX;
-	for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
-		scan->running[cpu] = TR_NO_TID;
+	for (unsigned int machine = 0; machine < database->index->n_machines; machine++) {
+		for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
+			scan->running[machine][cpu] = TR_NO_TID;
+	}
 	scan->next = scan->batch.count = 0;
 	tr_cursor_free(scan->cursor);
 	scan->cursor = tr_cursor_new(database->trace,
@@ -162,6 +168,8 @@ static const char *get_text(struct scan *scan, enum column column)
 	g_string_truncate(scan->scratch, 0);
 	if (column == KIND)
 		return tr_kind_name(event->kind);
+	if (column == BOARD)
+		return scan->database->index->machines[event->machine]->board;
 
 	if (column == FIELDS || column == STACK) {
 		if (column == FIELDS)

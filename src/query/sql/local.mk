@@ -11,7 +11,7 @@ libtracerec_a_SOURCES += \
 	src/query/sql/spans.c \
 	src/query/sql/sql.h
 
-embedded += src/query/sql/tables.sql
+embedded += src/query/sql/boards.sql src/query/sql/tables.sql
 
 schemas += schemas/sql.schema.json
 

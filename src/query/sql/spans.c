@@ -18,6 +18,8 @@ struct table {
 struct scan {
 	sqlite3_vtab_cursor base;
 	const struct table *table;
+	const tr_index *index; /* the machines are scanned one after the other */
+	uint64_t kinds, from_ns, to_ns;
 	tr_span_scan *spans;
 	const struct tr_span *span; /* NULL at the end */
 };
@@ -37,7 +39,8 @@ static int connect_table(sqlite3 *db, void *database, int argc, const char *cons
 		if (!g_str_equal(table.spans.name, argv[2]))
 			continue;
 		columns = tr_span_table_columns_new(&table.spans);
-		sql = g_strdup_printf("CREATE TABLE x(%s)", columns);
+		sql = g_strdup_printf("CREATE TABLE x(%s%s)", columns,
+				      tr_board_column(table.index));
 		status = sqlite3_declare_vtab(db, sql);
 		*made = status == SQLITE_OK ? g_memdup2(&table, sizeof(table)) : NULL;
 		return status;
@@ -68,8 +71,11 @@ static double count_rows(const struct table *table, int plan)
 {
 	double rows = 1;
 
-	for (uint64_t kinds = get_kinds(table, plan); kinds; kinds &= kinds - 1)
-		rows += (double)tr_index_count_spans(table->index, __builtin_ctzll(kinds));
+	for (uint64_t kinds = get_kinds(table, plan); kinds; kinds &= kinds - 1) {
+		for (unsigned int i = 0; i < table->index->n_machines; i++)
+			rows += (double)tr_index_count_spans(table->index->machines[i],
+							     __builtin_ctzll(kinds));
+	}
 	return rows;
 }
 
@@ -137,26 +143,34 @@ static int close_scan(sqlite3_vtab_cursor *base)
 	return SQLITE_OK;
 }
 
+static void start_machine(struct scan *scan, unsigned int machine)
+{
+	tr_span_scan_free(scan->spans);
+	scan->index = scan->table->index->machines[machine];
+	scan->spans = tr_span_scan_new(scan->index, scan->kinds, scan->from_ns, scan->to_ns);
+}
+
 static int next_span(sqlite3_vtab_cursor *base)
 {
 	struct scan *scan = (struct scan *)base;
 
-	do
+	for (;;) {
 		scan->span = tr_span_scan_next(scan->spans);
-	while (scan->span && scan->span->cut && !scan->table->spans.with_cut_spans);
-	return SQLITE_OK;
+		if (!scan->span && scan->index->machine + 1 < scan->index->n_machines)
+			start_machine(scan, scan->index->machine + 1);
+		else if (!scan->span || !scan->span->cut || scan->table->spans.with_cut_spans)
+			return SQLITE_OK;
+	}
 }
 
 static int start_scan(sqlite3_vtab_cursor *base, int plan, const char *unused, int argc,
 		      sqlite3_value **argv)
 {
 	struct scan *scan = (struct scan *)base;
-	uint64_t from_ns, to_ns;
 
-	tr_bounds_read(plan, argv, &from_ns, &to_ns);
-	tr_span_scan_free(scan->spans);
-	scan->spans =
-		tr_span_scan_new(scan->table->index, get_kinds(scan->table, plan), from_ns, to_ns);
+	tr_bounds_read(plan, argv, &scan->from_ns, &scan->to_ns);
+	scan->kinds = get_kinds(scan->table, plan);
+	start_machine(scan, 0);
 	return next_span(base);
 }
 
@@ -169,14 +183,19 @@ static int get_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 {
 	const struct scan *scan = (struct scan *)base;
 
-	tr_span_table_get_value(&scan->table->spans, column, scan->table->index, scan->span,
-				result);
+	if (column == scan->table->spans.n_columns)
+		sqlite3_result_text(result, scan->index->board, -1, SQLITE_STATIC);
+	else
+		tr_span_table_get_value(&scan->table->spans, column, scan->index, scan->span,
+					result);
 	return SQLITE_OK;
 }
 
 static int get_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
 {
-	*id = tr_span_scan_get_id(((struct scan *)base)->spans);
+	const struct scan *scan = (struct scan *)base;
+
+	*id = tr_span_scan_get_id(scan->spans) * scan->index->n_machines + scan->index->machine;
 	return SQLITE_OK;
 }
 
@@ -222,8 +241,9 @@ bool tr_database_copy_spans(struct tr_database *database, const char *from, cons
 			continue;
 		database->copied |= TR_BIT(i);
 		g_string_append_printf(
-			sql, "CREATE TABLE %s.%s(%s); INSERT INTO %s.%s SELECT * FROM %s.%s;", to,
-			table->name, columns, to, table->name, from, table->name);
+			sql, "CREATE TABLE %s.%s(%s%s); INSERT INTO %s.%s SELECT * FROM %s.%s;", to,
+			table->name, columns, tr_board_column(database->index), to, table->name,
+			from, table->name);
 	}
 	return tr_database_run(database, sql->str, error);
 }

@@ -15,18 +15,23 @@ static void append_word(GString *command, const char *text)
 
 GString *tr_command_new(const tr_index *index, const char *verb)
 {
-	const tr_manifest *manifest = tr_trace_get_info(index->trace)->manifest;
-	const char *board = manifest && manifest->board ? manifest->board->name : NULL;
 	GString *command = g_string_new(NULL);
 
-	g_string_printf(command, "tracerec %s --board", verb);
-	append_word(command, board ?: "BOARD");
+	g_string_printf(command, "tracerec %s", verb);
+	for (unsigned int i = 0; i < index->n_machines; i++) {
+		const tr_manifest *manifest =
+			tr_trace_get_info(index->machines[i]->trace)->manifest;
+		const char *board = manifest && manifest->board ? manifest->board->name : NULL;
+
+		g_string_append(command, " --board");
+		append_word(command, board ?: index->machines[i]->board ?: "BOARD");
+	}
 	return command;
 }
 
 char *tr_command_finish(GString *command, const tr_index *index, unsigned int factor)
 {
-	const tr_manifest *manifest = tr_trace_get_info(index->trace)->manifest;
+	const tr_manifest *manifest = tr_trace_get_info(index->machines[0]->trace)->manifest;
 	json_object *request = manifest ? manifest->request : NULL;
 	g_auto(GStrv) pushed = tr_json_get_strv_new(request, "push");
 	g_auto(GStrv) program = tr_json_get_strv_new(request, "program");

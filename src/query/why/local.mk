@@ -11,6 +11,8 @@ libtracerec_a_SOURCES += \
 	src/query/why/path.h \
 	src/query/why/retries.c \
 	src/query/why/retries.h \
+	src/query/why/senders.c \
+	src/query/why/senders.h \
 	src/query/why/summary.c \
 	src/query/why/summary.h \
 	src/query/why/tally.c \

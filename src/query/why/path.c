@@ -147,6 +147,8 @@ bool tr_prio_is_realtime(const tr_index *index, int prio)
 /* The root waits for a less urgent thread, which a third, also less urgent, keeps from running. */
 static bool is_inversion(const struct walk *walk, int waiter_prio, int holder_prio)
 {
+	if (walk->path->index != tr_index_of_actor(walk->path->index, walk->path->root->actor))
+		return false;
 	if (walk->root_prio == TR_NO_PRIO || waiter_prio <= walk->root_prio ||
 	    holder_prio <= walk->root_prio)
 		return false;
@@ -277,6 +279,21 @@ static uint32_t get_waker(const struct walk *walk, const struct tr_node *node,
 		       sleep->actor;
 }
 
+static void charge_remote(struct walk *walk, struct tr_node *child, const struct tr_interval *sleep,
+			  struct tr_piece piece)
+{
+	const tr_index *own = walk->path->index;
+	unsigned int networks = walk->networks;
+
+	child->ns += piece.to_ns - piece.from_ns;
+	tr_tally_add(&child->waits, sleep->call, sleep->stack, piece);
+	walk->path->index = tr_index_of_actor(own, child->actor);
+	walk->networks = 0;
+	walk_thread(walk, child, piece.from_ns, piece.to_ns);
+	walk->networks = networks;
+	walk->path->index = own;
+}
+
 static void charge_waker(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
 			 uint32_t waker, struct tr_piece piece)
 {
@@ -284,6 +301,10 @@ static void charge_waker(struct walk *walk, struct tr_node *node, const struct t
 	uint32_t raiser = get_raiser(walk, sleep);
 	bool through_softirq = raiser && waker != sleep->actor;
 
+	if (tr_node_is_remote(walk->path, child)) {
+		charge_remote(walk, child, sleep, piece);
+		return;
+	}
 	child->ns += piece.to_ns - piece.from_ns;
 	tr_tally_add(&child->waits, sleep->call, sleep->stack, piece);
 	if (raiser && raiser != node->actor)
@@ -298,13 +319,13 @@ static void charge_waker(struct walk *walk, struct tr_node *node, const struct t
 }
 
 /* Until the waker was born, the wait was for the thread that went on to create it. */
-static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
-		      struct tr_piece piece)
+static void charge_line(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
+			uint32_t waker, struct tr_piece piece)
 {
 	struct {
 		uint32_t actor;
 		int64_t until_ns;
-	} line[TR_PATH_MAX_DEPTH] = { { get_waker(walk, node, sleep), piece.to_ns } };
+	} line[TR_PATH_MAX_DEPTH] = { { waker, piece.to_ns } };
 	unsigned int count = 1;
 
 	for (; count < G_N_ELEMENTS(line); count++) {
@@ -316,15 +337,61 @@ static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_i
 		line[count].until_ns = MIN(actor->first_ns, line[count - 1].until_ns);
 	}
 
-	node->cost_ns[TR_COST_BLOCKED] += piece.to_ns - piece.from_ns;
-	if (!node->parent)
-		walk->root_prio = sleep->prio;
 	while (count--) {
 		piece.to_ns = line[count].until_ns;
 		if (piece.to_ns > piece.from_ns)
 			charge_waker(walk, node, sleep, line[count].actor, piece);
 		piece.from_ns = piece.to_ns;
 	}
+}
+
+/*
+ * The part of a wait that a thread on another machine has to answer for: until it sent its packet,
+ * and no nearer to the wait's ends than the clocks' error. Returns TR_NOBODY if there is none.
+ */
+static uint32_t find_remote(struct walk *walk, const struct tr_node *node,
+			    const struct tr_interval *sleep, struct tr_piece *piece)
+{
+	struct tr_sender sender;
+	enum tr_match match = tr_find_sender(walk->path->index, walk->path->reader, sleep, &sender);
+	int64_t ns = piece->to_ns - piece->from_ns;
+
+	/* A server waits for the request of the client that waits for it. */
+	for (; node; node = node->parent) {
+		if (node->actor == sender.thread)
+			return TR_NOBODY;
+	}
+
+	piece->from_ns += sender.error_ns;
+	piece->to_ns -= piece->to_ns < sleep->end_ns ? sender.error_ns : 0;
+	if (match == TR_MATCH_FOUND && piece->to_ns <= piece->from_ns)
+		match = TR_MATCH_TOO_CLOSE;
+	piece->to_ns = MIN(piece->to_ns, sender.sent_ns);
+	if (match == TR_MATCH_FOUND && piece->to_ns <= piece->from_ns)
+		return TR_NOBODY;
+	walk->path->match_ns[match] += ns;
+	return match == TR_MATCH_FOUND ? sender.thread : TR_NOBODY;
+}
+
+static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
+		      struct tr_piece piece)
+{
+	struct tr_piece remote = piece, before = piece;
+	uint32_t waker = get_waker(walk, node, sleep);
+	uint32_t sender = walk->path->index->n_machines > 1 ?
+				  find_remote(walk, node, sleep, &remote) :
+				  TR_NOBODY;
+
+	node->cost_ns[TR_COST_BLOCKED] += piece.to_ns - piece.from_ns;
+	if (!node->parent)
+		walk->root_prio = sleep->prio;
+	if (sender) {
+		before.to_ns = remote.from_ns;
+		piece.from_ns = remote.to_ns;
+		charge_line(walk, node, sleep, waker, before);
+		charge_line(walk, node, sleep, sender, remote);
+	}
+	charge_line(walk, node, sleep, waker, piece);
 }
 
 static void walk_unknown(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns)
@@ -432,7 +499,7 @@ tr_path *tr_path_new(const tr_index *index, tr_lane_reader *reader, uint32_t thr
 	struct walk walk = { .path = path, .nodes = nodes, .wait = wait };
 
 	walk.shortest_step_ns = (to_ns - from_ns) / 1000;
-	path->index = index;
+	path->index = tr_index_of_actor(index, thread);
 	path->reader = reader;
 	path->from_ns = from_ns;
 	path->to_ns = to_ns;

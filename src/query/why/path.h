@@ -6,6 +6,7 @@
 #pragma once
 
 #include "index/index.h"
+#include "query/why/senders.h"
 #include "query/why/tally.h"
 
 #define TR_PATH_MAX_DEPTH 32
@@ -53,14 +54,15 @@ struct tr_step {
 };
 
 typedef struct tr_path {
-	const tr_index *index;
+	const tr_index *index; /* the root's; during the walk, that of the thread at hand */
 	tr_lane_reader *reader;
 	int64_t from_ns, to_ns;
 	struct tr_node *root;
 	GPtrArray *nodes;
 	struct tr_step steps[TR_PATH_MAX_STEPS]; /* the longest, in the order of time */
 	unsigned int n_steps;
-	bool cut; /* a limit above was reached */
+	int64_t match_ns[TR_N_MATCHES]; /* the waits, by what the search for a sender gave */
+	bool cut;			/* a limit above was reached */
 } tr_path;
 
 /* Borrows the reader, which is of the index's file. */
@@ -73,6 +75,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_path, tr_path_free)
 static inline const struct tr_actor *tr_path_get_actor(const tr_path *path, uint32_t number)
 {
 	return tr_index_get_actor(path->index, number);
+}
+
+/* Whether a node's parent waited for it across the network. */
+static inline bool tr_node_is_remote(const tr_path *path, const struct tr_node *node)
+{
+	return node->parent && node->actor > TR_IDLE &&
+	       tr_path_get_actor(path, node->actor)->machine !=
+		       tr_path_get_actor(path, node->parent->actor)->machine;
 }
 
 /* The cost that took the most time. */

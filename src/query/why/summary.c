@@ -211,7 +211,8 @@ static void tell_holders(struct summary *summary, const struct tr_node *waiter)
 		    "No thread was in its way for %s: CPU %d was idle, so that time went to %swaking "
 		    "the CPU, to a limit on CPU time, or to firmware or a hypervisor",
 		    time.s, top->cpu,
-		    tr_index_has(summary->index, TR_EVENT_IRQ_ENTRY) ?
+		    tr_index_has(tr_index_of_actor(summary->index, waiter->actor),
+				 TR_EVENT_IRQ_ENTRY) ?
 			    "" :
 			    "interrupts, which were not recorded, to ");
 	} else {
@@ -318,7 +319,10 @@ static void say_wait(struct summary *summary, const struct tr_node *child)
 	else if (source == TR_SOURCE_TIMER)
 		say(summary, " until a timer expired");
 	else if (source == TR_SOURCE_OTHER)
-		say(summary, "%s for %s", is_sender ? " on a local socket" : "",
+		say(summary, "%s for %s",
+		    tr_node_is_remote(summary->path, child) ? " across the network" :
+		    is_sender				    ? " on a local socket" :
+							      "",
 		    subject(summary, child).s);
 	else
 		say(summary, " for %s, until %s woke it",

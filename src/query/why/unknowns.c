@@ -2,10 +2,11 @@
 /* What a trace cannot tell about a window, and the recording that would. */
 #include "query/why/summary.h"
 
-#include "base/text.h"
 #include "base/units.h"
+#include "index/packets.h"
 #include "query/why/causes.h"
 #include "query/why/command.h"
+#include "trace/machines.h"
 
 #define SLOW_HANDLER_NS ((int64_t)5 * 1000 * 1000)
 
@@ -24,6 +25,7 @@ struct unknowns {
 	const tr_index *index;
 	json_object *list, *sentences;
 	unsigned int wants;
+	const char *board; /* that the next ones are about, or NULL */
 };
 
 enum weight { MINOR, GRAVE };
@@ -40,8 +42,10 @@ static void add_unknown(struct unknowns *unknowns, const char *kind, enum weight
 	raw = g_strdup_vprintf(format, args);
 	va_end(args);
 
-	text = tr_text_printable_new(raw);
+	text = tr_board_sentence_new(unknowns->board, raw);
 	tr_json_set_string(item, "kind", kind);
+	if (unknowns->board)
+		tr_json_set_string(item, "board", unknowns->board);
 	tr_json_set_string(item, "text", text);
 	if (weight == GRAVE)
 		tr_json_push_string(unknowns->sentences, text);
@@ -171,6 +175,51 @@ static void check_handler(struct unknowns *unknowns, const struct tr_tally_entry
 			tr_duration_text(top->longest_ns).s);
 }
 
+/* What is missing on each other machine that the path passes, seen from its longest thread. */
+static void check_other_machines(struct unknowns *unknowns)
+{
+	const tr_path *path = unknowns->path;
+
+	for (unsigned int machine = 0; machine < path->index->n_machines; machine++) {
+		tr_path there = { .index = path->index->machines[machine],
+				  .from_ns = path->from_ns,
+				  .to_ns = path->to_ns };
+		struct unknowns own = *unknowns;
+
+		for (unsigned int i = 0; there.index != path->index && i < path->nodes->len; i++) {
+			struct tr_node *node = path->nodes->pdata[i];
+
+			if (tr_index_has_thread(there.index,
+						tr_path_get_actor(path, node->actor)) &&
+			    (!there.root || node->ns > there.root->ns))
+				there.root = node;
+		}
+		if (!there.root)
+			continue;
+		own.path = &there;
+		own.index = there.index;
+		own.board = there.index->board;
+		check_loss(&own);
+		check_events(&own);
+		unknowns->wants |= own.wants;
+	}
+}
+
+static void check_network(struct unknowns *unknowns)
+{
+	const tr_path *path = unknowns->path;
+	g_autofree char *clocks = tr_trace_clock_text_new(path->index->whole);
+
+	for (enum tr_match match = TR_MATCH_FOUND; match < TR_N_MATCHES; match++) {
+		if (path->match_ns[match] > path->root->ns / 100)
+			add_unknown(unknowns, tr_match_get_kind(match), MINOR,
+				    match == TR_MATCH_NOT_RECORDED ? WANT_AGAIN : 0, "%s",
+				    tr_match_get_text(match));
+	}
+	if (path->match_ns[TR_MATCH_FOUND] || path->match_ns[TR_MATCH_TOO_CLOSE])
+		add_unknown(unknowns, "clock_error", GRAVE, 0, "%s", clocks);
+}
+
 static char *record_command_new(const struct unknowns *unknowns)
 {
 	GString *command = tr_command_new(unknowns->index, "record");
@@ -183,6 +232,8 @@ static char *record_command_new(const struct unknowns *unknowns)
 		g_string_append(command, ",raw_syscalls");
 	if (wants & WANT_DISK)
 		g_string_append(command, ",block");
+	if (unknowns->index->board)
+		g_string_append(command, "," TR_PACKET_EVENTS);
 	if (wants & WANT_STACKS)
 		g_string_append(command, has_samples ? " --off-cpu" : " --stacks sched_switch");
 	if (wants & WANT_SAMPLES || has_samples)
@@ -196,9 +247,10 @@ static char *record_command_new(const struct unknowns *unknowns)
 
 void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *sentences)
 {
-	struct unknowns unknowns = { path, path->index, tr_json_set_array(result, "unknowns"),
-				     sentences, 0 };
+	struct unknowns unknowns = { path,	path->index, tr_json_set_array(result, "unknowns"),
+				     sentences, 0,	     path->index->board };
 	const struct tr_node *last = tr_path_follow(path, path->root);
+	const tr_index *at_end = tr_index_of_actor(path->index, last->actor);
 	enum tr_cost cause = tr_node_get_verdict(last);
 	struct tr_blame blame = tr_path_get_blame(path);
 	g_autofree char *command = NULL;
@@ -207,15 +259,19 @@ void tr_why_add_unknowns(const tr_path *path, json_object *result, json_object *
 	check_events(&unknowns);
 	if (tr_node_get_verdict(path->root) == TR_COST_BLOCKED)
 		check_wait(&unknowns);
+	unknowns.board = NULL;
+	check_other_machines(&unknowns);
+	check_network(&unknowns);
+	unknowns.board = at_end->board;
 	if (cause == TR_COST_WAITING || cause == TR_COST_INTERRUPTED)
 		check_handler(&unknowns,
 			      tr_tally_get_top(cause == TR_COST_WAITING ? &last->holders :
 									  &last->interrupts));
-	if (cause == TR_COST_RUNNING && !tr_index_has(path->index, TR_EVENT_SAMPLE))
+	if (cause == TR_COST_RUNNING && !tr_index_has(at_end, TR_EVENT_SAMPLE))
 		add_unknown(
 			&unknowns, "no_samples", MINOR, WANT_SAMPLES,
 			"The trace has no CPU samples, so it does not show which code was running.");
-	if (cause == TR_COST_RUNNING && !tr_index_shows_faults(path->index))
+	if (cause == TR_COST_RUNNING && !tr_index_shows_faults(at_end))
 		add_unknown(&unknowns, "no_faults", MINOR, WANT_SAMPLES,
 			    "The trace cannot tell page faults from computing.");
 	if (blame.cause == TR_CAUSE_DISK && !blame.culprit)

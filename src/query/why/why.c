@@ -56,6 +56,9 @@ json_object *tr_why_culprit_new(const tr_index *index, uint32_t culprit)
 		tr_json_set_string(object, "kind", "device");
 		tr_json_set(object, "id", NULL);
 		tr_json_set_string(object, "name", index->tracks[culprit & ~TR_DEVICE].name);
+		if (index->board)
+			tr_json_set_string(object, "board",
+					   tr_index_of_track(index, culprit & ~TR_DEVICE)->board);
 	} else if (culprit) {
 		tr_actor_describe(tr_index_get_actor(index, culprit), object);
 	}
@@ -312,7 +315,8 @@ static void tell_owners(json_object *result, json_object *sentences)
 	json_object *culprit = tr_json_get(result, "culprit");
 
 	tell_owner(thread, "", sentences);
-	if (tr_json_get_int(culprit, "id", 0) != tr_json_get_int(thread, "id", 0))
+	if (tr_json_get_int(culprit, "id", 0) != tr_json_get_int(thread, "id", 0) ||
+	    !json_object_equal(tr_json_get(culprit, "board"), tr_json_get(thread, "board")))
 		tell_owner(culprit, ", so the recording may have caused this delay", sentences);
 }
 
@@ -342,7 +346,8 @@ json_object *tr_why_explain(const tr_index *index, const struct tr_why_query *qu
 	tr_json_set(result, "culprit", culprit_new(path));
 	tell_owners(result, sentences);
 	add_evidence(path, result);
-	tr_json_set_string(result, "loss", index->loss_status);
+	tr_json_set_string(result, "loss", tr_index_get_whole_loss(index));
+	tr_index_describe_boards(index, result);
 	tr_why_add_unknowns(path, result, sentences);
 	return result;
 }
@@ -354,6 +359,6 @@ json_object *tr_why_explain_trace(struct tr_trace *trace, const struct tr_why_qu
 
 	if (!tr_why_query_check(query, error))
 		return NULL;
-	index = tr_index_open(trace, wait, error);
+	index = tr_index_open_machines(trace, wait, error);
 	return index ? tr_why_explain(index, query, wait, error) : NULL;
 }

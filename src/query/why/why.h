@@ -19,6 +19,8 @@ struct tr_why_query {
 	const char *from_marker, *to_marker;
 	/* Narrow the window to its worst wakeup latency. Implied when no thread is chosen. */
 	bool worst_wakeup;
+	const char
+		*board; /* that has the thread; NULL for any. Waits are followed to the others. */
 };
 
 #define TR_WHY_QUERY_INIT \

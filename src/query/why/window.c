@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "index/moments.h"
 #include "query/why/markers.h"
+#include "trace/machines.h"
 
 #define SUGGESTED_THREADS 5
 
@@ -74,7 +75,7 @@ static GPtrArray *threads_new(const struct choice *choice)
 	GPtrArray *threads = g_ptr_array_new();
 
 	for (unsigned int i = 0; i < choice->index->n_actors; i++)
-		if (tr_index_get_actor(choice->index, i)->kind == TR_ACTOR_THREAD)
+		if (tr_index_has_thread(choice->index, tr_index_get_actor(choice->index, i)))
 			g_ptr_array_add(threads, (void *)tr_index_get_actor(choice->index, i));
 	g_ptr_array_sort_with_data(threads, busiest_first, (void *)choice);
 	return threads;
@@ -124,7 +125,7 @@ static bool choose_threads(struct choice *choice, GError **error)
 		for (unsigned int i = 0; i < choice->index->n_actors; i++) {
 			const struct tr_actor *actor = tr_index_get_actor(choice->index, i);
 
-			choice->chosen[i] = actor->kind == TR_ACTOR_THREAD &&
+			choice->chosen[i] = tr_index_has_thread(choice->index, actor) &&
 					    (choice->any_thread || actor->id == tid ||
 					     (tid == TR_NO_TID &&
 					      name_fits(choice->query->thread, actor->name, fit)));
@@ -258,8 +259,9 @@ static bool choose_markers(struct choice *choice, struct tr_window *window, GErr
 	return choose_one_thread(choice, window, error);
 }
 
-bool tr_window_choose(const tr_index *index, tr_lane_reader *reader,
-		      const struct tr_why_query *query, struct tr_window *window, GError **error)
+static bool choose_on_machine(const tr_index *index, tr_lane_reader *reader,
+			      const struct tr_why_query *query, struct tr_window *window,
+			      GError **error)
 {
 	g_autofree bool *chosen = g_new0(bool, index->n_actors);
 	struct choice choice = { index,
@@ -285,4 +287,49 @@ bool tr_window_choose(const tr_index *index, tr_lane_reader *reader,
 	if (query->worst_wakeup || choice.any_thread)
 		return choose_wakeup(&choice, window, error);
 	return choose_times(&choice, window, error);
+}
+
+/* The longest wakeup or stretch between markers may be on any machine, but a thread is on one. */
+static bool take_better(const tr_index *index, const struct tr_why_query *query,
+			struct tr_window *best, struct tr_window other, GError **error)
+{
+	bool is_longest = other.kind == TR_WINDOW_WAKEUP || other.kind == TR_WINDOW_MARKERS;
+	uint64_t candidates = best->candidates + other.candidates;
+
+	if (best->thread && (!is_longest || wanted_tid(query) != TR_NO_TID)) {
+		tr_fail(error, TR_ERROR_USAGE, "both %s and %s have such a thread",
+			tr_index_get_actor(index, best->thread)->board,
+			tr_index_get_actor(index, other.thread)->board);
+		return tr_remedy(error, "choose one with --board");
+	}
+	if (!best->thread || other.to_ns - other.from_ns > best->to_ns - best->from_ns)
+		*best = other;
+	best->candidates = candidates;
+	return true;
+}
+
+bool tr_window_choose(const tr_index *index, tr_lane_reader *reader,
+		      const struct tr_why_query *query, struct tr_window *window, GError **error)
+{
+	g_autoptr(GError) failures = NULL;
+	unsigned int machine = 0;
+
+	if (query->board && !tr_trace_find_machine(index->whole, query->board, &machine, error))
+		return false;
+	if (query->board || index->n_machines == 1)
+		return choose_on_machine(index->machines[machine], reader, query, window, error);
+
+	*window = (struct tr_window){ 0 };
+	for (; machine < index->n_machines; machine++) {
+		GError *cause = NULL;
+		struct tr_window own;
+
+		if (!choose_on_machine(index->machines[machine], reader, query, &own, &cause))
+			tr_error_add_board(&failures, index->machines[machine]->board, cause);
+		else if (!take_better(index, query, window, own, error))
+			return false;
+	}
+	if (!window->thread)
+		g_propagate_error(error, g_steal_pointer(&failures));
+	return window->thread;
 }

@@ -54,7 +54,12 @@ enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *cal
 	return mentions(actor->name, stores) ? TR_SOURCE_STORAGE : TR_SOURCE_OTHER;
 }
 
-struct tr_words tr_words_actor(const struct tr_actor *actor)
+static struct tr_words on_board(struct tr_words name, const char *board)
+{
+	return board ? words("%.180s on %s", name.s, board) : name;
+}
+
+static struct tr_words name_alone(const struct tr_actor *actor)
 {
 	bool named = *actor->name;
 
@@ -81,10 +86,16 @@ struct tr_words tr_words_actor(const struct tr_actor *actor)
 	}
 }
 
+struct tr_words tr_words_actor(const struct tr_actor *actor)
+{
+	return on_board(name_alone(actor), actor->board);
+}
+
 struct tr_words tr_words_culprit(const tr_index *index, uint32_t culprit)
 {
 	if (culprit & TR_DEVICE)
-		return words("the disk %.100s", index->tracks[culprit & ~TR_DEVICE].name);
+		return on_board(words("the disk %.100s", index->tracks[culprit & ~TR_DEVICE].name),
+				tr_index_of_track(index, culprit & ~TR_DEVICE)->board);
 	return tr_words_actor(tr_index_get_actor(index, culprit));
 }
 
@@ -112,7 +123,9 @@ struct tr_words tr_words_ranked(const tr_index *index, const struct tr_actor *ac
 {
 	if (actor->kind != TR_ACTOR_THREAD || prio == TR_NO_PRIO)
 		return tr_words_actor(actor);
-	return words("%.100s (%d, %s)", actor->name, actor->id, priority_words(index, prio).s);
+	return on_board(words("%.100s (%d, %s)", actor->name, actor->id,
+			      priority_words(index->machines[actor->machine], prio).s),
+			actor->board);
 }
 
 struct tr_words tr_words_function(const tr_index *index, uint32_t stack)

@@ -15,7 +15,7 @@ enum tr_source { TR_SOURCE_OTHER, TR_SOURCE_TIMER, TR_SOURCE_NETWORK, TR_SOURCE_
 /* `call` is what the thread that it woke was waiting in, or NULL. */
 enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *call);
 
-/* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq". */
+/* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq"; of several boards, "wget (12) on cam". */
 struct tr_words tr_words_actor(const struct tr_actor *actor);
 /* The same, or for a device "the disk mmcblk0". */
 struct tr_words tr_words_culprit(const tr_index *index, uint32_t culprit);

@@ -136,6 +136,7 @@ static bool add_machine(struct merge *merge, struct merge_part *part, GError **e
 
 	machine.name = listed->machine;
 	machine.trace = part->trace;
+	machine.conversion = &part->clock;
 	machine.aligned_by = listed->aligned_by;
 	machine.error_ns = listed->error_ns.known && listed->error_ns.value >= 0 ?
 				   (uint64_t)listed->error_ns.value :

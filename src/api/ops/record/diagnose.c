@@ -51,7 +51,7 @@ static const struct tr_param command_params[] = {
 	  .help = "a recording folder, or a trace in any format" },
 	{ "board", TR_TYPE_STRING, TR_PARAM_BOARD, .short_option = 'b', .metavar = "BOARD",
 	  .group = TR_GROUP_COMMON,
-	  .help = "record on this board first: a name from the inventory, [user@]host[:port], or qemu-arm64" },
+	  .help = "record on this board first: a name from the inventory, [user@]host[:port], or qemu-arm64; with a TRACE, one of its boards" },
 	TR_PARAMS_INCLUDE(tr_subject_params),
 	{ "partial", TR_TYPE_BOOL, .help = "use what is intact of a damaged trace" },
 	TR_PARAMS_INCLUDE(tr_diagnosis_page_params),
@@ -132,6 +132,7 @@ json_object *tr_call_diagnose_recording(const struct tr_call *call, const tr_man
 
 	tr_notify(call->observer, TR_NOTICE_PHASE, "diagnose");
 	tr_json_set_string(params, "trace", manifest->folder);
+	json_object_object_del(params, "board");
 	reading.params = params;
 	diagnosis = tr_call_diagnose(&reading, error);
 	report = diagnosis ? tr_report_of_path(manifest->folder, &call->wait, error) : NULL;
@@ -199,14 +200,15 @@ static json_object *run(struct tr_call *call, GError **error)
 {
 	bool has_board = tr_json_get(call->params, "board");
 
-	if (has_board == !!tr_json_get(call->params, "trace")) {
-		tr_fail(error, TR_ERROR_USAGE, "give a TRACE or --board%s",
-			has_board ? ", not both" : "");
+	if (tr_json_get(call->params, "trace"))
+		return diagnose_trace(call, error);
+	if (!has_board) {
+		tr_fail(error, TR_ERROR_USAGE, "give a TRACE or --board");
 		tr_remedy(error,
 			  "'tracerec diagnose --board qemu-arm64' tries it on an emulated one");
 		return NULL;
 	}
-	return has_board ? diagnose_board(call, error) : diagnose_trace(call, error);
+	return diagnose_board(call, error);
 }
 
 static void print(const struct tr_call *call, json_object *result)

@@ -3,6 +3,7 @@
 #include "api/op.h"
 #include "export/report/formats.h"
 #include "query/compare/json.h"
+#include "trace/machines.h"
 
 #define EXIT_GATE 5
 #define TEXT_ROWS 10
@@ -16,6 +17,7 @@ static const struct tr_param compare_params[] = {
 	  .flags = TR_PARAM_REQUIRED | TR_PARAM_POSITIONAL | TR_PARAM_READS,
 	  .help = "What to judge against it" },
 	TR_PARAMS_INCLUDE(tr_compare_params),
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	{ .name = "top",
 	  .type = TR_TYPE_INT,
 	  .flags = TR_PARAM_CLI_ONLY,

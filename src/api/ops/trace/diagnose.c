@@ -3,6 +3,7 @@
 #include "api/ops/trace/diagnosis-page.h"
 #include "service/context.h"
 #include "trace/defined-sections.h"
+#include "trace/machines.h"
 
 const struct tr_param tr_subject_params[] = {
 	{ "section", TR_TYPE_STRING, .metavar = "NAME", .group = TR_GROUP_COMMON,
@@ -21,6 +22,7 @@ static const struct tr_param params[] = {
 	  .help = "a recording folder, or a trace in any format" },
 	TR_PARAMS_INCLUDE(tr_subject_params),
 	{ "partial", TR_TYPE_BOOL, .help = "use what is intact of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	{ 0 },
 };
 
@@ -42,10 +44,11 @@ bool tr_call_check_subject(const struct tr_call *call, GError **error)
 
 json_object *tr_call_diagnose(struct tr_call *call, GError **error)
 {
-	const struct tr_diagnose_query query = query_of(call);
+	struct tr_diagnose_query query = query_of(call);
 	g_autoptr(tr_trace_lease) lease =
 		tr_diagnose_query_check(&query, error) ? tr_call_open_trace(call, error) : NULL;
-	const tr_index *index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	const tr_index *index =
+		lease ? tr_trace_lease_get_whole_index(lease, &query.board, error) : NULL;
 	g_autoptr(tr_diagnosis) diagnosis =
 		index ? tr_diagnosis_new(index, &query, &call->wait, error) : NULL;
 

@@ -26,7 +26,7 @@ static char *default_path_new(const struct tr_trace *trace)
 static bool write_page(const tr_diagnosis *diagnosis, const char *path, const struct tr_wait *wait,
 		       GError **error)
 {
-	g_autoptr(tr_staged) file = tr_output_path_check(path, diagnosis->index->trace, error) ?
+	g_autoptr(tr_staged) file = tr_output_path_check(path, diagnosis->index->whole, error) ?
 					    tr_staged_new(path, 0666, error) :
 					    NULL;
 

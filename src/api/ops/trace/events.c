@@ -2,6 +2,7 @@
 #include "api/ops/trace/rows.h"
 #include "export/events/row.h"
 #include "service/context.h"
+#include "trace/machines.h"
 
 #define PAGE_DEFAULT_EVENTS 100
 #define PAGE_MAX_EVENTS 10000
@@ -46,6 +47,7 @@ static const struct tr_param params[] = {
 	{ "graph", TR_TYPE_BOOL, TR_PARAM_CLI_ONLY,
 	  .help = "indent the calls of a function graph, and show their durations" },
 	{ "partial", TR_TYPE_BOOL, .help = "read the intact part of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	{ 0 },
 };
 
@@ -84,7 +86,7 @@ static bool read_selection(const struct tr_call *call, struct tr_selection *sele
 	return !cursor || tr_selection_resume(selection, cursor, error);
 }
 
-static bool begin(struct output *output, struct tr_call *call, GError **error)
+static bool begin(struct output *output, struct tr_call *call, bool has_boards, GError **error)
 {
 	const char *format = tr_json_get_string(call->params, "format", NULL);
 
@@ -103,7 +105,8 @@ static bool begin(struct output *output, struct tr_call *call, GError **error)
 
 	output->rows.is_document = output->style == STYLE_DOCUMENT;
 	if (output->style == STYLE_CSV)
-		g_string_append(output->rows.text, TR_ROW_CSV_HEADER);
+		g_string_append(output->rows.text,
+				has_boards ? TR_ROW_CSV_HEADER ",board\n" : TR_ROW_CSV_HEADER "\n");
 	else if (output->style == STYLE_DOCUMENT)
 		g_string_append(output->rows.text,
 				"{\"schema\":\"tracerec.events/1\",\"events\":[");
@@ -170,15 +173,14 @@ static json_object *run(struct tr_call *call, GError **error)
 		return NULL;
 
 	tr_rows_init(&output.rows, call, lease->trace);
-	if (begin(&output, call, &cause) &&
+	if (begin(&output, call, tr_trace_count_machines(lease->trace) > 1, &cause) &&
 	    tr_list_events(lease->trace, &selection, emit, &output, &listing, &call->wait,
 			   &cause) &&
 	    check_names(&output.rows, lease->trace, &selection, &listing, &cause))
 		tr_json_set_string(output.rows.members, "next_cursor", listing.next);
 	if (cause)
 		return tr_rows_finish(&output.rows, NULL, NULL, cause, error);
-	return tr_rows_finish(&output.rows, tr_cursor_get_loss(listing.cursor),
-			      tr_cursor_get_partial(listing.cursor), NULL, error);
+	return tr_rows_finish(&output.rows, &listing.loss, listing.partial, NULL, error);
 }
 
 const struct tr_op tr_op_events = {

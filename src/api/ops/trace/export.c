@@ -7,6 +7,7 @@
 #include "query/sql/sql.h"
 #include "service/context.h"
 #include "trace/defined-sections.h"
+#include "trace/machines.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ static const struct tr_param params[] = {
 	  .help = "what to write (default: by FILE's ending, or perfetto)", .choices = formats },
 	{ "compress", TR_TYPE_BOOL, .help = "deflate the packets of a Perfetto trace" },
 	{ "partial", TR_TYPE_BOOL, .help = "export the intact part of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
@@ -75,7 +77,10 @@ static bool check_output(const struct export *export, GError **error)
 
 	if (export->compress && !g_str_equal(export->format, "perfetto"))
 		return tr_fail(error, TR_ERROR_USAGE, "only the perfetto format can be compressed");
-	if (!tr_output_path_check(export->path, export->trace, error))
+	if (g_str_equal(export->format, "systrace") &&
+	    !tr_trace_check_one_machine(export->trace, error))
+		return false;
+	if (!tr_output_path_check(export->path, export->lease->whole, error))
 		return false;
 	if (g_str_equal(export->format, "sqlite") &&
 	    (is_standard_output(export) ||
@@ -120,37 +125,48 @@ static json_object *result_new(const struct export *export, const struct tr_expo
 
 static json_object *write_stream(const struct export *export, FILE *out, GError **error)
 {
+	g_autofree char *partial = g_strdup(tr_trace_get_info(export->trace)->partial);
 	const struct tr_wait *wait = &export->call->wait;
-	g_autoptr(tr_cursor) cursor = tr_cursor_new(export->trace, 0, wait, error);
 	struct tr_export_counts counts = { 0 };
+	g_auto(tr_loss) loss = { 0 };
 
-	if (!cursor)
-		return NULL;
-	if (g_str_equal(export->format, "systrace") ?
-		    !tr_export_systrace(export->trace, cursor, out, &counts, error) :
-		    !tr_export_perfetto(export->trace, cursor, export->compress, out, &counts, wait,
-					error))
-		return NULL;
+	for (unsigned int i = 0; i < tr_trace_count_machines(export->trace); i++) {
+		g_autoptr(tr_cursor) cursor =
+			tr_cursor_new(tr_trace_get_machine(export->trace, i), 0, wait, error);
+
+		if (!cursor)
+			return NULL;
+		if (g_str_equal(export->format, "systrace") ?
+			    !tr_export_systrace(export->trace, cursor, out, &counts, error) :
+			    !tr_export_perfetto(export->trace, i, cursor, export->compress, out,
+						&counts, wait, error))
+			return NULL;
+		tr_loss_add_board(&loss, tr_trace_get_board(export->trace, i),
+				  tr_cursor_get_loss(cursor));
+		partial = partial ?: g_strdup(tr_cursor_get_partial(cursor));
+	}
 	if (fflush(out) || ferror(out)) {
 		tr_fail_errno(error, TR_ERROR_IO, "cannot write %s", export->path);
 		return NULL;
 	}
-	return result_new(export, &counts, tr_cursor_get_loss(cursor),
-			  tr_cursor_get_partial(cursor));
+	return result_new(export, &counts, &loss, partial);
 }
 
 static json_object *write_database(const struct export *export, const char *path, GError **error)
 {
 	const struct tr_wait *wait = &export->call->wait;
-	const tr_index *index = tr_trace_lease_get_index(export->lease, error);
+	const tr_index *index = tr_trace_lease_get_machines(export->lease, error);
 	struct tr_export_counts counts = { 0 };
+	g_auto(tr_loss) loss = { 0 };
+	const char *partial;
 	struct stat written;
 
 	if (!index || !tr_export_sqlite(index, path, &counts.events, wait, error))
 		return NULL;
 	if (stat(path, &written) == 0)
 		counts.bytes = written.st_size;
-	return result_new(export, &counts, index->facts.loss, index->facts.partial);
+	loss = tr_index_sum_loss(index, &partial);
+	return result_new(export, &counts, &loss, partial);
 }
 
 static json_object *write_file(const struct export *export, GError **error)

@@ -5,6 +5,7 @@
 #include "export/report/formats.h"
 #include "query/report/json.h"
 #include "trace/defined-sections.h"
+#include "trace/machines.h"
 
 #define DEFAULT_LIMIT 20
 #define MAX_LIMIT 1000
@@ -18,6 +19,7 @@ const struct tr_param tr_report_trace_params[] = {
 	{ .name = "partial",
 	  .type = TR_TYPE_BOOL,
 	  .help = "Read what is intact of a damaged or truncated trace" },
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
@@ -71,6 +73,7 @@ static const tr_report *get_report(struct tr_call *call, tr_trace_lease *lease, 
 /* A result, and its member that counts what was left out. */
 struct part {
 	json_object *result, *omitted;
+	const tr_report *report;
 };
 
 static void count_omitted(struct part part, const char *key, size_t total, size_t limit)
@@ -82,7 +85,7 @@ static void count_omitted(struct part part, const char *key, size_t total, size_
 static void add_rows(struct part part, const char *key, const GPtrArray *rows,
 		     tr_report_row_fn *convert, size_t limit)
 {
-	tr_json_set(part.result, key, tr_report_rows_to_json(rows, convert, limit));
+	tr_json_set(part.result, key, tr_report_list_to_json(part.report, rows, convert, limit));
 	count_omitted(part, key, rows->len, limit);
 }
 
@@ -102,7 +105,7 @@ static enum tr_report_sort sort_of(const struct tr_call *call)
 static struct part part_new(const char *schema, const tr_report *report, const GPtrArray *files,
 			    size_t most_losses)
 {
-	struct part part = { .result = tr_json_document_new(schema) };
+	struct part part = { .result = tr_json_document_new(schema), .report = report };
 	g_autoptr(GPtrArray) notes = tr_report_notes_new(report, files);
 	size_t losses = tr_loss_count_details(&report->loss);
 	json_object *loss = tr_loss_to_json(&report->loss);
@@ -128,7 +131,8 @@ static void add_missing(struct part part, const tr_report *report, const char *c
 		const struct tr_report_missing *row = report->missing->pdata[i];
 
 		if (!sections || g_strv_contains(sections, row->section))
-			tr_json_push(rows, tr_report_missing_to_json(row));
+			tr_json_push(rows,
+				     tr_report_row_to_json(report, row, tr_report_missing_to_json));
 	}
 }
 
@@ -143,6 +147,10 @@ static json_object *run_info(struct tr_call *call, GError **error)
 		return NULL;
 	part = part_new("trace-info/1", report, NULL, MAX_LOSSES);
 	tr_json_set(part.result, "info", tr_report_info_to_json(&report->info));
+	if (report->boards) {
+		tr_json_set(part.result, "boards", tr_report_boards_to_json(report));
+		tr_json_set(part.result, "clock_error_ns", tr_report_clock_error_to_json(report));
+	}
 	tr_json_set(part.result, "recording", tr_manifest_to_json(report->recording));
 	tr_json_set(part.result, "event_counts", tr_report_event_counts_to_json(report, limit));
 	count_omitted(part, "event_counts", report->event_counts->len, limit);
@@ -205,7 +213,8 @@ static json_object *latencies_of_kind(struct tr_call *call, const char *kind, GE
 			report, tr_track_type_find(kinds[i]), sort_of(call));
 
 		for (size_t k = 0; k < MIN(rows->len, limit); k++)
-			tr_json_push(list, tr_report_latency_to_json(rows->pdata[k]));
+			tr_json_push(list, tr_report_row_to_json(report, rows->pdata[k],
+								 tr_report_latency_to_json));
 		count_omitted(part, kinds[i], rows->len, limit);
 	}
 	if (!g_strcmp0(kind, "cycle"))

@@ -195,7 +195,7 @@ static void *make_report(struct tr_call *call, GError **error)
 	if (!lease)
 		return NULL;
 	if (output && !g_str_equal(output, "-")) {
-		if (!tr_output_path_check(output, lease->trace, error))
+		if (!tr_output_path_check(output, lease->whole, error))
 			return NULL;
 		file = tr_staged_new(output, 0666, error);
 		if (!file)

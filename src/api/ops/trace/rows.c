@@ -1,5 +1,7 @@
 #include "api/ops/trace/rows.h"
 
+#include "trace/machines.h"
+
 #include <inttypes.h>
 
 #define FLUSH_BYTES (64u << 10)
@@ -23,6 +25,11 @@ void tr_rows_init(struct tr_rows *rows, struct tr_call *call, const struct tr_tr
 				  .warnings = g_ptr_array_new_with_free_func(g_free) };
 	for (size_t i = 0; i < warnings->len; i++)
 		g_ptr_array_add(rows->warnings, g_strdup(warnings->pdata[i]));
+	if (tr_trace_count_machines(trace) == 1)
+		return;
+
+	g_ptr_array_add(rows->warnings, tr_trace_clock_text_new(trace));
+	tr_trace_describe_clocks(trace, rows->members);
 }
 
 static bool flush(struct tr_rows *rows, GError **error)
@@ -69,6 +76,14 @@ static void warn(const struct tr_rows *rows, const struct tr_loss *loss, const c
 	else if (tr_loss_count_details(loss))
 		tr_notify(observer, TR_NOTICE_WARNING,
 			  "the tracer lost events, and did not count them");
+	for (unsigned int i = 0; loss->boards && i < loss->boards->len; i++) {
+		const struct tr_loss_board *board =
+			&g_array_index(loss->boards, struct tr_loss_board, i);
+
+		if (g_str_equal(board->status, "lost"))
+			tr_notify(observer, TR_NOTICE_WARNING, "events were lost on %s",
+				  board->name);
+	}
 }
 
 static json_object *succeed(struct tr_rows *rows, const struct tr_loss *loss, const char *partial,

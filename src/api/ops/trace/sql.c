@@ -2,6 +2,7 @@
 #include "api/ops/trace/rows.h"
 #include "export/sql/print.h"
 #include "trace/defined-sections.h"
+#include "trace/machines.h"
 
 #define PAGE_DEFAULT_ROWS 100
 #define PAGE_MAX_ROWS 10000
@@ -27,6 +28,7 @@ static const struct tr_param params[] = {
 	  .metavar = "N", .short_option = 'n', .min = 1, .max = INT64_MAX },
 	{ "timeout", TR_TYPE_DURATION, .help = "give up after this long", .metavar = "TIME" },
 	{ "partial", TR_TYPE_BOOL, .help = "read the intact part of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
@@ -62,13 +64,15 @@ static json_object *run(struct tr_call *call, GError **error)
 	g_autoptr(tr_query) query = NULL;
 	struct tr_query_printer *printer;
 	const tr_index *index;
+	g_auto(tr_loss) loss = { 0 };
+	const char *partial;
 	struct tr_rows rows;
 	GError *cause = NULL;
 
 	if (timeout_ns)
 		call->wait = tr_wait_within(&call->wait, timeout_ns / 1000000 + 1);
 	lease = tr_call_open_trace(call, error);
-	index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	index = lease ? tr_trace_lease_get_machines(lease, error) : NULL;
 	if (!index)
 		return NULL;
 
@@ -85,7 +89,8 @@ static json_object *run(struct tr_call *call, GError **error)
 	printer = tr_query_printer_new(query, style, rows.text);
 	copy_rows(query, printer, &rows, &cause);
 	tr_query_printer_finish(printer);
-	return tr_rows_finish(&rows, index->facts.loss, index->facts.partial, cause, error);
+	loss = tr_index_sum_loss(index, &partial);
+	return tr_rows_finish(&rows, &loss, partial, cause, error);
 }
 
 const struct tr_op tr_op_sql = {

@@ -6,6 +6,7 @@
 #include "query/timeline/timeline.h"
 #include "service/context.h"
 #include "trace/defined-sections.h"
+#include "trace/machines.h"
 
 #define DEFAULT_WIDTH 1000
 #define DEFAULT_THREADS 10
@@ -17,6 +18,7 @@ static const struct tr_param window_params[] = {
 	  .help = "the start of the window: a timestamp in seconds, on the trace's clock" },
 	{ "to", TR_TYPE_DURATION, .metavar = "TIME", .help = "the end of the window" },
 	{ "partial", TR_TYPE_BOOL, .help = "use what is intact of a damaged trace" },
+	TR_PARAMS_INCLUDE(tr_machine_params),
 	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ 0 },
 };
@@ -47,7 +49,7 @@ static const struct tr_param timeline_params[] = {
 
 static json_object *run_why(struct tr_call *call, GError **error)
 {
-	const struct tr_why_query query = {
+	struct tr_why_query query = {
 		.thread = tr_json_get_string(call->params, "thread", NULL),
 		.tid = TR_NO_TID,
 		.from_ns = tr_params_get_ns(call->params, "from", TR_NO_TIME),
@@ -58,7 +60,7 @@ static json_object *run_why(struct tr_call *call, GError **error)
 	};
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	const tr_index *index = lease && tr_why_query_check(&query, error) ?
-					tr_trace_lease_get_index(lease, error) :
+					tr_trace_lease_get_whole_index(lease, &query.board, error) :
 					NULL;
 
 	return index ? tr_why_explain(index, &query, &call->wait, error) : NULL;
