@@ -44,12 +44,10 @@ void tr_loss_add_board(struct tr_loss *sum, const char *name, const struct tr_lo
 
 	sum->known = own->known && (sum->known || !sum->boards);
 	sum->lower_bound |= own->lower_bound;
-	for (size_t i = 0; i < tr_loss_count_details(own); i++) {
-		const struct tr_loss_detail *detail = tr_loss_get_detail(own, i);
-
-		tr_loss_add_range(sum, detail->cause, detail->cpu, detail->events, detail->from_ns,
-				  detail->to_ns);
-	}
+	if (sum->details && own->details)
+		g_array_append_vals(sum->details, own->details->data, own->details->len);
+	else if (own->details)
+		sum->details = g_array_copy(own->details);
 	if (!name)
 		return;
 

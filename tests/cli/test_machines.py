@@ -174,3 +174,14 @@ def test_perfetto_shows_each_board_as_a_machine(tracerec, lossy):
     assert {name: ts for _, _, name, ts in runs}["server"] == START - 3 * MS
     assert [(name.split(".")[0], count) for name, count in slices] == [
         ("back is machine 1", 1), ("front is machine 0", 1), ("request", ROUNDS)]
+
+
+@pytest.mark.parametrize("command", [["events"], ["sql", "select 1"], ["export", "-o", "out"]])
+def test_a_gap_that_the_statistics_count_leaves_the_sum_exact(tracerec, command):
+    front, back = scene()
+    back.lose(count=None, overrun=12)
+    back.at(AHEAD + START + 2000 * MS).switch(0, 7)
+    both = machines.write(tracerec.cwd / "both", front, back)
+    for path in both, f"{both}/back.dat":
+        loss = tracerec.json(command[0], path, *command[1:])["loss"]
+        assert (loss["events"], loss["lower_bound"]) == (12, False)
