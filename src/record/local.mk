@@ -1,6 +1,8 @@
 libtracerec_a_SOURCES += \
 	src/record/draft.c \
 	src/record/draft.h \
+	src/record/live.c \
+	src/record/live.h \
 	src/record/recipe.c \
 	src/record/recipe.h \
 	src/record/recorder.h \
@@ -26,7 +28,7 @@ recipes += \
 	recipes/storage.json \
 	recipes/syscalls.json
 
-schemas += schemas/recipe.schema.json schemas/recipes.schema.json
+schemas += schemas/gap.schema.json schemas/recipe.schema.json schemas/recipes.schema.json
 
 manuals += \
 	man/tracerec-list.1 \

@@ -9,6 +9,7 @@
 
 #include "board/session.h"
 #include "record/draft.h"
+#include "record/live.h"
 #include "record/request.h"
 
 /* A stage is a list of shell commands that run in order in the job's shell, until one fails. */
@@ -98,7 +99,10 @@ struct tr_tick {
 	const tr_plan *plan;
 	tr_session *session; /* has the recorder's scripts, $TR_DIR and $TR_INSTANCE */
 	const struct tr_wait *wait;
-	const char *dir; /* the host's copy so far */
+	const struct tr_observer *observer;
+	const char *dir;	     /* the host's copy so far */
+	const tr_manifest *manifest; /* so far */
+	tr_live *live;
 	void *state; /* the recorder's struct of tick_state_bytes, zeroed before the first tick */
 	/* Set by the recorder. */
 	int next_ms;  /* preset to a second */
@@ -150,6 +154,9 @@ struct tr_recorder {
 	 */
 	bool (*plan)(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
 		     const struct tr_wait *wait, GError **error);
+	/* Optional, before the job is launched: may attach a source to tick->live. It has no state.
+	 */
+	bool (*start_live)(struct tr_tick *tick, GError **error);
 	/* Optional. */
 	bool (*tick)(struct tr_tick *tick, GError **error);
 	/*

@@ -216,6 +216,12 @@ static void name_pushed_files(tr_request *request)
 	}
 }
 
+static bool is_open_ended(const tr_request *request)
+{
+	return request->program[0] || tr_request_has(request, "until") ||
+	       tr_request_has(request, "live");
+}
+
 static tr_request *parse(json_object *json, GError **error)
 {
 	g_autoptr(tr_request) request = g_atomic_rc_box_new0(tr_request);
@@ -237,9 +243,8 @@ static tr_request *parse(json_object *json, GError **error)
 	name_pushed_files(request);
 	request->program_only = tr_json_get_bool(json, "program_only", false);
 	request->follows = request->pid || request->program_only;
-	request->duration_ns = tr_params_get_ns(
-		json, "duration",
-		request->program[0] || tr_request_has(request, "until") ? 0 : DEFAULT_DURATION_NS);
+	request->duration_ns = tr_params_get_ns(json, "duration",
+						is_open_ended(request) ? 0 : DEFAULT_DURATION_NS);
 	request->buffer_bytes = tr_params_get_bytes(json, "buffer_size", 0);
 	request->overwrite = tr_json_get_bool(json, "overwrite", true);
 	request->timeout_ms = tr_params_get_ns(json, "timeout", 0) / 1000000;

@@ -10,6 +10,7 @@
 struct tr_board;
 struct tr_context;
 struct tr_control;
+struct tr_live;
 struct tr_trace;
 
 /* A service's client, as something to tell of a job. What is not vital may be dropped. */
@@ -27,6 +28,7 @@ struct tr_call {
 	const struct tr_observer *observer;
 	const struct tr_client *client; /* NULL when there is none to notify */
 	struct tr_control *control;	/* of the job that this call runs, if it is one */
+	struct tr_live *live;		/* likewise */
 
 	/* What the front can take. An operation goes by these, and never asks which front it is. */
 	bool json;   /* the result is wanted as JSON */

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/units.h"
 #include "record/job/control.h"
+#include "record/live.h"
 #include "service/notice.h"
 
 #define MAX_PLANS 128
@@ -28,6 +29,7 @@ struct job {
 	tr_control *control;
 	tr_cancel *stop;
 	tr_cancel *cancel;
+	tr_live *live;
 	pthread_t thread;
 	GPtrArray *clients;
 	unsigned int waiters;
@@ -69,6 +71,7 @@ static void job_free(void *data)
 	g_free(job->result);
 	json_object_put(job->news);
 	g_ptr_array_unref(job->clients);
+	tr_live_unref(job->live);
 	tr_control_free(job->control);
 	tr_cancel_free(job->stop);
 	tr_cancel_free(job->cancel);
@@ -275,12 +278,14 @@ static void *run_job(void *data)
 		.stop = job->stop,
 		.observer = &observer,
 		.control = job->control,
+		.live = job->live,
 		.json = true,
 	};
 	GError *error = NULL;
 	json_object *result = work->run(work->data, &call, &error);
 	pthread_t earlier;
 
+	tr_live_close(job->live);
 	tr_notify(job->jobs->log, TR_NOTICE_INFO, "job %s on %s: %s", job->id, job->board,
 		  error ? error->message : "done");
 	if (finish(job, result, error, &earlier))
@@ -300,6 +305,7 @@ static struct job *job_new(tr_jobs *jobs, struct plan *plan, tr_control *control
 
 	job->jobs = jobs;
 	job->control = control;
+	job->live = tr_live_new(NULL);
 	job->id = g_strdup(tr_control_get_id(control));
 	job->plan_id = g_strdup(plan->id);
 	job->board = g_strdup(tr_json_get_string(plan->work.params, "board", ""));
@@ -427,6 +433,14 @@ json_object *tr_jobs_end(tr_jobs *jobs, const char *job_id, bool keep, GError **
 	if (job && job->plan)
 		tr_cancel_set(keep ? job->stop : job->cancel);
 	return job ? status_new(job, true) : NULL;
+}
+
+tr_live *tr_jobs_ref_live(tr_jobs *jobs, const char *job_id, GError **error)
+{
+	TR_LOCKED(&jobs->lock);
+	const struct job *job = find_job(jobs, job_id, error);
+
+	return job ? tr_live_ref(job->live) : NULL;
 }
 
 json_object *tr_jobs_list_new(tr_jobs *jobs)

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "board/inventory.h"
+#include "service/job-trace.h"
 #include "store/recording.h"
 #include "trace/packed.h"
 
@@ -180,6 +181,9 @@ static bool check_value(const tr_limits *limits, const struct tr_param *param, j
 	}
 	if (param->flags & TR_PARAM_BOARD && !tr_limits_check_board(text, error))
 		return false;
+	/* A job is no file, and was held to the limits when it was planned. */
+	if (g_str_equal(param->name, "trace") && tr_job_trace_is_meant(text))
+		return true;
 	if (param->flags & (TR_PARAM_READS | TR_PARAM_WRITES) &&
 	    !check_path(limits, text, param->flags & TR_PARAM_WRITES, error))
 		return false;

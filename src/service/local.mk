@@ -6,6 +6,8 @@ libtracerec_a_SOURCES += \
 	src/service/context.h \
 	src/service/detached.c \
 	src/service/detached.h \
+	src/service/job-trace.c \
+	src/service/job-trace.h \
 	src/service/jobs.c \
 	src/service/jobs.h \
 	src/service/limits.c \

@@ -2,8 +2,11 @@
 #include "index/index.h"
 #include "service/cache.h"
 #include "service/context.h"
+#include "service/job-trace.h"
 #include "trace/machines.h"
 #include "trace/packed.h"
+
+#include <inttypes.h>
 
 #define MAX_OPEN_TRACES 4
 #define MAX_DERIVED 8
@@ -18,6 +21,7 @@ struct lease {
 	struct tr_call *call;
 	const char *path;		/* only while opening */
 	struct tr_open_options options; /* likewise */
+	const tr_job_trace *job;	/* likewise, and only for a running job */
 	struct open_trace *open;
 	tr_cached *cached; /* NULL when the lease itself owns open */
 	GPtrArray *derived;
@@ -33,11 +37,21 @@ tr_cache *tr_trace_cache_new(void)
 	return tr_cache_new(MAX_OPEN_TRACES);
 }
 
+static struct tr_trace *open_source(const struct lease *lease, GError **error)
+{
+	const struct tr_wait *wait = &lease->call->wait;
+	struct tr_snapshot_query query = { .name = lease->path, .options = lease->options };
+
+	if (!lease->job)
+		return tr_trace_open_with(lease->path, &lease->options, wait, error);
+
+	query.last_ns = lease->job->last_ns;
+	return tr_live_open_snapshot(lease->job->live, &query, wait, error);
+}
+
 static void *open_trace_new(void *data, GError **error)
 {
-	const struct lease *lease = data;
-	struct tr_trace *trace =
-		tr_trace_open_with(lease->path, &lease->options, &lease->call->wait, error);
+	struct tr_trace *trace = open_source(data, error);
 	struct open_trace *open;
 
 	if (!trace)
@@ -67,7 +81,10 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 	g_string_printf(key, "%u %zu %s", lease->options.flags, strlen(lease->path), lease->path);
 	for (const char *const *text = lease->options.define_sections; *text; text++)
 		g_string_append_printf(key, "\n%zu %s", strlen(*text), *text);
-	tr_path_append_identity(key, file);
+	if (lease->job)
+		g_string_append_printf(key, "\n%" PRIu64, lease->job->serial);
+	else
+		tr_path_append_identity(key, file);
 	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);
 	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;
 }
@@ -95,6 +112,29 @@ static tr_trace_lease *narrow(tr_trace_lease *held, const char *board, GError **
 	return held;
 }
 
+static void open_job(struct lease *lease, GError **error)
+{
+	const char *name = lease->path;
+
+	/* The second turn is for a job that ends just as its snapshot is asked for. */
+	for (int turn = 0; turn < 2 && !lease->open; turn++) {
+		g_auto(tr_job_trace) found = { 0 };
+		g_autoptr(GError) cause = NULL;
+
+		if (!tr_job_trace_find(lease->call, name, &found, error))
+			return;
+
+		lease->job = found.live ? &found : NULL;
+		lease->path = found.folder ?: name;
+		open_cached(lease, lease->call->context->traces, &cause);
+		lease->job = NULL;
+		if (cause && (turn || !g_error_matches(cause, TR_ERROR, TR_ERROR_NOT_FOUND))) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return;
+		}
+	}
+}
+
 tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 {
 	g_auto(GStrv) definitions = tr_json_get_strv_new(call->params, "define_sections");
@@ -107,7 +147,9 @@ tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error)
 	};
 
 	call->wait.observer = call->observer;
-	if (call->context)
+	if (call->context && call->context->jobs && tr_job_trace_is_meant(lease.path))
+		open_job(&lease, error);
+	else if (call->context)
 		open_cached(&lease, call->context->traces, error);
 	else
 		lease.open = open_trace_new(&lease, error);

@@ -16,6 +16,7 @@ struct tr_trace {
 	char *definitions;	   /* NULL if there are none */
 	struct tr_trace *whole;	   /* of which it is a part; NULL once it is open */
 	unsigned int parts_opened; /* below it, at any depth */
+	char *opened_path; /* of a snapshot, whose info.path is only a name */
 
 	pthread_mutex_t lock; /* guards the rest, which grows while cursors read */
 	GPtrArray *types;

@@ -47,6 +47,7 @@ include src/trace/ctf/local.mk
 include src/trace/dat/local.mk
 include src/trace/ftrace/local.mk
 include src/trace/kmsg/local.mk
+include src/trace/live/local.mk
 include src/trace/merge/local.mk
 include src/trace/perf/local.mk
 include src/trace/perfetto/local.mk

@@ -152,6 +152,9 @@ const struct tr_mapping tr_manifest_sample_mapping = TR_MAPPING(struct tr_manife
 	{ TR_MEMBER(struct tr_manifest_sample, from_ns), .always = true },
 	{ TR_MEMBER(struct tr_manifest_sample, to_ns), .always = true },
 	{ TR_MEMBER(struct tr_manifest_sample, irq_latency_ns) },
+	{ TR_MEMBER(struct tr_manifest_sample, name) },
+	{ TR_MEMBER(struct tr_manifest_sample, tid) },
+	{ TR_MEMBER(struct tr_manifest_sample, unfinished) },
 	{ TR_MEMBER_STRUCTS(struct tr_manifest_sample, parts, &part_mapping) });
 
 const struct tr_mapping tr_manifest_until_mapping = TR_MAPPING(struct tr_manifest_until,
@@ -160,6 +163,7 @@ const struct tr_mapping tr_manifest_until_mapping = TR_MAPPING(struct tr_manifes
 	{ TR_MEMBER(struct tr_manifest_until, events) },
 	{ TR_MEMBER(struct tr_manifest_until, kind) },
 	{ TR_MEMBER(struct tr_manifest_until, limit_ns) },
+	{ TR_MEMBER(struct tr_manifest_until, by_host) },
 	{ TR_MEMBER_STRUCT(struct tr_manifest_until, sample, &tr_manifest_sample_mapping) },
 	{ TR_MEMBER(struct tr_manifest_until, overwritten) },
 	{ TR_MEMBER(struct tr_manifest_until, caught) },
@@ -234,7 +238,8 @@ json_object *tr_manifest_to_json(const tr_manifest *manifest)
 
 tr_manifest *tr_manifest_copy(const tr_manifest *manifest)
 {
-	g_autoptr(json_object) document = tr_manifest_to_json(manifest);
+	g_autoptr(json_object) shared = tr_manifest_to_json(manifest);
+	g_autoptr(json_object) document = tr_json_copy(shared);
 	tr_manifest *copy = tr_manifest_from_json(document, NULL);
 
 	g_assert(copy);

@@ -72,6 +72,10 @@ struct tr_manifest_sample {
 	int64_t cpu, from_ns, to_ns;
 	struct tr_optional_int irq_latency_ns;
 	GPtrArray *parts; /* of struct tr_manifest_part */
+	/* Of one that the host found. */
+	char *name;
+	int64_t tid;
+	struct tr_optional_bool unfinished;
 };
 
 /* The spike that `record --until` waited for. */
@@ -82,6 +86,7 @@ struct tr_manifest_until {
 	GPtrArray *events; /* if it is an event */
 	char *kind;	   /* of latency, if timerlat or osnoise measures it */
 	int64_t limit_ns;
+	struct tr_optional_bool by_host; /* it watched for the spike, and not the kernel */
 	struct tr_manifest_sample *sample;
 	struct tr_optional_int overwritten;
 	struct tr_optional_bool caught;
@@ -147,6 +152,7 @@ extern const struct tr_mapping tr_manifest_mapping, tr_manifest_until_mapping,
 tr_manifest *tr_manifest_from_json(json_object *document, GError **error) TR_MUST_CHECK;
 /* NULL gives NULL. */
 json_object *tr_manifest_to_json(const tr_manifest *manifest);
+/* Shares nothing with the original, so it may go to another thread. */
 tr_manifest *tr_manifest_copy(const tr_manifest *manifest);
 void tr_manifest_free(tr_manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_manifest, tr_manifest_free)

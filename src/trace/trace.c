@@ -390,6 +390,7 @@ void tr_trace_unref(struct tr_trace *trace)
 	info_clear(&trace->info);
 	g_ptr_array_unref(trace->defined_sections);
 	g_free(trace->definitions);
+	g_free(trace->opened_path);
 	g_ptr_array_unref(trace->types);
 	g_hash_table_unref(trace->types_by_name);
 	g_string_chunk_free(trace->strings);

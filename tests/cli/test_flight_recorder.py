@@ -89,15 +89,6 @@ def test_no_spike_is_its_own_outcome(tracerec, armhf):
     armhf.wait_for_state(before)
 
 
-def test_a_kernel_without_the_triggers_is_refused_by_name(tracerec, armhf):
-    armhf.sh("mount -t tmpfs none /sys/kernel/tracing/events/sched/sched_switch")
-    try:
-        done = tracerec("record", "-b", armhf.name, "--until", "wakeup > 1ms", status=2)
-    finally:
-        armhf.sh("umount /sys/kernel/tracing/events/sched/sched_switch")
-    assert "CONFIG_HIST_TRIGGERS" in done.stderr
-
-
 def test_a_misspelt_thread_is_no_all_clear(tracerec, armhf):
     done = tracerec("record", "-b", armhf.name, "--until", "wakeup > 1ms", "--until-thread",
                     "nobody", "-d", "0.2", status=6)

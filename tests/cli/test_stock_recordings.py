@@ -188,16 +188,14 @@ def test_draining(record):
     assert marks(manifest) == list(range(230)) * 13
 
 
-def test_spike(board, record, refusal):
+def test_spike(board, record):
     request = ("--until", "wakeup > 600 ms", "--until-thread", "victim", "--buffer-size", "128k",
                "-d", "5min", "--", "spike", "1500", "800")
-    if not in_tracefs(board, "ls events/sched/sched_switch | grep -x hist; :"):
-        assert "CONFIG_HIST_TRIGGERS" in refusal(*request)
-        assert board.run("grep CONFIG_HIST_TRIGGERS=y /etc/kernel-config").returncode == 1
-        return
-
+    has_triggers = in_tracefs(board, "ls events/sched/sched_switch | grep -x hist; :")
     manifest = record(*request)
-    assert manifest["until"]["caught"] and manifest["until"]["overwritten"] > 0
+    assert manifest["until"].get("by_host", False) == (not has_triggers)
+    assert manifest["until"]["caught"]
+    assert manifest["until"]["overwritten"] > 0 or not has_triggers  # the host keeps more
     assert "hog" in " ".join(manifest["until"]["why"]["summary"])
     lines = trace_cmd_report(manifest, "-N")
     woken = re.findall(r"([\d.]+): sched_wakeup: +comm=victim", lines)[-1]

@@ -129,11 +129,10 @@ static void review_length(struct tr_draft *draft, const struct remarks *remarks,
 			tr_duration_text(length_ns).s, tr_duration_text(draft->duration_ns).s);
 }
 
-void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
+/* Cuts the text up, which may be NULL. */
+static struct remarks read_lines(tr_manifest *manifest, char *text, GPtrArray *victims)
 {
-	g_autofree char *text = tr_draft_read(draft, "work/remarks", NULL);
 	g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
 	struct remarks remarks = {
 		.listed = listed,
 		.shell = "sh",
@@ -143,13 +142,31 @@ void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
 	};
 
 	if (text)
-		remarks.threads = tr_manifest_reset_own_threads(draft->manifest);
+		remarks.threads = tr_manifest_reset_own_threads(manifest);
 	for (char *rest = text; rest;)
 		read_line(&remarks, strsep(&rest, "\n"));
 
 	if (text)
-		draft->manifest->own_threads_complete = TR_KNOWN_BOOL(!remarks.incomplete);
-	draft->manifest->program_pid = remarks.program;
+		manifest->own_threads_complete = TR_KNOWN_BOOL(!remarks.incomplete);
+	manifest->program_pid = remarks.program;
+	remarks.listed = NULL;
+	return remarks;
+}
+
+void tr_remarks_list_threads(tr_manifest *manifest, const char *lines)
+{
+	g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *text = g_strdup(lines);
+
+	read_lines(manifest, text, victims);
+}
+
+void tr_remarks_review(struct tr_draft *draft, uint64_t span_ns)
+{
+	g_autoptr(GPtrArray) victims = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *text = tr_draft_read(draft, "work/remarks", NULL);
+	struct remarks remarks = read_lines(draft->manifest, text, victims);
+
 	review_memory(draft, &remarks);
 	review_oom_kills(draft, &remarks);
 	review_length(draft, &remarks, span_ns);

@@ -3,6 +3,9 @@
 
 #include "record/draft.h"
 
+/* Only the own threads, from the lines so far. */
+void tr_remarks_list_threads(tr_manifest *manifest, const char *lines);
+
 /*
  * Adds to the manifest the recording's own threads, and warns if the board ran short of memory or
  * the trace, which covers span_ns, ran past its duration.

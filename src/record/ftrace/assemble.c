@@ -47,6 +47,9 @@ static bool copy_page(uint8_t *page, void *data, GError **error)
 	if (copier->from_ns && !tr_page_trim(layout, page, copier->from_ns))
 		return true;
 	copier->from_ns = 0;
+	if (copier->spool->range.to_ns != UINT64_MAX &&
+	    !tr_page_cut(layout, page, copier->spool->range.to_ns))
+		return true;
 	return fwrite(page, layout->page_bytes, 1, copier->out) == 1 ||
 	       tr_fail_errno(error, TR_ERROR_IO, "cannot write trace.dat");
 }
@@ -75,10 +78,18 @@ static void suspect_drops(struct copier *copier, const char *batch, unsigned int
 	*dropped = MAX(*dropped, now);
 }
 
+/* One of a CPU's counts, without what it was as the host's lead-up began. */
+static uint64_t count_since_start(const tr_spool *spool, unsigned int cpu, const char *label)
+{
+	uint64_t count = tr_stats_get(tr_stats_find(spool->summary, cpu), label);
+
+	return count - MIN(count, tr_stats_get(tr_stats_find(spool->before, cpu), label));
+}
+
 /* Events that the kernel counts as read, and that did not arrive. */
 static uint64_t count_missing(const tr_spool *spool, unsigned int cpu)
 {
-	uint64_t read = tr_stats_get(tr_stats_find(spool->summary, cpu), "read events");
+	uint64_t read = count_since_start(spool, cpu, "read events");
 
 	return read - MIN(read, g_array_index(spool->cpus, struct tr_spool_cpu, cpu).events);
 }
@@ -134,11 +145,18 @@ static bool write_pages(const tr_spool *spool, FILE *out, off_t table, uint64_t 
 static uint64_t choose_window(const tr_spool *spool, struct tr_manifest_until *until)
 {
 	uint64_t overwritten = 0;
-	uint64_t from_ns = 0;
+	uint64_t from_ns = spool->range.from_ns;
 
 	for (unsigned int cpu = 0; until && cpu < spool->cpus->len; cpu++) {
 		uint64_t overrun = tr_stats_get(tr_stats_find(spool->summary, cpu), "overrun");
+		const char *before = tr_stats_find(spool->before, cpu);
 
+		/* There the host does the overwriting, and the kernel's is a loss. */
+		if (spool->has_lead_up) {
+			overwritten += tr_stats_get(before, "overrun") +
+				       tr_stats_get(before, "read events");
+			continue;
+		}
 		overwritten += overrun;
 		if (overrun)
 			from_ns =
@@ -158,10 +176,12 @@ static GPtrArray *count_loss(struct tr_draft *draft, const tr_spool *spool, bool
 	for (unsigned int cpu = 0; draft->whole && cpu < spool->cpus->len; cpu++) {
 		GString *stats = g_string_new(tr_stats_find(spool->summary, cpu));
 		g_autofree char *title = g_strdup_printf("CPU: %u\n", cpu);
+		g_autofree char *overrun = g_strdup_printf(
+			"\noverrun: %" PRIu64 "\nwith those before the window:",
+			spool->has_lead_up ? count_since_start(spool, cpu, "overrun") : 0);
 
 		if (windowed)
-			g_string_replace(stats,
-					 "\noverrun:", "\noverrun: 0\nbefore the window:", 1);
+			g_string_replace(stats, "\noverrun:", overrun, 1);
 		draft->loss.known &= tr_loss_add_ftrace_stats(&draft->loss, (int)cpu, stats->str);
 		/* Someone else reading our buffer takes events that no counter calls lost. */
 		if (count_missing(spool, cpu))
@@ -195,12 +215,13 @@ static const char *summary_file(const struct tr_draft *draft, const tr_spool *sp
 	return tr_dump_get(spool->summary, path);
 }
 
-static bool write_file(struct tr_draft *draft, const tr_spool *spool, GError **error)
+bool tr_assemble_write(struct tr_draft *draft, const tr_spool *spool, FILE *out, GError **error)
 {
 	const tr_board_identity *board = draft->manifest->board;
 	const struct tr_ftrace_settings *settings = draft->settings;
 	uint64_t from_ns = choose_window(spool, settings->until);
-	g_autoptr(GPtrArray) stats = count_loss(draft, spool, from_ns);
+	g_autoptr(GPtrArray) stats =
+		count_loss(draft, spool, from_ns && (settings->until || spool->has_lead_up));
 	g_autofree char *symbols = read_symbols(draft, spool);
 	g_autofree char *strings = tr_spool_read(spool->dir, "strings");
 	g_autofree char *uname = g_strjoin(" ", "Linux", board->hostname ?: "-",
@@ -208,12 +229,16 @@ static bool write_file(struct tr_draft *draft, const tr_spool *spool, GError **e
 	struct tr_dat_header header = { symbols, strings,
 					summary_file(draft, spool, "saved_cmdlines"), uname,
 					stats };
+
+	return write_pages(spool, out, tr_dat_write_header(out, spool, &header), from_ns, error);
+}
+
+static bool write_file(struct tr_draft *draft, const tr_spool *spool, GError **error)
+{
 	g_autofree char *path = g_build_filename(draft->dir, "trace.dat", NULL);
 	g_autoptr(tr_staged) file = tr_staged_new(path, 0666, error);
-	FILE *out = file ? tr_staged_get_stream(file) : NULL;
 
-	return out &&
-	       write_pages(spool, out, tr_dat_write_header(out, spool, &header), from_ns, error) &&
+	return file && tr_assemble_write(draft, spool, tr_staged_get_stream(file), error) &&
 	       tr_staged_publish(file, error);
 }
 

@@ -7,13 +7,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The most that one batch puts in the board's scratch folder, for each CPU. */
-#define BATCH_BYTES ((uint64_t)2 << 20)
 #define MIN_INTERVAL_MS 10
 #define FIRST_INTERVAL_MS 250
 #define MAX_INTERVAL_MS 2000
-/* A quiet buffer must survive a sudden burst of so many bytes a millisecond on one CPU. */
-#define BURST_BYTES 8192
 /* With more CPUs, one process costs the board less than the shell's reads of single bytes. */
 #define MAX_PEEK_CPUS 4
 
@@ -35,7 +31,7 @@ bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live, GErro
 			tr_plan_add(plan, TR_STAGE_DRAIN, "tr_note_drops");
 	}
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_read_rest %d %d", (int)layout.page_bytes,
-		    (int)MAX(2 * BATCH_BYTES / layout.page_bytes, 1));
+		    (int)MAX(2 * TR_BATCH_BYTES / layout.page_bytes, 1));
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_sum_up");
 	return true;
 }
@@ -54,12 +50,12 @@ static int next_interval_ms(struct tr_tick *tick, const struct buffer *buffer, u
 	int64_t since_ms = state->looked_ms ? now_ms - state->looked_ms : 0;
 	int64_t growth = (int64_t)fullest - (int64_t)state->fullest_bytes;
 	int64_t room = (int64_t)buffer->size - (int64_t)fullest;
-	int64_t interval_ms = CLAMP(room / BURST_BYTES, 5 * MIN_INTERVAL_MS, MAX_INTERVAL_MS);
+	int64_t interval_ms = CLAMP(room / TR_BURST_BYTES, 5 * MIN_INTERVAL_MS, MAX_INTERVAL_MS);
 
 	if (growth > 0 && since_ms > 0 && fullest < buffer->due)
 		interval_ms =
 			MIN(interval_ms, (int64_t)((buffer->due - fullest) * since_ms / growth +
-						   buffer->due / BURST_BYTES / 4));
+						   buffer->due / TR_BURST_BYTES / 4));
 	state->looked_ms = now_ms;
 	state->fullest_bytes = fullest;
 	return (int)MAX(interval_ms, MIN_INTERVAL_MS);
@@ -102,7 +98,7 @@ static void order_drain(struct tr_tick *tick, const struct buffer *buffer, GHash
 					tr_stats_get(tr_stats_find(stats, cpu), "dropped events"));
 		if (bytes >= MAX(buffer->due / 4, buffer->page))
 			g_string_append_printf(counts, " %u:%" PRIu64, cpu,
-					       MAX(MIN(bytes, BATCH_BYTES) / buffer->page, 1));
+					       MAX(MIN(bytes, TR_BATCH_BYTES) / buffer->page, 1));
 	}
 	tick->drain = g_strdup(counts->str + 1);
 }
@@ -123,7 +119,7 @@ bool tr_drain_tick(struct tr_tick *tick, GError **error)
 	 * Hashing and sending disturb what is being traced, so they are put off while that is safe.
 	 * A small buffer needs most of its room to bridge the time that a batch takes.
 	 */
-	buffer.due = MAX(buffer.size / (buffer.size >= 4 * BATCH_BYTES ? 2 : 4), buffer.page);
+	buffer.due = MAX(buffer.size / (buffer.size >= 4 * TR_BATCH_BYTES ? 2 : 4), buffer.page);
 	if (!state->looked_ms) {
 		tick->next_ms = MIN(next_interval_ms(tick, &buffer, 0), FIRST_INTERVAL_MS);
 		return true;

@@ -3,16 +3,22 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/addresses.h \
 	src/record/ftrace/arm-returns.c \
 	src/record/ftrace/arm-returns.h \
+	src/record/ftrace/arrivals.c \
+	src/record/ftrace/arrivals.h \
 	src/record/ftrace/assemble.c \
 	src/record/ftrace/assemble.h \
 	src/record/ftrace/board-file.c \
 	src/record/ftrace/board-file.h \
 	src/record/ftrace/choice.c \
 	src/record/ftrace/choice.h \
+	src/record/ftrace/condition.c \
+	src/record/ftrace/condition.h \
 	src/record/ftrace/drain.c \
 	src/record/ftrace/drain.h \
 	src/record/ftrace/filters.c \
 	src/record/ftrace/filters.h \
+	src/record/ftrace/lead-up.c \
+	src/record/ftrace/lead-up.h \
 	src/record/ftrace/lzop.c \
 	src/record/ftrace/lzop.h \
 	src/record/ftrace/osnoise.c \
@@ -21,14 +27,22 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/pages.h \
 	src/record/ftrace/params.c \
 	src/record/ftrace/params.h \
+	src/record/ftrace/polling.c \
+	src/record/ftrace/polling.h \
 	src/record/ftrace/probe-counts.c \
 	src/record/ftrace/probe-counts.h \
 	src/record/ftrace/probe-spec.c \
 	src/record/ftrace/probe-spec.h \
 	src/record/ftrace/probes.c \
 	src/record/ftrace/probes.h \
+	src/record/ftrace/rounds.c \
+	src/record/ftrace/rounds.h \
 	src/record/ftrace/settings.c \
 	src/record/ftrace/settings.h \
+	src/record/ftrace/snapshot.c \
+	src/record/ftrace/snapshot.h \
+	src/record/ftrace/spike.c \
+	src/record/ftrace/spike.h \
 	src/record/ftrace/spool.c \
 	src/record/ftrace/spool.h \
 	src/record/ftrace/stats.c \
@@ -38,6 +52,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/tgids.h \
 	src/record/ftrace/trace-cmd.c \
 	src/record/ftrace/tracefs.c \
+	src/record/ftrace/until-host.c \
+	src/record/ftrace/until-host.h \
 	src/record/ftrace/until.c \
 	src/record/ftrace/until.h \
 	src/record/ftrace/user-function.c \
@@ -55,4 +71,5 @@ embedded += \
 	src/record/ftrace/tracefs.sh \
 	src/record/ftrace/until.sh
 
+check_PROGRAMS += tests/unit/test-live
 fuzzers += tests/fuzz/fuzz-lzop

@@ -54,6 +54,11 @@ static size_t header_bytes(const struct tr_page_layout *layout)
 	return TIMESTAMP_BYTES + layout->long_bytes;
 }
 
+size_t tr_page_get_capacity(const struct tr_page_layout *layout)
+{
+	return layout->page_bytes - header_bytes(layout);
+}
+
 static uint64_t commit_of(const struct tr_page_layout *layout, const uint8_t *page)
 {
 	return load(page + TIMESTAMP_BYTES, layout->long_bytes, layout->big_endian);
@@ -139,6 +144,8 @@ bool tr_page_tally(struct tr_page_layout *layout, uint8_t *page, struct tr_page_
 		tally->seen[id / 8] |= 1 << id % 8;
 		if (!tally->events++)
 			tally->first_ns = ns;
+		tally->last_ns = ns;
+		tally->largest = MAX(tally->largest, (uint64_t)MAX(kbuffer_event_size(events), 0));
 	}
 	return true;
 }
@@ -157,6 +164,9 @@ bool tr_page_trim(const struct tr_page_layout *layout, uint8_t *page, uint64_t f
 	void *event = kbuffer_read_event(events, &ns);
 	size_t start, length;
 
+	if (event && ns > from_ns)
+		return true;
+
 	while (event && ns < from_ns)
 		event = kbuffer_next_event(events, &ns);
 	if (!event)
@@ -171,5 +181,23 @@ bool tr_page_trim(const struct tr_page_layout *layout, uint8_t *page, uint64_t f
 	store(page + TIMESTAMP_BYTES, layout->long_bytes, layout->big_endian, length);
 	store(data, 4, layout->big_endian,
 	      load(data, 4, layout->big_endian) & (layout->big_endian ? 0xf8000000 : 31));
+	return true;
+}
+
+bool tr_page_cut(const struct tr_page_layout *layout, uint8_t *page, uint64_t to_ns)
+{
+	g_autoptr(kbuffer) events = open_page(layout, page);
+	unsigned long long ns;
+	void *event = kbuffer_read_event(events, &ns);
+
+	if (!event || ns > to_ns)
+		return false;
+
+	while (event && ns <= to_ns)
+		event = kbuffer_next_event(events, &ns);
+	/* The number of lost events stands after the last, and goes with it. */
+	if (event)
+		store(page + TIMESTAMP_BYTES, layout->long_bytes, layout->big_endian,
+		      (commit_of(layout, page) & LOST_FLAG) | kbuffer_curr_index(events));
 	return true;
 }

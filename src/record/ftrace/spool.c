@@ -1,15 +1,18 @@
 #include "record/ftrace/spool.h"
 
 #include "base/file.h"
+#include "base/staged.h"
 #include "record/ftrace/lzop.h"
 #include "record/ftrace/stats.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define MAX_TEXT_BYTES ((size_t)256 << 20)
 #define MAX_BATCH_BYTES ((size_t)64 << 20)
 #define PACKED_SUFFIX ".lzo"
 #define MAX_CPUS 8192
+#define START_FILE "lead-up"
 
 char *tr_spool_read(const char *work_dir, const char *name)
 {
@@ -59,7 +62,7 @@ bool tr_spool_each_page(const tr_spool *spool, const char *batch,
 	return tr_wait_check(spool->wait, error);
 }
 
-static bool tally_page(uint8_t *page, void *data, GError **error)
+bool tr_spool_tally_page(uint8_t *page, void *data, GError **error)
 {
 	tr_spool *spool = data;
 
@@ -106,8 +109,11 @@ static bool find_batches(tr_spool *spool, GError **error)
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
 		const char *dot = name + strspn(name, G_CSET_DIGITS);
+		uint64_t batch = g_ascii_strtoull(name, NULL, 10);
 		guint64 cpu;
 
+		if (batch < spool->range.first_batch || batch >= spool->range.end_batch)
+			continue;
 		if (*dot == '.' && !(i && g_str_equal(name, names->pdata[i - 1])) &&
 		    g_ascii_string_to_unsigned(dot + 1, 10, 0, MAX_CPUS - 1, &cpu, NULL))
 			g_ptr_array_add(cpu_get(spool, cpu)->batches,
@@ -126,8 +132,8 @@ static bool tally_cpus(tr_spool *spool, bool whole, GError **error)
 		for (size_t i = 0; i < cpu->batches->len; i++) {
 			g_autoptr(GError) cause = NULL;
 
-			if (tr_spool_each_page(spool, cpu->batches->pdata[i], tally_page, spool,
-					       &cause))
+			if (tr_spool_each_page(spool, cpu->batches->pdata[i], tr_spool_tally_page,
+					       spool, &cause))
 				continue;
 			if (whole || !g_error_matches(cause, TR_ERROR, TR_ERROR_DAMAGED)) {
 				g_propagate_error(error, g_steal_pointer(&cause));
@@ -141,7 +147,84 @@ static bool tally_cpus(tr_spool *spool, bool whole, GError **error)
 	return true;
 }
 
+static struct tr_spool_start parse_start(GHashTable *dump)
+{
+	return (struct tr_spool_start){ g_ascii_strtoull(tr_dump_get(dump, "batch"), NULL, 10),
+					g_ascii_strtoull(tr_dump_get(dump, "from_ns"), NULL, 10),
+					g_ascii_strtoull(tr_dump_get(dump, "judged_ns"), NULL,
+							 10) };
+}
+
+static GHashTable *read_start_file(const char *work_dir)
+{
+	g_autofree char *text = tr_spool_read(work_dir, START_FILE);
+
+	return tr_dump_parse(text);
+}
+
+struct tr_spool_start tr_spool_read_start(const char *work_dir)
+{
+	g_autoptr(GHashTable) dump = read_start_file(work_dir);
+
+	return parse_start(dump);
+}
+
+bool tr_spool_write_start(const char *work_dir, const struct tr_spool_start *start,
+			  const char *look, GError **error)
+{
+	g_autofree char *path = g_build_filename(work_dir, START_FILE, NULL);
+	g_autofree char *text =
+		g_strdup_printf("batch:%" PRIu64 "\nfrom_ns:%" PRIu64 "\njudged_ns:%" PRIu64 "\n%s",
+				start->batch, start->from_ns, start->judged_ns, look);
+
+	return tr_file_write(path, text, strlen(text), 0666, error);
+}
+
+void tr_spool_remove_batches(const tr_spool *spool, uint64_t end_batch)
+{
+	g_autoptr(GPtrArray) names = tr_dir_list(spool->dir, NULL);
+
+	for (size_t i = 0; names && i < names->len; i++) {
+		g_autofree char *path = g_build_filename(spool->dir, names->pdata[i], NULL);
+		char *end;
+		uint64_t batch = g_ascii_strtoull(names->pdata[i], &end, 10);
+
+		if (batch && batch < end_batch && *end == '.')
+			unlink(path);
+	}
+}
+
+char *tr_spool_find_batch(const tr_spool *spool, uint64_t batch, unsigned int cpu)
+{
+	g_autofree char *path = g_strdup_printf("%s/%" PRIu64 ".%u", spool->dir, batch, cpu);
+	g_autofree char *packed_path = g_strconcat(path, PACKED_SUFFIX, NULL);
+
+	return g_file_test(path, G_FILE_TEST_EXISTS) ||
+			       g_file_test(packed_path, G_FILE_TEST_EXISTS) ?
+		       g_steal_pointer(&path) :
+		       NULL;
+}
+
+static void choose_range(tr_spool *spool, const struct tr_spool_range *range)
+{
+	struct tr_spool_start start;
+
+	spool->before = read_start_file(spool->dir);
+	start = parse_start(spool->before);
+	spool->has_lead_up = start.batch;
+	spool->range = *range;
+	spool->range.first_batch = MAX(range->first_batch, start.batch);
+	spool->range.from_ns = MAX(range->from_ns, start.from_ns);
+}
+
 tr_spool *tr_spool_open(const struct tr_draft *draft, GError **error)
+{
+	return tr_spool_open_range(draft, &(struct tr_spool_range){ 0, UINT64_MAX, 0, UINT64_MAX },
+				   error);
+}
+
+tr_spool *tr_spool_open_range(const struct tr_draft *draft, const struct tr_spool_range *range,
+			      GError **error)
 {
 	g_autoptr(tr_spool) spool = g_new0(tr_spool, 1);
 	g_autofree char *formats = NULL;
@@ -149,6 +232,7 @@ tr_spool *tr_spool_open(const struct tr_draft *draft, GError **error)
 
 	spool->dir = g_build_filename(draft->dir, "work", NULL);
 	spool->wait = draft->wait;
+	choose_range(spool, range);
 	formats = tr_spool_read(spool->dir, "formats");
 	summary = draft->whole ? tr_spool_read(spool->dir, "summary") : g_strdup("");
 	spool->formats = tr_dump_parse(formats);
@@ -177,6 +261,7 @@ void tr_spool_free(tr_spool *spool)
 	g_free(spool->dir);
 	g_hash_table_unref(spool->formats);
 	g_hash_table_unref(spool->summary);
+	g_hash_table_unref(spool->before);
 	g_array_unref(spool->cpus);
 	g_free(spool);
 }

@@ -5,9 +5,11 @@
 #include "record/ftrace/drain.h"
 #include "record/ftrace/osnoise.h"
 #include "record/ftrace/params.h"
+#include "record/ftrace/polling.h"
 #include "record/ftrace/probe-counts.h"
 #include "record/ftrace/probes.h"
 #include "record/ftrace/symbols.h"
+#include "record/ftrace/until-host.h"
 #include "record/ftrace/until.h"
 #include "record/ftrace/window.h"
 
@@ -173,7 +175,8 @@ static bool check_following(const tr_ftrace_choice *choice, const struct tr_fact
 
 static bool check(const tr_request *request, GError **error)
 {
-	return tr_probes_check(request, error) && tr_osnoise_check(request, error);
+	return tr_probes_check(request, error) && tr_osnoise_check(request, error) &&
+	       tr_until_host_check(request, error);
 }
 
 static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
@@ -184,8 +187,13 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	bool until = tr_request_has(plan->request, "until");
 	g_autoptr(GPtrArray) names = NULL;
-	int top_level = choice ? needs_top_level(plan, choice, session, wait, error) : -1;
+	int top_level;
 
+	if (!choice)
+		return false;
+
+	tr_until_host_want_markers(plan->request, choice);
+	top_level = needs_top_level(plan, choice, session, wait, error);
 	if (top_level < 0 || !check_following(choice, facts, error))
 		return false;
 
@@ -208,11 +216,14 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 		add_tracer(plan, choice);
 	else if (!top_level && !until && !choice->stacks->len)
 		tr_symbols_plan(plan, choice->events, facts);
-	return tr_drain_plan(plan, facts, !until, error);
+	return tr_polling_check(plan, choice, error) &&
+	       tr_drain_plan(plan, facts, !until || tr_polling_is_planned(plan), error);
 }
 
 static bool tick(struct tr_tick *tick, GError **error)
 {
+	if (tr_polling_is_planned(tick->plan))
+		return tr_polling_tick(tick, error);
 	return tr_request_has(tick->plan->request, "until") ? tr_until_tick(tick, error) :
 							      tr_drain_tick(tick, error);
 }
@@ -234,12 +245,13 @@ const struct tr_recorder tr_recorder_tracefs = {
 				       "src/record/ftrace/osnoise.sh", NULL },
 	.params = tr_ftrace_params,
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", "probe", "sysroot",
-				       "period", NULL },
+				       "period", "live", NULL },
 	.settings = &tr_ftrace_settings_mapping,
 	.tick_state_bytes = sizeof(struct tr_drain_state),
 	.check = check,
 	.available = tr_facts_check_tracefs,
 	.plan = plan_recording,
+	.start_live = tr_polling_start,
 	.tick = tick,
 	.look_up = tr_symbols_look_up,
 	.salvages = tr_assemble_is_possible,

@@ -87,6 +87,13 @@ tr_read_pages() {
 # tr_look BUFFER
 tr_look() { (cd "$1" && tr_exec look grep -F '' per_cpu/cpu*/stats /dev/null); }
 
+# tr_look_live BUFFER [FILE]: fails once the recording has ended, when the job may be reading too.
+tr_look_live() {
+	tr_limit_own
+	(cd "$1" && shift && tr_exec look grep -sF '' per_cpu/cpu*/stats tracing_on "$@")
+	tr_find_helper guard
+}
+
 # tr_peek BUFFER: the lines "bytes" of tr_look, without a process. The shell reads a byte at a time
 # while the numbers change, so they are only a hint, and no count for dd.
 tr_peek() {

@@ -1,20 +1,19 @@
 #include "record/ftrace/until.h"
 
 #include "base/text.h"
-#include "base/units.h"
 #include "board/catalog.h"
 #include "query/why/why.h"
 #include "record/ftrace/filters.h"
 #include "record/ftrace/osnoise.h"
 #include "record/ftrace/probes.h"
 #include "record/ftrace/spool.h"
+#include "record/ftrace/until-host.h"
 #include "trace/trace.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
 #define TURN_ON "tr_put \"$TR_BUFFER/tracing_on\" 1"
-#define MAX_THRESHOLD_NS (INT64_C(1000000000) * 1000)
 
 /* What `why` needs to explain a spike, where the board has it. */
 static const char *const lead_up[] = {
@@ -63,33 +62,13 @@ static bool warn_if_absent(const char *thread, tr_session *session,
 	return text;
 }
 
-static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *limit,
-			tr_session *session, const struct tr_observer *observer,
-			const struct tr_wait *wait, GError **error)
+static bool check_choice(const tr_ftrace_choice *choice, const tr_condition *condition,
+			 GError **error)
 {
-	struct tr_ftrace_settings *settings = plan->settings;
-	const char *thread = tr_request_get_string(plan->request, "until_thread");
-	const struct tr_facts *facts = tr_session_get_facts(session);
-	g_autofree char *filter = thread_filter_new(thread, error);
-	g_autofree char *alive = tr_script_new("tr_check_subject %s sh", thread ? thread : "0");
-	int64_t ns;
-
-	if (!filter || !tr_duration_parse(limit, &ns, error))
-		return false;
-	if (ns < 1000 || ns > MAX_THRESHOLD_NS || !strpbrk(limit, "smSM"))
-		return tr_fail(
-			error, TR_ERROR_USAGE,
-			"--until: the limit needs a unit, and must be between 1us and 1000s");
-	if (!tr_facts_require_file(facts, "events/sched/sched_switch/hist", "--until",
-				   "histogram triggers", "CONFIG_HIST_TRIGGERS", error) ||
-	    !tr_facts_require_file(facts, "synthetic_events", "--until", "synthetic events",
-				   "CONFIG_SYNTH_EVENTS", error) ||
-	    (strstr(filter, "pid ==") && tr_ftrace_try(session, alive, NULL, wait, error) < 0))
-		return false;
-
-	if (choice->cpumask || choice->follows ||
-	    g_hash_table_contains(choice->filters, "sched:sched_switch") ||
-	    g_hash_table_contains(choice->filters, "sched:sched_wakeup"))
+	if (condition->kind == TR_SPAN_WAKEUP &&
+	    (choice->cpumask || choice->follows ||
+	     g_hash_table_contains(choice->filters, "sched:sched_switch") ||
+	     g_hash_table_contains(choice->filters, "sched:sched_wakeup")))
 		return tr_fail(
 			error, TR_ERROR_USAGE,
 			"--until 'wakeup > TIME' needs every switch and wakeup: leave out --cpus, --pid and filters on them, and narrow it with --until-thread");
@@ -97,18 +76,54 @@ static bool plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, const char *lim
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--until needs a clock that counts nanoseconds, which %s does not",
 			       choice->clock);
+	return true;
+}
 
+/* That costs the board least, since nothing is copied before the spike. */
+static bool kernel_can_watch(const tr_plan *plan, const tr_condition *condition,
+			     const struct tr_facts *facts)
+{
+	return condition->kind == TR_SPAN_WAKEUP && !condition->name &&
+	       !tr_request_has(plan->request, "live") &&
+	       tr_strings_contain(facts->tracefs_files, "events/sched/sched_switch/hist") &&
+	       tr_strings_contain(facts->tracefs_files, "synthetic_events");
+}
+
+static void plan_wakeup(tr_plan *plan, tr_ftrace_choice *choice, int64_t ns, const char *filter)
+{
 	/* Histogram triggers set the clock themselves, to this unless they are told another. */
 	if (!choice->clock)
 		choice->clock = "global";
-	if (strstr(filter, "comm") && !warn_if_absent(thread, session, observer, wait, error))
-		return false;
-	settings->until->wakeup_ns = ns;
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_make_spike_event");
 	tr_plan_add(plan, TR_STAGE_START, "tr_time_wakeups %s %s", choice->clock, filter);
 	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
 	tr_plan_add(plan, TR_STAGE_START, "tr_stop_on_wakeup %d", (int)(ns / 1000));
-	return true;
+}
+
+static bool plan_latency(tr_plan *plan, tr_ftrace_choice *choice, const char *text,
+			 tr_session *session, const struct tr_observer *observer,
+			 const struct tr_wait *wait, GError **error)
+{
+	struct tr_ftrace_settings *settings = plan->settings;
+	const char *thread = tr_request_get_string(plan->request, "until_thread");
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	g_autofree char *filter = thread_filter_new(thread, error);
+	g_autofree char *alive = tr_script_new("tr_check_subject %s sh", thread ? thread : "0");
+	g_autoptr(tr_condition) condition = filter ? tr_condition_parse(text, thread, error) : NULL;
+
+	if (!condition || !check_choice(choice, condition, error) ||
+	    (strstr(filter, "pid ==") && tr_ftrace_try(session, alive, NULL, wait, error) < 0) ||
+	    (strstr(filter, "comm") && !warn_if_absent(thread, session, observer, wait, error)))
+		return false;
+
+	if (condition->kind == TR_SPAN_WAKEUP)
+		settings->until->wakeup_ns = condition->limit_ns;
+	if (kernel_can_watch(plan, condition, facts)) {
+		plan_wakeup(plan, choice, condition->limit_ns, filter);
+		return true;
+	}
+	tr_plan_add(plan, TR_STAGE_START, TURN_ON);
+	return tr_until_host_plan(plan, choice, condition, facts, error);
 }
 
 static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
@@ -126,7 +141,9 @@ static bool add_event_triggers(tr_plan *plan, tr_ftrace_choice *choice,
 		g_autofree char *complaint = tr_catalog_complaint_new(available, filter->event);
 
 		tr_fail(error, TR_ERROR_REFUSED, "--until: %s", complaint);
-		return tr_remedy(error, "the condition is 'wakeup > TIME', EVENT or 'EVENT:EXPR'");
+		return tr_remedy(
+			error,
+			"the condition is 'KIND [of NAME] > TIME', 'missed deadline', EVENT or 'EVENT:EXPR'");
 	}
 	if (!tr_facts_require_file(tr_session_get_facts(session),
 				   "events/sched/sched_switch/trigger", "--until", "event triggers",
@@ -158,11 +175,12 @@ static bool plan_event(tr_plan *plan, tr_ftrace_choice *choice, const char *cond
 
 	if (tr_request_has(plan->request, "until_thread"))
 		return tr_fail(error, TR_ERROR_USAGE,
-			       "--until-thread needs --until 'wakeup > TIME'");
+			       "--until-thread needs a latency, as in --until 'wakeup > TIME'");
 	if (!tr_kernel_filter_parse(text, &filter, NULL))
-		return tr_fail(error, TR_ERROR_USAGE,
-			       "--until: '%.100s' is not 'wakeup > TIME', EVENT or 'EVENT:EXPR'",
-			       condition);
+		return tr_fail(
+			error, TR_ERROR_USAGE,
+			"--until: '%.100s' is not 'KIND [of NAME] > TIME', EVENT or 'EVENT:EXPR'",
+			condition);
 
 	ok = add_event_triggers(plan, choice, &filter, session, wait, error);
 	tr_kernel_filter_clear(&filter);
@@ -175,9 +193,6 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 	struct tr_ftrace_settings *settings = plan->settings;
 	g_autofree char *condition =
 		g_strstrip(g_strdup(tr_request_get_string(plan->request, "until")));
-	const char *sign = g_ascii_strncasecmp(condition, "wakeup", 6) == 0 ?
-				   condition + 6 + strspn(condition + 6, " ") :
-				   "";
 	bool bare = !choice->events->len && !choice->tracer;
 
 	if (!plan->request->overwrite)
@@ -189,8 +204,8 @@ bool tr_until_plan(tr_plan *plan, tr_ftrace_choice *choice, tr_session *session,
 	settings->until->condition = g_strdup(condition);
 	if (tr_osnoise_has_limit(plan->request))
 		tr_plan_add(plan, TR_STAGE_START, TURN_ON);
-	else if (*sign == '>' ?
-			 !plan_wakeup(plan, choice, sign + 1, session, observer, wait, error) :
+	else if (tr_condition_is_meant(condition) ?
+			 !plan_latency(plan, choice, condition, session, observer, wait, error) :
 			 !plan_event(plan, choice, condition, session, wait, error))
 		return false;
 
@@ -303,6 +318,9 @@ bool tr_until_review(struct tr_draft *draft, GError **error)
 	tr_mapping_free(&tr_manifest_until_mapping, draft->manifest->until);
 	draft->manifest->until = until;
 	until->caught = TR_KNOWN_BOOL(false);
+	if (until->by_host.value)
+		return tr_until_host_review(draft, until, error);
+
 	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
 		tr_draft_warn(
 			draft,

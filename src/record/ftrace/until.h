@@ -1,4 +1,4 @@
-/* The flight recorder: a ring buffer that the board's kernel stops at a spike. */
+/* The flight recorder: a lead-up that ends at a spike, which the kernel or the host watches for. */
 #pragma once
 
 #include "record/ftrace/choice.h"

@@ -23,6 +23,7 @@ struct job {
 	tr_remote *remote;
 	const struct tr_job_options *options;
 	void *tick_state;
+	tr_live *live;
 	const char *phase;
 	bool told_to_stop;
 	int64_t started_us, next_tick_us, fed_us;
@@ -82,18 +83,26 @@ static bool feed(struct job *job, GError **error)
 	return tr_remote_tell(job->remote, "alive", job->delivery.wait, error);
 }
 
+static struct tr_tick tick_of(const struct job *job)
+{
+	return (struct tr_tick){
+		.plan = job->plan,
+		.session = job->remote->session,
+		.wait = job->delivery.wait,
+		.observer = job->delivery.observer,
+		.dir = job->delivery.journal->staging,
+		.manifest = job->delivery.journal->manifest,
+		.live = job->live,
+		.state = job->tick_state,
+		.next_ms = BEAT_MS,
+	};
+}
+
 static bool beat(struct job *job, GError **error)
 {
 	tr_remote *remote = job->remote;
 	int64_t now_us = g_get_monotonic_time();
-	struct tr_tick tick = {
-		.plan = job->plan,
-		.session = remote->session,
-		.wait = job->delivery.wait,
-		.dir = job->delivery.journal->staging,
-		.state = job->tick_state,
-		.next_ms = BEAT_MS,
-	};
+	struct tr_tick tick = tick_of(job);
 
 	if (!feed(job, error))
 		return false;
@@ -365,21 +374,34 @@ static bool judge(struct job *job, GError **error)
 	return true;
 }
 
+static bool start_live(struct job *job, GError **error)
+{
+	struct tr_tick tick = tick_of(job);
+
+	if (job->plan->recorder->start_live && !job->plan->recorder->start_live(&tick, error))
+		return false;
+	if (!tr_live_get_data(job->live))
+		tr_live_announce(job->live);
+	return true;
+}
+
 static tr_manifest *run(struct job *job, GError **error)
 {
 	bool good;
 
 	enter(job, "setup");
-	if (!tr_remote_launch(job->remote, job->plan, job->delivery.wait, error) ||
+	if (!start_live(job, error) ||
+	    !tr_remote_launch(job->remote, job->plan, job->delivery.wait, error) ||
 	    !attend(job, error))
 		return NULL;
 
 	/* Judged first: a link that breaks while closing finds the job gone, which is no fault. */
 	good = judge(job, error);
 	close_or_warn(job, CLOSE_MS);
-	if (!good)
+	if (!good || !tr_live_finish(job->live, error))
 		return NULL;
 
+	tr_live_close(job->live);
 	job->phase = "finish";
 	return tr_publish(job->delivery.journal, job->delivery.observer, job->delivery.wait, error);
 }
@@ -406,6 +428,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 {
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	g_autofree void *tick_state = g_malloc0(tr_companions_get_tick_bytes(plan));
+	g_autoptr(tr_live) live = options->live ? tr_live_ref(options->live) : tr_live_new(NULL);
 	g_autoptr(tr_journal) journal = NULL;
 	g_autoptr(tr_remote) remote = NULL;
 	g_autoptr(GError) cause = NULL;
@@ -427,6 +450,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 		.remote = remote,
 		.options = options,
 		.tick_state = tick_state,
+		.live = live,
 		.fed_us = g_get_monotonic_time(),
 		.next_tick_us = g_get_monotonic_time() + BEAT_MS * 300LL,
 	};
@@ -434,6 +458,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 	if (manifest)
 		return manifest;
 
+	tr_live_close(live);
 	give_up(&job, &cause);
 	g_propagate_error(error, g_steal_pointer(&cause));
 	return NULL;

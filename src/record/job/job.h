@@ -24,6 +24,7 @@ struct tr_job_options {
 	const struct tr_observer *observer; /* phases: setup, record, stop, copy, clean, finish */
 	const struct tr_wait *wait;	    /* its cancel discards everything */
 	tr_control *control;		    /* optional: gives the job its id, markers and a stop */
+	tr_live *live;			    /* optional: gets the events of a live request */
 	/* Optional. Called once events are being recorded, with the manifest so far. */
 	bool (*started)(void *data, const tr_manifest *manifest, GError **error);
 	void *data;

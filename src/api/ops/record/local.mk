@@ -6,6 +6,8 @@ libtracerec_a_SOURCES += \
 	src/api/ops/record/job.c \
 	src/api/ops/record/plan.c \
 	src/api/ops/record/plan.h \
+	src/api/ops/record/printer.c \
+	src/api/ops/record/printer.h \
 	src/api/ops/record/record.c \
 	src/api/ops/record/record.h \
 	src/api/ops/record/recover.c \

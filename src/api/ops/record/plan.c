@@ -46,6 +46,7 @@ static tr_manifest *record_on(tr_board *board, const struct planned *planned, st
 		.observer = call->observer,
 		.wait = &call->wait,
 		.control = call->control,
+		.live = call->live,
 	};
 	g_autoptr(tr_session) session = NULL;
 

@@ -1,6 +1,7 @@
 /* tracerec record. The service has its own operations for the same life cycle, as jobs. */
 #include "api/ops/record/record.h"
 #include "api/op.h"
+#include "api/ops/record/printer.h"
 #include "api/ops/record/text.h"
 #include "api/print.h"
 #include "record/job/job.h"
@@ -34,6 +35,10 @@ static const struct tr_param params[] = {
 	  .type = TR_TYPE_BOOL,
 	  .group = TR_GROUP_SCRIPTS,
 	  .help = "return once tracing runs, and print the job's id for 'mark' and 'stop'; the default duration is then until 'stop'" },
+	{ .name = "format",
+	  TR_PARAM_CHOICES("text", "jsonl"),
+	  .group = TR_GROUP_SCRIPTS,
+	  .help = "how --live prints; with jsonl or --json, the last line is the result" },
 	TR_PARAMS_INCLUDE(tr_request_params),
 	TR_PARAMS_INCLUDE(tr_board_params),
 	{ 0 },
@@ -86,6 +91,7 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 		.observer = call->observer,
 		.wait = &call->wait,
 		.control = call->control,
+		.live = call->live,
 		.started = entry ? detach : NULL,
 		.data = &(struct detaching){ call, entry },
 	};
@@ -138,16 +144,64 @@ static json_object *record_detached(struct tr_call *call, tr_request *request, G
 	return result;
 }
 
+static json_object *record_live(struct tr_call *call, tr_request *request, GError **error)
+{
+	bool json =
+		call->json || g_str_equal(tr_json_get_string(call->params, "format", ""), "jsonl");
+	const struct tr_observer *console = call->observer;
+	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
+	tr_printer *printer = lease ? tr_printer_new(call, json, error) : NULL;
+	g_autoptr(tr_live) live = printer ? tr_live_new(tr_printer_get_listener(printer)) : NULL;
+	g_autoptr(GError) unwritten = NULL;
+	json_object *result;
+
+	if (!printer)
+		return NULL;
+
+	call->live = live;
+	call->observer = tr_printer_get_observer(printer);
+	result = record_on(call, lease->board, request, NULL, error);
+	call->observer = console;
+	call->live = NULL;
+	/* The board is free before a slow reader is waited for. */
+	g_clear_pointer(&lease, tr_board_lease_free);
+	if (!tr_printer_finish(printer, &unwritten)) {
+		tr_notify(console, TR_NOTICE_WARNING, "%s", unwritten->message);
+		call->exit_status = tr_error_exit_status(unwritten);
+	}
+	if (json && result) {
+		fprintf(call->out, "%s\n", tr_json_get_text(result, false));
+		call->printed = true;
+	}
+	return result;
+}
+
+static bool check_live(const struct tr_call *call, const tr_request *request, GError **error)
+{
+	const char *format = tr_json_get_string(call->params, "format", NULL);
+
+	if (!tr_request_has(request, "live"))
+		return !format || tr_fail(error, TR_ERROR_USAGE, "--format is only for --live");
+	if (call->detach)
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "a detached recording has nowhere to print, so it cannot be --live");
+	return !call->json || g_strcmp0(format, "text") != 0 ||
+	       tr_fail(error, TR_ERROR_USAGE, "give either --json or --format text, not both");
+}
+
 static json_object *run(struct tr_call *call, GError **error)
 {
 	const char *output = tr_json_get_string(call->params, "output", NULL);
 	g_autoptr(tr_request) request = tr_request_new(call->params, error);
 
 	if (!request || !tr_recorders_check_request(request, error) ||
+	    !check_live(call, request, error) ||
 	    (output && !tr_recording_check_free(output, error)))
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
+	if (tr_request_has(request, "live") && !tr_json_get_bool(call->params, "dry_run", false))
+		return record_live(call, request, error);
 	return call->detach ? record_detached(call, request, error) :
 			      record(call, request, NULL, error);
 }
@@ -173,7 +227,9 @@ const struct tr_op tr_op_record = {
 		"tracerec record --board imx8 --events sched --push build/bench -- build/bench -n 5\n"
 		"tracerec record --board imx8 --recipe sched-irq --detach -o login\n"
 		"tracerec record --board imx8 --graph-roots vfs_read --graph-depth 3 --pid 412\n"
-		"tracerec record --board imx8 --until 'wakeup > 2ms' --until-thread audio\n",
+		"tracerec record --board imx8 --until 'wakeup > 2ms' --until-thread audio\n"
+		"tracerec record --board imx8 --until 'section of frame > 30ms'\n"
+		"tracerec record --board imx8 --markers --live\n",
 	.params = params,
 	.result_schema = "recording",
 	.flags = TR_OP_CHANGES | TR_OP_STOPPABLE | TR_OP_NO_RPC,

@@ -145,6 +145,18 @@ static void print_sample(const struct tr_call *call, json_object *sample)
 	tr_print(call, "\n");
 }
 
+static void print_span(const struct tr_call *call, json_object *sample)
+{
+	const struct tr_track_type *type = tr_track_type_find(text_of(sample, "kind"));
+	int64_t from_ns = tr_json_get_int(sample, "from_ns", 0);
+
+	tr_print(call, "         %s of %s: %s%s, from %s\n", type ? type->name : "span",
+		 text_of(sample, "name"),
+		 tr_duration_text(tr_json_get_int(sample, "to_ns", 0) - from_ns).s,
+		 tr_json_get_bool(sample, "unfinished", false) ? " and not over" : "",
+		 tr_timestamp_text(from_ns).s);
+}
+
 static void print_spike(const struct tr_call *call, json_object *until, bool by_goal)
 {
 	if (tr_json_get_bool(until, "caught", false))
@@ -154,7 +166,9 @@ static void print_spike(const struct tr_call *call, json_object *until, bool by_
 	else
 		tr_print(call, "Spike    none: the recording ended before '%s' held\n",
 			 text_of(until, "condition"));
-	if (tr_json_get(until, "sample"))
+	if (tr_json_get(until, "sample") && tr_json_get_bool(until, "by_host", false))
+		print_span(call, tr_json_get(until, "sample"));
+	else if (tr_json_get(until, "sample"))
 		print_sample(call, tr_json_get(until, "sample"));
 	if (tr_json_get(until, "why")) {
 		tr_print(call, "\n");

@@ -1,0 +1,57 @@
+#include "service/job-trace.h"
+
+#include "base/units.h"
+#include "service/context.h"
+#include "service/jobs.h"
+
+bool tr_job_trace_is_meant(const char *trace)
+{
+	return g_regex_match_simple("^job:[0-9a-f]{12}(:[^/]*)?$", trace,
+				    G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+void tr_job_trace_clear(tr_job_trace *found)
+{
+	g_clear_pointer(&found->folder, g_free);
+	g_clear_pointer(&found->live, tr_live_unref);
+}
+
+static bool find_folder(const struct tr_call *call, const char *id, tr_job_trace *found,
+			GError **error)
+{
+	g_autoptr(json_object) status =
+		tr_jobs_await(call->context->jobs, id, -1, NULL, &call->wait, error);
+
+	if (!status)
+		return false;
+
+	found->folder =
+		g_strdup(tr_json_get_string(tr_json_get(status, "recording"), "folder", NULL));
+	if (found->folder)
+		return true;
+	tr_fail(error, TR_ERROR_NOT_FOUND, "the job %s has ended without a recording", id);
+	return tr_remedy(error, "record.status says why");
+}
+
+bool tr_job_trace_find(const struct tr_call *call, const char *trace, tr_job_trace *found,
+		       GError **error)
+{
+	g_auto(GStrv) words = g_strsplit(trace, ":", 3);
+	g_autoptr(GError) cause = NULL;
+
+	tr_job_trace_clear(found);
+	if (words[2] && !tr_duration_parse(words[2], &found->last_ns, error))
+		return false;
+
+	found->live = tr_jobs_ref_live(call->context->jobs, words[1], error);
+	if (!found->live)
+		return false;
+	if (tr_live_await(found->live, &found->serial, &call->wait, &cause))
+		return true;
+
+	g_clear_pointer(&found->live, tr_live_unref);
+	if (g_error_matches(cause, TR_ERROR, TR_ERROR_NOT_FOUND))
+		return find_folder(call, words[1], found, error);
+	g_propagate_error(error, g_steal_pointer(&cause));
+	return false;
+}
