@@ -193,8 +193,10 @@ static void on_batch(void *data, tr_trace *trace, tr_cursor *cursor, const struc
 		append_skipped(printer);
 	for (const struct tr_event *event = batch->events; event < batch->events + batch->count;
 	     event++) {
-		struct tr_row row = { cursor, event, tr_event_follow_cpu(event, printer->running),
-				      NULL, trace };
+		struct tr_row row = { .cursor = cursor,
+				      .event = event,
+				      .tid = tr_event_follow_cpu(event, printer->running),
+				      .trace = trace };
 
 		if (!fits) {
 			skip(printer, event);
