@@ -43,6 +43,7 @@ include src/service/local.mk
 include src/api/local.mk
 include src/cli/local.mk
 include src/rpc/local.mk
+include src/web/local.mk
 
 tables = generated/formats.c generated/providers.c generated/recorders.c generated/ops.c \
 	generated/program_lists.c generated/modules.c generated/track_types.c

@@ -50,6 +50,9 @@ Each has a page, such as *tracerec-record*(1).
 *diagnose*, *report*, *why*, *events*, *sql*
 	Summarise a trace, explain a delay, list events, or query them.
 
+*view*
+	Explore a trace in a browser.
+
 *merge*
 	Join traces that were recorded apart, of one machine or of several.
 

@@ -9,6 +9,7 @@ import pytest
 from boards import fixtures
 from boards.fixtures import *  # noqa: F401,F403
 from support.boards import *  # noqa: F401,F403
+from support.browser import address_of, browser, firefox, view  # noqa: F401
 from support.needs import need_program
 from support.network import *  # noqa: F401,F403
 from support.program import BUILD, ROOT, SHARED, Tracerec

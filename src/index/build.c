@@ -2,6 +2,7 @@
 /* The one pass over each machine that writes an index. */
 #include "index/build.h"
 
+#include "index/layers.h"
 #include "index/moments.h"
 #include "index/packets.h"
 #include "index/sched.h"
@@ -25,6 +26,7 @@ struct builder {
 	struct tr_tracker *tracker;
 	struct tr_names names;
 	struct tr_sched_lanes *sched;
+	tr_layers_writer *layers;
 	struct tr_span_writer spans;
 	tr_sequence_writer *markers;
 	tr_packet_writer *packets; /* NULL if there is one machine */
@@ -85,6 +87,7 @@ static void on_span(void *data, const struct tr_span *span)
 	const struct tr_event *event = tr_tracker_get_event(builder->tracker);
 
 	tr_spans_append(&builder->spans, &builder->names, span, event ? event->ts_ns : 0);
+	tr_layers_add_span(builder->layers, span);
 	if (builder->sched_kinds & TR_BIT(span->kind))
 		tr_sched_lanes_add_span(builder->sched, span);
 	else if (builder->row_kinds & TR_BIT(span->kind))
@@ -135,6 +138,7 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 	struct builder *builder = data;
 
 	tr_sched_lanes_add_event(builder->sched, cursor, event, thread);
+	tr_layers_add_event(builder->layers, event, thread);
 	if (event->kind == TR_EVENT_WAKING)
 		builder->layout.knows_context |= event->context != TR_IN_UNKNOWN;
 	else if (event->kind == TR_EVENT_MARKER || event->kind == TR_EVENT_USER)
@@ -226,12 +230,14 @@ static bool run(struct builder *builder, struct tr_cursor *cursor, GError **erro
 			       TR_BIT(TR_SPAN_WAKEUP) | tr_kinds_with(TR_TRACK_HANDLER);
 	builder->row_kinds = tr_kinds_of_shape(TR_SLICES) | tr_kinds_of_shape(TR_LEVELS);
 	builder->sched = tr_sched_lanes_new(builder->tracker, &builder->names);
+	builder->layers = tr_layers_writer_new(builder->tracker, &builder->names);
 	tr_tracker_add_sink(builder->tracker, &sink);
 	was_read = tr_tracker_run(builder->tracker, cursor, error);
 
 	/* Finishing also frees them, so it follows a failure too. */
 	tr_sched_lanes_finish(builder->sched, &builder->layout);
 	finish_rows(builder);
+	tr_layers_finish(builder->layers, &builder->layout);
 	builder->layout.markers = tr_sequence_finish(&builder->markers);
 	builder->layout.packets = tr_packet_writer_finish(builder->packets);
 	for (unsigned int kind = 0; tr_kinds[kind]; kind++)

@@ -185,7 +185,18 @@ struct tr_lane_summary tr_lane_summarise(tr_lane_reader *reader, const struct tr
 		for (; first < MIN(last, chunk->first + CHUNK); first++)
 			tr_weight_add(&sum, weigh(&chunk->intervals[first % CHUNK]));
 	}
-	return (struct tr_lane_summary){ sum.amount, sum.tag >> 32, (uint32_t)sum.tag };
+	return (struct tr_lane_summary){ sum.amount, MAX(sum.peak, 0), sum.tag >> 32,
+					 (uint32_t)sum.tag };
+}
+
+uint64_t tr_lane_find_break(tr_lane_reader *reader, const struct tr_lane *lane, int64_t from_ns,
+			    int64_t to_ns, int64_t *end_ns)
+{
+	uint64_t chunks = tr_sequence_find_break(view_of(reader, lane), from_ns, to_ns);
+
+	if (chunks)
+		*end_ns = tr_sequence_get_chunk_start(view_of(reader, lane), chunks);
+	return MIN(chunks * CHUNK, tr_lane_count(lane));
 }
 
 static int64_t busy_before(tr_lane_reader *reader, const struct tr_lane *lane, int64_t ts_ns)

@@ -109,7 +109,7 @@ int64_t tr_lane_get_busy_ns(tr_lane_reader *reader, const struct tr_lane *lane, 
 			    int64_t to_ns);
 
 struct tr_lane_summary {
-	int64_t busy_ns;
+	int64_t busy_ns, longest_ns;
 	/* Of the longest interval that does something; TR_ACTIVITY_NOTHING if none does. */
 	enum tr_activity activity;
 	uint32_t actor;
@@ -118,3 +118,10 @@ struct tr_lane_summary {
 /* Of the whole intervals from place `first` up to, but without, `last`. */
 struct tr_lane_summary tr_lane_summarise(tr_lane_reader *reader, const struct tr_lane *lane,
 					 uint64_t first, uint64_t last);
+
+/*
+ * Finds an interval that ends at or after from_ns and before to_ns, up to which the lane can be
+ * summarised without decoding it. Returns the place after it and sets *end_ns, or returns 0.
+ */
+uint64_t tr_lane_find_break(tr_lane_reader *reader, const struct tr_lane *lane, int64_t from_ns,
+			    int64_t to_ns, int64_t *end_ns);

@@ -42,7 +42,7 @@ struct tr_index_layout {
 	struct tr_table strings; /* the offset of each */
 	struct tr_table actors, threads, thread_actors, tracks, losses;
 	struct tr_table notes; /* of strings */
-	struct tr_table cpus, cpu_events, rows, gaps;
+	struct tr_table cpus, cpu_events, rows, layers, gaps;
 	struct tr_sequence markers, packets, spans[TR_MAX_TRACK_TYPES];
 };
 

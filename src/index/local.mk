@@ -9,6 +9,8 @@ libtracerec_a_SOURCES += \
 	src/index/index.h \
 	src/index/lane.c \
 	src/index/lane.h \
+	src/index/layers.c \
+	src/index/layers.h \
 	src/index/layout.h \
 	src/index/moments.c \
 	src/index/moments.h \

@@ -227,6 +227,23 @@ uint64_t tr_sequence_find_chunk(struct tr_sequence_view view, int64_t ts_ns)
 				   MIN(chunks - first, TR_PAGE_CHUNKS), ts_ns);
 }
 
+uint64_t tr_sequence_find_break(struct tr_sequence_view view, int64_t from_ns, int64_t to_ns)
+{
+	uint64_t chunks = tr_sequence_count_chunks(view), first, count;
+	const struct tr_summary *page;
+
+	if (!chunks || view.sequence->last_ns < from_ns)
+		return 0;
+	first = count_up_to(get_page(view, 0), (chunks - 1) / TR_PAGE_CHUNKS, from_ns - 1) *
+		TR_PAGE_CHUNKS;
+	count = MIN(chunks - first, TR_PAGE_CHUNKS);
+	if (get_page(view, first)->last_ns < to_ns)
+		return first + count;
+	page = tr_sequence_get_summary(view, first);
+	count = count_up_to(page, count, from_ns - 1);
+	return page[count].last_ns < to_ns ? first + count + 1 : 0;
+}
+
 uint64_t tr_sequence_find_peak(struct tr_sequence_view view, uint64_t chunk, int64_t peak)
 {
 	uint64_t chunks = tr_sequence_count_chunks(view);

@@ -71,6 +71,11 @@ const struct tr_summary *tr_sequence_get_summary(struct tr_sequence_view view, u
 int64_t tr_sequence_get_chunk_start(struct tr_sequence_view view, uint64_t chunk);
 /* The first chunk with a record after that time; the number of chunks if there is none. */
 uint64_t tr_sequence_find_chunk(struct tr_sequence_view view, int64_t ts_ns);
+/*
+ * The number of chunks up to one that ends at or after from_ns and before to_ns, or 0 if none does.
+ * The last of a page is preferred, since whole pages are the quickest to weigh.
+ */
+uint64_t tr_sequence_find_break(struct tr_sequence_view view, int64_t from_ns, int64_t to_ns);
 /* The first chunk from `chunk` on with a peak of at least that; else the number of chunks. */
 uint64_t tr_sequence_find_peak(struct tr_sequence_view view, uint64_t chunk, int64_t peak);
 /* Of the chunks from `first` up to, but without, `last`. */

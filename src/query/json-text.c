@@ -69,3 +69,37 @@ void tr_fields_append_json(GString *out, struct tr_cursor *cursor, const struct 
 	}
 	g_string_append_c(out, '}');
 }
+
+void tr_numbers_append_json(GString *out, const int64_t *numbers, size_t count)
+{
+	char text[TR_MAX_NUMBERS * 21], *end = text + sizeof(text), *start = end;
+
+	g_assert(count <= TR_MAX_NUMBERS);
+	while (count--) {
+		uint64_t rest =
+			numbers[count] < 0 ? -(uint64_t)numbers[count] : (uint64_t)numbers[count];
+
+		do
+			*--start = (char)('0' + rest % 10);
+		while (rest /= 10);
+		if (numbers[count] < 0)
+			*--start = '-';
+		if (count || out->str[out->len - 1] != '[')
+			*--start = ',';
+	}
+	g_string_append_len(out, start, end - start);
+}
+
+static void free_text(json_object *object, void *text)
+{
+	g_free(text);
+}
+
+json_object *tr_json_array_take(GString *text)
+{
+	json_object *array = json_object_new_array_ext(1);
+
+	json_object_set_serializer(array, json_object_userdata_to_json_string,
+				   g_string_free(g_string_append_c(text, ']'), false), free_text);
+	return array;
+}

@@ -65,6 +65,7 @@ struct tr_context {
 	struct tr_cache *traces;
 	struct tr_jobs *jobs;
 	const struct tr_limits *limits; /* NULL when the client is the owner */
+	bool has_indexes; /* so a report of a range of time may as well read only that */
 };
 
 struct tr_board_pool *tr_board_pool_new(void);

@@ -1,9 +1,10 @@
-// report.cjs CHROMIUM: drives HTML reports for tests/cli/test_html.py, in one browser.
-// Each input line is {scenario, file, theme}; each output line is null, or what went wrong.
+// report.cjs CHROMIUM: drives the page for tests/support/browser.py, in one browser.
+// Each input line is {scenario, url, theme, given}; each output line is {result, trouble}.
 const assert = require('node:assert/strict');
 const readline = require('node:readline');
-const { pathToFileURL } = require('node:url');
 const { chromium } = require('playwright-core');
+const readFigures = require('./figures.cjs');
+const viewerScenarios = require('./viewer.cjs');
 
 const HOSTILE = '</script><b>';
 const PANEL = '#panel > :not([hidden])';
@@ -14,8 +15,17 @@ class Report {
     this.panel = page.locator(PANEL);
   }
 
+  // Resolves once the page has all that it asked for, and has painted it.
   painted() {
-    return this.page.evaluate('new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))');
+    return this.page.evaluate(`(async () => {
+      do await new Promise(requestAnimationFrame);
+      while (document.body.hasAttribute('data-busy'));
+    })()`);
+  }
+
+  async ready() {
+    await this.page.waitForSelector('body[data-ready], #banners .bad');
+    await this.painted();
   }
 
   async view() {
@@ -24,8 +34,9 @@ class Report {
     return { from: Number(from), to: Number(to), span: to - from, arrows: Number(arrows) };
   }
 
-  tab(name) {
-    return this.page.getByRole('tab', { name, exact: true }).click();
+  async tab(name) {
+    await this.page.getByRole('tab', { name, exact: true }).click();
+    await this.painted();
   }
 
   row(text) {
@@ -33,10 +44,12 @@ class Report {
   }
 
   async text(selector = PANEL) {
+    await this.painted();
     return (await this.page.locator(selector).innerText()).replace(/\s+/g, ' ');
   }
 
-  threads() {
+  async threads() {
+    await this.painted();
     return this.page.locator('.label:has(.swatch) .name').allTextContents();
   }
 
@@ -61,6 +74,7 @@ class Report {
   async tip(label, ms, below = 0) {
     const [x, y] = await this.point(label, ms);
     await this.page.mouse.move(x, y + 16 * below);
+    await this.painted();
     return this.page.locator('#tip').evaluate((tip) => tip.hidden ? '' : tip.textContent);
   }
 
@@ -82,6 +96,7 @@ class Report {
     await this.page.mouse.down();
     await this.page.mouse.move(...end, { steps: 3 });
     await this.page.mouse.up();
+    await this.painted();
   }
 }
 
@@ -89,6 +104,10 @@ const near = (value, wanted, slack) => assert.ok(Math.abs(value - wanted) <= sla
 
 // The first five are on the planted trace, whose times test_html.py describes.
 const scenarios = {
+  ...viewerScenarios,
+
+  figures: (report, page) => page.evaluate(readFigures),
+
   async findings(report) {
     assert.match(await report.text(), /2 of 20 frames took over .* 1 was kept off the CPU/);
     const worst = await report.view();
@@ -164,7 +183,7 @@ const scenarios = {
     assert.equal((await report.view()).span, 100e6);
 
     await report.tab('Events');
-    const names = () => report.panel.locator('.scroll .event > :nth-child(4)').allTextContents();
+    const names = () => report.painted().then(() => report.panel.locator('.scroll .event > :nth-child(4)').allTextContents());
     await report.panel.getByLabel('Event', { exact: true }).selectOption('sched_switch');
     await report.panel.getByLabel('CPU', { exact: true }).selectOption('CPU 0');
     await report.panel.getByRole('searchbox').fill('control -hog');
@@ -180,7 +199,7 @@ const scenarios = {
     const width = (await frame.boundingBox()).width;
     await frame.click();
     assert.ok((await frame.boundingBox()).width > width);
-    assert.equal(await report.panel.getByText('do_nanosleep').count(), 0);
+    assert.equal(await report.panel.locator('.flame').getByText('do_nanosleep').count(), 0);
   },
 
   async hostileText(report, page) {
@@ -198,7 +217,7 @@ const scenarios = {
   },
 
   async kernelLog(report, page) {
-    await page.mouse.click(...await report.point('Kernel log', 30));
+    await page.mouse.click(...await report.point('messages', 30));
     assert.match(await report.text(), /err: <b>link<\/b> is down/);
     assert.equal(await page.locator('b').count(), 0);
   },
@@ -214,7 +233,7 @@ const scenarios = {
   async lossInTheDark(report, page) {
     assert.equal(await report.text('#loss'), '12 events lost');
     assert.match(await report.text('#banners'), /^12 events lost. The timeline is hatched/);
-    const [inside, outside] = [await report.pixel('CPU 0', 63), await report.pixel('CPU 0', 93)];
+    const [inside, outside] = [await report.pixel('CPU 0', 63), await report.pixel('CPU 1', 63)];
     assert.ok(inside[3] > 0 && inside[0] > inside[1] + 80 && !outside[3], `${inside} ${outside}`);
     await report.drag(await report.point('CPU 0', 30), await report.point('CPU 0', 70));
     assert.match(await report.text(), /Events were lost in this range/);
@@ -226,10 +245,17 @@ const scenarios = {
   },
 
   // A thread runs for half of the time, and once waits 5 ms, 3 s after the start.
-  async large(report) {
-    assert.match(await report.text('#banners'), /Large trace.*overview.*tracerec report \S+ --from 1.0+ --to \S+ --format html/);
+  async large(report, page) {
+    assert.match(await report.text('#banners'), /Large trace.*overview.*tracerec view \S+t.dat/);
     await report.drag(await report.point('CPU 0', 100), await report.point('CPU 0', 900));
     assert.match(await report.text(), /estimates from the overview.*\((49\.9|50\.0|50\.1)%\)/);
+    assert.match(await report.tip('CPU 0', 500), /^\d+ changes in .* the CPU is busy for (49|50)\.\d%\nThe longest is task7/);
+    await report.drag(await report.point('CPU 0', 500), await report.point('CPU 0', 520));
+    assert.match(await report.text(), /too coarse for so short a range/);
+    assert.equal(await report.panel.locator('table').count(), 0);
+    await page.keyboard.press('f');
+    await report.tab('Events');
+    assert.match(await report.text(), /This page does not hold all the events in view/);
     await report.tab('Hot spots');
     await report.panel.getByRole('button', { name: 'Wakeups' }).click();
     await report.row('task7').click();
@@ -256,6 +282,7 @@ const scenarios = {
 
     await report.tab('Hot spots');
     await report.row('touch').click();
+    await report.painted();
     assert.equal(await page.locator('.label.focus .name').first().innerText(), 'touch');
     assert.equal(await page.locator('b').count(), 0);
   },
@@ -300,8 +327,8 @@ const scenarios = {
   // On the large trace, queue is 1 but once, at 479 ms. Two sections are slower than the others.
   async largeGraph(report, page) {
     assert.ok(await report.height('queue', 479.3, 2) > 20 && await report.height('queue', 300, 2) < 3);
-    assert.match(await report.tip('queue', 300), /^1 at .*overview/s);
-    assert.match(await report.tip(/^sections$/, 300, 1), /mostly inner/);
+    assert.match(await report.tip('queue', 300), /^1 at /);
+    assert.match(await report.tip(/^sections$/, 300, 1), /inner/);
     assert.deepEqual((await page.locator('.cases button').allTextContents()).slice(0, 3), ['9.00 µs', '8.00 µs', '2.00 µs']);
   },
 
@@ -326,6 +353,7 @@ const scenarios = {
 
   async range(report) {
     assert.equal((await report.view()).span, 30e6);
+    assert.match(await report.text('#facts'), /30.0 ms · 10 of the trace's 18 events/);
     assert.match(await report.text('#banners'), /This page covers 5.015000000 to 5.045000000/);
     await report.row('control').click();
     await report.page.mouse.click(...await report.point('control', 15));
@@ -348,23 +376,26 @@ const scenarios = {
   },
 };
 
-async function run(browser, { scenario, file, theme }) {
-  const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, colorScheme: theme, offline: true });
-  const url = pathToFileURL(file).href;
+async function run(browser, { scenario, url, theme, given }) {
+  const isFile = url.startsWith('file:');
+  const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, colorScheme: theme, offline: isFile });
+  const own = isFile ? url.split('#')[0] : new URL('/', url).href;
   const trouble = [];
-  page.setDefaultTimeout(120000);
+  let result;
+  page.setDefaultTimeout(Number(process.env.VT ?? 120000));
   page.on('console', (message) => trouble.push(message.text()));
   page.on('pageerror', (error) => trouble.push(error.stack));
-  page.on('request', (request) => request.url() === url || trouble.push(request.url()));
+  page.on('request', (request) => request.url().startsWith(own) || trouble.push(request.url()));
   try {
+    const report = new Report(page);
     await page.goto(url);
-    await page.waitForSelector('body[data-ready], .banner.bad');
-    await scenarios[scenario](new Report(page), page);
+    await report.ready();
+    result = await scenarios[scenario](report, page, given);
   } catch (error) {
     trouble.push(error.stack);
   }
   await page.close();
-  return trouble.join('\n') || null;
+  return { result, trouble: trouble.join('\n') };
 }
 
 async function serve() {

@@ -1,43 +1,24 @@
-"""report --format html, in headless Chromium. The scenarios are in tests/browser/report.cjs.
+"""The page, from a file and from a server, in headless Chromium. tests/browser has the scenarios.
 
-Every one of them also fails on a console message, or on a request for anything but the page.
+Every one of them also fails on a console message, or on a request that leaves the page's source.
 """
 
 import json
 import os
-import subprocess
 
 import pytest
 
 from support import phoenix
+from support.browser import write_page as page
 from support.ctf import unpack
 from support.dat import RUNNABLE, Dat
 from support.frames import OTHER, RENDER, Frames
 from support.loops import THREAD, Loop
-from support.needs import need_node
 from support.program import ROOT
 
 MS = 1_000_000
 START = 5000 * MS
 CONTROL, HOG, HOSTILE = 10, 11, 12
-
-
-@pytest.fixture(scope="module")
-def browser(need):
-    command = [need_node(), ROOT / "tests" / "browser" / "report.cjs", need("chromium")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          text=True) as driver:
-        def check(scenario, file, theme="light"):
-            print(json.dumps({"scenario": scenario, "file": str(file), "theme": theme}),
-                  file=driver.stdin, flush=True)
-            trouble = json.loads(driver.stdout.readline())
-            assert not trouble, trouble
-        yield check
-
-
-def page(tracerec, trace, *options):
-    tracerec("report", trace, "--format", "html", "-o", "page.html", *options)
-    return tracerec.cwd / "page.html"
 
 
 def planted(path, lost=0):
@@ -68,13 +49,13 @@ def planted(path, lost=0):
     return trace.write(path)
 
 
-@pytest.mark.parametrize("scenario", ["zoom", "worstCase", "rangeTotals", "filters"])
-def test_planted_trace(tracerec, browser, tmp_path, scenario):
-    browser(scenario, page(tracerec, planted(tmp_path / "t.dat")))
+@pytest.mark.parametrize("scenario", ["zoom", "worstCase", "rangeTotals", "filters", "address"])
+def test_planted_trace(address_of, browser, tmp_path, scenario):
+    browser(scenario, address_of(planted(tmp_path / "t.dat")))
 
 
-def test_text_from_the_trace_stays_text(tracerec, browser, tmp_path):
-    browser("hostileText", page(tracerec, planted(tmp_path / "<i>{{data}}&.dat")))
+def test_text_from_the_trace_stays_text(address_of, browser, tmp_path):
+    browser("hostileText", address_of(planted(tmp_path / "<i>{{data}}&.dat")))
 
 
 def test_the_kernels_log_has_a_row(tracerec, browser, tmp_path):
@@ -119,20 +100,20 @@ def frames(path, lost=False):
     return trace.write(path)
 
 
-@pytest.mark.parametrize("scenario", ["sections", "graphs"])
-def test_sections_and_counters(tracerec, browser, tmp_path, scenario):
-    browser(scenario, page(tracerec, frames(tmp_path / "t.dat")))
+@pytest.mark.parametrize("scenario", ["sections", "graphs", "search"])
+def test_sections_and_counters(address_of, browser, tmp_path, scenario):
+    browser(scenario, address_of(frames(tmp_path / "t.dat")))
 
 
-def test_no_graph_crosses_a_gap(tracerec, browser, tmp_path):
-    browser("graphsAtGap", page(tracerec, frames(tmp_path / "t.dat", lost=True)))
+def test_no_graph_crosses_a_gap(address_of, browser, tmp_path):
+    browser("graphsAtGap", address_of(frames(tmp_path / "t.dat", lost=True)))
 
 
 def test_a_value_from_before_the_page_holds_on_it(tracerec, browser, tmp_path):
     browser("heldValue", page(tracerec, frames(tmp_path / "t.dat"), "--from", 5.065, "--to", 5.095))
 
 
-def test_cycles_show_their_misses(tracerec, browser, tmp_path):
+def test_cycles_show_their_misses(tracerec, browser, view, tmp_path):
     loop = Loop()
     for cycle in range(1, 41):
         if (due := 1000 * MS + cycle * 10 * MS) >= loop.now:
@@ -140,10 +121,11 @@ def test_cycles_show_their_misses(tracerec, browser, tmp_path):
             loop.compute({20: 14, 30: 12}.get(cycle, 4) * MS)
     loop.at().switch(THREAD, 0)
     browser("cycles", page(tracerec, loop.write(tmp_path / "t.dat")))
+    browser("cycles", view("t.dat").address)
     browser("givenDeadline", page(tracerec, tmp_path / "t.dat", "--deadline", "13ms"))
 
 
-def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, tmp_path):
+def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, view, tmp_path):
     trace, period = Dat(), 36_000
     for number in range(-83_000, 20_000):
         woken = 4000 * MS + number * period + (5 * MS if number > 0 else 0)
@@ -160,6 +142,7 @@ def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, tmp_p
     path = page(tracerec, trace.write(tmp_path / "t.dat"))
     browser("large", path)
     browser("largeGraph", path)
+    browser("largeServed", view("t.dat").address)
 
 
 @pytest.mark.parametrize("make", [
@@ -194,7 +177,7 @@ def test_own_threads_are_named_and_are_not_the_worst_case(tracerec, browser, tmp
     browser("ownThreads", page(tracerec, tmp_path / "rec"))
 
 
-def test_the_page_of_a_diagnosis_opens_on_its_findings(tracerec, browser):
+def test_the_page_of_a_diagnosis_opens_on_its_findings(tracerec, browser, view):
     def preempt(frames):
         frames.at().switch(RENDER, OTHER, RUNNABLE, next_prio=9)
         frames.spend(30)
@@ -203,3 +186,38 @@ def test_the_page_of_a_diagnosis_opens_on_its_findings(tracerec, browser):
     dat = Frames().run({3: lambda frames: frames.spend(40), 15: preempt})
     tracerec("diagnose", dat.write(tracerec.cwd / "t.dat"), "--page", "page.html")
     browser("findings", tracerec.cwd / "page.html")
+    browser("servedFindings", view("t.dat").address)
+
+
+def test_what_only_a_server_can_do(browser, view, tmp_path):
+    def sampled(name, reading):
+        """A stack each millisecond. So many of the 100 end in vfs_read."""
+        trace = Dat()
+        trace.at(START).switch(0, HOG, state=RUNNABLE)
+        for ms in range(100):
+            trace.at(START + ms * MS).event("sys_enter", id=63).stack(
+                "vfs_read" if ms < reading else "do_nanosleep", "schedule")
+        trace.at(START + 100 * MS).switch(HOG, 0)
+        return trace.write(tmp_path / name)
+
+    address = view(sampled("new.dat", 60), "--baseline", sampled("old.dat", 20)).address
+    browser("flames", address)
+    browser("sql", address)
+
+
+def test_processes_of_one_name_are_kept_apart(address_of, browser, tmp_path):
+    trace, running = Dat(), 0
+    trace.names.update({21: "worker", 22: "worker"})
+    for turn, tid in enumerate([21, 22, 21]):
+        start = START + turn * 20 * MS
+        trace.at(start).waking(tid)
+        trace.at(start + 2 * MS).wakeup(tid)
+        trace.at(start + 5 * MS).switch(running, running := tid)
+        trace.at(start + 6 * MS).event("sys_enter", id=63)
+        trace.at(start + (7 + turn) * MS).event("sys_exit", id=63, ret=-11 if tid == 22 else 1)
+    trace.at(START + 60 * MS).switch(running, 0)
+    browser("processes", address_of(trace.write(tmp_path / "t.dat")))
+
+
+def test_time_that_is_unknown_is_hatched(address_of, browser):
+    browser("unknownEnd", address_of(ROOT / "tests/data/perfetto/ftrace-overrun.pftrace"))

@@ -17,17 +17,18 @@ LIBRARIES = {
     "babeltrace2/": {"trace/ctf"},
     "libssh/": {"link/ssh"},
     "gelf.h": {"trace"},
+    "microhttpd.h": {"web"},
     "sqlite3.h": {"query/sql"},
     "event-parse.h": {"trace/ftrace"},
     "tracefs.h": {"record/ftrace"},
 }
 # These folders speak JSON with a user or a client, or are the means for it.
-JSON_FRONTS = {"base", "service", "api", "cli", "rpc"}
+JSON_FRONTS = {"base", "service", "api", "cli", "rpc", "web"}
 # In all others, only the named files use json-c: they read or write a document.
 JSON_EDGE = {
     "trace": {"loss.c", "machines.c", "manifest.c", "recording.c", "perf/hotplug.c",
               "perf/symbols.c", "perf/symbols.h", "chrome/*", "ctf/*", "merge/parts.c"},
-    "query": {"json-text.h", "*json.[ch]", "why/*", "timeline/*"},
+    "query": {"json-text.[ch]", "*json.[ch]", "why/*", "timeline/*"},
     "export": {"report/manifest.c", "html/*", "why/*"},
     "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},
     "store": {"copy.c", "joined.c", "list.c", "recording.c"},

@@ -4,6 +4,8 @@
  */
 #include "export/html/page.h"
 
+#include <inttypes.h>
+
 #define MAX_CASES 20 /* of each row */
 
 struct item {
@@ -19,25 +21,16 @@ struct row {
 	GArray *slowest; /* struct item, the slowest first */
 };
 
-struct tr_html_cases {
+struct cases {
 	struct tr_html_page *page;
 	GHashTable *rows;
 	GPtrArray *all;
 };
 
-int tr_html_find_miss_arg(const struct tr_track_type *type)
-{
-	for (unsigned int i = 0; i < tr_track_type_count_args(type); i++) {
-		if (g_str_equal(type->args[i].name, "missed"))
-			return (int)i;
-	}
-	return -1;
-}
-
 bool tr_html_lists_cases(const struct tr_track_type *type)
 {
 	return type->flags & TR_TRACK_LATENCY &&
-	       (type->flags & TR_TRACK_MARKED || tr_html_find_miss_arg(type) >= 0);
+	       (type->flags & TR_TRACK_MARKED || tr_track_type_find_miss_arg(type) >= 0);
 }
 
 static unsigned int hash_row(const void *data)
@@ -62,25 +55,10 @@ static void row_free(void *data)
 	g_free(row);
 }
 
-tr_html_cases *tr_html_cases_new(struct tr_html_page *page)
+static void add_case(void *data, const struct tr_span *span)
 {
-	tr_html_cases *cases = g_new0(tr_html_cases, 1);
-
-	cases->page = page;
-	cases->rows = g_hash_table_new(hash_row, same_row);
-	cases->all = g_ptr_array_new_with_free_func(row_free);
-	return cases;
-}
-
-void tr_html_cases_free(tr_html_cases *cases)
-{
-	g_hash_table_unref(cases->rows);
-	g_ptr_array_unref(cases->all);
-	g_free(cases);
-}
-
-void tr_html_cases_add(tr_html_cases *cases, const struct tr_span *span, bool missed)
-{
+	struct cases *cases = data;
+	bool missed = tr_span_missed(span, cases->page->deadline_ns);
 	struct row wanted = { .owner = tr_kind_has(span->kind, TR_TRACK_BY_THREAD) ?
 					       (const void *)span->thread :
 					       span->name,
@@ -112,27 +90,39 @@ void tr_html_cases_add(tr_html_cases *cases, const struct tr_span *span, bool mi
 	g_array_insert_val(row->slowest, at, item);
 }
 
-void tr_html_cases_finish(tr_html_cases *cases, json_object *list)
+static void append_row(GString *out, const struct tr_html_page *page, const struct row *row)
 {
-	for (unsigned int i = 0; i < cases->all->len; i++) {
-		const struct row *row = cases->all->pdata[i];
-		g_autoptr(GString) numbers = g_string_new(NULL);
-		json_object *object = tr_json_push_object(list);
+	g_string_append_printf(out, "{\"kind\":\"%s\",\"missed\":%" PRIu64,
+			       tr_kinds[row->kind]->name, row->missed);
+	if (!tr_kind_has(row->kind, TR_TRACK_BY_THREAD))
+		tr_string_append_json(g_string_append(out, ",\"name\":"), row->owner);
+	g_string_append(out, ",\"slowest\":[");
+	for (unsigned int n = 0; n < row->slowest->len; n++) {
+		struct item item = g_array_index(row->slowest, struct item, n);
 
-		for (unsigned int n = 0; n < row->slowest->len; n++) {
-			struct item item = g_array_index(row->slowest, struct item, n);
-
-			tr_html_append_numbers(
-				numbers,
-				(int64_t[]){ (int64_t)(item.start_ns - cases->page->from_ns),
-					     (int64_t)item.ns, item.thread, item.track,
-					     item.missed },
-				5);
-		}
-		tr_json_set_string(object, "kind", tr_kinds[row->kind]->name);
-		if (!tr_kind_has(row->kind, TR_TRACK_BY_THREAD))
-			tr_json_set_string(object, "name", row->owner);
-		tr_json_set_int(object, "missed", (int64_t)row->missed);
-		tr_json_set(object, "slowest", tr_html_numbers_new(numbers));
+		tr_numbers_append_json(out,
+				       (int64_t[]){ (int64_t)(item.start_ns - page->from_ns),
+						    (int64_t)item.ns, item.thread, item.track,
+						    item.missed },
+				       5);
 	}
+	g_string_append(out, "]}");
+}
+
+bool tr_html_add_cases(struct tr_html_page *page, json_object *data, GError **error)
+{
+	g_autoptr(GHashTable) rows = g_hash_table_new(hash_row, same_row);
+	g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(row_free);
+	uint64_t kinds = 0;
+	GString *out;
+
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
+		kinds |= tr_html_lists_cases(tr_kinds[kind]) ? TR_BIT(kind) : 0;
+	if (!tr_html_scan(page, kinds, add_case, &(struct cases){ page, rows, all }, error))
+		return false;
+	out = g_string_new("[");
+	for (unsigned int i = 0; i < all->len; i++)
+		append_row(g_string_append(out, i ? "," : ""), page, all->pdata[i]);
+	tr_json_set(data, "cases", tr_json_array_take(out));
+	return true;
 }

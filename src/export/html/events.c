@@ -1,39 +1,20 @@
 /* The page's list of events. */
 #include "export/html/page.h"
+#include "index/spans.h"
 
 #define MAX_EVENTS 400000
 #define MAX_FAR_USER_EVENTS 20000 /* outside the windows: they are what people look for */
 #define MAX_TEXT_BYTES 1000
 #define MAX_ALL_TEXT_BYTES (48u << 20)
 
-struct tr_html_events {
+struct events {
 	struct tr_html_page *page;
 	GString *list, *text;
 	uint64_t last_ns;
 	size_t count, far_user_count, left_out, text_bytes;
 };
 
-tr_html_events *tr_html_events_new(struct tr_html_page *page)
-{
-	tr_html_events *events = g_new0(tr_html_events, 1);
-
-	events->page = page;
-	events->list = g_string_new(NULL);
-	events->text = g_string_new(NULL);
-	events->last_ns = page->from_ns;
-	return events;
-}
-
-void tr_html_events_free(tr_html_events *events)
-{
-	if (!events)
-		return;
-	g_string_free(events->list, true);
-	g_string_free(events->text, true);
-	g_free(events);
-}
-
-static int32_t add_text(tr_html_events *events, struct tr_cursor *cursor,
+static int32_t add_text(struct events *events, struct tr_cursor *cursor,
 			const struct tr_event *event)
 {
 	GString *text = g_string_truncate(events->text, 0);
@@ -54,9 +35,10 @@ static int32_t add_text(tr_html_events *events, struct tr_cursor *cursor,
 	return tr_html_add_string(events->page, g_strstrip(text->str));
 }
 
-void tr_html_events_add(tr_html_events *events, struct tr_cursor *cursor,
-			const struct tr_event *event, const struct tr_thread *thread)
+static void add_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
+		      const struct tr_thread *thread)
 {
+	struct events *events = data;
 	struct tr_html_page *page = events->page;
 	bool user = event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER;
 	bool logged = g_str_equal(event->type->name, TR_LOG_EVENT);
@@ -74,17 +56,24 @@ void tr_html_events_add(tr_html_events *events, struct tr_cursor *cursor,
 	}
 	name = tr_html_add_string(page, event->type->name);
 	text = add_text(events, cursor, event);
-	tr_html_append_numbers(events->list,
+	tr_numbers_append_json(events->list,
 			       (int64_t[]){ (int64_t)(event->ts_ns - events->last_ns), event->cpu,
 					    thread ? (int64_t)thread->index : -1, name, text,
-					    user + 2 * logged },
+					    user },
 			       6);
 	events->last_ns = event->ts_ns;
 }
 
-void tr_html_events_finish(tr_html_events *events, json_object *data)
+bool tr_html_add_events(struct tr_html_page *page, json_object *data, GError **error)
 {
-	tr_json_set(data, "events", tr_html_numbers_new(events->list));
-	tr_json_set_int(data, "events_left_out", (int64_t)events->left_out);
-	tr_json_set_bool(data, "all_user_events", events->far_user_count <= MAX_FAR_USER_EVENTS);
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct events events = { page, g_string_new("["), text, .last_ns = page->from_ns };
+	const struct tr_sink sink = { .data = &events, .events = TR_ALL_KINDS, .event = add_event };
+	bool was_read = tr_index_replay(page->index, page->from_ns, page->to_ns, &sink, 1,
+					page->wait, error);
+
+	tr_json_set(data, "events", tr_json_array_take(events.list));
+	tr_json_set_int(data, "events_left_out", (int64_t)events.left_out);
+	tr_json_set_bool(data, "all_user_events", events.far_user_count <= MAX_FAR_USER_EVENTS);
+	return was_read;
 }

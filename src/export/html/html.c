@@ -35,9 +35,9 @@ static char *pack_new(json_object *data, GError **error)
 	return NULL;
 }
 
-static char *title_new(const tr_report *report)
+static char *title_new(const char *path)
 {
-	g_autofree char *name = g_path_get_basename(report->info.path);
+	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *printable = tr_text_printable_new(name);
 
 	return g_markup_escape_text(printable, -1);
@@ -56,21 +56,38 @@ static void fill_in(FILE *out, const char *template, const char *const *values)
 	fputs(template, out);
 }
 
+static void write_template(FILE *out, const char *path, const char *source, const char *data)
+{
+	const char *script = tr_embedded_get("generated/page.js");
+	g_autofree char *hash = hash_new(script);
+	g_autofree char *title = title_new(path);
+	const char *style = tr_embedded_get(FOLDER "page.css");
+	const char *connect = g_str_equal(source, "server") ? "self" : "none";
+	const char *const values[] = { "title",	 title,	 "style",   style,    "data",
+				       data,	 "hash", hash,	    "script", script,
+				       "source", source, "connect", connect,  NULL };
+
+	fill_in(out, tr_embedded_get(FOLDER "page.html"), values);
+}
+
 static bool write_page(const tr_index *index, const tr_report *report,
 		       const tr_diagnosis *diagnosis, FILE *out, const struct tr_wait *wait,
 		       GError **error)
 {
 	g_autoptr(json_object) data = tr_html_data_new(index, report, diagnosis, wait, error);
 	g_autofree char *packed = data ? pack_new(data, error) : NULL;
-	const char *script = tr_embedded_get("generated/page.js");
-	g_autofree char *hash = hash_new(script);
-	g_autofree char *title = title_new(report);
-	const char *style = tr_embedded_get(FOLDER "page.css");
-	const char *const values[] = { "title", title, "style",	 style,	 "data", packed,
-				       "hash",	hash,  "script", script, NULL };
 
 	if (packed)
-		fill_in(out, tr_embedded_get(FOLDER "page.html"), values);
+		write_template(out, report->info.path, "file", packed);
+	return packed != NULL;
+}
+
+bool tr_html_write_viewer(const char *title, json_object *settings, FILE *out, GError **error)
+{
+	g_autofree char *packed = pack_new(settings, error);
+
+	if (packed)
+		write_template(out, title, "server", packed);
 	return packed != NULL;
 }
 

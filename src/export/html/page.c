@@ -2,9 +2,11 @@
 #include "export/html/page.h"
 
 #include "base/text.h"
+#include "export/html/html.h"
 #include "index/spans.h"
 #include "query/report/json.h"
 #include "query/report/rows.h"
+#include "query/timeline/slicer.h"
 #include "query/why/why.h"
 
 #include <inttypes.h>
@@ -12,12 +14,6 @@
 #define EXPLAINED_ROWS 50	    /* of each kind */
 #define MAX_ROWS TR_REPORT_MIN_ROWS /* of each kind of latency, and of threads and processes */
 #define MAX_STACKS 20000
-
-struct pass {
-	struct tr_html_page *page;
-	tr_html_tracks *tracks;
-	tr_html_events *events;
-};
 
 int32_t tr_html_add_string(struct tr_html_page *page, const char *text)
 {
@@ -31,88 +27,15 @@ int32_t tr_html_add_string(struct tr_html_page *page, const char *text)
 	return GPOINTER_TO_INT(number);
 }
 
-void tr_html_append_numbers(GString *list, const int64_t *numbers, size_t count)
+bool tr_html_scan(const struct tr_html_page *page, uint64_t kinds,
+		  void (*add)(void *data, const struct tr_span *span), void *data, GError **error)
 {
-	for (size_t i = 0; i < count; i++) {
-		char digits[24], *start = digits + sizeof(digits);
-		uint64_t rest = numbers[i] < 0 ? -(uint64_t)numbers[i] : (uint64_t)numbers[i];
-
-		do
-			*--start = (char)('0' + rest % 10);
-		while (rest /= 10);
-		if (numbers[i] < 0)
-			*--start = '-';
-		if (list->len)
-			*--start = ',';
-		g_string_append_len(list, start, digits + sizeof(digits) - start);
-	}
-}
-
-static void free_text(json_object *object, void *text)
-{
-	g_free(text);
-}
-
-json_object *tr_html_numbers_new(const GString *list)
-{
-	json_object *array = json_object_new_array_ext(1);
-
-	json_object_set_serializer(array, json_object_userdata_to_json_string,
-				   g_strconcat("[", list->str, "]", NULL), free_text);
-	return array;
-}
-
-static void on_span(void *data, const struct tr_span *span)
-{
-	tr_html_tracks_add(((struct pass *)data)->tracks, span);
-}
-
-static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event *event,
-		     const struct tr_thread *thread)
-{
-	struct pass *pass = data;
-
-	tr_html_events_add(pass->events, cursor, event, thread);
-}
-
-static void add_threads(const struct tr_threads *threads, json_object *data)
-{
-	json_object *list = tr_json_set_array(data, "threads");
-
-	for (uint32_t i = 0; i < tr_threads_get_count(threads); i++) {
-		const struct tr_thread *thread = tr_threads_get(threads, i);
-		json_object *row = tr_json_push_object(list);
-
-		tr_json_set_int(row, "tid", thread->tid);
-		tr_json_set_int(row, "pid", thread->pid);
-		tr_json_set_string(row, "name", thread->name);
-		tr_json_set_int(row, "leader", thread->leader->index);
-		tr_json_set_string(row, "process", tr_thread_get_process_name(thread));
-		if (thread->born_ns)
-			tr_json_set_int(row, "born_at_ns", (int64_t)thread->born_ns);
-	}
-}
-
-static bool add_timeline(struct tr_html_page *page, json_object *data, GError **error)
-{
-	g_autoptr(tr_html_tracks) tracks = tr_html_tracks_new(page);
-	g_autoptr(tr_html_events) events = tr_html_events_new(page);
-	struct pass pass = { .page = page, .tracks = tracks, .events = events };
 	const struct tr_sink sink = {
-		.data = &pass,
-		.spans = tr_html_get_drawn_kinds(),
-		.all_cut_spans = true,
-		.span = on_span,
-		.events = TR_ALL_KINDS,
-		.event = on_event,
+		.data = data, .spans = kinds, .all_cut_spans = true, .span = add
 	};
 
-	if (!tr_index_replay(page->index, page->from_ns, page->to_ns, &sink, 1, page->wait, error))
-		return false;
-	add_threads(page->index->facts.threads, data);
-	tr_html_tracks_finish(tracks, data);
-	tr_html_events_finish(events, data);
-	return true;
+	return tr_index_replay(page->index, page->from_ns, page->to_ns, &sink, 1, page->wait,
+			       error);
 }
 
 static bool was_interrupted(const GError *error)
@@ -182,7 +105,7 @@ static json_object *add_latency(json_object *rows, struct tr_report_latency late
 	return row;
 }
 
-/* Keeps the worst rows of each kind, and explains the worst of those. */
+/* Keeps the worst rows of each kind. A file also explains the worst of those. */
 static bool add_explanations(const struct tr_html_page *page, const tr_report *report,
 			     json_object *kept, json_object *left_out, GError **error)
 {
@@ -200,7 +123,8 @@ static bool add_explanations(const struct tr_html_page *page, const tr_report *r
 			const struct tr_report_latency *latency = rows->pdata[i];
 			json_object *row = add_latency(kept, *latency);
 
-			if (i < EXPLAINED_ROWS && !explain(page, latency, row, error))
+			if (page->is_file && i < EXPLAINED_ROWS &&
+			    !explain(page, latency, row, error))
 				return false;
 		}
 	}
@@ -273,14 +197,13 @@ static void shift_times(json_object *value, int64_t origin_ns)
 
 static void add_frame(const struct tr_html_page *page, const tr_report *report, json_object *data)
 {
-	json_object *windows = tr_json_set_array(data, "windows");
+	json_object *activities = tr_json_set_array(data, "activities");
 	json_object *states = tr_json_set_array(data, "states");
 	g_autofree char *origin = g_strdup_printf("%" PRIu64, page->from_ns);
 	g_autoptr(GString) word = g_string_new(NULL);
 
 	tr_json_set_string(data, "origin", origin);
 	tr_json_set_int(data, "duration_ns", (int64_t)(page->to_ns - page->from_ns));
-	tr_json_set_bool(data, "whole", page->whole);
 	tr_shell_append(word, report->info.path);
 	if (report->info.partial)
 		g_string_append(word, " --partial");
@@ -291,9 +214,17 @@ static void add_frame(const struct tr_html_page *page, const tr_report *report, 
 	tr_json_set_string(data, "argument", word->str);
 	for (unsigned int state = 0; state < TR_N_THREAD_STATES; state++)
 		tr_json_push_string(states, tr_thread_state_name(state));
+	for (unsigned int activity = 0; activity < TR_N_ACTIVITIES; activity++)
+		tr_json_push_string(activities, tr_activity_names[activity]);
+}
+
+static void add_windows(const struct tr_html_page *page, json_object *data)
+{
+	json_object *windows = tr_json_set_array(data, "windows");
+
+	tr_json_set_bool(data, "whole", page->whole);
 	for (unsigned int i = 0; i < page->windows->len; i++) {
-		struct tr_html_window window =
-			g_array_index(page->windows, struct tr_html_window, i);
+		struct tr_window window = g_array_index(page->windows, struct tr_window, i);
 		json_object *row = tr_json_push_object(windows);
 
 		tr_json_set_int(row, "from_ns", (int64_t)window.from_ns);
@@ -301,36 +232,63 @@ static void add_frame(const struct tr_html_page *page, const tr_report *report, 
 	}
 }
 
-json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
-			      const tr_diagnosis *diagnosis, const struct tr_wait *wait,
-			      GError **error)
+static struct tr_html_page page_of(const tr_index *index, const tr_report *report,
+				   const struct tr_wait *wait)
 {
-	g_autoptr(json_object) data = json_object_new_object();
-	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_html_window));
-	g_autoptr(GHashTable) numbers =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const struct tr_report_selection *selection = report->selection;
-	struct tr_html_page page = {
+
+	return (struct tr_html_page){
 		.index = index,
-		.diagnosis = diagnosis,
-		.trace = index->trace,
 		.wait = wait,
 		.from_ns = selection ? selection->from_ns :
 				       (uint64_t)tr_known_or_zero(report->info.start_ns),
 		.to_ns = selection ? selection->to_ns :
 				     (uint64_t)tr_known_or_zero(report->info.end_ns),
 		.deadline_ns = report->deadline_ns,
-		.windows = windows,
-		.numbers = numbers,
-		.strings = tr_json_set_array(data, "strings"),
 	};
+}
 
+/* What a file and a server both give. It comes last, since it shifts the times. */
+static bool add_overview(struct tr_html_page *page, const tr_report *report, json_object *data,
+			 GError **error)
+{
+	add_frame(page, report, data);
+	if (!add_report(page, report, data, error) || !tr_html_add_tracks(page, data, error) ||
+	    !tr_html_add_cases(page, data, error) || !tr_html_add_calls(page, data, error))
+		return false;
+	shift_times(data, (int64_t)page->from_ns);
+	return true;
+}
+
+json_object *tr_html_overview_new(const struct tr_index *index, const tr_report *report,
+				  const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(json_object) data = tr_json_document_new("overview/1");
+	struct tr_html_page page = page_of(index, report, wait);
+
+	return add_overview(&page, report, data, error) ? g_steal_pointer(&data) : NULL;
+}
+
+json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
+			      const tr_diagnosis *diagnosis, const struct tr_wait *wait,
+			      GError **error)
+{
+	g_autoptr(json_object) data = json_object_new_object();
+	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_window));
+	g_autoptr(GHashTable) numbers =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct tr_html_page page = page_of(index, report, wait);
+
+	page.is_file = true;
+	page.diagnosis = diagnosis;
+	page.windows = windows;
+	page.numbers = numbers;
+	page.strings = tr_json_set_array(data, "strings");
 	if (!tr_html_choose_windows(&page, report, error) ||
-	    !add_report(&page, report, data, error) || !add_timeline(&page, data, error))
+	    !tr_html_add_events(&page, data, error))
 		return NULL;
-	add_frame(&page, report, data);
+	add_windows(&page, data);
 	if (diagnosis)
 		tr_json_set(data, "diagnosis", tr_diagnosis_to_json(diagnosis));
-	shift_times(data, (int64_t)page.from_ns);
-	return g_steal_pointer(&data);
+	return add_overview(&page, report, data, error) ? g_steal_pointer(&data) : NULL;
 }

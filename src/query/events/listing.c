@@ -11,7 +11,7 @@
 enum { TYPE_UNSEEN, TYPE_WANTED, TYPE_UNWANTED };
 
 /* A selection's conditions, in the order in which they are tried. */
-enum condition { BY_TIME, BY_CPU, BY_TYPE, BY_THREAD, BY_NAME, BY_FILTER, ALL_MET };
+enum condition { BY_TIME, BY_CPU, BY_TYPE, BY_THREAD, BY_NAME, BY_FILTER, BY_WORDS, ALL_MET };
 
 /* One machine. The tracker would know more of threads, but only from the start of the trace. */
 struct source {
@@ -31,6 +31,7 @@ struct lister {
 	struct tr_listing *listing;
 	tr_row_fn emit;
 	void *data;
+	GString *line;
 	uint64_t last_ns, at_last_ns; /* of the latest chosen event, and how many had that time */
 	uint64_t start_ns;	      /* of the trace; UINT64_MAX until it is known */
 	enum condition furthest;      /* that any event has got to */
@@ -41,6 +42,7 @@ void tr_selection_clear(struct tr_selection *selection)
 {
 	g_strfreev(selection->events);
 	g_strfreev(selection->names);
+	g_strfreev(selection->words);
 	g_clear_pointer(&selection->cpus, g_array_unref);
 	g_clear_pointer(&selection->tids, g_array_unref);
 	tr_filter_free(selection->filter);
@@ -166,6 +168,20 @@ static bool is_named(const struct lister *lister, const struct tr_row *row)
 	return !*lister->selection->names;
 }
 
+static bool has_words(const struct lister *lister, const struct tr_row *row)
+{
+	g_string_printf(lister->line, "%s (%" PRId32 ") %s ", row->thread, row->tid,
+			row->event->type->name);
+	tr_cursor_append_text(row->cursor, row->event, lister->line);
+	for (char **word = lister->selection->words; *word; word++) {
+		bool unwanted = (*word)[0] == '-' && (*word)[1];
+
+		if ((strcasestr(lister->line->str, *word + unwanted) != NULL) == unwanted)
+			return false;
+	}
+	return true;
+}
+
 static enum condition first_unmet(struct lister *lister, struct tr_row *row)
 {
 	const struct tr_selection *selection = lister->selection;
@@ -175,7 +191,9 @@ static enum condition first_unmet(struct lister *lister, struct tr_row *row)
 		return BY_TIME;
 	if (selection->cpus->len && !contains(selection->cpus, event->cpu))
 		return BY_CPU;
-	if (!wants_type(lister, event->type))
+	if (!wants_type(lister, event->type) ||
+	    (selection->user_only && event->kind != TR_EVENT_USER &&
+	     event->kind != TR_EVENT_MARKER))
 		return BY_TYPE;
 	if (selection->tids->len && !concerns(selection->tids, row))
 		return BY_THREAD;
@@ -186,6 +204,8 @@ static enum condition first_unmet(struct lister *lister, struct tr_row *row)
 	if (selection->filter &&
 	    !tr_filter_matches(selection->filter, row->cursor, event, row->thread))
 		return BY_FILTER;
+	if (selection->words && *selection->words && !has_words(lister, row))
+		return BY_WORDS;
 	return ALL_MET;
 }
 
@@ -206,6 +226,7 @@ static char *why_empty_new(const struct lister *lister)
 		[BY_THREAD] = "is by or about those threads",
 		[BY_NAME] = "is by a thread of that name",
 		[BY_FILTER] = "meets the filter",
+		[BY_WORDS] = "has those words",
 	};
 
 	if (lister->furthest == ALL_MET)
@@ -334,7 +355,9 @@ bool tr_list_events(struct tr_trace *trace, const struct tr_selection *selection
 		    GError **error)
 {
 	g_autofree struct source *sources = g_new0(struct source, tr_trace_count_machines(trace));
+	g_autoptr(GString) line = g_string_new(NULL);
 	struct lister lister = { .sources = sources,
+				 .line = line,
 				 .selection = selection,
 				 .listing = listing,
 				 .emit = emit,

@@ -5,9 +5,11 @@
 
 /* Every condition must hold; an empty list allows all. */
 struct tr_selection {
-	GStrv events;		  /* globs for NAME, SYSTEM or SYSTEM:NAME */
-	GStrv names;		  /* globs for the running thread's name */
-	GArray *cpus, *tids;	  /* of int64_t */
+	GStrv events;	     /* globs for NAME, SYSTEM or SYSTEM:NAME */
+	GStrv names;	     /* globs for the running thread's name */
+	GStrv words;	     /* in its thread, name or text; "-word" must not be. May be NULL. */
+	bool user_only;	     /* markers and user-space events */
+	GArray *cpus, *tids; /* of int64_t */
 	uint64_t from_ns, to_ns;  /* both included */
 	struct tr_filter *filter; /* optional */
 	uint64_t limit;

@@ -2,15 +2,10 @@
 #include "query/timeline/timeline.h"
 
 #include "query/actor-json.h"
+#include "query/json-text.h"
+#include "query/timeline/slicer.h"
 
 #include <inttypes.h>
-
-static const char *const activity_names[TR_N_ACTIVITIES] = {
-	[TR_ACTIVITY_NOTHING] = "absent",      [TR_ACTIVITY_UNKNOWN] = "unknown",
-	[TR_ACTIVITY_RUNNING] = "running",     [TR_ACTIVITY_WOKEN] = "runnable",
-	[TR_ACTIVITY_PREEMPTED] = "preempted", [TR_ACTIVITY_SLEEPING] = "sleeping",
-	[TR_ACTIVITY_BLOCKED] = "blocked",     [TR_ACTIVITY_STOPPED] = "stopped",
-};
 
 struct canvas {
 	const tr_index *index;
@@ -35,7 +30,7 @@ struct slice {
 struct row {
 	struct canvas *canvas;
 	enum legend legend;
-	json_object *slices;
+	GString *slices;
 	struct slice held; /* not written yet, since the next may extend it; none if count is 0 */
 };
 
@@ -74,15 +69,13 @@ static void row_flush(struct row *row)
 	const int64_t numbers[] = { slice->from_ns - row->canvas->from_ns,
 				    slice->to_ns - slice->from_ns, slice->value, slice->count,
 				    slice->busy_ns };
-	json_object *item;
 
 	if (!slice->count)
 		return;
 
-	item = json_object_new_array_ext(G_N_ELEMENTS(numbers));
-	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-		tr_json_push(item, json_object_new_int64(numbers[i]));
-	tr_json_push(row->slices, item);
+	g_string_append(row->slices, row->slices->len > 1 ? ",[" : "[");
+	tr_numbers_append_json(row->slices, numbers, G_N_ELEMENTS(numbers));
+	g_string_append_c(row->slices, ']');
 	row->held.count = 0;
 }
 
@@ -98,29 +91,15 @@ static bool look_alike(const struct row *row, const struct slice *a, const struc
 	       (row->legend == OF_STATES || ABS(busy_share(a) - busy_share(b)) < 0.1);
 }
 
-static void row_add(struct row *row, const struct tr_lane *lane, uint64_t first, uint64_t last,
-		    const struct tr_interval *head)
+static void row_add(struct row *row, const struct tr_slice *given)
 {
 	struct canvas *canvas = row->canvas;
-	struct tr_lane_summary summary = tr_lane_summarise(canvas->reader, lane, first, last);
-	struct tr_interval tail = tr_lane_get(canvas->reader, lane, last - 1);
-	struct slice slice = { .from_ns = MAX(head->start_ns, canvas->from_ns),
-			       .to_ns = MIN(tail.end_ns, canvas->to_ns),
-			       .busy_ns = summary.busy_ns,
-			       .count = last - first };
-
-	if (summary.activity == TR_ACTIVITY_NOTHING)
-		return;
-	if (head->activity == TR_ACTIVITY_RUNNING)
-		slice.busy_ns -= slice.from_ns - head->start_ns;
-	if (tail.activity == TR_ACTIVITY_RUNNING)
-		slice.busy_ns -= tail.end_ns - slice.to_ns;
+	struct tr_lane_summary summary = given->summary;
+	struct slice slice = { given->from_ns, given->to_ns, summary.busy_ns, 0, given->count };
 
 	slice.value = row->legend == OF_STATES ? summary.activity :
 		      row->legend == OF_ACTORS ? legend_place(canvas, summary.actor) :
 						 label_place(canvas, summary.actor);
-	if (slice.to_ns <= slice.from_ns)
-		return;
 	if (look_alike(row, &row->held, &slice)) {
 		row->held.to_ns = slice.to_ns;
 		row->held.count += slice.count;
@@ -131,38 +110,17 @@ static void row_add(struct row *row, const struct tr_lane *lane, uint64_t first,
 	row->held = slice;
 }
 
-/*
- * The intervals that start in one pixel make one slice. The last of them stands alone if it fills
- * the next pixel, in which nothing else can then start: so there are no more slices than pixels.
- */
 static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane, enum legend legend)
 {
-	struct row row = { canvas, legend, json_object_new_array(), { 0 } };
-	uint64_t first = tr_lane_find(canvas->reader, lane, canvas->from_ns);
+	struct row row = { canvas, legend, g_string_new("["), { 0 } };
+	struct tr_slicer slicer = tr_slicer_start(canvas->reader, lane, canvas->from_ns,
+						  canvas->to_ns, canvas->pixel_ns);
+	struct tr_slice slice;
 
-	while (first < tr_lane_count(lane)) {
-		struct tr_interval head = tr_lane_get(canvas->reader, lane, first), tail;
-		int64_t start_ns = MAX(head.start_ns, canvas->from_ns);
-		int64_t left_ns =
-			canvas->pixel_ns - (start_ns - canvas->from_ns) % canvas->pixel_ns;
-		int64_t edge_ns = start_ns + MIN(left_ns, canvas->to_ns - start_ns);
-		uint64_t last;
-
-		if (start_ns >= canvas->to_ns)
-			break;
-		last = MIN(tr_lane_find(canvas->reader, lane, edge_ns - 1),
-			   tr_lane_count(lane) - 1);
-		tail = tr_lane_get(canvas->reader, lane, last);
-		if (last > first && MIN(tail.end_ns, canvas->to_ns) - edge_ns >= canvas->pixel_ns) {
-			row_add(&row, lane, first, last, &head);
-			first = last;
-			head = tail;
-		}
-		row_add(&row, lane, first, last + 1, &head);
-		first = last + 1;
-	}
+	while (tr_slicer_next(&slicer, &slice))
+		row_add(&row, &slice);
 	row_flush(&row);
-	return row.slices;
+	return tr_json_array_take(row.slices);
 }
 
 /* Rows of the modules' tracks, but for those that have nothing in the window. */
@@ -319,6 +277,27 @@ static void draw_threads(struct canvas *canvas, const GArray *threads, unsigned 
 	}
 }
 
+static void draw_named_rows(const struct canvas *window, const struct tr_timeline_view *view,
+			    unsigned int width, json_object *result)
+{
+	g_autoptr(tr_canvas) canvas =
+		tr_canvas_new(window->index, window->from_ns, window->to_ns, width);
+	GString *rows = g_string_new("[");
+
+	for (unsigned int i = 0; i < view->rows->len; i++) {
+		struct tr_row_id id = g_array_index(view->rows, struct tr_row_id, i);
+
+		tr_row_append_name(g_string_append(rows, i ? ",{\"id\":" : "{\"id\":"), id);
+		tr_canvas_draw(canvas, id, rows);
+		g_string_append_c(rows, '}');
+	}
+	tr_json_set(result, "labels", json_object_get(canvas->labels));
+	tr_json_set(result, "rows", tr_json_array_take(rows));
+	tr_json_set_array(result, "cpus");
+	tr_json_set_array(result, "threads");
+	tr_json_set_int(result, "threads_left_out", 0);
+}
+
 json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_view *view,
 				GError **error)
 {
@@ -336,10 +315,9 @@ json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_
 	json_object *result, *states;
 
 	if (!tr_index_resolve_range(index, &canvas.from_ns, &canvas.to_ns, error) ||
-	    !choose_threads(&canvas, view, threads, error))
+	    (!view->rows && !choose_threads(&canvas, view, threads, error)))
 		return NULL;
-	canvas.pixel_ns = (canvas.to_ns - canvas.from_ns - 1) / width + 1;
-	canvas.pixel_ns = MAX(canvas.pixel_ns, 1);
+	canvas.pixel_ns = tr_get_pixel_ns(canvas.from_ns, canvas.to_ns, width);
 	shown = MIN(threads->len, view->n_tids ? TR_TIMELINE_MAX_THREADS : view->max_threads);
 
 	result = tr_json_document_new("timeline/1");
@@ -352,8 +330,13 @@ json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_
 	draw_gaps(&canvas, tr_json_set_array(result, "gaps"));
 	states = tr_json_set_array(result, "states");
 	for (int i = 0; i < TR_N_ACTIVITIES; i++)
-		tr_json_push_string(states, activity_names[i]);
+		tr_json_push_string(states, tr_activity_names[i]);
 	canvas.legend = tr_json_set_array(result, "actors");
+	if (view->rows) {
+		draw_named_rows(&canvas, view, width, result);
+		return result;
+	}
+
 	canvas.labels = tr_json_set_array(result, "labels");
 	draw_cpus(&canvas, tr_json_set_array(result, "cpus"));
 	draw_threads(&canvas, threads, shown, tr_json_set_array(result, "threads"));

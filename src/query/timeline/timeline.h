@@ -2,12 +2,12 @@
 /* A window of a trace, reduced to what a given number of pixels can show. */
 #pragma once
 
-#include "base/json.h"
-#include "index/index.h"
+#include "query/timeline/rows.h"
 
 #define TR_TIMELINE_MAX_WIDTH 16384
 #define TR_TIMELINE_MAX_THREADS 1000
 #define TR_TIMELINE_MAX_TRACKS 1000
+#define TR_TIMELINE_MAX_ROWS 500
 
 struct tr_timeline_view {
 	int64_t from_ns, to_ns; /* TR_NO_TIME: the start or the end of the trace */
@@ -15,6 +15,7 @@ struct tr_timeline_view {
 	const int32_t *tids;	/* the threads to show; with none, the max_threads busiest */
 	size_t n_tids;
 	unsigned int max_threads;
+	const GArray *rows; /* of struct tr_row_id: only these are drawn. May be NULL. */
 };
 
 /* A document of schemas/timeline.schema.json, with at most `width` slices in each row. */

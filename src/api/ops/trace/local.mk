@@ -16,4 +16,5 @@ libtracerec_a_SOURCES += \
 	src/api/ops/trace/rows.c \
 	src/api/ops/trace/rows.h \
 	src/api/ops/trace/sql.c \
+	src/api/ops/trace/viewer.c \
 	src/api/ops/trace/why.c

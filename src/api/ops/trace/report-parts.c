@@ -9,6 +9,7 @@
 
 #define DEFAULT_LIMIT 20
 #define MAX_LIMIT 1000
+#define MAX_STACKS 20000
 #define MAX_LOSSES 100
 
 const struct tr_param tr_report_trace_params[] = {
@@ -35,6 +36,17 @@ static const struct tr_param part_params[] = {
 	{ 0 },
 };
 
+static const struct tr_param stacks_params[] = {
+	TR_PARAMS_INCLUDE(tr_report_trace_params),
+	TR_PARAMS_INCLUDE(tr_report_selection_params),
+	{ .name = "limit",
+	  .type = TR_TYPE_INT,
+	  .min = 1,
+	  .max = MAX_STACKS,
+	  .help = "The most rows in each list (20); \"omitted\" counts the rest" },
+	{ 0 },
+};
+
 static const struct tr_param sorted_params[] = {
 	TR_PARAMS_INCLUDE(part_params),
 	{ .name = "sort",
@@ -47,7 +59,15 @@ static const struct tr_param sorted_params[] = {
 static void *build_report(struct tr_trace *trace, struct tr_call *call, GError **error)
 {
 	g_auto(tr_report_query) query = tr_report_query_from_json(call->params);
+	g_autoptr(tr_trace_lease) lease = NULL;
 
+	if (call->context && call->context->has_indexes &&
+	    (query.selection.from_ns || query.selection.to_ns != UINT64_MAX)) {
+		lease = tr_call_open_trace(call, error);
+		query.index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+		if (!query.index)
+			return NULL;
+	}
 	return tr_report_new(trace, &query, &call->wait, error);
 }
 
@@ -384,7 +404,7 @@ const struct tr_op tr_op_trace_stacks = {
 	.name = "trace.stacks",
 	.summary = "list the hottest functions and call stacks, and where threads block",
 	.description = "Frames are listed from the outermost inwards.",
-	.params = part_params,
+	.params = stacks_params,
 	.result_schema = "stacks",
 	.flags = TR_OP_MCP,
 	.run = run_stacks,

@@ -44,6 +44,8 @@ static const struct tr_param timeline_params[] = {
 	  .help = "the ids of the threads to show (default: the busiest)" },
 	{ "max_threads", TR_TYPE_INT, .min = 0, .max = TR_TIMELINE_MAX_THREADS,
 	  .help = "how many of the busiest threads to show (default 10)" },
+	{ "rows", TR_TYPE_STRING, TR_PARAM_LIST,
+	  .help = "draw just these rows, given by the ids of trace.overview's tracks" },
 	{ 0 },
 };
 
@@ -75,6 +77,8 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 {
 	json_object *threads = tr_json_get(call->params, "threads");
 	int32_t tids[TR_TIMELINE_MAX_THREADS];
+	g_auto(GStrv) names = tr_json_get_strv_new(call->params, "rows");
+	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct tr_row_id));
 	const struct tr_timeline_view view = {
 		.from_ns = tr_params_get_ns(call->params, "from", TR_NO_TIME),
 		.to_ns = tr_params_get_ns(call->params, "to", TR_NO_TIME),
@@ -82,6 +86,7 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		.tids = tids,
 		.n_tids = tr_json_length(threads),
 		.max_threads = tr_json_get_int(call->params, "max_threads", DEFAULT_THREADS),
+		.rows = tr_json_get(call->params, "rows") ? rows : NULL,
 	};
 	g_autoptr(tr_trace_lease) lease = NULL;
 	const tr_index *index;
@@ -91,11 +96,23 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 			TR_TIMELINE_MAX_THREADS);
 		return NULL;
 	}
+	if (g_strv_length(names) > TR_TIMELINE_MAX_ROWS) {
+		tr_fail(error, TR_ERROR_USAGE, "a timeline shows at most %d given rows at once",
+			TR_TIMELINE_MAX_ROWS);
+		return NULL;
+	}
 	for (size_t i = 0; i < view.n_tids; i++)
 		tids[i] = json_object_get_int(tr_json_at(threads, i));
 
 	lease = tr_call_open_trace(call, error);
 	index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	for (char **name = names; index && *name; name++) {
+		struct tr_row_id id;
+
+		if (!tr_row_parse(index, *name, &id, error))
+			return NULL;
+		g_array_append_val(rows, id);
+	}
 	return index ? tr_timeline_render(index, &view, error) : NULL;
 }
 

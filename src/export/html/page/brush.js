@@ -1,5 +1,5 @@
-/** @import { Model } from './model.js' */
-/** @import { TimeRange, Track } from './types.js' */
+/** @import { Pieces } from './pieces.js' */
+/** @import { TimeRange } from './types.js' */
 
 /** A canvas, ready for one frame, in CSS pixels and the theme's colours. */
 export class Brush {
@@ -82,11 +82,11 @@ export class Brush {
    * @param {number} top
    * @param {number} height
    */
-  hatch(left, right, top, height, alpha = 1) {
+  hatch(left, right, top, height, alpha = 1, colour = 'lost') {
     const { ctx } = this;
     const [x, end] = [Math.max(left, -2), Math.min(Math.max(right, left + 1), this.width)];
     if (end <= x) return;
-    this.box('lost', x, end, top, height, 0.09 * alpha);
+    this.box(colour, x, end, top, height, 0.09 * alpha);
     ctx.save();
     ctx.beginPath();
     ctx.rect(x, top, end - x, height);
@@ -97,7 +97,7 @@ export class Brush {
       ctx.lineTo(sum - top - height, top + height);
     }
     ctx.globalAlpha = 0.45 * alpha;
-    ctx.strokeStyle = this.colour('lost');
+    ctx.strokeStyle = this.colour(colour);
     ctx.stroke();
     ctx.restore();
   }
@@ -128,25 +128,17 @@ export class Columns {
       }
     }
   }
-}
 
-/**
- * For each pixel, how many of the tracks' CPUs or threads run.
- * @param {Model} model
- * @param {Track[]} tracks
- * @param {{range: TimeRange, exact: boolean}[]} parts
- * @param {(time: number) => number} x
- * @param {number} width
- */
-export function usageColumns(model, tracks, parts, x, width) {
-  const columns = new Columns(width);
-  const running = model.data.states.indexOf('running');
-  for (const track of tracks) {
-    for (const { range, exact } of parts) {
-      model.forEachPiece(track, range, exact, (from, to, share, label) => {
-        if (track.kind === 'cpu' ? label : label === running) columns.add(x(from), x(to), share, 0);
-      });
+  /**
+   * Adds the busy time of the pieces in a range.
+   * @param {Pieces|undefined} pieces
+   * @param {TimeRange} range
+   * @param {(time: number) => number} x
+   */
+  addBusy(pieces, range, x) {
+    for (let [i, last] = pieces?.within(range) ?? [0, 0]; pieces && i < last; i++) {
+      const [from, to, busy] = [pieces.start[i], pieces.end[i], pieces.busy[i]];
+      if (busy) this.add(x(Math.max(from, range.from)), x(Math.min(to, range.to)), busy / (to - from), 0);
     }
   }
-  return columns.cover;
 }

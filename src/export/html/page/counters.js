@@ -35,7 +35,7 @@ export function countersPanel(view) {
 
   /** @param {Counter} row */
   function choose({ name, pid, cpu, max_at_ns: at }) {
-    const track = model.tracks.find((t) => t.graph && t.name === name && t.pid === (pid ?? -1) && t.cpu === (cpu ?? -1));
+    const track = model.tracks.find((t) => t.type.graph && t.name === name && t.pid === (pid ?? -1) && t.cpu === (cpu ?? -1));
     view.jump({ from: at, to: at }, [], track?.owner);
   }
 

@@ -45,16 +45,28 @@ export function searchBox(label, action) {
 }
 
 /**
- * Buttons of which one is pressed: at first, the first.
+ * @param {string} label
+ * @param {string} any What the first choice, whose value is '', is called.
+ * @param {[string, string][]} choices The text and the value of each.
+ * @param {() => void} action
+ */
+export function menu(label, any, choices, action) {
+  const element = Object.assign(el('select', '', new Option(any, '')), { ariaLabel: label, onchange: action });
+  for (const [text, value] of choices) element.append(new Option(text, value));
+  return element;
+}
+
+/**
+ * Buttons of which one is pressed.
  * @param {string[]} names
  * @param {(index: number) => void} choose
  */
-export function chips(names, choose) {
+export function chips(names, choose, first = 0) {
   const all = names.map((name, index) => button('chip', name, () => {
     all.forEach((chip, other) => { chip.ariaPressed = String(other === index); });
     choose(index);
   }));
-  all.forEach((chip, index) => { chip.ariaPressed = String(!index); });
+  all.forEach((chip, index) => { chip.ariaPressed = String(index === first); });
   return all;
 }
 
@@ -78,4 +90,9 @@ export function meter(parts) {
 export function pairs(items) {
   return el('dl', 'pairs', ...items.filter(([, value]) => value)
     .flatMap(([name, value]) => [el('dt', '', name), el('dd', '', value)]));
+}
+
+/** @param {KeyboardEvent} event Whether it is meant for a field, and is no command. */
+export function isTyping({ target }) {
+  return target instanceof Element && target.matches('select, textarea, input:not([type=checkbox])');
 }

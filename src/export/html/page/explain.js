@@ -5,13 +5,12 @@
 /** @import { View } from './view.js' */
 import { button, el, meter, swatch } from './dom.js';
 import { counted, formatCount, formatDuration } from './format.js';
-import { lowerBound, readSlice } from './model.js';
 import { numberColumn, table } from './table.js';
 
 const WHY_STATES = [
   ['running_ns', 'running', 'var(--running)'],
   ['waiting_for_cpu_ns', 'waiting for a CPU', 'var(--waiting)'],
-  ['blocked_ns', 'blocked', 'var(--blocked)'],
+  ['blocked_ns', 'blocked', 'var(--dim)'],
   ['interrupted_ns', 'interrupted', 'var(--irq)'],
   ['unknown_ns', 'unknown', 'var(--sleeping)'],
 ];
@@ -20,7 +19,7 @@ const WHY_STATES = [
 const VERDICTS = { cpu_bound: 'CPU-bound', waiting_for_cpu: 'waiting for a CPU' };
 
 /** @param {Latency} row */
-export function worstCase(row) {
+function worstCase(row) {
   return { from: row.max_at_ns - row.max_ns, to: row.max_at_ns };
 }
 
@@ -71,7 +70,7 @@ function slowestCases(view, row) {
   return [el('h3', '', `The slowest ${formatCount(slowest.length)}${missed ? `; ${formatCount(missed)} missed in all` : ''}`),
     el('div', 'cases', ...slowest.map((item) => Object.assign(
       button(item.missed ? 'chip missed' : 'chip', formatDuration(item.to - item.from),
-        () => view.jump({ from: item.from, to: item.to }, [item.thread], item.track)),
+        () => view.jump(item, [item.thread], item.track)),
       { title: `At ${model.timestamp(item.from)} in ${model.threadName(item.thread) || 'an unknown thread'}` })))];
 }
 
@@ -109,7 +108,7 @@ function delayTable(view, title, delays, cause) {
  * @param {View} view
  * @param {Why} why
  */
-function evidence(view, why) {
+export function evidence(view, why) {
   const whole = Math.max(why.path[0]?.ns ?? 0, 1);
   /** @type {Column<Delay>} */
   const by = { title: 'By', style: 'wide', cell: (delay) => actorText(delay.by) };
@@ -133,7 +132,7 @@ function evidence(view, why) {
 }
 
 /** @param {Why} why */
-function verdict(why) {
+export function verdict(why) {
   const present = WHY_STATES.filter(([key]) => why.states[key]);
   return [
     el('p', 'summary', why.summary.join(' ')),
@@ -144,42 +143,61 @@ function verdict(why) {
 }
 
 /**
- * The threads of a worst case: its own, those that it waited for, and its waker.
+ * What `why` says of a row's worst case, and the state in which its thread was at the end of that.
  * @param {View} view
  * @param {Latency} row
+ * @param {AbortSignal} signal
  */
-export function threadsOfCase({ model }, { why, max_tid: tid, max_at_ns: at }) {
+async function examine({ model }, row, signal) {
+  const track = model.stateTracks.get(model.findThread(row.max_tid, row.max_at_ns));
+  const [said, state] = await Promise.all([model.source.explain(row, signal), track && model.source.sliceAt(track, row.max_at_ns - 1, 0)]);
+  signal.throwIfAborted();
+  return { ...said, wait: state?.to === row.max_at_ns ? state : null };
+}
+
+/**
+ * Zooms to it, and brings to the top its thread, those that it waited for, and its waker.
+ * @param {View} view
+ * @param {Latency} row
+ * @param {AbortSignal} signal
+ */
+export async function showWorstCase(view, row, signal = new AbortController().signal) {
+  const { model } = view;
+  const { why, wait } = await examine(view, row, signal);
   const actors = why ? [why.culprit, ...why.path.map(({ actor }) => actor), ...why.cpu_holders.map(({ by }) => by)] : [];
-  const tids = new Set([tid, ...actors.flatMap((actor) => actor?.kind === 'thread' ? [actor.id] : [])]);
-  const threads = [...tids].slice(0, 6).map((id) => model.findThread(id, at));
-  const track = model.stateTracks.get(threads[0]);
-  const index = track ? lowerBound(track.end.length, (i) => track.end[i], at) : 0;
-  return track?.end[index] === at ? [...threads, readSlice({ track, index }).thread] : threads;
+  const tids = new Set([row.max_tid, ...actors.flatMap((actor) =>
+    actor?.kind === 'thread' && actor.board === model.data.board ? [actor.id] : [])]);
+  const threads = [...tids].slice(0, 6).map((id) => model.findThread(id, row.max_at_ns));
+  view.jump(worstCase(row), [...threads, wait?.other ?? -1], model.casesOf(row).slowest[0]?.track);
 }
 
 /**
  * @param {View} view
  * @param {Latency} row
+ * @param {AbortSignal} signal
  */
-export function explanation(view, row) {
+export async function explanation(view, row, signal) {
   const { model } = view;
-  const { why } = row;
+  const { why, no_why: reason, wait } = await examine(view, row, signal);
+  const runnable = row.kind === 'wakeup' && wait ? formatDuration(wait.to - wait.from) : formatDuration(row.max_ns);
   const { singular } = model.data.types[row.kind];
   const range = worstCase(row);
   const thread = model.threadName(model.findThread(row.max_tid, range.to));
-  const where = [thread && `in ${thread}`, row.max_cpu !== null && `on CPU ${row.max_cpu}`];
+  const where = [thread && `in ${thread}`, (row.max_cpu ?? -1) >= 0 && `on CPU ${row.max_cpu}`];
   return el('div', 'explanation',
     el('h2', '', `${row.name}: worst ${singular}, ${formatDuration(row.max_ns)}`,
       why && el('span', 'verdict', VERDICTS[why.verdict] ?? why.verdict)),
     ...(why ? verdict(why) : [
       el('p', '', `${[`It began at ${model.timestamp(range.from)}`, ...where].filter(Boolean).join(' ')}.`),
-      row.no_why && el('p', 'dim', `There is no explanation: ${row.no_why}.`),
+      reason && el('p', 'dim', `There is no explanation: ${reason}.`),
     ]),
+    runnable !== formatDuration(row.max_ns) && el('p', 'dim', `The timeline shows ${runnable} as runnable, ` +
+      'since it starts at sched_waking, when the waker began. The latency starts at sched_wakeup, when the thread was on a run queue.'),
     ...slowestCases(view, row),
     ...(why ? evidence(view, why) : []),
     ...distribution(row, singular),
-    !!row.max_tid && !row.no_why && el('div', '', el('h3', '', 'The same at a terminal'),
+    !!row.max_tid && !reason && el('div', '', el('h3', '', 'The same at a terminal'),
       el('code', '', model.command('why', range, '--thread', String(row.max_tid)))),
-    !model.hasDetail(range) && el('div', '', el('h3', '', 'A page with all of this case in full'),
+    !model.source.hasDetail(range) && el('div', '', el('h3', '', 'A page with all of this case in full'),
       el('code', '', model.command('report', range, '--format html -o case.html'))));
 }

@@ -4,6 +4,7 @@
 /** @import { View } from './view.js' */
 import { button, el, pairs } from './dom.js';
 import { counted, formatDuration } from './format.js';
+import { filler } from './pending.js';
 
 const MAX_CASES = 20;
 const MAX_CAUSES = 20;
@@ -12,10 +13,15 @@ const MAX_CAUSES = 20;
  * @param {View} view
  * @param {SlowCase} slow
  */
-export function showCase(view, { from_ns: from, to_ns: to, tid, culprit }) {
-  const ids = culprit?.kind === 'thread' && culprit.id !== null ? [tid, culprit.id] : [tid];
-  const threads = [...new Set(ids)].map((id) => view.model.findThread(id, to));
-  view.jump({ from, to }, threads.filter((index) => index >= 0));
+export function showCase(view, { from_ns: from, to_ns: to, tid, board, culprit }) {
+  const boardOf = (/** @type {string|undefined} */ name) => view.boards.find(({ data }) => data.board === name) ?? view.model;
+  const [own, other] = [boardOf(board), boardOf(culprit?.board)];
+  const thread = culprit?.kind === 'thread' ? other.findThread(culprit.id, to) : -1;
+  view.chooseBoard(own);
+  view.jump({ from, to }, [own.findThread(tid, to), other === own ? thread : -1]);
+  if (other === own || thread < 0) return;
+  other.focus = [thread];
+  view.changed('rows');
 }
 
 /**
@@ -63,7 +69,7 @@ function list(title, sentences) {
  * @param {View} view
  * @param {Diagnosis} diagnosis
  */
-export function findingsPanel(view, diagnosis) {
+function describe(view, diagnosis) {
   const { findings } = diagnosis;
   const answer = el('div', 'scroll pad',
     ...diagnosis.summary.map((text) => el('p', '', text)),
@@ -71,6 +77,16 @@ export function findingsPanel(view, diagnosis) {
     ...list('What the trace cannot tell', diagnosis.unknowns.map(({ text }) => text)));
   const causes = findings.flatMap((finding) =>
     finding.causes.slice(0, MAX_CAUSES).flatMap((cause) => describeCause(view, finding, cause)));
-  return el('div', 'split', answer,
-    el('div', 'scroll pad', ...(findings.length ? causes : list('What was checked', diagnosis.checked))));
+  return [answer, el('div', 'scroll pad', ...(findings.length ? causes : list('What was checked', diagnosis.checked)))];
+}
+
+/** @param {View} view */
+export function findingsPanel(view) {
+  const { file, server } = view.boards[0].source;
+  const panel = el('div', 'split', el('p', 'pad dim', 'Looking for what lagged…'));
+  filler(panel)(async (signal) => {
+    const diagnosis = file?.diagnosis ?? await server?.diagnose(signal);
+    return diagnosis ? describe(view, diagnosis) : [];
+  });
+  return panel;
 }

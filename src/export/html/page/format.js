@@ -69,8 +69,17 @@ export function colourOf(text) {
  * @param {string} state
  */
 export function stateColourName(state) {
-  if (state === 'running' || state === 'blocked') return state;
+  if (state === 'running') return state;
+  if (state === 'blocked') return 'uninterruptible';
   return state === 'runnable' || state === 'preempted' ? 'waiting' : 'sleeping';
+}
+
+/**
+ * What the page calls a state. "Blocked" is kept for any wait that is not for a CPU, as in `why`.
+ * @param {string} state
+ */
+export function stateName(state) {
+  return state === 'blocked' ? 'uninterruptible' : state;
 }
 
 /**

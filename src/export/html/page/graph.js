@@ -1,27 +1,25 @@
 // Counters and levels, as graphs.
 
 /** @import { Brush } from './brush.js' */
-/** @import { Part } from './paint-row.js' */
-/** @import { Track } from './types.js' */
+/** @import { Pieces } from './pieces.js' */
+/** @import { Part, Track } from './types.js' */
 /** @import { View } from './view.js' */
 import { formatValue } from './format.js';
-import { slicesIn } from './model.js';
 
 /**
  * For each pixel, the lowest and the highest value in it.
  * @param {View} view
- * @param {Track} track
- * @param {number[]} values
+ * @param {Pieces} values
  */
-function extremes(view, track, values) {
+function extremes(view, values) {
   const low = new Float64Array(Math.ceil(view.width)).fill(Infinity);
   const high = new Float64Array(low.length).fill(-Infinity);
-  for (let [i, last] = slicesIn(track, view); i < last; i++) {
-    const left = Math.min(Math.max(Math.floor(view.x(track.start[i])), 0), low.length - 1);
-    const right = Math.min(Math.max(view.x(track.end[i]), left + 1), low.length);
+  for (let [i, last] = values.within(view); i < last; i++) {
+    const left = Math.min(Math.max(Math.floor(view.x(values.start[i])), 0), low.length - 1);
+    const right = Math.min(Math.max(view.x(values.end[i]), left + 1), low.length);
     for (let x = left; x < right; x++) {
-      low[x] = Math.min(low[x], values[i]);
-      high[x] = Math.max(high[x], values[i]);
+      low[x] = Math.min(low[x], values.label[i]);
+      high[x] = Math.max(high[x], values.label[i]);
     }
   }
   return { low, high };
@@ -38,14 +36,15 @@ function extremes(view, track, values) {
  * @param {number} height
  */
 export function paintGraph(brush, view, track, parts, top, height) {
-  if (!track.graph?.values.length) return;
-  const { values, min, max, unit } = track.graph;
-  const raised = view.model.data.types[track.kind].shape === 'counter' && min > max / 2 && min < max;
+  const { values } = track.model.source.drawing(track, true);
+  const { min, max, unit = track.type.unit } = track;
+  if (!values || min === undefined || max === undefined) return;
+  const raised = track.type.shape === 'counter' && min > max / 2 && min < max;
   const floor = raised ? min - (max - min) / 4 : Math.min(min, 0);
   const range = Math.max(max, 0) - floor || 1;
   const y = (/** @type {number} */ value) => Math.round(top + (height - 1) * (1 - (value - floor) / range));
   const base = y(Math.max(floor, 0));
-  const { low, high } = extremes(view, track, values);
+  const { low, high } = extremes(view, values);
   for (const { range: part, exact } of parts) {
     for (let x = Math.round(view.x(part.from)); x < Math.min(Math.round(view.x(part.to)), low.length); x++) {
       if (low[x] > high[x]) continue;

@@ -3,18 +3,20 @@
 /** @import { Column } from './table.js' */
 /** @import { Latency } from './types.js' */
 /** @import { View } from './view.js' */
-import { chips, el, searchBox } from './dom.js';
-import { explanation, histogramBars, threadsOfCase, worstCase } from './explain.js';
+import { chips, el, menu, searchBox } from './dom.js';
+import { explanation, histogramBars, showWorstCase } from './explain.js';
 import { formatCount, formatDuration, matcher } from './format.js';
+import { filler, latestOnly } from './pending.js';
 import { numberColumn, table } from './table.js';
 
 /**
  * @param {View} view
- * @param {Latency[]} rows All of one kind. Their histograms get one scale.
+ * @param {string} kind
+ * @param {Latency[]} rows All of that kind. Their histograms get one scale.
  * @returns {Column<Latency>[]}
  */
-function latencyColumns({ model }, rows) {
-  const type = model.data.types[rows[0].kind];
+function latencyColumns({ model }, kind, rows) {
+  const type = model.data.types[kind];
   const misses = (/** @type {Latency} */ row) => model.casesOf(row).missed;
   const first = Math.min(...rows.map(({ histogram }) => histogram.first_log2_ns));
   const last = Math.max(...rows.map(({ histogram }) => histogram.first_log2_ns + histogram.counts.length - 1));
@@ -42,34 +44,44 @@ function latencyColumns({ model }, rows) {
  * @param {Latency[]} latencies At least one; by kind, and the worst of each first.
  */
 export function hotSpotsPanel(view, latencies) {
-  const { types } = view.model.data;
+  const { model } = view;
+  const { types, calls, all_calls: allCalls } = model.data;
   // What a program marked comes first, and then a kind that missed deadlines.
   const leads = (/** @type {string} */ name) =>
     types[name].marked ? 2 : Number(view.model.data.cases.some((cases) => cases.kind === name && cases.missed));
   const kinds = [...new Set(latencies.map((row) => row.kind))].sort((a, b) => leads(b) - leads(a));
   const [list, detail] = [el('div', 'scroll'), el('div', 'pad')];
   const search = searchBox('Filter by name', fill);
-  let kind = kinds[0];
+  const leaders = [...new Set(calls.flatMap(({ kind, leader }) => kinds.includes(kind) ? [leader] : []))];
+  const process = menu('Process', 'All processes', leaders.map((leader) =>
+    /** @type {[string, string]} */ ([`${model.threads[leader].process} (${model.pidOf(leader)})`, String(leader)])).sort(), fill);
+  const [describe, go] = [filler(detail), latestOnly((message) => view.complain(message))];
+  const isLast = (/** @type {Latency} */ row) => row.kind === view.worst?.kind && row.id === view.worst.id && row.name === view.worst.name;
+  let kind = latencies.find(isLast)?.kind ?? kinds[0];
 
   /** @param {Latency} row */
-  function describe(row) {
-    detail.replaceChildren(explanation(view, row));
+  function explain(row) {
+    describe(async (signal) => [await explanation(view, row, signal)]);
     detail.scrollTop = 0;
   }
 
   function fill() {
     const matches = matcher(search.value);
-    const ofKind = latencies.filter((row) => row.kind === kind);
+    const ofKind = (process.value ? calls.filter(({ leader }) => leader === Number(process.value))
+      .sort((a, b) => b.max_ns - a.max_ns) : latencies).filter((row) => row.kind === kind);
     const rows = ofKind.filter((row) => matches(`${row.name} ${row.id}`));
-    list.replaceChildren(table(rows, latencyColumns(view, ofKind), {
+    const chosen = rows.find(isLast) ?? rows[0];
+    list.replaceChildren(table(rows, latencyColumns(view, kind, ofKind), {
       sort: 'Worst',
-      chosen: rows[0],
+      chosen,
       choose: (row) => {
-        describe(row);
-        view.jump(worstCase(row), threadsOfCase(view, row), view.model.casesOf(row).slowest[0]?.track);
+        explain(view.worst = row);
+        go((signal) => showWorstCase(view, row, signal));
       },
     }));
-    if (rows.length) describe(rows[0]);
+    if (process.value && !allCalls) list.prepend(el('p', 'banner', 'There are too many processes to divide all calls among them, so rows may be missing.'));
+    if (chosen) explain(chosen);
+    else describe(async () => []);
   }
 
   fill();
@@ -77,5 +89,5 @@ export function hotSpotsPanel(view, latencies) {
     ...(kinds.length < 2 ? [] : chips(kinds.map((name) => types[name].title), (index) => {
       kind = kinds[index];
       fill();
-    })), search, el('span', 'dim', 'Click a row to see its worst case')), list), detail);
+    }, kinds.indexOf(kind))), search, leaders.length > 0 && process, el('span', 'dim', 'Click a row to see its worst case')), list), detail);
 }

@@ -1,6 +1,7 @@
 // What the trace is and what it lacks: the page's header, its banners and the last tab.
 
 /** @import { Model } from './model.js' */
+/** @import { FileData } from './types.js' */
 /** @import { View } from './view.js' */
 import { byId, el, pairs, swatch } from './dom.js';
 import { counted, formatCount, formatDuration, formatPercent } from './format.js';
@@ -14,28 +15,25 @@ function lossText({ report: { loss } }) {
 }
 
 /** @param {Model} model */
-function omissions({ data }) {
-  /** @type {[number, string][]} */
-  const parts = [[data.threads_left_out, 'quieter thread'], [data.slices_left_out, 'slice'],
-    [data.values_left_out, 'value'], [data.events_left_out, 'event'],
-    [data.rows_left_out.latencies, 'lesser hot spot'],
+function omissions({ data, source: { file } }) {
+  /** @type {[number|undefined, string][]} */
+  const parts = [[file?.threads_left_out, 'quieter thread'], [file?.tracks_left_out, 'row'], [file?.slices_left_out, 'slice'],
+    [file?.events_left_out, 'event'], [data.rows_left_out.latencies, 'lesser hot spot'],
     [data.rows_left_out.processes, 'row of CPU usage'], [data.rows_left_out.stacks, 'rarer stack']];
-  return [...parts.filter(([count]) => count).map(([count, noun]) => counted(count, noun)),
-    ...(data.all_user_events ? [] : ['the later user events outside the full detail'])];
+  return [...parts.flatMap(([count, noun]) => count ? [counted(count, noun).replace('row of CPU usages', 'rows of CPU usage')] : []),
+    ...(!file || file.all_user_events ? [] : ['the later user events outside the full detail'])];
 }
 
-/** @param {View} view */
-function overviewBanner(view) {
-  const { model } = view;
-  const share = model.windows.reduce((sum, { from, to }) => sum + to - from, 0) / model.all.to;
-  const command = el('code');
-  const update = () => { command.textContent = model.command('report', view, '--format html -o part.html'); };
-  view.addEventListener('view', update);
-  update();
+/**
+ * @param {Model} model
+ * @param {FileData} file
+ */
+function overviewBanner(model, file) {
+  const share = file.windows.reduce((sum, window) => sum + window.to_ns - window.from_ns, 0) / model.all.to;
   return el('p', 'banner', el('b', '', 'Large trace. '),
     `The tables cover all of it. The timeline is an overview, with full detail in ${formatPercent(100 * share)} ` +
     `of it, ${model.report.latencies.length ? 'around the worst cases' : 'at its start'} (green in the top strip). `,
-    el('br'), 'For the range in view: ', command);
+    'For full detail everywhere: ', el('code', '', `tracerec view ${model.data.argument}`));
 }
 
 /** @param {Model} model */
@@ -47,9 +45,9 @@ function ownThreadsBanner({ report }) {
     `${parts.join('; ')}. They count in every total, but not as worst cases.`);
 }
 
-/** @param {View} view */
-function banners(view) {
-  const { model } = view;
+/** @param {Model} model */
+function banners(model) {
+  const { file } = model.source;
   const { info, loss, selection } = model.report;
   const steps = info.clock_steps.slice(0, 5);
   const left = omissions(model);
@@ -66,7 +64,7 @@ function banners(view) {
       el('b', '', `The clock stepped at ${steps.map((step) => model.timestamp(step.at_ns)).join(', ')}. `),
       'Nothing is measured across a step; the last tab has its size.'),
     ownThreadsBanner(model),
-    !model.data.whole && overviewBanner(view),
+    file && !file.whole && overviewBanner(model, file),
     !!selection && el('p', 'banner', `This page covers ${model.timestamp(0)} to ${model.timestamp(model.all.to)}.`,
       narrowed.length > 0 && ` Its tables are only of ${narrowed.map(([key, value]) => `${key} ${value}`).join(' and ')}.`),
     left.length > 0 && el('p', 'banner', `Left out to keep the page small: ${left.join(', ')}.`),
@@ -74,19 +72,32 @@ function banners(view) {
   ];
 }
 
+/** @param {Model} model */
+function facts({ report: { info, recording, selection, event_counts: counts }, data }) {
+  const selected = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  return [data.board ?? recording?.board?.name ?? info.hostname, `${info.os} ${info.kernel ?? ''}`.trim(),
+    counted(Number(info.cpus), 'CPU'), formatDuration(data.duration_ns),
+    (selection ? `${formatCount(selected)} of the trace's ` : '') + counted(Number(info.events), 'event')];
+}
+
 /** @param {View} view */
 export function fillHeader(view) {
-  const { model } = view;
-  const { info, loss, recording } = model.report;
-  byId('facts').textContent = [recording?.board?.name ?? info.hostname, `${info.os} ${info.kernel ?? ''}`.trim(),
-    counted(Number(info.cpus), 'CPU'), formatDuration(model.data.duration_ns),
-    counted(Number(info.events), 'event')].filter(Boolean).join(' · ');
-  Object.assign(byId('loss'), { className: loss.status, textContent: lossText(model),
-    title: loss.status === 'unknown' ? 'This trace does not say whether events were lost.' : '' });
-  byId('banners').replaceChildren(el('div', '', ...banners(view)));
+  const { model, boards } = view;
+  const withLoss = (/** @type {string} */ status) => boards.find(({ report }) => report.loss.status === status);
+  const worst = withLoss('lost') ?? withLoss('unknown') ?? model;
+  const { status } = worst.report.loss;
+  byId('facts').textContent = facts(model).filter(Boolean).join(' · ');
+  Object.assign(byId('loss'), { className: status,
+    textContent: lossText(worst) + (worst.data.board && status !== 'none' ? ` on ${worst.data.board}` : ''),
+    title: status === 'unknown' ? 'This trace does not say whether events were lost.' : '' });
+  byId('banners').replaceChildren(...boards.flatMap((board) => banners(board).flatMap((banner) => {
+    if (banner && board.data.board) banner.prepend(`${board.data.board}: `);
+    return banner || [];
+  })));
   byId('origin').textContent = `Time since ${model.timestamp(0)}`;
-  byId('legend').append(...[['running', 'running'], ['waiting', 'runnable'], ['blocked', 'blocked'], ['irq', 'interrupt'],
-    ['softirq', 'softirq'], ['user', 'user']].map(([colour, name]) => el('span', '', swatch(`var(--${colour})`), name)));
+  byId('legend').replaceChildren(...[['running', 'running'], ['waiting', 'runnable'], ['user', 'user'], ['irq', 'interrupt'],
+    ['softirq', 'softirq'], ['uninterruptible', 'uninterr.']].map(([colour, name]) =>
+    Object.assign(el('span', '', swatch(`var(--${colour})`), name), { title: colour === 'uninterruptible' ? 'In an uninterruptible sleep' : '' })));
 }
 
 /** @param {View} view */

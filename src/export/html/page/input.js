@@ -1,11 +1,13 @@
 // The mouse and the keys, with Perfetto's habits.
 
-/** @import { Layout } from './rows.js' */
+/** @import { Layout } from './layout.js' */
 /** @import { View } from './view.js' */
-import { byId } from './dom.js';
-import { formatDuration, formatPercent } from './format.js';
-import { MISSED, lowerBound, readSlice, slicesIn } from './model.js';
-import { sliceName, visibleParts } from './paint-row.js';
+import { byId, isTyping } from './dom.js';
+import { formatCount, formatDuration, formatPercent } from './format.js';
+import { addMark } from './marks.js';
+import { pieceName } from './paint-row.js';
+import { latestOnly } from './pending.js';
+import { sliceName, wakerName } from './selection.js';
 
 const REACH_PX = 3;
 
@@ -36,52 +38,48 @@ function pointerX(event) {
 }
 
 /**
- * What lies under the pointer: a user event, a slice, or just a row and a time.
+ * What lies under the pointer: a row and a time, and perhaps a mark.
  * @param {View} view
  * @param {Layout} layout
  * @param {MouseEvent} event
  */
 function hitTest(view, layout, event) {
-  const x = pointerX(event);
   const y = event.clientY - byId('sheet').getBoundingClientRect().top;
-  const row = layout.rows.find(({ top, height }) => y >= top && y < top + height);
-  const at = view.time(x);
-  const near = { from: view.time(x - REACH_PX), to: view.time(x + REACH_PX) };
-  const { track, marks = [] } = row ?? {};
-  const mark = marks[lowerBound(marks.length, (i) => marks[i].at, near.from)];
-  const exact = visibleParts(view).some((part) => part.exact && part.range.from <= at && at <= part.range.to);
-  if (mark?.at <= near.to) return { mark };
-  if (!track || !(exact || track.graph)) return { track, near };
-  for (const range of [{ from: at, to: at }, near]) {
-    for (let [index, last] = slicesIn(track, range); index < last; index++) {
-      if (track.kind !== 'cpu' || track.slices[6 * index + 2]) return { slice: { track, index } };
-    }
-  }
-  return {};
+  const row = layout.between(y, y + 0.02).at(0);
+  const [at, reach] = [view.time(pointerX(event)), view.time(REACH_PX) - view.from];
+  const marks = row?.marks && row.model.source.drawing(row.marks, true).marks;
+  const index = marks?.find(at, reach) ?? -1;
+  const mark = marks && index >= 0 ? { at: marks.start[index], text: marks.names[marks.label[index]], count: marks.count[index] } : null;
+  return { row, at, reach, mark };
 }
 
 /**
  * @param {View} view
  * @param {ReturnType<typeof hitTest>} hit
  */
-function tipText({ model }, { mark, slice, track, near }) {
-  if (mark) return `${mark.name} at ${model.timestamp(mark.at)}\n${mark.text}`;
-  if (slice) {
-    const { from, to, label, thread, flag } = readSlice(slice);
-    if (slice.track.graph) {
-      return `${sliceName(model, slice.track, label)} at ${model.timestamp(from)}` +
-        (model.hasDetail({ from, to }) ? '' : '\nThe overview keeps only some of the values.');
-    }
-    const waker = slice.track.kind === 'state' && model.wakerName(thread);
-    return `${sliceName(model, slice.track, label)} · ${formatDuration(to - from)}` +
-      (waker ? `\nwoken by ${waker}` : '') +
-      (model.data.types[slice.track.kind].deadline && flag & MISSED ? '\nmissed its deadline' : '');
+async function tipText(view, { row, at, reach, mark }) {
+  const { model, track } = row ?? {};
+  if (model && mark) {
+    return `${mark.text || 'An event'} at ${model.timestamp(mark.at)}${mark.count > 1 ? `\nand ${formatCount(mark.count - 1)} more` : ''}`;
   }
-  if (!track) return '';
-  return [...model.totals(track, near)].filter(([label]) => label || track.kind !== 'cpu')
-    .sort((a, b) => b[1] - a[1]).slice(0, 2).map(([label, ns]) =>
-      `${track.kind === 'state' ? '' : 'mostly '}${sliceName(model, track, label)} · ` +
-      `about ${formatPercent(100 * ns / (near.to - near.from))}`).join('\n');
+  if (!model || !track) return '';
+
+  const exact = model.source.parts(view).some((part) => part.exact && part.range.from <= at && at <= part.range.to);
+  const { slices, unknown } = model.source.drawing(track, exact);
+  const index = slices?.find(at, reach) ?? -1;
+  if (slices && slices.count[index] > 1) {
+    const length = slices.end[index] - slices.start[index];
+    return `${formatCount(slices.count[index])} changes in ${formatDuration(length)} · ` +
+      `${{ cpu: 'the CPU is busy', state: 'running' }[track.kind] ?? 'filled'} for ${formatPercent(100 * slices.busy[index] / length)}` +
+      `\nThe longest is ${pieceName(track, slices, slices.label[index])}`;
+  }
+  const slice = await model.source.sliceAt(track, at, reach);
+  if (!slice) return (unknown?.find(at, 0) ?? -1) < 0 ? '' : 'The trace does not say what ran here.';
+  return [track.type.graph ? `${sliceName(slice)} at ${model.timestamp(slice.from)}` :
+    `${sliceName(slice)} · ${formatDuration(slice.to - slice.from)}`,
+  wakerName(slice) && `woken by ${wakerName(slice)}`,
+  slice.args.wakeup_ns < slice.to - slice.from && `wakeup latency ${formatDuration(slice.args.wakeup_ns)}, from sched_wakeup`,
+  slice.missed && 'missed its deadline', track.type.graph && slice.note].filter(Boolean).join('\n');
 }
 
 /**
@@ -138,13 +136,21 @@ function dragMinimap(view, down) {
  */
 export function bindMouse(view, layout) {
   const tracks = byId('tracks');
-  tracks.onpointerdown = (down) => dragTimeline(view, down, () => {
-    const { slice = null, mark } = hitTest(view, layout, down);
-    view.select(slice, mark && { from: mark.at, to: mark.at });
+  const [choose, hover] = [latestOnly((message) => view.complain(message)), latestOnly(() => {})];
+  const tell = (/** @type {MouseEvent} */ event, /** @type {boolean} */ wanted) => hover(async (signal) => {
+    const text = wanted ? await tipText(view, hitTest(view, layout, event)) : '';
+    if (!signal.aborted) showTip(text, event);
   });
-  tracks.onpointermove = (event) =>
-    showTip(event.buttons ? '' : tipText(view, hitTest(view, layout, event)), event);
-  tracks.onpointerleave = (event) => showTip('', event);
+  tracks.onpointerdown = (down) => {
+    const { row, at, reach, mark } = hitTest(view, layout, down);
+    view.chooseBoard(row?.model ?? view.model);
+    dragTimeline(view, down, () => choose(async (signal) => {
+      const slice = !mark && row?.track ? await row.model.source.sliceAt(row.track, at, reach) : null;
+      if (!signal.aborted) view.select(slice, mark && { from: mark.at, to: mark.at });
+    }));
+  };
+  tracks.onpointermove = (event) => tell(event, !event.buttons);
+  tracks.onpointerleave = (event) => tell(event, false);
   byId('ruler').onpointerdown = (down) => dragTimeline(view, down, () => view.select(null));
   byId('minimap').onpointerdown = (down) => dragMinimap(view, down);
   document.querySelector('main')?.addEventListener('wheel', (event) => {
@@ -161,15 +167,13 @@ export function bindMouse(view, layout) {
  * @param {View} view
  * @param {number} way
  */
-function stepSlice(view, way) {
+async function stepSlice(view, way) {
   if (!view.slice) return;
-  const { track } = view.slice;
-  let index = view.slice.index + way;
-  while (track.kind === 'cpu' && track.slices[6 * index + 2] === 0) index += way;
-  if (index < 0 || index >= track.start.length) return;
-  view.select({ track, index });
-  const at = track.start[index];
-  if (track.end[index] < view.from || at > view.to) view.frame({ from: at, to: at });
+  const { track, from, to } = view.slice;
+  const slice = await track.model.source.sliceAt(track, Math.floor((from + to) / 2), 0, way);
+  if (!slice) return;
+  view.select(slice);
+  if (slice.to < view.from || slice.from > view.to) view.frame({ from: slice.from, to: slice.from });
 }
 
 /**
@@ -187,16 +191,18 @@ export function bindKeys(view, others) {
     KeyA: (steps) => view.pan(-80 * steps),
     KeyD: (steps) => view.pan(80 * steps),
   };
+  const step = latestOnly((message) => view.complain(message));
   /** @type {Record<string, () => void>} */
   const actions = {
     ...others,
     f: () => view.frame(view.selectedRange() ?? view.model.all),
     0: () => view.frame(view.model.all),
-    ',': () => stepSlice(view, -1),
-    '.': () => stepSlice(view, 1),
+    ',': () => step(() => stepSlice(view, -1)),
+    '.': () => step(() => stepSlice(view, 1)),
+    m: () => addMark(view, x === undefined ? view.selectedRange()?.from ?? (view.from + view.to) / 2 : view.time(x)),
     escape: () => {
-      view.focus = [];
-      view.pinned = -1;
+      view.clearFocus();
+      view.pid = null;
       view.select(null);
       view.changed('rows');
     },
@@ -217,8 +223,8 @@ export function bindKeys(view, others) {
   addEventListener('keydown', (event) => {
     const { target, code, key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
-    if (target instanceof HTMLSelectElement || (target instanceof HTMLInputElement && target.type === 'search')) {
-      if (key === 'Escape' || key === 'Enter') target.blur();
+    if (isTyping(event) && target instanceof HTMLElement) {
+      if (key === 'Escape' || (key === 'Enter' && target.id === 'find')) target.blur();
     } else if (code in moves) {
       if (held.has(code)) return;
       held.add(code);

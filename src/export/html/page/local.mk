@@ -1,11 +1,15 @@
 embedded += generated/page.js src/export/html/page/page.css src/export/html/page/page.html
 
 page_modules = \
+	src/export/html/page/address.js \
 	src/export/html/page/brush.js \
 	src/export/html/page/counters.js \
 	src/export/html/page/dom.js \
 	src/export/html/page/events.js \
 	src/export/html/page/explain.js \
+	src/export/html/page/file-detail.js \
+	src/export/html/page/file-source.js \
+	src/export/html/page/file-totals.js \
 	src/export/html/page/findings.js \
 	src/export/html/page/flame.js \
 	src/export/html/page/format.js \
@@ -13,13 +17,24 @@ page_modules = \
 	src/export/html/page/hot-spots.js \
 	src/export/html/page/info.js \
 	src/export/html/page/input.js \
+	src/export/html/page/layout.js \
+	src/export/html/page/load.js \
 	src/export/html/page/main.js \
+	src/export/html/page/marks.js \
 	src/export/html/page/model.js \
 	src/export/html/page/paint-row.js \
 	src/export/html/page/paint.js \
+	src/export/html/page/pending.js \
+	src/export/html/page/pieces.js \
 	src/export/html/page/rows.js \
+	src/export/html/page/rpc.js \
+	src/export/html/page/search.js \
 	src/export/html/page/selection.js \
+	src/export/html/page/server-source.js \
+	src/export/html/page/sql.js \
+	src/export/html/page/stacks.js \
 	src/export/html/page/table.js \
+	src/export/html/page/tabs.js \
 	src/export/html/page/types.js \
 	src/export/html/page/usage.js \
 	src/export/html/page/view.js

@@ -1,59 +1,43 @@
 // Puts the page together. The build bundles this module and its imports into one script.
 
-import { countersPanel } from './counters.js';
-import { button, byId, el } from './dom.js';
-import { eventsPanel } from './events.js';
-import { findingsPanel, showCase } from './findings.js';
-import { flamePanel } from './flame.js';
-import { hotSpotsPanel } from './hot-spots.js';
-import { fillHeader, infoPanel } from './info.js';
-import { bindKeys, bindMouse, follow } from './input.js';
-import { loadModel } from './model.js';
+import { bindAddress } from './address.js';
+import { byId, el } from './dom.js';
+import { showCase } from './findings.js';
+import { fillHeader } from './info.js';
+import { bindKeys, bindMouse } from './input.js';
+import { Layout } from './layout.js';
+import { loadBoards, loadSettings } from './load.js';
 import { Painter } from './paint.js';
-import { Layout } from './rows.js';
-import { selectionPanel } from './selection.js';
-import { usagePanel } from './usage.js';
+import { messageOf, pending } from './pending.js';
+import { setUpTabs } from './tabs.js';
 import { View } from './view.js';
 
-/** @param {View} view */
-function setUpTabs(view) {
-  const { counters, latencies, processes, stacks } = view.model.report;
-  const { diagnosis } = view.model.data;
-  const calls = latencies.filter(({ kind }) => view.model.data.types[kind].result);
-  const others = latencies.filter(({ kind }) => !view.model.data.types[kind].result);
-  /** @type {[string, number, () => HTMLElement][]} Those with nothing to show are left out. */
-  const all = [
-    ['Findings', Number(!!diagnosis), () => (diagnosis ? findingsPanel(view, diagnosis) : el('div'))],
-    ['Hot spots', others.length, () => hotSpotsPanel(view, others)],
-    ['System calls', calls.length, () => hotSpotsPanel(view, calls)],
-    ['Counters', counters.length, () => countersPanel(view)],
-    ['CPU usage', processes.length, () => usagePanel(view)],
-    ['Flame graph', stacks.length, () => flamePanel(stacks)],
-    ['Events', view.model.events.length, () => eventsPanel(view)],
-    ['Trace', 1, () => infoPanel(view)],
-    ['Selection', 1, () => selectionPanel(view)],
-  ];
-  /** @type {Map<string, HTMLElement>} */
-  const panels = new Map();
-  const drawer = byId('drawer');
-  const tabs = all.filter(([, count]) => count).map(([name, , make]) => button('', name, () => {
-    if (name === 'Selection') panels.get(name)?.remove();
-    if (!panels.get(name)?.isConnected) panels.set(name, byId('panel').appendChild(make()));
-    for (const [other, panel] of panels) panel.hidden = other !== name;
-    for (const tab of tabs) tab.ariaSelected = String(tab.textContent === name);
-    drawer.classList.remove('closed');
-  }));
+/** What the timeline keeps free below its last row, for those of a case. */
+const SPARE_PX = 24;
 
-  byId('tabs').append(...tabs.map((tab) => Object.assign(tab, { role: 'tab' })));
-  byId('tabs').onpointerdown = (down) => follow(down, (event) => {
-    drawer.classList.remove('closed');
-    drawer.style.height = `${innerHeight - event.clientY + down.offsetY}px`;
-  });
-  tabs[0].click();
-  view.addEventListener('selection', () => {
-    const last = tabs[tabs.length - 1];
-    if (view.selectedRange() || last.ariaSelected === 'true') last.click();
-  });
+/**
+ * Scrolls to the rows of a case.
+ * @param {Layout} layout
+ */
+function revealCase({ rows, view }) {
+  const scroller = byId('scroller');
+  const own = rows.filter(({ style, model }) => style.includes('focus') && model === view.model);
+  const [first, last] = [own.at(0), own.filter(({ thread }) => thread === undefined || thread === view.model.focus[0]).at(-1)];
+  if (!first || !last) return;
+  const bottom = Math.max(first.top + 90, last.top + last.height + 8);
+  scroller.scrollTop = Math.max(0, Math.min(bottom - scroller.clientHeight, first.top - 18));
+}
+
+/**
+ * A timeline of few rows leaves its room to the tabs, unless the user has divided it.
+ * @param {Layout} layout
+ */
+function shareRoom(layout) {
+  const drawer = byId('drawer');
+  if (drawer.dataset.dragged || drawer.classList.contains('closed')) return;
+  drawer.style.height = '';
+  const spare = byId('scroller').clientHeight - layout.height - SPARE_PX;
+  if (spare > 0) drawer.style.height = `${drawer.offsetHeight + spare}px`;
 }
 
 /** @param {View} view */
@@ -61,36 +45,34 @@ function setUpTimeline(view) {
   const layout = new Layout(view);
   const painter = new Painter(view, layout);
   const scroller = byId('scroller');
-  let frame = 0;
-  let focus = view.focus;
+  let due = false;
+  let { focus } = view.model;
   const repaint = () => {
-    frame ||= requestAnimationFrame(() => {
-      frame = 0;
+    if (due) return;
+    due = true;
+    pending(new Promise(requestAnimationFrame).then(() => {
+      due = false;
+      layout.showLabels();
       painter.paint();
-    });
+    }));
   };
 
   view.addEventListener('rows', () => {
     layout.build();
-    byId('labels').replaceChildren(layout.labels());
-    const first = view.focus !== focus && layout.caseRows.at(0);
-    const last = first && layout.caseRows.filter(({ thread }) => thread === undefined || thread === view.focus[0]).at(-1);
-    if (first && last) {
-      const bottom = Math.max(first.top + 90, last.top + last.height + 8);
-      scroller.scrollTop = Math.max(0, Math.min(bottom - scroller.clientHeight, first.top - 18));
-    }
-    focus = view.focus;
+    layout.showLabels();
+    // The tabs would jump with each letter typed, or away from the row just clicked.
+    if (!view.texts.filter && view.pid === null) shareRoom(layout);
+    if (view.model.focus !== focus) revealCase(layout);
+    focus = view.model.focus;
     repaint();
   });
   view.addEventListener('view', repaint);
+  addEventListener('resize', () => view.changed('rows'));
   scroller.onscroll = repaint;
   new ResizeObserver(repaint).observe(scroller);
   bindMouse(view, layout);
   view.changed('rows');
-  // A timeline of few rows leaves its room to the tabs.
-  const spare = scroller.clientHeight - 80 - layout.rows.reduce((sum, row) => sum + row.height, 0);
-  if (spare > 0) byId('drawer').style.height = `${byId('drawer').offsetHeight + spare}px`;
-  painter.paint();
+  view.width = scroller.clientWidth - byId('labels').offsetWidth;
 }
 
 /** @param {View} view */
@@ -107,9 +89,11 @@ function setUpControls(view) {
   setTheme(dark.matches);
   dark.onchange = () => setTheme(dark.matches);
   find.oninput = () => {
-    view.filter = find.value;
+    view.texts.filter = find.value;
     view.changed('rows');
   };
+  view.addEventListener('rows', () => { find.value = view.texts.filter; });
+  view.addEventListener('board', () => fillHeader(view));
   byId('zoom-in').onclick = () => view.zoom(0.5);
   byId('zoom-out').onclick = () => view.zoom(2);
   byId('zoom-all').onclick = () => view.frame(view.model.all);
@@ -117,22 +101,29 @@ function setUpControls(view) {
   byId('help-button').onclick = help;
   bindKeys(view, {
     '/': () => find.focus(), '?': help, t: toggleTheme, q: () => byId('drawer').classList.toggle('closed'),
+    n: () => view.showTab('Search'),
   });
 }
 
 async function main() {
+  let cause = 'The file may be damaged, or the browser older than 2023.';
   try {
-    const view = new View(await loadModel(byId('data').textContent ?? ''));
+    const settings = await loadSettings();
+    if (settings) {
+      cause = '';
+      byId('banners').replaceChildren(el('p', 'banner', 'Reading the trace…'));
+    }
+    const view = new View(await pending(loadBoards(settings)), settings);
+    const worst = view.model.source.file?.diagnosis?.findings[0]?.causes[0].worst;
     setUpControls(view);
     fillHeader(view);
     setUpTabs(view);
     setUpTimeline(view);
-    const worst = view.model.data.diagnosis?.findings[0]?.causes[0].worst;
     if (worst) showCase(view, worst);
+    await bindAddress(view);
     document.body.dataset.ready = 'true';
   } catch (error) {
-    byId('banners').replaceChildren(el('p', 'banner bad',
-      `This page cannot be shown (${error}). The file may be damaged, or the browser older than 2023.`));
+    byId('banners').replaceChildren(el('p', 'banner bad', `This page cannot be shown (${messageOf(error)}). ${cause}`));
     throw error;
   }
 }

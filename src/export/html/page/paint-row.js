@@ -1,99 +1,87 @@
 // Paints one row of the timeline.
 
 /** @import { Brush } from './brush.js' */
-/** @import { Model } from './model.js' */
+/** @import { Pieces } from './pieces.js' */
 /** @import { Row } from './rows.js' */
-/** @import { TimeRange, TraceEvent, Track } from './types.js' */
+/** @import { Part, TimeRange, Track } from './types.js' */
 /** @import { View } from './view.js' */
-import { Columns, usageColumns } from './brush.js';
-import { colourOf, formatValue, stateColourName } from './format.js';
+import { Columns } from './brush.js';
+import { colourOf, stateColourName, stateName } from './format.js';
 import { paintGraph } from './graph.js';
-import { MISSED, lowerBound, slicesIn } from './model.js';
+import { joinRanges } from './pieces.js';
 
 const INK = '#141a22';
-const NARROWEST_WINDOW_PX = 60;
 
-/** @typedef {{range: TimeRange, exact: boolean}} Part */
-
-/**
- * The visible time, cut into what is drawn from slices and what from bins.
- * @param {View} view
- */
-export function visibleParts(view) {
-  /** @type {Part[]} */
-  const parts = [];
-  let done = view.from;
-  for (const { from, to } of view.model.windows) {
-    if (to <= view.from || from >= view.to) continue;
-    if (!view.model.data.whole && view.x(to) - view.x(from) < NARROWEST_WINDOW_PX) continue;
-    if (from > done) parts.push({ range: { from: done, to: from }, exact: false });
-    parts.push({ range: { from: Math.max(from, done), to: done = Math.min(to, view.to) }, exact: true });
-  }
-  if (done < view.to) parts.push({ range: { from: done, to: view.to }, exact: false });
-  return parts;
-}
+/** @typedef {{brush: Brush, view: View, top: number, height: number}} Band Where a row is painted. */
 
 /**
- * @param {Model} model
  * @param {Track} track
+ * @param {Pieces} pieces
  * @param {number} label
  */
-export function sliceName(model, track, label) {
-  if (track.graph) return formatValue(track.graph.values[label], track.graph.unit);
-  if (track.kind === 'cpu') return model.threadName(label);
-  return track.kind === 'state' ? model.data.states[label] : model.data.strings[label];
+export function pieceName({ kind, model }, { names }, label) {
+  if (kind === 'cpu') return model.threadName(label) || 'unknown';
+  return kind === 'state' ? stateName(names[label]) : names[label];
 }
 
 /**
- * A function from a label to its colour, which is '' for an idle CPU.
- * @param {Model} model
+ * A function from a label to its colour.
  * @param {Track} track
+ * @param {Pieces} pieces
  * @returns {(label: number) => string}
  */
-function palette(model, { kind }) {
-  const { states, strings, types } = model.data;
+function palette({ kind, type, model }, { names }) {
   /** @type {string[]} */
   const known = [];
-  if (types[kind].deadline) return () => 'met';
-  if (types[kind].handler) return () => kind === 'softirq' ? kind : 'irq';
-  if (kind === 'state') return (label) => known[label] ??= stateColourName(states[label]);
-  if (kind !== 'cpu') return (label) => known[label] ??= colourOf(strings[label]);
-  return (label) => label ? known[label] ??= model.threadColour(label) : '';
+  if (type.waiting) return () => 'waiting';
+  if (type.deadline) return () => 'met';
+  if (type.handler) return () => kind === 'softirq' ? kind : 'irq';
+  if (kind === 'state') return (label) => known[label] ??= stateColourName(names[label]);
+  if (kind === 'cpu') return (label) => known[label] ??= model.threadColour(label);
+  return (label) => known[label] ??= colourOf(names[label]);
 }
 
 /**
- * Slices of less than two pixels merge into columns, which are paler the emptier they are.
- * @param {Brush} brush
- * @param {View} view
+ * Slices of less than two pixels merge into columns, which are paler the emptier they are. Where
+ * an overview is stretched wider than that, a bar shows how much of each piece was busy.
+ * @param {Band} band
  * @param {Track} track
+ * @param {Pieces} pieces
  * @param {TimeRange} range
- * @param {number} top
- * @param {number} height
  */
-function paintSlices(brush, view, track, range, top, height) {
-  const colourFor = palette(view.model, track);
+function paintSlices({ brush, view, top, height }, track, pieces, range) {
+  const colourFor = palette(track, pieces);
   const columns = new Columns(view.width);
   const middle = top + height / 2;
+  const running = track.kind === 'state' ? pieces.names.indexOf('running') : -1;
   // Calls are paler, to set them off from the states above them.
-  const { result, waiting: waits } = view.model.data.types[track.kind];
-  const alpha = result ? 0.42 : 1;
+  const alpha = track.type.result ? 0.42 : 1;
   const ink = (/** @type {string} */ colour) =>
-    alpha < 1 ? 'text' : ['running', 'blocked', 'irq'].includes(colour) ? 'bg' : INK;
-  for (let [i, last] = slicesIn(track, range); i < last; i++) {
-    const label = track.slices[6 * i + 2];
-    const left = view.x(Math.max(track.start[i], range.from));
-    const right = view.x(Math.min(track.end[i], range.to));
-    const colour = waits ? 'waiting' : colourFor(label);
-    if (!colour) continue;
-    if (colour === 'sleeping') {
-      if (right - left >= 1) brush.box(colour, left, right, Math.floor(middle), 1);
+    alpha < 1 ? 'text' : ['running', 'uninterruptible', 'irq'].includes(colour) ? 'bg' : INK;
+  for (let [i, last] = pieces.within(range); i < last; i++) {
+    const label = pieces.label[i];
+    const left = view.x(Math.max(pieces.start[i], range.from));
+    const right = view.x(Math.min(pieces.end[i], range.to));
+    const colour = colourFor(label);
+    if (colour === 'sleeping' && right - left >= 1) brush.box(colour, left, right, Math.floor(middle), 1);
+    if (pieces.count[i] > 1) {
+      const share = pieces.busy[i] / (pieces.end[i] - pieces.start[i]);
+      const busy = running < 0 ? label : running;
+      if (right - left > 6) {
+        const bar = share && Math.max(share * height, 1);
+        brush.box(colourFor(busy), left, right, top + height - bar, bar, alpha);
+        continue;
+      }
+      if (share) columns.add(left, right, share, busy);
+      if (label !== busy && colour !== 'sleeping') columns.add(left, right, (1 - share) / 2, label);
+    } else if (colour === 'sleeping') {
+      continue;
     } else if (right - left < 2) {
       columns.add(left, right, 1, label);
     } else {
       brush.box(colour, left, right - (right - left > 4 ? 1 : 0), top, height, alpha);
       if (right - left < 24) continue;
-      brush.label((waits ? 'waits for ' : '') + sliceName(view.model, track, label),
-        ink(colour), left, right, middle);
+      brush.label((track.type.waiting ? 'waits for ' : '') + pieceName(track, pieces, label), ink(colour), left, right, middle);
     }
   }
   columns.cover.forEach((cover, x) => {
@@ -103,93 +91,103 @@ function paintSlices(brush, view, track, range, top, height) {
 }
 
 /**
- * Where the page has no slices, a bar shows how much of each moment was busy.
- * @param {Brush} brush
  * @param {View} view
- * @param {Track} track
+ * @param {Pieces|undefined} pieces
  * @param {TimeRange} range
- * @param {number} top
- * @param {number} height
+ * @param {(left: number, right: number, isOne: boolean) => void} paint
  */
-function paintBins(brush, view, track, range, top, height) {
-  const colourFor = palette(view.model, track);
-  const [busy, waiting] = [new Columns(view.width), new Columns(view.width)];
-  view.model.forEachPiece(track, range, false, (from, to, share, label) =>
-    (colourFor(label) === 'waiting' ? waiting : busy).add(view.x(from), view.x(to), share, label));
-  busy.cover.forEach((cover, x) => {
-    const low = cover > 1e-5 ? Math.max(Math.min(cover, 1) * height, 1) : 0;
-    const high = Math.min(waiting.cover[x] * height, height - low);
-    if (low) brush.box(colourFor(busy.labels[x]), x, x + 1, top + height - low, low);
-    if (high) brush.box('waiting', x, x + 1, top + height - low - high, high);
-  });
+function forEachBox(view, pieces, range, paint) {
+  for (let [i, last] = pieces?.within(range) ?? [0, 0]; pieces && i < last; i++) {
+    const [from, to] = [Math.max(pieces.start[i], range.from), Math.min(pieces.end[i], range.to)];
+    if (from < to) paint(view.x(from), view.x(to), pieces.count[i] === 1);
+  }
 }
 
 /**
- * Paints over the slices that missed their deadline, wide enough to be seen at any zoom.
- * @param {Brush} brush
- * @param {View} view
+ * It leaves the CPU's gaps to be hatched in red.
+ * @param {Band} band
  * @param {Track} track
- * @param {Part} part
- * @param {number} top
- * @param {number} height
+ * @param {Pieces} unknown
+ * @param {TimeRange} range
  */
-function paintMisses(brush, view, track, { range, exact }, top, height) {
-  const { bins, slices, start, end } = track;
-  const paint = (/** @type {number} */ from, /** @type {number} */ to) => {
-    const left = view.x(Math.max(from, range.from));
-    const right = Math.max(view.x(Math.min(to, range.to)), left + 3);
-    brush.box('lost', left, right, top, height);
-    if (exact) brush.label('missed', 'bg', left, right, top + height / 2);
-  };
-  for (let [i, last] = exact ? slicesIn(track, range) : [0, 0]; i < last; i++) {
-    if (slices[6 * i + 5] & MISSED) paint(start[i], end[i]);
-  }
-  for (let i = 0, width = view.model.data.bin_ns; !exact && i < bins.length; i += 4) {
-    const from = bins[i] * width;
-    if (bins[i + 2] && from < range.to && from + width > range.from) paint(from, from + width);
-  }
+function paintUnknown({ brush, view, top, height }, { model, owner }, unknown, range) {
+  const gaps = joinRanges(model.gaps.filter(({ cpu, user, from, to }) =>
+    !user && (cpu ?? owner) === owner && to > range.from && from < range.to), 0);
+  [...gaps, { from: range.to }].forEach((gap, i) => forEachBox(view, unknown, { from: gaps[i - 1]?.to ?? range.from, to: gap.from },
+    (left, right) => brush.hatch(left, right, top, height, 1, 'dim')));
 }
 
 /**
- * @param {Brush} brush
- * @param {View} view
- * @param {TraceEvent[]} marks
- * @param {number} y
+ * @param {Band} band
+ * @param {Pieces} marks
  * @param {boolean} named Whether there is room for their text.
  */
-function paintMarks(brush, view, marks, y, named) {
+function paintMarks({ brush, view, top, height }, marks, named) {
+  const y = top + height / 2;
   let painted = -Infinity;
-  for (let i = lowerBound(marks.length, (k) => marks[k].at, view.from); marks[i]?.at <= view.to; i++) {
-    const x = view.x(marks[i].at);
-    const room = Math.min(marks[i + 1] ? view.x(marks[i + 1].at) : Infinity, view.width) - x - 12;
+  for (let [i, last] = marks.within(view); i < last; i++) {
+    const x = view.x(marks.start[i]);
+    const room = Math.min(view.x(marks.start[i + 1] ?? Infinity), view.width) - x - 12;
     if (x - painted >= 3) {
       brush.polygon('bg', [[x - 6, y], [x, y - 6], [x + 6, y], [x, y + 6]]);
       brush.polygon('user', [[x - 4.5, y], [x, y - 4.5], [x + 4.5, y], [x, y + 4.5]]);
       painted = x;
     }
     if (named && room > 40) {
-      const { name, text } = marks[i];
-      const words = name.includes(':') || !text ? name : text;
-      const width = Math.min(brush.ctx.measureText(words).width + 9, room);
-      brush.label(words, 'dim', x + 5, x + 5 + width, y);
+      const words = marks.names[marks.label[i]];
+      brush.label(words, 'dim', x + 5, x + 5 + Math.min(brush.ctx.measureText(words).width + 9, room), y);
     }
   }
 }
 
 /**
- * @param {Brush} brush
- * @param {View} view
- * @param {TraceEvent[]} events
- * @param {number} top
- * @param {number} height
+ * @param {Band} band
+ * @param {Pieces} events
  */
-function paintTicks(brush, view, events, top, height) {
-  const counts = new Uint32Array(view.width + 1);
-  for (let i = lowerBound(events.length, (k) => events[k].at, view.from); events[i]?.at <= view.to; i++) {
-    counts[Math.min(Math.floor(view.x(events[i].at)), view.width - 1)]++;
+function paintTicks({ brush, view, top, height }, events) {
+  const counts = new Float64Array(Math.ceil(view.width) + 1);
+  for (let [i, last] = events.within(view); i < last; i++) {
+    counts[Math.min(Math.floor(view.x(events.start[i])), view.width - 1)] += events.count[i];
   }
   counts.forEach((count, x) => {
     if (count) brush.box('accent', x, x + 1, top, height, Math.min(0.35 + 0.1 * count, 1));
+  });
+}
+
+/**
+ * @param {Band} band
+ * @param {Track} track
+ * @param {Part[]} parts
+ */
+function paintTrack(band, track, parts) {
+  const { brush, view, top, height } = band;
+  if (track.type.graph) return paintGraph(brush, view, track, parts, top, height);
+  for (const { range, exact } of parts) {
+    const { slices, misses, unknown } = track.model.source.drawing(track, exact);
+    if (slices) paintSlices(band, track, slices, range);
+    if (unknown) paintUnknown(band, track, unknown, range);
+    // A miss is wide enough to be seen at any zoom.
+    forEachBox(view, misses, range, (left, right, isOne) => {
+      brush.box('lost', left, Math.max(right, left + 3), top, height);
+      if (isOne) brush.label('missed', 'bg', left, right, top + height / 2);
+    });
+  }
+}
+
+/**
+ * @param {Band} band
+ * @param {Row} row
+ * @param {Part[]} parts
+ */
+function paintUsage({ brush, view, top, height }, { usage = [], colour = 'dim' }, parts) {
+  const columns = new Columns(view.width);
+  for (const track of usage) {
+    for (const { range, exact } of parts) columns.addBusy(track.model.source.drawing(track, exact).slices, range, (time) => view.x(time));
+  }
+  const scale = height / Math.max(1, ...columns.cover);
+  columns.cover.forEach((cpus, x) => {
+    const bar = Math.max(cpus * scale, 1);
+    if (cpus > 1e-5) brush.box(colour, x, x + 1, top + height - bar, bar);
   });
 }
 
@@ -202,24 +200,10 @@ function paintTicks(brush, view, events, top, height) {
  */
 export function paintRow(brush, view, row, top, parts) {
   const margin = row.height > 20 ? 3 : 1;
-  const height = row.height - 2 * margin;
-  const { track } = row;
-  if (track?.graph) {
-    paintGraph(brush, view, track, parts, top + margin, height);
-  } else if (track) {
-    for (const { range, exact } of parts) (exact ? paintSlices : paintBins)(brush, view, track, range, top + margin, height);
-    for (const part of view.model.data.types[track.kind].deadline ? parts : []) {
-      paintMisses(brush, view, track, part, top + margin, height);
-    }
-  }
-  if (row.usage) {
-    const usage = usageColumns(view.model, row.usage, parts, (time) => view.x(time), view.width);
-    const scale = height / Math.max(1, ...usage);
-    usage.forEach((cpus, x) => {
-      const bar = Math.max(cpus * scale, 1);
-      if (cpus > 1e-5) brush.box(row.colour ?? 'dim', x, x + 1, top + margin + height - bar, bar);
-    });
-  }
-  if (row.ticks) paintTicks(brush, view, row.ticks, top + margin, height);
-  if (row.marks) paintMarks(brush, view, row.marks, top + row.height / 2, row.thread === undefined);
+  const band = { brush, view, top: top + margin, height: row.height - 2 * margin };
+  const marks = row.marks?.model.source.drawing(row.marks, true).marks;
+  if (row.track) paintTrack(band, row.track, parts);
+  if (row.usage) paintUsage(band, row, parts);
+  if (marks && row.marks?.kind === 'event') paintTicks(band, marks);
+  else if (marks) paintMarks(band, marks, !row.track);
 }

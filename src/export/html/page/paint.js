@@ -1,12 +1,15 @@
 // Paints the three canvases: the minimap, the ruler and the rows.
 
-/** @import { Layout, Row } from './rows.js' */
+/** @import { Layout, PlacedRow } from './layout.js' */
+/** @import { Model } from './model.js' */
+/** @import { Drawing, Wakeup } from './types.js' */
 /** @import { View } from './view.js' */
-import { Brush, usageColumns } from './brush.js';
+import { Brush, Columns } from './brush.js';
 import { byId, canvasById } from './dom.js';
 import { formatDuration } from './format.js';
-import { joinRanges, readSlice, slicesIn } from './model.js';
-import { paintRow, visibleParts } from './paint-row.js';
+import { paintRow } from './paint-row.js';
+import { latestOnly } from './pending.js';
+import { joinRanges, lowerBound } from './pieces.js';
 
 const MOST_ARROWS = 90;
 
@@ -34,8 +37,9 @@ export class Painter {
     this.view = view;
     this.layout = layout;
     this.scroll = 0;
-    /** The minimap's graph, for as long as the width stays. */
-    this.usage = new Float32Array();
+    /** The minimap's graphs, and what they were made for. */
+    this.whole = { boards: /** @type {Model[]} */ ([]), width: 0, busy: new Columns(0), unknown: new Columns(0) };
+    this.load = latestOnly((message) => view.complain(message));
   }
 
   paint() {
@@ -50,26 +54,47 @@ export class Painter {
     Object.assign(canvas.dataset, { from: view.from, to: view.to });
   }
 
+  /** Has the share of all CPUs that was busy or unknown worked out for each pixel of the minimap. */
+  measureWhole() {
+    const { boards, width, model } = this.view;
+    if (this.whole.boards === boards && this.whole.width === width) return;
+    Object.assign(this.whole, { boards, width });
+    this.load(async (signal) => {
+      /** @type {Drawing[]} */
+      const cpus = (await Promise.all(boards.map(({ source }) => source.wholeDrawings(width)))).flat();
+      const [busy, unknown] = [new Columns(width), new Columns(width)];
+      signal.throwIfAborted();
+      for (const cpu of cpus) {
+        busy.addBusy(cpu.slices, model.all, (time) => time / model.all.to * width);
+        unknown.addBusy(cpu.unknown, model.all, (time) => time / model.all.to * width);
+      }
+      for (const columns of [busy, unknown]) columns.cover = columns.cover.map((cover) => cover / cpus.length);
+      Object.assign(this.whole, { busy, unknown });
+      this.view.changed('view');
+    });
+  }
+
   /** @param {Brush} brush */
   paintMinimap(brush) {
-    const { model, from, to, width, marked } = this.view;
+    const { model, boards, from, to, width, marked } = this.view;
+    const { file } = model.source;
     const x = (/** @type {number} */ time) => time / model.all.to * width;
-    const cpus = model.tracks.filter((track) => track.kind === 'cpu' && !track.depth);
-    if (this.usage.length !== width + 1) {
-      this.usage = usageColumns(model, cpus, [{ range: model.all, exact: model.data.whole }], x, width);
-    }
+    this.measureWhole();
     brush.box('bg', x(from), x(to), 0, brush.height);
-    this.usage.forEach((busy, at) => {
-      const height = busy / cpus.length * (brush.height - 6);
+    this.whole.busy.cover.forEach((busy, at) => {
+      const height = busy * (brush.height - 6);
       if (height) brush.box('accent', at, at + 1, brush.height - height, height,
         at + 1 >= x(from) && at <= x(to) ? 0.6 : 0.25);
     });
-    for (const gap of joinRanges(model.gaps, model.all.to / width)) {
+    const unknown = [...this.whole.unknown.cover].flatMap((share, at) => share > 0.25 ? [{ from: at, to: at + 1 }] : []);
+    for (const part of joinRanges(unknown, 0)) brush.hatch(part.from, part.to, 0, brush.height, 1, 'dim');
+    for (const gap of joinRanges(boards.flatMap(({ gaps }) => gaps), model.all.to / width)) {
       brush.hatch(x(gap.from), x(gap.to), 0, brush.height);
     }
-    for (const window of model.data.whole ? [] : model.windows) {
-      brush.box('running', x(window.from), Math.max(x(window.to), x(window.from) + 2), 0, 3);
+    for (const window of !file || file.whole ? [] : file.windows) {
+      brush.box('running', x(window.from_ns), Math.max(x(window.to_ns), x(window.from_ns) + 2), 0, 3);
     }
+    for (const { at } of this.view.marks) brush.box('mark', x(at) - 1, x(at) + 1, 0, brush.height);
     if (marked) brush.box('waiting', x(marked.from), Math.max(x(marked.to), x(marked.from) + 1), 3, 3);
     brush.box('accent', x(from) - 1, x(from) + 1, 0, brush.height);
     brush.box('accent', x(to) - 1, x(to) + 1, 0, brush.height);
@@ -87,6 +112,11 @@ export class Painter {
       brush.ctx.fillStyle = brush.colour('dim');
       if (!covered) brush.ctx.fillText(text, x + 4, 11);
     }
+    for (const { at, name } of view.marks) {
+      const [x, width] = [view.x(at), Math.max(Math.min(brush.ctx.measureText(name).width + 10, 160), 24)];
+      brush.box('mark', x, x + width, 3, brush.height - 3);
+      brush.label(name, 'bg', x, x + width, 11);
+    }
     if (!range || right <= left) return;
     brush.box('accent', left, right, brush.height - 2, 2);
     brush.box('accent', middle - 30, middle + 30, 3, brush.height - 3);
@@ -96,22 +126,28 @@ export class Painter {
   /** @param {Brush} brush */
   paintRows(brush) {
     const { view, scroll } = this;
-    const parts = visibleParts(view);
-    const rows = this.layout.rows.filter((row) =>
-      row.top + row.height > scroll && row.top < scroll + brush.height);
+    const parts = new Map(view.boards.map((model) => [model, model.source.parts(view)]));
+    const rows = this.layout.between(scroll, scroll + brush.height);
+    for (const model of view.boards) {
+      const own = rows.filter((row) => row.model === model);
+      model.source.server?.fetch([own.flatMap(({ track }) => track ?? []), own.flatMap(({ marks }) => marks ?? []),
+        own.flatMap(({ usage }) => usage ?? [])].flat(), view);
+    }
     for (const { x } of ticksOf(view)) brush.box('grid', x, x + 1, 0, brush.height);
     for (const row of rows) {
       const top = row.top - scroll;
       if (row.style.includes('heading')) brush.box('raised', 0, view.width, top, row.height);
       if (row.style.includes('first')) brush.box('line', 0, view.width, top, 1, 0.7);
-      paintRow(brush, view, row, top, parts);
+      paintRow(brush, view, row, top, parts.get(row.model) ?? []);
     }
     this.paintGaps(brush, rows);
-    for (const { range, exact } of parts) {
-      const heading = rows.find((row) => row.style.includes('heading'));
-      if (exact || !heading || parts.length === 1 && view.to - view.from >= view.model.all.to) continue;
+    const heading = rows.find((row) => row.style.includes('heading'));
+    const ofHeading = heading && parts.get(heading.model) || [];
+    for (const { range, exact } of ofHeading) {
+      if (exact || !heading || ofHeading.length === 1 && view.to - view.from >= view.model.all.to) continue;
       brush.label('overview only', 'dim', view.x(range.from), view.x(range.to), heading.top - scroll + 9);
     }
+    for (const { at } of view.marks) brush.box('mark', view.x(at), view.x(at) + 1, 0, brush.height);
     this.paintSelection(brush, rows);
     this.paintArrows(brush, rows);
   }
@@ -119,13 +155,14 @@ export class Painter {
   /**
    * A gap hides what happened on its CPU, and so what any thread may have done.
    * @param {Brush} brush
-   * @param {Row[]} rows
+   * @param {PlacedRow[]} rows
    */
   paintGaps(brush, rows) {
     const { view } = this;
-    const gaps = view.model.gaps.filter((gap) => gap.to >= view.from && gap.from <= view.to);
-    for (const row of gaps.length ? rows : []) {
-      const user = (!!row.marks && row.thread === undefined) || (!!row.track && view.model.data.types[row.track.kind].marked);
+    const inView = new Map(view.boards.map((model) => [model, model.gaps.filter((gap) => gap.to >= view.from && gap.from <= view.to)]));
+    for (const row of rows) {
+      const gaps = inView.get(row.model) ?? [];
+      const user = (row.track ?? row.marks)?.type.marked;
       const own = gaps.filter((gap) => (user || !gap.user) &&
         (row.cpu === undefined || gap.cpu === null || gap.cpu === row.cpu));
       for (const { from, to } of joinRanges(own, (view.to - view.from) / view.width)) {
@@ -137,7 +174,7 @@ export class Painter {
 
   /**
    * @param {Brush} brush
-   * @param {Row[]} rows
+   * @param {PlacedRow[]} rows
    */
   paintSelection(brush, rows) {
     const { view } = this;
@@ -161,38 +198,42 @@ export class Painter {
    * From each waker to the thread it woke; with too many to follow, only the selected one.
    * Those from a row that is out of sight are left out, except into the threads of a case.
    * @param {Brush} brush
-   * @param {Row[]} rows
+   * @param {PlacedRow[]} rows
    */
   paintArrows(brush, rows) {
     const { view } = this;
-    /** @type {{row: Row, from: number, thread: number, flag: number, chosen: boolean}[]} */
+    const { slice } = view;
+    /** @type {{row: PlacedRow, wakeup: Wakeup, chosen: boolean}[]} */
     let arrows = [];
+    let tooMany = false;
     for (const row of rows) {
-      const { track } = row;
-      if (track?.kind !== 'state') continue;
-      for (let [index, last] = slicesIn(track, view), found = 0; index < last; index++) {
-        const chosen = view.slice?.track === track && view.slice.index === index;
-        if (track.slices[6 * index + 3] === -1 || (found++ > MOST_ARROWS && !chosen)) continue;
-        arrows.push({ row, chosen, ...readSlice({ track, index }) });
-      }
+      if (row.track?.kind !== 'state') continue;
+      const { wakeups } = row.model.source.drawing(row.track, true);
+      const [first, last] = [view.from, view.to].map((at) => lowerBound(wakeups?.length ?? 0, (i) => wakeups?.[i].at ?? 0, at));
+      tooMany ||= !wakeups || arrows.length + last - first > MOST_ARROWS;
+      if (wakeups && !tooMany) arrows.push(...wakeups.slice(first, last).map((wakeup) => ({ row, wakeup, chosen: false })));
     }
-    if (arrows.length > MOST_ARROWS) arrows = arrows.filter(({ chosen }) => chosen);
+    if (tooMany) arrows = [];
+    const row = rows.find(({ track }) => track?.kind === 'state' && track === slice?.track);
+    if (row && slice && (slice.interrupt || slice.other !== undefined)) {
+      arrows.push({ row, chosen: true, wakeup: { at: slice.from, thread: slice.other ?? -1, interrupt: slice.interrupt, cpu: slice.waker_cpu ?? -1 } });
+    }
     canvasById('tracks').dataset.arrows = String(arrows.length);
-    for (const { row, from, thread: waker, flag: cpu, chosen } of arrows) {
-      const lanes = this.layout.rows.filter((other) => other.cpu === cpu);
-      const kind = view.model.wakerName(waker).startsWith('softirq') ? 'softirq' : 'irq';
-      const source = waker > 0 ? this.layout.threadRows.get(waker) :
-        lanes.find((lane) => waker && lane.track?.kind === kind) ?? lanes[0];
-      const matters = chosen || view.focus.includes(row.thread ?? -1);
-      if (source && source !== row && (matters || rows.includes(source))) this.paintArrow(brush, view.x(from), source, row, chosen);
+    for (const { row, wakeup: { at, thread, interrupt, cpu }, chosen } of arrows) {
+      const matters = chosen || row.model.focus.includes(row.thread ?? -1);
+      const sources = (matters ? this.layout.rows : rows).filter((other) =>
+        other.model === row.model && (thread > 0 ? other.thread === thread : other.cpu === cpu));
+      const kind = interrupt && (interrupt.startsWith('softirq') ? 'softirq' : 'irq');
+      const source = sources.find((lane) => kind && lane.track?.kind === kind) ?? sources[0];
+      if (source && source !== row) this.paintArrow(brush, view.x(at), source, row, chosen);
     }
   }
 
   /**
    * @param {Brush} brush
    * @param {number} at
-   * @param {Row} source
-   * @param {Row} target
+   * @param {PlacedRow} source
+   * @param {PlacedRow} target
    * @param {boolean} chosen
    */
   paintArrow(brush, at, source, target, chosen) {

@@ -1,8 +1,8 @@
-// Which rows the timeline has, and their labels.
+// Which rows one board has on the timeline.
 
+/** @import { Model } from './model.js' */
 /** @import { View } from './view.js' */
-/** @import { TraceEvent, Track, TrackType } from './types.js' */
-import { el, swatch } from './dom.js';
+/** @import { Track } from './types.js' */
 import { counted, formatCount, formatPercent, matcher } from './format.js';
 
 const NAMED_TRACKS_AT_FIRST = 6;
@@ -12,17 +12,15 @@ const NAMED_TRACKS_AT_FIRST = 6;
  * @property {string} style The label's classes.
  * @property {string} name
  * @property {number} height
- * @property {number} top
  * @property {string} [id]
  * @property {string} [share]
  * @property {string} [colour]
  * @property {Track} [track]
  * @property {Track[]} [usage] Threads whose CPU time is drawn as one graph.
- * @property {TraceEvent[]} [marks]
- * @property {TraceEvent[]} [ticks]
+ * @property {Track} [marks]
  * @property {number} [cpu]
  * @property {number} [thread]
- * @property {number|string} [folds] What a click on its label opens or shuts.
+ * @property {() => void} [click] What a click on its label does.
  */
 
 /**
@@ -41,79 +39,85 @@ function groupBy(items, key) {
 
 /**
  * @param {Track} track
- * @param {TrackType} type
  * @returns {Row}
  */
-function laneRow(track, { row_title: title, handler }) {
-  const height = track.graph ? 28 : title ? handler ? 13 : 16 : track.place === 'cpu' ? 24 : 21;
-  return { style: 'minor', name: track.depth ? '' : track.name ?? title ?? '', height, top: 0, track };
+function laneRow(track) {
+  const { row_title: title, handler, graph, shape } = track.type;
+  const height = graph ? 28 : title ? handler ? 13 : 16 : track.place === 'cpu' ? 24 : 21;
+  return { style: 'minor', name: track.depth ? '' : track.name ?? title ?? track.type.title, height,
+    ...(shape === 'instants' ? { marks: track } : { track }) };
 }
 
 /**
  * @param {string} name
+ * @param {() => void} [click]
  * @returns {Row}
  */
-function headingRow(name) {
-  return { style: 'first heading', name, height: 18, top: 0 };
+function headingRow(name, click) {
+  return { style: 'first heading', name, height: 18, click };
 }
 
-export class Layout {
-  /** @param {View} view */
-  constructor(view) {
-    const { model } = view;
+export class BoardRows {
+  /**
+   * @param {View} view
+   * @param {Model} model
+   */
+  constructor(view, model) {
     const { types } = model.data;
     // An owner's main row comes first, then what its program marked, then what has deadlines.
     const lead = (/** @type {string} */ kind) =>
       !types[kind].row_title ? 0 : types[kind].marked ? 1 : types[kind].deadline ? 2 : 3;
-    const kinds = Object.keys(types).sort((a, b) => lead(a) - lead(b));
-    const tracks = [...model.tracks].sort((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || a.depth - b.depth);
+    const order = new Map(Object.keys(types).sort((a, b) => lead(a) - lead(b)).map((kind, place) => [kind, place]));
+    const rank = (/** @type {Track} */ track) => order.get(track.kind) ?? 0;
+    const tracks = [...model.tracks].sort((a, b) => rank(a) - rank(b) || a.depth - b.depth);
     const on = (/** @type {string} */ place) => tracks.filter((track) => track.place === place);
 
     this.view = view;
+    this.model = model;
     this.byCpu = groupBy(on('cpu'), (track) => track.owner);
     this.byThread = groupBy(on('thread'), (track) => track.owner);
     this.byName = groupBy(on('named').sort((a, b) => a.owner - b.owner), (track) => track.owner);
+    this.ofTrace = on('trace');
     // A graph that never moves says least.
-    const flat = (/** @type {Track[]} */ [{ graph }]) => Number(!!graph && !(graph.min < graph.max));
-    this.byKind = groupBy([...this.byName.values()].sort((a, b) =>
-      kinds.indexOf(a[0].kind) - kinds.indexOf(b[0].kind) || flat(a) - flat(b)), ([track]) => kinds.indexOf(track.kind));
+    const flat = (/** @type {Track[]} */ [{ type, min, max }]) => Number(type.graph && min === max);
+    this.byKind = groupBy([...this.byName.values()].sort((a, b) => rank(a[0]) - rank(b[0]) || flat(a) - flat(b)),
+      ([track]) => rank(track));
     this.owners = new Map([...this.byName].map(([owner, [track]]) => [owner, model.trackOwner(track)]));
-    this.marks = groupBy(model.marks.filter((event) => event.thread > 0), (e) => e.thread);
-    // Without the scheduler's events, a CPU's row shows when it wrote any.
-    this.ticks = groupBy(model.tracks.some(({ kind }) => kind === 'cpu') ? [] :
-      model.events.filter((event) => !event.user && !event.logged), (event) => event.cpu);
-    /** @type {Row[]} */
-    this.rows = [];
-    /** @type {Map<number, Row>} */
-    this.threadRows = new Map();
-    /** @type {Row[]} */
-    this.caseRows = [];
   }
 
   /** @param {number[]} threads */
   timeOf(threads) {
-    return threads.reduce((sum, thread) => sum + (this.view.model.cpuTime.get(thread) ?? 0), 0);
+    return threads.reduce((sum, thread) => sum + this.model.threads[thread].running_ns, 0);
   }
 
   /** @param {number[]} threads */
   shareOf(threads) {
-    const { cpuTime, all } = this.view.model;
-    return cpuTime.size ? formatPercent(100 * this.timeOf(threads) / all.to) : '';
+    const { stateTracks, all } = this.model;
+    return stateTracks.size ? formatPercent(100 * this.timeOf(threads) / all.to) : '';
   }
 
   /**
-   * An owner's rows: one that bears its name, and its other tracks below.
+   * Whether it was clicked open or shut, and the click that turns it back.
+   * @param {string|number} what
+   * @returns {[boolean, () => void]}
+   */
+  fold(what) {
+    const { toggled } = this.view;
+    const key = `${this.model.data.board} ${what}`;
+    return [toggled.has(key), () => toggled.delete(key) || toggled.add(key)];
+  }
+
+  /**
+   * An owner's rows: one that bears its name and its plain events, and its other tracks below.
    * @param {Track[]} tracks
-   * @param {Omit<Row, 'height'|'top'>} owner
+   * @param {Omit<Row, 'height'>} owner
    * @returns {Row[]}
    */
   ownerRows(tracks, { cpu, thread, ...owner }) {
-    const { types } = this.view.model.data;
-    const lanes = tracks.map((track) => laneRow(track, types[track.kind]));
-    const main = tracks.length && !types[tracks[0].kind].row_title ? lanes.shift() : null;
+    const own = tracks.filter(({ type }) => !type.row_title).map(laneRow);
     const style = `minor ${owner.style.replace(/first|cpu/g, '')}`;
-    return [{ height: 21, top: 0, ...main, ...owner, cpu, thread },
-      ...lanes.map((lane) => ({ ...lane, style, cpu, thread }))];
+    return [{ ...Object.assign({ height: 21 }, ...own), ...owner, cpu, thread },
+      ...tracks.filter(({ type }) => type.row_title).map((track) => ({ ...laneRow(track), style, cpu, thread }))];
   }
 
   /**
@@ -121,13 +125,9 @@ export class Layout {
    * @param {string} style
    */
   rowsOfThread(thread, style) {
-    const { name, tid } = this.view.model.threads[thread];
-    const rows = this.ownerRows(this.byThread.get(thread) ?? [], {
-      style, name, thread, id: String(tid), share: this.shareOf([thread]),
-      colour: this.view.model.threadColour(thread), marks: this.marks.get(thread),
-    });
-    this.threadRows.set(thread, rows[0]);
-    return rows;
+    const { name, tid } = this.model.threads[thread];
+    return this.ownerRows(this.byThread.get(thread) ?? [],
+      { style, name, thread, id: String(tid), share: this.shareOf([thread]), colour: this.model.threadColour(thread) });
   }
 
   /**
@@ -136,24 +136,23 @@ export class Layout {
    * @returns {Row[]}
    */
   rowsOfProcess(leader, threads) {
-    const { model, toggled } = this.view;
+    const { model } = this;
     if (threads.length === 1) return this.rowsOfThread(threads[0], 'first');
     const { process, pid } = model.threads[threads[0]];
-    const open = !toggled.has(leader);
+    const [shut, click] = this.fold(leader);
     return [{
-      style: 'first process', name: `${open ? '▾' : '▸'} ${process}`, id: String(pid), height: 22,
-      top: 0, share: this.shareOf(threads), folds: leader, colour: model.threadColour(threads[0]),
+      style: 'first process', name: `${shut ? '▸' : '▾'} ${process}`, id: String(pid), height: 22,
+      share: this.shareOf(threads), click, colour: model.threadColour(threads[0]),
       usage: threads.flatMap((thread) => model.stateTracks.get(thread) ?? []),
-    }, ...(open ? threads.flatMap((thread) => this.rowsOfThread(thread, 'inner')) : [])];
+    }, ...(shut ? [] : threads.flatMap((thread) => this.rowsOfThread(thread, 'inner')))];
   }
 
   rowsOfCpus() {
-    const busy = new Map(this.view.model.report.cpus.map((cpu) => [cpu.cpu, cpu.busy_percent]));
-    return [...new Set([...this.byCpu.keys(), ...this.ticks.keys()])].sort((a, b) => a - b).flatMap((cpu) =>
-      this.ownerRows(this.byCpu.get(cpu) ?? [], {
-        style: 'first cpu', name: cpu < 0 ? 'Events' : `CPU ${cpu}`, cpu, ticks: this.ticks.get(cpu),
-        share: this.ticks.size ? 'events' : formatPercent(busy.get(cpu) ?? null),
-      }));
+    const busy = new Map(this.model.report.cpus.map((cpu) => [cpu.cpu, cpu.busy_percent]));
+    return [...this.byCpu].sort(([a], [b]) => a - b).flatMap(([cpu, tracks]) => this.ownerRows(tracks, {
+      style: 'first cpu', name: `CPU ${cpu}`, cpu,
+      share: tracks.some(({ kind }) => kind === 'event') ? 'events' : formatPercent(busy.get(cpu) ?? null),
+    }));
   }
 
   /**
@@ -162,76 +161,55 @@ export class Layout {
    * @returns {Row[]}
    */
   rowsOfNamedTrack(tracks, style) {
-    return tracks.map((track, index) => ({ ...laneRow(track, this.view.model.data.types[track.kind]),
+    return tracks.map((track, index) => ({ ...laneRow(track),
       style, name: index ? '' : track.name ?? '', id: index ? '' : this.owners.get(track.owner) }));
   }
 
   /**
    * A kind can have thousands, so it shows a few until its heading is clicked.
    * @param {(text: string) => boolean} matches
+   * @param {(thread: number|undefined) => boolean} isOfProcess
    * @returns {Row[]}
    */
-  rowsOfNamedTracks(matches) {
-    const { model, pinned, toggled } = this.view;
+  rowsOfNamedTracks(matches, isOfProcess) {
     return [...this.byKind.values()].flatMap((all) => {
-      const { kind } = all[0][0];
-      const { title } = model.data.types[kind];
-      const found = all.filter(([{ owner, name }]) => owner !== pinned && matches(`${name} ${this.owners.get(owner)}`));
-      const shown = toggled.has(kind) ? found : found.slice(0, NAMED_TRACKS_AT_FIRST);
-      const heading = found.length <= NAMED_TRACKS_AT_FIRST ? headingRow(title) : { folds: kind,
-        ...headingRow(`${toggled.has(kind) ? '▾' : '▸'} ${title}: ${shown.length} of ${formatCount(found.length)}`) };
+      const { kind, type: { title } } = all[0][0];
+      const [open, click] = this.fold(kind);
+      const found = all.filter(([{ owner, name, leader }]) =>
+        owner !== this.model.pinned && isOfProcess(leader) && matches(`${name} ${this.owners.get(owner)}`));
+      const shown = open ? found : found.slice(0, NAMED_TRACKS_AT_FIRST);
+      const heading = found.length <= NAMED_TRACKS_AT_FIRST ? headingRow(title) :
+        headingRow(`${open ? '▾' : '▸'} ${title}: ${shown.length} of ${formatCount(found.length)}`, click);
       return found.length ? [heading, ...shown.flatMap((tracks) => this.rowsOfNamedTrack(tracks, 'named'))] : [];
     });
   }
 
+  /**
+   * Its rows in three lists, so that those of a case can be found, and come before all other threads.
+   * @returns {{upper: Row[], inCase: Row[], lower: Row[]}}
+   */
   build() {
-    const { model, focus, filter, pinned } = this.view;
-    const matches = matcher(filter);
-    const threads = [...new Set([...this.byThread.keys(), ...this.marks.keys()])]
-      .filter((thread) => !focus.includes(thread) &&
+    const { model, view } = this;
+    const { focus, pinned } = model;
+    const pid = view.model === model ? view.pid : null;
+    const matches = matcher(view.texts.filter);
+    const isOfProcess = (/** @type {number|undefined} */ thread) => pid === null || (thread !== undefined && model.pidOf(thread) === pid);
+    const threads = [...this.byThread.keys()]
+      .filter((thread) => !focus.includes(thread) && isOfProcess(thread) &&
         matches(`${model.threadName(thread)} ${model.threads[thread].process}`))
-      .sort((a, b) => this.timeOf([b]) - this.timeOf([a]));
+      .sort((a, b) => model.threads[b].running_ns - model.threads[a].running_ns || a - b);
     const processes = [...groupBy(threads, (thread) => model.threads[thread].leader)]
-      .sort((a, b) => this.timeOf(b[1]) - this.timeOf(a[1]));
+      .map(([leader, members]) => ({ leader, members, ns: this.timeOf(members) })).sort((a, b) => b.ns - a.ns);
+    const count = counted(threads.length, focus.length ? 'other thread' : 'thread');
+    const heading = pid === null ? headingRow(count) : headingRow(`✕ ${count} of ${pid}`, () => { view.pid = null; });
 
-    this.threadRows.clear();
-    this.caseRows = [...this.rowsOfNamedTrack(this.byName.get(pinned) ?? [], 'named focus'),
-      ...focus.flatMap((thread) => this.rowsOfThread(thread, 'first focus'))];
-    this.rows = [
-      this.rowsOfCpus(),
-      this.rowsOfNamedTracks(matches),
-      model.marks.length ?
-        [{ style: 'first cpu', name: 'User events', height: 21, top: 0, marks: model.marks }] : [],
-      model.messages.length ?
-        [{ style: 'first cpu', name: 'Kernel log', height: 21, top: 0, marks: model.messages }] : [],
-      this.caseRows.length ? [headingRow('In this case')] : [],
-      this.caseRows,
-      threads.length || filter ? [headingRow(counted(threads.length, focus.length ? 'other thread' : 'thread'))] : [],
-      processes.flatMap(([leader, members]) => this.rowsOfProcess(leader, members)),
-    ].flat();
-    let top = 0;
-    for (const row of this.rows) {
-      row.top = top;
-      top += row.height;
-    }
-  }
-
-  labels() {
-    const fragment = document.createDocumentFragment();
-    for (const { style, name, id, share, colour, height, folds } of this.rows) {
-      const label = el('div', `label ${style}`, colour && folds === undefined && swatch(colour),
-        el('span', 'name', name), id && el('span', 'dim', id), share && el('span', 'dim share', share));
-      label.style.height = `${height}px`;
-      if (id) label.title = `${name} (${id})`;
-      if (folds !== undefined) {
-        label.classList.add('folds');
-        label.onclick = () => {
-          if (!this.view.toggled.delete(folds)) this.view.toggled.add(folds);
-          this.view.changed('rows');
-        };
-      }
-      fragment.append(label);
-    }
-    return fragment;
+    return {
+      upper: [this.rowsOfCpus(), this.rowsOfNamedTracks(matches, isOfProcess), this.ofTrace.map((track) =>
+        ({ ...laneRow(track), style: 'first cpu', name: track.depth ? '' : track.type.title, height: 21 }))].flat(),
+      inCase: [...this.rowsOfNamedTrack(this.byName.get(pinned) ?? [], 'named focus'),
+        ...focus.flatMap((thread) => this.rowsOfThread(thread, 'first focus'))],
+      lower: [threads.length || view.texts.filter || pid !== null ? [heading] : [],
+        processes.flatMap(({ leader, members }) => this.rowsOfProcess(leader, members))].flat(),
+    };
   }
 }

@@ -1,42 +1,43 @@
 // The tab that describes the selected slice, user event or range.
 
 /** @import { Child } from './dom.js' */
-/** @import { Slice, TimeRange } from './types.js' */
+/** @import { Slice, TimeRange, Totals } from './types.js' */
 /** @import { View } from './view.js' */
 import { button, el, meter, pairs } from './dom.js';
-import { formatCount, formatDuration, formatPercent, formatValue, stateColourName } from './format.js';
-import { CUT, HAS_RESULT, MISSED, lowerBound, readSlice } from './model.js';
-import { sliceName } from './paint-row.js';
+import { evidence, verdict } from './explain.js';
+import { counted, formatCount, formatDuration, formatPercent, formatValue, stateColourName, stateName } from './format.js';
+import { filler, latestOnly } from './pending.js';
 import { numberColumn, table } from './table.js';
 
-const NO_PRIORITY = -32768;
+const MOST_EVENTS = 20;
+
+/** @param {Slice} slice */
+export function sliceName({ track, name, value, other }) {
+  if (value !== undefined) return formatValue(Number(value), track.unit ?? track.type.unit);
+  if (track.kind === 'cpu') return track.model.threadName(other);
+  return track.kind === 'state' ? stateName(name) : name;
+}
+
+/** @param {Slice} slice */
+export function wakerName({ track, interrupt, other }) {
+  return track.kind === 'state' ? interrupt ?? track.model.threadName(other) : '';
+}
 
 /**
  * A thread's name that, clicked, selects what it was doing at that time.
  * @param {View} view
- * @param {number} thread
+ * @param {number|undefined} thread
  * @param {number} at
  */
 function threadLink(view, thread, at) {
-  const track = view.model.stateTracks.get(thread);
-  if (!track) return view.model.wakerName(thread);
-  return button('link', view.model.threadName(thread), () => {
-    const index = lowerBound(track.end.length, (i) => track.end[i], at + 1);
-    view.focus = [...new Set([...view.focus, thread])];
-    view.select(track.start[index] <= at ? { track, index } : null);
+  const { model } = view;
+  const track = model.stateTracks.get(thread ?? -1);
+  if (!track) return model.threadName(thread);
+  return button('link', model.threadName(thread), () => latestOnly((message) => view.complain(message))(async () => {
+    model.focus = [...new Set([...model.focus, track.owner])];
+    view.select(await model.source.sliceAt(track, at, 0));
     view.changed('rows');
-  });
-}
-
-/**
- * An argument's name ends in its unit.
- * @param {string} name
- * @param {number} value
- * @param {number} flag The slice's, which goes by the deadline that the page was made with.
- */
-function formatArg(name, value, flag) {
-  if (name === 'missed') return flag & MISSED ? 'yes' : 'no';
-  return formatValue(value, ['ns', 'bytes'].find((unit) => name.endsWith(unit)) ?? null);
+  }));
 }
 
 /**
@@ -45,28 +46,29 @@ function formatArg(name, value, flag) {
  * @returns {[string, Child][]}
  */
 function sliceFacts(view, slice) {
-  const { kind, place, owner, name } = slice.track;
-  const { from, label, thread, number, flag } = readSlice(slice);
-  const link = (/** @type {number} */ index) => threadLink(view, index, from);
-  const { states, types } = view.model.data;
-  const type = types[kind];
+  const { kind, place, owner, name, type, model } = slice.track;
+  const link = (/** @type {number|undefined} */ index) => threadLink(view, index, slice.from);
+  const known = (/** @type {number|undefined} */ number) => number !== undefined && String(number);
+  // An argument's name ends in its unit. A miss goes by the deadline that the page was made with.
+  const args = type.args.map(({ name: key, title }) => /** @type {[string, Child]} */ ([title, key in slice.args &&
+    (key === 'missed' ? slice.missed ? 'yes' : 'no' :
+      formatValue(Number(slice.args[key]), ['ns', 'bytes'].find((unit) => key.endsWith(unit)) ?? null))]));
   if (kind === 'cpu') {
-    return [['CPU', String(owner)], ['Thread', link(label)], ['Priority', number !== NO_PRIORITY && String(number)],
-      ['Then', states[flag]]];
+    return [['CPU', String(owner)], ['Thread', link(slice.other)], ['Priority', known(slice.priority)],
+      ['Then', slice.next_state && stateName(slice.next_state)]];
   }
   if (kind === 'state') {
-    return [['Thread', view.model.threadName(owner)], ['CPU', number >= 0 && String(number)], ['Woken by', link(thread)],
-      ['Woken from', flag >= 0 && `CPU ${flag}`]];
+    const { cpu = -1, waker_cpu: from = -1 } = slice;
+    return [...args, ['Thread', model.threadName(owner)], ['CPU', cpu >= 0 && String(cpu)],
+      ['Woken by', slice.interrupt ?? link(slice.other)], ['Woken from', from >= 0 && `CPU ${from}`],
+      ['Note', slice.args.wakeup_ns < slice.to - slice.from &&
+        'It is runnable from sched_waking, when its waker began. The latency starts at sched_wakeup, when it was on a run queue.']];
   }
-  const args = slice.track.args.slice(slice.index * type.args.length, (slice.index + 1) * type.args.length);
-  return [...args.map((value, i) =>
-    /** @type {[string, Child]} */ ([type.args[i].title, value !== -1 && formatArg(type.args[i].name, value, flag)])),
-  ['Track', name], ['Of', view.model.trackOwner(slice.track)], ['CPU', place === 'cpu' && String(owner)],
-  [type.waiting ? 'Waiting' : 'Thread', place === 'thread' && link(owner)],
-  [type.id_title ?? '', !!type.id_title && !type.by_thread && String(number)],
-  [type.waiting ? 'Holder' : type.handler ? 'Interrupted' : 'Begun by', link(thread)],
-  ['Result', (flag & HAS_RESULT) > 0 && String(number)],
-  ['Note', (flag & CUT) > 0 && 'Its end is not in the trace.']];
+  return [...args, ['Track', name], ['Of', model.trackOwner(slice.track)], ['CPU', place === 'cpu' && String(owner)],
+    [type.waiting ? 'Waiting' : 'Thread', place === 'thread' && link(owner)],
+    [type.id_title ?? '', !!type.id_title && !type.by_thread && known(slice.id)],
+    [type.waiting ? 'Holder' : type.handler ? 'Interrupted' : 'Begun by', link(slice.other)],
+    ['Result', known(slice.result)], ['Note', slice.cut && 'Its end is not in the trace.']];
 }
 
 /**
@@ -74,92 +76,110 @@ function sliceFacts(view, slice) {
  * @param {Slice} slice
  */
 function sliceDetails(view, slice) {
-  const { model } = view;
-  const { kind, place, owner } = slice.track;
-  const range = readSlice(slice);
-  const thread = kind === 'cpu' ? range.label : place === 'thread' && owner;
-  return el('div', 'scroll pad', el('h2', '', sliceName(model, slice.track, range.label)),
-    pairs([['Start', model.timestamp(range.from)], ['Duration', !slice.track.graph && formatDuration(range.to - range.from)],
+  const { kind, place, owner, type, model } = slice.track;
+  const { server } = model.source;
+  const thread = kind === 'cpu' ? slice.other : place === 'thread' && owner;
+  const tid = thread && model.stateTracks.size && slice.to > slice.from ? model.threads[thread].tid : 0;
+  const answer = el('div', 'explanation');
+  answer.append(!server || !tid ? '' : button('', 'Explain it', () => filler(answer)(async (signal) => {
+    const { why, no_why: reason } = await server.why(tid, slice, false, signal);
+    return why ? [...verdict(why), ...evidence(view, why)] : [el('p', 'dim', `There is no explanation: ${reason}.`)];
+  })));
+  return el('div', 'scroll pad', el('h2', '', sliceName(slice)),
+    pairs([['Start', model.timestamp(slice.from)], ['Duration', !type.graph && formatDuration(slice.to - slice.from)],
       ...sliceFacts(view, slice)]),
-    !!model.report.selection && (!range.from || range.to >= model.all.to) &&
+    slice.note && el('p', 'dim', slice.note),
+    !!model.report.selection && (!slice.from || slice.to >= model.all.to) &&
       el('p', 'dim', 'Only the part inside the range of this page is shown.'),
-    !!thread && model.stateTracks.size > 0 &&
-      el('code', '', model.command('why', range, '--thread', String(model.threads[thread].tid))));
+    !!tid && el('code', '', model.command('why', slice, '--thread', String(tid))), answer);
 }
 
 /**
- * @param {View} view
- * @param {TimeRange} range
+ * @param {Totals} totals
+ * @param {number} length
  */
-function threadTotals({ model }, range) {
-  const length = range.to - range.from;
-  const rows = [...model.stateTracks].map(([thread, track]) => {
+function threadTable({ threads, error_ns: error }, length) {
+  const rows = threads.map(({ name, states_ns: states }) => {
     /** @type {Record<string, number>} */
-    const ns = { running: 0, waiting: 0, blocked: 0, sleeping: 0 };
-    for (const [state, time] of model.totals(track, range)) ns[stateColourName(model.data.states[state])] += time;
-    return { name: model.threadName(thread), ns };
-  }).filter(({ ns }) => ns.running || ns.waiting || ns.blocked).sort((a, b) => b.ns.running - a.ns.running);
-  const exact = model.hasDetail(range);
+    const ns = { running: 0, waiting: 0, uninterruptible: 0, sleeping: 0 };
+    for (const [state, time] of Object.entries(states)) {
+      if (!['dead', 'zombie', 'unknown'].includes(state)) ns[stateColourName(state)] += time;
+    }
+    return { name, ns };
+  }).filter(({ ns }) => ns.running || ns.waiting || ns.uninterruptible).sort((a, b) => b.ns.running - a.ns.running);
   return table(rows, [
     { title: 'Thread', style: 'wide', key: (row) => row.name, cell: (row) => row.name },
     numberColumn('Running', (row) => row.ns.running, formatDuration),
-    numberColumn('Runnable', (row) => row.ns.waiting, formatDuration),
-    numberColumn('Blocked', (row) => exact ? row.ns.blocked : null, formatDuration),
-    numberColumn('Sleeping', (row) => exact ? row.ns.sleeping : null, formatDuration),
+    numberColumn('Runnable', (row) => error ? null : row.ns.waiting, formatDuration),
+    numberColumn('Uninterruptible', (row) => error ? null : row.ns.uninterruptible, formatDuration),
+    numberColumn('Sleeping', (row) => error ? null : row.ns.sleeping, formatDuration),
     { title: '', cell: ({ ns }) =>
-      meter(['running', 'waiting', 'blocked'].map((state) => [ns[state] / length, `var(--${state})`])) },
+      meter(['running', 'waiting', 'uninterruptible'].map((state) => [ns[state] / length, `var(--${state})`])) },
   ], { sort: 'Running' });
 }
 
-/**
- * @param {View} view
- * @param {TimeRange} range
- */
-function cpuTotals({ model }, range) {
-  /** @type {(cpu: number, kind: string) => number|null} */
-  const total = (cpu, kind) => {
-    const track = model.tracks.find((t) => t.kind === kind && t.owner === cpu && !t.depth);
-    return track ? [...model.totals(track, range)]
-      .reduce((sum, [label, ns]) => sum + (label || kind !== 'cpu' ? ns : 0), 0) : null;
-  };
-  const share = (/** @type {number} */ ns) => formatPercent(100 * ns / (range.to - range.from));
-  return table(model.report.cpus.map(({ cpu }) => cpu), [
-    { title: 'CPU', style: 'left', cell: String },
-    numberColumn('Busy', (cpu) => total(cpu, 'cpu'), (ns) => `${formatDuration(ns)} (${share(ns)})`),
-    numberColumn('Interrupts', (cpu) => total(cpu, 'irq'), formatDuration),
-    numberColumn('Softirqs', (cpu) => total(cpu, 'softirq'), formatDuration),
+/** @param {Totals} totals */
+function cpuTable({ cpus }) {
+  return table(cpus, [
+    { title: 'CPU', style: 'left', cell: ({ cpu }) => String(cpu) },
+    { title: 'Busy', cell: ({ busy_ns: ns, busy_percent: percent }) =>
+      percent === null ? '–' : `${formatDuration(ns)} (${formatPercent(percent)})` },
+    numberColumn('Unknown', (row) => row.unknown_ns, formatDuration),
+    numberColumn('Interrupts', (row) => row.irq_ns, formatDuration),
+    numberColumn('Softirqs', (row) => row.softirq_ns, formatDuration),
   ]);
 }
 
 /**
  * @param {View} view
  * @param {TimeRange} range
+ * @param {AbortSignal} signal
  */
-function rangeDetails(view, range) {
+async function rangeDetails(view, range, signal) {
   const { model } = view;
-  const before = (/** @type {number} */ at) => lowerBound(model.events.length, (i) => model.events[i].at, at);
-  const events = model.events.slice(before(range.from), before(range.to + 1));
-  if (range.to === range.from) {
-    return el('div', 'scroll pad', ...events.slice(0, 20).flatMap((event) => [el('h2', '', event.name),
-      pairs([['Time', model.timestamp(event.at)], ['Thread', threadLink(view, event.thread, event.at)],
-        ['Fields', event.text]])]));
-  }
-  const exact = model.hasDetail(range);
+  const totals = await model.source.totals(range, signal);
   return el('div', 'split', el('div', 'pad',
     el('h2', '', `${formatDuration(range.to - range.from)} selected`),
     model.gaps.some(({ from, to }) => from <= range.to && to >= range.from) &&
       el('p', 'banner bad', 'Events were lost in this range, so the totals are too low.'),
-    !exact && el('p', 'banner', 'These totals are estimates from the overview. The command below gives exact ones.'),
+    !totals && el('p', 'banner', 'The page has only an overview here, which is too coarse for so short a range. The command below gives its totals.'),
+    !!totals?.error_ns && el('p', 'banner', `These totals are estimates from the overview, each within ${formatDuration(totals.error_ns)}. ` +
+      'The command below gives exact ones.'),
     pairs([['From', model.timestamp(range.from)], ['To', model.timestamp(range.to)],
-      ['Events', exact && formatCount(events.length)]]),
-    cpuTotals(view, range),
-    el('code', '', model.command('report', range))),
-  el('div', 'scroll', threadTotals(view, range)));
+      ['Events', typeof totals?.events === 'number' && formatCount(totals.events)]]),
+    totals && cpuTable(totals),
+    totals?.cpus.some((cpu) => cpu.unknown_ns > 0 && cpu.busy_percent !== null) &&
+      el('p', 'dim', 'A share is of the time that is known.'),
+    el('code', '', model.command('report', range)),
+    model.report.stacks.length > 0 && !!model.source.server && button('', 'Its flame graph', () => view.showTab('Flame graph'))),
+  el('div', 'scroll', totals && threadTable(totals, range.to - range.from),
+    !!totals?.threads_left_out && el('p', 'pad dim', `Up to ${counted(totals.threads_left_out, 'quieter thread')} are left out.`)));
 }
 
-/** @param {View} view */
+/**
+ * @param {View} view
+ * @param {number} at
+ * @param {AbortSignal} signal
+ */
+async function momentDetails(view, at, signal) {
+  const { model } = view;
+  const { events } = await model.source.events({ range: { from: at, to: at } }, signal);
+  return el('div', 'scroll pad', !events.length && el('p', 'dim', `The page has no event at ${model.timestamp(at)}.`),
+    ...events.slice(0, MOST_EVENTS).flatMap((event) => [el('h2', '', event.name), pairs([['Time', model.timestamp(at)],
+      ['Thread', threadLink(view, model.findThread(event.tid, at), at)], ['Fields', event.text]])]));
+}
+
+/**
+ * @param {View} view
+ * @returns {import('./tabs.js').Panel}
+ */
 export function selectionPanel(view) {
-  if (view.slice) return el('div', 'stack', sliceDetails(view, view.slice));
-  return el('div', 'stack', view.marked ? rangeDetails(view, view.marked) :
-    el('p', 'pad dim', 'Click a slice, or drag across the timeline for the totals of a range.'));
+  const element = el('div', 'stack');
+  const fill = filler(element);
+  return { element, update: () => fill(async (signal) => {
+    const { slice, marked } = view;
+    if (slice) return [sliceDetails(view, slice)];
+    if (!marked) return [el('p', 'pad dim', 'Click a slice, or drag across the timeline for the totals of a range.')];
+    return [await (marked.from === marked.to ? momentDetails(view, marked.from, signal) : rangeDetails(view, marked, signal))];
+  }) };
 }

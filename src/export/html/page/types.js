@@ -1,66 +1,104 @@
-// The data that page.c writes. Times are nanoseconds after the page's start.
+// The page's data. Times are nanoseconds after the page's start.
+
+/** @import { Model } from './model.js' */
+/** @import { Pieces } from './pieces.js' */
+/** @import { ServerSource } from './server-source.js' */
+/** @import { View } from './view.js' */
 
 /**
- * @typedef {object} PageData
+ * What both sources start from, for each board: schemas/overview.schema.json.
+ *
+ * @typedef {object} Overview
  * @property {string} origin The page's start on the trace's clock, in nanoseconds.
- * @property {Diagnosis} [diagnosis] On the page that `diagnose` writes.
  * @property {number} duration_ns
- * @property {string} argument The trace, as a word of a shell command.
- * @property {boolean} whole Whether one window covers everything.
- * @property {{from_ns: number, to_ns: number}[]} windows Where there are slices and events.
- * @property {number} bin_ns
- * @property {string[]} strings
+ * @property {string} [board] Where there are several.
+ * @property {string} argument The trace, as words of a shell command.
  * @property {string[]} states
+ * @property {string[]} activities
  * @property {Thread[]} threads
  * @property {Record<string, TrackType>} types By kind, in order.
- * @property {PackedTrack[]} tracks
+ * @property {ListedTrack[]} tracks
  * @property {Cases[]} cases
- * @property {number[]} events Six each: time since the last, CPU, thread, name, text, and
- *   1 for a user event or 2 for a message of the log.
- * @property {boolean} all_user_events
- * @property {number} threads_left_out
- * @property {number} slices_left_out
- * @property {number} values_left_out
- * @property {number} events_left_out
+ * @property {(Latency & {leader: number})[]} calls
+ * @property {boolean} all_calls
  * @property {Record<string, number>} rows_left_out
  * @property {Report} report
+ *
+ * @typedef {{title: string, singular: string, row_title: string|null, id_title: string|null,
+ *   shape: 'slices'|'levels'|'counter'|'instants', unit: string|null, graph: boolean,
+ *   args: {name: string, title: string}[], by_thread: boolean, handler: boolean, result: boolean,
+ *   waiting: boolean, marked: boolean, deadline: boolean}} TrackType See analysis/track.h.
+ * @typedef {{id: string, kind: string, place: 'cpu'|'thread'|'named'|'trace', owner: number, depth: number,
+ *   name?: string, unit?: string, pid?: number, cpu?: number, leader?: number, min?: number, max?: number}} ListedTrack
+ *   One row of a track.
+ * @typedef {{kind: string, name?: string, missed: number, slowest: number[]}} Cases Of one name, or of one thread.
+ * @typedef {{tid: number, pid: number, name: string, leader: number, process: string, running_ns: number,
+ *   born_at_ns?: number}} Thread
+ * @typedef {{slices?: number[], misses?: number[], unknown?: number[], wakeups?: number[], marks?: number[],
+ *   values?: (number|null)[]}} PackedRow One of the "rows" of schemas/timeline.schema.json.
+ * @typedef {{baseline: string|null}} Settings What a server tells its page.
  */
 
 /**
- * A slice is six numbers: the time since the last one ended, its length, and these.
+ * What a file has besides. Each of its rows is drawn once for the whole page, as the overview.
+ * Inside the windows a row also has `detail`: for each slice the time since the last one ended, its
+ * length, and these four numbers. Its `args` has a number for each of its type's; -1 is unknown.
  *
  * | kind   | label  | thread                                | number       | flag               |
  * | cpu    | thread |                                       | priority     | state on leaving   |
- * | state  | state  | the waker, for wakerName()            | CPU          | the waker's CPU    |
+ * | state  | state  | the waker, or -2 less a string        | CPU          | the waker's CPU    |
  * | others | string | the one awaited, or the one it ran in | result or id | CUT and so on      |
  *
- * A track's `args` has, for each slice, a number for each of its type's; -1 is unknown.
- * A bin is four: its distance from the last, busy and waiting time in ten-thousandths, a label.
- * For a type with deadlines, the waiting time is that of the slices which missed theirs.
- * A graph has only points, of two: the time since the last, and a value or null. The model makes
- * slices of them, whose label is the index of their value.
- * A case is five: its start, its length, its thread, its named track or -1, and whether it missed.
+ * @typedef {ListedTrack & PackedRow & {detail?: number[], args?: number[], thinned?: boolean}} FileRow
+ * @typedef {Omit<Overview, 'tracks'> & FileExtras} FileData
  *
- * @typedef {{title: string, singular: string, row_title: string|null, id_title: string|null,
- *   shape: 'slices'|'levels'|'counter'|'instants', unit: string|null,
- *   args: {name: string, title: string}[], by_thread: boolean, handler: boolean, result: boolean,
- *   waiting: boolean, marked: boolean, deadline: boolean}} TrackType See analysis/track.h.
- * @typedef {{kind: string, place: 'cpu'|'thread'|'named', owner: number, depth: number,
- *   name?: string, unit?: string|null, pid?: number, cpu?: number, writer?: number,
- *   slices: number[], args: number[], bins: number[], points?: (number|null)[]}} PackedTrack
- *   One row of a track.
- * @typedef {PackedTrack & {start: Float64Array, end: Float64Array, graph?: Graph}} Track
- *   Bins are now numbered.
- * @typedef {{values: number[], min: number, max: number, unit: string|null}} Graph
- * @typedef {{kind: string, name?: string, missed: number, slowest: number[]}} Cases
- *   Of one name, or of one thread.
- * @typedef {{track: Track, index: number}} Slice
+ * @typedef {object} FileExtras
+ * @property {Diagnosis} [diagnosis] On the page that `diagnose` writes.
+ * @property {FileRow[]} tracks
+ * @property {boolean} whole Whether one window covers everything.
+ * @property {{from_ns: number, to_ns: number}[]} windows
+ * @property {number} step_ns Of the overview.
+ * @property {string[]} labels Of the overview.
+ * @property {string[]} strings Of the detail and the events.
+ * @property {number[]} events Six each: time since the last, CPU, thread, name, text, and 1 for a user event.
+ * @property {boolean} all_user_events
+ * @property {number} threads_left_out
+ * @property {number} tracks_left_out
+ * @property {number} slices_left_out
+ * @property {number} events_left_out
+ */
+
+/**
+ * Where the rest of the page gets its data from.
+ *
+ * @typedef {object} Source
+ * @property {FileData} [file]
+ * @property {ServerSource} [server] For what only a server can do.
+ * @property {(range: TimeRange) => boolean} hasDetail
+ * @property {(view: View) => Part[]} parts The time in view, cut into what is drawn exactly and what from an overview.
+ * @property {(track: Track, exact: boolean) => Drawing} drawing
+ * @property {(width: number) => Promise<Drawing[]>} wholeDrawings Of each CPU, over all the time.
+ * @property {(track: Track, at: number, reach: number, step?: number) => Promise<Slice|null>} sliceAt As trace.slice.
+ * @property {(range: TimeRange, signal: AbortSignal) => Promise<Totals|null>} totals Null if it cannot tell.
+ * @property {(query: EventQuery, signal: AbortSignal) => Promise<{events: TraceEvent[], cursor?: string, total?: number}>} events
+ * @property {(text: string, from: number, signal: AbortSignal) => Promise<{hits: Hit[], count: number, earlier: number}>} search
+ * @property {(row: Latency, signal: AbortSignal) => Promise<{why?: Why, no_why?: string}>} explain
+ *
  * @typedef {{from: number, to: number}} TimeRange
- * @typedef {{tid: number, pid: number, name: string, leader: number, process: string,
- *   born_at_ns?: number}} Thread
- * @typedef {{at: number, cpu: number, thread: number, name: string, text: string, user: boolean,
- *   logged: boolean}}
- *   TraceEvent
+ * @typedef {{range: TimeRange, exact: boolean}} Part
+ * @typedef {ListedTrack & {model: Model, type: TrackType}} Track
+ * @typedef {{at: number, thread: number, interrupt?: string, cpu: number}} Wakeup
+ * @typedef {{slices?: Pieces, misses?: Pieces, unknown?: Pieces, marks?: Pieces, values?: Pieces, wakeups?: Wakeup[]}} Drawing
+ * @typedef {TimeRange & {track: Track, name: string, args: Record<string, number>, other?: number, interrupt?: string,
+ *   waker_cpu?: number, cpu?: number, priority?: number, next_state?: string, id?: number, result?: number, value?: number,
+ *   cut?: boolean, missed?: boolean, note?: string}} Slice See schemas/slice.schema.json.
+ * @typedef {{cpus: Omit<Report['cpus'][number], 'idle_ns'|'switches'>[], events: number|null, error_ns: number,
+ *   threads: {name: string, states_ns: Record<string, number>}[], threads_left_out: number}} Totals
+ * @typedef {{range?: TimeRange, start?: number, name?: string, cpu?: number, words?: string, user?: boolean,
+ *   cursor?: string}} EventQuery
+ * @typedef {{at: number, cpu: number, tid: number|null, thread: string, name: string, text: string, user: boolean}} TraceEvent
+ * @typedef {TimeRange & {track: Track, name: string}} Hit
+ * @typedef {{columns: string[], rows: (string|number|null)[][], warnings?: string[]}} SqlResult
  */
 
 /**
@@ -80,6 +118,7 @@
  * @property {{cpu: number, busy_ns: number, idle_ns: number, unknown_ns: number,
  *   busy_percent: number|null, irq_ns: number|null, softirq_ns: number|null,
  *   switches: number}[]} cpus
+ * @property {unknown[]} user_events
  * @property {Counter[]} counters
  * @property {Stack[]} stacks
  * @property {string[]} notes
@@ -95,7 +134,7 @@
  *   cpu: number|null, count: number, min: number, mean: number, time_mean: number|null,
  *   max: number, last: number, max_at_ns: number}} Counter
  * @typedef {{first_log2_ns: number, counts: number[]}} Histogram
- * @typedef {{kind: string, event?: string|null, name: string|null, samples: number,
+ * @typedef {{kind: string, event?: string|null, name: string|null, tid: number|null, samples: number,
  *   blocked_ns?: number, frames: string[]}} Stack
  */
 
@@ -114,15 +153,15 @@
  * @property {{text: string}[]} unknowns
  * @property {string|null} record_command
  *
- * @typedef {{kind: string, id: number|null, label: string, priority?: number}} Actor
+ * @typedef {{kind: string, id: number|null, label: string, priority?: number, board?: string}} Actor
  * @typedef {{thread: Actor, by: Actor, ns: number, count: number, longest_ns: number,
  *   longest_at_ns: number}} Delay
  */
 
 /**
  * The rest is schemas/diagnosis.schema.json.
- * @typedef {{kind: string, id: number|null, name: string, label: string}} Culprit
- * @typedef {{from_ns: number, to_ns: number, tid: number, cause: string, culprit: Culprit|null}} SlowCase
+ * @typedef {{kind: string, id: number|null, name: string, label: string, board?: string}} Culprit
+ * @typedef {{from_ns: number, to_ns: number, tid: number, board?: string, cause: string, culprit: Culprit|null}} SlowCase
  * @typedef {{subject: {name: string}, cases: SlowCase[], causes: Cause[]}} Finding
  */
 

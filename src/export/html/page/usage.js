@@ -1,7 +1,7 @@
 // The tab of CPU usage.
 
 /** @import { View } from './view.js' */
-import { byId, el, meter } from './dom.js';
+import { el, meter } from './dom.js';
 import { formatCount, formatDuration, formatPercent } from './format.js';
 import { numberColumn, table } from './table.js';
 
@@ -19,8 +19,8 @@ export function usagePanel(view) {
     { title: '', style: 'wide', cell: (row) => meter([[row.cpu_ns / most, 'var(--running)']]) },
   ], {
     sort: 'CPU time',
-    choose: ({ name }) => {
-      view.filter = /** @type {HTMLInputElement} */ (byId('find')).value = name;
+    choose: ({ pid }) => {
+      view.pid = pid;
       view.changed('rows');
     },
   });

@@ -1,38 +1,92 @@
 /** @import { Model } from './model.js' */
-/** @import { Slice, TimeRange } from './types.js' */
-import { readSlice } from './model.js';
+/** @import { Latency, Settings, Slice, TimeRange } from './types.js' */
+import { byId } from './dom.js';
+import { loadBoards } from './load.js';
 
 const NARROWEST_NS = 20;
 
 /**
- * What the user is looking at. It tells its listeners: 'view' when there is anything to repaint,
- * 'rows' when other rows are to be shown, and 'selection'.
+ * | view      | there is something to repaint                     |
+ * | rows      | other rows are to be shown                        |
+ * | selection | a slice or a range was chosen                     |
+ * | board     | the tabs are to be made anew, for `model`         |
+ * | data      | `boards` has been replaced, since the trace grew  |
+ * | tab, marks, text | those members have changed                 |
+ * @typedef {'view'|'rows'|'selection'|'board'|'data'|'tab'|'marks'|'text'} Change
  */
+
+/** What the user is looking at. It tells its listeners of each change. */
 export class View extends EventTarget {
-  /** @param {Model} model */
-  constructor(model) {
+  /**
+   * @param {Model[]} boards
+   * @param {Settings|null} settings
+   */
+  constructor(boards, settings) {
     super();
-    this.model = model;
-    this.from = model.all.from;
-    this.to = model.all.to;
+    this.boards = boards;
+    this.settings = settings;
+    /** The board that the tabs are about. */
+    this.model = boards[0];
+    this.from = this.model.all.from;
+    this.to = this.model.all.to;
     /** The timeline's, in CSS pixels. */
     this.width = 1;
     /** @type {TimeRange|null} Shaded: a dragged range, a worst case, or one event's moment. */
     this.marked = null;
     /** @type {Slice|null} */
     this.slice = null;
-    /** @type {number[]} Threads that are shown first. */
-    this.focus = [];
-    /** The named track that is shown with them, or -1. */
-    this.pinned = -1;
-    /** @type {Set<number|string>} What was clicked open or shut: processes by their leader, and kinds. */
+    /** @type {Latency|null} The row of the hot spots that was last chosen. */
+    this.worst = null;
+    /** @type {Set<string>} What was clicked open or shut: processes, kinds and boards. */
     this.toggled = new Set();
-    this.filter = '';
+    /** @type {number|null} The one process whose threads are shown. */
+    this.pid = null;
+    /** What the user has typed. */
+    this.texts = { filter: '', search: '', sql: '' };
+    /** @type {{at: number, name: string}[]} The user's own. */
+    this.marks = [];
+    this.tab = '';
   }
 
-  /** @param {('view'|'rows'|'selection')[]} changes */
+  /** @param {Change[]} changes */
   changed(...changes) {
     for (const change of changes) this.dispatchEvent(new Event(change));
+  }
+
+  /** @param {string} message Stays at the top of the page until the next; '' clears it. */
+  complain(message) {
+    Object.assign(byId('trouble'), { textContent: message, hidden: !message });
+  }
+
+  /** @param {Model} model */
+  chooseBoard(model) {
+    if (model === this.model) return;
+    this.model = model;
+    this.pid = null;
+    this.changed('board', 'rows');
+  }
+
+  /** @param {string} name */
+  showTab(name) {
+    this.tab = name;
+    this.changed('tab');
+  }
+
+  /**
+   * Takes in a served trace that has grown. A view of everything stays one, a view at the end moves
+   * along with it, and any other stays where it is.
+   */
+  async refresh() {
+    const boards = await loadBoards(this.settings);
+    const { from, to, model: old, slice } = this;
+    this.boards.forEach(({ focus, pinned }, i) => Object.assign(boards[i] ?? {}, { focus, pinned }));
+    this.model = boards[this.boards.indexOf(old)] ?? boards[0];
+    this.boards = boards;
+    const track = this.model.byId.get(slice?.track.id ?? '');
+    this.slice = slice && track ? { ...slice, track } : null;
+    const end = this.model.all.to;
+    if (to >= old.all.to) this.show(from ? end - (to - from) : 0, from ? to - from : end);
+    this.changed('data', 'rows', 'board');
   }
 
   /** @param {number} time */
@@ -78,18 +132,24 @@ export class View extends EventTarget {
   }
 
   /**
-   * Marks a range, zooms to it, and brings threads and a named track to the top.
+   * Marks a range and zooms to it. Any threads and named track that are given come to the top.
    * @param {TimeRange} range
-   * @param {number[]} threads
+   * @param {number[]} [threads]
    * @param {number} pinned
    */
-  jump(range, threads = this.focus, pinned = threads === this.focus ? this.pinned : -1) {
-    this.pinned = pinned;
-    this.marked = range;
+  jump({ from, to }, threads, pinned = -1) {
+    if (threads) {
+      this.clearFocus();
+      Object.assign(this.model, { pinned, focus: [...new Set(threads)].filter((thread) => thread > 0) });
+    }
+    this.marked = { from, to };
     this.slice = null;
-    this.focus = [...new Set(threads)].filter((thread) => thread > 0);
-    this.frame(range);
+    this.frame(this.marked);
     this.changed('rows');
+  }
+
+  clearFocus() {
+    for (const model of this.boards) Object.assign(model, { focus: [], pinned: -1 });
   }
 
   /**
@@ -99,10 +159,12 @@ export class View extends EventTarget {
   select(slice, range = null) {
     this.slice = slice;
     this.marked = range;
+    this.chooseBoard(slice?.track.model ?? this.model);
     this.changed('view', 'selection');
   }
 
+  /** @returns {TimeRange|null} */
   selectedRange() {
-    return this.slice ? readSlice(this.slice) : this.marked;
+    return this.slice ?? this.marked;
   }
 }

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/* tracerec view */
+#include "api/ops/trace/report.h"
+#include "service/cache.h"
+#include "web/site.h"
+
+static const struct tr_param params[] = {
+	TR_PARAMS_INCLUDE(tr_report_trace_params),
+	{ "baseline", TR_TYPE_STRING, TR_PARAM_READS, .metavar = "TRACE",
+	  .help = "also show how the flame graph differs from this trace's" },
+	TR_PARAMS_INCLUDE(tr_site_params),
+	{ 0 },
+};
+
+/* Opens it now, so that what is wrong with it is said here and not in the browser. */
+static bool add_trace(const struct tr_site *site, const struct tr_call *call, const char *name,
+		      const char *path, GError **error)
+{
+	json_object *trace = tr_json_set_object(site->traces, name);
+	struct tr_call opening = { .context = site->context,
+				   .params = trace,
+				   .wait = { .cancel = call->stop },
+				   .observer = call->observer };
+	g_autoptr(tr_trace_lease) lease = NULL;
+
+	/* Not tr_json_set_string(), which would alter a path that is not UTF-8. */
+	tr_json_set(trace, "trace", json_object_new_string(path));
+	tr_json_set_bool(trace, "partial", tr_json_get_bool(call->params, "partial", false));
+	if (!g_str_equal(name, "main"))
+		return (lease = tr_call_open_trace(&opening, error)) != NULL;
+
+	if (tr_json_get(call->params, "define_sections"))
+		tr_json_set(trace, "define_sections",
+			    tr_json_copy(tr_json_get(call->params, "define_sections")));
+	lease = tr_call_open_trace(&opening, error);
+	return lease && tr_trace_lease_get_index(lease, error);
+}
+
+static json_object *run(struct tr_call *call, GError **error)
+{
+	const char *path = tr_json_get_string(call->params, "trace", "");
+	const char *baseline = tr_json_get_string(call->params, "baseline", NULL);
+	g_autoptr(json_object) traces = json_object_new_object();
+	g_autoptr(json_object) settings = json_object_new_object();
+	struct tr_context context = { .traces = tr_trace_cache_new(), .has_indexes = true };
+	const struct tr_site site = { path, &context, traces, .settings = settings };
+	bool served;
+
+	tr_json_set_string(settings, "baseline", baseline);
+	served = add_trace(&site, call, "main", path, error) &&
+		 (!baseline || add_trace(&site, call, "baseline", baseline, error)) &&
+		 tr_site_serve(&site, call, error);
+	tr_cache_free(context.traces);
+	return served ? json_object_new_object() : NULL;
+}
+
+const struct tr_op tr_op_view = {
+	.name = "view",
+	.command = "view",
+	.summary = "explore a trace of any size in a browser",
+	.description =
+		"Serves the page of the HTML report on loopback, exact at any zoom, with SQL and "
+		"the findings of diagnose. The first line of output is its address, which holds a "
+		"secret. Ctrl-C ends it.",
+	.examples = "tracerec view rec\n"
+		    "tracerec view after --baseline before\n"
+		    "tracerec view rec --port 8700 --no-open",
+	.params = params,
+	.flags = TR_OP_STOPPABLE | TR_OP_NO_RPC,
+	.run = run,
+};
