@@ -110,6 +110,17 @@ static struct draft *need_draft(tr_layers_writer *writer, struct tr_row_id id,
 	return *recent;
 }
 
+static struct draft *need_draft_of(tr_layers_writer *writer, const struct tr_span *span,
+				   enum tr_layer_role role)
+{
+	struct tr_row_id id = tr_row_id_of(span);
+
+	/* The index numbers the tracks of all machines together. */
+	if (span->track)
+		id.owner = tr_names_add_track(writer->names, span->track);
+	return need_draft(writer, id, role);
+}
+
 tr_layers_writer *tr_layers_writer_new(struct tr_tracker *tracker, struct tr_names *names)
 {
 	tr_layers_writer *writer = g_new0(tr_layers_writer, 1);
@@ -176,7 +187,7 @@ static void add_value(tr_layers_writer *writer, struct draft *draft, uint64_t ts
 
 static void add_to_graph(tr_layers_writer *writer, const struct tr_span *span)
 {
-	struct draft *draft = need_draft(writer, tr_row_id_of(span), TR_LAYER_VALUES);
+	struct draft *draft = need_draft_of(writer, span, TR_LAYER_VALUES);
 
 	if (tr_span_get_type(span)->shape == TR_COUNTER) {
 		add_value(writer, draft, span->start_ns, span->value, span->thread);
@@ -222,17 +233,17 @@ void tr_layers_add_span(tr_layers_writer *writer, const struct tr_span *span)
 		note_known(writer, span->cpu, span->start_ns, span->end_ns);
 		writer->has_slices = true;
 	} else if (kind & writer->handler_kinds) {
-		add_interval(writer, need_draft(writer, tr_row_id_of(span), TR_LAYER_HANDLERS),
-			     span->start_ns, span->end_ns, tr_names_add_label(writer->names, span));
+		add_interval(writer, need_draft_of(writer, span, TR_LAYER_HANDLERS), span->start_ns,
+			     span->end_ns, tr_names_add_label(writer->names, span));
 	} else if (kind & writer->graph_kinds) {
 		add_to_graph(writer, span);
 	} else if (kind & writer->mark_kinds) {
-		add_point(writer, need_draft(writer, tr_row_id_of(span), TR_LAYER_MARKS),
-			  span->start_ns, write_text(writer, tr_str_of(span->name ?: "")),
-			  span->thread, TR_NO_WEIGHT);
+		add_point(writer, need_draft_of(writer, span, TR_LAYER_MARKS), span->start_ns,
+			  write_text(writer, tr_str_of(span->name ?: "")), span->thread,
+			  TR_NO_WEIGHT);
 	} else if (kind & writer->deadline_kinds && tr_span_missed(span, 0)) {
-		add_interval(writer, need_draft(writer, tr_row_id_of(span), TR_LAYER_MISSES),
-			     span->start_ns, span->end_ns, 0);
+		add_interval(writer, need_draft_of(writer, span, TR_LAYER_MISSES), span->start_ns,
+			     span->end_ns, 0);
 	}
 }
 

@@ -29,11 +29,13 @@ static bool add_trace(const struct tr_site *site, const struct tr_call *call, co
 	if (!g_str_equal(name, "main"))
 		return (lease = tr_call_open_trace(&opening, error)) != NULL;
 
-	if (tr_json_get(call->params, "define_sections"))
-		tr_json_set(trace, "define_sections",
-			    tr_json_copy(tr_json_get(call->params, "define_sections")));
+	for (const char *const *key = (const char *const[]){ "define_sections", "board", NULL };
+	     *key; key++) {
+		if (tr_json_get(call->params, *key))
+			tr_json_set(trace, *key, tr_json_copy(tr_json_get(call->params, *key)));
+	}
 	lease = tr_call_open_trace(&opening, error);
-	return lease && tr_trace_lease_get_index(lease, error);
+	return lease && tr_trace_lease_get_machines(lease, error);
 }
 
 static json_object *run(struct tr_call *call, GError **error)

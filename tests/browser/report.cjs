@@ -382,7 +382,7 @@ async function run(browser, { scenario, url, theme, given }) {
   const own = isFile ? url.split('#')[0] : new URL('/', url).href;
   const trouble = [];
   let result;
-  page.setDefaultTimeout(Number(process.env.VT ?? 120000));
+  page.setDefaultTimeout(120000);
   page.on('console', (message) => trouble.push(message.text()));
   page.on('pageerror', (error) => trouble.push(error.stack));
   page.on('request', (request) => request.url().startsWith(own) || trouble.push(request.url()));

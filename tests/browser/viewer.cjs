@@ -108,6 +108,26 @@ module.exports = {
     return views.filter((bodies) => bodies.length);
   },
 
+  // A client on front waits for a server on back, which a hog keeps off its CPU.
+  async boards(report, page, share) {
+    assert.deepEqual(await page.locator('.label.board').allTextContents(), ['▾ front', '▾ back']);
+    await report.tab('CPU usage');
+    assert.doesNotMatch(await report.text(), /hog/);
+    await page.locator('.boards').getByText('back').click();
+    assert.ok((await cells(report.row('hog'))).endsWith(share));
+    await report.row('hog').click();
+    assert.ok((await report.threads()).includes('hog'));
+  },
+
+  async culpritElsewhere(report, page) {
+    await report.tab('Findings');
+    await report.panel.locator('.chip').first().click();
+    const { from, span } = await report.view();
+    assert.deepEqual(await report.threads(), ['client', 'hog']);
+    await page.locator('.label', { hasText: /^hog/ }).scrollIntoViewIfNeeded();
+    assert.match(await report.tip(/^hog/, (from + span / 2) / 1e6), /^running · /);
+  },
+
   async servedFindings(report) {
     await report.tab('Findings');
     assert.match(await report.text(), /2 of 20 frames took over .* 1 was kept off the CPU/);

@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from support import phoenix
+from support import machines, phoenix
 from support.browser import write_page as page
 from support.ctf import unpack
 from support.dat import RUNNABLE, Dat
@@ -221,3 +221,16 @@ def test_processes_of_one_name_are_kept_apart(address_of, browser, tmp_path):
 
 def test_time_that_is_unknown_is_hatched(address_of, browser):
     browser("unknownEnd", address_of(ROOT / "tests/data/perfetto/ftrace-overrun.pftrace"))
+
+
+def test_each_board_has_its_rows_and_tables(tracerec, address_of, browser):
+    both = machines.write(tracerec.cwd / "both", *machines.scene())
+    hog = next(row for row in tracerec.json("report", both)["processes"] if row["name"] == "hog")
+    browser("boards", address_of(both), given=f"{hog['cpu_percent']:.1f}%")
+
+
+def test_a_diagnosis_shows_the_culprit_on_its_board(tracerec, browser, view):
+    both = machines.write(tracerec.cwd / "both", *machines.scene())
+    tracerec("diagnose", both, "--page", "page.html")
+    for address in tracerec.cwd / "page.html", view(both).address:
+        browser("culpritElsewhere", address)

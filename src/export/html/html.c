@@ -4,7 +4,6 @@
 #include "base/embedded.h"
 #include "base/text.h"
 #include "export/html/page.h"
-#include "trace/machines.h"
 
 #include <zlib.h>
 
@@ -103,12 +102,9 @@ bool tr_html_write_diagnosis(const tr_diagnosis *diagnosis, FILE *out, const str
 	struct tr_report_query query = TR_REPORT_QUERY_INIT;
 	g_autoptr(tr_report) report = NULL;
 
-	if (!tr_trace_check_one_machine(diagnosis->index->whole, error))
-		return false;
-
 	query.index = diagnosis->index;
 	query.top = TR_REPORT_MIN_ROWS;
 	query.sort = TR_SORT_MAX;
-	report = tr_report_new(diagnosis->index->trace, &query, wait, error);
+	report = tr_report_new(diagnosis->index->whole, &query, wait, error);
 	return report && write_page(diagnosis->index, report, diagnosis, out, wait, error);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "export/html/html.h"
 #include "index/spans.h"
+#include "query/report/boards.h"
 #include "query/report/json.h"
 #include "query/report/rows.h"
 #include "query/timeline/slicer.h"
@@ -59,7 +60,8 @@ static bool explain(const struct tr_html_page *page, const struct tr_report_late
 	if (query.tid <= 0 || query.from_ns == query.to_ns)
 		return true;
 	query.worst_wakeup = latency->kind == tr_kinds[TR_SPAN_WAKEUP];
-	why = tr_why_explain(page->index, &query, page->wait, &cause);
+	query.board = page->index->board;
+	why = tr_why_explain(page->index->machines[0], &query, page->wait, &cause);
 	if (why) {
 		tr_json_set(row, "why", why);
 	} else if (was_interrupted(cause)) {
@@ -205,6 +207,8 @@ static void add_frame(const struct tr_html_page *page, const tr_report *report, 
 	tr_json_set_string(data, "origin", origin);
 	tr_json_set_int(data, "duration_ns", (int64_t)(page->to_ns - page->from_ns));
 	tr_shell_append(word, report->info.path);
+	if (report->board)
+		tr_shell_append(g_string_append(word, " --board "), report->board);
 	if (report->info.partial)
 		g_string_append(word, " --partial");
 	for (unsigned int i = 0; i < report->info.definitions->len; i++) {
@@ -248,47 +252,78 @@ static struct tr_html_page page_of(const tr_index *index, const tr_report *repor
 	};
 }
 
-/* What a file and a server both give. It comes last, since it shifts the times. */
-static bool add_overview(struct tr_html_page *page, const tr_report *report, json_object *data,
-			 GError **error)
+static bool add_files_part(struct tr_html_page *page, const tr_report *report, json_object *data,
+			   GError **error)
 {
-	add_frame(page, report, data);
-	if (!add_report(page, report, data, error) || !tr_html_add_tracks(page, data, error) ||
-	    !tr_html_add_cases(page, data, error) || !tr_html_add_calls(page, data, error))
+	page->strings = tr_json_set_array(data, "strings");
+	if (!tr_html_choose_windows(page, report, error) || !tr_html_add_events(page, data, error))
 		return false;
-	shift_times(data, (int64_t)page->from_ns);
+	add_windows(page, data);
 	return true;
+}
+
+/* `report` is of the page's board alone. */
+static bool add_board(struct tr_html_page page, const tr_report *report, json_object *data,
+		      GError **error)
+{
+	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_window));
+	g_autoptr(GHashTable) numbers =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	page.windows = windows;
+	page.numbers = numbers;
+	add_frame(&page, report, data);
+	return (!page.is_file || add_files_part(&page, report, data, error)) &&
+	       add_report(&page, report, data, error) && tr_html_add_tracks(&page, data, error) &&
+	       tr_html_add_cases(&page, data, error) && tr_html_add_calls(&page, data, error);
+}
+
+/* The first board fills the document itself, and each other one of "others". */
+static bool add_boards(struct tr_html_page page, const tr_report *report, json_object *data,
+		       GError **error)
+{
+	json_object *others = tr_json_set_array(data, "others");
+	const struct tr_report_board *board;
+
+	tr_json_set_string(data, "clocks", report->boards->clock_text);
+	tr_json_set(data, "board_notes", tr_json_strings_new(report->boards->notes));
+	for (size_t i = 0; (board = tr_report_get_board(report, i)); i++) {
+		json_object *own = i ? tr_json_push_object(others) : data;
+
+		page.index = page.index->machines[board->machine];
+		tr_json_set_string(own, "board", page.index->board);
+		if (!add_board(page, board->report, own, error))
+			return false;
+	}
+	return true;
+}
+
+static json_object *data_new(struct tr_html_page page, const tr_report *report, GError **error)
+{
+	g_autoptr(json_object) data =
+		page.is_file ? json_object_new_object() : tr_json_document_new("overview/1");
+
+	if (!(report->boards ? add_boards : add_board)(page, report, data, error))
+		return NULL;
+	if (page.diagnosis)
+		tr_json_set(data, "diagnosis", tr_diagnosis_to_json(page.diagnosis));
+	shift_times(data, (int64_t)page.from_ns);
+	return g_steal_pointer(&data);
 }
 
 json_object *tr_html_overview_new(const struct tr_index *index, const tr_report *report,
 				  const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(json_object) data = tr_json_document_new("overview/1");
-	struct tr_html_page page = page_of(index, report, wait);
-
-	return add_overview(&page, report, data, error) ? g_steal_pointer(&data) : NULL;
+	return data_new(page_of(index, report, wait), report, error);
 }
 
 json_object *tr_html_data_new(const tr_index *index, const tr_report *report,
 			      const tr_diagnosis *diagnosis, const struct tr_wait *wait,
 			      GError **error)
 {
-	g_autoptr(json_object) data = json_object_new_object();
-	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_window));
-	g_autoptr(GHashTable) numbers =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct tr_html_page page = page_of(index, report, wait);
 
 	page.is_file = true;
 	page.diagnosis = diagnosis;
-	page.windows = windows;
-	page.numbers = numbers;
-	page.strings = tr_json_set_array(data, "strings");
-	if (!tr_html_choose_windows(&page, report, error) ||
-	    !tr_html_add_events(&page, data, error))
-		return NULL;
-	add_windows(&page, data);
-	if (diagnosis)
-		tr_json_set(data, "diagnosis", tr_diagnosis_to_json(diagnosis));
-	return add_overview(&page, report, data, error) ? g_steal_pointer(&data) : NULL;
+	return data_new(page, report, error);
 }

@@ -313,8 +313,11 @@ json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_
 				 .label_places = label_places };
 	unsigned int width = CLAMP(view->width, 1, TR_TIMELINE_MAX_WIDTH), shown;
 	json_object *result, *states;
+	/* One board's rows are also asked for in times that only another has. */
+	bool is_given = view->rows && view->from_ns != TR_NO_TIME && view->from_ns < view->to_ns &&
+			view->to_ns < INT64_MAX / 2;
 
-	if (!tr_index_resolve_range(index, &canvas.from_ns, &canvas.to_ns, error) ||
+	if ((!is_given && !tr_index_resolve_range(index, &canvas.from_ns, &canvas.to_ns, error)) ||
 	    (!view->rows && !choose_threads(&canvas, view, threads, error)))
 		return NULL;
 	canvas.pixel_ns = tr_get_pixel_ns(canvas.from_ns, canvas.to_ns, width);

@@ -64,7 +64,7 @@ static void *build_report(struct tr_trace *trace, struct tr_call *call, GError *
 	if (call->context && call->context->has_indexes &&
 	    (query.selection.from_ns || query.selection.to_ns != UINT64_MAX)) {
 		lease = tr_call_open_trace(call, error);
-		query.index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+		query.index = lease ? tr_trace_lease_get_machines(lease, error) : NULL;
 		if (!query.index)
 			return NULL;
 	}

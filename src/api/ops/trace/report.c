@@ -150,7 +150,7 @@ static bool fill_result(result *made, const struct tr_call *call, tr_trace_lease
 	made->style.sort = query.sort = html ? TR_SORT_MAX : query.sort;
 	made->style.top = query.top = top_of(call, made->format);
 	made->style.markdown = g_str_equal(made->format, "markdown");
-	if (html && !(query.index = tr_trace_lease_get_index(lease, error)))
+	if (html && !(query.index = tr_trace_lease_get_machines(lease, error)))
 		return false;
 	made->report = tr_report_new(trace, &query, &call->wait, error);
 	if (!made->report)

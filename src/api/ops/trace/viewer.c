@@ -11,7 +11,7 @@ static json_object *run_overview(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	struct tr_report_query query = TR_REPORT_QUERY_INIT;
-	const tr_index *index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	const tr_index *index = lease ? tr_trace_lease_get_machines(lease, error) : NULL;
 	g_autoptr(tr_report) report = NULL;
 
 	query.top = TR_REPORT_MIN_ROWS;

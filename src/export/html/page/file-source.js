@@ -133,8 +133,9 @@ export class FileSource {
       other: track.kind === 'cpu' ? label : undefined, note: points ? undefined : 'The overview has no more about it.' };
   }
 
-  /** @param {TimeRange} range */
-  async totals(range) {
+  /** @param {TimeRange} wanted */
+  async totals(wanted) {
+    const range = { from: Math.max(wanted.from, this.model.own.from), to: Math.min(wanted.to, this.model.own.to) };
     const before = (/** @type {number} */ at) => lowerBound(this.all.length, (i) => this.all[i].at, at);
     const exact = this.hasDetail(range) && !this.file.slices_left_out;
     const totals = totalsOf(this, range, exact);

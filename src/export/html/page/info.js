@@ -90,7 +90,8 @@ export function fillHeader(view) {
   Object.assign(byId('loss'), { className: status,
     textContent: lossText(worst) + (worst.data.board && status !== 'none' ? ` on ${worst.data.board}` : ''),
     title: status === 'unknown' ? 'This trace does not say whether events were lost.' : '' });
-  byId('banners').replaceChildren(...boards.flatMap((board) => banners(board).flatMap((banner) => {
+  const { clocks, board_notes: notes = [] } = boards[0].data;
+  byId('banners').replaceChildren(...[clocks, ...notes].flatMap((text) => text ? [el('p', 'banner', text)] : []), ...boards.flatMap((board) => banners(board).flatMap((banner) => {
     if (banner && board.data.board) banner.prepend(`${board.data.board}: `);
     return banner || [];
   })));

@@ -13,6 +13,9 @@ export class Model {
     this.report = data.report;
     this.threads = data.threads;
     this.all = { from: 0, to: Math.max(data.duration_ns, 1) };
+    const { start_ns: start, end_ns: end } = data.report.info;
+    /** The part of the page's time that this board's trace covers. */
+    this.own = { from: Math.max(Number(start), 0), to: Math.min(Number(end), this.all.to) };
     this.gaps = data.report.loss.details.flatMap(({ from_ns: from, to_ns: to, cpu, cause }) =>
       from === null || to === null || cause.startsWith('sample_') ? [] :
         [{ from, to, cpu, user: cause.startsWith('user_') }]);

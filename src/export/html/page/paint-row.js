@@ -161,11 +161,15 @@ function paintTicks({ brush, view, top, height }, events) {
  */
 function paintTrack(band, track, parts) {
   const { brush, view, top, height } = band;
+  const { own, all } = track.model;
   if (track.type.graph) return paintGraph(brush, view, track, parts, top, height);
+  for (const [from, to] of track.kind === 'cpu' ? [[0, own.from], [own.to, all.to]] : []) {
+    if (from < to) brush.hatch(view.x(from), view.x(to), top, height, 1, 'dim');
+  }
   for (const { range, exact } of parts) {
     const { slices, misses, unknown } = track.model.source.drawing(track, exact);
     if (slices) paintSlices(band, track, slices, range);
-    if (unknown) paintUnknown(band, track, unknown, range);
+    if (unknown) paintUnknown(band, track, unknown, { from: Math.max(range.from, own.from), to: Math.min(range.to, own.to) });
     // A miss is wide enough to be seen at any zoom.
     forEachBox(view, misses, range, (left, right, isOne) => {
       brush.box('lost', left, Math.max(right, left + 3), top, height);

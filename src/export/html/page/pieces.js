@@ -152,7 +152,7 @@ export function unpackRow(model, track, { slices, misses, unknown, marks, values
     misses: misses && unpackSlices(misses, time),
     unknown: unknown && unpackSlices(unknown, time),
     marks: marks && unpackMarks(marks, time, labels),
-    values: values && unpackValues(values, range, track.type.shape === 'counter' ? model.lost : []),
+    values: values && unpackValues(values, { from: time, to: Math.min(range.to, model.own.to) }, track.type.shape === 'counter' ? model.lost : []),
     wakeups: wakeups && Array.from({ length: wakeups.length / 3 }, (_, i) =>
       wakeupOf(time += wakeups[3 * i], wakeups[3 * i + 1], wakeups[3 * i + 2], labels)),
   };

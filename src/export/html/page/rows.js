@@ -92,8 +92,8 @@ export class BoardRows {
 
   /** @param {number[]} threads */
   shareOf(threads) {
-    const { stateTracks, all } = this.model;
-    return stateTracks.size ? formatPercent(100 * this.timeOf(threads) / all.to) : '';
+    const { stateTracks, own } = this.model;
+    return stateTracks.size ? formatPercent(100 * this.timeOf(threads) / Math.max(own.to - own.from, 1)) : '';
   }
 
   /**

@@ -137,6 +137,7 @@ function cpuTable({ cpus }) {
  */
 async function rangeDetails(view, range, signal) {
   const { model } = view;
+  if (range.to <= model.own.from || range.from >= model.own.to) return el('p', 'pad dim', 'This board has no trace of that time.');
   const totals = await model.source.totals(range, signal);
   return el('div', 'split', el('div', 'pad',
     el('h2', '', `${formatDuration(range.to - range.from)} selected`),

@@ -12,6 +12,8 @@
  * @property {string} origin The page's start on the trace's clock, in nanoseconds.
  * @property {number} duration_ns
  * @property {string} [board] Where there are several.
+ * @property {string|null} [clocks] Of the first of those: how well their clocks agree.
+ * @property {string[]} [board_notes]
  * @property {string} argument The trace, as words of a shell command.
  * @property {string[]} states
  * @property {string[]} activities
