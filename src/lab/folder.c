@@ -194,6 +194,20 @@ bool tr_lab_folder_would_resume(const tr_lab_folder *run, const char *root, cons
 	return false;
 }
 
+/* A run that failed before it wrote run.json leaves only these. */
+static bool is_unused(const char *path)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) names = tr_dir_list(path, &error);
+
+	for (size_t i = 0; names && i < names->len; i++) {
+		if (!g_str_equal(names->pdata[i], ".lock") &&
+		    !g_str_has_prefix(names->pdata[i], ".tracerec-"))
+			return false;
+	}
+	return names || g_error_matches(error, TR_ERROR, TR_ERROR_NOT_FOUND);
+}
+
 static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab_resume resume,
 				 const tr_lab_state *state, GError **error)
 {
@@ -208,7 +222,7 @@ static tr_lab_folder *find_named(const char *root, const char *name, enum tr_lab
 			"'");
 		return NULL;
 	}
-	if (rmdir(path) == 0 || errno == ENOENT)
+	if (is_unused(path))
 		return create(path, state, error);
 
 	folder = tr_lab_folder_open(path, NULL);

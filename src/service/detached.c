@@ -233,7 +233,8 @@ static void report_death(json_object *document, GError **error)
 {
 	g_autofree char *board = tr_script_new("%s", text_of(document, "board"));
 
-	tr_fail(error, TR_ERROR_RECORD, "the process of job %s has ended without a result",
+	tr_fail(error, TR_ERROR_RECORD,
+		"the process of job %s has ended without a result: it was killed, or had no space left to store one",
 		text_of(document, "job"));
 	tr_remedy(error, "unless it got as far as %s, 'tracerec recover --board %s' finishes it",
 		  text_of(document, "folder"), board);

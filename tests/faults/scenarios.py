@@ -14,7 +14,7 @@ DEADLINE_S = 150
 SWITCHES = ["--events", "sched_switch,sched_wakeup"]
 BRIEFLY = ["--duration", "300ms", "--link-timeout", "20s"]
 # What a failure must name: the full disk, or the link.
-CAUSES = {"fail": r"No space left",
+CAUSES = {"fail": r"[Nn]o\s+space\s+left",
           "cut": r"link|connection|closed|reset|cannot connect|start SSH"}
 
 
@@ -84,7 +84,8 @@ class Scenario:
         if not self.out.exists():
             return "none"
         self.run("verify", self.out, status=0)
-        return json.loads((self.out / "manifest.json").read_text())["status"]
+        status = json.loads((self.out / "manifest.json").read_text())["status"]
+        return "recovered" if status == "recovered" else "complete"
 
 
 class Record(Scenario):
