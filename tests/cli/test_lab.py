@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from support import machines
 from support.boards import wait_until
 from support.dat import PREEMPTED, Dat
 from support.program import ROOT, validate
@@ -89,6 +90,26 @@ def judge(tracerec, run, *args, status=0, **options):
         board = job["board"].replace(":", "_").replace("@", "_")
         record(tracerec.cwd / f"out/{run}/jobs/{board}/{job['job']}/{job['repetition']}", **options)
     return lab(tracerec, "--run", run, *args, status=status)
+
+
+def test_a_budget_keeps_the_threads_of_two_boards_apart(tracerec, dead):
+    budgets = ["max wakeup under 1 ms", "max wakeup of real-time * under 1 ms"]
+    write_plan(tracerec, boards=[dead], retries=0, reports="all",
+               jobs=[{"name": "job", "events": "sched", "budgets": budgets}])
+    lab(tracerec, "--run", "run", status=None)
+    front, back = machines.scene(client_prio=9)
+    front.write(tracerec.cwd / "front.dat")
+    back.write(tracerec.cwd / "back.dat")
+    folder = tracerec.cwd / f"out/run/jobs/{dead.replace(':', '_')}/job/1"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    tracerec("merge", "front.dat", "back.dat", "--offset", f"-{machines.AHEAD}ns", "-o", folder)
+
+    [job] = lab(tracerec, "--run", "run", status=5)["jobs"]
+    _, of_all, of_realtime = job["checks"]
+    assert (of_all["status"], of_all["value"]) == ("fail", machines.HOG)
+    assert "server on back" in json.dumps(of_all) and "hog (9" in json.dumps(of_all)
+    assert (of_realtime["status"], of_realtime["value"]) == ("pass", 10 * US)
+    assert job["report"]
 
 
 def test_a_plans_sections_reach_its_budgets_and_its_baseline(tracerec, dead):

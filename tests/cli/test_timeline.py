@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from support import machines
 from support.dat import PREEMPTED, Dat
 from support.program import validate
 
@@ -92,3 +93,18 @@ def test_a_gap_is_shown_and_is_not_idle_time(ask, tmp_path):
     assert timeline["gaps"] == [{"cpu": 0, "offset_ns": 100, "duration_ns": 800}]
     assert [timeline["actors"][item[2]]["kind"] for item in timeline["cpus"][0]["tasks"]] == [
         "thread", "unknown", "thread"]
+
+
+def test_each_row_of_several_boards_has_its_board(ask, tmp_path):
+    both = machines.write(tmp_path / "both", *machines.scene())
+    timeline = ask(trace=both, threads=[7], width=16000)
+    assert [(row["board"], row["name"]) for row in timeline["threads"]] == [
+        ("front", "client"), ("back", "server")]
+    assert [[track["kind"] for track in row["tracks"]] for row in timeline["threads"]] == [
+        ["section"], ["cycle"]]
+    assert {(cpu["board"], cpu["cpu"]): {name for _, _, name in named(timeline, cpu["tasks"])}
+            for cpu in timeline["cpus"]} == {("front", 0): {"client", "logger"},
+                                             ("back", 0): {"server", "hog"}}
+    assert [row["name"] for row in ask(trace=both, threads=[7], board="back")["threads"]] == [
+        "server"]
+    assert "one board at a time" in ask(trace=both, rows=["cpu/cpu/0/0"])["message"]

@@ -45,10 +45,10 @@ def start_of(number):
 
 
 def scene(hog_ns=HOG, slow_flight_ns=FLIGHT, reply_arrives_as=200, rival=False, packets=True,
-          device="eth0"):
+          device="eth0", client_prio=120):
     front = board({CLIENT: "client", OTHER: "logger"})
     back = board({SERVER: "server", OTHER: "hog", 11: "chatter"}, packets)
-    back.prios[OTHER] = 19
+    front.prios[CLIENT], back.prios[OTHER] = client_prio, 19
     front.at(START - 3 * MS).switch(0, OTHER)
     front.at(START - 2 * MS).switch(OTHER, CLIENT)
     back.at(AHEAD + START - 3 * MS).switch(0, SERVER)

@@ -58,7 +58,7 @@ static struct tr_lab_check *check_spike(const struct tr_manifest_until *until)
 static bool write_report(const char *path, struct tr_trace *trace, const tr_report *report,
 			 const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_index) index = tr_index_open(trace, wait, error);
+	g_autoptr(tr_index) index = tr_index_open_machines(trace, wait, error);
 	g_autoptr(tr_staged) file =
 		index && tr_lab_make_parent(path, error) ? tr_staged_new(path, 0666, error) : NULL;
 

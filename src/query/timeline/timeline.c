@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 struct canvas {
-	const tr_index *index;
+	const tr_index *index; /* of the machine at hand */
 	tr_lane_reader *reader;
 	int64_t from_ns, to_ns;
 	int64_t pixel_ns;
@@ -123,6 +123,15 @@ static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane,
 	return tr_json_array_take(row.slices);
 }
 
+static json_object *push_row(const struct canvas *canvas, json_object *list)
+{
+	json_object *row = tr_json_push_object(list);
+
+	if (canvas->index->board)
+		tr_json_set_string(row, "board", canvas->index->board);
+	return row;
+}
+
 /* Rows of the modules' tracks, but for those that have nothing in the window. */
 static void draw_rows(struct canvas *canvas, const struct tr_row *rows, size_t count,
 		      json_object *list)
@@ -137,7 +146,7 @@ static void draw_rows(struct canvas *canvas, const struct tr_row *rows, size_t c
 		if (canvas->rows_drawn++ >= TR_TIMELINE_MAX_TRACKS)
 			continue;
 
-		item = tr_json_push_object(list);
+		item = push_row(canvas, list);
 		tr_json_set_string(item, "kind", type->name);
 		tr_json_set_string(item, "title", type->row_title);
 		tr_json_set_int(item, "row", row->row);
@@ -173,7 +182,7 @@ static void draw_cpus(struct canvas *canvas, json_object *rows)
 {
 	for (unsigned int cpu = 0; cpu < canvas->index->n_cpus; cpu++) {
 		const struct tr_cpu_lanes *lanes = &canvas->index->cpus[cpu];
-		json_object *row = tr_json_push_object(rows);
+		json_object *row = push_row(canvas, rows);
 
 		tr_json_set_int(row, "cpu", cpu);
 		tr_json_set(row, "tasks", draw_lane(canvas, &lanes->tasks, OF_ACTORS));
@@ -184,7 +193,7 @@ static void draw_cpus(struct canvas *canvas, json_object *rows)
 }
 
 /* Gaps closer than a pixel are joined, whatever their CPUs. */
-static void draw_gaps(const struct canvas *canvas, json_object *list)
+static void draw_gaps(struct canvas *canvas, json_object *list)
 {
 	const tr_index *index = canvas->index;
 
@@ -204,7 +213,7 @@ static void draw_gaps(const struct canvas *canvas, json_object *list)
 				gap.cpu = TR_NO_CPU;
 		}
 		gap.from_ns = MAX(gap.from_ns, canvas->from_ns);
-		item = tr_json_push_object(list);
+		item = push_row(canvas, list);
 		tr_json_set(item, "cpu", gap.cpu < 0 ? NULL : json_object_new_int(gap.cpu));
 		tr_json_set_int(item, "offset_ns", gap.from_ns - canvas->from_ns);
 		tr_json_set_int(item, "duration_ns", MIN(gap.to_ns, canvas->to_ns) - gap.from_ns);
@@ -228,26 +237,39 @@ static void rank_thread(const struct canvas *canvas, const struct tr_actor *thre
 	g_array_append_val(list, item);
 }
 
+/* Of the threads that have had the id, the last one born before the window ends. */
+static const struct tr_actor *find_thread(const tr_index *index, int32_t tid, int64_t to_ns)
+{
+	const struct tr_actor *found = NULL;
+
+	for (unsigned int i = 0; i < index->n_actors; i++) {
+		const struct tr_actor *actor = &index->actors[i];
+
+		if (tr_index_has_thread(index, actor) && actor->id == tid &&
+		    (!found || actor->first_ns < to_ns))
+			found = actor;
+	}
+	return found;
+}
+
 static bool choose_threads(const struct canvas *canvas, const struct tr_timeline_view *view,
 			   GArray *list, GError **error)
 {
 	const tr_index *index = canvas->index;
 
 	for (size_t wanted = 0; wanted < view->n_tids; wanted++) {
-		const struct tr_actor *found = NULL;
+		unsigned int before = list->len;
 
-		/* Of the threads that have had the id, the last one born before the window ends. */
-		for (unsigned int i = 0; i < index->n_actors; i++) {
-			const struct tr_actor *actor = &index->actors[i];
+		for (unsigned int i = 0; i < index->n_machines; i++) {
+			const struct tr_actor *found =
+				find_thread(index->machines[i], view->tids[wanted], canvas->to_ns);
 
-			if (actor->kind == TR_ACTOR_THREAD && actor->id == view->tids[wanted] &&
-			    (!found || actor->first_ns < canvas->to_ns))
-				found = actor;
+			if (found)
+				rank_thread(canvas, found, list);
 		}
-		if (!found)
+		if (list->len == before)
 			return tr_fail(error, TR_ERROR_NOT_FOUND,
 				       "the trace has no thread %" PRId32, view->tids[wanted]);
-		rank_thread(canvas, found, list);
 	}
 	if (view->n_tids)
 		return true;
@@ -270,6 +292,7 @@ static void draw_threads(struct canvas *canvas, const GArray *threads, unsigned 
 		const struct ranked *item = &g_array_index(threads, struct ranked, i);
 		json_object *row = tr_json_push_object(rows);
 
+		canvas->index = canvas->index->machines[item->thread->machine];
 		tr_actor_describe(item->thread, row);
 		tr_json_set_int(row, "running_ns", item->busy_ns);
 		tr_json_set(row, "states", draw_lane(canvas, &item->thread->lane, OF_STATES));
@@ -298,6 +321,33 @@ static void draw_named_rows(const struct canvas *window, const struct tr_timelin
 	tr_json_set_int(result, "threads_left_out", 0);
 }
 
+/* A copy whose start and end are those of all machines. */
+static tr_index span_machines(const tr_index *index)
+{
+	tr_index all = *index;
+
+	for (unsigned int i = 1; i < index->n_machines; i++) {
+		const tr_index *own = index->machines[i];
+
+		if (!own->facts.has_events)
+			continue;
+		all.start_ns =
+			all.facts.has_events ? MIN(all.start_ns, own->start_ns) : own->start_ns;
+		all.end_ns = MAX(all.end_ns, own->end_ns);
+		all.facts.has_events = true;
+	}
+	return all;
+}
+
+static void draw_machines(struct canvas *canvas, void (*draw)(struct canvas *, json_object *),
+			  json_object *list)
+{
+	for (unsigned int i = 0; i < canvas->index->n_machines; i++) {
+		canvas->index = canvas->index->machines[i];
+		draw(canvas, list);
+	}
+}
+
 json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_view *view,
 				GError **error)
 {
@@ -312,25 +362,27 @@ json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_
 				 .legend_places = places,
 				 .label_places = label_places };
 	unsigned int width = CLAMP(view->width, 1, TR_TIMELINE_MAX_WIDTH), shown;
+	const tr_index all = span_machines(index);
 	json_object *result, *states;
 	/* One board's rows are also asked for in times that only another has. */
 	bool is_given = view->rows && view->from_ns != TR_NO_TIME && view->from_ns < view->to_ns &&
 			view->to_ns < INT64_MAX / 2;
 
-	if ((!is_given && !tr_index_resolve_range(index, &canvas.from_ns, &canvas.to_ns, error)) ||
+	if ((!is_given && !tr_index_resolve_range(&all, &canvas.from_ns, &canvas.to_ns, error)) ||
 	    (!view->rows && !choose_threads(&canvas, view, threads, error)))
 		return NULL;
 	canvas.pixel_ns = tr_get_pixel_ns(canvas.from_ns, canvas.to_ns, width);
 	shown = MIN(threads->len, view->n_tids ? TR_TIMELINE_MAX_THREADS : view->max_threads);
 
 	result = tr_json_document_new("timeline/1");
-	tr_json_set_int(result, "start_ns", index->start_ns);
-	tr_json_set_int(result, "end_ns", index->end_ns);
+	tr_json_set_int(result, "start_ns", all.start_ns);
+	tr_json_set_int(result, "end_ns", all.end_ns);
 	tr_json_set_int(result, "from_ns", canvas.from_ns);
 	tr_json_set_int(result, "to_ns", canvas.to_ns);
 	tr_json_set_int(result, "pixel_ns", canvas.pixel_ns);
-	tr_json_set_string(result, "loss", index->loss_status);
-	draw_gaps(&canvas, tr_json_set_array(result, "gaps"));
+	tr_json_set_string(result, "loss", tr_index_get_whole_loss(index));
+	tr_index_describe_boards(index, result);
+	draw_machines(&canvas, draw_gaps, tr_json_set_array(result, "gaps"));
 	states = tr_json_set_array(result, "states");
 	for (int i = 0; i < TR_N_ACTIVITIES; i++)
 		tr_json_push_string(states, tr_activity_names[i]);
@@ -341,10 +393,10 @@ json_object *tr_timeline_render(const tr_index *index, const struct tr_timeline_
 	}
 
 	canvas.labels = tr_json_set_array(result, "labels");
-	draw_cpus(&canvas, tr_json_set_array(result, "cpus"));
+	draw_machines(&canvas, draw_cpus, tr_json_set_array(result, "cpus"));
 	draw_threads(&canvas, threads, shown, tr_json_set_array(result, "threads"));
 	tr_json_set_int(result, "threads_left_out", threads->len - shown);
-	draw_named_tracks(&canvas, tr_json_set_array(result, "tracks"));
+	draw_machines(&canvas, draw_named_tracks, tr_json_set_array(result, "tracks"));
 	tr_json_set_int(result, "tracks_left_out",
 			MAX(canvas.rows_drawn - TR_TIMELINE_MAX_TRACKS, 0));
 	return result;

@@ -89,7 +89,7 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		.rows = tr_json_get(call->params, "rows") ? rows : NULL,
 	};
 	g_autoptr(tr_trace_lease) lease = NULL;
-	const tr_index *index;
+	const tr_index *index = NULL;
 
 	if (view.n_tids > G_N_ELEMENTS(tids)) {
 		tr_fail(error, TR_ERROR_USAGE, "a timeline shows at most %d threads at once",
@@ -105,7 +105,10 @@ static json_object *run_timeline(struct tr_call *call, GError **error)
 		tids[i] = json_object_get_int(tr_json_at(threads, i));
 
 	lease = tr_call_open_trace(call, error);
-	index = lease ? tr_trace_lease_get_index(lease, error) : NULL;
+	/* The id of a row means something only on its own board. */
+	if (lease)
+		index = view.rows ? tr_trace_lease_get_index(lease, error) :
+				    tr_trace_lease_get_machines(lease, error);
 	for (char **name = names; index && *name; name++) {
 		struct tr_row_id id;
 
