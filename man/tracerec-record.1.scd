@@ -72,6 +72,11 @@ The options for reaching a board are in *tracerec-board*(1).
 	The default folder is a new one under _./recordings_. A recording cannot go
 	to the standard output, so *-o -* is refused.
 
+	Repeat *--board* for one recording of up to 16 boards, on one timeline. None is
+	traced unless all can be. _PROGRAM_, *--push*, *--pid*, *--program-only* and
+	*mark* are for the first, which the others outlast. If one fails, the others'
+	traces are kept and the exit status is 4.
+
 *--tool* auto|tracefs|trace-cmd|lttng|perfetto|perf
 	*auto* takes the first of these that offers all options given.
 

@@ -14,6 +14,8 @@ _trace.dat_, _ctf/_, _trace.pftrace_ or _perf.data_
 
 _parts.json_
 	With several recorders: the list of their files, which are read as one trace.
+	With several boards, or from *tracerec merge*, it lists a folder for each, with
+	the conversion of its times. That of several boards is there while they record.
 
 _kernel.log_
 	With *--kernel-log*: the kernel's messages, as _/dev/kmsg_ gives them.
@@ -57,6 +59,14 @@ _recording.schema.json_ has all keys. Later releases may add more.
 *companions*, *clock*
 	The recorders that ran beside *tool*, each with its *tool* and *settings*, and
 	the clock that all shared.
+
+*boot_id*, *clock_readings*
+	The board's boot, and its trace's clock against the host's, for *tracerec merge*.
+
+*traces*, *part_of*
+	Of several boards, or from *tracerec merge*: each one's *machine* and *path*, or
+	its *failure*; and *aligned_by*, *offset_ns*, *drift_ppb* and *error_ns*. Each
+	board's own manifest names the whole in *part_of*.
 
 *files*
 	Each file's *path*, *bytes* and *sha256*.

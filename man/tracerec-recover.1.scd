@@ -21,6 +21,9 @@ to the name.
 A recording that cannot be read is reported once, with exit status 4. Its data
 moves to _FOLDER_*.unreadable-*_ID_, which is yours to examine or remove.
 
+A board that is missing from a recording of several is added to that, unless
+*--output* is given. Run it for each such board.
+
 Run it as the user who recorded, and name the board in the same way. It exits
 with 4 if nothing usable is left of a recording. With the board out of reach it
 finishes those that had arrived whole, and keeps the others: it then exits with

@@ -39,6 +39,17 @@ static json_object *value_schema_new(const struct tr_param *param, unsigned int 
 	return schema;
 }
 
+static void describe_several(json_object *property, const struct tr_param *param,
+			     unsigned int skip_flags)
+{
+	json_object *one = value_schema_new(param, skip_flags);
+	json_object *types = tr_json_set_array(property, "type");
+
+	tr_json_push_string(types, tr_json_get_string(one, "type", ""));
+	tr_json_push_string(types, "array");
+	tr_json_set(property, "items", one);
+}
+
 json_object *tr_params_schema_new(const struct tr_param *table, unsigned int skip_flags)
 {
 	g_autoptr(GPtrArray) entries = tr_params_flatten(table);
@@ -59,6 +70,9 @@ json_object *tr_params_schema_new(const struct tr_param *table, unsigned int ski
 			property = tr_json_set_object(properties, param->name);
 			tr_json_set_string(property, "type", "array");
 			tr_json_set(property, "items", value_schema_new(param, skip_flags));
+		} else if (param->flags & TR_PARAM_SEVERAL) {
+			property = tr_json_set_object(properties, param->name);
+			describe_several(property, param, skip_flags);
 		} else {
 			property = value_schema_new(param, skip_flags);
 			tr_json_set(properties, param->name, property);

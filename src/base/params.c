@@ -298,8 +298,12 @@ static bool check_member(const GPtrArray *entries, json_object *given, const cha
 	if (tr_json_get(out, param->name))
 		return tr_fail(error, TR_ERROR_USAGE, "%sthe key is given twice", where);
 
-	value = param->flags & LIST_FLAGS ? check_list(param, value, where, error) :
-					    check_value(param, value, where, error);
+	if (param->flags & TR_PARAM_SEVERAL && tr_json_length(value) == 1)
+		value = tr_json_at(value, 0);
+	if (param->flags & LIST_FLAGS || (param->flags & TR_PARAM_SEVERAL && tr_json_length(value)))
+		value = check_list(param, value, where, error);
+	else
+		value = check_value(param, value, where, error);
 	if (!value)
 		return false;
 	tr_json_set(out, param->name, value);

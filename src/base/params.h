@@ -38,8 +38,9 @@ enum tr_param_flag {
 	TR_PARAM_OWNER = 1 << 11,  /* decides where to connect or whom to trust: never for agents */
 	TR_PARAM_EVENTS = 1 << 12, /* names of a board's events */
 
-	TR_PARAM_RANGES = 1 << 13, /* a list of whole numbers in which "2-4" stands for 2, 3, 4 */
-	TR_PARAM_SOURCE = 1 << 14, /* asks for something to be recorded */
+	TR_PARAM_RANGES = 1 << 13,  /* a list of whole numbers in which "2-4" stands for 2, 3, 4 */
+	TR_PARAM_SOURCE = 1 << 14,  /* asks for something to be recorded */
+	TR_PARAM_SEVERAL = 1 << 20, /* one value, or a list of two or more, as an option repeated */
 };
 
 /* The headings under which a long --help lists its options, in their order there. */

@@ -25,6 +25,9 @@ struct tr_session {
 	unsigned int answered; /* behind sent after a cancelled wait */
 	GString *prelude;      /* goes ahead of the next script */
 	char *deferred;
+	struct tr_timed_script *timed;
+	unsigned int timed_serial; /* once it has been sent */
+	bool timed_sent, awaits_cue;
 	const char *const *preload;
 	GPtrArray *loaded;
 	GString *out;
@@ -109,10 +112,43 @@ static void log_answer(const tr_session *session, int status, const char *text, 
 	tr_log_text(label, text, size);
 }
 
+static int64_t raw_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static bool has_said(const tr_session *session, const char *text)
+{
+	return memmem(session->out->str, session->out->len, text, strlen(text));
+}
+
+/* Called whenever more of the timed script's answer may have come. */
+static bool follow_timed(tr_session *session, struct tr_timed_script *timed, GError **error)
+{
+	static const char line[] = "#now\n";
+	struct tr_wait patience = tr_wait_within(NULL, session->silence_ms);
+
+	if (!timed->received_ns && has_said(session, timed->mark))
+		timed->received_ns = raw_time_ns();
+	if (!session->awaits_cue || timed->received_ns || !has_said(session, timed->cue))
+		return true;
+
+	session->awaits_cue = false;
+	timed->sent_ns = raw_time_ns();
+	return tr_channel_write(session->channel, line, strlen(line), &patience, error) ||
+	       link_failed(session);
+}
+
 static int read_answer(tr_session *session, GString *out, const struct tr_wait *wait,
 		       GError **error)
 {
 	g_autofree char *mark = g_strdup_printf("\n%s-%u ", session->token, session->answered);
+	struct tr_timed_script *timed =
+		session->timed_sent && session->timed_serial == session->answered ? session->timed :
+										    NULL;
 	size_t searched = 0;
 	bool idle;
 
@@ -122,12 +158,19 @@ static int read_answer(tr_session *session, GString *out, const struct tr_wait *
 		char *at = memmem(got->str + searched, got->len - searched, mark, strlen(mark));
 		char *newline = at ? memchr(at + 1, '\n', end - at - 1) : NULL;
 
+		if (timed && !follow_timed(session, timed, error))
+			return -1;
 		if (newline) {
 			int status = (int)(g_ascii_strtoull(at + strlen(mark), NULL, 10) & 255);
 
 			log_answer(session, status, got->str, at - got->str);
 			if (out)
 				g_string_append_len(out, got->str, at - got->str);
+			if (timed) {
+				g_string_append_len(timed->out, got->str, at - got->str);
+				timed->done = true;
+				tr_session_attach(session, NULL);
+			}
 			g_string_erase(got, 0, newline + 1 - got->str);
 			session->answered++;
 			return status;
@@ -146,8 +189,9 @@ static char *framed_new(const tr_session *session, const char *script, bool answ
 	if (!answered)
 		return g_strdup_printf("%s{ :\n%s\n} </dev/null >/dev/null 2>&1\n",
 				       session->prelude->str, script);
-	return g_strdup_printf("%str_awake; { :\n%s\n} </dev/null 2>&1; tr_answer %s %u $?\n",
-			       session->prelude->str, script, session->token, session->sent);
+	return g_strdup_printf(
+		"%str_awake; { :\n%s\n} %s2>&1; tr_answer %s %u $?\n", session->prelude->str,
+		script, session->awaits_cue ? "" : "</dev/null ", session->token, session->sent);
 }
 
 static bool send_script(tr_session *session, const char *script, bool answered,
@@ -207,9 +251,38 @@ static int await_answer(tr_session *session, unsigned int script, GString *out,
 	return read_answer(session, out, wait, error);
 }
 
+void tr_session_attach(tr_session *session, struct tr_timed_script *timed)
+{
+	session->timed = timed;
+	session->timed_sent = session->awaits_cue = false;
+}
+
+static bool send_timed(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	session->timed_serial = session->sent;
+	session->timed->sent_ns = raw_time_ns();
+	session->timed_sent = send_script(session, session->timed->script, true, wait, error);
+	return session->timed_sent;
+}
+
+bool tr_session_run_timed(tr_session *session, struct tr_timed_script *timed, GError **error)
+{
+	bool ok;
+
+	tr_session_attach(session, timed);
+	session->awaits_cue = timed->cue;
+	ok = send_timed(session, NULL, error) &&
+	     await_answer(session, session->timed_serial, NULL, NULL, error) >= 0;
+	tr_session_attach(session, NULL);
+	return ok;
+}
+
 int tr_session_run(tr_session *session, const char *script, GString *out,
 		   const struct tr_wait *wait, GError **error)
 {
+	if (session->timed && !session->timed_sent && !session->deferred &&
+	    !send_timed(session, wait, error))
+		return -1;
 	if (!send_script(session, script, true, wait, error))
 		return -1;
 	return await_answer(session, session->sent - 1, out, wait, error);
@@ -323,6 +396,7 @@ static bool start_shell(tr_session *session, const struct tr_wait *wait, GError 
 
 	g_clear_pointer(&session->channel, tr_channel_free);
 	session->sent = session->answered = 0;
+	tr_session_attach(session, NULL);
 	g_string_truncate(session->prelude, 0);
 	tr_session_drop_deferred(session);
 	g_string_truncate(session->out, 0);

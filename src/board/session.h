@@ -57,6 +57,26 @@ bool tr_session_post(tr_session *session, const char *script, const struct tr_wa
 void tr_session_defer(tr_session *session, const char *script);
 bool tr_session_drop_deferred(tr_session *session);
 
+/* A script that reads the board's clock, and the host's times around that. */
+struct tr_timed_script {
+	const char *script;
+	const char *mark; /* what it prints as soon as it has read the clock */
+	/* Optional. Once it has printed this, it waits for the line "#now" on its input. */
+	const char *cue;
+	int64_t sent_ns, received_ns; /* on CLOCK_MONOTONIC_RAW; the second is 0 without the mark */
+	GString *out;
+	bool done;
+};
+
+/*
+ * Sends it together with the next script that is answered, and so costs no round trip. It is
+ * borrowed until it is done, or another is attached; NULL withdraws it. A reconnection drops it.
+ */
+void tr_session_attach(tr_session *session, struct tr_timed_script *timed);
+/* Runs it now. Only a silent link ends the wait. */
+bool tr_session_run_timed(tr_session *session, struct tr_timed_script *timed,
+			  GError **error) TR_MUST_CHECK;
+
 /* The output of a script that must succeed; see tr_session_explain() for one that does not. */
 char *tr_session_check(tr_session *session, const char *script, const struct tr_wait *wait,
 		       GError **error) TR_MUST_CHECK;

@@ -52,6 +52,20 @@ static char *label_new(const struct tr_param *param)
 		       tr_option_name_new(param);
 }
 
+/* Takes the value. Saying the same twice changes nothing, as with any other option. */
+static void add_another(json_object *given, const char *key, json_object *value)
+{
+	g_autoptr(json_object) before = json_object_get(tr_json_get(given, key));
+
+	if (json_object_equal(before, value)) {
+		json_object_put(value);
+		return;
+	}
+	if (!tr_json_length(before))
+		tr_json_push(tr_json_set_array(given, key), json_object_get(before));
+	tr_json_push(tr_json_get(given, key), value);
+}
+
 static bool store(struct parser *parser, const struct tr_param *param, const char *text,
 		  GError **error)
 {
@@ -59,8 +73,8 @@ static bool store(struct parser *parser, const struct tr_param *param, const cha
 	g_autofree char *label = label_new(param);
 	json_object *value;
 
-	if (before && !(param->flags & LIST_FLAGS) && param->type != TR_TYPE_BOOL &&
-	    !g_str_equal(json_object_get_string(before), text))
+	if (before && !(param->flags & (LIST_FLAGS | TR_PARAM_SEVERAL)) &&
+	    param->type != TR_TYPE_BOOL && !g_str_equal(json_object_get_string(before), text))
 		return tr_fail(error, TR_ERROR_USAGE, "%s is given twice: '%.80s' and '%.80s'",
 			       label, json_object_get_string(before), text);
 
@@ -70,7 +84,9 @@ static bool store(struct parser *parser, const struct tr_param *param, const cha
 	if (!value)
 		return false;
 
-	if (!(param->flags & LIST_FLAGS))
+	if (param->flags & TR_PARAM_SEVERAL && before)
+		add_another(parser->given, param->name, value);
+	else if (!(param->flags & LIST_FLAGS))
 		tr_json_set(parser->given, param->name, value);
 	else
 		tr_json_push(before ? before : tr_json_set_array(parser->given, param->name),

@@ -294,6 +294,19 @@ tr_request *tr_request_narrow(const tr_request *request,
 	return narrowed;
 }
 
+tr_request *tr_request_new_endless(const tr_request *request, bool (*keep)(const char *key),
+				   GError **error)
+{
+	g_autoptr(json_object) json = json_object_new_object();
+
+	json_object_object_foreach(request->json, key, value) {
+		if (keep(key))
+			tr_json_set(json, key, tr_json_copy(value));
+	}
+	tr_json_set_string(json, "duration", "0");
+	return parse(json, error);
+}
+
 struct tr_wait tr_request_limit(const tr_request *request, const struct tr_wait *wait)
 {
 	if (request->timeout_ms)

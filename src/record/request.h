@@ -49,6 +49,9 @@ tr_request *tr_request_from_json(json_object *stored, GError **error) TR_MUST_CH
 /* The same request without the recipe's keys for which keep() is false. */
 tr_request *tr_request_narrow(const tr_request *request,
 			      bool (*keep)(const void *data, const char *key), const void *data);
+/* A copy that shares nothing, with only the keys for which keep() is true, and no duration. */
+tr_request *tr_request_new_endless(const tr_request *request, bool (*keep)(const char *key),
+				   GError **error) TR_MUST_CHECK;
 tr_request *tr_request_ref(tr_request *request);
 void tr_request_unref(tr_request *request);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_request, tr_request_unref)

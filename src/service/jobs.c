@@ -299,6 +299,14 @@ static void subscribe(struct job *job, const struct tr_client *client)
 		g_ptr_array_add(job->clients, (void *)client);
 }
 
+static char *board_name_new(json_object *params)
+{
+	g_auto(GStrv) several = tr_json_get_strv_new(params, "board");
+
+	return *several ? g_strjoinv(", ", several) :
+			  g_strdup(tr_json_get_string(params, "board", ""));
+}
+
 static struct job *job_new(tr_jobs *jobs, struct plan *plan, tr_control *control)
 {
 	struct job *job = g_new0(struct job, 1);
@@ -308,7 +316,7 @@ static struct job *job_new(tr_jobs *jobs, struct plan *plan, tr_control *control
 	job->live = tr_live_new(NULL);
 	job->id = g_strdup(tr_control_get_id(control));
 	job->plan_id = g_strdup(plan->id);
-	job->board = g_strdup(tr_json_get_string(plan->work.params, "board", ""));
+	job->board = board_name_new(plan->work.params);
 	job->plan = plan;
 	job->stop = tr_cancel_new();
 	job->cancel = tr_cancel_new();

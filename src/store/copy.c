@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "store/copy.h"
 
-#include "base/json.h"
 #include "base/staged.h"
 #include "store/recording.h"
 
@@ -79,7 +78,6 @@ static bool copy_member(const char *from, const char *to, const char *name,
 bool tr_copy_recording(const char *from, const char *to, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(from, error);
-	g_autoptr(json_object) verdict = NULL;
 
 	if (!manifest)
 		return false;
@@ -90,8 +88,10 @@ bool tr_copy_recording(const char *from, const char *to, const struct tr_wait *w
 	    !copy_member(from, to, "manifest.json", wait, error))
 		return false;
 
-	verdict = tr_recording_verify(to, wait, error);
-	return verdict &&
-	       (tr_json_get_bool(verdict, "ok", false) ||
-		tr_fail(error, TR_ERROR_CHECKSUM, "%s does not match its manifest", from));
+	if (tr_recording_check_intact(to, wait, error))
+		return true;
+	if (!g_error_matches(*error, TR_ERROR, TR_ERROR_CHECKSUM))
+		return false;
+	g_clear_error(error);
+	return tr_fail(error, TR_ERROR_CHECKSUM, "%s does not match its manifest", from);
 }

@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/store/boards.c \
+	src/store/boards.h \
 	src/store/copy.c \
 	src/store/copy.h \
 	src/store/join.c \

@@ -67,7 +67,9 @@ static bool find_files(const char *root, const char *relative, int depth, GPtrAr
 		g_autofree char *full = g_build_filename(root, path, NULL);
 		struct stat status;
 
-		if (tr_recording_is_own_file(path) || g_str_equal(path, "work"))
+		/* Among several boards, one may still wait for 'recover' in its hidden folder. */
+		if (tr_recording_is_own_file(path) || g_str_equal(path, "work") ||
+		    g_str_has_prefix(path, ".tracerec-"))
 			continue;
 		if (lstat(full, &status) < 0 || !S_ISDIR(status.st_mode) || depth >= MAX_DEPTH)
 			g_ptr_array_add(paths, g_steal_pointer(&path));
@@ -252,4 +254,13 @@ json_object *tr_recording_verify(const char *path, const struct tr_wait *wait, G
 				    g_str_has_prefix(name, "ctf/") ? "foreign" : "added");
 	}
 	return g_steal_pointer(&result);
+}
+
+bool tr_recording_check_intact(const char *path, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(json_object) verdict = tr_recording_verify(path, wait, error);
+
+	return verdict &&
+	       (tr_json_get_bool(verdict, "ok", false) ||
+		tr_fail(error, TR_ERROR_CHECKSUM, "%s does not match its manifest", path));
 }

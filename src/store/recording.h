@@ -30,6 +30,10 @@ tr_manifest *tr_recording_read_manifest(const char *path, GError **error) TR_MUS
 json_object *tr_recording_verify(const char *path, const struct tr_wait *wait,
 				 GError **error) TR_MUST_CHECK;
 
+/* The same, but damage fails with TR_ERROR_CHECKSUM. */
+bool tr_recording_check_intact(const char *path, const struct tr_wait *wait,
+			       GError **error) TR_MUST_CHECK;
+
 /* As schemas/recordings.schema.json: the recordings at or below dir, oldest first. */
 json_object *tr_recording_list(const char *dir, const struct tr_wait *wait,
 			       GError **error) TR_MUST_CHECK;

@@ -175,6 +175,7 @@ static const struct tr_mapping reading_mapping = TR_MAPPING(struct tr_clock_read
 	{ TR_MEMBER(struct tr_clock_reading, received_ns), .required = true, .always = true });
 
 static const struct tr_mapping readings_mapping = TR_MAPPING(struct tr_clock_readings,
+	{ TR_MEMBER(struct tr_clock_readings, clock), .required = true },
 	{ TR_MEMBER(struct tr_clock_readings, host_boot_id) },
 	{ TR_MEMBER(struct tr_clock_readings, host_wall_offset_ns), .required = true, .always = true },
 	{ TR_MEMBER(struct tr_clock_readings, resolution_ns), .always = true },
@@ -190,6 +191,10 @@ static const struct tr_mapping trace_mapping = TR_MAPPING(struct tr_manifest_tra
 	{ TR_MEMBER(struct tr_manifest_trace, drift_ppb) },
 	{ TR_MEMBER(struct tr_manifest_trace, error_ns) },
 	{ TR_MEMBER(struct tr_manifest_trace, round_trip_ns) });
+
+static const struct tr_mapping whole_mapping = TR_MAPPING(struct tr_manifest_whole,
+	{ TR_MEMBER(struct tr_manifest_whole, id), .required = true },
+	{ TR_MEMBER_STRUCTS(struct tr_manifest_whole, traces, &trace_mapping), .required = true });
 
 const struct tr_mapping tr_manifest_mapping = TR_MAPPING(tr_manifest,
 	{ TR_MEMBER(tr_manifest, schema) },
@@ -222,7 +227,7 @@ const struct tr_mapping tr_manifest_mapping = TR_MAPPING(tr_manifest,
 	{ TR_MEMBER(tr_manifest, boot_id) },
 	{ TR_MEMBER_STRUCT(tr_manifest, clock_readings, &readings_mapping) },
 	{ TR_MEMBER_STRUCTS(tr_manifest, traces, &trace_mapping) },
-	{ TR_MEMBER(tr_manifest, part_of) },
+	{ TR_MEMBER_STRUCT(tr_manifest, part_of, &whole_mapping) },
 	{ TR_MEMBER_STRUCTS(tr_manifest, files, &file_mapping) });
 /* clang-format on */
 
@@ -249,6 +254,13 @@ tr_manifest *tr_manifest_copy(const tr_manifest *manifest)
 void tr_manifest_free(tr_manifest *manifest)
 {
 	tr_mapping_free(&tr_manifest_mapping, manifest);
+}
+
+struct tr_manifest_whole *tr_manifest_whole_copy(const struct tr_manifest_whole *whole)
+{
+	g_autoptr(json_object) document = tr_mapping_write(&whole_mapping, whole);
+
+	return document ? tr_mapping_read(&whole_mapping, document, NULL, NULL) : NULL;
 }
 
 void tr_board_identity_free(tr_board_identity *board)

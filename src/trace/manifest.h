@@ -101,9 +101,10 @@ struct tr_clock_reading {
 
 struct tr_clock_readings {
 	json_object *source;
+	char *clock;		     /* the board's, by ftrace's name; never NULL */
 	char *host_boot_id;	     /* the host's times are of that boot's CLOCK_MONOTONIC_RAW */
 	int64_t host_wall_offset_ns; /* added to those, gives the host's idea of UTC */
-	int64_t resolution_ns;	     /* of board_ns, which is rounded down */
+	int64_t resolution_ns;	     /* of board_ns */
 	GPtrArray *readings;	     /* of struct tr_clock_reading, in their order; never NULL */
 };
 
@@ -118,6 +119,13 @@ struct tr_manifest_trace {
 	/* The whole trace's time less its own, at its first event; and how fast that grows. */
 	struct tr_optional_int offset_ns, drift_ppb;
 	struct tr_optional_int error_ns, round_trip_ns;
+};
+
+/* The recording of several boards that a board's belongs to. It is in the folder above. */
+struct tr_manifest_whole {
+	json_object *source;
+	char *id;	   /* never NULL */
+	GPtrArray *traces; /* of struct tr_manifest_trace, as they were planned; never NULL */
 };
 
 typedef struct tr_manifest {
@@ -141,8 +149,8 @@ typedef struct tr_manifest {
 	char *boot_id;
 	struct tr_clock_readings *clock_readings;
 	GPtrArray *traces; /* of struct tr_manifest_trace; NULL unless it joins several */
-	char *part_of;	   /* the id of the recording of several boards that it belongs to */
-	GPtrArray *files;  /* of struct tr_manifest_file */
+	struct tr_manifest_whole *part_of;
+	GPtrArray *files; /* of struct tr_manifest_file */
 } tr_manifest;
 
 /* For the documents that contain these. */
@@ -156,6 +164,9 @@ json_object *tr_manifest_to_json(const tr_manifest *manifest);
 tr_manifest *tr_manifest_copy(const tr_manifest *manifest);
 void tr_manifest_free(tr_manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_manifest, tr_manifest_free)
+
+/* NULL gives NULL. */
+struct tr_manifest_whole *tr_manifest_whole_copy(const struct tr_manifest_whole *whole);
 
 void tr_board_identity_free(tr_board_identity *board);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_board_identity, tr_board_identity_free)

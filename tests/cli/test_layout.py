@@ -31,7 +31,7 @@ JSON_EDGE = {
     "query": {"json-text.[ch]", "*json.[ch]", "why/*", "timeline/*"},
     "export": {"report/manifest.c", "html/*", "why/*"},
     "lab": {"documents.c", "judge/baseline.c", "run/merge.c", "run/plan.c", "run/worker-pool.c"},
-    "store": {"copy.c", "joined.c", "list.c", "recording.c"},
+    "store": {"joined.c", "list.c", "recording.c"},
     "board": {"inventory.c", "options.c", "labgrid/client.c", "labgrid/parse.c"},
     "record": {"recipe.c", "request.c", "plan/capabilities.c", "plan/diagnostic.c",
                "plan/document.c",

@@ -16,6 +16,7 @@ class Proxy:
         self.sockets = []
         self.stalled = set()
         self.bytes_per_second = None
+        self.delay_to_board_s = 0
         self.corrupt_next = False
         self.from_board = 0
         self.connected = threading.Event()
@@ -43,6 +44,8 @@ class Proxy:
                     data[-20] ^= 1
                 if self.bytes_per_second:
                     time.sleep(len(data) / self.bytes_per_second)
+                if self.delay_to_board_s and not from_board:
+                    time.sleep(self.delay_to_board_s)
                 self.from_board += from_board and len(data)
                 sink.sendall(data)
         if source not in self.stalled:

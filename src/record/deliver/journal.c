@@ -244,6 +244,7 @@ tr_journal *tr_journal_new(const tr_plan *plan, const struct tr_facts *facts, co
 	journal->oom_kills_before = TR_KNOWN_INT(facts->oom_kills);
 	journal->duration_ns = plan->duration_ns;
 	journal->manifest = manifest_new(plan, id, facts->scratch);
+	journal->manifest->boot_id = *facts->boot_id ? g_strdup(facts->boot_id) : NULL;
 	journal->request = tr_request_ref(plan->request);
 	if (!read_settings(journal, error))
 		g_assert_not_reached();

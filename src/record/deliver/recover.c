@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "record/deliver/deliver.h"
 #include "record/deliver/publish.h"
+#include "store/boards.h"
 #include "store/recording.h"
 
 #include <stdio.h>
@@ -94,6 +95,21 @@ static void set_aside(tr_journal *journal, const GError *error, json_object *res
 	tr_journal_remove(journal);
 }
 
+/* The board's own recording is safe by now, so a failure is only a warning. */
+static void rejoin(const struct tr_delivery *delivery, const tr_manifest *manifest)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(tr_manifest) whole = tr_boards_rejoin(manifest, delivery->wait, &error);
+
+	if (whole)
+		tr_notify(delivery->observer, TR_NOTICE_INFO, "%s is now a part of %s",
+			  manifest->board->name, whole->folder);
+	else if (error)
+		tr_notify(delivery->observer, TR_NOTICE_WARNING,
+			  "%s was not joined with the other boards' traces: %s", manifest->folder,
+			  error->message);
+}
+
 static void finish(struct tr_delivery *delivery, json_object *result)
 {
 	tr_journal *journal = delivery->journal;
@@ -110,6 +126,8 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 
 	tr_string_replace(&journal->manifest->status, "recovered");
 	manifest = tr_publish(journal, delivery->observer, delivery->wait, &error);
+	if (manifest)
+		rejoin(delivery, manifest);
 	if (manifest)
 		tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
 	else if (may_publish_later(error))

@@ -165,6 +165,8 @@ static void hear(tr_remote *remote, char *line)
 	} flags[] = {
 		{ "ready", &remote->ready },
 		{ "push", &remote->wants_files },
+		{ "waits_to_start", &remote->waits_to_start },
+		{ "waits_to_collect", &remote->waits_to_collect },
 		{ "recording", &remote->recording },
 		{ "collected", &remote->collected },
 		{ "settled", &remote->settled },

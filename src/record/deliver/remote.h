@@ -32,9 +32,10 @@ typedef struct tr_remote {
 	/* What the job has said. */
 	int64_t heard_us;
 	bool ready, recording, collected, settled, gone, closed;
-	bool wants_files;   /* those of --push */
-	char *ended;	    /* as the manifest's "ended_by" */
-	int program_status; /* -1 until known */
+	bool waits_to_start, waits_to_collect; /* for the other boards; see job/clock.sh */
+	bool wants_files;		       /* those of --push */
+	char *ended;			       /* as the manifest's "ended_by" */
+	int program_status;		       /* -1 until known */
 	bool program_ended_by_us, program_lingers;
 	GString *said;
 	bool no_room;

@@ -6,6 +6,7 @@
 #include "record/deliver/deliver.h"
 #include "record/deliver/publish.h"
 #include "record/job/push.h"
+#include "record/job/readings.h"
 #include "record/plan/companions.h"
 #include "record/recorders.h"
 
@@ -24,6 +25,7 @@ struct job {
 	const struct tr_job_options *options;
 	void *tick_state;
 	tr_live *live;
+	tr_readings *readings;
 	const char *phase;
 	bool told_to_stop;
 	int64_t started_us, next_tick_us, fed_us;
@@ -206,6 +208,23 @@ static bool serve_control(struct job *job, GError **error)
 	return ok;
 }
 
+static bool take_turn(struct job *job, GError **error)
+{
+	struct tr_job_turn turn = { job->remote, job->readings, job->delivery.wait, NULL };
+	g_autofree char *message = NULL;
+
+	if (!job->options->turn)
+		return !job->remote->recording ||
+		       tr_readings_follow(job->readings, job->remote->ended, error);
+	if (!job->options->turn(job->options->data, &turn, error))
+		return false;
+	if (!turn.stop || job->told_to_stop || job->remote->ended)
+		return true;
+
+	message = g_strconcat("stop ", turn.stop, NULL);
+	return tell_stop(job, message, error);
+}
+
 /* Until the board makes its last offer. */
 static bool watch(struct job *job, GError **error)
 {
@@ -220,7 +239,7 @@ static bool watch(struct job *job, GError **error)
 			return false;
 
 		if (!follow_phase(job, error) || !push_files(job, error) ||
-		    !serve_control(job, error))
+		    !serve_control(job, error) || !take_turn(job, error))
 			return false;
 		if (remote->offer && remote->offer->kind == TR_OFFER_LAST)
 			break;
@@ -263,7 +282,8 @@ static bool attend(struct job *job, GError **error)
 	} else if (!ok) {
 		g_propagate_error(error, g_steal_pointer(&cause));
 	}
-	return ok && tr_deliver_rest(&job->delivery, error);
+	return ok && tr_deliver_rest(&job->delivery, error) &&
+	       tr_readings_finish(job->readings, error);
 }
 
 /* The board's copy is removed only now; so a failure here is a warning, unless it left dirt. */
@@ -431,6 +451,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 	g_autoptr(tr_live) live = options->live ? tr_live_ref(options->live) : tr_live_new(NULL);
 	g_autoptr(tr_journal) journal = NULL;
 	g_autoptr(tr_remote) remote = NULL;
+	g_autoptr(tr_readings) readings = NULL;
 	g_autoptr(GError) cause = NULL;
 	tr_manifest *manifest;
 	struct job job;
@@ -443,6 +464,8 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 	if (!journal)
 		return NULL;
 
+	journal->manifest->part_of = tr_manifest_whole_copy(options->part_of);
+	readings = tr_readings_new(session, plan, journal);
 	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request);
 	job = (struct job){
 		.delivery = { remote, journal, options->observer, options->wait, false },
@@ -451,6 +474,7 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 		.options = options,
 		.tick_state = tick_state,
 		.live = live,
+		.readings = readings,
 		.fed_us = g_get_monotonic_time(),
 		.next_tick_us = g_get_monotonic_time() + BEAT_MS * 300LL,
 	};

@@ -18,6 +18,14 @@
 tr_session *tr_job_open_session(tr_board *board, const tr_request *request,
 				const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* A look at a job that runs in step with those of other boards. */
+struct tr_job_turn {
+	struct tr_remote *remote;
+	struct tr_readings *readings;
+	const struct tr_wait *wait;
+	const char *stop; /* set to end the recording and keep it: the manifest's "ended_by" */
+};
+
 struct tr_job_options {
 	const char *output; /* the folder to create; NULL for a new one under ./recordings */
 	tr_cancel *stop;    /* end early and keep the trace */
@@ -27,6 +35,9 @@ struct tr_job_options {
 	tr_live *live;			    /* optional: gets the events of a live request */
 	/* Optional. Called once events are being recorded, with the manifest so far. */
 	bool (*started)(void *data, const tr_manifest *manifest, GError **error);
+	/* These two are for boards.c. The function is called many times a second. */
+	bool (*turn)(void *data, struct tr_job_turn *turn, GError **error);
+	const struct tr_manifest_whole *part_of;
 	void *data;
 };
 

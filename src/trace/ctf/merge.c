@@ -357,6 +357,26 @@ static void find_starts(struct input *inputs, size_t count)
 	}
 }
 
+/* LTTng gives its monotonic clock the boot's id. */
+static void describe_clock(json_object *root, const struct input *input)
+{
+	const char *name = bt_clock_class_get_name(input->clock);
+	bt_uuid id = bt_clock_class_get_uuid(input->clock);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	tr_json_set_string(root, "clock", name);
+	if (bt_clock_class_origin_is_unix_epoch(input->clock) && offset_ns(input))
+		tr_json_set_int(root, "wall_offset_ns",
+				offset_ns(input) - input->to_common.offset_ns);
+	if (!id || g_strcmp0(name, "monotonic") != 0)
+		return;
+
+	for (int i = 0; i < 16; i++)
+		g_string_append_printf(text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+				       id[i]);
+	tr_json_set_string(root, "boot_id", text->str);
+}
+
 static void describe(struct input *inputs, size_t count)
 {
 	g_autoptr(json_object) root = json_object_new_object();
@@ -375,7 +395,7 @@ static void describe(struct input *inputs, size_t count)
 		if (g_hash_table_add(seen, (void *)trace))
 			tr_json_push(traces, tr_ctf_describe_trace(trace));
 		if (input->clock)
-			tr_json_set_string(root, "clock", bt_clock_class_get_name(input->clock));
+			describe_clock(root, input);
 		/* Byte for byte, even if it is not UTF-8: the parent opens it. */
 		tr_json_set(stream, "path", json_object_new_string(path ? path : ""));
 		tr_json_set_int(stream, "cpu", input->cpu);

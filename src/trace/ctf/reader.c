@@ -150,6 +150,9 @@ static bool parse_description(struct tr_ctf_reader *reader, struct tr_trace *tra
 	}
 	info->version = g_strdup("1.8");
 	info->clock = g_strdup(tr_json_get_string(root, "clock", NULL));
+	info->boot_id = clocks == 1 ? g_strdup(tr_json_get_string(root, "boot_id", NULL)) : NULL;
+	info->has_wall_offset = tr_json_get(root, "wall_offset_ns");
+	info->wall_offset_ns = tr_json_get_int(root, "wall_offset_ns", 0);
 	info->loss.known = true;
 	reader->start_ns = INT64_MAX;
 	for (size_t i = 0; i < tr_json_length(streams); i++)

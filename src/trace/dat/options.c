@@ -223,6 +223,7 @@ bool dat_read_option(struct dat *dat, unsigned int id, struct tr_input *in, GErr
 	switch (id) {
 	case OPTION_DATE:
 		add_offset(&dat->clock, text, 1000);
+		dat->info->has_wall_offset = true;
 		return true;
 	case OPTION_OFFSET:
 		add_offset(&dat->clock, text, 1);

@@ -3,9 +3,37 @@
 
 #include "trace/merge/fit.h"
 
+/* On x86, the kernel adds an offset to the "local" clock to make the other two. */
+static const char *get_usual_name(const char *clock, const char *arch)
+{
+	bool x86 = arch && g_regex_match_simple("^(x86|i.86|amd64)", arch, G_REGEX_RAW, 0);
+
+	if (g_str_equal(clock, "global") || (!x86 && g_str_equal(clock, "local")))
+		return TR_CLOCK_OF_LOG;
+	return g_str_equal(clock, "monotonic") ? "mono" : clock;
+}
+
+bool tr_clocks_are_same(const char *one, const char *other, const char *arch)
+{
+	return g_str_equal(get_usual_name(one, arch), get_usual_name(other, arch));
+}
+
+/* NULL if the trace does not say. */
+static const char *get_clock(const tr_source *source)
+{
+	return g_strcmp0(source->info->clock, "unknown") ? source->info->clock : NULL;
+}
+
 static const struct tr_clock_readings *get_readings(const tr_source *source)
 {
-	return source->info->manifest ? source->info->manifest->clock_readings : NULL;
+	const tr_manifest *manifest = source->info->manifest;
+	const struct tr_clock_readings *readings = manifest ? manifest->clock_readings : NULL;
+
+	return readings && (!get_clock(source) ||
+			    tr_clocks_are_same(readings->clock, get_clock(source),
+					       source->info->arch)) ?
+		       readings :
+		       NULL;
 }
 
 static bool by_offset(struct tr_alignment *alignment, struct tr_part *part)
@@ -16,26 +44,16 @@ static bool by_offset(struct tr_alignment *alignment, struct tr_part *part)
 	return alignment->offset_ns.known;
 }
 
-/* The scheduler's clock has three names. NULL if the trace does not say which clock it has. */
-static const char *get_clock_family(const tr_source *source)
-{
-	static const char *const scheduler[] = { "local", "global", TR_CLOCK_OF_LOG, NULL };
-	const char *clock = source->info->clock;
-
-	if (!clock || g_str_equal(clock, "unknown"))
-		return NULL;
-	if (g_strv_contains(scheduler, clock))
-		return scheduler[0];
-	return g_str_equal(clock, "monotonic") ? "mono" : clock;
-}
-
 static bool by_clock(struct tr_alignment *alignment, struct tr_part *part)
 {
-	const char *one = get_clock_family(alignment->anchor);
-	const char *other = get_clock_family(alignment->source);
+	const char *one = get_clock(alignment->anchor), *other = get_clock(alignment->source);
+	const char *arch = alignment->anchor->info->arch ?: alignment->source->info->arch;
 
-	return alignment->by ||
-	       (alignment->one_boot && (!one || !other || g_str_equal(one, other)));
+	if (alignment->by || !alignment->one_boot)
+		return alignment->by;
+
+	alignment->may_differ = !one || !other || !tr_clocks_are_same(one, other, arch);
+	return !one || !other || tr_clocks_are_same(one, other, NULL);
 }
 
 static int by_value(const void *one, const void *other)
@@ -166,6 +184,7 @@ static bool by_wall(struct tr_alignment *alignment, struct tr_part *part)
 static bool refuse(const struct tr_alignment *alignment, GError **error)
 {
 	const tr_source *anchor = alignment->anchor, *source = alignment->source;
+	g_autofree char *difference = tr_source_tell_apart_new(anchor, source);
 	g_autofree char *why = NULL;
 
 	if (g_strcmp0(alignment->by, "readings") == 0)
@@ -177,8 +196,9 @@ static bool refuse(const struct tr_alignment *alignment, GError **error)
 			"their clocks are '%.40s' and '%.40s', and they do not both have clock readings or the wall-clock time",
 			anchor->info->clock, source->info->clock);
 	else
-		why = g_strdup(
-			"they are of different machines or boots, and do not both have clock readings or the wall-clock time");
+		why = g_strdup_printf(
+			"they are of different machines or boots%s%s, and do not both have clock readings or the wall-clock time",
+			difference ? ", as " : "", difference ?: "");
 
 	tr_fail(error, TR_ERROR_USAGE, "%s cannot be aligned with %s: %s", source->path,
 		anchor->path, why);

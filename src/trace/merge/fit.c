@@ -4,6 +4,7 @@
 #include <math.h>
 
 #define MAX_NS (INT64_MAX / 4)
+#define RECENT_NS INT64_C(30000000000)
 #define USUAL_DRIFT (TR_FIT_USUAL_PPM / 1e6)
 /* The most that adjtimex() can do, with some room. No slope beyond it is considered. */
 #define MAX_DRIFT 0.125
@@ -32,7 +33,22 @@ static bool is_possible(const struct tr_clock_reading *reading)
 	       reading->board_ns < MAX_NS;
 }
 
-static bool load(struct points *points, const struct tr_clock_readings *stored)
+static int64_t get_board_ns(const GPtrArray *readings, size_t index)
+{
+	return ((const struct tr_clock_reading *)readings->pdata[index])->board_ns;
+}
+
+/* A clock's rate follows the temperature, so of a long wait only the last readings count. */
+static size_t find_first_needed(const GPtrArray *readings, int64_t from_ns)
+{
+	size_t first = 0;
+
+	while (first + 2 < readings->len && get_board_ns(readings, first + 1) < from_ns - RECENT_NS)
+		first++;
+	return first;
+}
+
+static bool load(struct points *points, const struct tr_clock_readings *stored, int64_t from_ns)
 {
 	/* Some sources round to the nearest, and others down. */
 	double slack = (double)CLAMP(stored->resolution_ns, 0, MAX_NS);
@@ -40,21 +56,22 @@ static bool load(struct points *points, const struct tr_clock_readings *stored)
 	if (!stored->readings->len || stored->readings->len > TR_FIT_MAX_READINGS)
 		return false;
 
-	for (size_t i = 0; i < stored->readings->len; i++) {
+	for (size_t i = find_first_needed(stored->readings, from_ns); i < stored->readings->len;
+	     i++) {
 		const struct tr_clock_reading *reading = stored->readings->pdata[i];
 		int64_t earliest_ns;
 
 		if (!is_possible(reading))
 			return false;
-		if (!i) {
+		if (!points->count) {
 			points->origin_ns = reading->board_ns;
 			points->base_ns = reading->sent_ns - reading->board_ns;
 		}
 		points->at[points->count] = (double)(reading->board_ns - points->origin_ns);
 		/* A coarse clock can show one time twice. One that goes back is of no use. */
-		if (i && points->at[points->count] == points->at[points->count - 1])
+		if (points->count && points->at[points->count] == points->at[points->count - 1])
 			continue;
-		if (i && points->at[points->count] < points->at[points->count - 1])
+		if (points->count && points->at[points->count] < points->at[points->count - 1])
 			return false;
 
 		earliest_ns = reading->sent_ns - reading->board_ns - points->base_ns;
@@ -201,7 +218,7 @@ bool tr_fit_init(struct tr_fit *fit, const struct tr_clock_readings *readings, u
 	struct range slopes, window;
 
 	*fit = (struct tr_fit){ .clock.drifts = true, .round_trip_ns = INT64_MAX };
-	if (!readings || !load(points, readings))
+	if (!readings || !load(points, readings, (int64_t)MIN(from_ns, MAX_NS)))
 		return false;
 
 	for (size_t i = 0; i < readings->readings->len; i++) {

@@ -58,6 +58,11 @@ static void warn_of_clocks(const struct tr_layout *layout, const struct tr_align
 			     "the clock of %s stepped or changed its rate, which widens its error and distorts its durations; NTP does that to the clocks 'mono' and 'boot', and not to 'mono_raw'",
 			     names[i]);
 	}
+	if (alignment->may_differ && g_str_equal(alignment->aligned_by, "clock"))
+		warn(layout,
+		     "the clocks '%.40s' of %s and '%.40s' of %s are taken to agree; if they do not, give --offset and one --name for both",
+		     alignment->anchor->info->clock ?: "unknown", layout->pieces->entry->origin,
+		     alignment->source->info->clock ?: "unknown", piece->entry->origin);
 	if (g_str_equal(alignment->aligned_by, "wall"))
 		warn(layout,
 		     "%s is aligned by wall clocks, so it is off by as much as they disagreed",
@@ -107,7 +112,7 @@ static bool refuse_apart(const struct tr_layout *layout, const tr_parts *parts, 
 		"if they were recorded at the same time, give the right --offset; to set two runs side by side, use 'tracerec compare'");
 }
 
-/* Each must overlap the first, or one that does so in its turn. */
+/* Each must overlap the first, or one that does so in its turn, for all that can be told. */
 static bool check_overlap(const struct tr_layout *layout, const tr_parts *parts, GError **error)
 {
 	struct extent whole = get_extent(layout, parts, 0);
@@ -117,8 +122,12 @@ static bool check_overlap(const struct tr_layout *layout, const tr_parts *parts,
 		apart = 0;
 		for (size_t i = 1; i < layout->count; i++) {
 			struct extent own = get_extent(layout, parts, i);
+			int64_t doubt_ns = MIN(layout->pieces[i].entry->error_ns.value +
+						       layout->pieces->entry->error_ns.value,
+					       LIFT_NS / 2);
 
-			if (own.from_ns > whole.to_ns || own.to_ns < whole.from_ns)
+			if (own.from_ns - doubt_ns > whole.to_ns ||
+			    own.to_ns + doubt_ns < whole.from_ns)
 				apart = apart ?: i;
 			else
 				whole = (struct extent){ MIN(whole.from_ns, own.from_ns),
@@ -191,6 +200,33 @@ static void leave_out_repeats(const struct tr_layout *layout, tr_parts *parts, s
 	     pieces[earlier].entry->origin, pieces[later].entry->origin, list);
 }
 
+/* Where no trace has switches, the last thread on each CPU would seem to run on and on. */
+static void confine_to_switches(const struct tr_layout *layout, tr_parts *parts)
+{
+	struct extent window = { INT64_MAX, 0 };
+
+	for (size_t i = 0; i < layout->count; i++) {
+		struct extent own = get_extent(layout, parts, i);
+
+		if (layout->pieces[i].source->switches->len)
+			window = (struct extent){ MIN(window.from_ns, own.from_ns),
+						  MAX(window.to_ns, own.to_ns) };
+	}
+	for (size_t i = 0; i < layout->count && window.from_ns <= window.to_ns; i++) {
+		struct extent own = get_extent(layout, parts, i);
+		int64_t outside_ns =
+			MAX(window.from_ns - own.from_ns, 0) + MAX(own.to_ns - window.to_ns, 0);
+
+		if (!outside_ns)
+			continue;
+		parts->from_ns = TR_KNOWN_INT(window.from_ns);
+		parts->to_ns = TR_KNOWN_INT(window.to_ns);
+		warn(layout,
+		     "%s of %s lie outside the time in which the scheduler was traced, and are left out; its copy opens alone, and has all",
+		     tr_duration_text(outside_ns).s, layout->pieces[i].entry->origin);
+	}
+}
+
 tr_parts *tr_layout_parts_new(const struct tr_layout *layout, GError **error)
 {
 	g_autoptr(tr_parts) parts = tr_parts_new(NULL);
@@ -205,6 +241,8 @@ tr_parts *tr_layout_parts_new(const struct tr_layout *layout, GError **error)
 		return NULL;
 
 	lift_above_zero(layout, parts);
+	if (layout->one_boot)
+		confine_to_switches(layout, parts);
 	for (size_t i = 0; i < layout->count; i++) {
 		describe(layout, parts, i);
 		for (size_t earlier = 0; layout->one_boot && earlier < i; earlier++)

@@ -32,7 +32,8 @@ static const struct tr_mapping parts_mapping = TR_MAPPING(tr_parts,
 	{ TR_MEMBER(tr_parts, within_first) },
 	{ TR_MEMBER(tr_parts, from_ns) },
 	{ TR_MEMBER(tr_parts, to_ns) },
-	{ TR_MEMBER(tr_parts, recorded_apart) });
+	{ TR_MEMBER(tr_parts, recorded_apart) },
+	{ TR_MEMBER(tr_parts, missing) });
 /* clang-format on */
 
 tr_parts *tr_parts_new(const char *clock)

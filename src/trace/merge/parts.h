@@ -46,9 +46,12 @@ typedef struct tr_parts {
 	 */
 	bool within_first;
 	struct tr_optional_int from_ns, to_ns;
-	/* Only `repeats` are left out. Otherwise, each type of event that an earlier part declares.
+	/*
+	 * No part leads. What is left out is `repeats`, not each type that an earlier part
+	 * declares, and whatever lies outside from_ns to to_ns, if those are known.
 	 */
 	bool recorded_apart;
+	GPtrArray *missing; /* the names of machines that failed; may be NULL */
 } tr_parts;
 
 tr_parts *tr_parts_new(const char *clock);

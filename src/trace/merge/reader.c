@@ -179,6 +179,11 @@ static void choose_window(struct merge *merge)
 	const struct tr_trace_info *first = tr_trace_get_info(merge->parts[0].trace);
 
 	merge->to_ns = UINT64_MAX;
+	if (list->recorded_apart && list->to_ns.known) {
+		merge->from_ns = MAX(list->from_ns.value, 0);
+		merge->to_ns = MAX(list->to_ns.value, 0);
+		return;
+	}
 	if (!list->within_first || merge->of_machines ||
 	    merge->parts[0].listed != list->parts->pdata[0])
 		return;
@@ -204,6 +209,11 @@ static bool add_parts(struct merge *merge, struct tr_trace_info *info, const str
 	if (!merge->count)
 		return tr_fail(error, TR_ERROR_DAMAGED, "%s", info->partial);
 
+	for (size_t i = 0; merge->list->missing && i < merge->list->missing->len; i++) {
+		tr_trace_warn(merge->trace, "the board %s failed, and is missing from the trace",
+			      (const char *)merge->list->missing->pdata[i]);
+		tr_loss_add(&info->loss, "board_missing", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
+	}
 	choose_window(merge);
 	info->start_ns = MAX(info->start_ns, merge->from_ns);
 	return true;

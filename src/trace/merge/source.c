@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "trace/merge/source.h"
 
+#include "base/search.h"
 #include "trace/clock.h"
 
 #define MAX_REMEMBERED 100000
 /* Two tracers stamp one event a little apart. */
 #define STAMP_SLACK_NS 20000
+#define MATCH_NS 500000
+#define MAX_TRIED 2000
+
+struct seen_switch {
+	uint64_t ts_ns;
+	int32_t cpu, next_tid;
+};
 
 static void note_marker(tr_source *source, const struct tr_event *event)
 {
@@ -28,6 +36,15 @@ static void note_thread(tr_source *source, int32_t tid, struct tr_str name)
 	if (tid > 0 && tr_str_len(name) && g_hash_table_size(source->threads) < MAX_REMEMBERED &&
 	    !g_hash_table_contains(source->threads, key))
 		g_hash_table_insert(source->threads, key, g_strndup(name.data, tr_str_len(name)));
+}
+
+static void note_switch(tr_source *source, const struct tr_event *event)
+{
+	struct seen_switch seen = { event->ts_ns, event->cpu, event->sw.next_tid };
+
+	note_thread(source, event->sw.prev_tid, event->sw.prev_name);
+	if (source->switches->len < MAX_REMEMBERED)
+		g_array_append_val(source->switches, seen);
 }
 
 static struct tr_source_events *get_events(tr_source *source, GPtrArray *by_type,
@@ -54,14 +71,13 @@ static void note_event(tr_source *source, GPtrArray *by_type, const struct tr_ev
 {
 	struct tr_source_events *events = get_events(source, by_type, event);
 
-	events->count++;
 	events->last_ns = source->last_ns = event->ts_ns;
 	if (!source->count++)
 		source->first_ns = event->ts_ns;
 	if (event->kind == TR_EVENT_MARKER)
 		note_marker(source, event);
 	else if (event->kind == TR_EVENT_SWITCH)
-		note_thread(source, event->sw.prev_tid, event->sw.prev_name);
+		note_switch(source, event);
 }
 
 static bool read_through(tr_source *source, const struct tr_wait *wait, GError **error)
@@ -78,7 +94,6 @@ static bool read_through(tr_source *source, const struct tr_wait *wait, GError *
 				note_event(source, by_type, &batch.events[i]);
 		}
 	} while (batch.count);
-	source->loss = tr_loss_copy(tr_cursor_get_loss(cursor));
 	return true;
 }
 
@@ -90,6 +105,7 @@ tr_source *tr_source_open(const char *path, const struct tr_wait *wait, GError *
 	source->events = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	source->markers = g_hash_table_new(NULL, NULL);
 	source->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	source->switches = g_array_new(false, false, sizeof(struct seen_switch));
 	source->trace = tr_trace_open(path, 0, wait, error);
 	if (!source->trace)
 		return NULL;
@@ -111,7 +127,7 @@ void tr_source_free(tr_source *source)
 	g_hash_table_unref(source->events);
 	g_hash_table_unref(source->markers);
 	g_hash_table_unref(source->threads);
-	tr_loss_clear(&source->loss);
+	g_array_unref(source->switches);
 	tr_trace_unref(source->trace);
 	g_free(source->path);
 	g_free(source);
@@ -134,6 +150,36 @@ static bool have_other_threads(const tr_source *one, const tr_source *other)
 	return renamed >= 2 && renamed * 2 > shared;
 }
 
+static bool has_switch(const GArray *switches, const struct seen_switch *wanted)
+{
+	const struct seen_switch *all = (const void *)switches->data;
+	size_t end = TR_COUNT_UP_TO(switches, struct seen_switch, ts_ns, wanted->ts_ns + MATCH_NS);
+
+	for (size_t i = end;
+	     i-- > 0 && end - i <= MAX_TRIED && all[i].ts_ns + MATCH_NS >= wanted->ts_ns;) {
+		if (all[i].cpu == wanted->cpu && all[i].next_tid == wanted->next_tid)
+			return true;
+	}
+	return false;
+}
+
+/* Of the time in which `other` has switches too, most of `own` are not among those. */
+static bool has_own_switches(const GArray *own, const GArray *other)
+{
+	const struct seen_switch *all = (const void *)other->data;
+	size_t tried = 0, found = 0;
+
+	for (size_t i = 0; other->len && i < own->len; i++) {
+		const struct seen_switch *seen = &g_array_index(own, struct seen_switch, i);
+
+		if (seen->ts_ns >= all->ts_ns && seen->ts_ns <= all[other->len - 1].ts_ns) {
+			tried++;
+			found += has_switch(other, seen);
+		}
+	}
+	return found * 2 < tried;
+}
+
 char *tr_source_tell_apart_new(const tr_source *one, const tr_source *other)
 {
 	const struct tr_trace_info *a = one->info, *b = other->info;
@@ -153,6 +199,11 @@ char *tr_source_tell_apart_new(const tr_source *one, const tr_source *other)
 	if (a->has_wall_offset && b->has_wall_offset && g_strcmp0(a->clock, b->clock) == 0 &&
 	    ABS(a->wall_offset_ns / 2 - b->wall_offset_ns / 2) > 500 * 1000 * 1000)
 		return g_strdup("by their wall clocks they booted at different times");
+	/* Both ways, since one of them may have had a filter. */
+	if (g_strcmp0(a->clock, b->clock) == 0 &&
+	    has_own_switches(one->switches, other->switches) &&
+	    has_own_switches(other->switches, one->switches))
+		return g_strdup("their CPUs ran different threads at the same times");
 	return have_other_threads(one, other) ? g_strdup("their threads have different names") :
 						NULL;
 }

@@ -8,7 +8,7 @@
 /* The events of one name. */
 struct tr_source_events {
 	enum tr_kind kind;
-	uint64_t count, first_ns, last_ns;
+	uint64_t first_ns, last_ns;
 };
 
 typedef struct tr_source {
@@ -16,10 +16,10 @@ typedef struct tr_source {
 	struct tr_trace *trace;
 	const struct tr_trace_info *info;
 	uint64_t count, first_ns, last_ns; /* of its events, on its own clock */
-	struct tr_loss loss;
-	GHashTable *events;  /* struct tr_source_events, by ftrace's name */
+	GHashTable *events;		   /* struct tr_source_events, by ftrace's name */
 	GHashTable *markers; /* a hash of each marker's thread and text, up to a limit */
 	GHashTable *threads; /* by id, the name that a thread had when it first left a CPU */
+	GArray *switches;    /* the first ones, up to a limit */
 } tr_source;
 
 /* Refuses a trace of several machines. */

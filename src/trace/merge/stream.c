@@ -106,6 +106,12 @@ get_type(const struct stream *stream, const struct input *input, const struct tr
 				 own->kernel_name);
 }
 
+/* Whether it is the part whose time the others are confined to. */
+static inline bool leads(const struct stream *stream, const struct input *input)
+{
+	return input == stream->inputs && !stream->merge->list->recorded_apart;
+}
+
 /* Outside the first part's time, a sample would make its thread seem to run on unobserved. */
 static bool is_kept(const struct stream *stream, const struct tr_event *event)
 {
@@ -115,7 +121,8 @@ static bool is_kept(const struct stream *stream, const struct tr_event *event)
 			     event->kind == TR_EVENT_RENAME);
 
 	if (event->ts_ns >= merge->from_ns)
-		return !stream->inputs[0].ended || event->ts_ns <= merge->to_ns;
+		return event->ts_ns <= merge->to_ns ||
+		       (leads(stream, stream->inputs) && !stream->inputs[0].ended);
 	return names_thread || (event->kind == TR_EVENT_GAP && event->gap.end_ns >= merge->from_ns);
 }
 
@@ -126,7 +133,7 @@ static bool adopt_gap(struct stream *stream, const struct input *input, struct t
 	if (!tr_gap_is_clock_step(&event->gap))
 		event->gap.cause = tr_part_get_cause(input->part->listed, event->gap.cause);
 	event->gap.end_ns = MAX(convert(input, event->gap.end_ns), event->ts_ns);
-	if (kept && (input == stream->inputs || !input->part->only_samples))
+	if (kept && (leads(stream, input) || !input->part->only_samples))
 		return true;
 
 	tr_cursor_count_gap(stream->cursor, event);
@@ -167,12 +174,12 @@ static inline bool take(struct stream *stream, struct input *input, struct tr_ev
 	event->raw = own;
 	event->raw_size = input - stream->inputs;
 	event->machine = input->part->machine;
-	kept = event->type && (input == stream->inputs || is_kept(stream, event));
+	kept = event->type && (leads(stream, input) || is_kept(stream, event));
 	if (G_UNLIKELY(input->part->listed->repeats) && kept)
 		kept = !is_repeat(input->part->listed->repeats, event);
 	if (G_UNLIKELY(event->kind == TR_EVENT_GAP))
 		kept = adopt_gap(stream, input, event, kept);
-	if (input != stream->inputs)
+	if (!leads(stream, input))
 		cut_to_window(stream->merge, event);
 	return kept;
 }

@@ -20,6 +20,7 @@ enum feature {
 	CPU_COUNT = 7,
 	EVENT_NAMES = 12,
 	DIRECTORY = 24,
+	CLOCK_DATA = 29,
 };
 
 /* Bit fields of perf_event_attr. */
@@ -262,6 +263,19 @@ static void take_event_names(struct perf *perf, struct perf_bytes *bytes)
 	}
 }
 
+static void take_clock(struct perf *perf, struct perf_bytes *bytes)
+{
+	static const char *const by_id[] = {
+		[0] = "realtime", [1] = "mono", [4] = "mono_raw", [7] = "boot", [11] = "tai"
+	};
+	uint64_t version = perf_take_uint(bytes, 4);
+	uint64_t id = perf_take_uint(bytes, 4);
+	uint64_t wall_ns = perf_take_uint(bytes, 8);
+
+	perf->wall_offset_ns = (int64_t)(wall_ns - perf_take_uint(bytes, 8));
+	perf->clock = version == 1 && id < G_N_ELEMENTS(by_id) ? by_id[id] : NULL;
+}
+
 static bool take_feature(struct perf *perf, uint64_t feature, struct perf_bytes bytes,
 			 uint64_t offset, GError **error)
 {
@@ -284,6 +298,9 @@ static bool take_feature(struct perf *perf, uint64_t feature, struct perf_bytes 
 		break;
 	case EVENT_NAMES:
 		take_event_names(perf, &bytes);
+		break;
+	case CLOCK_DATA:
+		take_clock(perf, &bytes);
 		break;
 	case DIRECTORY:
 		tr_fail(error, TR_ERROR_UNSUPPORTED, "%s has its samples in other files",

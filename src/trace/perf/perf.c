@@ -72,7 +72,9 @@ static void *perf_open(struct tr_trace *trace, struct tr_trace_info *info,
 	info->kernel = g_strdup(perf->kernel);
 	info->arch = g_strdup(perf->arch);
 	info->hostname = g_strdup(perf->hostname);
-	info->clock = g_strdup("perf");
+	info->clock = g_strdup(perf->clock ?: "perf");
+	info->has_wall_offset = perf->clock;
+	info->wall_offset_ns = perf->wall_offset_ns;
 	info->cpus = perf->cpus <= TR_MAX_CPUS ? perf->cpus : 0;
 	info->start_ns = perf->start_ns;
 	return g_steal_pointer(&perf);

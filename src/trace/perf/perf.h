@@ -61,6 +61,8 @@ struct perf {
 	uint64_t data_offset, data_end;
 	GStringChunk *strings;
 	const char *hostname, *kernel, *arch;
+	const char *clock;	/* by ftrace's name; NULL unless perf was given one */
+	int64_t wall_offset_ns; /* with a clock */
 	unsigned int cpus, online_cpus;
 	GPtrArray *attrs;
 	GHashTable *attr_by_id;

@@ -360,7 +360,7 @@ enum {
 /* Values. */
 enum { PF_STATE_CLEARED = 1, PF_NEEDS_STATE = 2 };
 enum { PF_PHASE_START = 1, PF_PHASE_END = 2 };
-enum { PF_BOOTTIME = 6 };
+enum { PF_REALTIME = 1, PF_BOOTTIME = 6 };
 enum { PF_SLICE_BEGIN = 1, PF_SLICE_END, PF_INSTANT, PF_COUNTER };
 enum { PF_UNIT_NS = 1, PF_UNIT_BYTES = 3 };
 enum { PF_MODE_KERNEL = 1, PF_MODE_USER = 2 };

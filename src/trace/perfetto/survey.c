@@ -378,5 +378,12 @@ bool tr_pf_survey(struct tr_pf_reader *reader, struct tr_trace_info *info,
 	reader->linux_version = tr_linux_version(info->kernel);
 	info->clock = g_strdup(on_boot_clock ? "boot" : "unknown");
 	info->start_ns = reader->start_ns;
+	if (on_boot_clock && reader->clocks[PF_REALTIME].snapshots) {
+		const GArray *snapshots = reader->clocks[PF_REALTIME].snapshots;
+
+		info->has_wall_offset = true;
+		info->wall_offset_ns =
+			-g_array_index(snapshots, struct tr_clock_snapshot, 0).offset_ns;
+	}
 	return true;
 }

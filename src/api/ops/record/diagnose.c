@@ -1,5 +1,6 @@
 /* tracerec diagnose, of a trace or a board. A service has trace.diagnose and diagnose.plan. */
 #include "api/ops/record/diagnose.h"
+#include "api/ops/record/boards.h"
 #include "api/ops/record/text.h"
 #include "api/ops/trace/diagnose.h"
 #include "api/ops/trace/diagnosis-page.h"
@@ -9,6 +10,7 @@
 #include "record/plan/diagnostic.h"
 #include "service/context.h"
 #include "service/limits.h"
+#include "store/boards.h"
 #include "store/recording.h"
 
 #define SECOND INT64_C(1000000000)
@@ -46,12 +48,20 @@ const struct tr_param tr_board_diagnosis_params[] = {
 	{ 0 },
 };
 
+const struct tr_param tr_boards_diagnosis_params[] = {
+	{ "board", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_BOARD | TR_PARAM_SEVERAL,
+	  .help = "the board to record on, or several, of which the first runs the program" },
+	TR_PARAMS_INCLUDE(tr_subject_params),
+	TR_PARAMS_INCLUDE(recording_params),
+	{ 0 },
+};
+
 static const struct tr_param command_params[] = {
 	{ "trace", TR_TYPE_STRING, TR_PARAM_POSITIONAL | TR_PARAM_READS,
 	  .help = "a recording folder, or a trace in any format" },
-	{ "board", TR_TYPE_STRING, TR_PARAM_BOARD, .short_option = 'b', .metavar = "BOARD",
-	  .group = TR_GROUP_COMMON,
-	  .help = "record on this board first: a name from the inventory, [user@]host[:port], or qemu-arm64; with a TRACE, one of its boards" },
+	{ "board", TR_TYPE_STRING, TR_PARAM_BOARD | TR_PARAM_SEVERAL, .short_option = 'b',
+	  .metavar = "BOARD", .group = TR_GROUP_COMMON,
+	  .help = "record on this board first, or on several if it is repeated: a name from the inventory, [user@]host[:port], or qemu-arm64; with a TRACE, one of its boards" },
 	TR_PARAMS_INCLUDE(tr_subject_params),
 	{ "partial", TR_TYPE_BOOL, .help = "use what is intact of a damaged trace" },
 	TR_PARAMS_INCLUDE(tr_diagnosis_page_params),
@@ -145,15 +155,25 @@ json_object *tr_call_diagnose_recording(const struct tr_call *call, const tr_man
 	return g_steal_pointer(&diagnosis);
 }
 
-static tr_manifest *record(struct tr_call *call, const tr_request *request, GPtrArray *left_out,
-			   GError **error)
+static tr_manifest *record_on_several(struct tr_call *call, tr_request *request,
+				      const struct tr_job_options *options, GPtrArray *left_out,
+				      GError **error)
 {
-	const struct tr_job_options options = {
-		.output = tr_json_get_string(call->params, "output", NULL),
-		.stop = call->stop,
-		.observer = call->observer,
-		.wait = &call->wait,
-	};
+	g_autoptr(tr_board_set) set = tr_board_set_new(call, request, left_out, error);
+	tr_manifest *manifest = set ? tr_board_set_run(set, call, options, error) : NULL;
+	g_autoptr(GError) missing = NULL;
+
+	if (manifest && !tr_boards_check_all_there(manifest, &missing)) {
+		tr_notify(call->observer, TR_NOTICE_WARNING, "%s", missing->message);
+		call->exit_status = tr_error_exit_status(missing);
+	}
+	return manifest;
+}
+
+static tr_manifest *record_on_one(struct tr_call *call, tr_request *request,
+				  const struct tr_job_options *options, GPtrArray *left_out,
+				  GError **error)
+{
 	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
 	g_autoptr(tr_session) session =
 		lease ? tr_job_open_session(lease->board, request, &call->wait, error) : NULL;
@@ -161,11 +181,17 @@ static tr_manifest *record(struct tr_call *call, const tr_request *request, GPtr
 		session ? tr_call_diagnostic_plan_new(call, session, request, left_out, error) :
 			  NULL;
 
-	return plan ? tr_job_run(session, plan, &options, error) : NULL;
+	return plan ? tr_job_run(session, plan, options, error) : NULL;
 }
 
 static json_object *diagnose_board(struct tr_call *call, GError **error)
 {
+	const struct tr_job_options options = {
+		.output = tr_json_get_string(call->params, "output", NULL),
+		.stop = call->stop,
+		.observer = call->observer,
+		.wait = &call->wait,
+	};
 	g_autoptr(tr_request) request = tr_call_diagnostic_request_new(call, error);
 	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(tr_manifest) manifest = NULL;
@@ -174,7 +200,10 @@ static json_object *diagnose_board(struct tr_call *call, GError **error)
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	manifest = record(call, request, left_out, error);
+	if (tr_call_has_several_boards(call))
+		manifest = record_on_several(call, request, &options, left_out, error);
+	else
+		manifest = record_on_one(call, request, &options, left_out, error);
 	return manifest ? tr_call_diagnose_recording(call, manifest, left_out, error) : NULL;
 }
 
@@ -192,6 +221,11 @@ static json_object *diagnose_trace(struct tr_call *call, GError **error)
 				param->flags & TR_PARAM_TRAILING ? "a " : "--", name);
 			return NULL;
 		}
+	}
+	if (tr_call_has_several_boards(call)) {
+		tr_fail(error, TR_ERROR_USAGE,
+			"with a TRACE, --board names only one of its boards");
+		return NULL;
 	}
 	return tr_call_diagnose(call, error);
 }

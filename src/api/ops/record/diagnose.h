@@ -6,6 +6,8 @@
 
 /* The board, how long to record, and what to explain. */
 extern const struct tr_param tr_board_diagnosis_params[];
+/* The same with several boards, for a client that asks nobody's consent to each. */
+extern const struct tr_param tr_boards_diagnosis_params[];
 
 /* Checks all that can be checked without the board. */
 tr_request *tr_call_diagnostic_request_new(const struct tr_call *call,

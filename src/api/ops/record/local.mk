@@ -1,4 +1,6 @@
 libtracerec_a_SOURCES += \
+	src/api/ops/record/boards.c \
+	src/api/ops/record/boards.h \
 	src/api/ops/record/chunk.c \
 	src/api/ops/record/detached.c \
 	src/api/ops/record/diagnose.c \

@@ -2,6 +2,7 @@
  * record.start. */
 #include "api/ops/record/plan.h"
 #include "api/op.h"
+#include "api/ops/record/boards.h"
 #include "api/ops/record/diagnose.h"
 #include "record/job/job.h"
 #include "record/recipe.h"
@@ -9,17 +10,17 @@
 #include "service/context.h"
 #include "service/jobs.h"
 #include "service/limits.h"
+#include "store/boards.h"
 #include "store/recording.h"
 
 struct planned {
 	tr_plan *plan;
 	char *address;
-	GPtrArray *left_out; /* of a diagnosis; NULL for a recording alone */
+	tr_board_set *boards; /* in place of those two */
+	GPtrArray *left_out;  /* of a diagnosis; NULL for a recording alone */
 };
 
-const struct tr_param tr_plan_params[] = {
-	{ "board", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_BOARD,
-	  .help = "the board to record on" },
+static const struct tr_param common_params[] = {
 	TR_PARAMS_INCLUDE(tr_request_params),
 	{ "output", TR_TYPE_STRING, TR_PARAM_WRITES,
 	  .help = "the folder to create (default: a new one under ./recordings)" },
@@ -27,18 +28,36 @@ const struct tr_param tr_plan_params[] = {
 	{ 0 }
 };
 
+const struct tr_param tr_plan_params[] = { { "board", TR_TYPE_STRING,
+					     TR_PARAM_REQUIRED | TR_PARAM_BOARD,
+					     .help = "the board to record on" },
+					   TR_PARAMS_INCLUDE(common_params),
+					   { 0 } };
+
+static const struct tr_param several_params[] = {
+	{ "board", TR_TYPE_STRING, TR_PARAM_REQUIRED | TR_PARAM_BOARD | TR_PARAM_SEVERAL,
+	  .help = "the board to record on, or several, of which the first runs the program" },
+	TR_PARAMS_INCLUDE(common_params),
+	{ 0 }
+};
+
+static const tr_plan *get_first_plan(const struct planned *planned)
+{
+	return planned->boards ? tr_board_set_get_first_plan(planned->boards) : planned->plan;
+}
+
 static void planned_free(void *data)
 {
 	struct planned *planned = data;
 
 	tr_plan_free(planned->plan);
 	g_free(planned->address);
+	tr_board_set_free(planned->boards);
 	g_clear_pointer(&planned->left_out, g_ptr_array_unref);
 	g_free(planned);
 }
 
-static tr_manifest *record_on(tr_board *board, const struct planned *planned, struct tr_call *call,
-			      GError **error)
+static tr_manifest *record(const struct planned *planned, struct tr_call *call, GError **error)
 {
 	const struct tr_job_options options = {
 		.output = tr_json_get_string(call->params, "output", NULL),
@@ -48,8 +67,17 @@ static tr_manifest *record_on(tr_board *board, const struct planned *planned, st
 		.control = call->control,
 		.live = call->live,
 	};
+	g_autoptr(tr_board_lease) lease = NULL;
 	g_autoptr(tr_session) session = NULL;
+	tr_board *board;
 
+	if (planned->boards)
+		return tr_board_set_run(planned->boards, call, &options, error);
+
+	lease = tr_call_open_board(call, error);
+	if (!lease)
+		return NULL;
+	board = lease->board;
 	if (!g_str_equal(tr_board_get_address(board), planned->address)) {
 		tr_fail(error, TR_ERROR_REFUSED,
 			"the plan is stale: it was made for %s, and %s is now %s", planned->address,
@@ -65,20 +93,19 @@ static tr_manifest *record_on(tr_board *board, const struct planned *planned, st
 static json_object *run_planned(void *data, struct tr_call *call, GError **error)
 {
 	const struct planned *planned = data;
-	g_autoptr(tr_board_lease) lease = NULL;
+	const tr_request *request = get_first_plan(planned)->request;
 	g_autoptr(tr_manifest) manifest = NULL;
 	json_object *result, *diagnosis = NULL;
 
-	call->wait = tr_request_limit(planned->plan->request, &call->wait);
-	lease = tr_call_open_board(call, error);
-	manifest = lease ? record_on(lease->board, planned, call, error) : NULL;
-	g_clear_pointer(&lease, tr_board_lease_free);
+	call->wait = tr_request_limit(request, &call->wait);
+	manifest = record(planned, call, error);
 	if (!manifest)
 		return NULL;
 
 	result = json_object_new_object();
 	tr_json_set(result, "recording", tr_manifest_to_json(manifest));
-	if (!tr_job_check_gate(planned->plan->request, manifest, error))
+	if (!tr_boards_check_all_there(manifest, error) ||
+	    !tr_job_check_gate(request, manifest, error))
 		g_prefix_error(error, "the recording was kept, but ");
 	else if (planned->left_out)
 		diagnosis = tr_call_diagnose_recording(call, manifest, planned->left_out, error);
@@ -132,17 +159,23 @@ static struct planned *planned_new(struct tr_call *call, tr_request *request, GP
 	struct planned planned = { 0 };
 
 	call->wait = tr_request_limit(request, &call->wait);
-	lease = tr_call_open_board(call, error);
+	if (tr_call_has_several_boards(call))
+		planned.boards = tr_board_set_new(call, request, left_out, error);
+	else
+		lease = tr_call_open_board(call, error);
 	if (lease)
 		session = tr_job_open_session(lease->board, request, &call->wait, error);
 	if (session && left_out)
 		planned.plan = tr_call_diagnostic_plan_new(call, session, request, left_out, error);
 	else if (session)
 		planned.plan = tr_plan_new(session, request, call->observer, &call->wait, error);
-	if (!planned.plan)
+	if (!planned.plan && !planned.boards)
 		return NULL;
 
-	planned.address = g_strdup(tr_board_get_address(lease->board));
+	if (planned.boards)
+		tr_board_set_disconnect(planned.boards);
+	else
+		planned.address = g_strdup(tr_board_get_address(lease->board));
 	planned.left_out = left_out ? g_ptr_array_ref(left_out) : NULL;
 	return g_memdup2(&planned, sizeof(planned));
 }
@@ -152,11 +185,12 @@ static json_object *document_new(const struct planned *planned, json_object *val
 {
 	const char *output = tr_json_get_string(values, "output", NULL);
 	g_autofree char *folder = output ? g_canonicalize_filename(output, NULL) : NULL;
-	g_autoptr(json_object) shared = tr_plan_to_json(planned->plan);
+	g_autoptr(json_object) shared = planned->boards ? tr_board_set_to_json(planned->boards) :
+							  tr_plan_to_json(planned->plan);
 	json_object *document = tr_json_copy(shared);
 
 	tr_json_set_string(document, "output", folder);
-	tr_json_set_int(document, "duration_ns", planned->plan->duration_ns);
+	tr_json_set_int(document, "duration_ns", get_first_plan(planned)->duration_ns);
 	return document;
 }
 
@@ -200,7 +234,7 @@ const struct tr_op tr_op_diagnose_plan = {
 	.summary = "choose the recording that finds out why a board lags, and show its commands",
 	.description =
 		"Nothing is traced. The parameters are the options of tracerec diagnose --board. Pass the result's \"plan\" to record.start; the job ends with a \"diagnosis\" beside its \"recording\".",
-	.params = tr_board_diagnosis_params,
+	.params = tr_boards_diagnosis_params,
 	.result_schema = "job-plan",
 	.run = tr_call_plan_diagnosis,
 };
@@ -210,7 +244,7 @@ const struct tr_op tr_op_record_plan = {
 	.summary = "check a recording on its board, and show the exact commands",
 	.description = "Nothing is traced. The parameters are the options of tracerec record. Pass "
 		       "the result's \"plan\" to record.start.",
-	.params = tr_plan_params,
+	.params = several_params,
 	.result_schema = "job-plan",
 	.run = tr_call_plan,
 };

@@ -1,6 +1,7 @@
 /* tracerec record. The service has its own operations for the same life cycle, as jobs. */
 #include "api/ops/record/record.h"
 #include "api/op.h"
+#include "api/ops/record/boards.h"
 #include "api/ops/record/printer.h"
 #include "api/ops/record/text.h"
 #include "api/print.h"
@@ -8,6 +9,7 @@
 #include "record/recorders.h"
 #include "service/context.h"
 #include "service/detached.h"
+#include "store/boards.h"
 #include "store/recording.h"
 
 /* --until ended without its spike. */
@@ -15,11 +17,11 @@
 
 static const struct tr_param params[] = {
 	{ .name = "board",
-	  .flags = TR_PARAM_REQUIRED | TR_PARAM_BOARD,
+	  .flags = TR_PARAM_REQUIRED | TR_PARAM_BOARD | TR_PARAM_SEVERAL,
 	  .short_option = 'b',
 	  .metavar = "BOARD",
 	  .group = TR_GROUP_COMMON,
-	  .help = "a name from the inventory, [user@]host[:port], or qemu-arm64" },
+	  .help = "a name from the inventory, [user@]host[:port], or qemu-arm64; repeat it for several, of which the first runs the program" },
 	{ .name = "output",
 	  .flags = TR_PARAM_WRITES,
 	  .short_option = 'o',
@@ -48,7 +50,10 @@ void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_m
 {
 	g_autoptr(GError) gate = NULL;
 
-	if (!tr_job_check_gate(request, manifest, &gate)) {
+	if (!tr_boards_check_all_there(manifest, &gate)) {
+		tr_notify(call->observer, TR_NOTICE_WARNING, "%s", gate->message);
+		call->exit_status = tr_error_exit_status(gate);
+	} else if (!tr_job_check_gate(request, manifest, &gate)) {
 		tr_notify(call->observer, TR_NOTICE_WARNING, "--fail-on-loss: %s", gate->message);
 		call->exit_status = tr_error_exit_status(gate);
 	} else if (manifest->until && !manifest->until->caught.value) {
@@ -82,19 +87,26 @@ static bool detach(void *data, const tr_manifest *manifest, GError **error)
 	return true;
 }
 
-static json_object *record_on(struct tr_call *call, tr_board *board, tr_request *request,
-			      tr_detached *entry, GError **error)
+static struct tr_job_options options_of(struct detaching *detaching)
 {
-	const struct tr_job_options options = {
+	struct tr_call *call = detaching->call;
+
+	return (struct tr_job_options){
 		.output = tr_json_get_string(call->params, "output", NULL),
 		.stop = call->stop,
 		.observer = call->observer,
 		.wait = &call->wait,
 		.control = call->control,
 		.live = call->live,
-		.started = entry ? detach : NULL,
-		.data = &(struct detaching){ call, entry },
+		.started = detaching->entry ? detach : NULL,
+		.data = detaching,
 	};
+}
+
+static json_object *record_on(struct tr_call *call, tr_board *board, tr_request *request,
+			      tr_detached *entry, GError **error)
+{
+	const struct tr_job_options options = options_of(&(struct detaching){ call, entry });
 	g_autoptr(tr_session) session = tr_job_open_session(board, request, &call->wait, error);
 	g_autoptr(tr_plan) plan =
 		session ? tr_plan_new(session, request, call->observer, &call->wait, error) : NULL;
@@ -116,11 +128,33 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 	return tr_manifest_to_json(manifest);
 }
 
+static json_object *record_on_several(struct tr_call *call, tr_request *request, tr_detached *entry,
+				      GError **error)
+{
+	const struct tr_job_options options = options_of(&(struct detaching){ call, entry });
+	g_autoptr(tr_board_set) set = tr_board_set_new(call, request, NULL, error);
+	g_autoptr(tr_manifest) manifest = NULL;
+
+	if (!set)
+		return NULL;
+	if (tr_json_get_bool(call->params, "dry_run", false))
+		return tr_board_set_to_json(set);
+
+	manifest = tr_board_set_run(set, call, &options, error);
+	if (manifest)
+		tr_record_judge(call, request, manifest);
+	return tr_manifest_to_json(manifest);
+}
+
 static json_object *record(struct tr_call *call, tr_request *request, tr_detached *entry,
 			   GError **error)
 {
-	g_autoptr(tr_board_lease) lease = tr_call_open_board(call, error);
+	g_autoptr(tr_board_lease) lease = NULL;
 
+	if (tr_call_has_several_boards(call))
+		return record_on_several(call, request, entry, error);
+
+	lease = tr_call_open_board(call, error);
 	return lease ? record_on(call, lease->board, request, entry, error) : NULL;
 }
 
@@ -200,7 +234,8 @@ static json_object *run(struct tr_call *call, GError **error)
 		return NULL;
 
 	call->wait = tr_request_limit(request, &call->wait);
-	if (tr_request_has(request, "live") && !tr_json_get_bool(call->params, "dry_run", false))
+	if (tr_request_has(request, "live") && !tr_call_has_several_boards(call) &&
+	    !tr_json_get_bool(call->params, "dry_run", false))
 		return record_live(call, request, error);
 	return call->detach ? record_detached(call, request, error) :
 			      record(call, request, NULL, error);
@@ -226,6 +261,7 @@ const struct tr_op tr_op_record = {
 		"tracerec record --board imx8 --events sched,irq -- cyclictest -q -l 1000\n"
 		"tracerec record --board imx8 --events sched --push build/bench -- build/bench -n 5\n"
 		"tracerec record --board imx8 --recipe sched-irq --detach -o login\n"
+		"tracerec record --board camera --board planner --recipe sched-irq -o robot\n"
 		"tracerec record --board imx8 --graph-roots vfs_read --graph-depth 3 --pid 412\n"
 		"tracerec record --board imx8 --until 'wakeup > 2ms' --until-thread audio\n"
 		"tracerec record --board imx8 --until 'section of frame > 30ms'\n"

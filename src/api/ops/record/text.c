@@ -1,5 +1,6 @@
 #include "api/ops/record/text.h"
 
+#include "api/ops/trace/merge.h"
 #include "api/print.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -33,6 +34,13 @@ static void print_board(const struct tr_call *call, json_object *document)
 {
 	json_object *board = tr_json_get(document, "board");
 
+	if (tr_json_get(document, "traces")) {
+		g_autoptr(tr_manifest) manifest = tr_manifest_from_json(document, NULL);
+
+		g_assert(manifest);
+		tr_merged_traces_print(call, manifest);
+		return;
+	}
 	tr_print(call, "Board    %s (%s): Linux %s, %s, %" PRId64 " CPUs\n", text_of(board, "name"),
 		 text_of(board, "address"), text_of(board, "kernel"), text_of(board, "arch"),
 		 tr_json_get_int(board, "cpus", 0));
@@ -62,6 +70,10 @@ void tr_plan_print(const struct tr_call *call, json_object *plan)
 	tr_print(call, "\nThe request is valid. The board would do the equivalent of this:\n\n");
 	for (char **line = lines; *line; line++)
 		tr_print(call, "%s\n", *line);
+	for (size_t i = 0; i < tr_json_length(tr_json_get(plan, "other_boards")); i++) {
+		tr_print(call, "\n");
+		tr_plan_print(call, tr_json_at(tr_json_get(plan, "other_boards"), i));
+	}
 }
 
 static void print_lost(const struct tr_call *call, json_object *loss)
@@ -104,7 +116,9 @@ static void print_data(const struct tr_call *call, json_object *manifest)
 static void print_program(const struct tr_call *call, json_object *manifest, const char *folder)
 {
 	json_object *program = tr_json_get(manifest, "program");
-	g_autofree char *log = g_build_filename(folder, "program.log", NULL);
+	json_object *first = tr_json_at(tr_json_get(manifest, "traces"), 0);
+	g_autofree char *log =
+		g_build_filename(folder, text_of(first, "path"), "program.log", NULL);
 
 	if (!program)
 		return;

@@ -128,7 +128,7 @@ void tr_merged_traces_print(const struct tr_call *call, const tr_manifest *manif
 	for (size_t i = 0; i < manifest->traces->len; i++) {
 		const struct tr_manifest_trace *entry = manifest->traces->pdata[i];
 
-		tr_print(call, "%s %s", entry->failure ? "FAILED  " : "Machine ", entry->machine);
+		tr_print(call, "%s %s", entry->failure ? "FAILED  " : "Board   ", entry->machine);
 		if (entry->origin && !g_str_equal(entry->origin, entry->machine))
 			tr_print(call, " (%s)", entry->origin);
 		tr_print(call, ": ");

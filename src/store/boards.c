@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: MIT */
+#include "store/boards.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "store/join.h"
+#include "store/joined.h"
+#include "store/recording.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#define SWAP(to, from, member)                           \
+	do {                                             \
+		typeof((to)->member) was = (to)->member; \
+		(to)->member = (from)->member;           \
+		(from)->member = was;                    \
+	} while (0)
+
+static tr_manifest *manifest_new(const char *folder, const char *id)
+{
+	tr_manifest *whole = tr_join_manifest_new(folder);
+
+	if (id)
+		tr_string_replace(&whole->id, id);
+	return whole;
+}
+
+tr_manifest *tr_boards_manifest_new(const GPtrArray *names, const char *id, const char *output,
+				    GError **error)
+{
+	g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(tr_manifest) whole = manifest_new(output ?: ".", id);
+	g_autofree char *title = tr_strings_join_new(names, "-");
+	g_autofree char *fallback = tr_recording_default_path_new(title, whole->id);
+
+	if (!output) {
+		g_free(whole->folder);
+		whole->folder = g_canonicalize_filename(fallback, NULL);
+	}
+	whole->board = g_new0(tr_board_identity, 1);
+	whole->board->name = tr_strings_join_new(names, ", ");
+	for (size_t i = 0; i < names->len; i++)
+		tr_joined_add_trace(whole, names->pdata[i], names->pdata[i])->path =
+			g_strdup(tr_join_choose_folder(names->pdata[i], taken));
+	return tr_recording_check_free(whole->folder, error) ? g_steal_pointer(&whole) : NULL;
+}
+
+void tr_boards_discard(const tr_manifest *whole)
+{
+	for (size_t i = 0; i < whole->traces->len; i++) {
+		const struct tr_manifest_trace *entry = whole->traces->pdata[i];
+		g_autofree char *path = g_build_filename(whole->folder, entry->path, NULL);
+
+		tr_remove_tree(path, NULL);
+	}
+	rmdir(whole->folder);
+}
+
+/* NULL with no error if it is missing, or cannot be put on the timeline. */
+static tr_source *open_board(const tr_manifest *whole, struct tr_manifest_trace *entry,
+			     const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *path = g_build_filename(whole->folder, entry->path, NULL);
+	g_autoptr(tr_manifest) own = tr_recording_read_manifest(path, NULL);
+	bool present = own && own->part_of && g_str_equal(own->part_of->id, whole->id);
+
+	if (present && own->clock_readings) {
+		g_clear_pointer(&entry->failure, g_free);
+		return tr_source_open(path, wait, error);
+	}
+
+	if (present) {
+		g_free(entry->failure);
+		entry->failure =
+			g_strdup_printf("its clock was not read; its trace is in %s", path);
+	} else if (!entry->failure) {
+		entry->failure = g_strdup_printf(
+			"its recording was cut off; 'tracerec recover --board %s' finishes it",
+			entry->machine);
+	}
+	g_clear_pointer(&entry->path, g_free);
+	return NULL;
+}
+
+/* A board on which nothing happened still has a time in which it recorded. */
+static void place_at_readings(tr_source *source)
+{
+	const GPtrArray *readings = source->info->manifest->clock_readings->readings;
+
+	for (size_t i = 0; i < readings->len; i++) {
+		source->last_ns = ((const struct tr_clock_reading *)readings->pdata[i])->board_ns;
+		source->first_ns = source->first_ns ?: source->last_ns;
+	}
+}
+
+/* The request and its outcome are the first board's. */
+static void take_from_first(tr_manifest *whole, const tr_manifest *first)
+{
+	g_autoptr(tr_manifest) own = tr_manifest_copy(first);
+
+	SWAP(whole, own, status);
+	SWAP(whole, own, tool);
+	SWAP(whole, own, reason);
+	SWAP(whole, own, request);
+	SWAP(whole, own, settings);
+	SWAP(whole, own, companions);
+	SWAP(whole, own, commands);
+	SWAP(whole, own, ended_by);
+	SWAP(whole, own, program);
+	SWAP(whole, own, until);
+	whole->event_bytes = TR_KNOWN_INT(0);
+}
+
+static void take_from_each(tr_manifest *whole, const char *name, const tr_manifest *given)
+{
+	g_autoptr(tr_manifest) own = tr_manifest_copy(given);
+
+	for (size_t i = 0; own->warnings && i < own->warnings->len; i++) {
+		g_autofree char *text =
+			g_strdup_printf("%s: %s", name, (char *)own->warnings->pdata[i]);
+
+		tr_manifest_warn(whole, text);
+	}
+	whole->event_bytes.value +=
+		own->event_bytes.known ? own->event_bytes.value : tr_manifest_count_bytes(own);
+	if (own->until && own->until->caught.value && whole->until && !whole->until->caught.value) {
+		g_autofree char *text = g_strdup_printf(
+			"the spike was on %s; its times here are on that board's own clock", name);
+
+		tr_manifest_warn(whole, text);
+		SWAP(whole, own, until);
+		SWAP(whole, own, status);
+		SWAP(whole, own, ended_by);
+	} else if (g_strcmp0(own->status, "recovered") == 0) {
+		SWAP(whole, own, status);
+	}
+}
+
+static bool join(tr_manifest *whole, GPtrArray *sources, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func(g_free);
+	struct tr_piece pieces[TR_MAX_PARTS];
+	struct tr_layout layout = { pieces, .may_lie_apart = true, .manifest = whole };
+	g_autoptr(tr_parts) parts = NULL;
+	GError *cause = NULL;
+
+	for (size_t i = 0; i < whole->traces->len; i++) {
+		struct tr_manifest_trace *entry = whole->traces->pdata[i];
+		tr_source *source = open_board(whole, entry, wait, &cause);
+
+		if (cause) {
+			g_propagate_error(error, cause);
+			return false;
+		}
+		if (!source) {
+			g_ptr_array_add(missing, g_strdup(entry->machine));
+			continue;
+		}
+		g_ptr_array_add(sources, source);
+		if (!source->count)
+			place_at_readings(source);
+		if (!layout.count)
+			take_from_first(whole, source->info->manifest);
+		take_from_each(whole, entry->machine, source->info->manifest);
+		pieces[layout.count++] = (struct tr_piece){ .source = source, .entry = entry };
+	}
+	if (!layout.count)
+		return tr_fail(error, TR_ERROR_RECORD, "no board's clock was read");
+
+	parts = tr_layout_parts_new(&layout, error);
+	if (parts && missing->len)
+		parts->missing = g_steal_pointer(&missing);
+	return parts && tr_joined_describe(&layout, parts, whole->folder, wait, error) &&
+	       tr_recording_publish(whole->folder, whole->folder, whole, wait, error);
+}
+
+bool tr_boards_publish(tr_manifest *whole, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GPtrArray) sources =
+		g_ptr_array_new_with_free_func((GDestroyNotify)tr_source_free);
+	g_auto(tr_fd) folder = open(whole->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* Two boards may be recovered at once. Some network file systems cannot lock a folder. */
+	flock(folder, LOCK_EX);
+	if (join(whole, sources, wait, error))
+		return true;
+
+	g_prefix_error(error, "each board's recording is in %s, but they were not joined: ",
+		       whole->folder);
+	return false;
+}
+
+/* Publishing hashes the files anew, which must not hide damage that they have taken since. */
+static bool keep_failures(tr_manifest *whole, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(tr_manifest) before = tr_recording_read_manifest(whole->folder, NULL);
+
+	if (!before)
+		return true;
+	if (g_strcmp0(before->id, whole->id) != 0 || !before->traces ||
+	    before->traces->len != whole->traces->len)
+		return tr_fail(error, TR_ERROR_USAGE, "%s is another recording by now",
+			       whole->folder);
+
+	for (size_t i = 0; i < whole->traces->len; i++)
+		SWAP((struct tr_manifest_trace *)whole->traces->pdata[i],
+		     (struct tr_manifest_trace *)before->traces->pdata[i], failure);
+	return tr_recording_check_intact(whole->folder, wait, error);
+}
+
+tr_manifest *tr_boards_rejoin(const tr_manifest *board, const struct tr_wait *wait, GError **error)
+{
+	g_autofree char *folder = g_path_get_dirname(board->folder);
+	g_autofree char *name = g_path_get_basename(board->folder);
+	g_autoptr(tr_manifest) whole = NULL;
+	bool in_place = false;
+
+	if (!board->part_of || board->part_of->traces->len > TR_MAX_PARTS)
+		return NULL;
+
+	whole = manifest_new(folder, board->part_of->id);
+	for (size_t i = 0; i < board->part_of->traces->len; i++) {
+		const struct tr_manifest_trace *planned = board->part_of->traces->pdata[i];
+
+		if (!planned->path || !tr_path_is_contained(planned->path))
+			return NULL;
+		tr_joined_add_trace(whole, planned->machine, planned->machine)->path =
+			g_strdup(planned->path);
+		in_place |= g_str_equal(planned->path, name);
+	}
+	return in_place && keep_failures(whole, wait, error) &&
+			       tr_boards_publish(whole, wait, error) ?
+		       g_steal_pointer(&whole) :
+		       NULL;
+}
+
+bool tr_boards_check_all_there(const tr_manifest *manifest, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autofree char *list = NULL;
+
+	for (size_t i = 0; manifest->traces && i < manifest->traces->len; i++) {
+		const struct tr_manifest_trace *entry = manifest->traces->pdata[i];
+
+		if (entry->failure)
+			g_ptr_array_add(names, entry->machine);
+	}
+	if (!names->len)
+		return true;
+
+	list = tr_strings_join_new(names, ", ");
+	return tr_fail(error, TR_ERROR_RECORD, "%s failed, and the trace has only the other boards",
+		       list);
+}
