@@ -49,6 +49,10 @@ is unknown. A large change that is not certain is listed, and does not fail.
 *--alpha* _N_
 	The accepted chance that noise alone flags anything: 0.05.
 
+*--profiles*
+	Also list how each function's share of the samples changed, for each event
+	that both sides sampled. That gets no verdict.
+
 *--top* _N_
 	Rows in each table: 10. With 0, all are listed, the unchanged ones too.
 

@@ -62,8 +62,12 @@ They count in every table, but the *Worst* lines leave them out.
 *--stacks* on-cpu|off-cpu|event|graph
 	Which stacks to fold; the default is the first of these that the trace has.
 	Off-CPU stacks are weighted by microseconds blocked where that is known,
-	the calls of a function graph by their own nanoseconds, and the others by
-	their number.
+	the calls of a function graph by their own nanoseconds, samples by their
+	periods where those vary, and the others by their number.
+
+*--event* _NAME_
+	Whose samples to fold, where perf sampled on several events. The default is
+	a clock, or else cycles, or else the first.
 
 *--board* _NAME_
 	Of several boards, report only on this one.

@@ -288,6 +288,8 @@ void tr_tracker_finish(struct tr_tracker *tracker, struct tr_cursor *cursor)
 		facts->events += facts->cpu_events[cpu].count;
 	facts->loss = tr_cursor_get_loss(cursor);
 	facts->partial = tr_cursor_get_partial(cursor);
+	if (tr_cursor_get_steps_back(cursor).count)
+		g_ptr_array_add(facts->notes, tr_cursor_steps_note_new(cursor));
 }
 
 static bool all_go_on(const struct tr_tracker *tracker, struct tr_cursor *cursor,

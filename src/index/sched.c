@@ -3,6 +3,7 @@
 #include "index/sched.h"
 
 #include "index/moments.h"
+#include "trace/samples.h"
 #include "trace/user-loss.h"
 
 #define MAX_MOVES 4
@@ -53,6 +54,7 @@ struct tr_sched_lanes {
 	int64_t first_switch_ns; /* 0 until there is one */
 	int64_t first_gap_ns;
 	uint64_t call_kinds;
+	enum tr_sample_rank sample_rank;
 };
 
 static struct thread_notes *thread_notes(struct tr_sched_lanes *lanes, uint32_t actor)
@@ -362,7 +364,8 @@ static void on_sample(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 	uint32_t index = tr_names_add_thread(lanes->names, writer);
 	uint32_t stack;
 
-	if (index <= TR_IDLE)
+	if (index <= TR_IDLE ||
+	    (!event->sample.off_cpu && tr_sample_rank_of(event->type) > lanes->sample_rank))
 		return;
 
 	stack = add_frames(lanes, 0, cursor, event);
@@ -488,6 +491,7 @@ struct tr_sched_lanes *tr_sched_lanes_new(struct tr_tracker *tracker, struct tr_
 	lanes->threads = g_ptr_array_new_with_free_func(g_free);
 	lanes->cpus = g_array_new(false, true, sizeof(struct cpu_notes));
 	lanes->first_gap_ns = INT64_MAX;
+	lanes->sample_rank = tr_trace_get_sample_rank(names->trace);
 	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
 		lanes->call_kinds |= tr_kinds[kind]->sleep_prefix ? TR_BIT(kind) : 0;
 	return lanes;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/observer.h"
+#include "base/units.h"
 #include "trace/internal.h"
 #include "trace/packed.h"
 
@@ -28,6 +29,7 @@ struct tr_cursor {
 	bool ended, progress_shown;
 	char *partial;
 	struct tr_loss gaps, loss;
+	struct tr_steps_back steps_back;
 	struct tr_fields fields;
 	GArray *frames;
 	GArray *joined; /* a batch that starts with gaps from before from_ns */
@@ -113,7 +115,9 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 {
 	GError *cause = NULL;
 	const struct tr_event *events = cursor->events;
-	int count = cursor->format->lend ? cursor->format->lend(cursor->stream, &events) : 0;
+	enum tr_state_encoding states = cursor->trace->state_encoding;
+	bool lends = cursor->format->lend && !states;
+	int count = lends ? cursor->format->lend(cursor->stream, &events) : 0;
 
 	if (!count) {
 		events = cursor->events;
@@ -132,6 +136,8 @@ static bool read_batch(struct tr_cursor *cursor, struct tr_batch *batch, GError 
 	}
 
 	*batch = (struct tr_batch){ .events = events, .count = MAX(count, 0) };
+	if (states)
+		tr_states_correct(states, cursor->events, batch->count);
 	if (count > 0)
 		cursor->complete_ns = events[count - 1].ts_ns;
 	if (count > 0 && events->ts_ns < cursor->from_ns)
@@ -191,6 +197,36 @@ const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor)
 const char *tr_cursor_get_partial(const struct tr_cursor *cursor)
 {
 	return cursor->partial;
+}
+
+void tr_cursor_add_steps_back(struct tr_cursor *cursor, struct tr_steps_back steps)
+{
+	struct tr_steps_back *all = &cursor->steps_back;
+
+	if (!all->count)
+		all->first_at_ns = steps.first_at_ns;
+	all->count += steps.count;
+	all->longest_ns = MAX(all->longest_ns, steps.longest_ns);
+}
+
+struct tr_steps_back tr_cursor_get_steps_back(const struct tr_cursor *cursor)
+{
+	return cursor->steps_back;
+}
+
+char *tr_cursor_steps_note_new(const struct tr_cursor *cursor)
+{
+	const struct tr_steps_back *steps = &cursor->steps_back;
+	g_autofree char *times =
+		steps->count > 1 ? g_strdup_printf("%" PRIu64 " times, by up to", steps->count) :
+				   g_strdup("by");
+
+	if (!steps->count)
+		return NULL;
+	return g_strdup_printf(
+		"The clock steps back %s %s, %sat %s. Time stands still until the clock has caught up.",
+		times, tr_duration_text((int64_t)steps->longest_ns).s,
+		steps->count > 1 ? "first " : "", tr_timestamp_text((int64_t)steps->first_at_ns).s);
 }
 
 bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error)

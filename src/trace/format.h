@@ -8,6 +8,7 @@
 
 /* Collects the generic fields of one event. */
 struct tr_fields;
+struct tr_extraction;
 
 /* `name` must stay valid as long as the event; string values are copied. */
 void tr_fields_add(struct tr_fields *fields, struct tr_field field);
@@ -46,6 +47,8 @@ struct tr_format {
 
 	/* `head` is the first bytes of the file, up to 4096; NULL if `path` is a folder. */
 	bool (*recognise)(const char *path, const uint8_t *head, size_t size);
+	/* Optional: finds the traces of other formats inside the file. See trace/extraction.h. */
+	void (*extract)(struct tr_extraction *to, const char *path);
 	/*
 	 * Opens info->path and fills in `info`, with strings from g_malloc(). info->loss starts
 	 * as unknown: set `known` and add the totals of the tracer's statistics. Cursors add the
@@ -145,6 +148,8 @@ bool tr_cursor_is_tolerant(const struct tr_cursor *cursor);
 
 /* Counts a gap as loss, for a read() that does not deliver it because it cuts nothing. */
 void tr_cursor_count_gap(struct tr_cursor *cursor, const struct tr_event *gap);
+
+void tr_cursor_add_steps_back(struct tr_cursor *cursor, struct tr_steps_back steps);
 
 /* For a read() that may work long without an event. The cursor checks it between batches. */
 const struct tr_wait *tr_cursor_get_wait(const struct tr_cursor *cursor);

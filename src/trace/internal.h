@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/format.h"
+#include "trace/states.h"
 
 #include <pthread.h>
 
@@ -16,7 +17,9 @@ struct tr_trace {
 	char *definitions;	   /* NULL if there are none */
 	struct tr_trace *whole;	   /* of which it is a part; NULL once it is open */
 	unsigned int parts_opened; /* below it, at any depth */
-	char *opened_path; /* of a snapshot, whose info.path is only a name */
+	char *opened_path;	   /* of a snapshot, whose info.path is only a name */
+	enum tr_state_encoding state_encoding;
+	bool is_extracted; /* it reads what was inside the file that was named */
 
 	pthread_mutex_t lock; /* guards the rest, which grows while cursors read */
 	GPtrArray *types;

@@ -12,6 +12,8 @@ libtracerec_a_SOURCES += \
 	src/trace/elf.h \
 	src/trace/event.c \
 	src/trace/event.h \
+	src/trace/extraction.c \
+	src/trace/extraction.h \
 	src/trace/format.h \
 	src/trace/gaps.c \
 	src/trace/input.c \
@@ -31,7 +33,11 @@ libtracerec_a_SOURCES += \
 	src/trace/packed.h \
 	src/trace/payload.h \
 	src/trace/recording.c \
+	src/trace/samples.c \
+	src/trace/samples.h \
 	src/trace/scan.h \
+	src/trace/states.c \
+	src/trace/states.h \
 	src/trace/syscalls.c \
 	src/trace/trace.c \
 	src/trace/trace.h \

@@ -5,6 +5,7 @@
 #include "base/registry.h"
 #include "base/suggest.h"
 #include "trace/defined-sections.h"
+#include "trace/extraction.h"
 #include "trace/internal.h"
 #include "trace/manifest.h"
 #include "trace/packed.h"
@@ -150,6 +151,9 @@ static bool open_reader(struct tr_trace *trace, const struct tr_wait *wait, GErr
 		return false;
 	describe_first_machine(&trace->info);
 	tr_trace_add_views(trace);
+	/* A source that is not recognised by its content may be live, and readable only once. */
+	if (trace->format->recognise && !trace->format->complete_ns)
+		tr_states_find_encoding(trace, wait);
 	return true;
 }
 
@@ -211,7 +215,7 @@ static bool open_path(struct tr_trace *trace, const char *path, const struct tr_
 		return false;
 	if (!info->recording)
 		tr_trace_note_input(trace, info->path);
-	return open_reader(trace, wait, error);
+	return tr_trace_extract(trace, wait, error) && open_reader(trace, wait, error);
 }
 
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
@@ -288,7 +292,8 @@ struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 	/* What its reader depends on, the whole does too. */
 	trace->info.identity = g_steal_pointer(&whole->info.identity);
 	trace->whole = whole;
-	opened = open_reader(trace, wait, error);
+	opened = (whole->is_extracted || tr_trace_extract(trace, wait, error)) &&
+		 open_reader(trace, wait, error);
 	trace->whole = NULL;
 	whole->info.identity = g_steal_pointer(&trace->info.identity);
 	return opened ? g_steal_pointer(&trace) : NULL;

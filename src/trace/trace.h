@@ -166,6 +166,16 @@ const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor);
 /* With TR_OPEN_PARTIAL, the first damage found on opening or so far; NULL if there was none. */
 const char *tr_cursor_get_partial(const struct tr_cursor *cursor);
 
+/* Small steps back of a CPU's clock. Time stands still until the clock has caught up. */
+struct tr_steps_back {
+	uint64_t count, first_at_ns, longest_ns;
+};
+
+/* Those passed so far. */
+struct tr_steps_back tr_cursor_get_steps_back(const struct tr_cursor *cursor);
+/* A sentence on them for the user; NULL if there were none. */
+char *tr_cursor_steps_note_new(const struct tr_cursor *cursor);
+
 /*
  * Details of an event of the current batch, decoded on demand. An array that is returned is valid
  * until the same function, or one that appends text, is called again.

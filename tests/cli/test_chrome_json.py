@@ -2,6 +2,8 @@
 """Traces in Chrome's JSON."""
 from pathlib import Path
 
+import pytest
+
 SAMPLE = Path(__file__).parents[1] / "fuzz" / "corpus" / "text" / "chrome"
 
 
@@ -32,3 +34,19 @@ def test_a_file_that_ends_inside_an_event_is_truncated(tracerec):
     (tracerec.cwd / "t").write_text(SAMPLE.read_text().split('"late"')[0])
     assert "ends inside the event at byte" in tracerec("report", "t", status=4).stderr
     assert tracerec.json("report", "t", "--partial")["info"]["events"] == 2
+
+
+@pytest.mark.parametrize("form", [
+    "\ufeff\r\n[\r\n%s\r\n]", "Monday's glitch\nroot@board:~# cat t.json\n[%s]\nroot@board:~# ", "%s\n",
+    '{"devices": [' + '{"name": "gpu"}, ' * 1000 + '{}], "traceEvents": [%s]}',
+    '{"traceEvents": [%s], "systemTraceEvents": ""}'], ids=range(5))
+def test_json_as_programs_and_people_save_it(tracerec, form):
+    (tracerec.cwd / "t").write_text(form % '{"ph":"X","name":"a","pid":1,"tid":1,"ts":5,"dur":3}')
+    report = tracerec.json("report", "t")
+    assert ([row["max_ns"] for row in report["latencies"]], report["notes"]) == ([3000], [])
+    assert "System   not named by the trace" in tracerec("report", "t").stdout
+
+
+def test_json_with_no_readable_event_is_refused(tracerec):
+    (tracerec.cwd / "t").write_text('[{"ph":"X","name":"a","ts":"noon"}]')
+    assert "none of the events of t can be read" in tracerec("report", "t", status=4).stderr

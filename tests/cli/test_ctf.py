@@ -86,9 +86,9 @@ def test_public_traces_match_babeltrace(tracerec, need, shared, name, events, ca
 def test_public_traces_that_babeltrace_cannot_read(tracerec, shared):
     folder = shared / "public/ctf"
     assert "Babeltrace 2.1" in tracerec("report", folder / "ust-ctf2", status=4).stderr
-    assert "time runs backwards" in tracerec("report", folder / "ust-lost", status=4).stderr
-    report = tracerec.json("report", folder / "ust-lost", "--partial")
-    assert (report["info"]["events"], report["incomplete"]) == (38, True)
+    # Its packets overlap in time. The program wrote a million events.
+    report = tracerec.json("report", folder / "ust-lost")
+    assert report["incomplete"] and report["info"]["events"] + report["loss"]["events"] == 10**6
 
 
 def test_fields_contexts_and_system_calls_of_a_recorded_trace(tracerec, tmp_path):

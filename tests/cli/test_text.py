@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Traces as text. The samples are also the fuzzer's seeds."""
+import gzip
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -68,7 +70,7 @@ def test_text_as_people_save_it(tracerec, save):
     assert report_of(tracerec, save(text)) == report_of(tracerec, text)
 
 
-@pytest.mark.parametrize("name", ["console", "page", "perf-script", "trace-cmd"])
+@pytest.mark.parametrize("name", ["atrace-z", "console", "page", "perf-script", "trace-cmd"])
 def test_other_forms(tracerec, name):
     assert longest(tracerec.json("report", SAMPLES / name))["wakeup", "audio"] == 250_000
 
@@ -118,7 +120,7 @@ def test_disorder_has_a_limit(tracerec):
     assert tracerec.json("report", "t", "--partial")["info"]["events"] == 100_001
 
 
-@pytest.mark.parametrize("options", [[], ["-R"], ["-N"], ["-l"], ["-t"], "export"])
+@pytest.mark.parametrize("options", [[], ["-R"], ["-N"], ["-l"], ["-t"], ["--ts-diff"], "export"])
 def test_a_recording_and_its_text_agree(tracerec, options):
     trace = Dat(cpus=2)
     for i in range(1, 50):
@@ -140,3 +142,77 @@ def test_a_recording_and_its_text_agree(tracerec, options):
     assert [(row["kind"], row["name"], row["count"]) for row in text["latencies"]] == [
         (row["kind"], row["name"], row["count"]) for row in binary["latencies"]]
     assert longest(text) == pytest.approx(longest(binary), abs=1000)
+
+
+@pytest.mark.parametrize("name", ["chrome-with-ftrace", "page-with-json", "page-of-viewer"])
+def test_json_and_the_kernel_s_text_in_one_file(tracerec, name):
+    """The JSON's clock is 3 s behind. systrace's own block, on the host's clock, is left out."""
+    report = tracerec.json("report", SAMPLES / name)
+    assert longest(report) == {("wakeup", "audio"): 250_000, ("section", "mix"): 500_000}
+    assert (report["info"]["path"], report["info"]["events"]) == (str(SAMPLES / name), 5)
+    assert tracerec.json("sql", SAMPLES / name, "SELECT start_ns, thread FROM sections")["rows"] == [
+        [10_002_300_000, "audio"]]
+    packed = report_of(tracerec, gzip.compress((SAMPLES / name).read_bytes()))
+    assert longest(packed) == longest(report)
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r\r\n"])
+def test_compressed_atrace(tracerec, line_end):
+    """An old adb changes line ends even in binary output."""
+    marks = "".join(line(3 + i / 1000, f"tracing_mark_write: C|1|n|{i**5 % 99991}")
+                    for i in range(20_000))
+    text = line(0, SLEEP) + line(1, WAKEUP) + line(1.00025, SWITCH) + marks
+    data = (b"TRACE:\n" + zlib.compress(text.encode())).replace(b"\n", line_end)
+    assert report_of(tracerec, data) == report_of(tracerec, text)
+
+    (tracerec.cwd / "t").write_bytes(data[:-5000])
+    assert "t ends inside its compressed data" in tracerec("report", "t", status=4).stderr
+    assert longest(tracerec.json("report", "t", "--partial")) == {("wakeup", "audio"): 250_000}
+    assert "more than the limit" in tracerec("report", "t", status=4,
+                                             env={"TRACEREC_UNPACK_SIZE": "100K"}).stderr
+
+
+@pytest.mark.parametrize("symbol", ["tracing_mark_write+0x8c/0x200", "tracing_mark_write.llvm.12",
+                                    "tracing_mark_write$8b3f", "0xffffffc0001a2b3c", "0"])
+def test_a_marker_under_any_form_of_its_function(tracerec, symbol):
+    text = "".join(f"a-7 [000] 1.00{i}000: {symbol}: {mark}\n"
+                   for i, mark in enumerate(["B|7|draw", "E|7"]))
+    assert longest(report_of(tracerec, text)) == {("section", "draw"): 1_000_000}
+
+
+@pytest.mark.parametrize("prefix", ["<0>", "[Mon Jan  1 12:00:00 2024] ", "<0>[   12.000000] "])
+def test_prefixes_of_a_console(tracerec, prefix):
+    report = report_of(tracerec, "".join(prefix + text + "\n" for text in [
+        "Dumping ftrace buffer:", "   audio-7       0d..1.  270us : <stack trace>", " => spi_done"]))
+    assert [(row["name"], row["frames"]) for row in report["stacks"]] == [("audio", ["spi_done"])]
+
+
+def test_a_latency_tracer_s_header_is_passed_on(tracerec):
+    assert ("the latency tracer kept its worst case, of 259 us, task audio-7, started at spi_pump, "
+            "ended at spi_done") in tracerec.json("report", SAMPLES / "irqsoff")["notes"]
+
+
+def test_a_buffer_that_starts_late_is_loss_without_the_header(tracerec):
+    report = report_of(tracerec, line(0, SLEEP, cpu=1) + line(1, WAKEUP, cpu=1)
+                       + "##### CPU 0 buffer started ####\n" + line(2, SWITCH))
+    assert report["loss"]["status"] == "lost" and not longest(report)
+
+
+def test_text_with_no_readable_event_is_refused(tracerec):
+    (tracerec.cwd / "t").write_text("# tracer: nop\n7 0 123456 301\n")
+    assert "the first is line 2: 7 0 123456 301" in tracerec("report", "t", status=4).stderr
+
+
+@pytest.mark.parametrize("heading, event, period", [
+    ("a b 7 1.{}: 5 cycles:u:", "cycles:u", 5), ("a b\t7 [001] 1.{}: 5 cpu-clock:", "cpu-clock", 5),
+    ("a b 7 1.{}:", "sample", 1), ("a b 7/7 [001] 1.{}:     5", "sample", 5),
+    ("a b 7 cycles:", "cycles", 1), ("a b 7 [001] 5 cycles:", "cycles", 5),
+    ("a b 7/7 5 cycles:", "cycles", 5)])
+def test_perf_script_with_other_fields(tracerec, heading, event, period):
+    stack = "\n\t  4005d0 inner+0x10 (/bin/a)\n  a.c:18\n\t  400700 main (/bin/a)\n  a.c:30\n\n"
+    report = report_of(tracerec, "# arch : armv7l\n" + "".join(
+        heading.format(i) + stack for i in (100001, 100002)))
+    assert [(row["name"], row["tid"], row["event"], row["period"], row["frames"])
+            for row in report["stacks"]] == [("a b", 7, event, 2 * period, ["main", "inner"])]
+    assert report["info"]["arch"] == "armv7l"
+    assert not any("could not be read" in note for note in report["notes"])

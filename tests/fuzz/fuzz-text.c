@@ -16,9 +16,9 @@ static void remove_folder(void)
 	tr_remove_tree(folder, NULL);
 }
 
-static void read_trace(const struct tr_format *format, const char *path)
+static void read_trace(const char *path)
 {
-	g_autoptr(tr_trace) trace = tr_trace_open_as(format, path, TR_OPEN_PARTIAL, NULL, NULL);
+	g_autoptr(tr_trace) trace = tr_trace_open(path, TR_OPEN_PARTIAL, NULL, NULL);
 	g_autoptr(tr_cursor) cursor = trace ? tr_cursor_new(trace, 0, NULL, NULL) : NULL;
 	g_autoptr(GString) text = g_string_new(NULL);
 	const struct tr_frame *frames;
@@ -50,15 +50,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!folder) {
 		folder = g_dir_make_tmp("fuzz-text-XXXXXX", NULL);
 		g_assert(folder && atexit(remove_folder) == 0);
+		g_setenv("TRACEREC_UNPACK_SIZE", "4M", true);
 	}
 	path = g_build_filename(folder, "input", NULL);
 	if (!g_file_set_contents_full(path, (const char *)data, (gssize)size,
 				      G_FILE_SET_CONTENTS_NONE, 0600, NULL))
 		g_error("cannot store the input");
 
-	if (tr_format_chrome.recognise(path, data, MIN(size, 4096)))
-		read_trace(&tr_format_chrome, path);
-	else if (tr_format_text.recognise(path, data, MIN(size, 4096)))
-		read_trace(&tr_format_text, path);
+	if (tr_format_chrome.recognise(path, data, MIN(size, 4096)) ||
+	    tr_format_text.recognise(path, data, MIN(size, 4096)))
+		read_trace(path);
 	return 0;
 }

@@ -136,11 +136,11 @@ static bool add_explanations(const struct tr_html_page *page, const tr_report *r
 	return true;
 }
 
-static struct tr_rank rank_by_samples(const void *item)
+static struct tr_rank rank_by_weight(const void *item)
 {
 	const struct tr_report_stack *row = item;
 
-	return (struct tr_rank){ row->samples, row->blocked_ns, row->who.name,
+	return (struct tr_rank){ row->weight, row->blocked_ns, row->who.name,
 				 tr_known_or_zero(row->who.tid) };
 }
 
@@ -157,12 +157,13 @@ static bool add_report(const struct tr_html_page *page, const tr_report *report,
 	tr_json_set(data, "report", shown);
 	json_object_object_del(shown, "threads");
 	json_object_object_del(shown, "hot_functions");
+	tr_json_set(shown, "profiles", tr_report_profiles_to_json(report, 0));
 	if (tr_json_get(tr_json_get(shown, "recording"), "own_threads"))
 		json_object_object_del(tr_json_get(shown, "recording"), "own_threads");
 
 	g_ptr_array_extend(stacks, report->stacks, NULL, NULL);
 	if (stacks->len > MAX_STACKS)
-		tr_rows_sort(stacks, rank_by_samples);
+		tr_rows_sort(stacks, rank_by_weight);
 	tr_json_set(shown, "stacks",
 		    tr_report_rows_to_json(stacks, tr_report_stack_to_json, MAX_STACKS));
 	tr_json_set_int(left_out, "stacks", stacks->len - MIN(stacks->len, MAX_STACKS));

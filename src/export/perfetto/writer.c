@@ -180,6 +180,10 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 		return true;
 	case TR_EVENT_STACK:
 	case TR_EVENT_SAMPLE:
+		/* Perfetto would add the samples of all events up to one flame graph. */
+		if (event->kind == TR_EVENT_SAMPLE && !event->sample.off_cpu &&
+		    tr_sample_rank_of(event->type) > w->sample_rank)
+			return false;
 		tr_pfw_write_sample(w, event, thread);
 		return true;
 	case TR_EVENT_COUNTER:
@@ -285,6 +289,7 @@ static struct tr_pfw *writer_new(struct tr_trace *trace)
 
 	w->trace = trace;
 	w->is_linux = !tr_trace_get_info(trace)->os;
+	w->sample_rank = tr_trace_get_sample_rank(trace);
 	w->threads = g_array_new(false, true, sizeof(struct tr_pfw_thread));
 	w->tracks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	w->text = g_string_new(NULL);

@@ -10,6 +10,7 @@
 #include "export/switches.h"
 #include "trace/perfetto/numbers.h"
 #include "trace/perfetto/protobuf.h"
+#include "trace/samples.h"
 
 #define TR_PFW_MAX_CPUS 1024 /* Perfetto's limit */
 #define TR_PFW_BUNDLE_BYTES ((size_t)32 << 10)
@@ -72,6 +73,7 @@ struct tr_pfw {
 	GHashTable *flows, *loss_rows;
 	GPtrArray *layouts; /* by event type */
 	struct tr_pfw_stacks *stacks;
+	enum tr_sample_rank sample_rank;
 };
 
 static inline struct tr_pfw_thread *tr_pfw_thread(struct tr_pfw *w, const struct tr_thread *thread)

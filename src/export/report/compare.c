@@ -52,6 +52,41 @@ static void add_verdict(struct tr_page *page, const tr_comparison *comparison,
 	tr_page_table(page, title, columns, rows);
 }
 
+static void points_text(GString *out, const void *row)
+{
+	const double *percent = ((const struct tr_compare_share *)row)->percent;
+
+	g_string_append_printf(out, "%+.1f", percent[TR_NEW] - percent[TR_OLD]);
+}
+
+static void add_shares(struct tr_page *page, const GPtrArray *shares)
+{
+	static const struct tr_column columns[] = {
+		{ "Job", 0, TR_SHOW(TEXT, tr_compare_share, group) },
+		{ "Event", 0, TR_SHOW(TEXT, tr_compare_share, event) },
+		{ "Function", 0, TR_SHOW(TEXT, tr_compare_share, name) },
+		{ "Old", 0, TR_SHOW(PERCENT, tr_compare_share, percent[TR_OLD]) },
+		{ "New", 0, TR_SHOW(PERCENT, tr_compare_share, percent[TR_NEW]) },
+		{ "Points", 1, TR_MAKE(NUMBER, points_text) },
+		{ "Old samples", 2, TR_SHOW(COUNT, tr_compare_share, samples[TR_OLD]) },
+		{ "New samples", 2, TR_SHOW(COUNT, tr_compare_share, samples[TR_NEW]) },
+		{ 0 },
+	};
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+
+	for (unsigned int i = 0; i < shares->len; i++) {
+		struct tr_compare_share *share = shares->pdata[i];
+		const struct tr_compare_share *next =
+			i + 1 < shares->len ? shares->pdata[i + 1] : NULL;
+
+		g_ptr_array_add(rows, share);
+		if (next && next->event == share->event && next->group == share->group)
+			continue;
+		tr_page_table(page, "Shares by period, not judged", columns, rows);
+		g_ptr_array_set_size(rows, 0);
+	}
+}
+
 static void add_side(struct tr_page *page, const char *label, const tr_comparison *comparison,
 		     enum tr_side side)
 {
@@ -106,6 +141,8 @@ void tr_compare_append_page(GString *out, const tr_comparison *comparison,
 		tr_page_fact(&page, "Note", "%s", (const char *)comparison->notes->pdata[i]);
 	if (worse)
 		tr_page_alert(&page, "Result", "REGRESSION in %u of %u figures", worse, compared);
+	else if (!compared && comparison->shares->len)
+		tr_page_fact(&page, "Result", "no latency to judge");
 	else
 		tr_page_fact(&page, "Result", "no regression in %u figure%s", compared,
 			     compared == 1 ? "" : "s");
@@ -118,4 +155,5 @@ void tr_compare_append_page(GString *out, const tr_comparison *comparison,
 	add_verdict(&page, comparison, TR_REMOVED, "Only in the old");
 	if (!style->top)
 		add_verdict(&page, comparison, TR_UNCHANGED, "Unchanged");
+	add_shares(&page, comparison->shares);
 }

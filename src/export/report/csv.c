@@ -5,6 +5,7 @@
 #include "export/report/manifest.h"
 #include "query/report/boards.h"
 #include "query/report/periodic.h"
+#include "query/report/samples.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -352,14 +353,14 @@ static void add_counter(const struct sheet *sheet, const void *item)
 	}
 }
 
-static void add_function(const struct sheet *sheet, const void *item)
+static void add_samples(const struct sheet *sheet, struct row row, int64_t samples, int64_t period)
 {
-	const struct tr_report_function *function = item;
+	char text[24];
 
-	add_figure(sheet, row_of("samples", "self", TR_UNKNOWN, function->name), COUNT,
-		   function->self_samples);
-	add_figure(sheet, row_of("samples", "with_callees", TR_UNKNOWN, function->name), COUNT,
-		   function->samples);
+	g_snprintf(text, sizeof(text), "%" PRId64, period);
+	row.value = text;
+	row.value_is_number = true;
+	add_figure(sheet, row, COUNT, samples);
 }
 
 /* How many of so many items to write. */
@@ -376,6 +377,25 @@ static void add_each(struct sheet *sheet, const GPtrArray *items,
 {
 	for (size_t i = 0, count = take(sheet, items->len); i < count; i++)
 		add(sheet, items->pdata[i]);
+}
+
+/* The first event's section is "samples", and any other's "samples:EVENT". */
+static void add_profile(struct sheet *sheet, const tr_report *report, unsigned int index)
+{
+	const struct tr_report_profile *profile = report->profiles->pdata[index];
+	g_autoptr(GPtrArray) functions = tr_report_functions_new(report, profile);
+	g_autofree char *section = g_strconcat("samples", index ? ":" : NULL, profile->event, NULL);
+
+	for (size_t i = 0, count = take(sheet, functions->len); i < count; i++) {
+		const struct tr_report_function *function = functions->pdata[i];
+
+		add_samples(sheet, row_of(section, "self", TR_UNKNOWN, function->name),
+			    function->self_samples, function->self_period);
+		add_samples(sheet, row_of(section, "with_callees", TR_UNKNOWN, function->name),
+			    function->samples, function->period);
+	}
+	add_samples(sheet, row_of(section, "event", TR_UNKNOWN, profile->event), profile->samples,
+		    profile->period);
 }
 
 static void add_report(struct sheet *sheet, const tr_report *report,
@@ -405,7 +425,8 @@ static void add_report(struct sheet *sheet, const tr_report *report,
 	add_each(sheet, report->threads, add_thread);
 	add_each(sheet, report->user_events, add_user_event);
 	add_each(sheet, report->counters, add_counter);
-	add_each(sheet, report->functions, add_function);
+	for (unsigned int i = 0; i < report->profiles->len; i++)
+		add_profile(sheet, report, i);
 	for (unsigned int i = 0; i < report->event_counts->len; i++) {
 		const struct tr_report_event_count *event = report->event_counts->pdata[i];
 

@@ -44,9 +44,13 @@ size_t tr_report_append_csv(GString *out, const tr_report *report,
 /* "on-cpu", "off-cpu", "event", "graph", by enum tr_stack_kind. */
 extern const char *const tr_report_stack_kinds[];
 
-/* One line for each stack of that kind; NULL is the first kind that the report has. */
+/*
+ * One line for each stack of that kind; NULL is the first kind that the report has.
+ * Stacks on a CPU are those of `profile`, which is NULL only if the report has none.
+ */
+struct tr_report_profile;
 bool tr_report_append_folded(GString *out, const tr_report *report, const char *kind,
-			     GError **error) TR_MUST_CHECK;
+			     const struct tr_report_profile *profile, GError **error) TR_MUST_CHECK;
 
 /* The lines that end a recording: events, loss, the top hot spots, and the command to type next. */
 void tr_report_print_summary(FILE *out, const tr_report *report, int columns);

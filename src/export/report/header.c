@@ -26,10 +26,17 @@ static void add_identity(struct tr_page *page, const tr_report *report)
 	tr_page_add_board(page, report);
 
 	g_string_truncate(text, 0);
+	/* A trace that has nothing of a kernel is not known to be of Linux. */
+	if (!info->cpus && !info->kernel && !info->arch && !g_strcmp0(info->os, "Linux")) {
+		tr_page_fact(page, "System", "not named by the trace");
+		return;
+	}
 	tr_append_known(text, "", info->os);
 	tr_append_known(text, " ", info->kernel);
 	tr_append_known(text, ", ", info->arch);
-	g_string_append_printf(text, ", %" PRId64 " CPU%s", info->cpus, info->cpus == 1 ? "" : "s");
+	if (info->cpus)
+		g_string_append_printf(text, ", %" PRId64 " CPU%s", info->cpus,
+				       info->cpus == 1 ? "" : "s");
 	tr_append_known(text, ", clock ", info->clock);
 	tr_page_fact(page, "System", "%s", text->str);
 }

@@ -101,8 +101,9 @@ void tr_report_print_summary(FILE *out, const tr_report *report, int columns)
 	tr_page_add_worst(&page, report);
 	tr_page_add_missed(&page, report);
 	if (hot)
-		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples", hot->name,
-			     hot->self_percent);
+		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples%s%s", hot->name,
+			     hot->self_percent, report->profiles->len > 1 ? " of " : "",
+			     report->profiles->len > 1 ? hot->event : "");
 	tr_page_add_next(&page, "Next", "report", report->info.path, "");
 	fputs(text->str, out);
 }

@@ -4,6 +4,7 @@
 #include "analysis/labels.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "query/compare/profiles.h"
 #include "query/compare/stats.h"
 #include "query/report/report.h"
 
@@ -39,6 +40,7 @@ struct comparison {
 	tr_comparison *result;
 	GPtrArray *rows;
 	GHashTable *unreadable; /* or NULL */
+	bool has_samples;
 };
 
 static void row_free(void *data)
@@ -165,6 +167,7 @@ static bool measure_group(struct comparison *comparison, const char *group,
 					    comparison->options->board, wait, error))
 				return false;
 			has_boards |= run->has_boards;
+			comparison->has_samples |= run->has_samples;
 			if (run->lossy) {
 				note(comparison, "",
 				     "%s has lost events, so its worst cases may be missing.",
@@ -242,7 +245,10 @@ static bool add_group(struct comparison *comparison, const char *group,
 			like.repeated ? REPEATED_THRESHOLD_PERCENT : SINGLE_THRESHOLD_PERCENT;
 	entry->method = like.repeated ? TR_COMPARE_T_TEST : TR_COMPARE_INTERVALS;
 	entry->threshold_percent = like.threshold_percent;
-	if (!measure_group(comparison, group, runs, all, wait, &cause))
+	if (!measure_group(comparison, group, runs, all, wait, &cause) ||
+	    (comparison->options->profiles &&
+	     !tr_comparison_add_shares(comparison->result, group, runs, comparison->options->board,
+				       wait, &cause)))
 		return pass_over(comparison, group, g_steal_pointer(&cause), wait, error);
 
 	g_hash_table_iter_init(&iter, all);
@@ -402,6 +408,7 @@ static tr_comparison *result_new(const char *old_path, const char *new_path,
 	result->min_change_ns = options->min_change_ns;
 	result->notes = g_ptr_array_new();
 	result->groups = g_ptr_array_new_with_free_func(g_free);
+	result->shares = g_ptr_array_new_with_free_func(g_free);
 	result->rows = g_ptr_array_new_with_free_func(result_row_free);
 	return result;
 }
@@ -414,7 +421,7 @@ tr_comparison *tr_comparison_new(const char *old_path, const char *new_path,
 	g_autoptr(GTree) new_runs = old_runs ? tr_runs_find(new_path, error) : NULL;
 	g_autoptr(tr_comparison) result = result_new(old_path, new_path, options);
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-	struct comparison comparison = { options, result, rows, unreadable };
+	struct comparison comparison = { options, result, rows, unreadable, false };
 
 	if (!new_runs || !add_groups(&comparison, (GTree *[]){ old_runs, new_runs }, wait, error))
 		return NULL;
@@ -423,12 +430,16 @@ tr_comparison *tr_comparison_new(const char *old_path, const char *new_path,
 	g_ptr_array_sort(rows, compare_rows);
 	for (unsigned int i = 0; i < rows->len; i++)
 		add_result(result, rows->pdata[i]);
-	if (!tr_comparison_count_compared(result) &&
+	if (!tr_comparison_count_compared(result) && !result->shares->len &&
 	    !(unreadable && g_hash_table_size(unreadable))) {
 		tr_fail(error, TR_ERROR_USAGE,
 			"%s and %s have no latency in common%s with enough cases to compare",
 			old_path, new_path,
 			options->kinds[0] || options->names[0] ? ", among those asked for," : "");
+		if (comparison.has_samples && !options->profiles) {
+			tr_remedy(error, "to compare their samples, add --profiles");
+			return NULL;
+		}
 		tr_remedy(error, "record the same events and workload on both sides, for longer%s",
 			  options->kinds[0] ?
 				  "" :
@@ -443,6 +454,7 @@ void tr_comparison_free(tr_comparison *comparison)
 	if (!comparison)
 		return;
 	g_ptr_array_unref(comparison->rows);
+	g_ptr_array_unref(comparison->shares);
 	g_ptr_array_unref(comparison->groups);
 	g_ptr_array_unref(comparison->notes);
 	g_string_chunk_free(comparison->strings);

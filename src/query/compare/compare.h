@@ -13,6 +13,7 @@ typedef struct tr_compare_options {
 	double threshold_percent; /* NAN leaves it to each group's method */
 	double alpha;
 	int64_t min_change_ns;
+	bool profiles; /* also list the functions' shares of the samples */
 } tr_compare_options;
 
 void tr_compare_options_clear(struct tr_compare_options *options);
@@ -51,6 +52,13 @@ struct tr_compare_row {
 	double change_percent, p_value; /* or NAN */
 };
 
+/* A function's own part of one event's samples, over all recordings of each side. */
+struct tr_compare_share {
+	const char *group, *event, *name;
+	int64_t samples[TR_N_SIDES], period[TR_N_SIDES];
+	double percent[TR_N_SIDES];
+};
+
 typedef struct tr_comparison {
 	const char *paths[TR_N_SIDES];
 	unsigned int recordings[TR_N_SIDES];
@@ -60,6 +68,7 @@ typedef struct tr_comparison {
 	GPtrArray *notes, *groups;
 	GPtrArray *rows;		    /* by verdict, and then the greatest change first */
 	unsigned int counts[TR_N_VERDICTS]; /* of rows */
+	GPtrArray *shares; /* by group and event, and then the greatest change first */
 	GStringChunk *strings;
 } tr_comparison;
 

@@ -57,6 +57,7 @@ struct tr_compare_options tr_compare_options_from_json(json_object *params)
 		.threshold_percent = tr_json_get_number(params, "threshold", NAN),
 		.alpha = tr_json_get_number(params, "alpha", DEFAULT_ALPHA),
 		.min_change_ns = tr_params_get_ns(params, "min_change", DEFAULT_MIN_CHANGE_NS),
+		.profiles = tr_json_get_bool(params, "profiles", false),
 	};
 }
 
@@ -104,6 +105,36 @@ static void add_row(json_object *rows, const struct tr_compare_row *row)
 	tr_json_set_number(object, "p_value", row->p_value, 9);
 }
 
+/* At most so many of each event. */
+static void set_shares(json_object *document, const GPtrArray *shares, size_t most)
+{
+	json_object *rows = tr_json_set_array(document, "shares");
+	const struct tr_compare_share *last = NULL;
+	size_t of_event = 0;
+
+	for (unsigned int i = 0; i < shares->len; last = shares->pdata[i++]) {
+		const struct tr_compare_share *share = shares->pdata[i];
+		json_object *object;
+
+		if (last && (last->event != share->event || last->group != share->group))
+			of_event = 0;
+		if (of_event++ >= most)
+			continue;
+		object = tr_json_push_object(rows);
+		tr_json_set_string(object, "group", share->group);
+		tr_json_set_string(object, "event", share->event);
+		tr_json_set_string(object, "name", share->name);
+		for (int side = TR_OLD; side < TR_N_SIDES; side++) {
+			json_object *figures = tr_json_set_object(object, tr_side_names[side]);
+
+			tr_json_set_int(figures, "samples", share->samples[side]);
+			tr_json_set_int(figures, "period", share->period[side]);
+			tr_json_set_number(figures, "percent", share->percent[side], 2);
+		}
+	}
+	tr_json_set_int(document, "shares_omitted", (int64_t)(shares->len - tr_json_length(rows)));
+}
+
 json_object *tr_comparison_to_json(const tr_comparison *comparison, size_t most_rows)
 {
 	json_object *document = tr_json_document_new("compare/1");
@@ -132,5 +163,7 @@ json_object *tr_comparison_to_json(const tr_comparison *comparison, size_t most_
 	for (size_t i = 0; i < shown; i++)
 		add_row(rows, comparison->rows->pdata[i]);
 	tr_json_set_int(document, "omitted", (int64_t)(comparison->rows->len - shown));
+	if (comparison->shares->len)
+		set_shares(document, comparison->shares, most_rows);
 	return document;
 }

@@ -3,6 +3,8 @@ libtracerec_a_SOURCES += \
 	src/query/compare/compare.h \
 	src/query/compare/json.c \
 	src/query/compare/json.h \
+	src/query/compare/profiles.c \
+	src/query/compare/profiles.h \
 	src/query/compare/runs.c \
 	src/query/compare/runs.h \
 	src/query/compare/stats.c \

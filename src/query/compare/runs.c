@@ -211,6 +211,7 @@ static bool add_machine(struct tr_run *run, struct tr_trace *trace, const char *
 	run->lossy |= tr_loss_count_details(profile->facts->loss) > 0;
 	run->loss_unknown = !run->lossy && (run->loss_unknown || !profile->facts->loss->known);
 	run->from_waking |= profile->from_waking;
+	run->has_samples |= (profile->facts->kinds & TR_BIT(TR_EVENT_SAMPLE)) != 0;
 
 	latencies = tr_profile_latencies_new(profile);
 	for (unsigned int i = 0; i < latencies->len; i++) {

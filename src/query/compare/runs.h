@@ -27,7 +27,7 @@ struct tr_run {
 	char *path;
 	char *setup; /* the tracer, architecture and number of CPUs */
 	bool lossy, loss_unknown, from_waking;
-	bool has_boards;
+	bool has_boards, has_samples;
 	GHashTable *measures; /* struct tr_measure by "KIND NAME", and its board */
 };
 

@@ -52,6 +52,7 @@ void tr_listing_clear(struct tr_listing *listing)
 {
 	tr_loss_clear(&listing->loss);
 	g_free(listing->partial);
+	g_free(listing->steps_note);
 	g_free(listing->next);
 	g_free(listing->why_empty);
 }
@@ -344,6 +345,8 @@ static void close_source(struct source *source, struct tr_listing *listing)
 				  tr_cursor_get_loss(source->cursor));
 		listing->partial =
 			listing->partial ?: g_strdup(tr_cursor_get_partial(source->cursor));
+		listing->steps_note =
+			listing->steps_note ?: tr_cursor_steps_note_new(source->cursor);
 	}
 	tr_cursor_free(source->cursor);
 	g_hash_table_unref(source->names);

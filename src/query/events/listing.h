@@ -41,6 +41,7 @@ typedef enum tr_row_result (*tr_row_fn)(void *data, const struct tr_row *row, GE
 struct tr_listing {
 	struct tr_loss loss; /* as far as it has read */
 	char *partial;	     /* why only a part could be read, or NULL */
+	char *steps_note;    /* on small steps back of the clock, or NULL */
 	uint64_t count;	     /* of events, without gaps */
 	char *next;	     /* the position of the first event left out; NULL if none was */
 	char *why_empty;     /* which condition left nothing; NULL if there were events */

@@ -22,8 +22,9 @@ static const struct list {
 	{ offsetof(tr_report, owners), IN_ORDER },
 	{ offsetof(tr_report, user_events), offsetof(struct tr_report_user_event, count) },
 	{ offsetof(tr_report, counters), IN_ORDER },
-	{ offsetof(tr_report, functions), offsetof(struct tr_report_function, self_samples) },
-	{ offsetof(tr_report, stacks), offsetof(struct tr_report_stack, samples) },
+	{ offsetof(tr_report, profiles), IN_ORDER },
+	{ offsetof(tr_report, functions), IN_ORDER },
+	{ offsetof(tr_report, stacks), offsetof(struct tr_report_stack, weight) },
 	{ offsetof(tr_report, missing), IN_ORDER },
 };
 

@@ -448,19 +448,6 @@ json_object *tr_report_counter_to_json(const void *item)
 	return object;
 }
 
-json_object *tr_report_function_to_json(const void *item)
-{
-	const struct tr_report_function *row = item;
-	json_object *object = json_object_new_object();
-
-	tr_json_set_string(object, "name", row->name);
-	tr_json_set_int(object, "self_samples", row->self_samples);
-	set_percent(object, "self_percent", row->self_percent);
-	tr_json_set_int(object, "samples", row->samples);
-	set_percent(object, "percent", row->percent);
-	return object;
-}
-
 json_object *tr_report_stack_to_json(const void *item)
 {
 	static const char *const kinds[TR_N_STACK_KINDS] = { "on_cpu", "off_cpu", "event",
@@ -470,12 +457,14 @@ json_object *tr_report_stack_to_json(const void *item)
 	json_object *frames;
 
 	tr_json_set_string(object, "kind", kinds[row->kind]);
-	if (row->kind == TR_STACK_AT_EVENT)
+	if (row->kind == TR_STACK_AT_EVENT || row->kind == TR_STACK_ON_CPU)
 		tr_json_set_string(object, "event", row->event);
 	set_who(object, "name", &row->who);
 	set_known(object, "pid", row->pid);
 	tr_json_set_string(object, "process", row->process);
 	tr_json_set_int(object, "samples", row->samples);
+	if (row->kind == TR_STACK_ON_CPU)
+		tr_json_set_int(object, "period", row->period);
 	if (row->kind == TR_STACK_OFF_CPU)
 		tr_json_set_int(object, "blocked_ns", row->blocked_ns);
 	frames = tr_json_set_array(object, "frames");
@@ -560,6 +549,7 @@ static void put_members(const struct document *document, const tr_report *report
 	put_rows(document, "user_events", report->user_events, tr_report_user_event_to_json);
 	put_rows(document, "counters", report->counters, tr_report_counter_to_json);
 	put(document, "samples", tr_report_samples_to_json(report));
+	put(document, "profiles", tr_report_profiles_to_json(report, SIZE_MAX));
 	put_rows(document, "hot_functions", report->functions, tr_report_function_to_json);
 	put_rows(document, "stacks", report->stacks, tr_report_stack_to_json);
 	put(document, "notes", tr_json_strings_new(report->notes));

@@ -21,6 +21,7 @@ void tr_report_print_json(FILE *out, const tr_report *report);
 json_object *tr_report_info_to_json(const struct tr_report_info *info);
 json_object *tr_report_selection_to_json(const struct tr_report_selection *selection);
 json_object *tr_report_samples_to_json(const tr_report *report);
+json_object *tr_report_profiles_to_json(const tr_report *report, size_t most_commands);
 json_object *tr_report_event_counts_to_json(const tr_report *report, size_t most);
 
 /* Each takes a row of its list. */

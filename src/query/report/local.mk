@@ -27,6 +27,9 @@ libtracerec_a_SOURCES += \
 	src/query/report/report.h \
 	src/query/report/rows.c \
 	src/query/report/rows.h \
+	src/query/report/samples-json.c \
+	src/query/report/samples.c \
+	src/query/report/samples.h \
 	src/query/report/scope.c \
 	src/query/report/scope.h \
 	src/query/report/series.c \

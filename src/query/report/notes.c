@@ -2,6 +2,7 @@
 /* What a report's figures cannot be trusted for, and what it lacks. */
 #include "query/report/profile.h"
 #include "query/report/rows.h"
+#include "trace/meaning.h"
 
 #include <inttypes.h>
 
@@ -164,6 +165,48 @@ static void add_missing(tr_report *report, const struct tr_profile *profile)
 		add_other_kinds(report, profile);
 }
 
+static bool is_mentioned(const tr_report *report, const char *name)
+{
+	for (unsigned int i = 0; i < report->notes->len; i++) {
+		if (strstr(report->notes->pdata[i], name))
+			return true;
+	}
+	return false;
+}
+
+/* The last resort, for whatever reason a reader had: an event of Linux of which none was used. */
+static void note_unused_events(tr_report *report, const struct tr_profile *profile)
+{
+	const struct tr_tracker_facts *facts = profile->facts;
+
+	for (uint32_t i = 1; i < profile->type_counts->len; i++) {
+		uint64_t count = g_array_index(profile->type_counts, uint64_t, i);
+		const struct tr_event_type *type = tr_trace_get_type(profile->trace, i);
+		const char *colon = count ? strrchr(type->kernel_name, ':') : NULL;
+		const struct tr_meaning *meaning;
+
+		if (!count || type->kind == TR_EVENT_USER || type->kind == TR_EVENT_SAMPLE)
+			continue;
+		meaning = tr_meaning_find(*type->system ? type->system : NULL,
+					  colon ? colon + 1 : type->kernel_name);
+		/* Switches that cannot be paired can still say where threads block. */
+		if (meaning && meaning->kind == TR_EVENT_SWITCH &&
+		    report->samples[TR_STACK_OFF_CPU])
+			continue;
+		if (meaning && !(facts->kinds & TR_BIT(meaning->kind)) &&
+		    !is_mentioned(report, type->name))
+			tr_report_add_note(
+				report,
+				"The trace has %" PRIu64
+				" of %s, which cannot be analysed as recorded, so they are only counted and listed.",
+				count, type->name);
+	}
+	if ((facts->kinds & TR_BIT(TR_EVENT_SWITCH)) && !facts->cpus)
+		tr_report_add_note(
+			report,
+			"The events name no CPU, so switches and interrupts are counted but not timed.");
+}
+
 void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)
 {
 	const struct tr_tracker_facts *facts = profile->facts;
@@ -212,6 +255,7 @@ void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)
 	}
 	for (unsigned int i = 0; i < facts->notes->len; i++)
 		tr_report_add_note(report, "%s", (const char *)facts->notes->pdata[i]);
+	note_unused_events(report, profile);
 	tr_report_note_unfinished(report, profile);
 	add_missing(report, profile);
 }

@@ -229,6 +229,7 @@ void tr_report_free(tr_report *report)
 	g_ptr_array_unref(report->missing);
 	g_ptr_array_unref(report->stacks);
 	g_ptr_array_unref(report->functions);
+	g_ptr_array_unref(report->profiles);
 	g_ptr_array_unref(report->counters);
 	g_ptr_array_unref(report->user_events);
 	g_clear_pointer(&report->owners, g_ptr_array_unref);

@@ -202,18 +202,21 @@ enum tr_stack_kind {
 
 struct tr_report_stack {
 	enum tr_stack_kind kind;
-	const char *event; /* of TR_STACK_AT_EVENT */
+	const char *event; /* that was sampled, or of TR_STACK_AT_EVENT */
 	struct tr_report_who who;
 	const char *process;
 	int64_t pid, samples, blocked_ns;
+	int64_t period; /* of TR_STACK_ON_CPU: the sum over its samples */
+	int64_t weight; /* for ranking: in thousandths of its event's mean sample */
 	size_t depth;
 	const char *frames[]; /* outermost first */
 };
 
 struct tr_report_function {
-	const char *name;
-	int64_t self_samples, samples;
-	double self_percent, percent;
+	const char *name, *event;
+	int64_t self_samples, samples, self_period, period;
+	double self_percent, percent; /* of the event's period, without that of idle CPUs */
+	double overhead_percent;      /* its own share of the whole period, as perf has it */
 };
 
 /* A section that has no data. */
@@ -237,7 +240,8 @@ typedef struct tr_report {
 	GPtrArray *periodic; /* see periodic.h */
 	GPtrArray *owners;   /* NULL if the trace does not say which threads are own */
 	GPtrArray *user_events, *counters, *functions, *stacks, *missing;
-	GPtrArray *notes; /* sentences on what the figures cannot be trusted for */
+	GPtrArray *profiles; /* see samples.h; the functions are in their order */
+	GPtrArray *notes;    /* sentences on what the figures cannot be trusted for */
 
 	int64_t samples[TR_N_STACK_KINDS];
 	int64_t idle_samples; /* among those on a CPU */

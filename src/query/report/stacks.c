@@ -3,6 +3,8 @@
 
 #include "analysis/labels.h"
 #include "query/report/rows.h"
+#include "query/report/samples.h"
+#include "trace/samples.h"
 
 #define MAX_FRAMES 256
 #define MAX_NODES 2000000
@@ -19,6 +21,7 @@ struct stack {
 	const char *event;
 	enum tr_stack_kind kind;
 	uint64_t samples, blocked_ns;
+	int64_t period;
 };
 
 /* The stack with which a thread last left its CPU. */
@@ -32,6 +35,7 @@ struct tr_stacks {
 	GHashTable *names; /* a reader's string to the one pointer for that text */
 	GHashTable *nodes, *by_key;
 	GPtrArray *all;
+	struct tr_sample_sums *sums;
 	GArray *departures; /* by thread index */
 	GPtrArray *latest;  /* by CPU: a kernel stack that a user stack may continue */
 };
@@ -72,6 +76,7 @@ struct tr_stacks *tr_stacks_new(struct tr_trace *trace)
 	stacks->nodes = g_hash_table_new_full(node_hash, node_equal, g_free, NULL);
 	stacks->by_key = g_hash_table_new(stack_hash, stack_equal);
 	stacks->all = g_ptr_array_new_with_free_func(g_free);
+	stacks->sums = tr_sample_sums_new();
 	stacks->departures = g_array_new(false, true, sizeof(struct switch_out));
 	stacks->latest = g_ptr_array_new();
 	g_ptr_array_set_size(stacks->latest, TR_MAX_CPUS - TR_NO_CPU);
@@ -84,6 +89,7 @@ void tr_stacks_free(struct tr_stacks *stacks)
 		return;
 	g_ptr_array_unref(stacks->latest);
 	g_array_unref(stacks->departures);
+	tr_sample_sums_free(stacks->sums);
 	g_hash_table_unref(stacks->by_key);
 	g_ptr_array_unref(stacks->all);
 	g_hash_table_unref(stacks->nodes);
@@ -151,6 +157,8 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 
 	if (event->kind == TR_EVENT_SAMPLE) {
 		key.kind = event->sample.off_cpu ? TR_STACK_OFF_CPU : TR_STACK_ON_CPU;
+		if (!event->sample.off_cpu)
+			key.event = tr_sample_sums_add(stacks->sums, event, thread);
 	} else if (cause && cause->kind == TR_EVENT_STACK && *latest &&
 		   (*latest)->thread == thread && (user || !count)) {
 		(*latest)->samples--;
@@ -164,6 +172,8 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 	key.outermost = add_callers(stacks, key.outermost, frames, count);
 	stack = need_stack(stacks, key);
 	stack->samples++;
+	if (stack->kind == TR_STACK_ON_CPU)
+		tr_period_add(&stack->period, (int64_t)tr_sample_get_period(event));
 	*latest = event->kind == TR_EVENT_STACK && count && !user ? stack : NULL;
 
 	if (stack->kind != TR_STACK_OFF_CPU || !thread)
@@ -195,7 +205,8 @@ void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, u
 	switch_out->stack = NULL;
 }
 
-static void add_stack(tr_report *report, const struct stack *stack)
+static void add_stack(tr_report *report, const struct stack *stack,
+		      const struct tr_sample_sums *sums)
 {
 	const struct tr_thread *thread = stack->thread;
 	struct tr_report_stack *row;
@@ -211,6 +222,9 @@ static void add_stack(tr_report *report, const struct stack *stack)
 	row->process =
 		thread ? tr_report_keep_text(report, tr_thread_get_process_name(thread)) : NULL;
 	row->samples = (int64_t)stack->samples;
+	row->period = stack->period;
+	row->weight = stack->period ? tr_sample_sums_weigh(sums, stack->event, stack->period) :
+				      row->samples * TR_SAMPLE_WEIGHT;
 	row->blocked_ns = (int64_t)stack->blocked_ns;
 	for (const struct node *node = stack->outermost; node; node = node->callee)
 		row->frames[row->depth++] = tr_report_keep_text(report, node->name);
@@ -220,79 +234,23 @@ static struct tr_rank rank_stack(const void *item)
 {
 	const struct tr_report_stack *row = item;
 
-	return (struct tr_rank){ row->blocked_ns, row->samples, row->who.name,
+	return (struct tr_rank){ row->blocked_ns, row->weight, row->who.name,
 				 tr_known_or_zero(row->who.tid) };
-}
-
-struct function {
-	uint64_t self, total;
-	const struct stack *counted; /* so that recursion counts once */
-};
-
-static void count_functions(GHashTable *functions, const struct stack *stack)
-{
-	for (const struct node *node = stack->outermost; node; node = node->callee) {
-		struct function *function = g_hash_table_lookup(functions, node->name);
-
-		if (!function) {
-			function = g_new0(struct function, 1);
-			g_hash_table_insert(functions, (void *)node->name, function);
-		}
-		if (function->counted != stack)
-			function->total += stack->samples;
-		function->counted = stack;
-		if (!node->callee)
-			function->self += stack->samples;
-	}
-}
-
-static struct tr_rank rank_function(const void *item)
-{
-	const struct tr_report_function *row = item;
-
-	return (struct tr_rank){ row->self_samples, row->samples, .name = row->name };
-}
-
-static void add_functions(tr_report *report, GHashTable *functions)
-{
-	uint64_t busy = report->samples[TR_STACK_ON_CPU] - report->idle_samples;
-	GHashTableIter iter;
-	void *name, *value;
-
-	report->functions = g_ptr_array_new_with_free_func(g_free);
-	g_hash_table_iter_init(&iter, functions);
-	while (g_hash_table_iter_next(&iter, &name, &value)) {
-		const struct function *function = value;
-
-		*tr_rows_add(report->functions, struct tr_report_function) =
-			(struct tr_report_function){
-				.name = tr_report_keep_text(report, name),
-				.self_samples = (int64_t)function->self,
-				.samples = (int64_t)function->total,
-				.self_percent = tr_percent_of(function->self, busy),
-				.percent = tr_percent_of(function->total, busy),
-			};
-	}
-	tr_rows_sort(report->functions, rank_function);
 }
 
 void tr_report_add_stacks(tr_report *report, const struct tr_stacks *stacks)
 {
-	g_autoptr(GHashTable) functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
 	report->stacks = g_ptr_array_new_with_free_func(g_free);
 	for (unsigned int i = 0; stacks && i < stacks->all->len; i++) {
 		const struct stack *stack = stacks->all->pdata[i];
 
 		if (!stack->samples)
 			continue;
-		add_stack(report, stack);
+		add_stack(report, stack, stacks->sums);
 		report->samples[stack->kind] += (int64_t)stack->samples;
 		if (stack->kind == TR_STACK_ON_CPU && stack->thread && !stack->thread->tid)
 			report->idle_samples += (int64_t)stack->samples;
-		else if (stack->kind == TR_STACK_ON_CPU)
-			count_functions(functions, stack);
 	}
 	tr_rows_sort(report->stacks, rank_stack);
-	add_functions(report, functions);
+	tr_report_add_profiles(report, stacks ? stacks->sums : NULL);
 }

@@ -16,5 +16,5 @@ void tr_stacks_add(struct tr_stacks *stacks, struct tr_cursor *cursor, const str
 /* Charges `ns` of a state off the CPU to the stack with which the thread left it, if any. */
 void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, uint64_t ns);
 
-/* Sets the samples, the functions and the stacks. NULL stands for no stacks. */
+/* Sets the samples, the profiles, the functions and the stacks. NULL stands for no stacks. */
 void tr_report_add_stacks(tr_report *report, const struct tr_stacks *stacks);

@@ -78,5 +78,5 @@ bool tr_export_sqlite(const tr_index *index, const char *path, uint64_t *events,
 		return false;
 
 	*events = sqlite3_changes64(database.db);
-	return true;
+	return tr_database_add_samples(&database, "TABLE", "trace", error);
 }

@@ -63,3 +63,6 @@ void tr_bounds_read(int bits, sqlite3_value **values, uint64_t *from_ns, uint64_
 /* events.c: a table that reads the trace as it is scanned. */
 bool tr_database_add_events(struct tr_database *database, const char *name,
 			    GError **error) TR_MUST_CHECK;
+/* Makes `samples`, as a "VIEW" or a "TABLE", from the one that was added under that name. */
+bool tr_database_add_samples(struct tr_database *database, const char *what, const char *events,
+			     GError **error) TR_MUST_CHECK;

@@ -2,11 +2,12 @@
 #include "base/text.h"
 #include "query/json-text.h"
 #include "query/sql/database.h"
+#include "trace/samples.h"
 
 #include <inttypes.h>
 
-/* In the order of TR_EVENTS_COLUMNS. */
-enum column { TS_NS, SEQ, CPU, TID, EVENT, KIND, BUFFER, TEXT, FIELDS, STACK, BOARD };
+/* In the order of TR_EVENTS_COLUMNS, and then a hidden one. */
+enum column { TS_NS, SEQ, CPU, TID, EVENT, KIND, BUFFER, TEXT, FIELDS, STACK, PERIOD, BOARD };
 
 struct table {
 	sqlite3_vtab base;
@@ -32,9 +33,10 @@ static int connect_table(sqlite3 *db, void *database, int argc, const char *cons
 			 sqlite3_vtab **made, char **message)
 {
 	/* SQLite joins the scans of an OR by key, which must not depend on where a scan began. */
-	g_autofree char *sql = g_strdup_printf(
-		"CREATE TABLE x(" TR_EVENTS_COLUMNS "%s, PRIMARY KEY(ts_ns, seq)) WITHOUT ROWID",
-		tr_board_column(((struct tr_database *)database)->index));
+	g_autofree char *sql =
+		g_strdup_printf("CREATE TABLE x(" TR_EVENTS_COLUMNS
+				", period INTEGER HIDDEN%s, PRIMARY KEY(ts_ns, seq)) WITHOUT ROWID",
+				tr_board_column(((struct tr_database *)database)->index));
 	int status = sqlite3_declare_vtab(db, sql);
 	struct table *table;
 
@@ -197,7 +199,12 @@ static int get_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 				    [CPU] = scan->event->cpu,
 				    [TID] = scan->tid };
 
-	if (column > TID)
+	if (column == PERIOD && scan->event->kind == TR_EVENT_SAMPLE &&
+	    !scan->event->sample.off_cpu)
+		sqlite3_result_int64(result, (int64_t)tr_sample_get_period(scan->event));
+	else if (column == PERIOD)
+		sqlite3_result_null(result);
+	else if (column > TID)
 		sqlite3_result_text(result, get_text(scan, column), -1, SQLITE_TRANSIENT);
 	else if (numbers[column] >= 0)
 		sqlite3_result_int64(result, numbers[column]);
@@ -220,4 +227,18 @@ bool tr_database_add_events(struct tr_database *database, const char *name, GErr
 
 	return sqlite3_create_module(database->db, name, &module, database) == SQLITE_OK ||
 	       tr_database_fail(database, error);
+}
+
+bool tr_database_add_samples(struct tr_database *database, const char *what, const char *events,
+			     GError **error)
+{
+	g_autofree char *sql = g_strdup_printf(
+		"CREATE %s samples AS SELECT ts_ns, seq, cpu, tid, event, period, "
+		"json_extract(stack, '$[0]') AS function, stack%s FROM %s WHERE period IS NOT NULL%s",
+		what, database->index->board ? ", board" : "", events,
+		database->index->board || tr_index_has(database->index, TR_EVENT_SAMPLE) ?
+			"" :
+			" LIMIT 0");
+
+	return tr_database_run(database, sql, error);
 }

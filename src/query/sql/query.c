@@ -146,7 +146,8 @@ struct tr_query *tr_query_new(const tr_index *index, const char *sql, const stru
 	if (!tr_database_open(database, "", index, wait, error) ||
 	    !tr_database_add_spans(database, "main", error) ||
 	    !tr_database_add_percentiles(database, error) ||
-	    !tr_database_add_events(database, "events", error))
+	    !tr_database_add_events(database, "events", error) ||
+	    !tr_database_add_samples(database, "VIEW", "events", error))
 		return NULL;
 
 	/* The first use of the table declares it, which the authoriser would refuse. */

@@ -9,6 +9,8 @@
 #include "trace/format.h"
 
 #define CHROME_MAX_EVENT_BYTES (1 << 20)
+#define CHROME_MAX_DEPTH 256
+#define CHROME_SYSTEM_KEY "\"systemTraceEvents\""
 
 /* One element of the array of events. */
 struct chrome_place {
@@ -24,6 +26,8 @@ struct chrome {
 	struct tr_trace *trace;
 	const char *path;
 	int fd;
+	uint64_t start_offset; /* after a title or a shell's prompt */
+	bool is_bare;	       /* the events follow each other with no array around them */
 	struct chrome_order *order;
 	GArray *threads;			/* struct tr_event, of threads and processes */
 	const struct tr_event_type *types[128]; /* by phase */
@@ -38,6 +42,10 @@ json_object *chrome_parse(json_tokener *tokener, const char *text, size_t size);
 const char *chrome_get_text(json_object *event, const char *key);
 /* The file has microseconds. */
 bool chrome_get_ns(json_object *event, const char *key, uint64_t *ns);
+
+/* extract.c */
+
+void chrome_extract(struct tr_extraction *to, const char *path);
 
 /* order.c */
 

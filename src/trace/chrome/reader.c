@@ -6,19 +6,58 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
 
+/* Other members, such as a profiler's list of devices, can stand before the events. */
+#define MAX_SEARCHED_BYTES (1 << 20)
+#define MAX_TITLE_BYTES 4096
+
+static bool starts_json(const char *line)
+{
+	const char *next = line + 1 + strspn(line + 1, BLANKS);
+
+	return (*line == '{' && *next == '"') || (*line == '[' && *next == '{');
+}
+
+/* The first line that starts JSON, unless it lies inside a trace of another kind; else NULL. */
+static const char *find_start(const char *text)
+{
+	const char *at = text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? 3 : 0);
+
+	for (at += strspn(at, BLANKS); *at && at - text < MAX_TITLE_BYTES;
+	     at += strspn(at, BLANKS)) {
+		if (starts_json(at))
+			return at;
+		if (*at == '<' || g_str_has_prefix(at, "# tracer:"))
+			break;
+		at += strcspn(at, "\n");
+	}
+	return NULL;
+}
+
+static bool find_events(const char *path, uint64_t *start_offset, bool *is_bare)
+{
+	g_auto(tr_fd) fd = tr_file_open_regular(path, NULL);
+	g_autofree char *text = g_malloc0(MAX_SEARCHED_BYTES + 1);
+	const char *start, *phase;
+
+	if (fd < 0 || pread(fd, text, MAX_SEARCHED_BYTES, 0) < 0 || !(start = find_start(text)))
+		return false;
+
+	*start_offset = (uint64_t)(start - text);
+	*is_bare = false;
+	if (*start == '{' && (strstr(start, "\"traceEvents\"") || strstr(start, CHROME_SYSTEM_KEY)))
+		return true;
+	phase = strstr(start, "\"ph\"");
+	*is_bare = *start == '{';
+	return phase && (!*is_bare || (phase < strchrnul(start, '\n') && strstr(start, "\"ts\"")));
+}
+
 static bool recognise(const char *path, const uint8_t *head, size_t size)
 {
 	g_autofree char *text = head ? g_strndup((const char *)head, size) : NULL;
-	const char *at = text;
+	uint64_t start_offset;
+	bool is_bare;
 
-	if (!text)
-		return false;
-	if (g_str_has_prefix(at, BYTE_ORDER_MARK))
-		at += strlen(BYTE_ORDER_MARK);
-	at += strspn(at, BLANKS);
-	if (*at == '{')
-		return strstr(at, "\"traceEvents\"");
-	return *at == '[' && at[1 + strspn(at + 1, BLANKS)] == '{' && strstr(at, "\"ph\"");
+	return text && find_start(text) && find_events(path, &start_offset, &is_bare);
 }
 
 static void chrome_close(void *reader)
@@ -46,6 +85,7 @@ static void *chrome_open(struct tr_trace *trace, struct tr_trace_info *info,
 				   .fd = fd,
 				   .order = chrome_order_new(),
 				   .threads = g_array_new(false, false, sizeof(struct tr_event)) };
+	find_events(info->path, &chrome->start_offset, &chrome->is_bare);
 	if (!chrome_survey(chrome, wait, error)) {
 		chrome_close(chrome);
 		return NULL;
@@ -57,6 +97,7 @@ static void *chrome_open(struct tr_trace *trace, struct tr_trace_info *info,
 const struct tr_format tr_format_chrome = {
 	.name = "chrome-json",
 	.recognise = recognise,
+	.extract = chrome_extract,
 	.open = chrome_open,
 	.close = chrome_close,
 	.start = chrome_start,

@@ -46,7 +46,7 @@ void *chrome_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GEr
 
 	stream->chrome = reader;
 	stream->merge = chrome_merge_new(stream->chrome->order);
-	stream->tokener = json_tokener_new();
+	stream->tokener = json_tokener_new_ex(CHROME_MAX_DEPTH);
 	stream->ends = g_sequence_new(g_free);
 	stream->innermost = g_hash_table_new(NULL, NULL);
 	stream->objects = g_ptr_array_new_with_free_func(put_object);

@@ -31,7 +31,7 @@ struct survey {
 	GHashTable *indexes; /* in chrome->threads, plus one; by "pid" or "pid\ntid" */
 	GHashTable *used;    /* the ids given so far; those of processes are negated */
 	int32_t next_id;
-	uint64_t unread, first_unread_offset;
+	uint64_t events, unread, first_unread_offset;
 	char *first_unread;
 
 	/* Where the scan is. */
@@ -161,6 +161,7 @@ static bool add_element(struct survey *survey, GError **error)
 	if (event && g_str_equal(chrome_get_text(event, "ph"), "M")) {
 		read_metadata(survey, event);
 	} else if (event && read_place(survey, event, &place)) {
+		survey->events++;
 		return chrome_order_add(survey->chrome->order, &place, error);
 	} else if (!(event && !json_object_object_length(event)) && !survey->unread++) {
 		GString *shown = g_string_new(NULL);
@@ -180,9 +181,6 @@ static void scan_string(struct survey *survey, char c)
 		return;
 	if (survey->in_string && survey->key->len < MAX_KEY_BYTES)
 		g_string_append_c(survey->key, c);
-	if (!survey->in_string && g_str_equal(survey->key->str, "systemTraceEvents"))
-		tr_trace_warn(survey->chrome->trace,
-			      "the kernel's events in systemTraceEvents are not read");
 }
 
 static bool scan(struct survey *survey, char c, uint64_t offset, GError **error)
@@ -198,6 +196,11 @@ static bool scan(struct survey *survey, char c, uint64_t offset, GError **error)
 		if (survey->depth == 1)
 			g_string_truncate(survey->key, 0);
 	} else if (c == '{' || c == '[') {
+		if (c == '{' && survey->depth == 1 && !survey->events_depth &&
+		    g_str_equal(survey->key->str, "systemTraceEvents"))
+			tr_trace_warn(
+				survey->chrome->trace,
+				"systemTraceEvents is not the text of ftrace, and is not read");
 		if (survey->events_depth && !in_element) {
 			g_string_append_c(g_string_truncate(survey->element, 0), c);
 			survey->element_offset = offset;
@@ -220,7 +223,7 @@ static bool scan_file(struct survey *survey, const struct tr_wait *wait, GError 
 {
 	g_autofree char *block = g_malloc(READ_BYTES);
 	const struct chrome *chrome = survey->chrome;
-	uint64_t offset = 0;
+	uint64_t offset = chrome->start_offset;
 	ssize_t size;
 
 	while ((size = pread(chrome->fd, block, READ_BYTES, (off_t)offset)) > 0) {
@@ -250,7 +253,9 @@ bool chrome_survey(struct chrome *chrome, const struct tr_wait *wait, GError **e
 	g_autoptr(GString) key = g_string_new(NULL);
 	g_autoptr(GString) element = g_string_new(NULL);
 	struct survey survey = { .chrome = chrome,
-				 .tokener = json_tokener_new(),
+				 .tokener = json_tokener_new_ex(CHROME_MAX_DEPTH),
+				 .depth = chrome->is_bare,
+				 .events_depth = chrome->is_bare,
 				 .indexes = indexes,
 				 .used = used,
 				 .next_id = FIRST_MADE_UP_ID,
@@ -263,7 +268,12 @@ bool chrome_survey(struct chrome *chrome, const struct tr_wait *wait, GError **e
 	if (chrome->start_ns == UINT64_MAX)
 		chrome->start_ns = 0;
 	chrome_order_finish(chrome->order);
-	if (survey.unread)
+	if (ok && survey.unread && !survey.events)
+		ok = tr_fail(error, TR_ERROR_UNSUPPORTED,
+			     "none of the events of %s can be read; the first is at byte %" PRIu64
+			     ": %s",
+			     chrome->path, survey.first_unread_offset, survey.first_unread);
+	else if (survey.unread)
 		tr_trace_warn(chrome->trace,
 			      "%" PRIu64
 			      " of the events could not be read; the first is at byte %" PRIu64

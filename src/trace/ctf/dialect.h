@@ -21,6 +21,7 @@ struct tr_ctf_class {
 	struct tr_ctf_field *fields;
 	uint32_t field_count;
 	uint32_t context_count; /* the first fields, which say who wrote the event */
+	int cpu; /* the field that gives the event's CPU, in place of its packet; or -1 */
 
 	/* The rest is set by the dialect. Indexes of fields are -1 where there is none. */
 	const char *kernel_name; /* NULL unless it is an event of Linux */

@@ -1,10 +1,10 @@
 /* Translates the events of LTTng and perf, which linux-names.c has classified. */
 #include "trace/ctf/linux.h"
 
-#define COMM_BYTES 16
+#include "trace/states.h"
 
-/* The task's own state word, since Linux 4.14. */
-enum { RAW_DEAD = 0x80, RAW_WAKEKILL = 0x100, RAW_NOLOAD = 0x400, RAW_PREEMPTED = 0x1000 };
+#define COMM_BYTES 16
+#define LAST_REPORTED_STATE 0x100
 
 struct cpu {
 	int32_t tid, vtid; /* by the last switch */
@@ -47,16 +47,17 @@ static void linux_gap(void *data, int cpu)
 {
 	struct state *state = data;
 
-	state->cpus[1 + cpu] =
-		(struct cpu){ .tid = TR_NO_TID, .vtid = TR_NO_TID, .announced = TR_NO_TID };
+	/* A stream without a CPU of its own has the events of all. */
+	for (int i = cpu; i < (cpu == TR_NO_CPU ? TR_MAX_CPUS : cpu + 1); i++)
+		state->cpus[1 + i] =
+			(struct cpu){ .tid = TR_NO_TID, .vtid = TR_NO_TID, .announced = TR_NO_TID };
 }
 
 static void *linux_state_new(unsigned int cpus)
 {
 	struct state *state = g_new(struct state, 1);
 
-	for (int cpu = TR_NO_CPU; cpu < TR_MAX_CPUS; cpu++)
-		linux_gap(state, cpu);
+	linux_gap(state, TR_NO_CPU);
 	state->vtids = g_hash_table_new(NULL, NULL);
 	state->names = g_hash_table_new(NULL, NULL);
 	return state;
@@ -139,15 +140,11 @@ static enum tr_state read_state(const void *data, uint32_t raw)
 {
 	const struct tr_ctf_class *class = ((const struct record *)data)->class;
 
-	/* No index is above 0x100, so such a word is raw whatever the version. */
-	if (!class->raw_states && (raw <= RAW_WAKEKILL || class->linux_version < TR_LINUX(4, 14)))
-		return tr_state_from_linux(raw, class->linux_version);
-	if (raw == RAW_PREEMPTED || raw == RAW_WAKEKILL)
-		return TR_STATE_PREEMPTED;
-	if (raw & RAW_DEAD)
-		return TR_STATE_DEAD;
-	return raw & RAW_NOLOAD ? TR_STATE_IDLE :
-				  tr_state_from_linux(raw & (RAW_DEAD - 1), class->linux_version);
+	/* What is above the kernel's reported states is the task's word, whatever the version. */
+	if (class->raw_states ||
+	    (raw > LAST_REPORTED_STATE && class->linux_version >= TR_LINUX(4, 14)))
+		return tr_state_from_word(raw);
+	return tr_state_from_linux(raw, class->linux_version);
 }
 
 static void on_switch(struct state *state, const struct tr_ctf_class *class, struct tr_event *event)

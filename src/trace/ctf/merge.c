@@ -15,6 +15,8 @@
 
 #define NS_PER_S INT64_C(1000000000)
 #define STALL_CPU_S 120
+#define MAX_BETWEEN_EVENTS 4 /* a packet's end, two discards and a beginning */
+#define MAX_STEP_BACK_NS 10000000
 
 struct input {
 	bt_message_iterator *iterator;
@@ -26,6 +28,7 @@ struct input {
 	struct tr_clock to_common; /* from this stream's clock to the one that all share */
 	uint64_t floor_ns;	   /* no time is earlier */
 	uint64_t ts_ns;		   /* of the message at `head` */
+	uint64_t written_ns;	   /* the same as it was written, which a step back makes earlier */
 	uint32_t number;
 	uint32_t rank; /* decides between equal times */
 	int cpu;
@@ -141,6 +144,29 @@ static void check_not_failed(const struct input *input)
 			       tr_timestamp_text((int64_t)input->ts_ns).s);
 }
 
+/* Some tracers stamp a packet's end after the next packet's first events, which keep their times.
+ */
+static uint64_t find_next_event_ns(struct input *input)
+{
+	const bt_message *message;
+
+	for (unsigned int i = 1;
+	     i <= MAX_BETWEEN_EVENTS && (message = peek(input, input->head + i)); i++) {
+		if (bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT)
+			return snapshot_ns(input, time_of(input, message));
+	}
+	return UINT64_MAX;
+}
+
+static void put_step_back(const struct input *input, uint64_t by_ns)
+{
+	tr_ctf_put((struct tr_ctf_record){ .what = TR_CTF_STEP_BACK,
+					   .cpu = (int16_t)input->cpu,
+					   .stream = input->number,
+					   .ts_ns = input->ts_ns },
+		   &by_ns, sizeof(by_ns));
+}
+
 /* Moves to the next message; false at the end. */
 static bool advance(struct input *input)
 {
@@ -161,11 +187,17 @@ static bool advance(struct input *input)
 	if (snapshot && !input->begun && is_stand_in(input, snapshot))
 		snapshot = NULL;
 	ts_ns = snapshot ? snapshot_ns(input, snapshot) : input->ts_ns;
-	if (ts_ns < input->ts_ns)
+	if (snapshot && bt_message_get_type(message) != BT_MESSAGE_TYPE_EVENT)
+		ts_ns = MIN(ts_ns, MAX(find_next_event_ns(input), input->ts_ns));
+	if (ts_ns + MAX_STEP_BACK_NS < input->ts_ns)
 		tr_ctf_give_up("time runs backwards in %s, from %s to %s", input_name(input),
 			       tr_timestamp_text((int64_t)input->ts_ns).s,
 			       tr_timestamp_text((int64_t)ts_ns).s);
-	input->ts_ns = ts_ns;
+	if (ts_ns < input->ts_ns && ts_ns < (input->written_ns ?: input->ts_ns))
+		put_step_back(input, (input->written_ns ?: input->ts_ns) - ts_ns);
+	if (snapshot)
+		input->written_ns = ts_ns;
+	input->ts_ns = MAX(input->ts_ns, ts_ns);
 	return true;
 }
 

@@ -58,6 +58,10 @@ static struct tr_ctf_class parse_class(json_object *object, struct tr_trace *tra
 		class.fields[i].type =
 			(unsigned int)json_object_get_int(tr_json_at(field, 1)) % TR_CTF_N_TYPES;
 	}
+	/* In a payload, other such names are of the CPU that the event is about. */
+	class.cpu = tr_ctf_find_field(&class, "perf_cpu", false);
+	if (class.cpu < 0)
+		class.cpu = tr_ctf_find_field(&class, "cpu_id|cpu", true);
 	return class;
 }
 

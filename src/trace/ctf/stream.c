@@ -114,7 +114,7 @@ static int make_event(struct pass *pass, const struct tr_ctf_record *record,
 	events->raw_size = 0; /* the record has its own, which can be larger */
 	events->machine = 0;
 	events->tid = events->pid = TR_NO_TID;
-	events->cpu = record->cpu;
+	events->cpu = (int16_t)tr_valid_cpu(tr_ctf_int(events, class->cpu, record->cpu));
 	events->kind = class->kind;
 	events->context = TR_IN_UNKNOWN;
 	for (size_t i = 0; i < TR_CTF_N_DIALECTS; i++) {
@@ -135,6 +135,8 @@ static bool is_sound(const struct pass *pass, const struct tr_ctf_record *record
 	if (record->what == TR_CTF_EVENT)
 		return record->class < pass->reader->classes->len &&
 		       slots >= class_of(pass, record)->field_count;
+	if (record->what == TR_CTF_STEP_BACK)
+		return slots >= 1;
 	return slots >= 2 || record->what == TR_CTF_FIRST_PACKET ||
 	       record->what == TR_CTF_STREAM_END || record->what == TR_CTF_END;
 }
@@ -170,6 +172,10 @@ static int translate(struct pass *pass, const struct tr_ctf_record *record, stru
 		return make_gap(pass, stream, record->ts_ns,
 				(struct tr_gap){ slots[0].u, count, TR_USER_CAUSE "discarded" },
 				events);
+	case TR_CTF_STEP_BACK:
+		tr_cursor_add_steps_back(pass->cursor,
+					 (struct tr_steps_back){ 1, record->ts_ns, slots[0].u });
+		return 0;
 	case TR_CTF_FIRST_PACKET:
 		return make_first_discard(pass, stream, record->ts_ns, events);
 	case TR_CTF_DISCARDED_PACKETS:

@@ -27,6 +27,7 @@ enum tr_ctf_what {
 	TR_CTF_DISCARDED_EVENTS,  /* two slots follow: the end, and the count or -1 */
 	TR_CTF_DISCARDED_PACKETS, /* likewise */
 	TR_CTF_FIRST_PACKET,	  /* it begins, and no discard was reported for it */
+	TR_CTF_STEP_BACK,	  /* one slot follows: by how much the stream's clock went back */
 	TR_CTF_STREAM_END,
 	TR_CTF_FAILURE, /* the reason follows, as text with a NUL */
 	TR_CTF_END,

@@ -115,3 +115,6 @@ bool dat_survey(struct dat *dat, const struct tr_wait *wait, GError **error);
 
 /* tgids.c */
 void dat_load_tgids(struct dat *dat);
+bool dat_is_tgids(const char *text, size_t size);
+/* Takes an option 8 that is not the count of CPUs. */
+void dat_take_option_8(struct dat *dat, char *text, size_t size);

@@ -238,7 +238,10 @@ bool dat_read_option(struct dat *dat, unsigned int id, struct tr_input *in, GErr
 		parse_uname(dat, text);
 		return true;
 	case OPTION_CPU_COUNT:
-		return dat_take_cpu_count(dat, in, error);
+		if (in->size == sizeof(uint32_t) && !dat_is_tgids(text, in->size))
+			return dat_take_cpu_count(dat, in, error);
+		dat_take_option_8(dat, text, in->size);
+		return true;
 	case OPTION_TIME_SHIFT:
 		return read_time_shift(&dat->clock, in, error);
 	case OPTION_TSC_TO_NS:

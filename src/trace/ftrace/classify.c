@@ -1,5 +1,6 @@
 /* Finds the fields that give a format its meaning. */
 #include "trace/ftrace/ftrace.h"
+#include "trace/states.h"
 
 static bool bind_slot(void *data, int slot, const char *name, bool is_text)
 {
@@ -44,6 +45,9 @@ static void learn_states(struct ftrace *ftrace, const char *print)
 		if (end[1] == 'N')
 			ftrace->no_load_bit = mask;
 	}
+	/* Early 4.14 has the new flags, but still the old bit for preemption. */
+	if (print && ftrace->states[7] == TR_STATE_IDLE && strstr(print, "prev_state & 0x1000 ?"))
+		tr_states_set_encoding(ftrace->trace, TR_STATES_INDEX);
 }
 
 void ftrace_classify(struct ftrace *ftrace, const char *system, const char *name,

@@ -74,6 +74,8 @@ static bool refill(struct stream *stream, struct input *input, GError **error)
 	input->ended = !batch.count;
 	if (batch.count)
 		look_at_next(input);
+	else
+		tr_cursor_add_steps_back(stream->cursor, tr_cursor_get_steps_back(input->cursor));
 
 	partial = tr_cursor_get_partial(input->cursor);
 	if (!partial || tr_cursor_get_partial(stream->cursor))

@@ -5,6 +5,8 @@
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
 #define FEATURE_BITS_AT 72
+#define SIMPLEPERF_BITS_AT (FEATURE_BITS_AT + 128 / 8)
+#define UPDATE_OF_NAME 2
 #define SECTION_BYTES 16
 #define MAX_ATTRS 4096
 #define MAX_IDS (1u << 20)
@@ -24,7 +26,14 @@ enum feature {
 };
 
 /* Bit fields of perf_event_attr. */
-enum { FLAG_FREQUENCY = 10, FLAG_SAMPLE_ID_ALL = 18, FLAG_SWITCH = 26, FLAG_BACKWARD = 27 };
+enum {
+	FLAG_NO_USER = 4,
+	FLAG_NO_KERNEL = 5,
+	FLAG_FREQUENCY = 10,
+	FLAG_SAMPLE_ID_ALL = 18,
+	FLAG_SWITCH = 26,
+	FLAG_BACKWARD = 27
+};
 
 static void object_free(void *data)
 {
@@ -123,6 +132,8 @@ static bool add_attr(struct perf *perf, struct perf_bytes bytes, struct perf_byt
 	attr->sample_id_all = has_flag(perf, flags, FLAG_SAMPLE_ID_ALL);
 	attr->context_switch = has_flag(perf, flags, FLAG_SWITCH);
 	attr->write_backward = has_flag(perf, flags, FLAG_BACKWARD);
+	attr->no_user = has_flag(perf, flags, FLAG_NO_USER);
+	attr->no_kernel = has_flag(perf, flags, FLAG_NO_KERNEL);
 	attr->counters = ids.left / 8;
 
 	if (bytes.overrun)
@@ -174,6 +185,13 @@ static bool read_header(struct perf *perf, GError **error)
 	if (!tr_infile_read(&perf->file, 0, raw, PIPE_HEADER_BYTES, "the header", error))
 		return false;
 
+	if (raw[0] == PERF_SIMPLEPERF_REPORT[0]) {
+		tr_fail(error, TR_ERROR_UNSUPPORTED,
+			"%s is the output of simpleperf report-sample, which is not read",
+			perf->file.path);
+		return tr_remedy(error, "give the perf.data that it was made from");
+	}
+
 	perf->file.big_endian = raw[0] == '2';
 	perf->file.swap = perf->file.big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
 	perf->is_pipe = tr_load_u64(raw + 8, perf->file.swap) == PIPE_HEADER_BYTES;
@@ -187,6 +205,7 @@ static bool read_header(struct perf *perf, GError **error)
 	    !read_attrs(perf, &header, error))
 		return false;
 
+	perf->is_simpleperf = tr_load_u64(raw + SIMPLEPERF_BITS_AT, false) != 0;
 	perf->data_offset = perf_take_uint(&header, 8);
 	size = perf_take_uint(&header, 8);
 	perf->unfinished = !size;
@@ -343,6 +362,15 @@ bool perf_read_features(struct perf *perf, GError **error)
 	return true;
 }
 
+static void take_update(struct perf *perf, struct perf_bytes body)
+{
+	uint64_t what = perf_take_uint(&body, 8), id = perf_take_uint(&body, 8);
+	struct perf_attr *attr = g_hash_table_lookup(perf->attr_by_id, &id);
+
+	if (attr && what == UPDATE_OF_NAME)
+		attr->name = perf_keep(perf, perf_rest(&body));
+}
+
 bool perf_take_header_record(struct perf *perf, const struct perf_record *record, uint64_t offset,
 			     GError **error)
 {
@@ -357,6 +385,9 @@ bool perf_take_header_record(struct perf *perf, const struct perf_record *record
 	case PERF_USER_FEATURE:
 		number = perf_take_uint(&body, 8);
 		return take_feature(perf, number, body, offset, error);
+	case PERF_USER_EVENT_UPDATE:
+		take_update(perf, body);
+		return true;
 	case PERF_USER_BUILD_ID:
 		take_build_id(perf, record->misc, body);
 		return true;

@@ -1,4 +1,5 @@
 libtracerec_a_SOURCES += \
+	src/trace/perf/events.c \
 	src/trace/perf/header.c \
 	src/trace/perf/hotplug.c \
 	src/trace/perf/hotplug.h \

@@ -1,14 +1,13 @@
 /* perf's perf.data, as written to a file or to a pipe. */
 #include "trace/perf/perf.h"
 
-#include <inttypes.h>
-
 #define MAGIC_BYTES 8
 
 static bool recognise(const char *path, const uint8_t *head, size_t size)
 {
 	return head && size >= MAGIC_BYTES &&
 	       (memcmp(head, "PERFILE2", MAGIC_BYTES) == 0 ||
+		memcmp(head, PERF_SIMPLEPERF_REPORT, MAGIC_BYTES) == 0 ||
 		memcmp(head, "2ELIFREP", MAGIC_BYTES) == 0);
 }
 
@@ -17,28 +16,29 @@ static bool declare(struct perf *perf, struct perf_attr *attr, struct tr_trace *
 {
 	const GPtrArray *formats = perf->ftrace.formats;
 	bool is_tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
-	bool is_software = attr->type == PERF_TYPE_SOFTWARE;
-	g_autofree char *fallback =
-		is_software && attr->config == PERF_COUNT_SW_CPU_CLOCK ?
-			g_strdup("cpu-clock") :
-			g_strdup_printf("event-%u-%" PRIu64, attr->type, attr->config);
+	g_autofree char *name = perf_event_name_new(attr);
 
 	if (is_tracepoint && attr->config < formats->len)
 		attr->format = formats->pdata[attr->config];
 	attr->event_type =
 		attr->format ?
 			attr->format->type :
-			tr_trace_add_type(trace, "", attr->name ? attr->name : fallback,
+			tr_trace_add_type(trace, "", name,
 					  is_tracepoint ? TR_EVENT_OTHER : TR_EVENT_SAMPLE, NULL);
 	if (attr->format && perf_is_thinned(attr))
 		tr_trace_warn(
 			trace,
 			"perf kept only some %s events, so no time is measured by them; record them without --freq and --count",
 			attr->event_type->name);
+	if (is_tracepoint && (!attr->format || !(attr->sample_type & PERF_SAMPLE_RAW)))
+		tr_trace_warn(
+			trace,
+			"the file lacks the %s of the tracepoint %s, so it is counted and listed but not analysed",
+			attr->format ? "fields" : "format", name);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
 		tr_trace_warn(trace,
 			      "the user stacks of %s are DWARF snapshots, which are not unwound",
-			      attr->name ? attr->name : fallback);
+			      name);
 	return attr->event_type ||
 	       tr_infile_damaged(&perf->file, 0, error, "there are too many events");
 }
@@ -67,8 +67,15 @@ static void *perf_open(struct tr_trace *trace, struct tr_trace_info *info,
 		return NULL;
 
 	perf_find_names(perf, trace);
-	info->version = g_strdup(perf->is_pipe ? "2 (pipe)" : "2");
-	info->tracer = g_strdup("perf");
+	if (perf->is_simpleperf)
+		tr_trace_warn(
+			trace,
+			"this file is from Android's simpleperf: its samples and stacks are read, but not the names of functions (Java's too), tracepoint formats and counts of lost samples that simpleperf keeps in sections of its own");
+	info->loss.known &= !perf->is_simpleperf;
+	info->version = g_strdup(perf->is_pipe	     ? "2 (pipe)" :
+				 perf->is_simpleperf ? "2 (simpleperf)" :
+						       "2");
+	info->tracer = g_strdup(perf->is_simpleperf ? "simpleperf" : "perf");
 	info->kernel = g_strdup(perf->kernel);
 	info->arch = g_strdup(perf->arch);
 	info->hostname = g_strdup(perf->hostname);

@@ -14,11 +14,13 @@ enum {
 	PERF_USER_BUILD_ID = 67,
 	PERF_USER_AUXTRACE = 71,
 	PERF_USER_THREAD_MAP = 73,
+	PERF_USER_EVENT_UPDATE = 78,
 	PERF_USER_FEATURE = 80,
 	PERF_USER_COMPRESSED = 81,
 	PERF_USER_COMPRESSED2 = 83,
 };
 
+#define PERF_SIMPLEPERF_REPORT "SIMPLEPERF" /* the start of a file that is only named */
 #define PERF_HEADER_BYTES 8
 /* Records are put in order a block of this many at a time. */
 #define PERF_BLOCK_RECORDS 1024
@@ -26,7 +28,7 @@ enum {
 struct perf_attr {
 	uint32_t type;
 	uint64_t config, period, sample_type, read_format;
-	bool by_frequency, sample_id_all, write_backward, context_switch;
+	bool by_frequency, sample_id_all, write_backward, context_switch, no_user, no_kernel;
 	size_t counters; /* on a whole board, one for each CPU that was watched */
 	const char *name;
 	const struct tr_event_type *event_type;
@@ -57,7 +59,8 @@ struct perf_object {
 struct perf {
 	struct tr_infile file;
 	bool is_pipe;
-	bool unfinished; /* perf did not live to write the header */
+	bool is_simpleperf; /* Android's, which adds sections and records of its own */
+	bool unfinished;    /* perf did not live to write the header */
 	uint64_t data_offset, data_end;
 	GStringChunk *strings;
 	const char *hostname, *kernel, *arch;
@@ -131,6 +134,7 @@ struct perf_record {
 	/* Of a sample. */
 	uint64_t ip, period;
 	struct perf_bytes chain, raw;
+	struct perf_bytes counts; /* with PERF_SAMPLE_READ; see perf_take_count() */
 };
 
 struct perf_mapping {
@@ -166,6 +170,13 @@ uint64_t perf_input_get_offset(const perf_input *input);
 /* record.c: false if the record is too short, or of an event that was not declared. */
 bool perf_parse(const struct perf *perf, struct perf_bytes bytes, struct perf_record *record);
 struct perf_mapping perf_parse_mapping(const struct perf_record *record);
+
+/* The next counter of a sample's `counts`, and its total so far. False at the end. */
+bool perf_take_count(struct perf_bytes *counts, uint64_t read_format, uint64_t *id,
+		     uint64_t *total);
+
+/* events.c: as stored, or else as perf would call it. */
+char *perf_event_name_new(const struct perf_attr *attr);
 
 /* survey.c: one pass that checks every record, and finds the order, the loss and the files. */
 bool perf_survey(struct perf *perf, struct tr_trace *trace, struct tr_trace_info *info,

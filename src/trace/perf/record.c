@@ -2,6 +2,7 @@
 #include "trace/perf/perf.h"
 
 #define FORMAT_LOST (1 << 4)
+#define TIME_FORMATS (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define MMAP_HAS_BUILD_ID (1 << 14)
 #define IDENTITY_FIELDS                                                                \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
@@ -69,13 +70,31 @@ static struct perf_bytes take_array(struct perf_bytes *body, uint64_t count, siz
 	return (struct perf_bytes){ at, at ? size : 0, body->swap, false };
 }
 
-static void skip_counts(struct perf_bytes *body, uint64_t format)
+static struct perf_bytes take_counts(struct perf_bytes *body, uint64_t format)
 {
-	uint64_t count = take_if(body, format & PERF_FORMAT_GROUP, 1);
+	size_t times = size_of(format & TIME_FORMATS);
+	size_t item_size = 8 + size_of(format & (PERF_FORMAT_ID | FORMAT_LOST));
+	uint64_t count;
 
-	perf_take(body, size_of(format &
-				(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
-	take_array(body, count, 8 + size_of(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+	/* A group has its times first, and a lone counter after its value. */
+	if (!(format & PERF_FORMAT_GROUP))
+		return take_array(body, 1, item_size + times);
+	count = perf_take_uint(body, 8);
+	perf_take(body, times);
+	return take_array(body, count, item_size);
+}
+
+bool perf_take_count(struct perf_bytes *counts, uint64_t format, uint64_t *id, uint64_t *total)
+{
+	if (!counts->left || !(format & PERF_FORMAT_ID))
+		return false;
+
+	*total = perf_take_uint(counts, 8);
+	if (!(format & PERF_FORMAT_GROUP))
+		perf_take(counts, size_of(format & TIME_FORMATS));
+	*id = perf_take_uint(counts, 8);
+	perf_take(counts, size_of(format & FORMAT_LOST));
+	return true;
 }
 
 static bool parse_sample(struct perf_record *record)
@@ -90,7 +109,7 @@ static bool parse_sample(struct perf_record *record)
 	record->period =
 		take_if(&body, fields & PERF_SAMPLE_PERIOD, attr->by_frequency ? 0 : attr->period);
 	if (fields & PERF_SAMPLE_READ)
-		skip_counts(&body, attr->read_format);
+		record->counts = take_counts(&body, attr->read_format);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		record->chain = take_array(&body, perf_take_uint(&body, 8), 8);
 	if (fields & PERF_SAMPLE_RAW)

@@ -1,7 +1,8 @@
 /* One cursor's way through a perf.data: records become events, and addresses become frames. */
 #include "trace/perf/perf.h"
 
-#define EVENTS_PER_ITEM 2
+#define MAX_GROUP_EVENTS 62
+#define EVENTS_PER_ITEM (2 + MAX_GROUP_EVENTS)
 #define MAX_BATCH_ITEMS 1024
 /* Of one process, newest first. A JIT compiler can make any number. */
 #define MAX_MAPS_SEARCHED 16384
@@ -22,6 +23,7 @@ struct stream {
 	GPtrArray *maps;
 	GHashTable *maps_of; /* by pid */
 	GHashTable *names;   /* by tid; a child has its parent's until it takes another */
+	GHashTable *totals;  /* by a counter's id: what it had counted at its last sample */
 	size_t next_wait;
 	GError *error; /* held back until the events before it are delivered */
 };
@@ -38,6 +40,7 @@ void *perf_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GErro
 	stream->maps = g_ptr_array_new_with_free_func(g_free);
 	stream->maps_of = g_hash_table_new(NULL, NULL);
 	stream->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	stream->totals = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	return stream;
 }
 
@@ -51,6 +54,7 @@ void perf_stop(void *data)
 	g_ptr_array_unref(stream->maps);
 	g_hash_table_unref(stream->maps_of);
 	g_hash_table_unref(stream->names);
+	g_hash_table_unref(stream->totals);
 	g_clear_error(&stream->error);
 	g_free(stream);
 }
@@ -154,6 +158,39 @@ static int add_stack(struct stream *stream, const struct perf_item *item, struct
 	return 1;
 }
 
+/* With "-e '{cycles,instructions}:S'", one record is a sample of each event that has counted. */
+static int add_counts(struct stream *stream, const struct perf_item *item, struct tr_event *events)
+{
+	const struct perf_record *sample = &item->record;
+	struct perf_bytes counts = sample->counts;
+	uint64_t id, total;
+	int count = 0;
+
+	while (count < MAX_GROUP_EVENTS &&
+	       perf_take_count(&counts, sample->attr->read_format, &id, &total)) {
+		const struct perf_attr *attr;
+		uint64_t *last;
+		void *key;
+
+		if (!g_hash_table_lookup_extended(stream->perf->attr_by_id, &id, &key,
+						  (void **)&attr) ||
+		    attr->type == PERF_TYPE_TRACEPOINT)
+			continue;
+		last = g_hash_table_lookup(stream->totals, key);
+		if (!last)
+			g_hash_table_insert(stream->totals, key, last = g_new0(uint64_t, 1));
+		if (total > *last) {
+			tr_event_init_derived(&events[count], TR_EVENT_SAMPLE, sample->ts_ns,
+					      sample->cpu);
+			events[count].type = attr->event_type;
+			events[count].sample.period = total - *last;
+			attach(&events[count++], item);
+		}
+		*last = total;
+	}
+	return count;
+}
+
 static int on_sample(struct stream *stream, struct perf_item *item, struct tr_event *events)
 {
 	const struct perf_record *sample = &item->record;
@@ -167,6 +204,10 @@ static int on_sample(struct stream *stream, struct perf_item *item, struct tr_ev
 			events->kind = TR_EVENT_OTHER;
 		if (perf_is_thinned(sample->attr))
 			events->kind = TR_EVENT_OTHER;
+	} else if (sample->counts.left && sample->attr->read_format & PERF_FORMAT_ID &&
+		   sample->attr->type != PERF_TYPE_TRACEPOINT) {
+		item->record.raw.left = 0;
+		return add_counts(stream, item, events);
 	} else {
 		bool is_tracepoint = sample->attr->type == PERF_TYPE_TRACEPOINT;
 
@@ -177,7 +218,7 @@ static int on_sample(struct stream *stream, struct perf_item *item, struct tr_ev
 		item->record.raw.left = 0;
 	}
 	attach(events, item);
-	return count;
+	return count + add_counts(stream, item, events + count);
 }
 
 static int translate(struct stream *stream, struct perf_item *item, struct tr_event *events)
@@ -237,7 +278,7 @@ static bool as_ftrace(const struct tr_event *event, struct tr_event *inner)
 	*inner = *event;
 	inner->raw = item->record.raw.at;
 	inner->raw_size = (uint32_t)item->record.raw.left;
-	return inner->raw_size != 0;
+	return inner->raw_size != 0 && event->type->kind != TR_EVENT_SAMPLE;
 }
 
 void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
@@ -252,7 +293,9 @@ void perf_get_fields(void *data, const struct tr_event *event, struct tr_fields 
 	}
 	item = event->raw;
 	tr_fields_add(fields, (struct tr_field){ "ip", TR_FIELD_ADDRESS, .u = item->record.ip });
-	tr_fields_add_uint(fields, "period", item->record.period);
+	tr_fields_add_uint(fields, "period",
+			   event->kind == TR_EVENT_SAMPLE ? event->sample.period :
+							    item->record.period);
 }
 
 bool perf_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,

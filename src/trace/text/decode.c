@@ -4,6 +4,8 @@
 #include "trace/text/text.h"
 
 #define MAX_TYPE_NAME_BYTES 200
+/* trace-cmd's short form has the letters of an old kernel, whichever wrote the bits. */
+#define SHORT_STATES "SDTtZXxW"
 
 /* Text leaves out an event's system. These are the ones that a name gives away. */
 static const char *guess_system(const char *name)
@@ -122,6 +124,27 @@ static struct tr_str read_text(const void *data, int slot)
 	return field_of(data, slot) ? field_of(data, slot)->text : tr_str_of(NULL);
 }
 
+static bool is_short_switch(const struct text_record *record)
+{
+	return !g_str_has_prefix(record->text->str, "prev_comm=");
+}
+
+/* The bits that a kernel since 4.14 prints as these letters. Other letters set a higher one. */
+static uint32_t get_state_bits(const struct text_record *record, const struct text_field *field)
+{
+	const char *by_bit = is_short_switch(record) ? SHORT_STATES : "SDTtXZPI+";
+	uint32_t bits = 0;
+
+	if (field->type != TR_FIELD_STRING)
+		return (uint32_t)field->number;
+	for (const char *at = field->text.data; at < field->text.data + field->text.size; at++) {
+		const char *letter = *at == 'R' || *at == '|' ? NULL : strchrnul(by_bit, *at);
+
+		bits |= letter ? 1U << (letter - by_bit) : 0;
+	}
+	return bits;
+}
+
 static enum tr_state read_raw_state(const struct slots *slots, uint32_t raw)
 {
 	text_note_state(slots->parser->survey, raw);
@@ -133,16 +156,13 @@ static enum tr_state read_state(const void *data, uint32_t raw)
 	const struct slots *slots = data;
 	const struct text_field *field = slots->fields[TR_SWITCH_STATE];
 	struct tr_str text = field->text;
-	/* trace-cmd's short form has the letters of an old kernel, whichever wrote the bits. */
-	static const char by_bit[] = "SDTtZXxW";
-	bool is_short = !g_str_has_prefix(slots->record->text->str, "prev_comm=");
 
 	if (field->type != TR_FIELD_STRING)
 		return read_raw_state(slots, raw);
 	if (!text.size)
 		return TR_STATE_UNKNOWN;
-	if (is_short && text.size == 1 && strchr(by_bit, *text.data))
-		return read_raw_state(slots, 1U << (strchr(by_bit, *text.data) - by_bit));
+	if (is_short_switch(slots->record) && text.size == 1 && strchr(SHORT_STATES, *text.data))
+		return read_raw_state(slots, get_state_bits(slots->record, field));
 	if (*text.data == 'R')
 		return text.size > 1 ? TR_STATE_PREEMPTED : TR_STATE_RUNNABLE;
 	if (*text.data == 'D' && memchr(text.data, 'N', text.size))
@@ -224,6 +244,9 @@ void text_decode(struct text_parser *parser, struct text_record *record)
 		event->kind = TR_EVENT_OTHER;
 	} else if (find_slots(&slots, &fields)) {
 		tr_payload_decode(&reader, &slots, event);
+		if (event->kind == TR_EVENT_SWITCH)
+			event->sw.prev_state_raw =
+				get_state_bits(record, slots.fields[TR_SWITCH_STATE]);
 	} else {
 		event->kind = TR_EVENT_OTHER;
 		if (parser->survey && !record->type->unusable++)

@@ -29,8 +29,11 @@ const char *text_skip_log_prefix(const char *line)
 		    !memchr(line, '[', (size_t)(tag - line)))
 			at = line = tag + strlen(" kernel: ");
 	}
-	if (at[0] == '<' && text_is_digit(at[1]) && at[2] == '>' && at[3] == '[')
-		at += 3;
+	if (at[0] == '<' && text_is_digit(at[1]) && at[2] == '>' && at[3] != '-')
+		line = at += 3;
+	/* dmesg -T: "[Mon Jan  1 12:00:00 2024] " */
+	if (*at == '[' && strnlen(at, 27) == 27 && at[14] == ':' && at[17] == ':' && at[25] == ']')
+		line = at += 27;
 	while (*at == '[') {
 		size_t size = strspn(at + 1, " 0123456789.:-TC");
 
@@ -199,7 +202,7 @@ static bool read_task(const char *line, const char *end, struct text_heading *he
 	if (*at == '/') {
 		at = back_over_digits(line, at);
 		heading->pid = read_id(at);
-	} else if (*at != ' ') {
+	} else if (*at != ' ' && *at != '\t') {
 		return false;
 	}
 	heading->is_perf = true;
@@ -227,6 +230,42 @@ bool text_parse_heading(const char *line, struct text_heading *heading)
 		}
 	}
 	return false;
+}
+
+static bool is_usual_event(struct tr_str word)
+{
+	static const char *const starts[] = { "cycles",	    "cpu-cycles",  "instructions",
+					      "cpu-clock",  "task-clock",  "page-faults",
+					      "cache-miss", "branch-miss", NULL };
+
+	for (const char *const *start = starts; *start; start++) {
+		if (g_str_has_prefix(word.data, *start))
+			return text_ends_with(word, ":");
+	}
+	return false;
+}
+
+/* "comm 12 [003] 250000 cycles:", where the CPU and the period may be missing. */
+bool text_parse_untimed_heading(const char *line, struct text_heading *heading)
+{
+	const char *end = line + strlen(line), *rest = back_over_word(line, end), *at, *number;
+
+	if (end - line > MAX_HEADING_BYTES || !is_usual_event(text_between(rest, end)))
+		return false;
+
+	end = back_over_blanks(line, rest);
+	number = back_over_digits(line, end);
+	at = back_over_blanks(line, number);
+	if (number < end && at < number && at > line &&
+	    back_over_word(line, at) + strspn(back_over_word(line, at), "0123456789/[]") == at) {
+		rest = number;
+		end = at;
+	}
+	*heading = unknown;
+	heading->untimed = true;
+	heading->rest = rest;
+	at = end > line ? read_cpu(line, end, heading) : NULL;
+	return at && read_task(line, back_over_blanks(line, at), heading) && heading->is_perf;
 }
 
 bool text_parse_task(struct tr_str text, struct tr_str *comm, int32_t *tid)

@@ -1,5 +1,6 @@
 libtracerec_a_SOURCES += \
 	src/trace/text/decode.c \
+	src/trace/text/extract.c \
 	src/trace/text/fields.c \
 	src/trace/text/frames.c \
 	src/trace/text/graph.c \

@@ -100,6 +100,12 @@ static struct text_record *parse_unnamed(struct text_parser *parser, struct text
 		name = "kernel_stack";
 	else if (g_str_has_prefix(rest, "<user stack trace"))
 		name = "user_stack";
+	else if (text_is_digit(*rest) && *end == ':' && strstr(end, " ==> ["))
+		name = "context_switch";
+	else if (text_is_digit(*rest) && *end == ':' && strstr(end, " + ["))
+		name = "wakeup";
+	else if (*rest == '#' && strstr(rest, " inner/outer(us): "))
+		name = "hwlat";
 	else if (*rest == '#' && strstr(rest, " timer_latency "))
 		name = "timerlat";
 	else if (end > rest && !text_is_digit(*rest) && (!*end || strstr(end, " <-")))
@@ -158,15 +164,53 @@ struct text_record *text_parse_event(struct text_parser *parser, struct text_hea
 	const char *end = text_skip_name(heading->rest), *body;
 	struct tr_str name = text_between(heading->rest, end);
 
+	/* The kernel names a marker after the function that wrote it, in any form of its symbol. */
+	if (g_str_has_prefix(name.data, "tracing_mark_write") ||
+	    g_str_has_prefix(name.data, "0x")) {
+		body = find_marker_text(heading->rest);
+		if (body != heading->rest && !is_driver_mark(body))
+			return named(parser, heading, "print", text_skip_blanks(body));
+	}
 	if (!name.size || *end != ':' || (end[1] != ' ' && end[1]))
 		return parse_unnamed(parser, heading, end);
 
 	body = text_skip_blanks(end + 1);
 	if (text_is(name, "print"))
 		return named(parser, heading, "print", find_marker_text(body));
-	if ((text_is(name, "tracing_mark_write") || text_is(name, "0")) && !is_driver_mark(body))
+	if (text_is(name, "0"))
 		return named(parser, heading, "print", body);
 	return text_record_new(parser, heading, NO_SYSTEM, name, body);
+}
+
+static struct text_record *perf_record_new(struct text_parser *parser,
+					   const struct text_heading *heading, struct tr_str system,
+					   struct tr_str name, const char *body, uint64_t period)
+{
+	struct text_record *record = text_record_new(parser, heading, system, name, body);
+
+	if (!record)
+		return NULL;
+	record->period = period;
+	if (!system.data && !parser->survey && heading->comm.size && *heading->comm.data != ':')
+		record->comm = tr_trace_intern(parser->text->trace, heading->comm);
+	return record;
+}
+
+/* With -F, the event's name can be missing: "[PERIOD] [ADDRESS SYMBOL (MODULE)]". */
+static struct text_record *parse_nameless_sample(struct text_parser *parser,
+						 const struct text_heading *heading)
+{
+	const char *at = heading->rest, *frame = at;
+	uint64_t period = 0;
+
+	if (text_take_decimal(&at, &period) &&
+	    (!*at || (*at == ' ' && at[1] == ' ' && text_is_perf_frame(at))))
+		frame = text_skip_blanks(at);
+	else
+		period = 0;
+	if (*frame && !text_is_perf_frame(frame))
+		return NULL;
+	return perf_record_new(parser, heading, NO_SYSTEM, tr_str_of("sample"), frame, period);
 }
 
 /* "[PERIOD] cycles:pp: ..." is a sample, and "[PERIOD] sched:sched_switch: ..." a tracepoint. */
@@ -174,7 +218,6 @@ static struct text_record *parse_perf(struct text_parser *parser, struct text_he
 {
 	const char *at = heading->rest, *name = at, *end, *colon;
 	struct tr_str system = NO_SYSTEM;
-	struct text_record *record;
 	uint64_t period = 0;
 
 	if (text_take_decimal(&at, &period) && *at == ' ')
@@ -183,7 +226,7 @@ static struct text_record *parse_perf(struct text_parser *parser, struct text_he
 		period = 0;
 	end = name + strcspn(name, " ");
 	if (end - name < 2 || end[-1] != ':')
-		return NULL;
+		return parse_nameless_sample(parser, heading);
 
 	colon = strchr(name, ':');
 	if (colon + 1 + strspn(colon + 1, "ukhIGHpPSDWeb") < end - 1 &&
@@ -191,11 +234,8 @@ static struct text_record *parse_perf(struct text_parser *parser, struct text_he
 		system = text_between(name, colon);
 		name = colon + 1;
 	}
-	record = text_record_new(parser, heading, system, text_between(name, end - 1),
-				 text_skip_blanks(end));
-	if (record)
-		record->period = period;
-	return record;
+	return perf_record_new(parser, heading, system, text_between(name, end - 1),
+			       text_skip_blanks(end), period);
 }
 
 /* "CPU:2 [LOST 5 EVENTS]" from the kernel, "CPU:2 [5 EVENTS DROPPED]" from trace-cmd. */
@@ -231,6 +271,12 @@ static bool parse_headed(struct text_parser *parser, struct text_heading *headin
 	}
 	if (heading->is_graph)
 		return text_graph_parse(parser, heading, record);
+	if (heading->untimed)
+		heading->ts_ns = parser->lines.number;
+	/* trace-cmd report --ts-diff */
+	if (text_take(&at, "(+") && text_take_decimal(&at, &count) && text_take(&at, ")"))
+		heading->rest = text_skip_blanks(at);
+	at = heading->rest;
 	if ((text_take(&at, "lost_events: ") || text_take(&at, "clock_step: ")) &&
 	    parse_exported_gap(parser, heading, at))
 		return true;
@@ -252,9 +298,16 @@ bool text_starts_html(const char *line)
 				g_ascii_strncasecmp(line, "<html", 5) == 0);
 }
 
+/* Chrome's trace viewer keeps its data compressed. */
+bool text_starts_html_base64(const char *line)
+{
+	return g_str_has_prefix(text_skip_blanks(line), "<script id=\"viewer-data\"");
+}
+
 bool text_starts_html_data(const char *line)
 {
 	return (strstr(line, "<script") && strstr(line, "class=\"trace-data\"")) ||
+	       text_starts_html_base64(line) ||
 	       g_str_has_prefix(text_skip_blanks(line), "var linuxPerfData = \"");
 }
 
@@ -269,9 +322,6 @@ static bool follow_html(struct text_parser *parser)
 		parser->started = false;
 		return false;
 	}
-	if (!parser->started && (*start == '{' || *start == '[') && parser->survey)
-		tr_trace_warn(parser->text->trace,
-			      "the page also has JSON data, which is not read");
 	if (g_str_has_prefix(start, "</script>") ||
 	    text_ends_with(text_between(lines->line, lines->line + lines->length), "</script>"))
 		return parser->in_data = false;
@@ -310,7 +360,7 @@ static bool parse_line(struct text_parser *parser, struct text_record **record)
 		return false;
 	if (!g_str_has_prefix(start, "# ") &&
 	    ((text_is_digit(*start) && text_parse_graph_heading(line, &heading)) ||
-	     text_parse_heading(line, &heading))) {
+	     text_parse_heading(line, &heading) || text_parse_untimed_heading(line, &heading))) {
 		if (!parse_headed(parser, &heading, record))
 			return false;
 		parser->started = true;
@@ -329,15 +379,22 @@ static bool parse_line(struct text_parser *parser, struct text_record **record)
 	return parse_lost(parser, start) || text_graph_parse_switch(parser, start);
 }
 
+/* With -F +srcline, "  file.c:18" or "  libc.so.6[8a3f1]" follows each frame. */
+static bool is_source_line(const char *line)
+{
+	return line[0] == ' ' && line[1] == ' ' && line[2] != ' ' && strpbrk(line, ":[");
+}
+
 static bool continues(const struct text_record *record, const char *line)
 {
 	struct text_heading heading;
 
 	if (record->event.kind == TR_EVENT_STACK && !record->is_perf)
 		return g_str_has_prefix(text_skip_blanks(line), "=>");
-	if (text_parse_heading(line, &heading))
+	if (text_parse_heading(line, &heading) || text_parse_untimed_heading(line, &heading))
 		return false;
-	return record->is_perf ? text_is_perf_frame(line) : !strstr(line, "EVENTS");
+	return record->is_perf ? text_is_perf_frame(line) || is_source_line(line) :
+				 !strstr(line, "EVENTS");
 }
 
 /* The frames of a stack, or the rest of a trace_printk() that has line ends. */
@@ -355,6 +412,8 @@ static void add_further_lines(struct text_parser *parser, struct text_record *re
 			lines->again = true;
 			return;
 		}
+		if (record->is_perf && !text_is_perf_frame(line))
+			continue;
 		g_string_append_c(record->text,
 				  record->text->len > record->body_size ? '\n' : '\0');
 		g_string_append(record->text, line);

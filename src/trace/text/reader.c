@@ -29,10 +29,13 @@ static bool is_of_a_trace(const char *line)
 		return true;
 	if (text_parse_graph_heading(line, &heading))
 		return strstr(heading.rest, "()") || strchr(heading.rest, '}');
+	if (text_parse_untimed_heading(line, &heading))
+		return true;
 	/* JSON can hold such lines in its strings. */
 	return text_parse_heading(line, &heading) &&
 	       !memchr(line, '"', (size_t)(heading.rest - line)) &&
-	       (!heading.is_perf || strchr(heading.rest, ':'));
+	       (!heading.is_perf || strchr(heading.rest, ':') || !*heading.rest ||
+		text_is_perf_frame(heading.rest));
 }
 
 static bool recognise(const char *path, const uint8_t *head, size_t size)
@@ -41,7 +44,10 @@ static bool recognise(const char *path, const uint8_t *head, size_t size)
 		head && looks_like_text(head, size) ? tr_file_open_regular(path, NULL) : -1;
 	bool found = false, in_html = false;
 	struct text_lines lines;
+	unsigned int returns;
 
+	if (head && text_find_atrace_stream(head, size, &returns))
+		return true;
 	if (fd < 0)
 		return false;
 
@@ -142,6 +148,7 @@ static const char *get_thread_name(void *reader, int32_t tid)
 const struct tr_format tr_format_text = {
 	.name = "text",
 	.recognise = recognise,
+	.extract = text_extract,
 	.open = text_open,
 	.close = text_close,
 	.start = text_start,

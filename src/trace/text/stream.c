@@ -9,6 +9,7 @@ struct stream {
 	GPtrArray *heap;      /* records that a later line may still precede; the earliest first */
 	GPtrArray *delivered; /* those of the current batch */
 	GStringChunk *names;  /* of their fields */
+	GHashTable *comms;    /* by thread: its name at its last sample */
 	uint64_t read_ns, delivered_ns;
 	size_t next_gap;
 	bool ended;
@@ -22,6 +23,7 @@ void *text_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GErro
 	stream->heap = g_ptr_array_new_with_free_func(text_record_free);
 	stream->delivered = g_ptr_array_new_with_free_func(text_record_free);
 	stream->names = g_string_chunk_new(1024);
+	stream->comms = g_hash_table_new(NULL, NULL);
 	return stream;
 }
 
@@ -33,6 +35,7 @@ void text_stop(void *data)
 	g_ptr_array_unref(stream->heap);
 	g_ptr_array_unref(stream->delivered);
 	g_string_chunk_free(stream->names);
+	g_hash_table_unref(stream->comms);
 	g_free(stream);
 }
 
@@ -110,6 +113,26 @@ static bool take_gap(struct stream *stream, const struct text_record *next, stru
 	return true;
 }
 
+/* Each of perf's samples has the name that its thread had then. */
+static bool take_name(struct stream *stream, const struct text_record *next, struct tr_event *event)
+{
+	void *tid = GINT_TO_POINTER(next ? next->event.tid : 0);
+	bool is_first;
+
+	if (!next || !next->comm || next->event.tid <= 0 ||
+	    g_hash_table_lookup(stream->comms, tid) == next->comm)
+		return false;
+
+	is_first = g_hash_table_insert(stream->comms, tid, (void *)next->comm);
+	tr_event_init_derived(event, is_first ? TR_EVENT_THREAD : TR_EVENT_RENAME,
+			      next->event.ts_ns, TR_NO_CPU);
+	event->task = TR_TASK_INIT;
+	event->task.tid = next->event.tid;
+	event->task.pid = next->event.pid;
+	event->task.name = tr_str_of(next->comm);
+	return true;
+}
+
 static bool has_stack_of_tracepoint(const struct text_record *record)
 {
 	return record->is_perf && record->event.kind != TR_EVENT_SAMPLE &&
@@ -131,7 +154,7 @@ int text_read(void *data, struct tr_event *events, int capacity, GError **error)
 		const struct text_record *record = peek(stream);
 		struct tr_event *event = &events[count];
 
-		if (take_gap(stream, record, event)) {
+		if (take_gap(stream, record, event) || take_name(stream, record, event)) {
 			record = NULL;
 		} else if (record) {
 			g_ptr_array_add(delivered, pop(stream->heap));

@@ -25,9 +25,12 @@ struct text_survey {
 	char *first_unread;
 	uint64_t start_ns, end_ns, step_ns;
 	uint64_t latest_ns[TEXT_MAX_DISORDER]; /* end_ns as it was at each of the last records */
-	uint64_t kept, written;		       /* as the header counts events */
-	uint32_t single_states;		       /* the raw states seen that have one bit */
+	uint64_t unnamed, first_unnamed_line;
+	uint64_t kept, written; /* as the header counts events */
+	uint32_t single_states; /* the raw states seen that have one bit */
 	bool has_counts, in_ticks, untimed, is_perf, has_graph, stepped_back;
+	bool has_late_cpu;		  /* the kernel has marked where one's buffer starts */
+	GString *worst;			  /* what the header of a latency tracer says */
 	struct cpu cpus[TR_MAX_CPUS + 1]; /* the first is for TR_NO_CPU */
 };
 
@@ -44,6 +47,45 @@ static void read_counts(struct text_survey *survey, const char *at)
 	survey->written += written;
 }
 
+/* irqsoff, wakeup and their like keep only their worst case, and the header sums it up. */
+static void read_worst_case(struct text_survey *survey, const char *at)
+{
+	GString *worst = survey->worst;
+	uint64_t us;
+
+	if (text_take(&at, "# latency: ") && text_take_decimal(&at, &us) && us && !worst->len) {
+		g_string_printf(worst, "the latency tracer kept its worst case, of %" PRIu64 " us",
+				us);
+		return;
+	}
+	at += strspn(at, "# |=>");
+	if (worst->len && worst->len < MAX_NAME_BYTES &&
+	    (g_str_has_prefix(at, "task: ") || g_str_has_prefix(at, "started at: ") ||
+	     g_str_has_prefix(at, "ended at: "))) {
+		const char *value = text_skip_blanks(strchr(at, ':') + 1);
+		const char *end = strstr(value, " (uid:") ?: value + strlen(value);
+
+		g_string_append_printf(worst, ", %.*s ", (int)strcspn(at, ":"), at);
+		tr_text_append_printable(worst, value, MIN(end - value, SHOWN_BYTES));
+	}
+}
+
+/* perf script --header */
+static void read_perf_header(struct tr_trace_info *info, const char *at)
+{
+	uint64_t cpus;
+
+	if (text_take(&at, "# os release : "))
+		tr_string_replace(&info->kernel, at);
+	else if (text_take(&at, "# arch : "))
+		tr_string_replace(&info->arch, at);
+	else if (text_take(&at, "# hostname : "))
+		tr_string_replace(&info->hostname, at);
+	else if (text_take(&at, "# nrcpus avail : ") && text_take_decimal(&at, &cpus) &&
+		 cpus <= TR_MAX_CPUS)
+		info->cpus = (unsigned int)cpus;
+}
+
 void text_note_comment(struct text_survey *survey, const char *line)
 {
 	const char *at = line;
@@ -51,6 +93,10 @@ void text_note_comment(struct text_survey *survey, const char *line)
 
 	if (!survey)
 		return;
+	read_worst_case(survey, line);
+	read_perf_header(survey->info, line);
+	survey->has_late_cpu |=
+		g_str_has_prefix(line, "##### CPU ") && strstr(line, " buffer started");
 	if (text_take(&at, "# entries-in-buffer/entries-written: "))
 		read_counts(survey, at);
 	else if (g_str_has_prefix(line, "# latency: ") && (at = strstr(line, " us, #")))
@@ -187,6 +233,9 @@ static bool note_record(struct text_survey *survey, const struct text_record *re
 	survey->start_ns = MIN(survey->start_ns, ts_ns);
 	*latest_ns = survey->end_ns;
 	survey->records++;
+	if (record->event.kind == TR_EVENT_OTHER && *record->event.type->name == 'u' &&
+	    g_str_equal(record->event.type->name, "unnamed") && !survey->unnamed++)
+		survey->first_unnamed_line = record->line;
 
 	if (ts_ns + MAX_QUIET_STEP_NS < cpu->last_ns && !survey->stepped_back) {
 		survey->stepped_back = true;
@@ -234,7 +283,7 @@ static void settle_loss(struct text_survey *survey)
 {
 	struct text *text = survey->text;
 
-	if (survey->written > survey->kept)
+	if (survey->written > survey->kept || (survey->has_late_cpu && !survey->has_counts))
 		add_overrun(survey);
 	for (size_t i = 0; i < text->gaps->len; i++) {
 		struct text_gap *gap = gap_at(survey, i);
@@ -263,7 +312,11 @@ static void warn_of_times(const struct text_survey *survey)
 {
 	struct tr_trace *trace = survey->text->trace;
 
-	if (survey->untimed)
+	if (survey->untimed && survey->is_perf)
+		tr_trace_warn(
+			trace,
+			"the samples have no times, so each is put at its line's number in nanoseconds");
+	else if (survey->untimed)
 		tr_trace_warn(
 			trace,
 			"the function graph has no times: its durations are real, but where calls lie in time is made up; the option funcgraph-abstime adds times");
@@ -305,6 +358,13 @@ static void warn_of_lines(const struct text_survey *survey)
 			      "%" PRIu64 " %s could not be read; the first is line %" PRIu64 ": %s",
 			      survey->unread, survey->unread == 1 ? "line" : "lines",
 			      survey->first_unread_line, survey->first_unread);
+	if (survey->unnamed)
+		tr_trace_warn(
+			text->trace,
+			"the lines that name no event are only counted and listed, as 'unnamed'; the first is line %" PRIu64,
+			survey->first_unnamed_line);
+	if (survey->worst->len)
+		tr_trace_warn(text->trace, "%s", survey->worst->str);
 	g_hash_table_iter_init(&iter, text->types);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&type)) {
 		if (type->unusable)
@@ -318,13 +378,15 @@ static void warn_of_lines(const struct text_survey *survey)
 
 static void conclude(struct text_survey *survey)
 {
+	unsigned int version = tr_linux_version(survey->info->kernel);
 	uint32_t states = survey->single_states;
 
 	/*
-	 * Text does not name its kernel. Before 4.14, preemption was a bit from 0x200 up, and 0x40
+	 * Text seldom names its kernel. Before 4.14, preemption was a bit from 0x200 up, and 0x40
 	 * the last switch of a thread, which later kernels give as 0x10 or 0x20.
 	 */
-	survey->text->has_old_states = states >= 0x200 || (states & 0x1f0) == 0x40;
+	survey->text->has_old_states =
+		version ? version < TR_LINUX(4, 14) : states >= 0x200 || (states & 0x1f0) == 0x40;
 	if (!survey->records)
 		survey->start_ns = 0;
 	warn_of_lines(survey);
@@ -339,12 +401,14 @@ bool text_survey(struct text *text, struct tr_trace_info *info, const struct tr_
 		 GError **error)
 {
 	g_autofree struct text_survey *survey = g_new0(struct text_survey, 1);
+	g_autoptr(GString) worst = g_string_new(NULL);
 	struct text_record *record;
 	struct text_parser parser;
 	bool ok = true;
 
 	survey->text = text;
 	survey->info = info;
+	survey->worst = worst;
 	survey->start_ns = UINT64_MAX;
 	text_parser_init(&parser, text, survey);
 	while (ok && (record = text_parser_next(&parser))) {
@@ -355,6 +419,14 @@ bool text_survey(struct text *text, struct tr_trace_info *info, const struct tr_
 	if (ok && parser.lines.failure) {
 		errno = parser.lines.failure;
 		ok = tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", text->path);
+	}
+	if (ok && survey->unread && !survey->records && (survey->kept || !survey->has_counts)) {
+		tr_fail(error, TR_ERROR_UNSUPPORTED,
+			"no line of %s can be read as an event; the first is line %" PRIu64 ": %s",
+			text->path, survey->first_unread_line, survey->first_unread);
+		ok = tr_remedy(
+			error,
+			"print it with the options context-info and funcgraph-cpu on, and raw, hex, bin and verbose off");
 	}
 	ok = ok || tr_trace_tolerate(text->trace, error);
 	if (ok)

@@ -50,6 +50,8 @@ struct text_heading {
 
 const char *text_skip_log_prefix(const char *line);
 bool text_parse_heading(const char *line, struct text_heading *heading);
+/* Of a sample without a time, as perf printed those of one process before 2015. */
+bool text_parse_untimed_heading(const char *line, struct text_heading *heading);
 bool text_parse_graph_heading(const char *line, struct text_heading *heading);
 /* "comm-123", with blanks around it. */
 bool text_parse_task(struct tr_str text, struct tr_str *comm, int32_t *tid);
@@ -99,6 +101,7 @@ struct text_record {
 	GString *text;	    /* after the event's name; then a NUL and any further lines */
 	uint32_t body_size; /* without those */
 	const char *buffer;
+	const char *comm; /* of a sample: the thread's name at that time */
 	uint64_t period;
 	bool is_perf;
 	bool is_ahead; /* the end of a call, from the line of its start */
@@ -132,6 +135,13 @@ void text_record_free(void *data);
 struct text_record *text_parse_event(struct text_parser *parser, struct text_heading *heading);
 bool text_starts_html(const char *line);
 bool text_starts_html_data(const char *line);
+bool text_starts_html_base64(const char *line);
+
+/* extract.c */
+
+/* Where the compressed output of atrace starts, or 0; and the returns before each line end. */
+size_t text_find_atrace_stream(const uint8_t *head, size_t size, unsigned int *returns);
+void text_extract(struct tr_extraction *to, const char *path);
 
 /* graph.c */
 

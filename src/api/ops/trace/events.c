@@ -186,6 +186,8 @@ static json_object *run(struct tr_call *call, GError **error)
 		tr_json_set_string(output.rows.members, "next_cursor", listing.next);
 	if (cause)
 		return tr_rows_finish(&output.rows, NULL, NULL, cause, error);
+	if (listing.steps_note)
+		g_ptr_array_add(output.rows.warnings, g_steal_pointer(&listing.steps_note));
 	return tr_rows_finish(&output.rows, &listing.loss, listing.partial, NULL, error);
 }
 

@@ -4,6 +4,7 @@
 #include "api/ops/trace/report.h"
 #include "export/report/formats.h"
 #include "query/report/json.h"
+#include "query/report/samples.h"
 #include "trace/defined-sections.h"
 #include "trace/machines.h"
 
@@ -44,6 +45,8 @@ static const struct tr_param stacks_params[] = {
 	  .min = 1,
 	  .max = MAX_STACKS,
 	  .help = "The most rows in each list (20); \"omitted\" counts the rest" },
+	{ .name = "event",
+	  .help = "Only this event's samples; by default, the first profile's functions and all stacks" },
 	{ 0 },
 };
 
@@ -285,19 +288,44 @@ static json_object *run_cpu_usage(struct tr_call *call, GError **error)
 	return part.result;
 }
 
+/* Those on a CPU are of one event, unless `profile` is NULL. */
+static GPtrArray *stacks_new(const tr_report *report, const struct tr_report_profile *profile)
+{
+	GPtrArray *rows = g_ptr_array_new();
+
+	for (unsigned int i = 0; i < report->stacks->len; i++) {
+		struct tr_report_stack *row = report->stacks->pdata[i];
+
+		if (!profile || row->kind != TR_STACK_ON_CPU ||
+		    g_str_equal(row->event, profile->event))
+			g_ptr_array_add(rows, row);
+	}
+	return rows;
+}
+
 static json_object *run_stacks(struct tr_call *call, GError **error)
 {
 	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(call, error);
 	const tr_report *report = get_report(call, lease, error);
+	const char *event = tr_json_get_string(call->params, "event", NULL);
+	g_autoptr(GPtrArray) functions = NULL, stacks = NULL;
+	const struct tr_report_profile *profile;
 	size_t limit = limit_of(call);
 	struct part part;
 
 	if (!report)
 		return NULL;
+	profile = tr_report_find_profile(report, event, event ? error : NULL);
+	if (event && !profile)
+		return NULL;
+
+	functions = tr_report_functions_new(report, profile);
+	stacks = stacks_new(report, event ? profile : NULL);
 	part = part_new("stacks/1", report, NULL, 0);
 	tr_json_set(part.result, "samples", tr_report_samples_to_json(report));
-	add_rows(part, "hot_functions", report->functions, tr_report_function_to_json, limit);
-	add_rows(part, "stacks", report->stacks, tr_report_stack_to_json, limit);
+	tr_json_set(part.result, "profiles", tr_report_profiles_to_json(report, limit));
+	add_rows(part, "hot_functions", functions, tr_report_function_to_json, limit);
+	add_rows(part, "stacks", stacks, tr_report_stack_to_json, limit);
 	add_missing(part, report, (const char *[]){ "stacks", NULL });
 	return part.result;
 }

@@ -8,6 +8,7 @@
 #include "export/report/formats.h"
 #include "query/report/graph.h"
 #include "query/report/json.h"
+#include "query/report/samples.h"
 
 #define TEXT_ROWS 10
 #define MARKDOWN_ROWS 30
@@ -41,6 +42,9 @@ static const struct tr_param report_params[] = {
 	  .type = TR_TYPE_CHOICE,
 	  .choices = tr_report_stack_kinds,
 	  .help = "Which stacks to fold; the default is the first kind that the trace has" },
+	{ .name = "event",
+	  .metavar = "NAME",
+	  .help = "Whose samples to fold, where perf sampled on several events" },
 	{ 0 },
 };
 
@@ -117,18 +121,39 @@ static bool make_html(result *made, const struct tr_index *index, const struct t
 	return written;
 }
 
+static bool has_other_event(const tr_report *report, const struct tr_report_profile *profile)
+{
+	for (unsigned int i = 0; i < report->profiles->len; i++) {
+		const struct tr_report_profile *other = report->profiles->pdata[i];
+
+		if (!g_str_equal(other->event, profile->event))
+			return true;
+	}
+	return false;
+}
+
 static bool make_folded(result *made, const struct tr_call *call, struct tr_trace *trace,
 			const struct tr_report_query *query, GError **error)
 {
 	const char *kind = tr_json_get_string(call->params, "stacks", NULL);
 	bool graph = kind ? g_str_equal(kind, tr_report_stack_kinds[TR_STACK_GRAPH]) :
 			    !made->report->stacks->len;
+	const char *event = tr_json_get_string(call->params, "event", NULL);
+	const struct tr_report_profile *profile =
+		tr_report_find_profile(made->report, event, event ? error : NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
 
+	if (event && !profile)
+		return false;
+	if (!event && has_other_event(made->report, profile) &&
+	    (!kind || g_str_equal(kind, tr_report_stack_kinds[TR_STACK_ON_CPU])))
+		tr_notify(call->observer, TR_NOTICE_WARNING,
+			  "these are only the samples of %s; --event chooses another",
+			  profile->event);
 	if (graph &&
 	    !tr_report_add_graph(made->report, trace, &query->selection, &call->wait, error))
 		return false;
-	if (!tr_report_append_folded(text, made->report, kind, error))
+	if (!tr_report_append_folded(text, made->report, kind, profile, error))
 		return false;
 
 	/* Folded stacks cannot hold a note of the loss, so it becomes a warning. */

@@ -75,8 +75,8 @@ function banners(model) {
 /** @param {Model} model */
 function facts({ report: { info, recording, selection, event_counts: counts }, data }) {
   const selected = Object.values(counts).reduce((sum, count) => sum + count, 0);
-  return [data.board ?? recording?.board?.name ?? info.hostname, `${info.os} ${info.kernel ?? ''}`.trim(),
-    counted(Number(info.cpus), 'CPU'), formatDuration(data.duration_ns),
+  return [data.board ?? recording?.board?.name ?? info.hostname, info.cpus || info.kernel ? `${info.os} ${info.kernel ?? ''}`.trim() : null,
+    info.cpus ? counted(Number(info.cpus), 'CPU') : null, formatDuration(data.duration_ns),
     (selection ? `${formatCount(selected)} of the trace's ` : '') + counted(Number(info.events), 'event')];
 }
 

@@ -1,13 +1,35 @@
 // Adds up call stacks: as a tree for the flame graph, and by function.
 
 /** @import { Stack } from './types.js' */
-import { counted, formatDuration } from './format.js';
+import { counted, formatCount, formatDuration } from './format.js';
 
 /**
  * `before` is the same frame's weight in the baseline.
  * @typedef {{name: string, weight: number, before: number, parent: Frame|null, callees: Map<string, Frame>}} Frame
  * @typedef {{title: string, weigh: (stack: Stack) => number, show: (weight: number) => string}} Measure
  */
+
+/** Events whose samples show where the time went, the best first. */
+const OF_TIME = [/^(\w+\/)?(cpu-clock|task-clock|perf_sample)/, /^(\w+\/)?(cpu-)?cycles/, /^/];
+
+/**
+ * A graph for each event that was sampled. A sample weighs its period.
+ * @param {Stack[]} sampled
+ * @returns {Measure[]}
+ */
+function profilesOf(sampled) {
+  const rank = (/** @type {string} */ event) => OF_TIME.findIndex((pattern) => pattern.test(event));
+  const events = [...new Set(sampled.map((stack) => stack.event ?? ''))].sort((a, b) => rank(a) - rank(b));
+  return events.map((event) => {
+    const [period, ...others] = new Set(sampled.filter((stack) => stack.event === event)
+      .map((stack) => (stack.period ?? 0) / stack.samples));
+    return {
+      title: events.length === 1 && !rank(event) ? 'On a CPU' : event,
+      weigh: (stack) => stack.kind === 'on_cpu' && stack.event === event ? stack.period ?? 0 : 0,
+      show: (sum) => others.length ? `${formatCount(sum)} ${event}` : counted(Math.round(sum / period), 'sample'),
+    };
+  });
+}
 
 /**
  * The graphs that these stacks can make.
@@ -22,7 +44,7 @@ export function measuresOf(stacks) {
   const blocked = { title: 'Time blocked', weigh: (stack) => stack.blocked_ns ?? 0, show: formatDuration };
   const events = new Set(stacks.filter((stack) => stack.kind === 'event').map((stack) => stack.event));
   return [
-    count('On a CPU', 'sample', (stack) => stack.kind === 'on_cpu'),
+    ...profilesOf(stacks.filter((stack) => stack.kind === 'on_cpu')),
     blocked,
     count('Leaving a CPU', 'time', (stack) => stack.kind === 'off_cpu'),
     ...[...events].map((event) =>

@@ -137,7 +137,7 @@
  *   max: number, last: number, max_at_ns: number}} Counter
  * @typedef {{first_log2_ns: number, counts: number[]}} Histogram
  * @typedef {{kind: string, event?: string|null, name: string|null, tid: number|null, samples: number,
- *   blocked_ns?: number, frames: string[]}} Stack
+ *   period?: number, blocked_ns?: number, frames: string[]}} Stack
  */
 
 /**
