@@ -9,9 +9,9 @@ struct tr_live {
 	struct tr_lock lock; /* over the rest, which only the job's thread changes, but for users */
 	const struct tr_live_source *source;
 	void *data;
-	uint64_t serial;
+	uint64_t complete_ns;
 	unsigned int users; /* of the source */
-	bool closed;
+	bool begun, closed;
 };
 
 tr_live *tr_live_new(const struct tr_live_listener *listener)
@@ -53,7 +53,7 @@ void tr_live_unref(tr_live *live)
 /* With the lock held. */
 static bool await_source(tr_live *live, const struct tr_wait *wait, GError **error)
 {
-	while (!live->serial && !live->closed) {
+	while (!live->begun && !live->closed) {
 		if (!tr_lock_wait(&live->lock, wait, error))
 			return false;
 	}
@@ -66,12 +66,12 @@ static bool await_source(tr_live *live, const struct tr_wait *wait, GError **err
 	return tr_remedy(error, "plan it with \"live\": true, or wait for its end");
 }
 
-bool tr_live_await(tr_live *live, uint64_t *serial, const struct tr_wait *wait, GError **error)
+bool tr_live_await(tr_live *live, uint64_t *complete_ns, const struct tr_wait *wait, GError **error)
 {
 	TR_LOCKED(&live->lock);
 	bool ok = await_source(live, wait, error);
 
-	*serial = live->serial;
+	*complete_ns = live->complete_ns;
 	return ok;
 }
 
@@ -124,11 +124,12 @@ const struct tr_live_listener *tr_live_get_listener(const tr_live *live)
 	return live->listener.batch ? &live->listener : NULL;
 }
 
-void tr_live_announce(tr_live *live)
+void tr_live_announce(tr_live *live, uint64_t complete_ns)
 {
 	TR_LOCKED(&live->lock);
 
-	live->serial++;
+	live->begun = true;
+	live->complete_ns = complete_ns;
 	tr_lock_wake(&live->lock);
 }
 

@@ -22,15 +22,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_live, tr_live_unref)
 
 struct tr_snapshot_query {
 	const char *name; /* for the trace's path */
-	int64_t last_ns;  /* about so much of the end; 0 for all */
+	uint64_t from_ns, to_ns; /* it ends earlier if less has arrived */
 	struct tr_open_options options;
 };
 
 /*
- * Waits until the recording has begun, and gives a number that grows whenever more has arrived.
+ * Waits until the recording has begun, and gives the time up to which all events have arrived.
  * Fails with TR_ERROR_REFUSED if it is not live, and TR_ERROR_NOT_FOUND once it has ended.
  */
-bool tr_live_await(tr_live *live, uint64_t *serial, const struct tr_wait *wait,
+bool tr_live_await(tr_live *live, uint64_t *complete_ns, const struct tr_wait *wait,
 		   GError **error) TR_MUST_CHECK;
 /* What has arrived from all CPUs, as a trace that does not change. Fails in the same ways. */
 tr_trace *tr_live_open_snapshot(tr_live *live, const struct tr_snapshot_query *query,
@@ -53,7 +53,7 @@ void *tr_live_get_data(const tr_live *live);
 /* NULL if nobody listens. */
 const struct tr_live_listener *tr_live_get_listener(const tr_live *live);
 /* More has arrived. Without a source, this says that the recording runs and is not live. */
-void tr_live_announce(tr_live *live);
+void tr_live_announce(tr_live *live, uint64_t complete_ns);
 /* Once all files have arrived. */
 bool tr_live_finish(tr_live *live, GError **error) TR_MUST_CHECK;
 /* Waits for the snapshots that are being made, and frees the source. May be repeated. */

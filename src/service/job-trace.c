@@ -33,21 +33,40 @@ static bool find_folder(const struct tr_call *call, const char *id, tr_job_trace
 	return tr_remedy(error, "record.status says why");
 }
 
+/* Sets either both ends, or the length. */
+static bool parse_part(const char *text, int64_t *from_ns, int64_t *to_ns, int64_t *last_ns,
+		       GError **error)
+{
+	g_auto(GStrv) ends = g_strsplit(text, "-", 2);
+
+	if (g_strv_length(ends) < 2)
+		return tr_duration_parse(text, last_ns, error);
+	return tr_duration_parse(ends[0], from_ns, error) &&
+	       tr_duration_parse(ends[1], to_ns, error) &&
+	       (*from_ns <= *to_ns ||
+		tr_fail(error, TR_ERROR_USAGE, "in '%.80s', the start is later than the end", text));
+}
+
 bool tr_job_trace_find(const struct tr_call *call, const char *trace, tr_job_trace *found,
 		       GError **error)
 {
+	int64_t from_ns = 0, to_ns = INT64_MAX, last_ns = 0;
 	g_auto(GStrv) words = g_strsplit(trace, ":", 3);
 	g_autoptr(GError) cause = NULL;
+	uint64_t complete_ns;
 
-	tr_job_trace_clear(found);
-	if (words[2] && !tr_duration_parse(words[2], &found->last_ns, error))
+	if (words[2] && !parse_part(words[2], &from_ns, &to_ns, &last_ns, error))
 		return false;
 
 	found->live = tr_jobs_ref_live(call->context->jobs, words[1], error);
 	if (!found->live)
 		return false;
-	if (tr_live_await(found->live, &found->serial, &call->wait, &cause))
+	if (tr_live_await(found->live, &complete_ns, &call->wait, &cause)) {
+		found->to_ns = MIN((uint64_t)to_ns, complete_ns);
+		found->from_ns = last_ns ? complete_ns - MIN((uint64_t)last_ns, complete_ns) :
+					   (uint64_t)from_ns;
 		return true;
+	}
 
 	g_clear_pointer(&found->live, tr_live_unref);
 	if (g_error_matches(cause, TR_ERROR, TR_ERROR_NOT_FOUND))

@@ -1,4 +1,7 @@
-/* A job in place of a trace: "job:ID" is all that it has so far, "job:ID:30s" the end of that. */
+/*
+ * A job in place of a trace: "job:ID" is all that it has so far, "job:ID:30s" the end of that, and
+ * "job:ID:FROM-TO" what lies between two timestamps.
+ */
 #pragma once
 
 #include "record/live.h"
@@ -10,8 +13,7 @@ typedef struct tr_job_trace {
 	char *folder; /* of its recording, if the job has ended */
 	/* If it runs. */
 	tr_live *live;
-	uint64_t serial; /* as tr_live_await() gives it */
-	int64_t last_ns;
+	uint64_t from_ns, to_ns; /* the end is no later than what has arrived */
 } tr_job_trace;
 
 void tr_job_trace_clear(tr_job_trace *found);

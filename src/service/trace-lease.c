@@ -45,7 +45,8 @@ static struct tr_trace *open_source(const struct lease *lease, GError **error)
 	if (!lease->job)
 		return tr_trace_open_with(lease->path, &lease->options, wait, error);
 
-	query.last_ns = lease->job->last_ns;
+	query.from_ns = lease->job->from_ns;
+	query.to_ns = lease->job->to_ns;
 	return tr_live_open_snapshot(lease->job->live, &query, wait, error);
 }
 
@@ -82,7 +83,7 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 	for (const char *const *text = lease->options.define_sections; *text; text++)
 		g_string_append_printf(key, "\n%zu %s", strlen(*text), *text);
 	if (lease->job)
-		g_string_append_printf(key, "\n%" PRIu64, lease->job->serial);
+		g_string_append_printf(key, "\n%" PRIu64, lease->job->to_ns);
 	else
 		tr_path_append_identity(key, file);
 	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);

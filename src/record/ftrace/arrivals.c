@@ -103,9 +103,12 @@ bool tr_arrivals_end_round(tr_arrivals *arrivals, struct tr_round_outcome *outco
 	if (lead_up && arrivals->has_header && !tr_lead_up_add(lead_up, round, error))
 		return false;
 
-	*outcome =
-		(struct tr_round_outcome){ round->hurry, lead_up && tr_lead_up_has_spike(lead_up),
-					   tr_rounds_count_lost(arrivals->rounds) };
+	*outcome = (struct tr_round_outcome){
+		.hurry = round->hurry,
+		.spike = lead_up && tr_lead_up_has_spike(lead_up),
+		.complete_ns = round->complete_ns,
+		.lost = tr_rounds_count_lost(arrivals->rounds),
+	};
 	return true;
 }
 

@@ -29,6 +29,7 @@ char *tr_arrivals_begin_round(tr_arrivals *arrivals, const char *look);
 struct tr_round_outcome {
 	bool hurry; /* the next round should follow at once */
 	bool spike;
+	uint64_t complete_ns;
 	int64_t lost; /* events, so far */
 };
 

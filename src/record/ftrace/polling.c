@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* From one look to the next. An event waits for the next look, and then for its batch. */
-#define LIVE_PERIOD_MS 250
+#define LIVE_PERIOD_MS 400
 #define WATCH_PERIOD_MS 1000
 #define MIN_PERIOD_MS 50
 
@@ -186,7 +186,7 @@ static bool end_round(struct polling *polling, struct tr_tick *tick, GError **er
 	if (!tr_arrivals_end_round(polling->arrivals, &outcome, error))
 		return false;
 
-	tr_live_announce(tick->live);
+	tr_live_announce(tick->live, outcome.complete_ns);
 	tick->lost = outcome.lost;
 	tick->done = outcome.spike;
 	if (outcome.hurry)

@@ -93,14 +93,14 @@ void tr_snapshots_add(tr_snapshots *snapshots, const tr_rounds *rounds, const tr
 		snapshots->missing[cpu] = tr_rounds_count_missing(rounds, cpu);
 }
 
-static void take_extent(tr_snapshots *snapshots, int64_t last_ns, tr_extent *extent)
+static void take_extent(tr_snapshots *snapshots, uint64_t from_ns, uint64_t to_ns,
+			tr_extent *extent)
 {
 	TR_LOCKED(&snapshots->lock);
-	uint64_t from_ns = snapshots->complete_ns - MIN(snapshots->complete_ns, (uint64_t)last_ns);
 
-	extent->range = (struct tr_spool_range){ .end_batch = snapshots->end_batch,
-						 .to_ns = snapshots->complete_ns };
-	for (uint64_t back = 1; last_ns && back <= MIN(snapshots->rounds, MARKS); back++) {
+	extent->range = (struct tr_spool_range){ 0, snapshots->end_batch, from_ns,
+						 MIN(to_ns, snapshots->complete_ns) };
+	for (uint64_t back = 1; back <= MIN(snapshots->rounds, MARKS); back++) {
 		const struct mark *mark = &snapshots->marks[(snapshots->rounds - back) % MARKS];
 
 		if (mark->look_ns <= from_ns) {
@@ -108,7 +108,6 @@ static void take_extent(tr_snapshots *snapshots, int64_t last_ns, tr_extent *ext
 			break;
 		}
 	}
-	extent->range.from_ns = last_ns ? from_ns : 0;
 	extent->look = g_strdup(snapshots->look);
 	extent->missing = g_memdup2(snapshots->missing, snapshots->cpus * sizeof(uint64_t));
 	extent->manifest = tr_manifest_copy(snapshots->manifest);
@@ -181,7 +180,7 @@ tr_trace *tr_snapshots_open(tr_snapshots *snapshots, const struct tr_snapshot_qu
 		tr_trace *trace = NULL;
 		bool overtaken;
 
-		take_extent(snapshots, query->last_ns, &extent);
+		take_extent(snapshots, query->from_ns, query->to_ns, &extent);
 		write_snapshot(snapshots, &extent, path, wait, &cause);
 		overtaken = tr_spool_read_start(work).batch != first;
 		if (!cause && !overtaken)
@@ -204,6 +203,6 @@ bool tr_snapshots_write_header(tr_snapshots *snapshots, const tr_spool *spool, c
 {
 	g_auto(tr_extent) extent = { 0 };
 
-	take_extent(snapshots, 0, &extent);
+	take_extent(snapshots, 0, 0, &extent);
 	return write_file(snapshots, extent.manifest, spool, path, error);
 }

@@ -401,7 +401,7 @@ static bool start_live(struct job *job, GError **error)
 	if (job->plan->recorder->start_live && !job->plan->recorder->start_live(&tick, error))
 		return false;
 	if (!tr_live_get_data(job->live))
-		tr_live_announce(job->live);
+		tr_live_announce(job->live, 0);
 	return true;
 }
 

@@ -1,0 +1,97 @@
+#!/usr/bin/python3
+"""live.py [latency|cost]: record --live on qemu-arm64.
+
+latency: from sending the board a marker's text to reading its line, with a quiet recording and with
+  sched-irq. Exits 1 if one takes a second.
+cost: the share of the board's CPUs that is busy, beside a recording that is not live.
+"""
+
+import contextlib
+import os
+import queue
+import random
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support.boards import hold_board  # noqa: E402
+from support.program import Tracerec  # noqa: E402
+
+MARKERS = 20
+SECONDS = 5
+QUIET = ["--markers"]
+BUSY = ["--recipe", "sched-irq"]
+
+
+@contextlib.contextmanager
+def recording(board, tracerec, options):
+    """Gives a queue of the times at which lines with "poke" were read."""
+    pokes = queue.Queue()
+    with tracerec.start("record", *board.args, "--duration", "0", *options) as process:
+        reader = threading.Thread(target=lambda: [pokes.put(time.monotonic())
+                                                  for line in process.stdout if "poke" in line])
+        reader.start()
+        try:
+            next(line for line in process.stderr if line.startswith("record "))
+            time.sleep(1)
+            yield pokes
+        finally:
+            process.send_signal(signal.SIGINT)
+            reader.join()
+
+
+def latency(board, tracerec):
+    worst = 0
+    for options in QUIET, [*BUSY, "--markers"]:
+        command = [*board.ssh, board.name, "exec 3>/sys/kernel/tracing/trace_marker; echo; "
+                   "while read -r text; do echo $text >&3; done"]
+        with (recording(board, tracerec, [*options, "--live"]) as pokes,
+              subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                               bufsize=0) as writer):
+            writer.stdout.readline()
+            seconds = []
+            for _ in range(MARKERS):
+                time.sleep(random.uniform(0, 0.4))
+                start = time.monotonic()
+                writer.stdin.write(b"poke\n")
+                seconds.append(pokes.get(timeout=60) - start)
+        worst = max(worst, *seconds)
+        print(f"{' '.join(options):32} median {statistics.median(seconds):.2f} s "
+              f"({min(seconds):.2f} to {max(seconds):.2f})", flush=True)
+    return worst < 1
+
+
+def busy_percent(board):
+    """From the idle time, which the kernel measures and does not sample."""
+    start, idle_start, end, idle_end = map(
+        float, board.sh(f"cat /proc/uptime; sleep {SECONDS}; cat /proc/uptime").split())
+    return 100 * (1 - (idle_end - idle_start) / (end - start) / int(board.sh("nproc")))
+
+
+def cost(board, tracerec):
+    print(f"{'no recording':60} {busy_percent(board):5.1f}% busy", flush=True)
+    for options in (BUSY, [*BUSY, "--live"], [*QUIET, "--live"],
+                    [*BUSY, "--until", "section of frame > 30ms"]):
+        with recording(board, tracerec, options):
+            print(f"{' '.join(options):60} {busy_percent(board):5.1f}% busy", flush=True)
+    return True
+
+
+def main():
+    chosen = [part for part in (latency, cost) if not sys.argv[1:] or part.__name__ in sys.argv[1:]]
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_STATE_HOME"] = folder
+        os.environ.pop("TRACEREC_TEST_KEEP", None)
+        for board in hold_board("qemu-arm64", folder):
+            results = [part(board, Tracerec(folder)) for part in chosen]
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
