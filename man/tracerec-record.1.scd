@@ -94,6 +94,14 @@ The options for reaching a board are in *tracerec-board*(1).
 	Keep a ring buffer until 'wakeup > _TIME_', _EVENT_ or '_EVENT_:_EXPR_'
 	holds; with timerlat, 'latency > _TIME_' or 'irq_latency > _TIME_'; with
 	osnoise, 'noise > _TIME_' or 'total_noise > _TIME_'. Exits with 6 if the recording ends first.
+	For '_KIND_ [of _NAME_] > _TIME_' and 'missed deadline [of _NAME_]', and for
+	wakeups on a kernel without histogram triggers, the host fetches the events
+	as they come, and keeps the lead-up.
+
+*--live*; *--format* text|jsonl
+	Print the events as they happen, which costs the board much more. With no
+	*--duration* and no program, it records until it is stopped. The last of the
+	JSON Lines is the result.
 
 *-n*, *--dry-run*
 	Check everything, and print what the board would do, as shell commands.

@@ -139,6 +139,9 @@ def test_the_trace_methods_follow_a_job(services, armhf):
     assert client.call("trace.sql", trace=trace, query="select count(*) from events")["rows"][0][0]
     assert client.call("trace.timeline", trace=trace)
     assert client.call("trace.cpu_usage", trace=trace)
+    [poke] = client.call("trace.events", trace=trace, events=["print"])["events"]
+    assert markers(f"{trace}:{poke['ts_ns']}ns-{poke['ts_ns']}ns") == ["first"]
+    assert markers(f"{trace}:0-{poke['ts_ns'] - 1}ns") == []
     wait_until(lambda: markers(trace + ":100ms") == [], "the marker to leave the window")
 
     client.call("record.stop", job=job)

@@ -203,6 +203,16 @@ def test_spike(board, record):
     assert float(running) - float(woken) > 0.6
 
 
+@pytest.mark.slow
+def test_live(tracerec, board):
+    done = tracerec("record", *board.args, "-e", "sched_switch", "--live", "--json", "--", "sh",
+                    "-c", "marks 100 1000; sleep 2; marks 100 0")
+    *lines, manifest = map(json.loads, done.stdout.splitlines())
+    assert len(lines) == manifest["events"] and manifest["loss"]["status"] == "none"
+    assert [int(line["fields"]["buf"].split()[1]) for line in lines
+            if line["event"] == "print"] == [*range(100)] * 2
+
+
 def test_until_an_event(record):
     manifest = record("--until", 'sched_process_exit:comm == "marks"', "--",
                       "sh", "-c", "work 0 0; marks; work 0 0; sleep 1000")
