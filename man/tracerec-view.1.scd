@@ -2,11 +2,13 @@ tracerec-view(1)
 
 # NAME
 
-tracerec-view - explore a trace of any size in a browser
+tracerec-view - explore a trace of any size, or watch a board, in a browser
 
 # SYNOPSIS
 
 *tracerec view* _TRACE_ [_OPTIONS_]
+
+*tracerec view* *--board* _BOARD_ [_OPTIONS_] [*--* _PROGRAM_ _ARGS_...]
 
 # DESCRIPTION
 
@@ -20,6 +22,13 @@ whoever has it and can reach the port can read the trace. A request without the
 token, or with a foreign Host or Origin, gets nothing.
 
 Ctrl-C or SIGTERM ends the server, with status 0.
+
+With *--board* and no _TRACE_, it records as *record --live* does, and the page
+grows with the events. It takes the options of *tracerec-record*(1), and without
+*--recipe* or *--events* uses the recipe *diagnose*. The page's button or Ctrl-C
+stops the recording and keeps it; a second Ctrl-C, or SIGTERM, discards one that
+still runs. The last output and the exit status are those of *record*. Whoever
+has the address can stop the recording.
 
 # OPTIONS
 
@@ -43,6 +52,7 @@ Ctrl-C or SIGTERM ends the server, with status 0.
 ```
 tracerec view rec
 tracerec view after --baseline before
+tracerec view --board qemu-arm64 -o lag
 ```
 
 For a trace on a build host, forward the port, and open the address that is

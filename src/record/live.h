@@ -21,7 +21,7 @@ void tr_live_unref(tr_live *live);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_live, tr_live_unref)
 
 struct tr_snapshot_query {
-	const char *name; /* for the trace's path */
+	const char *name;	 /* for the trace's path */
 	uint64_t from_ns, to_ns; /* it ends earlier if less has arrived */
 	struct tr_open_options options;
 };

@@ -29,8 +29,9 @@ static bool find_folder(const struct tr_call *call, const char *id, tr_job_trace
 		g_strdup(tr_json_get_string(tr_json_get(status, "recording"), "folder", NULL));
 	if (found->folder)
 		return true;
-	tr_fail(error, TR_ERROR_NOT_FOUND, "the job %s has ended without a recording", id);
-	return tr_remedy(error, "record.status says why");
+	if (tr_jobs_check(call->context->jobs, id, error))
+		return tr_fail(error, TR_ERROR_NOT_FOUND, "the job %s has made no recording", id);
+	return false;
 }
 
 /* Sets either both ends, or the length. */
@@ -43,8 +44,8 @@ static bool parse_part(const char *text, int64_t *from_ns, int64_t *to_ns, int64
 		return tr_duration_parse(text, last_ns, error);
 	return tr_duration_parse(ends[0], from_ns, error) &&
 	       tr_duration_parse(ends[1], to_ns, error) &&
-	       (*from_ns <= *to_ns ||
-		tr_fail(error, TR_ERROR_USAGE, "in '%.80s', the start is later than the end", text));
+	       (*from_ns <= *to_ns || tr_fail(error, TR_ERROR_USAGE,
+					      "in '%.80s', the start is later than the end", text));
 }
 
 bool tr_job_trace_find(const struct tr_call *call, const char *trace, tr_job_trace *found,

@@ -443,6 +443,16 @@ json_object *tr_jobs_end(tr_jobs *jobs, const char *job_id, bool keep, GError **
 	return job ? status_new(job, true) : NULL;
 }
 
+bool tr_jobs_check(tr_jobs *jobs, const char *job_id, GError **error)
+{
+	TR_LOCKED(&jobs->lock);
+	const struct job *job = find_job(jobs, job_id, error);
+
+	if (job && job->error)
+		g_propagate_error(error, g_error_copy(job->error));
+	return job && !job->error;
+}
+
 tr_live *tr_jobs_ref_live(tr_jobs *jobs, const char *job_id, GError **error)
 {
 	TR_LOCKED(&jobs->lock);

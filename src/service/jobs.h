@@ -41,6 +41,8 @@ json_object *tr_jobs_await(tr_jobs *jobs, const char *job_id, int64_t timeout_ms
 /* Asks a job to end, and returns at once. With keep, what it has recorded is kept. */
 json_object *tr_jobs_end(tr_jobs *jobs, const char *job_id, bool keep,
 			 GError **error) TR_MUST_CHECK;
+/* Fails as the job has, if it has. */
+bool tr_jobs_check(tr_jobs *jobs, const char *job_id, GError **error) TR_MUST_CHECK;
 /* A reference to the events of a job, which may have ended. */
 struct tr_live *tr_jobs_ref_live(tr_jobs *jobs, const char *job_id, GError **error) TR_MUST_CHECK;
 /* An array of all jobs, the oldest first, without their results. */

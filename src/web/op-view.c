@@ -1,14 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 /* tracerec view */
-#include "api/ops/trace/report.h"
+#include "api/ops/record/record.h"
+#include "api/ops/record/text.h"
 #include "service/cache.h"
+#include "trace/defined-sections.h"
+#include "web/live.h"
 #include "web/site.h"
 
 static const struct tr_param params[] = {
-	TR_PARAMS_INCLUDE(tr_report_trace_params),
+	{ "trace", TR_TYPE_STRING, TR_PARAM_POSITIONAL | TR_PARAM_READS,
+	  .help = "a recording folder, or a trace in any format" },
+	{ "board", TR_TYPE_STRING, TR_PARAM_BOARD, .short_option = 'b', .metavar = "BOARD",
+	  .group = TR_GROUP_COMMON,
+	  .help = "record on this board, and show that as it grows; with a TRACE, one of its boards" },
+	{ "partial", TR_TYPE_BOOL, .help = "read what is intact of a damaged or truncated trace" },
+	TR_PARAMS_INCLUDE(tr_defined_section_params),
 	{ "baseline", TR_TYPE_STRING, TR_PARAM_READS, .metavar = "TRACE",
 	  .help = "also show how the flame graph differs from this trace's" },
 	TR_PARAMS_INCLUDE(tr_site_params),
+	TR_PARAMS_INCLUDE(tr_live_view_params),
 	{ 0 },
 };
 
@@ -38,7 +48,7 @@ static bool add_trace(const struct tr_site *site, const struct tr_call *call, co
 	return lease && tr_trace_lease_get_machines(lease, error);
 }
 
-static json_object *run(struct tr_call *call, GError **error)
+static json_object *view_trace(struct tr_call *call, GError **error)
 {
 	const char *path = tr_json_get_string(call->params, "trace", "");
 	const char *baseline = tr_json_get_string(call->params, "baseline", NULL);
@@ -56,18 +66,35 @@ static json_object *run(struct tr_call *call, GError **error)
 	return served ? json_object_new_object() : NULL;
 }
 
+static json_object *run(struct tr_call *call, GError **error)
+{
+	if (tr_json_get(call->params, "trace"))
+		return tr_record_check_absent(call, tr_live_view_params, error) ?
+			       view_trace(call, error) :
+			       NULL;
+	if (tr_json_get(call->params, "board"))
+		return tr_live_view_run(call, error);
+
+	tr_fail(error, TR_ERROR_USAGE, "give a TRACE or --board");
+	tr_remedy(error, "'tracerec view --board qemu-arm64' tries it on an emulated one");
+	return NULL;
+}
+
 const struct tr_op tr_op_view = {
 	.name = "view",
 	.command = "view",
-	.summary = "explore a trace of any size in a browser",
+	.summary = "explore a trace of any size, or watch a board, in a browser",
 	.description =
 		"Serves the page of the HTML report on loopback, exact at any zoom, with SQL and "
 		"the findings of diagnose. The first line of output is its address, which holds a "
-		"secret. Ctrl-C ends it.",
+		"secret. Ctrl-C ends it. With --board it records, by default what diagnose needs, "
+		"and shows the events as they come; the recording is kept.",
 	.examples = "tracerec view rec\n"
 		    "tracerec view after --baseline before\n"
+		    "tracerec view --board imx8 -o lag\n"
 		    "tracerec view rec --port 8700 --no-open",
 	.params = params,
 	.flags = TR_OP_STOPPABLE | TR_OP_NO_RPC,
 	.run = run,
+	.print = tr_manifest_print,
 };

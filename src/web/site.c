@@ -6,6 +6,7 @@
 #include "base/registry.h"
 #include "export/html/html.h"
 #include "rpc/message.h"
+#include "service/job-trace.h"
 #include "web/http.h"
 
 #define WATCH_MS 100
@@ -68,7 +69,11 @@ static json_object *params_new(const struct tr_site *site, const struct tr_op *o
 {
 	g_autoptr(json_object) params = tr_remote_check_params(op->params, given, error);
 	const char *name = tr_json_get_string(params, "trace", "");
-	json_object *trace = tr_json_get(site->traces, name);
+	g_autofree char *part = site->job_trace && g_str_has_prefix(name, site->job_trace) &&
+						tr_job_trace_is_meant(name) ?
+					g_strdup(name) :
+					NULL;
+	json_object *trace = tr_json_get(site->traces, part ? "main" : name);
 
 	if (!params || !check_powers(op, params, error))
 		return NULL;
@@ -85,6 +90,8 @@ static json_object *params_new(const struct tr_site *site, const struct tr_op *o
 		if (takes(op, key))
 			tr_json_set(params, key, tr_json_copy(value));
 	}
+	if (part)
+		tr_json_set_string(params, "trace", part);
 	return g_steal_pointer(&params);
 }
 

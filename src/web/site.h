@@ -13,6 +13,8 @@ struct tr_site {
 	 * holds the parameters that say which trace that is. They replace the page's own.
 	 */
 	json_object *traces;
+	/* "job:ID" if "main" is that. The page may then name a part of the job too. */
+	const char *job_trace;
 	json_object *settings; /* for the page: see Settings in export/html/page/types.js */
 	/* Answers the methods that are no operation on a trace; NULL without an error for none. */
 	json_object *(*answer)(void *data, const char *method, struct tr_call *call,

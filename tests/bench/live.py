@@ -1,15 +1,18 @@
 #!/usr/bin/python3
-"""live.py [latency|cost]: record --live on qemu-arm64.
+"""live.py [latency|browser|cost]: record --live on qemu-arm64.
 
 latency: from sending the board a marker's text to reading its line, with a quiet recording and with
   sched-irq. Exits 1 if one takes a second.
+browser: the same until `view --board` has painted it in Chromium.
 cost: the share of the board's CPUs that is busy, beside a recording that is not live.
 """
 
 import contextlib
+import json
 import os
 import queue
 import random
+import shutil
 import signal
 import statistics
 import subprocess
@@ -21,12 +24,15 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.boards import hold_board  # noqa: E402
+from support.browser import SCRIPTS, serving  # noqa: E402
+from support.needs import need_node  # noqa: E402
 from support.program import Tracerec  # noqa: E402
 
 MARKERS = 20
 SECONDS = 5
 QUIET = ["--markers"]
 BUSY = ["--recipe", "sched-irq"]
+WRITER = "exec 3>/sys/kernel/tracing/trace_marker; echo; while read -r t; do echo $t >&3; done"
 
 
 @contextlib.contextmanager
@@ -46,14 +52,18 @@ def recording(board, tracerec, options):
             reader.join()
 
 
+def judge(title, seconds):
+    print(f"{title:32} median {statistics.median(seconds):.2f} s "
+          f"({min(seconds):.2f} to {max(seconds):.2f})", flush=True)
+    return max(seconds) < 1
+
+
 def latency(board, tracerec):
-    worst = 0
+    met = True
     for options in QUIET, [*BUSY, "--markers"]:
-        command = [*board.ssh, board.name, "exec 3>/sys/kernel/tracing/trace_marker; echo; "
-                   "while read -r text; do echo $text >&3; done"]
         with (recording(board, tracerec, [*options, "--live"]) as pokes,
-              subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                               bufsize=0) as writer):
+              subprocess.Popen([*board.ssh, board.name, WRITER], stdin=subprocess.PIPE,
+                               stdout=subprocess.PIPE, bufsize=0) as writer):
             writer.stdout.readline()
             seconds = []
             for _ in range(MARKERS):
@@ -61,10 +71,19 @@ def latency(board, tracerec):
                 start = time.monotonic()
                 writer.stdin.write(b"poke\n")
                 seconds.append(pokes.get(timeout=60) - start)
-        worst = max(worst, *seconds)
-        print(f"{' '.join(options):32} median {statistics.median(seconds):.2f} s "
-              f"({min(seconds):.2f} to {max(seconds):.2f})", flush=True)
-    return worst < 1
+        met &= judge(" ".join(options), seconds)
+    return met
+
+
+def browser(board, tracerec):
+    with serving(tracerec, *board.args, "--no-open") as viewer:
+        given = {"command": [*board.ssh, board.name, WRITER], "count": MARKERS}
+        order = json.dumps({"scenario": "liveLatency", "url": viewer.address, "given": given})
+        reply = json.loads(subprocess.run(
+            [need_node(), SCRIPTS / "report.cjs", shutil.which("chromium")], input=order + "\n",
+            text=True, stdout=subprocess.PIPE, check=True).stdout)
+    assert not reply["trouble"], reply["trouble"]
+    return judge("view --board", reply["result"])
 
 
 def busy_percent(board):
@@ -84,7 +103,8 @@ def cost(board, tracerec):
 
 
 def main():
-    chosen = [part for part in (latency, cost) if not sys.argv[1:] or part.__name__ in sys.argv[1:]]
+    chosen = [part for part in (latency, browser, cost)
+              if not sys.argv[1:] or part.__name__ in sys.argv[1:]]
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_STATE_HOME"] = folder
         os.environ.pop("TRACEREC_TEST_KEEP", None)

@@ -4,6 +4,7 @@ const assert = require('node:assert/strict');
 const readline = require('node:readline');
 const { chromium } = require('playwright-core');
 const readFigures = require('./figures.cjs');
+const liveScenarios = require('./live.cjs');
 const viewerScenarios = require('./viewer.cjs');
 
 const HOSTILE = '</script><b>';
@@ -104,6 +105,7 @@ const near = (value, wanted, slack) => assert.ok(Math.abs(value - wanted) <= sla
 
 // The first five are on the planted trace, whose times test_html.py describes.
 const scenarios = {
+  ...liveScenarios,
   ...viewerScenarios,
 
   figures: (report, page) => page.evaluate(readFigures),

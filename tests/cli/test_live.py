@@ -9,6 +9,7 @@ import pytest
 
 from support import rpc
 from support.boards import wait_until
+from support.browser import serving
 from support.program import ROOT, validate
 from support.recording import read_events, trace_cmd_report
 
@@ -104,7 +105,7 @@ def test_until_a_missed_deadline_keeps_a_bounded_lead_up(tracerec, armhf, repeti
                              "5min", "--buffer-size", "512k", "--", "pace", "100", "300", "450")
     spike = manifest["until"]["sample"]
     assert manifest["until"]["caught"] and spike["to_ns"] - spike["from_ns"] > 300e6
-    [row] = [row for row in tracerec.json("report", manifest["folder"])["periodic"]
+    [row] = [row for row in tracerec.json("report", manifest["folder"])["periodic_threads"]
              if row["name"] == "control"]
     assert row["missed"] > 0 and manifest["event_bytes"] < 9 * 2 * 512 * 1024
 
@@ -164,3 +165,15 @@ def test_the_trace_methods_follow_a_job(services, armhf):
 ])
 def test_a_mistake_is_refused_without_a_board(tracerec, words, complaint):
     assert complaint in tracerec("record", "-b", "root@127.0.0.1:1", *words, status=2).stderr
+
+
+def test_the_page_follows_a_board_and_stops_it(tracerec, armhf, browser):
+    before = armhf.state()
+    with serving(tracerec, *armhf.args, "--no-open", "-r", "sched-irq", "-o", "out") as viewer:
+        job = viewer.call("live.status")["job"]
+        for name in ["job:" + "0" * 12, f"job:{job}0", f"job:{job}:1s/../out"]:
+            assert viewer.call("trace.info", trace=name)["data"]["code"] == "forbidden"
+        shown = browser("live", viewer.address, given=[str(tracerec.program), "mark", job])
+        armhf.wait_for_state(before)
+    manifest = json.loads((tracerec.cwd / "out" / "manifest.json").read_text())
+    assert manifest["status"] == "stopped" and shown == manifest["events"]

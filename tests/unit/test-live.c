@@ -406,6 +406,56 @@ static void test_a_section_that_never_ends_is_a_spike(void)
 	shut_down(&board);
 }
 
+struct reader {
+	int fd;
+	uint64_t events, not_shown;
+};
+
+static void *read_lines(void *data)
+{
+	struct reader *reader = data;
+	g_autoptr(FILE) in = fdopen(reader->fd, "r");
+	char line[1024];
+
+	while (fgets(line, sizeof(line), in)) {
+		if (strstr(line, "\"slow_reader\""))
+			reader->not_shown += g_ascii_strtoull(strrchr(line, ':') + 1, NULL, 10);
+		else
+			reader->events += g_str_has_suffix(line, "}}\n");
+	}
+	return NULL;
+}
+
+static void test_a_stalled_reader_is_told_what_it_missed(void)
+{
+	struct reader reader = { 0 };
+	tr_printer *printer;
+	struct board board;
+	GThread *thread;
+	int ends[2];
+	FILE *out;
+
+	g_assert_no_errno(pipe(ends));
+	reader.fd = ends[0];
+	out = fdopen(ends[1], "w");
+	printer = tr_printer_new(&(struct tr_call){ .out = out }, true, NULL);
+	boot(&board, NULL, 4 << 20, tr_printer_get_listener(printer));
+	while (board.events < 250000) {
+		run_workload(&board, 2000);
+		run_round(&board);
+	}
+	board.now_ns += ROUND_NS;
+	run_round(&board);
+
+	thread = g_thread_new("reader", read_lines, &reader);
+	g_assert_true(tr_printer_finish(printer, NULL));
+	fclose(out);
+	g_thread_join(thread);
+	g_assert_cmpuint(reader.not_shown, >, 0);
+	g_assert_cmpuint(reader.events + reader.not_shown, ==, board.events);
+	shut_down(&board);
+}
+
 static size_t count_bytes_in_use(void)
 {
 	struct mallinfo2 info = mallinfo2();
@@ -455,6 +505,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/live/wrong-counts", test_a_wrong_count_of_bytes_is_soon_given_up);
 	g_test_add_func("/live/spike", test_a_caught_spike_is_in_the_trace);
 	g_test_add_func("/live/unfinished", test_a_section_that_never_ends_is_a_spike);
+	g_test_add_func("/live/slow-reader", test_a_stalled_reader_is_told_what_it_missed);
 	g_test_add_func("/live/hour", test_an_hour_leaves_memory_and_disk_flat);
 	return g_test_run();
 }

@@ -1,6 +1,7 @@
 /* tracerec diagnose, of a trace or a board. A service has trace.diagnose and diagnose.plan. */
 #include "api/ops/record/diagnose.h"
 #include "api/ops/record/boards.h"
+#include "api/ops/record/record.h"
 #include "api/ops/record/text.h"
 #include "api/ops/trace/diagnose.h"
 #include "api/ops/trace/diagnosis-page.h"
@@ -209,19 +210,8 @@ static json_object *diagnose_board(struct tr_call *call, GError **error)
 
 static json_object *diagnose_trace(struct tr_call *call, GError **error)
 {
-	g_autoptr(GPtrArray) entries = tr_params_flatten(recording_params);
-
-	for (unsigned int i = 0; i < entries->len; i++) {
-		const struct tr_param *param = entries->pdata[i];
-		g_autofree char *name =
-			g_strdelimit(g_strdup(param->option ?: param->name), "_", '-');
-
-		if (tr_json_get(call->params, param->name)) {
-			tr_fail(error, TR_ERROR_USAGE, "%s%s goes with --board, not with a trace",
-				param->flags & TR_PARAM_TRAILING ? "a " : "--", name);
-			return NULL;
-		}
-	}
+	if (!tr_record_check_absent(call, recording_params, error))
+		return NULL;
 	if (tr_call_has_several_boards(call)) {
 		tr_fail(error, TR_ERROR_USAGE,
 			"with a TRACE, --board names only one of its boards");

@@ -61,6 +61,24 @@ void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_m
 	}
 }
 
+bool tr_record_check_absent(const struct tr_call *call, const struct tr_param *options,
+			    GError **error)
+{
+	g_autoptr(GPtrArray) entries = tr_params_flatten(options);
+
+	for (unsigned int i = 0; i < entries->len; i++) {
+		const struct tr_param *param = entries->pdata[i];
+		g_autofree char *name =
+			g_strdelimit(g_strdup(param->option ?: param->name), "_", '-');
+
+		if (tr_json_get(call->params, param->name))
+			return tr_fail(error, TR_ERROR_USAGE,
+				       "%s%s goes with --board, not with a trace",
+				       param->flags & TR_PARAM_TRAILING ? "a " : "--", name);
+	}
+	return true;
+}
+
 struct detaching {
 	struct tr_call *call;
 	tr_detached *entry;

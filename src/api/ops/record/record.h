@@ -1,4 +1,4 @@
-/* What 'record' shares with 'stop'. */
+/* What 'record' shares with 'stop', 'diagnose' and 'view'. */
 #pragma once
 
 #include "record/request.h"
@@ -7,3 +7,7 @@
 
 /* Sets the exit status for a recording that has lost events or missed its spike. */
 void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest);
+
+/* For a command that was given a trace: refuses those options of a recording. */
+bool tr_record_check_absent(const struct tr_call *call, const struct tr_param *options,
+			    GError **error) TR_MUST_CHECK;

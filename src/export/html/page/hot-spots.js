@@ -57,7 +57,7 @@ export function hotSpotsPanel(view, latencies) {
     /** @type {[string, string]} */ ([`${model.threads[leader].process} (${model.pidOf(leader)})`, String(leader)])).sort(), fill);
   const [describe, go] = [filler(detail), latestOnly((message) => view.complain(message))];
   const isLast = (/** @type {Latency} */ row) => row.kind === view.worst?.kind && row.id === view.worst.id && row.name === view.worst.name;
-  let kind = latencies.find(isLast)?.kind ?? kinds[0];
+  let kind = kinds.find((name) => name === view.kind) ?? latencies.find(isLast)?.kind ?? kinds[0];
 
   /** @param {Latency} row */
   function explain(row) {
@@ -88,6 +88,7 @@ export function hotSpotsPanel(view, latencies) {
   return el('div', 'split', el('div', 'stack', el('div', 'tools',
     ...(kinds.length < 2 ? [] : chips(kinds.map((name) => types[name].title), (index) => {
       kind = kinds[index];
+      if (view.settings?.job) view.kind = kind;
       fill();
     }, kinds.indexOf(kind))), search, leaders.length > 0 && process, el('span', 'dim', 'Click a row to see its worst case')), list), detail);
 }

@@ -27,9 +27,10 @@ export async function loadSettings() {
  */
 export async function loadBoards(settings) {
   if (settings) {
+    const { trace = 'main' } = settings;
     /** @type {Overview & {others?: Overview[]}} */
-    const first = await call('trace.overview', { trace: 'main' });
-    return [first, ...first.others ?? []].map((data) => new Model(data, (model) => new ServerSource(model, settings.baseline)));
+    const first = await call('trace.overview', { trace });
+    return [first, ...first.others ?? []].map((data) => new Model(data, (model) => new ServerSource(model, settings.baseline, trace)));
   }
   /** @type {FileData & {others?: FileData[]}} */
   const first = await readEmbedded();

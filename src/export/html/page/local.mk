@@ -18,6 +18,7 @@ page_modules = \
 	src/export/html/page/info.js \
 	src/export/html/page/input.js \
 	src/export/html/page/layout.js \
+	src/export/html/page/live.js \
 	src/export/html/page/load.js \
 	src/export/html/page/main.js \
 	src/export/html/page/marks.js \

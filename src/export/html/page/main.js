@@ -6,6 +6,7 @@ import { showCase } from './findings.js';
 import { fillHeader } from './info.js';
 import { bindKeys, bindMouse } from './input.js';
 import { Layout } from './layout.js';
+import { Live } from './live.js';
 import { loadBoards, loadSettings } from './load.js';
 import { Painter } from './paint.js';
 import { messageOf, pending } from './pending.js';
@@ -113,6 +114,7 @@ async function main() {
       cause = '';
       byId('banners').replaceChildren(el('p', 'banner', 'Reading the trace…'));
     }
+    const live = await Live.open(settings);
     const view = new View(await pending(loadBoards(settings)), settings);
     const worst = view.model.source.file?.diagnosis?.findings[0]?.causes[0].worst;
     setUpControls(view);
@@ -121,6 +123,7 @@ async function main() {
     setUpTimeline(view);
     if (worst) showCase(view, worst);
     await bindAddress(view);
+    live?.follow(view);
     document.body.dataset.ready = 'true';
   } catch (error) {
     byId('banners').replaceChildren(el('p', 'banner bad', `This page cannot be shown (${messageOf(error)}). ${cause}`));

@@ -18,13 +18,14 @@ export class ServerSource {
   /**
    * @param {Model} model
    * @param {string|null} baseline The path of the trace to compare with.
+   * @param {string} trace What the server calls this one.
    */
-  constructor(model, baseline) {
+  constructor(model, baseline, trace) {
     this.model = model;
     this.baseline = baseline;
     this.server = this;
     /** What says which trace a call is about. */
-    this.subject = { trace: 'main', board: model.data.board };
+    this.subject = { trace, board: model.data.board };
     /** @type {Map<Track, Drawing & {key: string}>} The latest of each row, and the view that it is for. */
     this.drawn = new Map();
     this.asking = false;
@@ -210,6 +211,6 @@ export class ServerSource {
    * @returns {Promise<SqlResult>}
    */
   sql(query, signal) {
-    return call('trace.sql', { trace: 'main', query, limit: MOST_ROWS }, { signal, parse: parseExactly });
+    return call('trace.sql', { trace: this.subject.trace, query, limit: MOST_ROWS }, { signal, parse: parseExactly });
   }
 }

@@ -38,7 +38,8 @@
  *   born_at_ns?: number}} Thread
  * @typedef {{slices?: number[], misses?: number[], unknown?: number[], wakeups?: number[], marks?: number[],
  *   values?: (number|null)[]}} PackedRow One of the "rows" of schemas/timeline.schema.json.
- * @typedef {{baseline: string|null}} Settings What a server tells its page.
+ * @typedef {{baseline: string|null, job?: string, trace?: string}} Settings What a server tells its page.
+ * With a `job`, live.js sets `trace` to the part of it that is to be loaded next.
  */
 
 /**

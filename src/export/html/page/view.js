@@ -37,6 +37,8 @@ export class View extends EventTarget {
     this.slice = null;
     /** @type {Latency|null} The row of the hot spots that was last chosen. */
     this.worst = null;
+    /** The kind of the hot spots that was last chosen. */
+    this.kind = '';
     /** @type {Set<string>} What was clicked open or shut: processes, kinds and boards. */
     this.toggled = new Set();
     /** @type {number|null} The one process whose threads are shown. */
@@ -75,9 +77,11 @@ export class View extends EventTarget {
   /**
    * Takes in a served trace that has grown. A view of everything stays one, a view at the end moves
    * along with it, and any other stays where it is.
+   * @param {() => boolean} isBusy Whether the user is in the middle of a click or a drag.
    */
-  async refresh() {
+  async refresh(isBusy) {
     const boards = await loadBoards(this.settings);
+    while (isBusy()) await new Promise(requestAnimationFrame);
     const { from, to, model: old, slice } = this;
     this.boards.forEach(({ focus, pinned }, i) => Object.assign(boards[i] ?? {}, { focus, pinned }));
     this.model = boards[this.boards.indexOf(old)] ?? boards[0];

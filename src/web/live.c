@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: MIT */
+#include "web/live.h"
+
+#include "api/ops/record/plan.h"
+#include "api/ops/record/record.h"
+#include "base/units.h"
+#include "board/board.h"
+#include "service/cache.h"
+#include "service/job-trace.h"
+#include "service/jobs.h"
+#include "trace/defined-sections.h"
+#include "web/site.h"
+
+#define PLAN_LIFETIME_MS 60000
+
+const struct tr_param tr_live_view_params[] = {
+	{ "output", TR_TYPE_STRING, TR_PARAM_WRITES, .short_option = 'o', .metavar = "DIR",
+	  .group = TR_GROUP_COMMON,
+	  .help = "the recording's folder (default: a new one under ./recordings)" },
+	TR_PARAMS_INCLUDE(tr_request_params),
+	TR_PARAMS_INCLUDE(tr_board_params),
+	{ 0 },
+};
+
+struct live_view {
+	struct tr_client client; /* first, so that it leads to the rest */
+	const struct tr_observer *observer;
+	struct tr_context context;
+	char *job;
+	char *trace; /* the job, as a trace */
+};
+
+static void on_news(const struct tr_client *client, const char *method, json_object *params,
+		    bool vital)
+{
+	const struct tr_observer *observer = ((const struct live_view *)client)->observer;
+	const char *folder = tr_json_get_string(tr_json_get(params, "recording"), "folder", NULL);
+	const char *kind = tr_json_get_string(params, "kind", "");
+
+	if (g_str_equal(kind, "warning"))
+		tr_notify(observer, TR_NOTICE_WARNING, "%s",
+			  tr_json_get_string(params, "text", ""));
+	else if (folder)
+		tr_notify(observer, TR_NOTICE_INFO, "the recording is in %s", folder);
+}
+
+/* The job's status, and the timestamp up to which its events have "arrived", while it records. */
+static json_object *status_new(const struct live_view *view, struct tr_call *call, GError **error)
+{
+	g_auto(tr_job_trace) found = { 0 };
+	json_object *status =
+		tr_jobs_await(view->context.jobs, view->job, 0, NULL, &call->wait, error);
+
+	if (!g_strcmp0(tr_json_get_string(status, "phase", NULL), "record") &&
+	    tr_job_trace_find(call, view->trace, &found, NULL) && found.live)
+		tr_json_set_string(status, "arrived", tr_timestamp_text((int64_t)found.to_ns).s);
+	return status;
+}
+
+static json_object *answer(void *data, const char *method, struct tr_call *call, GError **error)
+{
+	const struct live_view *view = data;
+
+	if (g_str_equal(method, "live.status"))
+		return status_new(view, call, error);
+	if (g_str_equal(method, "live.stop"))
+		return tr_jobs_end(view->context.jobs, view->job, true, error);
+	return NULL;
+}
+
+static bool start_job(struct live_view *view, const struct tr_call *call, GError **error)
+{
+	g_autoptr(json_object) params = tr_json_copy(call->params);
+	struct tr_call planning = *call;
+	g_autoptr(json_object) plan = NULL, status = NULL;
+
+	tr_json_set_bool(params, "live", true);
+	if (!tr_json_get(params, "recipe") && !tr_json_get(params, "events"))
+		tr_json_set_string(params, "recipe", "diagnose");
+	planning.context = &view->context;
+	planning.params = params;
+	plan = tr_call_plan(&planning, error);
+	if (plan)
+		status = tr_jobs_start(view->context.jobs, tr_json_get_string(plan, "plan", ""),
+				       &view->client, error);
+	if (!status)
+		return false;
+
+	view->job = g_strdup(tr_json_get_string(status, "job", ""));
+	view->trace = g_strconcat("job:", view->job, NULL);
+	return true;
+}
+
+static bool serve(struct live_view *view, struct tr_call *call, GError **error)
+{
+	g_autoptr(json_object) traces = json_object_new_object();
+	g_autoptr(json_object) settings = json_object_new_object();
+	const struct tr_site site = { tr_json_get_string(call->params, "board", ""),
+				      &view->context,
+				      traces,
+				      .settings = settings,
+				      .job_trace = view->trace,
+				      .answer = answer,
+				      .data = view };
+	const struct tr_call waiting = { .context = &view->context, .wait = call->wait };
+	json_object *main_trace = tr_json_set_object(traces, "main");
+	g_auto(tr_job_trace) found = { 0 };
+
+	tr_json_set_string(main_trace, "trace", view->trace);
+	if (tr_json_get(call->params, "define_sections"))
+		tr_json_set(main_trace, "define_sections",
+			    tr_json_copy(tr_json_get(call->params, "define_sections")));
+	tr_json_set_string(settings, "baseline", NULL);
+	tr_json_set_string(settings, "job", view->trace);
+	/* What goes wrong before the first event is said here, and not in the browser. */
+	return tr_job_trace_find(&waiting, view->trace, &found, error) &&
+	       tr_site_serve(&site, call, error);
+}
+
+/* Once the job has ended. */
+static json_object *judge(struct live_view *view, struct tr_call *call, GError **error)
+{
+	g_autoptr(json_object) status = tr_jobs_await(view->context.jobs, view->job, 0, NULL,
+						      &(struct tr_wait){ 0 }, error);
+	json_object *recording = tr_json_get(status, "recording");
+	g_autoptr(tr_manifest) manifest = NULL;
+	g_autoptr(tr_request) request = NULL;
+
+	if (!status || (!recording && !tr_jobs_check(view->context.jobs, view->job, error)))
+		return NULL;
+
+	manifest = tr_manifest_from_json(recording, error);
+	request = manifest ? tr_request_from_json(manifest->request, error) : NULL;
+	if (!request)
+		return NULL;
+
+	tr_record_judge(call, request, manifest);
+	call->printed = false;
+	return json_object_get(recording);
+}
+
+static bool check_options(const struct tr_call *call, GError **error)
+{
+	g_auto(GStrv) texts = tr_json_get_strv_new(call->params, "define_sections");
+	g_autoptr(GPtrArray) sections = NULL;
+
+	if (tr_json_get(call->params, "baseline") || tr_json_get(call->params, "partial"))
+		return tr_fail(error, TR_ERROR_USAGE, "--baseline and --partial go with a TRACE");
+	sections = tr_defined_sections_new((const char *const *)texts, error);
+	return sections;
+}
+
+json_object *tr_live_view_run(struct tr_call *call, GError **error)
+{
+	struct live_view view = { { on_news }, call->observer, .context.has_indexes = true };
+	struct tr_context *context = &view.context;
+	json_object *result;
+	bool served;
+
+	if (!check_options(call, error))
+		return NULL;
+
+	context->boards = tr_board_pool_new();
+	context->traces = tr_trace_cache_new();
+	context->jobs = tr_jobs_new(context, PLAN_LIFETIME_MS, NULL);
+	served = start_job(&view, call, error) && serve(&view, call, error);
+	/* Nobody has seen a job that could not be served, so it leaves nothing. */
+	if (!served && view.job)
+		json_object_put(tr_jobs_end(context->jobs, view.job, false, NULL));
+	tr_jobs_wind_up(context->jobs, &call->wait);
+	result = served ? judge(&view, call, error) : NULL;
+
+	tr_jobs_free(context->jobs);
+	tr_cache_free(context->traces);
+	tr_board_pool_free(context->boards);
+	g_free(view.trace);
+	g_free(view.job);
+	return result;
+}
