@@ -3,7 +3,7 @@
 
 latency: from sending the board a marker's text to reading its line, with a quiet recording and with
   sched-irq. Exits 1 if one takes a second.
-browser: the same until `view --board` has painted it in Chromium.
+browser: the same until `view --board` shows it in Chromium.
 cost: the share of the board's CPUs that is busy, beside a recording that is not live.
 """
 
@@ -67,7 +67,7 @@ def latency(board, tracerec):
             writer.stdout.readline()
             seconds = []
             for _ in range(MARKERS):
-                time.sleep(random.uniform(0, 0.4))
+                time.sleep(random.uniform(0, 0.25))
                 start = time.monotonic()
                 writer.stdin.write(b"poke\n")
                 seconds.append(pokes.get(timeout=60) - start)

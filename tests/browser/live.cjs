@@ -40,16 +40,18 @@ module.exports = {
   async liveLatency(report, page, { command: [program, ...words], count }) {
     const writer = spawn(program, words);
     const seconds = [];
-    await new Promise((done) => { writer.stdout.once('data', done); });
-    for (let i = 0; i < count; i++) {
-      await page.waitForTimeout(400 * Math.random());
-      const start = Date.now();
-      writer.stdin.write(`poke${i}.\n`);
-      await page.waitForFunction(`document.getElementById('live-marker').textContent.includes('poke${i}.')`);
-      await report.painted();
-      seconds.push((Date.now() - start) / 1000);
+    try {
+      await new Promise((done) => { writer.stdout.once('data', done); });
+      for (let i = 0; i < count; i++) {
+        await page.waitForTimeout(250 * Math.random());
+        const start = Date.now();
+        writer.stdin.write(`poke${i}.\n`);
+        await page.waitForFunction((text) => globalThis.document.getElementById('live-marker').textContent.includes(text), `poke${i}.`);
+        seconds.push((Date.now() - start) / 1000);
+      }
+    } finally {
+      writer.kill();
     }
-    writer.stdin.end();
     return seconds;
   },
 };

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* From one look to the next. An event waits for the next look, and then for its batch. */
-#define LIVE_PERIOD_MS 400
+#define LIVE_PERIOD_MS 250
 #define WATCH_PERIOD_MS 1000
 #define MIN_PERIOD_MS 50
 
