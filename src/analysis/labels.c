@@ -42,6 +42,8 @@ const char *tr_span_get_name(const struct tr_trace *trace, unsigned int kind, in
 {
 	if (!name && tr_kind_has(kind, TR_TRACK_CODE))
 		name = tr_trace_get_symbol(trace, (uint64_t)id);
+	for (int bit = 0; !name && tr_kinds[kind]->reasons && tr_kinds[kind]->reasons[bit]; bit++)
+		name = id == (int64_t)TR_BIT(bit) ? tr_kinds[kind]->reasons[bit] : NULL;
 	return name && *name ? name : NULL;
 }
 

@@ -60,6 +60,7 @@ enum tr_track_flags {
 	TR_TRACK_BY_PROCESS = 1 << 15, /* a report divides each of its rows among the processes */
 	TR_TRACK_COUNTED = 1 << 16,    /* a report counts its instants, by id or by thread */
 	TR_TRACK_SUMS_ARGS = 1 << 17,  /* a report adds up its args */
+	TR_TRACK_FLOW = 1 << 23,       /* it leads from one slice to another, and lies on no row */
 	TR_TRACK_PACED = 1 << 24,      /* it has `paced_by` */
 	TR_TRACK_LOG = 1 << 27, /* a report lists its instants; `id` is tr_log_level_name()'s */
 };
@@ -86,6 +87,11 @@ struct tr_track_type {
 	const char *cause;   /* the word that `why` gives for time inside it: "reclaim"; or NULL */
 	const char *table;   /* its own in SQL, with its arguments as columns; NULL for none */
 	const char *options; /* of `record`, to get its events */
+	/*
+	 * If the tracer judges its spans: why one was late, by bit, and NULL after the last. The
+	 * bits are an instant's `id`, or the argument "jank_type" of a slice.
+	 */
+	const char *const *reasons;
 	struct tr_span_arg args[TR_MAX_SPAN_ARGS];
 	enum tr_shape shape;
 	unsigned int flags;

@@ -228,7 +228,8 @@ static bool run(struct builder *builder, struct tr_cursor *cursor, GError **erro
 
 	builder->sched_kinds = TR_BIT(TR_SPAN_CPU) | TR_BIT(TR_SPAN_STATE) |
 			       TR_BIT(TR_SPAN_WAKEUP) | tr_kinds_with(TR_TRACK_HANDLER);
-	builder->row_kinds = tr_kinds_of_shape(TR_SLICES) | tr_kinds_of_shape(TR_LEVELS);
+	builder->row_kinds = (tr_kinds_of_shape(TR_SLICES) | tr_kinds_of_shape(TR_LEVELS)) &
+			     ~tr_kinds_with(TR_TRACK_FLOW);
 	builder->sched = tr_sched_lanes_new(builder->tracker, &builder->names);
 	builder->layers = tr_layers_writer_new(builder->tracker, &builder->names);
 	tr_tracker_add_sink(builder->tracker, &sink);

@@ -293,7 +293,8 @@ void tr_layers_add_event(tr_layers_writer *writer, const struct tr_event *event,
 	if (event->kind == TR_EVENT_MARKER || event->kind == TR_EVENT_USER) {
 		add_user_event(writer, event, thread);
 	} else if (!writer->has_slices && !tr_event_is_derived(event) &&
-		   !g_str_equal(event->type->name, TR_LOG_EVENT)) {
+		   !g_str_equal(event->type->name, TR_LOG_EVENT) &&
+		   !g_str_equal(event->type->name, TR_APP_LOG_EVENT)) {
 		struct tr_row_id id = { MAX(event->cpu, 0), 0, TR_ROW_EVENT,
 					event->cpu < 0 ? TR_ON_TRACE : TR_ON_CPU };
 

@@ -256,6 +256,11 @@ void tr_fields_add(struct tr_fields *fields, struct tr_field field)
 	g_array_append_val(fields->items, field);
 }
 
+const char *tr_fields_keep_name(struct tr_fields *fields, const char *name)
+{
+	return g_string_chunk_insert(fields->strings, name);
+}
+
 void tr_fields_add_int(struct tr_fields *fields, const char *name, int64_t value)
 {
 	tr_fields_add(fields, (struct tr_field){ name, TR_FIELD_INT, .i = value });

@@ -132,6 +132,8 @@ static inline bool tr_type_is_printk(const struct tr_event_type *type)
 
 /* A message of the kernel's log. Its fields are "msg", "level" and "facility". */
 #define TR_LOG_EVENT "kernel_log"
+/* A program's message. Its fields are "tag", "msg" and "priority", on Android's scale. */
+#define TR_APP_LOG_EVENT "android_log"
 
 /*
  * The type (index 0) of events that a reader adds to those the tracer wrote: gaps, thread
@@ -226,6 +228,8 @@ struct tr_event {
 		} power;
 		struct {
 			struct tr_str text;
+			/* What the text stands for, if the format says it apart; else NULL. */
+			const struct tr_marker *parts;
 		} marker;
 		struct {
 			uint64_t period; /* what the sample stands for (ns, cycles), or 0 */

@@ -15,6 +15,8 @@ void tr_fields_add(struct tr_fields *fields, struct tr_field field);
 void tr_fields_add_int(struct tr_fields *fields, const char *name, int64_t value);
 void tr_fields_add_uint(struct tr_fields *fields, const char *name, uint64_t value);
 void tr_fields_add_str(struct tr_fields *fields, const char *name, struct tr_str value);
+/* A copy of a field's name that lasts as long as the fields do. */
+const char *tr_fields_keep_name(struct tr_fields *fields, const char *name);
 
 /* The fields that an analysis wants of one event type; see binding.h. */
 struct tr_binding {

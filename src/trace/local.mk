@@ -19,6 +19,8 @@ libtracerec_a_SOURCES += \
 	src/trace/input.c \
 	src/trace/input.h \
 	src/trace/internal.h \
+	src/trace/jank.c \
+	src/trace/jank.h \
 	src/trace/linux.c \
 	src/trace/loss.c \
 	src/trace/loss.h \
@@ -27,6 +29,8 @@ libtracerec_a_SOURCES += \
 	src/trace/machines.h \
 	src/trace/manifest.c \
 	src/trace/manifest.h \
+	src/trace/marker.c \
+	src/trace/marker.h \
 	src/trace/meaning.c \
 	src/trace/meaning.h \
 	src/trace/packed.c \

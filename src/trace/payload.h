@@ -144,6 +144,7 @@ TR_PAYLOAD_INLINE void tr_payload_decode(const struct tr_slot_reader *read, cons
 		break;
 	case TR_EVENT_MARKER:
 		event->marker.text = read->text(record, TR_SLOT_DETAIL);
+		event->marker.parts = NULL;
 		break;
 	case TR_EVENT_SAMPLE:
 		event->sample.period = read->bits(record, TR_SLOT_VALUE);

@@ -75,8 +75,11 @@ struct tr_trace_info {
 	/* const struct tr_trace_info *, of the traces that `path` lists; empty for other formats.
 	 */
 	GPtrArray *parts;
-	uint64_t start_ns;     /* no event is earlier; 0 if only reading can tell */
+	uint64_t start_ns; /* no event is earlier; 0 if only reading can tell */
+	/* When the recording began, or 0. Programs can hand in older events, such as frames. */
+	uint64_t recorded_from_ns;
 	bool flight_recording; /* the lead-up to a spike, from `record --until` */
+	bool has_unread;       /* it holds data that becomes no event, which a warning names */
 	bool seekable;	       /* a cursor that starts late does not read what lies before */
 	/* By the tracer's statistics. Reading can find more: report tr_cursor_get_loss(). */
 	struct tr_loss loss;

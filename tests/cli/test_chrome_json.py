@@ -16,9 +16,20 @@ def test_each_phase_has_its_meaning(tracerec):
     assert (report["info"]["events"], report["loss"]["status"]) == (10, "unknown")
     notes = "\n".join(report["notes"])
     assert "1 of the events could not be read" in notes and "no time" in notes
-    assert "flow events are counted and listed but not analysed" in notes
     [event] = tracerec.json("events", SAMPLE, "--name", "main", "-n", 1)["events"]
     assert event["fields"]["arg_file"] == 'a}"b'
+
+
+def test_flows_lead_from_slice_to_slice(tracerec):
+    (tracerec.cwd / "t").write_text("""[
+        {"ph":"X","name":"post","pid":1,"tid":1,"ts":1,"dur":5,"bind_id":"0x9","flow_out":true},
+        {"ph":"s","name":"hop","cat":"c","id":9,"pid":1,"tid":1,"ts":2},
+        {"ph":"X","name":"run","pid":1,"tid":2,"ts":21,"dur":9,"bind_id":"0x9","flow_in":true},
+        {"ph":"f","name":"hop","cat":"c","id":9,"bp":"e","pid":1,"tid":2,"ts":25}]""")
+    tracerec("export", "t", "-o", "t.pftrace")
+    for trace in "t", "t.pftrace":
+        assert {row["name"]: row["max_ns"] for row in tracerec.json("report", trace)["latencies"]
+                } == {"post": 5000, "run": 9000, "post -> run": 20_000, "hop": 23_000}
 
 
 def test_an_open_array_in_reverse_order_is_sorted(tracerec):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 import subprocess
 import zlib
 
@@ -65,7 +66,7 @@ def assert_counts_equal_the_processors(tracerec, trace):
 
     ours = report(tracerec, trace)
     assert {name: count for name, count in ours["event_counts"].items()
-            if not name.endswith("_stats")} == expected
+            if not re.search("_stats$|frame_|_log$", name)} == expected
     assert counters == sum(c["count"] for c in ours["counters"] if c["name"] == "meminfo.mem_free")
 
 

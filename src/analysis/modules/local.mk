@@ -4,6 +4,8 @@ libtracerec_a_SOURCES += \
 	src/analysis/modules/defined.c \
 	src/analysis/modules/faults.c \
 	src/analysis/modules/fences.c \
+	src/analysis/modules/flows.c \
+	src/analysis/modules/frames.c \
 	src/analysis/modules/functions.c \
 	src/analysis/modules/locks.c \
 	src/analysis/modules/log.c \

@@ -10,21 +10,15 @@
  *
  * Any other text, and half of a pair whose other half is missing, is an instant. Display, GPU and
  * camera drivers write the same forms as events of their own, with a field for each part.
+ *Perfetto's track events and Chrome's JSON come already taken apart: see trace/marker.h.
  */
 #include "analysis/modules/sections.h"
+#include "trace/marker.h"
 
 #include <math.h>
 
 #define MAX_BYTES 4096 /* the kernel's limit on one write */
 #define MAX_PARTS 3
-
-struct marker {
-	char form; /* 0 if the text has another shape */
-	int32_t pid;
-	struct tr_str track, name;
-	uint64_t cookie;
-	double value;
-};
 
 static const char *name_of(struct tr_pass *pass, const struct tr_track_type *type,
 			   struct tr_str name)
@@ -33,13 +27,13 @@ static const char *name_of(struct tr_pass *pass, const struct tr_track_type *typ
 }
 
 static const struct tr_track *get_track(struct tr_pass *pass, const struct tr_track_type *type,
-					const struct marker *marker)
+					const struct tr_marker *marker)
 {
 	return tr_pass_get_track(pass, type, marker->pid, name_of(pass, type, marker->track));
 }
 
 /* Beyond the limit of names tracks are shared, and the two kinds of pair never end each other. */
-static uint64_t key_of(const struct marker *marker)
+static uint64_t key_of(const struct tr_marker *marker)
 {
 	bool nests = marker->form == 'G' || marker->form == 'H';
 
@@ -47,28 +41,48 @@ static uint64_t key_of(const struct marker *marker)
 	       (tr_section_key_of(marker->track) * 2 + nests + 1) * UINT64_C(0x2545f4914f6cdd1d);
 }
 
+/* Its end may be among the events that the marker's writer lost. */
+static bool is_before_loss(const struct tr_slice *slice, const struct tr_marker *marker)
+{
+	return slice && slice->span.start_ns < marker->lost_until_ns;
+}
+
+static void drop_before_loss(struct tr_pass *pass, const struct tr_marker *marker)
+{
+	struct tr_slice *open;
+
+	while (marker->lost_until_ns &&
+	       is_before_loss(
+		       open = tr_slice_get_innermost(pass, &tr_track_type_section, pass->thread),
+		       marker))
+		tr_slice_drop(pass, open);
+}
+
 /* These return whether the marker had its meaning. */
-static bool begin_nested(struct tr_pass *pass, const struct marker *marker)
+static bool begin_nested(struct tr_pass *pass, const struct tr_marker *marker)
 {
 	const struct tr_track_type *type = &tr_track_type_section;
 
+	drop_before_loss(pass, marker);
 	if (!pass->thread)
 		tr_pass_note(
 			pass,
 			"Some sections are not measured, because the trace does not say which thread marked them. Record sched_switch too.");
-	return tr_slice_begin(pass, type, 0,
+	return tr_slice_begin(pass, type, marker->cookie,
 			      (struct tr_span){ .name = name_of(pass, type, marker->name) });
 }
 
-static bool end_nested(struct tr_pass *pass)
+static bool end_nested(struct tr_pass *pass, const struct tr_marker *marker)
 {
-	struct tr_slice *open = tr_slice_find(pass, &tr_track_type_section, pass->thread, 0);
+	struct tr_slice *open;
 
+	drop_before_loss(pass, marker);
+	open = tr_slice_find(pass, &tr_track_type_section, pass->thread, marker->cookie);
 	tr_slice_end(pass, open);
 	return open;
 }
 
-static bool begin_async(struct tr_pass *pass, const struct marker *marker)
+static bool begin_async(struct tr_pass *pass, const struct tr_marker *marker)
 {
 	const struct tr_track *track = get_track(pass, &tr_track_type_section, marker);
 	uint64_t key = key_of(marker), depth = tr_section_count(pass, track, key);
@@ -81,19 +95,50 @@ static bool begin_async(struct tr_pass *pass, const struct marker *marker)
 	return tr_section_push(pass, key, span);
 }
 
-static bool end_async(struct tr_pass *pass, const struct marker *marker)
+/* Chrome's programs may end a section before those inside it. False if none has that name. */
+static bool bring_to_top(struct tr_pass *pass, const struct tr_track *track, uint64_t key,
+			 uint64_t count, const char *name)
+{
+	uint64_t at = count;
+
+	while (at && count - at < TR_MAX_DEPTH &&
+	       tr_section_get(pass, track, key, at - 1)->span.name != name)
+		at--;
+	if (!at || count - at == TR_MAX_DEPTH)
+		return false;
+	for (; at < count; at++) {
+		struct tr_slice *lower = tr_section_get(pass, track, key, at - 1);
+		struct tr_slice *upper = tr_section_get(pass, track, key, at), kept = *lower;
+
+		lower->span = upper->span;
+		lower->inner_ns = upper->inner_ns;
+		upper->span = kept.span;
+		upper->inner_ns = kept.inner_ns;
+	}
+	return true;
+}
+
+static bool end_async(struct tr_pass *pass, const struct tr_marker *marker)
 {
 	const struct tr_track *track = get_track(pass, &tr_track_type_section, marker);
 	uint64_t key = key_of(marker), count = tr_section_count(pass, track, key);
+	struct tr_slice *last, *outer;
 
-	if (count > 1)
-		tr_section_get(pass, track, key, count - 2)->inner_ns +=
-			pass->event->ts_ns -
-			tr_section_get(pass, track, key, count - 1)->span.start_ns;
+	if (!count || (marker->ends_by_name &&
+		       !bring_to_top(pass, track, key, count,
+				     name_of(pass, &tr_track_type_section, marker->name))))
+		return false;
+
+	last = tr_section_get(pass, track, key, count - 1);
+	if (is_before_loss(last, marker))
+		return false;
+	outer = count > 1 ? tr_section_get(pass, track, key, count - 2) : NULL;
+	if (outer && outer->span.depth < last->span.depth)
+		outer->inner_ns += pass->event->ts_ns - last->span.start_ns;
 	return tr_section_pop(pass, track, key);
 }
 
-static bool set_counter(struct tr_pass *pass, const struct marker *marker)
+static bool set_counter(struct tr_pass *pass, const struct tr_marker *marker)
 {
 	struct tr_span span = tr_pass_get_moment(pass);
 
@@ -120,7 +165,7 @@ static void add_instant(struct tr_pass *pass, const struct tr_track *track, stru
 		tr_pass_deliver(pass, &tr_track_type_instant, span);
 }
 
-static bool follow(struct tr_pass *pass, const struct marker *marker)
+static bool follow(struct tr_pass *pass, const struct tr_marker *marker)
 {
 	switch (marker->form) {
 	case 'B':
@@ -128,7 +173,7 @@ static bool follow(struct tr_pass *pass, const struct marker *marker)
 			add_instant(pass, NULL, marker->name);
 		return true;
 	case 'E':
-		return end_nested(pass);
+		return end_nested(pass, marker);
 	case 'S':
 	case 'G':
 		return begin_async(pass, marker);
@@ -174,7 +219,7 @@ static bool parse_value(struct tr_str text, double *value)
 }
 
 /* Fills in what follows "X|pid|". False if that does not fit the form. */
-static bool parse_parts(struct marker *marker, const char *rest)
+static bool parse_parts(struct tr_marker *marker, const char *rest)
 {
 	struct tr_str parts[MAX_PARTS];
 	size_t count = split(rest, parts);
@@ -203,16 +248,16 @@ static bool parse_parts(struct marker *marker, const char *rest)
 	}
 }
 
-static struct marker parse(const char *text)
+static struct tr_marker parse(const char *text)
 {
-	struct marker marker = { .form = text[0] };
+	struct tr_marker marker = { .form = text[0] };
 	size_t digits = text[0] && text[1] == '|' ? strspn(text + 2, "-0123456789") : 0;
 
 	if (text[0] == 'E' && (text[1] == '|' || !text[1 + strspn(text + 1, " ")]))
 		return marker;
 	if (!text[0] || text[1] != '|' || text[2 + digits] != '|' ||
 	    !parse_parts(&marker, text + 3 + digits))
-		return (struct marker){ 0 };
+		return (struct tr_marker){ 0 };
 	marker.pid = (int32_t)CLAMP(g_ascii_strtoll(text + 2, NULL, 10), TR_NO_TID, INT32_MAX);
 	return marker;
 }
@@ -222,7 +267,12 @@ static void on_marker(struct tr_pass *pass, const struct tr_field *args)
 	struct tr_str raw = pass->event->marker.text;
 	size_t length = MIN(tr_str_len(raw), MAX_BYTES);
 	char text[MAX_BYTES + 1];
-	struct marker marker;
+	struct tr_marker marker;
+
+	if (pass->event->marker.parts) {
+		follow(pass, pass->event->marker.parts);
+		return;
+	}
 
 	while (length && (raw.data[length - 1] == '\n' || raw.data[length - 1] == '\r'))
 		length--;
@@ -249,11 +299,11 @@ static int64_t number_of(const struct tr_field *field)
 static void follow_driver(struct tr_pass *pass, const struct tr_field *args, char form,
 			  struct tr_str name)
 {
-	struct marker marker = { .form = form, .track = name, .name = name };
+	struct tr_marker marker = { .form = form, .track = name, .name = name };
 	int64_t pid = args[PID].name ? number_of(&args[PID]) : TR_NO_TID;
 
 	marker.pid = (int32_t)CLAMP(pid, TR_NO_TID, INT32_MAX);
-	marker.cookie = (uint64_t)number_of(&args[VALUE]);
+	marker.cookie = form == 'B' || form == 'E' ? 0 : (uint64_t)number_of(&args[VALUE]);
 	marker.value = (double)number_of(&args[VALUE]);
 	follow(pass, &marker);
 }

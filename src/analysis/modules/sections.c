@@ -33,6 +33,7 @@ const struct tr_track_type tr_track_type_instant = {
 	.title = "Instants",
 	.singular = "instant",
 	.subject = "Text",
+	.table = "instants",
 	.shape = TR_INSTANTS,
 	.flags = TR_TRACK_MARKED,
 };
@@ -157,6 +158,54 @@ static void on_oom_score(struct tr_pass *pass, const struct tr_field *args)
 		set_counter(pass, like, (int16_t)args[1].i);
 }
 
+/* A thread can change another process's memory, which is then known by the id of its mappings. */
+static void on_rss(struct tr_pass *pass, const struct tr_field *args)
+{
+	enum { MEMBER, SIZE, IS_OWN, MAPPINGS };
+	static const char *const names[] = { "mem.rss.file", "mem.rss.anon", "mem.swap",
+					     "mem.rss.shmem" };
+	GHashTable **owners = pass->state;
+	void *mappings = GUINT_TO_POINTER(args[MAPPINGS].u);
+	int32_t pid;
+
+	if (!args[MEMBER].name || !args[SIZE].name || args[MEMBER].type == TR_FIELD_STRING ||
+	    args[SIZE].type == TR_FIELD_STRING) {
+		tr_pass_note(
+			pass,
+			"rss_stat events lack a numeric member or size, so they make no counters.");
+		return;
+	}
+	if (!*owners)
+		*owners = g_hash_table_new(NULL, NULL);
+	if (args[IS_OWN].name && !args[IS_OWN].u) {
+		pid = GPOINTER_TO_INT(g_hash_table_lookup(*owners, mappings));
+		/* A thread that changes its own and is not told so has exited, and the id is free.
+		 */
+		if (pass->thread && pid == pass->thread->pid) {
+			g_hash_table_remove(*owners, mappings);
+			return;
+		}
+	} else {
+		pid = pass->thread ? pass->thread->pid : TR_NO_TID;
+		if (pid <= 0)
+			tr_pass_note(
+				pass,
+				"Some rss_stat events make no counter, because the trace does not give their thread's process.");
+		else if (g_hash_table_size(*owners) < TR_MAX_TRACKS)
+			g_hash_table_insert(*owners, mappings, GINT_TO_POINTER(pid));
+	}
+	if (pid > 0 && args[MEMBER].u < G_N_ELEMENTS(names))
+		set_counter(pass,
+			    (struct tr_track){ names[args[MEMBER].u], "bytes", .pid = pid,
+					       .cpu = TR_NO_CPU },
+			    (double)args[SIZE].i);
+}
+
+static void clear(struct tr_pass *pass)
+{
+	g_clear_pointer((GHashTable **)pass->state, g_hash_table_unref);
+}
+
 const struct tr_module tr_module_counters = {
 	.wants =
 		(const struct tr_want[]){
@@ -164,6 +213,12 @@ const struct tr_module tr_module_counters = {
 			{ "oom_score_adj_update",
 			  { "pid", "oom_score_adj" },
 			  .handle = on_oom_score },
+			{ "rss_stat", { "member", "size", "curr", "mm_id" }, .handle = on_rss },
+			{ "rss_stat_throttled",
+			  { "member", "size", "curr", "mm_id" },
+			  .handle = on_rss },
 			{ 0 },
 		},
+	.state_size = sizeof(GHashTable *),
+	.clear = clear,
 };

@@ -41,7 +41,8 @@ static void add_event(void *data, struct tr_cursor *cursor, const struct tr_even
 	struct events *events = data;
 	struct tr_html_page *page = events->page;
 	bool user = event->kind == TR_EVENT_USER || event->kind == TR_EVENT_MARKER;
-	bool logged = g_str_equal(event->type->name, TR_LOG_EVENT);
+	bool logged = g_str_equal(event->type->name, TR_LOG_EVENT) ||
+		      g_str_equal(event->type->name, TR_APP_LOG_EVENT);
 	int32_t name, text;
 
 	if (tr_event_is_derived(event) || event->ts_ns < page->from_ns ||

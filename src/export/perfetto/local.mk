@@ -1,4 +1,5 @@
 libtracerec_a_SOURCES += \
+	src/export/perfetto/android.c \
 	src/export/perfetto/ftrace.c \
 	src/export/perfetto/losses.c \
 	src/export/perfetto/output.c \

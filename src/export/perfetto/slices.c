@@ -15,6 +15,40 @@ bool tr_pfw_is_stacked(const struct tr_span *span)
 	       tr_kind_has(span->kind, TR_TRACK_NESTS | TR_TRACK_RESULT);
 }
 
+/* What a program marked on a named track can have fields too. */
+static bool is_written_in_halves(const struct tr_span *span)
+{
+	return tr_pfw_is_stacked(span) || (span->track && tr_kind_has(span->kind, TR_TRACK_MARKED));
+}
+
+/*
+ * Whether a span is all that the file holds of the event that makes it. Any other is only drawn
+ * for the UI, and a reader of the file works from the kernel's events.
+ */
+static bool is_read_back(const struct tr_pfw *w, const struct tr_span *span)
+{
+	const struct tr_event *event = tr_tracker_get_event(w->tracker);
+
+	if (!event || span->cut)
+		return false;
+	if (event->kind == TR_EVENT_COUNTER)
+		return true;
+	return tr_kind_has(span->kind, TR_TRACK_MARKED) &&
+	       (event->kind == TR_EVENT_USER || event->cpu == TR_NO_CPU);
+}
+
+/* Gives the mark the arguments and flows of the present event, if that is such a marker. */
+static void add_marker(struct tr_pfw *w, const struct tr_span *span, struct tr_pfw_mark *mark)
+{
+	const struct tr_event *event = tr_tracker_get_event(w->tracker);
+
+	if (!event || event->kind != TR_EVENT_MARKER || !event->marker.parts ||
+	    !tr_kind_has(span->kind, TR_TRACK_MARKED))
+		return;
+	mark->marker = event->marker.parts;
+	mark->field_count = tr_cursor_get_fields(w->cursor, event, &mark->fields);
+}
+
 static uint64_t get_cpu_track(struct tr_pfw *w, const struct tr_span *span, const char *what,
 			      unsigned int row)
 {
@@ -80,7 +114,9 @@ static struct tr_str get_name(struct tr_pfw *w, const struct tr_span *span)
 static struct tr_pfw_mark mark_of(struct tr_pfw *w, const struct tr_span *span, int mark_type)
 {
 	const struct tr_track_type *type = tr_span_get_type(span);
-	struct tr_pfw_mark mark = { .ts_ns = span->start_ns, .type = mark_type };
+	struct tr_pfw_mark mark = { .ts_ns = span->start_ns,
+				    .type = mark_type,
+				    .is_read_back = is_read_back(w, span) };
 
 	/* What programs marked, and the calls of a graph, have no category in Perfetto's own. */
 	if (type->shape == TR_SLICES &&
@@ -158,6 +194,7 @@ static void write_whole(struct tr_pfw *w, const struct tr_span *span)
 	mark.flow = flow;
 	mark.fields = fields;
 	mark.field_count = count;
+	mark.is_read_back = false;
 	tr_pfw_write_mark(w, &mark);
 	tr_pfw_write_end(w, mark.track, span->end_ns, span->cut);
 }
@@ -166,13 +203,16 @@ void tr_pfw_begin_span(struct tr_pfw *w, const struct tr_span *span)
 {
 	struct tr_pfw_mark mark;
 
-	if (!tr_pfw_is_stacked(span))
+	if (!is_written_in_halves(span))
 		return;
 
 	mark = mark_of(w, span, PF_SLICE_BEGIN);
 	if (tr_kind_has(span->kind, TR_TRACK_RESULT))
 		mark.field_count = tr_cursor_get_fields(w->cursor, tr_tracker_get_event(w->tracker),
 							&mark.fields);
+	add_marker(w, span, &mark);
+	if (mark.is_read_back)
+		g_hash_table_add(w->read_slices, GUINT_TO_POINTER(span->serial));
 	tr_pfw_write_mark(w, &mark);
 	w->has_begun = true;
 }
@@ -186,6 +226,7 @@ static void end_stacked(struct tr_pfw *w, const struct tr_span *span)
 				    .fields = args,
 				    .field_count = add_args(span, args) };
 
+	mark.is_read_back = g_hash_table_remove(w->read_slices, GUINT_TO_POINTER(span->serial));
 	if (span->cut) {
 		tr_pfw_write_end(w, mark.track, span->end_ns, true);
 		return;
@@ -193,6 +234,7 @@ static void end_stacked(struct tr_pfw *w, const struct tr_span *span)
 	if (tr_kind_has(span->kind, TR_TRACK_RESULT))
 		mark.field_count = tr_cursor_get_fields(w->cursor, tr_tracker_get_event(w->tracker),
 							&mark.fields);
+	add_marker(w, span, &mark);
 	tr_pfw_write_mark(w, &mark);
 }
 
@@ -205,6 +247,7 @@ static void write_point(struct tr_pfw *w, const struct tr_span *span)
 	mark.fields = &level;
 	mark.field_count = tr_kind_has(span->kind, TR_TRACK_LOG);
 	mark.value = counter ? span->value : 0;
+	add_marker(w, span, &mark);
 	tr_pfw_write_mark(w, &mark);
 }
 
@@ -226,7 +269,7 @@ void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span)
 			write_running(w, span);
 	} else if (tr_span_get_type(span)->shape != TR_SLICES) {
 		write_point(w, span);
-	} else if (tr_pfw_is_stacked(span) && span->serial) {
+	} else if (is_written_in_halves(span) && span->serial) {
 		end_stacked(w, span);
 	} else if (tr_kind_has(span->kind, TR_TRACK_HANDLER)) {
 		if (!span->cut && !is_native(w, span))
@@ -236,12 +279,25 @@ void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span)
 	}
 }
 
+void tr_pfw_write_flow(struct tr_pfw *w, const struct tr_event *event,
+		       const struct tr_thread *thread)
+{
+	if (thread)
+		tr_pfw_write_mark(w, &(struct tr_pfw_mark){
+					     .ts_ns = event->ts_ns,
+					     .track = tr_pfw_thread_track(w, thread, event->ts_ns),
+					     .name = event->marker.parts->name,
+					     .marker = event->marker.parts,
+					     .is_read_back = true });
+}
+
 void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
 			  const struct tr_thread *thread)
 {
 	struct tr_pfw_mark mark = { .ts_ns = event->ts_ns,
 				    .type = PF_INSTANT,
-				    .name = tr_str_of(event->type->name) };
+				    .name = tr_str_of(event->type->name),
+				    .is_read_back = event->kind == TR_EVENT_USER };
 
 	if (thread && thread->tid)
 		mark.track = tr_pfw_thread_track(w, thread, event->ts_ns);

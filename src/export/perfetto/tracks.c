@@ -203,11 +203,11 @@ uint64_t tr_pfw_stack_track(struct tr_pfw *w, const struct tr_span *span)
 	return *id;
 }
 
-static void put_annotation(struct tr_pb_out *out, const struct tr_field *field)
+static void put_annotation(struct tr_pb_out *out, const char *name, const struct tr_field *field)
 {
 	size_t annotation = tr_pb_begin(out, PF_EVENT_ANNOTATION);
 
-	tr_pb_put_text(out, PF_ANNOTATION_NAME, *field->name ? field->name : "_");
+	tr_pb_put_text(out, PF_ANNOTATION_NAME, *name ? name : "_");
 	if (field->type == TR_FIELD_STRING)
 		tr_pb_put_text(out, PF_ANNOTATION_STRING, field->s);
 	else if (field->type == TR_FIELD_DOUBLE)
@@ -220,12 +220,55 @@ static void put_annotation(struct tr_pb_out *out, const struct tr_field *field)
 	tr_pb_end(out, annotation);
 }
 
+/* A marker's fields are its category, its arguments, and what the mark says already. */
+static void put_field(struct tr_pb_out *out, const struct tr_pfw_mark *mark,
+		      const struct tr_field *field)
+{
+	const char *name = field->name;
+
+	if (!mark->marker || g_str_equal(name, "source") || g_str_equal(name, "posted_from"))
+		put_annotation(out, name, field);
+	else if (g_str_has_prefix(name, "arg_"))
+		put_annotation(out, name + strlen("arg_"), field);
+	else if (g_str_equal(name, "cat") && field->type == TR_FIELD_STRING)
+		tr_pb_put_text(out, PF_EVENT_CATEGORY, field->s);
+}
+
+/* Only Chrome's older form can say that a flow arrives and stays open, or starts anew. */
+static void put_flows(struct tr_pb_out *out, const struct tr_marker *marker)
+{
+	for (size_t i = 0; i < marker->flow_count; i++) {
+		const struct tr_flow *flow = &marker->flows[i];
+		bool leaves = flow->roles & TR_FLOW_LEAVES, arrives = flow->roles & TR_FLOW_ARRIVES;
+		size_t legacy;
+
+		if (arrives && flow->roles & (TR_FLOW_STARTS | TR_FLOW_ENDS)) {
+			tr_pb_put_fixed64(out, leaves ? PF_EVENT_FLOW : PF_EVENT_ENDING_FLOW,
+					  flow->id);
+			continue;
+		}
+		legacy = tr_pb_begin(out, PF_EVENT_LEGACY);
+		if (marker->form == TR_FORM_FLOW) {
+			tr_pb_put(out, PF_LEGACY_PHASE, !arrives ? 's' : leaves ? 't' : 'f');
+			tr_pb_put(out, PF_LEGACY_ID, flow->id);
+			tr_pb_put(out, PF_LEGACY_BIND_TO_ENCLOSING, true);
+		} else {
+			tr_pb_put(out, PF_LEGACY_BIND_ID, flow->id);
+			tr_pb_put(out, PF_LEGACY_FLOW_DIRECTION,
+				  (leaves ? PF_FLOW_OUT : 0) | (arrives ? PF_FLOW_IN : 0));
+		}
+		tr_pb_end(out, legacy);
+	}
+}
+
 void tr_pfw_write_mark(struct tr_pfw *w, const struct tr_pfw_mark *mark)
 {
-	size_t packet = tr_pfw_begin_packet(w, mark->ts_ns, TR_PFW_TRACK_SEQUENCE);
+	size_t packet = tr_pfw_begin_packet(
+		w, mark->ts_ns, mark->is_read_back ? TR_PFW_TRACK_SEQUENCE : PF_DRAWN_SEQUENCE);
 	size_t event = tr_pb_begin(&w->out, PF_PACKET_TRACK_EVENT);
 
-	tr_pb_put(&w->out, PF_EVENT_TYPE, mark->type);
+	if (mark->type)
+		tr_pb_put(&w->out, PF_EVENT_TYPE, mark->type);
 	tr_pb_put(&w->out, PF_EVENT_TRACK, mark->track);
 	if (mark->name.data)
 		tr_pb_put_str(&w->out, PF_EVENT_NAME, mark->name);
@@ -236,7 +279,9 @@ void tr_pfw_write_mark(struct tr_pfw *w, const struct tr_pfw_mark *mark)
 	if (mark->flow)
 		tr_pb_put_fixed64(&w->out, PF_EVENT_FLOW, mark->flow);
 	for (size_t i = 0; i < mark->field_count; i++)
-		put_annotation(&w->out, &mark->fields[i]);
+		put_field(&w->out, mark, &mark->fields[i]);
+	if (mark->marker)
+		put_flows(&w->out, mark->marker);
 	tr_pb_end(&w->out, event);
 	tr_pfw_end_packet(w, packet);
 }

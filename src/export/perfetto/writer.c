@@ -151,6 +151,21 @@ static void write_board(struct tr_pfw *w)
 	tr_pfw_write_slice(w, mark, w->end_ns);
 }
 
+/* Perfetto drops the kernel's events from before this, as our reader has already. */
+static void write_start(struct tr_pfw *w)
+{
+	uint64_t ts_ns = tr_trace_get_info(w->trace)->recorded_from_ns;
+	size_t packet, service;
+
+	if (!ts_ns)
+		return;
+	packet = tr_pfw_begin_packet(w, ts_ns, TR_PFW_TRACK_SEQUENCE);
+	service = tr_pb_begin(&w->out, PF_PACKET_SERVICE_EVENT);
+	tr_pb_put(&w->out, PF_SERVICE_STARTED, true);
+	tr_pb_end(&w->out, service);
+	tr_pfw_end_packet(w, packet);
+}
+
 /* The threads that were there from the start. Others are introduced as they are forked. */
 static void write_first_threads(struct tr_pfw *w)
 {
@@ -174,7 +189,9 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 	case TR_EVENT_FUNC_ENTRY ... TR_EVENT_SYSCALL_EXIT:
 		return w->has_begun || w->has_ended;
 	case TR_EVENT_MARKER:
-		return false;
+		if (event->marker.parts && event->marker.parts->form == TR_FORM_FLOW)
+			tr_pfw_write_flow(w, event, thread);
+		return event->marker.parts;
 	case TR_EVENT_USER:
 		tr_pfw_write_instant(w, event, thread);
 		return true;
@@ -190,6 +207,7 @@ static bool write_by_kind(struct tr_pfw *w, const struct tr_event *event,
 		return true;
 	default:
 		return (w->has_ended && tr_kind_has(w->ended.kind, TR_TRACK_LOG)) ||
+		       (event->cpu == TR_NO_CPU && tr_pfw_write_android(w, event)) ||
 		       tr_pfw_write_native(w, event, thread ? thread->tid : 0);
 	}
 }
@@ -242,11 +260,12 @@ static bool can_go_on(void *data, struct tr_cursor *cursor, const struct tr_batc
 	return !w->changed && !ferror(w->file);
 }
 
-/* The scheduler's kinds and the levels go out as the ftrace events that they come from. */
+/* The scheduler's kinds, the levels and the flows go out as the events that they come from. */
 static uint64_t get_written_kinds(const struct tr_pfw *w)
 {
 	return ~(tr_kinds_of_shape(TR_LEVELS) | TR_BIT(TR_SPAN_STATE) | TR_BIT(TR_SPAN_WAKEUP) |
 		 TR_BIT(tr_track_type_get_kind(&tr_track_type_preempted)) |
+		 tr_kinds_with(TR_TRACK_FLOW) | tr_pfw_get_android_kinds() |
 		 (w->is_linux ? TR_BIT(TR_SPAN_CPU) : 0));
 }
 
@@ -267,6 +286,7 @@ static bool write_all(struct tr_pfw *w, GError **error)
 
 	write_system_info(w);
 	write_board(w);
+	write_start(w);
 	write_first_threads(w);
 	if (!tr_tracker_run(tracker, w->cursor, error))
 		return false;
@@ -295,6 +315,8 @@ static struct tr_pfw *writer_new(struct tr_trace *trace)
 	w->text = g_string_new(NULL);
 	w->stack_tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	w->flows = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	w->read_slices = g_hash_table_new(NULL, NULL);
+	w->gpu_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	w->loss_rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	w->layouts = g_ptr_array_new();
 	return w;
@@ -312,6 +334,8 @@ static void writer_free(struct tr_pfw *w)
 	g_string_free(w->text, true);
 	g_hash_table_unref(w->stack_tracks);
 	g_hash_table_unref(w->flows);
+	g_hash_table_unref(w->read_slices);
+	g_hash_table_unref(w->gpu_names);
 	g_hash_table_unref(w->loss_rows);
 	g_ptr_array_unref(w->layouts);
 	tr_pfw_stacks_free(w->stacks);

@@ -8,6 +8,7 @@
 
 #include "export/export.h"
 #include "export/switches.h"
+#include "trace/marker.h"
 #include "trace/perfetto/numbers.h"
 #include "trace/perfetto/protobuf.h"
 #include "trace/samples.h"
@@ -70,6 +71,12 @@ struct tr_pfw {
 	const struct tr_thread *woken;
 	struct tr_waker waker;
 
+	/* android.c */
+	GHashTable *gpu_names;
+	uint64_t wall_offset_ns;
+	bool has_wall_clock;
+
+	GHashTable *read_slices; /* the serials of open slices whose begins are read back */
 	GHashTable *flows, *loss_rows;
 	GPtrArray *layouts; /* by event type */
 	struct tr_pfw_stacks *stacks;
@@ -144,6 +151,8 @@ struct tr_pfw_mark {
 	uint64_t flow;
 	const struct tr_field *fields;
 	size_t field_count;
+	const struct tr_marker *marker; /* whose flows it has; may be NULL */
+	bool is_read_back;		/* else it goes on PF_DRAWN_SEQUENCE */
 };
 
 void tr_pfw_write_mark(struct tr_pfw *w, const struct tr_pfw_mark *mark);
@@ -161,8 +170,15 @@ void tr_pfw_drop_handlers(struct tr_pfw *w, int cpu);
 bool tr_pfw_is_stacked(const struct tr_span *span);
 void tr_pfw_begin_span(struct tr_pfw *w, const struct tr_span *span);
 void tr_pfw_write_span(struct tr_pfw *w, const struct tr_span *span);
+/* For a marker of the form TR_FORM_FLOW. */
+void tr_pfw_write_flow(struct tr_pfw *w, const struct tr_event *event,
+		       const struct tr_thread *thread);
 void tr_pfw_write_instant(struct tr_pfw *w, const struct tr_event *event,
 			  const struct tr_thread *thread);
+
+/* android.c. Log lines, frames and GPU stages go out as the packets that they came from. */
+uint64_t tr_pfw_get_android_kinds(void);
+bool tr_pfw_write_android(struct tr_pfw *w, const struct tr_event *event);
 
 /* samples.c */
 void tr_pfw_write_sample(struct tr_pfw *w, const struct tr_event *event,

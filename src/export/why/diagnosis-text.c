@@ -99,10 +99,15 @@ static void print_finding(struct page *page, json_object *finding)
 	json_object *subject = tr_json_get(finding, "subject"),
 		    *groups = tr_json_get(finding, "causes");
 	g_autofree char *board = board_text_new(subject, " on ", false);
+	json_object *reasons = tr_json_get(finding, "reasons");
 
 	print_line(page, NULL, "%.200s (%s)%s: %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " slow",
 		   text(subject, "name"), text(subject, "kind"), board, number(subject, "slow"),
 		   number(subject, "count"));
+	for (size_t i = 0; i < tr_json_length(reasons); i++)
+		print_line(page, "  ", "%" G_GINT64_FORMAT " janky by Android's account: %s",
+			   number(tr_json_at(reasons, i), "cases"),
+			   text(tr_json_at(reasons, i), "reason"));
 	for (size_t i = 0; i < MIN(tr_json_length(groups), MAX_GROUPS); i++)
 		print_group(page, tr_json_at(groups, i));
 	if (tr_json_length(groups) > MAX_GROUPS)

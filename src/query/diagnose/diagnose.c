@@ -40,6 +40,8 @@ static bool covers(const struct tr_subject *subject, const struct tr_case *item,
 		int64_t shared_ns =
 			MIN(other->to_ns, item->to_ns) - MAX(other->from_ns, item->from_ns);
 
+		if (other->reasons && other->cause == TR_CAUSE_UNKNOWN)
+			continue;
 		if (shared_ns > 0 && shared_ns >= MIN(extra_ns, tr_case_ns(other)) / 2 &&
 		    (other->thread == item->thread || other->victim == item->thread ||
 		     other->culprit == item->thread ||
@@ -81,6 +83,8 @@ static bool stands_out(const tr_index *index, const struct tr_subject *subject,
 
 static bool is_finding(const tr_diagnosis *diagnosis, const struct tr_subject *subject, bool asked)
 {
+	if (tr_subject_is_judged(subject))
+		return true;
 	for (unsigned int i = 0; i < subject->cases->len; i++) {
 		if ((asked || stands_out(diagnosis->index, subject, get_case(subject, i))) &&
 		    !is_told(diagnosis, subject, get_case(subject, i)))
@@ -178,6 +182,8 @@ static void mark_paused(const tr_index *index, tr_lane_reader *reader, struct tr
 						  item->thread,
 						  .was_paused = true,
 						  .is_first = item->is_first,
+						  .reasons = item->reasons,
+						  .layer = item->layer,
 						  .victim = item->thread,
 						  .prio = TR_NO_PRIO,
 						  .ns = paused_ns };
@@ -205,7 +211,8 @@ static bool add_findings(tr_diagnosis *diagnosis, tr_lane_reader *reader,
 			diagnosis->subjects_left_out++;
 			continue;
 		}
-		if (!tr_subject_explain(subject, subject->index, reader, wait, error))
+		if (!(tr_subject_is_judged(subject) ? tr_frames_explain : tr_subject_explain)(
+			    subject, subject->index, reader, wait, error))
 			return false;
 		mark_paused(subject->index, reader, subject, ticks_ns);
 		if (!is_finding(diagnosis, subject, asked))

@@ -24,8 +24,10 @@ struct tr_diagnose_query {
 struct tr_case {
 	int64_t from_ns, to_ns;
 	uint32_t thread;
-	bool was_paused; /* it is slow only because the host paused a virtual CPU */
-	bool is_first;	 /* of its subject */
+	bool was_paused;   /* it is slow only because the host paused a virtual CPU */
+	bool is_first;	   /* of its subject */
+	uint32_t reasons;  /* that the tracer gives for a frame; see struct tr_track_type */
+	const char *layer; /* of a frame */
 
 	enum tr_cause cause;
 	uint32_t culprit;

@@ -4,6 +4,7 @@
 #include "query/actor-json.h"
 #include "query/why/why.h"
 #include "query/why/words.h"
+#include "trace/jank.h"
 
 static void add_subject(const tr_index *index, const struct tr_subject *subject,
 			json_object *object)
@@ -21,6 +22,36 @@ static void add_subject(const tr_index *index, const struct tr_subject *subject,
 	tr_json_set_int(object, "over_ns", subject->over_ns);
 }
 
+static json_object *reason_new(uint32_t bit)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	tr_jank_append_names(name, bit);
+	return json_object_new_string(name->str);
+}
+
+static void add_frame(const struct tr_case *item, json_object *object)
+{
+	json_object *list = tr_json_set_array(object, "reasons");
+
+	for (uint32_t left = item->reasons; left; left &= left - 1)
+		json_object_array_add(list, reason_new(left & -left));
+	tr_json_set_string(object, "layer", item->layer);
+}
+
+static void add_reasons(const struct tr_subject *subject, json_object *list)
+{
+	g_autoptr(GArray) reasons = tr_frames_reasons_new(subject);
+
+	for (unsigned int i = 0; i < reasons->len; i++) {
+		const struct tr_reason *reason = &g_array_index(reasons, struct tr_reason, i);
+		json_object *object = tr_json_push_object(list);
+
+		tr_json_set(object, "reason", reason_new(reason->bit));
+		tr_json_set_int(object, "cases", reason->cases);
+	}
+}
+
 static void add_case(const tr_index *index, const struct tr_case *item, json_object *object)
 {
 	tr_json_set_int(object, "from_ns", item->from_ns);
@@ -30,6 +61,8 @@ static void add_case(const tr_index *index, const struct tr_case *item, json_obj
 		tr_json_set_string(object, "board", index->board);
 	tr_json_set_string(object, "cause", tr_cause_name(item->cause));
 	tr_json_set(object, "culprit", tr_why_culprit_new(index, item->culprit));
+	if (item->layer)
+		add_frame(item, object);
 }
 
 static void add_group(const tr_index *index, const struct tr_subject *subject,
@@ -69,6 +102,8 @@ static void add_finding(const tr_index *index, const struct tr_finding *finding,
 	json_object *cases, *causes;
 
 	add_subject(index, subject, tr_json_set_object(object, "subject"));
+	if (tr_subject_is_judged(subject))
+		add_reasons(subject, tr_json_set_array(object, "reasons"));
 	cases = tr_json_set_array(object, "cases");
 	for (unsigned int i = 0; i < subject->cases->len; i++)
 		add_case(index, &g_array_index(subject->cases, struct tr_case, i),

@@ -2,6 +2,7 @@ libtracerec_a_SOURCES += \
 	src/query/diagnose/cases.c \
 	src/query/diagnose/diagnose.c \
 	src/query/diagnose/diagnose.h \
+	src/query/diagnose/frames.c \
 	src/query/diagnose/json.c \
 	src/query/diagnose/pauses.c \
 	src/query/diagnose/private.h \

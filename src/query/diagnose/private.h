@@ -21,6 +21,28 @@ bool tr_subject_is_cycle(const struct tr_subject *subject);
 bool tr_subject_explain(struct tr_subject *subject, const tr_index *index, tr_lane_reader *reader,
 			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* frames.c: subjects whose slow cases the tracer has chosen itself, and given reasons. */
+static inline bool tr_subject_is_judged(const struct tr_subject *subject)
+{
+	return tr_kinds[subject->kind]->reasons;
+}
+
+/* The reasons for which a span was late; 0 if it was not, or is of another kind. */
+uint32_t tr_span_get_reasons(const struct tr_span *span);
+/* In place of tr_subject_explain(). */
+bool tr_frames_explain(struct tr_subject *subject, const tr_index *index, tr_lane_reader *reader,
+		       const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* "App Deadline Missed (6), Buffer Stuffing (2)". */
+void tr_frames_append_reasons(const struct tr_subject *subject, GString *text);
+
+struct tr_reason {
+	uint32_t bit;
+	unsigned int cases;
+};
+
+/* struct tr_reason, the commonest first. */
+GArray *tr_frames_reasons_new(const struct tr_subject *subject);
+
 /* pauses.c: the period of the tick in a virtual machine; 0 on any other, or if it is unknown. */
 int64_t tr_find_virtual_tick(const tr_index *index, tr_lane_reader *reader);
 /* At least this much of an explained case, its victim's CPU was paused. */

@@ -85,7 +85,13 @@ static void say_subject(GString *text, const tr_index *index, const struct tr_su
 
 static void tell_subject(tr_diagnosis *diagnosis, GString *text, const struct tr_subject *subject)
 {
-	if (!subject->over_ns) {
+	if (!subject->over_ns && tr_subject_is_judged(subject)) {
+		say(text, "%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT " ", subject->slow_count,
+		    subject->durations.count);
+		say_subject(text, diagnosis->index, subject);
+		say(text, " %s janky: ", subject->slow_count == 1 ? "was" : "were");
+		tr_frames_append_reasons(subject, text);
+	} else if (!subject->over_ns) {
 		say(text, "The %" G_GUINT64_FORMAT " ", subject->durations.count);
 		say_subject(text, diagnosis->index, subject);
 		say(text, " took up to %s; that is too few to tell what is normal",
@@ -133,6 +139,8 @@ static void say_cause(GString *text, const tr_index *index, const struct tr_case
 		say(text, "missed timer ticks, as when the host pauses a virtual machine");
 	else if (item->culprit || item->cause == TR_CAUSE_DISK)
 		say(text, "waited%s%s for %s", time, place, item->culprit ? culprit : "storage");
+	else if (item->reasons)
+		say(text, "had no cause that shows in the process's own threads");
 	else
 		say(text, "%s slow%s for a reason that the trace does not show", was, place);
 
@@ -236,6 +244,8 @@ static void tell_checked(tr_diagnosis *diagnosis, GString *text)
 		    tr_duration_text((int64_t)subject->durations.max_ns).s);
 		if (tr_subject_is_section(subject) && subject->durations.count < TR_MIN_SPANS)
 			say(text, ", too few to compare; --section explains them");
+		else if (tr_subject_is_judged(subject) && !subject->over_ns)
+			say(text, ", %" G_GUINT64_FORMAT " janky", subject->slow_count);
 		else if (subject->slow_count && !diagnosis->findings->len)
 			say(text, "; %" G_GUINT64_FORMAT " over %s, but %s", subject->slow_count,
 			    tr_duration_text(subject->over_ns).s,

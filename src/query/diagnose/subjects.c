@@ -93,7 +93,7 @@ static bool is_wanted(const struct search *search, const struct tr_span *span)
 		return search->chosen[tr_index_find_actor(search->index, span->thread)];
 	if (span->thread && span->thread->owner && !is_section)
 		return false;
-	return is_section || span->kind == search->cycle_kind ||
+	return is_section || span->kind == search->cycle_kind || tr_span_get_type(span)->reasons ||
 	       (tr_prio_is_realtime(search->index, span->prio) &&
 		!is_housekeeper(span->thread->name));
 }
@@ -131,6 +131,10 @@ static bool visit_machine(struct search *search, visit_fn visit, const struct tr
 			      TR_BIT(tr_track_type_get_kind(&tr_track_type_preempted));
 	uint64_t count = 0;
 
+	for (unsigned int kind = 0; tr_kinds[kind]; kind++)
+		of_threads |= tr_kinds[kind]->reasons && tr_kind_has(kind, TR_TRACK_LATENCY) ?
+				      TR_BIT(kind) :
+				      0;
 	/* One kind after the other is quicker than merging them. */
 	for (uint64_t kinds = sections | (search->query->section ? 0 : of_threads); kinds;
 	     kinds &= kinds - 1) {
@@ -195,6 +199,8 @@ static void set_limit(const struct search *search, struct candidate *candidate)
 	candidate->normal_up_to_ns = (int64_t)tr_histogram_percentile(&subject->durations, 750);
 	if (query->over_ns) {
 		subject->over_ns = query->over_ns;
+	} else if (tr_subject_is_judged(subject)) {
+		subject->over_ns = 0;
 	} else if (tr_subject_is_cycle(subject)) {
 		subject->over_ns =
 			has_deadline || query->thread ?
@@ -221,7 +227,7 @@ static uint32_t get_thread(const struct search *search, const struct tr_span *sp
 	const struct tr_cpu_lanes *cpu = tr_index_get_cpu(search->index, span->cpu);
 	struct tr_interval last;
 
-	if (span->track && cpu &&
+	if (span->track && cpu && !tr_span_get_type(span)->reasons &&
 	    tr_lane_get_at(search->reader, &cpu->tasks, (int64_t)span->end_ns - 1, &last) &&
 	    last.activity == TR_ACTIVITY_RUNNING)
 		return last.actor;
@@ -258,6 +264,11 @@ static void collect(struct search *search, struct candidate *candidate, const st
 	uint64_t stride = subject->durations.count / NORMAL_CASES + 1;
 	bool is_slow = tr_case_ns(&item) > subject->over_ns;
 
+	if (tr_subject_is_judged(subject)) {
+		item.reasons = tr_span_get_reasons(span);
+		item.layer = span->name;
+		is_slow = subject->over_ns ? is_slow : item.reasons;
+	}
 	if (!is_slow &&
 	    (tr_case_ns(&item) > candidate->normal_up_to_ns || candidate->normal_seen++ % stride))
 		return;
@@ -288,10 +299,12 @@ static void round_limit(struct tr_subject *subject)
 
 static unsigned int get_rank(const struct tr_subject *subject)
 {
-	enum { ASYNC = UINT16_MAX + 1, CYCLE, TIMER, WAKEUP, PREEMPTION };
+	enum { ASYNC = UINT16_MAX + 2, CYCLE, TIMER, WAKEUP, PREEMPTION };
 
+	if (tr_subject_is_judged(subject))
+		return 0;
 	if (tr_subject_is_section(subject))
-		return subject->is_async ? ASYNC : subject->depth;
+		return subject->is_async ? ASYNC : subject->depth + 1;
 	if (tr_subject_is_cycle(subject))
 		return CYCLE;
 	if (subject->kind == TR_SPAN_WAKEUP)
@@ -299,7 +312,7 @@ static unsigned int get_rank(const struct tr_subject *subject)
 	return tr_kinds[subject->kind] == &tr_track_type_preempted ? PREEMPTION : TIMER;
 }
 
-/* What a program marked comes first, and the outer before the inner. */
+/* Janky frames come first, then what a program marked, and the outer before the inner. */
 static int most_telling_first(const void *left, const void *right)
 {
 	const struct candidate *a = *(void *const *)left, *b = *(void *const *)right;

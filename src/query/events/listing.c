@@ -235,7 +235,12 @@ static char *why_empty_new(const struct lister *lister)
 	if (lister->furthest != BY_TIME)
 		return g_strdup_printf("none of the events searched %s", causes[lister->furthest]);
 	if (lister->start_ns == UINT64_MAX)
-		return g_strdup("the trace holds no events");
+		return g_strconcat(
+			"the trace holds no events",
+			tr_trace_get_info(lister->sources->trace)->has_unread ?
+				" of a kind that tracerec reads; `tracerec report` names the others" :
+				"",
+			NULL);
 	return g_strdup_printf(
 		"no event lies in that time; times are timestamps, and this trace's start at %s",
 		tr_timestamp_text((int64_t)lister->start_ns).s);

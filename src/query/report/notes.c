@@ -220,7 +220,8 @@ void tr_report_add_notes(tr_report *report, const struct tr_profile *profile)
 	for (unsigned int i = 0; i < info->warnings->len; i++)
 		tr_report_add_note(report, "%s", (const char *)info->warnings->pdata[i]);
 	if (!profile->facts->events)
-		tr_report_add_note(report, "The trace holds no events.");
+		tr_report_add_note(report, "The trace holds no events%s.",
+				   info->has_unread ? " of a kind that tracerec reads" : "");
 	if (profile->from_waking && !info->os)
 		tr_report_add_note(
 			report,

@@ -25,7 +25,13 @@ bool tr_profile_read(struct tr_profile *profile, const tr_index *index, const st
 
 uint64_t tr_profile_get_start(const struct tr_profile *profile)
 {
-	return MAX(profile->facts->first_ns, profile->selection.from_ns);
+	uint64_t from_ns = profile->selection.from_ns;
+	uint64_t recorded_ns = tr_trace_get_info(profile->trace)->recorded_from_ns;
+
+	/* A few old events must not water down every share of the CPU. */
+	if (!from_ns && recorded_ns < tr_profile_get_end(profile))
+		from_ns = recorded_ns;
+	return MAX(profile->facts->first_ns, from_ns);
 }
 
 uint64_t tr_profile_get_end(const struct tr_profile *profile)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Chrome's JSON trace format. Its events come in any order, so opening sorts their places in the
- * file by time. Slices and instants become markers in Android's forms, which the analyses know.
+ * file by time. Slices, instants and flows become markers, which the analyses know.
  */
 #pragma once
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Delivers the events in time order, and an end for each complete slice. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "trace/chrome/chrome.h"
+#include "trace/marker.h"
 
 #define MAX_VALUES 64 /* of one counter event; a batch has room for more */
 #define MAX_NAME_BYTES 1000
@@ -30,7 +30,7 @@ struct stream {
 	GError *failure;
 
 	/* What the events of the current batch point at. */
-	GPtrArray *objects;
+	GPtrArray *objects, *markers;
 	GStringChunk *texts;
 	GString *text;
 };
@@ -50,6 +50,7 @@ void *chrome_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GEr
 	stream->ends = g_sequence_new(g_free);
 	stream->innermost = g_hash_table_new(NULL, NULL);
 	stream->objects = g_ptr_array_new_with_free_func(put_object);
+	stream->markers = g_ptr_array_new_with_free_func(g_free);
 	stream->texts = g_string_chunk_new(4096);
 	stream->text = g_string_new(NULL);
 	return stream;
@@ -65,6 +66,7 @@ void chrome_stop(void *data)
 	g_hash_table_unref(stream->innermost);
 	g_clear_error(&stream->failure);
 	g_ptr_array_unref(stream->objects);
+	g_ptr_array_unref(stream->markers);
 	g_string_chunk_free(stream->texts);
 	g_string_free(stream->text, true);
 	g_free(stream);
@@ -79,38 +81,45 @@ static int compare_ends(const void *left, const void *right, void *data)
 	return (a->serial < b->serial) - (a->serial > b->serial);
 }
 
-/* "FORM|pid|track|name|cookie", without the parts that are NULL. */
-static void set_marker(struct stream *stream, struct tr_event *event, char form, const char *track,
-		       const char *name, const char *cookie)
+static uint64_t add_member(uint64_t cookie, json_object *object, const char *key)
 {
-	const char *parts[] = { track, name, cookie };
-	GString *text = stream->text;
-
-	g_string_printf(text, "%c|%d", form, event->pid);
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-		size_t start = text->len + 1;
-
-		if (!parts[i])
-			continue;
-		g_string_append_len(g_string_append_c(text, '|'), parts[i],
-				    (gssize)strnlen(parts[i], MAX_NAME_BYTES));
-		if (form != 'B')
-			g_strdelimit(text->str + start, "|", '/');
-	}
-	event->marker.text = tr_str_of(g_string_chunk_insert(stream->texts, text->str));
+	return tr_cookie_add_text(cookie, tr_str_of(chrome_get_text(object, key)));
 }
 
-static void set_overlap(struct stream *stream, struct tr_event *event, const struct end *end,
-			const char *name)
+/* A slice can be a step of a flow by itself. `object` is NULL for the end of a complete one. */
+static void set_marker(struct stream *stream, struct tr_event *event, struct tr_marker marker,
+		       json_object *object)
 {
-	char cookie[24];
+	struct tr_flow flow = { 0 };
 
-	g_snprintf(cookie, sizeof(cookie), "%" PRIu64, end->serial);
-	set_marker(stream, event, name ? 'G' : 'H', OVERLAP_TRACK, name, cookie);
+	if (json_object_get_boolean(tr_json_get(object, "flow_in")))
+		flow.roles |= TR_FLOW_ARRIVES;
+	if (json_object_get_boolean(tr_json_get(object, "flow_out")))
+		flow.roles |= TR_FLOW_LEAVES | (flow.roles ? 0 : TR_FLOW_STARTS);
+	if (flow.roles && tr_json_get(object, "bind_id")) {
+		flow.id = add_member(0, object, "bind_id");
+		marker.flows = &flow;
+		marker.flow_count = 1;
+	}
+	marker.pid = event->pid;
+	marker.name = tr_str_of(chrome_get_text(object, "name"));
+	tr_event_set_marker(event, &marker, stream->markers);
+}
+
+static void set_complete(struct stream *stream, struct tr_event *event, const struct end *end,
+			 json_object *object)
+{
+	struct tr_marker marker = { .form = object ? 'B' : 'E' };
+
+	if (end->overlaps)
+		marker = (struct tr_marker){ .form = object ? 'G' : 'H',
+					     .track = tr_str_of(OVERLAP_TRACK),
+					     .cookie = end->serial };
+	set_marker(stream, event, marker, object);
 }
 
 /* A slice that outlasts the one around it would take that one's end, so it leaves the thread. */
-static void begin_complete(struct stream *stream, struct tr_event *event, const char *name)
+static void begin_complete(struct stream *stream, struct tr_event *event, json_object *object)
 {
 	struct end *end = g_new(struct end, 1);
 
@@ -122,12 +131,9 @@ static void begin_complete(struct stream *stream, struct tr_event *event, const 
 							  GINT_TO_POINTER(event->tid)) };
 	end->overlaps = end->outer && end->outer->ts_ns < end->ts_ns;
 	g_sequence_insert_sorted(stream->ends, end, compare_ends, NULL);
-	if (end->overlaps) {
-		set_overlap(stream, event, end, name);
-	} else {
+	if (!end->overlaps)
 		g_hash_table_insert(stream->innermost, GINT_TO_POINTER(event->tid), end);
-		set_marker(stream, event, 'B', NULL, name, NULL);
-	}
+	set_complete(stream, event, end, object);
 }
 
 static bool take_end(struct stream *stream, struct tr_event *event)
@@ -141,24 +147,36 @@ static bool take_end(struct stream *stream, struct tr_event *event)
 	tr_event_init_derived(event, TR_EVENT_MARKER, end->ts_ns, TR_NO_CPU);
 	event->tid = end->tid;
 	event->pid = end->pid;
-	if (end->overlaps) {
-		set_overlap(stream, event, end, NULL);
-	} else {
+	if (!end->overlaps)
 		g_hash_table_insert(stream->innermost, GINT_TO_POINTER(end->tid), end->outer);
-		set_marker(stream, event, 'E', NULL, NULL, NULL);
-	}
+	set_complete(stream, event, end, NULL);
 	g_sequence_remove(first);
 	return true;
 }
 
+static uint64_t get_id(json_object *object)
+{
+	return add_member(add_member(add_member(0, object, "id"), object, "id2"), object, "scope");
+}
+
 static void set_async(struct stream *stream, struct tr_event *event, json_object *object, char form)
 {
-	const char *name = chrome_get_text(object, "name");
-	g_autofree char *cookie =
-		g_strjoin(" ", chrome_get_text(object, "id"), chrome_get_text(object, "id2"),
-			  chrome_get_text(object, "scope"), chrome_get_text(object, "cat"), NULL);
+	set_marker(stream, event,
+		   (struct tr_marker){ .form = form,
+				       .track = tr_str_of(chrome_get_text(object, "name")),
+				       .cookie = add_member(get_id(object), object, "cat") },
+		   object);
+}
 
-	set_marker(stream, event, form, name, form == 'G' ? name : NULL, cookie);
+static void set_flow(struct stream *stream, struct tr_event *event, json_object *object, char phase)
+{
+	struct tr_flow flow =
+		tr_flow_of_phase(phase, get_id(object), tr_str_of(chrome_get_text(object, "cat")),
+				 tr_str_of(chrome_get_text(object, "name")));
+
+	set_marker(stream, event,
+		   (struct tr_marker){ .form = TR_FORM_FLOW, .flows = &flow, .flow_count = 1 },
+		   object);
 }
 
 /* Each argument is a counter of its own. Returns the number of events. */
@@ -220,7 +238,6 @@ static int take_next(struct stream *stream, struct tr_event *event)
 {
 	const struct chrome_place *place = &stream->next;
 	json_object *object = read_object(stream);
-	const char *name = chrome_get_text(object, "name");
 
 	if (!object)
 		return 0;
@@ -233,13 +250,16 @@ static int take_next(struct stream *stream, struct tr_event *event)
 	event->pid = place->pid;
 	switch (place->phase) {
 	case 'X':
-		begin_complete(stream, event, name);
+		begin_complete(stream, event, object);
 		break;
 	case 'B':
-		set_marker(stream, event, 'B', NULL, name, NULL);
-		break;
 	case 'E':
-		set_marker(stream, event, 'E', NULL, NULL, NULL);
+		set_marker(stream, event, (struct tr_marker){ .form = (char)place->phase }, object);
+		break;
+	case 's':
+	case 't':
+	case 'f':
+		set_flow(stream, event, object, (char)place->phase);
 		break;
 	case 'b':
 	case 'S':
@@ -250,13 +270,13 @@ static int take_next(struct stream *stream, struct tr_event *event)
 		set_async(stream, event, object, 'H');
 		break;
 	case 'n':
-		set_marker(stream, event, 'N', name, name, NULL);
+		set_async(stream, event, object, 'N');
 		break;
 	case 'C':
 		return set_counters(stream, event, object);
 	default:
 		if (event->kind == TR_EVENT_MARKER)
-			set_marker(stream, event, 'I', NULL, name, NULL);
+			set_marker(stream, event, (struct tr_marker){ .form = 'I' }, object);
 	}
 	return 1;
 }
@@ -269,6 +289,7 @@ int chrome_read(void *data, struct tr_event *events, int capacity, GError **erro
 	int count = 0;
 
 	g_ptr_array_set_size(stream->objects, 0);
+	g_ptr_array_set_size(stream->markers, 0);
 	g_string_chunk_clear(stream->texts);
 	while (count + MAX_VALUES <= capacity && bytes < MAX_BATCH_BYTES && !stream->failure) {
 		if (stream->next_thread < threads->len) {

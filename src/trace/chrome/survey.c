@@ -21,8 +21,8 @@ static const struct {
 	{ "X", "slice", TR_EVENT_MARKER },	 { "bS", "async_begin", TR_EVENT_MARKER },
 	{ "eF", "async_end", TR_EVENT_MARKER },	 { "n", "async_instant", TR_EVENT_MARKER },
 	{ "iIR", "instant", TR_EVENT_MARKER },	 { "C", "counter", TR_EVENT_COUNTER },
-	{ "s", "flow_begin", TR_EVENT_OTHER },	 { "t", "flow_step", TR_EVENT_OTHER },
-	{ "f", "flow_end", TR_EVENT_OTHER },
+	{ "s", "flow_begin", TR_EVENT_MARKER },	 { "t", "flow_step", TR_EVENT_MARKER },
+	{ "f", "flow_end", TR_EVENT_MARKER },
 };
 
 struct survey {
@@ -118,7 +118,7 @@ static void declare(struct chrome *chrome, char phase)
 	}
 	if (kind == TR_EVENT_OTHER)
 		tr_trace_warn(chrome->trace, "%s events are counted and listed but not analysed",
-			      g_str_has_prefix(name, "flow") ? "flow" : name);
+			      name);
 	chrome->types[(int)phase] = tr_trace_add_type(chrome->trace, "chrome", name, kind, NULL);
 }
 

@@ -95,6 +95,7 @@ static void pass_on_remarks(struct merge *merge, const struct merge_part *part,
 		step.at_ns = tr_clock_convert(&part->clock, step.at_ns);
 		g_array_append_val(info->clock_steps, step);
 	}
+	info->has_unread |= own->has_unread;
 	for (size_t i = 0; i < own->warnings->len; i++)
 		tr_trace_warn(merge->trace, "%s%s%s", machine ?: "", machine ? ": " : "",
 			      (const char *)own->warnings->pdata[i]);

@@ -378,7 +378,7 @@ static int by_start(const void *one, const void *other)
 
 static uint64_t place(const struct tr_pf_reader *reader, uint64_t reading)
 {
-	return MAX(tr_pf_to_boot_ns(reader, TR_PF_FTRACE_CLOCK, reading), reader->start_ns);
+	return MAX(tr_pf_convert_ftrace(reader, reading), reader->start_ns);
 }
 
 static void place_gaps(const struct tr_pf_audit *audit, struct tr_pf_reader *reader,

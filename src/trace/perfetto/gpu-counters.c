@@ -1,5 +1,5 @@
 /* A GPU's counters. Values carry only a number, which an earlier packet gives a name and a unit. */
-#include "trace/perfetto/reader.h"
+#include "trace/perfetto/items.h"
 
 #define MAX_COUNTERS 65536
 #define MAX_NAME_BYTES 256
@@ -78,13 +78,17 @@ static bool add(struct tr_pf_reader *reader, uint64_t key, struct tr_pb spec)
 	return g_hash_table_size(reader->gpu_counters) <= MAX_COUNTERS;
 }
 
-bool tr_pf_gpu_counters_describe(struct tr_pf_reader *reader, struct tr_pb event)
+static bool survey(struct tr_pf_reader *reader, const struct tr_pf_splitting *from)
 {
+	struct tr_pb event = from->packet->payload;
 	struct tr_pb descriptor = tr_pb_get(event, PF_GPU_DESCRIPTOR).bytes;
 	uint64_t gpu = gpu_of(event);
 	struct tr_pb_field field;
 	bool ok = true;
 
+	if (tr_pb_get(event, PF_GPU_DESCRIPTOR_IID).number)
+		tr_trace_warn(reader->trace,
+			      "interned names of GPU counters are not read, so those go by number");
 	if (!reader->gpu_counters)
 		reader->gpu_counters =
 			g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -97,33 +101,49 @@ bool tr_pf_gpu_counters_describe(struct tr_pf_reader *reader, struct tr_pb event
 	return ok;
 }
 
-void tr_pf_gpu_counters_decode(const struct tr_pf_reader *reader, struct tr_pb event,
-			       uint64_t ts_ns, GArray *events)
+static void split(struct tr_pf_splitting *from)
 {
+	if (tr_pb_get(from->packet->payload, PF_GPU_COUNTER).number)
+		tr_pf_split_whole(from);
+}
+
+static void decode(struct tr_pf_decoding *to)
+{
+	struct tr_pb event = to->item->bytes;
 	struct tr_pb_field field, parts[PF_GPU_COUNTER_DOUBLE + 1];
 	uint64_t gpu = gpu_of(event);
 
 	while (tr_pb_next_of(&event, PF_GPU_COUNTER, &field)) {
 		const struct counter *counter;
-		struct tr_event made;
 		uint64_t key;
 
 		TR_PB_UNPACK(field.bytes, parts);
 		key = gpu | (uint32_t)parts[PF_GPU_COUNTER_ID].value;
-		counter = g_hash_table_lookup(reader->gpu_counters, &key);
+		counter = g_hash_table_lookup(to->reader->gpu_counters, &key);
 		if (!counter ||
 		    (!parts[PF_GPU_COUNTER_INT].number && !parts[PF_GPU_COUNTER_DOUBLE].number))
 			continue;
 
-		tr_event_init_derived(&made, TR_EVENT_COUNTER, ts_ns, TR_NO_CPU);
-		made.type = reader->gpu_counter_type;
-		made.counter.name = counter->name;
-		made.counter.unit = counter->unit;
-		made.counter.value = parts[PF_GPU_COUNTER_INT].number ?
-					     (double)(int64_t)parts[PF_GPU_COUNTER_INT].value :
-					     tr_pb_double(&parts[PF_GPU_COUNTER_DOUBLE]);
-		made.counter.pid = TR_NO_TID;
-		made.counter.cpu = TR_NO_CPU;
-		g_array_append_val(events, made);
+		tr_pf_add_counter(to, TR_PF_GPU_COUNTER, counter->name, counter->unit,
+				  parts[PF_GPU_COUNTER_INT].number ?
+					  (double)(int64_t)parts[PF_GPU_COUNTER_INT].value :
+					  tr_pb_double(&parts[PF_GPU_COUNTER_DOUBLE]));
 	}
 }
+
+/* A GpuMemTotalEvent has the GPU, the process or 0, and the size. */
+static void decode_memory(struct tr_pf_decoding *to)
+{
+	struct tr_pb_field parts[4];
+	const char *name;
+
+	TR_PB_UNPACK(to->item->bytes, parts);
+	name = make_name(to->reader->trace, parts[1].value << 32, tr_str_of("mem.gpu"));
+	tr_pf_add_counter(to, TR_PF_GPU_MEMORY, name, "bytes", (double)parts[3].value)
+		->counter.pid = parts[2].value ? tr_pf_id_of(&parts[2]) : TR_NO_TID;
+}
+
+const struct tr_pf_source tr_pf_gpu_counters = { .survey = survey,
+						 .split = split,
+						 .decode = decode };
+const struct tr_pf_source tr_pf_gpu_memory = { .decode = decode_memory };

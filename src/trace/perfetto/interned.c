@@ -7,6 +7,7 @@
 #define MAX_FRAMES_IN_ALL (32U << 20)
 #define MAX_DEPTH 1024
 #define MAX_PATH_BYTES 4096
+#define MAX_DEFAULTS_BYTES 1024
 #define ADDRESS_BASE ((uint64_t)0x5f << 56)
 #define CPU_CLOCK 1
 #define TASK_CLOCK 3
@@ -29,6 +30,7 @@ struct tr_pf_interned {
 	GHashTable *entries;
 	GPtrArray *symbols;
 	GHashTable *symbol_indexes; /* interned name: its index */
+	GPtrArray *defaults;	    /* what the scopes' track_defaults point at */
 	uint32_t scope_count;
 	size_t frame_count;
 };
@@ -66,6 +68,7 @@ struct tr_pf_interned *tr_pf_interned_new(struct tr_trace *trace)
 	interned->entries = g_hash_table_new_full(hash_entry, same_entry, free_entry, NULL);
 	interned->symbols = g_ptr_array_new();
 	interned->symbol_indexes = g_hash_table_new(NULL, NULL);
+	interned->defaults = g_ptr_array_new_with_free_func(g_free);
 	return interned;
 }
 
@@ -75,6 +78,7 @@ void tr_pf_interned_free(struct tr_pf_interned *interned)
 	g_hash_table_unref(interned->entries);
 	g_ptr_array_unref(interned->symbols);
 	g_hash_table_unref(interned->symbol_indexes);
+	g_ptr_array_unref(interned->defaults);
 	g_free(interned);
 }
 
@@ -162,6 +166,20 @@ static struct tr_pf_stack *read_stack(struct tr_pf_interned *interned, uint32_t 
 	return stack;
 }
 
+static struct tr_frame read_location(struct tr_pf_interned *interned, struct tr_pb pb)
+{
+	struct tr_pb_field fields[PF_LOCATION_LINE + 1];
+
+	TR_PB_UNPACK(pb, fields);
+	return (struct tr_frame){
+		.address = fields[PF_LOCATION_LINE].value,
+		.symbol = tr_trace_intern(interned->trace,
+					  tr_pb_str(fields[PF_LOCATION_FUNCTION].bytes)),
+		.module =
+			tr_trace_intern(interned->trace, tr_pb_str(fields[PF_LOCATION_FILE].bytes)),
+	};
+}
+
 static void add_entry(struct tr_pf_interned *interned, uint32_t scope, uint32_t table,
 		      struct tr_pb pb)
 {
@@ -174,6 +192,8 @@ static void add_entry(struct tr_pf_interned *interned, uint32_t scope, uint32_t 
 		entry->text = read_mapping(interned, scope, pb);
 	} else if (table == PF_INTERNED_FRAMES) {
 		entry->frame = read_frame(interned, scope, pb);
+	} else if (table == PF_INTERNED_LOCATIONS) {
+		entry->frame = read_location(interned, pb);
 	} else if (table == PF_INTERNED_CALLSTACKS) {
 		entry->stack = read_stack(interned, scope, pb);
 	} else {
@@ -190,13 +210,20 @@ static void add_entry(struct tr_pf_interned *interned, uint32_t scope, uint32_t 
 	g_hash_table_add(interned->entries, entry);
 }
 
-static void read_defaults(struct tr_pf_scope *scope, struct tr_pb defaults)
+static void read_defaults(struct tr_pf_interned *interned, struct tr_pf_scope *scope,
+			  struct tr_pb defaults)
 {
+	struct tr_pb track = tr_pb_get(defaults, PF_DEFAULTS_TRACK_EVENT).bytes;
+	size_t size = MIN(tr_pb_size(track), MAX_DEFAULTS_BYTES);
+	void *copy = g_memdup2(track.at, size);
 	struct tr_pb sample = tr_pb_get(defaults, PF_DEFAULTS_SAMPLE).bytes;
 	struct tr_pb_field base[PF_TIMEBASE_COUNTER + 1];
 	uint64_t counter, hz;
 	struct tr_pb point;
 
+	g_ptr_array_add(interned->defaults, copy);
+	scope->track_defaults = tr_pb_of(copy, size);
+	scope->track = tr_pb_get(track, PF_EVENT_TRACK).value;
 	scope->clock = (uint32_t)tr_pb_get(defaults, PF_DEFAULTS_CLOCK_ID).value;
 	TR_PB_UNPACK(tr_pb_get(sample, PF_DEFAULTS_TIMEBASE).bytes, base);
 	counter = base[PF_TIMEBASE_COUNTER].value;
@@ -210,27 +237,53 @@ static void read_defaults(struct tr_pf_scope *scope, struct tr_pb defaults)
 			 (point.at && memmem(point.at, tr_pb_size(point), "sched_switch", 12));
 }
 
-static struct tr_pf_scope *enter_scope(struct tr_pf_interned *interned,
-				       const struct tr_pf_packet *packet, uint64_t ordinal)
+/* Returns whether that changed the scope. */
+static bool read_thread(struct tr_pf_scope *scope, struct tr_pb thread)
+{
+	int64_t pid = (int64_t)tr_pb_get(thread, PF_OWNER_PID).value;
+	int64_t tid = (int64_t)tr_pb_get(thread, PF_OWNER_TID).value;
+
+	if (!thread.at || (scope->has_reference && scope->pid == pid && scope->tid == tid))
+		return false;
+	scope->pid = pid;
+	scope->tid = tid;
+	scope->has_reference = true;
+	return true;
+}
+
+/* Returns the id of the packet's scope. */
+static uint32_t enter_scope(struct tr_pf_interned *interned, const struct tr_pf_packet *packet,
+			    uint64_t ordinal)
 {
 	void *key = GUINT_TO_POINTER(packet->sequence);
 	GArray *scopes = g_hash_table_lookup(interned->sequences, key);
-	struct tr_pf_scope scope = { .first_packet = ordinal };
+	struct tr_pf_scope scope = { .sequence = packet->sequence };
+	bool cleared = packet->flags & PF_STATE_CLEARED;
+	/* The missing packets may have cleared the state and given old numbers new names. */
+	bool is_fresh = !scopes || cleared || packet->dropped_before;
 
-	if (!scopes) {
+	if (scopes) {
+		scope = g_array_index(scopes, struct tr_pf_scope, scopes->len - 1);
+		scope.losses += packet->dropped_before;
+		scope.has_reference &= !packet->dropped_before;
+	} else {
 		scopes = g_array_new(false, false, sizeof(scope));
 		g_hash_table_insert(interned->sequences, key, scopes);
-	} else if (!(packet->flags & PF_STATE_CLEARED)) {
-		scope = g_array_index(scopes, struct tr_pf_scope, scopes->len - 1);
-		/* The missing packets may have cleared the state and given old numbers new names.
-		 */
-		if (!packet->dropped_before)
-			return &g_array_index(scopes, struct tr_pf_scope, scopes->len - 1);
-		scope.first_packet = ordinal;
 	}
-	scope.id = ++interned->scope_count;
+	if (!read_thread(&scope, tr_pf_packet_get_thread(packet)) && !is_fresh &&
+	    !packet->defaults.at)
+		return scope.id;
+
+	scope.first_packet = ordinal;
+	interned->scope_count++;
+	if (is_fresh) {
+		scope.id = interned->scope_count;
+		scope.is_known = cleared;
+	}
+	if (cleared || packet->defaults.at)
+		read_defaults(interned, &scope, packet->defaults);
 	g_array_append_val(scopes, scope);
-	return &g_array_index(scopes, struct tr_pf_scope, scopes->len - 1);
+	return scope.id;
 }
 
 static bool within_limits(const struct tr_pf_interned *interned, GError **error)
@@ -245,17 +298,21 @@ bool tr_pf_interned_add(struct tr_pf_interned *interned, const struct tr_pf_pack
 			uint64_t ordinal, GError **error)
 {
 	/* Each refers only to those before it. */
-	static const uint32_t tables[] = { PF_INTERNED_KERNEL_SYMBOLS, PF_INTERNED_FUNCTION_NAMES,
-					   PF_INTERNED_MAPPING_PATHS,  PF_INTERNED_MAPPINGS,
-					   PF_INTERNED_FRAMES,	       PF_INTERNED_CALLSTACKS };
-	struct tr_pf_scope *scope = enter_scope(interned, packet, ordinal);
+	static const uint32_t tables[] = {
+		PF_INTERNED_KERNEL_SYMBOLS,   PF_INTERNED_FUNCTION_NAMES,
+		PF_INTERNED_MAPPING_PATHS,    PF_INTERNED_MAPPINGS,
+		PF_INTERNED_FRAMES,	      PF_INTERNED_CALLSTACKS,
+		PF_INTERNED_CATEGORIES,	      PF_INTERNED_EVENT_NAMES,
+		PF_INTERNED_ANNOTATION_NAMES, PF_INTERNED_ANNOTATION_STRINGS,
+		PF_INTERNED_LOCATIONS,	      PF_INTERNED_LOG_BODIES,
+		PF_INTERNED_GPU_NAMES,
+	};
+	uint32_t scope = enter_scope(interned, packet, ordinal);
 	struct tr_pb_field field;
 
-	if (packet->defaults.at)
-		read_defaults(scope, packet->defaults);
 	for (size_t i = 0; packet->interned.at && i < G_N_ELEMENTS(tables); i++) {
 		for (struct tr_pb pb = packet->interned; tr_pb_next_of(&pb, tables[i], &field);) {
-			add_entry(interned, scope->id, tables[i], field.bytes);
+			add_entry(interned, scope, tables[i], field.bytes);
 			if (!within_limits(interned, error))
 				return false;
 		}
@@ -280,6 +337,20 @@ const struct tr_pf_stack *tr_pf_interned_get_stack(const struct tr_pf_interned *
 	const struct entry *entry = find(interned, scope->id, PF_INTERNED_CALLSTACKS, iid);
 
 	return entry ? entry->stack : NULL;
+}
+
+const char *tr_pf_interned_get_text(const struct tr_pf_interned *interned,
+				    const struct tr_pf_scope *scope, uint32_t table, uint64_t iid)
+{
+	return find_text(interned, scope->id, table, iid);
+}
+
+const struct tr_frame *tr_pf_interned_get_location(const struct tr_pf_interned *interned,
+						   const struct tr_pf_scope *scope, uint64_t iid)
+{
+	const struct entry *entry = find(interned, scope->id, PF_INTERNED_LOCATIONS, iid);
+
+	return entry ? &entry->frame : NULL;
 }
 
 uint64_t tr_pf_interned_get_address(const struct tr_pf_interned *interned,

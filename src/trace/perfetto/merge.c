@@ -1,21 +1,25 @@
 /* A cursor: merges the ascending runs of events in the blocks that overlap the present. */
 #include "base/heap.h"
 #include "trace/payload.h"
-#include "trace/perfetto/reader.h"
+#include "trace/perfetto/items.h"
 
 #define MAX_LOADED_BYTES ((size_t)1 << 30)
+#define MAX_BLOCK_ITEMS (MAX_LOADED_BYTES / sizeof(struct tr_pf_item))
 #define COLUMNS 6
 
 struct block {
 	struct tr_pb_out bytes;
-	size_t runs; /* that have not ended */
+	GArray *items, *values; /* see struct tr_pf_splitting; the items are by time */
+	size_t size;		/* of all three */
+	size_t runs;		/* that have not ended */
 };
 
-enum run_kind { RUN_WAKINGS, RUN_SWITCHES, RUN_RECORDS, RUN_PACKET };
+enum run_kind { RUN_WAKINGS, RUN_SWITCHES, RUN_RECORDS, RUN_ITEMS };
 
 struct run {
-	uint64_t ts_ns;		 /* of its next event */
-	uint64_t packet, serial; /* these order equal times */
+	uint64_t ts_ns; /* of its next event */
+	int64_t rank;	/* these three order equal times */
+	uint64_t packet, serial;
 	struct block *block;
 	const struct tr_pf_scope *scope;
 	enum run_kind kind;
@@ -31,7 +35,7 @@ struct run {
 			const struct tr_event_type *type;
 			GPtrArray *names;
 		} compact;
-		struct tr_pb packet_bytes;
+		size_t next_item;
 	};
 };
 
@@ -48,8 +52,8 @@ struct merge {
 	GPtrArray *heap; /* struct run */
 	size_t next_block, next_gap, loaded_bytes;
 	uint64_t serial, now_ns;
-	GPtrArray *spent; /* blocks that only delivered events still point into */
-	GArray *pending;  /* struct tr_event: the rest of one packet's */
+	GPtrArray *spent;	       /* blocks that only delivered events still point into */
+	struct tr_pf_decoding pending; /* its events are those of the last item */
 	size_t next_pending;
 	GArray *records; /* struct tr_pf_record: one for each event of the batch */
 	struct running running[TR_MAX_CPUS];
@@ -63,6 +67,8 @@ static bool is_before(const void *left, const void *right)
 
 	if (a->ts_ns != b->ts_ns)
 		return a->ts_ns < b->ts_ns;
+	if (a->rank != b->rank)
+		return a->rank < b->rank;
 	return a->packet != b->packet ? a->packet < b->packet : a->serial < b->serial;
 }
 
@@ -80,7 +86,7 @@ static void release_block(struct merge *merge, struct block *block)
 {
 	if (--block->runs)
 		return;
-	merge->loaded_bytes -= block->bytes.capacity;
+	merge->loaded_bytes -= block->size;
 	g_ptr_array_add(merge->spent, block);
 }
 
@@ -116,7 +122,7 @@ static bool advance(const struct tr_pf_reader *reader, struct run *run)
 			return false;
 		run->reading += delta;
 	}
-	run->ts_ns = tr_pf_to_boot_ns(reader, TR_PF_FTRACE_CLOCK, run->reading);
+	run->ts_ns = tr_pf_convert_ftrace(reader, run->reading);
 	return true;
 }
 
@@ -184,29 +190,48 @@ static void load_compact(struct merge *merge, struct run run, struct tr_pb compa
 	}
 }
 
-static void load_packet(struct merge *merge, struct block *block, struct tr_pb bytes,
-			uint64_t ordinal)
+static void load_packet(struct merge *merge, struct block *block, struct tr_pf_splitting *split,
+			struct tr_pb bytes, uint64_t ordinal)
 {
-	const struct tr_pf_reader *reader = merge->reader;
 	struct tr_pb_field bundle[PF_BUNDLE_COMPACT_SCHED + 1];
 	struct run run = { .packet = ordinal, .block = block };
 	struct tr_pf_packet packet;
 
 	tr_pf_packet_parse(bytes, &packet);
-	run.scope = tr_pf_interned_get_scope(reader->interned, packet.sequence, ordinal);
+	tr_pf_split(split, &packet, ordinal);
+	run.scope = split->scope;
 	if (packet.kind == PF_PACKET_FTRACE_EVENTS) {
 		TR_PB_UNPACK(packet.payload, bundle);
 		run.cpu = (int16_t)MIN(bundle[PF_BUNDLE_CPU].value, TR_MAX_CPUS - 1);
 		load_records(merge, &run, packet.payload);
 		if (bundle[PF_BUNDLE_COMPACT_SCHED].number)
 			load_compact(merge, run, bundle[PF_BUNDLE_COMPACT_SCHED].bytes);
-	} else if (tr_pf_packet_has_events(&packet)) {
-		uint32_t clock = packet.clock ?: run.scope->clock ?: PF_BOOTTIME;
+	}
+}
 
-		run.kind = RUN_PACKET;
-		run.packet_bytes = bytes;
-		if (packet.timestamp)
-			run.ts_ns = tr_pf_to_boot_ns(reader, clock, packet.timestamp);
+static void move_to_item(struct run *run, size_t index)
+{
+	const struct tr_pf_item *item = &g_array_index(run->block->items, struct tr_pf_item, index);
+
+	run->next_item = index;
+	run->ts_ns = item->ts_ns;
+	run->rank = item->rank;
+	run->packet = item->packet;
+}
+
+static void load_items(struct merge *merge, struct block *block, struct tr_pf_splitting *split)
+{
+	struct run run = { .kind = RUN_ITEMS, .block = block };
+	size_t size = split->items->len * sizeof(struct tr_pf_item) +
+		      split->values->len * sizeof(struct tr_pf_value);
+
+	tr_pf_items_sort(split->items);
+	block->items = g_array_ref(split->items);
+	block->values = g_array_ref(split->values);
+	block->size += size;
+	merge->loaded_bytes += size;
+	if (block->items->len) {
+		move_to_item(&run, 0);
 		push_run(merge, &run);
 	}
 }
@@ -216,6 +241,7 @@ static bool load_block(struct merge *merge, const struct tr_pf_block *entry, GEr
 	const struct tr_pf_reader *reader = merge->reader;
 	struct block *block = g_new0(struct block, 1);
 	uint64_t ordinal = entry->first_packet, next;
+	struct tr_pf_splitting split;
 	struct tr_pb_field field;
 	struct tr_pb pb;
 	bool ok = tr_wait_check(merge->wait, error) &&
@@ -223,12 +249,17 @@ static bool load_block(struct merge *merge, const struct tr_pf_block *entry, GEr
 					error);
 
 	block->runs = 1;
-	merge->loaded_bytes += block->bytes.capacity;
+	block->size = block->bytes.capacity;
+	merge->loaded_bytes += block->size;
+	tr_pf_splitting_init(&split, reader, entry);
 	pb = tr_pb_of(block->bytes.data, block->bytes.size);
-	while (ok && !is_full(merge) && ordinal < reader->packet_count && tr_pb_next(&pb, &field))
-		load_packet(merge, block, field.bytes, ordinal++);
+	while (ok && !is_full(merge) && split.items->len < MAX_BLOCK_ITEMS &&
+	       ordinal < reader->packet_count && tr_pb_next(&pb, &field))
+		load_packet(merge, block, &split, field.bytes, ordinal++);
+	load_items(merge, block, &split);
+	tr_pf_splitting_clear(&split);
 	ok = ok &&
-	     (!is_full(merge) ||
+	     ((!is_full(merge) && block->items->len < MAX_BLOCK_ITEMS) ||
 	      tr_fail(error, TR_ERROR_UNSUPPORTED,
 		      "the packets are so far out of order that sorting them takes over 1 GiB"));
 	release_block(merge, block);
@@ -295,21 +326,35 @@ static bool decode_record(struct merge *merge, const struct run *run, struct tr_
 	return true;
 }
 
+static void decode_item(struct merge *merge, struct run *run)
+{
+	const struct block *block = run->block;
+	struct tr_pf_decoding *to = &merge->pending;
+
+	g_array_set_size(to->events, 0);
+	merge->next_pending = 0;
+	to->ts_ns = merge->now_ns;
+	to->item = &g_array_index(block->items, struct tr_pf_item, run->next_item);
+	to->values = block->values;
+	tr_pf_item_decode(to);
+	if (run->next_item + 1 == block->items->len) {
+		pop_run(merge);
+	} else {
+		move_to_item(run, run->next_item + 1);
+		tr_heap_sink(merge->heap->pdata, merge->heap->len, 0, is_before);
+	}
+}
+
 /* Takes one step of the earliest run. False if that gave no event, or only pending ones. */
 static bool step(struct merge *merge, struct tr_event *event, struct tr_pf_record *record)
 {
 	struct run *run = g_ptr_array_index(merge->heap, 0);
 	const struct tr_pf_reader *reader = merge->reader;
 	bool wanted = run->ts_ns >= reader->stale_before_ns;
-	struct tr_pf_packet packet;
 
 	merge->now_ns = MAX(merge->now_ns, run->ts_ns);
-	if (run->kind == RUN_PACKET) {
-		tr_pf_packet_parse(run->packet_bytes, &packet);
-		g_array_set_size(merge->pending, 0);
-		merge->next_pending = 0;
-		tr_pf_packet_decode(reader, &packet, run->scope, merge->now_ns, merge->pending);
-		pop_run(merge);
+	if (run->kind == RUN_ITEMS) {
+		decode_item(merge, run);
 		return false;
 	}
 
@@ -364,19 +409,25 @@ static const struct tr_pf_block *block_due(const struct merge *merge)
 int tr_pf_merge_read(void *stream, struct tr_event *events, int capacity, GError **error)
 {
 	struct merge *merge = stream;
+	const GArray *pending = merge->pending.events;
+	bool had_pending = merge->next_pending < pending->len;
 	int count = 0;
 
 	g_array_set_size(merge->records, capacity);
 	while (count < capacity) {
 		const struct tr_pf_block *block;
 
-		if (merge->next_pending < merge->pending->len) {
-			events[count++] = g_array_index(merge->pending, struct tr_event,
-							merge->next_pending++);
+		if (merge->next_pending < pending->len) {
+			events[count++] =
+				g_array_index(pending, struct tr_event, merge->next_pending++);
 			continue;
 		}
-		if (!count && merge->spent->len)
+		if (had_pending)
+			break; /* so that the next batch can free what these point at */
+		if (!count) {
 			g_ptr_array_set_size(merge->spent, 0);
+			g_ptr_array_set_size(merge->pending.markers, 0);
+		}
 
 		block = block_due(merge);
 		if (block && count)
@@ -401,6 +452,8 @@ static void free_block(void *data)
 	struct block *block = data;
 
 	tr_pb_out_clear(&block->bytes);
+	g_array_unref(block->items);
+	g_array_unref(block->values);
 	g_free(block);
 }
 
@@ -413,7 +466,7 @@ void *tr_pf_merge_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns
 	merge->now_ns = merge->reader->start_ns;
 	merge->heap = g_ptr_array_new();
 	merge->spent = g_ptr_array_new_with_free_func(free_block);
-	merge->pending = g_array_new(false, false, sizeof(struct tr_event));
+	tr_pf_decoding_init(&merge->pending, reader);
 	merge->records = g_array_new(false, false, sizeof(struct tr_pf_record));
 	for (size_t cpu = 0; cpu < TR_MAX_CPUS; cpu++)
 		merge->running[cpu] = nobody;
@@ -428,7 +481,7 @@ void tr_pf_merge_stop(void *stream)
 		pop_run(merge);
 	g_ptr_array_unref(merge->heap);
 	g_ptr_array_unref(merge->spent);
-	g_array_unref(merge->pending);
+	tr_pf_decoding_clear(&merge->pending);
 	g_array_unref(merge->records);
 	g_free(merge);
 }

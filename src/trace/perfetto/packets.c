@@ -1,15 +1,9 @@
 /* The packets that are not ftrace's: samples, process lists, system and process statistics. */
-#include "trace/perfetto/reader.h"
+#include "trace/perfetto/items.h"
 
 #include <inttypes.h>
 
 #define KIB 1024.0
-
-struct decoding {
-	const struct tr_pf_reader *reader;
-	uint64_t ts_ns;
-	GArray *events;
-};
 
 void tr_pf_packet_parse(struct tr_pb bytes, struct tr_pf_packet *packet)
 {
@@ -20,12 +14,19 @@ void tr_pf_packet_parse(struct tr_pb bytes, struct tr_pf_packet *packet)
 		switch (field.number) {
 		case PF_PACKET_TIMESTAMP:
 			packet->timestamp = field.value;
+			packet->has_timestamp = true;
 			break;
 		case PF_PACKET_SEQUENCE_ID:
 			packet->sequence = (uint32_t)field.value;
 			break;
 		case PF_PACKET_SEQUENCE_FLAGS:
-			packet->flags = (uint32_t)field.value;
+			packet->flags |= (uint32_t)field.value;
+			break;
+		case PF_PACKET_STATE_CLEARED:
+			packet->flags |= field.value ? PF_STATE_CLEARED : 0;
+			break;
+		case PF_PACKET_MACHINE_ID:
+			packet->machine = (uint32_t)field.value;
 			break;
 		case PF_PACKET_CLOCK_ID:
 			packet->clock = (uint32_t)field.value;
@@ -51,34 +52,11 @@ void tr_pf_packet_parse(struct tr_pb bytes, struct tr_pf_packet *packet)
 	}
 }
 
-bool tr_pf_packet_has_events(const struct tr_pf_packet *packet)
+struct tr_pb tr_pf_packet_get_thread(const struct tr_pf_packet *packet)
 {
-	struct tr_pb_field sample[PF_SAMPLE_PRODUCER_EVENT + 1];
-
-	if (packet->kind == PF_PACKET_GPU_COUNTERS)
-		return tr_pb_get(packet->payload, PF_GPU_COUNTER).number;
-	if (packet->kind != PF_PACKET_PERF_SAMPLE)
-		return packet->kind == PF_PACKET_PROCESS_TREE ||
-		       packet->kind == PF_PACKET_SYS_STATS ||
-		       packet->kind == PF_PACKET_PROCESS_STATS;
-	TR_PB_UNPACK(packet->payload, sample);
-	return !sample[PF_SAMPLE_LOST].value && !sample[PF_SAMPLE_SKIPPED].number &&
-	       !sample[PF_SAMPLE_PRODUCER_EVENT].number;
-}
-
-static struct tr_event *add_event(struct decoding *to, enum tr_kind kind)
-{
-	struct tr_event *event;
-
-	g_array_set_size(to->events, to->events->len + 1);
-	event = &g_array_index(to->events, struct tr_event, to->events->len - 1);
-	tr_event_init_derived(event, kind, to->ts_ns, TR_NO_CPU);
-	return event;
-}
-
-static int32_t id_of(const struct tr_pb_field *field)
-{
-	return field->number && field->value <= INT32_MAX ? (int32_t)field->value : TR_NO_TID;
+	if (packet->kind == PF_PACKET_TRACK_DESCRIPTOR)
+		return tr_pb_get(packet->payload, PF_TRACK_THREAD).bytes;
+	return packet->kind == PF_PACKET_THREAD_DESCRIPTOR ? packet->payload : (struct tr_pb){ 0 };
 }
 
 static int32_t cpu_of(uint64_t value)
@@ -86,7 +64,7 @@ static int32_t cpu_of(uint64_t value)
 	return value < TR_MAX_CPUS ? (int32_t)value : TR_NO_CPU;
 }
 
-static void add_task(struct decoding *to, enum tr_kind kind, int32_t tid, int32_t pid,
+static void add_task(struct tr_pf_decoding *to, enum tr_kind kind, int32_t tid, int32_t pid,
 		     struct tr_pb name)
 {
 	struct tr_task task = TR_TASK_INIT;
@@ -95,44 +73,55 @@ static void add_task(struct decoding *to, enum tr_kind kind, int32_t tid, int32_
 	task.pid = pid;
 	task.name = tr_pb_str(name);
 	if (tid > 0)
-		add_event(to, kind)->task = task;
+		tr_pf_add_derived(to, kind)->task = task;
 }
 
-static void decode_tree(struct decoding *to, struct tr_pb tree)
+static void decode_tree(struct tr_pf_decoding *to)
 {
+	struct tr_pb tree = to->item->bytes;
 	struct tr_pb_field entry, parts[PF_TREE_THREAD_PID + 1], name;
 
 	while (tr_pb_next(&tree, &entry)) {
 		int32_t id;
 
 		TR_PB_UNPACK(entry.bytes, parts);
-		id = id_of(&parts[PF_TREE_THREAD_TID]);
+		id = tr_pf_id_of(&parts[PF_TREE_THREAD_TID]);
 		if (entry.number == PF_TREE_THREAD) {
-			add_task(to, TR_EVENT_THREAD, id, id_of(&parts[PF_TREE_THREAD_PID]),
+			add_task(to, TR_EVENT_THREAD, id, tr_pf_id_of(&parts[PF_TREE_THREAD_PID]),
 				 parts[PF_TREE_THREAD_NAME].bytes);
 		} else if (entry.number == PF_TREE_PROCESS) {
 			struct tr_task leader = TR_TASK_INIT;
 
 			leader.tid = leader.pid = id;
-			leader.parent_tid = id_of(&parts[PF_TREE_PROCESS_PPID]);
+			leader.parent_tid = tr_pf_id_of(&parts[PF_TREE_PROCESS_PPID]);
 			if (id > 0)
-				add_event(to, TR_EVENT_THREAD)->task = leader;
+				tr_pf_add_derived(to, TR_EVENT_THREAD)->task = leader;
 			if (tr_pb_next_of(&entry.bytes, PF_TREE_PROCESS_CMDLINE, &name))
 				add_task(to, TR_EVENT_PROCESS, id, id, name.bytes);
 		}
 	}
 }
 
-static void decode_sample(struct decoding *to, struct tr_pb sample, const struct tr_pf_scope *scope)
+static void split_sample(struct tr_pf_splitting *from)
 {
-	struct tr_event *event = add_event(to, TR_EVENT_SAMPLE);
+	struct tr_pb_field sample[PF_SAMPLE_PRODUCER_EVENT + 1];
+
+	TR_PB_UNPACK(from->packet->payload, sample);
+	if (!sample[PF_SAMPLE_LOST].value && !sample[PF_SAMPLE_SKIPPED].number &&
+	    !sample[PF_SAMPLE_PRODUCER_EVENT].number)
+		tr_pf_split_whole(from);
+}
+
+static void decode_sample(struct tr_pf_decoding *to)
+{
+	struct tr_event *event = tr_pf_add_event(to, TR_PF_SAMPLE);
+	const struct tr_pf_scope *scope = to->item->scope;
 	struct tr_pb_field parts[PF_SAMPLE_CALLSTACK + 1];
 
-	TR_PB_UNPACK(sample, parts);
-	event->type = to->reader->sample_type;
+	TR_PB_UNPACK(to->item->bytes, parts);
 	event->cpu = (int16_t)cpu_of(parts[PF_SAMPLE_CPU].value);
-	event->tid = id_of(&parts[PF_SAMPLE_TID]);
-	event->pid = id_of(&parts[PF_SAMPLE_PID]);
+	event->tid = tr_pf_id_of(&parts[PF_SAMPLE_TID]);
+	event->pid = tr_pf_id_of(&parts[PF_SAMPLE_PID]);
 	event->sample.period = scope->off_cpu ? 0 : scope->sample_period;
 	event->sample.off_cpu = scope->off_cpu;
 	event->raw = tr_pf_interned_get_stack(to->reader->interned, scope,
@@ -147,20 +136,13 @@ static const char *unit_of(const char *name)
 	return g_str_has_suffix(name, "_ns") ? "ns" : NULL;
 }
 
-static struct tr_event *add_counter(struct decoding *to, const char *name, double value)
+static struct tr_event *add_counter(struct tr_pf_decoding *to, const char *name, double value)
 {
-	struct tr_event *event = add_event(to, TR_EVENT_COUNTER);
-
-	event->type = to->reader->sys_stats_type;
-	event->counter.name = name;
-	event->counter.unit = unit_of(name);
-	event->counter.value = value;
-	event->counter.pid = TR_NO_TID;
-	event->counter.cpu = TR_NO_CPU;
-	return event;
+	return tr_pf_add_counter(to, TR_PF_SYS_STATS, name, unit_of(name), value);
 }
 
-static const char *numbered_name(const struct decoding *to, const char *prefix, uint64_t number)
+static const char *numbered_name(const struct tr_pf_decoding *to, const char *prefix,
+				 uint64_t number)
 {
 	char name[48];
 
@@ -168,8 +150,15 @@ static const char *numbered_name(const struct decoding *to, const char *prefix, 
 	return tr_trace_intern(to->reader->trace, tr_str_of(name));
 }
 
+static void add_named(struct tr_pf_decoding *to, const char *prefix, struct tr_pb name,
+		      const char *unit, double value)
+{
+	tr_pf_add_counter(to, TR_PF_SYS_STATS, tr_pf_name_of(to->reader, prefix, name, ""), unit,
+			  value);
+}
+
 /* Most of the lists in SysStats are of messages with a key and a value. */
-static void decode_pair(struct decoding *to, const struct tr_pb_field *entry)
+static void decode_pair(struct tr_pf_decoding *to, const struct tr_pb_field *entry)
 {
 	static const char *const pressures[] = { "pressure.cpu.some_ns", "pressure.cpu.full_ns",
 						 "pressure.io.some_ns",	 "pressure.io.full_ns",
@@ -189,11 +178,15 @@ static void decode_pair(struct decoding *to, const struct tr_pb_field *entry)
 		add_counter(to, numbered_name(to, "irq", key), value);
 	else if (entry->number == PF_SYS_SOFTIRQ)
 		add_counter(to, numbered_name(to, "softirq", key), value);
+	else if (entry->number == PF_SYS_DEVFREQ)
+		add_named(to, "devfreq.", tr_pb_get(entry->bytes, 1).bytes, "Hz", value);
+	else if (entry->number == PF_SYS_THERMAL)
+		add_named(to, "thermal.", tr_pb_get(entry->bytes, 3).bytes, "degC", value);
 	else if (entry->number == PF_SYS_PRESSURE && key - 1 < G_N_ELEMENTS(pressures))
 		add_counter(to, pressures[key - 1], value);
 }
 
-static void decode_cpu_times(struct decoding *to, struct tr_pb times)
+static void decode_cpu_times(struct tr_pf_decoding *to, struct tr_pb times)
 {
 	static const char *const names[] = {
 		[2] = "cpu.times.user_ns", "cpu.times.user_nice_ns", "cpu.times.system_mode_ns",
@@ -210,8 +203,21 @@ static void decode_cpu_times(struct decoding *to, struct tr_pb times)
 	}
 }
 
-static void decode_sys_stats(struct decoding *to, struct tr_pb stats)
+static bool survey_sys_stats(struct tr_pf_reader *reader, const struct tr_pf_splitting *from)
 {
+	struct tr_pb_field entry;
+
+	for (struct tr_pb stats = from->packet->payload; tr_pb_next(&stats, &entry);) {
+		if (entry.number > PF_SYS_CPUFREQ && entry.number != PF_SYS_PRESSURE &&
+		    entry.number != PF_SYS_THERMAL)
+			tr_pf_unread_add(from->unread, TR_PF_UNREAD_STATISTIC, entry.number, 1);
+	}
+	return true;
+}
+
+static void decode_sys_stats(struct tr_pf_decoding *to)
+{
+	struct tr_pb stats = to->item->bytes;
 	struct tr_pb_numbers frequencies = { .message = stats, .number = PF_SYS_CPUFREQ };
 	struct tr_pb_field entry;
 	uint64_t khz;
@@ -231,7 +237,7 @@ static void decode_sys_stats(struct decoding *to, struct tr_pb stats)
 
 	/* An offline CPU has 0. */
 	for (int cpu = 0; cpu < TR_MAX_CPUS && tr_pb_numbers_next(&frequencies, &khz); cpu++) {
-		struct tr_event *event = khz ? add_event(to, TR_EVENT_FREQUENCY) : NULL;
+		struct tr_event *event = khz ? tr_pf_add_derived(to, TR_EVENT_FREQUENCY) : NULL;
 
 		if (event) {
 			event->power.value = (uint32_t)khz;
@@ -240,44 +246,62 @@ static void decode_sys_stats(struct decoding *to, struct tr_pb stats)
 	}
 }
 
-static void decode_process_stats(struct decoding *to, struct tr_pb stats)
+static void decode_process_stats(struct tr_pf_decoding *to)
 {
-	/* By field number; all but the last are in KiB. */
+	/* By field number. Memory is in KiB. */
 	static const char *const names[] = {
-		[2] = "mem.virt", "mem.rss",	       "mem.rss.anon",
-		"mem.rss.file",	  "mem.rss.shmem",     "mem.swap",
-		"mem.locked",	  "mem.rss.watermark", "oom_score_adj",
+		[2] = "mem.virt",      "mem.rss",
+		"mem.rss.anon",	       "mem.rss.file",
+		"mem.rss.shmem",       "mem.swap",
+		"mem.locked",	       "mem.rss.watermark",
+		"oom_score_adj",       [13] = "mem.chrome.private_footprint",
+		"mem.chrome.peak_rss", [16] = "mem.smaps.rss",
+		"mem.smaps.pss",       "mem.smaps.pss.anon",
+		"mem.smaps.pss.file",  "mem.smaps.pss.shmem",
+		"runtime.user_ns",     "runtime.kernel_ns",
+		"mem.smaps.swap.pss",
 	};
 	struct tr_pb_field process, parts[G_N_ELEMENTS(names)];
+	struct tr_pb stats = to->item->bytes;
 
 	while (tr_pb_next_of(&stats, 1, &process)) {
 		TR_PB_UNPACK(process.bytes, parts);
 		for (size_t i = 2; i < G_N_ELEMENTS(names); i++) {
-			double scale = i + 1 < G_N_ELEMENTS(names) ? KIB : 1;
-			struct tr_event *event;
+			double value = (double)(int64_t)parts[i].value;
 
-			if (!parts[i].number)
+			if (!parts[i].number || !names[i])
 				continue;
-			event = add_counter(to, names[i], (double)(int64_t)parts[i].value * scale);
-			event->type = to->reader->process_stats_type;
-			event->counter.pid = id_of(&parts[1]);
+			tr_pf_add_counter(to, TR_PF_PROCESS_STATS, names[i], unit_of(names[i]),
+					  g_str_has_prefix(names[i], "mem") ? value * KIB : value)
+				->counter.pid = tr_pf_id_of(&parts[1]);
 		}
 	}
 }
 
-void tr_pf_packet_decode(const struct tr_pf_reader *reader, const struct tr_pf_packet *packet,
-			 const struct tr_pf_scope *scope, uint64_t ts_ns, GArray *events)
+static bool survey_tree(struct tr_pf_reader *reader, const struct tr_pf_splitting *from)
 {
-	struct decoding to = { reader, ts_ns, events };
+	struct tr_pb tree = from->packet->payload;
+	struct tr_pb_field entry, name;
 
-	if (packet->kind == PF_PACKET_PROCESS_TREE)
-		decode_tree(&to, packet->payload);
-	else if (packet->kind == PF_PACKET_PERF_SAMPLE && reader->sample_type)
-		decode_sample(&to, packet->payload, scope);
-	else if (packet->kind == PF_PACKET_SYS_STATS && reader->sys_stats_type)
-		decode_sys_stats(&to, packet->payload);
-	else if (packet->kind == PF_PACKET_PROCESS_STATS && reader->process_stats_type)
-		decode_process_stats(&to, packet->payload);
-	else if (packet->kind == PF_PACKET_GPU_COUNTERS && reader->gpu_counter_type)
-		tr_pf_gpu_counters_decode(reader, packet->payload, ts_ns, events);
+	while (tr_pb_next(&tree, &entry)) {
+		void *tid = GINT_TO_POINTER((int32_t)tr_pb_get(entry.bytes, 1).value);
+		bool thread = entry.number == PF_TREE_THREAD;
+		const char *text;
+
+		if (!tr_pb_next_of(&entry.bytes,
+				   thread ? PF_TREE_THREAD_NAME : PF_TREE_PROCESS_CMDLINE, &name))
+			continue;
+		text = tr_trace_intern(reader->trace, tr_pb_str(name.bytes));
+		if (!thread && *text == '/')
+			text = strrchr(text, '/') + 1;
+		if (*text && (thread || !g_hash_table_contains(reader->thread_names, tid)))
+			g_hash_table_insert(reader->thread_names, tid, (void *)text);
+	}
+	return true;
 }
+
+const struct tr_pf_source tr_pf_process_tree = { .survey = survey_tree, .decode = decode_tree };
+const struct tr_pf_source tr_pf_samples = { .split = split_sample, .decode = decode_sample };
+const struct tr_pf_source tr_pf_sys_stats = { .survey = survey_sys_stats,
+					      .decode = decode_sys_stats };
+const struct tr_pf_source tr_pf_process_stats = { .decode = decode_process_stats };

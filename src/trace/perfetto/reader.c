@@ -1,5 +1,6 @@
 /* Perfetto's protobuf traces, as a format. */
-#include "trace/perfetto/reader.h"
+#include "trace/perfetto/items.h"
+#include "trace/perfetto/tracks.h"
 
 #include "base/file.h"
 
@@ -14,8 +15,12 @@ static void close_reader(void *data)
 
 	if (reader->file.fd >= 0)
 		close(reader->file.fd);
-	for (size_t i = 0; i < TR_PF_CLOCKS; i++)
-		tr_clock_clear(&reader->clocks[i]);
+	tr_clock_clear(&reader->ftrace_clock);
+	tr_pf_clocks_free(reader->clocks);
+	tr_pf_tracks_free(reader->tracks);
+	g_array_unref(reader->sums);
+	g_array_unref(reader->first_events);
+	g_hash_table_unref(reader->labels);
 	g_array_unref(reader->blocks);
 	g_array_unref(reader->gaps);
 	tr_pf_interned_free(reader->interned);
@@ -33,6 +38,11 @@ static void *open_reader(struct tr_trace *trace, struct tr_trace_info *info,
 	reader->trace = trace;
 	reader->blocks = g_array_new(false, false, sizeof(struct tr_pf_block));
 	reader->gaps = g_array_new(false, false, sizeof(struct tr_pf_gap));
+	reader->sums = g_array_new(false, false, sizeof(struct tr_pf_sum));
+	reader->first_events = g_array_new(false, false, sizeof(struct tr_event));
+	reader->labels = g_hash_table_new(NULL, NULL);
+	reader->clocks = tr_pf_clocks_new();
+	reader->tracks = tr_pf_tracks_new();
 	reader->interned = tr_pf_interned_new(trace);
 	reader->types = tr_pf_types_new(trace);
 	reader->thread_names = g_hash_table_new(NULL, NULL);
@@ -86,6 +96,8 @@ static void add_fields(void *stream, const struct tr_event *event, struct tr_fie
 		tr_fields_add_uint(fields, "period", event->sample.period);
 	else if (event->kind == TR_EVENT_COUNTER)
 		add_counter_fields(event, fields);
+	else if (event->raw_size == TR_PF_RAW_ITEM)
+		tr_pf_item_add_fields(tr_pf_merge_get_reader(stream), event, fields);
 	else if (event->raw)
 		tr_pf_record_add_fields(tr_pf_merge_get_reader(stream), event, fields);
 	else if (event->kind == TR_EVENT_SWITCH)
@@ -97,7 +109,8 @@ static void add_fields(void *stream, const struct tr_event *event, struct tr_fie
 static bool read_bound(void *stream, const struct tr_event *event, struct tr_binding *binding,
 		       struct tr_field *values)
 {
-	if (event->kind == TR_EVENT_SAMPLE || event->kind == TR_EVENT_COUNTER || !event->raw)
+	if (event->kind == TR_EVENT_SAMPLE || event->kind == TR_EVENT_COUNTER || !event->raw ||
+	    event->raw_size == TR_PF_RAW_ITEM)
 		return false;
 
 	tr_pf_record_read_bound(tr_pf_merge_get_reader(stream), event->raw, binding, values);

@@ -11,9 +11,6 @@
 #include "trace/perfetto/numbers.h"
 #include "trace/perfetto/schema.h"
 
-/* Perfetto's built-in clock ids, with 0 for whichever clock ftrace ran on. */
-#define TR_PF_FTRACE_CLOCK 0
-#define TR_PF_CLOCKS (PF_BOOTTIME + 1)
 #define TR_PF_NO_TIME UINT64_MAX
 
 /* A TracePacket, taken apart. */
@@ -21,19 +18,30 @@ struct tr_pf_packet {
 	uint32_t kind; /* the payload's field number; 0 if there is none */
 	struct tr_pb payload, interned, defaults;
 	uint64_t timestamp;
-	uint32_t sequence, flags, clock;
-	bool dropped_before, first;
+	uint32_t sequence, flags, clock, machine;
+	bool has_timestamp, dropped_before, first;
 };
 
 void tr_pf_packet_parse(struct tr_pb bytes, struct tr_pf_packet *packet);
+/* The ThreadDescriptor that it holds; all zeros if it has none. */
+struct tr_pb tr_pf_packet_get_thread(const struct tr_pf_packet *packet);
 
-/* The state of a packet sequence from one clearing to the next. */
+/* The state of a packet sequence from one change to the next. */
 struct tr_pf_scope {
 	uint64_t first_packet;
-	uint32_t id; /* unique in the trace */
+	uint32_t id; /* of its interned data; unique in the trace */
+	uint32_t sequence;
+	uint32_t losses;    /* how often packets of the sequence were dropped before */
+	bool is_known;	    /* it was cleared, and nothing was dropped since */
+	bool has_reference; /* a thread's descriptor gave the time that old events count from */
+	int64_t pid, tid;   /* of that descriptor, or 0 */
+
+	/* The defaults of its packets. */
 	uint32_t clock;
-	uint64_t sample_period;
 	bool off_cpu;
+	uint64_t sample_period;
+	struct tr_pb track_defaults; /* a TrackEventDefaults */
+	uint64_t track;
 };
 
 struct tr_pf_stack {
@@ -53,6 +61,12 @@ const struct tr_pf_scope *tr_pf_interned_get_scope(const struct tr_pf_interned *
 						   uint32_t sequence, uint64_t ordinal);
 const struct tr_pf_stack *tr_pf_interned_get_stack(const struct tr_pf_interned *interned,
 						   const struct tr_pf_scope *scope, uint64_t iid);
+/* An entry of a table of strings; NULL if there is none. */
+const char *tr_pf_interned_get_text(const struct tr_pf_interned *interned,
+				    const struct tr_pf_scope *scope, uint32_t table, uint64_t iid);
+/* Has the file as `module` and the line as `address`; NULL if there is none. */
+const struct tr_frame *tr_pf_interned_get_location(const struct tr_pf_interned *interned,
+						   const struct tr_pf_scope *scope, uint64_t iid);
 /* Perfetto hides kernel addresses. This gives a stand-in that is the same throughout the trace. */
 uint64_t tr_pf_interned_get_address(const struct tr_pf_interned *interned,
 				    const struct tr_pf_scope *scope, uint64_t iid);
@@ -61,7 +75,8 @@ const char *tr_pf_interned_get_symbol(const struct tr_pf_interned *interned, uin
 struct tr_pf_block {
 	uint64_t offset, first_packet;
 	uint64_t start_ns;
-	uint64_t earliest[TR_PF_CLOCKS]; /* during the survey, before the clocks are known */
+	uint64_t first_ftrace;	     /* on ftrace's clock */
+	size_t first_sum, sum_count; /* in the reader's `sums` */
 };
 
 struct tr_pf_gap {
@@ -71,16 +86,45 @@ struct tr_pf_gap {
 	bool leading; /* before the CPU's first event */
 };
 
+/* The types of the events that are not ftrace's. items.c has their names. */
+enum tr_pf_type {
+	TR_PF_SAMPLE,
+	TR_PF_SYS_STATS,
+	TR_PF_PROCESS_STATS,
+	TR_PF_GPU_COUNTER,
+	TR_PF_GPU_MEMORY,
+	TR_PF_STAGE_BEGIN,
+	TR_PF_STAGE_END,
+	TR_PF_BATTERY,
+	TR_PF_POWER_RAIL,
+	TR_PF_LOG,
+	TR_PF_EXPECTED_FRAME,
+	TR_PF_ACTUAL_FRAME,
+	TR_PF_FRAME_END,
+	TR_PF_SLICE_BEGIN,
+	TR_PF_SLICE_END,
+	TR_PF_SLICE,
+	TR_PF_INSTANT,
+	TR_PF_COUNTER,
+	TR_PF_FLOW,
+	TR_PF_OTHER_EVENT,
+	TR_PF_N_TYPES
+};
+
 struct tr_pf_reader {
 	struct tr_trace *trace;
 	struct tr_pf_file file;
-	GArray *blocks;			      /* struct tr_pf_block, by start */
-	GArray *gaps;			      /* struct tr_pf_gap, by start */
-	struct tr_clock clocks[TR_PF_CLOCKS]; /* each to the boot clock */
+	GArray *blocks;		      /* struct tr_pf_block, by start */
+	GArray *gaps;		      /* struct tr_pf_gap, by start */
+	GArray *sums;		      /* struct tr_pf_sum, as each block finds them */
+	struct tr_clock ftrace_clock; /* to the boot clock */
+	struct tr_pf_clocks *clocks;
 	struct tr_pf_interned *interned;
+	struct tr_pf_tracks *tracks;
 	struct tr_pf_types *types;
-	const struct tr_event_type *sample_type, *sys_stats_type, *process_stats_type;
-	const struct tr_event_type *gpu_counter_type;
+	const struct tr_event_type *item_types[TR_PF_N_TYPES]; /* NULL if no packet has them */
+	GArray *first_events;	  /* struct tr_event, of the processes that descriptors name */
+	GHashTable *labels;	  /* see tr_pf_set_label() */
 	GHashTable *gpu_counters; /* see gpu-counters.c; NULL if none is described */
 	GHashTable *thread_names;
 	uint64_t start_ns;
@@ -93,8 +137,11 @@ struct tr_pf_reader {
 /* survey.c */
 bool tr_pf_survey(struct tr_pf_reader *reader, struct tr_trace_info *info,
 		  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
-/* To the boot clock, by the last snapshot before it. */
-uint64_t tr_pf_to_boot_ns(const struct tr_pf_reader *reader, uint32_t clock, uint64_t reading);
+
+static inline uint64_t tr_pf_convert_ftrace(const struct tr_pf_reader *reader, uint64_t reading)
+{
+	return tr_clock_convert(&reader->ftrace_clock, MIN(reading, INT64_MAX));
+}
 
 /* audit.c: what the trace lacks. It takes every packet in file order, and each bundle's span. */
 struct tr_pf_audit;
@@ -135,18 +182,6 @@ void tr_pf_record_add_fields(const struct tr_pf_reader *reader, const struct tr_
 			     struct tr_fields *fields);
 void tr_pf_record_read_bound(const struct tr_pf_reader *reader, const struct tr_pf_record *record,
 			     struct tr_binding *binding, struct tr_field *values);
-
-/* packets.c: samples, process lists and statistics. */
-bool tr_pf_packet_has_events(const struct tr_pf_packet *packet);
-/* Appends struct tr_event; they may point into the packet. */
-void tr_pf_packet_decode(const struct tr_pf_reader *reader, const struct tr_pf_packet *packet,
-			 const struct tr_pf_scope *scope, uint64_t ts_ns, GArray *events);
-
-/* gpu-counters.c. The survey hands it each GpuCounterEvent; false beyond the limit of counters. */
-bool tr_pf_gpu_counters_describe(struct tr_pf_reader *reader, struct tr_pb event) TR_MUST_CHECK;
-/* Appends a struct tr_event for each of its values. */
-void tr_pf_gpu_counters_decode(const struct tr_pf_reader *reader, struct tr_pb event,
-			       uint64_t ts_ns, GArray *events);
 
 /* merge.c */
 void *tr_pf_merge_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);

@@ -1,6 +1,6 @@
 /*
- * A line of the tables is "meminfo KEY NAME", "vmstat KEY NAME" or "event NUMBER GROUP NAME" and
- * its fields. A field is its number, its type (i, u, d or s) and its name, as one word.
+ * A line of the tables is "TABLE KEY NAME", or "event NUMBER GROUP NAME" and its fields.
+ * A field is its number, its type (i, u, d or s) and its name, as one word.
  */
 #include "trace/perfetto/schema.h"
 
@@ -162,4 +162,11 @@ const char *tr_pf_counter_name(const char *table, uint64_t key)
 
 	g_snprintf(name, sizeof(name), "%s%" G_GUINT64_FORMAT, table, key);
 	return g_hash_table_lookup(get_tables()->counters, name);
+}
+
+const char *tr_pf_number_name(const char *table, uint64_t key)
+{
+	const char *name = tr_pf_counter_name(table, key);
+
+	return name ? name + strlen(table) + 1 : NULL;
 }

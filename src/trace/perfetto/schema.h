@@ -22,6 +22,9 @@ const struct tr_pf_member *tr_pf_layout_get_member(const struct tr_pf_layout *la
 						   uint32_t number);
 /* `table` is "meminfo" or "vmstat". */
 const char *tr_pf_counter_name(const char *table, uint64_t key);
+/* Of a field of a "packet", an "argument" or "stats", or of a type of Chrome "process" or "thread".
+ */
+const char *tr_pf_number_name(const char *table, uint64_t key);
 
 /* A layout with no members. */
 struct tr_pf_layout *tr_pf_layout_new(uint32_t number, struct tr_str group, struct tr_str name);

@@ -1,58 +1,32 @@
 /* The one pass over the file that opening a trace takes. */
-#include "trace/perfetto/reader.h"
+#include "trace/perfetto/items.h"
+#include "trace/perfetto/tracks.h"
 
 #include <inttypes.h>
 
-/* Decoding such a packet takes many times its size. Real ones stay far below. */
-#define MAX_LIST_PACKET ((size_t)8 << 20)
+/* The earliest reading of one clock in one block. */
+struct block_start {
+	const struct tr_pf_clock *clock;
+	size_t block;
+	uint64_t reading;
+};
 
 struct survey {
 	struct tr_pf_reader *reader;
 	struct tr_trace_info *info;
 	struct tr_pf_audit *audit;
+	struct tr_pf_splitting split;
 	struct tr_pf_block block; /* the current one */
+	GArray *starts;		  /* struct block_start */
 	uint64_t ordinal;
-	uint64_t latest[TR_PF_CLOCKS];
-	uint64_t started_ns, disabled_ns;
-	uint64_t unread_packets;
+	uint64_t last_ftrace, started_ns, disabled_ns;
 	uint64_t ftrace_clock;
+	bool has_ftrace;
 };
 
 struct span {
 	uint64_t first, last;
 };
-
-uint64_t tr_pf_to_boot_ns(const struct tr_pf_reader *reader, uint32_t clock, uint64_t reading)
-{
-	return tr_clock_convert(&reader->clocks[clock < TR_PF_CLOCKS ? clock : PF_BOOTTIME],
-				MIN(reading, INT64_MAX));
-}
-
-static void add_snapshot(struct tr_pf_reader *reader, uint64_t clock, uint64_t reading,
-			 uint64_t boot_ns)
-{
-	struct tr_clock_snapshot snapshot = { .reading = MIN(reading, INT64_MAX) };
-
-	snapshot.offset_ns = (int64_t)MIN(boot_ns, INT64_MAX) - (int64_t)snapshot.reading;
-	tr_clock_add_snapshot(&reader->clocks[clock], snapshot);
-}
-
-static void read_snapshot(struct tr_pf_reader *reader, struct tr_pb snapshot)
-{
-	uint64_t readings[TR_PF_CLOCKS] = { 0 };
-	struct tr_pb_field clock;
-
-	while (tr_pb_next_of(&snapshot, PF_SNAPSHOT_CLOCK, &clock)) {
-		uint64_t id = tr_pb_get(clock.bytes, PF_CLOCK_ID).value;
-
-		if (id < TR_PF_CLOCKS)
-			readings[id] = tr_pb_get(clock.bytes, PF_CLOCK_TIMESTAMP).value;
-	}
-	for (int id = 1; readings[PF_BOOTTIME] && id < PF_BOOTTIME; id++) {
-		if (readings[id])
-			add_snapshot(reader, id, readings[id], readings[PF_BOOTTIME]);
-	}
-}
 
 static void set_text(char **to, const struct tr_pb_field *field)
 {
@@ -73,37 +47,11 @@ static void read_system_info(struct tr_trace_info *info, struct tr_pb pb)
 		info->cpus = MAX(info->cpus, system[PF_SYSTEM_CPUS].value);
 }
 
-static void read_thread_names(struct tr_pf_reader *reader, struct tr_pb tree)
-{
-	struct tr_pb_field entry, name;
-
-	while (tr_pb_next(&tree, &entry)) {
-		void *tid = GINT_TO_POINTER((int32_t)tr_pb_get(entry.bytes, 1).value);
-		bool thread = entry.number == PF_TREE_THREAD;
-		const char *text;
-
-		if (!tr_pb_next_of(&entry.bytes,
-				   thread ? PF_TREE_THREAD_NAME : PF_TREE_PROCESS_CMDLINE, &name))
-			continue;
-		text = tr_trace_intern(reader->trace, tr_pb_str(name.bytes));
-		if (!thread && *text == '/')
-			text = strrchr(text, '/') + 1;
-		if (*text && (thread || !g_hash_table_contains(reader->thread_names, tid)))
-			g_hash_table_insert(reader->thread_names, tid, (void *)text);
-	}
-}
-
 static void extend(struct span *span, uint64_t time)
 {
 	time = MIN(time, INT64_MAX);
 	span->last = span->first == TR_PF_NO_TIME ? time : MAX(span->last, time);
 	span->first = MIN(span->first, time);
-}
-
-static void note_time(struct survey *survey, uint32_t clock, uint64_t time)
-{
-	survey->block.earliest[clock] = MIN(survey->block.earliest[clock], MIN(time, INT64_MAX));
-	survey->latest[clock] = MAX(survey->latest[clock], time);
 }
 
 static size_t count_numbers(struct tr_pb compact, uint32_t number)
@@ -188,62 +136,66 @@ static bool survey_bundle(struct survey *survey, struct tr_pb pb)
 	if (bundle[PF_BUNDLE_CLOCK].value) {
 		survey->ftrace_clock = bundle[PF_BUNDLE_CLOCK].value;
 		/* One offset for all: a drifting one could reorder a CPU's events. */
-		if (bundle[PF_BUNDLE_BOOT_TIMESTAMP].value &&
-		    !reader->clocks[TR_PF_FTRACE_CLOCK].snapshots)
-			add_snapshot(reader, TR_PF_FTRACE_CLOCK,
-				     bundle[PF_BUNDLE_FTRACE_TIMESTAMP].value,
-				     bundle[PF_BUNDLE_BOOT_TIMESTAMP].value);
+		if (bundle[PF_BUNDLE_BOOT_TIMESTAMP].value && !reader->ftrace_clock.snapshots)
+			tr_pf_add_offset(&reader->ftrace_clock,
+					 bundle[PF_BUNDLE_FTRACE_TIMESTAMP].value,
+					 bundle[PF_BUNDLE_BOOT_TIMESTAMP].value);
 	}
 	if (span.first != TR_PF_NO_TIME) {
-		note_time(survey, TR_PF_FTRACE_CLOCK, span.first);
-		note_time(survey, TR_PF_FTRACE_CLOCK, span.last);
+		survey->block.first_ftrace = MIN(survey->block.first_ftrace, span.first);
+		survey->last_ftrace = MAX(survey->last_ftrace, span.last);
+		survey->has_ftrace = true;
 	}
 	tr_pf_audit_bundle(survey->audit, bundle, span.first, span.last);
 	return true;
 }
 
-static void declare(struct survey *survey, const struct tr_event_type **type, const char *name,
-		    enum tr_kind kind)
+static void note_item(struct survey *survey, const struct tr_pf_item *item)
 {
-	if (!*type)
-		*type = tr_trace_add_type(survey->reader->trace, "", name, kind, NULL);
+	struct tr_pf_clock *clock = item->clock;
+	struct block_start start = { clock, survey->reader->blocks->len, item->ts_ns }, *known;
+
+	if (!clock) {
+		survey->block.start_ns = 0; /* it is delivered at the start */
+		return;
+	}
+
+	known = clock->uses++ ? &g_array_index(survey->starts, struct block_start, clock->start) :
+				NULL;
+	clock->latest = MAX(clock->latest, item->ts_ns);
+	if (known && known->block == start.block) {
+		known->reading = MIN(known->reading, start.reading);
+	} else {
+		clock->start = survey->starts->len;
+		g_array_append_val(survey->starts, start);
+	}
 }
 
-static void survey_timed(struct survey *survey, const struct tr_pf_packet *packet)
+static bool survey_items(struct survey *survey, const struct tr_pf_packet *packet)
 {
-	struct tr_pf_reader *reader = survey->reader;
-	const struct tr_pf_scope *scope =
-		tr_pf_interned_get_scope(reader->interned, packet->sequence, survey->ordinal);
-	uint32_t clock = packet->clock ?: scope->clock;
+	struct tr_pf_splitting *split = &survey->split;
 
-	if (packet->timestamp)
-		note_time(survey, clock && clock < TR_PF_CLOCKS ? clock : PF_BOOTTIME,
-			  packet->timestamp);
-	else
-		survey->block.start_ns = 0; /* it is delivered at the start */
-
-	if (packet->kind == PF_PACKET_PROCESS_TREE)
-		read_thread_names(reader, packet->payload);
-	else if (packet->kind == PF_PACKET_PERF_SAMPLE)
-		declare(survey, &reader->sample_type, "perf_sample", TR_EVENT_SAMPLE);
-	else if (packet->kind == PF_PACKET_SYS_STATS)
-		declare(survey, &reader->sys_stats_type, "sys_stats", TR_EVENT_COUNTER);
-	else if (packet->kind == PF_PACKET_GPU_COUNTERS)
-		declare(survey, &reader->gpu_counter_type, "gpu_counter", TR_EVENT_COUNTER);
-	else
-		declare(survey, &reader->process_stats_type, "process_stats", TR_EVENT_COUNTER);
+	g_array_set_size(split->items, 0);
+	g_array_set_size(split->values, 0);
+	if (!tr_pf_survey_items(survey->reader, split, packet, survey->ordinal))
+		return false;
+	for (size_t i = 0; i < split->items->len; i++)
+		note_item(survey, &g_array_index(split->items, struct tr_pf_item, i));
+	return true;
 }
 
 /* False if it is damaged. */
 static bool survey_packet(struct survey *survey, const struct tr_pf_packet *packet)
 {
 	tr_pf_audit_packet(survey->audit, packet);
+	if (packet->kind == PF_PACKET_CLOCK_SNAPSHOT)
+		tr_pf_clocks_add(survey->reader->clocks, packet, survey->ordinal);
+	if (!survey_items(survey, packet))
+		return false;
+
 	switch (packet->kind) {
 	case PF_PACKET_FTRACE_EVENTS:
 		return survey_bundle(survey, packet->payload);
-	case PF_PACKET_CLOCK_SNAPSHOT:
-		read_snapshot(survey->reader, packet->payload);
-		break;
 	case PF_PACKET_SYSTEM_INFO:
 		read_system_info(survey->info, packet->payload);
 		break;
@@ -253,20 +205,8 @@ static bool survey_packet(struct survey *survey, const struct tr_pf_packet *pack
 		if (tr_pb_get(packet->payload, PF_SERVICE_DISABLED).value)
 			survey->disabled_ns = MIN(packet->timestamp, INT64_MAX);
 		break;
-	case PF_PACKET_TRACK_EVENT:
-	case PF_PACKET_ANDROID_LOG:
-	case PF_PACKET_FRAME_TIMELINE:
-		survey->unread_packets++;
-		break;
 	default:
-		if (packet->kind == PF_PACKET_GPU_COUNTERS &&
-		    !tr_pf_gpu_counters_describe(survey->reader, packet->payload))
-			return false;
-		if (!tr_pf_packet_has_events(packet))
-			break;
-		if (tr_pb_size(packet->payload) > MAX_LIST_PACKET)
-			return false;
-		survey_timed(survey, packet);
+		break;
 	}
 	return true;
 }
@@ -280,18 +220,22 @@ static bool survey_block(struct survey *survey, uint64_t offset, struct tr_pb pb
 
 	*block = (struct tr_pf_block){ .offset = offset,
 				       .first_packet = survey->ordinal,
-				       .start_ns = TR_PF_NO_TIME };
-	memset(block->earliest, 0xff, sizeof(block->earliest));
+				       .start_ns = TR_PF_NO_TIME,
+				       .first_ftrace = TR_PF_NO_TIME,
+				       .first_sum = survey->reader->sums->len };
+	survey->split.block++;
 	while (ok && tr_pb_next(&pb, &field)) {
 		tr_pf_packet_parse(field.bytes, &packet);
 		ok = tr_pf_interned_add(survey->reader->interned, &packet, survey->ordinal,
 					error) &&
+		     tr_pf_tracks_check_limit(survey->reader->tracks, error) &&
 		     (survey_packet(survey, &packet) ||
 		      tr_fail(error, TR_ERROR_DAMAGED,
 			      "packet %" PRIu64 ", after byte %" PRIu64 ", is damaged",
 			      survey->ordinal + 1, offset));
 		survey->ordinal += ok;
 	}
+	block->sum_count = survey->reader->sums->len - block->first_sum;
 	g_array_append_val(survey->reader->blocks, *block);
 	return ok;
 }
@@ -324,66 +268,78 @@ static uint64_t place_in_time(struct survey *survey)
 {
 	struct tr_pf_reader *reader = survey->reader;
 	uint64_t start_ns = TR_PF_NO_TIME, end_ns = 0;
+	struct tr_pf_block *blocks = (void *)reader->blocks->data;
 
-	for (uint32_t clock = 0; clock < TR_PF_CLOCKS; clock++) {
-		tr_clock_sort(&reader->clocks[clock]);
-		for (size_t i = 0; i < reader->blocks->len; i++) {
-			struct tr_pf_block *block =
-				&g_array_index(reader->blocks, struct tr_pf_block, i);
-			uint64_t ns;
+	for (size_t i = 0; i < reader->blocks->len; i++) {
+		uint64_t ns = MAX(tr_pf_convert_ftrace(reader, blocks[i].first_ftrace),
+				  reader->stale_before_ns);
 
-			if (block->earliest[clock] == TR_PF_NO_TIME)
-				continue;
-			ns = tr_pf_to_boot_ns(reader, clock, block->earliest[clock]);
-			if (clock == TR_PF_FTRACE_CLOCK)
-				ns = MAX(ns, reader->stale_before_ns);
-			block->start_ns = MIN(block->start_ns, ns);
-			start_ns = MIN(start_ns, ns);
-			end_ns =
-				MAX(end_ns, tr_pf_to_boot_ns(reader, clock, survey->latest[clock]));
-		}
+		if (blocks[i].first_ftrace == TR_PF_NO_TIME)
+			continue;
+		blocks[i].start_ns = MIN(blocks[i].start_ns, ns);
+		start_ns = MIN(start_ns, ns);
+		end_ns = tr_pf_convert_ftrace(reader, survey->last_ftrace);
+	}
+	for (size_t i = 0; i < survey->starts->len; i++) {
+		const struct block_start *start =
+			&g_array_index(survey->starts, struct block_start, i);
+		uint64_t ns = tr_pf_clock_convert(start->clock, start->reading);
+
+		if (!start->clock->is_usable)
+			continue;
+		blocks[start->block].start_ns = MIN(blocks[start->block].start_ns, ns);
+		start_ns = MIN(start_ns, ns);
+		end_ns = MAX(end_ns, tr_pf_clock_convert(start->clock, start->clock->latest));
 	}
 	g_array_sort(reader->blocks, by_start);
 	reader->start_ns = start_ns == TR_PF_NO_TIME ? survey->started_ns : start_ns;
 	return MAX(MAX(end_ns, survey->disabled_ns), reader->start_ns);
 }
 
-bool tr_pf_survey(struct tr_pf_reader *reader, struct tr_trace_info *info,
-		  const struct tr_wait *wait, GError **error)
+static void finish(struct survey *survey)
 {
-	struct survey survey = { .reader = reader, .info = info, .audit = tr_pf_audit_new() };
-	bool on_boot_clock;
+	struct tr_pf_reader *reader = survey->reader;
+	struct tr_trace_info *info = survey->info;
+	const char *clock = tr_pf_clocks_relate(reader->clocks, survey->has_ftrace, reader->trace,
+						survey->split.unread);
 
-	if (!survey_file(&survey, wait, error)) {
-		tr_pf_audit_free(survey.audit);
-		return false;
-	}
-
-	on_boot_clock = !survey.ftrace_clock || reader->clocks[TR_PF_FTRACE_CLOCK].snapshots;
-	if (!on_boot_clock)
+	if (survey->ftrace_clock && !reader->ftrace_clock.snapshots) {
+		clock = "unknown";
 		tr_trace_warn(
 			reader->trace,
 			"ftrace ran on a clock that the trace does not relate to the other sources' clock");
-	else if (!tr_pf_audit_keeps_stale(survey.audit))
-		reader->stale_before_ns = survey.started_ns;
-	if (survey.unread_packets)
-		tr_trace_warn(
-			reader->trace,
-			"%" PRIu64
-			" packets of track events, logs or frame times are not read; the Perfetto UI shows them",
-			survey.unread_packets);
-
-	tr_pf_audit_finish(survey.audit, reader, place_in_time(&survey), &info->loss);
-	tr_pf_audit_free(survey.audit);
-	reader->linux_version = tr_linux_version(info->kernel);
-	info->clock = g_strdup(on_boot_clock ? "boot" : "unknown");
-	info->start_ns = reader->start_ns;
-	if (on_boot_clock && reader->clocks[PF_REALTIME].snapshots) {
-		const GArray *snapshots = reader->clocks[PF_REALTIME].snapshots;
-
-		info->has_wall_offset = true;
-		info->wall_offset_ns =
-			-g_array_index(snapshots, struct tr_clock_snapshot, 0).offset_ns;
+	} else if (!tr_pf_audit_keeps_stale(survey->audit)) {
+		reader->stale_before_ns = survey->started_ns;
 	}
-	return true;
+	tr_pf_tracks_finish(reader, survey->has_ftrace, survey->split.unread);
+	tr_pf_audit_finish(survey->audit, reader, place_in_time(survey), &info->loss);
+	tr_pf_unread_tell(survey->split.unread, reader->trace, info);
+	reader->linux_version = tr_linux_version(info->kernel);
+	info->clock = g_strdup(clock);
+	info->start_ns = reader->start_ns;
+	info->has_wall_offset = !g_str_equal(clock, "unknown") &&
+				tr_pf_clocks_get_wall_offset(reader->clocks, &info->wall_offset_ns);
+	if (survey->has_ftrace && reader->start_ns < reader->stale_before_ns)
+		info->recorded_from_ns = reader->stale_before_ns;
+}
+
+bool tr_pf_survey(struct tr_pf_reader *reader, struct tr_trace_info *info,
+		  const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GArray) starts = g_array_new(false, false, sizeof(struct block_start));
+	g_autoptr(GHashTable) unread = tr_pf_unread_new();
+	struct survey survey = {
+		.reader = reader, .info = info, .audit = tr_pf_audit_new(), .starts = starts
+	};
+	bool ok;
+
+	tr_pf_splitting_init(&survey.split, reader, NULL);
+	survey.split.first_sums = reader->sums;
+	survey.split.unread = unread;
+	ok = survey_file(&survey, wait, error);
+	if (ok)
+		finish(&survey);
+	tr_pf_splitting_clear(&survey.split);
+	tr_pf_audit_free(survey.audit);
+	return ok;
 }

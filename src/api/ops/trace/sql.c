@@ -98,7 +98,7 @@ const struct tr_op tr_op_sql = {
 	.command = "sql",
 	.summary = "query a trace with SQL",
 	.description =
-		"Runs one read-only SQLite query over a trace. The tables are events (its fields column is JSON: fields ->> 'next_pid'), threads, slices (who held each CPU), states (each thread's), latencies, sections, counters, cycles, power, losses and info. Times are in nanoseconds. percentile(x, 99) and median(x) are aggregates. Without a query, it lists the columns.",
+		"Runs one read-only SQLite query over a trace. The tables are events (its fields column is JSON: fields ->> 'next_pid'), threads, slices (who held each CPU), states (each thread's), latencies, sections, instants, flows, counters, cycles, frames, android_log, power, losses, info and more. Times are in nanoseconds. percentile(x, 99) and median(x) are aggregates. Without a query, it lists the columns.",
 	.examples =
 		"tracerec sql trace.dat\n"
 		"tracerec sql trace.dat 'SELECT thread, sum(dur_ns) FROM slices GROUP BY thread_id ORDER BY 2 DESC'",
