@@ -5,7 +5,9 @@
 #include "index/index.h"
 
 /* What to record for them. */
-#define TR_PACKET_EVENTS "net:net_dev_queue,net:netif_receive_skb"
+#define TR_PACKET_SENT_EVENT "net:net_dev_queue"
+#define TR_PACKET_RECEIVED_EVENT "net:netif_receive_skb"
+#define TR_PACKET_EVENTS TR_PACKET_SENT_EVENT "," TR_PACKET_RECEIVED_EVENT
 
 enum tr_packet_way {
 	TR_PACKET_SENT,

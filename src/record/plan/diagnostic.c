@@ -1,6 +1,7 @@
 #include "record/plan/diagnostic.h"
 
 #include "base/json.h"
+#include "index/packets.h"
 #include "record/recorders.h"
 
 #include <string.h>
@@ -26,6 +27,7 @@ struct attempt {
 	const tr_request *request;
 	const struct tr_wait *wait;
 	GPtrArray *left_out;
+	bool with_packets;
 };
 
 tr_request *tr_diagnostic_request_new(json_object *options, GError **error)
@@ -99,6 +101,11 @@ static tr_plan *plan_with(const struct attempt *attempt, unsigned int extras,
 		tr_json_set_string(params, "clock", "mono");
 	if (!attempt->request->buffer_bytes && tr_facts_check_memory(facts, 8 * BUFFER_BYTES, NULL))
 		tr_json_set_string(params, "buffer_size", BUFFER_TEXT);
+	if (attempt->with_packets) {
+		tr_json_push_string(tr_json_get(params, "optional_events"), TR_PACKET_SENT_EVENT);
+		tr_json_push_string(tr_json_get(params, "optional_events"),
+				    TR_PACKET_RECEIVED_EVENT);
+	}
 	if (extras & 1u << STACKS)
 		tr_json_push_string(tr_json_set_array(params, "stacks"), "sched:sched_switch");
 	if (extras & 1u << FAULTS)
@@ -154,7 +161,8 @@ tr_plan *tr_diagnostic_plan_new(tr_session *session, const tr_request *request,
 				const struct tr_observer *observer, const struct tr_wait *wait,
 				GError **error)
 {
-	const struct attempt attempt = { session, request, wait, choice->left_out };
+	const struct attempt attempt = { session, request, wait, choice->left_out,
+					 choice->with_packets };
 	unsigned int wanted = 0;
 	tr_plan *plan;
 

@@ -88,6 +88,7 @@ tr_plan *tr_call_diagnostic_plan_new(const struct tr_call *call, tr_session *ses
 	const struct tr_diagnostic_choice choice = {
 		.without = (const char *const *)without,
 		.may_probe = !limits || limits->may_run,
+		.with_packets = tr_json_length(tr_json_get(call->params, "board")) > 1,
 		.left_out = left_out,
 	};
 
