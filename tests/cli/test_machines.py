@@ -185,3 +185,11 @@ def test_a_gap_that_the_statistics_count_leaves_the_sum_exact(tracerec, command)
     for path in both, f"{both}/back.dat":
         loss = tracerec.json(command[0], path, *command[1:])["loss"]
         assert (loss["events"], loss["lower_bound"]) == (12, False)
+
+
+def test_a_perfetto_trace_of_two_kernels_is_not_read_as_one_s(tracerec, both):
+    tracerec("export", both, "-o", "both.pftrace")
+    assert "several machines" in tracerec("report", "both.pftrace", status=4).stderr
+    tracerec("export", both, "--board", "back", "-o", "back.pftrace")
+    names = {row["name"] for row in tracerec.json("report", "back.pftrace")["threads"]}
+    assert "hog" in names and "logger" not in names

@@ -22,6 +22,7 @@ struct survey {
 	uint64_t last_ftrace, started_ns, disabled_ns;
 	uint64_t ftrace_clock;
 	bool has_ftrace;
+	uint32_t ftrace_machine;
 };
 
 struct span {
@@ -211,6 +212,22 @@ static bool survey_packet(struct survey *survey, const struct tr_pf_packet *pack
 	return true;
 }
 
+/* Two kernels' switches on one set of CPUs would give figures that are true of neither. */
+static bool check_machine(struct survey *survey, const struct tr_pf_packet *packet, GError **error)
+{
+	if (packet->kind != PF_PACKET_FTRACE_EVENTS)
+		return true;
+	if (!survey->has_ftrace)
+		survey->ftrace_machine = packet->machine;
+	if (packet->machine == survey->ftrace_machine)
+		return true;
+
+	tr_fail(error, TR_ERROR_UNSUPPORTED, "it holds the kernel events of several machines");
+	return tr_remedy(
+		error,
+		"open the recording that it was exported from, or give `tracerec merge` a trace of each machine");
+}
+
 static bool survey_block(struct survey *survey, uint64_t offset, struct tr_pb pb, GError **error)
 {
 	struct tr_pf_block *block = &survey->block;
@@ -229,6 +246,7 @@ static bool survey_block(struct survey *survey, uint64_t offset, struct tr_pb pb
 		ok = tr_pf_interned_add(survey->reader->interned, &packet, survey->ordinal,
 					error) &&
 		     tr_pf_tracks_check_limit(survey->reader->tracks, error) &&
+		     check_machine(survey, &packet, error) &&
 		     (survey_packet(survey, &packet) ||
 		      tr_fail(error, TR_ERROR_DAMAGED,
 			      "packet %" PRIu64 ", after byte %" PRIu64 ", is damaged",
