@@ -24,8 +24,8 @@ token, or with a foreign Host or Origin, gets nothing.
 Ctrl-C or SIGTERM ends the server, with status 0.
 
 With *--board* and no _TRACE_, it records as *record --live* does, and the page
-grows with the events. It takes the options of *tracerec-record*(1), and without
-*--recipe* or *--events* uses the recipe *diagnose*. The page's button or Ctrl-C
+grows with the events. Without *--recipe* or *--events* it uses the recipe
+*diagnose*. The page's button or Ctrl-C
 stops the recording and keeps it; a second Ctrl-C, or SIGTERM, discards one that
 still runs. The last output and the exit status are those of *record*. Whoever
 has the address can stop the recording.
@@ -46,6 +46,15 @@ has the address can stop the recording.
 
 *--define-section* _SENTENCE_
 	Measure a section between two events, as *tracerec-report*(1) does.
+
+*-b*, *--board* _BOARD_
+	Record on this board. With a _TRACE_, show only this one of its boards.
+
+*--recipe*, *--events*, *--duration*, *--output*, *--markers*, *--probe*, *--until*, *--buffer-size*, *--push*
+	As in *tracerec-record*(1). A recipe can hold its other options.
+
+*--user*, *--key*, *--password-env*, *--jump*, *--ssh-config*, *--accept-host-key*, *--ignore-host-key*, *--allow-ssh-rsa*, *--connect-timeout*, *--reserve-timeout*, *--sudo*, *--scratch*
+	How to reach the board; see *tracerec-board*(1).
 
 # EXAMPLES
 

@@ -13,11 +13,31 @@
 
 #define PLAN_LIFETIME_MS 60000
 
+/* The usual options of 'record', checked again as a plan's. A recipe can hold the others. */
 const struct tr_param tr_live_view_params[] = {
+	{ "recipe", TR_TYPE_STRING, .short_option = 'r', .metavar = "NAME|FILE",
+	  .group = TR_GROUP_COMMON, .help = "what to record (default: diagnose)" },
+	{ "events", TR_TYPE_STRING, TR_PARAM_COMMAS | TR_PARAM_EVENTS, .short_option = 'e',
+	  .metavar = "EVENT,...", .group = TR_GROUP_COMMON,
+	  .help = "record these events instead, by system, name or glob" },
+	{ "duration", TR_TYPE_DURATION, .short_option = 'd', .group = TR_GROUP_COMMON,
+	  .help = "how long to record (default: until stopped, or while the program runs)" },
 	{ "output", TR_TYPE_STRING, TR_PARAM_WRITES, .short_option = 'o', .metavar = "DIR",
 	  .group = TR_GROUP_COMMON,
 	  .help = "the recording's folder (default: a new one under ./recordings)" },
-	TR_PARAMS_INCLUDE(tr_request_params),
+	{ "markers", TR_TYPE_BOOL, .group = TR_GROUP_SOURCES,
+	  .help = "also record what programs write to trace_marker" },
+	{ "probe", TR_TYPE_STRING, TR_PARAM_LIST | TR_PARAM_RUNS, .metavar = "[FILE:]FUNCTION",
+	  .group = TR_GROUP_SOURCES, .help = "time a kernel or user function" },
+	{ "until", TR_TYPE_STRING, .metavar = "CONDITION", .group = TR_GROUP_SPIKES,
+	  .help = "keep only a lead-up, and stop at a spike: 'section of frame > 30ms'" },
+	{ "buffer_size", TR_TYPE_SIZE, .group = TR_GROUP_RECORDER,
+	  .help = "the kernel's buffer for each CPU (default: 4M)" },
+	{ "push", TR_TYPE_STRING, TR_PARAM_LIST | TR_PARAM_READS | TR_PARAM_RUNS, .metavar = "FILE",
+	  .group = TR_GROUP_SCRIPTS,
+	  .help = "copy this file to the board for the program, and remove it afterwards" },
+	{ "program", TR_TYPE_STRING, TR_PARAM_TRAILING | TR_PARAM_RUNS, .metavar = "PROGRAM ARGS",
+	  .help = "a program to run on the board while recording" },
 	TR_PARAMS_INCLUDE(tr_board_params),
 	{ 0 },
 };
@@ -68,18 +88,32 @@ static json_object *answer(void *data, const char *method, struct tr_call *call,
 	return NULL;
 }
 
-static bool start_job(struct live_view *view, const struct tr_call *call, GError **error)
+static json_object *plan_params_new(const struct tr_call *call, GError **error)
 {
-	g_autoptr(json_object) params = tr_json_copy(call->params);
-	struct tr_call planning = *call;
-	g_autoptr(json_object) plan = NULL, status = NULL;
+	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_plan_params);
+	g_autoptr(json_object) params = json_object_new_object();
 
+	for (unsigned int i = 0; i < entries->len; i++) {
+		const char *name = ((const struct tr_param *)entries->pdata[i])->name;
+
+		if (tr_json_get(call->params, name))
+			tr_json_set(params, name, tr_json_copy(tr_json_get(call->params, name)));
+	}
 	tr_json_set_bool(params, "live", true);
 	if (!tr_json_get(params, "recipe") && !tr_json_get(params, "events"))
 		tr_json_set_string(params, "recipe", "diagnose");
+	return tr_params_check(tr_plan_params, params, error);
+}
+
+static bool start_job(struct live_view *view, const struct tr_call *call, GError **error)
+{
+	g_autoptr(json_object) params = plan_params_new(call, error);
+	struct tr_call planning = *call;
+	g_autoptr(json_object) plan = NULL, status = NULL;
+
 	planning.context = &view->context;
 	planning.params = params;
-	plan = tr_call_plan(&planning, error);
+	plan = params ? tr_call_plan(&planning, error) : NULL;
 	if (plan)
 		status = tr_jobs_start(view->context.jobs, tr_json_get_string(plan, "plan", ""),
 				       &view->client, error);

@@ -14,7 +14,7 @@ from support.terminal import Terminal
 
 silent_board = rpc.silent_board
 # Their output is a protocol, a script or a program's own.
-WITHOUT_RESULT = {"serve", "mcp", "completion", "board shell"}
+WITHOUT_RESULT = {"serve", "mcp", "completion", "board shell", "view"}
 
 
 def test_every_command_has_an_example():

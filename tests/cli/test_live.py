@@ -177,3 +177,13 @@ def test_the_page_follows_a_board_and_stops_it(tracerec, armhf, browser):
         armhf.wait_for_state(before)
     manifest = json.loads((tracerec.cwd / "out" / "manifest.json").read_text())
     assert manifest["status"] == "stopped" and shown == manifest["events"]
+
+
+@pytest.mark.parametrize("words, complaint", [
+    ([], "give a TRACE or --board"),
+    (["t.dat", "-d", "1s"], "--duration goes with --board"),
+    (["-b", "root@127.0.0.1:1", "--baseline", "t.dat"], "go with a TRACE"),
+    (["-b", "root@127.0.0.1:1", "--buffer-size", "1"], "buffer"),
+])
+def test_view_refuses_what_does_not_go_together(tracerec, words, complaint):
+    assert complaint in tracerec("view", *words, status=2).stderr

@@ -189,10 +189,10 @@ def test_draining(record):
 
 
 def test_spike(board, record):
-    request = ("--until", "wakeup > 600 ms", "--until-thread", "victim", "--buffer-size", "128k",
-               "-d", "5min", "--", "spike", "1500", "800")
     has_triggers = in_tracefs(board, "ls events/sched/sched_switch | grep -x hist; :")
-    manifest = record(*request)
+    # A host that watches must fetch every event, which takes a buffer that can wait for it.
+    manifest = record("--until", "wakeup > 600 ms", "--until-thread", "victim", "--buffer-size",
+                      "128k" if has_triggers else "4M", "-d", "5min", "--", "spike", "1500", "800")
     assert manifest["until"].get("by_host", False) == (not has_triggers)
     assert manifest["until"]["caught"]
     assert manifest["until"]["overwritten"] > 0 or not has_triggers  # the host keeps more
