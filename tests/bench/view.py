@@ -42,8 +42,10 @@ def wander(address):
 def measure(original, times, folder):
     tracerec = Tracerec(folder)
     trace = Source(original).write_zstd(folder / "long.dat", times)
-    report = min(timed(lambda: tracerec("report", trace, "--json")) for _ in range(3))
-    with serving(tracerec, trace, "--no-open", "--quiet") as viewer:
+    # In a session of its own, a program would not share the benchmark's priority.
+    beside = {"start_new_session": False}
+    report = min(timed(lambda: tracerec("report", trace, "--json", **beside)) for _ in range(3))
+    with serving(tracerec, trace, "--no-open", "--quiet", **beside) as viewer:
         def ask(bodies):
             for body in bodies:
                 assert b'"result"' in viewer.request("POST", f"/rpc?{viewer.query}", body).body[:40]

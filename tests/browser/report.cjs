@@ -336,6 +336,7 @@ const scenarios = {
 
   // A cycle every 10 ms takes 4, but 14 at 200 ms and 12 at 300.
   async cycles(report, page) {
+    assert.ok((await page.locator('#scroller').boundingBox()).height < 130, 'few rows leave their room to the tabs');
     const red = async (ms) => report.pixel(/^cycles$/, ms).then(([r, g]) => r > g + 80);
     assert.deepEqual([await red(102), await red(202), await red(302)], [false, true, true]);
     assert.equal(await report.tip(/^cycles$/, 205), 'cycle · 14.1 ms\nmissed its deadline');

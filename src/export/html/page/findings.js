@@ -51,7 +51,7 @@ function describeCause(view, finding, cause) {
       ['Section', cause.section && `${cause.section.name} ${difference(cause.section.ns, cause.section.normal_ns)}`],
       ['Hottest', cause.function],
       ['Try', cause.advice],
-      ['Longest', el('span', '', ...cases.map((slow) =>
+      ['Longest', el('span', 'cases', ...cases.map((slow) =>
         button('chip', formatDuration(length(slow)), () => showCase(view, slow))))],
     ]),
   ];
