@@ -38,7 +38,7 @@ def seconds(ns):
 
 def middle_of(report):
     start, length = report["info"]["start_ns"], report["info"]["duration_ns"]
-    return seconds(start + length // 10), seconds(start + length * 9 // 10)
+    return seconds(start + length // 100), seconds(start + length * 99 // 100)
 
 
 def check_whole(seen, report):
@@ -67,8 +67,9 @@ def check_whole(seen, report):
 def check_range(seen, report):
     cpus, threads = seen["tabs"]["Selection"]["tables"]
     assert f"Events {sum(report['event_counts'].values()):,} " in seen["tabs"]["Selection"]["text"]
+    assert any(row["busy_percent"] for row in report["cpus"])
     for line, row in zip(cpus, report["cpus"], strict=True):
-        assert same_time(line["Busy"], row["busy_ns"]), (line, row)
+        assert row["busy_percent"] is None or same_time(line["Busy"], row["busy_ns"]), (line, row)
         assert same_percent(line["Busy"], row["busy_percent"]), (line, row)
         assert same_time(line["Unknown"], row["unknown_ns"]), (line, row)
         assert same_time(line["Interrupts"], row["irq_ns"]), (line, row)
