@@ -50,8 +50,9 @@ def test_only_the_token_from_a_local_page_gets_anything(view, trace):
         assert answers(token, **headers) == [(200, True)] * 2, headers
     for query in ["", "token", "token=", wrong, token[:-1], token + "0", token + "%00"]:
         assert answers(query) == [(403, False)] * 2, query
-    for host in ["", "example.invalid", f"example.invalid:{viewer.port}", "127.0.0.1.example.invalid",
-                 "localhost.example.invalid:80", "localhost:80@example.invalid"]:
+    for host in ["", "example.invalid", f"example.invalid:{viewer.port}",
+                 "127.0.0.1.example.invalid", "localhost.example.invalid:80",
+                 "localhost:80@example.invalid"]:
         assert answers(token, Host=host) == [(403, False)] * 2, host
         assert answers(token, Host=host, Origin=f"http://{host}") == [(403, False)] * 2, host
     for origin in ["", "null", "http://example.invalid", "http://127.0.0.1:1", f"https://{own}",
@@ -70,8 +71,7 @@ def test_it_serves_only_its_traces_and_changes_nothing(view, trace, tmp_path):
     assert viewer.call("trace.info")["info"]["events"] == 2
     for name in [str(trace), "t.dat", "baseline", "main/../t.dat"]:
         assert viewer.call("trace.info", trace=name)["data"]["code"] == "forbidden"
-    assert "error" not in viewer.call("trace.info") and "code" in viewer.call(
-        "trace.info", TRACE="t.dat")
+    assert "code" in viewer.call("trace.info", TRACE="t.dat")
     for method in ["trace.export", "trace.compare", "recording.read", "board.list", "record.plan"]:
         assert viewer.call(method, output="made")["code"] == -32601
     for query in ["ATTACH 'made' AS other", "VACUUM INTO 'made'"]:

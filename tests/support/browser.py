@@ -27,9 +27,9 @@ class Viewer:
         parts = urlsplit(self.address)
         self.port, self.query = parts.port, parts.query
 
-    def request(self, method, target, body=None, headers=None, port=None):
+    def request(self, method, target, body=None, headers=None):
         """The response, with its `body` read."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port or self.port)) as link:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as link:
             link.request(method, target, body, headers or {})
             response = link.getresponse()
             response.body = response.read()
@@ -37,7 +37,8 @@ class Viewer:
 
     def call(self, method, **params):
         """The result, or the error."""
-        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": {"trace": "main", **params}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": method,
+                   "params": {"trace": "main", **params}}
         reply = json.loads(self.request("POST", f"/rpc?{self.query}", json.dumps(message)).body)
         return reply.get("result") or reply["error"]
 
@@ -124,7 +125,8 @@ def firefox(need, tmp_path):
         f"user_pref({json.dumps(name)}, {json.dumps(value)});\n" for name, value in {
             "marionette.port": 0, "network.dns.disabled": True,
             "network.connectivity-service.enabled": False, "network.proxy.type": 0}.items()))
-    command = [need("firefox-esr"), "--headless", "--marionette", "--no-remote", "--profile", profile]
+    command = [need("firefox-esr"), "--headless", "--marionette", "--no-remote",
+               "--profile", profile]
     with subprocess.Popen(command, env={"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"},
                           stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
