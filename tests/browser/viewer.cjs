@@ -75,7 +75,7 @@ module.exports = {
     assert.match(await report.tip('CPU 0', 500), /the CPU is busy for (49|50)\.\d%/);
     await page.goto(`${page.url().split('#')[0]}#from=1.5&to=1.5001&select=1.500017,1.500053&tab=Selection`);
     await page.waitForFunction('document.getElementById("tracks").dataset.from == 500e6');
-    assert.match(await report.text(), /36.0 µs selected.* Events 3 .* 18.0 µs \(50.0%\)/);
+    assert.match(await report.text(), /36.0 µs selected.* Events 4 .* 18.0 µs \(50.0%\)/);
     await page.mouse.click(...await report.point('CPU 0', 500.025));
     assert.match(await report.text(), /^task7 \(7\) Start 1.500017000 Duration 18.0 µs/);
     await page.keyboard.press(',');
