@@ -130,7 +130,7 @@ static void describe_row(const tr_index *index, tr_lane_reader *reader, struct t
 			 GString *out)
 {
 	const struct tr_layer *values = tr_index_find_layer(index, id, TR_LAYER_VALUES);
-	double low = NAN, high;
+	double low = NAN, high = NAN;
 
 	tr_row_append_name(g_string_append(out, "\"id\":"), id);
 	g_string_append_printf(

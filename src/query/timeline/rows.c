@@ -38,7 +38,7 @@ bool tr_row_parse(const tr_index *index, const char *text, struct tr_row_id *id,
 		*id = (struct tr_row_id){ .owner = owner, .row = row };
 		while (id->kind < TR_N_ROW_KINDS && g_strcmp0(tr_row_get_kind_name(*id), parts[0]))
 			id->kind++;
-		while (id->place <= TR_ON_TRACE && strcmp(place_names[id->place], parts[1]))
+		while (id->place <= TR_ON_TRACE && !g_str_equal(place_names[id->place], parts[1]))
 			id->place++;
 		if (id->kind < TR_N_ROW_KINDS && id->place <= TR_ON_TRACE &&
 		    (id->place != TR_ON_THREAD ||
