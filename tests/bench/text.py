@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 """text.py [TRACE]: ftrace text against Perfetto's trace processor; text and JSON at ten times.
 
-The text is the start of `trace-cmd report -N TRACE`. Times are CPU seconds, and Perfetto's leave out
-what it takes to start. Exits 1 if a target is missed.
+The text is the start of `trace-cmd report -N TRACE`. Times are CPU seconds, and Perfetto's leave
+out what it takes to start. Exits 1 if a target is missed.
 """
 
 import itertools
@@ -13,12 +13,19 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from bench.why import cost  # noqa: E402
 from support import perfetto  # noqa: E402
 from support.program import PROGRAM, SHARED  # noqa: E402
 
 LINES, JSON_EVENTS = 100_000, 150_000
 FASTER, MOST_GROWTH = 3, 1.5
+
+
+def cost(*command):
+    """CPU seconds and peak megabytes. A child of Python would start with Python's memory."""
+    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], check=True, text=True,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    user, system, kilobytes = map(float, done.stderr.split()[-3:])
+    return user + system, kilobytes / 1024
 
 
 def write_text(path, trace, count):

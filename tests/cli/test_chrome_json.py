@@ -48,7 +48,8 @@ def test_a_file_that_ends_inside_an_event_is_truncated(tracerec):
 
 
 @pytest.mark.parametrize("form", [
-    "\ufeff\r\n[\r\n%s\r\n]", "Monday's glitch\nroot@board:~# cat t.json\n[%s]\nroot@board:~# ", "%s\n",
+    "\ufeff\r\n[\r\n%s\r\n]", "Monday's glitch\nroot@board:~# cat t.json\n[%s]\nroot@board:~# ",
+    "%s\n",
     '{"devices": [' + '{"name": "gpu"}, ' * 1000 + '{}], "traceEvents": [%s]}',
     '{"traceEvents": [%s], "systemTraceEvents": ""}'], ids=range(5))
 def test_json_as_programs_and_people_save_it(tracerec, form):

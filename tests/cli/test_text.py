@@ -150,8 +150,8 @@ def test_json_and_the_kernel_s_text_in_one_file(tracerec, name):
     report = tracerec.json("report", SAMPLES / name)
     assert longest(report) == {("wakeup", "audio"): 250_000, ("section", "mix"): 500_000}
     assert (report["info"]["path"], report["info"]["events"]) == (str(SAMPLES / name), 5)
-    assert tracerec.json("sql", SAMPLES / name, "SELECT start_ns, thread FROM sections")["rows"] == [
-        [10_002_300_000, "audio"]]
+    sections = tracerec.json("sql", SAMPLES / name, "SELECT start_ns, thread FROM sections")
+    assert sections["rows"] == [[10_002_300_000, "audio"]]
     packed = report_of(tracerec, gzip.compress((SAMPLES / name).read_bytes()))
     assert longest(packed) == longest(report)
 
@@ -183,7 +183,8 @@ def test_a_marker_under_any_form_of_its_function(tracerec, symbol):
 @pytest.mark.parametrize("prefix", ["<0>", "[Mon Jan  1 12:00:00 2024] ", "<0>[   12.000000] "])
 def test_prefixes_of_a_console(tracerec, prefix):
     report = report_of(tracerec, "".join(prefix + text + "\n" for text in [
-        "Dumping ftrace buffer:", "   audio-7       0d..1.  270us : <stack trace>", " => spi_done"]))
+        "Dumping ftrace buffer:", "   audio-7       0d..1.  270us : <stack trace>",
+        " => spi_done"]))
     assert [(row["name"], row["frames"]) for row in report["stacks"]] == [("audio", ["spi_done"])]
 
 
@@ -216,3 +217,13 @@ def test_perf_script_with_other_fields(tracerec, heading, event, period):
             for row in report["stacks"]] == [("a b", 7, event, 2 * period, ["main", "inner"])]
     assert report["info"]["arch"] == "armv7l"
     assert not any("could not be read" in note for note in report["notes"])
+
+
+def test_a_raw_graph_is_timed_by_its_exits(tracerec):
+    report = report_of(tracerec, "".join(f"a-7 [000] 1.00000{n}: funcgraph_{x}\n" for n, x in [
+        (0, "entry: func=outer depth=0"), (0, "entry: func=inner depth=1"),
+        (0, "exit: func=inner depth=1 overrun=0 calltime=1000000200 rettime=1000000262"),
+        (1, "exit: func=outer depth=0 overrun=0 calltime=1000000100 rettime=1000001400")]))
+    assert {row["name"]: (row["max_ns"], row["self_ns"]) for row in report["latencies"]} == {
+        "inner": (62, 62), "outer": (1300, 1238)}
+    assert len(report["notes"]) == 1

@@ -193,6 +193,10 @@ static void note_unused_events(tr_report *report, const struct tr_profile *profi
 		if (meaning && meaning->kind == TR_EVENT_SWITCH &&
 		    report->samples[TR_STACK_OFF_CPU])
 			continue;
+		/* A graph in text may be timed by its exits alone. */
+		if (meaning && meaning->kind == TR_EVENT_FUNC_ENTRY &&
+		    (facts->kinds & TR_BIT(TR_EVENT_FUNC_EXIT)))
+			continue;
 		if (meaning && !(facts->kinds & TR_BIT(meaning->kind)) &&
 		    !is_mentioned(report, type->name))
 			tr_report_add_note(

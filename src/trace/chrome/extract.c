@@ -24,13 +24,13 @@ static bool find_key(struct tr_extraction *to, FILE *file)
 	return false;
 }
 
-static int next_token(FILE *file)
+static bool take_token(FILE *file, char token)
 {
 	int c;
 
 	while ((c = getc_unlocked(file)) != EOF && g_ascii_isspace(c))
 		;
-	return c;
+	return c == token;
 }
 
 static void append_escape(GString *text, FILE *file)
@@ -58,7 +58,7 @@ void chrome_extract(struct tr_extraction *to, const char *path)
 	int c = 0;
 
 	while (file && !found && find_key(to, file))
-		found = next_token(file) == ':' && next_token(file) == '"';
+		found = take_token(file, ':') && take_token(file, '"');
 
 	while (found && c != '"' && c != EOF && tr_extraction_goes_on(to)) {
 		while (text->len < BLOCK_BYTES && (c = getc_unlocked(file)) != '"' && c != EOF) {

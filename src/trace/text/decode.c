@@ -219,6 +219,22 @@ static bool is_in_other_buffer(struct text_parser *parser, const struct text_rec
 	return true;
 }
 
+/* Most calls are shorter than a microsecond, but a raw exit has both its times in nanoseconds. */
+static void use_times_of_exit(struct text_parser *parser, struct text_record *record,
+			      const struct text_fields *fields)
+{
+	const struct text_field *end = text_find_field(fields, tr_str_of("rettime"));
+	uint64_t *ts_ns = &record->event.ts_ns;
+
+	if (record->step_ns <= 1 || !end || end->type == TR_FIELD_STRING ||
+	    !text_find_field(fields, tr_str_of("calltime")))
+		return;
+	if (parser->survey)
+		parser->text->times_calls_by_exits = true;
+	if (end->number > *ts_ns && end->number - *ts_ns < record->step_ns)
+		*ts_ns = end->number;
+}
+
 void text_decode(struct text_parser *parser, struct text_record *record)
 {
 	static const struct tr_slot_reader reader = { has_slot,	 read_number, read_bits,
@@ -231,6 +247,8 @@ void text_decode(struct text_parser *parser, struct text_record *record)
 		event->sample.period = record->period;
 		return;
 	}
+	if (event->kind == TR_EVENT_FUNC_ENTRY && parser->text->times_calls_by_exits)
+		event->kind = TR_EVENT_OTHER;
 	if (event->kind == TR_EVENT_OTHER && !parser->survey)
 		return;
 
@@ -244,6 +262,8 @@ void text_decode(struct text_parser *parser, struct text_record *record)
 		event->kind = TR_EVENT_OTHER;
 	} else if (find_slots(&slots, &fields)) {
 		tr_payload_decode(&reader, &slots, event);
+		if (event->kind == TR_EVENT_FUNC_EXIT && !record->call.known)
+			use_times_of_exit(parser, record, &fields);
 		if (event->kind == TR_EVENT_SWITCH)
 			event->sw.prev_state_raw =
 				get_state_bits(record, slots.fields[TR_SWITCH_STATE]);

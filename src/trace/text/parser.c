@@ -58,6 +58,7 @@ struct text_record *text_record_new(struct text_parser *parser, const struct tex
 		.type = type,
 		.line = parser->lines.number,
 		.text = g_string_assign(record->text, body),
+		.step_ns = heading->step_ns,
 		.is_perf = heading->is_perf,
 	};
 	record->body_size = (uint32_t)record->text->len;

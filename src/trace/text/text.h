@@ -90,6 +90,7 @@ struct text {
 	uint64_t disorder_ns;	/* the longest step back */
 	uint64_t end_line;	/* this line and those after it are not read */
 	bool has_flags, has_old_states;
+	bool times_calls_by_exits; /* which have more digits than the lines' times */
 };
 
 /* parser.c */
@@ -103,6 +104,7 @@ struct text_record {
 	const char *buffer;
 	const char *comm; /* of a sample: the thread's name at that time */
 	uint64_t period;
+	uint64_t step_ns; /* what the last digit of its time is worth */
 	bool is_perf;
 	bool is_ahead; /* the end of a call, from the line of its start */
 	struct text_call {
