@@ -16,7 +16,8 @@ static void export_twice(struct tr_trace *trace, const struct tr_wait *wait)
 	g_autoptr(FILE) out = fopen("/dev/null", "w");
 	struct tr_export_counts binary = { 0 }, text = { 0 };
 
-	if (first && second && tr_export_perfetto(trace, first, false, out, &binary, wait, NULL) &&
+	if (first && second &&
+	    tr_export_perfetto(trace, 0, first, false, out, &binary, wait, NULL) &&
 	    tr_export_systrace(trace, second, out, &text, NULL))
 		g_assert(binary.events == text.events);
 }
