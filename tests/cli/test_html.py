@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from support import machines, phoenix
+from support import machines, pftrace, phoenix
 from support.browser import write_page as page
 from support.ctf import unpack
 from support.dat import RUNNABLE, Dat
@@ -150,7 +150,8 @@ def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, view,
     lambda folder: unpack("lttng-empty", folder),
     lambda folder: phoenix.lock_contention().write(folder / "t"),
     lambda folder: ROOT / "tests/data/perfetto/sched.pftrace",
-], ids=["lttng", "user-space", "empty", "phoenix", "perfetto"])
+    lambda folder: pftrace.write(folder / "t", [*pftrace.sdk(), *pftrace.android()]),
+], ids=["lttng", "user-space", "empty", "phoenix", "perfetto", "track-events"])
 def test_every_tab_works_on_other_formats(tracerec, browser, tmp_path, make):
     browser("tour", page(tracerec, make(tmp_path)))
 

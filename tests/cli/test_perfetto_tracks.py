@@ -24,7 +24,7 @@ OUR_SLICES = " union all ".join(
 OURS = {
     "slices": OUR_SLICES,
     "counters": "select ts_ns, printf('%!.17g', value) from counters",
-    "log": "select start_ns, tid, priority, name from android_log",
+    "log": "select start_ns, ifnull(tid, 0), priority, name from android_log",
     "flows": "select count(*) from flows",
     "jank": "select start_ns, name from jank",
 }
@@ -42,9 +42,7 @@ THEIRS = {
 
 
 def write(tracerec, packets, name="made.pftrace"):
-    path = tracerec.cwd / name
-    path.write_bytes(m(f1=packets))
-    return path
+    return pf.write(tracerec.cwd / name, packets)
 
 
 def sql(tracerec, trace, statement):
@@ -143,6 +141,11 @@ def test_slices_and_counters_have_their_owners_names_and_units(tracerec):
         ("heap", 7, "bytes", 3072), ("heap #2", 7, None, 2), ("load", None, "%", 12.5)}
     assert sql(tracerec, trace, "select name, start_ns, dur_ns from flows") == [
         ("frame|1 -> load", 1000, 350), ("load -> done|ok", 1350, 350)]
+
+
+def test_a_slice_of_no_thread_is_diagnosed_without_one(tracerec):
+    done = tracerec("diagnose", write(tracerec, pf.sdk()), "--section", "get|x")
+    assert "400 ns at 0.000001100, on no known thread" in done.stdout
 
 
 def test_arguments_are_fields(tracerec):

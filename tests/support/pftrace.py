@@ -12,6 +12,11 @@ MS = 1000000
 WALL = 1700000000 * 10**9
 
 
+def write(path, packets):
+    path.write_bytes(m(f1=packets))
+    return path
+
+
 def fixed64(number, *values):
     return b"".join(varint(number << 3 | 1) + struct.pack("<Q", value) for value in values)
 
@@ -167,4 +172,4 @@ SCENES = {"sdk": sdk, "incremental": incremental, "legacy": legacy, "android": a
 
 if __name__ == "__main__":
     for name, scene in {**SCENES, "packed-lists": packed_lists}.items():
-        Path(sys.argv[1], name).write_bytes(m(f1=scene()))
+        write(Path(sys.argv[1], name), scene())

@@ -41,6 +41,7 @@ const struct tr_track_type tr_track_type_jank = {
 	.title = "Janky frames, by reason",
 	.singular = "reason",
 	.subject = "Reason",
+	.row_title = "jank reasons",
 	.table = "jank",
 	.reasons = tr_jank_names,
 	.args = { { "token", "Token" } },

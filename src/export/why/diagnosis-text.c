@@ -86,11 +86,17 @@ static void print_group(struct page *page, json_object *group)
 			   text(tr_json_get(group, "waited_for"), "label"));
 	if (tr_json_get(group, "function"))
 		print_line(page, "    Hottest  ", "%s", text(group, "function"));
-	print_line(page, "    Worst    ",
-		   "%s (why%s --thread %" G_GINT64_FORMAT " --from %s --to %s)",
-		   tr_duration_text(number(worst, "to_ns") - number(worst, "from_ns")).s, board,
-		   number(worst, "tid"), tr_timestamp_text(number(worst, "from_ns")).s,
-		   tr_timestamp_text(number(worst, "to_ns")).s);
+	if (number(worst, "tid") < 0)
+		print_line(page, "    Worst    ", "%s at %s, on no known thread",
+			   tr_duration_text(number(worst, "to_ns") - number(worst, "from_ns")).s,
+			   tr_timestamp_text(number(worst, "from_ns")).s);
+	else
+		print_line(page, "    Worst    ",
+			   "%s (why%s --thread %" G_GINT64_FORMAT " --from %s --to %s)",
+			   tr_duration_text(number(worst, "to_ns") - number(worst, "from_ns")).s,
+			   board, number(worst, "tid"),
+			   tr_timestamp_text(number(worst, "from_ns")).s,
+			   tr_timestamp_text(number(worst, "to_ns")).s);
 	print_line(page, "    Try      ", "%s", text(group, "advice"));
 }
 

@@ -28,7 +28,7 @@ bool tr_pf_next_fixed64(struct tr_pb_numbers *numbers, uint64_t *value);
 void tr_pf_event_split(struct tr_pf_splitting *from);
 
 /* arguments.c */
-void tr_pf_event_add_fields(const struct tr_pf_reader *reader, const struct tr_event *event,
+void tr_pf_event_add_fields(const struct tr_pf_reader *reader, const struct tr_event *made,
 			    struct tr_fields *fields);
 /* Counts those that are not read. */
 void tr_pf_event_survey_arguments(const struct tr_pf_event *event, GHashTable *unread);
