@@ -16,7 +16,7 @@ tracerec-board - name, reach and inspect boards
 *tracerec board functions* _BOARD_ [_WORD_|_GLOB_] [*--limit* _N_]++
 *tracerec board clean* _BOARD_ [*--dry-run*]++
 *tracerec board shell* _BOARD_ [*--terminal*] [*--timeout* _TIME_] [*--* _COMMAND_...]++
-*tracerec board up* _BOARD_ [*--with* _ADDON_,...]++
+*tracerec board up* _BOARD_ [*--with* _ADDON_,...] [*--kernel-args* _ARGS_]++
 *tracerec board down* _BOARD_ [*--force*]++
 *tracerec board ssh-config* _BOARD_
 
@@ -78,7 +78,8 @@ Any command boots one that is down, and stops it afterwards.
 
 *board up*
 	Boots the board and keeps it. *--with* adds *lttng*, *perfetto* or *adbd*
-	to *qemu-arm64* now, and not at its first use.
+	to *qemu-arm64* now, and not at its first use. *--kernel-args* adds to the
+	kernel's command line.
 
 *board down*
 	Stops the board, and all its files are lost. *--force* does so even while

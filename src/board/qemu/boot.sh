@@ -2,9 +2,9 @@
 # Become the QEMU of an emulated board. The current folder holds the board's state; paths are
 # relative because that of a Unix socket must be short.
 #
-# Usage: boot.sh BOARD 'GUEST-PORT...', with the lock on 'running' as descriptor 3
+# Usage: boot.sh BOARD 'GUEST-PORT...' 'KERNEL-ARG...', with the lock on 'running' as descriptor 3
 set -eu
-board=$1 ports=$2
+board=$1 ports=$2 more=$3
 
 # Port 0 lets the kernel pick a free one. The monitor tells which.
 network=user,id=net,restrict=on
@@ -33,7 +33,7 @@ setpriv --pdeathsig KILL flock --no-fork users \
 # The last network device becomes eth0. The other, eth1, leads to a hub, to which the monitor can
 # connect another board.
 exec "$@" -name "$board" -M virt -smp 2 -nodefaults -display none \
-	-kernel image/kernel -initrd image/initrd -append "$options" \
+	-kernel image/kernel -initrd image/initrd -append "$options${more:+ $more}" \
 	-netdev hubport,id=spare,hubid=0 \
 	-device virtio-net-device,netdev=spare,mac=52:54:00:00:00:01 \
 	-netdev "$network" -device virtio-net-device,netdev=net \

@@ -24,6 +24,7 @@
 #define RUNNING "running"
 #define KEEP "keep"
 #define PORTS "ports" /* exists once the board is ready */
+#define KERNEL_ARGS "kernel-args"
 #define PID_FILE "qemu.pid"
 #define QEMU_LOG "qemu.log"
 
@@ -35,6 +36,7 @@
 
 struct tr_machine {
 	const struct tr_qemu_kind *kind;
+	const char *kernel_args; /* for a boot, while it is being opened */
 	char *folder;
 	int folder_fd;
 	int users_fd;
@@ -226,13 +228,21 @@ static bool start_qemu(tr_machine *machine, const char *image, GError **error)
 	if (running < 0 || log < 0 || flock(running, LOCK_EX) < 0 ||
 	    symlinkat(image, machine->folder_fd, TR_MACHINE_IMAGE) < 0)
 		return tr_fail_errno(error, TR_ERROR_IO, "cannot write in %s", machine->folder);
+	if (!write_file(machine, KERNEL_ARGS, machine->kernel_args, error))
+		return false;
 
 	for (size_t i = 0; i < TR_QEMU_PORT_COUNT; i++)
 		g_string_append_printf(ports, " %d", tr_qemu_guest_ports[i]);
 
 	const char *script = tr_embedded_get("src/board/qemu/boot.sh");
-	const char *argv[] = { "/bin/sh",	    "-c",	script, "boot.sh",
-			       machine->kind->name, ports->str, NULL };
+	const char *argv[] = { "/bin/sh",
+			       "-c",
+			       script,
+			       "boot.sh",
+			       machine->kind->name,
+			       ports->str,
+			       machine->kernel_args,
+			       NULL };
 	const struct tr_child child = {
 		.argv = argv,
 		.dir = machine->folder,
@@ -324,8 +334,21 @@ static bool boot(tr_machine *machine, const struct tr_observer *observer,
 	return tr_wait_check(wait, error) && fail_to_boot(machine, "it took over 5 minutes", error);
 }
 
-tr_machine *tr_machine_open(const struct tr_qemu_kind *kind, const struct tr_observer *observer,
-			    const struct tr_wait *wait, GError **error)
+static bool check_kernel_args(const tr_machine *machine, const char *wanted, GError **error)
+{
+	g_autofree char *args = file_text_new(machine, KERNEL_ARGS);
+
+	if (!wanted || g_str_equal(args, wanted))
+		return true;
+
+	tr_fail(error, TR_ERROR_BUSY, "%s is already up, with other kernel arguments",
+		machine->kind->name);
+	return tr_remedy(error, "run 'tracerec board down %s' first", machine->kind->name);
+}
+
+tr_machine *tr_machine_open(const struct tr_qemu_kind *kind, const char *kernel_args,
+			    const struct tr_observer *observer, const struct tr_wait *wait,
+			    GError **error)
 {
 	g_autoptr(tr_machine) machine = machine_new(kind, error);
 
@@ -337,7 +360,9 @@ tr_machine *tr_machine_open(const struct tr_qemu_kind *kind, const struct tr_obs
 	g_autofree char *lock_path = tr_machine_path_new(machine, BOOTING);
 	g_auto(tr_fd) lock = tr_file_lock(lock_path, wait, error);
 
-	if (lock < 0 || !boot(machine, observer, wait, error))
+	machine->kernel_args = kernel_args ?: "";
+	if (lock < 0 || !boot(machine, observer, wait, error) ||
+	    !check_kernel_args(machine, kernel_args, error))
 		return NULL;
 
 	/* A new build clears away the images that nobody has used for a long time. */

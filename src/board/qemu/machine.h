@@ -10,9 +10,13 @@
 
 typedef struct tr_machine tr_machine;
 
-/* Builds and boots the board if need be, and waits until its SSH servers listen. */
-tr_machine *tr_machine_open(const struct tr_qemu_kind *kind, const struct tr_observer *observer,
-			    const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/*
+ * Builds and boots the board if need be, and waits until its SSH servers listen. kernel_args are
+ * added to its command line; NULL takes a running board with whatever it has.
+ */
+tr_machine *tr_machine_open(const struct tr_qemu_kind *kind, const char *kernel_args,
+			    const struct tr_observer *observer, const struct tr_wait *wait,
+			    GError **error) TR_MUST_CHECK;
 /* The same for a board that is already up; TR_ERROR_UNREACHABLE otherwise. */
 tr_machine *tr_machine_open_running(const struct tr_qemu_kind *kind, const struct tr_wait *wait,
 				    GError **error) TR_MUST_CHECK;

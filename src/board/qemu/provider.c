@@ -26,7 +26,7 @@ static bool acquire(const char *board_name, const struct tr_board_options *optio
 		    const struct tr_wait *wait, GError **error)
 {
 	const struct tr_qemu_kind *kind = tr_qemu_kind_find(board_name, error);
-	tr_machine *machine = kind ? tr_machine_open(kind, observer, wait, error) : NULL;
+	tr_machine *machine = kind ? tr_machine_open(kind, NULL, observer, wait, error) : NULL;
 
 	if (!machine)
 		return false;

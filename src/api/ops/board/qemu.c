@@ -6,6 +6,11 @@
 #include "board/qemu/monitor.h"
 #include "service/context.h"
 
+#include <string.h>
+
+/* The 32-bit kernel cuts its command line at 1024 bytes, and boot.sh needs some of them. */
+#define MAX_KERNEL_ARGS_BYTES 800
+
 #define BOARD_PARAM                                                                \
 	{                                                                          \
 		.name = "board", .type = TR_TYPE_STRING,                           \
@@ -110,9 +115,15 @@ static json_object *run_up(struct tr_call *call, GError **error)
 {
 	const struct tr_qemu_kind *kind = get_kind(call, error);
 	g_auto(GStrv) addons = tr_json_get_strv_new(call->params, "with");
+	const char *args = tr_json_get_string(call->params, "kernel_args", NULL);
 
 	if (!kind)
 		return NULL;
+	if (args && strlen(args) > MAX_KERNEL_ARGS_BYTES) {
+		tr_fail(error, TR_ERROR_USAGE, "--kernel-args is longer than the limit of %d bytes",
+			MAX_KERNEL_ARGS_BYTES);
+		return NULL;
+	}
 	if (*addons && !kind->addons) {
 		tr_fail(error, TR_ERROR_USAGE, "%s is a bare board and takes no add-ons",
 			kind->name);
@@ -122,7 +133,8 @@ static json_object *run_up(struct tr_call *call, GError **error)
 
 	tr_inventory_withhold_passwords();
 
-	g_autoptr(tr_machine) machine = tr_machine_open(kind, call->observer, &call->wait, error);
+	g_autoptr(tr_machine) machine =
+		tr_machine_open(kind, args, call->observer, &call->wait, error);
 
 	if (!machine || (*addons && !add_all(call, kind->name, addons, error)) ||
 	    !tr_machine_keep(machine, error))
@@ -147,6 +159,10 @@ static const struct tr_param up_params[] = {
 	  .choices = tr_qemu_addons,
 	  .metavar = "ADDON",
 	  .help = "Add this to qemu-arm64 now, and not at its first use" },
+	{ .name = "kernel_args",
+	  .type = TR_TYPE_STRING,
+	  .metavar = "'ARG...'",
+	  .help = "Add these to the kernel's command line" },
 	{ 0 },
 };
 
@@ -158,7 +174,8 @@ const struct tr_op tr_op_board_up = {
 		"The first use builds the board from Debian packages. Other commands boot a "
 		"board that is down and stop it afterwards; this one keeps it until 'board down'.",
 	.examples = "tracerec board up qemu-arm64\n"
-		    "tracerec board up qemu-arm64 --with lttng,perfetto",
+		    "tracerec board up qemu-arm64 --with lttng,perfetto\n"
+		    "tracerec board up qemu-arm64 --kernel-args 'trace_event=initcall:*'",
 	.params = up_params,
 	.result_schema = "emulated-board",
 	.flags = TR_OP_CHANGES,
