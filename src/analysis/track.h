@@ -62,6 +62,7 @@ enum tr_track_flags {
 	TR_TRACK_SUMS_ARGS = 1 << 17,  /* a report adds up its args */
 	TR_TRACK_FLOW = 1 << 23,       /* it leads from one slice to another, and lies on no row */
 	TR_TRACK_PACED = 1 << 24,      /* it has `paced_by` */
+	TR_TRACK_SEQUENCE = 1 << 25,   /* each name comes once, so a report draws them in order */
 	TR_TRACK_LOG = 1 << 27, /* a report lists its instants; `id` is tr_log_level_name()'s */
 };
 

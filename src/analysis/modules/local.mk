@@ -7,6 +7,7 @@ libtracerec_a_SOURCES += \
 	src/analysis/modules/flows.c \
 	src/analysis/modules/frames.c \
 	src/analysis/modules/functions.c \
+	src/analysis/modules/initcalls.c \
 	src/analysis/modules/locks.c \
 	src/analysis/modules/log.c \
 	src/analysis/modules/markers.c \

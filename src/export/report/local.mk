@@ -13,6 +13,7 @@ libtracerec_a_SOURCES += \
 	src/export/report/page.h \
 	src/export/report/periodic.c \
 	src/export/report/sections.c \
+	src/export/report/sequence.c \
 	src/export/report/stacks.c \
 	src/export/report/summary.c \
 	src/export/report/table.c

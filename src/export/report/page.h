@@ -86,6 +86,9 @@ void tr_page_add_worst(struct tr_page *page, const tr_report *report);
 /* The sums of args and the processes of a kind's latencies, if it has any. */
 void tr_page_add_breakdown(struct tr_page *page, const struct tr_track_type *kind,
 			   const GPtrArray *latencies);
+/* Latencies in the order of time, with bars. Fails unless each has one case. */
+bool tr_page_add_sequence(struct tr_page *page, const struct tr_track_type *kind,
+			  const GPtrArray *latencies);
 void tr_page_add_counts(struct tr_page *page, const tr_report *report);
 void tr_page_add_periodic(struct tr_page *page, const tr_report *report);
 /* A line for the thread that missed the most deadlines, if any did. */

@@ -69,6 +69,9 @@ static void add_latencies(struct tr_page *page, const tr_report *report,
 	};
 	struct tr_page cut = *page;
 
+	if (kind->flags & TR_TRACK_SEQUENCE && tr_page_add_sequence(page, kind, rows))
+		return;
+
 	cut.left_out = report->left_out.latencies[tr_track_type_get_kind(kind)];
 	tr_page_table(&cut, kind->title, columns, rows);
 	tr_page_add_breakdown(page, kind, rows);
