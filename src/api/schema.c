@@ -9,7 +9,6 @@
 struct bundle {
 	json_object *definitions;
 	const char *pointer;
-	const char *key_suffix; /* keeps files apart from a schema's own definitions */
 };
 
 static char *include(const struct bundle *bundle, const char *name);
@@ -61,13 +60,12 @@ static void relocate(const struct bundle *bundle, const char *home, json_object 
 /* Returns the pointer of the schema. */
 static char *include(const struct bundle *bundle, const char *name)
 {
-	g_autofree char *key = g_strconcat(name, bundle->key_suffix, NULL);
-	char *home = g_strconcat(bundle->pointer, "/", key, NULL);
+	char *home = g_strconcat(bundle->pointer, "/", name, NULL);
 
-	if (!tr_json_get(bundle->definitions, key)) {
+	if (!tr_json_get(bundle->definitions, name)) {
 		json_object *schema = load(name);
 
-		tr_json_set(bundle->definitions, key, schema);
+		tr_json_set(bundle->definitions, name, schema);
 		relocate(bundle, home, schema);
 	}
 	return home;
@@ -75,25 +73,10 @@ static char *include(const struct bundle *bundle, const char *name)
 
 json_object *tr_schema_ref_new(const char *name, json_object *definitions, const char *pointer)
 {
-	const struct bundle bundle = { definitions, pointer, "" };
+	const struct bundle bundle = { definitions, pointer };
 	g_autofree char *home = include(&bundle, name);
 	json_object *reference = json_object_new_object();
 
 	tr_json_set_string(reference, "$ref", home);
 	return reference;
-}
-
-json_object *tr_schema_standalone_new(const char *name)
-{
-	g_autoptr(json_object) files = json_object_new_object();
-	const struct bundle bundle = { files, "#/$defs", "-file" };
-	json_object *schema = load(name);
-
-	relocate(&bundle, "#", schema);
-	json_object_object_foreach(files, key, file) {
-		if (!tr_json_get(schema, "$defs"))
-			tr_json_set_object(schema, "$defs");
-		tr_json_set(tr_json_get(schema, "$defs"), key, json_object_get(file));
-	}
-	return schema;
 }

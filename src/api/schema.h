@@ -8,6 +8,3 @@
  * are there. pointer says where definitions will stand: "#/components/schemas". Returns a $ref.
  */
 json_object *tr_schema_ref_new(const char *name, json_object *definitions, const char *pointer);
-
-/* One schema, with those it refers to under its own "$defs". */
-json_object *tr_schema_standalone_new(const char *name);

@@ -2,6 +2,7 @@ libtracerec_a_SOURCES += \
 	src/rpc/framing.c \
 	src/rpc/framing.h \
 	src/rpc/mcp-record.c \
+	src/rpc/mcp-schema.c \
 	src/rpc/mcp-tools.c \
 	src/rpc/mcp-trim.c \
 	src/rpc/mcp.h \

@@ -1,14 +1,11 @@
 /* The tools: each read-only operation that has TR_OP_MCP, and those of mcp-record.c. */
 #include "api/op.h"
 #include "api/remote.h"
-#include "api/schema.h"
 #include "base/lock.h"
 #include "base/registry.h"
 #include "base/suggest.h"
 #include "rpc/mcp.h"
 #include "service/notice.h"
-
-#define DEFAULT_LIMIT 20
 
 struct offer {
 	struct tr_mcp_tool tool;
@@ -76,52 +73,15 @@ static const struct tr_param *find_limit(const struct tr_param *table)
 	return NULL;
 }
 
-/*
- * Some clients refuse a tool, or all tools, if a parameter has several types or none. A string can
- * say everything, and numbers are accepted all the same.
- */
-static void give_single_types(json_object *schema)
-{
-	json_object *properties = tr_json_get(schema, "properties");
-
-	if (!tr_json_get_string(schema, "type", NULL))
-		tr_json_set_string(schema, "type", "string");
-	if (tr_json_get(schema, "items"))
-		give_single_types(tr_json_get(schema, "items"));
-	if (!properties)
-		return;
-
-	json_object_object_foreach(properties, name, property) {
-		(void)name;
-		give_single_types(property);
-	}
-}
-
-static json_object *input_schema_new(const struct tr_mcp *mcp, const struct tr_param *table)
-{
-	unsigned int hidden = TR_PARAM_CLI_ONLY | tr_limits_get_barred(mcp->context.limits);
-	json_object *schema = tr_params_schema_new(table, hidden);
-
-	give_single_types(schema);
-	if (find_limit(table))
-		tr_json_set_string(
-			tr_json_get(tr_json_get(schema, "properties"), "limit"), "description",
-			"the most rows to give (default " G_STRINGIFY(DEFAULT_LIMIT) ")");
-	return schema;
-}
-
 static void describe(const struct tr_mcp *mcp, const struct tr_mcp_tool *tool, json_object *out)
 {
-	json_object *output = tr_schema_standalone_new(tool->result_schema);
-	json_object *input = input_schema_new(mcp, tool->params);
+	json_object *input = tr_mcp_input_schema_new(mcp, tool);
 	json_object *hints;
 
 	tr_json_set_string(out, "name", tool->name);
 	tr_json_set_string(out, "description", tool->description);
 	tr_json_set(out, "inputSchema", input);
-	tr_json_set_string(output, "type", "object");
-	tr_mcp_schema_allow_trim(output);
-	tr_json_set(out, "outputSchema", output);
+	tr_json_set(out, "outputSchema", tr_mcp_output_schema_new(tool));
 
 	hints = tr_json_set_object(out, "annotations");
 	tr_json_set_bool(hints, "readOnlyHint", !tool->changes);
@@ -166,7 +126,7 @@ static void send_progress(void *data, const struct tr_notice *notice)
 static json_object *run_op(const struct tr_op *op, struct tr_call *call, GError **error)
 {
 	const struct tr_param *param = find_limit(op->params);
-	int64_t limit = tr_json_get_int(call->params, "limit", DEFAULT_LIMIT);
+	int64_t limit = tr_json_get_int(call->params, "limit", TR_MCP_DEFAULT_LIMIT);
 	g_autoptr(json_object) result = NULL;
 
 	if (!tr_limits_check(call->context->limits, op->params, call->params, error))

@@ -108,14 +108,3 @@ bool tr_mcp_result_trim(json_object *result, GError **error)
 		TR_MCP_MAX_RESULT_BYTES);
 	return tr_remedy(error, "ask for a narrower part of it");
 }
-
-void tr_mcp_schema_allow_trim(json_object *schema)
-{
-	json_object *properties = tr_json_get(schema, "properties");
-	json_object *shortened = tr_json_set_object(
-		properties ? properties : tr_json_set_object(schema, "properties"), "shortened");
-
-	tr_json_set_string(shortened, "type", "object");
-	tr_json_set_string(shortened, "description",
-			   "Lists and texts that were cut to fit, by path, with total and shown.");
-}

@@ -43,11 +43,15 @@ extern const struct tr_mcp_tool tr_mcp_record_tools[];
 json_object *tr_mcp_list_tools(const struct tr_mcp *mcp);
 json_object *tr_mcp_call_tool(struct tr_mcp_call *call, json_object **fault);
 
+/* mcp-schema.c. The output's only names the file in schemas/ that describes it. */
+#define TR_MCP_DEFAULT_LIMIT 20
+
+json_object *tr_mcp_input_schema_new(const struct tr_mcp *mcp, const struct tr_mcp_tool *tool);
+json_object *tr_mcp_output_schema_new(const struct tr_mcp_tool *tool);
+
 /* mcp-trim.c */
 #define TR_MCP_MAX_RESULT_BYTES 20000
 
 bool tr_mcp_result_fits(json_object *result);
 /* Shortens the longest lists and texts until result fits, and says so in its "shortened". */
 bool tr_mcp_result_trim(json_object *result, GError **error) TR_MUST_CHECK;
-/* Adds "shortened" to a result's schema. */
-void tr_mcp_schema_allow_trim(json_object *schema);

@@ -51,8 +51,23 @@ def test_only_the_recording_tools_change_anything(services):
         assert not {"key", "jump", "program", "sudo"} & set(tool["inputSchema"]["properties"])
 
 
+@rpc.under("plain")
+def test_the_list_of_tools_is_short(services):
+    tools = services.mcp("--allow-run").tools
+    assert "program" in tools["record_start"]["inputSchema"]["properties"]
+    assert len(json.dumps(list(tools.values()), separators=(",", ":"))) < 25_000
+
+
+@rpc.under("plain")
+def test_what_the_schemas_leave_out_is_still_refused(services):
+    agent = services.mcp()
+    assert "did you mean 'limit'" in agent.failure("trace_info", trace="t", limt=1)
+    assert "1000" in agent.failure("trace_info", trace="t", limit=5000)
+
+
 def test_every_parameter_has_one_type(services):
     def types(schema):
+        assert not {"anyOf", "oneOf", "allOf", "$ref"} & set(schema)
         yield schema.get("type")
         items = [schema["items"]] if "items" in schema else []
         for inner in [*schema.get("properties", {}).values(), *items]:

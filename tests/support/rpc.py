@@ -157,6 +157,7 @@ class Agent(Client):
         if "structuredContent" in result:
             jsonschema.validate(arguments, self.tools[name]["inputSchema"])
             jsonschema.validate(result["structuredContent"], self.tools[name]["outputSchema"])
+            validate(result["structuredContent"], self.tools[name]["outputSchema"]["title"])
             assert json.loads(result["content"][0]["text"]) == result["structuredContent"]
         return result
 
