@@ -103,6 +103,11 @@ The options for reaching a board are in *tracerec-board*(1).
 	*--duration* and no program, it records until it is stopped. The last of the
 	JSON Lines is the result.
 
+*--persistent*
+	Keep the last moments in a ring buffer that survives a reset of the board,
+	for *tracerec-recover*(1). It records until it is stopped. It needs Linux
+	6.12; *tracerec board probe* says how to set the buffer up.
+
 *-n*, *--dry-run*
 	Check everything, and print what the board would do, as shell commands.
 

@@ -50,7 +50,8 @@ _recording.schema.json_ has all keys. Later releases may add more.
 
 *ended_by*
 	*duration*, *program*, *recorder*, *goal* (the spike of *--until*), *stopped*,
-	*memory*, *timeout*, *lost* or *failed*.
+	*memory*, *timeout*, *lost*, *failed* or *reset* (of the board, with
+	*--persistent*).
 
 *tool*, *board*, *started*, *request*, *settings*, *commands*
 	The recorder, the board's identity, the host's time in UTC, the recipe with

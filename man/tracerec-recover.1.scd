@@ -18,6 +18,9 @@ finishes only the newest, into that folder, which may be on another disk.
 If something else has taken the folder meanwhile, the recording's id is added
 to the name.
 
+Of a recording with *--persistent*, it brings the last moments before a panic, a
+watchdog or a reboot, with the symbols of that boot.
+
 A recording that cannot be read is reported once, with exit status 4. Its data
 moves to _FOLDER_*.unreadable-*_ID_, which is yours to examine or remove.
 

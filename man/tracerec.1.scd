@@ -35,8 +35,8 @@ cancelled; *recover* can then be run again.
 
 Each has a page, such as *tracerec-record*(1).
 
-*record*, *recover*
-	Record a trace; finish one that was cut off.
+*record*, *fetch*, *recover*
+	Record a trace; bring one that a board already holds; finish one that was cut off.
 
 *mark*, *stop*
 	Write a marker into a detached recording; end it. See *tracerec-stop*(1).

@@ -243,3 +243,29 @@ bool tr_facts_check_memory(const struct tr_facts *facts, uint64_t bytes, GError 
 		tr_size_text(bytes).s, facts->cpus, tr_size_text(facts->available_bytes).s);
 	return tr_remedy(error, "ask for at most %s", tr_size_text(most).s);
 }
+
+GPtrArray *tr_facts_persistent_buffers_new(const struct tr_facts *facts, GError **error)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	GHashTableIter iterator;
+	void *path;
+
+	g_hash_table_iter_init(&iterator, facts->files);
+	while (g_hash_table_iter_next(&iterator, &path, NULL)) {
+		g_auto(GStrv) parts = g_strsplit(path, "/", 3);
+
+		if (g_strv_length(parts) == 3 && g_str_equal(parts[0], "instances") &&
+		    g_str_equal(parts[2], "last_boot_info"))
+			g_ptr_array_add(names, g_strdup(parts[1]));
+	}
+	tr_strings_sort(names);
+	if (names->len)
+		return g_steal_pointer(&names);
+
+	tr_fail(error, TR_ERROR_REFUSED, "the board has no trace buffer that survives a reset");
+	tr_remedy(
+		error,
+		"%sadd 'reserve_mem=12M:2M:trace trace_instance=persistent^traceoff@trace' to the kernel's command line",
+		strverscmp(facts->kernel, "6.12") < 0 ? "use Linux 6.12 or later, and " : "");
+	return NULL;
+}

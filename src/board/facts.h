@@ -68,6 +68,10 @@ bool tr_facts_has_module(const struct tr_facts *facts, const char *name);
 bool tr_facts_require_file(const struct tr_facts *facts, const char *file, const char *option,
 			   const char *what, const char *config, GError **error) TR_MUST_CHECK;
 
+/* The instances that survive a reset, sorted. If there is none, it says how to set one up. */
+GPtrArray *tr_facts_persistent_buffers_new(const struct tr_facts *facts,
+					   GError **error) TR_MUST_CHECK;
+
 /* Fails, saying exactly what is missing, unless this account can use tracefs. */
 bool tr_facts_check_tracefs(const struct tr_facts *facts, GError **error) TR_MUST_CHECK;
 

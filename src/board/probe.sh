@@ -66,7 +66,7 @@ tr_print_files() {
 	(
 		cd "${TR_TRACEFS:-/}" || cd / || exit
 		LC_ALL=C exec grep -F '' "$@" available_events available_tracers trace_clock \
-			events/header_page
+			events/header_page instances/*/last_boot_info
 	) 2>/dev/null
 	return 0
 }

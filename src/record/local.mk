@@ -31,6 +31,7 @@ recipes += \
 schemas += schemas/gap.schema.json schemas/recipe.schema.json schemas/recipes.schema.json
 
 manuals += \
+	man/tracerec-fetch.1 \
 	man/tracerec-list.1 \
 	man/tracerec-recipe.5 \
 	man/tracerec-recipes.1 \

@@ -167,6 +167,11 @@ struct tr_recorder {
 	/* Optional, at the same time: asks the board, by tr_fetch_output(), what the events need.
 	 */
 	bool (*look_up)(struct tr_draft *draft, tr_session *session, GError **error);
+	/*
+	 * Optional, for `recover`: a command that puts in $TR_OUT what outlives the job and a reset
+	 * of the board, or NULL. Of jobs that give the same command, only the newest gets it run.
+	 */
+	char *(*salvage_new)(const struct tr_draft *draft);
 	/* Optional. Whether finish() can use the files of a job that was not collected. */
 	bool (*salvages)(const struct tr_draft *draft);
 	/* Optional. Without the board: leaves the tracer's native file in dir. May run twice. */

@@ -218,7 +218,7 @@ static void name_pushed_files(tr_request *request)
 
 static bool is_open_ended(const tr_request *request)
 {
-	return request->program[0] || tr_request_has(request, "until") ||
+	return request->persistent || request->program[0] || tr_request_has(request, "until") ||
 	       tr_request_has(request, "live");
 }
 
@@ -243,6 +243,7 @@ static tr_request *parse(json_object *json, GError **error)
 	name_pushed_files(request);
 	request->program_only = tr_json_get_bool(json, "program_only", false);
 	request->follows = request->pid || request->program_only;
+	request->persistent = tr_json_get_bool(json, "persistent", false);
 	request->duration_ns = tr_params_get_ns(json, "duration",
 						is_open_ended(request) ? 0 : DEFAULT_DURATION_NS);
 	request->buffer_bytes = tr_params_get_bytes(json, "buffer_size", 0);

@@ -36,6 +36,7 @@ typedef struct tr_request {
 	int64_t duration_ns;   /* 0: until stopped, or until the program ends */
 	uint64_t buffer_bytes; /* for each CPU; 0 leaves it to the recorder */
 	bool overwrite;
+	bool persistent;    /* into a buffer that survives a reset */
 	int64_t timeout_ms; /* 0 for none */
 	int link_timeout_ms;
 	bool keeps_on_lost_link;

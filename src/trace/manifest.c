@@ -359,3 +359,9 @@ int64_t tr_manifest_count_bytes(const tr_manifest *manifest)
 		bytes += tr_manifest_get_file(manifest, i)->bytes.value;
 	return (int64_t)bytes;
 }
+
+void tr_manifest_forget_boot(tr_manifest *manifest)
+{
+	g_clear_pointer(&manifest->boot_id, g_free);
+	tr_mapping_free(&readings_mapping, g_steal_pointer(&manifest->clock_readings));
+}

@@ -165,6 +165,9 @@ tr_manifest *tr_manifest_copy(const tr_manifest *manifest);
 void tr_manifest_free(tr_manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_manifest, tr_manifest_free)
 
+/* For events of another boot than the job's: removes its id and the readings of its clock. */
+void tr_manifest_forget_boot(tr_manifest *manifest);
+
 /* NULL gives NULL. */
 struct tr_manifest_whole *tr_manifest_whole_copy(const struct tr_manifest_whole *whole);
 

@@ -24,6 +24,10 @@ TRACEFS = {"yocto": "/sys/kernel/debug/tracing", "buildroot": None}
 class StockBoard(Board):
     """A board that tracerec knows only as an SSH host. The kernel ends its QEMU when we end."""
 
+    def __init__(self, name, folder, kernel_args="", machine=None):
+        self.kernel_args, self.machine = kernel_args, machine
+        super().__init__(name, folder)
+
     def _start(self):
         folder, image = self.ssh_config.parent, images.image(self.name)
         self.args += ["--ssh-config", str(self.ssh_config)]
@@ -34,10 +38,11 @@ class StockBoard(Board):
 
         machine, console, network = MACHINES.get(self.name, ARM64)
         self.qemu = subprocess.Popen([
-            "setpriv", "--pdeathsig", "KILL", *machine.split(), "-name", self.name,
+            "setpriv", "--pdeathsig", "KILL", *(self.machine or machine).split(),
+            "-name", self.name,
             "-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",
             "-display", "none", "-kernel", image / "kernel", "-initrd", image / "initrd",
-            "-append", f"console={console} {KERNEL_OPTIONS}",
+            "-append", f"console={console} {KERNEL_OPTIONS} {self.kernel_args}",
             "-netdev", "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:0-:22",
             "-device", f"{network},netdev=net", "-serial", "file:console.log",
             "-monitor", "unix:monitor.sock,server=on,wait=off", "-pidfile", "qemu.pid",
@@ -76,10 +81,11 @@ class StockBoard(Board):
 
 
 @contextlib.contextmanager
-def booted(name):
+def booted(name, kernel_args="", machine=None):
+    """`machine` replaces QEMU's program, machine and CPU."""
     # The path of ssh's control socket must be short.
     with tempfile.TemporaryDirectory(prefix="board-", dir="/tmp") as folder:
-        board = StockBoard(name, Path(folder))
+        board = StockBoard(name, Path(folder), kernel_args, machine)
         try:
             yield board
         finally:

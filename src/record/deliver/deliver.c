@@ -137,6 +137,8 @@ static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 		return false;
 
 	note_outcome(remote, delivery->journal);
+	if (remote->salvage && !same_boot && !remote->ended)
+		tr_string_replace(&delivery->journal->manifest->ended_by, "reset");
 	if (remote->gone || remote->failure || !same_boot ||
 	    !tr_publish_is_possible(delivery->journal))
 		return true;

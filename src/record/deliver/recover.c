@@ -13,7 +13,8 @@
  * Gets from the board what it still keeps of the job, and removes the rest. Once all has arrived,
  * a board that cannot be restored must not hold the recording back.
  */
-static bool empty_board(struct tr_delivery *delivery, tr_session *session, GError **error)
+static bool empty_board(struct tr_delivery *delivery, tr_session *session, const char *salvage,
+			GError **error)
 {
 	tr_journal *journal = delivery->journal;
 	g_autoptr(tr_remote) remote =
@@ -22,6 +23,7 @@ static bool empty_board(struct tr_delivery *delivery, tr_session *session, GErro
 	bool ok;
 
 	delivery->remote = remote;
+	remote->salvage = salvage;
 	tr_notify(delivery->observer, TR_NOTICE_PHASE, "copy");
 	ok = tr_remote_resume(remote, delivery->wait, &cause) &&
 	     (journal->fetched || tr_deliver_rest(delivery, &cause)) &&
@@ -118,7 +120,10 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 
 	if (!tr_publish_is_possible(journal)) {
 		tr_fail(&error, TR_ERROR_RECORD,
-			"neither the board nor this host has any usable data of it");
+			"neither the board nor this host has any usable data of it%s",
+			journal->request->persistent ?
+				": a persistent buffer is lost without power, if the boot loader clears memory or KASLR moves the buffer, and once it is used again" :
+				"");
 		note_failure(result, journal, error, false);
 		tr_journal_remove(journal);
 		return;
@@ -166,9 +171,33 @@ static bool finish_if_published(tr_journal *journal, json_object *result)
 	return true;
 }
 
+static char *own_salvage_new(const tr_journal *journal)
+{
+	const struct tr_recorder *recorder = tr_journal_get_recorder(journal, 0);
+	struct tr_draft draft = tr_journal_get_draft(journal, 0, NULL, NULL);
+
+	return recorder && recorder->salvage_new && !journal->fetched ?
+		       recorder->salvage_new(&draft) :
+		       NULL;
+}
+
+/* What a later job has used since holds that one's events. */
+static char *salvage_new(const GPtrArray *journals, size_t index)
+{
+	g_autofree char *command = own_salvage_new(journals->pdata[index]);
+
+	for (size_t i = index + 1; command && i < journals->len; i++) {
+		g_autofree char *later = own_salvage_new(journals->pdata[i]);
+
+		if (g_strcmp0(command, later) == 0)
+			return NULL;
+	}
+	return g_steal_pointer(&command);
+}
+
 /* One recording that cannot be finished must not hold up the others. */
 static void recover_one(struct tr_delivery *delivery, tr_session *session, const char *output,
-			json_object *result)
+			const char *salvage, json_object *result)
 {
 	tr_journal *journal = delivery->journal;
 	g_autofree char *folder = choose_folder(journal, output);
@@ -178,7 +207,7 @@ static void recover_one(struct tr_delivery *delivery, tr_session *session, const
 		return;
 
 	if (tr_journal_redirect(journal, folder, &error) &&
-	    (!session || empty_board(delivery, session, &error)))
+	    (!session || empty_board(delivery, session, salvage, &error)))
 		finish(delivery, result);
 	else if (is_unreadable(error))
 		set_aside(journal, error, result);
@@ -222,7 +251,9 @@ json_object *tr_recover(const char *board, const char *output,
 			note_failure(result, journal, unreachable, true);
 			*needs_board = true;
 		} else {
-			recover_one(&delivery, session, output, result);
+			g_autofree char *salvage = salvage_new(journals, i);
+
+			recover_one(&delivery, session, output, salvage, result);
 		}
 		if (!tr_wait_check(wait, error))
 			return NULL;

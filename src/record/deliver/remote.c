@@ -332,9 +332,11 @@ bool tr_remote_launch(tr_remote *remote, const tr_plan *plan, const struct tr_wa
 
 bool tr_remote_resume(tr_remote *remote, const struct tr_wait *wait, GError **error)
 {
+	g_autofree char *command = tr_script_new("TR_SALVAGE=%s; tr_kill_job; tr_launch tr_resume",
+						 remote->salvage ?: "");
+
 	tr_recorders_load(remote->session, NULL);
-	return start(remote, "tr_kill_job; tr_launch tr_resume", wait, error) &&
-	       await(remote, is_settled, wait, error);
+	return start(remote, command, wait, error) && await(remote, is_settled, wait, error);
 }
 
 static bool ask_offer(tr_remote *remote, const struct tr_wait *wait, GError **error)

@@ -24,6 +24,7 @@ typedef struct tr_remote {
 	tr_session *session;
 	char *variables;
 	GPtrArray *commands; /* to name a failed step */
+	const char *salvage; /* lent, or NULL; see tr_recorder.salvage_new */
 	bool launched;
 	bool draining;	     /* it owes us an offer */
 	unsigned int serial; /* of the last offer asked for; older ones are dropped */

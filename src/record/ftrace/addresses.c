@@ -212,3 +212,13 @@ GArray *tr_addresses_find(const tr_spool *spool, const char *strings, GError **e
 	g_array_sort(addresses, by_value);
 	return g_steal_pointer(&addresses);
 }
+
+void tr_addresses_move(GArray *addresses, uint64_t shift, const tr_spool *spool)
+{
+	for (size_t i = 0; i < addresses->len; i++) {
+		uint64_t *address = &g_array_index(addresses, uint64_t, i);
+
+		*address = (*address + shift) & UINT64_MAX >> (64 - 8 * spool->layout.long_bytes);
+	}
+	g_array_sort(addresses, by_value);
+}

@@ -1,8 +1,11 @@
 #include "record/ftrace/assemble.h"
 
 #include "base/staged.h"
+#include "record/ftrace/existing.h"
+#include "record/ftrace/persistent.h"
 #include "record/ftrace/settings.h"
 #include "record/ftrace/stats.h"
+#include "record/ftrace/symbols.h"
 #include "record/ftrace/tgids.h"
 #include "record/ftrace/window.h"
 #include "record/ftrace/writer.h"
@@ -54,6 +57,13 @@ static bool copy_page(uint8_t *page, void *data, GError **error)
 	       tr_fail_errno(error, TR_ERROR_IO, "cannot write trace.dat");
 }
 
+static uint64_t count_ring_pages(const tr_spool *spool)
+{
+	uint64_t kb = g_ascii_strtoull(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10);
+
+	return kb * 1024 / (spool->layout.page_bytes - 8 - spool->layout.long_bytes);
+}
+
 /*
  * A buffer that drops new events marks no page. It was full when it dropped them, so the gap lies
  * one buffer beyond what had been read. Every page that may follow it is marked, so that no span
@@ -69,8 +79,7 @@ static void suspect_drops(struct copier *copier, const char *batch, unsigned int
 	g_autoptr(GHashTable) dump = tr_dump_parse(text);
 	uint64_t now =
 		tr_stats_get(tr_stats_find(*text ? dump : spool->summary, cpu), "dropped events");
-	uint64_t kb = g_ascii_strtoull(tr_dump_get(spool->formats, "buffer_size_kb"), NULL, 10);
-	uint64_t ring = kb * 1024 / (spool->layout.page_bytes - 8 - spool->layout.long_bytes);
+	uint64_t ring = count_ring_pages(spool);
 	uint64_t range[] = { pages_before + ring, copier->pages + ring + 2 };
 
 	if (now > *dropped)
@@ -138,18 +147,38 @@ static bool write_pages(const tr_spool *spool, FILE *out, off_t table, uint64_t 
 	return true;
 }
 
+/* A reset clears the kernel's counts, and a job that was cut off has not sent them. */
+static bool lacks_counts(const struct tr_draft *draft)
+{
+	return tr_persistent_was_salvaged(draft) ||
+	       ((const struct tr_ftrace_settings *)draft->settings)->last_boot_info;
+}
+
+static bool is_flight(const struct tr_draft *draft)
+{
+	return ((const struct tr_ftrace_settings *)draft->settings)->until ||
+	       draft->request->persistent || lacks_counts(draft);
+}
+
 /*
  * A flight recorder overwrites by design. Its trace starts where every CPU's data does, so that
  * nothing is missing from it; what came before is counted apart from loss.
  */
-static uint64_t choose_window(const tr_spool *spool, struct tr_manifest_until *until)
+static uint64_t choose_window(struct tr_draft *draft, const tr_spool *spool)
 {
+	struct tr_manifest_until *until = ((struct tr_ftrace_settings *)draft->settings)->until;
+	bool uncounted = lacks_counts(draft);
 	uint64_t overwritten = 0;
 	uint64_t from_ns = spool->range.from_ns;
 
-	for (unsigned int cpu = 0; until && cpu < spool->cpus->len; cpu++) {
-		uint64_t overrun = tr_stats_get(tr_stats_find(spool->summary, cpu), "overrun");
-		const char *before = tr_stats_find(spool->before, cpu);
+	if (!is_flight(draft))
+		return from_ns;
+
+	for (unsigned int number = 0; number < spool->cpus->len; number++) {
+		const struct tr_spool_cpu *cpu =
+			&g_array_index(spool->cpus, struct tr_spool_cpu, number);
+		uint64_t overrun = tr_stats_get(tr_stats_find(spool->summary, number), "overrun");
+		const char *before = tr_stats_find(spool->before, number);
 
 		/* There the host does the overwriting, and the kernel's is a loss. */
 		if (spool->has_lead_up) {
@@ -158,19 +187,38 @@ static uint64_t choose_window(const tr_spool *spool, struct tr_manifest_until *u
 			continue;
 		}
 		overwritten += overrun;
-		if (overrun)
-			from_ns =
-				MAX(from_ns,
-				    g_array_index(spool->cpus, struct tr_spool_cpu, cpu).first_ns);
+		if (overrun || (uncounted && cpu->pages + 2 >= count_ring_pages(spool)))
+			from_ns = MAX(from_ns, cpu->first_ns);
 	}
 	if (until)
 		until->overwritten = TR_KNOWN_INT((int64_t)overwritten);
+	else if (from_ns)
+		tr_draft_warn(
+			draft,
+			"the persistent buffer was full, so the trace has only its last moments, from where every CPU's events are kept");
 	return from_ns;
+}
+
+/* The kernel drops a CPU's events without a word if the reset has spoilt any of them. */
+static void warn_of_empty_cpus(struct tr_draft *draft, const tr_spool *spool)
+{
+	for (unsigned int cpu = 0; !draft->request->cpus->len && cpu < spool->cpus->len; cpu++) {
+		if (!g_array_index(spool->cpus, struct tr_spool_cpu, cpu).events)
+			tr_draft_warn(
+				draft,
+				"CPU %u has no events: it had none, or they did not survive the reset",
+				cpu);
+	}
 }
 
 static GPtrArray *count_loss(struct tr_draft *draft, const tr_spool *spool, bool windowed)
 {
 	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	if (lacks_counts(draft)) {
+		warn_of_empty_cpus(draft, spool);
+		return texts;
+	}
 
 	draft->loss.known = draft->whole;
 	for (unsigned int cpu = 0; draft->whole && cpu < spool->cpus->len; cpu++) {
@@ -212,16 +260,16 @@ static const char *summary_file(const struct tr_draft *draft, const tr_spool *sp
 	const struct tr_ftrace_settings *settings = draft->settings;
 	g_autofree char *path = g_strconcat(settings->tracefs ?: "", "/", name, NULL);
 
-	return tr_dump_get(spool->summary, path);
+	/* This boot's threads have other names. */
+	return settings->last_boot_info ? "" : tr_dump_get(spool->summary, path);
 }
 
 bool tr_assemble_write(struct tr_draft *draft, const tr_spool *spool, FILE *out, GError **error)
 {
 	const tr_board_identity *board = draft->manifest->board;
-	const struct tr_ftrace_settings *settings = draft->settings;
-	uint64_t from_ns = choose_window(spool, settings->until);
+	uint64_t from_ns = choose_window(draft, spool);
 	g_autoptr(GPtrArray) stats =
-		count_loss(draft, spool, from_ns && (settings->until || spool->has_lead_up));
+		count_loss(draft, spool, from_ns && (is_flight(draft) || spool->has_lead_up));
 	g_autofree char *symbols = read_symbols(draft, spool);
 	g_autofree char *strings = tr_spool_read(spool->dir, "strings");
 	g_autofree char *uname = g_strjoin(" ", "Linux", board->hostname ?: "-",
@@ -246,10 +294,16 @@ bool tr_assemble(struct tr_draft *draft, GError **error)
 {
 	struct tr_ftrace_settings *settings = draft->settings;
 	g_autoptr(tr_spool) spool = tr_spool_open(draft, error);
+	bool salvaged = tr_persistent_was_salvaged(draft);
 
-	if (!spool)
+	if (!spool || ((salvaged || tr_symbols_wants_all(draft)) &&
+		       !tr_symbols_select_saved(draft, spool, error)))
 		return false;
 
+	if (salvaged)
+		tr_persistent_restore_threads(settings, spool);
+	if (settings->existing)
+		spool->range.to_ns = tr_existing_settle(draft, spool);
 	if (tr_draft_has(draft, "work/no-printk"))
 		tr_draft_warn(
 			draft,

@@ -355,15 +355,37 @@ static void add_all_cpus(tr_plan *plan, const struct tr_facts *facts)
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_cpumask %s", mask);
 }
 
+/* A path in the claimed buffer, as shell text that lives as long as the program. */
+static const char *in_buffer(const tr_plan *plan, const char *file)
+{
+	const struct tr_ftrace_settings *settings = plan->settings;
+	g_autoptr(GString) path =
+		g_string_new(g_str_equal(settings->buffer, "instance") && !settings->instance ?
+				     "\"$TR_INSTANCE\"" :
+				     "\"$TR_TRACEFS\"");
+
+	if (settings->instance) {
+		g_string_append(path, "/instances/");
+		tr_shell_append(path, settings->instance);
+	}
+	return g_intern_string(g_string_append(path, file)->str);
+}
+
+void tr_ftrace_set_marker_file(tr_plan *plan)
+{
+	plan->marker_file = in_buffer(plan, "/trace_marker");
+}
+
 bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
 		     tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	struct tr_ftrace_settings *settings = plan->settings;
 	const char *check = top_level ? TR_FTRACE_CHECK_TOP_LEVEL : "tr_unlocked ftrace";
 
-	settings->buffer = g_strdup(top_level ? "top-level" : "instance");
-	plan->marker_file =
-		top_level ? "\"$TR_TRACEFS/trace_marker\"" : "\"$TR_INSTANCE/trace_marker\"";
+	settings->buffer = g_strdup(top_level	       ? "top-level" :
+				    settings->instance ? "persistent" :
+							 "instance");
+	tr_ftrace_set_marker_file(plan);
 	if (top_level || choice->graph || choice->osnoise) {
 		if (tr_ftrace_try(session, check, NULL, wait, error) < 0)
 			return false;
@@ -375,10 +397,14 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 			return false;
 		tr_plan_add_line(plan, TR_STAGE_SETUP, check);
 	}
-	tr_plan_add_line(plan, TR_STAGE_SETUP, top_level ? "tr_use_top_level" : "tr_use_instance");
+	if (settings->instance)
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_use_persistent %s", settings->instance);
+	else
+		tr_plan_add_line(plan, TR_STAGE_SETUP,
+				 top_level ? "tr_use_top_level" : "tr_use_instance");
 	if (top_level && choice->markers)
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/trace_printk 1");
-	if (top_level && !choice->cpumask)
+	if ((top_level || settings->instance) && !choice->cpumask)
 		add_all_cpus(plan, tr_session_get_facts(session));
 	if (choice->graph) {
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_empty_global set_graph_notrace");
@@ -390,9 +416,7 @@ bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_lev
 
 const char *tr_ftrace_get_buffer(const tr_plan *plan)
 {
-	const struct tr_ftrace_settings *settings = plan->settings;
-
-	return g_str_equal(settings->buffer, "instance") ? "\"$TR_INSTANCE\"" : "\"$TR_TRACEFS\"";
+	return in_buffer(plan, "");
 }
 
 static size_t count_with_prefix(const GPtrArray *events, const char *prefix)

@@ -42,6 +42,9 @@ int tr_ftrace_try(tr_session *session, const char *script, GString *said,
 bool tr_ftrace_claim(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level,
 		     tr_session *session, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 
+/* Sets the plan's marker_file from its settings. */
+void tr_ftrace_set_marker_file(tr_plan *plan);
+
 /* The folder of the claimed buffer, as shell text for the session. */
 const char *tr_ftrace_get_buffer(const tr_plan *plan);
 

@@ -13,6 +13,11 @@
 /* With more CPUs, one process costs the board less than the shell's reads of single bytes. */
 #define MAX_PEEK_CPUS 4
 
+int tr_drain_count_pages(int64_t page_bytes)
+{
+	return (int)MAX(2 * TR_BATCH_BYTES / page_bytes, 1);
+}
+
 bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live, GError **error)
 {
 	struct tr_ftrace_settings *settings = plan->settings;
@@ -31,7 +36,7 @@ bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live, GErro
 			tr_plan_add(plan, TR_STAGE_DRAIN, "tr_note_drops");
 	}
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_read_rest %d %d", (int)layout.page_bytes,
-		    (int)MAX(2 * TR_BATCH_BYTES / layout.page_bytes, 1));
+		    tr_drain_count_pages(settings->page_size));
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_sum_up");
 	return true;
 }

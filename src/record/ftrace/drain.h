@@ -21,3 +21,5 @@ bool tr_drain_plan(tr_plan *plan, const struct tr_facts *facts, bool live,
 		   GError **error) TR_MUST_CHECK;
 
 bool tr_drain_tick(struct tr_tick *tick, GError **error) TR_MUST_CHECK;
+/* The most pages that one round of collecting reads. */
+int tr_drain_count_pages(int64_t page_bytes);

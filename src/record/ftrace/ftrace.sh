@@ -2,7 +2,8 @@
 # shellcheck disable=SC2153,SC2154 # job.sh sets TR_PID, and tr_family sets tr_threads
 #
 # What the tracefs and trace-cmd recorders share. TR_BUFFER is the folder of the buffer in use:
-# our own instance, or tracefs itself, where every change is first saved.
+# our own instance, or else tracefs itself or a persistent instance, where every change is first
+# saved.
 
 # tr_setting FILE: sets tr_setting to what, written to the file, restores it.
 tr_setting() {
@@ -43,7 +44,7 @@ tr_set_global() { tr_save "$1" && tr_put "$TR_TRACEFS/$1" "$2"; }
 # tr_set FILE VALUE: in our buffer.
 #> echo {2} >"$BUFFER"/{1}
 tr_set() {
-	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_save "$1" || return
+	[ "$TR_BUFFER" = "$TR_INSTANCE" ] || tr_save "$TR_BUFFER/$1" || return
 	tr_put "$TR_BUFFER/$1" "$2"
 }
 
@@ -57,7 +58,7 @@ tr_append() {
 # tr_enable SYSTEM:EVENT|SYSTEM:*...: a write to set_event would search all events for each.
 #> echo {each} >>"$BUFFER"/set_event
 tr_enable() {
-	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_undo tr_put_back "$TR_BUFFER/set_event" '' || return
+	[ "$TR_BUFFER" = "$TR_INSTANCE" ] || tr_undo tr_put_back "$TR_BUFFER/set_event" '' || return
 	for tr_event; do
 		tr_event=${tr_event%%:*}/${tr_event#*:}
 		tr_put "$TR_BUFFER/events/${tr_event%/\*}/enable" 1 || return
@@ -79,7 +80,7 @@ tr_trigger() {
 #> echo "$PID" >>"$BUFFER"/{1}
 tr_follow() {
 	tr_family "$TR_PID" || return
-	[ "$TR_BUFFER" != "$TR_TRACEFS" ] || tr_save "$1" || return
+	[ "$TR_BUFFER" = "$TR_INSTANCE" ] || tr_save "$TR_BUFFER/$1" || return
 	for tr_pid in $tr_threads; do tr_append "$TR_BUFFER/$1" "$tr_pid" || return; done
 }
 
@@ -115,7 +116,7 @@ tr_use_instance() {
 
 tr_someone_traces() {
 	tr_busy "someone else is tracing with ftrace: $1" \
-		"remedy: wait for them, or record plain events with --tool tracefs, which needs no shared setting; if it is left over, 'trace-cmd reset' on the board clears it"
+		"remedy: wait for them, or record plain events with --tool tracefs, which needs no shared setting; if it is left over, 'tracerec fetch' saves what it has traced, and 'trace-cmd reset' on the board clears it"
 }
 
 tr_check_nobody_traces() {
@@ -153,7 +154,7 @@ tr_check_top_level() {
 	tr_stray=1
 	! tr_top_level_has_events ||
 		tr_busy "the top-level trace buffer holds events that someone may want, such as $tr_name" \
-			"remedy: if nobody does, run 'echo >$TR_TRACEFS/trace' on the board"
+			"remedy: 'tracerec fetch' makes a recording of them; if nobody wants them, run 'echo >$TR_TRACEFS/trace' on the board"
 }
 
 # The roots and the depth of function_graph hold for all instances.
@@ -164,7 +165,7 @@ tr_check_graph() {
 	[ -z "$tr_line" ] || tr_someone_traces "function_graph is on in ${tr_line%%/current_tracer*}"
 }
 
-tr_list_filters() { (cd "$TR_TRACEFS" && exec grep -slvx none events/*/*/filter); }
+tr_list_filters() { (cd "${1:-$TR_TRACEFS}" && exec grep -slvx none events/*/*/filter); }
 
 # tr_empty_global FILE...: lists that narrow a trace without a word.
 #> : >"$TRACEFS"/{each}
@@ -176,7 +177,15 @@ tr_empty_global() {
 	done
 }
 
-# What an earlier user left there would silently hide events. Clearing also resets the counters.
+# tr_reset_shared_buffer PREFIX: what an earlier user left in TR_BUFFER would silently hide events.
+# Clearing also resets the counters. PREFIX leads there from the top of tracefs.
+tr_reset_shared_buffer() {
+	tr_undo tr_put "$TR_BUFFER/trace" '' && tr_put "$TR_BUFFER/trace" '' &&
+		tr_empty_global "$1set_event_pid" "$1set_event_notrace_pid" "$1set_ftrace_pid" \
+			"$1set_ftrace_notrace_pid" "$1set_ftrace_notrace" || return
+	for tr_filter in $(tr_list_filters "$TR_BUFFER"); do tr_set "$tr_filter" 0 || return; done
+}
+
 #> BUFFER=$TRACEFS  # shared by all; give up if somebody else traces there
 #> echo 0 >"$BUFFER"/tracing_on
 #> # keep a copy of any text in the buffer, and clear its filters and lists of pids
@@ -187,10 +196,7 @@ tr_use_top_level() {
 	TR_BUFFER=$TR_TRACEFS
 	tr_check_top_level && tr_set tracing_on 0 || return
 	[ -z "$tr_stray" ] || cat "$TR_TRACEFS/trace" >"$TR_OUT/top-level-buffer.txt" || return
-	tr_undo tr_put "$TR_TRACEFS/trace" '' && tr_put "$TR_TRACEFS/trace" '' &&
-		tr_empty_global set_event_pid set_event_notrace_pid set_ftrace_pid \
-			set_ftrace_notrace_pid set_ftrace_notrace || return
-	for tr_filter in $(tr_list_filters); do tr_set "$tr_filter" 0 || return; done
+	tr_reset_shared_buffer ''
 }
 
 # From Linux 6.12 on, one buffer at a time gets what trace_printk() writes. Removing the instance

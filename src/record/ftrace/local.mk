@@ -15,6 +15,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/condition.h \
 	src/record/ftrace/drain.c \
 	src/record/ftrace/drain.h \
+	src/record/ftrace/existing.c \
+	src/record/ftrace/existing.h \
 	src/record/ftrace/filters.c \
 	src/record/ftrace/filters.h \
 	src/record/ftrace/lead-up.c \
@@ -27,6 +29,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/pages.h \
 	src/record/ftrace/params.c \
 	src/record/ftrace/params.h \
+	src/record/ftrace/persistent.c \
+	src/record/ftrace/persistent.h \
 	src/record/ftrace/polling.c \
 	src/record/ftrace/polling.h \
 	src/record/ftrace/probe-counts.c \
@@ -64,8 +68,10 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/writer.h
 
 embedded += \
+	src/record/ftrace/existing.sh \
 	src/record/ftrace/ftrace.sh \
 	src/record/ftrace/osnoise.sh \
+	src/record/ftrace/persistent.sh \
 	src/record/ftrace/probes.sh \
 	src/record/ftrace/trace-cmd.sh \
 	src/record/ftrace/tracefs.sh \

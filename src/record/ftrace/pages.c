@@ -136,6 +136,7 @@ bool tr_page_tally(struct tr_page_layout *layout, uint8_t *page, struct tr_page_
 		return false;
 
 	events = open_page(layout, page);
+	tally->pages++;
 	tally->bytes += commit_of(layout, page) & LENGTH_MASK;
 	for (uint8_t *event = kbuffer_read_event(events, &ns); event;
 	     event = kbuffer_next_event(events, &ns)) {

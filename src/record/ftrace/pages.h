@@ -28,6 +28,7 @@ void tr_page_each_event(const struct tr_page_layout *layout, uint8_t *page,
 			void (*visit)(const uint8_t *event, size_t size, void *data), void *data);
 
 struct tr_page_tally {
+	uint64_t pages;
 	uint64_t events;
 	uint64_t bytes;
 	uint64_t largest;	    /* the bytes of one event */

@@ -12,6 +12,9 @@ const struct tr_mapping tr_ftrace_settings_mapping = TR_MAPPING(struct tr_ftrace
 	{ TR_MEMBER(struct tr_ftrace_settings, version) },
 	{ TR_MEMBER_STRUCT(struct tr_ftrace_settings, until, &tr_manifest_until_mapping) },
 	{ TR_MEMBER(struct tr_ftrace_settings, buffer) },
+	{ TR_MEMBER(struct tr_ftrace_settings, instance) },
+	{ TR_MEMBER(struct tr_ftrace_settings, existing) },
+	{ TR_MEMBER(struct tr_ftrace_settings, last_boot_info) },
 	{ TR_MEMBER(struct tr_ftrace_settings, page_size) },
 	{ TR_MEMBER(struct tr_ftrace_settings, tracefs) });
 /* clang-format on */

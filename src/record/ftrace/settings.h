@@ -14,7 +14,10 @@ struct tr_ftrace_settings {
 	GPtrArray *probes; /* of struct tr_manifest_probe, until the review moves them there */
 	char *version;	   /* of trace-cmd */
 	struct tr_manifest_until *until; /* until the review moves it to the manifest */
-	char *buffer;			 /* "instance" or "top-level" */
+	char *buffer;			 /* "instance", "top-level" or "persistent" */
+	char *instance;			 /* the name of one that is not the recording's own */
+	bool existing;			 /* `fetch` found the events there */
+	char *last_boot_info; /* the kernel's file, if those may be from an earlier boot */
 	int64_t page_size;
 	char *tracefs; /* where the board has it */
 };

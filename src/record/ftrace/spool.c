@@ -30,7 +30,7 @@ bool tr_spool_has_event(const tr_spool *spool, const char *format)
 }
 
 /* The board removes a batch's pages only once it has packed them all. */
-static GBytes *read_batch(const char *batch, GError **error)
+GBytes *tr_spool_unpack(const char *batch, GError **error)
 {
 	g_autofree char *packed_path = g_strconcat(batch, PACKED_SUFFIX, NULL);
 	g_autoptr(GBytes) packed = NULL;
@@ -46,7 +46,7 @@ bool tr_spool_each_page(const tr_spool *spool, const char *batch,
 			bool (*visit)(uint8_t *page, void *data, GError **error), void *data,
 			GError **error)
 {
-	g_autoptr(GBytes) pages = read_batch(batch, error);
+	g_autoptr(GBytes) pages = tr_spool_unpack(batch, error);
 	g_autofree uint8_t *page = tr_page_new(&spool->layout);
 	size_t size = spool->layout.page_bytes;
 
@@ -128,7 +128,7 @@ static bool tally_cpus(tr_spool *spool, bool whole, GError **error)
 	for (size_t number = 0; number < spool->cpus->len; number++) {
 		struct tr_spool_cpu *cpu = cpu_get(spool, number);
 
-		spool->tally.events = spool->tally.first_ns = 0;
+		spool->tally.pages = spool->tally.events = spool->tally.first_ns = 0;
 		for (size_t i = 0; i < cpu->batches->len; i++) {
 			g_autoptr(GError) cause = NULL;
 
@@ -141,6 +141,7 @@ static bool tally_cpus(tr_spool *spool, bool whole, GError **error)
 			}
 			g_ptr_array_set_size(cpu->batches, (int)i);
 		}
+		cpu->pages = spool->tally.pages;
 		cpu->events = spool->tally.events;
 		cpu->first_ns = spool->tally.first_ns;
 	}

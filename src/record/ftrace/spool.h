@@ -6,7 +6,7 @@
 
 struct tr_spool_cpu {
 	GPtrArray *batches; /* paths of the files of pages, in order */
-	uint64_t events;
+	uint64_t pages, events;
 	uint64_t first_ns;
 };
 
@@ -48,6 +48,9 @@ bool tr_spool_has_event(const tr_spool *spool, const char *format);
 
 /* A file's text; empty if there is none. */
 char *tr_spool_read(const char *work_dir, const char *name);
+
+/* A file that the board may have packed. */
+GBytes *tr_spool_unpack(const char *batch, GError **error) TR_MUST_CHECK;
 
 /* Calls back for each page of a batch; stops when that fails. */
 bool tr_spool_each_page(const tr_spool *spool, const char *batch,

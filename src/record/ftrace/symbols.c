@@ -27,6 +27,7 @@
 #define FEW_BLOCKS 16
 /* Three times as many as are usual. */
 #define SYMBOLS_IN_4_KIB 48
+#define WANTS_ALL "work/wants-all-symbols"
 #define NO_LIMIT 100000000
 
 static const char *const timer_events[] = { "timer:hrtimer_expire_entry", "timer:hrtimer_start",
@@ -252,8 +253,39 @@ static bool settle_by_copy(struct search *search, const struct tr_draft *draft)
 	return true;
 }
 
+/*
+ * Lines that start with an address of this boot, as they were before the kernel moved by shift.
+ * Modules move each by itself, so theirs are left out.
+ */
+static char *move_back_new(const char *text, uint64_t shift, const tr_spool *spool)
+{
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	int digits = 2 * (int)spool->layout.long_bytes;
+	GString *moved = g_string_new(NULL);
+
+	for (char **line = lines; *line; line++) {
+		char *rest;
+		uint64_t address = g_ascii_strtoull(*line, &rest, 16) - shift;
+
+		if (rest != *line && !strstr(rest, "\t["))
+			g_string_append_printf(moved, "%s%0*" PRIx64 "%s\n",
+					       g_str_has_prefix(*line, "0x") ? "0x" : "", digits,
+					       address & (UINT64_MAX >> (64 - 4 * digits)), rest);
+	}
+	return g_string_free(moved, false);
+}
+
+static bool write_moved(struct tr_draft *draft, const tr_spool *spool, const char *name,
+			const char *text, const uint64_t *shift, GError **error)
+{
+	g_autofree char *moved = shift ? move_back_new(text, *shift, spool) : NULL;
+
+	return write_file(draft, name, moved ?: text, error);
+}
+
+/* shift is NULL for events of this boot. */
 static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const char *strings,
-			    tr_session *session, GError **error)
+			    const uint64_t *shift, tr_session *session, GError **error)
 {
 	g_autoptr(GArray) wanted = tr_addresses_find(spool, strings, error);
 	g_autoptr(GString) table = g_string_new(NULL);
@@ -264,14 +296,74 @@ static bool look_up_symbols(struct tr_draft *draft, const tr_spool *spool, const
 	if (settle_by_histogram(&search, spool) || settle_by_copy(&search, draft))
 		return write_file(draft, "work/symbols", table->str, error);
 
+	if (shift)
+		tr_addresses_move(wanted, *shift, spool);
 	tr_notify(draft->observer, TR_NOTICE_INFO, "looking up %u of the kernel's addresses",
 		  wanted->len);
+	/* A boot's initcalls lie all over the kernel, so a search takes longer than a copy. */
+	if (!shift && wanted->len > MAX_BLOCKS &&
+	    ((const struct tr_ftrace_settings *)draft->settings)->existing)
+		return write_file(draft, WANTS_ALL, "", error);
 	if (!run_search(&search, false, draft, session, error))
 		return false;
 
 	search.shift = WIDE_SHIFT;
 	return (!wanted->len || run_search(&search, true, draft, session, error)) &&
-	       write_file(draft, "work/symbols", table->str, error);
+	       write_moved(draft, spool, "work/symbols", table->str, shift, error);
+}
+
+bool tr_symbols_follow_up(struct tr_draft *draft, GString *script, GError **error)
+{
+	if (tr_symbols_wants_all(draft))
+		g_string_append(script, "tr_copy_symbols");
+	return true;
+}
+
+bool tr_symbols_wants_all(const struct tr_draft *draft)
+{
+	return tr_draft_has(draft, WANTS_ALL);
+}
+
+bool tr_symbols_select_saved(struct tr_draft *draft, const tr_spool *spool, GError **error)
+{
+	g_autofree char *path = tr_draft_path_new(draft, "work/kallsyms");
+	g_autofree char *strings = tr_spool_read(spool->dir, "strings");
+	g_autoptr(GArray) wanted = tr_addresses_find(spool, strings, error);
+	g_autoptr(GBytes) saved = tr_spool_unpack(path, NULL);
+	g_autofree char *text =
+		saved ? g_strndup(g_bytes_get_data(saved, NULL) ?: "", g_bytes_get_size(saved)) :
+			g_strdup("");
+	g_autoptr(GArray) symbols = parse(text);
+	g_autoptr(GString) table = g_string_new(NULL);
+	struct search search = { wanted, 2 * (int)spool->layout.long_bytes, WIDE_SHIFT, table };
+
+	if (!wanted || !wanted->len)
+		return wanted;
+
+	settle(&search, symbols, false);
+	return write_file(draft, "work/symbols", table->str, error);
+}
+
+/*
+ * How far the kernel has moved since the last boot. Linux 6.12 says so; from 6.15 on it gives the
+ * address that _text had. Returns 0 if that cannot be known.
+ */
+static int find_shift(const char *info, tr_session *session, const struct tr_wait *wait,
+		      uint64_t *shift, GError **error)
+{
+	g_autofree char *line = NULL;
+	uint64_t then = g_ascii_strtoull(info, NULL, 16), now;
+
+	if (g_str_has_prefix(info, "text delta:")) {
+		*shift = (uint64_t)g_ascii_strtoll(info + strlen("text delta:"), NULL, 10);
+		return 1;
+	}
+	line = tr_fetch_output(session, "tr_audibly tr_print_symbols 1 -e ' _text$'", wait, error);
+	if (!line)
+		return -1;
+	now = g_ascii_strtoull(line, NULL, 16);
+	*shift = now - then;
+	return now && then;
 }
 
 /* Some events hold only the address of a constant string. */
@@ -294,17 +386,23 @@ static bool needs_strings(const tr_spool *spool)
 bool tr_symbols_look_up(struct tr_draft *draft, tr_session *session, GError **error)
 {
 	g_autoptr(tr_spool) spool = tr_spool_open(draft, error);
+	const char *info = ((const struct tr_ftrace_settings *)draft->settings)->last_boot_info;
 	g_autofree char *strings = NULL;
+	uint64_t shift;
+	int known = spool && info ? find_shift(info, session, draft->wait, &shift, error) : 1;
 
-	if (!spool)
+	if (!spool || known < 0)
 		return false;
+	if (!known)
+		return write_file(draft, "work/symbols", "", error);
 
 	if (needs_strings(spool)) {
 		strings = tr_fetch_output(session,
 					  "tr_with_tracefs cat \"$TR_TRACEFS/printk_formats\"",
 					  draft->wait, error);
-		if (!strings || !write_file(draft, "work/strings", strings, error))
+		if (!strings || !write_moved(draft, spool, "work/strings", strings,
+					     info ? &shift : NULL, error))
 			return false;
 	}
-	return look_up_symbols(draft, spool, strings ?: "", session, error);
+	return look_up_symbols(draft, spool, strings ?: "", info ? &shift : NULL, session, error);
 }

@@ -5,6 +5,7 @@
 #include "record/ftrace/drain.h"
 #include "record/ftrace/osnoise.h"
 #include "record/ftrace/params.h"
+#include "record/ftrace/persistent.h"
 #include "record/ftrace/polling.h"
 #include "record/ftrace/probe-counts.h"
 #include "record/ftrace/probes.h"
@@ -38,7 +39,8 @@ static void add_for_event(tr_plan *plan, const char *start, const char *event, c
 static void add_buffer(tr_plan *plan, const tr_ftrace_choice *choice, bool top_level)
 {
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_on 0");
-	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set buffer_size_kb %d", choice->buffer_kb);
+	if (!plan->request->persistent)
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set buffer_size_kb %d", choice->buffer_kb);
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/overwrite %d", plan->request->overwrite);
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/record-tgid 1");
 	/* An instance starts with the top level's options, whatever someone left them at. */
@@ -49,7 +51,7 @@ static void add_buffer(tr_plan *plan, const tr_ftrace_choice *choice, bool top_l
 	if (choice->cpumask)
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set tracing_cpumask %s", choice->cpumask);
 	if (choice->markers && !top_level) {
-		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/copy_trace_marker 1");
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/copy_trace_marker 1");
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_take_printk");
 	}
 	if (plan->request->program[0])
@@ -176,7 +178,7 @@ static bool check_following(const tr_ftrace_choice *choice, const struct tr_fact
 static bool check(const tr_request *request, GError **error)
 {
 	return tr_probes_check(request, error) && tr_osnoise_check(request, error) &&
-	       tr_until_host_check(request, error);
+	       tr_persistent_check(request, error) && tr_until_host_check(request, error);
 }
 
 static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_observer *observer,
@@ -186,6 +188,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 		check(plan->request, error) ? tr_ftrace_choose(plan, session, wait, error) : NULL;
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	bool until = tr_request_has(plan->request, "until");
+	bool persistent = plan->request->persistent;
 	g_autoptr(GPtrArray) names = NULL;
 	int top_level;
 
@@ -193,11 +196,12 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 		return false;
 
 	tr_until_host_want_markers(plan->request, choice);
-	top_level = needs_top_level(plan, choice, session, wait, error);
-	if (top_level < 0 || !check_following(choice, facts, error))
+	top_level = persistent ? 0 : needs_top_level(plan, choice, session, wait, error);
+	if (top_level < 0 || !check_following(choice, facts, error) ||
+	    (persistent && !tr_persistent_claim(plan, choice, session, wait, error)))
 		return false;
 
-	if (!until) {
+	if (!until && !persistent) {
 		tr_plan_add(plan, TR_STAGE_START, "tr_put \"$TR_BUFFER/tracing_on\" 1");
 		tr_plan_add(plan, TR_STAGE_HALT, "tr_put \"$TR_BUFFER/tracing_on\" 0");
 	}
@@ -214,14 +218,21 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 		tr_osnoise_plan(plan, facts);
 	else if (choice->tracer)
 		add_tracer(plan, choice);
-	else if (!top_level && !until && !choice->stacks->len)
+	else if (!top_level && !until && !persistent && !choice->stacks->len)
 		tr_symbols_plan(plan, choice->events, facts);
+	if (persistent)
+		tr_persistent_plan(plan);
 	return tr_polling_check(plan, choice, error) &&
-	       tr_drain_plan(plan, facts, !until || tr_polling_is_planned(plan), error);
+	       tr_drain_plan(plan, facts, (!until && !persistent) || tr_polling_is_planned(plan),
+			     error);
 }
 
 static bool tick(struct tr_tick *tick, GError **error)
 {
+	const struct tr_ftrace_settings *settings = tick->plan->settings;
+
+	if (settings->existing || tick->plan->request->persistent)
+		return true;
 	if (tr_polling_is_planned(tick->plan))
 		return tr_polling_tick(tick, error);
 	return tr_request_has(tick->plan->request, "until") ? tr_until_tick(tick, error) :
@@ -239,13 +250,14 @@ const struct tr_recorder tr_recorder_tracefs = {
 	.rank = 10,
 	.merit = "it needs only busybox, starts fastest and can share the board",
 	.scripts =
-		(const char *const[]){ "src/record/ftrace/ftrace.sh",
-				       "src/record/ftrace/tracefs.sh", "src/record/ftrace/until.sh",
-				       "src/record/ftrace/probes.sh",
-				       "src/record/ftrace/osnoise.sh", NULL },
+		(const char *const[]){
+			"src/record/ftrace/ftrace.sh", "src/record/ftrace/tracefs.sh",
+			"src/record/ftrace/until.sh", "src/record/ftrace/probes.sh",
+			"src/record/ftrace/osnoise.sh", "src/record/ftrace/existing.sh",
+			"src/record/ftrace/persistent.sh", NULL },
 	.params = tr_ftrace_params,
 	.keys = (const char *const[]){ TR_FTRACE_KEYS, "until", "until_thread", "probe", "sysroot",
-				       "period", "live", NULL },
+				       "period", "live", "persistent", NULL },
 	.settings = &tr_ftrace_settings_mapping,
 	.tick_state_bytes = sizeof(struct tr_drain_state),
 	.check = check,
@@ -253,7 +265,9 @@ const struct tr_recorder tr_recorder_tracefs = {
 	.plan = plan_recording,
 	.start_live = tr_polling_start,
 	.tick = tick,
+	.follow_up = tr_symbols_follow_up,
 	.look_up = tr_symbols_look_up,
+	.salvage_new = tr_persistent_salvage_new,
 	.salvages = tr_assemble_is_possible,
 	.finish = tr_assemble,
 	.review = review,

@@ -107,16 +107,19 @@ tr_peek() {
 #> grep '' "$BUFFER"/per_cpu/cpu*/stats >"$OUT/drops"
 tr_note_drops() { tr_look "$TR_BUFFER" >"$TR_OUT/work/$tr_batch.stats"; }
 
+# Without a host to take them, the pages pile up. Those that do not fit are reported as unread.
+tr_may_pile_up() {
+	[ -n "$tr_alone" ] && [ -n "$TR_IN_RAM" ] || return 0
+	tr_read_memory
+	[ "$tr_free" -gt "$TR_RESERVE" ]
+}
+
 # tr_read_rest SIZE MOST: once tracing is off. Returns 75 after MOST pages, if there are more.
 #> # for each CPU N, with the number of PAGES that its statistics give:
 #> dd if="$BUFFER/per_cpu/cpu$N/trace_pipe_raw" bs={1} count="$PAGES" >"$OUT/pages.$N"
 tr_read_rest() {
 	tr_room=$2 tr_fruitless=''
-	# Without a host to take them, the pages pile up. Those that do not fit are reported as unread.
-	if [ -n "$tr_alone" ] && [ -n "$TR_IN_RAM" ]; then
-		tr_read_memory
-		[ "$tr_free" -gt "$TR_RESERVE" ] || return 0
-	fi
+	tr_may_pile_up || return 0
 	while :; do
 		tr_pairs=
 		for tr_stats in "$TR_BUFFER"/per_cpu/cpu*/stats; do
@@ -147,6 +150,11 @@ tr_sum_up() {
 	tr_vmstat=$(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
 		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids" ${tr_callbacks-} /proc/vmstat)
 	tr_print "$tr_vmstat" end: >"$TR_OUT/work/summary"
+}
+
+tr_copy_symbols() {
+	tr_copy_if_possible /proc/kallsyms "$TR_OUT/work/kallsyms"
+	tr_pack "$TR_OUT/work/kallsyms"
 }
 
 # tr_exec_symbols MOST PATTERNS...: replaces a subshell.

@@ -263,6 +263,16 @@ tr_record() {
 	tr_stop
 }
 
+# Sets tr_next if the host has taken the files.
+tr_offer_and_wait() {
+	tr_offer
+	tr_next=
+	until [ -n "$tr_next$tr_alone$tr_closing" ]; do
+		tr_listen
+		[ -z "$tr_asked" ] || tr_offer
+	done
+}
+
 tr_collect() {
 	tr_phase=collect
 	while [ "$TR_END" != cancel ]; do
@@ -271,12 +281,7 @@ tr_collect() {
 		tr_deliver_oom_kills
 		[ "$1" != 0 ] || tr_note collected
 		[ "$1" = 75 ] || return
-		tr_offer
-		tr_next=
-		until [ -n "$tr_next$tr_alone$tr_closing" ]; do
-			tr_listen
-			[ -z "$tr_asked" ] || tr_offer
-		done
+		tr_offer_and_wait
 	done
 }
 
@@ -364,7 +369,8 @@ tr_rescue() {
 	echo restored >>"$TR_DIR/notes" || :
 }
 
-# Takes over the folder of a job whose link was lost, and offers what is in it.
+# Takes over the folder of a job whose link was lost, and offers what is in it. TR_SALVAGE is
+# empty, or a command that adds what a recorder keeps elsewhere.
 tr_resume() {
 	tr_begin
 	tr_phase=finished tr_recorded=1
@@ -376,9 +382,11 @@ tr_resume() {
 			[ $((tr_tries += 1)) -lt 1800 ] || kill -KILL "$tr_job_pid"
 		done
 		tr_open_notes && echo "job $tr_self" >"$TR_DIR/heir"
+		[ -z "$TR_SALVAGE" ] || eval "tr_with_tracefs $TR_SALVAGE"
 		tr_line=$(tr_rescue 2>&1) || { tr_stuck=1 && tr_say "dirty ${tr_line%%"$TR_NEWLINE"*}"; }
 		cat "$TR_DIR/notes" >&4
 	else
+		[ -z "$TR_SALVAGE" ] || eval "tr_with_tracefs $TR_SALVAGE"
 		tr_say gone
 	fi
 	tr_watch

@@ -44,6 +44,18 @@ static void add_recorders(json_object *rows, const struct tr_facts *facts)
 	}
 }
 
+static void add_persistent_buffer(json_object *rows, const struct tr_facts *facts)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) names = tr_facts_persistent_buffers_new(facts, &error);
+	json_object *row = tr_json_push_object(rows);
+
+	tr_json_set_string(row, "name", "persistent");
+	tr_json_set_bool(row, "available", names);
+	if (!names)
+		tr_json_set_string(row, "remedy", tr_error_get_remedy(error));
+}
+
 static void add_features(json_object *rows, const struct tr_facts *facts)
 {
 	/* An account that cannot look into tracefs cannot tell. */
@@ -58,6 +70,8 @@ static void add_features(json_object *rows, const struct tr_facts *facts)
 		if (!there)
 			tr_json_set_string(row, "remedy", remedy);
 	}
+	if (facts->events->len)
+		add_persistent_buffer(rows, facts);
 }
 
 json_object *tr_capabilities_probe(tr_session *session, const struct tr_wait *wait, GError **error)

@@ -220,11 +220,12 @@ GPtrArray *tr_plain_script_new(const tr_plan *plan, const struct tr_facts *facts
 	add_preparation(&script, plan->request, facts);
 	add_stage(&script, plan, TR_STAGE_SETUP, NULL);
 	add_stage(&script, plan, TR_STAGE_START, "Start.");
-	add_recording(&script, plan);
+	/* A plan with nothing to stop only collects what is there. */
+	if (plan->stages[TR_STAGE_HALT]->len || plan->stages[TR_STAGE_STOP]->len)
+		add_recording(&script, plan);
 	add_stage(&script, plan, TR_STAGE_DRAIN, "Meanwhile, whenever a buffer is filling up:");
-	add_heading(&script, "Stop.");
-	add_stage(&script, plan, TR_STAGE_HALT, NULL);
-	add_stage(&script, plan, TR_STAGE_STOP, NULL);
+	add_stage(&script, plan, TR_STAGE_HALT, "Stop.");
+	add_stage(&script, plan, TR_STAGE_STOP, plan->stages[TR_STAGE_HALT]->len ? NULL : "Stop.");
 	add_heading(&script, "Collect. The host copies what is in $OUT, and checks its SHA-256.");
 	add_stage(&script, plan, TR_STAGE_COLLECT, NULL);
 	add_undoing(&script);

@@ -182,6 +182,19 @@ static tr_plan *blank_plan_new(const struct tr_recorder *recorder, tr_request *r
 	return plan;
 }
 
+tr_plan *tr_plan_blank_new(tr_session *session, tr_request *request,
+			   const struct tr_recorder *recorder)
+{
+	tr_plan *plan = blank_plan_new(recorder, tr_request_ref(request));
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	tr_board *board = tr_session_get_board(session);
+
+	plan->board =
+		tr_board_identity_new(facts, tr_board_get_name(board), tr_board_get_address(board));
+	plan->boot_id = g_strdup(facts->boot_id);
+	return plan;
+}
+
 /* A plan that has its recorders and its board, and no commands yet. */
 static tr_plan *choose(tr_session *session, tr_request *request,
 		       const struct tr_recorder *passed_over, const struct tr_observer *observer,
@@ -190,10 +203,8 @@ static tr_plan *choose(tr_session *session, tr_request *request,
 	char *reason = NULL;
 	g_autoptr(GPtrArray) team =
 		tr_recorders_choose(request, passed_over, &reason, session, observer, wait, error);
-	g_autoptr(tr_plan) plan =
-		team ? blank_plan_new(team->pdata[0], tr_request_ref(request)) : NULL;
+	g_autoptr(tr_plan) plan = team ? tr_plan_blank_new(session, request, team->pdata[0]) : NULL;
 	const struct tr_facts *facts = tr_session_get_facts(session);
-	tr_board *board = tr_session_get_board(session);
 
 	if (!plan)
 		return NULL;
@@ -206,9 +217,6 @@ static tr_plan *choose(tr_session *session, tr_request *request,
 		companion->is_companion = true;
 		g_ptr_array_add(plan->companions, companion);
 	}
-	plan->board =
-		tr_board_identity_new(facts, tr_board_get_name(board), tr_board_get_address(board));
-	plan->boot_id = g_strdup(facts->boot_id);
 	if (request->cpus->len && request->cpus->len < facts->cpus)
 		tr_plan_warn(
 			plan,

@@ -6,6 +6,9 @@
 /* Chooses a recorder and checks everything on the board. Nothing is traced. */
 tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_observer *observer,
 		     const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* A plan for the session's board that has no commands, reason or plain script yet. */
+tr_plan *tr_plan_blank_new(tr_session *session, tr_request *request,
+			   const struct tr_recorder *recorder);
 void tr_plan_free(tr_plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_plan, tr_plan_free)
 

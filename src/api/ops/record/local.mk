@@ -5,6 +5,7 @@ libtracerec_a_SOURCES += \
 	src/api/ops/record/detached.c \
 	src/api/ops/record/diagnose.c \
 	src/api/ops/record/diagnose.h \
+	src/api/ops/record/fetch.c \
 	src/api/ops/record/job.c \
 	src/api/ops/record/plan.c \
 	src/api/ops/record/plan.h \
