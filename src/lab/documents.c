@@ -5,6 +5,8 @@
 #include "base/json-file.h"
 #include "base/units.h"
 
+#include <inttypes.h>
+
 #include <math.h>
 
 #define MAX_FILE_BYTES ((size_t)256 << 20)
@@ -103,6 +105,7 @@ static const struct tr_mapping check_mapping = TR_MAPPING(struct tr_lab_check,
 	{ TR_MEMBER_WITH(struct tr_lab_check, limit, &figure_codec) },
 	{ TR_MEMBER(struct tr_lab_check, unit) },
 	{ TR_MEMBER(struct tr_lab_check, upper_limit) },
+	{ TR_MEMBER(struct tr_lab_check, view) },
 	{ TR_MEMBER_STRUCT(struct tr_lab_check, why, &why_mapping), .always = true },
 	{ TR_MEMBER_STRUCT(struct tr_lab_check, diagnosis, &why_mapping) });
 
@@ -295,8 +298,16 @@ struct tr_lab_check *tr_lab_check_new(const char *name, enum tr_lab_status statu
 
 void tr_lab_check_set_why(struct tr_lab_check *check, json_object *why)
 {
+	json_object *window = tr_json_get(why, "window");
+
 	tr_mapping_free(&why_mapping, check->why);
 	check->why = copy_from(&why_mapping, why);
+	if (window && !check->view)
+		check->view =
+			g_strdup_printf("select=%s,%s&threads=%" PRId64,
+					tr_timestamp_text(tr_json_get_int(window, "from_ns", 0)).s,
+					tr_timestamp_text(tr_json_get_int(window, "to_ns", 0)).s,
+					tr_json_get_int(tr_json_get(why, "thread"), "id", 0));
 }
 
 void tr_lab_check_set_diagnosis(struct tr_lab_check *check, json_object *diagnosis)

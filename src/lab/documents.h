@@ -60,6 +60,7 @@ struct tr_lab_check {
 	double value, limit;
 	struct tr_optional_bool upper_limit;
 	struct tr_lab_why *why, *diagnosis; /* or NULL */
+	char *view; /* the fragment of the report's address that shows the failed case, or NULL */
 
 	/* Of a comparison; otherwise NULL. */
 	char *board, *job;
@@ -120,7 +121,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_lab_state, tr_lab_state_free)
 struct tr_lab_check *tr_lab_check_new(const char *name, enum tr_lab_status status,
 				      const char *reason, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
-/* Keeps a copy of a document of schemas/why.schema.json, which may be NULL. */
+/*
+ * Keeps a copy of a document of schemas/why.schema.json, which may be NULL. Its window becomes the
+ * view of a check that has none.
+ */
 void tr_lab_check_set_why(struct tr_lab_check *check, json_object *why);
 /* The same for schemas/diagnosis.schema.json. */
 void tr_lab_check_set_diagnosis(struct tr_lab_check *check, json_object *diagnosis);

@@ -33,6 +33,14 @@ module.exports = {
     assert.match(await report.text('.explanation'), /^eth0: worst/);
   },
 
+  // On a lab's report, whose budget on wakeups has failed.
+  async labReport(report, page) {
+    assert.match(await page.title(), /^job #1 on 127\.0\.0\.1:\d+ · tracerec$/);
+    assert.match(await report.text('.explanation'), /app.*1\.00 ms/s);
+    assert.ok((await report.view()).span < 5e6);
+    return page.locator('#parent').evaluate((link) => link.href);
+  },
+
   // On the frames.
   async search(report, page) {
     await page.keyboard.press('n');

@@ -8,6 +8,7 @@ import hashlib
 import importlib
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -282,8 +283,38 @@ def test_every_form_has_the_failure_and_keeps_names_as_text(tracerec, dead, juni
     assert "hog" in markdown and "<b>|" not in markdown and "<b>|" not in page
     assert "<title>a: 100 us</title>" in page and "<title>b: 1.00 ms</title>" in page
     [report] = run.glob("reports/*/job/1.html")
-    assert f'href="{report.relative_to(run)}"' in page
+    assert f'href="{report.relative_to(run)}#case=wakeup:%3Cb%3E%7C%01%5D%5D%3E%26"' in page
     validate(json.loads((run / "summary.json").read_text()), "lab")
+
+
+def test_a_report_says_what_it_is_and_opens_on_the_failed_case(tracerec, dead, browser):
+    write_plan(tracerec, boards=[dead], budgets=["max wakeup under 500 us"], reports="all")
+    judge(tracerec, "a", status=5)
+    [report] = tracerec.cwd.glob("out/a/reports/*/job/1.html")
+    assert browser("labReport", report) == (tracerec.cwd / "out/a/index.html").as_uri()
+
+
+def test_plots_have_dates_and_the_scale_of_their_figures(tracerec, dead):
+    write_plan(tracerec, boards=[dead],
+               budgets=["max wakeup under 10 s", "p50 wakeup under 400 us"])
+    judge(tracerec, "a", latency_us=10)
+    state = tracerec.cwd / "out/a/run.json"
+    earlier = {**json.loads(state.read_text()), "started": "2020-02-03T04:05:06Z"}
+    state.write_text(json.dumps(earlier))
+    today = judge(tracerec, "b", latency_us=300)["started"][:10]
+
+    page = (tracerec.cwd / "out/b/index.html").read_text()
+    distant, near = re.findall(r"<svg.*?</svg>", page)
+    assert ">2020-02-03<" in distant and f">{today}<" in distant
+    # The plot is 80 high, and the figure has grown from a thirtieth of its present value.
+    now, before = map(float, re.findall(r'cy="([\d.]+)"', distant))
+    assert before - now == pytest.approx(80 * 29 / 30, abs=0.2)
+    assert "the limit is 10.0 s" in distant and 'class="limit"' not in distant
+    assert 'class="limit"' in near
+
+    colours = re.compile(r"--[\w-]+: #\w+")
+    assert set(colours.findall(page)) < set(colours.findall(
+        (ROOT / "src/export/html/page/page.css").read_text()))
 
 
 def test_a_baseline_flags_a_regression(tracerec, dead, junit):

@@ -34,10 +34,9 @@ static char *pack_new(json_object *data, GError **error)
 	return NULL;
 }
 
-static char *title_new(const char *path)
+static char *markup_new(const char *text)
 {
-	g_autofree char *name = g_path_get_basename(path);
-	g_autofree char *printable = tr_text_printable_new(name);
+	g_autofree char *printable = tr_text_printable_new(text);
 
 	return g_markup_escape_text(printable, -1);
 }
@@ -55,29 +54,43 @@ static void fill_in(FILE *out, const char *template, const char *const *values)
 	fputs(template, out);
 }
 
-static void write_template(FILE *out, const char *path, const char *source, const char *data)
+static char *parent_link_new(const struct tr_html_context *context)
+{
+	g_autofree char *link = context ? markup_new(context->parent_link) : NULL;
+	g_autofree char *title = context ? markup_new(context->parent_title) : NULL;
+
+	return context ? g_strdup_printf("<a id=\"parent\" href=\"%s\">‹ %s</a>", link, title) :
+			 g_strdup("");
+}
+
+static void write_template(FILE *out, const char *path, const struct tr_html_context *context,
+			   const char *source, const char *data)
 {
 	const char *script = tr_embedded_get("generated/page.js");
 	g_autofree char *hash = hash_new(script);
-	g_autofree char *title = title_new(path);
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *title = markup_new(context ? context->title : name);
+	g_autofree char *view = markup_new(context && context->view ? context->view : "");
+	g_autofree char *parent = parent_link_new(context);
 	const char *style = tr_embedded_get(FOLDER "page.css");
 	const char *connect = g_str_equal(source, "server") ? "self" : "none";
-	const char *const values[] = { "title",	 title,	 "style",   style,    "data",
-				       data,	 "hash", hash,	    "script", script,
-				       "source", source, "connect", connect,  NULL };
+	const char *const values[] = { "title",	 title,	   "style",   style,	"data",
+				       data,	 "hash",   hash,      "script", script,
+				       "source", source,   "connect", connect,	"view",
+				       view,	 "parent", parent,    NULL };
 
 	fill_in(out, tr_embedded_get(FOLDER "page.html"), values);
 }
 
 static bool write_page(const tr_index *index, const tr_report *report,
-		       const tr_diagnosis *diagnosis, FILE *out, const struct tr_wait *wait,
-		       GError **error)
+		       const tr_diagnosis *diagnosis, const struct tr_html_context *context,
+		       FILE *out, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(json_object) data = tr_html_data_new(index, report, diagnosis, wait, error);
 	g_autofree char *packed = data ? pack_new(data, error) : NULL;
 
 	if (packed)
-		write_template(out, report->info.path, "file", packed);
+		write_template(out, report->info.path, context, "file", packed);
 	return packed != NULL;
 }
 
@@ -86,14 +99,21 @@ bool tr_html_write_viewer(const char *title, json_object *settings, FILE *out, G
 	g_autofree char *packed = pack_new(settings, error);
 
 	if (packed)
-		write_template(out, title, "server", packed);
+		write_template(out, title, NULL, "server", packed);
 	return packed != NULL;
 }
 
 bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *out,
 		   const struct tr_wait *wait, GError **error)
 {
-	return write_page(index, report, NULL, out, wait, error);
+	return write_page(index, report, NULL, NULL, out, wait, error);
+}
+
+bool tr_html_write_within(const struct tr_index *index, const tr_report *report,
+			  const struct tr_html_context *context, FILE *out,
+			  const struct tr_wait *wait, GError **error)
+{
+	return write_page(index, report, NULL, context, out, wait, error);
 }
 
 bool tr_html_write_diagnosis(const tr_diagnosis *diagnosis, FILE *out, const struct tr_wait *wait,
@@ -106,5 +126,5 @@ bool tr_html_write_diagnosis(const tr_diagnosis *diagnosis, FILE *out, const str
 	query.top = TR_REPORT_MIN_ROWS;
 	query.sort = TR_SORT_MAX;
 	report = tr_report_new(diagnosis->index->whole, &query, wait, error);
-	return report && write_page(diagnosis->index, report, diagnosis, out, wait, error);
+	return report && write_page(diagnosis->index, report, diagnosis, NULL, out, wait, error);
 }

@@ -10,6 +10,18 @@
 /* `report` is tr_report_new()'s of the index's trace. Its selection's time range is the page's. */
 bool tr_html_write(const struct tr_index *index, const tr_report *report, FILE *out,
 		   const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* For a page that belongs to another, as a lab's report does to its run. */
+struct tr_html_context {
+	const char *title;
+	const char *parent_title, *parent_link;
+	const char *view; /* what it opens on if its address has no fragment; may be NULL */
+};
+
+bool tr_html_write_within(const struct tr_index *index, const tr_report *report,
+			  const struct tr_html_context *context, FILE *out,
+			  const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
 /* The page of the whole trace, which opens on the findings. */
 bool tr_html_write_diagnosis(const tr_diagnosis *diagnosis, FILE *out, const struct tr_wait *wait,
 			     GError **error) TR_MUST_CHECK;

@@ -75,6 +75,7 @@ struct tr_budget {
 /* A row of the report that has the budget's figure. */
 struct candidate {
 	const char *name;
+	const struct tr_track_type *kind; /* of a latency; otherwise NULL */
 	double value;
 	struct tr_why_query question; /* on its worst case, seen from the thread that was held up */
 };
@@ -281,7 +282,9 @@ const char *tr_budget_get_text(const tr_budget *budget)
 static void add_candidate(GArray *candidates, const char *name, double value, int64_t tid,
 			  int64_t from_ns, int64_t to_ns)
 {
-	struct candidate candidate = { name, value, TR_WHY_QUERY_INIT };
+	struct candidate candidate = { .name = name,
+				       .value = value,
+				       .question = TR_WHY_QUERY_INIT };
 
 	candidate.question.tid = tid == TR_UNKNOWN ? TR_NO_TID : (int32_t)tid;
 	if (to_ns) {
@@ -298,11 +301,13 @@ static void add_latency(GArray *candidates, const tr_budget *budget,
 		budget->over_ns ? row->over : G_STRUCT_MEMBER(int64_t, row, budget->figure->offset);
 	/* `why` finds a thread's worst wakeup by itself, and then tells what woke it too. */
 	bool wakeup = row->kind == tr_kinds[TR_SPAN_WAKEUP];
+	struct candidate *added;
 
 	add_candidate(candidates, row->name, (double)value, row->max_tid,
 		      row->max_at_ns - row->max_ns, wakeup ? 0 : row->max_at_ns);
-	g_array_index(candidates, struct candidate, candidates->len - 1).question.worst_wakeup =
-		wakeup;
+	added = &g_array_index(candidates, struct candidate, candidates->len - 1);
+	added->kind = row->kind;
+	added->question.worst_wakeup = wakeup;
 }
 
 /* A cycle that never ends has missed its deadline too. */
@@ -471,6 +476,11 @@ static void explain(struct tr_lab_check *check, const tr_budget *budget,
 	g_autoptr(json_object) diagnosis =
 		index && budget->relation->upper ? diagnosis_new(budget, worst, index, wait) : NULL;
 
+	if (worst->kind) {
+		g_autofree char *name = g_uri_escape_string(worst->name, NULL, false);
+
+		check->view = g_strdup_printf("case=%s:%s", worst->kind->name, name);
+	}
 	tr_lab_check_set_why(check, why);
 	tr_lab_check_set_diagnosis(check, diagnosis);
 }

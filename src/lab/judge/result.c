@@ -56,23 +56,43 @@ static struct tr_lab_check *check_spike(const struct tr_manifest_until *until)
 }
 
 static bool write_report(const char *path, struct tr_trace *trace, const tr_report *report,
-			 const struct tr_wait *wait, GError **error)
+			 const struct tr_html_context *context, const struct tr_wait *wait,
+			 GError **error)
 {
 	g_autoptr(tr_index) index = tr_index_open_machines(trace, wait, error);
 	g_autoptr(tr_staged) file =
 		index && tr_lab_make_parent(path, error) ? tr_staged_new(path, 0666, error) : NULL;
 
-	return file && tr_html_write(index, report, tr_staged_get_stream(file), wait, error) &&
+	return file &&
+	       tr_html_write_within(index, report, context, tr_staged_get_stream(file), wait,
+				    error) &&
 	       tr_staged_publish(file, error);
+}
+
+static const char *find_first_view(const tr_lab_result *result)
+{
+	for (unsigned int i = 0; i < result->checks->len; i++) {
+		const struct tr_lab_check *check = result->checks->pdata[i];
+
+		if (check->view)
+			return check->view;
+	}
+	return NULL;
 }
 
 static void add_report(tr_lab_result *result, const tr_lab_folder *folder, const char *place,
 		       struct tr_trace *trace, const tr_report *report, const struct tr_wait *wait)
 {
 	g_autofree char *path = tr_lab_path_new(folder, TR_LAB_REPORT, place);
+	g_autofree char *title = g_strdup_printf("%s #%d on %s", result->job,
+						 (int)result->repetition, result->board);
+	/* It lies at reports/BOARD/JOB/N.html. The run's name is left out, since merging changes
+	 * it. */
+	const struct tr_html_context context = { title, folder->state->plan, "../../../index.html",
+						 find_first_view(result) };
 	g_autoptr(GError) error = NULL;
 
-	if (write_report(path, trace, report, wait, &error)) {
+	if (write_report(path, trace, report, &context, wait, &error)) {
 		result->report = tr_lab_path_new(NULL, TR_LAB_REPORT, place);
 		return;
 	}

@@ -10,8 +10,12 @@
 #define MAX_RUNS 30
 #define PLOT_LEFT 62
 #define PLOT_RIGHT 350
-#define PLOT_TOP 10
-#define PLOT_BOTTOM 90
+#define PLOT_TOP 20
+#define PLOT_BOTTOM 100
+/* A limit further above the highest point is off the scale, which it would flatten. */
+#define MAX_HEADROOM 2
+#define DATE "2000-01-01"
+#define MINUTE "2000-01-01T00:00"
 
 /* A budget's worst repetition in one run. */
 struct point {
@@ -29,7 +33,8 @@ struct series {
 struct history {
 	GHashTable *by_key;
 	GPtrArray *series;
-	GPtrArray *runs; /* names, newest first */
+	GPtrArray *runs;			/* names, newest first */
+	char started[MAX_RUNS][sizeof(MINUTE)]; /* empty if unknown */
 };
 
 /* Like printf, but each %s is escaped as text; no other conversion is known. */
@@ -56,7 +61,7 @@ static void series_free(void *data)
 }
 
 /* The first run that is added decides which budgets are plotted. */
-static void add_run(struct history *history, const char *name, const GArray *cases)
+static void add_run(struct history *history, const tr_lab_folder *run, const GArray *cases)
 {
 	for (unsigned int i = 0; i < cases->len; i++) {
 		const struct tr_lab_case *item = &g_array_index(cases, struct tr_lab_case, i);
@@ -85,7 +90,8 @@ static void add_run(struct history *history, const char *name, const GArray *cas
 		point->measured = true;
 		point->failed |= tr_lab_case_is_bad(item);
 	}
-	g_ptr_array_add(history->runs, g_strdup(name));
+	g_strlcpy(history->started[history->runs->len], run->state->started ?: "", sizeof(MINUTE));
+	g_ptr_array_add(history->runs, g_strdup(run->name));
 }
 
 static void add_earlier_runs(struct history *history, const tr_lab_folder *folder)
@@ -102,7 +108,7 @@ static void add_earlier_runs(struct history *history, const tr_lab_folder *folde
 		g_autoptr(GArray) cases = summary ? tr_lab_cases_new(summary) : NULL;
 
 		if (cases)
-			add_run(history, run->name, cases);
+			add_run(history, run, cases);
 		earlier |= g_str_equal(run->path, folder->path);
 	}
 }
@@ -156,23 +162,63 @@ static void append_points(GString *out, const struct history *history, const str
 	}
 }
 
+/* Its text reaches `shift` beyond the run's point. */
+static void append_date(GString *out, const struct history *history, unsigned int run,
+			size_t length, const char *anchor, int shift)
+{
+	g_autofree char *date = g_strndup(history->started[run], length);
+	double x = x_of(history, run);
+
+	g_string_append_printf(out, "<path class=\"axis\" d=\"M%.1f %dv7\"/>", x, PLOT_BOTTOM);
+	g_string_append_printf(out, "<text x=\"%.1f\" y=\"%d\"", x + shift, PLOT_BOTTOM + 18);
+	html(out, " text-anchor=\"%s\">%s</text>", anchor, g_strdelimit(date, "T", ' '));
+}
+
+/* Under the first, the last and the middle run. Runs of one day are told apart by the time. */
+static void append_dates(GString *out, const struct history *history)
+{
+	unsigned int oldest = history->runs->len - 1;
+	bool one_day = !strncmp(history->started[0], history->started[oldest], strlen(DATE));
+	size_t length = strlen(one_day ? MINUTE : DATE);
+
+	if (oldest)
+		append_date(out, history, oldest, length, "start", -6);
+	if (oldest >= 6 && !one_day)
+		append_date(out, history, oldest / 2, length, "middle", 0);
+	append_date(out, history, 0, length, "end", 6);
+}
+
+static void append_levels(GString *out, const struct series *series, double top)
+{
+	g_autofree char *label = tr_lab_figure_text_new(series->limit, series->unit);
+	double limit = series->limit;
+
+	/* A label that would run into the limit's is left out. */
+	if (limit > top * 0.15)
+		append_level(out, "axis", 0, top, series->unit);
+	if (limit < top * 0.85 || limit > top)
+		append_level(out, "axis", top, top, series->unit);
+	if (limit <= top)
+		append_level(out, "limit", limit, top, series->unit);
+	else
+		g_string_append_printf(out, "<text x=\"%d\" y=\"11\">↑ the limit is %s</text>",
+				       PLOT_LEFT, label);
+}
+
 static void append_plot(GString *out, const struct history *history, const struct series *series)
 {
-	const char *unit = series->unit;
-	double limit = series->limit, top = MAX(limit, 1);
+	double top = 0;
 
 	for (unsigned int run = 0; run < history->runs->len; run++)
 		top = MAX(top, series->points[run].value);
+	if (top <= 0 || series->limit <= top * MAX_HEADROOM)
+		top = MAX(top, MAX(series->limit, 1));
 
 	html(out,
-	     "<figure><figcaption><b>%s</b> %s<br>%s</figcaption><svg width=\"360\" height=\"100\" role=\"img\">",
+	     "<figure><figcaption><b>%s</b> %s<br>%s</figcaption><svg width=\"360\" height=\"122\" role=\"img\">",
 	     series->item->board, series->item->job, series->item->check->name);
-	/* A label that would run into the limit's is left out. */
-	if (limit > top * 0.15)
-		append_level(out, "axis", 0, top, unit);
-	if (limit < top * 0.85)
-		append_level(out, "axis", top, top, unit);
-	append_level(out, "limit", limit, top, unit);
+	append_levels(out, series, top);
+	append_dates(out, history);
 	append_points(out, history, series, top);
 	g_string_append(out, "</svg></figure>\n");
 }
@@ -183,9 +229,9 @@ static void append_plots(GString *out, const tr_lab_folder *folder, const GArray
 	g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func(series_free);
 	g_autoptr(GPtrArray) runs = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) plots = g_string_new(NULL);
-	struct history history = { by_key, series, runs };
+	struct history history = { .by_key = by_key, .series = series, .runs = runs };
 
-	add_run(&history, folder->name, cases);
+	add_run(&history, folder, cases);
 	add_earlier_runs(&history, folder);
 	for (unsigned int i = 0; i < series->len; i++)
 		if (((struct series *)series->pdata[i])->unit)
@@ -194,18 +240,18 @@ static void append_plots(GString *out, const tr_lab_folder *folder, const GArray
 	if (plots->len)
 		g_string_append_printf(
 			out,
-			"<h2>Budgets over time</h2><p class=\"dim\">Each point is a run's worst repetition, with this run on the right. The dashed line is the limit.</p>\n<div class=\"plots\">\n%s</div>\n",
+			"<h2>Budgets over time</h2><p class=\"dim\">Each point is a run's worst repetition, with this run on the right. The dashed line is the limit, unless that lies far above.</p>\n<div class=\"plots\">\n%s</div>\n",
 			plots->str);
 }
 
 static void append_link(GString *out, const tr_lab_folder *folder, const char *relative,
-			const char *label)
+			const char *view, const char *label)
 {
 	g_autofree char *path = g_build_filename(folder->path, relative, NULL);
 	g_autofree char *link = g_uri_escape_string(relative, "/", false);
 
 	if (tr_path_is_contained(relative) && g_file_test(path, G_FILE_TEST_EXISTS))
-		html(out, "<a href=\"%s\">%s</a> ", link, label);
+		html(out, "<a href=\"%s%s%s\">%s</a> ", link, view ? "#" : "", view ?: "", label);
 }
 
 static void append_notes(GString *out, const struct tr_lab_case *item)
@@ -249,9 +295,9 @@ static void append_table(GString *out, const tr_lab_folder *folder, const GArray
 		append_notes(out, item);
 		html(out, "<td class=\"brief\">");
 		if (item->result && item->result->report)
-			append_link(out, folder, item->result->report, "report");
+			append_link(out, folder, item->result->report, item->check->view, "report");
 		if (item->result && item->result->recording)
-			append_link(out, folder, item->result->recording, "recording");
+			append_link(out, folder, item->result->recording, NULL, "recording");
 		html(out, "\n");
 	}
 	if (started)
@@ -262,23 +308,25 @@ void tr_lab_append_index(GString *out, const tr_lab_folder *folder, const tr_lab
 {
 	g_autoptr(GArray) cases = tr_lab_cases_new(summary);
 	g_autofree char *counts = tr_lab_counts_new(summary);
-	g_autofree char *started = g_strndup(summary->started ?: "", strlen("2000-01-01T00:00"));
+	g_autofree char *started = g_strndup(summary->started ?: "", strlen(MINUTE));
 	const char *plan = summary->plan;
 
 	html(out,
 	     "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n"
-	     "<meta name=\"viewport\" content=\"width=device-width\">\n<title>%s: %s</title>\n",
+	     "<meta name=\"viewport\" content=\"width=device-width\">\n<title>%s: %s · tracerec</title>\n",
 	     plan, counts);
 	g_string_append_printf(out, "<style>\n%s</style>\n",
 			       tr_embedded_get("src/lab/output/index.css"));
-	html(out, "<h1>%s: <span class=\"%s\">%s</span></h1>\n", plan,
-	     tr_lab_status_names[summary->status], counts);
 	html(out,
-	     "<p class=\"dim\">Run %s, started %s UTC. Also as <a href=\"summary.json\">JSON</a>, "
-	     "<a href=\"junit.xml\">JUnit</a> and <a href=\"summary.md\">Markdown</a>.</p>\n",
-	     folder->name, g_strdelimit(started, "T", ' '));
+	     "<header><span class=\"brand\">tracerec</span><h1>%s</h1>"
+	     "<span>Run %s, started %s UTC</span><span class=\"verdict %s\">%s</span>\n"
+	     "<nav><a href=\"summary.json\">JSON</a> <a href=\"junit.xml\">JUnit</a> "
+	     "<a href=\"summary.md\">Markdown</a></nav></header>\n<main>\n",
+	     plan, folder->name, g_strdelimit(started, "T", ' '),
+	     tr_lab_status_names[summary->status], counts);
 
 	append_table(out, folder, cases, true, "Needs attention");
 	append_plots(out, folder, cases);
 	append_table(out, folder, cases, false, "Other checks");
+	html(out, "</main>\n");
 }

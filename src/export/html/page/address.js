@@ -1,6 +1,7 @@
 // Keeps the view in the address, after its '#', so that a link leads to the same place.
 
 /** @import { View } from './view.js' */
+import { byId } from './dom.js';
 import { showWorstCase } from './explain.js';
 import { messageOf, pending } from './pending.js';
 
@@ -84,6 +85,8 @@ export async function bindAddress(view) {
     }, SETTLE_MS);
   };
 
+  const first = byId('first-view').getAttribute('content');
+  if (first && location.hash.length <= 1) history.replaceState(null, '', `#${first}`);
   if (location.hash.length > 1) await follow();
   addEventListener('hashchange', follow);
   for (const change of ['view', 'rows', 'tab', 'marks', 'text']) view.addEventListener(change, note);
