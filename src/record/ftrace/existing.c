@@ -56,10 +56,12 @@ static bool point_to_others(GHashTable *counts, GError **error)
 
 	g_hash_table_iter_init(&iterator, counts);
 	while (g_hash_table_iter_next(&iterator, &name, &count) && others->len < MAX_NAMED) {
+		g_autofree char *word = tr_shell_join_new((const char *const[]){ name, NULL });
+
 		if (count && !g_str_has_prefix(name, "tracerec-"))
-			g_ptr_array_add(others, *(char *)name ? tr_script_new("--instance %s",
-									      (char *)name) :
-								g_strdup(TOP_LEVEL));
+			g_ptr_array_add(others, *(char *)name ?
+							g_strconcat("--instance ", word, NULL) :
+							g_strdup(TOP_LEVEL));
 	}
 	if (!others->len)
 		return tr_remedy(
