@@ -16,6 +16,8 @@ PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 json-c >= 0.16 libssh >= 0.10 libcry
 	libtracefs >= 1.6 libtraceevent >= 1.7 babeltrace2 >= 2.0 sqlite3 >= 3.38 libzstd zlib
 	libseccomp >= 2.5 libelf libdw libxxhash >= 0.8 libarchive >= 3.4
 	libmicrohttpd >= 0.9.75])
+PKG_CHECK_EXISTS([babeltrace2 >= 2.1],
+	[AC_DEFINE([HAVE_CTF2], [1], [Define if libbabeltrace2 reads CTF 2.])])
 # Other people's headers are not held to our warnings.
 DEPS_CFLAGS=$(echo " $DEPS_CFLAGS" | sed 's/ -I/ -isystem /g')
 

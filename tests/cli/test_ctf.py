@@ -85,7 +85,6 @@ def test_public_traces_match_babeltrace(tracerec, need, shared, name, events, ca
 
 def test_public_traces_that_babeltrace_cannot_read(tracerec, shared):
     folder = shared / "public/ctf"
-    assert "Babeltrace 2.1" in tracerec("report", folder / "ust-ctf2", status=4).stderr
     # Its packets overlap in time. The program wrote a million events.
     report = tracerec.json("report", folder / "ust-lost")
     assert report["incomplete"] and report["info"]["events"] + report["loss"]["events"] == 10**6
@@ -321,8 +320,7 @@ def overwrite(path, at, data):
     (lambda k: os.truncate(k / "metadata", 5000), "metadata is cut short", False),
     (lambda k: overwrite(k / "metadata", 300, b"}}}}"), "libbabeltrace2 cannot open it", False),
     (lambda k: (k / "metadata").unlink(), "no metadata file", False),
-    (lambda k: (k / "metadata").write_text(""), "metadata is empty", False),
-    (lambda k: (k / "metadata").write_text('\x1e{"type": "preamble"}'), "CTF 2", False)])
+    (lambda k: (k / "metadata").write_text(""), "metadata is empty", False)])
 def test_damage_is_named_and_never_shown_as_whole(tracerec, tmp_path, damage, message, salvaged):
     path = unpack("lttng-discarded", tmp_path)
     damage(path / "kernel")

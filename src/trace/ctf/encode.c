@@ -1,5 +1,7 @@
 #include "trace/ctf/encode.h"
 
+#include "config.h"
+
 #include "trace/event.h"
 
 #include <errno.h>
@@ -77,8 +79,27 @@ static bool is_a(const bt_field_class *class, bt_field_class_type type)
 	return bt_field_class_type_is(bt_field_class_get_type(class), type);
 }
 
+/* What only CTF 2 has is given as CTF 1.8 has the same data: a blob as a list of bytes. */
+#ifdef HAVE_CTF2
+static bool is_blob(const bt_field_class *class)
+{
+	return is_a(class, BT_FIELD_CLASS_TYPE_BLOB);
+}
+
+static const uint8_t *get_blob(const bt_field *field, size_t *size)
+{
+	*size = bt_field_blob_get_length(field);
+	return bt_field_blob_get_data_const(field);
+}
+#else
+#define is_blob(class) false
+#define get_blob(field, size) NULL
+#endif
+
 static enum tr_ctf_type scalar_type(const bt_field_class *class)
 {
+	if (is_a(class, BT_FIELD_CLASS_TYPE_BOOL) || is_a(class, BT_FIELD_CLASS_TYPE_BIT_ARRAY))
+		return is_a(class, BT_FIELD_CLASS_TYPE_BOOL) ? TR_CTF_UINT : TR_CTF_HEX;
 	if (!is_a(class, BT_FIELD_CLASS_TYPE_INTEGER))
 		return is_a(class, BT_FIELD_CLASS_TYPE_REAL) ? TR_CTF_REAL : TR_CTF_TEXT;
 	if (is_a(class, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER))
@@ -91,6 +112,8 @@ static enum tr_ctf_type wire_type(const bt_field_class *class)
 {
 	enum tr_ctf_type item;
 
+	if (is_blob(class))
+		return TR_CTF_INT_LIST + TR_CTF_HEX;
 	if (!is_a(class, BT_FIELD_CLASS_TYPE_ARRAY))
 		return scalar_type(class);
 	item = scalar_type(bt_field_class_array_borrow_element_field_class_const(class));
@@ -101,6 +124,12 @@ static inline union tr_ctf_slot scalar_value(const bt_field *field, enum tr_ctf_
 {
 	if (type == TR_CTF_INT)
 		return (union tr_ctf_slot){ .i = bt_field_integer_signed_get_value(field) };
+#ifdef HAVE_CTF2
+	if (type == TR_CTF_UINT && bt_field_get_class_type(field) == BT_FIELD_CLASS_TYPE_BOOL)
+		return (union tr_ctf_slot){ .u = !!bt_field_bool_get_value(field) };
+	if (type == TR_CTF_HEX && bt_field_get_class_type(field) == BT_FIELD_CLASS_TYPE_BIT_ARRAY)
+		return (union tr_ctf_slot){ .u = bt_field_bit_array_get_value_as_integer(field) };
+#endif
 	if (type != TR_CTF_REAL)
 		return (union tr_ctf_slot){ .u = bt_field_integer_unsigned_get_value(field) };
 	if (bt_field_get_class_type(field) == BT_FIELD_CLASS_TYPE_SINGLE_PRECISION_REAL)
@@ -126,6 +155,17 @@ static bool unpack_text(const bt_field *field, uint64_t words[2])
 }
 
 static void print_field(GString *text, const bt_field *field);
+
+static void print_blob(GString *text, const bt_field *field)
+{
+	size_t size = 0;
+	const uint8_t *bytes = get_blob(field, &size);
+
+	g_string_append_c(text, '[');
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(text, "%s0x%x", i ? ", " : "", bytes[i]);
+	g_string_append_c(text, ']');
+}
 
 static void print_structure(GString *text, const bt_field *field, const bt_field_class *class)
 {
@@ -164,6 +204,11 @@ static void print_field(GString *text, const bt_field *field)
 		print_structure(text, field, class);
 	} else if (is_a(class, BT_FIELD_CLASS_TYPE_VARIANT)) {
 		print_field(text, bt_field_variant_borrow_selected_option_field_const(field));
+	} else if (is_a(class, BT_FIELD_CLASS_TYPE_OPTION)) {
+		if (bt_field_option_borrow_field_const(field))
+			print_field(text, bt_field_option_borrow_field_const(field));
+	} else if (is_blob(class)) {
+		print_blob(text, field);
 	} else if (is_a(class, BT_FIELD_CLASS_TYPE_ARRAY)) {
 		g_string_append_c(text, '[');
 		for (uint64_t i = 0; i < bt_field_array_get_length(field); i++) {
@@ -201,12 +246,14 @@ static union tr_ctf_slot put_text(const bt_field *field)
 
 static union tr_ctf_slot put_list(const bt_field *field, enum tr_ctf_type item_type)
 {
-	size_t count = bt_field_array_get_length(field);
+	bool blob = is_blob(bt_field_borrow_class_const(field));
+	size_t count = blob ? 0 : bt_field_array_get_length(field);
+	const uint8_t *bytes = blob ? get_blob(field, &count) : NULL;
 	size_t at = reserve(count * sizeof(union tr_ctf_slot));
 	union tr_ctf_slot *items = (union tr_ctf_slot *)(out.data + at);
 
 	for (size_t i = 0; i < count; i++)
-		items[i] = scalar_value(
+		items[i] = bytes ? (union tr_ctf_slot){ .u = bytes[i] } : scalar_value(
 			bt_field_array_borrow_element_field_by_index_const(field, i), item_type);
 	return (union tr_ctf_slot){ .data = { at - out.whole, count * sizeof(*items) } };
 }

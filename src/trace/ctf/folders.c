@@ -17,6 +17,7 @@ struct tr_ctf_folders {
 	GString *groups;
 	tr_temp_folder *temporary; /* NULL until a view is needed */
 	unsigned int views;
+	bool has_version[2]; /* CTF 1.8, and 2 */
 	GHashTable *packets; /* struct tr_ctf_packets, by the path that the library gets */
 	GHashTable *cut;     /* such folders */
 };
@@ -287,6 +288,7 @@ static void add_to_group(tr_ctf_folders *folders, const struct folder *folder, c
 	const char *key = folder->metadata.uuid ? folder->metadata.uuid : folder->path;
 	GPtrArray *group = g_tree_lookup(groups, key);
 
+	folders->has_version[folder->metadata.is_version_2] = true;
 	if (!group) {
 		group = g_ptr_array_new_with_free_func(g_free);
 		g_tree_insert(groups, g_strdup(key), group);
@@ -371,6 +373,11 @@ void tr_ctf_folders_free(tr_ctf_folders *folders)
 	g_hash_table_unref(folders->packets);
 	g_hash_table_unref(folders->cut);
 	g_free(folders);
+}
+
+const char *tr_ctf_folders_get_version(const tr_ctf_folders *folders)
+{
+	return !folders->has_version[1] ? "1.8" : folders->has_version[0] ? "1.8 and 2" : "2";
 }
 
 const GString *tr_ctf_folders_get_groups(const tr_ctf_folders *folders)

@@ -24,3 +24,5 @@ const struct tr_ctf_packets *tr_ctf_folders_get_packets(const tr_ctf_folders *fo
 							const char *path);
 /* Whether the trace that the file belongs to was cut short. */
 bool tr_ctf_folders_is_cut(const tr_ctf_folders *folders, const char *path);
+
+const char *tr_ctf_folders_get_version(const tr_ctf_folders *folders);

@@ -5,6 +5,8 @@ libtracerec_a_SOURCES += \
 	src/trace/ctf/encode.h \
 	src/trace/ctf/folders.c \
 	src/trace/ctf/folders.h \
+	src/trace/ctf/fragments.c \
+	src/trace/ctf/fragments.h \
 	src/trace/ctf/linux-names.c \
 	src/trace/ctf/linux.c \
 	src/trace/ctf/linux.h \

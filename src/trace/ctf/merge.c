@@ -4,6 +4,8 @@
  */
 #include "trace/ctf/merge.h"
 
+#include "config.h"
+
 #include "base/heap.h"
 #include "base/units.h"
 #include "trace/clock.h"
@@ -338,10 +340,17 @@ static int64_t offset_ns(const struct input *input)
 
 static bool same_clock(const struct input *a, const struct input *b)
 {
+#ifdef HAVE_CTF2
+	const char *left = bt_clock_class_get_uid(a->clock);
+	const char *right = bt_clock_class_get_uid(b->clock);
+
+	return left && right ? !strcmp(left, right) : offset_ns(a) == offset_ns(b);
+#else
 	bt_uuid left = bt_clock_class_get_uuid(a->clock);
 	bt_uuid right = bt_clock_class_get_uuid(b->clock);
 
 	return left && right ? !memcmp(left, right, 16) : offset_ns(a) == offset_ns(b);
+#endif
 }
 
 /*

@@ -1,7 +1,10 @@
 #include "trace/ctf/metadata.h"
 
+#include "config.h"
+
 #include "base/file.h"
 #include "base/text.h"
+#include "trace/ctf/fragments.h"
 #include "trace/ctf/wire.h"
 
 #include <babeltrace2/babeltrace.h>
@@ -10,7 +13,6 @@
 #define MAX_BYTES (64u << 20)
 #define MAGIC 0x75d11d57u
 #define SIGNATURE "/* CTF 1.8"
-#define CTF2_SEPARATOR 0x1e
 
 /* The header of a metadata packet. */
 enum { CONTENT_BITS_AT = 24, PACKET_BITS_AT = 28, MAJOR_AT = 35, HEADER_BYTES = 37 };
@@ -32,7 +34,7 @@ static bool is_version_2(const uint8_t *data, size_t size)
 {
 	if (is_packet(data, size))
 		return size >= HEADER_BYTES && data[MAJOR_AT] == 2;
-	return size >= 2 && data[0] == CTF2_SEPARATOR && data[1] == '{';
+	return size >= 2 && data[0] == TR_CTF2_SEPARATOR && (data[1] == '{' || g_ascii_isspace(data[1]));
 }
 
 bool tr_ctf_metadata_recognise(const uint8_t *head, size_t size)
@@ -162,15 +164,11 @@ static bool load(struct tr_ctf_metadata *metadata, const uint8_t *data, size_t s
 {
 	g_autofree char *text = NULL;
 
-	if (is_version_2(data, size)) {
-		tr_fail(error, TR_ERROR_UNSUPPORTED, "%s is CTF 2, and tracerec reads CTF 1.8",
-			path);
-		return tr_remedy(
-			error,
-			"read it with Babeltrace 2.1 or later, or record with 'lttng create --trace-format=ctf-1.8'");
-	}
+	metadata->is_version_2 = is_version_2(data, size);
 	if (is_packet(data, size))
 		return unpack(metadata->text, data, size, path, error);
+	if (metadata->is_version_2)
+		return g_string_append_len(metadata->text, (const char *)data, (gssize)size);
 	text = tr_text_decode(data, size);
 	if (!text || !*text)
 		return tr_fail(error, TR_ERROR_DAMAGED, "%s is %s", path,
@@ -178,6 +176,20 @@ static bool load(struct tr_ctf_metadata *metadata, const uint8_t *data, size_t s
 	g_string_assign(metadata->text, text);
 	metadata->patched = size != metadata->text->len || !g_str_has_prefix(text, SIGNATURE);
 	return true;
+}
+
+static bool check_version_2(const char *path, GError **error)
+{
+#ifdef HAVE_CTF2
+	return true;
+#else
+	tr_fail(error, TR_ERROR_UNSUPPORTED,
+		"%s is CTF 2, which needs Babeltrace 2.1 or later, and this tracerec was built with 2.0",
+		path);
+	return tr_remedy(
+		error,
+		"build tracerec with libbabeltrace2 2.1, as on Debian 13, or record with 'lttng create --trace-format=ctf-1.8'");
+#endif
 }
 
 bool tr_ctf_metadata_read(struct tr_ctf_metadata *metadata, const char *path, GError **error)
@@ -188,6 +200,10 @@ bool tr_ctf_metadata_read(struct tr_ctf_metadata *metadata, const char *path, GE
 	if (!bytes ||
 	    !load(metadata, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), path, error))
 		return false;
+	if (metadata->is_version_2) {
+		tr_ctf_fragments_read(metadata);
+		return check_version_2(path, error);
+	}
 	/* On the same line, so that the library's line numbers stay right. */
 	if (!g_str_has_prefix(metadata->text->str, SIGNATURE))
 		g_string_prepend(metadata->text, SIGNATURE " */ ");

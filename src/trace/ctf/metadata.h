@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 struct tr_ctf_metadata {
-	GString *text; /* plain TSDL that libbabeltrace2 accepts */
+	GString *text; /* plain TSDL, or the JSON of CTF 2, that libbabeltrace2 accepts */
+	bool is_version_2;
 	bool patched;  /* it would refuse the file itself */
 	char *uuid;    /* of the trace; NULL if it has none */
 	bool phoenix;

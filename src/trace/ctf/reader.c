@@ -152,7 +152,7 @@ static bool parse_description(struct tr_ctf_reader *reader, struct tr_trace *tra
 			info->path);
 		return tr_remedy(error, "copy the trace's whole folder");
 	}
-	info->version = g_strdup("1.8");
+	info->version = g_strdup(tr_ctf_folders_get_version(reader->folders));
 	info->clock = g_strdup(tr_json_get_string(root, "clock", NULL));
 	info->boot_id = clocks == 1 ? g_strdup(tr_json_get_string(root, "boot_id", NULL)) : NULL;
 	info->has_wall_offset = tr_json_get(root, "wall_offset_ns");

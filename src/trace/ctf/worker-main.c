@@ -1,3 +1,5 @@
+#include "config.h"
+
 #include "trace/ctf/encode.h"
 #include "trace/ctf/merge.h"
 #include "trace/ctf/worker.h"
@@ -11,6 +13,13 @@
 
 #define MAX_DATA_BYTES (2000u << 20)
 #define MAX_LOG_BYTES (1u << 20)
+
+/* Of the protocol between the library's components. */
+#ifdef HAVE_CTF2
+#define MIP_VERSION 1
+#else
+#define MIP_VERSION 0
+#endif
 
 static void on_crash(int number)
 {
@@ -133,7 +142,7 @@ static bt_component_class_sink_consume_method_status consume(bt_self_component_s
 void tr_ctf_worker_main(void)
 {
 	bt_component_class_sink *class = bt_component_class_sink_create("tracerec", consume);
-	bt_graph *graph = bt_graph_create(0);
+	bt_graph *graph = bt_graph_create(MIP_VERSION);
 	const bt_component_sink *sink;
 	GPtrArray *ports;
 
