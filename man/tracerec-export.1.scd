@@ -6,7 +6,8 @@ tracerec-export - convert a trace for the Perfetto UI and other viewers
 
 # SYNOPSIS
 
-*tracerec export* _TRACE_ *-o* _FILE_ [*--format* _FORMAT_] [*--compress*] [*--partial*] [*--json*]
+*tracerec export* _TRACE_ *-o* _FILE_ [*--format* _FORMAT_] [*--compress*] [*--partial*] [*--json*]++
+	[_RANGE_] [*--margin* _TIME_]
 
 # DESCRIPTION
 
@@ -45,6 +46,28 @@ inside such a slice mean nothing. The result counts these switches as *added_swi
 
 *--json*
 	Print the size, the number of events and the loss as JSON.
+
+# CUTTING
+
+A _RANGE_ is one of the first four below. The file then holds only that time, with the threads'
+names, their states and their open slices at its start. Times stay as they were. A database
+cannot be cut.
+
+*--from* _TIME_, *--to* _TIME_
+	Timestamps in seconds, on the trace's clock. Either may be left out.
+
+*--marker* _TEXT_
+	The first marker with this text.
+
+*--from-marker* _TEXT_ [*--to-marker* _TEXT_]
+	The longest such section, or stretch between markers, as in *tracerec-why*(1).
+
+*--case* _N_ [*--section* _NAME_] [*-t*, *--thread* _ID_|_NAME_] [*--over* _TIME_]
+	A slow case that *tracerec-diagnose*(1) finds with those options. Cases count from 1,
+	finding by finding, and the longest of each comes first.
+
+*--margin* _TIME_
+	Keep this much more on each side. The default is 50ms, or none with *--from* and *--to*.
 
 # EXIT STATUS
 

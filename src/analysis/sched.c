@@ -100,7 +100,7 @@ static inline void end_wakeup(struct tr_tracker *tracker, struct tr_tracked *tas
 	bool usable = !task->from_waking || !(tracker->facts.kinds & TR_BIT(TR_EVENT_WAKEUP));
 	unsigned int sinks = tracker->span_sinks[cut][TR_SPAN_WAKEUP];
 
-	if (task->wakeup_open && usable && sinks) {
+	if (task->wakeup_open && usable && sinks && task->wakeup_ns >= tracker->cut_from_ns) {
 		struct tr_span span = { .kind = TR_SPAN_WAKEUP,
 					.start_ns = task->wakeup_ns,
 					.end_ns = ts_ns,
@@ -123,7 +123,7 @@ static inline void end_preemption(struct tr_tracker *tracker, struct tr_tracked 
 {
 	unsigned int sinks = tracker->span_sinks[false][tracker->preempted_kind];
 
-	if (sinks && !task->yielded) {
+	if (sinks && !task->yielded && task->state_ns >= tracker->cut_from_ns) {
 		struct tr_span span = { .kind = tracker->preempted_kind,
 					.start_ns = task->state_ns,
 					.end_ns = ts_ns,

@@ -87,14 +87,15 @@ static void deliver(struct tr_tracker *tracker, struct tr_slice *slice, enum end
 		    uint64_t ts_ns)
 {
 	struct tr_span *span = &slice->span;
-	unsigned int sinks = tracker->span_sinks[ending != ENDED][span->kind];
+	bool cut = ending != ENDED || span->start_ns < tracker->cut_from_ns;
+	unsigned int sinks = tracker->span_sinks[cut][span->kind];
 
 	if (ending == DROPPED)
 		sinks &= tracker->begin_sinks[span->kind];
 	span->end_ns = ending == DROPPED ? span->start_ns : MAX(ts_ns, span->start_ns);
 	span->args = slice->args;
 	span->cpu = (int16_t)cpu;
-	span->cut = ending != ENDED;
+	span->cut = cut;
 	if (span->thread)
 		span->prio = span->thread->prio;
 	if (tr_kind_has(span->kind, TR_TRACK_NESTS)) {

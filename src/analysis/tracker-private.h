@@ -35,6 +35,7 @@ struct tr_tracker {
 	uint64_t all_blind_ns;	/* the end of the latest gap on all of them */
 	uint64_t user_blind_ns; /* the end of the latest gap in user-space events */
 	uint64_t tracked_ns;	/* of the last event that shows that tracing was still on */
+	uint64_t cut_from_ns;	/* what starts before this began earlier than a cut trace shows */
 	bool times_first_wakeups;
 	GPtrArray *open; /* the threads that a gap may have to cut */
 

@@ -3,6 +3,7 @@
 #include "analysis/tracker-private.h"
 
 #include "trace/machines.h"
+#include "trace/cut.h"
 #include "trace/user-loss.h"
 
 struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *sink)
@@ -11,6 +12,7 @@ struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *
 
 	tracker->trace = tr_trace_ref(trace);
 	tracker->times_first_wakeups = tr_trace_get_info(trace)->flight_recording;
+	tracker->cut_from_ns = tr_cut_get_range(trace).from_ns;
 	tracker->preempted_kind = tr_track_type_get_kind(&tr_track_type_preempted);
 	tracker->open = g_ptr_array_new();
 	tracker->facts.threads = &tracker->threads;
@@ -212,9 +214,7 @@ static void note_time(struct tr_tracker *tracker, const struct tr_event *event)
 		facts->last_ns = event->ts_ns;
 		facts->has_events = true;
 	}
-	/* Polled statistics can go on long after the kernel's tracing has stopped. */
-	if (event->kind != TR_EVENT_THREAD && event->kind != TR_EVENT_PROCESS &&
-	    (event->cpu >= 0 || (event->kind != TR_EVENT_OTHER && event->kind != TR_EVENT_COUNTER)))
+	if (tr_event_shows_tracing(event))
 		tracker->tracked_ns = event->ts_ns;
 }
 

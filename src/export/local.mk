@@ -1,6 +1,8 @@
 libtracerec_a_SOURCES += \
 	src/export/cell.c \
 	src/export/cell.h \
+	src/export/cut.c \
+	src/export/cut.h \
 	src/export/export.h \
 	src/export/switches.c \
 	src/export/switches.h \

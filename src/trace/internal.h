@@ -1,6 +1,7 @@
 /* Shared by the files of this folder; readers use format.h. */
 #pragma once
 
+#include "trace/cut.h"
 #include "trace/format.h"
 #include "trace/states.h"
 
@@ -13,6 +14,7 @@ struct tr_trace {
 	void *reader;
 	struct tr_trace_info info;
 	const struct tr_packed *packed; /* info.packed, or that of the trace whose part this is */
+	struct tr_cut_range cut;
 	GPtrArray *defined_sections;
 	char *definitions;	   /* NULL if there are none */
 	struct tr_trace *whole;	   /* of which it is a part; NULL once it is open */
@@ -31,6 +33,9 @@ struct tr_trace {
 	struct tr_trace *view_of;
 	char *board;
 };
+
+/* One without a format or a reader yet. */
+struct tr_trace *tr_trace_new(unsigned int flags);
 
 /* The format of a file, or of a folder that is not a recording; NULL if it has none. */
 const struct tr_format *tr_format_find(const char *path, GError **error);

@@ -4,6 +4,9 @@ libtracerec_a_SOURCES += \
 	src/trace/clock.c \
 	src/trace/clock.h \
 	src/trace/cursor.c \
+	src/trace/cut-view.c \
+	src/trace/cut.c \
+	src/trace/cut.h \
 	src/trace/demangle.c \
 	src/trace/demangle.h \
 	src/trace/defined-sections.c \

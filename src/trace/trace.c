@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/registry.h"
 #include "base/suggest.h"
+#include "trace/cut.h"
 #include "trace/defined-sections.h"
 #include "trace/extraction.h"
 #include "trace/internal.h"
@@ -104,7 +105,7 @@ static bool recognise(struct tr_trace *trace, GError **error)
 	return trace->format;
 }
 
-static struct tr_trace *trace_new(unsigned int flags)
+struct tr_trace *tr_trace_new(unsigned int flags)
 {
 	struct tr_trace *trace = g_new0(struct tr_trace, 1);
 
@@ -215,13 +216,14 @@ static bool open_path(struct tr_trace *trace, const char *path, const struct tr_
 		return false;
 	if (!info->recording)
 		tr_trace_note_input(trace, info->path);
-	return tr_trace_extract(trace, wait, error) && open_reader(trace, wait, error);
+	return tr_trace_extract(trace, wait, error) && open_reader(trace, wait, error) &&
+	       tr_cut_find_edges(trace, wait, error);
 }
 
 struct tr_trace *tr_trace_open(const char *path, unsigned int flags, const struct tr_wait *wait,
 			       GError **error)
 {
-	g_autoptr(tr_trace) trace = trace_new(flags);
+	g_autoptr(tr_trace) trace = tr_trace_new(flags);
 	GError *cause = NULL;
 
 	if (!open_path(trace, path, wait, &cause)) {
@@ -252,7 +254,7 @@ void tr_trace_note_input(struct tr_trace *trace, const char *path)
 struct tr_trace *tr_trace_open_as(const struct tr_format *format, const char *path,
 				  unsigned int flags, const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_trace) trace = trace_new(flags);
+	g_autoptr(tr_trace) trace = tr_trace_new(flags);
 
 	trace->format = format;
 	trace->info.path = g_strdup(path);
@@ -277,7 +279,7 @@ static bool count_part(struct tr_trace *whole, const char *path, GError **error)
 struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 				    const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(tr_trace) trace = trace_new(whole->flags);
+	g_autoptr(tr_trace) trace = tr_trace_new(whole->flags);
 	bool opened;
 
 	trace->packed = whole->packed;

@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	tr_ctf_metadata_recognise(data, MIN(size, 4096));
 	tr_phoenix_is_raw("channel_event0", data, size);
 	if (tr_ctf_metadata_read(&metadata, path, NULL))
-		g_assert(metadata.is_version_2 || g_str_has_prefix(metadata.text->str, "/* CTF 1.8"));
+		g_assert(metadata.is_version_2 ||
+			 g_str_has_prefix(metadata.text->str, "/* CTF 1.8"));
 	tr_ctf_metadata_clear(&metadata);
 
 	metadata = (struct tr_ctf_metadata){ .has_sequence = size & 1, .long_bytes = 8 };

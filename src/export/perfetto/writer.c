@@ -131,7 +131,8 @@ static void write_system_info(struct tr_pfw *w)
 	tr_pb_end(&w->out, uts);
 	tr_pb_put(&w->out, PF_SYSTEM_CPUS, w->cpu_count);
 	if (tr_trace_get_board(w->whole, w->machine))
-		tr_pb_put_text(&w->out, PF_SYSTEM_MACHINE_NAME, tr_trace_get_own_board(w->trace));
+		tr_pb_put_text(&w->out, PF_SYSTEM_MACHINE_NAME,
+			       tr_trace_get_board(w->whole, w->machine));
 	tr_pb_end(&w->out, system);
 	tr_pfw_end_packet(w, packet);
 }
@@ -342,11 +343,10 @@ static void writer_free(struct tr_pfw *w)
 	g_free(w);
 }
 
-bool tr_export_perfetto(struct tr_trace *whole, unsigned int machine, struct tr_cursor *cursor,
-			bool compress, FILE *out, struct tr_export_counts *counts,
-			const struct tr_wait *wait, GError **error)
+bool tr_export_perfetto(struct tr_trace *whole, unsigned int machine, struct tr_trace *trace,
+			struct tr_cursor *cursor, bool compress, FILE *out,
+			struct tr_export_counts *counts, const struct tr_wait *wait, GError **error)
 {
-	struct tr_trace *trace = tr_trace_get_machine(whole, machine);
 	struct tr_pfw *w = writer_new(trace);
 	struct tr_sink sink = {
 		.data = w,

@@ -5,6 +5,7 @@
 #include "analysis/tracker.h"
 #include "base/suggest.h"
 #include "index/index.h"
+#include "trace/cut.h"
 
 static bool choose_by_id(GByteArray *flags, const struct tr_threads *threads, int id,
 			 GError **error)
@@ -101,16 +102,19 @@ bool tr_scope_init(struct tr_scope *scope, struct tr_trace *trace, const struct 
 		   const struct tr_report_selection *selection, const struct tr_wait *wait,
 		   GError **error)
 {
+	const struct tr_cut_range cut = tr_cut_get_range(trace);
 	bool by_thread;
 
-	*scope = (struct tr_scope){ .to_ns = UINT64_MAX };
+	*scope = (struct tr_scope){ .from_ns = cut.from_ns,
+				    .to_ns = cut.to_ns ?: UINT64_MAX,
+				    .narrowed = cut.from_ns || cut.to_ns };
 	if (!selection)
 		return true;
 	if (selection->from_ns > selection->to_ns)
 		return tr_fail(error, TR_ERROR_USAGE, "the time range ends before it starts");
 
-	scope->from_ns = selection->from_ns;
-	scope->to_ns = selection->to_ns;
+	scope->from_ns = MAX(scope->from_ns, selection->from_ns);
+	scope->to_ns = MIN(scope->to_ns, selection->to_ns);
 	for (unsigned int i = 0; selection->cpus && i < selection->cpus->len; i++) {
 		if (!scope->cpus)
 			scope->cpus = flags_new(TR_MAX_CPUS);

@@ -221,3 +221,19 @@ bool tr_markers_choose_window(const struct tr_marker_search *search, struct tr_w
 		       search->from, search->to ?: search->from,
 		       search->index->n_gaps ? " with no events lost in between" : "");
 }
+
+bool tr_markers_choose_first(const struct tr_marker_search *search, struct tr_window *window,
+			     GError **error)
+{
+	struct tr_sequence_scan scan;
+	enum tr_fit fit;
+
+	if (!find_fit(search->index, search->from, &fit, error))
+		return false;
+	for (bool more = tr_markers_start(&scan, search->index, 0); more;
+	     more = tr_sequence_next(&scan)) {
+		if (fits(search->from, tr_markers_get(&scan).text, fit) && !window->candidates++)
+			window->from_ns = window->to_ns = tr_markers_get(&scan).ts_ns;
+	}
+	return true;
+}

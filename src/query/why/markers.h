@@ -15,3 +15,7 @@ struct tr_marker_search {
 /* The window's thread is the one that ended it, or TR_NOBODY. */
 bool tr_markers_choose_window(const struct tr_marker_search *search, struct tr_window *window,
 			      GError **error) TR_MUST_CHECK;
+
+/* The moment of the first marker that fits `from`, of any thread, and how many fit. */
+bool tr_markers_choose_first(const struct tr_marker_search *search, struct tr_window *window,
+			     GError **error) TR_MUST_CHECK;

@@ -92,8 +92,16 @@ static const uint8_t *get_blob(const bt_field *field, size_t *size)
 	return bt_field_blob_get_data_const(field);
 }
 #else
-#define is_blob(class) false
-#define get_blob(field, size) NULL
+static bool is_blob(const bt_field_class *class)
+{
+	return false;
+}
+
+static const uint8_t *get_blob(const bt_field *field, size_t *size)
+{
+	*size = 0;
+	return NULL;
+}
 #endif
 
 static enum tr_ctf_type scalar_type(const bt_field_class *class)
@@ -253,8 +261,10 @@ static union tr_ctf_slot put_list(const bt_field *field, enum tr_ctf_type item_t
 	union tr_ctf_slot *items = (union tr_ctf_slot *)(out.data + at);
 
 	for (size_t i = 0; i < count; i++)
-		items[i] = bytes ? (union tr_ctf_slot){ .u = bytes[i] } : scalar_value(
-			bt_field_array_borrow_element_field_by_index_const(field, i), item_type);
+		items[i] = bytes ? (union tr_ctf_slot){ .u = bytes[i] } :
+				   scalar_value(bt_field_array_borrow_element_field_by_index_const(
+							field, i),
+						item_type);
 	return (union tr_ctf_slot){ .data = { at - out.whole, count * sizeof(*items) } };
 }
 

@@ -120,14 +120,16 @@ static bool starts_with(json_object *members, const char *names)
 	g_autoptr(GString) all = g_string_new(NULL);
 
 	for (size_t i = 0; i < tr_json_length(members); i++)
-		g_string_append_printf(all, "%s ", tr_json_get_string(tr_json_at(members, i), "name", ""));
+		g_string_append_printf(all, "%s ",
+				       tr_json_get_string(tr_json_at(members, i), "name", ""));
 	return g_str_has_prefix(all->str, names);
 }
 
 static void classify(struct survey *survey, json_object *fragment)
 {
 	struct tr_ctf_metadata *metadata = survey->metadata;
-	const char *tracer = tr_json_get_string(tr_json_get(fragment, "environment"), "tracer_name", "");
+	const char *tracer =
+		tr_json_get_string(tr_json_get(fragment, "environment"), "tracer_name", "");
 	json_object *members;
 
 	if (is_of_type(fragment, "preamble") && !metadata->uuid) {
@@ -139,19 +141,22 @@ static void classify(struct survey *survey, json_object *fragment)
 		members = tr_json_get(get_class(survey, fragment, "packet-header-field-class"),
 				      "member-classes");
 		survey->lttng_header = g_str_has_prefix(tracer, "lttng-") &&
-				       tr_json_length(members) == 4 && starts_with(members, LTTNG_HEADER);
+				       tr_json_length(members) == 4 &&
+				       starts_with(members, LTTNG_HEADER);
 	} else if (is_of_type(fragment, "data-stream-class")) {
 		members = tr_json_get(get_class(survey, fragment, "packet-context-field-class"),
 				      "member-classes");
 		survey->other_context |= !starts_with(members, LTTNG_CONTEXT);
-		if (tr_json_get_int(get_class(survey, tr_json_at(members, 5), "field-class"), "length", 64) == 32)
+		if (tr_json_get_int(get_class(survey, tr_json_at(members, 5), "field-class"),
+				    "length", 64) == 32)
 			metadata->long_bytes = 4;
 	}
 }
 
 void tr_ctf_fragments_read(struct tr_ctf_metadata *metadata)
 {
-	g_auto(GStrv) texts = g_strsplit(metadata->text->str, (const char[]){ TR_CTF2_SEPARATOR, 0 }, -1);
+	g_auto(GStrv) texts =
+		g_strsplit(metadata->text->str, (const char[]){ TR_CTF2_SEPARATOR, 0 }, -1);
 	g_autoptr(json_object) aliases = json_object_new_object();
 	g_autoptr(GString) updated = g_string_new(NULL);
 	struct survey survey = { .metadata = metadata, .aliases = aliases };

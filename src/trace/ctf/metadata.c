@@ -34,7 +34,8 @@ static bool is_version_2(const uint8_t *data, size_t size)
 {
 	if (is_packet(data, size))
 		return size >= HEADER_BYTES && data[MAJOR_AT] == 2;
-	return size >= 2 && data[0] == TR_CTF2_SEPARATOR && (data[1] == '{' || g_ascii_isspace(data[1]));
+	return size >= 2 && data[0] == TR_CTF2_SEPARATOR &&
+	       (data[1] == '{' || g_ascii_isspace(data[1]));
 }
 
 bool tr_ctf_metadata_recognise(const uint8_t *head, size_t size)

@@ -8,8 +8,8 @@
 struct tr_ctf_metadata {
 	GString *text; /* plain TSDL, or the JSON of CTF 2, that libbabeltrace2 accepts */
 	bool is_version_2;
-	bool patched;  /* it would refuse the file itself */
-	char *uuid;    /* of the trace; NULL if it has none */
+	bool patched; /* it would refuse the file itself */
+	char *uuid;   /* of the trace; NULL if it has none */
 	bool phoenix;
 	/* The packets have LTTng's header; the members below say which form of it. */
 	bool lttng;

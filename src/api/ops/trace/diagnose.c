@@ -26,7 +26,7 @@ static const struct tr_param params[] = {
 	{ 0 },
 };
 
-static struct tr_diagnose_query query_of(const struct tr_call *call)
+struct tr_diagnose_query tr_call_get_subject(const struct tr_call *call)
 {
 	return (struct tr_diagnose_query){
 		.section = tr_json_get_string(call->params, "section", NULL),
@@ -37,14 +37,14 @@ static struct tr_diagnose_query query_of(const struct tr_call *call)
 
 bool tr_call_check_subject(const struct tr_call *call, GError **error)
 {
-	const struct tr_diagnose_query query = query_of(call);
+	const struct tr_diagnose_query query = tr_call_get_subject(call);
 
 	return tr_diagnose_query_check(&query, error);
 }
 
 json_object *tr_call_diagnose(struct tr_call *call, GError **error)
 {
-	struct tr_diagnose_query query = query_of(call);
+	struct tr_diagnose_query query = tr_call_get_subject(call);
 	g_autoptr(tr_trace_lease) lease =
 		tr_diagnose_query_check(&query, error) ? tr_call_open_trace(call, error) : NULL;
 	const tr_index *index =

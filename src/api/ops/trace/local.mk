@@ -5,6 +5,8 @@ libtracerec_a_SOURCES += \
 	src/api/ops/trace/diagnosis-page.c \
 	src/api/ops/trace/diagnosis-page.h \
 	src/api/ops/trace/events.c \
+	src/api/ops/trace/export-range.c \
+	src/api/ops/trace/export-range.h \
 	src/api/ops/trace/export.c \
 	src/api/ops/trace/merge.c \
 	src/api/ops/trace/merge.h \
