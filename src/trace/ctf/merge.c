@@ -338,19 +338,27 @@ static int64_t offset_ns(const struct input *input)
 	return seconds * NS_PER_S + (int64_t)MIN(tr_clock_convert(&unshifted, cycles), NS_PER_S);
 }
 
-static bool same_clock(const struct input *a, const struct input *b)
+/* NULL if the clock has none. */
+static char *clock_id_new(const struct input *input)
 {
 #ifdef HAVE_CTF2
-	const char *left = bt_clock_class_get_uid(a->clock);
-	const char *right = bt_clock_class_get_uid(b->clock);
-
-	return left && right ? !strcmp(left, right) : offset_ns(a) == offset_ns(b);
+	return g_strdup(bt_clock_class_get_uid(input->clock));
 #else
-	bt_uuid left = bt_clock_class_get_uuid(a->clock);
-	bt_uuid right = bt_clock_class_get_uuid(b->clock);
+	bt_uuid id = bt_clock_class_get_uuid(input->clock);
+	GString *text = id ? g_string_new(NULL) : NULL;
 
-	return left && right ? !memcmp(left, right, 16) : offset_ns(a) == offset_ns(b);
+	for (int i = 0; text && i < 16; i++)
+		g_string_append_printf(text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+				       id[i]);
+	return text ? g_string_free(text, false) : NULL;
 #endif
+}
+
+static bool same_clock(const struct input *a, const struct input *b)
+{
+	g_autofree char *left = clock_id_new(a), *right = clock_id_new(b);
+
+	return left && right ? g_str_equal(left, right) : offset_ns(a) == offset_ns(b);
 }
 
 /*
@@ -402,20 +410,14 @@ static void find_starts(struct input *inputs, size_t count)
 static void describe_clock(json_object *root, const struct input *input)
 {
 	const char *name = bt_clock_class_get_name(input->clock);
-	bt_uuid id = bt_clock_class_get_uuid(input->clock);
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *id = clock_id_new(input);
 
 	tr_json_set_string(root, "clock", name);
 	if (bt_clock_class_origin_is_unix_epoch(input->clock) && offset_ns(input))
 		tr_json_set_int(root, "wall_offset_ns",
 				offset_ns(input) - input->to_common.offset_ns);
-	if (!id || g_strcmp0(name, "monotonic") != 0)
-		return;
-
-	for (int i = 0; i < 16; i++)
-		g_string_append_printf(text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
-				       id[i]);
-	tr_json_set_string(root, "boot_id", text->str);
+	if (id && g_uuid_string_is_valid(id) && !g_strcmp0(name, "monotonic"))
+		tr_json_set_string(root, "boot_id", id);
 }
 
 static void describe(struct input *inputs, size_t count)
