@@ -93,12 +93,12 @@ def test_the_fields_that_only_version_2_has(reader, tmp_path):
             {"name": name, "field-class": value} for name, value in members.items()]}
 
     blob = {"type": "static-length-blob", "length": 2}
+    time = structure(t=fixed("unsigned-integer", 64, roles=["default-clock-timestamp"]))
     fragments = [
         {"type": "preamble", "version": 2}, {"type": "trace-class"},
         {"type": "clock-class", "id": "c", "frequency": 10**9},
         {"type": "data-stream-class", "default-clock-class-id": "c",
-         "event-record-header-field-class": structure(
-             t=fixed("unsigned-integer", 64, roles=["default-clock-timestamp"]))},
+         "packet-context-field-class": time, "event-record-header-field-class": time},
         {"type": "event-record-class", "name": "e", "payload-field-class": structure(
             on=fixed("boolean"), bits=fixed("bit-array"), blob=blob, inner=structure(b=blob),
             small={"type": "variable-length-signed-integer"},
@@ -106,7 +106,7 @@ def test_the_fields_that_only_version_2_has(reader, tmp_path):
                    "field-class": fixed("unsigned-integer")})}]
     (tmp_path / "t").mkdir()
     (tmp_path / "t/metadata").write_text("".join(f"\x1e{json.dumps(f)}\n" for f in fragments))
-    (tmp_path / "t/stream").write_bytes(struct.pack("<Q8B", 10, 1, 5, 1, 255, 3, 4, 0x7e, 9) +
+    (tmp_path / "t/stream").write_bytes(struct.pack("<QQ8B", 0, 10, 1, 5, 1, 255, 3, 4, 0x7e, 9) +
                                         struct.pack("<Q7B", 20, 0, 6, 0, 0, 0, 0, 3))
 
     first, second = (event["fields"] for event in reader.json("events", "t")["events"])
