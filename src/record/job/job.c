@@ -42,6 +42,7 @@ static void enter(struct job *job, const char *phase)
 static bool tell_stop(struct job *job, const char *message, GError **error)
 {
 	job->told_to_stop = true;
+	tr_readings_follow(job->readings, true);
 	return tr_remote_tell_to_stop(job->remote, message, job->delivery.wait, error);
 }
 
@@ -213,9 +214,11 @@ static bool take_turn(struct job *job, GError **error)
 	struct tr_job_turn turn = { job->remote, job->readings, job->delivery.wait, NULL };
 	g_autofree char *message = NULL;
 
-	if (!job->options->turn)
-		return !job->remote->recording ||
-		       tr_readings_follow(job->readings, job->remote->ended, error);
+	if (!job->options->turn) {
+		if (job->remote->recording)
+			tr_readings_follow(job->readings, job->remote->ended || job->told_to_stop);
+		return true;
+	}
 	if (!job->options->turn(job->options->data, &turn, error))
 		return false;
 	if (!turn.stop || job->told_to_stop || job->remote->ended)
@@ -282,8 +285,9 @@ static bool attend(struct job *job, GError **error)
 	} else if (!ok) {
 		g_propagate_error(error, g_steal_pointer(&cause));
 	}
-	return ok && tr_deliver_rest(&job->delivery, error) &&
-	       tr_readings_finish(job->readings, error);
+	ok = ok && tr_deliver_rest(&job->delivery, error);
+	tr_readings_finish(job->readings);
+	return ok;
 }
 
 /* The board's copy is removed only now; so a failure here is a warning, unless it left dirt. */

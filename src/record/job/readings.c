@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/job/readings.h"
 
-#include "base/file.h"
+#include "base/log.h"
 #include "trace/merge/align.h"
 
 #include <math.h>
@@ -195,30 +195,37 @@ bool tr_readings_is_empty(const tr_readings *readings)
 	return !readings->journal->manifest->clock_readings;
 }
 
-static bool collect(tr_readings *readings, GError **error)
+/* For `recover`. If the disk is full, the copy finds that out and says what to do. */
+static void save(tr_readings *readings)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!tr_journal_save(readings->journal, &error))
+		tr_log("the clock's readings are not saved yet: %s", error->message);
+}
+
+static void collect(tr_readings *readings)
 {
 	struct tr_clock_reading reading;
 
 	if (!readings->attached || !readings->timed.done)
-		return true;
+		return;
 
 	readings->attached = false;
 	schedule(readings);
 	if (!parse(readings, &reading)) {
 		readings->failures++;
-		return true;
+		return;
 	}
 	keep(readings, &reading);
-	return tr_journal_save(readings->journal, error);
+	save(readings);
 }
 
-bool tr_readings_follow(tr_readings *readings, bool ended, GError **error)
+void tr_readings_follow(tr_readings *readings, bool ending)
 {
-	if (!collect(readings, error))
-		return false;
-
+	collect(readings);
 	/* From now on, the time that a reading takes would be added to the job's. */
-	if (ended && !tr_readings_is_empty(readings)) {
+	if (ending && !tr_readings_is_empty(readings)) {
 		tr_session_attach(readings->session, NULL);
 		readings->attached = false;
 	} else if (!readings->attached && tr_readings_is_due(readings)) {
@@ -226,13 +233,12 @@ bool tr_readings_follow(tr_readings *readings, bool ended, GError **error)
 		tr_session_attach(readings->session, &readings->timed);
 		readings->attached = true;
 	}
-	return true;
 }
 
-bool tr_readings_finish(tr_readings *readings, GError **error)
+void tr_readings_finish(tr_readings *readings)
 {
 	tr_session_attach(readings->session, NULL);
-	return collect(readings, error);
+	collect(readings);
 }
 
 /* The quickest way there bounds the offset on one side, and the quickest way back on the other. */
@@ -261,7 +267,8 @@ bool tr_readings_take(tr_readings *readings, int count, const struct tr_wait *wa
 	keep(readings, there.sent_ns < back.sent_ns ? &there : &back);
 	if (there.sent_ns != back.sent_ns)
 		keep(readings, there.sent_ns < back.sent_ns ? &back : &there);
-	return tr_journal_save(readings->journal, error);
+	save(readings);
+	return true;
 }
 
 void tr_readings_add_turns(tr_session *session, tr_plan *plan)

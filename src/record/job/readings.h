@@ -15,8 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_readings, tr_readings_free)
  * For a board that records alone: now and then, a reading goes along with a script that is sent
  * anyway. Call the first often once the board records, and the second after the last script.
  */
-bool tr_readings_follow(tr_readings *readings, bool ended, GError **error) TR_MUST_CHECK;
-bool tr_readings_finish(tr_readings *readings, GError **error) TR_MUST_CHECK;
+void tr_readings_follow(tr_readings *readings, bool ending);
+void tr_readings_finish(tr_readings *readings);
 
 /* Makes so many exact readings now, and keeps the best. A clock that cannot be read is no error. */
 bool tr_readings_take(tr_readings *readings, int count, const struct tr_wait *wait,
