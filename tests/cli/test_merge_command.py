@@ -170,7 +170,8 @@ def test_a_machine_may_have_several_traces(tracerec, pair):
     assert times(tracerec, "ab")[2:5] == [20 * MS, 20 * MS + 5, 21 * MS]
     assert times(tracerec, "ab/y_z") == [1020 * MS, 1020 * MS + 5, 1021 * MS]
     assert tracerec.json("verify", "ab")["ok"]
-    assert "several machines already" in tracerec("merge", "ab", "a.dat", "-o", "c", status=2).stderr
+    said = tracerec("merge", "ab", "a.dat", "-o", "c", status=2).stderr
+    assert "several machines already" in said
 
 
 @pytest.mark.parametrize("seed", range(12))

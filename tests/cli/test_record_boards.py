@@ -155,10 +155,13 @@ def test_recordings_made_apart_merge_by_their_readings(tracerec, two_boards, rep
     with server.background(f"requests serve {PORT}"), recording(
             tracerec, *server.args, "--markers", "-d", "0", "-o", "server") as process:
         server.wait_for_listener(PORT)
-        tracerec("record", *client.args, "--markers", "-o", "client", "--", "requests", "ask",
-                 server.address, PORT, 3, 0)
+        log = tracerec("--verbose", "record", *client.args, "--markers", "-o", "client", "--",
+                       "requests", "ask", server.address, PORT, 3, 0).stderr
         process.send_signal(2)
         outcome(process)
+    # A reading costs no round trip: the next script is sent before its answer is awaited.
+    assert set(re.findall(r"\| tr_tell_time .*\n[^:]*: (\w+)", log)) == {"script"}
+
     traces = tracerec.json("merge", "client", "server", "-o", "both")["traces"]
     print(traces)
     assert traces[1]["aligned_by"] == "readings"
