@@ -2,12 +2,14 @@
 """Samples weigh their periods, and each of perf's events has a profile of its own."""
 import json
 import re
+import shutil
 import sqlite3
 import struct
 import subprocess
 
 import pytest
 from support.perf_file import PerfFile, padded
+from support.program import ROOT
 
 CYCLES, INSTRUCTIONS, MISSES = 0, 1, 3
 # IP, TID, TIME, ID, CPU and PERIOD; and the values of a group's counters with their ids.
@@ -174,3 +176,18 @@ def test_perf_script_gives_the_same_shares(tracerec, need, shared):
     with open(tracerec.cwd / "t", "w") as out:
         subprocess.run([need("perf"), "script", "-f", "-i", path], stdout=out, check=True)
     assert shares(tracerec.json("report", "t")) == shares(tracerec.json("report", path))
+
+
+def test_the_page_has_a_flame_graph_for_each_event(tracerec, trace, need):
+    script = f"""import {{ measuresOf, sumFunctions }} from './stacks.js';
+        const stacks = {json.dumps(tracerec.json("report", trace)["stacks"])};
+        console.log(JSON.stringify(measuresOf(stacks).map((measure) =>
+          [measure.title, Object.fromEntries([...sumFunctions(stacks, measure)].map(
+            ([name, shares]) => [name, shares.self]))])));"""
+    for name in "stacks.js", "format.js":
+        shutil.copy(ROOT / "src/export/html/page" / name, tracerec.cwd)
+    (tracerec.cwd / "package.json").write_text('{"type": "module"}')
+    shown = subprocess.run([need("node"), "--input-type=module", "-e", script], cwd=tracerec.cwd,
+                           capture_output=True, check=True).stdout
+    assert json.loads(shown) == [["cycles", {"[heavy]": 90, "[light]": 10}],
+                                 ["cache-misses", {"[light]": 100}]]

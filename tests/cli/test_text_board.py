@@ -19,6 +19,7 @@ CLEAN_UP = "rmdir /sys/kernel/tracing/instances/texts; rm -f /tmp/texts.*"
 SPANS = "SELECT kind, tid, start_ns, dur_ns FROM latencies ORDER BY kind, cpu, tid, start_ns"
 
 
+@pytest.mark.slow
 def test_a_kernel_s_buffer_gives_the_same_in_each_form(tracerec, arm64, need):
     try:
         arm64.sh(RECORD)
