@@ -206,6 +206,7 @@ def test_what_only_a_server_can_do(browser, view, tmp_path):
     browser("sql", address)
 
 
+@pytest.mark.slow_except("server")
 def test_processes_of_one_name_are_kept_apart(address_of, browser, tmp_path):
     trace, running = Dat(), 0
     trace.names.update({21: "worker", 22: "worker"})
@@ -220,10 +221,12 @@ def test_processes_of_one_name_are_kept_apart(address_of, browser, tmp_path):
     browser("processes", address_of(trace.write(tmp_path / "t.dat")))
 
 
+@pytest.mark.slow_except("server")
 def test_time_that_is_unknown_is_hatched(address_of, browser):
     browser("unknownEnd", address_of(ROOT / "tests/data/perfetto/ftrace-overrun.pftrace"))
 
 
+@pytest.mark.slow_except("server")
 def test_each_board_has_its_rows_and_tables(tracerec, address_of, browser):
     both = machines.write(tracerec.cwd / "both", *machines.scene())
     hog = next(row for row in tracerec.json("report", both)["processes"] if row["name"] == "hog")

@@ -90,6 +90,7 @@ def check(tracerec, trace, address, read):
     check_range(seen, tracerec.json("report", trace, "--from", start, "--to", end))
 
 
+@pytest.mark.slow_except("whole", "discarded")
 @pytest.mark.parametrize("name", TRACES)
 def test_in_chromium(tracerec, browser, address_of, tmp_path, name):
     trace = TRACES[name](tmp_path)

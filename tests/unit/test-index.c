@@ -197,7 +197,7 @@ static void check_range(tr_lane_reader *reader, const struct tr_lane *lane, cons
 			continue;
 		want.busy_ns += in.activity == TR_ACTIVITY_RUNNING ? ns : 0;
 		if (in.activity != TR_ACTIVITY_NOTHING && ns > longest_ns) {
-			want = (struct tr_lane_summary){ want.busy_ns, in.activity, in.actor };
+			want = (struct tr_lane_summary){ want.busy_ns, ns, in.activity, in.actor };
 			longest_ns = ns;
 		}
 	}
@@ -279,7 +279,7 @@ static void test_stacks(struct fixture *f, const void *data)
 	struct tr_names names;
 	uint32_t whole, other;
 
-	tr_names_init(&names, NULL, f->writer);
+	tr_names_init(&names, f->writer);
 	whole = add_stack(&names, add_stack(&names, 0, inner), "main");
 	g_assert_cmpuint(tr_names_add_text(&names, both), ==, whole);
 
