@@ -61,7 +61,7 @@ def test_the_list_of_tools_is_short(services):
 @rpc.under("plain")
 def test_what_the_schemas_leave_out_is_still_refused(services):
     agent = services.mcp()
-    assert "did you mean 'limit'" in agent.failure("trace_info", trace="t", limt=1)
+    assert "did you mean limit" in agent.failure("trace_info", trace="t", limt=1)
     assert "1000" in agent.failure("trace_info", trace="t", limit=5000)
 
 
