@@ -129,11 +129,11 @@ static void add_commands(tr_plan *plan, const char *instance)
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_lock ftrace");
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_find_existing");
 	}
-	/* Whoever filled it may have turned its events off again. */
-	tr_plan_add(
-		plan, TR_STAGE_SETUP,
-		"tr_describe buffer_size_kb trace_clock events/header_page events/header_event 'events/*/*/format'");
 	tr_plan_add(plan, TR_STAGE_START, "tr_note_existing");
+	/* All formats, since its events may be off again. That is slow, so it follows the cut. */
+	tr_plan_add(
+		plan, TR_STAGE_START,
+		"tr_describe buffer_size_kb trace_clock events/header_page events/header_event 'events/*/*/format'");
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_read_existing %d %d", (int)settings->page_size,
 		    tr_drain_count_pages(settings->page_size));
 	tr_plan_add(plan, TR_STAGE_COLLECT, "tr_sum_up");

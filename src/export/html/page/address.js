@@ -64,7 +64,7 @@ async function apply(view, params) {
   const worst = model.report.latencies.find(({ kind, name }) => [kind, `${kind}:${name}`].includes(get('case')));
   if (worst) {
     view.worst = worst;
-    view.tab = model.data.types[worst.kind].result ? 'System calls' : 'Hot spots';
+    view.tab = worst.kind === 'syscall' ? 'System calls' : 'Hot spots';
   }
   view.changed('board', 'rows', 'marks');
   if (worst) await showWorstCase(view, worst);

@@ -34,9 +34,9 @@ const LASTING = ['Findings', 'SQL', 'Marks'];
  * @param {View} view
  */
 function listTabs(view) {
-  const { report: { counters, latencies, processes, stacks, info }, data: { types }, source: { server } } = view.model;
-  const calls = latencies.filter(({ kind }) => types[kind].result);
-  const others = latencies.filter(({ kind }) => !types[kind].result);
+  const { report: { counters, latencies, processes, stacks, info }, source: { server } } = view.model;
+  const calls = latencies.filter(({ kind }) => kind === 'syscall');
+  const others = latencies.filter(({ kind }) => kind !== 'syscall');
   /** @type {[string, unknown, () => Panel|HTMLElement][]} */
   const all = [
     ['Findings', server ?? view.boards[0].source.file?.diagnosis, () => findingsPanel(view)],
