@@ -154,10 +154,11 @@ static bool lacks_counts(const struct tr_draft *draft)
 	       ((const struct tr_ftrace_settings *)draft->settings)->last_boot_info;
 }
 
+/* The draft of a running job's snapshot has no request. */
 static bool is_flight(const struct tr_draft *draft)
 {
 	return ((const struct tr_ftrace_settings *)draft->settings)->until ||
-	       draft->request->persistent || lacks_counts(draft);
+	       (draft->request && draft->request->persistent) || lacks_counts(draft);
 }
 
 /*
