@@ -8,6 +8,7 @@
 #include "store/copy.h"
 #include "store/joined.h"
 #include "store/recording.h"
+#include "trace/cut.h"
 #include "trace/perf/hotplug.h"
 #include "trace/perf/symbols.h"
 
@@ -201,6 +202,22 @@ static void warn_if_assumed(tr_manifest *manifest, const struct input *leader,
 		tr_manifest_warn(manifest, text);
 }
 
+/* The switches that restate a cut's edges would pass for real ones among another trace's events. */
+static bool check_not_cut(const struct input *input, GError **error)
+{
+	struct tr_cut_range cut = tr_cut_get_range(input->source->trace);
+
+	if (!cut.from_ns && !cut.to_ns)
+		return true;
+
+	tr_fail(error, TR_ERROR_USAGE,
+		"%s is cut from a longer trace, so it cannot be merged with another of its boot",
+		input->given->path);
+	return tr_remedy(
+		error,
+		"merge the whole traces and cut the result; for traces of different machines, give each a --name");
+}
+
 static bool join_boot(const struct join *join, size_t leader, tr_manifest *manifest,
 		      const char *staging, const char *folder, GError **error)
 {
@@ -213,6 +230,8 @@ static bool join_boot(const struct join *join, size_t leader, tr_manifest *manif
 
 		if (join->inputs[i].leader != leader)
 			continue;
+		if (!check_not_cut(&join->inputs[i], error))
+			return false;
 		pieces[layout.count++] =
 			piece_new(manifest, &join->inputs[i], join->inputs[leader].machine, number);
 		if (i != leader)

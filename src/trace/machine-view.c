@@ -180,6 +180,11 @@ static void describe(struct tr_trace *view, const struct tr_machine *machine)
 	info->loss = convert_loss(machine->conversion, &info->loss);
 	if (info->start_ns)
 		info->start_ns = tr_clock_convert(machine->conversion, info->start_ns);
+	view->cut = machine->trace->cut;
+	if (view->cut.from_ns)
+		view->cut.from_ns = tr_clock_convert(machine->conversion, view->cut.from_ns);
+	if (view->cut.to_ns)
+		view->cut.to_ns = tr_clock_convert(machine->conversion, view->cut.to_ns);
 	info->clock_steps = g_array_copy(info->clock_steps);
 	for (unsigned int i = 0; i < info->clock_steps->len; i++) {
 		struct tr_clock_step *step =

@@ -295,7 +295,7 @@ struct tr_trace *tr_trace_open_part(struct tr_trace *whole, const char *path,
 	trace->info.identity = g_steal_pointer(&whole->info.identity);
 	trace->whole = whole;
 	opened = (whole->is_extracted || tr_trace_extract(trace, wait, error)) &&
-		 open_reader(trace, wait, error);
+		 open_reader(trace, wait, error) && tr_cut_find_edges(trace, wait, error);
 	trace->whole = NULL;
 	whole->info.identity = g_steal_pointer(&trace->info.identity);
 	return opened ? g_steal_pointer(&trace) : NULL;

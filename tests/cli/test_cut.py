@@ -206,3 +206,17 @@ def test_each_board_of_a_trace_is_cut(tracerec, tmp_path):
     errors, running = query(tmp_path / "cut", ERRORS, f"select count(*) from sched join thread "
                             f"using (utid) where name = 'render' and dur = {10 * MS + 2}")
     assert (errors, running) == ([], [(2,)])
+
+
+def test_cuts_keep_their_figures_when_they_are_merged(tracerec, tmp_path):
+    scene().write(tmp_path / "t")
+    tracerec("export", "t", *span(10 * MS, 20 * MS), "-o", "cut")
+    tracerec("merge", "cut", "cut", "--name", "a", "--name", "b", "--offset", "2ms", "-o", "cuts")
+    tracerec("merge", "t", "t", "--name", "a", "--name", "b", "--offset", "2ms", "-o", "wholes")
+
+    for board, start in ("a", 10 * MS), ("b", 12 * MS):
+        whole = report(tracerec, "wholes", "--board", board, *span(start, start + 10 * MS))
+        assert figures(report(tracerec, "cuts", "--board", board)) == figures(whole)
+    said = tracerec("merge", "t", "cut", "--name", "a", "--name", "a", "--by", "clock", "-o", "one",
+                    status=2).stderr
+    assert "cut is cut from a longer trace" in said and not (tmp_path / "one").exists()
