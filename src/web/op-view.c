@@ -4,6 +4,7 @@
 #include "api/ops/record/text.h"
 #include "service/cache.h"
 #include "trace/defined-sections.h"
+#include "trace/machines.h"
 #include "web/live.h"
 #include "web/site.h"
 
@@ -22,30 +23,60 @@ static const struct tr_param params[] = {
 	{ 0 },
 };
 
-/* Opens it now, so that what is wrong with it is said here and not in the browser. */
-static bool add_trace(const struct tr_site *site, const struct tr_call *call, const char *name,
-		      const char *path, GError **error)
+static json_object *add_trace(const struct tr_site *site, const struct tr_call *call,
+			      const char *name, const char *path)
 {
 	json_object *trace = tr_json_set_object(site->traces, name);
-	struct tr_call opening = { .context = site->context,
-				   .params = trace,
-				   .wait = { .cancel = call->stop },
-				   .observer = call->observer };
-	g_autoptr(tr_trace_lease) lease = NULL;
 
 	/* Not tr_json_set_string(), which would alter a path that is not UTF-8. */
 	tr_json_set(trace, "trace", json_object_new_string(path));
 	tr_json_set_bool(trace, "partial", tr_json_get_bool(call->params, "partial", false));
-	if (!g_str_equal(name, "main"))
-		return (lease = tr_call_open_trace(&opening, error)) != NULL;
+	return trace;
+}
 
-	for (const char *const *key = (const char *const[]){ "define_sections", "board", NULL };
-	     *key; key++) {
-		if (tr_json_get(call->params, *key))
-			tr_json_set(trace, *key, tr_json_copy(tr_json_get(call->params, *key)));
+static void pass_on(const struct tr_call *call, const char *key, json_object *trace)
+{
+	if (tr_json_get(call->params, key))
+		tr_json_set(trace, key, tr_json_copy(tr_json_get(call->params, key)));
+}
+
+/* Opens it now, so that what is wrong with it is said here and not in the browser. 0 on failure. */
+static unsigned int count_boards(const struct tr_site *site, const struct tr_call *call,
+				 json_object *trace, bool with_index, GError **error)
+{
+	struct tr_call opening = { .context = site->context,
+				   .params = trace,
+				   .wait = { .cancel = call->stop },
+				   .observer = call->observer };
+	g_autoptr(tr_trace_lease) lease = tr_call_open_trace(&opening, error);
+
+	if (!lease || (with_index && !tr_trace_lease_get_machines(lease, error)))
+		return 0;
+	return tr_trace_count_machines(lease->trace);
+}
+
+/* A board's stacks are set against one board's, never against the sum of several. */
+static bool add_baseline(const struct tr_site *site, const struct tr_call *call, const char *path,
+			 unsigned int shown, GError **error)
+{
+	json_object *trace = add_trace(site, call, "baseline", path);
+	unsigned int boards = count_boards(site, call, trace, false, error);
+
+	if (boards > 1 && tr_json_get(call->params, "board")) {
+		pass_on(call, "board", trace);
+		boards = count_boards(site, call, trace, false, error);
 	}
-	lease = tr_call_open_trace(&opening, error);
-	return lease && tr_trace_lease_get_machines(lease, error);
+	if (!boards) {
+		g_prefix_error(error, "--baseline: ");
+		return false;
+	}
+	if ((boards > 1) == (shown > 1))
+		return true;
+
+	tr_fail(error, TR_ERROR_USAGE, "only the %s has several boards",
+		boards > 1 ? "baseline" : "trace, and not the baseline,");
+	return tr_remedy(error, boards > 1 ? "give --baseline the folder of one board inside it" :
+					     "choose one with --board");
 }
 
 static json_object *view_trace(struct tr_call *call, GError **error)
@@ -56,11 +87,15 @@ static json_object *view_trace(struct tr_call *call, GError **error)
 	g_autoptr(json_object) settings = json_object_new_object();
 	struct tr_context context = { .traces = tr_trace_cache_new(), .has_indexes = true };
 	const struct tr_site site = { path, &context, traces, .settings = settings };
+	json_object *trace = add_trace(&site, call, "main", path);
+	unsigned int boards;
 	bool served;
 
+	pass_on(call, "define_sections", trace);
+	pass_on(call, "board", trace);
 	tr_json_set_string(settings, "baseline", baseline);
-	served = add_trace(&site, call, "main", path, error) &&
-		 (!baseline || add_trace(&site, call, "baseline", baseline, error)) &&
+	boards = count_boards(&site, call, trace, true, error);
+	served = boards && (!baseline || add_baseline(&site, call, baseline, boards, error)) &&
 		 tr_site_serve(&site, call, error);
 	tr_cache_free(context.traces);
 	return served ? json_object_new_object() : NULL;

@@ -107,6 +107,15 @@ def test_what_cannot_be_served_is_refused_before_any_address(tracerec, view, tra
     assert failed.returncode and f"cannot listen on port {port}" in failed.stderr
 
 
+def test_a_board_is_set_against_one_board_of_the_baseline(tracerec, view, trace):
+    tracerec("merge", trace, trace, "--name", "a", "--name", "b", "--offset", "0", "-o", "both")
+    viewer = view("both", "--board", "b", "--baseline", "both")
+    for name in "main", "baseline":
+        assert viewer.call("trace.info", trace=name)["info"]["events"] == 2
+    for shown, baseline, remedy in [("both", trace, "--board"), (trace, "both", "one board")]:
+        assert remedy in tracerec("view", shown, "--baseline", baseline, status=2).stderr
+
+
 def test_the_browser_gets_an_address_that_works_once(tracerec, trace, tmp_path):
     opener, opened = tmp_path / "xdg-open", tmp_path / "opened"
     opener.write_text(f'#!/bin/sh\necho "$1" >{opened}.part && mv {opened}.part {opened}\n')
