@@ -26,7 +26,7 @@ manuals =
 recipes =
 schemas =
 test_tools =
-EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md debian docs scripts tests $(embedded) $(manuals:=.scd)
+EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md debian docs scripts tests $(embedded) $(manuals:=.scd)
 
 include src/base/local.mk
 include src/link/local.mk

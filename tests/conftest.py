@@ -1,5 +1,6 @@
 """Fixtures for all tests. Those for boards are in support/boards.py and boards/fixtures.py."""
 
+import collections
 import os
 import tempfile
 from pathlib import Path
@@ -90,6 +91,9 @@ def pytest_collection_modifyitems(config, items):
         quick = item.get_closest_marker("slow_except")
         if quick and not set(quick.args) & set(item.callspec.params.values()):
             item.add_marker("slow")
+    # The long files go first, so that no worker is left alone with one at the end.
+    on_boards = collections.Counter(item.path for item in items if item.get_closest_marker("board"))
+    items.sort(key=lambda item: -on_boards[item.path])
     if os.environ.get("TRACEREC_TEST_SLOW") != "1":
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]

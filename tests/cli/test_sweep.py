@@ -9,6 +9,6 @@ from faults.sweep import Sweep
 
 @pytest.mark.parametrize("scenario, count", [("tracefs", 5), ("recover", 2), ("index", 4)])
 def test_some_steps_fail(arm64, scenario, count):
-    sweep = Sweep([arm64])
+    sweep = Sweep({arm64.name: arm64}.get)
     cases = random.Random(1).sample(sweep.cases(scenario), count)
     assert {sweep.play(scenario, *case)[0] for case in cases} != {"missed"}

@@ -21,7 +21,7 @@ CAUSES = {"fail": r"[Nn]o\s+space\s+left",
 class Scenario:
     """One case. All that the host writes is in its folder."""
 
-    uses_link = True
+    board_names = ("qemu-arm64",)
     addons = ()
 
     def __init__(self, boards, folder):
@@ -108,6 +108,11 @@ def recording(*options, addons=()):
     return type("Recording", (Record,), {"options": options, "addons": addons})
 
 
+class TwoBoards(Record):
+    board_names = "qemu-arm64", "qemu-armhf"
+    options = "-b", "armhf", *SWITCHES
+
+
 class Detach(Record):
     def strike(self, env):
         """The process that stays behind meets the fault, and `stop` reports it."""
@@ -158,7 +163,7 @@ class Clean(Recover):
 
 
 class Index(Scenario):
-    uses_link = False
+    board_names = ()
     why = "why", ROOT / "tests" / "data" / "dat" / "sched-irq.dat", "--json"
 
     def prepare(self):
@@ -209,6 +214,7 @@ SCENARIOS = {
     "together": recording(*SWITCHES, "--frequency", "199", "--kernel-log"),
     "probes": recording("--probe", "vfs_read"),
     "detach": Detach,
+    "two-boards": TwoBoards,
     "recover": Recover,
     "clean": Clean,
     "index": Index,

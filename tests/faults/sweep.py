@@ -38,21 +38,22 @@ def preloaded():
 
 
 class Sweep:
-    def __init__(self, boards):
-        self.boards = boards
+    def __init__(self, get_board):
+        self.get_board = get_board
         self.forget()
 
     def forget(self):
-        self.addons, self.before = set(), None
+        self.addons, self.states = set(), {}
 
     def play(self, name, fault, step):
         """The outcome, and the steps that were counted. Raises if the case fails."""
         kind = SCENARIOS[name]
-        boards = self.boards if kind.uses_link else []
+        boards = [self.get_board(name) for name in kind.board_names]
         for addon in set(kind.addons) - self.addons:
-            self.boards[0].provide(addon)
-            self.addons, self.before = {*self.addons, addon}, None
-        self.before = self.before or [board.state() for board in boards]
+            boards[0].provide(addon)
+            self.addons, self.states = {*self.addons, addon}, {}
+        self.states = {board: self.states.get(board) or board.state() for board in boards}
+        before = [*self.states.values()]
         with tempfile.TemporaryDirectory(prefix="sweep-") as folder:
             log = Path(folder) / "steps"
             log.touch()
@@ -63,9 +64,9 @@ class Sweep:
                                     "SWEEP_AT": str(step), "SWEEP_LOG": str(log),
                                     "SWEEP_FOLDER": folder})
                 assert step or done.returncode == 0, "it fails without a fault"
-                outcome = case.judge(done, fault, self.before)
+                outcome = case.judge(done, fault, before)
             except (AssertionError, OSError, subprocess.SubprocessError) as error:
-                for board, state in zip(boards, self.before):
+                for board, state in zip(boards, before):
                     if board.state() != state:
                         board.reboot()
                         self.forget()
@@ -76,7 +77,7 @@ class Sweep:
 
     def cases(self, name):
         """(fault, step) for each step that a run without a fault takes."""
-        groups = [LINK_FAULTS, FILE_FAULTS] if SCENARIOS[name].uses_link else [FILE_FAULTS]
+        groups = [LINK_FAULTS, FILE_FAULTS] if SCENARIOS[name].board_names else [FILE_FAULTS]
         return [(fault, step) for faults in groups
                 for step in range(1, len(self.play(name, faults[0], 0)[1]) + 1) for fault in faults]
 
@@ -104,7 +105,7 @@ def main():
         os.environ["XDG_STATE_HOME"] = state
         os.environ.pop("TRACEREC_TEST_KEEP", None)
         held = contextlib.contextmanager(hold_board)
-        sweep = Sweep([stack.enter_context(held("qemu-arm64", state))])
+        sweep = Sweep(functools.cache(lambda name: stack.enter_context(held(name, state))))
         for name in options.scenarios or SCENARIOS:
             cases = [case for case in sweep.cases(name) if re.search(options.only, "%s %d" % case)]
             if options.count:
