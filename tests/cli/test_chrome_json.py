@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Traces in Chrome's JSON."""
+import json
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,31 @@ def test_flows_lead_from_slice_to_slice(tracerec):
     for trace in "t", "t.pftrace":
         assert {row["name"]: row["max_ns"] for row in tracerec.json("report", trace)["latencies"]
                 } == {"post": 5000, "run": 9000, "post -> run": 20_000, "hop": 23_000}
+
+
+def test_complete_slices_and_pairs_keep_their_own_ends(tracerec):
+    """Each thread has a complete slice and a pair, which start and end in another order."""
+    times = [(start, end) for start in (5, 10, 15) for end in (16, 20, 25)]
+    events, expected = [], {"x of an open pair": 10_000}
+    for tid, (start, end) in enumerate(times, 1):
+        events += [{"ph": "X", "name": f"x{tid}", "tid": tid, "ts": 10, "dur": 10},
+                   {"ph": "B", "name": f"b{tid}", "tid": tid, "ts": start},
+                   {"ph": "E", "tid": tid, "ts": end}]
+        expected |= {f"x{tid}": 10_000, f"b{tid}": (end - start) * 1000}
+    events += [{"ph": "X", "name": "x of an open pair", "tid": 99, "ts": 10, "dur": 10},
+               {"ph": "B", "name": "open", "tid": 99, "ts": 15}]
+    (tracerec.cwd / "t").write_text(json.dumps([{**event, "pid": 1} for event in events]))
+    rows = tracerec.json("report", "t", "--top", 0)["latencies"]
+    assert {row["name"]: row["max_ns"] for row in rows} == expected
+
+
+def test_a_global_id_pairs_across_processes(tracerec):
+    (tracerec.cwd / "t").write_text("""[
+        {"ph":"b","name":"load","cat":"c","id2":{"global":"0x1"},"pid":1,"tid":1,"ts":1},
+        {"ph":"e","name":"load","cat":"c","id2":{"global":"0x1"},"pid":2,"tid":2,"ts":8}]""")
+    tracerec("export", "t", "-o", "t.pftrace")
+    for trace in "t", "t.pftrace":
+        assert [row["max_ns"] for row in tracerec.json("report", trace)["latencies"]] == [7000]
 
 
 def test_an_open_array_in_reverse_order_is_sorted(tracerec):

@@ -29,7 +29,8 @@ struct chrome {
 	uint64_t start_offset; /* after a title or a shell's prompt */
 	bool is_bare;	       /* the events follow each other with no array around them */
 	struct chrome_order *order;
-	GArray *threads;			/* struct tr_event, of threads and processes */
+	GHashTable *overlaps; /* offsets of complete slices that leave their thread */
+	GArray *threads;      /* struct tr_event, of threads and processes */
 	const struct tr_event_type *types[128]; /* by phase */
 	uint64_t start_ns;
 };
@@ -58,6 +59,10 @@ struct chrome_merge *chrome_merge_new(const struct chrome_order *order);
 void chrome_merge_free(struct chrome_merge *merge);
 /* 1 with the next place, 0 at the end, -1 on error. */
 int chrome_merge_next(struct chrome_merge *merge, struct chrome_place *place, GError **error);
+
+/* overlaps.c */
+
+bool chrome_find_overlaps(struct chrome *chrome, const struct tr_wait *wait, GError **error);
 
 /* survey.c */
 

@@ -66,6 +66,7 @@ static void chrome_close(void *reader)
 
 	close(chrome->fd);
 	chrome_order_free(chrome->order);
+	g_hash_table_unref(chrome->overlaps);
 	g_array_unref(chrome->threads);
 	g_free(chrome);
 }
@@ -85,8 +86,9 @@ static void *chrome_open(struct tr_trace *trace, struct tr_trace_info *info,
 				   .fd = fd,
 				   .order = chrome_order_new(),
 				   .threads = g_array_new(false, false, sizeof(struct tr_event)) };
+	chrome->overlaps = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	find_events(info->path, &chrome->start_offset, &chrome->is_bare);
-	if (!chrome_survey(chrome, wait, error)) {
+	if (!chrome_survey(chrome, wait, error) || !chrome_find_overlaps(chrome, wait, error)) {
 		chrome_close(chrome);
 		return NULL;
 	}

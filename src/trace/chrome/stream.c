@@ -101,7 +101,7 @@ static void set_marker(struct stream *stream, struct tr_event *event, struct tr_
 		marker.flows = &flow;
 		marker.flow_count = 1;
 	}
-	marker.pid = event->pid;
+	marker.pid = marker.pid ?: event->pid;
 	marker.name = tr_str_of(chrome_get_text(object, "name"));
 	tr_event_set_marker(event, &marker, stream->markers);
 }
@@ -129,7 +129,8 @@ static void begin_complete(struct stream *stream, struct tr_event *event, json_o
 			     .pid = event->pid,
 			     .outer = g_hash_table_lookup(stream->innermost,
 							  GINT_TO_POINTER(event->tid)) };
-	end->overlaps = end->outer && end->outer->ts_ns < end->ts_ns;
+	end->overlaps = (end->outer && end->outer->ts_ns < end->ts_ns) ||
+			g_hash_table_contains(stream->chrome->overlaps, &stream->next.offset);
 	g_sequence_insert_sorted(stream->ends, end, compare_ends, NULL);
 	if (!end->overlaps)
 		g_hash_table_insert(stream->innermost, GINT_TO_POINTER(event->tid), end);
@@ -161,8 +162,12 @@ static uint64_t get_id(json_object *object)
 
 static void set_async(struct stream *stream, struct tr_event *event, json_object *object, char form)
 {
+	/* With a global id, one process can end what another began. */
+	bool is_global = tr_json_get(tr_json_get(object, "id2"), "global");
+
 	set_marker(stream, event,
 		   (struct tr_marker){ .form = form,
+				       .pid = is_global ? TR_NO_TID : event->pid,
 				       .track = tr_str_of(chrome_get_text(object, "name")),
 				       .cookie = add_member(get_id(object), object, "cat") },
 		   object);
