@@ -15,6 +15,7 @@ struct systrace {
 	struct tr_export_counts *counts;
 	FILE *out;
 	GString *lines, *text;
+	char syscall[128]; /* the name of the current event, if it is a system call's */
 };
 
 static void append_str(GString *out, struct tr_str text)
@@ -23,16 +24,20 @@ static void append_str(GString *out, struct tr_str text)
 }
 
 static void begin_line(struct systrace *to, const struct tr_thread *thread, int cpu, uint64_t ts_ns,
-		       const char *name)
+		       enum tr_context_level context, const char *name)
 {
+	const char *flags = context >= TR_IN_IRQ     ? "..h." :
+			    context == TR_IN_SOFTIRQ ? "..s." :
+						       "....";
+
 	append_str(to->lines, tr_str_of(thread ? thread->name : "<idle>"));
 	g_string_append_printf(to->lines, "-%d ", thread ? thread->tid : 0);
 	if (thread && thread->pid > 0 && !tr_trace_get_info(to->trace)->os)
 		g_string_append_printf(to->lines, "(%5d)", thread->pid);
 	else
 		g_string_append(to->lines, "(-----)");
-	g_string_append_printf(to->lines, " [%03d] .... %" PRIu64 ".%09" PRIu64 ": ", MAX(cpu, 0),
-			       ts_ns / NS_PER_S, ts_ns % NS_PER_S);
+	g_string_append_printf(to->lines, " [%03d] %s %" PRIu64 ".%09" PRIu64 ": ", MAX(cpu, 0),
+			       flags, ts_ns / NS_PER_S, ts_ns % NS_PER_S);
 	/* The name ends at the first colon, and LTTng's user events have one. */
 	for (; *name; name++)
 		g_string_append_c(to->lines, g_ascii_isalnum(*name) ? *name : '_');
@@ -57,7 +62,7 @@ static void write_switch(void *data, int cpu, uint64_t ts_ns, const struct tr_sw
 	struct systrace *to = data;
 
 	begin_line(to, tr_threads_find(tr_tracker_get_threads(to->tracker), sw->prev_tid), cpu,
-		   ts_ns, "sched_switch");
+		   ts_ns, TR_IN_TASK, "sched_switch");
 	g_string_append(to->lines, "prev_comm=");
 	append_str(to->lines, sw->prev_name);
 	g_string_append_printf(
@@ -106,6 +111,28 @@ static const char *format_exit(struct systrace *to, struct tr_cursor *cursor,
 	return "irq_handler_exit";
 }
 
+static const char *format_syscall(struct systrace *to, struct tr_cursor *cursor,
+				  const struct tr_event *event)
+{
+	bool is_entry = event->kind == TR_EVENT_SYSCALL_ENTRY;
+	const char *prefix = is_entry ? "sys_enter" : "sys_exit";
+	const char *call =
+		event->syscall.name ?: tr_trace_get_syscall(to->trace, event->syscall.number);
+
+	if (g_str_has_prefix(event->type->name, prefix)) {
+		tr_cursor_append_text(cursor, event, to->text);
+		return event->type->name;
+	}
+	if (!call) {
+		g_string_append_printf(to->text, "id=%d ", event->syscall.number);
+		tr_cursor_append_text(cursor, event, to->text);
+		return prefix;
+	}
+	tr_cursor_append_text(cursor, event, to->text);
+	g_snprintf(to->syscall, sizeof(to->syscall), "%s_%s", prefix, call);
+	return to->syscall;
+}
+
 /* The events that viewers interpret get Linux's name and text, whichever tracer wrote them. */
 static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 				const struct tr_event *event)
@@ -128,6 +155,9 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 		return format_softirq(to, event, "softirq_entry");
 	case TR_EVENT_SOFTIRQ_EXIT:
 		return format_softirq(to, event, "softirq_exit");
+	case TR_EVENT_SYSCALL_ENTRY:
+	case TR_EVENT_SYSCALL_EXIT:
+		return format_syscall(to, cursor, event);
 	case TR_EVENT_FREQUENCY:
 	case TR_EVENT_IDLE:
 		g_string_append_printf(to->text, "state=%u cpu_id=%d", (uint32_t)event->power.value,
@@ -168,7 +198,7 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 	name = format_event(to, cursor, event);
 	if (!name)
 		return;
-	begin_line(to, thread, event->cpu, event->ts_ns, name);
+	begin_line(to, thread, event->cpu, event->ts_ns, event->context, name);
 	append_str(to->lines, tr_str_of(g_strchomp(to->text->str)));
 	end_line(to);
 }
