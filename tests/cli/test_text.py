@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Traces as text. The samples are also the fuzzer's seeds."""
 import gzip
+import re
 import subprocess
 import zlib
 from pathlib import Path
@@ -51,6 +52,7 @@ def test_each_kind_of_event_is_analysed(tracerec):
 @pytest.mark.parametrize("heading", [
     "<idle>-0 [000] 10.00{:04}:", "<idle>-0 [000] dNh4 10.00{:04}:", "<idle>-0 [000] 1000{:04}000:",
     "<idle>-0 (-----) [000] dNLh1.2 10.00{:04}000:", "<idle>-0   0dNh4. {}us+:",
+    "<idle>-0 [000]1000{:04}000:", "<idle>-0\t[000]\tdNh4\t10.00{:04}:\t",
     "<idle>-0   0dNh4. 10.00{:04}:", "swapper 0/0 [000] 10.00{:04}: 1 sched:"])
 def test_headings(tracerec, heading):
     glue = "" if heading.endswith("sched:") else " "
@@ -59,6 +61,43 @@ def test_headings(tracerec, heading):
     report = report_of(tracerec, text)
     assert longest(report) == {("wakeup", "audio"): 250_000}
     assert report["loss"]["status"] == "unknown"
+
+
+def test_the_option_fields_prints_each_number_twice(tracerec):
+    def twice(body):
+        body = body.replace("=S ==>", "=1").replace("=R ==>", "=0")
+        return re.sub(r"=(\d+)", lambda match: f"={int(match[1]):#x} ({int(match[1])})", body)
+
+    report = report_of(tracerec, line(1, twice(SLEEP)) + line(2, twice(WAKEUP))
+                       + line(2.00025, twice(SWITCH)))
+    assert longest(report) == {("wakeup", "audio"): 250_000}
+
+
+def test_perf_script_with_a_frame_after_the_short_forms(tracerec):
+    frame = " ffffffff81000000 __schedule+0x1 ([kernel.kallsyms])\n"
+    report = report_of(tracerec, frame.join([
+        "audio 7 [000] 1.000000: sched:sched_switch: audio:7 [49] S ==> swapper/0:0 [120]",
+        "swapper 0 [000] 2.000000: sched:sched_wakeup: audio:7 [49] CPU:000",
+        "swapper 0 [000] 2.000250: sched:sched_switch: swapper/0:0 [120] R ==> audio:7 [49]", ""]))
+    assert longest(report) == {("wakeup", "audio"): 250_000}
+
+
+def test_an_export_keeps_which_events_were_in_interrupts(tracerec):
+    flags = ["..h.", "..s.", "...."]
+    (tracerec.cwd / "t").write_text("".join(line(1, WAKEUP).replace("d..2.", f) for f in flags))
+    text = tracerec("export", "t", "--format", "systrace", "-o", "-").stdout
+    assert re.findall(r"\[000\] (\S+)", text) == flags
+
+
+def test_lttng_s_system_calls_read_back_from_an_export(tracerec, shared):
+    def calls(trace):
+        return {row["name"]: (row["count"], row["max_ns"])
+                for row in tracerec.json("report", trace, "--top", 0)["latencies"]
+                if row["kind"] == "syscall"}
+
+    for name in "kernel-wget", "le32-kernel-ltsi":
+        tracerec("export", shared / "public/ctf" / name, "-o", "t.systrace")
+        assert calls("t.systrace") == calls(shared / "public/ctf" / name) != {}
 
 
 @pytest.mark.parametrize("save", [

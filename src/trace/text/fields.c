@@ -15,12 +15,12 @@ struct text_layout {
 	const char *event, *pattern;
 };
 
-#define WAKEUP(event)                                                                        \
-	{ event, "comm={$comm} pid={#pid} prio={#prio} target_cpu={#target_cpu}" },          \
-		{ event, "{$comm}:{#pid} [{#prio}] CPU:{#target_cpu}" },                     \
-		{ event, "{$comm}:{#pid} [{#prio}] success={#success} CPU:{#target_cpu}" },  \
-	{                                                                                    \
-		event, "{$comm}:{#pid} [{#prio}]<CANT FIND FIELD success> CPU:{#target_cpu}" \
+#define WAKEUP(event)                                                                         \
+	{ event, "comm={$comm} pid={#pid} prio={#prio} target_cpu={#target_cpu}" },           \
+		{ event, "{$comm}:{#pid} [{#prio}] CPU:{#target_cpu} *" },                    \
+		{ event, "{$comm}:{#pid} [{#prio}] success={#success} CPU:{#target_cpu} *" }, \
+	{                                                                                     \
+		event, "{$comm}:{#pid} [{#prio}]<CANT FIND FIELD success> CPU:{#target_cpu}"  \
 	}
 #define REQUEST "{ddev} {wrwbs} {#bytes} ({$cmd}) {#sector} + {#nr_sector} *"
 #define ENDED_REQUEST "{ddev} {wrwbs} ({$cmd}) {#sector} + {#nr_sector} "
@@ -30,7 +30,7 @@ static const struct text_layout layouts[] = {
 	{ "sched_switch",
 	  "prev_comm={$prev_comm} prev_pid={#prev_pid} prev_prio={#prev_prio} prev_state={wprev_state} ==> next_comm={$next_comm} next_pid={#next_pid} next_prio={#next_prio}" },
 	{ "sched_switch",
-	  "{$prev_comm}:{#prev_pid} [{#prev_prio}] {wprev_state} ==> {$next_comm}:{#next_pid} [{#next_prio}]" },
+	  "{$prev_comm}:{#prev_pid} [{#prev_prio}] {wprev_state} ==> {$next_comm}:{#next_pid} [{#next_prio}] *" },
 	WAKEUP("sched_waking"),
 	WAKEUP("sched_wakeup"),
 	WAKEUP("sched_wakeup_new"),
@@ -217,6 +217,19 @@ static bool match(const char *pattern, const char *at, struct text_fields *field
 	return true;
 }
 
+/* With the option `fields`, the kernel prints each number twice: "0x78 (120)". */
+static bool read_repeated_number(struct text_field *field)
+{
+	const char *at = field->text.data, *end = at + field->text.size;
+	struct text_field read = *field;
+
+	if (!g_str_has_prefix(at, "0x") || !text_take_hex(&at, &read.number) ||
+	    !text_take(&at, " (") || !take_number(&at, &read) || *at != ')' || at + 1 != end)
+		return false;
+	*field = read;
+	return true;
+}
+
 static void read_value(struct text_field *field)
 {
 	const char *at = field->text.data, *end = at + field->text.size;
@@ -229,6 +242,8 @@ static void read_value(struct text_field *field)
 		read_function(field);
 		return;
 	}
+	if (read_repeated_number(field))
+		return;
 	/* The kernel prints a pointer without "0x". */
 	if ((text_ends_with(name, "timer") || field->text.size == 16) &&
 	    (*at == '0' || *at == 'f' || text_ends_with(name, "timer")) &&

@@ -122,7 +122,8 @@ static const char *read_time(const char *line, const char *colon, struct text_he
 		unit_ns = 1;
 	}
 	at = start;
-	return start > line && start[-1] == ' ' &&
+	/* When trace-cmd prints whole nanoseconds, they can touch the CPU's bracket. */
+	return start > line && strchr(" \t]", start[-1]) &&
 			       text_take_time(&at, unit_ns, &heading->ts_ns, &heading->step_ns) ?
 		       start :
 		       NULL;
@@ -218,7 +219,7 @@ bool text_parse_heading(const char *line, struct text_heading *heading)
 	     colon = strchr(colon + 1, ':')) {
 		const char *at;
 
-		if (colon[1] != ' ' && colon[1])
+		if (colon[1] != ' ' && colon[1] != '\t' && colon[1])
 			continue;
 		*heading = unknown;
 		at = read_time(line, colon, heading);
