@@ -435,7 +435,10 @@ static bool run(struct survey *survey, struct tr_cursor *cursor, GError **error)
 	reach(survey, AFTER);
 	edges->first_ns = facts->has_events ? facts->first_ns : UINT64_MAX;
 	edges->last_ns = facts->last_ns;
-	edges->has_end = survey->is_traced[AFTER];
+	/* An edge after tracing has stopped would make the last states seem to last until then. */
+	edges->has_end = survey->is_traced[AFTER] ||
+			 (facts->last_ns > edges->to_ns && !survey->is_traced[BEFORE] &&
+			  !survey->is_traced[INSIDE]);
 	if (!edges->has_end && !survey->is_traced[INSIDE])
 		g_array_set_size(edges->states, 0);
 	if (!edges->has_end)

@@ -100,14 +100,14 @@ def test_the_fields_that_only_version_2_has(reader, tmp_path):
         {"type": "data-stream-class", "default-clock-class-id": "c",
          "packet-context-field-class": time, "event-record-header-field-class": time},
         {"type": "event-record-class", "name": "e", "payload-field-class": structure(
-            on=fixed("boolean"), bits=fixed("bit-array"), blob=blob, inner=structure(b=blob),
-            small={"type": "variable-length-signed-integer"},
+            bits=fixed("bit-array"), blob=blob, inner=structure(b=blob),
+            small={"type": "variable-length-signed-integer"}, on=fixed("boolean"),
             extra={"type": "optional", "selector-field-location": {"path": ["on"]},
                    "field-class": fixed("unsigned-integer")})}]
     (tmp_path / "t").mkdir()
     (tmp_path / "t/metadata").write_text("".join(f"\x1e{json.dumps(f)}\n" for f in fragments))
-    (tmp_path / "t/stream").write_bytes(struct.pack("<QQ8B", 0, 10, 1, 5, 1, 255, 3, 4, 0x7e, 9) +
-                                        struct.pack("<Q7B", 20, 0, 6, 0, 0, 0, 0, 3))
+    (tmp_path / "t/stream").write_bytes(struct.pack("<QQ8B", 0, 10, 5, 1, 255, 3, 4, 0x7e, 1, 9) +
+                                        struct.pack("<Q7B", 20, 6, 0, 0, 0, 0, 3, 0))
 
     first, second = (event["fields"] for event in reader.json("events", "t")["events"])
     assert first == {"on": 1, "bits": "0x5", "blob": "[0x1, 0xff]", "inner": "{b=[0x3, 0x4]}",

@@ -32,12 +32,15 @@ def without(row, *keys):
 
 
 def figures(report):
-    """Without what describes the whole file, and without names, which a thread can change."""
+    """Without what describes the whole file, and what a thread can change after the range."""
     return {
         "range": report["selection"],
-        "cpus": [without(cpu, "events", "first_ns", "last_ns", "busiest_threads")
+        # A cut with no interrupt cannot tell that they were recorded, and gives null for 0.
+        "cpus": [{**without(cpu, "events", "first_ns", "last_ns", "busiest_threads"),
+                  "irq_ns": cpu["irq_ns"] or 0, "softirq_ns": cpu["softirq_ns"] or 0}
                  for cpu in report["cpus"]],
-        "threads": {row["tid"]: without(row, "name", "pid", "process", "board")
+        "threads": {row["tid"]: {**without(row, "name", "pid", "process", "board"),
+                                 "prio": row["prio"] if row["cpu_ns"] else None}
                     for row in report["threads"]},
         "latencies": {(row["kind"], row["id"] or row["name"]): without(row, "name", "max_thread")
                       for row in report["latencies"] if row["kind"] in KINDS}}
