@@ -103,6 +103,7 @@ def test_lttng_s_system_calls_read_back_from_an_export(tracerec, shared):
 @pytest.mark.parametrize("save", [
     lambda text: text.encode("utf-8-sig"), lambda text: text.encode("utf-16"),
     lambda text: text.replace("\n", "\r\n"), lambda text: "\n\n" + text.replace("\n", "\n\n"),
+    lambda text: text.replace("\n", "\r"),
     lambda text: "Monday's glitch\n" * 400 + "root@board:~# cat trace\n" + text])
 def test_text_as_people_save_it(tracerec, save):
     text = (SAMPLES / "tracefs").read_text()

@@ -12,15 +12,20 @@
 
 void text_lines_init(struct text_lines *lines, int fd, uint64_t size)
 {
-	uint8_t mark[3] = { 0 };
+	char *head = g_malloc(BUFFER_BYTES);
+	ssize_t got = pread(fd, head, READ_BYTES, 0);
 
-	*lines = (struct text_lines){ .fd = fd, .size = size, .buffer = g_malloc(BUFFER_BYTES) };
-	if (pread(fd, mark, sizeof(mark), 0) < 0)
+	*lines = (struct text_lines){ .fd = fd, .size = size, .line_end = '\n', .buffer = head };
+	if (got < 0)
 		lines->failure = errno;
-	if (memcmp(mark, "\xff\xfe", 2) == 0)
+	if (got < 2)
+		return;
+	if (memcmp(head, "\xff\xfe", 2) == 0)
 		lines->encoding = TEXT_UTF16_LE;
-	else if (memcmp(mark, "\xfe\xff", 2) == 0)
+	else if (memcmp(head, "\xfe\xff", 2) == 0)
 		lines->encoding = TEXT_UTF16_BE;
+	if (!memchr(head, '\n', (size_t)got) && memchr(head, '\r', (size_t)got))
+		lines->line_end = '\r';
 }
 
 void text_lines_clear(struct text_lines *lines)
@@ -75,7 +80,8 @@ bool text_lines_next(struct text_lines *lines)
 	}
 
 	lines->too_long = false;
-	while (!(end = memchr(lines->buffer + lines->start, '\n', lines->end - lines->start))) {
+	while (!(end = memchr(lines->buffer + lines->start, lines->line_end,
+			      lines->end - lines->start))) {
 		if (lines->end - lines->start > TEXT_MAX_LINE_BYTES + 1) {
 			lines->too_long = true;
 			lines->end = lines->start + SHOWN_BYTES;
@@ -84,7 +90,7 @@ bool text_lines_next(struct text_lines *lines)
 			continue;
 		if (lines->start == lines->end || lines->failure)
 			return false;
-		lines->buffer[lines->end++] = '\n';
+		lines->buffer[lines->end++] = lines->line_end;
 	}
 
 	line = lines->buffer + lines->start;
