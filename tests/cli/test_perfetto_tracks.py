@@ -191,6 +191,14 @@ def test_threads_of_two_sandboxes_with_one_id_stay_apart(tracerec):
         ("a", "one", 100, 20), ("b", "other", 200, 50)]
 
 
+def test_two_tracks_of_one_thread_do_not_swap_ends(tracerec):
+    trace = write(tracerec, [thread(1, 7, 7, "main"), thread(2, 7, 7, "main"),
+                             event(10, BEGIN, 1, "a"), event(20, BEGIN, 2, "b"),
+                             event(40, END, 1), event(90, END, 2),
+                             event(100, BEGIN, 2, "c"), event(105, END, 2)])
+    assert sql(tracerec, trace, "select name, dur_ns from sections") == [("a", 30), ("c", 5)]
+
+
 def test_no_slice_is_paired_across_its_writers_loss(tracerec):
     """The lost packets ended both slices and began two more. Another writer is not affected."""
     trace = write(tracerec, [

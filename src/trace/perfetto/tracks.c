@@ -17,6 +17,7 @@ struct tr_pf_tracks {
 	GHashTable *by_uuid;
 	GPtrArray *counters; /* as they were described */
 	GHashTable *threads, *used_ids;
+	GHashTable *ids_with_track;
 	GHashTable *processes; /* the name of each, by id */
 	int32_t next_id;
 };
@@ -43,6 +44,7 @@ struct tr_pf_tracks *tr_pf_tracks_new(void)
 		.by_uuid = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.counters = g_ptr_array_new(),
 		.threads = g_hash_table_new_full(hash_thread, same_thread, g_free, NULL),
+		.ids_with_track = g_hash_table_new(NULL, NULL),
 		.used_ids = g_hash_table_new(NULL, NULL),
 		.processes = g_hash_table_new(NULL, NULL),
 		.next_id = FIRST_MADE_UP_ID,
@@ -55,6 +57,7 @@ void tr_pf_tracks_free(struct tr_pf_tracks *tracks)
 	g_hash_table_unref(tracks->by_uuid);
 	g_ptr_array_unref(tracks->counters);
 	g_hash_table_unref(tracks->threads);
+	g_hash_table_unref(tracks->ids_with_track);
 	g_hash_table_unref(tracks->used_ids);
 	g_hash_table_unref(tracks->processes);
 	g_free(tracks);
@@ -221,6 +224,10 @@ static void read_track(struct tr_pf_reader *reader, struct tr_pb pb, uint64_t or
 	track->tid = owner.tid;
 	track->is_thread = owner.is_thread;
 	track->is_apart = parts[PF_TRACK_APART_FROM_SYSTEM].value;
+	/* The ends on a thread's second track are not those of the slices on its first. */
+	if (owner.is_thread && !track->is_apart)
+		track->is_apart = !g_hash_table_add(reader->tracks->ids_with_track,
+						    GINT_TO_POINTER(owner.tid));
 	if (parts[PF_TRACK_COUNTER].number)
 		read_counter(reader, parts[PF_TRACK_COUNTER].bytes, track, ordinal);
 }
