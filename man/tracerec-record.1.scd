@@ -78,7 +78,8 @@ The options for reaching a board are in *tracerec-board*(1).
 	traces are kept and the exit status is 4.
 
 *--tool* auto|tracefs|trace-cmd|lttng|perfetto|perf
-	*auto* takes the first of these that offers all options given.
+	*auto* takes the first of these that offers all options given. Samples and
+	user events can come from a second recorder, on the same clock.
 
 *-d*, *--duration* _TIME_
 	5s by default, or as long as the program runs. 0 is until stopped.

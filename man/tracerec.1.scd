@@ -48,16 +48,17 @@ Each has a page, such as *tracerec-record*(1).
 	List recordings, check one against its hashes, list recipes.
 
 *diagnose*, *report*, *why*, *events*, *sql*
-	Summarise a trace, explain a delay, list events, or query them.
+	Find every cause of a lag, summarise a trace, explain one delay, list events,
+	or query them.
 
 *view*
-	Explore a trace in a browser.
+	Explore a trace, or watch a board, in a browser.
 
 *merge*
 	Join traces that were recorded apart, of one machine or of several.
 
 *export*
-	Convert a trace for the Perfetto UI, chrome://tracing or SQLite.
+	Convert a trace for the Perfetto UI, chrome://tracing or SQLite, or cut one.
 
 *compare*, *lab*
 	Find regressions; run a plan over many boards.

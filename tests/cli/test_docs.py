@@ -168,7 +168,7 @@ def test_queries_give_rows(tracerec, traces):
 
 
 def test_the_timeline_request_is_answered(tracerec, traces):
-    request = json.loads(blocks("docs/why.md", "json")[0])
+    request = json.loads(blocks("docs/rpc.md", "json")[0])
     reply = json.loads(tracerec("serve", "--stdio", input=json.dumps(request), cwd=traces).stdout)
     rpc.check_call(request["method"], request["params"], reply["result"])
 
