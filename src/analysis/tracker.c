@@ -2,8 +2,8 @@
 /* Hands each event to the part that tracks it, and ends what a gap interrupts. */
 #include "analysis/tracker-private.h"
 
-#include "trace/machines.h"
 #include "trace/cut.h"
+#include "trace/machines.h"
 #include "trace/user-loss.h"
 
 struct tr_tracker *tr_tracker_new(struct tr_trace *trace, const struct tr_sink *sink)

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tarfile
+import zipfile
 
 import pytest
 
@@ -16,7 +17,7 @@ from support.program import PROGRAM, ROOT, validate
 
 PAGES = examples.pages()
 OF_OTHER_TOOLS = {"--sample-cpu", "--call-graph", "--switch-events", "--freq", "--date",
-                  "--ts-offset"}
+                  "--ts-offset", "--ts-diff"}
 NEED_NO_BOARD = {"report", "events", "why", "sql", "export", "compare", "recipes", "board list"}
 
 
@@ -130,7 +131,16 @@ def traces(tmp_path_factory):
         trace.at(now + 5000).switch(0, 412).marker("frame begin")
         trace.at(now + 9000).marker("frame end").wakeup(151).switch(412, 151)
         trace.at(now + 20000).switch(151, 0, state=BLOCKED)
+    trace.at(102 * 10**9).switch(0, 151).marker("B|151|draw")
+    trace.at(102 * 10**9 + 10**6).marker("E|151")
+    for step, length in enumerate([1, 1, 1, 1, 1, 80], 1):
+        trace.at(102 * 10**9 + step * 10**7).marker("B|151|draw")
+        trace.at(102 * 10**9 + step * 10**7 + length * 10**6).marker("E|151")
+    trace.at(103 * 10**9).marker("deadline missed")
     trace.write(folder / "trace.dat")
+    subprocess.run(["zstd", "-q", folder / "trace.dat"], check=True)
+    with zipfile.ZipFile(folder / "bugreport.zip", "w") as archive:
+        archive.write(ROOT / "tests/data/perfetto/sched.pftrace", "traces/after.pftrace")
     for name in "lag", "first", "rec", "my-recording", "before", "after":
         (folder / name).mkdir()
         os.link(folder / "trace.dat", folder / name / "trace.dat")
