@@ -19,12 +19,13 @@ tr_time_of_timers() {
 		{ read -r _ && read -r _ && read -r tr_line; } </proc/timer_list && tr_print "$tr_line [mono]"
 }
 
-# Perfetto puts the top-level buffer on that clock while it records the kernel.
+# Perfetto puts the top-level buffer on that clock while it records the kernel. The host takes only
+# times with six decimals, as tracefs prints them.
 tr_time_since_boot() {
 	read -r tr_line <"$TR_TRACEFS/trace_clock"
 	case $tr_line in
 	*'[boot]'*) tr_time_of_buffer "$TR_TRACEFS" "$1" ;;
-	*) tr_await_cue "$1" && read -r tr_line _ </proc/uptime && tr_print "now up $tr_line [boot]" ;;
+	*) tr_await_cue "$1" && read -r tr_line _ </proc/uptime && tr_print "now up ${tr_line}0000 [boot]" ;;
 	esac
 }
 
