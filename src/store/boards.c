@@ -175,20 +175,33 @@ static bool join(tr_manifest *whole, GPtrArray *sources, const struct tr_wait *w
 	       tr_recording_publish(whole->folder, whole->folder, whole, wait, error);
 }
 
-bool tr_boards_publish(tr_manifest *whole, const struct tr_wait *wait, GError **error)
+/* Two boards may be recovered at once. Some network file systems cannot lock a folder. */
+static int lock_folder(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	flock(fd, LOCK_EX);
+	return fd;
+}
+
+static bool publish(tr_manifest *whole, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(GPtrArray) sources =
 		g_ptr_array_new_with_free_func((GDestroyNotify)tr_source_free);
-	g_auto(tr_fd) folder = open(whole->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-	/* Two boards may be recovered at once. Some network file systems cannot lock a folder. */
-	flock(folder, LOCK_EX);
 	if (join(whole, sources, wait, error))
 		return true;
 
 	g_prefix_error(error, "each board's recording is in %s, but they were not joined: ",
 		       whole->folder);
 	return false;
+}
+
+bool tr_boards_publish(tr_manifest *whole, const struct tr_wait *wait, GError **error)
+{
+	G_GNUC_UNUSED g_auto(tr_fd) lock = lock_folder(whole->folder);
+
+	return publish(whole, wait, error);
 }
 
 /* Publishing hashes the files anew, which must not hide damage that they have taken since. */
@@ -214,6 +227,7 @@ tr_manifest *tr_boards_rejoin(const tr_manifest *board, const struct tr_wait *wa
 	g_autofree char *folder = g_path_get_dirname(board->folder);
 	g_autofree char *name = g_path_get_basename(board->folder);
 	g_autoptr(tr_manifest) whole = NULL;
+	G_GNUC_UNUSED g_auto(tr_fd) lock = -1;
 	bool in_place = false;
 
 	if (!board->part_of || board->part_of->traces->len > TR_MAX_PARTS)
@@ -229,8 +243,12 @@ tr_manifest *tr_boards_rejoin(const tr_manifest *board, const struct tr_wait *wa
 			g_strdup(planned->path);
 		in_place |= g_str_equal(planned->path, name);
 	}
-	return in_place && keep_failures(whole, wait, error) &&
-			       tr_boards_publish(whole, wait, error) ?
+	if (!in_place)
+		return NULL;
+
+	/* While another process publishes, the files do not match the manifest. */
+	lock = lock_folder(folder);
+	return keep_failures(whole, wait, error) && publish(whole, wait, error) ?
 		       g_steal_pointer(&whole) :
 		       NULL;
 }

@@ -60,6 +60,27 @@ def test_a_recording_that_was_published_just_before_a_crash_is_not_made_again(tr
     assert not journal.exists() and [path.name for path in tracerec.cwd.glob("out*")] == ["out1"]
 
 
+def test_a_board_that_was_published_just_before_a_crash_is_joined(tracerec, dead):
+    interrupt(tracerec, dead, 1, fetched=True)
+    [journal] = tracerec.cwd.glob("state/tracerec/jobs/*.json")
+    whole = tracerec.cwd / "both"
+    document = json.loads(journal.read_text())
+    document["manifest"] |= {
+        "folder": str(whole / "a"),
+        "part_of": {"id": "f" * 12, "traces": [{"machine": name, "path": name} for name in "ab"]},
+        "clock_readings": {"clock": "local", "host_wall_offset_ns": 0, "readings": [
+            {"sent_ns": 5, "board_ns": 10**9, "received_ns": 6}]}}
+    journal.write_text(json.dumps(document))
+    recover(tracerec, dead, 0)
+    for name in "manifest.json", "SHA256SUMS", "parts.json":
+        (whole / name).unlink()
+
+    journal.write_text(json.dumps(document))
+    recover(tracerec, dead, 0)
+    assert json.loads((whole / "manifest.json").read_text())["events"] == 1
+    assert tracerec.json("verify", "both")["ok"]
+
+
 def test_an_account_in_another_letter_case_is_another_board(tracerec, dead):
     interrupt(tracerec, f"Pat@{dead}", 1, fetched=True)
     assert recover(tracerec, f"pat@{dead}", 0)["recordings"] == []

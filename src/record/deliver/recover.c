@@ -105,7 +105,7 @@ static void rejoin(const struct tr_delivery *delivery, const tr_manifest *manife
 
 	if (whole)
 		tr_notify(delivery->observer, TR_NOTICE_INFO, "%s is now a part of %s",
-			  manifest->board->name, whole->folder);
+			  delivery->journal->manifest->board->name, whole->folder);
 	else if (error)
 		tr_notify(delivery->observer, TR_NOTICE_WARNING,
 			  "%s was not joined with the other boards' traces: %s", manifest->folder,
@@ -152,8 +152,9 @@ static char *choose_folder(const tr_journal *journal, const char *output)
 }
 
 /* The host may have failed just after the recording got its name. */
-static bool finish_if_published(tr_journal *journal, json_object *result)
+static bool finish_if_published(const struct tr_delivery *delivery, json_object *result)
 {
+	tr_journal *journal = delivery->journal;
 	const char *folder = journal->manifest->folder;
 	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(folder, NULL);
 	g_autoptr(GError) error = NULL;
@@ -163,6 +164,7 @@ static bool finish_if_published(tr_journal *journal, json_object *result)
 
 	if (tr_recording_complete(folder, &error)) {
 		tr_string_replace(&manifest->folder, folder);
+		rejoin(delivery, manifest);
 		tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
 		tr_journal_remove(journal);
 	} else {
@@ -203,7 +205,7 @@ static void recover_one(struct tr_delivery *delivery, tr_session *session, const
 	g_autofree char *folder = choose_folder(journal, output);
 	g_autoptr(GError) error = NULL;
 
-	if (finish_if_published(journal, result))
+	if (finish_if_published(delivery, result))
 		return;
 
 	if (tr_journal_redirect(journal, folder, &error) &&
