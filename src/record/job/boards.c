@@ -306,6 +306,9 @@ tr_manifest *tr_boards_run(const struct tr_board_job *jobs, size_t count,
 	if (!whole)
 		return NULL;
 
+	/* Whoever asks for the job's events is refused, and not kept waiting until its end. */
+	if (options->live)
+		tr_live_announce(options->live, 0);
 	group.whole = whole;
 	group.part_of = (struct tr_manifest_whole){ .id = whole->id, .traces = whole->traces };
 	tr_lock_init(&group.lock);
