@@ -1,7 +1,6 @@
 /* tracerec fetch. */
 #include "api/op.h"
 #include "api/ops/record/record.h"
-#include "api/ops/record/text.h"
 #include "record/deliver/journal.h"
 #include "record/ftrace/existing.h"
 #include "record/job/job.h"
@@ -129,14 +128,6 @@ static json_object *run(struct tr_call *call, GError **error)
 	return lease ? fetch(call, lease->board, error) : NULL;
 }
 
-static void print(const struct tr_call *call, json_object *result)
-{
-	if (tr_json_get(result, "status"))
-		tr_manifest_print(call, result);
-	else
-		tr_plan_print(call, result);
-}
-
 const struct tr_op tr_op_fetch = {
 	.name = "recording.fetch",
 	.command = "fetch",
@@ -149,5 +140,5 @@ const struct tr_op tr_op_fetch = {
 	.result_schema = "recording",
 	.flags = TR_OP_CHANGES | TR_OP_STOPPABLE,
 	.run = run,
-	.print = print,
+	.print = tr_record_print,
 };

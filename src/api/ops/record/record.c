@@ -259,7 +259,7 @@ static json_object *run(struct tr_call *call, GError **error)
 			      record(call, request, NULL, error);
 }
 
-static void print(const struct tr_call *call, json_object *result)
+void tr_record_print(const struct tr_call *call, json_object *result)
 {
 	if (tr_json_get(result, "status"))
 		tr_manifest_print(call, result);
@@ -288,5 +288,5 @@ const struct tr_op tr_op_record = {
 	.result_schema = "recording",
 	.flags = TR_OP_CHANGES | TR_OP_STOPPABLE | TR_OP_NO_RPC,
 	.run = run,
-	.print = print,
+	.print = tr_record_print,
 };

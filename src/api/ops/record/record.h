@@ -1,4 +1,4 @@
-/* What 'record' shares with 'stop', 'diagnose' and 'view'. */
+/* What 'record' shares with 'stop', 'fetch', 'diagnose' and 'view'. */
 #pragma once
 
 #include "record/request.h"
@@ -7,6 +7,9 @@
 
 /* Sets the exit status for a recording that has lost events or missed its spike. */
 void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest);
+
+/* A manifest, or the plan of a dry run. */
+void tr_record_print(const struct tr_call *call, json_object *result);
 
 /* For a command that was given a trace: refuses those options of a recording. */
 bool tr_record_check_absent(const struct tr_call *call, const struct tr_param *options,
