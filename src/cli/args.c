@@ -19,6 +19,7 @@ struct parser {
 void tr_args_clear(struct tr_args *args)
 {
 	g_free(args->group);
+	g_free(args->repeated);
 	json_object_put(args->params);
 }
 
@@ -53,11 +54,14 @@ static char *label_new(const struct tr_param *param)
 }
 
 /* Takes the value. Saying the same twice changes nothing, as with any other option. */
-static void add_another(json_object *given, const char *key, json_object *value)
+static void add_another(struct parser *parser, const char *key, const char *label,
+			json_object *value)
 {
+	json_object *given = parser->given;
 	g_autoptr(json_object) before = json_object_get(tr_json_get(given, key));
 
 	if (json_object_equal(before, value)) {
+		tr_string_replace(&parser->args->repeated, label);
 		json_object_put(value);
 		return;
 	}
@@ -85,7 +89,7 @@ static bool store(struct parser *parser, const struct tr_param *param, const cha
 		return false;
 
 	if (param->flags & TR_PARAM_SEVERAL && before)
-		add_another(parser->given, param->name, value);
+		add_another(parser, param->name, label, value);
 	else if (!(param->flags & LIST_FLAGS))
 		tr_json_set(parser->given, param->name, value);
 	else

@@ -7,6 +7,7 @@ struct tr_args {
 	const struct tr_op *op; /* NULL when the words name no single command */
 	char *group;		/* then the first word of several commands ("board"), or NULL */
 	json_object *params;	/* checked; NULL with help or version */
+	char *repeated;		/* an option for several values that was given one of them twice */
 	bool json;
 	bool quiet;
 	bool verbose;

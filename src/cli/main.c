@@ -52,6 +52,9 @@ static void *run_observed(const struct tr_args *args, struct tr_call *call, GErr
 	void *result;
 
 	call->observer = tr_console_get_observer(console);
+	if (args->repeated)
+		tr_notify(call->observer, TR_NOTICE_WARNING,
+			  "%s is given the same value twice, which counts as one", args->repeated);
 	result = args->op->run ? args->op->run(call, error) : args->op->make(call, error);
 	call->observer = call->wait.observer = NULL;
 	return result;

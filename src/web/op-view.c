@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* tracerec view */
+#include "api/ops/record/boards.h"
 #include "api/ops/record/record.h"
 #include "api/ops/record/text.h"
 #include "service/cache.h"
@@ -11,8 +12,8 @@
 static const struct tr_param params[] = {
 	{ "trace", TR_TYPE_STRING, TR_PARAM_POSITIONAL | TR_PARAM_READS,
 	  .help = "a recording folder, or a trace in any format" },
-	{ "board", TR_TYPE_STRING, TR_PARAM_BOARD, .short_option = 'b', .metavar = "BOARD",
-	  .group = TR_GROUP_COMMON,
+	{ "board", TR_TYPE_STRING, TR_PARAM_BOARD | TR_PARAM_SEVERAL, .short_option = 'b',
+	  .metavar = "BOARD", .group = TR_GROUP_COMMON,
 	  .help = "record on this board, and show that as it grows; with a TRACE, one of its boards" },
 	{ "partial", TR_TYPE_BOOL, .help = "read what is intact of a damaged or truncated trace" },
 	TR_PARAMS_INCLUDE(tr_defined_section_params),
@@ -101,8 +102,23 @@ static json_object *view_trace(struct tr_call *call, GError **error)
 	return served ? json_object_new_object() : NULL;
 }
 
+static bool check_one_board(const struct tr_call *call, GError **error)
+{
+	if (!tr_call_has_several_boards(call))
+		return true;
+	if (tr_json_get(call->params, "trace")) {
+		tr_fail(error, TR_ERROR_USAGE,
+			"with a TRACE, --board names only one of its boards");
+		return tr_remedy(error, "leave it out to see them all");
+	}
+	tr_fail(error, TR_ERROR_USAGE, "only one board can be watched while it records");
+	return tr_remedy(error, "'tracerec record' takes several; then view that recording");
+}
+
 static json_object *run(struct tr_call *call, GError **error)
 {
+	if (!check_one_board(call, error))
+		return NULL;
 	if (tr_json_get(call->params, "trace"))
 		return tr_record_check_absent(call, tr_live_view_params, error) ?
 			       view_trace(call, error) :

@@ -25,6 +25,10 @@ static bool check_names(const tr_board_set *set, const tr_request *request, GErr
 			       TR_MAX_BOARDS);
 	if (tr_request_has(request, "live"))
 		return tr_fail(error, TR_ERROR_USAGE, "--live shows only one board");
+	if (request->persistent) {
+		tr_fail(error, TR_ERROR_USAGE, "--persistent takes only one board");
+		return tr_remedy(error, "run one 'tracerec record --persistent' for each");
+	}
 
 	for (size_t i = 0; set->names[i]; i++) {
 		for (size_t earlier = 0; earlier < i; earlier++) {
