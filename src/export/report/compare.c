@@ -76,11 +76,11 @@ static void add_shares(struct tr_page *page, const GPtrArray *shares)
 
 	for (unsigned int i = 0; i < shares->len; i++) {
 		struct tr_compare_share *share = shares->pdata[i];
-		const struct tr_compare_share *next =
-			i + 1 < shares->len ? shares->pdata[i + 1] : NULL;
+		bool is_last = i + 1 == shares->len;
+		const struct tr_compare_share *next = shares->pdata[is_last ? i : i + 1];
 
 		g_ptr_array_add(rows, share);
-		if (next && next->event == share->event && next->group == share->group)
+		if (!is_last && next->event == share->event && next->group == share->group)
 			continue;
 		tr_page_table(page, "Shares by period, not judged", columns, rows);
 		g_ptr_array_set_size(rows, 0);
