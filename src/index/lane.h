@@ -31,8 +31,11 @@ struct tr_interval {
 		uint32_t raiser; /* the actor that raised a softirq */
 		uint32_t level;	 /* on a track of levels */
 	};
-	uint32_t call; /* the system call or lock that a thread is in: a string */
-	int16_t cpu;   /* that a thread runs on, waits for or is woken from */
+	union {
+		uint32_t call;	      /* the system call or lock that a thread is in: a string */
+		uint32_t deferred_us; /* from a softirq's raise until ksoftirqd ran it */
+	};
+	int16_t cpu; /* that a thread runs on, waits for or is woken from */
 	int16_t prio;
 	uint8_t activity; /* enum tr_activity */
 };

@@ -38,6 +38,8 @@ struct cpu_notes {
 	uint32_t raisers[N_VECTORS];
 	uint32_t raised; /* a bit for each vector raised since the last interrupt ended */
 	int64_t raised_ns[N_VECTORS];
+	int64_t pending_ns[N_VECTORS]; /* the first raise since the vector last ran, or 0 */
+	uint32_t deferred_us[N_VECTORS];
 	int64_t switch_ns;    /* of its latest switch */
 	int16_t prio;	      /* of the thread that it runs */
 	bool prio_changed;    /* an event has said so since that switch */
@@ -138,6 +140,7 @@ static void on_handler(struct tr_sched_lanes *lanes, const struct tr_span *span)
 		note_raised(notes, &interval);
 	if (span->kind == TR_SPAN_SOFTIRQ && span->id >= 0 && span->id < N_VECTORS) {
 		interval.raiser = notes->raisers[span->id];
+		interval.deferred_us = notes->deferred_us[span->id];
 		notes->raisers[span->id] = TR_NOBODY;
 	}
 	hold(lanes, span->kind == TR_SPAN_SOFTIRQ ? &notes->softirqs : &notes->irqs, interval);
@@ -431,6 +434,29 @@ static void follow_network(struct tr_sched_lanes *lanes, struct cpu_notes *cpu,
 	}
 }
 
+static void note_pending(struct cpu_notes *cpu, const struct tr_event *event,
+			 const struct tr_thread *thread)
+{
+	int64_t now_ns = tr_time_of(event->ts_ns), *since_ns;
+
+	if (event->kind == TR_EVENT_GAP && !tr_cause_is_user(event->gap.cause))
+		memset(cpu->pending_ns, 0, sizeof(cpu->pending_ns));
+	if ((event->kind != TR_EVENT_SOFTIRQ_RAISE && event->kind != TR_EVENT_SOFTIRQ_ENTRY) ||
+	    event->irq.number < 0 || event->irq.number >= N_VECTORS)
+		return;
+
+	since_ns = &cpu->pending_ns[event->irq.number];
+	if (event->kind == TR_EVENT_SOFTIRQ_RAISE) {
+		*since_ns = *since_ns ?: now_ns;
+		return;
+	}
+	cpu->deferred_us[event->irq.number] =
+		*since_ns && thread && g_str_has_prefix(thread->name, "ksoftirqd") ?
+			CLAMP((now_ns - *since_ns) / 1000, 0, UINT32_MAX) :
+			0;
+	*since_ns = 0;
+}
+
 static void on_cpu_event(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 			 const struct tr_event *event, const struct tr_thread *thread)
 {
@@ -446,6 +472,7 @@ static void on_cpu_event(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 
 	cpu->just_left = 0;
 	follow_network(lanes, cpu, event, thread);
+	note_pending(cpu, event, thread);
 	if (event->kind == TR_EVENT_SWITCH) {
 		on_switch(lanes, cursor, event, cpu);
 	} else if (event->kind == TR_EVENT_SOFTIRQ_RAISE && event->irq.number >= 0 &&

@@ -30,6 +30,14 @@ def test_the_hog_on_the_other_board_is_named(tracerec):
     assert "for server (7) on back, which was kept off the CPU by hog (9, real-time" in text
 
 
+@pytest.mark.parametrize("hog_ns", [HOG, 2 * HOG])  # also beyond the search for a sender
+def test_so_is_one_that_starves_ksoftirqd_there(tracerec, hog_ns):
+    group, _ = diagnosed(tracerec, scene(hog_ns, deferred=True))
+    assert (group["cause"], who(group["culprit"])) == ("preempted", ("back", 9, "hog"))
+    assert who(group["waited_for"]) == ("back", machines.KSOFTIRQD, "ksoftirqd/0")
+    assert group["ns"] == len(SLOW) * (hog_ns + 9 * US)  # the server then waits for ksoftirqd
+
+
 @pytest.mark.parametrize("wrong_by_ns", [-9 * MS, 9 * MS])
 def test_clocks_that_are_wrong_within_their_bound_change_no_name(tracerec, wrong_by_ns):
     group, _ = diagnosed(tracerec, scene(), error_ns=10 * MS, wrong_by_ns=wrong_by_ns)

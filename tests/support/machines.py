@@ -6,14 +6,14 @@ The client on `front` asks the server on `back` every 100 ms. A packet takes 200
 
 import json
 
-from .dat import IN_SOFTIRQ, PREEMPTED, Dat
+from .dat import IN_IRQ, IN_SOFTIRQ, PREEMPTED, Dat
 
 US, MS = 1000, 1_000_000
 START, PERIOD, FLIGHT, WORK, HOG = 1000 * MS, 100 * MS, 200 * US, 100 * US, 40 * MS
 AHEAD = 7000 * MS  # the clock of `back`
 ROUNDS, SLOW = 12, (3, 8)
 CLIENT = SERVER = 7
-OTHER = 9
+OTHER, KSOFTIRQD = 9, 12
 NET_RX, HEADER = 3, 14
 
 
@@ -45,9 +45,10 @@ def start_of(number):
 
 
 def scene(hog_ns=HOG, slow_flight_ns=FLIGHT, reply_arrives_as=200, rival=False, packets=True,
-          device="eth0", client_prio=120):
+          device="eth0", client_prio=120, deferred=False):
+    """With `deferred`, the request waits for ksoftirqd, which the hog keeps off the CPU."""
     front = board({CLIENT: "client", OTHER: "logger"})
-    back = board({SERVER: "server", OTHER: "hog", 11: "chatter"}, packets)
+    back = board({SERVER: "server", OTHER: "hog", 11: "chatter", KSOFTIRQD: "ksoftirqd/0"}, packets)
     front.prios[CLIENT], back.prios[OTHER] = client_prio, 19
     front.at(START - 3 * MS).switch(0, OTHER)
     front.at(START - 2 * MS).switch(OTHER, CLIENT)
@@ -63,8 +64,13 @@ def scene(hog_ns=HOG, slow_flight_ns=FLIGHT, reply_arrives_as=200, rival=False, 
         holder = OTHER if slow and hog_ns else 0
         if holder:
             back.at(now - MS).switch(0, holder)
+        if holder and deferred:
+            back.at(now, flags=IN_IRQ).event("softirq_raise", vec=NET_RX)
+            back.at(now, flags=IN_IRQ).waking(KSOFTIRQD).wakeup(KSOFTIRQD)
+            back.at(now + hog_ns).switch(holder, KSOFTIRQD)
+            now, holder = now + hog_ns + 10 * US, KSOFTIRQD
         receive(back, now, 100, SERVER)
-        now += hog_ns if holder else 10 * US
+        now += hog_ns if holder == OTHER else 10 * US
         back.at(now).switch(holder, SERVER)
         now += WORK
         send(back, now, 200)

@@ -181,3 +181,41 @@ bool tr_blame_sleep(const tr_path *path, struct tr_node *waker, const struct tr_
 		tr_blame_add_reason(waker, TR_CAUSE_UNKNOWN, waker->actor, piece);
 	return true;
 }
+
+bool tr_sleep_get_softirq(const tr_path *path, const struct tr_interval *sleep,
+			  struct tr_interval *run)
+{
+	const struct tr_cpu_lanes *cpu = tr_index_get_cpu(path->index, sleep->cpu);
+
+	return cpu && tr_path_get_actor(path, sleep->actor)->kind == TR_ACTOR_SOFTIRQ &&
+	       tr_lane_get_at(path->reader, &cpu->softirqs, sleep->end_ns - 1, run) &&
+	       run->actor == sleep->actor;
+}
+
+uint32_t tr_sleep_find_ksoftirqd(const tr_path *path, const struct tr_interval *sleep,
+				 struct tr_piece *piece)
+{
+	struct tr_interval run, task, wait;
+	enum tr_source source;
+
+	if (!tr_sleep_get_softirq(path, sleep, &run) || !run.deferred_us)
+		return TR_NOBODY;
+
+	/* Any timer raises its softirq, so that does not say when the sleeper's was due. */
+	source = tr_actor_get_source(tr_path_get_actor(path, run.actor), NULL);
+	if (source != TR_SOURCE_NETWORK && source != TR_SOURCE_STORAGE)
+		return TR_NOBODY;
+
+	if (!tr_lane_get_at(path->reader, &tr_index_get_cpu(path->index, sleep->cpu)->tasks,
+			    run.start_ns, &task) ||
+	    task.activity != TR_ACTIVITY_RUNNING ||
+	    !tr_lane_get_at(path->reader, &tr_path_get_actor(path, task.actor)->lane,
+			    task.start_ns - 1, &wait) ||
+	    (wait.activity != TR_ACTIVITY_WOKEN && wait.activity != TR_ACTIVITY_PREEMPTED))
+		return TR_NOBODY;
+
+	wait.start_ns = MAX(wait.start_ns, run.start_ns - (int64_t)run.deferred_us * 1000);
+	piece->from_ns = MAX(piece->from_ns, wait.start_ns);
+	piece->to_ns = MIN(piece->to_ns, wait.end_ns);
+	return piece->to_ns > piece->from_ns ? task.actor : TR_NOBODY;
+}

@@ -83,3 +83,14 @@ enum tr_cause tr_cause_of_stack(const tr_index *index, uint32_t stack);
  */
 bool tr_blame_sleep(const tr_path *path, struct tr_node *waker, const struct tr_interval *sleep,
 		    bool in_network, struct tr_piece piece);
+
+/* The run of the softirq that ended a sleep, if one did. */
+bool tr_sleep_get_softirq(const tr_path *path, const struct tr_interval *sleep,
+			  struct tr_interval *run);
+
+/*
+ * Narrows a piece to the time in which the softirq that ended the sleep was pending, while its
+ * ksoftirqd waited for the CPU. Returns that thread, or TR_NOBODY if there is no such time.
+ */
+uint32_t tr_sleep_find_ksoftirqd(const tr_path *path, const struct tr_interval *sleep,
+				 struct tr_piece *piece);

@@ -257,14 +257,9 @@ static void walk_cpu(struct walk *walk, const struct on_cpu *on, enum layer laye
 /* Who raised the softirq that ended a sleep; TR_NOBODY if that is unknown, or none did. */
 static uint32_t get_raiser(const struct walk *walk, const struct tr_interval *sleep)
 {
-	const struct tr_cpu_lanes *lanes = tr_index_get_cpu(walk->path->index, sleep->cpu);
 	struct tr_interval run;
 
-	if (lanes && tr_path_get_actor(walk->path, sleep->actor)->kind == TR_ACTOR_SOFTIRQ &&
-	    tr_lane_get_at(walk->path->reader, &lanes->softirqs, sleep->end_ns - 1, &run) &&
-	    run.actor == sleep->actor)
-		return run.raiser;
-	return TR_NOBODY;
+	return tr_sleep_get_softirq(walk->path, sleep, &run) ? run.raiser : TR_NOBODY;
 }
 
 /* A thread that raised the softirq stands in its place. */
@@ -279,7 +274,8 @@ static uint32_t get_waker(const struct walk *walk, const struct tr_node *node,
 		       sleep->actor;
 }
 
-static void charge_remote(struct walk *walk, struct tr_node *child, const struct tr_interval *sleep,
+/* A thread, of any machine, answers for all of the piece. */
+static void charge_thread(struct walk *walk, struct tr_node *child, const struct tr_interval *sleep,
 			  struct tr_piece piece)
 {
 	const tr_index *own = walk->path->index;
@@ -302,7 +298,7 @@ static void charge_waker(struct walk *walk, struct tr_node *node, const struct t
 	bool through_softirq = raiser && waker != sleep->actor;
 
 	if (tr_node_is_remote(walk->path, child)) {
-		charge_remote(walk, child, sleep, piece);
+		charge_thread(walk, child, sleep, piece);
 		return;
 	}
 	child->ns += piece.to_ns - piece.from_ns;
@@ -373,6 +369,21 @@ static uint32_t find_remote(struct walk *walk, const struct tr_node *node,
 	return match == TR_MATCH_FOUND ? sender.thread : TR_NOBODY;
 }
 
+static void charge_delivery(struct walk *walk, struct tr_node *node,
+			    const struct tr_interval *sleep, uint32_t waker, struct tr_piece piece)
+{
+	struct tr_piece deferred = piece, before = piece;
+	uint32_t ksoftirqd = tr_sleep_find_ksoftirqd(walk->path, sleep, &deferred);
+
+	if (ksoftirqd) {
+		before.to_ns = deferred.from_ns;
+		piece.from_ns = deferred.to_ns;
+		charge_line(walk, node, sleep, waker, before);
+		charge_thread(walk, node_get(walk, node, ksoftirqd), sleep, deferred);
+	}
+	charge_line(walk, node, sleep, waker, piece);
+}
+
 static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_interval *sleep,
 		      struct tr_piece piece)
 {
@@ -391,7 +402,7 @@ static void walk_wait(struct walk *walk, struct tr_node *node, const struct tr_i
 		charge_line(walk, node, sleep, waker, before);
 		charge_line(walk, node, sleep, sender, remote);
 	}
-	charge_line(walk, node, sleep, waker, piece);
+	charge_delivery(walk, node, sleep, waker, piece);
 }
 
 static void walk_unknown(struct walk *walk, struct tr_node *node, int64_t from_ns, int64_t to_ns)
