@@ -1,5 +1,7 @@
 """`tracerec diagnose`, and the causes in `why`, on traces with exact times."""
 
+import shlex
+
 import pytest
 
 from support.dat import BLOCKED, IN_IRQ, PREEMPTED, SLEEPING
@@ -7,6 +9,7 @@ from support.frames import MS, NET_RX, OTHER, RENDER, TWIN, Frames
 from support.loops import START, Loop
 
 STOPPED = 4
+KSOFTIRQD = 20
 REQUEST = dict(dev=179 << 20, sector=8, nr_sector=8, rwbs="R")
 FENCE = dict(driver="gpu", timeline="ring0", context=1, seqno=1)
 
@@ -74,6 +77,22 @@ def local_socket(frames, with_raise=True):
     frames.ask(lambda: frames.spend(40), reply=reply)
 
 
+def starve_ksoftirqd(frames, raised_after=0):
+    """A hog keeps ksoftirqd off CPU 1 for 40 ms. A packet comes at some time in those."""
+    def arrive():
+        frames.dat.names[KSOFTIRQD] = "ksoftirqd/1"
+        frames.at(1).switch(0, OTHER, next_prio=39).waking(KSOFTIRQD, 1).wakeup(KSOFTIRQD, 1)
+        frames.spend(raised_after)
+        frames.irq("eth0", 0.01, lambda at: at.event("softirq_raise", vec=NET_RX), cpu=1)
+        frames.spend(40 - raised_after)
+        frames.at(1).switch(OTHER, KSOFTIRQD, prev_prio=39)
+        frames.spend(0.01)
+        frames.receive(1)
+        frames.spend(0.01)
+        frames.at(1).switch(KSOFTIRQD, 0)
+    frames.wait(0.01, arrive)
+
+
 def gpu(frames):
     frames.at().event("dma_fence_wait_start", **FENCE)
     frames.wait(40, wake_by_irq(frames, "mali"), BLOCKED)
@@ -135,6 +154,8 @@ CASES = {
     "reclaim": (reclaim, "reclaim", "render"),
     "faults": (faults, "page_faults", "render"),
     "network": (network, "network", "NET_RX"),
+    "starved ksoftirqd": (starve_ksoftirqd, "preempted", "other"),
+    "starved ksoftirqd, late packet": (lambda f: starve_ksoftirqd(f, 38), "network", "NET_RX"),
     "fence": (gpu, "gpu", "render"),
     "throttled": (lambda f: f.wait(40, lambda: None, PREEMPTED), "throttled", "render"),
     "throttled, busy CPU": (throttle_on_a_busy_cpu, "throttled", "render"),
@@ -178,6 +199,28 @@ def test_the_sentences_lead_with_each_cause_and_its_section(diagnose):
         "1 waited 40.0 ms in swap for other (8), which slept.",
         "The trace cannot tell page faults from computing."]
     assert {item["kind"] for item in diagnosis["unknowns"]} >= {"no_samples", "no_faults"}
+
+
+@pytest.mark.parametrize("hog_prio, advice", [(39, "Give the waiting"), (120, "will not help")])
+def test_a_higher_priority_is_advised_only_where_it_helps(diagnose, hog_prio, advice):
+    def wake_behind_the_hog(frames):
+        frames.at().switch(RENDER, OTHER, next_prio=hog_prio)
+        frames.spend(0.1)
+        frames.at().waking(RENDER).wakeup(RENDER)
+        frames.spend(15)
+        frames.at().switch(OTHER, RENDER, PREEMPTED, prev_prio=hog_prio)
+
+    dat = Frames(prio=49).run({5: wake_behind_the_hog})
+    assert advice in diagnose(dat)["findings"][0]["causes"][0]["advice"]
+
+
+def test_the_suggested_command_keeps_a_defined_section(diagnose):
+    dat = Frames().run({5: lambda frames: frames.spend(40)})
+    options = ["--define-section", "lap from marker B|7|frame to marker E|7", "--section", "lap"]
+    first = diagnose(dat, *options)
+    words = shlex.split(first["record_command"])
+    again = diagnose(dat, *words[words.index("BOARD") + 1:words.index("--duration")])
+    assert again["findings"] == first["findings"] != []
 
 
 def test_what_every_frame_does_is_not_the_cause(diagnose):

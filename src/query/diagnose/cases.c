@@ -300,6 +300,9 @@ static bool explain(const struct comparison *comparison, struct tr_case *item, G
 				blame->culprit;
 	item->victim = blame->victim->actor;
 	item->prio = blame->prio;
+	item->was_overtaken = item->cause == TR_CAUSE_PREEMPTED && blame->prio != TR_NO_PRIO &&
+			      tr_path_is_realtime(path, blame->victim->prio) &&
+			      blame->prio > blame->victim->prio;
 	item->less_urgent = find_less_urgent(path, blame->victim);
 	if (item->cause == TR_CAUSE_COMPUTING)
 		item->hot_stack = tr_node_get_hottest(path, blame->victim).stack;

@@ -33,9 +33,10 @@ struct tr_case {
 	uint32_t culprit;
 	uint32_t victim; /* the thread that the cause struck: `thread`, or one that it waited for */
 	int16_t prio;	 /* of a culprit that held the CPU */
-	int64_t ns;	 /* that went to the cause */
-	int64_t normal_ns; /* the same, on average, in the normal cases */
-	const char *part;  /* the section inside it that grew the most, or NULL */
+	bool was_overtaken; /* that culprit is less urgent than the real-time victim */
+	int64_t ns;	    /* that went to the cause */
+	int64_t normal_ns;  /* the same, on average, in the normal cases */
+	const char *part;   /* the section inside it that grew the most, or NULL */
 	int64_t part_ns, normal_part_ns;
 	const char *victim_part; /* the victim's own slice, if it is another thread */
 	uint32_t hot_stack;	 /* of the victim's hottest function, or 0 */

@@ -225,8 +225,15 @@ static void check_limits(tr_diagnosis *diagnosis)
 static char *command_new(const tr_diagnosis *diagnosis, const struct tr_diagnose_query *query)
 {
 	GString *command = tr_command_new(diagnosis->index, "diagnose");
+	g_auto(GStrv) definitions =
+		g_strsplit(tr_trace_get_definitions(diagnosis->index->trace), "\n", -1);
 	guint64 id;
 
+	for (char **line = definitions; *line && **line; line++) {
+		g_autofree char *text = tr_text_printable_new(*line);
+
+		tr_shell_append(g_string_append(command, " --define-section "), text);
+	}
 	/* A thread's id will differ in the next run. */
 	if (query->section ||
 	    (query->thread &&

@@ -293,6 +293,9 @@ static char *advice_new(const tr_index *index, const struct tr_case *item)
 	if (item->cause == TR_CAUSE_PREEMPTED && tr_index_get_actor(index, item->culprit)->owner)
 		return g_strdup(
 			"The recording may have caused this delay. Record fewer events, or give it a larger buffer.");
+	if (item->was_overtaken)
+		return g_strdup(
+			"The culprit is less urgent, so a higher priority will not help: the kernel did not preempt it. Use a more preemptible kernel (CONFIG_PREEMPT or PREEMPT_RT), or keep the two on different CPUs (taskset).");
 	if (item->less_urgent)
 		return g_strdup_printf(
 			"%s If the wait for %s is for a lock, use priority inheritance (PTHREAD_PRIO_INHERIT).",
