@@ -223,6 +223,11 @@ def test_the_suggested_command_keeps_a_defined_section(diagnose):
     assert again["findings"] == first["findings"] != []
 
 
+def test_a_bad_definition_is_refused_before_a_board_is_asked(tracerec):
+    done = tracerec("diagnose", "--board", "no board", "--define-section", "lap", status=2)
+    assert "cannot define the section" in done.stderr
+
+
 def test_what_every_frame_does_is_not_the_cause(diagnose):
     dat = Frames().run({5: lambda frames: frames.spend(15)}, usual=lambda frames: frames.sleep(50))
     assert groups(diagnose(dat, "--section", "frame", "--over", "60ms")) == [

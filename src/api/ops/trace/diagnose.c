@@ -38,8 +38,11 @@ struct tr_diagnose_query tr_call_get_subject(const struct tr_call *call)
 bool tr_call_check_subject(const struct tr_call *call, GError **error)
 {
 	const struct tr_diagnose_query query = tr_call_get_subject(call);
+	g_auto(GStrv) sentences = tr_json_get_strv_new(call->params, "define_sections");
+	g_autoptr(GPtrArray) sections =
+		tr_defined_sections_new((const char *const *)sentences, error);
 
-	return tr_diagnose_query_check(&query, error);
+	return sections && tr_diagnose_query_check(&query, error);
 }
 
 json_object *tr_call_diagnose(struct tr_call *call, GError **error)
