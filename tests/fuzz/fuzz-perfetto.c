@@ -17,7 +17,7 @@ static void export_twice(struct tr_trace *trace, const struct tr_wait *wait)
 	struct tr_export_counts binary = { 0 }, text = { 0 };
 
 	if (first && second &&
-	    tr_export_perfetto(trace, 0, first, false, out, &binary, wait, NULL) &&
+	    tr_export_perfetto(trace, 0, trace, first, false, out, &binary, wait, NULL) &&
 	    tr_export_systrace(trace, second, out, &text, NULL))
 		g_assert(binary.events == text.events);
 }
