@@ -3,6 +3,7 @@
 import collections
 import os
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -83,6 +84,22 @@ def board_marker(request):
         "this test uses a board; give it pytest.mark.board")
 
 
+def mark_repeats(items):
+    """Of a test's cases for several builds or for both built-in boards, one is in the quick suite.
+
+    ThreadSanitizer's are never, since its build alone takes minutes.
+    """
+    def get(item, name):
+        return getattr(item, "callspec", None) and item.callspec.params.get(name)
+
+    with_asan = {item.function for item in items if get(item, "services") == "asan"}
+    for item in items:
+        build, board = get(item, "services"), get(item, "any_board")
+        left_out = ("arm64", "armhf")[zlib.crc32(item.originalname.encode()) % 2]
+        if build == "tsan" or build == "plain" and item.function in with_asan or board == left_out:
+            item.add_marker("slow")
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m selects by marker
 def pytest_collection_modifyitems(config, items):
     for item in items:
@@ -91,6 +108,7 @@ def pytest_collection_modifyitems(config, items):
         quick = item.get_closest_marker("slow_except")
         if quick and not set(quick.args) & set(item.callspec.params.values()):
             item.add_marker("slow")
+    mark_repeats(items)
     # The long files go first, so that no worker is left alone with one at the end.
     on_boards = collections.Counter(item.path for item in items if item.get_closest_marker("board"))
     items.sort(key=lambda item: -on_boards[item.path])

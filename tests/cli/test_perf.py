@@ -113,6 +113,7 @@ def test_waits_are_not_timed_on_some_cpus(tracerec, record, program):
     assert "1 of 2 CPUs" in " ".join(result["notes"])
 
 
+@pytest.mark.slow
 def test_a_running_process_with_its_children_and_nothing_else(tracerec, record, arm64, program):
     with arm64.background(f"{program} 999999; true") as pid:
         wait_until(lambda: arm64.sh("pidof known", check=False), "the child")

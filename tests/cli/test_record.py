@@ -171,6 +171,7 @@ def test_function_graph_of_one_program(record):
     assert manifest["settings"]["buffer"] == ("top-level" if shared else "instance")
 
 
+@pytest.mark.slow
 def test_functions_of_a_process_with_its_children(record):
     loop = "while :; do cat /proc/version; sleep 0.1; done"
     with record.board.background(f"({loop}) & wait") as pid, \
@@ -242,6 +243,7 @@ def test_own_recipe_with_conditions_and_flags_over_it(tracerec, armhf):
     assert [event[4].split()[0] for event in read_events(manifest)] == ["comm=false"]
 
 
+@pytest.mark.slow
 def test_two_recordings_coexist_or_the_second_is_told_who_holds_the_board(tracerec, armhf):
     before = armhf.state()
     with recording(tracerec, "-b", armhf.name, "--graph-roots", "do_mkdirat", "-d", "0") as first:

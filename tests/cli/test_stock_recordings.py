@@ -164,7 +164,7 @@ def test_stacks(record):
     assert re.search(r"^=> do_group_exit \(", trace_cmd_report(manifest), re.M)
 
 
-@pytest.mark.parametrize("earlier", ["none", "stray"])
+@pytest.mark.parametrize("earlier", [pytest.param("none", marks=pytest.mark.slow), "stray"])
 def test_markers(board, record, earlier):
     if earlier == "stray":
         in_tracefs(board, "echo mark 999 >trace_marker")
@@ -213,6 +213,7 @@ def test_live(tracerec, board):
             if line["event"] == "print"] == [*range(100)] * 2
 
 
+@pytest.mark.slow_except("toybox")
 def test_until_an_event(record):
     manifest = record("--until", 'sched_process_exit:comm == "marks"', "--",
                       "sh", "-c", "work 0 0; marks; work 0 0; sleep 1000")
@@ -229,6 +230,7 @@ def test_stop(tracerec, board):
     assert manifest["program"]["terminated"] and "work" in exits(manifest)
 
 
+@pytest.mark.slow_except("toybox")
 def test_a_script_detaches_marks_and_stops(tracerec, board):
     script = """set -e
         job=$("$0" record "$@" -e sched_process_exit --detach -o out 2>&1 | tail -n 1)
@@ -282,7 +284,7 @@ def test_perf(tracerec, board, record, has_recorder):
     assert ours.count("hot_loop") == theirs.split().count("hot_loop") > 0
 
 
-@pytest.mark.slow_except("yocto")
+@pytest.mark.slow
 def test_perf_misses_a_cpu_that_was_offline(tracerec, board, has_recorder):
     online = "/sys/devices/system/cpu/cpu1/online"
     request = ("--", "sh", "-c", f"echo 0 >{online}; echo 1 >{online}; work 0 200")
@@ -300,7 +302,7 @@ def ctf_events(need, tmp_path):
     return read
 
 
-@pytest.mark.slow_except("yocto")
+@pytest.mark.slow
 def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
     request = ("--syscalls", "getsid", "--filter", "getsid:pid > 200", "--", "work", "300", "0")
     if not has_recorder("lttng", *request):
@@ -315,7 +317,7 @@ def test_lttng_kernel(board, record, refusal, has_recorder, ctf_events):
             for text in ctf_events("syscall_entry_getsid")] == list(range(300, 200, -1))
 
 
-@pytest.mark.slow_except("yocto")
+@pytest.mark.slow
 def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
     """LTTng's own wrapper of malloc makes any program a source of events; dd allocates a block."""
     request = ("--user-events", "lttng_ust_libc:malloc", "--allow-pending-events", "--", "sh", "-c",
@@ -328,7 +330,7 @@ def test_lttng_user(tracerec, board, record, has_recorder, ctf_events):
         assert report(tracerec)["event_counts"]["lttng_ust_libc:malloc"] == len(allocations)
 
 
-@pytest.mark.slow_except("yocto")
+@pytest.mark.slow
 def test_lttng_refuses_a_filter_that_does_not_parse(refusal, has_recorder):
     request = ("--user-events", "a:b", "--allow-pending-events", "--filter", "a:b:size <")
     if has_recorder("lttng", *request):
@@ -353,6 +355,7 @@ def test_perfetto(record, has_recorder):
         assert errors == [] and ("/usr/bin/work",) in programs
 
 
+@pytest.mark.slow_except("toybox")
 def test_probes(tracerec, board, record, refusal):
     kernel, calls = ["--probe", "find_task_by_vpid(pid:int)"], 20
     if board.name == "riscv64":
