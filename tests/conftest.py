@@ -106,7 +106,7 @@ def pytest_collection_modifyitems(config, items):
         if uses_board(item.fixturenames):
             item.add_marker("board")
         quick = item.get_closest_marker("slow_except")
-        if quick and not set(quick.args) & set(item.callspec.params.values()):
+        if quick and not any(value in quick.args for value in item.callspec.params.values()):
             item.add_marker("slow")
     mark_repeats(items)
     # The long files go first, so that no worker is left alone with one at the end.

@@ -65,6 +65,7 @@ def test_no_qemu_outlives_an_interrupted_boot(private, how):
     wait_until(lambda: not is_alive(qemu), "QEMU to end")
 
 
+@pytest.mark.slow
 def test_qemu_inherits_no_password(private):
     private("board", "add", "other", "192.0.2.7", "--password-env", "OTHERS")
     secrets = {"TRACEREC_PASSWORD": "hunter2", "OTHERS": "hunter2", "KEPT": "yes"}
@@ -180,6 +181,7 @@ def test_programs_can_be_compiled_and_the_state_shows_what_is_left_behind(any_bo
     any_board.wait_for_state(before)
 
 
+@pytest.mark.slow
 def test_the_guest_can_reboot_and_the_monitor_answers(armhf):
     boot_id = "cat /proc/sys/kernel/random/boot_id"
     first, boots = armhf.sh(boot_id), armhf.boots()

@@ -192,6 +192,7 @@ def test_a_cpu_that_runs_unsampled_is_loss(tracerec, hotplug, states, options):
     validate(json.loads((tracerec.cwd / "out" / "hotplug.json").read_text()), "hotplug")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("states, options", [
     ("10", []), pytest.param("00", [], marks=SLOW), ("101", ["--cpus", "0"])])
 def test_a_cpu_that_stays_offline_or_is_not_wanted_is_no_loss(hotplug, states, options):
@@ -199,17 +200,20 @@ def test_a_cpu_that_stays_offline_or_is_not_wanted_is_no_loss(hotplug, states, o
     assert manifest["loss"]["status"] == "none" and "CPU 1" not in " ".join(manifest["warnings"])
 
 
+@pytest.mark.slow
 def test_a_process_is_still_sampled_on_a_cpu_that_came_back(tracerec, hotplug):
     assert hotplug("101", "--program-only")["loss"]["status"] == "none"
     assert any(event["stack"][0].get("symbol") == "known_hot" for event in samples(tracerec, 1))
 
 
+@pytest.mark.slow
 def test_a_cpu_that_may_have_come_back_makes_the_loss_unknown(tracerec, hotplug):
     manifest = hotplug("1010")
     assert manifest["loss"]["status"] == report(tracerec)["loss"]["status"] == "unknown"
     assert "CPU 1 went offline" in " ".join(manifest["warnings"])
 
 
+@pytest.mark.slow
 def test_no_wait_is_timed_while_a_cpu_runs_unsampled(tracerec, arm64, program):
     try:
         manifest = tracerec.json(
@@ -222,6 +226,7 @@ def test_no_wait_is_timed_while_a_cpu_runs_unsampled(tracerec, arm64, program):
             if stack["name"] == "known" and "do_nanosleep" in stack["frames"]} == {0}
 
 
+@pytest.mark.slow
 def test_a_perf_without_sample_cpu_follows_a_process(tracerec, record, arm64, program):
     """No such perf runs on this kernel, so a script hides the option."""
     with wrapped(arm64, "/usr/bin/perf", """
@@ -234,6 +239,7 @@ def test_a_perf_without_sample_cpu_follows_a_process(tracerec, record, arm64, pr
     assert "known_hot" in folded(tracerec)[0][1]
 
 
+@pytest.mark.slow
 def test_a_full_scratch_folder_is_named(tracerec, arm64, tmp_path):
     small = ["--scratch", "/tmp/small"]
     arm64.sh("mkdir /tmp/small && mount -t tmpfs -o size=128k small /tmp/small")

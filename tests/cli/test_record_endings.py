@@ -81,6 +81,7 @@ def test_a_killed_host_leaves_nothing_if_told_so(tracerec, any_board):
     assert visible(tracerec.cwd) == ["recordings"] and not list(tracerec.cwd.glob("recordings/*"))
 
 
+@pytest.mark.slow
 def test_recover_is_not_held_back_by_what_the_board_cannot_do(tracerec, armhf):
     """An open file keeps our instance from being removed, and the symbols cannot be read."""
     before = armhf.state()

@@ -129,6 +129,7 @@ def test_a_session_has_the_events_contexts_and_state_dump(tracerec, board, event
     assert report["event_counts"] == counts
 
 
+@pytest.mark.slow
 def test_a_snapshot_keeps_the_end_and_calls_its_loss_a_lower_bound(tracerec, board, events):
     manifest = tracerec.json(*RECORD, "--snapshot", "--events", "sched", "--buffer-size", "64K",
                              "--", "sh", "-c", "echo first >/proc/lttng-logger;"
@@ -141,6 +142,7 @@ def test_a_snapshot_keeps_the_end_and_calls_its_loss_a_lower_bound(tracerec, boa
     assert any("lower bounds" in warning for warning in manifest["warnings"])
 
 
+@pytest.mark.slow
 def test_the_shipped_recipes_apply(tracerec, board):
     with daemon(board):
         for recipe, event in [("sched-irq", "irq_softirq_raise"), ("block-io", "block_rq_issue"),
@@ -177,6 +179,7 @@ def test_the_user_events_of_a_program_that_is_yet_to_start(tracerec, board, even
     assert manifest["warnings"] == ["'demo:error' was enabled, but never fired"]
 
 
+@pytest.mark.slow
 def test_one_pid_among_two_with_what_wakes_it(tracerec, board, events):
     with board.background("exec lttng-demo 0") as pid, board.background("exec lttng-demo 0"):
         tracerec(*RECORD, "--pid", pid, "--events", "sched", "--syscalls", "all", "--user-events",
@@ -203,6 +206,7 @@ def test_forced_discards_equal_lttng_s_count(tracerec, board, babeltrace, tmp_pa
         "events"]
 
 
+@pytest.mark.slow
 def test_discarded_user_events_are_counted_once(tracerec, board, events):
     manifest = tracerec.json(*RECORD, "--user-events", "demo:frame", "--allow-pending-events",
                              "--subbuffer-size", "4K", "--subbuffers", 2, "--",
@@ -245,6 +249,7 @@ def test_an_error_while_setting_up_leaves_only_other_people_s_sessions(tracerec,
     assert "add-context" in said and not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_daemon_of_ours_leaves_no_module_or_socket(tracerec, board):
     with recording(tracerec, board, "--events", "sched_switch", "--duration", "0") as process:
         board.sh("killall -9 lttng-sessiond")
@@ -253,6 +258,7 @@ def test_a_killed_daemon_of_ours_leaves_no_module_or_socket(tracerec, board):
     assert "lttng" not in board.sh("cat /proc/modules")
 
 
+@pytest.mark.slow
 def test_missing_pieces_are_named(tracerec, board, armhf):
     assert "no lttng-tools" in tracerec("record", "--board", "qemu-armhf", "--tool", "lttng",
                                         "--events", "sched", status=2).stderr
@@ -271,6 +277,7 @@ def test_a_list_that_fails_gives_its_cause_and_no_xml(tracerec, board):
     assert "not found" in said and "<" not in said
 
 
+@pytest.mark.slow
 def test_accounts_other_than_root(tracerec, lttng, events):
     lttng.add_user("outsider")
     lttng.add_user("member", groups=["tracing"])
@@ -288,6 +295,7 @@ def test_accounts_other_than_root(tracerec, lttng, events):
     lttng.wait_for_state(before)
 
 
+@pytest.mark.slow
 def test_a_cpu_that_comes_and_goes_is_recorded(tracerec, board, events):
     board.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
     try:
@@ -330,6 +338,7 @@ def test_a_killed_host_leaves_no_session_and_no_daemon(tracerec, board, events):
     assert named(events(), "sched_switch")
 
 
+@pytest.mark.slow
 def test_the_daemon_stays_until_the_last_of_two_recordings_ends(tracerec, board, events):
     with recording(tracerec, board, "--events", "irq", "--duration", "1h") as first:
         args = [*RECORD[:-1], "second", "--events", "sched", "--duration", "1h"]
@@ -343,6 +352,7 @@ def test_the_daemon_stays_until_the_last_of_two_recordings_ends(tracerec, board,
     assert named(events("second"), "sched_switch")
 
 
+@pytest.mark.slow
 def test_a_small_scratch_folder_ends_the_recording_or_fails_it(tracerec, board, tmp_path):
     board.sh("mkdir /tmp/small && mount -t tmpfs -o size=1m small /tmp/small")
     small = [*RECORD, "--scratch", "/tmp/small", "--events", "sched"]
@@ -359,6 +369,7 @@ def test_a_small_scratch_folder_ends_the_recording_or_fails_it(tracerec, board, 
                    "the scratch folder to be free")
 
 
+@pytest.mark.slow
 def test_a_board_whose_clock_was_never_set(tracerec, board, babeltrace, tmp_path):
     board.compile(ROOT / "tests" / "guest" / "unset-clock.c", "unset-clock")
     now = board.sh("date +%s; unset-clock")

@@ -77,6 +77,7 @@ def test_a_drivers_trace_printk(tracerec, demo_driver, request_):
     assert "demo value 1 of" in Path(manifest["folder"], "top-level-buffer.txt").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern, called", [
     (":mod:demo", {"demo_set_work", "demo_work"}), ("demo", {"demo_set_work", "demo_work"}),
     ("*set*:mod:demo", {"demo_set_work"})])

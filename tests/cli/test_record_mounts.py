@@ -31,6 +31,7 @@ def test_looking_leaves_tracefs_unmounted(tracerec, buildroot):
         assert not is_mounted(buildroot), command
 
 
+@pytest.mark.slow
 def test_the_last_of_two_recordings_unmounts(tracerec, buildroot):
     before = buildroot.state()
     with recording(tracerec, *buildroot.args, "-e", "sched", "-d", "0") as first:
@@ -54,6 +55,7 @@ def test_clean_unmounts_after_a_killed_job(tracerec, buildroot):
     buildroot.wait_for_state(before)
 
 
+@pytest.mark.slow
 def test_a_silent_host_does_not_leave_its_check_mounted(tracerec, buildroot):
     before = buildroot.state()
     with tracerec.start("record", *buildroot.args, "--link-timeout", "5s", "--functions",
@@ -68,6 +70,7 @@ def test_a_silent_host_does_not_leave_its_check_mounted(tracerec, buildroot):
     buildroot.wait_for_state(before)
 
 
+@pytest.mark.slow
 def test_an_application_that_keeps_the_marker_open_does_not_keep_the_mount(tracerec, buildroot):
     with recording(tracerec, *buildroot.args, "--markers", "-d", "0") as process:
         with buildroot.background("exec sleep 1000 3>/sys/kernel/tracing/trace_marker") as pid:

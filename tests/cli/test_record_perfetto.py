@@ -148,6 +148,7 @@ def test_configs_as_their_users_wrote_them(tracerec, board, shared, tmp_path):
         (tmp_path / "out").rename(tmp_path / options[0].name)
 
 
+@pytest.mark.slow
 def test_an_early_end_is_pointed_out(tracerec, board, tmp_path):
     (tmp_path / "c").write_text("""buffers { size_kb: 1024 } write_into_file: true
         file_write_period_ms: 100 flush_period_ms: 100 max_file_size_bytes: 20000""")
@@ -199,6 +200,7 @@ def test_the_boards_own_daemons_serve_and_survive_a_stop_and_a_cancel(tracerec, 
     assert counts(tracerec)["sched_switch"] > 0
 
 
+@pytest.mark.slow
 def test_frozen_probes_are_no_success(tracerec, board):
     with endless(tracerec) as process:
         board.sh("kill -STOP $(pidof traced_probes)")
@@ -260,6 +262,7 @@ def old_android(board, *lacking):
         board.sh("rm -r /data")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lacking", [pytest.param([], id="11", marks=pytest.mark.slow),
                                      pytest.param(["--query"], id="10")])
 def test_the_perfetto_of_an_old_android_records(tracerec, board, lacking):
@@ -295,6 +298,7 @@ def test_a_cpu_that_comes_and_goes_is_recorded(tracerec, board):
     assert manifest["loss"]["status"] == "none"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [pytest.param("theirs", marks=pytest.mark.slow), "ours"])
 def test_another_perfetto_session_shares_ftrace_and_goes_on(tracerec, board, first):
     theirs = "perfetto -o /dev/null -t 1h -b 1mb sched/sched_kthread_stop"

@@ -82,6 +82,7 @@ def test_a_killed_reader_costs_at_most_its_page(tracerec, armhf, pages_taken):
     ("perfetto", ["-e", "raw_syscalls"]),
     ("perf", ["--frequency", "5000"]),
 ])
+@pytest.mark.slow_except("trace-cmd")
 def test_a_recorder_stops_before_the_application_is_killed(tracerec, arm64, tool, events):
     if tool in ("lttng", "perfetto"):
         arm64.provide(tool)
@@ -105,6 +106,7 @@ def test_too_little_memory_to_finish_is_a_refusal_and_tracefs_still_records(trac
     assert manifest["status"] == "complete"
 
 
+@pytest.mark.slow
 def test_memory_that_others_take_at_once_is_no_reason_to_stop(tracerec, arm64):
     guard = "$(cat /tmp/tracerec-job-*/guard)"
     manifest = tracerec.json(

@@ -166,6 +166,7 @@ def test_a_log_that_wraps_is_a_counted_loss_with_busybox_alone(tracerec, armhf):
     assert lost["cause"] == "log_overwritten" and lost["events"] >= kept[0] - 1 > 0
 
 
+@pytest.mark.slow
 def test_user_events_beside_tracefs_put_all_on_the_monotonic_clock(tracerec, arm64, program):
     arm64.provide("lttng")
     manifest = record(tracerec, arm64, "-e", "sched_switch", "--markers", "--user-events",
