@@ -152,6 +152,7 @@ def test_large_trace_has_an_overview_and_its_worst_case(tracerec, browser, view,
     lambda folder: ROOT / "tests/data/perfetto/sched.pftrace",
     lambda folder: pftrace.write(folder / "t", [*pftrace.sdk(), *pftrace.android()]),
 ], ids=["lttng", "user-space", "empty", "phoenix", "perfetto", "track-events"])
+@pytest.mark.slow
 def test_every_tab_works_on_other_formats(tracerec, browser, tmp_path, make):
     browser("tour", page(tracerec, make(tmp_path)))
 
