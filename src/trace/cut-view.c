@@ -171,15 +171,7 @@ static void get_fields(void *data, const struct tr_event *event, struct tr_field
 static bool read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
 		       struct tr_field *values)
 {
-	const struct tr_event *own = event->raw;
-
-	if (!own)
-		return false;
-	if (!binding->of_parts)
-		binding->of_parts = tr_binding_new(own_cursor(data), own->type,
-						   (const char *const *)binding->names);
-	tr_binding_read(binding->of_parts, own_cursor(data), own, values);
-	return true;
+	return event->raw && tr_cursor_read_bound(own_cursor(data), event->raw, binding, values);
 }
 
 static void append_text(void *data, const struct tr_event *event, GString *out)
