@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Stores what a release's program offers and writes, for tests/cli/test_releases.py.
+"""Stores what a release's program offers and writes, for tests/cli/api/test_releases.py.
 
 CHECKOUT is that release, built. Its program records on today's qemu-arm64, and the result is
 tests/data/releases/VERSION.tar.xz.

@@ -389,7 +389,7 @@ static void add_test(const char *name, void (*test)(struct fixture *, const void
 	g_test_add(path, struct fixture, GSIZE_TO_POINTER(number), set_up, test, tear_down);
 }
 
-/* The arguments are more traces to check, which tests/cli/test_index.py makes. */
+/* The arguments are more traces to check, which tests/cli/index/test_index.py makes. */
 int main(int argc, char **argv)
 {
 	static const size_t counts[] = { 0,    1,	 CHUNK,	   CHUNK + 1,	    PAGE - 1,

@@ -13,22 +13,9 @@ from support.dat import BLOCKED, Dat
 from support.loops import MS, START, THREAD, Loop
 from support.perfetto import ERRORS, query
 from support.program import ROOT
+from support.waits import work_items
 
 services = rpc.services
-
-
-def work_items(ms=2):
-    """A worker flushes 40 times, the last of them for three times as long."""
-    trace = Dat()
-    for name in "start", "end":
-        trace.define(f"workqueue/workqueue_execute_{name}", "void * work; void * function")
-    item = {"work": 0x5000, "function": trace.symbol("flush_disk")}
-    trace.at(START).switch(0, 7)
-    for i in range(1, 41):
-        trace.at(START + 100 * MS * i).event("workqueue_execute_start", **item)
-        trace.at(START + (100 * i + ms * (3 if i == 40 else 1)) * MS).event(
-            "workqueue_execute_end", **item)
-    return trace
 
 
 @pytest.fixture

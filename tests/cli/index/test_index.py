@@ -15,8 +15,7 @@ import zlib
 
 import pytest
 
-import test_kernel_waits
-import test_tracks
+from support import waits
 from support import phoenix, rpc
 from support.ctf import unpack
 from support.dat import IN_IRQ, Dat
@@ -282,8 +281,8 @@ def frames():
 
 def test_the_spans_of_every_kind_are_the_trackers(tmp_path):
     traces = [frames().write(tmp_path / "frames.dat"),
-              test_kernel_waits.one_of_each().write(tmp_path / "waits.dat"),
-              test_kernel_waits.one_of_each(lose=True).write(tmp_path / "cut.dat"),
+              waits.one_of_each().write(tmp_path / "waits.dat"),
+              waits.one_of_each(lose=True).write(tmp_path / "cut.dat"),
               phoenix.lock_contention().write(tmp_path / "phoenix"),
               unpack("lttng-discarded", tmp_path), *DATA.glob("dat/function-*"),
               *DATA.glob("perfetto/*")]
@@ -360,7 +359,7 @@ def test_huge_times_are_kept(tracerec, cache, tmp_path, start):
 
 @rpc.under("plain")
 def test_the_timeline_has_the_modules_tracks(services, tmp_path):
-    trace = test_tracks.work_items()
+    trace = waits.work_items()
     trace.at(START + 5000 * MS).marker("S|7|touch|1")
     trace.at(START + 5100 * MS).marker("F|7|touch|1")
     path, client = str(trace.write(tmp_path / "t.dat")), services.stdio()

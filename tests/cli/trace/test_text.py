@@ -10,7 +10,7 @@ import pytest
 from support.dat import Dat
 from support.needs import need_program
 
-SAMPLES = Path(__file__).parents[1] / "fuzz" / "corpus" / "text"
+SAMPLES = Path(__file__).parents[2] / "fuzz" / "corpus" / "text"
 SLEEP = ("sched_switch: prev_comm=audio prev_pid=7 prev_prio=49 prev_state=S ==> "
          "next_comm=swapper/0 next_pid=0 next_prio=120")
 WAKEUP = "sched_wakeup: comm=audio pid=7 prio=49 target_cpu=000"

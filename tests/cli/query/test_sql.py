@@ -10,7 +10,7 @@ import pytest
 from support.dat import BLOCKED, IN_IRQ, Dat
 from support.loops import DELAY, MS, START, Loop
 from support.program import ROOT
-from test_kernel_waits import one_of_each
+from support.waits import one_of_each
 
 RECORDING = ROOT / "tests" / "data" / "dat" / "sched-irq.dat"
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT "

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-SAMPLE = Path(__file__).parents[1] / "fuzz" / "corpus" / "text" / "chrome"
+SAMPLE = Path(__file__).parents[2] / "fuzz" / "corpus" / "text" / "chrome"
 
 
 def test_each_phase_has_its_meaning(tracerec):

@@ -342,6 +342,8 @@ def test_a_channel_that_closes_without_an_exit_status_is_no_success(shell, arm64
     with Server(arm64, "openssh", 2202).running("first", sshd_options=options) as impatient:
         done = shell(impatient.at("open"), command="sleep 5; exit 0", status=None)
     assert done.returncode != 0 and "without an exit status" in done.stderr
+    # The command outlives its channel, and must not end during another test.
+    wait_until(lambda: not any(line.endswith(" sleep") for line in arm64.state()), "sleep to end")
 
 
 def test_keyboard_interactive_after_a_key_and_no_forwarding(shell, arm64, keys):
