@@ -4,6 +4,7 @@
 #include "index/index.h"
 #include "query/report/periodic.h"
 #include "query/report/rows.h"
+#include "query/report/stacks.h"
 #include "trace/machines.h"
 
 #define IN_ORDER SIZE_MAX
@@ -24,7 +25,7 @@ static const struct list {
 	{ offsetof(tr_report, counters), IN_ORDER },
 	{ offsetof(tr_report, profiles), IN_ORDER },
 	{ offsetof(tr_report, functions), IN_ORDER },
-	{ offsetof(tr_report, stacks), offsetof(struct tr_report_stack, weight) },
+	{ offsetof(tr_report, stacks), IN_ORDER },
 	{ offsetof(tr_report, missing), IN_ORDER },
 };
 
@@ -63,6 +64,7 @@ void tr_report_join_rows(tr_report *report)
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		join_list(report, &lists[i]);
 	tr_report_sort_latencies(report->latencies);
+	tr_report_sort_stacks(report->stacks);
 	for (unsigned int i = 0; i < report->latencies->len; i++) {
 		const struct tr_report_latency *row = report->latencies->pdata[i];
 
@@ -112,6 +114,18 @@ static void add_info(struct tr_report_info *sum, const struct tr_report_info *ow
 	sum->common_to_ns = MIN(sum->common_to_ns, own->common_to_ns);
 }
 
+/* A cut trace narrows its own board, and says nothing of one that is whole. */
+static bool are_all_narrowed(const tr_report *report)
+{
+	const struct tr_report_board *board;
+
+	for (size_t i = 0; (board = tr_report_get_board(report, i)); i++) {
+		if (!board->report->selection)
+			return false;
+	}
+	return true;
+}
+
 static void start_info(tr_report *report, const struct tr_trace *trace, const tr_report *first)
 {
 	const struct tr_trace_info *whole = tr_trace_get_info(trace);
@@ -135,7 +149,7 @@ static void start_info(tr_report *report, const struct tr_trace *trace, const tr
 	report->recording = whole->manifest ? tr_manifest_copy(whole->manifest) : NULL;
 	report->deadline_ns = first->deadline_ns;
 	report->wakeup_source = first->wakeup_source;
-	if (!first->selection)
+	if (!are_all_narrowed(report))
 		return;
 
 	report->selection = g_memdup2(first->selection, sizeof(*first->selection));
@@ -150,7 +164,7 @@ static void add_figures(tr_report *report, const tr_report *own)
 	keep_if_shared(&report->wakeup_source, own->wakeup_source);
 	tr_loss_add_board(&report->loss, own->board, &own->loss);
 	report->incomplete |= own->incomplete || report->info.partial;
-	if (own->selection) {
+	if (report->selection) {
 		report->selection->from_ns =
 			MIN(report->selection->from_ns, own->selection->from_ns);
 		report->selection->to_ns = MAX(report->selection->to_ns, own->selection->to_ns);

@@ -238,6 +238,11 @@ static struct tr_rank rank_stack(const void *item)
 				 tr_known_or_zero(row->who.tid) };
 }
 
+void tr_report_sort_stacks(GPtrArray *rows)
+{
+	tr_rows_sort(rows, rank_stack);
+}
+
 void tr_report_add_stacks(tr_report *report, const struct tr_stacks *stacks)
 {
 	report->stacks = g_ptr_array_new_with_free_func(g_free);
@@ -251,6 +256,6 @@ void tr_report_add_stacks(tr_report *report, const struct tr_stacks *stacks)
 		if (stack->kind == TR_STACK_ON_CPU && stack->thread && !stack->thread->tid)
 			report->idle_samples += (int64_t)stack->samples;
 	}
-	tr_rows_sort(report->stacks, rank_stack);
+	tr_report_sort_stacks(report->stacks);
 	tr_report_add_profiles(report, stacks ? stacks->sums : NULL);
 }

@@ -18,3 +18,5 @@ void tr_stacks_add_wait(struct tr_stacks *stacks, const struct tr_span *state, u
 
 /* Sets the samples, the profiles, the functions and the stacks. NULL stands for no stacks. */
 void tr_report_add_stacks(tr_report *report, const struct tr_stacks *stacks);
+/* The longest blocked first, and then the heaviest. */
+void tr_report_sort_stacks(GPtrArray *rows);

@@ -223,3 +223,15 @@ def test_cuts_keep_their_figures_when_they_are_merged(tracerec, tmp_path):
     said = tracerec("merge", "t", "cut", "--name", "a", "--name", "a", "--by", "clock", "-o", "one",
                     status=2).stderr
     assert "cut is cut from a longer trace" in said and not (tmp_path / "one").exists()
+
+
+@pytest.mark.parametrize("names", [("t", "cut"), ("cut", "t")])
+def test_a_cut_narrows_only_its_own_board(tracerec, tmp_path, names):
+    scene().write(tmp_path / "t")
+    tracerec("export", "t", *span(10 * MS, 20 * MS), "-o", "cut")
+    tracerec("merge", *names, "--name", names[0], "--name", names[1], "--offset", "0", "-o", "both")
+
+    both = report(tracerec, "both")
+    assert both["selection"] is None
+    assert {row["board"]: row["cpu_ns"] for row in both["threads"] if row["tid"] == 7} == {
+        "t": 195 * MS, "cut": 10 * MS}

@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 from support import machines, perfetto
-from support.dat import Dat
+from support.dat import PREEMPTED, SLEEPING, Dat
 from support.machines import AHEAD, HOG, MS, ROUNDS, SLOW, START, US, scene
 
 THREADS = {("front", 7, "client"), ("front", 9, "logger"),
@@ -193,3 +193,24 @@ def test_a_perfetto_trace_of_two_kernels_is_not_read_as_one_s(tracerec, both):
     tracerec("export", both, "--board", "back", "-o", "back.pftrace")
     names = {row["name"] for row in tracerec.json("report", "back.pftrace")["threads"]}
     assert "hog" in names and "logger" not in names
+
+
+def blocking(function, *lengths_ns):
+    """A thread that sleeps so long in that function, or is preempted there for a length of 0."""
+    trace, now = Dat(), START + AHEAD * (function == "fsync")
+    for ns in lengths_ns:
+        trace.at(now).switch(7, 8, state=SLEEPING if ns else PREEMPTED)
+        trace.at(now + 10, tid=7).stack(function)
+        if ns:
+            trace.at(now + ns).waking(7)
+        trace.at(now + ns + 500).switch(8, 7)
+        now += MS
+    return trace
+
+
+def test_blocking_stacks_of_all_boards_go_by_time(tracerec):
+    both = machines.write(tracerec.cwd / "both", blocking("spin", 0, 0, 0),
+                          blocking("fsync", 90 * US))
+    assert [(row["board"], row["blocked_ns"])
+            for row in tracerec.json("report", both)["stacks"]] == [("back", 90 * US), ("front", 0)]
+    assert tracerec("report", both, "--format", "folded").stdout == "back;task7;fsync 90\n"
