@@ -104,12 +104,6 @@ static struct level *get_deepest(const struct tree *tree)
 		       NULL;
 }
 
-static bool is_selected(const struct tr_scope *scope, const struct tr_span *span)
-{
-	return span->start_ns >= scope->from_ns && span->end_ns <= scope->to_ns &&
-	       tr_scope_has_cpu(scope, span->cpu) && tr_scope_has_thread(scope, span->thread);
-}
-
 /* A call that is cut or not selected has no time, but is still the caller of those that have. */
 static void on_span(void *data, const struct tr_span *span)
 {
@@ -119,7 +113,7 @@ static void on_span(void *data, const struct tr_span *span)
 	struct level *level;
 
 	*node = (struct node){ .id = span->id, .kind = span->kind };
-	if (!span->cut && is_selected(&graph->scope, span))
+	if (!span->cut && tr_scope_has_span(&graph->scope, span))
 		node->self_ns = span->self_ns;
 	while ((level = get_deepest(tree)) && level->depth > span->depth) {
 		merge(graph, level->end_ns >= span->start_ns ? &node->callees : &tree->roots,

@@ -106,14 +106,6 @@ static void count_skipped(struct thread_sums *sums, const struct tr_span *span)
 	sums->late_end_ns = span->args[TR_CYCLE_MISSED] == 1 ? span->end_ns : 0;
 }
 
-static bool is_selected(const struct tr_scope *selection, const struct tr_span *span)
-{
-	return !selection->narrowed ||
-	       (span->start_ns >= selection->from_ns && span->end_ns <= selection->to_ns &&
-		tr_scope_has_cpu(selection, span->cpu) &&
-		tr_scope_has_thread(selection, span->thread));
-}
-
 static void on_cycle(void *data, const struct tr_span *span)
 {
 	struct tr_periodic_sums *all = data;
@@ -121,7 +113,7 @@ static void on_cycle(void *data, const struct tr_span *span)
 	bool late = ns > (all->deadline_ns ?: (uint64_t)span->args[TR_CYCLE_PERIOD_NS]);
 	struct thread_sums *sums;
 
-	if (!is_selected(all->selection, span))
+	if (!tr_scope_has_span(all->selection, span))
 		return;
 
 	sums = sums_of(all, span);

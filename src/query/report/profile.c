@@ -232,6 +232,7 @@ static void add_latency(struct tr_profile *profile, const struct tr_span *span, 
 	add_case(profile, latency, span);
 }
 
+/* As many come as wakeups, and they need nothing of what add_latency() looks for. */
 static void add_thread_latency(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
 			       bool whole)
 {
@@ -301,14 +302,6 @@ static void add_handler(struct tr_profile *profile, const struct tr_span *span, 
 	add_latency(profile, span, ns, whole);
 }
 
-/* As many come as wakeups, and they need nothing of what add_latency() looks for. */
-static void add_preemption(struct tr_profile *profile, const struct tr_span *span, uint64_t ns,
-			   bool whole)
-{
-	if (whole)
-		measure(profile, latency_of_thread(profile, span), span);
-}
-
 static tr_profile_add_fn choose_adder(unsigned int kind)
 {
 	static const tr_profile_add_fn core[TR_N_CORE_KINDS] = {
@@ -320,7 +313,7 @@ static tr_profile_add_fn choose_adder(unsigned int kind)
 	if (kind < TR_N_CORE_KINDS)
 		return core[kind];
 	if (tr_kinds[kind] == &tr_track_type_preempted)
-		return add_preemption;
+		return add_thread_latency;
 	if (tr_kinds[kind]->shape == TR_LEVELS)
 		return add_level;
 	if (tr_kind_has(kind, TR_TRACK_COUNTED))

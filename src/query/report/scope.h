@@ -36,3 +36,11 @@ static inline bool tr_scope_has_thread(const struct tr_scope *selection,
 
 	return !flags || (thread && thread->index < flags->len && flags->data[thread->index]);
 }
+
+/* Whether all of the span is selected. */
+static inline bool tr_scope_has_span(const struct tr_scope *selection, const struct tr_span *span)
+{
+	return span->start_ns >= selection->from_ns && span->end_ns <= selection->to_ns &&
+	       tr_scope_has_cpu(selection, span->cpu) &&
+	       tr_scope_has_thread(selection, span->thread);
+}

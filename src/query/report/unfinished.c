@@ -23,14 +23,11 @@ struct tr_unfinished {
 static void on_span(void *data, const struct tr_span *span)
 {
 	struct tr_unfinished *unfinished = data;
-	const struct tr_scope *selection = unfinished->selection;
 	uint64_t exit_ns = span->thread ? span->thread->leader->ended_ns : 0;
 	struct longest found = { span->name, span->start_ns, span->end_ns - span->start_ns };
 	const struct longest *known;
 
-	if (!span->cut || !span->name || span->start_ns < selection->from_ns ||
-	    span->end_ns > selection->to_ns || !tr_scope_has_cpu(selection, span->cpu) ||
-	    !tr_scope_has_thread(selection, span->thread))
+	if (!span->cut || !span->name || !tr_scope_has_span(unfinished->selection, span))
 		return;
 
 	/* What a program leaves open as it exits is no hang. */
