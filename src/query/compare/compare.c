@@ -40,6 +40,7 @@ struct comparison {
 	tr_comparison *result;
 	GPtrArray *rows;
 	GHashTable *unreadable; /* or NULL */
+	GHashTable *warned;	/* the warnings that have a note */
 	bool has_samples;
 };
 
@@ -149,6 +150,17 @@ static void add_rows(struct comparison *comparison, GPtrArray *const runs[TR_N_S
 	}
 }
 
+/* Repetitions tend to have the same warnings, so each is given for the first that has it. */
+static void note_warnings(struct comparison *comparison, const struct tr_run *run)
+{
+	for (unsigned int i = 0; i < run->warnings->len; i++) {
+		char *text = run->warnings->pdata[i];
+
+		if (g_hash_table_add(comparison->warned, text))
+			note(comparison, "", "%s: %s", run->path, text);
+	}
+}
+
 /* Measures the group's recordings, and collects one struct tr_measure for each key. */
 static bool measure_group(struct comparison *comparison, const char *group,
 			  GPtrArray *const runs[TR_N_SIDES], GHashTable *all,
@@ -177,6 +189,7 @@ static bool measure_group(struct comparison *comparison, const char *group,
 			if (run->loss_unknown)
 				note(comparison, "", "%s does not say whether it lost events.",
 				     run->path);
+			note_warnings(comparison, run);
 			if (alike && !g_str_equal(run->setup, first->setup)) {
 				note(comparison, group, "The recordings are not alike: %s, and %s.",
 				     first->setup, run->setup);
@@ -421,7 +434,8 @@ tr_comparison *tr_comparison_new(const char *old_path, const char *new_path,
 	g_autoptr(GTree) new_runs = old_runs ? tr_runs_find(new_path, error) : NULL;
 	g_autoptr(tr_comparison) result = result_new(old_path, new_path, options);
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(row_free);
-	struct comparison comparison = { options, result, rows, unreadable, false };
+	g_autoptr(GHashTable) warned = g_hash_table_new(g_str_hash, g_str_equal);
+	struct comparison comparison = { options, result, rows, unreadable, warned, false };
 
 	if (!new_runs || !add_groups(&comparison, (GTree *[]){ old_runs, new_runs }, wait, error))
 		return NULL;

@@ -22,6 +22,7 @@ static void run_free(void *data)
 	struct tr_run *run = data;
 
 	g_clear_pointer(&run->measures, g_hash_table_unref);
+	g_ptr_array_unref(run->warnings);
 	g_free(run->setup);
 	g_free(run->path);
 	g_free(run);
@@ -37,6 +38,7 @@ static void add_run(GTree *groups, const char *group, const char *path)
 		g_tree_insert(groups, g_strdup(group), runs);
 	}
 	run->path = g_strdup(path);
+	run->warnings = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(runs, run);
 }
 
@@ -230,6 +232,7 @@ bool tr_run_measure(struct tr_run *run, GStrv define_sections, const char *board
 	const struct tr_open_options options = { .define_sections =
 							 (const char *const *)define_sections };
 	g_autoptr(tr_trace) trace = tr_trace_open_with(run->path, &options, wait, error);
+	const GPtrArray *warnings;
 	unsigned int chosen = 0;
 
 	if (!trace)
@@ -246,5 +249,8 @@ bool tr_run_measure(struct tr_run *run, GStrv define_sections, const char *board
 			return false;
 	}
 	g_hash_table_foreach(run->measures, estimate, NULL);
+	warnings = tr_trace_get_info(trace)->warnings;
+	for (unsigned int i = 0; i < warnings->len; i++)
+		g_ptr_array_add(run->warnings, g_strdup(warnings->pdata[i]));
 	return true;
 }

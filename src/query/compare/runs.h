@@ -25,7 +25,8 @@ struct tr_measure {
 
 struct tr_run {
 	char *path;
-	char *setup; /* the tracer, architecture and number of CPUs */
+	char *setup;	     /* the tracer, architecture and number of CPUs */
+	GPtrArray *warnings; /* those of its reader */
 	bool lossy, loss_unknown, from_waking;
 	bool has_boards, has_samples;
 	GHashTable *measures; /* struct tr_measure by "KIND NAME", and its board */

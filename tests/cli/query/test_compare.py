@@ -11,9 +11,9 @@ import pytest
 from support.dat import Dat
 
 
-def run(path, median_us, seed=0, name="audio", lose=False, irq_us=20, rounds=120):
+def run(path, median_us, seed=0, name="audio", lose=False, irq_us=20, rounds=120, clock="local"):
     """Wakeups around a median and a steady interrupt, under ids that differ from run to run."""
-    rng, trace, now = random.Random(seed), Dat(), 1000
+    rng, trace, now = random.Random(seed), Dat(clock=clock), 1000
     tid, irq = rng.randrange(100, 900), rng.randrange(10, 90)
     trace.names[tid] = name
     for _ in range(rounds):
@@ -96,6 +96,13 @@ def test_what_cannot_be_compared_is_said(tracerec, tmp_path):
     assert result["incomplete"] and "new.dat has lost events" in result["notes"][0]
     assert "in common" in tracerec("compare", old, new, "--name", "audio", status=2).stderr
     tracerec("compare", old, "nowhere", status=2)
+
+
+def test_a_clock_that_counts_ticks_is_pointed_out_once(tracerec, tmp_path):
+    old = runs(tmp_path / "old", 100, 100)
+    new = runs(tmp_path / "new", 300, 300, clock="x86-tsc")
+    [note] = tracerec.json("compare", old, new, status=5)["notes"]
+    assert "new/0.dat: the clock 'x86-tsc' does not count nanoseconds" in note
 
 
 def test_a_thread_that_starves_does_not_just_drop_out(tracerec, tmp_path):
