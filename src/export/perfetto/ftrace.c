@@ -300,9 +300,31 @@ static uint32_t number_in(const struct tr_pf_layout *layout, const struct tr_fie
 	return 0;
 }
 
+/* The field whose address names a span of this event, or "". */
+static const char *get_function_field(const struct tr_event_type *type)
+{
+	if (g_str_equal(type->name, "initcall_start") || g_str_equal(type->name, "initcall_finish"))
+		return "func";
+	return g_str_equal(type->name, "workqueue_execute_start") ? "function" : "";
+}
+
+/* The file has no symbols, so a function goes by its name, as in Perfetto's own recordings. */
+static void put_function(struct tr_pfw *w, struct tr_pb_out *out, const struct tr_field *field)
+{
+	const char *name =
+		field->type == TR_FIELD_STRING ? NULL : tr_trace_get_symbol(w->trace, field->u);
+
+	/* An address inside another function is that of code which has been freed. */
+	if (name && name != tr_trace_get_symbol(w->trace, field->u - 1))
+		put_field(out, &(struct tr_field){ field->name, TR_FIELD_STRING, .s = name });
+	else
+		put_field(out, field);
+}
+
 void tr_pfw_write_generic(struct tr_pfw *w, const struct tr_event *event, int32_t tid)
 {
 	const struct tr_pf_layout *layout = find_layout(w, event->type);
+	const char *function = get_function_field(event->type);
 	const struct tr_field *fields;
 	size_t count = tr_cursor_get_fields(w->cursor, event, &fields);
 	struct tr_pfw_record record;
@@ -318,7 +340,9 @@ void tr_pfw_write_generic(struct tr_pfw *w, const struct tr_event *event, int32_
 	if (!layout)
 		tr_pb_put_text(record.out, PF_GENERIC_NAME, event->type->name);
 	for (size_t i = 0; i < count; i++) {
-		if (!layout)
+		if (*function && g_str_equal(fields[i].name, function))
+			put_function(w, record.out, &fields[i]);
+		else if (!layout)
 			put_field(record.out, &fields[i]);
 		else if (fields[i].type == TR_FIELD_STRING)
 			tr_pb_put_text(record.out, number_in(layout, &fields[i]), fields[i].s);

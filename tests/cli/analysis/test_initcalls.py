@@ -68,6 +68,20 @@ def test_the_export_and_sql_have_the_boot(tracerec):
     assert tracerec.json("sql", "t.dat", count)["rows"] == [[3]]
 
 
+def test_an_export_is_read_back_with_the_names_of_initcalls_and_work_items(tracerec):
+    trace = boot()
+    trace.define("workqueue/workqueue_execute_start", "void * work; void * function")
+    trace.define("workqueue/workqueue_execute_end", "void * work")
+    trace.at(130 * MS, tid=9).event("workqueue_execute_start", work=1,
+                                    function=trace.symbol("deferred_probe_work_func"))
+    trace.at(135 * MS, tid=9).event("workqueue_execute_end", work=1)
+    tracerec("export", trace.write(tracerec.cwd / "t.dat"), "-o", "t.pftrace")
+    assert [(row["name"], row["max_ns"] / MS) for row in tracerec.json("report", "t.pftrace")[
+        "latencies"] if row["kind"] != "boot_level"] == [
+        ("mmc_init", 60), ("clk_disable_unused", 20), ("can_init", 8),
+        ("deferred_probe_work_func", 5), ("pm_init", 3)]
+
+
 def test_a_module_s_initcall_never_gets_the_name_of_what_lies_there_now(tracerec):
     trace = boot()
     trace.symbols["later_module_function"] = MODULE_AREA
