@@ -2,6 +2,7 @@
 /* The tables of periodic threads and of their missed deadlines. */
 #include "query/report/periodic.h"
 #include "export/report/page.h"
+#include "query/report/boards.h"
 
 static void paced_by_text(GString *out, const void *item)
 {
@@ -102,18 +103,25 @@ void tr_page_add_periodic(struct tr_page *page, const tr_report *report)
 	add_misses(page, report);
 }
 
+static void add_missed(struct tr_page *page, const struct tr_report_periodic *row,
+		       const char *board)
+{
+	g_autoptr(GString) thread = g_string_new(NULL);
+
+	g_string_printf(thread, "%s (%" G_GINT64_FORMAT ")", row->who.name, row->who.tid);
+	tr_append_known(thread, " on ", board);
+	tr_page_alert(page, "Missed", "%s of %s deadlines of %s, whose period is %s",
+		      tr_count_text(row->missed).s, tr_count_text(row->cycles).s, thread->str,
+		      tr_duration_text(row->period_ns).s);
+}
+
 void tr_page_add_missed(struct tr_page *page, const tr_report *report)
 {
 	for (unsigned int i = 0; i < report->periodic->len; i++) {
 		const struct tr_report_periodic *row = report->periodic->pdata[i];
 
 		if (row->missed && !row->who.owner) {
-			tr_page_alert(page, "Missed",
-				      "%s of %s deadlines of %s (%" G_GINT64_FORMAT
-				      "), whose period is %s",
-				      tr_count_text(row->missed).s, tr_count_text(row->cycles).s,
-				      row->who.name, row->who.tid,
-				      tr_duration_text(row->period_ns).s);
+			add_missed(page, row, tr_report_get_row_board(report, row));
 			return;
 		}
 	}

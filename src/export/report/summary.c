@@ -85,12 +85,22 @@ static void add_clock_steps(struct tr_page *page, const GArray *steps)
 		      steps->len > 1 ? ", and at other times" : "");
 }
 
+static void add_hottest(struct tr_page *page, const tr_report *report,
+			const struct tr_report_function *hot)
+{
+	g_autoptr(GString) samples = g_string_new("the samples");
+
+	if (report->profiles->len > 1)
+		tr_append_known(samples, " of ", hot->event);
+	tr_append_known(samples, " on ", tr_report_get_row_board(report, hot));
+	tr_page_fact(page, "Hottest", "%s, with %.1f%% of %s", hot->name, hot->self_percent,
+		     samples->str);
+}
+
 void tr_report_print_summary(FILE *out, const tr_report *report, int columns)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct tr_page page = { .out = text, .style.columns = columns };
-	const struct tr_report_function *hot =
-		report->functions->len ? report->functions->pdata[0] : NULL;
 
 	tr_page_fact(&page, "Events", "%s in %s", tr_count_text(report->info.events).s,
 		     tr_duration_text(report->info.duration_ns).s);
@@ -100,10 +110,8 @@ void tr_report_print_summary(FILE *out, const tr_report *report, int columns)
 	add_clock_steps(&page, report->info.clock_steps);
 	tr_page_add_worst(&page, report);
 	tr_page_add_missed(&page, report);
-	if (hot)
-		tr_page_fact(&page, "Hottest", "%s, with %.1f%% of the samples%s%s", hot->name,
-			     hot->self_percent, report->profiles->len > 1 ? " of " : "",
-			     report->profiles->len > 1 ? hot->event : "");
+	if (report->functions->len)
+		add_hottest(&page, report, report->functions->pdata[0]);
 	tr_page_add_next(&page, "Next", "report", report->info.path, "");
 	fputs(text->str, out);
 }
