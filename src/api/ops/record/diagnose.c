@@ -112,8 +112,13 @@ static void add_disturbance(json_object *recording, const tr_report *report)
 	if (!report->owners)
 		return;
 
-	for (unsigned int i = 0; i < report->owners->len; i++)
-		own_ns += ((const struct tr_report_owner *)report->owners->pdata[i])->cpu_ns;
+	for (unsigned int i = 0; i < report->owners->len; i++) {
+		const struct tr_report_owner *owner = report->owners->pdata[i];
+
+		if (owner->cpu_ns == TR_UNKNOWN)
+			return;
+		own_ns += owner->cpu_ns;
+	}
 	tr_json_set_int(recording, "own_cpu_ns", own_ns);
 }
 
@@ -188,12 +193,7 @@ static tr_manifest *record_on_one(struct tr_call *call, tr_request *request,
 
 static json_object *diagnose_board(struct tr_call *call, GError **error)
 {
-	const struct tr_job_options options = {
-		.output = tr_json_get_string(call->params, "output", NULL),
-		.stop = call->stop,
-		.observer = call->observer,
-		.wait = &call->wait,
-	};
+	const struct tr_job_options options = tr_call_get_job_options(call);
 	g_autoptr(tr_request) request = tr_call_diagnostic_request_new(call, error);
 	g_autoptr(GPtrArray) left_out = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(tr_manifest) manifest = NULL;

@@ -84,12 +84,7 @@ static tr_request *request_new(const struct tr_call *call, GError **error)
 
 static json_object *fetch(struct tr_call *call, tr_board *board, GError **error)
 {
-	const struct tr_job_options options = {
-		.output = tr_json_get_string(call->params, "output", NULL),
-		.stop = call->stop,
-		.observer = call->observer,
-		.wait = &call->wait,
-	};
+	const struct tr_job_options options = tr_call_get_job_options(call);
 	const char *instance = tr_json_get_string(call->params, "instance", NULL);
 	g_autoptr(tr_request) request = request_new(call, error);
 	g_autoptr(tr_session) session =

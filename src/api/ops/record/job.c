@@ -1,4 +1,4 @@
-/* Starting a plan, and following the job. Plans are made in op-plan.c. */
+/* Starting a plan, and following the job. Plans are made in plan.c. */
 #include "api/op.h"
 #include "service/context.h"
 #include "service/jobs.h"

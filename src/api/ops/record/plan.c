@@ -1,9 +1,9 @@
-/* record.plan and diagnose.plan: they check a request on its board, and keep the plan for
- * record.start. */
+/* record.plan and diagnose.plan: they check a request, and keep the plan for record.start. */
 #include "api/ops/record/plan.h"
 #include "api/op.h"
 #include "api/ops/record/boards.h"
 #include "api/ops/record/diagnose.h"
+#include "api/ops/record/record.h"
 #include "record/job/job.h"
 #include "record/recipe.h"
 #include "record/recorders.h"
@@ -59,14 +59,7 @@ static void planned_free(void *data)
 
 static tr_manifest *record(const struct planned *planned, struct tr_call *call, GError **error)
 {
-	const struct tr_job_options options = {
-		.output = tr_json_get_string(call->params, "output", NULL),
-		.stop = call->stop,
-		.observer = call->observer,
-		.wait = &call->wait,
-		.control = call->control,
-		.live = call->live,
-	};
+	const struct tr_job_options options = tr_call_get_job_options(call);
 	g_autoptr(tr_board_lease) lease = NULL;
 	g_autoptr(tr_session) session = NULL;
 	tr_board *board;

@@ -46,6 +46,18 @@ static const struct tr_param params[] = {
 	{ 0 },
 };
 
+struct tr_job_options tr_call_get_job_options(const struct tr_call *call)
+{
+	return (struct tr_job_options){
+		.output = tr_json_get_string(call->params, "output", NULL),
+		.stop = call->stop,
+		.observer = call->observer,
+		.wait = &call->wait,
+		.control = call->control,
+		.live = call->live,
+	};
+}
+
 void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest)
 {
 	g_autoptr(GError) gate = NULL;
@@ -107,18 +119,11 @@ static bool detach(void *data, const tr_manifest *manifest, GError **error)
 
 static struct tr_job_options options_of(struct detaching *detaching)
 {
-	struct tr_call *call = detaching->call;
+	struct tr_job_options options = tr_call_get_job_options(detaching->call);
 
-	return (struct tr_job_options){
-		.output = tr_json_get_string(call->params, "output", NULL),
-		.stop = call->stop,
-		.observer = call->observer,
-		.wait = &call->wait,
-		.control = call->control,
-		.live = call->live,
-		.started = detaching->entry ? detach : NULL,
-		.data = detaching,
-	};
+	options.started = detaching->entry ? detach : NULL;
+	options.data = detaching;
+	return options;
 }
 
 static json_object *record_on(struct tr_call *call, tr_board *board, tr_request *request,

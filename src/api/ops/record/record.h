@@ -1,10 +1,13 @@
 /* What 'record' shares with 'stop', 'fetch', 'diagnose' and 'view'. */
 #pragma once
 
+#include "record/job/job.h"
 #include "record/request.h"
 #include "service/call.h"
 #include "trace/manifest.h"
 
+/* For a job that this call runs. They borrow from it. */
+struct tr_job_options tr_call_get_job_options(const struct tr_call *call);
 /* Sets the exit status for a recording that has lost events or missed its spike. */
 void tr_record_judge(struct tr_call *call, const tr_request *request, const tr_manifest *manifest);
 

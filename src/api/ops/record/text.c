@@ -205,7 +205,8 @@ static const char *shorten(const char *path)
 void tr_manifest_print(const struct tr_call *call, json_object *manifest)
 {
 	const char *folder = shorten(text_of(manifest, "folder"));
-	g_autoptr(tr_report) report = tr_report_of_path(folder, &call->wait, NULL);
+	g_autoptr(GError) unread = NULL;
+	g_autoptr(tr_report) report = tr_report_of_path(folder, &call->wait, &unread);
 
 	tr_print(call, "Folder   %s (%s)\n", folder, text_of(manifest, "status"));
 	print_board(call, manifest);
@@ -218,6 +219,9 @@ void tr_manifest_print(const struct tr_call *call, json_object *manifest)
 			    g_str_equal(text_of(manifest, "ended_by"), "goal"));
 	if (report)
 		tr_report_print_summary(call->out, report, call->columns);
+	else
+		tr_print(call, "Loss     %s\nNote     there is no summary: %s\n",
+			 text_of(tr_json_get(manifest, "loss"), "status"), unread->message);
 }
 
 static void print_wrapped(const struct tr_call *call, const char *lead, const char *text)

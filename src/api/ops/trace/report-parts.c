@@ -268,6 +268,9 @@ static json_object *run_periodic(struct tr_call *call, GError **error)
 		return NULL;
 	part = part_new("periodic/1", report, NULL, 0);
 	add_periodic(part, report, limit_of(call));
+	add_missing(part, report, (const char *[]){ "cycle", NULL });
+	if (!report->periodic->len)
+		add_unrecorded(part, report, "cycle");
 	return part.result;
 }
 
