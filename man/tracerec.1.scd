@@ -126,6 +126,7 @@ _$XDG_STATE_HOME/tracerec_
 # EXAMPLES
 
 ```
+tracerec diagnose --board root@192.0.2.7 --duration 10s -o lag
 tracerec record --board qemu-arm64 --recipe sched-irq -o first
 tracerec report first
 tracerec why first

@@ -101,6 +101,7 @@ void tr_help_print_commands(FILE *out, const char *group, int columns)
 
 	print_row(out, "-V, --version", "print the version", COMMAND_COLUMN, columns);
 	fputs("\nExamples:\n"
+	      "  tracerec diagnose --board root@192.0.2.7 --duration 10s -o lag\n"
 	      "  tracerec record --board qemu-arm64 --events sched,irq --duration 5s -o first\n"
 	      "  tracerec report first\n",
 	      out);
