@@ -8,11 +8,8 @@ measured on an eighth of each stream. Exits 1 if a target is missed.
 import os
 import shutil
 import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
-from report import PROGRAM, SHARED, costs, judge, show
+from measure import PROGRAM, SHARED, costs, judge, run, show
 
 
 def eighth_of(trace, copy):
@@ -24,9 +21,9 @@ def eighth_of(trace, copy):
     return copy
 
 
-def main(folder):
-    trace = sys.argv[1] if len(sys.argv) > 1 else folder / "ctf"
-    if len(sys.argv) == 1:
+def bench(trace, folder):
+    if not trace:
+        trace = folder / "ctf"
         subprocess.run(["tar", "-C", folder, "-xf", SHARED / "samples/big/ctf.tar.zst"], check=True)
     peer, ours, short = costs(5, ["babeltrace2", "-o", "dummy", trace], [PROGRAM, "report", trace],
                               [PROGRAM, "report", "--partial", eighth_of(trace, folder / "short")])
@@ -43,5 +40,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        sys.exit(not main(Path(temporary)))
+    run(bench, default=None)

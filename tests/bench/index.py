@@ -11,14 +11,11 @@ import os
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
+from measure import BIG, PROGRAM, ask, scratch
 from reshape import Source
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.program import PROGRAM, SHARED  # noqa: E402
 
 DATA_BYTES = 256 * 10**6
 SECOND = 10**9
@@ -59,16 +56,12 @@ def serve(trace, second):
     with start("serve", "--stdio", stdin=subprocess.PIPE, text=True) as service:
         for method, params in calls:
             began = time.monotonic()
-            print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method,
-                              "params": {"trace": str(trace), **params}}),
-                  file=service.stdin, flush=True)
-            reply = next(reply for reply in map(json.loads, service.stdout) if "id" in reply)
-            assert "result" in reply, reply
+            ask(service, method, trace=str(trace), **params)
             print(f"serve: {method:15} {' '.join(params):18} {time.monotonic() - began:7.3f} s")
     assert service.returncode == 0
 
 
-def measure(original, times, folder):
+def bench(original, times, folder):
     os.environ.update(XDG_CACHE_HOME=str(folder), TRACEREC_INDEX_CACHE_SIZE="100G")
     second, crowd = find_densest_second(original)
     source = Source(original)
@@ -116,12 +109,11 @@ def measure(original, times, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trace", nargs="?", default=SHARED / "samples/big/sched-irq.dat")
+    parser.add_argument("trace", nargs="?", default=BIG)
     parser.add_argument("--times", type=int, default=10, metavar="N")
     args = parser.parse_args()
-    # Not /tmp, which is often in memory.
-    with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as folder:
-        return int(not measure(args.trace, args.times, Path(folder)))
+    with scratch() as folder:
+        return int(not bench(args.trace, args.times, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -11,16 +11,13 @@ import contextlib
 import os
 import re
 import statistics
-import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.boards import hold_board  # noqa: E402
-from support.program import SHARED  # noqa: E402
-from support.rpc import Client, Services  # noqa: E402
+from measure import cpu_seconds, run
+from support.boards import hold_board
+from support.rpc import Client, Services
 
 CLIENTS, CALLS, ROUNDS, REPEATS = 32, 10_000, 10, 10
 RECORDINGS, WARM_UP = 200, 20
@@ -34,11 +31,6 @@ def call(client: Client, method: str, **params: object) -> dict:
     reply = client.reply(client.send(method, **params))
     assert "result" in reply, reply
     return reply["result"]
-
-
-def cpu_seconds(pid: int) -> float:
-    # What clock_getcpuclockid() gives on Linux.
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 def megabytes(pid: int) -> float:
@@ -149,14 +141,12 @@ def browse_and_load(folder: str, trace: str) -> bool:
         return load(services, client, trace, start, length) and quick
 
 
-def main() -> int:
-    argument = sys.argv[1] if sys.argv[1:] else SHARED / "samples/big/sched-irq.dat"
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_STATE_HOME"] = folder
-        if argument == "--repeat":
-            return int(not repeat(folder))
-        return int(not browse_and_load(folder, os.path.abspath(argument)))
+def bench(argument: str, folder: Path) -> bool:
+    os.environ["XDG_STATE_HOME"] = str(folder)
+    if argument == "--repeat":
+        return repeat(str(folder))
+    return browse_and_load(str(folder), os.path.abspath(argument))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(bench)

@@ -8,24 +8,12 @@ out what it takes to start. Exits 1 if a target is missed.
 
 import itertools
 import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import perfetto  # noqa: E402
-from support.program import PROGRAM, SHARED  # noqa: E402
+from measure import PROGRAM, cost, judge, run
+from support import perfetto
 
 LINES, JSON_EVENTS = 100_000, 150_000
 FASTER, MOST_GROWTH = 3, 1.5
-
-
-def cost(*command):
-    """CPU seconds and peak megabytes. A child of Python would start with Python's memory."""
-    done = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], check=True, text=True,
-                          stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    user, system, kilobytes = map(float, done.stderr.split()[-3:])
-    return user + system, kilobytes / 1024
 
 
 def write_text(path, trace, count):
@@ -49,29 +37,28 @@ def write_json(path, count):
 
 
 def is_flat(name, small, large):
-    (_, little), (seconds, much) = cost(PROGRAM, "report", small), cost(PROGRAM, "report", large)
-    print(f"{name:5} {large.stat().st_size / 1e6:.0f} MB in {seconds:.2f} s and {much:.0f} MB of "
-          f"memory; a tenth of it in {little:.0f} MB")
-    return seconds, much <= little * MOST_GROWTH
+    little, much = cost(PROGRAM, "report", small), cost(PROGRAM, "report", large)
+    return much.cpu, judge(
+        f"{name}: {large.stat().st_size / 1e6:.0f} MB in {much.cpu:.2f} s and "
+        f"{much.megabytes:.0f} MB of memory; a tenth of it in {little.megabytes:.0f} MB",
+        much.megabytes <= little.megabytes * MOST_GROWTH)
 
 
-def main():
-    trace = sys.argv[1] if len(sys.argv) > 1 else SHARED / "samples/big/sched-irq.dat"
+def bench(trace, folder):
     perfetto.need_oracle()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        tiny, small, large = (write_text(folder / f"{count}.txt", trace, count)
-                              for count in (100, LINES, 10 * LINES))
-        ours, text_flat = is_flat("text", small, large)
-        _, json_flat = is_flat("JSON", *(write_json(folder / f"{count}.json", count)
-                                         for count in (JSON_EVENTS, 10 * JSON_EVENTS)))
-        (start, _), (peer, megabytes) = (cost(perfetto.SQL, path, "select count(*) from sched")
-                                         for path in (tiny, large))
-        assert perfetto.query(small, "select count(*) from sched")[0][0][0], "it read nothing"
-    print(f"Perfetto reads the text in {peer - start:.2f} s and {megabytes:.0f} MB: tracerec is "
-          f"{(peer - start) / ours:.1f} times as fast")
-    return 0 if text_flat and json_flat and peer - start >= FASTER * ours else 1
+    tiny, small, large = (write_text(folder / f"{count}.txt", trace, count)
+                          for count in (100, LINES, 10 * LINES))
+    ours, text_flat = is_flat("text", small, large)
+    _, json_flat = is_flat("JSON", *(write_json(folder / f"{count}.json", count)
+                                     for count in (JSON_EVENTS, 10 * JSON_EVENTS)))
+    start, whole = (cost(perfetto.SQL, path, "select count(*) from sched")
+                    for path in (tiny, large))
+    assert perfetto.query(small, "select count(*) from sched")[0][0][0], "it read nothing"
+    peer = whole.cpu - start.cpu
+    faster = judge(f"Perfetto reads the text in {peer:.2f} s and {whole.megabytes:.0f} MB: "
+                   f"tracerec is {peer / ours:.1f} times as fast", peer >= FASTER * ours)
+    return text_flat and json_flat and faster
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run(bench)
