@@ -136,8 +136,10 @@ def test_the_manual_names_every_column_and_its_queries_run(tracerec):
     manual = (ROOT / "docs" / "sql.md").read_text()
     tables = tracerec.json("sql", RECORDING)["rows"]
     assert {"events", "slices", "sections", "counters", "cycles"} < dict(tables).keys()
+    shared, *listed = manual.split("### Tables of one kind")[1].split("\n#")[0].split("\n| ")
+    sections = {row.split("`")[1]: shared + row for row in listed if row.startswith("`")}
     for table, columns in tables:
-        section = manual.split(f"### `{table}`")[1].split("\n#")[0]
+        section = sections.get(table) or manual.split(f"### `{table}`")[1].split("\n#")[0]
         assert [name for name in columns.split(", ") if f"`{name}`" not in section] == []
     queries = re.findall(r"```sql\n(.*?)```", manual, re.S)
     assert queries and all(tracerec.json("sql", RECORDING, query)["rows"] for query in queries)
