@@ -261,7 +261,7 @@ tr_diagnosis *tr_diagnosis_new(const tr_index *index, const struct tr_diagnose_q
 	if (!diagnosis->subjects || !add_findings(diagnosis, reader, query, wait, error))
 		return NULL;
 
-	tr_diagnosis_tell(diagnosis);
+	tr_diagnosis_tell(diagnosis, query->over_ns);
 	tr_diagnosis_add_remarks(diagnosis, query);
 	return g_steal_pointer(&diagnosis);
 }

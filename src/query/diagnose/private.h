@@ -50,7 +50,7 @@ int64_t tr_case_sum_pauses(const struct tr_case *item, const tr_index *index,
 			   tr_lane_reader *reader, int64_t tick_ns);
 
 /* sentences.c: the summary, what was checked, and each group's advice. */
-void tr_diagnosis_tell(tr_diagnosis *diagnosis);
+void tr_diagnosis_tell(tr_diagnosis *diagnosis, bool has_limit);
 
 /* remarks.c: the design faults, the unknowns and the command. */
 void tr_diagnosis_add_remarks(tr_diagnosis *diagnosis, const struct tr_diagnose_query *query);

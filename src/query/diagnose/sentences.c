@@ -9,6 +9,8 @@
 #define MAX_GROUPS_TOLD 4
 #define MAX_FINDINGS_TOLD 3
 #define MAX_SUBJECTS_LISTED 12
+/* Longer than a frame at 50 Hz. */
+#define LONG_SECTION_NS (20 * TR_MS)
 
 static const char *const advice[TR_N_CAUSES] = {
 	[TR_CAUSE_UNKNOWN] =
@@ -266,7 +268,7 @@ static void tell_checked(tr_diagnosis *diagnosis, GString *text)
 }
 
 /* Where most runs are slow they are no outliers, and only the user knows whether they should be. */
-static void tell_slow_majority(tr_diagnosis *diagnosis, GString *text)
+static bool tell_slow_majority(tr_diagnosis *diagnosis, GString *text)
 {
 	for (unsigned int i = 0; i < diagnosis->subjects->len; i++) {
 		const struct tr_subject *subject = diagnosis->subjects->pdata[i];
@@ -283,6 +285,27 @@ static void tell_slow_majority(tr_diagnosis *diagnosis, GString *text)
 		    "ms explains the difference",
 		    tr_duration_text(subject->p50_ns).s, tr_duration_text(quick_ns).s,
 		    subject->p50_ns / 2 / TR_MS);
+		end_sentence(text, diagnosis->summary);
+		return true;
+	}
+	return false;
+}
+
+/* The same holds where all are. */
+static void tell_long_section(tr_diagnosis *diagnosis, GString *text)
+{
+	for (unsigned int i = 0; i < diagnosis->subjects->len; i++) {
+		const struct tr_subject *subject = diagnosis->subjects->pdata[i];
+
+		if (!tr_subject_is_section(subject) || subject->p50_ns < LONG_SECTION_NS)
+			continue;
+		say(text, "But the ");
+		say_subject(text, diagnosis->index, subject);
+		say(text,
+		    " took %s%s; if that is too long, --over %" G_GINT64_FORMAT
+		    "ms says where the time went",
+		    subject->durations.count > 1 ? "a median of " : "",
+		    tr_duration_text(subject->p50_ns).s, subject->p50_ns / 2 / TR_MS);
 		end_sentence(text, diagnosis->summary);
 		return;
 	}
@@ -303,7 +326,7 @@ static char *advice_new(const tr_index *index, const struct tr_case *item)
 	return g_strdup(advice[item->cause]);
 }
 
-void tr_diagnosis_tell(tr_diagnosis *diagnosis)
+void tr_diagnosis_tell(tr_diagnosis *diagnosis, bool has_limit)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	unsigned int count = diagnosis->findings->len;
@@ -333,7 +356,7 @@ void tr_diagnosis_tell(tr_diagnosis *diagnosis)
 		say(text, "Nothing stands out");
 	if (text->len)
 		end_sentence(text, diagnosis->summary);
-	if (!count)
-		tell_slow_majority(diagnosis, text);
+	if (!count && !tell_slow_majority(diagnosis, text) && !has_limit)
+		tell_long_section(diagnosis, text);
 	tell_checked(diagnosis, text);
 }

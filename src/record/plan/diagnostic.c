@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "index/packets.h"
 #include "record/recorders.h"
+#include "trace/defined-sections.h"
 
 #include <string.h>
 
@@ -26,8 +27,7 @@ struct attempt {
 	tr_session *session;
 	const tr_request *request;
 	const struct tr_wait *wait;
-	GPtrArray *left_out;
-	bool with_packets;
+	const struct tr_diagnostic_choice *choice;
 };
 
 tr_request *tr_diagnostic_request_new(json_object *options, GError **error)
@@ -49,6 +49,22 @@ tr_request *tr_diagnostic_request_new(json_object *options, GError **error)
 static bool has(const GPtrArray *names, const char *name)
 {
 	return g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL);
+}
+
+/* Of several boards, only one may have them. */
+static void add_section_events(json_object *params, const struct tr_diagnostic_choice *choice)
+{
+	json_object *events =
+		tr_json_get(params, choice->one_of_several ? "optional_events" : "events");
+
+	for (unsigned int i = 0; i < choice->sections->len; i++) {
+		const struct tr_defined_section *section = choice->sections->pdata[i];
+
+		if (section->begin.event)
+			tr_json_push_string(events, section->begin.event);
+		if (section->end.event)
+			tr_json_push_string(events, section->end.event);
+	}
 }
 
 static bool can_sample(const struct tr_facts *facts)
@@ -85,8 +101,9 @@ static const char *find_obstacle(const struct tr_facts *facts,
 
 static void leave_out(const struct attempt *attempt, int extra, const char *reason)
 {
-	g_ptr_array_add(attempt->left_out, g_strdup_printf("%s: %.*s.", consequences[extra],
-							   (int)strcspn(reason, "\n"), reason));
+	g_ptr_array_add(attempt->choice->left_out,
+			g_strdup_printf("%s: %.*s.", consequences[extra],
+					(int)strcspn(reason, "\n"), reason));
 }
 
 static tr_plan *plan_with(const struct attempt *attempt, unsigned int extras,
@@ -101,7 +118,8 @@ static tr_plan *plan_with(const struct attempt *attempt, unsigned int extras,
 		tr_json_set_string(params, "clock", "mono");
 	if (!attempt->request->buffer_bytes && tr_facts_check_memory(facts, 8 * BUFFER_BYTES, NULL))
 		tr_json_set_string(params, "buffer_size", BUFFER_TEXT);
-	if (attempt->with_packets) {
+	add_section_events(params, attempt->choice);
+	if (attempt->choice->one_of_several) {
 		tr_json_push_string(tr_json_get(params, "optional_events"), TR_PACKET_SENT_EVENT);
 		tr_json_push_string(tr_json_get(params, "optional_events"),
 				    TR_PACKET_RECEIVED_EVENT);
@@ -161,8 +179,7 @@ tr_plan *tr_diagnostic_plan_new(tr_session *session, const tr_request *request,
 				const struct tr_observer *observer, const struct tr_wait *wait,
 				GError **error)
 {
-	const struct attempt attempt = { session, request, wait, choice->left_out,
-					 choice->with_packets };
+	const struct attempt attempt = { session, request, wait, choice };
 	unsigned int wanted = 0;
 	tr_plan *plan;
 

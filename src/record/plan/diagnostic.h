@@ -15,7 +15,8 @@ tr_request *tr_diagnostic_request_new(json_object *options, GError **error) TR_M
 struct tr_diagnostic_choice {
 	const char *const *without; /* of the extras */
 	bool may_probe;
-	bool with_packets;   /* to follow a wait to another board */
+	bool one_of_several;	   /* it then records packets, to follow a wait to another board */
+	const GPtrArray *sections; /* struct tr_defined_section, whose events are recorded too */
 	GPtrArray *left_out; /* gets a sentence, with the reason, for each extra that is missing */
 };
 

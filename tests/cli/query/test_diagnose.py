@@ -254,6 +254,14 @@ def test_a_slow_majority_is_pointed_out_with_the_option_that_explains_it(diagnos
     assert groups(asked) == [("sleeping", "render", 12)]
 
 
+def test_a_section_that_is_always_slow_is_pointed_out_too(diagnose):
+    dat = Frames().run({number: preempt for number in range(20)})
+    diagnosis = diagnose(dat)
+    assert not diagnosis["findings"] and "--over 22ms says where" in diagnosis["summary"][1]
+    assert groups(diagnose(dat, "--over", "22ms"))[0][::2] == ("preempted", 20)
+    assert diagnose(dat, "--over", "50ms")["summary"] == ["Nothing stands out."]
+
+
 def test_culprits_of_one_name_stay_apart(diagnose):
     [finding] = diagnose(Frames().run(
         {4: preempt, 8: lambda frames: preempt(frames, TWIN), 9: preempt}))["findings"]

@@ -67,6 +67,16 @@ def test_what_a_board_lacks_is_said_and_a_failure_keeps_the_recording(tracerec, 
     assert (tracerec.cwd / "rec" / "trace.dat").exists()
 
 
+def test_the_events_of_a_defined_section_are_recorded(tracerec, arm64):
+    def define(end, **options):
+        return tracerec.json("diagnose", *arm64.args, "--without", "samples,stacks,faults",
+                             "--define-section", f"sync from sys_enter_sync to {end}", "--section",
+                             "sync", "--", "sh", "-c", "sync; sync; sync", **options)
+
+    assert [finding["subject"]["count"] for finding in define("sys_exit_sync")["findings"]] == [3]
+    assert "sys_exit_sync" in define("sys_exit_synk", status=2)["error"]["message"]
+
+
 @rpc.under("plain")
 def test_an_agent_diagnoses_a_board_only_with_consent(services, armhf, tmp_path):  # noqa: F811
     agent = services.mcp()

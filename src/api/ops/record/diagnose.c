@@ -85,13 +85,17 @@ tr_plan *tr_call_diagnostic_plan_new(const struct tr_call *call, tr_session *ses
 {
 	const tr_limits *limits = call->context ? call->context->limits : NULL;
 	g_auto(GStrv) without = tr_json_get_strv_new(call->params, "without");
+	g_autoptr(GPtrArray) sections = tr_call_sections_new(call, error);
 	const struct tr_diagnostic_choice choice = {
 		.without = (const char *const *)without,
 		.may_probe = !limits || limits->may_run,
-		.with_packets = tr_json_length(tr_json_get(call->params, "board")) > 1,
+		.one_of_several = tr_json_length(tr_json_get(call->params, "board")) > 1,
+		.sections = sections,
 		.left_out = left_out,
 	};
 
+	if (!sections)
+		return NULL;
 	return tr_diagnostic_plan_new(session, request, &choice, call->observer, &call->wait,
 				      error);
 }

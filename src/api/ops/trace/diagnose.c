@@ -35,12 +35,17 @@ struct tr_diagnose_query tr_call_get_subject(const struct tr_call *call)
 	};
 }
 
+GPtrArray *tr_call_sections_new(const struct tr_call *call, GError **error)
+{
+	g_auto(GStrv) sentences = tr_json_get_strv_new(call->params, "define_sections");
+
+	return tr_defined_sections_new((const char *const *)sentences, error);
+}
+
 bool tr_call_check_subject(const struct tr_call *call, GError **error)
 {
 	const struct tr_diagnose_query query = tr_call_get_subject(call);
-	g_auto(GStrv) sentences = tr_json_get_strv_new(call->params, "define_sections");
-	g_autoptr(GPtrArray) sections =
-		tr_defined_sections_new((const char *const *)sentences, error);
+	g_autoptr(GPtrArray) sections = tr_call_sections_new(call, error);
 
 	return sections && tr_diagnose_query_check(&query, error);
 }
