@@ -30,6 +30,7 @@ struct tr_session {
 	bool timed_sent, awaits_cue;
 	const char *const *preload;
 	GPtrArray *loaded;
+	GPtrArray *on_demand; /* paths of embedded files */
 	GString *out;
 	GString *lines; /* the shell's stderr, which is descriptor 4 */
 };
@@ -49,6 +50,35 @@ void tr_session_load(tr_session *session, const char *embedded_path)
 
 		if (*text && *text != '#')
 			g_string_append_printf(session->prelude, "%s\n", text);
+	}
+}
+
+void tr_session_load_on_demand(tr_session *session, const char *embedded_path)
+{
+	if (!tr_strings_contain(session->on_demand, embedded_path))
+		g_ptr_array_add(session->on_demand, g_strdup(embedded_path));
+}
+
+static bool calls_into(const char *script, const char *embedded_path)
+{
+	for (const char *at = tr_embedded_get(embedded_path); (at = strstr(at, "\ntr_"));) {
+		size_t length = strcspn(++at, "(\n");
+
+		if (at[length] == '(' && memmem(script, strlen(script), at, length))
+			return true;
+	}
+	return false;
+}
+
+static void load_called(tr_session *session, const char *script)
+{
+	for (size_t i = 0; i < session->on_demand->len; i++) {
+		const char *path = session->on_demand->pdata[i];
+
+		if (!tr_strings_contain(session->loaded, path) && calls_into(script, path)) {
+			tr_session_load(session, path);
+			load_called(session, tr_embedded_get(path));
+		}
 	}
 }
 
@@ -204,11 +234,13 @@ static bool send_script(tr_session *session, const char *script, bool answered,
 	g_autofree char *all = session->deferred ? g_strdup_printf("{ %s\n} && { :\n%s\n}",
 								   session->deferred, script) :
 						   g_strdup(script);
-	g_autofree char *text = framed_new(session, all, answered);
+	g_autofree char *text = NULL;
 
 	if (!tr_wait_check(wait, error) || !has_link(session, error))
 		return false;
 
+	load_called(session, all);
+	text = framed_new(session, all, answered);
 	tr_log_text(label, all, strlen(all));
 	tr_session_drop_deferred(session);
 	g_string_truncate(session->prelude, 0);
@@ -463,6 +495,7 @@ tr_session *tr_session_open_with(tr_board *board, const char *const *scripts, in
 	session->token = tr_random_hex_new(24);
 	session->prelude = g_string_new(NULL);
 	session->loaded = g_ptr_array_new_with_free_func(g_free);
+	session->on_demand = g_ptr_array_new_with_free_func(g_free);
 	session->out = g_string_new(NULL);
 	session->lines = g_string_new(NULL);
 	if (!start_shell(session, wait, error))
@@ -493,6 +526,7 @@ void tr_session_free(tr_session *session)
 	g_free(session->deferred);
 	g_string_free(session->prelude, true);
 	g_ptr_array_unref(session->loaded);
+	g_ptr_array_unref(session->on_demand);
 	g_string_free(session->out, true);
 	g_string_free(session->lines, true);
 	g_free(session);

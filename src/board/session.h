@@ -38,6 +38,8 @@ int tr_session_set_silence(tr_session *session, int silence_ms);
 
 /* Sends an embedded .sh file ahead of the next script, once. */
 void tr_session_load(tr_session *session, const char *embedded_path);
+/* The same, ahead of the first script that names one of its functions: parsing takes time too. */
+void tr_session_load_on_demand(tr_session *session, const char *embedded_path);
 
 /*
  * Runs script in the shell itself, with no stdin, and appends its stdout and stderr to out (at

@@ -48,8 +48,9 @@ void tr_recorders_load(tr_session *session, const tr_plan *plan)
 	for (const struct tr_recorder *const *each = tr_recorders; *each; each++) {
 		if (plan && !takes_part(*each, plan))
 			continue;
+		/* Without a plan, it is a job's list of what to undo that calls them. */
 		for (const char *const *script = (*each)->scripts; script && *script; script++)
-			tr_session_load(session, *script);
+			(plan ? tr_session_load_on_demand : tr_session_load)(session, *script);
 	}
 }
 
