@@ -48,11 +48,11 @@ to try. A healthy trace gets "Nothing stands out", with what was checked.
 # ON A BOARD
 
 *-b*, *--board* _BOARD_
-	Repeat it for several boards, of which the first runs _PROGRAM_.
 	Record first: the recipe _diagnose_, with kernel stacks, a probe on page faults
 	and samples, each where the board supports it. The answer ends with what was
 	left out, and with what the recording cost the board. The first Ctrl-C stops
-	the recording and diagnoses it; a second cancels.
+	the recording and diagnoses it; a second cancels. Repeat it for several boards, of
+	which the first runs _PROGRAM_.
 
 *--without* *stacks*|*faults*|*samples*
 	Leave these out, to disturb the board less.

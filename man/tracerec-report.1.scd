@@ -11,9 +11,9 @@ tracerec-report - say what is in a trace
 # DESCRIPTION
 
 Reads a recording folder, trace.dat, CTF folder, Perfetto trace, perf.data or text, and
-prints its loss; the worst wakeup, interrupt, system call, function and lock
-latencies; the hottest stacks; and where each CPU and thread spent its time. For
-a section without data, it names the options that would record it.
+prints its loss; the worst wakeups, interrupts, marked sections, calls and waits for
+disks, memory and locks; the hottest stacks; and where each CPU and thread spent its
+time. For a table without data, it names the options that would record it.
 
 A latency includes the interrupts and the sleep inside it. "Max at" is when the
 longest case ended. Percentiles are within 0.8%; all else is exact. Nothing is

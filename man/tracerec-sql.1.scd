@@ -27,8 +27,10 @@ database or load an extension. Ctrl-C cancels it.
 	Who held each CPU, and what state each thread was in.
 
 *latencies*
-	Each wakeup, interrupt, softirq, system call, function and lock that
-	*tracerec report* sums up.
+	Each wakeup, interrupt, section, call and wait that *tracerec report* sums up.
+
+*sections*, *counters*, *cycles*, *block_requests*, *samples*, *frames* and more
+	One kind each, with columns of its own; see docs/sql.md in the source.
 
 *power*, *losses*, *info*
 	Frequency and idle states, what the tracer lost, and facts of the trace.

@@ -27,9 +27,9 @@ with examples.
 *--verbose*, before or after the command, logs each exchange with a board on
 standard error, with its time. Passwords, passphrases and keys are left out.
 
-When its terminal is closed (SIGHUP), *record*, *serve* and *mcp* stop their
-recordings and keep them, and *lab run* goes on to its end. Any other command is
-cancelled; *recover* can then be run again.
+When its terminal is closed (SIGHUP), a command that records stops and keeps its
+recordings, and *lab run* goes on to its end. Any other command is cancelled;
+*recover* can then be run again.
 
 # COMMANDS
 
@@ -134,6 +134,6 @@ tracerec why first
 
 # SEE ALSO
 
-*tracerec-record*(1), *tracerec-board*(1), *tracerec-report*(1),
+*tracerec-diagnose*(1), *tracerec-record*(1), *tracerec-board*(1), *tracerec-report*(1),
 *tracerec-recording*(5), *tracerec-recipe*(5), *trace-cmd*(1), and
 docs/limits.md in the source for the limits of size and nesting

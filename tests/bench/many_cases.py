@@ -22,7 +22,7 @@ def bench(original, folder):
     cases = sum(len(finding["cases"]) for finding in findings)
     show("the first why", why)
     show(f"diagnose, with {cases} cases", ours)
-    return judge(f"{ours.cpu / why.cpu:.2f} times the CPU time; at most 2",
+    return judge(f"{ours.cpu / why.cpu:.2f} times the CPU time; at most 2, for 10,000 cases",
                  cases >= 10_000 and ours.cpu <= 2 * why.cpu)
 
 
