@@ -23,7 +23,9 @@ libtracerec_a_SOURCES += \
 	src/query/why/window.c \
 	src/query/why/window.h \
 	src/query/why/words.c \
-	src/query/why/words.h
+	src/query/why/words.h \
+	src/query/why/workers.c \
+	src/query/why/workers.h
 
 schemas += schemas/why.schema.json
 

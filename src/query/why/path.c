@@ -4,6 +4,7 @@
 #include "index/moments.h"
 #include "query/why/causes.h"
 #include "query/why/retries.h"
+#include "query/why/workers.h"
 
 #include <stdlib.h>
 
@@ -465,7 +466,12 @@ static void walk_thread(struct walk *walk, struct tr_node *node, int64_t from_ns
 	const struct tr_lane *lane = &tr_path_get_actor(walk->path, node->actor)->lane;
 	tr_lane_reader *reader = walk->path->reader;
 	struct tr_retries retries = { 0 };
+	struct tr_interval idle;
 
+	if (tr_worker_find_last_idle(walk->path, node, from_ns, to_ns, &idle)) {
+		walk_interval(walk, node, &idle, from_ns, idle.start_ns);
+		from_ns = idle.start_ns;
+	}
 	count_samples(walk->path->index, node, from_ns, to_ns);
 	for (uint64_t i = tr_lane_find(reader, lane, from_ns);
 	     from_ns < to_ns && i < tr_lane_count(lane) && !walk->error; i++) {

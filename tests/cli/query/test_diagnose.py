@@ -9,7 +9,7 @@ from support.frames import MS, NET_RX, OTHER, RENDER, TWIN, Frames
 from support.loops import START, Loop
 
 STOPPED = 4
-KSOFTIRQD = 20
+KSOFTIRQD, KWORKER = 20, 21
 REQUEST = dict(dev=179 << 20, sector=8, nr_sector=8, rwbs="R")
 FENCE = dict(driver="gpu", timeline="ring0", context=1, seqno=1)
 
@@ -93,6 +93,29 @@ def starve_ksoftirqd(frames, raised_after=0):
     frames.wait(0.01, arrive)
 
 
+def shared_worker(frames):
+    """The other computes, and then answers through a worker, which has a chore meanwhile."""
+    def visit(wake, work):
+        wake()
+        frames.spend(0.01)
+        frames.at().switch(0, KWORKER)
+        frames.spend(0.5)
+        work()
+        frames.at().switch(KWORKER, 0)
+
+    def serve():
+        frames.at(1).waking(OTHER, 1).wakeup(OTHER, 1).switch(0, OTHER)
+        visit(lambda: frames.at(1).waking(KWORKER).wakeup(KWORKER), lambda: None)
+        frames.spend(30)
+        visit(lambda: frames.timer("delayed_work_timer_fn", KWORKER), lambda: None)
+        frames.spend(9)
+        visit(lambda: frames.at(1).waking(KWORKER).wakeup(KWORKER).switch(OTHER, 0),
+              lambda: frames.at().waking(RENDER).wakeup(RENDER))
+
+    frames.dat.names[KWORKER] = "kworker/u8:0"
+    frames.wait(0.01, serve)
+
+
 def gpu(frames):
     frames.at().event("dma_fence_wait_start", **FENCE)
     frames.wait(40, wake_by_irq(frames, "mali"), BLOCKED)
@@ -144,6 +167,7 @@ CASES = {
     "another's work": (lambda f: f.ask(lambda: f.spend(40)), "computing", "other"),
     "local socket": (local_socket, "computing", "other"),
     "local socket, no raise": (lambda f: local_socket(f, False), "computing", "other"),
+    "a worker with other work": (shared_worker, "computing", "other"),
     "hog": (preempt, "preempted", "other"),
     "storm": (storm, "interrupts", "uart"),
     "late timer": (lambda f: f.sleep(1, late=40), "late_timer", "render"),
