@@ -111,13 +111,13 @@ static bool follow(struct build *build, int fd, const struct tr_wait *wait, GErr
 	}
 }
 
-/* The script ends its own process group when its input closes, and so never outlives us. */
 static void close_if_open(int fd)
 {
 	if (fd >= 0)
 		close(fd);
 }
 
+/* The script ends its own process group when its input closes, and so never outlives us. */
 static bool run_script(struct build *build, const char *script, const char *log,
 		       const struct tr_wait *wait, GError **error)
 {

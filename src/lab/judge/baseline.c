@@ -6,6 +6,7 @@
 #include "query/compare/json.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #define CHECK_NAME "no worse than the baseline"
 #define MAX_REGRESSIONS_TOLD 20
@@ -66,17 +67,20 @@ bool tr_lab_baseline_set(tr_lab_state *state, const char *path,
 	return true;
 }
 
-void tr_lab_baseline_protect(const tr_lab_folder *folder)
+void tr_lab_baseline_protect(const tr_lab_folder *folder, const struct tr_observer *observer)
 {
 	static const char note[] =
 		"This run is a baseline. While this file is here, it is never pruned.\n";
 	const char *baseline = folder->state->baseline;
 	g_autofree char *path =
 		baseline ? g_build_filename(baseline, TR_LAB_KEEP_FILE, NULL) : NULL;
+	g_autoptr(GError) error = NULL;
 
-	if (path && !g_file_test(path, G_FILE_TEST_EXISTS) &&
-	    !tr_file_write(path, note, strlen(note), 0666, NULL))
-		g_debug("cannot write %s, so nothing there can be pruned either", path);
+	/* In a folder that we may not write to, we cannot prune either. */
+	if (path && access(baseline, W_OK) == 0 && !g_file_test(path, G_FILE_TEST_EXISTS) &&
+	    !tr_file_write(path, note, strlen(note), 0666, &error))
+		tr_notify(observer, TR_NOTICE_WARNING, "a later run may prune the baseline: %s",
+			  error->message);
 }
 
 static struct tr_lab_check *judge_group(const tr_comparison *result, const char *group)

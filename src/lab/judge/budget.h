@@ -1,24 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-/* A limit in words, such as "p99 timer_wakeup of cyclictest under 200 us", and its verdict. */
+/* A limit in words, such as "p99 timer_wakeup of cyclictest under 200 us". */
 #pragma once
 
-#include "lab/documents.h"
-#include "query/report/report.h"
+#include "analysis/track.h"
+#include "base/error.h"
 
-typedef struct tr_budget tr_budget;
+struct tr_budget_figure {
+	const char *word;
+	size_t offset; /* of its int64_t in a latency; CPU usage is that of threads instead */
+	const char *unit;
+	bool summed; /* over the rows that match; otherwise each must meet the limit */
+};
+
+struct tr_budget_relation {
+	const char *words;
+	bool upper, inclusive;
+};
+
+typedef struct tr_budget {
+	char *text;			       /* as it was written, with single spaces */
+	const struct tr_budget_figure *figure; /* NULL for "no loss" */
+	const struct tr_track_type *kind;      /* NULL for CPU usage and missed deadlines */
+	bool misses;
+	bool realtime;	 /* only threads with a real-time priority count */
+	int64_t over_ns; /* only longer cases are counted, unless this is 0 */
+	char *name;	 /* a pattern; NULL for all */
+	const struct tr_budget_relation *relation;
+	double limit;
+} tr_budget;
 
 tr_budget *tr_budget_parse(const char *text, GError **error) TR_MUST_CHECK;
 void tr_budget_free(tr_budget *budget);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_budget, tr_budget_free)
-
-/* As it was written, with single spaces. */
-const char *tr_budget_get_text(const tr_budget *budget);
-
-/*
- * A figure within its limit passes only if nothing was lost,
- * unless allow_loss is set. The trace is read again to count the cases over a time,
- * and to explain a figure beyond its limit.
- */
-struct tr_lab_check *tr_budget_judge(const tr_budget *budget, const tr_report *report,
-				     struct tr_trace *trace, bool allow_loss,
-				     const struct tr_wait *wait);

@@ -4,4 +4,6 @@ libtracerec_a_SOURCES += \
 	src/lab/judge/budget.c \
 	src/lab/judge/budget.h \
 	src/lab/judge/result.c \
-	src/lab/judge/result.h
+	src/lab/judge/result.h \
+	src/lab/judge/verdict.c \
+	src/lab/judge/verdict.h

@@ -4,7 +4,7 @@
 #include "base/staged.h"
 #include "export/html/html.h"
 #include "index/index.h"
-#include "lab/judge/budget.h"
+#include "lab/judge/verdict.h"
 #include "query/report/report.h"
 
 #define RECORDED "recorded"
@@ -22,8 +22,9 @@ void tr_lab_result_set_error(tr_lab_result *result, const GError *cause, const G
 							 tr_error_get_name(cause), "%s", message));
 	for (unsigned int i = 0; budgets && i < budgets->len; i++)
 		g_ptr_array_add(result->checks,
-				tr_lab_check_new(tr_budget_get_text(budgets->pdata[i]), TR_LAB_SKIP,
-						 "not_recorded", "there is no recording to judge"));
+				tr_lab_check_new(((tr_budget *)budgets->pdata[i])->text,
+						 TR_LAB_SKIP, "not_recorded",
+						 "there is no recording to judge"));
 }
 
 /* Figures from a workload that broke off say little, however good they look. */
@@ -120,10 +121,15 @@ bool tr_lab_result_judge(tr_lab_result *result, const tr_lab_folder *folder,
 	g_ptr_array_add(result->checks, check_recording(report));
 	if (until)
 		g_ptr_array_add(result->checks, check_spike(until));
-	for (unsigned int i = 0; i < task->job->budgets->len; i++)
-		g_ptr_array_add(result->checks,
-				tr_budget_judge(task->job->budgets->pdata[i], report, trace,
-						task->job->allow_loss, wait));
+	for (unsigned int i = 0; i < task->job->budgets->len; i++) {
+		struct tr_lab_check *check =
+			tr_budget_judge(task->job->budgets->pdata[i], report, trace,
+					task->job->allow_loss, wait, error);
+
+		if (!check)
+			return false;
+		g_ptr_array_add(result->checks, check);
+	}
 	for (unsigned int i = 0; i < result->checks->len; i++)
 		if (((const struct tr_lab_check *)result->checks->pdata[i])->status != TR_LAB_PASS)
 			result->status = TR_LAB_FAIL;

@@ -90,7 +90,7 @@ static tr_lab_summary *merge(const char *const *paths, const struct tr_lab_optio
 	whole = tr_lab_folder_take(options->root, options->name, options->resume, state, error);
 	if (!whole)
 		return NULL;
-	tr_lab_baseline_protect(whole);
+	tr_lab_baseline_protect(whole, options->observer);
 	for (unsigned int i = 0; i < shards->len; i++)
 		if (!copy_shard(shards->pdata[i], whole, options->wait, error))
 			return NULL;

@@ -212,8 +212,7 @@ static bool add_budget(struct tr_lab_job *job, const char *text, GError **error)
 	if (!budget)
 		return false;
 	for (unsigned int i = 0; i < job->budgets->len; i++)
-		if (g_str_equal(tr_budget_get_text(job->budgets->pdata[i]),
-				tr_budget_get_text(budget)))
+		if (g_str_equal(((tr_budget *)job->budgets->pdata[i])->text, budget->text))
 			return true;
 	g_ptr_array_add(job->budgets, g_steal_pointer(&budget));
 	return true;

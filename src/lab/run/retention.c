@@ -119,6 +119,7 @@ bool tr_lab_prune(const tr_lab_folder *current, GPtrArray *pruned, GError **erro
 
 		/* A run that recorded nothing takes no other's place. One in use is locked. */
 		if (has_recordings(run) && !is_kept(run, newer++, rule) &&
+		    g_strcmp0(run->path, current->state->baseline) != 0 &&
 		    tr_lab_folder_lock(run, NULL) && !prune_run(run, pruned, error))
 			return false;
 	}

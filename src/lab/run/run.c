@@ -109,7 +109,7 @@ tr_lab_summary *tr_lab_run(const char *plan_path, const struct tr_lab_options *o
 	if (!folder)
 		return NULL;
 	adopt_baseline(folder, state, options->observer);
-	tr_lab_baseline_protect(folder);
+	tr_lab_baseline_protect(folder, options->observer);
 	tr_lab_drop_leftovers(plan);
 
 	results = work_through(plan, folder, options, error);
