@@ -11,7 +11,7 @@ tracerec-list - list recordings
 # DESCRIPTION
 
 Lists the recordings in _DIR_ (by default _./recordings_) and up to six levels
-below it, oldest first, with board, recorder, status, size and loss. It reads
+below it, oldest first, with board, recorders, status, size and loss. It reads
 only manifests; *tracerec-verify*(1) checks the data. Hidden folders and
 symbolic links are passed over.
 

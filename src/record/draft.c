@@ -6,6 +6,23 @@
 
 #define MAX_TEXT_BYTES ((size_t)256 << 20)
 
+struct tr_draft tr_draft_of(const char *dir, tr_manifest *manifest, const struct tr_wait *wait)
+{
+	return (struct tr_draft){
+		.dir = dir,
+		.manifest = manifest,
+		.oom_kills_before = -1,
+		.wait = wait,
+		.event_bytes = -1,
+	};
+}
+
+bool tr_draft_is_damage(const GError *error)
+{
+	return g_error_matches(error, TR_ERROR, TR_ERROR_DAMAGED) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_TRUNCATED);
+}
+
 void tr_draft_warn(struct tr_draft *draft, const char *format, ...)
 {
 	g_autofree char *text = NULL;

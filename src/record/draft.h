@@ -29,6 +29,11 @@ struct tr_draft {
 	GHashTable *counts;
 };
 
+/* Of a job that may still run, and with no recorder's share yet. All is borrowed. */
+struct tr_draft tr_draft_of(const char *dir, tr_manifest *manifest, const struct tr_wait *wait);
+/* Whether what has arrived is damaged or cut short. */
+bool tr_draft_is_damage(const GError *error);
+
 void tr_draft_warn(struct tr_draft *draft, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* name is relative to dir. */
 char *tr_draft_path_new(const struct tr_draft *draft, const char *name);

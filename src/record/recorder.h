@@ -56,8 +56,8 @@ typedef struct tr_plan {
 	const char *marker_file;
 	int64_t duration_ns; /* from the request; a recorder may change it */
 	bool ends_itself;    /* a spawned process that exits with 0 ends the recording well */
-	bool needs_program;  /* to stop, the recorder needs answers from programs that write events
-			      */
+	bool needs_program;  /* to stop, the recorder needs answers from the traced programs */
+	bool irreplaceable;  /* it cannot be recorded again, so even a cancel keeps the data */
 	struct tr_stop_cost stop_cost;
 } tr_plan;
 

@@ -57,23 +57,44 @@ void tr_boards_discard(const tr_manifest *whole)
 	rmdir(whole->folder);
 }
 
-/* NULL with no error if it is missing, or cannot be put on the timeline. */
-static tr_source *open_board(const tr_manifest *whole, struct tr_manifest_trace *entry,
+/* Publishing hashes the files anew, which must not hide damage that they have taken since. */
+static tr_source *open_trace(const char *path, const tr_manifest *own, bool verify,
 			     const struct tr_wait *wait, GError **error)
 {
-	g_autofree char *path = g_build_filename(whole->folder, entry->path, NULL);
-	g_autoptr(tr_manifest) own = tr_recording_read_manifest(path, NULL);
-	bool present = own && own->part_of && g_str_equal(own->part_of->id, whole->id);
+	if (!own->clock_readings) {
+		tr_fail(error, TR_ERROR_RECORD, "its clock was not read");
+		return NULL;
+	}
+	if (verify && !tr_recording_check_intact(path, wait, error))
+		return NULL;
+	return tr_source_open(path, wait, error);
+}
 
-	if (present && own->clock_readings) {
+/* NULL if it is missing, or cannot be put on the timeline. The entry then says why. */
+static tr_source *open_board(const tr_manifest *whole, struct tr_manifest_trace *entry, bool verify,
+			     const struct tr_wait *wait)
+{
+	g_autofree char *path = g_build_filename(whole->folder, entry->path, NULL);
+	g_autofree char *file = g_build_filename(path, "manifest.json", NULL);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(tr_manifest) own = g_file_test(file, G_FILE_TEST_EXISTS) ?
+					     tr_recording_read_manifest(path, &error) :
+					     NULL;
+	tr_source *source = own && own->part_of && g_str_equal(own->part_of->id, whole->id) ?
+				    open_trace(path, own, verify, wait, &error) :
+				    NULL;
+
+	if (source) {
 		g_clear_pointer(&entry->failure, g_free);
-		return tr_source_open(path, wait, error);
+		return source;
 	}
 
-	if (present) {
+	if (error) {
+		g_autofree char *cause = tr_error_cause_new(error);
+		g_autofree char *text = g_strdup_printf("%s; its trace is in %s", cause, path);
+
 		g_free(entry->failure);
-		entry->failure =
-			g_strdup_printf("its clock was not read; its trace is in %s", path);
+		entry->failure = tr_text_valid_new(text);
 	} else if (!entry->failure) {
 		entry->failure = g_strdup_printf(
 			"its recording was cut off; 'tracerec recover --board %s' finishes it",
@@ -137,22 +158,22 @@ static void take_from_each(tr_manifest *whole, const char *name, const tr_manife
 	}
 }
 
-static bool join(tr_manifest *whole, GPtrArray *sources, const struct tr_wait *wait, GError **error)
+static bool join(tr_manifest *whole, bool verify, const struct tr_wait *wait, GError **error)
 {
+	g_autoptr(GPtrArray) sources =
+		g_ptr_array_new_with_free_func((GDestroyNotify)tr_source_free);
 	g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func(g_free);
+	const struct tr_manifest_trace *first = whole->traces->pdata[0];
 	struct tr_piece pieces[TR_MAX_PARTS];
 	struct tr_layout layout = { pieces, .may_lie_apart = true, .manifest = whole };
 	g_autoptr(tr_parts) parts = NULL;
-	GError *cause = NULL;
 
 	for (size_t i = 0; i < whole->traces->len; i++) {
 		struct tr_manifest_trace *entry = whole->traces->pdata[i];
-		tr_source *source = open_board(whole, entry, wait, &cause);
+		tr_source *source = open_board(whole, entry, verify, wait);
 
-		if (cause) {
-			g_propagate_error(error, cause);
+		if (!source && !tr_wait_check(wait, error))
 			return false;
-		}
 		if (!source) {
 			g_ptr_array_add(missing, g_strdup(entry->machine));
 			continue;
@@ -166,7 +187,8 @@ static bool join(tr_manifest *whole, GPtrArray *sources, const struct tr_wait *w
 		pieces[layout.count++] = (struct tr_piece){ .source = source, .entry = entry };
 	}
 	if (!layout.count)
-		return tr_fail(error, TR_ERROR_RECORD, "no board's clock was read");
+		return tr_fail(error, TR_ERROR_RECORD, "none can be used (%s: %s)", first->machine,
+			       first->failure);
 
 	parts = tr_layout_parts_new(&layout, error);
 	if (parts && missing->len)
@@ -184,12 +206,9 @@ static int lock_folder(const char *path)
 	return fd;
 }
 
-static bool publish(tr_manifest *whole, const struct tr_wait *wait, GError **error)
+static bool publish(tr_manifest *whole, bool verify, const struct tr_wait *wait, GError **error)
 {
-	g_autoptr(GPtrArray) sources =
-		g_ptr_array_new_with_free_func((GDestroyNotify)tr_source_free);
-
-	if (join(whole, sources, wait, error))
+	if (join(whole, verify, wait, error))
 		return true;
 
 	g_prefix_error(error, "each board's recording is in %s, but they were not joined: ",
@@ -201,11 +220,17 @@ bool tr_boards_publish(tr_manifest *whole, const struct tr_wait *wait, GError **
 {
 	G_GNUC_UNUSED g_auto(tr_fd) lock = lock_folder(whole->folder);
 
-	return publish(whole, wait, error);
+	return publish(whole, false, wait, error);
 }
 
-/* Publishing hashes the files anew, which must not hide damage that they have taken since. */
-static bool keep_failures(tr_manifest *whole, const struct tr_wait *wait, GError **error)
+bool tr_boards_may_join_later(const GError *error)
+{
+	return g_error_matches(error, TR_ERROR, TR_ERROR_IO) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_TIMEOUT) ||
+	       g_error_matches(error, TR_ERROR, TR_ERROR_CANCELLED);
+}
+
+static bool keep_failures(tr_manifest *whole, GError **error)
 {
 	g_autoptr(tr_manifest) before = tr_recording_read_manifest(whole->folder, NULL);
 
@@ -213,13 +238,14 @@ static bool keep_failures(tr_manifest *whole, const struct tr_wait *wait, GError
 		return true;
 	if (g_strcmp0(before->id, whole->id) != 0 || !before->traces ||
 	    before->traces->len != whole->traces->len)
-		return tr_fail(error, TR_ERROR_USAGE, "%s is another recording by now",
+		return tr_fail(error, TR_ERROR_USAGE,
+			       "the boards were not joined: %s is another recording by now",
 			       whole->folder);
 
 	for (size_t i = 0; i < whole->traces->len; i++)
 		SWAP((struct tr_manifest_trace *)whole->traces->pdata[i],
 		     (struct tr_manifest_trace *)before->traces->pdata[i], failure);
-	return tr_recording_check_intact(whole->folder, wait, error);
+	return true;
 }
 
 tr_manifest *tr_boards_rejoin(const tr_manifest *board, const struct tr_wait *wait, GError **error)
@@ -246,9 +272,8 @@ tr_manifest *tr_boards_rejoin(const tr_manifest *board, const struct tr_wait *wa
 	if (!in_place)
 		return NULL;
 
-	/* While another process publishes, the files do not match the manifest. */
 	lock = lock_folder(folder);
-	return keep_failures(whole, wait, error) && publish(whole, wait, error) ?
+	return keep_failures(whole, error) && publish(whole, true, wait, error) ?
 		       g_steal_pointer(&whole) :
 		       NULL;
 }

@@ -12,9 +12,11 @@
 tr_manifest *tr_boards_manifest_new(const GPtrArray *names, const char *id, const char *output,
 				    GError **error) TR_MUST_CHECK;
 
-/* Joins the boards whose recordings are there. Give the others their `failure` first. */
+/* Joins the boards whose recordings can be read. Give the others their `failure` first. */
 bool tr_boards_publish(tr_manifest *whole, const struct tr_wait *wait,
 		       GError **error) TR_MUST_CHECK;
+/* Whether a failure to join came from the host or an interruption. Accepts NULL. */
+bool tr_boards_may_join_later(const GError *error);
 void tr_boards_discard(const tr_manifest *whole);
 
 /* After one board's recording has been published. NULL with no error if it stands alone. */

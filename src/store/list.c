@@ -1,8 +1,7 @@
 /* Finding the recordings below a folder. */
+#include "base/file.h"
 #include "base/json.h"
 #include "store/recording.h"
-
-#include "base/file.h"
 
 #include <string.h>
 
@@ -14,6 +13,7 @@ static void add_recording(json_object *result, const char *path)
 	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(path, &error);
 	json_object *row =
 		tr_json_push_object(tr_json_get(result, manifest ? "recordings" : "unreadable"));
+	json_object *companions;
 
 	tr_json_set_string(row, "folder", path);
 	if (!manifest) {
@@ -25,6 +25,11 @@ static void add_recording(json_object *result, const char *path)
 	tr_json_set_string(row, "board",
 			   manifest->board && manifest->board->name ? manifest->board->name : "");
 	tr_json_set_string(row, "tool", manifest->tool ?: "");
+	companions = tr_json_set_array(row, "companions");
+	for (size_t i = 0; manifest->companions && i < manifest->companions->len; i++)
+		tr_json_push_string(
+			companions,
+			((struct tr_manifest_companion *)manifest->companions->pdata[i])->tool);
 	tr_json_set_string(row, "status", manifest->status ?: "");
 	tr_json_set_int(row, "bytes", tr_manifest_count_bytes(manifest));
 	tr_json_set_string(row, "loss", tr_manifest_get_loss_status(manifest));

@@ -137,7 +137,7 @@ bool tr_recording_publish(const char *staging, const char *path, tr_manifest *ma
 	if (!tr_file_write(sums_path, sums, strlen(sums), 0666, error) ||
 	    !tr_json_file_write(manifest_path, document, 0666, error) || !tr_sync(staging, error))
 		return false;
-	if (rename(staging, path) < 0) {
+	if (!g_str_equal(staging, path) && rename(staging, path) < 0) {
 		tr_fail_errno(error, TR_ERROR_IO, "cannot create %s", path);
 		unlink(manifest_path);
 		return false;

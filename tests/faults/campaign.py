@@ -21,6 +21,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from boards.machine import booted  # noqa: E402
 from faults.faults import FAULTS, SCRATCH, NothingToHit  # noqa: E402
 from faults.proxy import Proxy  # noqa: E402
 from support.boards import hold_board  # noqa: E402
@@ -36,7 +37,24 @@ TOOLS = {
 }
 ADDONS = {"lttng", "perfetto"}
 # Busy enough that tracefs drains while it records, and that a copy takes several pieces.
-WORKLOAD = "hackbench --pipe --groups 1 --fds 2 --loops 1000000000".split()
+WORKLOAD = "hackbench --pipe --fds 2 --loops 1000000000".split()
+# For each board, the recorders that it lacks and the faults that cannot be made there.
+BOARDS = {
+    "qemu-arm64": (),
+    "yocto": ("perfetto", "others-use-perfetto"),
+    "buildroot": ("perfetto", "others-use-perfetto", "others-use-ftrace"),
+    "toybox": ("lttng", "others-use-lttng", "no-sha256sum"),
+}
+
+
+@contextlib.contextmanager
+def busy_host(processes):
+    with contextlib.ExitStack() as stack:
+        for _ in range(processes):
+            spinner = stack.enter_context(subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", "sh", "-c", "while :; do :; done"]))
+            stack.callback(spinner.kill)
+        yield
 
 
 @contextlib.contextmanager
@@ -110,7 +128,8 @@ class Case:
         self.entered["connect"] = time.monotonic()
         self.process = self.command(
             "record", "-b", "BOARD", "--tool", self.tool, *TOOLS[self.tool], "-o", self.out,
-            "--link-timeout", self.lab.link_timeout, "-d", "1s", "--", *WORKLOAD)
+            "--link-timeout", self.lab.link_timeout, "-d", "1s", "--", *WORKLOAD,
+            "--groups", self.lab.groups)
         reached = self.proxy.connected if self.phase == "connect" else threading.Event()
         listener = threading.Thread(target=self.listen, args=[reached])
         listener.start()
@@ -141,7 +160,7 @@ class Case:
         self.last = state = self.board.state()
         if state == self.before:
             return state
-        logins = self.board.sh("""for server in $(pidof dropbear); do
+        logins = self.board.inspect("""for server in $(pidof dropbear); do
             grep -ls "^PPid:.$server$" /proc/[0-9]*/status; done""", check=False)
         spared = [f"process {pid} sh" for pid in re.findall(r"\d+", logins)]
         return [line for line in state if "/tracerec-job-" not in line and line not in spared]
@@ -176,7 +195,7 @@ class Case:
         assert outcome != "none" or not (began and self.fault.keeps_data), "the data is lost"
         if "board clean" in self.said:
             self.said += self.run("board", "clean", "BOARD")[1]
-        assert self.board.sh(f"ls -A {SCRATCH}") == "", "files are left in the scratch folder"
+        assert self.board.inspect(f"ls -A {SCRATCH}") == "", "files are left in the scratch folder"
         left = [name for name in os.listdir(self.disk)
                 if ".unreadable-" not in name or name not in self.said]
         assert left in ([], ["out"]), "files are left on the host"
@@ -205,8 +224,8 @@ class Case:
 class Lab:
     """The board, made ready for each case."""
 
-    def __init__(self, board, link_timeout):
-        self.board, self.link_timeout = board, link_timeout
+    def __init__(self, board, link_timeout, groups=1):
+        self.board, self.link_timeout, self.groups = board, link_timeout, groups
         self.lengths = {}
         self.forget()
 
@@ -216,8 +235,8 @@ class Lab:
 
     def prepare(self, tool):
         if not self.ready:
-            self.board.sh(f"mkdir -p {SCRATCH}; grep -q ' {SCRATCH} ' /proc/mounts || "
-                          f"mount -t tmpfs -o size=200m scratch {SCRATCH}")
+            self.board.inspect(f"mkdir -p {SCRATCH}; grep -q ' {SCRATCH} ' /proc/mounts || "
+                               f"mount -t tmpfs -o size=200m scratch {SCRATCH}")
         if tool in ADDONS - self.ready:
             self.board.provide(tool)
         if tool not in self.ready:
@@ -248,7 +267,7 @@ class Lab:
                 raise AssertionError(f"{error}\n{case.said}") from error
 
 
-def all_cases(seed):
+def all_cases(seed, board):
     """(recorder, phase, fault, share of the phase), shuffled."""
     chance = random.Random(seed)
     cases = [(tool, phase, name, chance.uniform(0, 0.8))
@@ -256,7 +275,7 @@ def all_cases(seed):
              for phase in (PHASES if fault.phased else ["all"])
              if not (name.startswith("recorder-") and phase == "connect")]
     chance.shuffle(cases)
-    return cases
+    return [case for case in cases if set(case).isdisjoint(BOARDS[board])]
 
 
 def print_table(results):
@@ -282,31 +301,37 @@ def main():
     parser.add_argument("--only", default="", help="a regular expression for 'TOOL PHASE FAULT'")
     parser.add_argument("--shard", default="1/1", help="K/N: every Nth case, for N runs at once")
     parser.add_argument("--link-timeout", type=int, default=4, help="seconds; more on a busy host")
+    parser.add_argument("--board", choices=BOARDS, default="qemu-arm64")
+    parser.add_argument("--load", type=int, default=0, metavar="N",
+                        help="N busy processes on the host, and N more groups of hackbench")
     parser.add_argument("--table", type=Path, nargs="+", metavar="LOG",
                         help="only print one table for the output of several runs")
     options = parser.parse_args()
     if options.table:
         return print_table(read_logs(options.table))
     shard, shards = map(int, options.shard.split("/"))
-    cases = [case for case in all_cases(options.seed)[options.skip:options.count]
+    cases = [case for case in all_cases(options.seed, options.board)[options.skip:options.count]
              if re.search(options.only, " ".join(case[:3]))][shard - 1::shards]
 
     results = []
-    with tempfile.TemporaryDirectory() as state:
+    with tempfile.TemporaryDirectory() as state, contextlib.ExitStack() as stack:
         os.environ["XDG_STATE_HOME"] = state
         os.environ.pop("TRACEREC_TEST_KEEP", None)
-        for board in hold_board("qemu-arm64", state):
-            lab = Lab(board, options.link_timeout)
-            for case in cases:
-                start, detail = time.monotonic(), ""
-                try:
-                    outcome = lab.play(*case)
-                except AssertionError as error:
-                    outcome, detail = "FAILED", f": {error}".replace("\n", "\n    ")
-                results.append((case[2], outcome))
-                fell = "" if lab.case.phase == case[1] else f" (fell in {lab.case.phase})"
-                print(*case[:3], f"{time.monotonic() - start:.0f}s{fell} {outcome}{detail}",
-                      flush=True)
+        board = stack.enter_context(
+            contextlib.contextmanager(hold_board)(options.board, state)
+            if options.board == "qemu-arm64" else booted(options.board))
+        stack.enter_context(busy_host(options.load))
+        lab = Lab(board, options.link_timeout, groups=1 + options.load)
+        for case in cases:
+            start, detail = time.monotonic(), ""
+            try:
+                outcome = lab.play(*case)
+            except AssertionError as error:
+                outcome, detail = "FAILED", f": {error}".replace("\n", "\n    ")
+            results.append((case[2], outcome))
+            fell = "" if lab.case.phase == case[1] else f" (fell in {lab.case.phase})"
+            print(*case[:3], f"{time.monotonic() - start:.0f}s{fell} {outcome}{detail}",
+                  flush=True)
     print_table(results)
     return int(any(outcome == "FAILED" for _, outcome in results))
 

@@ -88,7 +88,8 @@ def board_rebooted(case):
 
 
 def signal_recorder(case, name):
-    if case.board.run(f"pids=$({RECORDER_PIDS[case.tool]}) && kill -{name} $pids").returncode:
+    script = f"pids=$({RECORDER_PIDS[case.tool]}) && kill -{name} $pids && echo hit"
+    if not case.board.inspect(script, check=False):
         raise NothingToHit
 
 
@@ -108,23 +109,23 @@ def recorder_stopped(case):
 @fault((0, 2, 4), "scratch folder", keeps_data=False)
 def scratch_full(case):
     # The size goes down to what is in use, and a file takes up whatever is freed later.
-    case.board.sh(f"mount -o remount,size=$(($(du -sk {SCRATCH} | cut -f1) + 64))k {SCRATCH}; "
-                  f"cat /dev/zero >{SCRATCH}/ballast", check=False)
+    case.board.inspect(f"mount -o remount,size=$(($(du -sk {SCRATCH} | cut -f1) + 64))k {SCRATCH}; "
+                       f"cat /dev/zero >{SCRATCH}/ballast", check=False)
     try:
         yield
     finally:
-        case.board.sh(f"rm {SCRATCH}/ballast; mount -o remount,size=200m {SCRATCH}")
+        case.board.inspect(f"rm {SCRATCH}/ballast; mount -o remount,size=200m {SCRATCH}")
 
 
 @fault((0, 2, 4), "scratch folder", keeps_data=False)
 def scratch_read_only(case):
     # Made read-only elsewhere, where nobody can have a file open for writing.
-    case.board.sh(f"mkdir -p /spare && mount --bind {SCRATCH} /spare && "
-                  f"mount -o remount,ro,bind /spare && mount --move /spare {SCRATCH}")
+    case.board.inspect(f"mkdir -p /spare && mount --bind {SCRATCH} /spare && "
+                       f"mount -o remount,ro,bind /spare && mount --move /spare {SCRATCH}")
     try:
         yield
     finally:
-        case.board.sh(f"umount -l {SCRATCH}")
+        case.board.inspect(f"umount -l {SCRATCH}")
 
 
 @fault((0, 1), "No space left")
@@ -138,31 +139,31 @@ def host_disk_full(case):
 
 @fault((0,))
 def cpu_offline(case):
-    case.board.sh("echo 0 >/sys/devices/system/cpu/cpu1/online")
+    case.board.inspect("echo 0 >/sys/devices/system/cpu/cpu1/online")
     try:
         yield
     finally:
-        case.board.sh("echo 1 >/sys/devices/system/cpu/cpu1/online")
+        case.board.inspect("echo 1 >/sys/devices/system/cpu/cpu1/online")
 
 
 def beside(case, start, running, stop):
     """Someone else traces, and must still be tracing afterwards."""
-    case.board.sh(start)
+    case.board.inspect(start)
     try:
         before = case.board.state()
         yield
         case.board.wait_for_state(before, timeout=case.deadline)
-        case.board.sh(running)
+        case.board.inspect(running)
     finally:
-        case.board.sh(stop, check=False)
+        case.board.inspect(stop, check=False)
 
 
 @fault((0, 3), "someone else|in use", phased=False)
 def others_use_ftrace(case):
     yield from beside(
-        case, "cd /sys/kernel/tracing; echo module:module_load >set_event; "
-        "echo theirs >trace_marker", "grep -q theirs /sys/kernel/tracing/trace",
-        "cd /sys/kernel/tracing; echo >set_event; echo >trace")
+        case, f"cd {case.board.tracefs}; echo module:module_load >set_event; "
+        "echo theirs >trace_marker", f"grep -q theirs {case.board.tracefs}/trace",
+        f"cd {case.board.tracefs}; echo >set_event; echo >trace")
 
 
 @fault((0,), phased=False)
@@ -193,20 +194,20 @@ def chatty_login(case):
     case.board.put("""#!/bin/sh
         printf 'Welcome!\\nroot:no\\nready\\n\\033[1mno newline'; echo 'closed for today' >&2
         exec /bin/sh "$@" """, "/usr/bin/chatty")
-    case.board.sh("echo /usr/bin/chatty >>/etc/shells; "
-                  "sed -i '/^root:/s,/bin/sh$,/usr/bin/chatty,' /etc/passwd")
+    case.board.inspect("echo /usr/bin/chatty >>/etc/shells; "
+                       "sed -i '/^root:/s,/bin/sh$,/usr/bin/chatty,' /etc/passwd")
     try:
         yield
     finally:
-        case.board.sh("sed -i '/^root:/s,/usr/bin/chatty$,/bin/sh,' /etc/passwd")
+        case.board.inspect("sed -i '/^root:/s,/usr/bin/chatty$,/bin/sh,' /etc/passwd")
 
 
 @fault((0, 2), "sha256sum", phased=False)
 def no_sha256sum(case):
     # Debian's busybox shell finds its applets without a link, so they are renamed in a copy.
-    case.board.sh("""cd /usr/bin; LC_ALL=C sed s/sha256sum/sha256sux/g busybox >/lacking
+    case.board.inspect("""cd /usr/bin; LC_ALL=C sed s/sha256sum/sha256sux/g busybox >/lacking
         chmod +x /lacking; mv sha256sum /sha256sum; mount --bind /lacking busybox""")
     try:
         yield
     finally:
-        case.board.sh("umount -l /usr/bin/busybox; rm /lacking; mv /sha256sum /usr/bin")
+        case.board.inspect("umount -l /usr/bin/busybox; rm /lacking; mv /sha256sum /usr/bin")

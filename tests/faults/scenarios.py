@@ -4,10 +4,12 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
 
+from support.journals import interrupt_boards
 from support.program import ROOT, Tracerec
 
 DEADLINE_S = 150
@@ -16,6 +18,13 @@ BRIEFLY = ["--duration", "300ms", "--link-timeout", "20s"]
 # What a failure must name: the full disk, or the link.
 CAUSES = {"fail": r"[Nn]o\s+space\s+left",
           "cut": r"link|connection|closed|reset|cannot connect|start SSH"}
+# Far cheaper than asking for the board's state again and again.
+AWAIT_JOBS = """for notes in /tmp/tracerec-job-*/notes; do
+    read -r _ job <$notes; n=0
+    while [ -d /proc/${job:-none}/fd ] && [ -e /proc/$job/fd/5 ] && [ $((n += 1)) -lt 100 ]; do
+        sleep 0.2
+    done
+done"""
 
 
 class Scenario:
@@ -54,34 +63,43 @@ class Scenario:
         pass
 
     def check_exit(self, done, fault):
-        kind = fault.split("-")[0]
+        kind = fault.split("-")[0].replace("crash", "kill")
         if done.returncode and not (kind == "kill" and done.returncode == -signal.SIGKILL):
             assert done.returncode in (1, 3, 4), f"exit {done.returncode}"
             assert kind == "kill" or re.search(CAUSES[kind], done.stderr + done.stdout), (
                 "the cause is not named")
 
-    def await_boards(self, before, unless=lambda line: False):
-        deadline = time.monotonic() + DEADLINE_S / 2
+    def await_boards(self, before, may_keep_data=False):
+        """Returns whether a board keeps any."""
+        deadline, keeps = time.monotonic() + DEADLINE_S / 2, False
         for board, state in zip(self.boards, before):
-            while (now := [line for line in board.state() if not unless(line)]) != state:
-                assert time.monotonic() < deadline, f"the board differs: {set(now) ^ set(state)}"
-                time.sleep(0.3)
+            while True:
+                board.sh(AWAIT_JOBS, check=False)
+                differences = set(board.state()) ^ set(state)
+                data = {line for line in differences if may_keep_data and "/tracerec-job-" in line}
+                if differences == data:
+                    break
+                assert time.monotonic() < deadline, f"the board differs: {differences - data}"
+                time.sleep(1)
+            keeps |= bool(data)
+        return keeps
 
     def finish(self, before):
         """The board must restore itself unasked. Then a user does what the messages say."""
-        self.await_boards(before, unless=lambda line: "/tracerec-job-" in line)
+        keeps, said = self.await_boards(before, may_keep_data=True), self.said
         for board in self.boards:
             if list(self.folder.glob("state/tracerec/jobs/*.json")):
                 assert self.run("recover", "-b", self.name_of(board)).returncode in (0, 4)
             if "board clean" in self.said:
                 self.run("board", "clean", self.name_of(board), status=0)
-        self.await_boards(before)
+        if keeps or self.said != said:
+            self.await_boards(before)
         assert not list(self.folder.glob("state/tracerec/jobs/*.json")), "a journal is left"
         left = {*os.listdir(self.out.parent), *os.listdir(self.folder / "tmp")} - {"out"}
         assert not left, f"left on the host: {left}"
 
     def outcome(self):
-        if not self.out.exists():
+        if not any(self.out.glob("*")):
             return "none"
         self.run("verify", self.out, status=0)
         status = json.loads((self.out / "manifest.json").read_text())["status"]
@@ -111,6 +129,20 @@ def recording(*options, addons=()):
 class TwoBoards(Record):
     board_names = "qemu-arm64", "qemu-armhf"
     options = "-b", "armhf", *SWITCHES
+
+    def outcome(self):
+        outcome = super().outcome()
+        traces = json.loads((self.out / "manifest.json").read_text())["traces"] if (
+            outcome != "none") else []
+        # The first board starts last, so it may fail with nothing recorded while the other records.
+        excused = "record ..." not in self.said or re.search(r"in the phase 'setup'", self.said)
+        assert excused or not any("failure" in trace for trace in traces), f"it has {traces}"
+        return outcome
+
+    def strike(self, env):
+        done = super().strike(env)
+        self.said += done.stdout
+        return done
 
 
 class Detach(Record):
@@ -162,6 +194,32 @@ class Clean(Recover):
         return self.outcome()
 
 
+class Join(Scenario):
+    """The second of two boards is recovered, with all of its data on the host."""
+
+    board_names = ()
+
+    def prepare(self):
+        # Nothing listens on it.
+        self.port = socket.socket()
+        self.port.bind(("127.0.0.1", 0))
+        self.names = [f"{user}@127.0.0.1:{self.port.getsockname()[1]}" for user in "ab"]
+        interrupt_boards(self.tracerec, self.names, self.out)
+        self.run("recover", "-b", self.names[0], status=0)
+
+    def strike(self, env):
+        return self.run("recover", "-b", self.names[1], env=env)
+
+    def judge(self, done, fault, before):
+        with self.port:
+            self.check_exit(done, fault)
+            if done.returncode:
+                self.run("recover", "-b", self.names[1], status=0)
+        self.finish(before)
+        assert json.loads((self.out / "manifest.json").read_text())["events"] == 2, "one is missing"
+        return self.outcome()
+
+
 class Index(Scenario):
     board_names = ()
     why = "why", ROOT / "tests" / "data" / "dat" / "sched-irq.dat", "--json"
@@ -193,7 +251,7 @@ class LabRun(Scenario):
 
     def judge(self, done, fault, before):
         self.check_exit(done, fault)
-        self.await_boards(before, unless=lambda line: "/tracerec-job-" in line)
+        self.await_boards(before, may_keep_data=True)
         if done.returncode:
             self.run(*self.command, status=0)
         run = self.out / "night"
@@ -216,6 +274,7 @@ SCENARIOS = {
     "detach": Detach,
     "two-boards": TwoBoards,
     "recover": Recover,
+    "join": Join,
     "clean": Clean,
     "index": Index,
     "lab": LabRun,

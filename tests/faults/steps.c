@@ -1,10 +1,11 @@
 /*
- * Preloaded into tracerec by the sweep. It counts the steps of one kind, over all processes of a
+ * Preloaded into tracerec by the sweep. It logs the steps of one kind, over all processes of a
  * command, and strikes at one of them:
  *
  *   SWEEP_FAULT   cut-before, cut-after or kill, at a message to the board;
- *                 fail-once or fail-always, at a write, rename or sync
- *   SWEEP_AT      the step's number, from 1; 0 only counts
+ *                 fail-once, fail-always or crash, at a write, rename or sync
+ *   SWEEP_LIKE    a regular expression for the step's line in the log
+ *   SWEEP_AT      which of the steps like that, from 1; 0 only logs
  *   SWEEP_FOLDER  only files in it count
  *   SWEEP_LOG     an existing file, which gets a line of LINE_BYTES for each step
  */
@@ -13,6 +14,7 @@
 #include <fcntl.h>
 #include <libssh/libssh.h>
 #include <limits.h>
+#include <regex.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -34,15 +36,19 @@ static bool is_fault(const char *prefix)
 	return fault && strncmp(fault, prefix, strlen(prefix)) == 0;
 }
 
-/* An appending write is atomic, so the log's length numbers the step. */
+/* An appending write is atomic, so the log up to there has this step and the earlier ones. */
 static bool strikes(const char *call, const char *detail, int length)
 {
 	const char *path = getenv("SWEEP_LOG"), *at = getenv("SWEEP_AT");
+	const char *like = getenv("SWEEP_LIKE");
 	char line[LINE_BYTES + 1];
-	long step, wanted;
+	long count = 0, wanted;
+	bool matches = false;
+	regex_t pattern;
 	int log;
 
-	if (!path || !at || (log = open(path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0)
+	if (!path || !at || !like || regcomp(&pattern, like, REG_EXTENDED | REG_NEWLINE) ||
+	    (log = open(path, O_RDWR | O_APPEND | O_CLOEXEC)) < 0)
 		abort();
 
 	snprintf(line, sizeof(line), "%-9.9s %-90.*s", call, length < 90 ? length : 90, detail);
@@ -52,17 +58,29 @@ static bool strikes(const char *call, const char *detail, int length)
 	}
 	line[LINE_BYTES - 1] = '\n';
 	syscall(SYS_write, log, line, LINE_BYTES);
-	step = lseek(log, 0, SEEK_CUR) / LINE_BYTES;
+	for (off_t end = lseek(log, 0, SEEK_CUR), offset = 0; offset < end; offset += LINE_BYTES) {
+		matches = pread(log, line, LINE_BYTES, offset) == LINE_BYTES &&
+			  regexec(&pattern, line, 0, NULL, 0) == 0;
+		count += matches;
+	}
+	regfree(&pattern);
 	close(log);
 	wanted = strtol(at, NULL, 10);
-	return wanted && (step == wanted || (step > wanted && is_fault("fail-always")));
+	return wanted && (is_fault("fail-always") ? count >= wanted : count == wanted && matches);
+}
+
+/* The sweep starts each command as a session of its own. */
+static void kill_command(void)
+{
+	kill(-getsid(0), SIGKILL);
+	raise(SIGKILL);
 }
 
 static bool path_fails(const char *call, const char *path)
 {
 	const char *folder = getenv("SWEEP_FOLDER");
 
-	if (!is_fault("fail") || !folder)
+	if (!(is_fault("fail") || is_fault("crash")) || !folder)
 		return false;
 	if (*path == '/' && strncmp(path, folder, strlen(folder)) != 0)
 		return false;
@@ -70,6 +88,8 @@ static bool path_fails(const char *call, const char *path)
 	path += *path == '/' ? strlen(folder) : 0;
 	if (!strikes(call, path, LINE_BYTES))
 		return false;
+	if (is_fault("crash"))
+		kill_command();
 	errno = ENOSPC;
 	return true;
 }
@@ -149,10 +169,7 @@ int ssh_channel_write(ssh_channel channel, const void *data, uint32_t len)
 	written = REAL(ssh_channel_write)(channel, data, len);
 	if (now && is_fault("cut-after"))
 		cut(channel);
-	/* The sweep starts each command as a session of its own. */
-	if (now && is_fault("kill")) {
-		kill(-getsid(0), SIGKILL);
-		raise(SIGKILL);
-	}
+	if (now && is_fault("kill"))
+		kill_command();
 	return written;
 }

@@ -36,12 +36,6 @@ bool tr_deliver_offer(const struct tr_delivery *delivery, bool *last, GError **e
 	}
 }
 
-static bool is_unreadable(const GError *error)
-{
-	return g_error_matches(error, TR_ERROR, TR_ERROR_DAMAGED) ||
-	       g_error_matches(error, TR_ERROR, TR_ERROR_TRUNCATED);
-}
-
 static bool follow_up(const struct tr_delivery *delivery, size_t index, GError **error)
 {
 	const struct tr_recorder *recorder = tr_journal_get_recorder(delivery->journal, index);
@@ -149,7 +143,7 @@ static bool fetch_rest(const struct tr_delivery *delivery, GError **error)
 			(delivery->recovering ? follow_up_or_warn : follow_up)(delivery, i, &cause);
 
 		/* Publishing reports a companion's damaged file, and keeps the others. */
-		if (!ok && !(i && is_unreadable(cause))) {
+		if (!ok && !(i && tr_draft_is_damage(cause))) {
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return false;
 		}

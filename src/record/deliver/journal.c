@@ -17,6 +17,7 @@
 #include <sys/stat.h>
 
 #define ID_DIGITS 12
+#define MAX_REASON_BYTES 65536
 
 /* clang-format off */
 static const struct tr_mapping journal_mapping = TR_MAPPING(tr_journal,
@@ -346,22 +347,31 @@ const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal, siz
 	return recorder_at(journal, index)->recorder;
 }
 
+char *tr_journal_drop_reason_new(const tr_journal *journal, size_t index)
+{
+	const struct tr_recorder *recorder = tr_journal_get_recorder(journal, index);
+	g_autofree char *path = index && recorder ? g_strconcat(journal->staging, "/work/dropped-",
+								recorder->name, NULL) :
+						    NULL;
+	g_autoptr(GBytes) text = path ? tr_file_read(path, MAX_REASON_BYTES, NULL) : NULL;
+
+	return text ? g_strchomp(tr_text_valid_new(g_bytes_get_data(text, NULL))) : NULL;
+}
+
 struct tr_draft tr_journal_get_draft(const tr_journal *journal, size_t index,
 				     const struct tr_observer *observer, const struct tr_wait *wait)
 {
-	return (struct tr_draft){
-		.dir = journal->staging,
-		.manifest = journal->manifest,
-		.request = recorder_at(journal, index)->request,
-		.settings = recorder_at(journal, index)->settings,
-		.whole = journal->whole.value,
-		.duration_ns = journal->duration_ns,
-		.oom_kills_before =
-			journal->oom_kills_before.known ? journal->oom_kills_before.value : -1,
-		.observer = observer,
-		.wait = wait,
-		.event_bytes = -1,
-	};
+	struct tr_draft draft = tr_draft_of(journal->staging, journal->manifest, wait);
+	g_autofree char *dropped = tr_journal_drop_reason_new(journal, index);
+
+	draft.request = recorder_at(journal, index)->request;
+	draft.settings = recorder_at(journal, index)->settings;
+	draft.whole = journal->whole.value && !dropped;
+	draft.duration_ns = journal->duration_ns;
+	draft.observer = observer;
+	if (journal->oom_kills_before.known)
+		draft.oom_kills_before = journal->oom_kills_before.value;
+	return draft;
 }
 
 bool tr_journal_save(tr_journal *journal, GError **error)

@@ -51,6 +51,8 @@ void tr_journal_update_manifest(tr_journal *journal);
 size_t tr_journal_count_recorders(const tr_journal *journal);
 /* Index 0 is the manifest's tool. NULL if this version has no such recorder. */
 const struct tr_recorder *tr_journal_get_recorder(const tr_journal *journal, size_t index);
+/* Why the board went on without that companion (tr_drop_companion); NULL if it did not. */
+char *tr_journal_drop_reason_new(const tr_journal *journal, size_t index);
 /* What has arrived, as that recorder's hooks see it. All is lent by the journal. */
 struct tr_draft tr_journal_get_draft(const tr_journal *journal, size_t index,
 				     const struct tr_observer *observer,

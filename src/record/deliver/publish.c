@@ -11,6 +11,7 @@
 struct share {
 	const struct tr_recorder *recorder;
 	struct tr_draft draft;
+	char *dropped;	      /* why the board went on without it */
 	struct tr_loss found; /* by finish(), or else by reading */
 };
 
@@ -98,6 +99,8 @@ static bool finish(struct share *share, bool leads, struct totals *totals, GErro
 	const struct tr_recorder *recorder = share->recorder;
 	struct tr_draft *draft = &share->draft;
 
+	if (share->dropped)
+		return tr_fail(error, TR_ERROR_RECORD, "%.600s", share->dropped);
 	if (!recorder || !is_usable(recorder, draft))
 		return tr_fail(error, TR_ERROR_RECORD, "it did not get to write its file");
 	if (recorder->finish && !recorder->finish(draft, error))
@@ -114,9 +117,7 @@ static bool finish(struct share *share, bool leads, struct totals *totals, GErro
 
 static bool is_beyond_repair(const GError *error)
 {
-	return g_error_matches(error, TR_ERROR, TR_ERROR_RECORD) ||
-	       g_error_matches(error, TR_ERROR, TR_ERROR_DAMAGED) ||
-	       g_error_matches(error, TR_ERROR, TR_ERROR_TRUNCATED);
+	return g_error_matches(error, TR_ERROR, TR_ERROR_RECORD) || tr_draft_is_damage(error);
 }
 
 /* A companion's failure is a loss, and does not cost the others' traces. */
@@ -249,6 +250,7 @@ static bool examine_journal(tr_journal *journal, const struct tr_observer *obser
 	for (size_t i = 0; i < count; i++) {
 		shares[i].recorder = tr_journal_get_recorder(journal, i);
 		shares[i].draft = tr_journal_get_draft(journal, i, observer, wait);
+		shares[i].dropped = tr_journal_drop_reason_new(journal, i);
 		shares[i].draft.parts = parts;
 		shares[i].draft.counts =
 			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -258,6 +260,7 @@ static bool examine_journal(tr_journal *journal, const struct tr_observer *obser
 		g_hash_table_unref(shares[i].draft.counts);
 		tr_loss_clear(&shares[i].draft.loss);
 		tr_loss_clear(&shares[i].found);
+		g_free(shares[i].dropped);
 	}
 	return ok;
 }
@@ -273,7 +276,5 @@ tr_manifest *tr_publish(tr_journal *journal, const struct tr_observer *observer,
 	tr_journal_update_manifest(journal);
 	if (!ok || !tr_recording_publish(journal->staging, manifest->folder, manifest, wait, error))
 		return NULL;
-
-	tr_journal_remove(journal);
 	return tr_manifest_copy(manifest);
 }

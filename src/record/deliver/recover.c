@@ -65,9 +65,7 @@ static void note_damaged(void *result, const char *id, const GError *error)
 
 static bool is_unreadable(const GError *error)
 {
-	return g_error_matches(error, TR_ERROR, TR_ERROR_DAMAGED) ||
-	       g_error_matches(error, TR_ERROR, TR_ERROR_TRUNCATED) ||
-	       g_error_matches(error, TR_ERROR, TR_ERROR_UNSUPPORTED);
+	return tr_draft_is_damage(error) || g_error_matches(error, TR_ERROR, TR_ERROR_UNSUPPORTED);
 }
 
 /* Once all has arrived, only a fault of the host or an interruption can go away by itself. */
@@ -97,19 +95,37 @@ static void set_aside(tr_journal *journal, const GError *error, json_object *res
 	tr_journal_remove(journal);
 }
 
-/* The board's own recording is safe by now, so a failure is only a warning. */
-static void rejoin(const struct tr_delivery *delivery, const tr_manifest *manifest)
+static void tell_of_join(const struct tr_delivery *delivery, const tr_manifest *whole)
+{
+	tr_notify(delivery->observer, TR_NOTICE_INFO, "the boards of %s are joined anew",
+		  whole->folder);
+	for (size_t i = 0; i < whole->traces->len; i++) {
+		const struct tr_manifest_trace *entry = whole->traces->pdata[i];
+
+		if (entry->failure)
+			tr_notify(delivery->observer, TR_NOTICE_WARNING, "it lacks %s: %s",
+				  entry->machine, entry->failure);
+	}
+}
+
+/* After publishing. The journal stays as long as joining it with other boards may succeed. */
+static void conclude(const struct tr_delivery *delivery, const tr_manifest *manifest,
+		     json_object *result)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(tr_manifest) whole = tr_boards_rejoin(manifest, delivery->wait, &error);
 
+	if (tr_boards_may_join_later(error)) {
+		note_failure(result, delivery->journal, error, true);
+		return;
+	}
+
 	if (whole)
-		tr_notify(delivery->observer, TR_NOTICE_INFO, "%s is now a part of %s",
-			  delivery->journal->manifest->board->name, whole->folder);
+		tell_of_join(delivery, whole);
 	else if (error)
-		tr_notify(delivery->observer, TR_NOTICE_WARNING,
-			  "%s was not joined with the other boards' traces: %s", manifest->folder,
-			  error->message);
+		tr_notify(delivery->observer, TR_NOTICE_WARNING, "%s", error->message);
+	tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
+	tr_journal_remove(delivery->journal);
 }
 
 static void finish(struct tr_delivery *delivery, json_object *result)
@@ -132,9 +148,7 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 	tr_string_replace(&journal->manifest->status, "recovered");
 	manifest = tr_publish(journal, delivery->observer, delivery->wait, &error);
 	if (manifest)
-		rejoin(delivery, manifest);
-	if (manifest)
-		tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
+		conclude(delivery, manifest, result);
 	else if (may_publish_later(error))
 		note_failure(result, journal, error, true);
 	else
@@ -164,9 +178,7 @@ static bool finish_if_published(const struct tr_delivery *delivery, json_object 
 
 	if (tr_recording_complete(folder, &error)) {
 		tr_string_replace(&manifest->folder, folder);
-		rejoin(delivery, manifest);
-		tr_json_push(tr_json_get(result, "recordings"), tr_manifest_to_json(manifest));
-		tr_journal_remove(journal);
+		conclude(delivery, manifest, result);
 	} else {
 		note_failure(result, journal, error, true);
 	}

@@ -18,7 +18,7 @@ tr_arrivals *tr_arrivals_new(const struct tr_arrivals_terms *terms, GError **err
 {
 	g_autoptr(tr_arrivals) arrivals = g_new0(tr_arrivals, 1);
 	g_autofree char *names_path = g_strconcat(terms->tracefs, "/saved_cmdlines", NULL);
-	struct tr_draft draft = { .dir = terms->dir, .manifest = (tr_manifest *)terms->manifest };
+	struct tr_draft draft = tr_draft_of(terms->dir, (tr_manifest *)terms->manifest, NULL);
 	tr_spool *spool = tr_spool_open_range(&draft, &(struct tr_spool_range){ 0 }, error);
 
 	if (!spool)

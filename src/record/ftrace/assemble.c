@@ -1,7 +1,7 @@
 #include "record/ftrace/assemble.h"
 
 #include "base/staged.h"
-#include "record/ftrace/existing.h"
+#include "record/ftrace/existing-counts.h"
 #include "record/ftrace/persistent.h"
 #include "record/ftrace/settings.h"
 #include "record/ftrace/stats.h"

@@ -15,6 +15,8 @@ libtracerec_a_SOURCES += \
 	src/record/ftrace/condition.h \
 	src/record/ftrace/drain.c \
 	src/record/ftrace/drain.h \
+	src/record/ftrace/existing-counts.c \
+	src/record/ftrace/existing-counts.h \
 	src/record/ftrace/existing.c \
 	src/record/ftrace/existing.h \
 	src/record/ftrace/filters.c \

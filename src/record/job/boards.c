@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "record/deliver/journal.h"
 #include "record/deliver/remote.h"
 #include "record/job/readings.h"
 #include "store/boards.h"
@@ -21,10 +22,12 @@ struct member {
 	const struct tr_board_job *job;
 	const char *name;
 	struct tr_observer observer;
+	struct tr_job_part part;
 	GThread *thread;
 	bool released, collects; /* its own thread's */
 	enum stage stage;
 	bool recorded, returned;
+	uint64_t lost;
 	tr_manifest *manifest;
 	GError *error;
 };
@@ -35,7 +38,7 @@ struct group {
 	struct tr_manifest_whole part_of;
 	size_t count;
 
-	struct tr_lock lock; /* for the rest, and each member's stage, `recorded` and `returned` */
+	struct tr_lock lock; /* for the rest, and each member's from `stage` to `lost` */
 	struct member members[TR_MAX_BOARDS];
 	const struct member *refuser; /* the first that failed before all were ready */
 	const char *end;	      /* why all are to stop */
@@ -80,15 +83,36 @@ static bool speaks_for_all(struct member *member)
 	return true;
 }
 
+/* The count is of all boards, as its listeners take it, so a warning says where the loss is. */
+static void notify_loss(struct member *member, const struct tr_notice *own)
+{
+	struct group *group = member->group;
+	const struct tr_observer *outer = group->options->observer;
+	g_autofree char *text = g_strdup_printf("%s: %s", member->name, own->text);
+	struct tr_notice sum = { .kind = TR_NOTICE_LOSS, .text = text, .unit = own->unit };
+	TR_LOCKED(&group->lock);
+
+	if (!member->lost)
+		tr_notify(outer, TR_NOTICE_WARNING, "%s", text);
+	member->lost = own->done;
+	for (size_t i = 0; i < group->count; i++)
+		sum.done += group->members[i].lost;
+	outer->notify(outer->data, &sum);
+}
+
 static void notify(void *data, const struct tr_notice *notice)
 {
 	struct member *member = data;
 	const struct tr_observer *outer = member->group->options->observer;
 
+	if (!outer || !outer->notify)
+		return;
+
 	if (notice->kind == TR_NOTICE_INFO || notice->kind == TR_NOTICE_WARNING)
 		tr_notify(outer, notice->kind, "%s: %s", member->name, notice->text);
-	else if (outer && outer->notify &&
-		 (notice->kind == TR_NOTICE_LOSS || speaks_for_all(member)))
+	else if (notice->kind == TR_NOTICE_LOSS)
+		notify_loss(member, notice);
+	else if (speaks_for_all(member))
 		outer->notify(outer->data, notice);
 }
 
@@ -103,6 +127,20 @@ static void note_end(struct member *member, const char *reason)
 		group->end = g_intern_string(reason);
 	else
 		group->end = "stopped";
+}
+
+/* `mark` and `stop` reach the first board that still runs. Only its thread uses the control. */
+static void lend_control(const struct member *member, struct tr_job_turn *turn)
+{
+	const struct group *group = member->group;
+
+	for (const struct member *earlier = group->members; earlier < member; earlier++) {
+		if (!earlier->returned)
+			return;
+	}
+	if (group->end)
+		tr_control_close(group->options->control);
+	turn->control = group->options->control;
 }
 
 /* Tells the group how far the member is. Returns whether it may start now. */
@@ -126,6 +164,7 @@ static bool report(struct member *member, struct tr_job_turn *turn, bool ready)
 	if (group->deadline_us && g_get_monotonic_time() > group->deadline_us)
 		group->end = group->end ?: "duration";
 
+	lend_control(member, turn);
 	/* The first board's own guard keeps its duration. */
 	if (!leads(member) || g_strcmp0(group->end, "duration") != 0)
 		turn->stop = group->end;
@@ -207,13 +246,14 @@ static void *run_member(void *data)
 		.stop = group->options->stop,
 		.observer = &member->observer,
 		.wait = group->options->wait,
-		.control = leads(member) ? group->options->control : NULL,
 		.started = leads(member) && group->options->started ? announce : NULL,
-		.turn = take_turn,
-		.part_of = &group->part_of,
+		.part = &member->part,
 		.data = member,
 	};
 
+	member->part = (struct tr_job_part){ .whole = &group->part_of, .turn = take_turn };
+	if (leads(member) && group->options->control)
+		member->part.id = group->whole->id;
 	tr_log_set_board(member->name);
 	member->manifest =
 		tr_job_run(member->job->session, member->job->plan, &options, &member->error);
@@ -235,6 +275,7 @@ static void run_members(struct group *group)
 		if (group->members[i].thread)
 			g_thread_join(group->members[i].thread);
 	}
+	tr_control_close(group->options->control);
 	tr_log_set_board(NULL);
 }
 
@@ -257,6 +298,41 @@ static void fail(const struct group *group, GError **error)
 	g_propagate_prefixed_error(error, g_error_copy(chosen->error), "%s: ", chosen->name);
 }
 
+static void remove_journals(const struct group *group)
+{
+	for (size_t i = 0; i < group->count; i++) {
+		if (group->members[i].part.journal)
+			tr_journal_remove(group->members[i].part.journal);
+	}
+}
+
+/* The journals outlive a join that is cut off, so that `recover` makes up for it. */
+static bool join(const struct group *group, const struct tr_wait *wait, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	if (!tr_boards_publish(group->whole, wait, &cause)) {
+		if (tr_boards_may_join_later(cause))
+			tr_remedy(&cause, "run 'tracerec recover --board NAME' for each board");
+		else
+			remove_journals(group);
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+
+	remove_journals(group);
+	/* A board may have failed only after its folder was in place. */
+	for (size_t i = 0; i < group->count; i++) {
+		const struct member *member = &group->members[i];
+		const struct tr_manifest_trace *entry = group->whole->traces->pdata[i];
+
+		if (member->error && !entry->failure)
+			tr_notify(group->options->observer, TR_NOTICE_WARNING, "%s: %s",
+				  member->name, member->error->message);
+	}
+	return true;
+}
+
 static bool conclude(struct group *group, GError **error)
 {
 	const struct tr_wait *given = group->options->wait;
@@ -272,11 +348,12 @@ static bool conclude(struct group *group, GError **error)
 			entry->failure = tr_text_valid_new(group->members[i].error->message);
 	}
 	if (!tr_wait_check(&wait, error)) {
+		remove_journals(group);
 		tr_boards_discard(group->whole);
 		return false;
 	}
 	if (kept)
-		return tr_boards_publish(group->whole, &wait, error);
+		return join(group, &wait, error);
 
 	rmdir(group->whole->folder);
 	fail(group, error);
@@ -316,6 +393,7 @@ tr_manifest *tr_boards_run(const struct tr_board_job *jobs, size_t count,
 	tr_lock_clear(&group.lock);
 	ok = conclude(&group, error);
 	for (size_t i = 0; i < count; i++) {
+		tr_journal_free(group.members[i].part.journal);
 		tr_manifest_free(group.members[i].manifest);
 		g_clear_error(&group.members[i].error);
 	}

@@ -1,5 +1,4 @@
-/* The host's half of a recording: it watches the board's job, and decides what each failure means.
- */
+/* The host's half of a recording: it watches the board's job, and judges each failure. */
 #include "record/job/job.h"
 
 #include "base/text.h"
@@ -37,6 +36,11 @@ static void enter(struct job *job, const char *phase)
 	if (g_strcmp0(job->phase, phase) != 0)
 		tr_notify(job->delivery.observer, TR_NOTICE_PHASE, "%s", phase);
 	job->phase = phase;
+}
+
+static bool is_ending(const struct job *job)
+{
+	return job->remote->ended || job->told_to_stop;
 }
 
 static bool tell_stop(struct job *job, const char *message, GError **error)
@@ -188,17 +192,15 @@ static bool write_marker(struct job *job, const char *text, GError **refusal, GE
 }
 
 /* One request at a time, so that a flood of markers cannot keep a buffer from being drained. */
-static bool serve_control(struct job *job, GError **error)
+static bool serve_control(struct job *job, tr_control *control, GError **error)
 {
-	tr_control *control = job->options->control;
 	g_autoptr(GError) refusal = NULL;
 	g_autofree char *text = NULL;
 	enum tr_control_verb verb;
 	bool ok = true;
 
-	if (job->remote->ended || job->told_to_stop)
-		tr_control_close(control);
-	if (!control || !job->started_us || !(text = tr_control_take(control, &verb)))
+	if (!control || !job->started_us || is_ending(job) ||
+	    !(text = tr_control_take(control, &verb)))
 		return true;
 
 	if (verb == TR_CONTROL_STOP)
@@ -209,19 +211,26 @@ static bool serve_control(struct job *job, GError **error)
 	return ok;
 }
 
+static bool go_on_alone(struct job *job, GError **error)
+{
+	if (is_ending(job))
+		tr_control_close(job->options->control);
+	if (!serve_control(job, job->options->control, error))
+		return false;
+	if (job->remote->recording)
+		tr_readings_follow(job->readings, is_ending(job));
+	return true;
+}
+
 static bool take_turn(struct job *job, GError **error)
 {
-	struct tr_job_turn turn = { job->remote, job->readings, job->delivery.wait, NULL };
+	struct tr_job_turn turn = { job->remote, job->readings, job->delivery.wait, NULL, NULL };
 	g_autofree char *message = NULL;
 
-	if (!job->options->turn) {
-		if (job->remote->recording)
-			tr_readings_follow(job->readings, job->remote->ended || job->told_to_stop);
-		return true;
-	}
-	if (!job->options->turn(job->options->data, &turn, error))
+	if (!job->options->part->turn(job->options->data, &turn, error) ||
+	    !serve_control(job, turn.control, error))
 		return false;
-	if (!turn.stop || job->told_to_stop || job->remote->ended)
+	if (!turn.stop || is_ending(job))
 		return true;
 
 	message = g_strconcat("stop ", turn.stop, NULL);
@@ -242,7 +251,7 @@ static bool watch(struct job *job, GError **error)
 			return false;
 
 		if (!follow_phase(job, error) || !push_files(job, error) ||
-		    !serve_control(job, error) || !take_turn(job, error))
+		    !(job->options->part ? take_turn : go_on_alone)(job, error))
 			return false;
 		if (remote->offer && remote->offer->kind == TR_OFFER_LAST)
 			break;
@@ -264,7 +273,7 @@ static bool watch(struct job *job, GError **error)
 /* Whether the recording had run its course, so that only delivering it is left. */
 static bool has_ended_well(const struct job *job)
 {
-	return job->remote->recording && (job->remote->ended || job->told_to_stop);
+	return job->remote->recording && is_ending(job);
 }
 
 /* Watches and fetches to the end, through the mishaps that leave the board's data within reach. */
@@ -345,10 +354,11 @@ static void give_up(struct job *job, GError **error)
 	bool worthless = g_error_matches(*error, TR_ERROR, TR_ERROR_RECORD) &&
 			 g_strcmp0(job->phase, "finish") == 0;
 	bool cancelled = g_error_matches(*error, TR_ERROR, TR_ERROR_CANCELLED);
-	bool damaged = g_error_matches(*error, TR_ERROR, TR_ERROR_DAMAGED) ||
-		       g_error_matches(*error, TR_ERROR, TR_ERROR_TRUNCATED);
-	/* Behind a silent link, a job that was being set up goes on to record. */
-	bool may_have_recorded = job->remote->recording || (link && job->remote->launched);
+	bool discards = cancelled && !job->plan->irreplaceable;
+	bool damaged = tr_draft_is_damage(*error);
+	/* A job that was being set up goes on to record, unless it hears from us. */
+	bool may_have_recorded =
+		job->remote->recording || ((link || cancelled) && job->remote->launched);
 
 	if (damaged && job->remote->no_room)
 		g_prefix_error(error,
@@ -358,7 +368,7 @@ static void give_up(struct job *job, GError **error)
 	if (timeout && job->remote->recording && job->remote->launched)
 		wind_up(job);
 
-	if (cancelled || worthless || !may_have_recorded ||
+	if (discards || worthless || !may_have_recorded ||
 	    (journal->fetched && !tr_publish_is_possible(journal))) {
 		if (!link && job->remote->launched)
 			close_or_warn(job, CLOSE_MS);
@@ -436,15 +446,29 @@ tr_session *tr_job_open_session(tr_board *board, const tr_request *request,
 	return tr_session_open_with(board, tr_job_scripts, request->link_timeout_ms, wait, error);
 }
 
-static bool check_fresh(const tr_plan *plan, const struct tr_facts *facts, GError **error)
+static bool check_fresh(const tr_plan *plan, tr_session *session, GError **error)
 {
-	if (g_str_equal(facts->kernel, plan->board->kernel) &&
-	    (!plan->request->pid || g_str_equal(facts->boot_id, plan->boot_id)))
-		return true;
+	const struct tr_facts *facts = tr_session_get_facts(session);
+	const char *address = tr_board_get_address(tr_session_get_board(session));
 
-	tr_fail(error, TR_ERROR_REFUSED,
-		"the plan is stale: the board has changed since it was made");
+	if (!g_str_equal(address, plan->board->address))
+		tr_fail(error, TR_ERROR_REFUSED,
+			"the plan is stale: it was made for %s, and %s is now %s",
+			plan->board->address, plan->board->name, address);
+	else if (!g_str_equal(facts->kernel, plan->board->kernel) ||
+		 (plan->request->pid && !g_str_equal(facts->boot_id, plan->boot_id)))
+		tr_fail(error, TR_ERROR_REFUSED,
+			"the plan is stale: the board has changed since it was made");
+	else
+		return true;
 	return tr_remedy(error, "make a new plan");
+}
+
+static const char *get_given_id(const struct tr_job_options *options)
+{
+	if (options->part)
+		return options->part->id;
+	return options->control ? tr_control_get_id(options->control) : NULL;
 }
 
 tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
@@ -460,15 +484,14 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 	tr_manifest *manifest;
 	struct job job;
 
-	if (!check_fresh(plan, facts, error))
+	if (!check_fresh(plan, session, error))
 		return NULL;
-	journal = tr_journal_new(plan, facts, options->output,
-				 options->control ? tr_control_get_id(options->control) : NULL,
-				 error);
+	journal = tr_journal_new(plan, facts, options->output, get_given_id(options), error);
 	if (!journal)
 		return NULL;
 
-	journal->manifest->part_of = tr_manifest_whole_copy(options->part_of);
+	journal->manifest->part_of =
+		options->part ? tr_manifest_whole_copy(options->part->whole) : NULL;
 	readings = tr_readings_new(session, plan, journal);
 	remote = tr_remote_new(session, journal->id, journal->scratch, plan->request);
 	job = (struct job){
@@ -483,13 +506,16 @@ tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 		.next_tick_us = g_get_monotonic_time() + BEAT_MS * 300LL,
 	};
 	manifest = run(&job, &cause);
-	if (manifest)
-		return manifest;
-
-	tr_live_close(live);
-	give_up(&job, &cause);
-	g_propagate_error(error, g_steal_pointer(&cause));
-	return NULL;
+	if (!manifest) {
+		tr_live_close(live);
+		give_up(&job, &cause);
+		g_propagate_error(error, g_steal_pointer(&cause));
+	} else if (options->part) {
+		options->part->journal = g_steal_pointer(&journal);
+	} else {
+		tr_journal_remove(journal);
+	}
+	return manifest;
 }
 
 bool tr_job_check_gate(const tr_request *request, const tr_manifest *manifest, GError **error)

@@ -23,7 +23,18 @@ struct tr_job_turn {
 	struct tr_remote *remote;
 	struct tr_readings *readings;
 	const struct tr_wait *wait;
-	const char *stop; /* set to end the recording and keep it: the manifest's "ended_by" */
+	const char *stop;    /* set to end the recording and keep it: the manifest's "ended_by" */
+	tr_control *control; /* set if this job is to answer it now */
+};
+
+/* A job's place among those of several boards; see boards.c. */
+struct tr_job_part {
+	const struct tr_manifest_whole *whole;
+	const char *id; /* NULL for a new one */
+	/* Called many times a second, with the options' data. */
+	bool (*turn)(void *data, struct tr_job_turn *turn, GError **error);
+	/* Set on success. The caller removes it once the boards are joined, and frees it. */
+	struct tr_journal *journal;
 };
 
 struct tr_job_options {
@@ -35,15 +46,13 @@ struct tr_job_options {
 	tr_live *live;			    /* optional: gets the events of a live request */
 	/* Optional. Called once events are being recorded, with the manifest so far. */
 	bool (*started)(void *data, const tr_manifest *manifest, GError **error);
-	/* These two are for boards.c. The function is called many times a second. */
-	bool (*turn)(void *data, struct tr_job_turn *turn, GError **error);
-	const struct tr_manifest_whole *part_of;
+	struct tr_job_part *part; /* NULL for a board that records alone */
 	void *data;
 };
 
 /*
  * Runs the plan and returns the manifest of the published folder, whose "folder" is its path. A
- * plan made for another kernel, or for a PID before a reboot, is refused.
+ * plan made for another address or kernel, or for a PID before a reboot, is refused.
  */
 tr_manifest *tr_job_run(tr_session *session, const tr_plan *plan,
 			const struct tr_job_options *options, GError **error) TR_MUST_CHECK;

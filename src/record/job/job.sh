@@ -12,6 +12,7 @@
 #   TR_KEEP      empty: keep nothing when the host is gone
 #   TR_HALTS     not empty if the stage "halt" stops the tracing
 #   TR_HAS_PROCESSES  not empty if the recorder runs as processes of its own
+#   TR_COMPANIONS     the recorders that run beside the leading one
 #
 # Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back, 8
 # tracefs where we mounted it.
@@ -66,6 +67,16 @@ tr_failed() {
 	done
 	tr_has_room || tr_note no_room
 	tr_note "failed $1 $2"
+}
+
+tr_is_among() { case " $2 " in *" $1 "*) ;; *) false ;; esac }
+
+# tr_drop_companion NAME WHY LOG: the others go on without it. Fails if they cannot.
+tr_drop_companion() {
+	! tr_is_among "$1" "${tr_dropped-}" || return 0
+	tr_is_among "$1" "$TR_COMPANIONS" && tr_has_room || return
+	tr_dropped="${tr_dropped-} $1"
+	tr_print "$2" "$(tail -n 4 "$3")" >"$TR_OUT/work/dropped-$1"
 }
 
 # tr_stage NAME: each of its commands sets tr_step and sends its output to the file "said".
@@ -123,7 +134,11 @@ tr_exited() {
 	patience) ;;
 	program) tr_end program ;;
 	*)
-		if [ "$2" = 0 ] && [ "$tr_phase" = record ]; then
+		# One that follows a process rightly ends with it.
+		if [ "$tr_phase" = record ] && { [ "$2" != 0 ] || [ -z "$TR_PID" ]; } &&
+			tr_drop_companion "$1" "it ended by itself with status $2" "$TR_DIR/$1.log"; then
+			return 0
+		elif [ "$2" = 0 ] && [ "$tr_phase" = record ]; then
 			tr_end recorder
 		elif [ "$tr_phase" = setup ] || [ "$tr_phase" = record ]; then
 			tr_failed 1 "process $1 $2" "$TR_DIR/$1.log"

@@ -245,6 +245,7 @@ void tr_readings_finish(tr_readings *readings)
 bool tr_readings_take(tr_readings *readings, int count, const struct tr_wait *wait, GError **error)
 {
 	struct tr_clock_reading there = { 0 }, back = { 0 }, now;
+	bool first = tr_readings_is_empty(readings);
 
 	for (int i = 0; i < count; i++) {
 		prepare(readings, CUE);
@@ -267,6 +268,9 @@ bool tr_readings_take(tr_readings *readings, int count, const struct tr_wait *wa
 	keep(readings, there.sent_ns < back.sent_ns ? &there : &back);
 	if (there.sent_ns != back.sent_ns)
 		keep(readings, there.sent_ns < back.sent_ns ? &back : &there);
+	/* Without any, `recover` could not join the board with the others. */
+	if (first)
+		return tr_journal_save(readings->journal, error);
 	save(readings);
 	return true;
 }

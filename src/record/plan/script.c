@@ -75,20 +75,52 @@ static void append_limits(GString *script, const tr_plan *plan, const struct tr_
 		plan->stop_cost.copies_trace, facts->cma_bytes / 1024, facts->cma_factor);
 }
 
+/* The companion whose command that is; NULL for one of the leader. */
+static const char *find_companion(const tr_plan *plan, enum tr_stage stage, const char *command)
+{
+	for (size_t i = 0; i < plan->companions->len; i++) {
+		const tr_plan *companion = plan->companions->pdata[i];
+
+		if (tr_strings_contain(companion->stages[stage], command))
+			return companion->recorder->name;
+	}
+	return NULL;
+}
+
+/* Once there is something to lose, a companion that fails is dropped, and not collected. */
+static void append_step(GString *script, const tr_plan *plan, enum tr_stage stage,
+			unsigned int step, const char *command)
+{
+	const char *companion =
+		stage >= TR_STAGE_STOP ? find_companion(plan, stage, command) : NULL;
+
+	g_string_append_printf(script, "tr_step=%u; ", step);
+	if (companion && stage == TR_STAGE_COLLECT)
+		g_string_append_printf(script, "tr_is_among %s \"${tr_dropped-}\" || ", companion);
+	g_string_append_printf(script, "{ %s\n} >\"$TR_DIR/said\" 2>&1 || ", command);
+	if (companion)
+		g_string_append_printf(
+			script, "tr_drop_companion %s 'it failed to finish' \"$TR_DIR/said\" || ",
+			companion);
+	g_string_append(script, "return\n");
+}
+
 char *tr_script_job_new(const tr_plan *plan, const struct tr_facts *facts)
 {
 	g_autofree char *launch = launch_new(plan);
-	GString *script = g_string_new(NULL);
+	GString *script = g_string_new("TR_COMPANIONS='");
 	unsigned int step = 0;
 
+	for (size_t i = 0; i < plan->companions->len; i++)
+		g_string_append_printf(script, " %s",
+				       ((tr_plan *)plan->companions->pdata[i])->recorder->name);
+	g_string_append(script, "'\n");
 	append_limits(script, plan, facts);
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++) {
 		step += stage == TR_STAGE_DRAIN;
 		g_string_append_printf(script, "tr_stage_%s() { :\n", stage_names[stage]);
 		for (size_t i = 0; i < plan->stages[stage]->len; i++)
-			g_string_append_printf(
-				script, "tr_step=%u; { %s\n} >\"$TR_DIR/said\" 2>&1 || return\n",
-				step++, (char *)plan->stages[stage]->pdata[i]);
+			append_step(script, plan, stage, step++, plan->stages[stage]->pdata[i]);
 		g_string_append(script, "}\n");
 	}
 	g_string_append(script, launch);

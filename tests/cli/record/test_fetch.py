@@ -1,6 +1,7 @@
 """tracerec fetch: a buffer that somebody else has filled."""
 
 import contextlib
+import signal
 
 import pytest
 
@@ -50,6 +51,22 @@ def test_a_stopped_instance_arrives_whole_and_keeps_its_settings(tracerec, armhf
     assert (manifest["status"], manifest["loss"]["status"]) == ("complete", "none")
     assert tracerec.json("report", "theirs")["info"]["clock"] == "mono"
     tracerec("verify", "theirs")
+
+
+def test_a_cancel_keeps_what_has_left_the_buffer(tracerec, armhf):
+    with their_instance(armhf, f"{marks(500)}; echo 0 >tracing_on"):
+        before = armhf.state()
+        with tracerec.start("fetch", *armhf.args, "--instance", "their.buffer", "-o",
+                            "theirs") as process:
+            assert any(line.startswith("copy ") for line in process.stderr)
+            process.send_signal(signal.SIGTERM)
+            said = process.stderr.read()
+        # The signal may come too late.
+        if process.returncode:
+            assert process.returncode == 130 and "tracerec recover" in said
+            tracerec("recover", *armhf.args)
+        armhf.wait_for_state(before)
+    assert marks_of({"folder": str(tracerec.cwd / "theirs")}) == list(range(500))
 
 
 @pytest.mark.slow

@@ -219,6 +219,34 @@ def test_a_detached_recording_marks_the_first_board_and_stops_all(tracerec, arm6
 
 
 @pytest.mark.slow
+def test_mark_and_stop_reach_the_others_once_the_first_board_has_failed(
+        tracerec, arm64, armhf, proxy, repetition):
+    before = armhf.state()
+    job = tracerec("record", "-b", "far", "-b", "qemu-arm64", "--accept-host-key", "-e", "print",
+                   "-d", "1h", "--detach", "-o", "both").stdout.strip()
+    proxy.cut()
+    # The first board's job may take this one before it finds its link dead.
+    tracerec("mark", job, "early", status=None)
+    tracerec("mark", job, "here")
+    far, near = tracerec.json("stop", job, status=4)["traces"]
+    assert "failure" in far and markers(tracerec, "both/qemu-arm64")[-1][0] == "here"
+    tracerec("recover", "-b", "far")
+    armhf.wait_for_state(before)
+
+
+@pytest.mark.slow
+def test_a_loss_names_its_board(tracerec, arm64, armhf):
+    with recording(tracerec, *BOTH, "-e", "print", "--buffer-size", "8K", "-d", "0", "-o",
+                   "both") as process:
+        armhf.sh("i=0; while [ $((i += 1)) -lt 5000 ]; do echo $i; done "
+                 ">/sys/kernel/tracing/trace_marker")
+        line = next(line for line in process.stderr if "lost" in line)
+        process.send_signal(2)
+        outcome(process)
+    assert "qemu-armhf: events are being lost" in line
+
+
+@pytest.mark.slow
 def test_a_spike_on_any_board_ends_all(tracerec, arm64, armhf):
     with recording(tracerec, *BOTH, "-e", "sched_switch", "--until", "signal_generate:sig == 28",
                    "-o", "both") as process:

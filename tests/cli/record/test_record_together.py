@@ -197,6 +197,21 @@ def test_without_lttng_modules_the_kernels_events_come_from_tracefs(tracerec, ar
     assert tools(plan) == ["tracefs", "lttng"] and "lttng-modules" in plan["reason"]
 
 
+@pytest.mark.slow_except("KILL")
+@pytest.mark.parametrize("signal, status", [("KILL", 137), ("TERM", 143)])
+def test_a_companion_that_dies_is_a_loss_and_costs_no_other(tracerec, arm64, signal, status):
+    manifest = record(tracerec, arm64, "-e", "sched_switch", "--markers", "--frequency", 99,
+                      "--kernel-log", "--", "sh", "-c", f"""kill -{signal} $(pidof perf)
+                      while pidof perf; do sleep 0.1; done; sleep 0.3; echo later >$TRACEREC_MARKER
+                      echo logged >/dev/kmsg""")
+    assert (manifest["status"], manifest["ended_by"]) == ("complete", "program")
+    assert [detail["cause"] for detail in manifest["loss"]["details"]] == ["sample_missing"]
+    assert any(re.search(f"what perf recorded is missing.* status {status}", text)
+               for text in manifest["warnings"])
+    assert {"later", "logged"} <= {str(value).strip() for event in events(tracerec, "out")
+                                   for value in event["fields"].values()}
+
+
 def test_recover_finishes_a_recording_of_several_recorders(tracerec, arm64, state_home):
     program = cross_compile(arm64.name, SOURCE, *FLAGS)
     before = arm64.state()

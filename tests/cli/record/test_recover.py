@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from support.dat import Dat
+from support.journals import interrupt, interrupt_boards
 from support.perf_file import KERNEL, PerfFile
 
 
@@ -15,27 +15,6 @@ def dead():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{holder.getsockname()[1]}"
-
-
-def interrupt(tracerec, board, number, fetched):
-    """Leave what a killed host leaves; with fetched, all of the trace had arrived."""
-    name = f"{number:012x}"
-    staging = tracerec.cwd / f".tracerec-{name}"
-    (staging / "work").mkdir(parents=True)
-    if fetched:
-        trace = Dat()
-        trace.at(10**9).marker("hello")
-        trace.write(staging / "trace.dat")
-        for file in "log", "tgids":
-            (staging / "work" / file).touch()
-    jobs = tracerec.cwd / "state/tracerec/jobs"
-    jobs.mkdir(parents=True, exist_ok=True)
-    (jobs / f"{name}.json").write_text(json.dumps({
-        "schema": "tracerec.journal/1", "id": name, "scratch": "/tmp", "boot_id": "",
-        "staging": str(staging), "whole": fetched, "fetched": fetched,
-        "manifest": {"schema": "tracerec.recording/1", "id": name, "tool": "trace-cmd",
-                     "started": str(number), "folder": str(tracerec.cwd / f"out{number}"),
-                     "board": {"name": board}, "warnings": []}}))
 
 
 def recover(tracerec, board, status):
@@ -60,25 +39,16 @@ def test_a_recording_that_was_published_just_before_a_crash_is_not_made_again(tr
     assert not journal.exists() and [path.name for path in tracerec.cwd.glob("out*")] == ["out1"]
 
 
-def test_a_board_that_was_published_just_before_a_crash_is_joined(tracerec, dead):
-    interrupt(tracerec, dead, 1, fetched=True)
-    [journal] = tracerec.cwd.glob("state/tracerec/jobs/*.json")
-    whole = tracerec.cwd / "both"
-    document = json.loads(journal.read_text())
-    document["manifest"] |= {
-        "folder": str(whole / "a"),
-        "part_of": {"id": "f" * 12, "traces": [{"machine": name, "path": name} for name in "ab"]},
-        "clock_readings": {"clock": "local", "host_wall_offset_ns": 0, "readings": [
-            {"sent_ns": 5, "board_ns": 10**9, "received_ns": 6}]}}
-    journal.write_text(json.dumps(document))
-    recover(tracerec, dead, 0)
-    for name in "manifest.json", "SHA256SUMS", "parts.json":
-        (whole / name).unlink()
-
-    journal.write_text(json.dumps(document))
-    recover(tracerec, dead, 0)
-    assert json.loads((whole / "manifest.json").read_text())["events"] == 1
-    assert tracerec.json("verify", "both")["ok"]
+@pytest.mark.parametrize("file", ["trace.dat", "manifest.json"])
+def test_an_unreadable_board_is_named_and_costs_no_other(tracerec, dead, file):
+    interrupt_boards(tracerec, [f"a@{dead}", f"b@{dead}"], tracerec.cwd / "both")
+    recover(tracerec, f"a@{dead}", 0)
+    (tracerec.cwd / "both/a" / file).write_text("junk")
+    recover(tracerec, f"b@{dead}", 0)
+    whole = json.loads((tracerec.cwd / "both/manifest.json").read_text())
+    assert f"its trace is in {tracerec.cwd}/both/a" in whole["traces"][0]["failure"]
+    assert [detail["cause"] for detail in whole["loss"]["details"]] == ["board_missing"]
+    assert whole["events"] == tracerec.json("report", "both")["info"]["events"] == 1
 
 
 def test_an_account_in_another_letter_case_is_another_board(tracerec, dead):

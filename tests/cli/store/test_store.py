@@ -57,6 +57,14 @@ def test_list_is_in_order_of_time_and_names_what_it_cannot_read(tracerec):
     assert "\033" not in tracerec("list").stdout
 
 
+def test_list_names_every_recorder(tracerec):
+    path = make_recording(tracerec.cwd / "recordings" / "a") / "manifest.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"tool": "tracefs", "companions": [
+        {"tool": "perf", "settings": {}}, {"tool": "kmsg", "settings": {}}]}))
+    assert tracerec.json("list")["recordings"][0]["companions"] == ["perf", "kmsg"]
+    assert " tracefs+perf+kmsg " in tracerec("list").stdout
+
+
 def test_recipes_lists_the_users_own_even_when_broken(tracerec):
     (tracerec.config / "recipes").mkdir(parents=True)
     (tracerec.config / "recipes" / "sched.json").write_text('{"events": "irq"}')

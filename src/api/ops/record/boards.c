@@ -155,24 +155,6 @@ json_object *tr_board_set_to_json(const tr_board_set *set)
 	return document;
 }
 
-static bool reconnect(tr_board_set *set, size_t index, struct tr_call *call, GError **error)
-{
-	const tr_plan *plan = set->jobs[index].plan;
-	const char *address;
-
-	if (!connect_to(set, index, call, plan->request, error))
-		return false;
-
-	address = tr_board_get_address(set->leases[index]->board);
-	if (g_str_equal(address, plan->board->address))
-		return true;
-
-	tr_fail(error, TR_ERROR_REFUSED,
-		"the plan is stale: it was made for %s, and this is now %s", plan->board->address,
-		address);
-	return tr_remedy(error, "make a new plan");
-}
-
 tr_manifest *tr_board_set_run(tr_board_set *set, struct tr_call *call,
 			      const struct tr_job_options *options, GError **error)
 {
@@ -180,7 +162,8 @@ tr_manifest *tr_board_set_run(tr_board_set *set, struct tr_call *call,
 	bool ok = true;
 
 	for (size_t i = 0; ok && i < set->count; i++) {
-		ok = set->jobs[i].session || reconnect(set, i, call, error);
+		ok = set->jobs[i].session ||
+		     connect_to(set, i, call, set->jobs[i].plan->request, error);
 		if (!ok)
 			name_board(set, i, error);
 	}

@@ -92,18 +92,9 @@ static json_object *fetch(struct tr_call *call, tr_board *board, GError **error)
 	g_autoptr(tr_plan) plan =
 		session ? tr_existing_plan_new(session, request, instance, &call->wait, error) :
 			  NULL;
-	g_autoptr(tr_manifest) manifest = NULL;
 
-	if (!plan)
-		return NULL;
-	if (tr_json_get_bool(call->params, "dry_run", false))
-		return tr_plan_to_json(plan);
-
-	tr_notify(call->observer, TR_NOTICE_INFO, "%s", plan->reason);
-	manifest = tr_job_run(session, plan, &options, error);
-	if (manifest)
-		tr_record_judge(call, request, manifest);
-	return tr_manifest_to_json(manifest);
+	return plan ? tr_record_carry_out(call, session, plan, &options, plan->reason, error) :
+		      NULL;
 }
 
 static json_object *run(struct tr_call *call, GError **error)

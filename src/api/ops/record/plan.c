@@ -15,8 +15,7 @@
 
 struct planned {
 	tr_plan *plan;
-	char *address;
-	tr_board_set *boards; /* in place of those two */
+	tr_board_set *boards; /* in its place */
 	GPtrArray *left_out;  /* of a diagnosis; NULL for a recording alone */
 };
 
@@ -51,7 +50,6 @@ static void planned_free(void *data)
 	struct planned *planned = data;
 
 	tr_plan_free(planned->plan);
-	g_free(planned->address);
 	tr_board_set_free(planned->boards);
 	g_clear_pointer(&planned->left_out, g_ptr_array_unref);
 	g_free(planned);
@@ -62,24 +60,14 @@ static tr_manifest *record(const struct planned *planned, struct tr_call *call, 
 	const struct tr_job_options options = tr_call_get_job_options(call);
 	g_autoptr(tr_board_lease) lease = NULL;
 	g_autoptr(tr_session) session = NULL;
-	tr_board *board;
 
 	if (planned->boards)
 		return tr_board_set_run(planned->boards, call, &options, error);
 
 	lease = tr_call_open_board(call, error);
-	if (!lease)
-		return NULL;
-	board = lease->board;
-	if (!g_str_equal(tr_board_get_address(board), planned->address)) {
-		tr_fail(error, TR_ERROR_REFUSED,
-			"the plan is stale: it was made for %s, and %s is now %s", planned->address,
-			tr_board_get_name(board), tr_board_get_address(board));
-		tr_remedy(error, "make a new plan");
-		return NULL;
-	}
-
-	session = tr_job_open_session(board, planned->plan->request, &call->wait, error);
+	if (lease)
+		session = tr_job_open_session(lease->board, planned->plan->request, &call->wait,
+					      error);
 	return session ? tr_job_run(session, planned->plan, &options, error) : NULL;
 }
 
@@ -167,8 +155,6 @@ static struct planned *planned_new(struct tr_call *call, tr_request *request, GP
 
 	if (planned.boards)
 		tr_board_set_disconnect(planned.boards);
-	else
-		planned.address = g_strdup(tr_board_get_address(lease->board));
 	planned.left_out = left_out ? g_ptr_array_ref(left_out) : NULL;
 	return g_memdup2(&planned, sizeof(planned));
 }

@@ -126,6 +126,23 @@ static struct tr_job_options options_of(struct detaching *detaching)
 	return options;
 }
 
+json_object *tr_record_carry_out(struct tr_call *call, tr_session *session, const tr_plan *plan,
+				 const struct tr_job_options *options, const char *notice,
+				 GError **error)
+{
+	g_autoptr(tr_manifest) manifest = NULL;
+
+	if (tr_json_get_bool(call->params, "dry_run", false))
+		return tr_plan_to_json(plan);
+
+	if (notice)
+		tr_notify(call->observer, TR_NOTICE_INFO, "%s", notice);
+	manifest = tr_job_run(session, plan, options, error);
+	if (manifest)
+		tr_record_judge(call, plan->request, manifest);
+	return tr_manifest_to_json(manifest);
+}
+
 static json_object *record_on(struct tr_call *call, tr_board *board, tr_request *request,
 			      tr_detached *entry, GError **error)
 {
@@ -133,22 +150,17 @@ static json_object *record_on(struct tr_call *call, tr_board *board, tr_request 
 	g_autoptr(tr_session) session = tr_job_open_session(board, request, &call->wait, error);
 	g_autoptr(tr_plan) plan =
 		session ? tr_plan_new(session, request, call->observer, &call->wait, error) : NULL;
-	g_autoptr(tr_manifest) manifest = NULL;
+	g_autofree char *choice = NULL;
 
 	if (!plan)
 		return NULL;
-	if (tr_json_get_bool(call->params, "dry_run", false))
-		return tr_plan_to_json(plan);
 
 	if (g_str_equal(request->tool, "auto")) {
 		g_autofree char *tools = tr_plan_tools_new(plan);
 
-		tr_notify(call->observer, TR_NOTICE_INFO, "using %s: %s", tools, plan->reason);
+		choice = g_strdup_printf("using %s: %s", tools, plan->reason);
 	}
-	manifest = tr_job_run(session, plan, &options, error);
-	if (manifest)
-		tr_record_judge(call, request, manifest);
-	return tr_manifest_to_json(manifest);
+	return tr_record_carry_out(call, session, plan, &options, choice, error);
 }
 
 static json_object *record_on_several(struct tr_call *call, tr_request *request, tr_detached *entry,

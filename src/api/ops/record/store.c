@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+#define MAX_WIDTH 40
+
 static const char *cell(json_object *rows, size_t index, const char *key)
 {
 	return tr_json_get_string(tr_json_at(rows, index), key, "");
@@ -18,7 +20,7 @@ static int width_of(json_object *rows, const char *key, size_t least)
 {
 	for (size_t i = 0; i < tr_json_length(rows); i++)
 		least = MAX(least, strlen(cell(rows, i, key)));
-	return (int)MIN(least, 40);
+	return (int)MIN(least, MAX_WIDTH);
 }
 
 static json_object *run_list(struct tr_call *call, GError **error)
@@ -27,21 +29,37 @@ static json_object *run_list(struct tr_call *call, GError **error)
 				 &call->wait, error);
 }
 
+/* Such as tracefs+perf. */
+static char *tools_new(json_object *row)
+{
+	g_auto(GStrv) companions = tr_json_get_strv_new(row, "companions");
+	GString *text = g_string_new(tr_json_get_string(row, "tool", ""));
+
+	for (char **name = companions; *name; name++)
+		g_string_append_printf(text, "+%s", *name);
+	return g_string_free(text, false);
+}
+
 static void print_list(const struct tr_call *call, json_object *result)
 {
-	static const char format[] = "%-19.19s  %-*s  %-9s  %-9s  %9s  %-7s  %s\n";
+	static const char format[] = "%-19.19s  %-*s  %-*s  %-9s  %9s  %-7s  %s\n";
 	json_object *rows = tr_json_get(result, "recordings");
 	json_object *unreadable = tr_json_get(result, "unreadable");
-	int width = width_of(rows, "board", strlen("BOARD"));
+	g_autoptr(GPtrArray) tools = g_ptr_array_new_with_free_func(g_free);
+	int width = width_of(rows, "board", strlen("BOARD")), tools_width = strlen("trace-cmd");
 
+	for (size_t i = 0; i < tr_json_length(rows); i++) {
+		g_ptr_array_add(tools, tools_new(tr_json_at(rows, i)));
+		tools_width = (int)CLAMP(strlen(tools->pdata[i]), (size_t)tools_width, MAX_WIDTH);
+	}
 	if (tr_json_length(rows))
-		tr_print(call, format, "STARTED (UTC)", width, "BOARD", "TOOL", "STATUS", "SIZE",
-			 "LOSS", "FOLDER");
+		tr_print(call, format, "STARTED (UTC)", width, "BOARD", tools_width, "TOOL",
+			 "STATUS", "SIZE", "LOSS", "FOLDER");
 	else
 		tr_print(call, "No recordings.\n");
 	for (size_t i = 0; i < tr_json_length(rows); i++)
 		tr_print(call, format, cell(rows, i, "started"), width, cell(rows, i, "board"),
-			 cell(rows, i, "tool"), cell(rows, i, "status"),
+			 tools_width, (char *)tools->pdata[i], cell(rows, i, "status"),
 			 tr_size_text(tr_json_get_int(tr_json_at(rows, i), "bytes", 0)).s,
 			 cell(rows, i, "loss"), cell(rows, i, "folder"));
 	for (size_t i = 0; i < tr_json_length(unreadable); i++)
