@@ -14,11 +14,17 @@
 /* How soon after its share is renewed a throttled thread runs: up to a tick, or another's turn. */
 #define UNTHROTTLE_NS (6 * MS)
 
+/* In the kernel's frames, and not in the middle of a word: audio_schedule is no io_schedule. */
 static bool mentions(const char *text, const char *const *words)
 {
+	const char *of_program = text ? strstr(text, "\n\n") : NULL;
+
 	for (; text && *words; words++) {
-		if (strstr(text, *words))
-			return true;
+		for (const char *at = text;
+		     (at = strstr(at, *words)) && (!of_program || at < of_program); at++) {
+			if (at == text || !g_ascii_isalpha(at[-1]))
+				return true;
+		}
 	}
 	return false;
 }
@@ -32,7 +38,7 @@ enum tr_cause tr_cause_of_stack(const tr_index *index, uint32_t stack)
 	} signs[] = {
 		{ TR_CAUSE_RECLAIM,
 		  { "try_to_free_pages", "try_to_free_mem_cgroup_pages", "try_to_compact_pages",
-		    "_direct_reclaim", "reclaim_throttle", "mem_cgroup_handle_over_high" } },
+		    "direct_reclaim", "reclaim_throttle", "mem_cgroup_handle_over_high" } },
 		{ TR_CAUSE_DISK,
 		  { "io_schedule", "balance_dirty_pages", "wait_for_completion_io" } },
 		{ TR_CAUSE_GPU,

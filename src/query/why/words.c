@@ -130,6 +130,15 @@ struct tr_words tr_words_ranked(const tr_index *index, const struct tr_actor *ac
 
 struct tr_words tr_words_function(const tr_index *index, uint32_t stack)
 {
+	const char *frames = stack ? tr_index_get_string(index, stack) : "";
+
+	frames += strspn(frames, "\n");
+	return words("%.*s", (int)strcspn(frames, "\n"), frames);
+}
+
+/* The stack of a switch ends in the scheduler, which says nothing of the wait. */
+static struct tr_words blocking_function(const tr_index *index, uint32_t stack)
+{
 	static const char *const passed_over[] = { "schedule", "context_switch", "__switch_to",
 						   "finish_task_switch", NULL };
 	g_auto(GStrv) frames = g_strsplit(stack ? tr_index_get_string(index, stack) : "", "\n", -1);
@@ -167,7 +176,7 @@ struct tr_words tr_words_place(const tr_index *index, uint32_t call, uint32_t st
 	const char *name = tr_index_get_string(index, call);
 
 	if (!name)
-		return words("%s%s", stack ? " in " : "", tr_words_function(index, stack).s);
+		return words("%s%s", stack ? " in " : "", blocking_function(index, stack).s);
 	if (g_str_has_prefix(name, TR_LOCK_CALL))
 		return words(" on %s", name);
 	if (g_str_has_prefix(name, "futex"))

@@ -29,7 +29,7 @@ struct tr_words tr_words_place(const tr_index *index, uint32_t call, uint32_t st
 const char *tr_words_get_user_frames(const tr_index *index, uint32_t stack);
 /* The innermost of those, as "read < load < main"; "" if there are none. */
 struct tr_words tr_words_user_stack(const tr_index *index, uint32_t stack);
-/* The innermost function that is not the scheduler's; "" without a stack. */
+/* The innermost function; "" without a stack. */
 struct tr_words tr_words_function(const tr_index *index, uint32_t stack);
 /* "97%"; never "100%" or "0%" unless that is exact. */
 struct tr_words tr_words_share(int64_t part, int64_t whole);

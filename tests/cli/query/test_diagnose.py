@@ -156,6 +156,14 @@ def poll(frames, timeouts=8, where="ep_poll", asks_late=False):
         frames.at().switch(0, RENDER)
 
 
+def sleep_in(frames, function):
+    frames.at().switch(RENDER, 0, SLEEPING)
+    frames.at(tid=RENDER).stack("schedule", function)
+    frames.spend(40)
+    frames.timer("hrtimer_wakeup", RENDER)
+    frames.at().switch(0, RENDER)
+
+
 def many_sleeps(frames):
     for _ in range(20):
         frames.sleep(0.8, late=1.2)
@@ -172,6 +180,7 @@ CASES = {
     "storm": (storm, "interrupts", "uart"),
     "late timer": (lambda f: f.sleep(1, late=40), "late_timer", "render"),
     "own sleep": (lambda f: f.sleep(40), "sleeping", "render"),
+    "a name like the disk's": (lambda f: sleep_in(f, "audio_schedule"), "sleeping", "render"),
     "holder sleeps": (lambda f: f.ask(lambda: f.sleep(40, tid=OTHER, cpu=1)), "sleeping", "other"),
     "stopped": (lambda f: f.ask(lambda: f.spend(40), state=STOPPED), "stopped", "render"),
     "disk": (disk, "disk", "179:0"),

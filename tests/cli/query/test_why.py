@@ -6,6 +6,7 @@ import pytest
 
 from support import perfetto, phoenix
 from support.dat import BLOCKED, DEAD, IN_IRQ, IN_SOFTIRQ, PREEMPTED, Dat
+from support.perf_file import KERNEL, PerfFile
 
 T0 = 10**9
 MS = 10**6
@@ -357,6 +358,18 @@ def test_samples_give_hot_stacks_even_without_switches(tracerec, shared):
     assert (why["verdict"], "no_switches" in unknowns(why)) == ("unknown", True)
     assert why["hot_stacks"][0]["samples"] > 1 and why["hot_stacks"][0]["stack"]
     assert why["summary"][1].startswith("The hottest code of sched-pipe")
+
+
+def test_the_hottest_function_may_be_named_like_the_scheduler(tracerec):
+    file = PerfFile()
+    file.mmap(0, -1, 0xFFFF0000, 0x100000, 0xFFFF0000, "[kernel.kallsyms]_text")
+    for time in 100, 200, 300:
+        file.sample(time, 10, KERNEL, 0xFFFF0104, 0xFFFF0204)
+    (tracerec.cwd / "kallsyms").write_text(
+        "ffff0000 T _text\nffff0100 t schedule_jobs\nffff0200 t caller\nffff0300 t next\n")
+    (tracerec.cwd / "perf.data").write_bytes(file.as_file())
+    summary = tracerec.json("why", "perf.data", "--thread", 10)["summary"]
+    assert " is in schedule_jobs," in summary[1]
 
 
 @pytest.mark.parametrize("seed", range(5))
