@@ -1,3 +1,5 @@
 libtracerec_a_SOURCES += \
 	src/trace/kmsg/kmsg.h \
 	src/trace/kmsg/reader.c
+
+fuzzers += tests/fuzz/fuzz-kmsg

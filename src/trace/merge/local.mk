@@ -14,3 +14,5 @@ libtracerec_a_SOURCES += \
 	src/trace/merge/stream.c
 
 schemas += schemas/parts.schema.json
+
+fuzzers += tests/fuzz/fuzz-merge
