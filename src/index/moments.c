@@ -95,9 +95,9 @@ bool tr_markers_start(struct tr_sequence_scan *scan, const tr_index *index, int6
 		from_ns);
 }
 
-struct tr_marker tr_markers_get(const struct tr_sequence_scan *scan)
+struct tr_index_marker tr_markers_get(const struct tr_sequence_scan *scan)
 {
-	return (struct tr_marker){ scan->record[TIME],
-				   (const char *)scan->view.file + scan->record[TEXT],
-				   scan->record[WRITER] };
+	return (struct tr_index_marker){ scan->record[TIME],
+					 (const char *)scan->view.file + scan->record[TEXT],
+					 scan->record[WRITER] };
 }

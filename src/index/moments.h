@@ -35,10 +35,10 @@ struct tr_sample tr_samples_get(const struct tr_sequence_scan *scan);
 /* Likewise. A user-space event counts as a marker, with its name for the text. */
 bool tr_markers_start(struct tr_sequence_scan *scan, const tr_index *index, int64_t from_ns);
 
-struct tr_marker {
+struct tr_index_marker {
 	int64_t ts_ns;
 	const char *text;
 	uint32_t actor;
 };
 
-struct tr_marker tr_markers_get(const struct tr_sequence_scan *scan);
+struct tr_index_marker tr_markers_get(const struct tr_sequence_scan *scan);

@@ -164,7 +164,7 @@ static uint32_t add_handler(struct tr_names *names, enum tr_actor_kind kind, int
 
 	if (actor)
 		return actor;
-	if (names->handlers >= TR_MAX_HANDLERS && (id != -1 || name))
+	if (names->handlers >= TR_MAX_HANDLER_ACTORS && (id != -1 || name))
 		return add_handler(names, kind, -1, NULL);
 	names->handlers++;
 	if (kind == TR_ACTOR_TIMER)

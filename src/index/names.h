@@ -7,7 +7,7 @@
 #define TR_MAX_LABELS 262144  /* of slices without a name; later ones are TR_OTHER_NAMES */
 #define TR_MAX_STACKS 1000000 /* later ones are TR_OTHER_STACKS */
 #define TR_OTHER_STACKS "(other stacks)"
-#define TR_MAX_HANDLERS 65536 /* later ones are not identified */
+#define TR_MAX_HANDLER_ACTORS 65536 /* later ones are not identified */
 
 struct tr_name_key {
 	const char *name; /* compared as a pointer */

@@ -1,6 +1,7 @@
 libtracerec_a_SOURCES += \
 	src/analysis/modules/block.c \
 	src/analysis/modules/contention.c \
+	src/analysis/modules/counters.c \
 	src/analysis/modules/defined.c \
 	src/analysis/modules/faults.c \
 	src/analysis/modules/fences.c \

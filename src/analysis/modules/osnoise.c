@@ -207,7 +207,7 @@ enum { IN_IRQ, IN_THREAD };
 static void on_timerlat(struct tr_pass *pass, const struct tr_field *args)
 {
 	struct cpu *cpu = args[LATENCY].name ? get_cpu(pass) : NULL;
-	int64_t values[TR_MAX_SPAN_ARGS] = { -1, -1, -1, -1 };
+	int64_t values[TR_MAX_SPAN_ARGS] = TR_UNKNOWN_ARGS;
 	struct tr_span span;
 
 	if (!cpu || args[CONTEXT].u > IN_THREAD)

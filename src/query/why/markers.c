@@ -9,7 +9,7 @@ struct pairing {
 	const struct tr_marker_search *search;
 	const char *to;
 	enum tr_fit from_fit, to_fit;
-	struct tr_marker *open; /* by actor; without a text where none is open */
+	struct tr_index_marker *open; /* by actor; without a text where none is open */
 	uint32_t latest;
 };
 
@@ -72,16 +72,16 @@ static bool find_fit(const tr_index *index, const char *wanted, enum tr_fit *fit
  * The marker at that moment; without a text if there is none. On a coarse clock there can be
  * several, and then it is one of that thread, and one that holds the name, unless that is NULL.
  */
-static struct tr_marker get_marker_at(const tr_index *index, uint64_t ts_ns, uint32_t actor,
-				      const char *name)
+static struct tr_index_marker get_marker_at(const tr_index *index, uint64_t ts_ns, uint32_t actor,
+					    const char *name)
 {
-	struct tr_marker found = { (int64_t)ts_ns, NULL, actor };
+	struct tr_index_marker found = { (int64_t)ts_ns, NULL, actor };
 	struct tr_sequence_scan scan;
 	int best = -1;
 
 	for (bool more = tr_markers_start(&scan, index, found.ts_ns);
 	     more && tr_markers_get(&scan).ts_ns == found.ts_ns; more = tr_sequence_next(&scan)) {
-		struct tr_marker marker = tr_markers_get(&scan);
+		struct tr_index_marker marker = tr_markers_get(&scan);
 		int score = 2 * (marker.actor == actor) + (name && strstr(marker.text, name));
 
 		if (score > best)
@@ -95,7 +95,7 @@ static void offer_section(const struct tr_marker_search *search, const struct tr
 			  const char *begin_text, struct tr_window *window)
 {
 	uint32_t actor = tr_index_find_actor(search->index, section->thread);
-	struct tr_marker end = get_marker_at(search->index, section->end_ns, actor, NULL);
+	struct tr_index_marker end = get_marker_at(search->index, section->end_ns, actor, NULL);
 
 	if (section->cut || (int64_t)section->start_ns < search->from_ns ||
 	    end.ts_ns > search->to_ns || !is_preferred(search, end.actor))
@@ -132,9 +132,10 @@ static bool offer_sections(const struct tr_marker_search *search, enum tr_fit fi
 }
 
 /* The start that a marker ends: its own thread's, or with two texts the latest that is open. */
-static struct tr_marker close_pair(struct pairing *pairing, const struct tr_marker *marker)
+static struct tr_index_marker close_pair(struct pairing *pairing,
+					 const struct tr_index_marker *marker)
 {
-	struct tr_marker *own = &pairing->open[marker->actor], start = { 0 };
+	struct tr_index_marker *own = &pairing->open[marker->actor], start = { 0 };
 
 	if (!fits(pairing->to, marker->text, pairing->to_fit))
 		return start;
@@ -149,7 +150,7 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 {
 	const struct tr_marker_search *search = pairing.search;
 	const tr_index *index = search->index;
-	g_autofree struct tr_marker *open = g_new0(struct tr_marker, index->n_actors);
+	g_autofree struct tr_index_marker *open = g_new0(struct tr_index_marker, index->n_actors);
 	int64_t lost_until_ns = INT64_MIN;
 	struct tr_sequence_scan scan;
 	size_t gap = 0;
@@ -157,7 +158,7 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 	pairing.open = open;
 	for (bool more = tr_markers_start(&scan, index, search->from_ns);
 	     more && tr_markers_get(&scan).ts_ns <= search->to_ns; more = tr_sequence_next(&scan)) {
-		struct tr_marker marker = tr_markers_get(&scan), start;
+		struct tr_index_marker marker = tr_markers_get(&scan), start;
 
 		if (!is_preferred(search, marker.actor))
 			continue;
