@@ -22,6 +22,16 @@ const char *tr_temp_get_parent(void)
 	return given && *given ? given : "/var/tmp";
 }
 
+int tr_temp_file_open(void)
+{
+	g_autofree char *path = g_build_filename(tr_temp_get_parent(), "tracerec-XXXXXX", NULL);
+	int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
 static bool start_cleaner(tr_temp_folder *folder, GError **error)
 {
 	static const char script[] = "trap '' HUP INT TERM; read -r _; command -p rm -rf \"$1\"";

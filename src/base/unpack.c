@@ -97,6 +97,15 @@ static const char *get_compression(const source *from)
 	return archive_format(from->archive) == ARCHIVE_FORMAT_ZIP ? "zip" : NULL;
 }
 
+/* PowerShell writes it when output is redirected. */
+static bool is_utf16(int fd)
+{
+	uint16_t mark;
+
+	return pread(fd, &mark, sizeof(mark), 0) == sizeof(mark) &&
+	       (mark == 0xfeff || mark == 0xfffe);
+}
+
 bool tr_unpack_recognise(int fd)
 {
 	g_autoptr(source) from = source_new(fd, NULL);
@@ -104,7 +113,7 @@ bool tr_unpack_recognise(int fd)
 
 	/* Only a decompressor fails this early. To the tar reader, any zeros are an empty archive.
 	 */
-	return !from->opened || get_compression(from) ||
+	return is_utf16(fd) || !from->opened || get_compression(from) ||
 	       (archive_read_next_header(from->archive, &entry) != ARCHIVE_EOF && is_archive(from));
 }
 
@@ -253,12 +262,58 @@ static bool finish_gzip(const struct tr_unpack *unpack, source *from, const char
 	return check_gzip(from, name, error);
 }
 
+/* Half of a surrogate pair becomes U+FFFD, and half of a character at the end is left out. */
+static bool convert_utf16(struct tr_unpack *unpack, GIConv converter, int fd, const char *to,
+			  GError **error)
+{
+	g_autofree char *input = g_malloc(BLOCK_BYTES), *output = g_malloc((size_t)2 * BLOCK_BYTES);
+	g_auto(tr_fd) out = create(to, error);
+
+	for (off_t offset = 0; out >= 0;) {
+		ssize_t got = pread(fd, input, BLOCK_BYTES, offset);
+		size_t left = MAX(got, 0), room = (size_t)2 * BLOCK_BYTES;
+		char *in = input, *end = output;
+
+		if (got < 0)
+			return tr_fail_errno(error, TR_ERROR_IO, "cannot read %s", to);
+		while (g_iconv(converter, &in, &left, &end, &room) == (size_t)-1 &&
+		       errno == EILSEQ) {
+			end = mempcpy(end, "\ufffd", 3);
+			room -= 3;
+			in += 2;
+			left -= 2;
+		}
+		if (in == input)
+			return true;
+		if (!put(unpack, out, output, end - output, to, error))
+			return false;
+		offset += in - input;
+	}
+	return false;
+}
+
+static bool unpack_utf16(struct tr_unpack *unpack, int fd, const char *to, GError **error)
+{
+	GIConv converter = g_iconv_open("UTF-8", "UTF-16");
+	bool converted;
+
+	if ((intptr_t)converter == -1)
+		return tr_fail_errno(error, TR_ERROR_UNSUPPORTED, "cannot convert %s from UTF-16",
+				     to);
+
+	converted = convert_utf16(unpack, converter, fd, to, error);
+	g_iconv_close(converter);
+	return converted;
+}
+
 bool tr_unpack_file(struct tr_unpack *unpack, int fd, const char *to, GError **error)
 {
 	g_autoptr(source) from = source_new(fd, unpack->wait);
 	struct archive_entry *entry;
 	int status;
 
+	if (is_utf16(fd))
+		return unpack_utf16(unpack, fd, to, error);
 	if (!from->opened)
 		return fail_reading(from, to, error);
 	while ((status = archive_read_next_header(from->archive, &entry)) != ARCHIVE_EOF) {

@@ -18,13 +18,13 @@ struct tr_unpack {
 bool tr_unpack_init(struct tr_unpack *unpack, const struct tr_wait *wait,
 		    GError **error) TR_MUST_CHECK;
 
-/* Whether a regular file is compressed or an archive. */
+/* Whether a regular file is compressed, an archive, or text in UTF-16. */
 bool tr_unpack_recognise(int fd);
 
 /*
- * Makes `to`: a file from a compressed one, or a folder from an archive. It holds only regular
- * files and folders. After TR_ERROR_DAMAGED or _TRUNCATED it has what came before the damage.
- * Errors call the packed file `to` as well.
+ * Makes `to`: a file from a compressed one, UTF-8 from UTF-16, or a folder from an archive. It
+ * holds only regular files and folders. After TR_ERROR_DAMAGED or _TRUNCATED it has what came
+ * before the damage. Errors call the packed file `to` as well.
  */
 bool tr_unpack_file(struct tr_unpack *unpack, int fd, const char *to, GError **error) TR_MUST_CHECK;
 

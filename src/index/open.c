@@ -212,19 +212,14 @@ static bool build_into(int fd, struct tr_trace *trace, int *write_errno, const s
 
 static tr_index *open_temporary(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
 {
-	const char *folder = tr_temp_get_parent();
-	g_autofree char *path = g_build_filename(folder, "tracerec-index-XXXXXX", NULL);
-	g_auto(tr_fd) fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+	g_auto(tr_fd) fd = tr_temp_file_open();
 	int write_errno = errno;
 
-	if (fd >= 0) {
-		unlink(path);
-		if (build_into(fd, trace, &write_errno, wait, error))
-			return load(trace, fd, error);
-	}
+	if (fd >= 0 && build_into(fd, trace, &write_errno, wait, error))
+		return load(trace, fd, error);
 	if (write_errno) {
-		tr_fail(error, TR_ERROR_IO, "cannot write the trace's index in %s: %s", folder,
-			g_strerror(write_errno));
+		tr_fail(error, TR_ERROR_IO, "cannot write the trace's index in %s: %s",
+			tr_temp_get_parent(), g_strerror(write_errno));
 		tr_remedy(error, "set XDG_CACHE_HOME or TMPDIR to a folder with more room");
 	}
 	return NULL;

@@ -1,6 +1,7 @@
 #include "trace/binding.h"
 
 #include "trace/internal.h"
+#include "trace/origin.h"
 
 struct tr_binding *tr_binding_new(struct tr_cursor *cursor, const struct tr_event_type *type,
 				  const char *const *names)
@@ -23,7 +24,7 @@ void tr_binding_free(struct tr_binding *binding)
 
 	for (size_t i = 0; i < binding->count; i++)
 		g_string_free(binding->texts[i], true);
-	tr_binding_free(binding->of_parts);
+	tr_binding_free(binding->of_originals);
 	tr_binding_free(binding->next);
 	g_strfreev(binding->names);
 	g_free(binding->places);
@@ -58,12 +59,31 @@ static void pick_from_fields(struct tr_binding *binding, struct tr_cursor *curso
 	}
 }
 
+/* One type of a merged trace can come from several formats, each with its own way to a field. */
+static struct tr_binding *bind_original(struct tr_binding *binding, struct tr_cursor *origin,
+					const struct tr_event_type *type)
+{
+	struct tr_binding **own = &binding->of_originals;
+
+	while (*own && (*own)->type != type)
+		own = &(*own)->next;
+	if (!*own)
+		*own = tr_binding_new(origin, type, (const char *const *)binding->names);
+	return *own;
+}
+
 void tr_binding_read(struct tr_binding *binding, struct tr_cursor *cursor,
 		     const struct tr_event *event, struct tr_field *values)
 {
+	struct tr_cursor *origin;
+
 	g_assert(event->type == binding->type);
+	origin = tr_cursor_find_original(cursor, &event);
+	if (origin != cursor)
+		binding = bind_original(binding, origin, event->type);
+
 	for (size_t i = 0; i < binding->count; i++)
 		values[i] = (struct tr_field){ 0 };
-	if (!tr_cursor_read_bound(cursor, event, binding, values))
-		pick_from_fields(binding, cursor, event, values);
+	if (!tr_cursor_read_bound(origin, event, binding, values))
+		pick_from_fields(binding, origin, event, values);
 }

@@ -116,32 +116,3 @@ uint64_t tr_clock_convert(const struct tr_clock *clock, uint64_t reading)
 		return TR_CLOCK_OVERFLOW;
 	return MAX(ns, 0);
 }
-
-uint64_t tr_clock_get_error_ns(const struct tr_clock *clock, uint64_t reading)
-{
-	const struct tr_clock_snapshot *from, *to;
-	uint64_t error_ns, change_ns;
-	size_t passed;
-
-	if (!clock->snapshots)
-		return 0;
-
-	passed = count_up_to(clock, reading);
-	if (!passed)
-		return TR_CLOCK_ERROR_UNKNOWN;
-	from = &g_array_index(clock->snapshots, struct tr_clock_snapshot, passed - 1);
-	if (from->reading == reading)
-		return from->error_ns;
-	if (passed == clock->snapshots->len)
-		return TR_CLOCK_ERROR_UNKNOWN;
-
-	to = from + 1;
-	error_ns = MAX(from->error_ns, to->error_ns);
-	if (clock->drifts)
-		return error_ns;
-
-	/* The offset that is held falls behind by as much as the next snapshot differs. */
-	change_ns = (uint64_t)MAX(from->offset_ns, to->offset_ns) -
-		    (uint64_t)MIN(from->offset_ns, to->offset_ns);
-	return change_ns > UINT64_MAX - error_ns ? TR_CLOCK_ERROR_UNKNOWN : error_ns + change_ns;
-}

@@ -31,7 +31,6 @@ struct tr_clock_scale {
 struct tr_clock_snapshot {
 	uint64_t reading;
 	int64_t offset_ns;	     /* the trace's time less the scaled reading */
-	uint64_t error_ns;	     /* the offset is wrong by at most this */
 	struct tr_clock_scale scale; /* in place of the clock's own, if it has a mult */
 };
 
@@ -56,9 +55,3 @@ void tr_clock_sort(struct tr_clock *clock);
 
 /* A time before 0 gives 0, and one that is too late gives TR_CLOCK_OVERFLOW. */
 uint64_t tr_clock_convert(const struct tr_clock *clock, uint64_t reading);
-
-/*
- * The most by which that conversion is wrong, if the true offset moves steadily between snapshots.
- * TR_CLOCK_ERROR_UNKNOWN before the first snapshot and after the last.
- */
-uint64_t tr_clock_get_error_ns(const struct tr_clock *clock, uint64_t reading);

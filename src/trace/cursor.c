@@ -4,6 +4,7 @@
 #include "base/observer.h"
 #include "base/units.h"
 #include "trace/internal.h"
+#include "trace/origin.h"
 #include "trace/packed.h"
 
 /* Small enough to stay in the first-level cache between the reader and its consumer. */
@@ -180,6 +181,18 @@ bool tr_cursor_next(struct tr_cursor *cursor, struct tr_batch *batch, GError **e
 	return true;
 }
 
+bool tr_cursor_next_of_origin(struct tr_cursor *cursor, struct tr_cursor *origin,
+			      struct tr_batch *batch, GError **error)
+{
+	if (!tr_cursor_next(origin, batch, error))
+		return false;
+	if (!batch->count)
+		tr_cursor_add_steps_back(cursor, origin->steps_back);
+	if (!cursor->partial)
+		cursor->partial = g_strdup(origin->partial);
+	return true;
+}
+
 const struct tr_loss *tr_cursor_get_loss(struct tr_cursor *cursor)
 {
 	tr_loss_clear(&cursor->loss);
@@ -280,9 +293,22 @@ void tr_fields_add_str(struct tr_fields *fields, const char *name, struct tr_str
 	g_array_append_val(fields->items, field);
 }
 
+struct tr_cursor *tr_cursor_find_original(struct tr_cursor *cursor, const struct tr_event **event)
+{
+	for (; cursor->format->origin && (*event)->raw; *event = (*event)->raw)
+		cursor = cursor->format->origin(cursor->stream, *event);
+	return cursor;
+}
+
+const char *tr_cursor_get_format(struct tr_cursor *cursor, const struct tr_event *event)
+{
+	return tr_cursor_find_original(cursor, &event)->trace->info.format;
+}
+
 size_t tr_cursor_get_fields(struct tr_cursor *cursor, const struct tr_event *event,
 			    const struct tr_field **fields)
 {
+	cursor = tr_cursor_find_original(cursor, &event);
 	g_array_set_size(cursor->fields.items, 0);
 	g_string_chunk_clear(cursor->fields.strings);
 	if (cursor->format->fields && !tr_event_is_derived(event))
@@ -302,6 +328,7 @@ bool tr_cursor_read_bound(struct tr_cursor *cursor, const struct tr_event *event
 size_t tr_cursor_get_frames(struct tr_cursor *cursor, const struct tr_event *event,
 			    const struct tr_frame **frames)
 {
+	cursor = tr_cursor_find_original(cursor, &event);
 	g_array_set_size(cursor->frames, 0);
 	if (cursor->format->frames)
 		cursor->format->frames(cursor->stream, event, cursor->frames);
@@ -350,6 +377,7 @@ void tr_cursor_append_fields(struct tr_cursor *cursor, const struct tr_event *ev
 
 void tr_cursor_append_text(struct tr_cursor *cursor, const struct tr_event *event, GString *out)
 {
+	cursor = tr_cursor_find_original(cursor, &event);
 	if (cursor->format->text && !tr_event_is_derived(event))
 		cursor->format->text(cursor->stream, event, out);
 	else
@@ -358,6 +386,7 @@ void tr_cursor_append_text(struct tr_cursor *cursor, const struct tr_event *even
 
 const char *tr_cursor_get_buffer(struct tr_cursor *cursor, const struct tr_event *event)
 {
+	cursor = tr_cursor_find_original(cursor, &event);
 	if (!cursor->format->buffer || tr_event_is_derived(event))
 		return NULL;
 	return cursor->format->buffer(cursor->stream, event);

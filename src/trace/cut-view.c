@@ -154,58 +154,9 @@ static int read_events(void *data, struct tr_event *events, int capacity, GError
 	return count;
 }
 
-static struct tr_cursor *own_cursor(void *data)
+static struct tr_cursor *get_origin(void *data, const struct tr_event *event)
 {
 	return ((struct stream *)data)->own;
-}
-
-static void get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
-{
-	const struct tr_field *own;
-	size_t count = event->raw ? tr_cursor_get_fields(own_cursor(data), event->raw, &own) : 0;
-
-	for (size_t i = 0; i < count; i++)
-		tr_fields_add(fields, own[i]);
-}
-
-static bool read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		       struct tr_field *values)
-{
-	return event->raw && tr_cursor_read_bound(own_cursor(data), event->raw, binding, values);
-}
-
-static void append_text(void *data, const struct tr_event *event, GString *out)
-{
-	if (event->raw)
-		tr_cursor_append_text(own_cursor(data), event->raw, out);
-}
-
-static void get_frames(void *data, const struct tr_event *event, GArray *frames)
-{
-	const struct tr_frame *own = NULL;
-	size_t count = event->raw ? tr_cursor_get_frames(own_cursor(data), event->raw, &own) : 0;
-
-	g_array_append_vals(frames, own, count);
-}
-
-static const char *get_buffer(void *data, const struct tr_event *event)
-{
-	return event->raw ? tr_cursor_get_buffer(own_cursor(data), event->raw) : NULL;
-}
-
-static const char *get_symbol(void *reader, uint64_t address)
-{
-	return tr_trace_get_symbol(((const struct cut *)reader)->whole, address);
-}
-
-static const char *get_thread_name(void *reader, int32_t tid)
-{
-	return tr_trace_get_thread_name(((const struct cut *)reader)->whole, tid);
-}
-
-static const char *get_syscall(void *reader, int32_t number)
-{
-	return tr_trace_get_syscall(((const struct cut *)reader)->whole, number);
 }
 
 static const struct tr_format cut_format = {
@@ -213,14 +164,7 @@ static const struct tr_format cut_format = {
 	.start = start,
 	.read = read_events,
 	.stop = stop,
-	.fields = get_fields,
-	.read_bound = read_bound,
-	.text = append_text,
-	.frames = get_frames,
-	.buffer = get_buffer,
-	.symbol = get_symbol,
-	.thread_name = get_thread_name,
-	.syscall = get_syscall,
+	.origin = get_origin,
 };
 
 static void add_edge(const struct cut *cut, GArray *events, const char *name)
@@ -242,6 +186,7 @@ static struct tr_trace *trace_new(struct cut *cut)
 
 	trace->format = &cut_format;
 	trace->reader = cut;
+	trace->names_from = cut->whole;
 	g_ptr_array_unref(trace->defined_sections);
 	trace->defined_sections =
 		g_ptr_array_ref((GPtrArray *)tr_trace_get_defined_sections(whole));

@@ -25,7 +25,7 @@ struct tr_binding {
 	size_t count;
 	GString *texts[TR_MAX_BOUND_FIELDS]; /* to hold each field's value, if it is text */
 	void *places; /* the reader's note of where the fields are: NULL, or from g_malloc() */
-	struct tr_binding *of_parts, *next; /* for a trace that has parts: a list of their own */
+	struct tr_binding *of_originals, *next; /* for copied events: one for each original type */
 };
 
 /* A string field whose value is kept in `buffer`. */
@@ -97,12 +97,15 @@ struct tr_format {
 	/* Appends struct tr_frame, innermost first. */
 	void (*frames)(void *stream, const struct tr_event *event, GArray *frames);
 	const char *(*buffer)(void *stream, const struct tr_event *event);
+	/*
+	 * In place of those five, where events are copies of another cursor's, and `raw` points to
+	 * the original or is NULL: that cursor.
+	 */
+	struct tr_cursor *(*origin)(void *stream, const struct tr_event *event);
 	/* All that is lost so far, for a reader that knows better than its gaps and statistics. */
 	struct tr_loss (*loss)(void *stream);
 	const char *(*symbol)(void *reader, uint64_t address);
 	const char *(*thread_name)(void *reader, int32_t tid);
-	/* Without it, names come from tr_syscall_name() and the trace's architecture. */
-	const char *(*syscall)(void *reader, int32_t number);
 };
 
 /* Opens a source that cannot be recognised by its content, such as a live one. */
@@ -147,6 +150,10 @@ bool tr_trace_tolerate(struct tr_trace *trace, GError **error);
 bool tr_cursor_tolerate(struct tr_cursor *cursor, GError **error);
 /* Whether TR_OPEN_PARTIAL was given. If not, tr_cursor_tolerate() changes nothing. */
 bool tr_cursor_is_tolerant(const struct tr_cursor *cursor);
+
+/* tr_cursor_next() of a cursor that `cursor` copies from, whose damage and steps back it takes. */
+bool tr_cursor_next_of_origin(struct tr_cursor *cursor, struct tr_cursor *origin,
+			      struct tr_batch *batch, GError **error) TR_MUST_CHECK;
 
 /* Counts a gap as loss, for a read() that does not deliver it because it cuts nothing. */
 void tr_cursor_count_gap(struct tr_cursor *cursor, const struct tr_event *gap);

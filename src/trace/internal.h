@@ -1,11 +1,10 @@
 /* Shared by the files of this folder; readers use format.h. */
 #pragma once
 
+#include "base/lock.h"
 #include "trace/cut.h"
 #include "trace/format.h"
 #include "trace/states.h"
-
-#include <pthread.h>
 
 struct tr_trace {
 	int refs;
@@ -14,6 +13,7 @@ struct tr_trace {
 	void *reader;
 	struct tr_trace_info info;
 	const struct tr_packed *packed; /* info.packed, or that of the trace whose part this is */
+	const struct tr_trace *names_from; /* of symbols and threads, if they are another's */
 	struct tr_cut_range cut;
 	GPtrArray *defined_sections;
 	char *definitions;	   /* NULL if there are none */
@@ -23,7 +23,7 @@ struct tr_trace {
 	enum tr_state_encoding state_encoding;
 	bool is_extracted; /* it reads what was inside the file that was named */
 
-	pthread_mutex_t lock; /* guards the rest, which grows while cursors read */
+	struct tr_lock lock; /* guards the rest, which grows while cursors read */
 	GPtrArray *types;
 	GHashTable *types_by_name;
 	GStringChunk *strings;

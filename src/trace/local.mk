@@ -36,6 +36,7 @@ libtracerec_a_SOURCES += \
 	src/trace/marker.h \
 	src/trace/meaning.c \
 	src/trace/meaning.h \
+	src/trace/origin.h \
 	src/trace/packed.c \
 	src/trace/packed.h \
 	src/trace/payload.h \
@@ -48,6 +49,7 @@ libtracerec_a_SOURCES += \
 	src/trace/syscalls.c \
 	src/trace/trace.c \
 	src/trace/trace.h \
+	src/trace/types.c \
 	src/trace/user-loss.h
 
 schemas += schemas/loss.schema.json

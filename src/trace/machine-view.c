@@ -42,25 +42,13 @@ static void stop(void *data)
 	g_free(data);
 }
 
-static bool refill(struct stream *stream, GError **error)
-{
-	const char *partial;
-
-	if (!tr_cursor_next(stream->own, &stream->rest, error))
-		return false;
-	partial = tr_cursor_get_partial(stream->own);
-	if (!partial || tr_cursor_get_partial(stream->cursor))
-		return true;
-	tr_fail(error, TR_ERROR_DAMAGED, "%s", partial);
-	return tr_cursor_tolerate(stream->cursor, error);
-}
-
 static int read_events(void *data, struct tr_event *events, int capacity, GError **error)
 {
 	struct stream *stream = data;
 	int count;
 
-	if (!stream->rest.count && !refill(stream, error))
+	if (!stream->rest.count &&
+	    !tr_cursor_next_of_origin(stream->cursor, stream->own, &stream->rest, error))
 		return -1;
 
 	count = (int)MIN(stream->rest.count, (size_t)capacity);
@@ -95,62 +83,16 @@ static struct tr_loss convert_loss(const struct tr_clock *clock, const struct tr
 	return loss;
 }
 
-static struct tr_cursor *own_cursor(void *data)
+static struct tr_cursor *get_origin(void *data, const struct tr_event *event)
 {
 	return ((struct stream *)data)->own;
 }
 
 static struct tr_loss get_loss(void *data)
 {
-	return convert_loss(((struct stream *)data)->clock, tr_cursor_get_loss(own_cursor(data)));
-}
+	const struct stream *stream = data;
 
-static void get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
-{
-	const struct tr_field *own;
-	size_t count = tr_cursor_get_fields(own_cursor(data), event->raw, &own);
-
-	for (size_t i = 0; i < count; i++)
-		tr_fields_add(fields, own[i]);
-}
-
-static bool read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		       struct tr_field *values)
-{
-	return tr_cursor_read_bound(own_cursor(data), event->raw, binding, values);
-}
-
-static void append_text(void *data, const struct tr_event *event, GString *out)
-{
-	tr_cursor_append_text(own_cursor(data), event->raw, out);
-}
-
-static void get_frames(void *data, const struct tr_event *event, GArray *frames)
-{
-	const struct tr_frame *own;
-	size_t count = tr_cursor_get_frames(own_cursor(data), event->raw, &own);
-
-	g_array_append_vals(frames, own, count);
-}
-
-static const char *get_buffer(void *data, const struct tr_event *event)
-{
-	return tr_cursor_get_buffer(own_cursor(data), event->raw);
-}
-
-static const char *get_symbol(void *reader, uint64_t address)
-{
-	return tr_trace_get_symbol(((const struct tr_machine *)reader)->trace, address);
-}
-
-static const char *get_thread_name(void *reader, int32_t tid)
-{
-	return tr_trace_get_thread_name(((const struct tr_machine *)reader)->trace, tid);
-}
-
-static const char *get_syscall(void *reader, int32_t number)
-{
-	return tr_trace_get_syscall(((const struct tr_machine *)reader)->trace, number);
+	return convert_loss(stream->clock, tr_cursor_get_loss(stream->own));
 }
 
 static const struct tr_format view_format = {
@@ -158,15 +100,13 @@ static const struct tr_format view_format = {
 	.read = read_events,
 	.stop = stop,
 	.loss = get_loss,
-	.fields = get_fields,
-	.read_bound = read_bound,
-	.text = append_text,
-	.frames = get_frames,
-	.buffer = get_buffer,
-	.symbol = get_symbol,
-	.thread_name = get_thread_name,
-	.syscall = get_syscall,
+	.origin = get_origin,
 };
+
+static uint64_t convert_if_known(const struct tr_machine *machine, uint64_t ts_ns)
+{
+	return ts_ns ? tr_clock_convert(machine->conversion, ts_ns) : 0;
+}
 
 /* The rest of its info is borrowed from the machine's trace. */
 static void describe(struct tr_trace *view, const struct tr_machine *machine)
@@ -178,13 +118,10 @@ static void describe(struct tr_trace *view, const struct tr_machine *machine)
 	info->identity =
 		whole->identity ? g_strconcat(whole->identity, " ", machine->name, NULL) : NULL;
 	info->loss = convert_loss(machine->conversion, &info->loss);
-	if (info->start_ns)
-		info->start_ns = tr_clock_convert(machine->conversion, info->start_ns);
-	view->cut = machine->trace->cut;
-	if (view->cut.from_ns)
-		view->cut.from_ns = tr_clock_convert(machine->conversion, view->cut.from_ns);
-	if (view->cut.to_ns)
-		view->cut.to_ns = tr_clock_convert(machine->conversion, view->cut.to_ns);
+	info->start_ns = convert_if_known(machine, info->start_ns);
+	info->recorded_from_ns = convert_if_known(machine, info->recorded_from_ns);
+	view->cut.from_ns = convert_if_known(machine, machine->trace->cut.from_ns);
+	view->cut.to_ns = convert_if_known(machine, machine->trace->cut.to_ns);
 	info->clock_steps = g_array_copy(info->clock_steps);
 	for (unsigned int i = 0; i < info->clock_steps->len; i++) {
 		struct tr_clock_step *step =
@@ -227,6 +164,7 @@ void tr_trace_add_views(struct tr_trace *whole)
 					   .flags = whole->flags,
 					   .format = &view_format,
 					   .reader = &machines[i],
+					   .names_from = machines[i].trace,
 					   .view_of = whole,
 					   .board = tr_text_printable_new(machines[i].name) };
 		describe(view, &machines[i]);

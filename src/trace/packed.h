@@ -1,6 +1,7 @@
 /*
  * A trace that has to be put into a temporary folder before a reader can open it: a compressed
- * file, an archive, a pipe, or "-" for standard input. ARCHIVE/NAME is one trace of an archive.
+ * file, an archive, UTF-16, a pipe, or "-" for standard input. ARCHIVE/NAME is one trace of an
+ * archive.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/registry.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "trace/cut.h"
 #include "trace/defined-sections.h"
 #include "trace/extraction.h"
@@ -110,7 +111,7 @@ struct tr_trace *tr_trace_new(unsigned int flags)
 	struct tr_trace *trace = g_new0(struct tr_trace, 1);
 
 	trace->refs = 1;
-	pthread_mutex_init(&trace->lock, NULL);
+	tr_lock_init(&trace->lock);
 	trace->flags = flags;
 	trace->info.warnings = g_ptr_array_new_with_free_func(g_free);
 	trace->info.parts = g_ptr_array_new();
@@ -401,7 +402,7 @@ void tr_trace_unref(struct tr_trace *trace)
 	g_ptr_array_unref(trace->types);
 	g_hash_table_unref(trace->types_by_name);
 	g_string_chunk_free(trace->strings);
-	pthread_mutex_destroy(&trace->lock);
+	tr_lock_clear(&trace->lock);
 	g_free(trace);
 }
 
@@ -419,96 +420,24 @@ const char *tr_trace_get_name(const struct tr_trace *trace)
 	return info->packed ? info->packed->name : info->path;
 }
 
-static pthread_mutex_t *lock(const struct tr_trace *trace)
-{
-	pthread_mutex_t *mutex = (pthread_mutex_t *)&trace->lock;
-
-	pthread_mutex_lock(mutex);
-	return mutex;
-}
-
-static void unlock(pthread_mutex_t **mutex)
-{
-	pthread_mutex_unlock(*mutex);
-}
-
-#define LOCK_SCOPE(trace) \
-	G_GNUC_UNUSED pthread_mutex_t *held __attribute__((cleanup(unlock))) = lock(trace)
-
-const struct tr_event_type *tr_trace_add_type(struct tr_trace *trace, const char *system,
-					      const char *name, enum tr_kind kind,
-					      const char *kernel_name)
-{
-	LOCK_SCOPE(trace);
-	g_autofree char *key = g_strconcat(system, "\n", name, NULL);
-	struct tr_event_type *type = g_hash_table_lookup(trace->types_by_name, key);
-
-	if (type || trace->types->len >= TR_MAX_TYPES)
-		return type;
-
-	type = g_new(struct tr_event_type, 1);
-	*type = (struct tr_event_type){
-		.index = trace->types->len,
-		.kind = kind,
-		.system = g_string_chunk_insert_const(trace->strings, system),
-		.name = g_string_chunk_insert_const(trace->strings, name),
-		.kernel_name = g_string_chunk_insert_const(trace->strings, kernel_name ?: name),
-	};
-	g_ptr_array_add(trace->types, type);
-	g_hash_table_insert(trace->types_by_name, g_steal_pointer(&key), type);
-	return type;
-}
-
-uint32_t tr_trace_get_type_count(const struct tr_trace *trace)
-{
-	const struct tr_trace *source = tr_trace_get_source(trace);
-	LOCK_SCOPE(source);
-
-	return source->types->len;
-}
-
-const struct tr_event_type *tr_trace_get_type(const struct tr_trace *trace, uint32_t index)
-{
-	const struct tr_trace *source = tr_trace_get_source(trace);
-	LOCK_SCOPE(source);
-
-	return index < source->types->len ? source->types->pdata[index] : NULL;
-}
-
-bool tr_trace_declares_kind(const struct tr_trace *trace, enum tr_kind kind)
-{
-	const struct tr_event_type *type;
-
-	for (uint32_t i = 1; (type = tr_trace_get_type(trace, i)); i++)
-		if (type->kind == kind)
-			return true;
-	return false;
-}
-
-const char *tr_trace_intern(struct tr_trace *trace, struct tr_str text)
-{
-	struct tr_trace *source = tr_trace_get_source(trace);
-	LOCK_SCOPE(source);
-	g_autofree char *copy = g_strndup(text.data ? text.data : "", tr_str_len(text));
-
-	return g_string_chunk_insert_const(source->strings, copy);
-}
-
 const char *tr_trace_get_symbol(const struct tr_trace *trace, uint64_t address)
 {
+	if (trace->names_from)
+		return tr_trace_get_symbol(trace->names_from, address);
 	return trace->format->symbol ? trace->format->symbol(trace->reader, address) : NULL;
 }
 
 const char *tr_trace_get_thread_name(const struct tr_trace *trace, int32_t tid)
 {
+	if (trace->names_from)
+		return tr_trace_get_thread_name(trace->names_from, tid);
 	return trace->format->thread_name ? trace->format->thread_name(trace->reader, tid) : NULL;
 }
 
 const char *tr_trace_get_syscall(const struct tr_trace *trace, int32_t number)
 {
-	if (trace->format->syscall)
-		return trace->format->syscall(trace->reader, number);
-	return tr_syscall_name(trace->info.arch, number);
+	/* Phoenix-RTOS numbers its calls anew in each version, and its traces do not name them. */
+	return trace->info.os ? NULL : tr_syscall_name(trace->info.arch, number);
 }
 
 static struct tr_machine copy_machine(struct tr_trace *trace, struct tr_machine machine)
@@ -546,14 +475,17 @@ void tr_trace_warn(struct tr_trace *trace, const char *format, ...)
 	g_autofree char *text = NULL;
 	va_list args;
 
-	if (trace->info.warnings->len >= MAX_WARNINGS)
+	if (trace->info.warnings->len > MAX_WARNINGS)
 		return;
 
 	va_start(args, format);
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
-	if (!g_ptr_array_find_with_equal_func(trace->info.warnings, text, g_str_equal, NULL))
-		g_ptr_array_add(trace->info.warnings, g_steal_pointer(&text));
+	if (tr_strings_contain(trace->info.warnings, text))
+		return;
+	if (trace->info.warnings->len == MAX_WARNINGS)
+		tr_string_replace(&text, "the trace has more warnings, which are left out");
+	g_ptr_array_add(trace->info.warnings, g_steal_pointer(&text));
 }
 
 bool tr_tolerate(const struct tr_trace *trace, char **partial, GError **error)

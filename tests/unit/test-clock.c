@@ -3,15 +3,13 @@
 
 #define assert_converts(clock, reading, ns) \
 	g_assert_cmpuint(tr_clock_convert(clock, reading), ==, ns)
-#define assert_error_is(clock, reading, ns) \
-	g_assert_cmpuint(tr_clock_get_error_ns(clock, reading), ==, ns)
 
 static struct tr_clock three_snapshots(bool drifts)
 {
 	static const struct tr_clock_snapshot unsorted[] = {
-		{ 5000, 900, .error_ns = 30 },
-		{ 1000, 100, .error_ns = 10 },
-		{ 3000, 300, .error_ns = 20 },
+		{ 5000, .offset_ns = 900 },
+		{ 1000, .offset_ns = 100 },
+		{ 3000, .offset_ns = 300 },
 	};
 	struct tr_clock clock = { .drifts = drifts };
 
@@ -26,7 +24,6 @@ static void test_a_plain_clock_changes_nothing(void)
 	struct tr_clock clock = { 0 };
 
 	assert_converts(&clock, 12345, 12345);
-	assert_error_is(&clock, 12345, 0);
 }
 
 static void test_ticks_are_scaled_before_the_offset(void)
@@ -62,7 +59,6 @@ static void test_a_snapshot_holds_until_the_next(void)
 	assert_converts(&clock, 2999, 3099);
 	assert_converts(&clock, 3000, 3300);
 	assert_converts(&clock, 9000, 9900);
-	assert_error_is(&clock, 2000, 20 + 200);
 	tr_clock_clear(&clock);
 }
 
@@ -73,10 +69,6 @@ static void test_drift_follows_the_line(void)
 	assert_converts(&clock, 2000, 2200);
 	assert_converts(&clock, 4000, 4600);
 	assert_converts(&clock, 7000, 8500);
-	assert_error_is(&clock, 1000, 10);
-	assert_error_is(&clock, 4000, 30);
-	assert_error_is(&clock, 999, TR_CLOCK_ERROR_UNKNOWN);
-	assert_error_is(&clock, 5001, TR_CLOCK_ERROR_UNKNOWN);
 	tr_clock_clear(&clock);
 }
 

@@ -8,6 +8,7 @@
  */
 #include "analysis/module.h"
 #include "trace/manifest.h"
+#include "trace/origin.h"
 
 #include <sys/sysmacros.h>
 
@@ -67,7 +68,7 @@ struct block {
 	GQueue waiting, issued; /* oldest first */
 	GHashTable *devices;
 	uint64_t last_serial;
-	bool from_perfetto, has_submissions;
+	bool has_submissions;
 };
 
 enum { DEV, SECTOR, NR_SECTOR, RWBS, ERROR, ERRORS };
@@ -106,9 +107,8 @@ static enum operation operation_of_lttng(uint64_t rwbs, bool empty)
 /* Perfetto's own block events have a device's number as user space encodes it. */
 static uint32_t read_device(const struct tr_pass *pass, uint64_t number)
 {
-	const struct block *block = pass->state;
-
-	if (block->from_perfetto && *pass->event->type->system)
+	if (*pass->event->type->system &&
+	    g_str_equal(tr_cursor_get_format(pass->cursor, pass->event), "perfetto"))
 		return major(number) << MINOR_BITS | minor(number);
 	return (uint32_t)number;
 }
@@ -432,7 +432,6 @@ static void start(struct tr_pass *pass)
 {
 	struct block *block = pass->state;
 
-	block->from_perfetto = g_str_equal(tr_trace_get_info(pass->trace)->format, "perfetto");
 	block->requests = g_tree_new_full(compare_requests, NULL, g_free, NULL);
 	block->devices = g_hash_table_new_full(NULL, NULL, NULL, free_device);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "base/temp-folder.h"
 #include "trace/chrome/chrome.h"
 
 #define RUN_PLACES (1 << 17)
@@ -60,16 +61,9 @@ void chrome_order_free(struct chrome_order *order)
 
 static bool store_run(struct chrome_order *order, GError **error)
 {
-	if (order->fd < 0) {
-		g_autoptr(GError) cause = NULL;
-		g_autofree char *name = NULL;
-
-		order->fd = g_file_open_tmp("tracerec-XXXXXX", &name, &cause);
-		if (order->fd < 0)
-			return tr_fail(error, TR_ERROR_IO, "cannot make " TEMPORARY ": %s",
-				       cause->message);
-		unlink(name);
-	}
+	if (order->fd < 0 && (order->fd = tr_temp_file_open()) < 0)
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot make " TEMPORARY " in %s",
+				     tr_temp_get_parent());
 	g_array_sort(order->last, compare);
 	if (!tr_write_all(order->fd, order->last->data, RUN_PLACES * sizeof(struct chrome_place),
 			  TEMPORARY, error))

@@ -242,6 +242,9 @@ static bool scan_file(struct survey *survey, const struct tr_wait *wait, GError 
 		return tr_fail(error, TR_ERROR_TRUNCATED,
 			       "%s ends inside the event at byte %" PRIu64, chrome->path,
 			       survey->element_offset);
+	if (survey->depth && survey->events_depth != 1)
+		tr_trace_warn(chrome->trace,
+			      "the JSON lacks its closing brace, so the file may be cut off");
 	return true;
 }
 

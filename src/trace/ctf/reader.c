@@ -215,14 +215,6 @@ static void *ctf_open(struct tr_trace *trace, struct tr_trace_info *info,
 	return reader;
 }
 
-/* Phoenix-RTOS numbers its calls anew in each version, and the trace does not name them. */
-static const char *ctf_syscall(void *data, int32_t number)
-{
-	const struct tr_ctf_reader *reader = data;
-
-	return reader->info->os ? NULL : tr_syscall_name(reader->info->arch, number);
-}
-
 const struct tr_format tr_format_ctf = {
 	.name = "ctf",
 	.file_name = "ctf",
@@ -235,5 +227,4 @@ const struct tr_format tr_format_ctf = {
 	.fields = tr_ctf_fields,
 	.read_bound = tr_ctf_read_bound,
 	.frames = tr_ctf_frames,
-	.syscall = ctf_syscall,
 };

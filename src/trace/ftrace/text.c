@@ -6,7 +6,7 @@
 #include <event-parse.h>
 
 /* What a printer knows of one format. */
-struct recipe {
+struct vetted_format {
 	bool printable;
 	GArray *guards; /* struct ftrace_guard */
 };
@@ -14,19 +14,19 @@ struct recipe {
 struct ftrace_printer {
 	struct tep_handle *tep;
 	struct trace_seq text;
-	GPtrArray *recipes; /* by id */
+	GPtrArray *vetted; /* by id */
 	struct ftrace_kallsyms *kallsyms;
 	const char *unknown_function; /* stands for an address without a symbol, or is NULL */
 	uint8_t *record; /* a copy, with zeros wherever a format could read beyond it */
 };
 
-static void recipe_free(void *data)
+static void vetted_free(void *data)
 {
-	struct recipe *recipe = data;
+	struct vetted_format *vetted = data;
 
-	if (recipe)
-		g_array_unref(recipe->guards);
-	g_free(recipe);
+	if (vetted)
+		g_array_unref(vetted->guards);
+	g_free(vetted);
 }
 
 static char *resolve_function(void *data, unsigned long long *address, char **module)
@@ -68,8 +68,8 @@ static struct ftrace_printer *printer_new(struct ftrace *ftrace)
 	printer->kallsyms = &ftrace->kallsyms;
 	tep_set_function_resolver(tep, resolve_function, printer);
 	trace_seq_init(&printer->text);
-	printer->recipes = g_ptr_array_new_with_free_func(recipe_free);
-	g_ptr_array_set_size(printer->recipes, (int)ftrace->formats->len);
+	printer->vetted = g_ptr_array_new_with_free_func(vetted_free);
+	g_ptr_array_set_size(printer->vetted, (int)ftrace->formats->len);
 	printer->record = g_malloc0(FTRACE_PRINT_REACH);
 	return printer;
 }
@@ -81,24 +81,24 @@ void ftrace_printer_free(struct ftrace_printer *printer)
 
 	tep_free(printer->tep);
 	trace_seq_destroy(&printer->text);
-	g_ptr_array_unref(printer->recipes);
+	g_ptr_array_unref(printer->vetted);
 	g_free(printer->record);
 	g_free(printer);
 }
 
-static const struct recipe *get_recipe(struct ftrace_printer *printer,
-				       const struct ftrace_format *format)
+static const struct vetted_format *get_vetted(struct ftrace_printer *printer,
+					      const struct ftrace_format *format)
 {
-	struct recipe *recipe = printer->recipes->pdata[format->id];
+	struct vetted_format *vetted = printer->vetted->pdata[format->id];
 
-	if (recipe)
-		return recipe;
+	if (vetted)
+		return vetted;
 
-	recipe = printer->recipes->pdata[format->id] = g_new0(struct recipe, 1);
-	recipe->guards = g_array_new(false, false, sizeof(struct ftrace_guard));
-	recipe->printable = format->common_count && ftrace_vet_print(format, recipe->guards) &&
+	vetted = printer->vetted->pdata[format->id] = g_new0(struct vetted_format, 1);
+	vetted->guards = g_array_new(false, false, sizeof(struct ftrace_guard));
+	vetted->printable = format->common_count && ftrace_vet_print(format, vetted->guards) &&
 			    ftrace_tep_add_format(printer->tep, "event", format);
-	return recipe;
+	return vetted;
 }
 
 static bool read_number(const struct ftrace *ftrace, const struct tr_event *event,
@@ -134,17 +134,17 @@ static bool has_all_fields(const struct ftrace *ftrace, const struct ftrace_form
 	return true;
 }
 
-static bool is_safe(const struct ftrace *ftrace, const struct recipe *recipe,
+static bool is_safe(const struct ftrace *ftrace, const struct vetted_format *vetted,
 		    const struct tr_event *event)
 {
 	uint64_t value;
 
-	if (!recipe->printable || event->raw_size > UINT16_MAX)
+	if (!vetted->printable || event->raw_size > UINT16_MAX)
 		return false;
 
-	for (size_t i = 0; i < recipe->guards->len; i++) {
+	for (size_t i = 0; i < vetted->guards->len; i++) {
 		const struct ftrace_guard *guard =
-			&g_array_index(recipe->guards, struct ftrace_guard, i);
+			&g_array_index(vetted->guards, struct ftrace_guard, i);
 
 		if (!read_number(ftrace, event, guard->field, &value) || value < guard->min ||
 		    value > guard->max)
@@ -181,7 +181,7 @@ bool ftrace_append_text(struct ftrace_decoder *decoder, const struct tr_event *e
 		decoder->printer = printer_new(ftrace);
 
 	if (!decoder->printer || !has_all_fields(ftrace, format, event) ||
-	    !is_safe(ftrace, get_recipe(decoder->printer, format), event))
+	    !is_safe(ftrace, get_vetted(decoder->printer, format), event))
 		return false;
 
 	print_record(decoder->printer, event, out);

@@ -31,9 +31,4 @@ struct merge {
 void *merge_start(void *reader, struct tr_cursor *cursor, uint64_t from_ns, GError **error);
 int merge_read(void *data, struct tr_event *events, int capacity, GError **error);
 void merge_stop(void *data);
-void merge_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields);
-bool merge_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		      struct tr_field *values);
-void merge_append_text(void *data, const struct tr_event *event, GString *out);
-void merge_get_frames(void *data, const struct tr_event *event, GArray *frames);
-const char *merge_get_buffer(void *data, const struct tr_event *event);
+struct tr_cursor *merge_get_origin(void *data, const struct tr_event *event);

@@ -150,8 +150,7 @@ void tr_part_get_clock(const struct tr_part *part, struct tr_clock *clock)
 
 		tr_clock_add_snapshot(
 			clock, (struct tr_clock_snapshot){ .reading = MAX(stored->reading_ns, 0),
-							   .offset_ns = stored->offset_ns,
-							   .error_ns = MAX(stored->error_ns, 0) });
+							   .offset_ns = stored->offset_ns });
 	}
 	tr_clock_sort(clock);
 }

@@ -11,7 +11,7 @@
 #define TR_PARTS_FILE "parts.json"
 #define TR_MAX_PARTS 64
 
-/* As struct tr_clock_snapshot. */
+/* As struct tr_clock_snapshot. Its offset is wrong by at most error_ns. */
 struct tr_part_snapshot {
 	json_object *source;
 	int64_t reading_ns, offset_ns, error_ns;

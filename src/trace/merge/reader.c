@@ -196,6 +196,23 @@ static void choose_window(struct merge *merge)
 		merge->from_ns = MIN(first->start_ns ?: UINT64_MAX, (uint64_t)list->from_ns.value);
 }
 
+/* 0 unless a part has events from before its recording, and those are the first of all. */
+static uint64_t find_recorded_from(const struct merge *merge)
+{
+	size_t count = merge->list->within_first ? 1 : merge->count;
+	uint64_t earliest_ns = UINT64_MAX;
+	bool has_older_events = false;
+
+	for (const struct merge_part *part = merge->parts; part < merge->parts + count; part++) {
+		const struct tr_trace_info *own = tr_trace_get_info(part->trace);
+		uint64_t own_ns = own->recorded_from_ns ?: own->start_ns;
+
+		has_older_events |= own->recorded_from_ns != 0;
+		earliest_ns = MIN(earliest_ns, own_ns ? tr_clock_convert(&part->clock, own_ns) : 0);
+	}
+	return has_older_events && earliest_ns > merge->info->start_ns ? earliest_ns : 0;
+}
+
 static bool add_parts(struct merge *merge, struct tr_trace_info *info, const struct tr_wait *wait,
 		      GError **error)
 {
@@ -217,6 +234,7 @@ static bool add_parts(struct merge *merge, struct tr_trace_info *info, const str
 	}
 	choose_window(merge);
 	info->start_ns = MAX(info->start_ns, merge->from_ns);
+	info->recorded_from_ns = find_recorded_from(merge);
 	return true;
 }
 
@@ -263,14 +281,6 @@ static const char *get_thread_name(void *reader, int32_t tid)
 	return name;
 }
 
-/* The architecture may be known only from another part, or from the manifest. */
-static const char *get_syscall(void *reader, int32_t number)
-{
-	const struct merge *merge = reader;
-
-	return merge->info->os ? NULL : tr_syscall_name(merge->info->arch, number);
-}
-
 const struct tr_format tr_format_merge = {
 	.name = "merged",
 	.file_name = TR_PARTS_FILE,
@@ -281,12 +291,7 @@ const struct tr_format tr_format_merge = {
 	.start = merge_start,
 	.read = merge_read,
 	.stop = merge_stop,
-	.fields = merge_get_fields,
-	.read_bound = merge_read_bound,
-	.text = merge_append_text,
-	.frames = merge_get_frames,
-	.buffer = merge_get_buffer,
+	.origin = merge_get_origin,
 	.symbol = get_symbol,
 	.thread_name = get_thread_name,
-	.syscall = get_syscall,
 };

@@ -63,10 +63,9 @@ static inline void look_at_next(struct input *input)
 
 static bool refill(struct stream *stream, struct input *input, GError **error)
 {
-	const char *partial;
 	struct tr_batch batch;
 
-	if (!tr_cursor_next(input->cursor, &batch, error))
+	if (!tr_cursor_next_of_origin(stream->cursor, input->cursor, &batch, error))
 		return false;
 
 	input->next = batch.events;
@@ -74,14 +73,7 @@ static bool refill(struct stream *stream, struct input *input, GError **error)
 	input->ended = !batch.count;
 	if (batch.count)
 		look_at_next(input);
-	else
-		tr_cursor_add_steps_back(stream->cursor, tr_cursor_get_steps_back(input->cursor));
-
-	partial = tr_cursor_get_partial(input->cursor);
-	if (!partial || tr_cursor_get_partial(stream->cursor))
-		return true;
-	tr_fail(error, TR_ERROR_DAMAGED, "%s", partial);
-	return tr_cursor_tolerate(stream->cursor, error);
+	return true;
 }
 
 /* Of equal times, the earlier part's comes first. NULL once all have ended. */
@@ -209,52 +201,7 @@ int merge_read(void *data, struct tr_event *events, int capacity, GError **error
 	return count;
 }
 
-static struct tr_cursor *cursor_of(void *data, const struct tr_event *event)
+struct tr_cursor *merge_get_origin(void *data, const struct tr_event *event)
 {
 	return ((struct stream *)data)->inputs[event->raw_size].cursor;
-}
-
-void merge_get_fields(void *data, const struct tr_event *event, struct tr_fields *fields)
-{
-	const struct tr_field *own;
-	size_t count = tr_cursor_get_fields(cursor_of(data, event), event->raw, &own);
-
-	for (size_t i = 0; i < count; i++)
-		tr_fields_add(fields, own[i]);
-}
-
-bool merge_read_bound(void *data, const struct tr_event *event, struct tr_binding *binding,
-		      struct tr_field *values)
-{
-	const struct tr_event *own = event->raw;
-	struct tr_cursor *cursor = cursor_of(data, event);
-	struct tr_binding *inner = binding->of_parts;
-
-	while (inner && inner->type != own->type)
-		inner = inner->next;
-	if (!inner) {
-		inner = tr_binding_new(cursor, own->type, (const char *const *)binding->names);
-		inner->next = binding->of_parts;
-		binding->of_parts = inner;
-	}
-	tr_binding_read(inner, cursor, own, values);
-	return true;
-}
-
-void merge_append_text(void *data, const struct tr_event *event, GString *out)
-{
-	tr_cursor_append_text(cursor_of(data, event), event->raw, out);
-}
-
-void merge_get_frames(void *data, const struct tr_event *event, GArray *frames)
-{
-	const struct tr_frame *own;
-	size_t count = tr_cursor_get_frames(cursor_of(data, event), event->raw, &own);
-
-	g_array_append_vals(frames, own, count);
-}
-
-const char *merge_get_buffer(void *data, const struct tr_event *event)
-{
-	return tr_cursor_get_buffer(cursor_of(data, event), event->raw);
 }

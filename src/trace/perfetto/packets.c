@@ -1,4 +1,5 @@
 /* The packets that are not ftrace's: samples, process lists, system and process statistics. */
+#include "trace/payload.h"
 #include "trace/perfetto/items.h"
 
 #include <inttypes.h>
@@ -59,11 +60,6 @@ struct tr_pb tr_pf_packet_get_thread(const struct tr_pf_packet *packet)
 	return packet->kind == PF_PACKET_THREAD_DESCRIPTOR ? packet->payload : (struct tr_pb){ 0 };
 }
 
-static int32_t cpu_of(uint64_t value)
-{
-	return value < TR_MAX_CPUS ? (int32_t)value : TR_NO_CPU;
-}
-
 static void add_task(struct tr_pf_decoding *to, enum tr_kind kind, int32_t tid, int32_t pid,
 		     struct tr_pb name)
 {
@@ -119,7 +115,7 @@ static void decode_sample(struct tr_pf_decoding *to)
 	struct tr_pb_field parts[PF_SAMPLE_CALLSTACK + 1];
 
 	TR_PB_UNPACK(to->item->bytes, parts);
-	event->cpu = (int16_t)cpu_of(parts[PF_SAMPLE_CPU].value);
+	event->cpu = (int16_t)tr_valid_cpu((int64_t)parts[PF_SAMPLE_CPU].value);
 	event->tid = tr_pf_id_of(&parts[PF_SAMPLE_TID]);
 	event->pid = tr_pf_id_of(&parts[PF_SAMPLE_PID]);
 	event->sample.period = scope->off_cpu ? 0 : scope->sample_period;
@@ -199,7 +195,7 @@ static void decode_cpu_times(struct tr_pf_decoding *to, struct tr_pb times)
 	for (size_t i = 2; i < G_N_ELEMENTS(names); i++) {
 		if (parts[i].number)
 			add_counter(to, names[i], (double)parts[i].value)->counter.cpu =
-				cpu_of(parts[1].value);
+				tr_valid_cpu((int64_t)parts[1].value);
 	}
 }
 

@@ -6,7 +6,7 @@
 #include "trace/text/text.h"
 
 #define READ_BYTES 65536
-/* A part of a line, the start of one that is too long, and what one read gives in UTF-8. */
+/* A part of a line, one read, and room for a line end that the file lacks. */
 #define BUFFER_BYTES (TEXT_MAX_LINE_BYTES + 2 * READ_BYTES)
 #define SHOWN_BYTES 256
 
@@ -18,34 +18,13 @@ void text_lines_init(struct text_lines *lines, int fd, uint64_t size)
 	*lines = (struct text_lines){ .fd = fd, .size = size, .line_end = '\n', .buffer = head };
 	if (got < 0)
 		lines->failure = errno;
-	if (got < 2)
-		return;
-	if (memcmp(head, "\xff\xfe", 2) == 0)
-		lines->encoding = TEXT_UTF16_LE;
-	else if (memcmp(head, "\xfe\xff", 2) == 0)
-		lines->encoding = TEXT_UTF16_BE;
-	if (!memchr(head, '\n', (size_t)got) && memchr(head, '\r', (size_t)got))
+	else if (!memchr(head, '\n', (size_t)got) && memchr(head, '\r', (size_t)got))
 		lines->line_end = '\r';
 }
 
 void text_lines_clear(struct text_lines *lines)
 {
 	g_clear_pointer(&lines->buffer, g_free);
-}
-
-/* PowerShell writes UTF-16 when output is redirected. */
-static size_t convert_utf16(char *data, size_t size, bool big_endian)
-{
-	g_autofree uint8_t *units = g_memdup2(data, size);
-	size_t length = 0;
-
-	for (size_t i = 0; i + 1 < size; i += 2) {
-		gunichar c = (gunichar)units[i + !big_endian] << 8 | units[i + big_endian];
-
-		length += (size_t)g_unichar_to_utf8(g_unichar_validate(c) ? c : 0xfffd,
-						    data + length);
-	}
-	return length;
 }
 
 static bool fill(struct text_lines *lines)
@@ -63,10 +42,7 @@ static bool fill(struct text_lines *lines)
 		return false;
 
 	lines->offset += (uint64_t)got;
-	lines->end += lines->encoding == TEXT_UTF8 ?
-			      (size_t)got :
-			      convert_utf16(lines->buffer + lines->end, (size_t)got,
-					    lines->encoding == TEXT_UTF16_BE);
+	lines->end += (size_t)got;
 	return true;
 }
 

@@ -13,8 +13,6 @@ static bool looks_like_text(const uint8_t *head, size_t size)
 {
 	size_t controls = 0;
 
-	if (size >= 2 && (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0))
-		return true;
 	for (size_t i = 0; i < size; i++)
 		controls += head[i] < ' ' && !g_ascii_isspace(head[i]) && head[i] != '\033';
 	return controls <= size / 100;

@@ -2,6 +2,7 @@
 /* Delivers the records in time order, with the survey's gaps between them. */
 #include <errno.h>
 
+#include "base/heap.h"
 #include "trace/text/text.h"
 
 struct stream {
@@ -39,38 +40,13 @@ void text_stop(void *data)
 	g_free(stream);
 }
 
-static bool precedes(const struct text_record *a, const struct text_record *b)
+static bool precedes(const void *left, const void *right)
 {
+	const struct text_record *a = left, *b = right;
+
 	if (a->event.ts_ns != b->event.ts_ns)
 		return a->event.ts_ns < b->event.ts_ns;
 	return a->line != b->line ? a->line < b->line : b->is_ahead;
-}
-
-static void push(GPtrArray *heap, struct text_record *record)
-{
-	size_t at = heap->len;
-
-	g_ptr_array_add(heap, record);
-	for (; at && precedes(record, heap->pdata[(at - 1) / 2]); at = (at - 1) / 2)
-		heap->pdata[at] = heap->pdata[(at - 1) / 2];
-	heap->pdata[at] = record;
-}
-
-static struct text_record *pop(GPtrArray *heap)
-{
-	struct text_record *first = g_ptr_array_steal_index_fast(heap, 0);
-	void **items = heap->pdata;
-
-	for (size_t at = 0, child; (child = 2 * at + 1) < heap->len; at = child) {
-		void *parent = items[at];
-
-		child += child + 1 < heap->len && precedes(items[child + 1], items[child]);
-		if (!precedes(items[child], parent))
-			break;
-		items[at] = items[child];
-		items[child] = parent;
-	}
-	return first;
 }
 
 /* Reads on until no later line can precede the earliest record. NULL at the end. */
@@ -91,7 +67,7 @@ static const struct text_record *peek(struct stream *stream)
 			continue;
 		if (!record->is_ahead)
 			stream->read_ns = MAX(stream->read_ns, record->event.ts_ns);
-		push(stream->heap, record);
+		tr_heap_push(stream->heap, record, precedes);
 	}
 }
 
@@ -157,7 +133,7 @@ int text_read(void *data, struct tr_event *events, int capacity, GError **error)
 		if (take_gap(stream, record, event) || take_name(stream, record, event)) {
 			record = NULL;
 		} else if (record) {
-			g_ptr_array_add(delivered, pop(stream->heap));
+			g_ptr_array_add(delivered, tr_heap_pop(stream->heap, precedes));
 			*event = record->event;
 		} else {
 			break;

@@ -20,7 +20,6 @@
 struct text_lines {
 	int fd;
 	uint64_t offset, size; /* in the file */
-	enum { TEXT_UTF8, TEXT_UTF16_LE, TEXT_UTF16_BE } encoding;
 	char line_end;
 	char *buffer;
 	size_t start, end; /* of what has not been returned yet */

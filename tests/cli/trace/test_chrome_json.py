@@ -88,3 +88,22 @@ def test_json_as_programs_and_people_save_it(tracerec, form):
 def test_json_with_no_readable_event_is_refused(tracerec):
     (tracerec.cwd / "t").write_text('[{"ph":"X","name":"a","ts":"noon"}]')
     assert "none of the events of t can be read" in tracerec("report", "t", status=4).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16(tracerec, encoding):
+    """The characters of four bytes cross the blocks in which the file is converted."""
+    events = [{"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": 2 * n, "dur": 1}
+              for n, name in enumerate(["half \ud800", *["\U0001f600" * 50] * 3000])]
+    text = "\ufeff" + json.dumps(events, ensure_ascii=False)
+    (tracerec.cwd / "t").write_bytes(text.encode(encoding, "surrogatepass"))
+    assert {row["name"]: row["count"] for row in tracerec.json("report", "t")["latencies"]} == {
+        "half \ufffd": 1, "\U0001f600" * 50: 3000}
+
+
+@pytest.mark.parametrize("start, end, is_told", [
+    ('{"traceEvents": [', ",", True), ('{"traceEvents": [', "]}", False), ("[", ",", False)])
+def test_an_object_that_ends_between_events_may_be_cut_off(tracerec, start, end, is_told):
+    (tracerec.cwd / "t").write_text(
+        start + '{"ph":"X","name":"a","pid":1,"tid":1,"ts":1,"dur":5}' + end)
+    assert ("may be cut off" in tracerec("report", "t").stdout) == is_told

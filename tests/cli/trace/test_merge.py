@@ -1,13 +1,16 @@
 """Traces that have parts, and the kernel's log, from files that the tests write."""
 
 import json
+import os
 
 import pytest
 
+from support import pftrace
 from support.ctf import LttngTrace
 from support.dat import SLEEPING, Dat
 from support.perf_file import KERNEL, PerfFile
 from support.perfetto import ERRORS, query
+from support.protobuf import message as m
 
 MS = 1_000_000
 LOG = """# /dev/kmsg after message 6
@@ -184,3 +187,41 @@ def test_a_bad_list_is_refused(tracerec, join, paths, complaint):
 def test_no_output_replaces_a_part(tracerec, join):
     join(LOG)
     assert "part of it" in tracerec("export", "t", "-o", "t/kernel.log", status=2).stderr
+
+
+def test_a_gap_does_not_stand_for_the_loss_of_another_part(tracerec, join):
+    folder = join(LOG.replace("after message 6", "after message 2"), missing=["side"])
+    trace = scheduler()
+    for ms, count in (50, 9), (60, None):
+        trace.lose(count=count)
+        trace.at(ms * MS).wakeup(7)
+    trace.write(folder / "trace.dat")
+    lost = {row["cause"]: row.get("events")
+            for row in tracerec.json("report", "t")["loss"]["details"]}
+    assert lost["log_overwritten"] == 4 and "board_missing" in lost
+
+
+def test_warnings_that_are_left_out_are_told_of(tracerec, join):
+    join(missing=[f"board{n}" for n in range(150)])
+    assert "more warnings, which are left out" in tracerec("report", "t").stdout
+
+
+@pytest.mark.parametrize("machines", [[{}, {}], [{"machine": "a"}, {"machine": "b"}]],
+                         ids=["one machine", "two"])
+def test_a_part_of_perfetto_gives_the_figures_that_it_gives_alone(tracerec, machines):
+    request = m(f1=os.makedev(259, 300), f2=0, f3=8, f5="R")
+    events = [m(f1=1000 * MS, f2=0, f4=m(f2=0, f4=0, f5="app", f6=7)),
+              m(f1=1010 * MS, f2=7, f45=request), m(f1=1020 * MS, f2=7, f125=request),
+              m(f1=1100 * MS, f2=7, f4=m(f1="app", f2=7, f4=1, f6=0))]
+    folder = tracerec.cwd / "t"
+    folder.mkdir()
+    pftrace.write(folder / "a", [m(f8=1000 * MS, f69=m(f2=1)), m(f1=m(f1=0, f2=events), f10=2),
+                                 *pftrace.frame(1, 1, MS, MS, 1)])
+    (folder / "b").write_text("6,1,1050000,-;link is up\n")
+    (folder / "parts.json").write_text(json.dumps({"schema": "tracerec.parts/1", "parts": [
+        {"path": path, **more} for path, more in zip("ab", machines)]}))
+    for report in (tracerec.json("report", "t/a"),
+                   tracerec.json("report", "t", *(["--machine", "a"] if machines[0] else []))):
+        assert [row["name"] for row in report["latencies"] if row["kind"] == "block_io"] == [
+            "259:300"]
+        assert [row["cpu_percent"] for row in report["threads"]] == [100]

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "analysis/modules/periodic/hrtimers.h"
 
+#include "trace/origin.h"
+
 #define MAX_TIMERS 65536
 /* A hard timer can interrupt a soft one. */
 #define MAX_NESTED 2
@@ -23,7 +25,6 @@ struct tr_hrtimers {
 	GHashTable *by_address; /* a set of struct tr_hrtimer */
 	GHashTable *functions;	/* enum function by address */
 	GPtrArray *cpus;	/* struct cpu, or NULL */
-	bool numbered;
 	/* The latest anonymous timers that can expire without waking anyone. */
 	uint64_t silent[MAX_SILENT];
 	size_t n_silent;
@@ -33,7 +34,6 @@ struct tr_hrtimers *tr_hrtimers_new(struct tr_pass *pass)
 {
 	struct tr_hrtimers *timers = g_new0(struct tr_hrtimers, 1);
 
-	timers->numbered = g_str_equal(tr_trace_get_info(pass->trace)->format, "perfetto");
 	timers->pass = pass;
 	timers->by_address = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	timers->functions = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
@@ -108,7 +108,10 @@ static enum function classify(struct tr_hrtimers *timers, uint64_t address)
 
 static bool is_anonymous(const struct tr_hrtimers *timers, uint64_t address)
 {
-	return timers->numbered && address < FIRST_ADDRESS;
+	const struct tr_pass *pass = timers->pass;
+
+	return address < FIRST_ADDRESS &&
+	       g_str_equal(tr_cursor_get_format(pass->cursor, pass->event), "perfetto");
 }
 
 /* A function without a name has a number that changes too. */
