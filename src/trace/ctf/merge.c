@@ -38,6 +38,18 @@ struct input {
 	bool begun; /* a packet or a discard has been put out */
 };
 
+/* The reader kills this process as soon as it has the last record. */
+G_GNUC_NORETURN static void leave(int status)
+{
+#ifdef TR_COVERAGE
+	extern void __gcov_dump(void);
+
+	__gcov_dump();
+#endif
+	tr_ctf_flush();
+	_exit(status);
+}
+
 void tr_ctf_give_up(const char *format, ...)
 {
 	va_list args;
@@ -47,8 +59,7 @@ void tr_ctf_give_up(const char *format, ...)
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
 	tr_ctf_put((struct tr_ctf_record){ .what = TR_CTF_FAILURE }, text, strlen(text) + 1);
-	tr_ctf_flush();
-	_exit(1);
+	leave(1);
 }
 
 void tr_ctf_note_progress(void)
@@ -481,6 +492,5 @@ void tr_ctf_merge(const GPtrArray *iterators)
 		tr_heap_sink(heap, count, 0, before);
 	}
 	tr_ctf_put((struct tr_ctf_record){ .what = TR_CTF_END }, NULL, 0);
-	tr_ctf_flush();
-	_exit(0);
+	leave(0);
 }

@@ -206,8 +206,10 @@ def test_warnings_that_are_left_out_are_told_of(tracerec, join):
     assert "more warnings, which are left out" in tracerec("report", "t").stdout
 
 
-@pytest.mark.parametrize("machines", [[{}, {}], [{"machine": "a"}, {"machine": "b"}]],
-                         ids=["one machine", "two"])
+@pytest.mark.parametrize("machines", [
+    [{}, {}],
+    [{"machine": "a", "snapshots": [{"reading_ns": 0, "offset_ns": 5000 * MS}]}, {"machine": "b"}],
+], ids=["one machine", "two"])
 def test_a_part_of_perfetto_gives_the_figures_that_it_gives_alone(tracerec, machines):
     request = m(f1=os.makedev(259, 300), f2=0, f3=8, f5="R")
     events = [m(f1=1000 * MS, f2=0, f4=m(f2=0, f4=0, f5="app", f6=7)),
@@ -221,7 +223,7 @@ def test_a_part_of_perfetto_gives_the_figures_that_it_gives_alone(tracerec, mach
     (folder / "parts.json").write_text(json.dumps({"schema": "tracerec.parts/1", "parts": [
         {"path": path, **more} for path, more in zip("ab", machines)]}))
     for report in (tracerec.json("report", "t/a"),
-                   tracerec.json("report", "t", *(["--machine", "a"] if machines[0] else []))):
+                   tracerec.json("report", "t", *(["--board", "a"] if machines[0] else []))):
         assert [row["name"] for row in report["latencies"] if row["kind"] == "block_io"] == [
             "259:300"]
         assert [row["cpu_percent"] for row in report["threads"]] == [100]
