@@ -75,6 +75,15 @@ bool tr_live_await(tr_live *live, uint64_t *complete_ns, const struct tr_wait *w
 	return ok;
 }
 
+void tr_live_await_more(tr_live *live, uint64_t after_ns, const struct tr_wait *wait)
+{
+	TR_LOCKED(&live->lock);
+
+	while (live->complete_ns <= after_ns && !live->closed &&
+	       tr_lock_wait(&live->lock, wait, NULL))
+		;
+}
+
 static bool begin_use(tr_live *live, const struct tr_wait *wait, GError **error)
 {
 	TR_LOCKED(&live->lock);

@@ -32,7 +32,9 @@ struct tr_snapshot_query {
  */
 bool tr_live_await(tr_live *live, uint64_t *complete_ns, const struct tr_wait *wait,
 		   GError **error) TR_MUST_CHECK;
-/* What has arrived from all CPUs, as a trace that does not change. Fails in the same ways. */
+/* Until events later than after_ns have arrived, the recording has ended, or the wait is over. */
+void tr_live_await_more(tr_live *live, uint64_t after_ns, const struct tr_wait *wait);
+/* What has arrived from all CPUs, as a trace that does not change. Fails as tr_live_await. */
 tr_trace *tr_live_open_snapshot(tr_live *live, const struct tr_snapshot_query *query,
 				const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
 

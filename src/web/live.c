@@ -3,6 +3,7 @@
 
 #include "api/ops/record/plan.h"
 #include "api/ops/record/record.h"
+#include "api/remote.h"
 #include "base/units.h"
 #include "board/board.h"
 #include "service/cache.h"
@@ -12,6 +13,7 @@
 #include "web/site.h"
 
 #define PLAN_LIFETIME_MS 60000
+#define STATUS_WAIT_MS 500
 
 /* The usual options of 'record', checked again as a plan's. A recipe can hold the others. */
 const struct tr_param tr_live_view_params[] = {
@@ -64,16 +66,30 @@ static void on_news(const struct tr_client *client, const char *method, json_obj
 		tr_notify(observer, TR_NOTICE_INFO, "the recording is in %s", folder);
 }
 
+static const struct tr_param status_params[] = {
+	{ "after", TR_TYPE_DURATION, .help = "first wait a moment for events later than this" },
+	{ 0 },
+};
+
 /* The job's status, and the timestamp up to which its events have "arrived", while it records. */
 static json_object *status_new(const struct live_view *view, struct tr_call *call, GError **error)
 {
-	g_auto(tr_job_trace) found = { 0 };
-	json_object *status =
-		tr_jobs_await(view->context.jobs, view->job, 0, NULL, &call->wait, error);
+	g_autoptr(json_object) params = tr_remote_check_params(status_params, call->params, error);
+	g_autoptr(tr_live) live =
+		params ? tr_jobs_ref_live(view->context.jobs, view->job, error) : NULL;
+	const struct tr_wait wait = tr_wait_within(&call->wait, STATUS_WAIT_MS);
+	uint64_t complete_ns;
+	json_object *status;
 
+	if (!live)
+		return NULL;
+
+	if (tr_json_get(params, "after"))
+		tr_live_await_more(live, tr_params_get_ns(params, "after", 0), &wait);
+	status = tr_jobs_await(view->context.jobs, view->job, 0, NULL, &call->wait, error);
 	if (!g_strcmp0(tr_json_get_string(status, "phase", NULL), "record") &&
-	    tr_job_trace_find(call, view->trace, &found, NULL) && found.live)
-		tr_json_set_string(status, "arrived", tr_timestamp_text((int64_t)found.to_ns).s);
+	    tr_live_await(live, &complete_ns, &call->wait, NULL))
+		tr_json_set_string(status, "arrived", tr_timestamp_text((int64_t)complete_ns).s);
 	return status;
 }
 
@@ -93,12 +109,9 @@ static json_object *plan_params_new(const struct tr_call *call, GError **error)
 	g_autoptr(GPtrArray) entries = tr_params_flatten(tr_plan_params);
 	g_autoptr(json_object) params = json_object_new_object();
 
-	for (unsigned int i = 0; i < entries->len; i++) {
-		const char *name = ((const struct tr_param *)entries->pdata[i])->name;
-
-		if (tr_json_get(call->params, name))
-			tr_json_set(params, name, tr_json_copy(tr_json_get(call->params, name)));
-	}
+	for (unsigned int i = 0; i < entries->len; i++)
+		tr_site_copy_param(call, ((const struct tr_param *)entries->pdata[i])->name,
+				   params);
 	tr_json_set_bool(params, "live", true);
 	if (!tr_json_get(params, "recipe") && !tr_json_get(params, "events"))
 		tr_json_set_string(params, "recipe", "diagnose");
@@ -129,9 +142,9 @@ static bool serve(struct live_view *view, struct tr_call *call, GError **error)
 {
 	g_autoptr(json_object) traces = json_object_new_object();
 	g_autoptr(json_object) settings = json_object_new_object();
-	const struct tr_site site = { tr_json_get_string(call->params, "board", ""),
-				      &view->context,
-				      traces,
+	const struct tr_site site = { .title = tr_json_get_string(call->params, "board", ""),
+				      .context = &view->context,
+				      .traces = traces,
 				      .settings = settings,
 				      .job_trace = view->trace,
 				      .answer = answer,
@@ -141,9 +154,7 @@ static bool serve(struct live_view *view, struct tr_call *call, GError **error)
 	g_auto(tr_job_trace) found = { 0 };
 
 	tr_json_set_string(main_trace, "trace", view->trace);
-	if (tr_json_get(call->params, "define_sections"))
-		tr_json_set(main_trace, "define_sections",
-			    tr_json_copy(tr_json_get(call->params, "define_sections")));
+	tr_site_copy_param(call, "define_sections", main_trace);
 	tr_json_set_string(settings, "baseline", NULL);
 	tr_json_set_string(settings, "job", view->trace);
 	/* What goes wrong before the first event is said here, and not in the browser. */

@@ -35,12 +35,6 @@ static json_object *add_trace(const struct tr_site *site, const struct tr_call *
 	return trace;
 }
 
-static void pass_on(const struct tr_call *call, const char *key, json_object *trace)
-{
-	if (tr_json_get(call->params, key))
-		tr_json_set(trace, key, tr_json_copy(tr_json_get(call->params, key)));
-}
-
 /* Opens it now, so that what is wrong with it is said here and not in the browser. 0 on failure. */
 static unsigned int count_boards(const struct tr_site *site, const struct tr_call *call,
 				 json_object *trace, bool with_index, GError **error)
@@ -64,7 +58,7 @@ static bool add_baseline(const struct tr_site *site, const struct tr_call *call,
 	unsigned int boards = count_boards(site, call, trace, false, error);
 
 	if (boards > 1 && tr_json_get(call->params, "board")) {
-		pass_on(call, "board", trace);
+		tr_site_copy_param(call, "board", trace);
 		boards = count_boards(site, call, trace, false, error);
 	}
 	if (!boards) {
@@ -87,13 +81,15 @@ static json_object *view_trace(struct tr_call *call, GError **error)
 	g_autoptr(json_object) traces = json_object_new_object();
 	g_autoptr(json_object) settings = json_object_new_object();
 	struct tr_context context = { .traces = tr_trace_cache_new(), .has_indexes = true };
-	const struct tr_site site = { path, &context, traces, .settings = settings };
+	const struct tr_site site = {
+		.title = path, .context = &context, .traces = traces, .settings = settings
+	};
 	json_object *trace = add_trace(&site, call, "main", path);
 	unsigned int boards;
 	bool served;
 
-	pass_on(call, "define_sections", trace);
-	pass_on(call, "board", trace);
+	tr_site_copy_param(call, "define_sections", trace);
+	tr_site_copy_param(call, "board", trace);
 	tr_json_set_string(settings, "baseline", baseline);
 	boards = count_boards(&site, call, trace, true, error);
 	served = boards && (!baseline || add_baseline(&site, call, baseline, boards, error)) &&

@@ -25,6 +25,12 @@ const struct tr_param tr_site_params[] = {
 	{ 0 },
 };
 
+void tr_site_copy_param(const struct tr_call *call, const char *name, json_object *to)
+{
+	if (tr_json_get(call->params, name))
+		tr_json_set(to, name, tr_json_copy(tr_json_get(call->params, name)));
+}
+
 static const struct tr_op *find_op(const char *method)
 {
 	for (const struct tr_op *const *op = tr_ops; *op && g_strv_contains(methods, method);
@@ -63,16 +69,19 @@ static bool takes(const struct tr_op *op, const char *name)
 	return false;
 }
 
+static bool is_part_of_job(const struct tr_site *site, const char *name)
+{
+	return site->job_trace && g_str_has_prefix(name, site->job_trace) &&
+	       tr_job_trace_is_meant(name);
+}
+
 /* The names are looked at after the check, which accepts them in several spellings. */
 static json_object *params_new(const struct tr_site *site, const struct tr_op *op,
 			       json_object *given, GError **error)
 {
 	g_autoptr(json_object) params = tr_remote_check_params(op->params, given, error);
 	const char *name = tr_json_get_string(params, "trace", "");
-	g_autofree char *part = site->job_trace && g_str_has_prefix(name, site->job_trace) &&
-						tr_job_trace_is_meant(name) ?
-					g_strdup(name) :
-					NULL;
+	g_autofree char *part = is_part_of_job(site, name) ? g_strdup(name) : NULL;
 	json_object *trace = tr_json_get(site->traces, part ? "main" : name);
 
 	if (!params || !check_powers(op, params, error))

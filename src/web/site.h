@@ -25,5 +25,8 @@ struct tr_site {
 /* "port" and "no_open". */
 extern const struct tr_param tr_site_params[];
 
+/* Gives the object one of the call's parameters, if it has that. */
+void tr_site_copy_param(const struct tr_call *call, const char *name, json_object *to);
+
 /* Prints the address, opens a browser, and serves until the call is stopped or cancelled. */
 bool tr_site_serve(const struct tr_site *site, struct tr_call *call, GError **error) TR_MUST_CHECK;

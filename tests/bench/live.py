@@ -3,7 +3,8 @@
 
 latency: from sending the board a marker's text to reading its line, with a quiet recording and with
   sched-irq. Exits 1 if one takes a second.
-browser: the same until `view --board` shows it in Chromium.
+browser: the same until `view --board` shows it in Chromium, in the bar and on the timeline;
+  from the recording's start, and again while the page is at its fullest.
 cost: the share of the board's CPUs that is busy, beside a recording that is not live.
 """
 
@@ -29,6 +30,7 @@ from support.needs import need_node  # noqa: E402
 from support.program import Tracerec  # noqa: E402
 
 MARKERS = 20
+GROWN_EVENTS = 150_000  # the page lets the older half go at 200,000
 SECONDS = 5
 QUIET = ["--markers"]
 BUSY = ["--recipe", "sched-irq"]
@@ -76,14 +78,19 @@ def latency(board, tracerec):
 
 
 def browser(board, tracerec):
-    with serving(tracerec, *board.args, "--no-open") as viewer:
-        given = {"command": [*board.ssh, board.name, WRITER], "count": MARKERS}
-        order = json.dumps({"scenario": "liveLatency", "url": viewer.address, "given": given})
-        reply = json.loads(subprocess.run(
-            [need_node(), SCRIPTS / "report.cjs", shutil.which("chromium")], input=order + "\n",
-            text=True, stdout=subprocess.PIPE, check=True).stdout)
-    assert not reply["trouble"], reply["trouble"]
-    return judge("view --board", reply["result"])
+    met = True
+    for events in 0, GROWN_EVENTS:
+        with serving(tracerec, *board.args, "--no-open") as viewer:
+            given = {"command": [*board.ssh, board.name, WRITER], "count": MARKERS,
+                     "events": events}
+            order = json.dumps({"scenario": "liveLatency", "url": viewer.address, "given": given})
+            reply = json.loads(subprocess.run(
+                [need_node(), SCRIPTS / "report.cjs", shutil.which("chromium")],
+                input=order + "\n", text=True, stdout=subprocess.PIPE, check=True).stdout)
+        assert not reply["trouble"], reply["trouble"]
+        for place, seconds in reply["result"].items():
+            met &= judge(f"{place}, from {events} events", seconds)
+    return met
 
 
 def busy_percent(board):

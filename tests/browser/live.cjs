@@ -15,7 +15,7 @@ module.exports = {
   async live(report, page, [program, ...words]) {
     const first = await countEvents(page);
     await run(program, [...words, '<b>one']);
-    await shows(page, 'Last marker: <b>one');
+    await shows(page, /^Last marker, at \d+\.\d{6}: <b>one$/);
     await until(page, async () => await countEvents(page) > first);
     await page.getByRole('tab', { name: 'CPU usage' }).click();
 
@@ -36,22 +36,57 @@ module.exports = {
     return countEvents(page);
   },
 
-  // For the benchmark. The command writes each line that it reads as a marker.
-  async liveLatency(report, page, { command: [program, ...words], count }) {
+  // It is given a command after which the board writes 300,000 markers. Returns the number of events in the end.
+  async liveTrimming(report, page, [program, ...words]) {
+    const origin = async () => Number((await page.locator('#origin').innerText()).split(' ').at(-1));
+    const mark = () => report.panel.locator('tbody .link').innerText();
+    await until(page, async () => (await report.view()).span > 1e9);
+    await page.keyboard.press('m');
+    await report.tab('Marks');
+    const [start, marked] = [await origin(), await mark()];
+    await page.click('#zoom-in');
+    const { span } = await report.view();
+
+    await run(program, words);
+    await shows(page, 'mark 299999 ');
+    await page.locator('#live', { hasText: 'shows only the end' }).waitFor();
+    await page.locator('#live', { hasText: 'Worst wakeup before this' }).waitFor();
+    await until(page, async () => await countEvents(page) <= 200000);
+    assert.ok(await origin() > Number(marked));
+    assert.equal(await mark(), marked);
+    assert.ok(Math.abs((await report.view()).span - span) < 2, 'it keeps its zoom');
+
+    await page.getByRole('button', { name: 'Stop and keep' }).click();
+    await page.locator('#live[data-state=ended]', { hasText: 'Kept in' }).waitFor();
+    assert.deepEqual([await origin(), await mark(), await report.text('#trouble')], [start, marked, '']);
+    return countEvents(page);
+  },
+
+  // For the benchmark. The command writes each line that it reads as a marker. It begins once the page
+  // has `events`, and gives the seconds until each marker is in the bar, and until it is on the timeline.
+  async liveLatency(report, page, { command: [program, ...words], count, events }) {
     const writer = spawn(program, words);
-    const seconds = [];
+    const markers = [];
+    await page.evaluate(`globalThis.painted = [];
+      new MutationObserver(([{ target }]) => painted.push({ to: Number(target.dataset.shown), when: Date.now() }))
+        .observe(document.getElementById('live'), { attributeFilter: ['data-shown'] });`);
     try {
       await new Promise((done) => { writer.stdout.once('data', done); });
+      await until(page, async () => await countEvents(page) >= events);
       for (let i = 0; i < count; i++) {
         await page.waitForTimeout(250 * Math.random());
         const start = Date.now();
         writer.stdin.write(`poke${i}.\n`);
         await page.waitForFunction((text) => globalThis.document.getElementById('live-marker').textContent.includes(text), `poke${i}.`);
-        seconds.push((Date.now() - start) / 1000);
+        const seconds = (Date.now() - start) / 1000;
+        markers.push({ start, seconds, at: Number((await page.locator('#live-marker').innerText()).match(/at ([\d.]+)/)[1]) });
       }
     } finally {
       writer.kill();
     }
-    return seconds;
+    await page.waitForFunction(`painted.at(-1)?.to >= ${markers.at(-1).at}`);
+    const painted = await page.evaluate('painted');
+    return { bar: markers.map(({ seconds }) => seconds),
+      timeline: markers.map(({ start, at }) => (painted.find(({ to }) => to >= at).when - start) / 1000) };
   },
 };

@@ -139,6 +139,7 @@ module.exports = {
   async servedFindings(report) {
     await report.tab('Findings');
     assert.match(await report.text(), /2 of 20 frames took over .* 1 was kept off the CPU/);
+    assert.equal((await report.text()).match(/cannot tell page faults/g).length, 1);
     await report.panel.locator('.chip').first().click();
     assert.ok((await report.view()).span < 150e6);
   },

@@ -91,29 +91,31 @@ static int by_number(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* A batch is named NUMBER.CPU, and may be there packed, as it is, or both. */
+/*
+ * A batch is named NUMBER.CPU, and may be there packed, as it is, or both. A snapshot wants a few
+ * of many thousands, so the others are not even sorted.
+ */
 static bool find_batches(tr_spool *spool, GError **error)
 {
-	g_autoptr(GPtrArray) names = tr_dir_list(spool->dir, error);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GDir) dir = g_dir_open(spool->dir, 0, NULL);
 
-	if (!names)
-		return false;
+	if (!dir)
+		return tr_fail_errno(error, TR_ERROR_IO, "cannot list %s", spool->dir);
 
-	for (size_t i = 0; i < names->len; i++) {
-		char *name = names->pdata[i];
+	for (const char *name; (name = g_dir_read_name(dir));) {
+		uint64_t batch = g_ascii_strtoull(name, NULL, 10);
+		size_t suffix = g_str_has_suffix(name, PACKED_SUFFIX) ? strlen(PACKED_SUFFIX) : 0;
 
-		if (g_str_has_suffix(name, PACKED_SUFFIX))
-			name[strlen(name) - strlen(PACKED_SUFFIX)] = '\0';
+		if (batch >= spool->range.first_batch && batch < spool->range.end_batch)
+			g_ptr_array_add(names, g_strndup(name, strlen(name) - suffix));
 	}
 	g_ptr_array_sort(names, by_number);
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = names->pdata[i];
 		const char *dot = name + strspn(name, G_CSET_DIGITS);
-		uint64_t batch = g_ascii_strtoull(name, NULL, 10);
 		guint64 cpu;
 
-		if (batch < spool->range.first_batch || batch >= spool->range.end_batch)
-			continue;
 		if (*dot == '.' && !(i && g_str_equal(name, names->pdata[i - 1])) &&
 		    g_ascii_string_to_unsigned(dot + 1, 10, 0, MAX_CPUS - 1, &cpu, NULL))
 			g_ptr_array_add(cpu_get(spool, cpu)->batches,

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -170,13 +171,27 @@ def test_a_mistake_is_refused_without_a_board(tracerec, words, complaint):
 def test_the_page_follows_a_board_and_stops_it(tracerec, armhf, browser):
     before = armhf.state()
     with serving(tracerec, *armhf.args, "--no-open", "-r", "sched-irq", "-o", "out") as viewer:
-        job = viewer.call("live.status")["job"]
+        job = viewer.call("live.status", trace=None)["job"]
+        assert viewer.call("live.status", trace=None, after="soon")["code"] == -32602
+        asked = time.monotonic()
+        assert viewer.call("live.status", trace=None, after="100h")["state"] == "running"
+        assert time.monotonic() - asked > 0.4
         for name in ["job:" + "0" * 12, f"job:{job}0", f"job:{job}:1s/../out"]:
             assert viewer.call("trace.info", trace=name)["data"]["code"] == "forbidden"
         shown = browser("live", viewer.address, given=[str(tracerec.program), "mark", job])
         armhf.wait_for_state(before)
     manifest = json.loads((tracerec.cwd / "out" / "manifest.json").read_text())
     assert manifest["status"] == "stopped" and shown == manifest["events"]
+
+
+@pytest.mark.slow
+def test_the_page_keeps_the_end_of_a_long_recording(tracerec, armhf, browser):
+    armhf.compile(SUPPORT / "marks.c", "marks")
+    flood = "marks 300000 1000 /sys/kernel/tracing/instances/tracerec-*/trace_marker"
+    with serving(tracerec, *armhf.args, "--no-open", "-e", "sched", "-o", "out") as viewer:
+        shown = browser("liveTrimming", viewer.address, given=[*armhf.ssh, armhf.name, flood])
+    manifest = json.loads((tracerec.cwd / "out" / "manifest.json").read_text())
+    assert shown == manifest["events"] > 200_000
 
 
 @pytest.mark.parametrize("words, complaint", [

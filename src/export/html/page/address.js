@@ -3,7 +3,7 @@
 /** @import { View } from './view.js' */
 import { byId } from './dom.js';
 import { showWorstCase } from './explain.js';
-import { messageOf, pending } from './pending.js';
+import { complain, pending } from './pending.js';
 
 const SETTLE_MS = 150;
 
@@ -64,6 +64,7 @@ async function apply(view, params) {
   const worst = model.report.latencies.find(({ kind, name }) => [kind, `${kind}:${name}`].includes(get('case')));
   if (worst) {
     view.worst = worst;
+    view.kind = worst.kind;
     view.tab = worst.kind === 'syscall' ? 'System calls' : 'Hot spots';
   }
   view.changed('board', 'rows', 'marks');
@@ -75,8 +76,7 @@ async function apply(view, params) {
  * @param {View} view
  */
 export async function bindAddress(view) {
-  const follow = () => pending(apply(view, new URLSearchParams(location.hash.slice(1))))
-    .catch((error) => view.complain(messageOf(error)));
+  const follow = () => pending(apply(view, new URLSearchParams(location.hash.slice(1)))).catch(complain);
   let timer = 0;
   const note = () => {
     timer ||= setTimeout(() => {

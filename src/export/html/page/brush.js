@@ -1,6 +1,16 @@
 /** @import { Pieces } from './pieces.js' */
 /** @import { TimeRange } from './types.js' */
 
+/** @param {string} colour As #rgb or #rrggbb. */
+function channelsOf(colour) {
+  const digits = colour.trim().slice(1);
+  const number = parseInt(digits.length === 3 ? digits.replace(/./g, '$&$&') : digits, 16);
+  return [number >> 16, number >> 8 & 255, number & 255];
+}
+
+/** One row of pixels, which all brushes share. */
+const stripes = /** @type {CanvasRenderingContext2D} */ (document.createElement('canvas').getContext('2d', { willReadFrequently: true }));
+
 /** A canvas, ready for one frame, in CSS pixels and the theme's colours. */
 export class Brush {
   /**
@@ -44,6 +54,33 @@ export class Brush {
     this.ctx.fillStyle = this.colour(colour);
     this.ctx.fillRect(x, top, end - x, height);
     this.ctx.globalAlpha = 1;
+  }
+
+  /**
+   * Columns of one pixel. A row has thousands, and one stretched image costs far less than a box for each.
+   * @param {number} top
+   * @param {number} height
+   * @param {(x: number) => number} alphaAt 0 leaves the column out.
+   * @param {(x: number) => string} colourAt
+   */
+  columns(top, height, alphaAt, colourAt) {
+    const image = new ImageData(Math.ceil(this.width), 1);
+    /** @type {Record<string, number[]>} */
+    const channels = {};
+    let isEmpty = true;
+    for (let x = 0; x < image.width; x++) {
+      const alpha = alphaAt(x);
+      if (!alpha) continue;
+      const name = colourAt(x);
+      image.data.set(channels[name] ??= channelsOf(this.colour(name)), 4 * x);
+      image.data[4 * x + 3] = 255 * alpha;
+      isEmpty = false;
+    }
+    if (isEmpty) return;
+    if (stripes.canvas.width !== image.width) Object.assign(stripes.canvas, { width: image.width, height: 1 });
+    stripes.putImageData(image, 0, 0);
+    this.ctx.imageSmoothingEnabled = false;
+    this.ctx.drawImage(stripes.canvas, 0, top, image.width, height);
   }
 
   /**

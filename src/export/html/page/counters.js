@@ -1,5 +1,6 @@
 // The tab of counters.
 
+/** @import { Column } from './table.js' */
 /** @import { Counter } from './types.js' */
 /** @import { View } from './view.js' */
 import { el, searchBox } from './dom.js';
@@ -9,7 +10,7 @@ import { numberColumn, table } from './table.js';
 /**
  * @param {string} title
  * @param {(row: Counter) => number|null} value
- * @returns {import('./table.js').Column<Counter>}
+ * @returns {Column<Counter>}
  */
 function valueColumn(title, value) {
   return {

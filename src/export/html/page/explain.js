@@ -1,10 +1,11 @@
 // One row of the hot spots: its worst case, why that was slow, and how the others compare.
 
 /** @import { Column } from './table.js' */
-/** @import { Actor, Delay, Histogram, Latency, Why } from './types.js' */
+/** @import { Actor, Delay, Latency, Why } from './types.js' */
 /** @import { View } from './view.js' */
 import { button, el, meter, swatch } from './dom.js';
 import { counted, formatCount, formatDuration } from './format.js';
+import { largeHistogram } from './histogram.js';
 import { numberColumn, table } from './table.js';
 
 const WHY_STATES = [
@@ -24,36 +25,13 @@ function worstCase(row) {
 }
 
 /**
- * Heights go by the square root, so that the rare slow ones can be seen.
- * @param {Histogram} histogram
- * @param {number} first The power of two of the first bar.
- * @param {number} last
- */
-export function histogramBars({ first_log2_ns: own, counts }, first, last) {
-  const most = Math.max(...counts);
-  return el('div', 'histogram', ...Array.from({ length: last - first + 1 }, (_, i) => {
-    const count = counts[first + i - own] ?? 0;
-    const bar = el('span');
-    bar.style.height = count ? `max(2px, ${100 * Math.sqrt(count / most)}%)` : '0';
-    bar.title = `${formatCount(count)} from ${formatDuration(2 ** (first + i))} ` +
-      `to ${formatDuration(2 ** (first + i + 1))}`;
-    return bar;
-  }));
-}
-
-/**
  * @param {Latency} row
  * @param {string} singular
  */
 function distribution({ histogram, count, errnos = [] }, singular) {
-  const { first_log2_ns: first, counts } = histogram;
-  const bars = histogramBars(histogram, first, first + counts.length - 1);
-  const every = Math.ceil(counts.length / 10);
-  bars.classList.add('large');
   return [
     el('h3', '', `All ${counted(count, singular)}`),
-    bars,
-    el('div', 'axis', ...counts.map((_, i) => el('span', '', !(i % every) && formatDuration(2 ** (first + i))))),
+    ...largeHistogram(histogram),
     errnos.length > 0 && el('h3', '', 'Errors'),
     el('p', '', errnos.map((error) => `${error.name ?? error.errno} × ${formatCount(error.count)}`).join(', ')),
   ];

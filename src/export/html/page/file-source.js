@@ -36,8 +36,8 @@ export class FileSource {
     this.rows = new Map(data.tracks.map((row) => [row.id, row]));
     /** @type {Map<Track, {overview: Drawing, detail: Detail}>} */
     this.unpacked = new Map();
-    this.all = unpackEvents(data);
-    for (const event of this.all) {
+    this.allEvents = unpackEvents(data);
+    for (const event of this.allEvents) {
       Object.assign(event, { tid: model.threads[event.writer]?.tid ?? null, thread: model.threadName(event.writer) });
     }
   }
@@ -136,7 +136,7 @@ export class FileSource {
   /** @param {TimeRange} wanted */
   async totals(wanted) {
     const range = { from: Math.max(wanted.from, this.model.own.from), to: Math.min(wanted.to, this.model.own.to) };
-    const before = (/** @type {number} */ at) => lowerBound(this.all.length, (i) => this.all[i].at, at);
+    const before = (/** @type {number} */ at) => lowerBound(this.allEvents.length, (i) => this.allEvents[i].at, at);
     const exact = this.hasDetail(range) && !this.file.slices_left_out;
     const totals = totalsOf(this, range, exact);
     return totals && { ...totals, events: exact && !this.file.events_left_out ? before(range.to + 1) - before(range.from) : null };
@@ -145,7 +145,7 @@ export class FileSource {
   /** @param {EventQuery} query */
   async events({ range = this.model.all, name, cpu, words = '', user }) {
     const matches = matcher(words);
-    return { total: this.all.length, events: this.all.filter((event) => event.at >= range.from && event.at <= range.to &&
+    return { total: this.allEvents.length, events: this.allEvents.filter((event) => event.at >= range.from && event.at <= range.to &&
       (!name || event.name === name) && (cpu === undefined || cpu === event.cpu) && (!user || event.user) &&
       (!words || matches(`${event.thread} ${event.name} ${event.text}`))) };
   }

@@ -1,5 +1,7 @@
 // The tab of a diagnosis: its sentences, and each cause with its cases.
 
+/** @import { Model } from './model.js' */
+/** @import { Panel } from './tabs.js' */
 /** @import { Cause, Diagnosis, Finding, SlowCase } from './types.js' */
 /** @import { View } from './view.js' */
 import { button, el, pairs } from './dom.js';
@@ -70,23 +72,42 @@ function list(title, sentences) {
  * @param {Diagnosis} diagnosis
  */
 function describe(view, diagnosis) {
-  const { findings } = diagnosis;
+  const { findings, summary, record_command: command } = diagnosis;
+  // The summary has those that put it in doubt.
+  const unknowns = diagnosis.unknowns.map(({ text }) => text).filter((text) => !summary.includes(text));
   const answer = el('div', 'scroll pad',
-    ...diagnosis.summary.map((text) => el('p', '', text)),
+    ...summary.map((text) => el('p', '', text)),
     ...list('Design faults', diagnosis.design_faults.map(({ text }) => text)),
-    ...list('What the trace cannot tell', diagnosis.unknowns.map(({ text }) => text)));
+    ...list('What the trace cannot tell', unknowns),
+    ...(command ? [el('h3', '', 'To find out more'), el('code', '', command)] : []));
   const causes = findings.flatMap((finding) =>
     finding.causes.slice(0, MAX_CAUSES).flatMap((cause) => describeCause(view, finding, cause)));
   return [answer, el('div', 'scroll pad', ...(findings.length ? causes : list('What was checked', diagnosis.checked)))];
 }
 
-/** @param {View} view */
+/**
+ * A trace that has grown is diagnosed again, once the last diagnosis is done.
+ * @param {View} view
+ * @returns {Panel}
+ */
 export function findingsPanel(view) {
-  const { file, server } = view.boards[0].source;
-  const panel = el('div', 'split', el('p', 'pad dim', 'Looking for what lagged…'));
-  filler(panel)(async (signal) => {
-    const diagnosis = file?.diagnosis ?? await server?.diagnose(signal);
-    return diagnosis ? describe(view, diagnosis) : [];
-  });
-  return panel;
+  const element = el('div', 'split', el('p', 'pad dim', 'Looking for what lagged…'));
+  const fill = filler(element);
+  /** @type {Model|null} */
+  let diagnosed = null;
+  let busy = false;
+
+  async function update() {
+    if (busy) return;
+    for (busy = true; diagnosed !== view.boards[0] && !element.hidden;) {
+      const { source: { file, server } } = diagnosed = view.boards[0];
+      await fill(async (signal) => {
+        const diagnosis = file?.diagnosis ?? await server?.diagnose(signal);
+        return diagnosis ? describe(view, diagnosis) : [];
+      });
+    }
+    busy = false;
+  }
+
+  return { element, update };
 }

@@ -2,6 +2,7 @@
 
 const PALETTE = ['#7fb2f0', '#8fd0a0', '#e9b872', '#c7a2ea', '#6fcfcf', '#f09aa8', '#b9cc6e',
   '#9ca8f2', '#e8a37c', '#7cc6e8', '#dfa0d6', '#d9c96a', '#86c9b4', '#b5b0d8', '#cdb394'];
+const COUNTS = new Intl.NumberFormat('en-US');
 const MULTIPLES = [[1000, 'Hz', 'kHz', 'MHz', 'GHz'], [1024, 'bytes', 'KiB', 'MiB', 'GiB', 'TiB']];
 
 /**
@@ -17,7 +18,7 @@ export function formatDuration(ns) {
 
 /** @param {number} count */
 export function formatCount(count) {
-  return count.toLocaleString('en-US');
+  return COUNTS.format(count);
 }
 
 /**
@@ -40,8 +41,8 @@ export function formatValue(value, unit) {
  * @param {number} count
  * @param {string} noun
  */
-export function counted(count, noun) {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export function counted(count, noun, plural = `${noun}s`) {
+  return `${formatCount(count)} ${count === 1 ? noun : plural}`;
 }
 
 /** @param {number|null} percent */

@@ -4,8 +4,9 @@
 /** @import { Latency } from './types.js' */
 /** @import { View } from './view.js' */
 import { chips, el, menu, searchBox } from './dom.js';
-import { explanation, histogramBars, showWorstCase } from './explain.js';
+import { explanation, showWorstCase } from './explain.js';
 import { formatCount, formatDuration, matcher } from './format.js';
+import { smallHistogram } from './histogram.js';
 import { filler, latestOnly } from './pending.js';
 import { numberColumn, table } from './table.js';
 
@@ -35,7 +36,7 @@ function latencyColumns({ model }, kind, rows) {
     numberColumn('p99', (row) => row.p99_ns, formatDuration),
     { title: 'Worst', key: (row) => (row.max_owner ? -1 / (row.max_ns + 1) : row.max_ns),
       cell: (row) => el('span', row.max_owner ? 'dim' : '', formatDuration(row.max_ns)) },
-    { title: 'Histogram', style: 'left', cell: (row) => histogramBars(row.histogram, first, last) },
+    { title: 'Histogram', style: 'left', cell: (row) => smallHistogram(row.histogram, first, last) },
   ];
 }
 
@@ -48,16 +49,16 @@ export function hotSpotsPanel(view, latencies) {
   const { types, calls, all_calls: allCalls } = model.data;
   // What a program marked comes first, and then a kind that missed deadlines.
   const leads = (/** @type {string} */ name) =>
-    types[name].marked ? 2 : Number(view.model.data.cases.some((cases) => cases.kind === name && cases.missed));
+    types[name].marked ? 2 : Number(model.data.cases.some((cases) => cases.kind === name && cases.missed));
   const kinds = [...new Set(latencies.map((row) => row.kind))].sort((a, b) => leads(b) - leads(a));
   const [list, detail] = [el('div', 'scroll'), el('div', 'pad')];
   const search = searchBox('Filter by name', fill);
   const leaders = [...new Set(calls.flatMap(({ kind, leader }) => kinds.includes(kind) ? [leader] : []))];
   const process = menu('Process', 'All processes', leaders.map((leader) =>
     /** @type {[string, string]} */ ([`${model.threads[leader].process} (${model.pidOf(leader)})`, String(leader)])).sort(), fill);
-  const [describe, go] = [filler(detail), latestOnly((message) => view.complain(message))];
+  const [describe, go] = [filler(detail), latestOnly()];
   const isLast = (/** @type {Latency} */ row) => row.kind === view.worst?.kind && row.id === view.worst.id && row.name === view.worst.name;
-  let kind = kinds.find((name) => name === view.kind) ?? latencies.find(isLast)?.kind ?? kinds[0];
+  let kind = kinds.find((name) => name === view.kind) ?? kinds[0];
 
   /** @param {Latency} row */
   function explain(row) {
@@ -87,8 +88,7 @@ export function hotSpotsPanel(view, latencies) {
   fill();
   return el('div', 'split', el('div', 'stack', el('div', 'tools',
     ...(kinds.length < 2 ? [] : chips(kinds.map((name) => types[name].title), (index) => {
-      kind = kinds[index];
-      if (view.settings?.job) view.kind = kind;
+      view.kind = kind = kinds[index];
       fill();
     }, kinds.indexOf(kind))), search, leaders.length > 0 && process, el('span', 'dim', 'Click a row to see its worst case')), list), detail);
 }

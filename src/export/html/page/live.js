@@ -1,65 +1,82 @@
-// Follows a recording that is still running, for `tracerec view --board`. Each look is at a fixed
-// part of the job, so that all answers to one model are about the same events.
+// Follows a recording that is still running, for `tracerec view --board`. Each model is of a fixed
+// part of the job, so that all answers to it are about the same events.
 
 /** @import { Model } from './model.js' */
 /** @import { Latency, Settings } from './types.js' */
 /** @import { View } from './view.js' */
-import { button, byId, el } from './dom.js';
-import { counted, formatDuration } from './format.js';
-import { messageOf } from './pending.js';
+import { carryOver } from './carry-over.js';
+import { byId } from './dom.js';
+import { formatDuration } from './format.js';
+import { LiveBar, write } from './live-bar.js';
+import { loadBoards } from './load.js';
+import { complain } from './pending.js';
 import { Refusal, call } from './rpc.js';
 
-const POLL_MS = 60;
-/** Each look reads all that is shown, so beyond this the older half is let go. */
-const MOST_EVENTS = 400000;
-/** A page that joins a longer recording starts with so much of its end. */
+/** Between two questions while the server has no reason to wait. */
+const POLL_MS = 100;
+/** The server reads all that is shown for each refresh, so beyond this the older half is let go. */
+const MOST_EVENTS = 200000;
+/** A page that joins a recording of more than twice this starts with so much of its end. */
 const FIRST_SECONDS = 20;
-/** The begins, ends and values that programs write as markers. */
-const STRUCTURED = /^([BECSFNIGH]\||E\s*$)/;
+/** Leaves out the begins, ends and values that programs write as markers. */
+const PLAIN_MARKERS = '!(buf ~ "[BECSFNIGH]|*" || buf ~ "E" || buf ~ "E[[:space:]]")';
 
 /**
  * @typedef {object} Status A job's, as record.status gives it.
  * @property {string} state
- * @property {string|null} phase
+ * @property {string|null} [phase]
  * @property {string} [arrived] The timestamp up to which events have arrived, while it records.
- * @property {{done: number}|null} progress
- * @property {number|null} lost_events
+ * @property {{done: number}|null} [progress]
+ * @property {number|null} [lost_events]
  * @property {{folder: string}} [recording]
- * @property {{message: string, remedy: string|null}|null} error
+ * @property {{message: string, remedy?: string|null}|null} [error]
  */
 
-/** @returns {Promise<Status>} */
-const askStatus = () => call('live.status', {});
+/**
+ * @param {string} [after] The server then waits a moment for events later than this.
+ * @returns {Promise<Status>}
+ */
+const askStatus = (after) => call('live.status', { after });
+const nextFrame = () => new Promise(requestAnimationFrame);
 
-function writer() {
-  const element = el('span');
-  /** Text that stays the same is left alone, so that it can be selected. */
-  const write = (/** @type {string} */ next) => { if (element.textContent !== next) element.textContent = next; };
-  return { element, write };
+/**
+ * The last plain marker, in words.
+ * @param {string} trace
+ */
+async function findMarker(trace) {
+  let found = '';
+  /** @type {string|undefined} */
+  let cursor;
+  do {
+    /** @type {{next_cursor: string|null, events: {ts_ns: number, fields: {buf?: string}}[]}} */
+    const page = await call('trace.events', { trace, events: ['print'], filter: PLAIN_MARKERS, limit: 10000, cursor });
+    const last = page.events.at(-1);
+    if (last) found = `Last marker, at ${(last.ts_ns / 1e9).toFixed(6)}: ${last.fields.buf?.trim()}`;
+    cursor = page.next_cursor ?? undefined;
+  } while (cursor);
+  return found;
 }
 
 export class Live {
   /**
-   * Chooses the first part to load.
    * @param {Settings} settings
    * @param {Status} status
    */
   constructor(settings, status) {
-    const isLong = status.arrived && (status.progress?.done ?? 0) > 2000 * FIRST_SECONDS;
     this.settings = settings;
-    this.from = isLong ? (Number(status.arrived) - FIRST_SECONDS).toFixed(6) : '0';
-    this.aim(status);
-    this.markersFrom = this.from;
+    this.status = status;
+    this.trimmed = !!status.arrived && (status.progress?.done ?? 0) > 2000 * FIRST_SECONDS;
+    /** The timestamps of the part that is shown, and the one up to which markers have been looked for. */
+    this.from = this.searched = this.trimmed ? (Number(status.arrived) - FIRST_SECONDS).toFixed(6) : '0';
+    this.to = status.arrived;
+    /** The first part to load. */
+    this.trace = this.part(this.from, this.to);
     this.paused = this.stopping = this.pressing = false;
+    /** @type {Promise<void>|null} */
+    this.refreshing = null;
     /** @type {(Latency & {at: string})|null} The longest wakeup of all that were shown. */
     this.worst = null;
-    this.state = writer();
-    this.marker = writer();
-    this.earlier = writer();
-    this.pause = button('', 'Pause', () => this.setPaused(!this.paused));
-    this.stop = button('', 'Stop and keep', () => {});
-    this.bar = Object.assign(el('div', 'banner', this.pause, this.stop, this.state.element, this.earlier.element, this.marker.element), { id: 'live' });
-    this.marker.element.id = 'live-marker';
+    this.bar = new LiveBar(() => this.setPaused(!this.paused), () => this.stop());
   }
 
   /** @param {Settings|null} settings */
@@ -67,44 +84,49 @@ export class Live {
     return settings?.job ? new Live(settings, await askStatus()) : null;
   }
 
-  /** @param {Status} status */
-  aim({ arrived }) {
-    this.settings.trace = arrived ? `${this.settings.job}:${this.from}-${arrived}` : this.settings.job;
+  /**
+   * @param {string} from
+   * @param {string|undefined} to Without one, it is the whole recording.
+   */
+  part(from, to) {
+    return `${this.settings.job}${to ? `:${from}-${to}` : ''}`;
+  }
+
+  describe() {
+    this.bar.describe(this.status, this);
   }
 
   /** @param {boolean} paused */
   setPaused(paused) {
     this.paused = paused;
-    this.pause.textContent = paused ? 'Resume' : 'Pause';
+    this.describe();
   }
 
-  /** @param {Status} status */
-  describe({ state, phase, progress, lost_events: lost, recording, error }) {
-    const running = state === 'running';
-    const parts = !running ? [recording && `Kept in ${recording.folder}`, error && [error.message, error.remedy].filter(Boolean).join('; ')] :
-      phase !== 'record' || this.stopping ? ['Stopping, and copying the rest…'] :
-        [`${this.paused ? 'Paused, and still recording' : 'Recording'}${progress ? ` for ${Math.round(progress.done / 1000)} s` : ''}`,
-          !!lost && `${counted(lost, 'event')} lost so far`, this.from !== '0' && 'the page shows only the end until you stop'];
-    this.state.write(parts.filter(Boolean).join(' · '));
-    this.bar.dataset.state = !running ? 'ended' : this.paused ? 'paused' : 'following';
-    this.bar.classList.toggle('bad', !!error || (running && !!lost));
-    this.pause.hidden = this.stop.hidden = !running;
-    this.pause.disabled = this.stop.disabled = phase !== 'record' || this.stopping;
+  stop() {
+    this.stopping = true;
+    this.describe();
+    call('live.stop', {}).catch((error) => {
+      this.stopping = false;
+      complain(error);
+    });
   }
 
-  /** The last plain marker among what has arrived since the last look. */
-  async findMarker() {
-    let found = '';
-    /** @type {string|undefined} */
-    let cursor;
-    do {
-      /** @type {{next_cursor: string|null, events: {thread: string, fields: {buf?: string}}[]}} */
-      const page = await call('trace.events', { trace: this.settings.trace, events: ['print'], from: this.markersFrom, limit: 10000, cursor });
-      const last = page.events.filter(({ fields }) => !STRUCTURED.test(fields.buf ?? 'E')).at(-1);
-      if (last) found = `${last.fields.buf?.trim()} (${last.thread})`;
-      cursor = page.next_cursor ?? undefined;
-    } while (cursor);
-    return found;
+  /** @returns {string|undefined} Up to where the page should show events, unless it is to hold still. */
+  wanted() {
+    return this.paused || document.hidden ? undefined : this.status.arrived;
+  }
+
+  /**
+   * Where the part that ends at `to` starts. It goes by the pace of the events that are shown, so that
+   * a long pause is not followed by a long read.
+   * @param {Model} model
+   * @param {string} to
+   */
+  chooseStart(model, to) {
+    const events = Number(model.report.info.events);
+    const start = this.trimmed ? Number(this.from) : Number(model.timestamp(0));
+    const seconds = MOST_EVENTS / events * Math.max(Number(this.to) - start, 1);
+    return Number(to) - start > seconds ? (Number(to) - seconds / 2).toFixed(6) : this.from;
   }
 
   /** @param {Model} model */
@@ -113,72 +135,85 @@ export class Live {
       if (row.kind === 'wakeup' && !row.max_owner && row.max_ns > (this.worst?.max_ns ?? 0)) this.worst = { ...row, at: model.timestamp(row.max_at_ns) };
     }
     const { worst } = this;
-    this.earlier.write(worst && model.parseTimestamp(worst.at) < 0 ?
+    write(this.bar.earlier, worst && model.parseTimestamp(worst.at) < 0 ?
       `Worst wakeup before this: ${formatDuration(worst.max_ns)} of ${worst.name}, at ${worst.at}` : '');
   }
 
   /**
-   * A model that has only grown keeps the old one's drawings until its own come. One that starts
-   * elsewhere counts its times and threads afresh.
+   * It ends once the rows in sight are painted. If it did not wait, they might never be.
    * @param {View} view
-   * @param {Model} old
+   * @param {string} [to] Without one, it shows the finished recording.
    */
-  carryOver(view, old) {
-    const { model } = view;
-    if (model.data.origin === old.data.origin) {
-      for (const [{ id }, drawing] of old.source.server?.drawn ?? []) {
-        const track = model.byId.get(id);
-        if (track) model.source.server?.drawn.set(track, { ...drawing, key: '' });
-      }
-      return;
-    }
-    view.clearFocus();
-    view.marks = view.marks.map(({ at, name }) => ({ at: model.parseTimestamp(old.timestamp(at)), name })).filter(({ at }) => at >= 0);
-    Object.assign(view, { slice: null, marked: null, worst: null });
-    view.show(0, model.all.to);
-  }
-
-  /**
-   * @param {View} view
-   * @param {Status} status
-   */
-  async advance(view, status) {
-    const { model } = view;
+  async refresh(view, to) {
     const scrolled = () => [...byId('panel').querySelectorAll(':scope > :not([hidden]) .scroll')];
-    if (Number(model.report.info.events) > MOST_EVENTS) this.from = model.timestamp(model.all.to / 2);
-    this.aim(status);
-    const marker = status.arrived && await this.findMarker();
-    this.markersFrom = status.arrived ?? this.markersFrom;
+    const from = to ? this.chooseStart(view.model, to) : '0';
+    const [model] = await loadBoards(this.settings, this.part(from, to));
+    while (this.pressing) await nextFrame();
+    if (to && this.paused) return;
+
     const tops = scrolled().map(({ scrollTop }) => scrollTop);
-    await view.refresh(() => this.pressing);
-    scrolled().forEach((element, i) => { element.scrollTop = tops[i] ?? 0; });
-    if (marker) this.marker.write(`Last marker: ${marker}`);
+    Object.assign(this, { from, to, trimmed: from !== '0' });
     this.rememberWorst(view.model);
+    carryOver(view, model);
+    scrolled().forEach((element, i) => { element.scrollTop = tops[i] ?? 0; });
+    this.rememberWorst(model);
+    await nextFrame();
+    await model.source.server?.asking;
+    await nextFrame();
+    this.bar.element.dataset.shown = to ?? '';
+  }
+
+  /** @param {View} view */
+  async catchUp(view) {
+    for (let to; (to = this.wanted()) && to !== this.to;) await this.refresh(view, to);
   }
 
   /**
-   * The tabs are made anew at each look, so whoever begins to work with them pauses the page.
+   * Only the newest events are read for this, so it does not wait for a refresh.
+   * @param {string} to
+   * @param {Model} model
+   */
+  async showMarker(to, model) {
+    const start = this.chooseStart(model, to);
+    const marker = await findMarker(this.part(Number(start) > Number(this.searched) ? start : this.searched, to));
+    if (this.paused) return;
+    this.searched = to;
+    if (marker) write(this.bar.marker, marker);
+  }
+
+  /**
+   * The tabs are made anew at each refresh, so whoever begins to work with them pauses the page.
    * @param {View} view
    */
   bind(view) {
-    let { model: shown } = view;
-    view.addEventListener('data', () => {
-      this.carryOver(view, shown);
-      shown = view.model;
-    });
-    byId('banners').before(this.bar);
-    this.stop.onclick = () => {
-      this.stopping = true;
-      call('live.stop', {}).catch((error) => view.complain(messageOf(error)));
-    };
+    byId('banners').before(this.bar.element);
     addEventListener('pointerdown', () => { this.pressing = true; }, { capture: true });
-    for (const name of ['pointerup', 'pointercancel']) addEventListener(name, () => setTimeout(() => { this.pressing = false; }), { capture: true });
-    for (const name of ['pointerdown', 'keydown']) {
+    for (const name of ['pointerup', 'pointercancel', 'contextmenu']) addEventListener(name, () => setTimeout(() => { this.pressing = false; }), { capture: true });
+    for (const name of ['pointerdown', 'keydown', 'wheel']) {
       byId('panel').addEventListener(name, ({ target }) => {
-        if (target instanceof Element && target.closest('tr, .event, input, select, textarea, canvas, .link, .pad')) this.setPaused(true);
-      }, { capture: true });
+        if (target instanceof Element && target.closest('.scroll, input, select, textarea, .pad')) this.setPaused(true);
+      }, { capture: true, passive: true });
     }
     view.addEventListener('selection', () => view.selectedRange() && this.setPaused(true));
+    view.addEventListener('tab', () => ['Findings', 'Search'].includes(view.tab) && this.setPaused(true));
+  }
+
+  /**
+   * Takes in the next status. Says whether the server has waited for it.
+   * @param {View} view
+   */
+  async step(view) {
+    this.status = await askStatus(this.status.arrived);
+    if (this.status.state !== 'running') return true;
+
+    const to = this.wanted();
+    this.describe();
+    if (to) {
+      const marker = to !== this.searched && this.showMarker(to, view.model);
+      this.refreshing ??= this.catchUp(view).catch(complain).finally(() => { this.refreshing = null; });
+      await marker;
+    }
+    return !!this.status.arrived;
   }
 
   /**
@@ -186,21 +221,17 @@ export class Live {
    * @param {View} view
    */
   async follow(view) {
-    let shown = '';
     this.bind(view);
-    for (let running = true; running; await new Promise((done) => { setTimeout(done, POLL_MS); })) {
-      try {
-        const status = await askStatus();
-        const grown = status.arrived && status.arrived !== shown && !this.paused && !document.hidden;
-        running = status.state === 'running';
-        if (running) this.describe(status);
-        if (grown || status.recording) await this.advance(view, status);
-        if (grown) shown = status.arrived ?? '';
-        if (!running) this.describe(status);
-      } catch (error) {
-        view.complain(messageOf(error));
-        running &&= error instanceof Refusal;
-      }
+    this.describe();
+    while (this.status.state === 'running') {
+      const hasWaited = await this.step(view).catch((error) => {
+        complain(error);
+        if (!(error instanceof Refusal)) this.status = { state: 'unknown', error: { message: 'The page no longer follows the recording' } };
+      });
+      if (!hasWaited) await new Promise((done) => { setTimeout(done, POLL_MS); });
     }
+    await this.refreshing;
+    if (this.status.recording) await this.refresh(view).catch(complain);
+    this.describe();
   }
 }

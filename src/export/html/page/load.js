@@ -22,12 +22,11 @@ export async function loadSettings() {
 }
 
 /**
- * From a server, each call gives the trace as far as it has grown.
  * @param {Settings|null} settings
+ * @param {string} trace What a server calls it.
  */
-export async function loadBoards(settings) {
+export async function loadBoards(settings, trace = 'main') {
   if (settings) {
-    const { trace = 'main' } = settings;
     /** @type {Overview & {others?: Overview[]}} */
     const first = await call('trace.overview', { trace });
     return [first, ...first.others ?? []].map((data) => new Model(data, (model) => new ServerSource(model, settings.baseline, trace)));

@@ -3,6 +3,7 @@ embedded += generated/page.js src/export/html/page/page.css src/export/html/page
 page_modules = \
 	src/export/html/page/address.js \
 	src/export/html/page/brush.js \
+	src/export/html/page/carry-over.js \
 	src/export/html/page/counters.js \
 	src/export/html/page/dom.js \
 	src/export/html/page/events.js \
@@ -14,15 +15,19 @@ page_modules = \
 	src/export/html/page/flame.js \
 	src/export/html/page/format.js \
 	src/export/html/page/graph.js \
+	src/export/html/page/header.js \
+	src/export/html/page/histogram.js \
 	src/export/html/page/hot-spots.js \
 	src/export/html/page/info.js \
-	src/export/html/page/input.js \
+	src/export/html/page/keys.js \
 	src/export/html/page/layout.js \
+	src/export/html/page/live-bar.js \
 	src/export/html/page/live.js \
 	src/export/html/page/load.js \
 	src/export/html/page/main.js \
 	src/export/html/page/marks.js \
 	src/export/html/page/model.js \
+	src/export/html/page/mouse.js \
 	src/export/html/page/paint-row.js \
 	src/export/html/page/paint.js \
 	src/export/html/page/pending.js \
@@ -36,6 +41,8 @@ page_modules = \
 	src/export/html/page/stacks.js \
 	src/export/html/page/table.js \
 	src/export/html/page/tabs.js \
+	src/export/html/page/timeline.js \
+	src/export/html/page/tip.js \
 	src/export/html/page/types.js \
 	src/export/html/page/usage.js \
 	src/export/html/page/view.js

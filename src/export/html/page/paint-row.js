@@ -84,10 +84,9 @@ function paintSlices({ brush, view, top, height }, track, pieces, range) {
       brush.label((track.type.waiting ? 'waits for ' : '') + pieceName(track, pieces, label), ink(colour), left, right, middle);
     }
   }
-  columns.cover.forEach((cover, x) => {
-    if (cover < 1e-5 && !(cover && track.kind !== 'state')) return;
-    brush.box(colourFor(columns.labels[x]), x, x + 1, top, height, alpha * Math.min(0.4 + cover * 0.8, 1));
-  });
+  const least = track.kind === 'state' ? 1e-5 : Number.MIN_VALUE;
+  brush.columns(top, height, (x) => columns.cover[x] < least ? 0 : alpha * Math.min(0.4 + columns.cover[x] * 0.8, 1),
+    (x) => colourFor(columns.labels[x]));
 }
 
 /**
@@ -149,9 +148,7 @@ function paintTicks({ brush, view, top, height }, events) {
   for (let [i, last] = events.within(view); i < last; i++) {
     counts[Math.min(Math.floor(view.x(events.start[i])), view.width - 1)] += events.count[i];
   }
-  counts.forEach((count, x) => {
-    if (count) brush.box('accent', x, x + 1, top, height, Math.min(0.35 + 0.1 * count, 1));
-  });
+  brush.columns(top, height, (x) => counts[x] && Math.min(0.35 + 0.1 * counts[x], 1), () => 'accent');
 }
 
 /**

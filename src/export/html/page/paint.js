@@ -39,7 +39,7 @@ export class Painter {
     this.scroll = 0;
     /** The minimap's graphs, and what they were made for. */
     this.whole = { boards: /** @type {Model[]} */ ([]), width: 0, busy: new Columns(0), unknown: new Columns(0) };
-    this.load = latestOnly((message) => view.complain(message));
+    this.load = latestOnly();
   }
 
   paint() {

@@ -1,7 +1,7 @@
 // Work that the page waits for. While there is any, the body has the attribute data-busy.
 
 /** @import { Child } from './dom.js' */
-import { el } from './dom.js';
+import { byId, el } from './dom.js';
 
 let count = 0;
 
@@ -23,12 +23,17 @@ export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** @param {unknown} error Stays at the top of the page until the next; '' clears it. */
+export function complain(error) {
+  Object.assign(byId('trouble'), { textContent: messageOf(error), hidden: !error });
+}
+
 /**
  * Gives a function that starts work and abandons what it started before.
  * @param {(message: string) => void} fail
  * @returns {(work: (signal: AbortSignal) => Promise<unknown>) => Promise<void>}
  */
-export function latestOnly(fail) {
+export function latestOnly(fail = complain) {
   let abort = new AbortController();
   return async (work) => {
     abort.abort();

@@ -1,12 +1,13 @@
 // The tab that describes the selected slice, user event or range.
 
 /** @import { Child } from './dom.js' */
+/** @import { Panel } from './tabs.js' */
 /** @import { Slice, TimeRange, Totals } from './types.js' */
 /** @import { View } from './view.js' */
 import { button, el, meter, pairs } from './dom.js';
 import { evidence, verdict } from './explain.js';
 import { counted, formatCount, formatDuration, formatPercent, formatValue, stateColourName, stateName } from './format.js';
-import { filler, latestOnly } from './pending.js';
+import { complain, filler, pending } from './pending.js';
 import { numberColumn, table } from './table.js';
 
 const MOST_EVENTS = 20;
@@ -33,11 +34,12 @@ function threadLink(view, thread, at) {
   const { model } = view;
   const track = model.stateTracks.get(thread ?? -1);
   if (!track) return model.threadName(thread);
-  return button('link', model.threadName(thread), () => latestOnly((message) => view.complain(message))(async () => {
+  const select = async () => {
     model.focus = [...new Set([...model.focus, track.owner])];
     view.select(await model.source.sliceAt(track, at, 0));
     view.changed('rows');
-  }));
+  };
+  return button('link', model.threadName(thread), () => pending(select()).catch(complain));
 }
 
 /**
@@ -172,7 +174,7 @@ async function momentDetails(view, at, signal) {
 
 /**
  * @param {View} view
- * @returns {import('./tabs.js').Panel}
+ * @returns {Panel}
  */
 export function selectionPanel(view) {
   const element = el('div', 'stack');

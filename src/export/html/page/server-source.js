@@ -3,7 +3,7 @@
 /** @import { Model } from './model.js' */
 /** @import { Diagnosis, Drawing, EventQuery, Latency, PackedRow, Slice, Source, SqlResult, Stack, TimeRange, Totals, Track, Why } from './types.js' */
 /** @import { View } from './view.js' */
-import { messageOf, pending } from './pending.js';
+import { complain, pending } from './pending.js';
 import { unpackRow } from './pieces.js';
 import { Refusal, call, parseExactly, parseFrom } from './rpc.js';
 
@@ -28,7 +28,8 @@ export class ServerSource {
     this.subject = { trace, board: model.data.board };
     /** @type {Map<Track, Drawing & {key: string}>} The latest of each row, and the view that it is for. */
     this.drawn = new Map();
-    this.asking = false;
+    /** @type {Promise<void>|null} The call for rows that is under way. */
+    this.asking = null;
     this.failedKey = '';
   }
 
@@ -78,21 +79,20 @@ export class ServerSource {
    * @param {Track[]} tracks The most urgent first.
    * @param {View} view
    */
-  async fetch(tracks, view) {
+  fetch(tracks, view) {
     const key = `${view.from} ${view.to} ${view.width}`;
     const lacking = [...new Set(tracks)].filter((track) => this.drawn.get(track)?.key !== key).slice(0, ROWS_AT_ONCE);
     if (this.asking || !lacking.length || key === this.failedKey) return;
-    this.asking = true;
     if (this.drawn.size > MOST_KEPT_ROWS + tracks.length) this.drawn.clear();
-    await pending(this.draw(lacking, view, view.width).then((drawings) => {
+    this.asking = pending(this.draw(lacking, view, view.width).then((drawings) => {
       drawings.forEach((drawing, i) => this.drawn.set(lacking[i], { ...drawing, key }));
-      view.complain('');
+      complain('');
     }, (error) => {
       this.failedKey = key;
       this.drawn.clear();
-      view.complain(messageOf(error));
+      complain(error);
     }).finally(() => {
-      this.asking = false;
+      this.asking = null;
       view.changed('view');
     }));
   }

@@ -8,8 +8,8 @@ import { findingsPanel } from './findings.js';
 import { flamePanel } from './flame.js';
 import { hotSpotsPanel } from './hot-spots.js';
 import { infoPanel } from './info.js';
-import { follow } from './input.js';
 import { marksPanel } from './marks.js';
+import { followDrag } from './mouse.js';
 import { searchPanel } from './search.js';
 import { selectionPanel } from './selection.js';
 import { sqlPanel } from './sql.js';
@@ -26,7 +26,7 @@ import { usagePanel } from './usage.js';
  * @property {boolean} [followsRange] A dragged range does not put the tab of the selection in its place.
  */
 
-/** They keep what they show when the trace grows, or another board is chosen. */
+/** They are not made anew when the trace grows, or another board is chosen. */
 const LASTING = ['Findings', 'SQL', 'Marks'];
 
 /**
@@ -87,7 +87,7 @@ export function setUpTabs(view) {
     show();
   }
 
-  byId('tabs').onpointerdown = (down) => follow(down, (event) => {
+  byId('tabs').onpointerdown = (down) => followDrag(down, (event) => {
     drawer.classList.remove('closed');
     drawer.style.height = drawer.dataset.dragged = `${innerHeight - event.clientY + down.offsetY}px`;
   });

@@ -38,8 +38,7 @@
  *   born_at_ns?: number}} Thread
  * @typedef {{slices?: number[], misses?: number[], unknown?: number[], wakeups?: number[], marks?: number[],
  *   values?: (number|null)[]}} PackedRow One of the "rows" of schemas/timeline.schema.json.
- * @typedef {{baseline: string|null, job?: string, trace?: string}} Settings What a server tells its page.
- * With a `job`, live.js sets `trace` to the part of it that is to be loaded next.
+ * @typedef {{baseline: string|null, job?: string}} Settings What a server tells its page.
  */
 
 /**
@@ -188,6 +187,7 @@
  * @property {Finding[]} findings
  * @property {{text: string}[]} design_faults
  * @property {string[]} checked
+ * @property {string|null} record_command
  * @property {{text: string}[]} unknowns
  */
 

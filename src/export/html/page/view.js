@@ -1,7 +1,5 @@
 /** @import { Model } from './model.js' */
-/** @import { Latency, Settings, Slice, TimeRange } from './types.js' */
-import { byId } from './dom.js';
-import { loadBoards } from './load.js';
+/** @import { Latency, Slice, TimeRange } from './types.js' */
 
 const NARROWEST_NS = 20;
 
@@ -10,21 +8,16 @@ const NARROWEST_NS = 20;
  * | rows      | other rows are to be shown                        |
  * | selection | a slice or a range was chosen                     |
  * | board     | the tabs are to be made anew, for `model`         |
- * | data      | `boards` has been replaced, since the trace grew  |
  * | tab, marks, text | those members have changed                 |
- * @typedef {'view'|'rows'|'selection'|'board'|'data'|'tab'|'marks'|'text'} Change
+ * @typedef {'view'|'rows'|'selection'|'board'|'tab'|'marks'|'text'} Change
  */
 
 /** What the user is looking at. It tells its listeners of each change. */
 export class View extends EventTarget {
-  /**
-   * @param {Model[]} boards
-   * @param {Settings|null} settings
-   */
-  constructor(boards, settings) {
+  /** @param {Model[]} boards */
+  constructor(boards) {
     super();
     this.boards = boards;
-    this.settings = settings;
     /** The board that the tabs are about. */
     this.model = boards[0];
     this.from = this.model.all.from;
@@ -55,11 +48,6 @@ export class View extends EventTarget {
     for (const change of changes) this.dispatchEvent(new Event(change));
   }
 
-  /** @param {string} message Stays at the top of the page until the next; '' clears it. */
-  complain(message) {
-    Object.assign(byId('trouble'), { textContent: message, hidden: !message });
-  }
-
   /** @param {Model} model */
   chooseBoard(model) {
     if (model === this.model) return;
@@ -72,25 +60,6 @@ export class View extends EventTarget {
   showTab(name) {
     this.tab = name;
     this.changed('tab');
-  }
-
-  /**
-   * Takes in a served trace that has grown. A view of everything stays one, a view at the end moves
-   * along with it, and any other stays where it is.
-   * @param {() => boolean} isBusy Whether the user is in the middle of a click or a drag.
-   */
-  async refresh(isBusy) {
-    const boards = await loadBoards(this.settings);
-    while (isBusy()) await new Promise(requestAnimationFrame);
-    const { from, to, model: old, slice } = this;
-    this.boards.forEach(({ focus, pinned }, i) => Object.assign(boards[i] ?? {}, { focus, pinned }));
-    this.model = boards[this.boards.indexOf(old)] ?? boards[0];
-    this.boards = boards;
-    const track = this.model.byId.get(slice?.track.id ?? '');
-    this.slice = slice && track ? { ...slice, track } : null;
-    const end = this.model.all.to;
-    if (to >= old.all.to) this.show(from ? end - (to - from) : 0, from ? to - from : end);
-    this.changed('data', 'rows', 'board');
   }
 
   /** @param {number} time */
