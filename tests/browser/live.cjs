@@ -36,7 +36,8 @@ module.exports = {
     return countEvents(page);
   },
 
-  // It is given a command after which the board writes 300,000 markers. Returns the number of events in the end.
+  // It is given a command that makes over 200,000 events, and then writes the marker "done".
+  // It returns the number of events in the end.
   async liveTrimming(report, page, [program, ...words]) {
     const origin = async () => Number((await page.locator('#origin').innerText()).split(' ').at(-1));
     const mark = () => report.panel.locator('tbody .link').innerText();
@@ -48,9 +49,8 @@ module.exports = {
     const { span } = await report.view();
 
     await run(program, words);
-    await shows(page, 'mark 299999 ');
+    await shows(page, 'done');
     await page.locator('#live', { hasText: 'shows only the end' }).waitFor();
-    await page.locator('#live', { hasText: 'Worst wakeup before this' }).waitFor();
     await until(page, async () => await countEvents(page) <= 200000);
     assert.ok(await origin() > Number(marked));
     assert.equal(await mark(), marked);

@@ -37,8 +37,8 @@ class Viewer:
 
     def call(self, method, **params):
         """The result, or the error."""
-        message = {"jsonrpc": "2.0", "id": 1, "method": method,
-                   "params": {"trace": "main", **params}}
+        subject = {"trace": "main"} if method.startswith("trace.") else {}
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": subject | params}
         reply = json.loads(self.request("POST", f"/rpc?{self.query}", json.dumps(message)).body)
         return reply.get("result") or reply["error"]
 

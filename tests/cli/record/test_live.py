@@ -171,10 +171,10 @@ def test_a_mistake_is_refused_without_a_board(tracerec, words, complaint):
 def test_the_page_follows_a_board_and_stops_it(tracerec, armhf, browser):
     before = armhf.state()
     with serving(tracerec, *armhf.args, "--no-open", "-r", "sched-irq", "-o", "out") as viewer:
-        job = viewer.call("live.status", trace=None)["job"]
-        assert viewer.call("live.status", trace=None, after="soon")["code"] == -32602
+        job = viewer.call("live.status")["job"]
+        assert viewer.call("live.status", after="soon")["code"] == -32602
         asked = time.monotonic()
-        assert viewer.call("live.status", trace=None, after="100h")["state"] == "running"
+        assert viewer.call("live.status", after="100h")["state"] == "running"
         assert time.monotonic() - asked > 0.4
         for name in ["job:" + "0" * 12, f"job:{job}0", f"job:{job}:1s/../out"]:
             assert viewer.call("trace.info", trace=name)["data"]["code"] == "forbidden"
@@ -186,9 +186,10 @@ def test_the_page_follows_a_board_and_stops_it(tracerec, armhf, browser):
 
 @pytest.mark.slow
 def test_the_page_keeps_the_end_of_a_long_recording(tracerec, armhf, browser):
-    armhf.compile(SUPPORT / "marks.c", "marks")
-    flood = "marks 300000 1000 /sys/kernel/tracing/instances/tracerec-*/trace_marker"
-    with serving(tracerec, *armhf.args, "--no-open", "-e", "sched", "-o", "out") as viewer:
+    flood = ("dd if=/dev/zero of=/dev/null bs=1 count=110000; "
+             "echo done >$(echo /sys/kernel/tracing/instances/tracerec-*)/trace_marker")
+    with serving(tracerec, *armhf.args, "--no-open", "-e", "sched,raw_syscalls:sys_exit",
+                 "--buffer-size", "16M", "-o", "out") as viewer:
         shown = browser("liveTrimming", viewer.address, given=[*armhf.ssh, armhf.name, flood])
     manifest = json.loads((tracerec.cwd / "out" / "manifest.json").read_text())
     assert shown == manifest["events"] > 200_000
