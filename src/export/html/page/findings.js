@@ -12,18 +12,22 @@ const MAX_CASES = 20;
 const MAX_CAUSES = 20;
 
 /**
+ * Brings to the top its thread, the one that it waited for, and the culprit, each on its own board.
  * @param {View} view
+ * @param {Cause} cause
  * @param {SlowCase} slow
  */
-export function showCase(view, { from_ns: from, to_ns: to, tid, board, culprit }) {
+export function showCase(view, cause, { from_ns: from, to_ns: to, tid, board, culprit } = cause.worst) {
   const boardOf = (/** @type {string|undefined} */ name) => view.boards.find(({ data }) => data.board === name) ?? view.model;
-  const [own, other] = [boardOf(board), boardOf(culprit?.board)];
-  const thread = culprit?.kind === 'thread' ? other.findThread(culprit.id, to) : -1;
+  const own = boardOf(board);
   view.chooseBoard(own);
-  view.jump({ from, to }, [own.findThread(tid, to), other === own ? thread : -1]);
-  if (other === own || thread < 0) return;
-  other.focus = [thread];
-  view.changed('rows');
+  view.clearFocus();
+  for (const actor of [{ kind: 'thread', id: tid, board }, cause.waited_for, culprit]) {
+    const model = boardOf(actor?.board);
+    const thread = actor?.kind === 'thread' ? model.findThread(actor.id, to) : -1;
+    if (thread > 0 && !model.focus.includes(thread)) model.focus.push(thread);
+  }
+  view.jump({ from, to });
 }
 
 /**
@@ -45,16 +49,16 @@ function describeCause(view, finding, cause) {
     .filter((slow) => slow.cause === cause.cause && slow.culprit?.label === cause.culprit?.label)
     .sort((a, b) => length(b) - length(a)).slice(0, MAX_CASES);
   return [
-    el('h3', '', `${finding.subject.name}: ${counted(cause.cases, 'case')}, ${cause.cause.replace('_', ' ')}`),
+    el('h3', '', `${finding.subject.name}: ${counted(cause.cases, 'case')}, ${cause.cause.replaceAll('_', ' ')}`),
     pairs([
       ['Culprit', cause.culprit?.label],
       ['Through', cause.waited_for?.label !== cause.culprit?.label && cause.waited_for?.label],
-      ['Time', cause.ns > 0 && difference(cause.ns / cause.cases, cause.normal_ns)],
+      [cause.cases > 1 ? 'Mean time' : 'Time', cause.ns > 0 && difference(cause.ns / cause.cases, cause.normal_ns)],
       ['Section', cause.section && `${cause.section.name} ${difference(cause.section.ns, cause.section.normal_ns)}`],
       ['Hottest', cause.function],
       ['Try', cause.advice],
       ['Longest', el('span', 'cases', ...cases.map((slow) =>
-        button('chip', formatDuration(length(slow)), () => showCase(view, slow))))],
+        button('chip', formatDuration(length(slow)), () => showCase(view, cause, slow))))],
     ]),
   ];
 }

@@ -43,26 +43,26 @@ function setUpControls(view) {
 }
 
 async function main() {
-  let cause = 'The file may be damaged, or the browser older than 2023.';
+  let hint = 'The file may be damaged, or the browser older than 2023.';
   try {
     const settings = await loadSettings();
     if (settings) {
-      cause = '';
+      hint = '';
       byId('banners').replaceChildren(el('p', 'banner', 'Reading the trace…'));
     }
     const live = await Live.open(settings);
     const view = new View(await pending(loadBoards(settings, live?.trace)));
-    const worst = view.model.source.file?.diagnosis?.findings[0]?.causes[0].worst;
+    const cause = view.model.source.file?.diagnosis?.findings[0]?.causes[0];
     setUpControls(view);
     fillHeader(view);
     setUpTabs(view);
     setUpTimeline(view);
-    if (worst) showCase(view, worst);
+    if (cause) showCase(view, cause);
     await bindAddress(view);
     live?.follow(view);
     document.body.dataset.ready = 'true';
   } catch (error) {
-    byId('banners').replaceChildren(el('p', 'banner bad', `This page cannot be shown (${messageOf(error)}). ${cause}`));
+    byId('banners').replaceChildren(el('p', 'banner bad', `This page cannot be shown (${messageOf(error)}). ${hint}`));
     throw error;
   }
 }
