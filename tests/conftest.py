@@ -15,6 +15,7 @@ from support.browser import address_of, browser, firefox, view  # noqa: F401
 from support.needs import need_program
 from support.network import *  # noqa: F401,F403
 from support.program import BUILD, ROOT, SHARED, Tracerec
+from support.rpc import SANITIZER_ENV
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,10 +36,10 @@ def state_home():
 def sanitizer_logs():
     """A sanitizer's report goes to a file, since a test may expect or ignore a failure."""
     with tempfile.TemporaryDirectory(prefix="tracerec-reports-") as folder:
-        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+        if BUILD.name in ("asan", "tsan"):
+            os.environ.update(SANITIZER_ENV)
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS":
             os.environ[name] = f"{os.environ.get(name, '')}:log_path={folder}/report"
-        if BUILD.name == "asan":
-            os.environ["G_SLICE"] = "always-malloc"
         yield Path(folder)
 
 

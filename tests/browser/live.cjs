@@ -84,7 +84,7 @@ module.exports = {
     } finally {
       writer.kill();
     }
-    await page.waitForFunction(`painted.at(-1)?.to >= ${markers.at(-1).at}`);
+    await page.waitForFunction((at) => globalThis.painted.at(-1)?.to >= at, markers.at(-1).at);
     const painted = await page.evaluate('painted');
     return { bar: markers.map(({ seconds }) => seconds),
       timeline: markers.map(({ start, at }) => (painted.find(({ to }) => to >= at).when - start) / 1000) };

@@ -134,7 +134,7 @@ const scenarios = {
     await page.keyboard.down('Control');
     await page.mouse.wheel(0, -400);
     await page.keyboard.up('Control');
-    await page.waitForFunction('document.getElementById("tracks").dataset.from > 0');
+    await page.waitForFunction(() => globalThis.document.getElementById('tracks').dataset.from > 0);
     const before = await report.view();
     await page.keyboard.down('Shift');
     await report.drag([900, 110], [700, 110]);

@@ -82,7 +82,7 @@ module.exports = {
     assert.ok(await report.height('queue', 479.3, 2) > 20 && await report.height('queue', 300, 2) < 3);
     assert.match(await report.tip('CPU 0', 500), /the CPU is busy for (49|50)\.\d%/);
     await page.goto(`${page.url().split('#')[0]}#from=1.5&to=1.5001&select=1.500017,1.500053&tab=Selection`);
-    await page.waitForFunction('document.getElementById("tracks").dataset.from == 500e6');
+    await page.locator('#tracks[data-from="500000000"]').waitFor();
     assert.match(await report.text(), /36.0 µs selected.* Events 4 .* 18.0 µs \(50.0%\)/);
     await page.mouse.click(...await report.point('CPU 0', 500.025));
     assert.match(await report.text(), /^task7 \(7\) Start 1.500017000 Duration 18.0 µs/);
@@ -131,7 +131,7 @@ module.exports = {
     await report.tab('Findings');
     await report.panel.locator('.chip').first().click();
     const { from, span } = await report.view();
-    assert.deepEqual(await report.threads(), ['client', 'hog']);
+    assert.deepEqual(await report.threads(), ['client', 'server', 'hog']);
     await page.locator('.label', { hasText: /^hog/ }).scrollIntoViewIfNeeded();
     assert.match(await report.tip(/^hog/, (from + span / 2) / 1e6), /^running · /);
   },
