@@ -47,10 +47,11 @@ def verdicts(checks):
 
 
 def test_only_its_module_names_the_kind():
-    """The recorders and the readers know the kernel's events of that name, and not the kind."""
+    """What records, reads or exports the kernel's events knows their names, and not the kind."""
     assert [str(path.relative_to(ROOT)) for path in (ROOT / "src").glob("**/*")
             if path.suffix in {".c", ".h", ".js", ".sql", ".html"}
             and path.relative_to(ROOT / "src").parts[0] not in {"trace", "record"}
+            and path != ROOT / "src/export/perfetto/ftrace.c"
             and re.search(r"(?i)workqueue|work item",
                           re.sub(r"(?s)/\*.*?\*/", "", path.read_text()))] == [
         "src/analysis/modules/workqueue.c"]

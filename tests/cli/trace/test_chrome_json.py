@@ -107,3 +107,15 @@ def test_an_object_that_ends_between_events_may_be_cut_off(tracerec, start, end,
     (tracerec.cwd / "t").write_text(
         start + '{"ph":"X","name":"a","pid":1,"tid":1,"ts":1,"dur":5}' + end)
     assert ("may be cut off" in tracerec("report", "t").stdout) == is_told
+
+
+def test_a_slice_without_a_duration_has_not_ended(tracerec):
+    (tracerec.cwd / "t").write_text("""[
+        {"ph":"X","name":"open","pid":1,"tid":1,"ts":1,"args":{"share":0.5}},
+        {"ph":"X","name":"bad","pid":1,"tid":1,"ts":2,"dur":"soon"},
+        {"ph":"n","name":"step","cat":"c","id":1,"pid":1,"tid":1,"ts":3},
+        {"ph":"X","name":"whole","pid":1,"tid":1,"ts":4,"dur":5}]""")
+    report = tracerec.json("report", "t")
+    assert [row["name"] for row in report["latencies"] if row["count"]] == ["whole"]
+    assert "1 of the events could not be read" in " ".join(report["notes"])
+    assert tracerec.json("events", "t")["events"][0]["fields"]["arg_share"] == 0.5

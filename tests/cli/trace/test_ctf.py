@@ -373,3 +373,9 @@ def test_the_decoder_ends_with_its_parent(tracerec, tmp_path):
         process.kill()
     assert select.select([decoder], [], [], 120)[0]
     os.close(decoder)
+
+
+def test_metadata_without_its_streams_is_refused(tracerec):
+    folder = LttngTrace().packet(0, [wakeup(10, (7, "app"))]).write(tracerec.cwd / "t")
+    (folder / "channel_0").unlink()
+    assert "no stream with any data" in tracerec("report", folder, status=4).stderr

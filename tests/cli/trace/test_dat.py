@@ -425,3 +425,26 @@ def test_random_damage_never_crashes(tracerec, tmp_path, layout):
 def test_what_cannot_be_read_is_named(tracerec, tmp_path, content, message):
     (tmp_path / "t.dat").write_bytes(content)
     assert message in tracerec("events", "t.dat", status=4).stderr
+
+
+@pytest.mark.parametrize("good, bad, complaint", [
+    (b"flyrecord\0", b"latency  \0", "a latency tracer's text"),
+    (b"flyrecord\0", b"something\0", "the table of CPUs is missing"),
+    (b"tracing6\0\0", b"tracing6\0\2", "unknown byte order"),
+])
+def test_a_header_that_cannot_be_used_is_refused(tracerec, tmp_path, good, bad, complaint):
+    trace = Dat()
+    trace.at(10**9).wakeup(7)
+    (tmp_path / "t.dat").write_bytes(bytes(trace).replace(good, bad))
+    assert complaint in tracerec("report", "t.dat", status=4).stderr
+
+
+@pytest.mark.parametrize("version", [6, 7])
+def test_a_file_cut_anywhere_in_its_header_is_refused(tracerec, tmp_path, version):
+    trace = Dat(version=version)
+    trace.at(10**9).wakeup(7)
+    whole = bytes(trace)
+    end = len(whole[:whole.rindex(b"\0" * 64, 0, len(whole) - 4096)].rstrip(b"\0"))
+    for size in *range(11, 40, 4), *range(end - 240, end, 12):
+        (tmp_path / "t.dat").write_bytes(whole[:size])
+        assert "truncated" in tracerec("report", "t.dat", status=4).stderr

@@ -236,3 +236,24 @@ def test_damage_is_an_error_or_a_partial_result(tracerec, tmp_path):
 def test_text_that_starts_with_a_newline_is_no_trace(tracerec, tmp_path):
     (tmp_path / "t").write_text("\n\n" + "  buffers { size_kb: 1 }\n" * 400)
     assert "not a trace" in tracerec("events", "t", status=4).stderr
+
+
+def test_packets_dropped_after_a_cpus_last_event_are_its_gap_to_the_end(tracerec):
+    loss = listed(tracerec, bundle(1, marker(10)) + m(f42=1, f87=1),
+                  bundle(0, marker(90)) + m(f42=256), *cpu_stats(), CLEAN_STATS)["loss"]
+    assert ("packets_dropped", 1, 10, 90) in [
+        (row["cause"], row["cpu"], row["from_ns"], row["to_ns"]) for row in loss["details"]]
+
+
+def test_ftrace_on_another_clock_is_converted_or_told_of(tracerec):
+    related = listed(tracerec, bundle(0, marker(110), f5=2, f6=100, f7=5000))
+    assert [event["ts_ns"] for event in related["events"]] == [5010]
+    assert "does not relate" in " ".join(listed(tracerec, bundle(0, marker(110), f5=2))["warnings"])
+
+
+def test_nested_arguments_become_fields(tracerec):
+    inner = m(f1=2, f4=[m(f5=3), m(f8="x")])
+    annotation = m(f10="a", f8=m(f1=1, f2="list", f3=inner))
+    [event] = listed(tracerec, m(f8=10, f10=2, f11=m(f9=3, f23="tick", f4=annotation)))["events"]
+    assert {name: value for name, value in event["fields"].items() if "list" in name} == {
+        "arg_a.list[0]": 3, "arg_a.list[1]": "x"}
