@@ -3,9 +3,10 @@
  * command, and strikes at one of them:
  *
  *   SWEEP_FAULT   cut-before, cut-after or kill, at a message to the board;
- *                 fail-once, fail-always or crash, at a write, rename or sync
+ *                 fail-once, fail-always or crash, at a write, rename or sync;
+ *                 none, to log the steps of both kinds
  *   SWEEP_LIKE    a regular expression for the step's line in the log
- *   SWEEP_AT      which of the steps like that, from 1; 0 only logs
+ *   SWEEP_AT      which of the steps like that, from 1; 0 with none
  *   SWEEP_FOLDER  only files in it count
  *   SWEEP_LOG     an existing file, which gets a line of LINE_BYTES for each step
  */
@@ -80,7 +81,7 @@ static bool path_fails(const char *call, const char *path)
 {
 	const char *folder = getenv("SWEEP_FOLDER");
 
-	if (!(is_fault("fail") || is_fault("crash")) || !folder)
+	if (!(is_fault("fail") || is_fault("crash") || is_fault("none")) || !folder)
 		return false;
 	if (*path == '/' && strncmp(path, folder, strlen(folder)) != 0)
 		return false;
@@ -160,7 +161,7 @@ static void cut(ssh_channel channel)
 
 int ssh_channel_write(ssh_channel channel, const void *data, uint32_t len)
 {
-	bool now = (is_fault("cut") || is_fault("kill")) &&
+	bool now = (is_fault("cut") || is_fault("kill") || is_fault("none")) &&
 		   strikes("message", data, len < LINE_BYTES ? (int)len : LINE_BYTES);
 	int written;
 

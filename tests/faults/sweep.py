@@ -88,6 +88,14 @@ def distinct(steps):
     return [step for at, step in enumerate(steps) if not is_covered(at, step)]
 
 
+def environment(fault, step, log):
+    """What makes a command meet the fault. Only the files beside and below the log count."""
+    log.touch()
+    return {"LD_PRELOAD": str(preloaded()), "SWEEP_FAULT": fault, "SWEEP_LIKE": step.like,
+            "SWEEP_AT": str(step.number), "SWEEP_LOG": str(log), "SWEEP_FOLDER": str(log.parent),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+
+
 class Sweep:
     def __init__(self, get_board):
         self.get_board = get_board
@@ -108,13 +116,10 @@ class Sweep:
         before = [self.states[board] for board in boards]
         with tempfile.TemporaryDirectory(prefix="sweep-") as folder:
             log = Path(folder) / "steps"
-            log.touch()
             case = kind(boards, folder)
             try:
                 case.prepare()
-                done = case.strike({"LD_PRELOAD": str(preloaded()), "SWEEP_FAULT": fault,
-                                    "SWEEP_LIKE": step.like, "SWEEP_AT": str(step.number),
-                                    "SWEEP_LOG": str(log), "SWEEP_FOLDER": folder})
+                done = case.strike(environment(fault, step, log))
                 assert step.number or done.returncode == 0, "it fails without a fault"
                 return case.judge(done, fault, before), log.read_text().splitlines()
             except (AssertionError, OSError, subprocess.SubprocessError) as error:
@@ -136,8 +141,9 @@ class Sweep:
 
     def cases(self, name, every=False):
         """(fault, step) for the steps that a run without a fault takes."""
-        groups = [LINK_FAULTS, FILE_FAULTS] if SCENARIOS[name].board_names else [FILE_FAULTS]
-        found = [(faults, steps_of(self.run(name, faults[0], Step())[1])) for faults in groups]
+        lines = self.run(name, "none", Step())[1]
+        found = [(faults, steps_of([line for line in lines if line.startswith("message") == link]))
+                 for faults, link in ((LINK_FAULTS, True), (FILE_FAULTS, False))]
         # A kill leaves the same behind until a file gets its name.
         return [(fault, step) for faults, steps in found
                 for step in (steps if every else distinct(steps)) for fault in faults

@@ -10,6 +10,7 @@
 #include "record/ftrace/pages.h"
 #include "record/ftrace/probe-spec.h"
 #include "record/ftrace/user-function.h"
+#include "record/plan/pushed.h"
 #include "trace/event.h"
 
 #include <inttypes.h>
@@ -223,19 +224,6 @@ static bool plan_kernel_probe(const struct planner *planner, struct attempt *att
 		       error);
 }
 
-/* The host's path, if --push has a file with that path or that name. */
-static const char *find_pushed(const tr_request *request, const char *name)
-{
-	for (char **path = request->push; *path; path++) {
-		g_autofree char *base = g_path_get_basename(*path);
-
-		if (g_str_equal(name, *path) ||
-		    g_str_equal(name + (g_str_has_prefix(name, "./") ? 2 : 0), base))
-			return *path;
-	}
-	return NULL;
-}
-
 static bool is_pushed(const struct tr_manifest_probe *probe)
 {
 	return *probe->file != '/';
@@ -243,7 +231,7 @@ static bool is_pushed(const struct tr_manifest_probe *probe)
 
 static tr_board_file *get_file(const struct planner *planner, const char *name, GError **error)
 {
-	const char *pushed = find_pushed(planner->plan->request, name);
+	const char *pushed = tr_pushed_find(planner->plan->request, name);
 	tr_board_file *file = g_hash_table_lookup(planner->files, name);
 
 	if (!file) {
@@ -459,7 +447,7 @@ static bool plan_probe(const struct planner *planner, const char *text, GPtrArra
 					  g_ptr_array_new_with_free_func(g_free),
 					  g_ptr_array_new_with_free_func(g_free) };
 	bool in_module = module && !strchr(module, '/') &&
-			 !find_pushed(planner->plan->request, module) &&
+			 !tr_pushed_find(planner->plan->request, module) &&
 			 tr_facts_has_module(planner->facts, g_strdelimit(module, "-", '_'));
 
 	if (!spec)

@@ -8,6 +8,7 @@
 #include "record/ftrace/probes.h"
 #include "record/ftrace/spool.h"
 #include "record/ftrace/until-host.h"
+#include "trace/ftrace/stats.h"
 #include "trace/trace.h"
 
 #include <fnmatch.h>
@@ -26,8 +27,6 @@ static const char *const lead_up[] = {
 	"timer:hrtimer_expire_entry",
 	NULL,
 };
-
-static const char *const counters[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
 
 static char *thread_filter_new(const char *thread, GError **error)
 {
@@ -72,7 +71,7 @@ static bool check_choice(const tr_ftrace_choice *choice, const tr_condition *con
 		return tr_fail(
 			error, TR_ERROR_USAGE,
 			"--until 'wakeup > TIME' needs every switch and wakeup: leave out --cpus, --pid and filters on them, and narrow it with --until-thread");
-	if (choice->clock && g_strv_contains(counters, choice->clock))
+	if (ftrace_clock_counts_ticks(choice->clock))
 		return tr_fail(error, TR_ERROR_USAGE,
 			       "--until needs a clock that counts nanoseconds, which %s does not",
 			       choice->clock);

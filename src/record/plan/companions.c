@@ -3,12 +3,12 @@
 
 #include "base/text.h"
 #include "trace/clock.h"
+#include "trace/ftrace/stats.h"
 
 #include <stdalign.h>
 
 /* The first needs no conversion. ftrace's default, "local", differs from it on x86. */
 static const char *const preferred_clocks[] = { TR_CLOCK_OF_LOG, "mono", "boot", NULL };
-static const char *const clocks_in_ticks[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
 
 static const tr_plan *member_at(const tr_plan *plan, size_t index)
 {
@@ -36,7 +36,7 @@ static bool check_asked_clock(const tr_plan *plan, const char *clock, GError **e
 		tr_fail(error, TR_ERROR_USAGE,
 			"all recorders must share one clock, and %s cannot use '%.80s'; it has %s",
 			objector->name, clock, list);
-	else if (g_strv_contains(clocks_in_ticks, clock))
+	else if (ftrace_clock_counts_ticks(clock))
 		tr_fail(error, TR_ERROR_USAGE,
 			"all recorders must share one clock, and '%s' does not count nanoseconds",
 			clock);

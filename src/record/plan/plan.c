@@ -48,7 +48,8 @@ static bool check_subject(const tr_plan *plan, tr_session *session, const struct
 	g_autofree char *script =
 		tr_script_new("tr_begin_check %d", request->link_timeout_ms / 500 + 1);
 	g_autofree char *begin = g_strconcat(variables, script, NULL);
-	const char *program = tr_pushed_get_program(request) ? NULL : request->program[0];
+	const char *program =
+		tr_pushed_find(request, request->program[0]) ? NULL : request->program[0];
 	g_autofree char *check =
 		tr_script_new("tr_check_subject %d %s", request->pid, program ?: "sh");
 	g_autofree char *said = NULL;

@@ -59,14 +59,13 @@ static const char *find_foreign_cpu(const char *path, const struct tr_facts *fac
 	return found && board_is_known && !runs_on(found, facts->arch) ? found->name : NULL;
 }
 
-const char *tr_pushed_get_program(const tr_request *request)
+const char *tr_pushed_find(const tr_request *request, const char *word)
 {
-	const char *word = request->program[0];
-
 	for (char **path = request->push; word && *path; path++) {
 		g_autofree char *name = g_path_get_basename(*path);
 
-		if (g_str_equal(word + (g_str_has_prefix(word, "./") ? 2 : 0), name))
+		if (g_str_equal(word, *path) ||
+		    g_str_equal(word + (g_str_has_prefix(word, "./") ? 2 : 0), name))
 			return *path;
 	}
 	return NULL;
@@ -100,7 +99,7 @@ static bool check_program(const tr_request *request, tr_session *session,
 {
 	const struct tr_facts *facts = tr_session_get_facts(session);
 	const char *word = request->program[0];
-	const char *path = tr_pushed_get_program(request);
+	const char *path = tr_pushed_find(request, word);
 	const char *cpu = path ? find_foreign_cpu(path, facts) : NULL;
 	g_autofree char *said = NULL;
 

@@ -1,6 +1,7 @@
 /* trace-cmd's trace.dat, versions 6 and 7. */
 #include "base/file.h"
 #include "trace/dat/stream.h"
+#include "trace/ftrace/stats.h"
 
 static bool recognise(const char *path, const uint8_t *head, size_t size)
 {
@@ -55,10 +56,9 @@ static void dat_close(void *reader)
 
 static void check_clock(const struct dat *dat)
 {
-	static const char *const in_ticks[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
 	const char *clock = dat->info->clock;
 
-	if (clock && g_strv_contains(in_ticks, clock) && !dat->clock.host.scale.mult)
+	if (ftrace_clock_counts_ticks(clock) && !dat->clock.host.scale.mult)
 		tr_trace_warn(
 			dat->trace,
 			"the clock '%s' does not count nanoseconds: every time shown is in its ticks",

@@ -28,3 +28,10 @@ bool tr_loss_add_ftrace_stats(struct tr_loss *loss, int cpu, const char *stats)
 	}
 	return ftrace_stats_find(stats, "overrun:");
 }
+
+bool ftrace_clock_counts_ticks(const char *clock)
+{
+	static const char *const names[] = { "counter", "uptime", "x86-tsc", "ppc-tb", NULL };
+
+	return clock && g_strv_contains(names, clock);
+}

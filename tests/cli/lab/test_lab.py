@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pytest
 
+from faults.sweep import Step, environment
 from support import machines
 from support.boards import wait_until
 from support.dat import PREEMPTED, Dat
@@ -404,6 +405,18 @@ def test_retention_prunes_only_our_old_recordings_and_never_a_baseline(tracerec,
         "base", "latest", "linked", "new", "other", "recent"]
     assert list(notes.parent.iterdir()) == [notes]
     assert (out / "old/summary.json").exists()
+
+
+def test_a_baseline_that_cannot_be_marked_is_not_pruned_by_its_own_run(tracerec, dead):
+    write_plan(tracerec, boards=[dead], keep={"runs": 1})
+    judge(tracerec, "base")
+    [job] = lab(tracerec, "--run", "new", status=3)["jobs"]
+    record(tracerec.cwd / f"out/new/jobs/{job['board'].replace(':', '_')}/job/1")
+    fault = environment("fail-once", Step("^rename .*KEEP", 1), tracerec.cwd / "steps")
+    done = tracerec("lab", "run", "plan.json", "-o", "out", "--run", "new", "--baseline",
+                    "out/base", env=fault)
+    assert "a later run may prune the baseline" in done.stderr
+    assert list(tracerec.cwd.glob("out/base/jobs/*/job/1/trace.dat"))
 
 
 def test_shards_split_the_boards_and_merge(tracerec, dead):
