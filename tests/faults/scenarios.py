@@ -12,7 +12,8 @@ from pathlib import Path
 from support.journals import interrupt_boards
 from support.program import ROOT, Tracerec
 
-DEADLINE_S = 150
+# A starved host needs more.
+DEADLINE_S = int(os.environ.get("TRACEREC_TEST_DEADLINE_S", "150"))
 SWITCHES = ["--events", "sched_switch,sched_wakeup"]
 BRIEFLY = ["--duration", "300ms", "--link-timeout", "20s"]
 # What a failure must name: the full disk, or the link.
@@ -54,8 +55,8 @@ class Scenario:
     def run(self, *args, status=None, env=None):
         try:
             done = self.tracerec(*args, status=status, env=env, timeout=DEADLINE_S)
-        except subprocess.TimeoutExpired:
-            raise AssertionError(f"{args[0]} did not end in time") from None
+        except subprocess.TimeoutExpired as late:
+            raise AssertionError(f"{args[0]} did not end in time: {late.stderr}") from None
         self.said += f"$ {' '.join(map(str, args[:2]))}: {done.returncode}\n{done.stderr}"
         return done
 
