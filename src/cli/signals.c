@@ -51,7 +51,7 @@ static void on_end_request(int number)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	if (number == SIGINT && flags & TR_OP_STOPPABLE && !atomic_exchange(&interrupted, true)) {
-		say("\nstopping; press Ctrl-C again to cancel and keep nothing\n");
+		say("\nstopping; press Ctrl-C again to cancel, which discards what was newly recorded\n");
 		tr_cancel_set(stop);
 	} else if (!tr_cancel_is_set(cancel)) {
 		cancelled_at_s = now.tv_sec;

@@ -138,12 +138,13 @@ static bool write_file(const tr_snapshots *snapshots, tr_manifest *manifest, con
 		       const char *path, GError **error)
 {
 	struct tr_ftrace_settings settings = { .tracefs = snapshots->tracefs };
-	struct tr_draft draft = {
-		.dir = snapshots->dir, .manifest = manifest, .settings = &settings, .whole = true
-	};
+	struct tr_draft draft = tr_draft_of(snapshots->dir, manifest, NULL);
 	g_autoptr(FILE) out = fopen(path, "we");
-	bool ok = out && tr_assemble_write(&draft, spool, out, error);
+	bool ok;
 
+	draft.settings = &settings;
+	draft.whole = true;
+	ok = out && tr_assemble_write(&draft, spool, out, error);
 	tr_manifest_set_loss(manifest, &draft.loss);
 	tr_loss_clear(&draft.loss);
 	if (!out || (ok && (fflush(out) || ferror(out))))
@@ -154,9 +155,7 @@ static bool write_file(const tr_snapshots *snapshots, tr_manifest *manifest, con
 static bool write_snapshot(const tr_snapshots *snapshots, tr_extent *extent, const char *path,
 			   const struct tr_wait *wait, GError **error)
 {
-	struct tr_draft draft = { .dir = snapshots->dir,
-				  .manifest = extent->manifest,
-				  .wait = wait };
+	struct tr_draft draft = tr_draft_of(snapshots->dir, extent->manifest, wait);
 	g_autoptr(tr_spool) spool = tr_spool_open_range(&draft, &extent->range, error);
 
 	if (!spool)
