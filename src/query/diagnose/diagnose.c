@@ -6,6 +6,8 @@
 
 #define MAX_EXPLAINED_SUBJECTS 200
 #define MAX_OVERLAPPING 64
+/* More than so many make a pattern. */
+#define MAX_JITTERS 2
 
 bool tr_diagnose_query_check(const struct tr_diagnose_query *query, GError **error)
 {
@@ -81,13 +83,21 @@ static bool stands_out(const tr_index *index, const struct tr_subject *subject,
 	return tr_subject_is_cycle(subject) || is_imposed || tr_case_ns(item) >= TR_NOTICEABLE_NS;
 }
 
-static bool is_finding(const tr_diagnosis *diagnosis, const struct tr_subject *subject, bool asked)
+static bool is_finding(const tr_diagnosis *diagnosis, const struct tr_subject *subject, bool asked,
+		       bool is_virtual)
 {
+	unsigned int jitters = 0;
+
 	if (tr_subject_is_judged(subject))
 		return true;
 	for (unsigned int i = 0; i < subject->cases->len; i++) {
-		if ((asked || stands_out(diagnosis->index, subject, get_case(subject, i))) &&
-		    !is_told(diagnosis, subject, get_case(subject, i)))
+		const struct tr_case *item = get_case(subject, i);
+
+		if ((!asked && !stands_out(diagnosis->index, subject, item)) ||
+		    is_told(diagnosis, subject, item))
+			continue;
+		if (asked || !is_virtual || !tr_case_may_be_jitter(item, subject) ||
+		    ++jitters > MAX_JITTERS)
 			return true;
 	}
 	return false;
@@ -215,7 +225,7 @@ static bool add_findings(tr_diagnosis *diagnosis, tr_lane_reader *reader,
 			    subject, subject->index, reader, wait, error))
 			return false;
 		mark_paused(subject->index, reader, subject, ticks_ns);
-		if (!is_finding(diagnosis, subject, asked))
+		if (!is_finding(diagnosis, subject, asked, ticks_ns[subject->index->machine]))
 			continue;
 		finding.groups = groups_new(diagnosis->index, subject);
 		g_array_append_val(diagnosis->findings, finding);

@@ -90,3 +90,15 @@ int64_t tr_case_sum_pauses(const struct tr_case *item, const tr_index *index,
 	}
 	return total_ns;
 }
+
+/* Uneven speed lengthens whatever runs. It starts no wait, and a missed deadline is always told. */
+bool tr_case_may_be_jitter(const struct tr_case *item, const struct tr_subject *subject)
+{
+	bool has_run = item->cause == TR_CAUSE_COMPUTING || item->cause == TR_CAUSE_INTERRUPTS ||
+		       item->cause == TR_CAUSE_LATE_TIMER || item->cause == TR_CAUSE_UNKNOWN;
+
+	return !subject->over_is_deadline &&
+	       tr_case_ns(item) - subject->p50_ns < 2 * TR_NOTICEABLE_NS &&
+	       (has_run || (item->cause == TR_CAUSE_PREEMPTED &&
+			    item->ns - item->normal_ns < TR_NOTICEABLE_NS));
+}

@@ -48,6 +48,8 @@ int64_t tr_find_virtual_tick(const tr_index *index, tr_lane_reader *reader);
 /* At least this much of an explained case, its victim's CPU was paused. */
 int64_t tr_case_sum_pauses(const struct tr_case *item, const tr_index *index,
 			   tr_lane_reader *reader, int64_t tick_ns);
+/* Whether an explained case is one that a virtual machine's uneven speed could make. */
+bool tr_case_may_be_jitter(const struct tr_case *item, const struct tr_subject *subject);
 
 /* sentences.c: the summary, what was checked, and each group's advice. */
 void tr_diagnosis_tell(tr_diagnosis *diagnosis, bool has_limit);

@@ -255,7 +255,7 @@ static void tell_checked(tr_diagnosis *diagnosis, GString *text)
 					    g_array_index(subject->cases, struct tr_case, 0)
 						    .is_first ?
 				    "only the first" :
-				    "short with no thread to blame, or due to the host or the recording");
+				    "slight, or due to the host or the recording; --over explains them");
 		else if (subject->over_ns)
 			say(text, ", %s %s", subject->over_is_deadline ? "deadline" : "slow from",
 			    tr_duration_text(subject->over_ns).s);

@@ -390,16 +390,33 @@ def test_recordings_of_planted_stalls(tracerec, shared, trace, marker, cause, cu
     assert (why["cause"], why["culprit"]["name"]) == (cause, culprit)
 
 
+def work_with_ticks(frames, ticks):
+    for _ in range(ticks):
+        frames.irq("arch_timer", 0.01)
+        frames.spend(3.99)
+
+
 @pytest.mark.parametrize("device, ticks_meanwhile, cause", [
     ("virtio0", False, None), ("virtio0", True, "computing"), ("eth0", False, "computing")])
 def test_a_paused_virtual_cpu_is_no_finding(diagnose, device, ticks_meanwhile, cause):
-    def work(frames, ticks):
-        for _ in range(ticks):
-            frames.irq("arch_timer", 0.01)
-            frames.spend(3.99)
-
     frames = Frames()
     frames.irq(device, 0.01)
-    slow = (lambda f: work(f, 10)) if ticks_meanwhile else (lambda f: f.spend(40))
-    findings = diagnose(frames.run({5: slow}, usual=lambda f: work(f, 3)))["findings"]
+    slow = (lambda f: work_with_ticks(f, 10)) if ticks_meanwhile else (lambda f: f.spend(40))
+    dat = frames.run({5: slow}, usual=lambda f: work_with_ticks(f, 3))
+    findings = diagnose(dat)["findings"]
     assert [finding["cases"][0]["cause"] for finding in findings] == [cause] * bool(cause)
+
+
+@pytest.mark.parametrize("device, slow, ticks, found", [
+    ("virtio0", [5, 9], 4, False), ("eth0", [5, 9], 4, True), ("virtio0", [5, 9, 14], 4, True),
+    ("virtio0", [5], 6, True)])
+def test_two_slight_delays_of_a_virtual_machine_are_no_finding(diagnose, device, slow, ticks,
+                                                               found):
+    frames = Frames()
+    frames.irq(device, 0.01)
+    dat = frames.run(dict.fromkeys(slow, lambda f: work_with_ticks(f, ticks)), count=40,
+                     usual=lambda f: work_with_ticks(f, 2))
+    diagnosis = diagnose(dat)
+    assert bool(diagnosis["findings"]) == found
+    assert found or "2 over " in diagnosis["checked"][0]
+    assert groups(diagnose(dat, "--over", "20ms")) == [("computing", "render", len(slow))]
