@@ -112,14 +112,18 @@ static struct series series_of(const GPtrArray *runs, const char *key, size_t st
 	return series;
 }
 
-/* `like` has the members that all rows of the group share. */
+/*
+ * `like` has the members that all rows of the group share. `too_few` counts the latencies that both
+ * sides have, but with too few cases for a statistic.
+ */
 static void add_rows(struct comparison *comparison, GPtrArray *const runs[TR_N_SIDES],
-		     const char *key, struct row like)
+		     const char *key, struct row like, unsigned int too_few[TR_N_STATISTICS])
 {
 	bool first = true;
 
 	for (size_t i = 0; i < TR_N_STATISTICS; i++) {
 		unsigned int least = like.repeated ? LEAST_REPETITIONS : 1;
+		bool kept = true;
 		struct row *row;
 
 		if (!g_strv_contains((const char *const *)comparison->options->statistics,
@@ -143,11 +147,29 @@ static void add_rows(struct comparison *comparison, GPtrArray *const runs[TR_N_S
 		else if (first && row->sides[TR_NEW].everywhere && !row->sides[TR_OLD].seen)
 			row->verdict = TR_ADDED;
 		else
-			g_clear_pointer(&row, row_free);
-		if (row)
+			kept = false;
+		too_few[i] += !kept && row->sides[TR_OLD].seen && row->sides[TR_NEW].seen;
+		if (kept)
 			g_ptr_array_add(comparison->rows, row);
+		else
+			row_free(row);
 		first = false;
 	}
+}
+
+static void note_too_few(struct comparison *comparison, const char *group,
+			 const unsigned int too_few[TR_N_STATISTICS])
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (size_t i = 0; i < TR_N_STATISTICS; i++) {
+		if (too_few[i])
+			g_string_append_printf(list, "%sthe %s of %u latenc%s",
+					       list->len ? ", " : "", tr_compare_statistics[i],
+					       too_few[i], too_few[i] == 1 ? "y" : "ies");
+	}
+	if (list->len)
+		note(comparison, group, "Not compared, for want of cases: %s.", list->str);
 }
 
 /* Repetitions tend to have the same warnings, so each is given for the first that has it. */
@@ -236,6 +258,7 @@ static bool add_group(struct comparison *comparison, const char *group,
 	g_autoptr(GHashTable) all = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GError) cause = NULL;
 	unsigned int before = comparison->rows->len;
+	unsigned int too_few[TR_N_STATISTICS] = { 0 };
 	struct row like = { .group = group };
 	GHashTableIter iter;
 	void *key, *measure;
@@ -268,10 +291,12 @@ static bool add_group(struct comparison *comparison, const char *group,
 	while (g_hash_table_iter_next(&iter, &key, &measure)) {
 		like.measure = measure;
 		if (is_wanted(comparison, measure))
-			add_rows(comparison, runs, key, like);
+			add_rows(comparison, runs, key, like, too_few);
 	}
 	if (comparison->rows->len == before)
 		note(comparison, group, "No latency has enough cases to compare.");
+	else
+		note_too_few(comparison, group, too_few);
 	return true;
 }
 

@@ -115,6 +115,13 @@ def test_a_thread_that_starves_does_not_just_drop_out(tracerec, tmp_path):
         "compare", "old", "new")["notes"]
 
 
+def test_a_statistic_with_too_few_cases_is_named(tracerec, tmp_path):
+    result = tracerec.json("compare", run(tmp_path / "old.dat", 100),
+                           run(tmp_path / "new.dat", 100, rounds=50))
+    assert {row["statistic"] for row in result["rows"]} == {"p50"}
+    assert result["notes"] == ["Not compared, for want of cases: the p99 of 2 latencies."]
+
+
 def test_lab_runs_are_compared_job_by_job(tracerec, tmp_path):
     for side, jobs in [("old", {"fast/idle": 50, "slow/idle": 900, "slow/load": 900}),
                        ("new", {"fast/idle": 200, "slow/idle": 900})]:
