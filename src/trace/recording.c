@@ -3,11 +3,35 @@
 #include "trace/internal.h"
 #include "trace/manifest.h"
 
+static bool has_cause(const struct tr_loss *loss, const char *cause)
+{
+	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
+		if (g_str_equal(tr_loss_get_detail(loss, i)->cause, cause))
+			return true;
+	}
+	return false;
+}
+
+/* What has neither a count nor a CPU, such as an interruption, has left no mark in the file. */
+static void add_unmarked(struct tr_loss *own, const struct tr_loss *recorded)
+{
+	for (size_t i = 0; i < tr_loss_count_details(recorded); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(recorded, i);
+
+		if (detail->events == TR_LOSS_UNKNOWN && detail->cpu == TR_LOSS_UNKNOWN &&
+		    !has_cause(own, detail->cause))
+			tr_loss_add_range(own, detail->cause, detail->cpu, detail->events,
+					  detail->from_ns, detail->to_ns);
+	}
+}
+
 /* Both count the same events, so the one that knows of more is believed. */
 static void merge_loss(struct tr_loss *own, const struct tr_loss *recorded)
 {
 	if (tr_loss_count_details(own) && tr_loss_events(own) >= tr_loss_events(recorded)) {
 		own->lower_bound |= recorded->lower_bound;
+		if (!own->boards)
+			add_unmarked(own, recorded);
 		return;
 	}
 	tr_loss_clear(own);

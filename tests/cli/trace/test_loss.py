@@ -63,6 +63,26 @@ def test_a_cpu_that_perf_did_not_sample(tracerec, hotplug, status, lost):
         status, lost)
 
 
+def test_an_unsampled_cpu_stays_a_loss_in_a_merge_of_merges(tracerec):
+    file = PerfFile()
+    for cpu in 1, 0:
+        file.sample(2000 - 1000 * cpu, 7, KERNEL, 0x1000, cpu=cpu)
+    (tracerec.cwd / "perf.data").write_bytes(file.as_file())
+    (tracerec.cwd / "hotplug.json").write_text(
+        json.dumps({"schema": "tracerec.hotplug/1", "unsampled": [1], "uncertain": []}))
+    for name in "a", "b":
+        trace = Dat(clock="perf")
+        for ns in 500, 3000:
+            trace.at(ns).wakeup(7)
+        trace.write(tracerec.cwd / f"{name}.dat")
+    tracerec("merge", "a.dat", "perf.data", "-o", "inner")
+    tracerec("merge", "b.dat", "inner", "-o", "outer")
+    for merged in "inner", "outer":
+        report = tracerec.json("report", merged)
+        [row] = report["loss"]["details"]
+        assert row["cause"].endswith("cpu_hotplug") and row["cpu"] == 1
+
+
 def test_each_board_has_its_own_loss(tracerec):
     front, back = machines.scene()
     back.lose(count=6)
@@ -82,3 +102,4 @@ def test_the_traces_count_is_a_lower_bound_if_the_manifests_is(tracerec):
         "details": [{"cause": "interrupted", "cpu": None, "events": None}]}}))
     loss = tracerec.json("report", ".")["loss"]
     assert (loss["events"], loss["lower_bound"]) == (9, True)
+    assert [row["events"] for row in loss["details"] if row["cause"] == "interrupted"] == [None]
