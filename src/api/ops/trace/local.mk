@@ -19,4 +19,4 @@ libtracerec_a_SOURCES += \
 	src/api/ops/trace/rows.h \
 	src/api/ops/trace/sql.c \
 	src/api/ops/trace/viewer.c \
-	src/api/ops/trace/why.c
+	src/api/ops/trace/window.c

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The operations that ask a trace's index about a window of time. */
-#include "query/why/why.h"
 #include "api/op.h"
 #include "export/why/why-text.h"
 #include "query/timeline/timeline.h"
+#include "query/why/why.h"
 #include "service/context.h"
 #include "trace/defined-sections.h"
 #include "trace/machines.h"
