@@ -1,4 +1,7 @@
-/* Many small files of a board in one answer: lines of "path:text", as grep '' prints them. */
+/*
+ * Many small files of a board in one answer. First come lines of "path:text", as grep '' prints
+ * them, and then files under "==> path <==", as head does.
+ */
 #pragma once
 
 #include <glib.h>

@@ -58,10 +58,26 @@ static int64_t count_oom_kills(GHashTable *files)
 	return at ? g_ascii_strtoll(at + strlen("\noom_kill "), NULL, 10) : -1;
 }
 
+/* From the paths "events/SYSTEM/NAME", which include a system's own two files. */
+static void add_listed_events(GHashTable *files, GPtrArray *events)
+{
+	g_autoptr(GPtrArray) paths = split(files, "listed_events", " \n");
+
+	for (size_t i = 0; i < paths->len; i++) {
+		g_auto(GStrv) parts = g_strsplit(paths->pdata[i], "/", -1);
+
+		if (g_strv_length(parts) == 3 &&
+		    !g_strv_contains((const char *const[]){ "enable", "filter", "*", NULL },
+				     parts[2]))
+			g_ptr_array_add(events, g_strconcat(parts[1], ":", parts[2], NULL));
+	}
+}
+
 struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
 {
 	struct tr_facts *facts = g_new0(struct tr_facts, 1);
-	GHashTable *files = tr_dump_parse(dump);
+	/* The shell's start-up files may have printed anything before. */
+	GHashTable *files = tr_dump_parse(strstr(dump, "\nfacts:\n") ?: dump);
 
 	facts->files = files;
 	facts->hostname = first_line(files, "/proc/sys/kernel/hostname");
@@ -94,6 +110,8 @@ struct tr_facts *tr_facts_parse(const char *dump, bool through_sudo)
 	facts->cma_free_bytes = memory_bytes(files, "CmaFree:");
 	facts->cma_factor = strverscmp(facts->kernel, "5.8") >= 0 ? 2 : 1;
 	facts->events = split(files, "available_events", "\n");
+	facts->listed_systems = split(files, "listed_systems", " \n");
+	add_listed_events(files, facts->events);
 	tr_strings_sort(facts->events);
 	facts->tracers = split(files, "available_tracers", " \n");
 	facts->clocks = split(files, "trace_clock", " []\n");
@@ -109,6 +127,7 @@ void tr_facts_free(struct tr_facts *facts)
 		return;
 
 	g_ptr_array_unref(facts->events);
+	g_ptr_array_unref(facts->listed_systems);
 	g_ptr_array_unref(facts->tracers);
 	g_ptr_array_unref(facts->clocks);
 	g_ptr_array_unref(facts->programs);

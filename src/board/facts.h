@@ -34,10 +34,11 @@ struct tr_facts {
 	uint64_t memory_bytes;
 	uint64_t available_bytes;
 	uint64_t cma_bytes,
-		cma_free_bytes;	 /* set aside for devices, and lent to files and programs */
-	unsigned int cma_factor; /* 2 if the kernel takes every other page of those from there */
-	int64_t oom_kills;	 /* since the boot; -1 if the kernel does not count them */
-	GPtrArray *events;	 /* "system:name", sorted */
+		cma_free_bytes;	   /* set aside for devices, and lent to files and programs */
+	unsigned int cma_factor;   /* 2 if the kernel takes every other page of those from there */
+	int64_t oom_kills;	   /* since the boot; -1 if the kernel does not count them */
+	GPtrArray *events;	   /* "system:name", sorted */
+	GPtrArray *listed_systems; /* if there are any, events has only theirs */
 	GPtrArray *tracers;
 	GPtrArray *clocks;
 	GPtrArray *programs;	  /* those of probe.sh's list that are installed */

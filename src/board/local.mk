@@ -10,6 +10,8 @@ libtracerec_a_SOURCES += \
 	src/board/facts.h \
 	src/board/inventory.c \
 	src/board/inventory.h \
+	src/board/library.c \
+	src/board/library.h \
 	src/board/local.c \
 	src/board/options.c \
 	src/board/options.h \

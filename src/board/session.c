@@ -1,12 +1,12 @@
 #include "board/session.h"
 
 #include "base/digest.h"
-#include "base/embedded.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/registry.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "board/library.h"
 #include "board/seen.h"
 
 #include <string.h>
@@ -28,58 +28,20 @@ struct tr_session {
 	struct tr_timed_script *timed;
 	unsigned int timed_serial; /* once it has been sent */
 	bool timed_sent, awaits_cue;
-	const char *const *preload;
-	GPtrArray *loaded;
-	GPtrArray *on_demand; /* paths of embedded files */
+	tr_library *library;
+	char *expected_script, *systems; /* see struct tr_session_purpose */
 	GString *out;
 	GString *lines; /* the shell's stderr, which is descriptor 4 */
 };
 
 void tr_session_load(tr_session *session, const char *embedded_path)
 {
-	g_auto(GStrv) lines = NULL;
-
-	if (tr_strings_contain(session->loaded, embedded_path))
-		return;
-
-	g_ptr_array_add(session->loaded, g_strdup(embedded_path));
-	tr_log("loading %s", embedded_path);
-	lines = g_strsplit(tr_embedded_get(embedded_path), "\n", -1);
-	for (char **line = lines; *line; line++) {
-		const char *text = *line + strspn(*line, "\t");
-
-		if (*text && *text != '#')
-			g_string_append_printf(session->prelude, "%s\n", text);
-	}
+	tr_library_append_file(session->library, embedded_path, session->prelude);
 }
 
 void tr_session_load_on_demand(tr_session *session, const char *embedded_path)
 {
-	if (!tr_strings_contain(session->on_demand, embedded_path))
-		g_ptr_array_add(session->on_demand, g_strdup(embedded_path));
-}
-
-static bool calls_into(const char *script, const char *embedded_path)
-{
-	for (const char *at = tr_embedded_get(embedded_path); (at = strstr(at, "\ntr_"));) {
-		size_t length = strcspn(++at, "(\n");
-
-		if (at[length] == '(' && memmem(script, strlen(script), at, length))
-			return true;
-	}
-	return false;
-}
-
-static void load_called(tr_session *session, const char *script)
-{
-	for (size_t i = 0; i < session->on_demand->len; i++) {
-		const char *path = session->on_demand->pdata[i];
-
-		if (!tr_strings_contain(session->loaded, path) && calls_into(script, path)) {
-			tr_session_load(session, path);
-			load_called(session, tr_embedded_get(path));
-		}
-	}
+	tr_library_add(session->library, embedded_path);
 }
 
 static bool link_failed(tr_session *session)
@@ -239,7 +201,7 @@ static bool send_script(tr_session *session, const char *script, bool answered,
 	if (!tr_wait_check(wait, error) || !has_link(session, error))
 		return false;
 
-	load_called(session, all);
+	tr_library_append_named(session->library, all, session->prelude);
 	text = framed_new(session, all, answered);
 	tr_log_text(label, all, strlen(all));
 	tr_session_drop_deferred(session);
@@ -384,8 +346,7 @@ static char *host_boot_id_new(const tr_session *session)
 /* An SSH server takes only so much before it has to acknowledge it; Dropbear takes 24 KiB. */
 static bool preload(tr_session *session, const struct tr_wait *wait, GError **error)
 {
-	for (const char *const *path = session->preload; path && *path; path++)
-		tr_session_load(session, *path);
+	tr_library_append_named(session->library, session->expected_script, session->prelude);
 	return !session->prelude->len || tr_session_post(session, ":", wait, error);
 }
 
@@ -398,13 +359,13 @@ static char *program_names_new(void)
 	return g_string_free(names, false);
 }
 
-bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **error)
+static bool probe(tr_session *session, const struct tr_wait *wait, GError **error)
 {
 	const char *scratch = tr_board_get_scratch(session->board);
 	g_autofree char *host = host_boot_id_new(session);
 	g_autofree char *programs = program_names_new();
-	g_autofree char *script =
-		tr_script_new("echo; tr_probe %s %s %s", scratch ? scratch : "", host, programs);
+	g_autofree char *script = tr_script_new("tr_probe %s %s %s %s", scratch ?: "", host,
+						programs, session->systems);
 	g_autoptr(GString) dump = g_string_new(NULL);
 	unsigned int number = session->sent;
 	int status;
@@ -417,8 +378,15 @@ bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **
 
 	tr_facts_free(session->facts);
 	session->facts = tr_facts_parse(dump->str, session->sudo);
-	tr_seen_events_store(tr_board_get_name(session->board), session->facts->events);
+	if (!*session->systems)
+		tr_seen_events_store(tr_board_get_name(session->board), session->facts->events);
 	return true;
+}
+
+bool tr_session_probe(tr_session *session, const struct tr_wait *wait, GError **error)
+{
+	*session->systems = '\0';
+	return probe(session, wait, error);
 }
 
 static bool start_shell(tr_session *session, const struct tr_wait *wait, GError **error)
@@ -433,7 +401,7 @@ static bool start_shell(tr_session *session, const struct tr_wait *wait, GError 
 	tr_session_drop_deferred(session);
 	g_string_truncate(session->out, 0);
 	g_string_truncate(session->lines, 0);
-	g_ptr_array_set_size(session->loaded, 0);
+	tr_library_reset(session->library);
 
 	session->channel =
 		tr_link_spawn(tr_board_get_link(session->board), command, &patience, error);
@@ -444,7 +412,7 @@ static bool start_shell(tr_session *session, const struct tr_wait *wait, GError 
 	tr_session_load(session, "src/board/mounts.sh");
 	tr_session_load(session, "src/board/session.sh");
 	tr_session_load(session, "src/board/probe.sh");
-	if (!session->channel || !tr_session_probe(session, wait, error))
+	if (!session->channel || !probe(session, wait, error))
 		return false;
 
 	/* Drops whatever the shell's start-up files printed. */
@@ -479,25 +447,29 @@ static bool try_sudo(tr_session *session, const struct tr_wait *wait, GError **e
 tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,
 			    GError **error)
 {
-	return tr_session_open_with(board, NULL, silence_ms, wait, error);
+	return tr_session_open_for(board, &(struct tr_session_purpose){ 0 }, silence_ms, wait,
+				   error);
 }
 
-tr_session *tr_session_open_with(tr_board *board, const char *const *scripts, int silence_ms,
-				 const struct tr_wait *wait, GError **error)
+tr_session *tr_session_open_for(tr_board *board, const struct tr_session_purpose *purpose,
+				int silence_ms, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_session) session = g_new0(tr_session, 1);
 	enum tr_sudo sudo = tr_board_get_sudo(board);
 	enum tr_access access;
 
 	session->board = board;
-	session->preload = scripts;
+	session->expected_script = g_strdup(purpose->script ?: "");
+	session->systems =
+		purpose->systems ? tr_strings_join_new(purpose->systems, " ") : g_strdup("");
 	session->silence_ms = silence_ms;
 	session->token = tr_random_hex_new(24);
 	session->prelude = g_string_new(NULL);
-	session->loaded = g_ptr_array_new_with_free_func(g_free);
-	session->on_demand = g_ptr_array_new_with_free_func(g_free);
+	session->library = tr_library_new();
 	session->out = g_string_new(NULL);
 	session->lines = g_string_new(NULL);
+	for (const char *const *file = purpose->files; file && *file; file++)
+		tr_library_add(session->library, *file);
 	if (!start_shell(session, wait, error))
 		return NULL;
 
@@ -524,9 +496,10 @@ void tr_session_free(tr_session *session)
 	tr_facts_free(session->facts);
 	g_free(session->token);
 	g_free(session->deferred);
+	g_free(session->expected_script);
+	g_free(session->systems);
 	g_string_free(session->prelude, true);
-	g_ptr_array_unref(session->loaded);
-	g_ptr_array_unref(session->on_demand);
+	tr_library_free(session->library);
 	g_string_free(session->out, true);
 	g_string_free(session->lines, true);
 	g_free(session);

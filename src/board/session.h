@@ -16,9 +16,17 @@ typedef struct tr_session tr_session;
 /* A board that says nothing for silence_ms while an answer is due counts as a dead link. */
 tr_session *tr_session_open(tr_board *board, int silence_ms, const struct tr_wait *wait,
 			    GError **error) TR_MUST_CHECK;
-/* The same, and sends these embedded files, which it borrows, while the board is being probed. */
-tr_session *tr_session_open_with(tr_board *board, const char *const *scripts, int silence_ms,
-				 const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+
+/* What the session will be used for, so that its first exchange brings no more and no less. */
+struct tr_session_purpose {
+	const char *const *files; /* embedded, to load on demand */
+	const char *script; /* what this needs of them is sent while the board is being probed */
+	const GPtrArray *systems; /* if there are any, the facts list only their events */
+};
+
+tr_session *tr_session_open_for(tr_board *board, const struct tr_session_purpose *purpose,
+				int silence_ms, const struct tr_wait *wait,
+				GError **error) TR_MUST_CHECK;
 /* The shell sees the end of its input, and undoes whatever it still has to. */
 void tr_session_free(tr_session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_session, tr_session_free)
@@ -29,7 +37,7 @@ bool tr_session_reconnect(tr_session *session, const struct tr_wait *wait,
 
 tr_board *tr_session_get_board(tr_session *session);
 const struct tr_facts *tr_session_get_facts(const tr_session *session);
-/* Takes the facts again; pointers into the old ones die. */
+/* Takes the facts again, with all events; pointers into the old ones die. */
 bool tr_session_probe(tr_session *session, const struct tr_wait *wait,
 		      GError **error) TR_MUST_CHECK;
 int tr_session_get_silence(const tr_session *session);
@@ -38,7 +46,7 @@ int tr_session_set_silence(tr_session *session, int silence_ms);
 
 /* Sends an embedded .sh file ahead of the next script, once. */
 void tr_session_load(tr_session *session, const char *embedded_path);
-/* The same, ahead of the first script that names one of its functions: parsing takes time too. */
+/* Sends each of its functions ahead of the first script that needs it; see library.h. */
 void tr_session_load_on_demand(tr_session *session, const char *embedded_path);
 
 /*

@@ -107,11 +107,11 @@ tr_is_job() {
 # shellcheck disable=SC3067
 tr_is_ours() { [ -d "$1" ] && [ ! -L "$1" ] && [ -O "$1" ]; }
 
-# A job replaces this, to be told that the host is gone.
-tr_on_exit() { :; }
+# A job replaces this command, to be told that the host is gone.
+TR_ON_EXIT=:
 
 exec 4>&2
 # In BusyBox 1.38, every read loops for ever once a trapped signal has come, so these are ignored.
 # A closed connection shows as the end of the input. Programs that must heed them get them back.
 trap '' HUP INT PIPE TERM
-trap 'exec >/dev/null 2>&1; tr_awake; tr_restore; tr_on_exit' EXIT
+trap 'exec >/dev/null 2>&1; tr_awake; tr_restore; $TR_ON_EXIT' EXIT

@@ -16,6 +16,8 @@
 enum tr_stage {
 	TR_STAGE_SETUP, /* calls tr_undo before each change; $TR_PID is the process to follow */
 	TR_STAGE_START, /* returns once events are being recorded */
+	TR_STAGE_BEGUN, /* optional: what need not delay the start; then the guard does not either
+			 */
 	TR_STAGE_DRAIN, /* only when tick() asks; files put in $TR_OUT are delivered at once */
 	TR_STAGE_HALT,	/* optional: stops the tracing with builtins alone; may run twice at once */
 	TR_STAGE_STOP,	/* after any start, even a failed one; $TR_END says why, e.g. cancel */
@@ -48,6 +50,7 @@ typedef struct tr_plan {
 	bool has_processes; /* preset from the recorder */
 	tr_board_identity *board;
 	char *boot_id;
+	const char *folder_hook; /* NULL, or TR_FOLDER_HOOK of job.sh */
 	GPtrArray *stages[TR_STAGE_COUNT];
 	void *settings;	     /* the recorder's struct, zeroed; see tr_recorder.settings */
 	GPtrArray *warnings; /* sentences */

@@ -28,8 +28,13 @@ GPtrArray *tr_recorders_ranked(void)
 }
 
 const char *const tr_job_scripts[] = {
-	"src/record/job/processes.sh", "src/record/job/program.sh", "src/record/job/remarks.sh",
-	"src/record/job/guard.sh",     "src/record/job/job.sh",	    NULL,
+	"src/record/job/processes.sh",
+	"src/record/job/program.sh",
+	"src/record/job/remarks.sh",
+	"src/record/job/guard.sh",
+	"src/record/job/offer.sh",
+	"src/record/job/job.sh",
+	NULL,
 };
 
 static bool takes_part(const struct tr_recorder *recorder, const tr_plan *plan)
@@ -43,14 +48,17 @@ static bool takes_part(const struct tr_recorder *recorder, const tr_plan *plan)
 
 void tr_recorders_load(tr_session *session, const tr_plan *plan)
 {
+	/* Without a plan, it is a job's list of what to undo that calls them. */
+	void (*load)(tr_session *, const char *) =
+		plan ? tr_session_load_on_demand : tr_session_load;
+
 	for (const char *const *script = tr_job_scripts; *script; script++)
-		tr_session_load(session, *script);
+		load(session, *script);
 	for (const struct tr_recorder *const *each = tr_recorders; *each; each++) {
 		if (plan && !takes_part(*each, plan))
 			continue;
-		/* Without a plan, it is a job's list of what to undo that calls them. */
 		for (const char *const *script = (*each)->scripts; script && *script; script++)
-			(plan ? tr_session_load_on_demand : tr_session_load)(session, *script);
+			load(session, *script);
 	}
 }
 

@@ -25,7 +25,7 @@ from boards.machine import booted  # noqa: E402
 from support.boards import hold_board  # noqa: E402
 from support.program import ROOT, Tracerec  # noqa: E402
 
-RUNS = 5
+RUNS = 15
 RECIPE = json.loads((ROOT / "recipes" / "sched-irq.json").read_text())
 ONE_SECOND = ["--recipe", "sched-irq", "--duration", "1s"]
 ROUND_TRIP_S = 0.2

@@ -54,6 +54,18 @@ def count_events(manifest):
     return Counter(event[3] for event in read_events(manifest))
 
 
+def record_graph_of_dd(record):
+    """Checks a function graph of one program, and gives its manifest."""
+    manifest = record("--graph-roots", "vfs_read", "--graph-depth", "2", "--program-only", "--",
+                      "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=25")
+    events = read_events(manifest)
+    assert len({event[1] for event in events}) == 1
+    assert {event[3] for event in events} == {"funcgraph_entry", "funcgraph_exit"}
+    assert max(map(int, re.findall(r"depth=(\d+)", trace_cmd_report(manifest, "-R")))) == 1
+    assert trace_cmd_report(manifest).count("vfs_read()") >= 25
+    return manifest
+
+
 def marks_of(manifest):
     return [int(re.search(r"mark (\d+)", event[4])[1]) for event in read_events(manifest)
             if event[3] == "print"]

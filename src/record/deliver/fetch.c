@@ -14,6 +14,9 @@
 #define MAX_PIECE_MS 2000
 #define MAX_TRIES 3
 #define MAX_GROUP 100
+/* Of files whose sizes are not given; see tr_expect_small in offer.sh. */
+#define MAX_SMALL_GROUP 16
+#define SEPARATOR_FILE "/proc/sys/kernel/random/boot_id"
 
 struct copy {
 	tr_session *session;
@@ -63,8 +66,9 @@ static bool read_piece(struct copy *copy, const char *script, GError **error)
 	if (fitting > copy->piece_bytes || copy->piece->len >= copy->piece_bytes / 2)
 		copy->piece_bytes = CLAMP(fitting, BLOCK_BYTES, MAX_PIECE_BYTES);
 	copy->done += copy->piece->len;
-	tr_notify_progress(copy->observer, "copy", MIN(copy->done, copy->total), copy->total,
-			   TR_UNIT_BYTES);
+	if (copy->total)
+		tr_notify_progress(copy->observer, "copy", MIN(copy->done, copy->total),
+				   copy->total, TR_UNIT_BYTES);
 	return true;
 }
 
@@ -130,6 +134,16 @@ static bool fetch_large(struct copy *copy, const struct tr_remote_file *file, GE
 	return accept_part(copy, file, part, error);
 }
 
+static bool accept_whole(const struct copy *copy, const struct tr_remote_file *file,
+			 const char *data, size_t size, GError **error)
+{
+	g_autofree char *part = part_path_new(copy, file);
+	g_auto(tr_fd) fd = open_part(part, O_TRUNC, error);
+
+	return fd >= 0 && tr_write_all(fd, data, size, part, error) &&
+	       accept_part(copy, file, part, error);
+}
+
 /* Small files come in one piece, to spare the board a process for each. */
 static bool fetch_group(struct copy *copy, const struct tr_remote_file *const *files, size_t count,
 			GError **error)
@@ -143,18 +157,83 @@ static bool fetch_group(struct copy *copy, const struct tr_remote_file *const *f
 		return false;
 
 	for (size_t i = 0; i < count; at += files[i++]->bytes) {
-		g_autofree char *part = part_path_new(copy, files[i]);
-		g_auto(tr_fd) fd = -1;
-
 		if (files[i]->bytes > copy->piece->len - at)
 			return mismatch(files[i], error);
-		fd = open_part(part, O_TRUNC, error);
-		if (fd < 0 ||
-		    !tr_write_all(fd, copy->piece->str + at, files[i]->bytes, part, error) ||
-		    !accept_part(copy, files[i], part, error))
+		if (!accept_whole(copy, files[i], copy->piece->str + at, files[i]->bytes, error))
 			return false;
 	}
 	return true;
+}
+
+/* The separator after the file that starts at data, which may itself hold one; or NULL. */
+static const char *find_end(const struct tr_remote_file *file, const char *data, const char *limit,
+			    const char *separator)
+{
+	g_autoptr(tr_hasher) hasher = tr_hasher_new();
+	const char *end;
+
+	for (const char *from = data;
+	     (end = memmem(from, limit - from, separator, strlen(separator)));
+	     data = end, from = end + 1) {
+		struct tr_digest digest;
+
+		tr_hasher_add(hasher, data, end - data);
+		digest = tr_hasher_digest(hasher);
+		if (tr_digest_equal(&digest, &file->digest))
+			break;
+	}
+	return end;
+}
+
+/* The same for files whose sizes are not known. The boot id follows each. */
+static bool fetch_small(struct copy *copy, const struct tr_remote_file *const *files, size_t count,
+			GError **error)
+{
+	g_autofree char *separator =
+		g_strconcat(tr_session_get_facts(copy->session)->boot_id, "\n", NULL);
+	g_autoptr(GString) script = g_string_new("tr_send cat");
+	const char *data;
+
+	for (size_t i = 0; i < count; i++) {
+		append_path(script, files[i]);
+		g_string_append(script, " " SEPARATOR_FILE);
+	}
+	if (!read_piece(copy, script->str, error))
+		return false;
+
+	data = copy->piece->str;
+	for (size_t i = 0; i < count; i++) {
+		const char *end =
+			find_end(files[i], data, copy->piece->str + copy->piece->len, separator);
+
+		if (!end)
+			return mismatch(files[i], error);
+		if (!accept_whole(copy, files[i], data, end - data, error))
+			return false;
+		copy->total += end - data;
+		data = end + strlen(separator);
+	}
+	tr_notify_progress(copy->observer, "copy", copy->total, copy->total, TR_UNIT_BYTES);
+	return true;
+}
+
+/* As many of the files as make one piece. Returns their number, or 0 on failure. */
+static size_t fetch_next(struct copy *copy, const struct tr_remote_file *const *files, size_t left,
+			 bool small, GError **error)
+{
+	uint64_t room = copy->piece_bytes;
+	size_t count = 0;
+
+	if (small) {
+		count = MIN(left, MAX_SMALL_GROUP);
+		return fetch_small(copy, files, count, error) ? count : 0;
+	}
+
+	for (; count < MIN(left, MAX_GROUP) && files[count]->bytes <= room; count++)
+		room -= files[count]->bytes;
+	if (!count)
+		return fetch_large(copy, *files, error);
+	return fetch_group(copy, files, count, error) ? count : 0;
 }
 
 /* Each file, and each folder on the way to it from the one that holds dir. */
@@ -198,15 +277,9 @@ bool tr_fetch(tr_session *session, const tr_offer *offer, const char *dir,
 	}
 
 	files = (const struct tr_remote_file *const *)wanted->pdata;
-	for (size_t i = 0, count; i < wanted->len; i += MAX(count, 1)) {
-		uint64_t room = copy.piece_bytes;
-
-		for (count = 0; count < MAX_GROUP && i + count < wanted->len &&
-				files[i + count]->bytes <= room;
-		     count++)
-			room -= files[i + count]->bytes;
-		if (count ? !fetch_group(&copy, files + i, count, error) :
-			    !fetch_large(&copy, files[i], error))
+	for (size_t i = 0, count; i < wanted->len; i += count) {
+		count = fetch_next(&copy, files + i, wanted->len - i, offer->small, error);
+		if (!count)
 			return false;
 	}
 	return sync_files(offer, dir, error);

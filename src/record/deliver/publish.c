@@ -239,14 +239,15 @@ static bool examine(struct share *shares, size_t count, GError **error)
 	return true;
 }
 
-static bool examine_journal(tr_journal *journal, const struct tr_observer *observer,
-			    const struct tr_wait *wait, GError **error)
+bool tr_publish_prepare(tr_journal *journal, const struct tr_observer *observer,
+			const struct tr_wait *wait, GError **error)
 {
 	size_t count = tr_journal_count_recorders(journal);
 	g_autoptr(tr_parts) parts = tr_parts_new(journal->manifest->clock);
 	g_autofree struct share *shares = g_new0(struct share, count);
 	bool ok;
 
+	tr_notify(observer, TR_NOTICE_PHASE, "finish");
 	for (size_t i = 0; i < count; i++) {
 		shares[i].recorder = tr_journal_get_recorder(journal, i);
 		shares[i].draft = tr_journal_get_draft(journal, i, observer, wait);
@@ -262,19 +263,15 @@ static bool examine_journal(tr_journal *journal, const struct tr_observer *obser
 		tr_loss_clear(&shares[i].found);
 		g_free(shares[i].dropped);
 	}
+	tr_journal_update_manifest(journal);
 	return ok;
 }
 
-tr_manifest *tr_publish(tr_journal *journal, const struct tr_observer *observer,
-			const struct tr_wait *wait, GError **error)
+tr_manifest *tr_publish(tr_journal *journal, const struct tr_wait *wait, GError **error)
 {
 	tr_manifest *manifest = journal->manifest;
-	bool ok;
 
-	tr_notify(observer, TR_NOTICE_PHASE, "finish");
-	ok = examine_journal(journal, observer, wait, error);
-	tr_journal_update_manifest(journal);
-	if (!ok || !tr_recording_publish(journal->staging, manifest->folder, manifest, wait, error))
+	if (!tr_recording_publish(journal->staging, manifest->folder, manifest, wait, error))
 		return NULL;
 	return tr_manifest_copy(manifest);
 }

@@ -5,6 +5,9 @@
 
 /* Whether the files that have arrived can make a recording. */
 bool tr_publish_is_possible(const tr_journal *journal);
-/* Makes the native file, reads it through and publishes the folder. The journal stays. */
-tr_manifest *tr_publish(tr_journal *journal, const struct tr_observer *observer,
+/* Makes the native file, reads it through, and fills in the manifest. */
+bool tr_publish_prepare(tr_journal *journal, const struct tr_observer *observer,
 			const struct tr_wait *wait, GError **error) TR_MUST_CHECK;
+/* Then gives the folder its name. The journal stays. */
+tr_manifest *tr_publish(tr_journal *journal, const struct tr_wait *wait,
+			GError **error) TR_MUST_CHECK;

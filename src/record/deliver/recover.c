@@ -146,7 +146,8 @@ static void finish(struct tr_delivery *delivery, json_object *result)
 	}
 
 	tr_string_replace(&journal->manifest->status, "recovered");
-	manifest = tr_publish(journal, delivery->observer, delivery->wait, &error);
+	if (tr_publish_prepare(journal, delivery->observer, delivery->wait, &error))
+		manifest = tr_publish(journal, delivery->wait, &error);
 	if (manifest)
 		conclude(delivery, manifest, result);
 	else if (may_publish_later(error))

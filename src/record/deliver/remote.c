@@ -92,7 +92,8 @@ static void end_offer(tr_remote *remote, const char *rest)
 	offer->kind = g_str_equal(phase, " finished") ? TR_OFFER_LAST :
 		      g_str_equal(phase, " collect")  ? TR_OFFER_MORE :
 							TR_OFFER_LIVE;
-	offer->sound &= offer->sizes == offer->files->len && offer->digests == offer->files->len;
+	offer->sound &= offer->sizes == (offer->small ? 0 : offer->files->len) &&
+			offer->digests == offer->files->len;
 	tr_offer_free(remote->offer);
 	remote->offer = g_steal_pointer(&offer);
 }
@@ -109,6 +110,8 @@ static void hear_offer(tr_remote *remote, const char *word, const char *rest)
 		   !tr_recording_is_own_file(rest) && offer->files->len < MAX_FILES) {
 		g_array_append_vals(offer->files,
 				    &(struct tr_remote_file){ .path = g_strdup(rest) }, 1);
+	} else if (g_str_equal(word, "small")) {
+		offer->small = true;
 	} else if (g_str_equal(word, "size") && offer->sizes < offer->files->len) {
 		files[offer->sizes++].bytes = g_ascii_strtoull(rest, NULL, 10);
 	} else if (tr_digest_parse(word, &digest) && offer->digests < offer->files->len) {
@@ -313,7 +316,7 @@ static bool start(tr_remote *remote, const char *command, const struct tr_wait *
 	g_clear_pointer(&remote->partial, tr_offer_free);
 	g_clear_pointer(&remote->offer, tr_offer_free);
 	g_string_truncate(remote->said, 0);
-	remote->ready = remote->settled = remote->closed = false;
+	remote->ready = remote->settled = remote->closed = remote->told_to_close = false;
 	remote->serial = 0;
 	remote->launched = true;
 	said = tr_session_check(remote->session, script, wait, error);
@@ -352,6 +355,13 @@ bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait, GError
 	return ask_offer(remote, wait, error) && await(remote, has_offer, wait, error);
 }
 
+void tr_remote_begin_closing(tr_remote *remote)
+{
+	remote->told_to_close = true;
+	if (!tr_remote_post(remote, "cancel", NULL, NULL))
+		tr_log("the link broke before the job was told to close");
+}
+
 bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **error)
 {
 	/* Half of the time must be left for restoring the board without the job. */
@@ -363,7 +373,8 @@ bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **err
 		return true;
 
 	closed = await(remote, is_ready, &patience, NULL) &&
-		 tr_remote_tell_to_stop(remote, "cancel", &patience, NULL) &&
+		 (remote->told_to_close ||
+		  tr_remote_tell_to_stop(remote, "cancel", &patience, NULL)) &&
 		 await(remote, is_closed, &patience, NULL);
 	if (!closed) {
 		g_autofree char *said =

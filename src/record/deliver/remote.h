@@ -13,7 +13,8 @@ struct tr_remote_file {
 typedef struct tr_offer {
 	GArray *files; /* struct tr_remote_file */
 	enum { TR_OFFER_LIVE, TR_OFFER_MORE, TR_OFFER_LAST } kind;
-	bool sound; /* every file has a safe name, a size and a hash */
+	bool sound; /* every file has a safe name, a hash, and a size if it needs one */
+	bool small; /* so no sizes are given */
 	size_t sizes, digests;
 } tr_offer;
 
@@ -25,7 +26,7 @@ typedef struct tr_remote {
 	char *variables;
 	GPtrArray *commands; /* to name a failed step */
 	const char *salvage; /* lent, or NULL; see tr_recorder.salvage_new */
-	bool launched;
+	bool launched, told_to_close;
 	bool draining;	     /* it owes us an offer */
 	unsigned int serial; /* of the last offer asked for; older ones are dropped */
 	tr_offer *partial;
@@ -73,5 +74,7 @@ bool tr_remote_await_offer(tr_remote *remote, const struct tr_wait *wait,
 bool tr_remote_listen(tr_remote *remote, int idle_ms, const struct tr_wait *wait,
 		      GError **error) TR_MUST_CHECK;
 
+/* After the last offer. It does not wait: tr_remote_close() tells how that went. */
+void tr_remote_begin_closing(tr_remote *remote);
 /* Ends the job wherever it is, waits until the board is restored, and removes its files. */
 bool tr_remote_close(tr_remote *remote, const struct tr_wait *wait, GError **error) TR_MUST_CHECK;

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2153,SC2154 # job.sh sets TR_PID, and tr_family sets tr_threads
+# shellcheck disable=SC2034,SC2153,SC2154 # job.sh sets TR_PID, and tr_family sets tr_threads
 #
 # What the tracefs and trace-cmd recorders share. TR_BUFFER is the folder of the buffer in use:
 # our own instance, or else tracefs itself or a persistent instance, where every change is first
@@ -103,15 +103,20 @@ tr_regrow() {
 	[ "$tr_size" != "$1" ] || tr_put "$TR_TRACEFS/buffer_size_kb" "$2"
 }
 
+# Before the instance is made. As TR_FOLDER_HOOK, it has the job make it with its own folder.
+tr_order_instance() {
+	read -r tr_size _ tr_default <"$TR_TRACEFS/buffer_size_kb"
+	[ -z "$tr_default" ] || tr_undo tr_regrow "$tr_size" "${tr_default%)}" || return
+	tr_also=$TR_INSTANCE
+	tr_undo tr_remove_instance "$TR_INSTANCE"
+}
+
 #> BUFFER=$TRACEFS/instances/tracerec-ID
 #> mkdir "$BUFFER"
 #< rmdir "$BUFFER"
 tr_use_instance() {
 	TR_BUFFER=$TR_INSTANCE
-	[ ! -d "$TR_INSTANCE" ] || return 0
-	read -r tr_size _ tr_default <"$TR_TRACEFS/buffer_size_kb"
-	[ -z "$tr_default" ] || tr_undo tr_regrow "$tr_size" "${tr_default%)}" || return
-	tr_undo tr_remove_instance "$TR_INSTANCE" && mkdir "$TR_INSTANCE"
+	[ -d "$TR_INSTANCE" ] || { tr_order_instance && mkdir "$TR_INSTANCE"; }
 }
 
 tr_someone_traces() {

@@ -49,8 +49,8 @@ tr_hand_over() {
 #> grep '' /proc/[0-9]*/task/*/comm >"$OUT/threads"
 #> # the host copies these and the formats before the tracing starts
 tr_hand_over_names() {
-	# The symbols take a slow board seconds, and most events hold no address.
-	if grep -v ^events/ftrace/print/ "$TR_OUT/work/formats" | grep -q '%p[sSfFB]'; then
+	# The symbols take a slow board seconds. Most events hold no address, and a marker's is not needed.
+	if grep -v 'REC->ip, REC->buf$' "$TR_OUT/work/formats" | grep -q '%p[sSfFB]'; then
 		tr_copy_symbols
 	fi
 	tr_copy_if_possible "$TR_TRACEFS/printk_formats" "$TR_OUT/work/strings"
@@ -62,7 +62,7 @@ tr_hand_over_names() {
 # A board that is shutting down terminates the guard, and should not have to wait for the job. That
 # leaves as if it had been killed, with the events in the buffer.
 tr_leave_to_reset() {
-	kill -KILL "$tr_watch_pid"
+	tr_end_watchdog
 	tr_end_pauses
 	exit
 }
@@ -70,7 +70,7 @@ tr_leave_to_reset() {
 # tr_await_reset SECONDS: or a host that comes back.
 tr_await_reset() {
 	tr_guard_lives || tr_leave_to_reset
-	kill -KILL "$tr_watch_pid"
+	tr_end_watchdog
 	trap - TERM
 	tr_watch
 	tr_credit=$(($1 / TR_PATIENCE)) tr_alone=lost

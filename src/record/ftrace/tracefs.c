@@ -16,6 +16,8 @@
 
 #include <string.h>
 
+#define FEW_EVENTS 64
+
 static void add_enabling(tr_plan *plan, const GPtrArray *events)
 {
 	g_autoptr(GString) line = g_string_new("tr_enable");
@@ -100,12 +102,27 @@ static void add_tracer(tr_plan *plan, const tr_ftrace_choice *choice)
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set current_tracer %s", choice->tracer);
 }
 
+/*
+ * Copying a few formats and forking the guard can follow the start, which is then sooner. They show
+ * in the trace, so not where they would compete with a program or be taken for a spike.
+ */
+static bool starts_early(const tr_plan *plan, const tr_ftrace_choice *choice, bool top_level)
+{
+	const tr_request *request = plan->request;
+
+	return choice->events->len <= FEW_EVENTS && !top_level && !choice->markers &&
+	       !choice->tracer && !request->stacks[0] && !request->program[0] &&
+	       !request->persistent && !tr_request_has(request, "until") &&
+	       !tr_request_has(request, "live") && !plan->companions->len;
+}
+
 static void add_formats(tr_plan *plan, const tr_ftrace_choice *choice, const GPtrArray *names,
 			bool top_level)
 {
-	g_autoptr(GString) line = g_string_new(
-		"tr_describe buffer_size_kb trace_clock events/header_page events/header_event");
+	bool early = starts_early(plan, choice, top_level);
+	g_autoptr(GString) line = g_string_new(early ? "tr_describe_few" : "tr_describe");
 
+	g_string_append(line, " buffer_size_kb trace_clock events/header_page events/header_event");
 	/* Anyone can write to the top level, with trace_printk() for one. */
 	g_string_append(line,
 			top_level || choice->markers || choice->tracer || choice->stacks->len ?
@@ -120,7 +137,7 @@ static void add_formats(tr_plan *plan, const tr_ftrace_choice *choice, const GPt
 	if (tr_strings_contain(choice->events, "sched:sched_switch") &&
 	    !tr_strings_contain(choice->events, "sched:sched_wakeup"))
 		g_string_append(line, " events/sched/sched_wakeup/format");
-	tr_plan_add_line(plan, TR_STAGE_SETUP, line->str);
+	tr_plan_add_line(plan, early ? TR_STAGE_BEGUN : TR_STAGE_SETUP, line->str);
 }
 
 /* 1 if the top-level buffer is free. If not, the recording goes without its markers. */
@@ -209,6 +226,8 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	    !tr_ftrace_claim(plan, choice, top_level, session, wait, error))
 		return false;
 
+	if (!top_level && !persistent && !facts->mounts_tracefs)
+		plan->folder_hook = "tr_order_instance";
 	tr_window_plan(plan);
 	names = tr_ftrace_abbreviate(choice, facts->events);
 	add_buffer(plan, choice, top_level);

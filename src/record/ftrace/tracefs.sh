@@ -10,8 +10,11 @@
 tr_describe() {
 	tr_batch=100000
 	# shellcheck disable=SC2048,SC2086
-	(cd "$TR_BUFFER" && LC_ALL=C exec grep -F '' $*) >"$TR_OUT/work/formats"
+	(cd "$TR_BUFFER" && export LC_ALL=C && tr_exec describe $TR_DUMP $*) >"$TR_OUT/work/formats"
 }
+
+#> # copy the formats of the events from $BUFFER/events to $OUT
+tr_describe_few() { tr_describe "$@" && tr_expect_small "$TR_OUT/work/formats"; }
 
 # tr_name_callbacks SYSTEM/EVENT: has the kernel list the event's values of "function", with their
 # names. That is only a short cut, and may fail. With no variables, it goes with the instance.
@@ -48,17 +51,46 @@ tr_end_waiting_readers() {
 	done
 }
 
-# tr_await_reader CPU:PID. One that was ended may have taken a page with it; the host can tell that
-# from the kernel's counts, and the file ".cut" says where.
-tr_await_reader() {
-	wait "${1#*:}" || { true >"$TR_OUT/work/$tr_batch.${1%:*}.cut" && tr_has_room; }
+# The readers inherit descriptor 7, so that 6 ends when the last of them does.
+tr_open_readers_pipe() {
+	exec 6</dev/null
+	! tr_has_free_pipes || exec 6<<-EOF 7>/proc/self/fd/6
+	EOF
+}
+
+# tr_readers_end_soon CPU:PID...: most do, and then need no process to watch them. Fails at once in
+# a shell that cannot wait in this way.
+tr_readers_end_soon() {
+	exec 7>&-
+	# shellcheck disable=SC3045
+	read -r -t 0.5 _ <&6 2>/dev/null
+	exec 6<&-
+	for tr_pair; do [ ! -e "/proc/${tr_pair#*:}/fd/0" ] || return; done
+}
+
+# tr_await_readers CPU:PID...: one that was ended may have taken a page with it; the host can tell
+# that from the kernel's counts, and the file ".cut" says where. Fails if the folder is full.
+tr_await_readers() {
+	tr_watcher='' tr_full=''
+	if ! tr_readers_end_soon "$@"; then
+		tr_fork tr_end_waiting_readers "$@"
+		tr_watcher=$!
+		[ -e "$TR_DIR/listed" ] || tr_remark "own $tr_watcher "
+	fi
+	for tr_pair; do
+		wait "${tr_pair#*:}" ||
+			{ true >"$TR_OUT/work/$tr_batch.${tr_pair%:*}.cut" && tr_has_room; } || tr_full=1
+	done
+	[ -z "$tr_watcher" ] || { kill -KILL $tr_watcher && wait $tr_watcher; } 2>/dev/null
+	[ -z "$tr_full" ]
 }
 
 # tr_read_pages SIZE CPU:COUNT...
 #> dd if="$BUFFER/per_cpu/cpu$N/trace_pipe_raw" bs={1} count="$PAGES" >"$OUT/pages.$N"
 tr_read_pages() {
-	tr_size=$1 tr_batch=$((tr_batch + 1)) tr_readers='' tr_full=''
+	tr_size=$1 tr_batch=$((tr_batch + 1)) tr_readers=''
 	shift
+	tr_open_readers_pipe
 	for tr_pair; do
 		shift
 		tr_cpu=${tr_pair%:*} tr_count=${tr_pair#*:}
@@ -66,17 +98,12 @@ tr_read_pages() {
 		(tr_exec read dd "if=$TR_BUFFER/per_cpu/cpu$tr_cpu/trace_pipe_raw" "bs=$tr_size" \
 			"count=$tr_count" >"$tr_file") &
 		tr_readers="$tr_readers $tr_cpu:$!"
+		[ $((tr_count * tr_size)) -gt 65536 ] || tr_expect_small "$tr_file"
 		# Packing a small file costs more than it saves.
 		[ $((tr_count * tr_size)) -lt 262144 ] || set -- "$@" "$tr_file"
 	done
 	# shellcheck disable=SC2086
-	tr_fork tr_end_waiting_readers $tr_readers
-	tr_watcher=$!
-	[ -e "$TR_DIR/listed" ] || tr_remark "own $tr_watcher "
-	for tr_pair in $tr_readers; do tr_await_reader "$tr_pair" || tr_full=1; done
-	kill -KILL $tr_watcher
-	wait $tr_watcher 2>/dev/null
-	[ -z "$tr_full" ] || return 1
+	tr_await_readers $tr_readers || return
 	for tr_file; do
 		shift
 		[ ! -s "$tr_file" ] || set -- "$@" "$tr_file"
@@ -149,6 +176,7 @@ tr_sum_up() {
 	# shellcheck disable=SC2086
 	tr_vmstat=$(cd "$TR_BUFFER" && LC_ALL=C exec grep -sF '' per_cpu/cpu*/stats \
 		"$TR_TRACEFS/saved_cmdlines" "$TR_TRACEFS/saved_tgids" ${tr_callbacks-} /proc/vmstat)
+	[ ${#tr_vmstat} -gt 65536 ] || tr_expect_small "$TR_OUT/work/summary"
 	tr_print "$tr_vmstat" end: >"$TR_OUT/work/summary"
 }
 

@@ -10,7 +10,8 @@
 #   TR_CMA      the memory that is set aside for devices; TR_CMA_FACTOR is facts.h's cma_factor
 #   TR_BUFFERED the most that the recorder keeps in its own memory, and writes only as it stops
 #
-# TR_NEEDS_PROGRAM is not empty if the recorder needs answers from the program in order to stop.
+# TR_CPUS is the number of CPUs. TR_NEEDS_PROGRAM is not empty if the recorder needs answers from
+# the program in order to stop.
 #
 # Its pipe carries a line to start, and an empty one to halt. mksh counts in 32
 # bits, so times are in hundredths of a second.
@@ -49,6 +50,7 @@ tr_fits() {
 tr_check_memory() {
 	tr_before=$tr_free
 	tr_read_memory
+	: "${tr_before:=$tr_free}" "${tr_free_at_start:=$tr_free}"
 	tr_buffered=$((tr_free < tr_free_at_start ? tr_free_at_start - tr_free : 0))
 	tr_buffered=$((tr_buffered < TR_BUFFERED ? tr_buffered : TR_BUFFERED))
 	tr_drop=$((tr_before > tr_free ? tr_before - tr_free : 0))
@@ -71,8 +73,7 @@ tr_check_memory() {
 
 tr_is_crowded() {
 	read -r _ _ _ tr_runnable _ </proc/loadavg
-	set -- /sys/devices/system/cpu/cpu[0-9]*
-	[ "${tr_runnable%/*}" -gt $(($# * 4)) ]
+	[ "${tr_runnable%/*}" -gt $((TR_CPUS * 4)) ]
 }
 
 tr_raise_if_crowded() {
@@ -121,9 +122,10 @@ tr_guard() {
 	trap - TERM
 	tr_become_helper guard
 	tr_guard_pid=$tr_own_pid tr_raised=''
-	# The start waits for this only where a crowd could delay it afterwards.
-	if [ -n "${tr_program_pid-}" ] || tr_is_crowded; then tr_raise_guard; fi
-	tr_read_memory
+	[ -z "$1" ] || tr_raise_guard
+	# Only a recorder's processes can take memory before the first look.
+	tr_free=
+	[ -z "$TR_HAS_PROCESSES" ] || tr_read_memory
 	tr_free_at_start=$tr_free tr_written=0 tr_looks=0 tr_zero=''
 	echo "set guard_ready 1" >&3
 	until [ -n "$tr_zero" ]; do read -r tr_zero <&6; done
@@ -148,9 +150,12 @@ tr_guard() {
 
 tr_guard_lives() { [ -e "/proc/$tr_guard_pid/fd/3" ]; }
 
+tr_may_starve() { [ -n "${tr_program_pid-}" ] || tr_is_crowded; }
+
+# tr_start_guard [raised]: with that, it waits until the guard has its priority.
 tr_start_guard() {
 	tr_guard_ready=
-	tr_fork tr_guard
+	tr_fork tr_guard "${1-}"
 	tr_guard_pid=$!
 	while [ -z "$tr_guard_ready" ]; do tr_guard_lives && tr_listen || return; done
 }

@@ -7,6 +7,7 @@
 #include "record/job/push.h"
 #include "record/job/readings.h"
 #include "record/plan/companions.h"
+#include "record/plan/systems.h"
 #include "record/recorders.h"
 
 #define SLICE_MS 50
@@ -306,7 +307,8 @@ static bool close_board(struct job *job, int limit_ms, GError **error)
 	struct tr_delivery retry = job->delivery;
 	g_autoptr(GError) cause = NULL;
 
-	enter(job, "clean");
+	if (!job->remote->told_to_close)
+		enter(job, "clean");
 	retry.wait = &wait;
 	if (tr_remote_close(job->remote, &wait, &cause))
 		return true;
@@ -419,6 +421,20 @@ static bool start_live(struct job *job, GError **error)
 	return true;
 }
 
+/* The board cleans up while the trace is read through. */
+static bool prepare(struct job *job, GError **error)
+{
+	enter(job, "clean");
+	tr_remote_begin_closing(job->remote);
+	if (!tr_live_finish(job->live, error))
+		return false;
+
+	tr_live_close(job->live);
+	job->phase = "finish";
+	return tr_publish_prepare(job->delivery.journal, job->delivery.observer, job->delivery.wait,
+				  error);
+}
+
 static tr_manifest *run(struct job *job, GError **error)
 {
 	bool good;
@@ -430,20 +446,19 @@ static tr_manifest *run(struct job *job, GError **error)
 		return NULL;
 
 	/* Judged first: a link that breaks while closing finds the job gone, which is no fault. */
-	good = judge(job, error);
+	good = judge(job, error) && prepare(job, error);
 	close_or_warn(job, CLOSE_MS);
-	if (!good || !tr_live_finish(job->live, error))
-		return NULL;
-
-	tr_live_close(job->live);
-	job->phase = "finish";
-	return tr_publish(job->delivery.journal, job->delivery.observer, job->delivery.wait, error);
+	return good ? tr_publish(job->delivery.journal, job->delivery.wait, error) : NULL;
 }
 
 tr_session *tr_job_open_session(tr_board *board, const tr_request *request,
 				const struct tr_wait *wait, GError **error)
 {
-	return tr_session_open_with(board, tr_job_scripts, request->link_timeout_ms, wait, error);
+	g_autoptr(GPtrArray) systems = tr_systems_new(request);
+	const struct tr_session_purpose purpose = { tr_job_scripts, "tr_record_for; tr_send",
+						    systems };
+
+	return tr_session_open_for(board, &purpose, request->link_timeout_ms, wait, error);
 }
 
 static bool check_fresh(const tr_plan *plan, tr_session *session, GError **error)

@@ -13,6 +13,10 @@
 #   TR_HALTS     not empty if the stage "halt" stops the tracing
 #   TR_HAS_PROCESSES  not empty if the recorder runs as processes of its own
 #   TR_COMPANIONS     the recorders that run beside the leading one
+#   TR_LATE_GUARD     not empty if the start need not wait for the guard and the watchdog
+#   TR_HOLD, TR_RELEASE  with a program, the functions that start and end it
+#   TR_FOLDER_HOOK    empty, or a function that sets tr_also to a folder to make with TR_DIR, which
+#                     saves a process. Its failure is left for the setup to find.
 #
 # Descriptors: 3 messages to the job, 4 lines to the host, 5 notes for a host that comes back, 8
 # tracefs where we mounted it.
@@ -90,42 +94,6 @@ tr_stage() {
 	return 1
 }
 
-tr_list_files() {
-	for tr_file in "$1"/*; do
-		if [ -L "$tr_file" ]; then
-			continue
-		elif [ -d "$tr_file" ]; then
-			tr_list_files "$tr_file"
-		elif [ -f "$tr_file" ]; then
-			tr_list="$tr_list${TR_NEWLINE}file ${tr_file#"$TR_OUT"/}"
-			tr_quote "$tr_file"
-			tr_files=$tr_files$tr_quoted
-		fi
-	done
-}
-
-tr_measure() {
-	if tr_has stat; then
-		tr_list=$tr_list$TR_NEWLINE$(tr_exec measure stat -c 'size %s' "$@")
-	else
-		for tr_file; do
-			tr_list="$tr_list${TR_NEWLINE}size $(tr_exec measure wc -c <"$tr_file")"
-		done
-	fi
-	# shellcheck disable=SC2086
-	tr_list=$tr_list$TR_NEWLINE$(tr_exec measure $TR_SHA256 "$@")
-} 2>/dev/null
-
-# Tells the host of each file in TR_OUT: all names, then all sizes, then all hashes.
-tr_offer() {
-	tr_asked='' tr_files=''
-	[ -z "$tr_alone" ] || return 0
-	tr_list=offer
-	tr_list_files "$TR_OUT"
-	[ -z "$tr_files" ] || eval "tr_measure $tr_files"
-	tr_say "$tr_list${TR_NEWLINE}offered $tr_serial $tr_phase"
-}
-
 tr_exited() {
 	tr_get "$1_pid"
 	[ "$tr_value" = "$3" ] || return 0
@@ -153,12 +121,19 @@ tr_watchdog() {
 }
 
 tr_watch() {
+	[ -z "$tr_watch_pid" ] || return 0
 	tr_fork tr_watchdog
 	tr_watch_pid=$!
 }
 
-# Waits for one message and acts on it.
+tr_end_watchdog() {
+	[ -z "$tr_watch_pid" ] || { kill -KILL "$tr_watch_pid" && wait "$tr_watch_pid"; }
+	tr_watch_pid=
+}
+
+# Waits for one message and acts on it. The watchdog sees to it that one comes.
 tr_listen() {
+	tr_watch
 	read -r tr_word tr_rest <&3 || return 0
 	case $tr_word in
 	set) eval "tr_${tr_rest%% *}=\${tr_rest#* }" ;;
@@ -180,10 +155,10 @@ tr_listen() {
 tr_begin() {
 	exec 3<>/proc/self/fd/0 </dev/null >/dev/null 2>&1
 	tr_find_self
-	tr_self=$tr_own_pid tr_guard_pid=''
+	tr_self=$tr_own_pid tr_guard_pid='' tr_watch_pid=''
 	TR_UNDO='' TR_END='' TR_DRAIN='' tr_phase=setup tr_credit=1 tr_serial=0 tr_rounds=0
 	tr_alone='' tr_asked='' tr_closing='' tr_failure='' tr_recorded='' tr_spawned='' tr_stuck=''
-	tr_owes_kills='' tr_vmstat=''
+	tr_owes_kills='' tr_vmstat='' tr_told=''
 	tr_say ready
 }
 
@@ -223,16 +198,24 @@ tr_remove_check_folder() {
 		{ echo "cannot remove $TR_DIR: the scratch folder is read-only" && return 1; }
 }
 
+# What has been noted so far. From here on, tr_undo adds to the file.
+tr_write_undo() {
+	tr_quote "$TR_UNDO"
+	[ -z "$TR_UNDO" ] || tr_print "TR_UNDO=${tr_quoted# }" >"$TR_DIR/undo" || return
+	TR_UNDO_FILE=$TR_DIR/undo
+}
+
 tr_make_folder() {
-	if tr_line=$(mkdir -m 700 "$TR_DIR" "$TR_OUT" "$TR_OUT/work" 2>&1) &&
-		tr_open_notes && tr_print "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5; then
-		TR_UNDO_FILE=$TR_DIR/undo
+	tr_also=
+	${TR_FOLDER_HOOK:-:}
+	tr_line=$(mkdir -m 700 "$TR_DIR" "$TR_OUT" "$TR_OUT/work" ${tr_also:+"$tr_also"} 2>&1)
+	if tr_is_ours "$TR_DIR" && [ -d "$TR_OUT/work" ] && tr_open_notes &&
+		tr_print "job $tr_self" "boot $TR_BOOT" "owner $TR_OWNER" >&5 && tr_write_undo; then
 		echo "own $tr_self " >"$TR_DIR/remarks"
 		tr_remark_link
-		tr_watch
+		[ -n "$TR_LATE_GUARD" ] || tr_watch
 		return
 	fi
-	tr_watch
 	tr_say "said ${tr_line%%"$TR_NEWLINE"*}"
 	tr_say no_room
 	tr_failed 2 folder /dev/null
@@ -245,6 +228,7 @@ tr_stop() {
 	tr_stage halt
 	[ -z "$TR_HALTS" ] || tr_remark_halt
 	# A recorder may take long to finish its file, and the host should know what it waits for.
+	tr_told=$TR_END
 	tr_say "ended $TR_END"
 	[ "$TR_END" = cancel ] || tr_list_own_threads
 	tr_stage stop
@@ -256,18 +240,24 @@ tr_remark_halt() { [ -z "$tr_recorded" ] || { tr_read_clock && tr_remark "halted
 tr_record() {
 	tr_hold_tracefs >"$TR_DIR/said" || { tr_failed 2 tracefs "$TR_DIR/said"; return; }
 	if [ $# -gt 0 ]; then
-		tr_hold_program "$@" || { tr_failed 1 program "$TR_DIR/program.log"; return; }
+		"$TR_HOLD" "$@" || { tr_failed 1 program "$TR_DIR/program.log"; return; }
 		[ -z "$TR_PROGRAM_ONLY" ] || TR_PID=$tr_program_pid
 	fi
 	tr_stage setup && [ -z "$TR_END" ] || return
-	tr_start_guard || { tr_failed 1 guard /dev/null; return; }
+	if tr_may_starve; then
+		tr_start_guard raised || { tr_failed 1 guard /dev/null; return; }
+	elif [ -z "$TR_LATE_GUARD" ]; then
+		tr_start_guard || { tr_failed 1 guard /dev/null; return; }
+	fi
 	[ -z "$TR_END" ] || return
 	if tr_stage start && [ -z "$TR_END" ]; then
 		tr_recorded=1 tr_phase=record
 		tr_start_clock
+		[ -n "$tr_guard_pid" ] || tr_start_guard || tr_failed 1 guard /dev/null
 		tr_tell_guard "$tr_zero"
 		tr_note recording
-		tr_signal program CONT
+		[ $# = 0 ] || tr_signal program CONT
+		tr_stage begun
 	fi
 	while [ -z "$TR_END" ]; do
 		tr_listen
@@ -300,10 +290,24 @@ tr_collect() {
 	done
 }
 
+# Sets tr_line to what failed. A file spares a subshell, but the folder may be read-only, and a
+# recorder's program may fail if it cannot print.
+tr_restore_board() {
+	[ -n "$TR_UNDO" ] || return 0
+	if [ -z "$TR_HAS_PROCESSES" ]; then
+		{ tr_restore; } >"$TR_DIR/said" 2>&1 && return
+		if [ -z "$TR_UNDO" ]; then
+			read -r tr_line <"$TR_DIR/said" || tr_line='a setting could not be put back'
+			return 1
+		fi
+	fi
+	tr_line=$(tr_restore 2>&1)
+}
+
 tr_clean_up() {
 	[ -z "$tr_spawned" ] || tr_sweep
-	if tr_line=$(tr_restore 2>&1); then
-		tr_note restored
+	if tr_restore_board; then
+		echo restored >&5
 	else
 		tr_note "dirty ${tr_line%%"$TR_NEWLINE"*}"
 		tr_stuck=1
@@ -319,7 +323,7 @@ tr_serve() {
 		tr_listen
 		[ -z "$tr_asked" ] || tr_offer
 	done
-	kill -KILL "$tr_watch_pid"
+	tr_end_watchdog
 	tr_end_pauses
 	tr_remove_pushed || tr_say "dirty cannot remove $TR_DIR/pushed"
 	if [ -n "$tr_closing" ] || [ -z "$TR_KEEP" ] || [ -z "$tr_recorded" ]; then
@@ -343,9 +347,10 @@ tr_job() {
 	if tr_make_folder; then
 		tr_record "$@"
 		tr_phase=stop
-		tr_note "ended $TR_END"
+		tr_print "ended $TR_END" >&5
+		[ "$tr_told" = "$TR_END" ] || tr_say "ended $TR_END"
 		tr_dismiss_guard
-		tr_end_program
+		[ $# = 0 ] || "$TR_RELEASE"
 		[ -z "$tr_recorded" ] || [ "$TR_END" = cancel ] || tr_deliver_remarks
 		[ -z "$tr_recorded" ] || [ -n "$tr_failure" ] || tr_collect
 		tr_deliver_oom_kills
@@ -365,6 +370,8 @@ tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && .
 tr_rescue() {
 	tr_is_ours "$TR_DIR" || return 0
 	tr_remove_pushed
+	# An instance that was made with the folder may not have been written down yet.
+	[ -s "$TR_DIR/undo" ] || rmdir "$TR_TRACEFS/instances/tracerec-$TR_ID".* 2>/dev/null
 	grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
 	for tr_name in guard watchdog; do ! tr_find_helper $tr_name || kill -KILL "$tr_helper"; done
 	tr_end_pauses
@@ -404,7 +411,6 @@ tr_resume() {
 		[ -z "$TR_SALVAGE" ] || eval "tr_with_tracefs $TR_SALVAGE"
 		tr_say gone
 	fi
-	tr_watch
 	tr_offer
 	tr_say settled
 	tr_serve
@@ -416,7 +422,7 @@ tr_resume() {
 # as well, but Android forbids them.
 tr_launch() {
 	tr_fork "$@"
-	TR_JOB=$!
+	TR_JOB=$! TR_ON_EXIT=tr_leave_job
 }
 
 # tr_record_for SECONDS|ever [pid PID] [run|only PROGRAM...]: runs the stages as a job.
@@ -466,23 +472,7 @@ tr_kill_job() {
 
 tr_abandon() { tr_kill_job && tr_rescue && rm -rf "$TR_DIR"; }
 
-# tr_send PROGRAM...: for what writes a file's bytes to the link. The job's sweep must spare it.
-tr_send() {
-	tr_tell alive
-	(TR_ID=link-$TR_ID && tr_exec send "$@") 2>/dev/null
-}
-
-# tr_send_blocks FILE SIZE SKIP COUNT
-tr_send_blocks() { tr_send dd "if=$1" "bs=$2" "skip=$3" "count=$4"; }
-
-# tr_send_output COMMAND...: its output, after a line with the SHA-256 of that. The command runs in
-# a subshell, which it may replace.
-tr_send_output() {
-	tr_line=$(exec 2>/dev/null && "$@")
-	tr_print "$tr_line" | $TR_SHA256 && tr_print "$tr_line"
-}
-
-tr_on_exit() {
+tr_leave_job() {
 	[ -n "${TR_JOB-}" ] || return 0
 	# A job that has only just been launched has no queue yet.
 	tr_tell_to_stop lost || { tr_nap && tr_tell lost; } || { tr_kill_job && tr_rescue; }

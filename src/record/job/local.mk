@@ -14,6 +14,7 @@ embedded += \
 	src/record/job/clock.sh \
 	src/record/job/guard.sh \
 	src/record/job/job.sh \
+	src/record/job/offer.sh \
 	src/record/job/processes.sh \
 	src/record/job/program.sh \
 	src/record/job/remarks.sh

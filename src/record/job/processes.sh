@@ -163,11 +163,15 @@ tr_sweep() {
 	for _ in 1 2 3 4 5 6 7 8; do tr_signal_all "${1-}" KILL || break; done
 }
 
-# tr_fork FUNCTION ARGS...: runs it in the background, with an empty pipe as its input. Where a
-# here-document is a pipe, as in ash and dash, that takes one process instead of two.
-tr_fork() {
-	if [ -z "${KSH_VERSION-}" ] && [ -p /proc/self/fd/0 ] <<-EOF; then
+# Where a here-document is a pipe, as in ash and dash, a pipe takes no process.
+tr_has_free_pipes() {
+	[ -z "${KSH_VERSION-}" ] && [ -p /proc/self/fd/0 ] <<-EOF
 	EOF
+}
+
+# tr_fork FUNCTION ARGS...: runs it in the background, with an empty pipe as its input.
+tr_fork() {
+	if tr_has_free_pipes; then
 		"$@" <<-EOF &
 		EOF
 	else

@@ -75,6 +75,7 @@ tr_deliver_remarks() {
 	tr_line=
 	while IFS= read -r tr_rest; do tr_line=$tr_line$tr_rest$TR_NEWLINE; done <"$TR_DIR/remarks"
 	tr_print "$tr_line" >"$TR_OUT/work/remarks" || { rm -f "$TR_OUT/work/remarks" && return; }
+	tr_expect_small "$TR_OUT/work/remarks"
 	tr_owes_kills=1
 } 2>/dev/null
 

@@ -105,7 +105,8 @@ void tr_companions_join(tr_plan *plan)
 		const tr_plan *companion = plan->companions->pdata[i];
 		GPtrArray *const *its = companion->stages;
 
-		g_assert(!its[TR_STAGE_DRAIN]->len && !its[TR_STAGE_HALT]->len);
+		g_assert(!its[TR_STAGE_BEGUN]->len && !its[TR_STAGE_DRAIN]->len &&
+			 !its[TR_STAGE_HALT]->len);
 		insert_lines(stages[TR_STAGE_SETUP], stages[TR_STAGE_SETUP]->len,
 			     its[TR_STAGE_SETUP]);
 		insert_lines(stages[TR_STAGE_START],

@@ -14,6 +14,8 @@ libtracerec_a_SOURCES += \
 	src/record/plan/pushed.c \
 	src/record/plan/pushed.h \
 	src/record/plan/script.c \
-	src/record/plan/script.h
+	src/record/plan/script.h \
+	src/record/plan/systems.c \
+	src/record/plan/systems.h
 
 schemas += schemas/plan.schema.json schemas/probe.schema.json

@@ -220,6 +220,7 @@ GPtrArray *tr_plain_script_new(const tr_plan *plan, const struct tr_facts *facts
 	add_preparation(&script, plan->request, facts);
 	add_stage(&script, plan, TR_STAGE_SETUP, NULL);
 	add_stage(&script, plan, TR_STAGE_START, "Start.");
+	add_stage(&script, plan, TR_STAGE_BEGUN, NULL);
 	/* A plan with nothing to stop only collects what is there. */
 	if (plan->stages[TR_STAGE_HALT]->len || plan->stages[TR_STAGE_STOP]->len)
 		add_recording(&script, plan);

@@ -7,6 +7,7 @@
 #include "record/plan/plain.h"
 #include "record/plan/pushed.h"
 #include "record/plan/script.h"
+#include "record/plan/systems.h"
 #include "record/recorders.h"
 
 #define SLOW_CHECK_SILENCE_MS 60000
@@ -257,6 +258,10 @@ tr_plan *tr_plan_new(tr_session *session, tr_request *request, const struct tr_o
 	const struct tr_facts *facts;
 
 	tr_notify(observer, TR_NOTICE_PHASE, "check");
+	if (!tr_systems_suffice(tr_session_get_facts(session), request) &&
+	    !tr_session_probe(session, wait, error))
+		return NULL;
+
 	plan = choose(session, request, NULL, observer, wait, error);
 	if (!plan)
 		return NULL;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const char *const stage_names[TR_STAGE_COUNT] = {
-	"setup", "start", "drain", "halt", "stop", "collect",
+	"setup", "start", "begun", "drain", "halt", "stop", "collect",
 };
 
 char *tr_script_variables_new(const char *id, const char *scratch)
@@ -67,12 +67,13 @@ static void append_limits(GString *script, const tr_plan *plan, const struct tr_
 		script,
 		"TR_HALTS=%s TR_NEEDS_PROGRAM=%s TR_HAS_PROCESSES=%s TR_OOM_KILLS=%" PRId64 "\n"
 		"TR_RESERVE=%" PRIu64 " TR_BUFFERED=%" PRIu64 " TR_COPIES=%d\n"
-		"TR_CMA=%" PRIu64 " TR_CMA_FACTOR=%u\n",
+		"TR_CMA=%" PRIu64 " TR_CMA_FACTOR=%u TR_CPUS=%u\n",
 		plan->stages[TR_STAGE_HALT]->len ? "1" : "", plan->needs_program ? "1" : "",
 		plan->has_processes ? "1" : "", facts->oom_kills,
 		tr_plan_get_reserve_bytes(plan) / 1024,
 		MIN(plan->stop_cost.buffered_bytes, facts->memory_bytes) / 1024,
-		plan->stop_cost.copies_trace, facts->cma_bytes / 1024, facts->cma_factor);
+		plan->stop_cost.copies_trace, facts->cma_bytes / 1024, facts->cma_factor,
+		facts->cpus);
 }
 
 /* The companion whose command that is; NULL for one of the leader. */
@@ -115,6 +116,12 @@ char *tr_script_job_new(const tr_plan *plan, const struct tr_facts *facts)
 		g_string_append_printf(script, " %s",
 				       ((tr_plan *)plan->companions->pdata[i])->recorder->name);
 	g_string_append(script, "'\n");
+	g_string_append_printf(script, "TR_FOLDER_HOOK=%s TR_LATE_GUARD=%s\n",
+			       plan->folder_hook ?: "",
+			       plan->stages[TR_STAGE_BEGUN]->len ? "1" : "");
+	/* Named only here, so that other recordings are not sent them. */
+	if (plan->request->program[0])
+		g_string_append(script, "TR_HOLD=tr_hold_program TR_RELEASE=tr_end_program\n");
 	append_limits(script, plan, facts);
 	for (size_t stage = 0; stage < TR_STAGE_COUNT; stage++) {
 		step += stage == TR_STAGE_DRAIN;

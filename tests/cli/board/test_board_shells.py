@@ -12,7 +12,7 @@ from support.program import ROOT
 SCRIPTS = "".join((ROOT / "src" / name).read_text()
                   for name in ("board/mounts.sh", "board/session.sh", "record/job/processes.sh",
                                "record/job/program.sh", "record/job/remarks.sh",
-                               "record/job/guard.sh", "record/job/job.sh"))
+                               "record/job/guard.sh", "record/job/offer.sh", "record/job/job.sh"))
 
 
 @pytest.fixture(params=["dash", "bash --posix", "busybox sh", "mksh"])
@@ -31,7 +31,8 @@ def say(request, need, tmp_path):
             return "".join(lines).strip()
 
         shell.stdin.write(SCRIPTS)
-        run(f"TR_ID={shell.pid} TR_DIR=$PWD/job TR_OUT=$PWD/job/out TR_PATIENCE=300")
+        run(f"TR_ID={shell.pid} TR_DIR=$PWD/job TR_OUT=$PWD/job/out TR_PATIENCE=300 TR_CPUS=2")
+        run("tr_stage_begun() { :; }")
         yield run
 
 

@@ -11,8 +11,8 @@ import pytest
 
 from faults.proxy import Proxy
 from support.program import ROOT, validate
-from support.recording import (count_events, marks_of, outcome, read_events, recording,
-                               trace_cmd_report)
+from support.recording import (count_events, marks_of, outcome, read_events, record_graph_of_dd,
+                               recording, trace_cmd_report)
 
 pytestmark = pytest.mark.board
 
@@ -74,6 +74,38 @@ def test_ten_buffers_of_markers_all_arrive(tracerec, any_board):
     assert manifest["event_bytes"] > 10 * 128 * 1024
     assert marks_of(manifest) == list(range(230)) * 31
     assert manifest["loss"]["status"] == "none"
+
+
+def test_small_files_arrive_whole_although_one_holds_their_separator(tracerec, arm64):
+    done = tracerec("--verbose", "record", "-b", arm64.name, "-e", "module:module_load", "--json",
+                    "--", "sh", "-c", "cat /proc/sys/kernel/random/boot_id >$TRACEREC_MARKER")
+    manifest = json.loads(done.stdout)
+    assert "says: small" in done.stderr and "damaged" not in done.stderr
+    assert [manifest["boot_id"] in event[4] for event in read_events(manifest)] == [True]
+
+
+def test_only_the_named_systems_are_listed_unless_a_name_is_wrong(tracerec, arm64):
+    def plan(events, **options):
+        return tracerec("--verbose", "record", "-b", arm64.name, "-e", events, "-d", "1",
+                        "--dry-run", "--json", **options)
+
+    done = plan("sched:*,irq:softirq_raise")
+    listed = arm64.sh("grep ^sched: /sys/kernel/tracing/available_events").split()
+    assert json.loads(done.stdout)["settings"]["events"] == sorted([*listed, "irq:softirq_raise"])
+    assert int(re.search(r"answer 0, status 0, (\d+) bytes", done.stderr)[1]) < 20_000
+    assert "sched:sched_switch" in json.loads(plan("shed:sched_switch,irq:*", status=3).stdout)[
+        "error"]["message"]
+
+
+def test_a_board_without_head_records(tracerec, armhf):
+    head = armhf.sh("command -v head")
+    armhf.sh(f"mv {head} {head}.away")
+    try:
+        done = tracerec("--verbose", "record", "-b", armhf.name, "-e", "sched", "-d", "0.1",
+                        "--json")
+    finally:
+        armhf.sh(f"mv {head}.away {head}")
+    assert "==> " not in done.stderr and count_events(json.loads(done.stdout))["sched_switch"]
 
 
 @pytest.mark.parametrize("lzop", ["works", "fails"])
@@ -160,13 +192,7 @@ def test_filters_stacks_cpus_and_clock(record):
 
 
 def test_function_graph_of_one_program(record):
-    manifest = record("--graph-roots", "vfs_read", "--graph-depth", "2", "--program-only", "--",
-                      "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=25")
-    events = read_events(manifest)
-    assert len({event[1] for event in events}) == 1
-    assert {event[3] for event in events} == {"funcgraph_entry", "funcgraph_exit"}
-    assert max(map(int, re.findall(r"depth=(\d+)", trace_cmd_report(manifest, "-R")))) == 1
-    assert trace_cmd_report(manifest).count("vfs_read()") >= 25
+    manifest = record_graph_of_dd(record)
     shared = record.tool == "trace-cmd" or record.board.name == "qemu-armhf"
     assert manifest["settings"]["buffer"] == ("top-level" if shared else "instance")
 

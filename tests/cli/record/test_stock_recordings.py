@@ -17,7 +17,8 @@ from support.boards import wait_until
 from support.perfetto import ERRORS, query
 from support.program import ROOT
 from support.protobuf import message
-from support.recording import count_events, outcome, read_events, recording, trace_cmd_report
+from support.recording import (count_events, outcome, read_events, record_graph_of_dd, recording,
+                               trace_cmd_report)
 
 ADDONS = {("yocto", "lttng"), ("buildroot", "lttng"), ("toybox", "perfetto")}
 ENDLESS = ["--", "sh", "-c", "sleep 1001 & sleep 1002; :"]
@@ -148,13 +149,7 @@ def test_program(tracerec, record):
 
 
 def test_graph(record):
-    manifest = record("--graph-roots", "vfs_read", "--graph-depth", "2", "--program-only", "--",
-                      "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=25")
-    events = read_events(manifest)
-    assert len({event[1] for event in events}) == 1
-    assert {event[3] for event in events} == {"funcgraph_entry", "funcgraph_exit"}
-    assert max(map(int, re.findall(r"depth=(\d+)", trace_cmd_report(manifest, "-R")))) == 1
-    assert trace_cmd_report(manifest).count("vfs_read()") >= 25
+    record_graph_of_dd(record)
 
 
 def test_stacks(record):
