@@ -28,9 +28,10 @@ static void read_softirqs(const char *row, GArray *columns, struct look *look)
 
 	for (const char *name = row; !at && (name = strstr(name, "CPU")); name++)
 		g_array_append_val(columns, (uint64_t){ g_ascii_strtoull(name + 3, NULL, 10) });
-	if (!at++)
+	if (!at)
 		return;
 
+	at++;
 	for (size_t i = 0; i < columns->len && *at; i++, at = end) {
 		uint64_t cpu = g_array_index(columns, uint64_t, i);
 		uint64_t count = g_ascii_strtoull(at, &end, 10);
