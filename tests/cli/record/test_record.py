@@ -77,10 +77,14 @@ def test_ten_buffers_of_markers_all_arrive(tracerec, any_board):
 
 
 def test_small_files_arrive_whole_although_one_holds_their_separator(tracerec, arm64):
-    done = tracerec("--verbose", "record", "-b", arm64.name, "-e", "module:module_load", "--json",
-                    "--", "sh", "-c", "cat /proc/sys/kernel/random/boot_id >$TRACEREC_MARKER")
-    manifest = json.loads(done.stdout)
-    assert "says: small" in done.stderr and "damaged" not in done.stderr
+    with recording(tracerec, "--verbose", *arm64.args, "-e", "module:module_load", "-d",
+                   "0") as process:
+        arm64.sh("cd /sys/kernel/tracing/instances/tracerec-* && "
+                 "cat /proc/sys/kernel/random/boot_id >trace_marker")
+        process.send_signal(signal.SIGINT)
+        out, said = process.communicate(timeout=300)
+    manifest = json.loads(out)
+    assert "says: small" in said and "damaged" not in said
     assert [manifest["boot_id"] in event[4] for event in read_events(manifest)] == [True]
 
 
@@ -93,7 +97,7 @@ def test_only_the_named_systems_are_listed_unless_a_name_is_wrong(tracerec, arm6
     listed = arm64.sh("grep ^sched: /sys/kernel/tracing/available_events").split()
     assert json.loads(done.stdout)["settings"]["events"] == sorted([*listed, "irq:softirq_raise"])
     assert int(re.search(r"answer 0, status 0, (\d+) bytes", done.stderr)[1]) < 20_000
-    assert "sched:sched_switch" in json.loads(plan("shed:sched_switch,irq:*", status=3).stdout)[
+    assert "sched:sched_switch" in json.loads(plan("shed:sched_switch,irq:*", status=2).stdout)[
         "error"]["message"]
 
 
