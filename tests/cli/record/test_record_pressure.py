@@ -194,7 +194,7 @@ def test_the_hosts_copy_is_on_the_disk_before_the_board_loses_its_own(tracerec, 
             unsynced |= {moved[1], f"{moved[1]}/{moved[2]}"}
         elif synced := re.search(r"fsync\(\d+<(.*)>", line):
             unsynced.discard(synced[1])
-        elif re.search("release rm -f|tr_tell_to_stop cancel", line):
+        elif re.search("release rm -f|tr_tell(_to_stop)? cancel", line):
             removals += 1
             assert not unsynced, line
     assert removals >= 2
