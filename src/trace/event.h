@@ -178,7 +178,7 @@ struct tr_task {
 struct tr_gap {
 	uint64_t end_ns;
 	int64_t count;	   /* or TR_COUNT_UNKNOWN */
-	const char *cause; /* a static word or two: "overwritten", "discarded", "damaged" */
+	const char *cause; /* a static or interned word or two: "overwritten", "damaged" */
 };
 
 /* The one cause with a count of 0: nothing is lost, but times in and around it do not compare. */

@@ -122,6 +122,7 @@ static bool parse_exported_gap(struct text_parser *parser, const struct text_hea
 {
 	struct text_gap gap = { heading->ts_ns, parser->lines.number, .cpu = heading->cpu };
 	const char *cause, *end;
+	char word[64];
 	uint64_t count, ns;
 	bool unknown;
 
@@ -134,8 +135,10 @@ static bool parse_exported_gap(struct text_parser *parser, const struct text_hea
 	    !text_take_decimal(&at, &ns) || count > INT64_MAX || ns > INT64_MAX / 4)
 		return false;
 
+	/* A report's loss outlives the trace, and with it the trace's strings. */
+	g_strlcpy(word, cause, MIN((size_t)(end - cause) + 1, sizeof(word)));
 	gap.gap = (struct tr_gap){ heading->ts_ns + ns, unknown ? TR_COUNT_UNKNOWN : (int64_t)count,
-				   tr_trace_intern(parser->text->trace, text_between(cause, end)) };
+				   g_intern_string(word) };
 	text_note_gap(parser->survey, gap);
 	return true;
 }
