@@ -474,7 +474,7 @@ static inline bool before(const void *left, const void *right)
 void tr_ctf_merge(const GPtrArray *iterators)
 {
 	size_t count = iterators->len;
-	struct input *inputs = g_new(struct input, count);
+	struct input *inputs = g_new(struct input, MAX(count, 1));
 	void **heap = g_new(void *, count);
 
 	for (size_t i = 0; i < count; i++) {
