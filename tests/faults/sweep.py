@@ -30,6 +30,11 @@ FILE_FAULTS = "fail-once", "fail-always", "crash"
 OUTCOMES = "complete", "recovered", "none", "FAILED", "missed"
 # Of a step that is repeated, such as a reading of the clock.
 MOST_ROUNDS = 8
+# Copying all symbols would take most of the time of perf's and trace-cmd's cases. These are still
+# several pieces.
+THIN_SYMBOLS = """grep -q ' /proc/kallsyms ' /proc/mounts || {
+    awk 'NR % 10 == 1 || / (_[se]?text|vfs_read)$/' /proc/kallsyms >/few-symbols &&
+    mount -o bind /few-symbols /proc/kallsyms; }"""
 NUMBER, TEMPORARY = "[0-9a-f]+", "[A-Z0-9]{6}"
 
 
@@ -97,8 +102,8 @@ def environment(fault, step, log):
 
 
 class Sweep:
-    def __init__(self, get_board):
-        self.get_board = get_board
+    def __init__(self, get_board, thin_symbols=False):
+        self.get_board, self.thin_symbols = get_board, thin_symbols
         self.ended_there = {}  # the outcome of a failure that no other step followed
         self.forget()
 
@@ -112,7 +117,11 @@ class Sweep:
         for addon in set(kind.addons) - self.addons:
             boards[0].provide(addon)
             self.addons, self.states = {*self.addons, addon}, {}
-        self.states |= {board: board.state() for board in boards if board not in self.states}
+        for board in boards:
+            if board not in self.states:
+                if self.thin_symbols and board is boards[0]:
+                    board.sh(THIN_SYMBOLS)
+                self.states[board] = board.state()
         before = [self.states[board] for board in boards]
         with tempfile.TemporaryDirectory(prefix="sweep-") as folder:
             log = Path(folder) / "steps"
@@ -199,7 +208,8 @@ def main():
             state = str(ROOT / "build" / "state" / "main")
         os.environ["XDG_STATE_HOME"] = state
         held = contextlib.contextmanager(hold_board)
-        sweep = Sweep(functools.cache(lambda name: stack.enter_context(held(name, state))))
+        sweep = Sweep(functools.cache(lambda name: stack.enter_context(held(name, state))),
+                      thin_symbols=os.environ.get("TRACEREC_TEST_KEEP") != "1")
         for name in options.scenarios or SCENARIOS:
             for title, case in choose(sweep, name, options, results).items():
                 start, detail = time.monotonic(), ""
