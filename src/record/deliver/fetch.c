@@ -225,7 +225,7 @@ static size_t fetch_next(struct copy *copy, const struct tr_remote_file *const *
 	size_t count = 0;
 
 	if (small) {
-		count = MIN(left, MAX_SMALL_GROUP);
+		count = MIN(left, MIN(room / BLOCK_BYTES, MAX_SMALL_GROUP));
 		return fetch_small(copy, files, count, error) ? count : 0;
 	}
 

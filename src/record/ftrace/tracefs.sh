@@ -65,7 +65,8 @@ tr_readers_end_soon() {
 	# shellcheck disable=SC3045
 	read -r -t 0.5 _ <&6 2>/dev/null
 	exec 6<&-
-	for tr_pair; do [ ! -e "/proc/${tr_pair#*:}/fd/0" ] || return; done
+	# Not descriptor 0, which a child that is starting closes for a moment.
+	for tr_pair; do [ ! -e "/proc/${tr_pair#*:}/fd/2" ] || return; done
 }
 
 # tr_await_readers CPU:PID...: one that was ended may have taken a page with it; the host can tell

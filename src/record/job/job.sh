@@ -366,12 +366,19 @@ tr_job() {
 # shellcheck disable=SC1091
 tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && . "$TR_DIR/undo"); }
 
+# One that was made with the folder, by a job that was killed before it could write that down.
+tr_remove_unnoted_instance() {
+	[ ! -s "$TR_DIR/undo" ] || return 0
+	for tr_path in "$TR_TRACEFS/instances/tracerec-$TR_ID".*; do
+		[ ! -d "$tr_path" ] || rmdir "$tr_path" 2>/dev/null
+	done
+}
+
 # tr_rescue: does for a killed job what it would have done. After a reboot there is nothing to do.
 tr_rescue() {
+	tr_remove_unnoted_instance
 	tr_is_ours "$TR_DIR" || return 0
 	tr_remove_pushed
-	# An instance that was made with the folder may not have been written down yet.
-	[ -s "$TR_DIR/undo" ] || rmdir "$TR_TRACEFS/instances/tracerec-$TR_ID".* 2>/dev/null
 	grep -qx "boot $TR_BOOT" "$TR_DIR/notes" || return 0
 	for tr_name in guard watchdog; do ! tr_find_helper $tr_name || kill -KILL "$tr_helper"; done
 	tr_end_pauses
@@ -409,6 +416,7 @@ tr_resume() {
 		cat "$TR_DIR/notes" >&4
 	else
 		[ -z "$TR_SALVAGE" ] || eval "tr_with_tracefs $TR_SALVAGE"
+		tr_remove_unnoted_instance
 		tr_say gone
 	fi
 	tr_offer

@@ -108,6 +108,13 @@ def test_terminating_the_shells_ends_the_recording_in_order(say, tmp_path):
     say("tr_tell cancel")
 
 
+@pytest.mark.parametrize("rescue", ["tr_rescue", "TR_SALVAGE=; tr_launch tr_resume"])
+def test_an_instance_goes_although_its_job_was_killed_before_any_note(say, tmp_path, rescue):
+    say("TR_TRACEFS=$PWD; mkdir -p job instances/tracerec-$TR_ID.7 instances/tracerec-other.7")
+    say(rescue)
+    wait_until(lambda: say("ls instances") == "tracerec-other.7", "the instance to go")
+
+
 def test_a_slow_command_gives_signs_of_life(say):
     assert say("""exec 4>signs
         slow() { until [ -s signs ]; do sleep 0.1; done; return 7; }
