@@ -84,6 +84,8 @@ def test_the_hot_function_tops_the_profile_and_perf_agrees(tracerec, record, arm
     theirs = ask_perf(arm64, tracerec, "script --ns -G -F tid,time,ip,sym").splitlines()
     ours = [json.loads(line) for line in
             tracerec("events", "out", "--format", "jsonl").stdout.splitlines()]
+    # A thread at the very end of its exit has no id any more, which perf prints as -1.
+    ours = [{**e, "tid": -1 if e["tid"] is None else e["tid"]} for e in ours]
     rows = sorted((int(time.strip(":").replace(".", "")), int(tid), symbol)
                   for tid, time, _, symbol in (line.split(None, 3) for line in theirs))
     assert [row[:2] for row in rows] == sorted((e["ts_ns"], e["tid"]) for e in ours)

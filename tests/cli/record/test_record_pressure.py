@@ -182,10 +182,14 @@ def test_every_thread_that_the_recording_starts_is_listed_as_its_own(tracerec, a
 def test_the_hosts_copy_is_on_the_disk_before_the_board_loses_its_own(tracerec, armhf, need):
     armhf.compile(MARKS, "marks")
     log = tracerec.cwd / "calls"
+    until_a_batch_is_gone = """marks 600 0
+        until grep -q '^read events: [1-9]' ${TRACEREC_MARKER%/*}/per_cpu/cpu*/stats &&
+            ! ls /tmp/tracerec-job-*/out/work/1* >/dev/null 2>&1
+        do sleep 0.2; done"""
     subprocess.run([need("strace"), "-fy", "-s", "400", "-o", log, "-e",
                     "trace=fsync,rename,renameat,renameat2,write", tracerec.program, "--verbose",
                     "record", *armhf.args, "-e", "module_load", "--buffer-size", "128k",
-                    "--", "marks", "2000", "1000"],
+                    "--", "sh", "-c", until_a_batch_is_gone], timeout=300,
                    cwd=tracerec.cwd, check=True, capture_output=True,
                    env={**tracerec.env, "ASAN_OPTIONS": "detect_leaks=0"})
     unsynced, removals = set(), 0
