@@ -390,7 +390,8 @@ static bool move_tree(const char *from, const char *to, GError **error)
 	char said[1024] = "";
 	pid_t pid;
 
-	if (rename(from, to) == 0 || !g_file_test(from, G_FILE_TEST_EXISTS))
+	if (g_str_equal(from, to) || rename(from, to) == 0 ||
+	    !g_file_test(from, G_FILE_TEST_EXISTS))
 		return true;
 
 	errors = memfd_create("mv-errors", MFD_CLOEXEC);
