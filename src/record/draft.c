@@ -67,18 +67,3 @@ bool tr_draft_parse_seconds(const char *text, int64_t *ns)
 	*ns = whole * 1000000000 + g_ascii_strtoll(fraction, NULL, 10) * 1000;
 	return true;
 }
-
-/* What reading the trace has found is in the manifest by now. */
-void tr_draft_adopt_loss(struct tr_draft *draft)
-{
-	const struct tr_loss *found = draft->manifest->loss;
-
-	draft->loss.known = found->known;
-	draft->loss.lower_bound = found->lower_bound;
-	for (size_t i = 0; i < tr_loss_count_details(found); i++) {
-		const struct tr_loss_detail *detail = tr_loss_get_detail(found, i);
-
-		tr_loss_add_range(&draft->loss, detail->cause, detail->cpu, detail->events,
-				  detail->from_ns, detail->to_ns);
-	}
-}

@@ -19,7 +19,7 @@ struct tr_draft {
 	int64_t oom_kills_before; /* the board's count; -1 if unknown */
 	const struct tr_observer *observer;
 	const struct tr_wait *wait;
-	/* Set by finish(). While loss stays "unknown", it is taken from the trace itself. */
+	/* Set by finish(), or else taken from the trace itself; review() may change it. */
 	struct tr_loss loss;
 	int64_t event_bytes; /* -1: the size of the files */
 	/* For finish(): the recording's files so far, and the recorder's own among them. */
@@ -42,5 +42,3 @@ bool tr_draft_has(const struct tr_draft *draft, const char *name);
 char *tr_draft_read(const struct tr_draft *draft, const char *name, GError **error) TR_MUST_CHECK;
 /* A time as tracefs prints it, such as " 12.345678", at the start of text. */
 bool tr_draft_parse_seconds(const char *text, int64_t *ns);
-/* For review(), before it adds a loss of its own: starts from what reading the trace has found. */
-void tr_draft_adopt_loss(struct tr_draft *draft);

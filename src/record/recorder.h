@@ -115,8 +115,8 @@ struct tr_tick {
 };
 
 /*
- * How a recorder runs beside another that lacks what it records. A companion has no drain or halt
- * stage, and puts nothing that still grows in $TR_OUT. See plan/companions.c.
+ * How a recorder runs beside another that lacks what it records. A companion has no begun, drain or
+ * halt stage, and puts nothing that still grows in $TR_OUT. See plan/companions.c.
  */
 struct tr_companion_role {
 	const char *const *sources; /* the keys that bring it in; NULL if it is never a companion */

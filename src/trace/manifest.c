@@ -167,6 +167,7 @@ const struct tr_mapping tr_manifest_until_mapping = TR_MAPPING(struct tr_manifes
 	{ TR_MEMBER_STRUCT(struct tr_manifest_until, sample, &tr_manifest_sample_mapping) },
 	{ TR_MEMBER(struct tr_manifest_until, overwritten) },
 	{ TR_MEMBER(struct tr_manifest_until, caught) },
+	{ TR_MEMBER(struct tr_manifest_until, inconclusive) },
 	{ TR_MEMBER(struct tr_manifest_until, why) });
 
 static const struct tr_mapping reading_mapping = TR_MAPPING(struct tr_clock_reading,

@@ -90,6 +90,7 @@ struct tr_manifest_until {
 	struct tr_manifest_sample *sample;
 	struct tr_optional_int overwritten;
 	struct tr_optional_bool caught;
+	char *inconclusive; /* why a spike that was not caught may have come all the same */
 	json_object *why;
 };
 

@@ -209,6 +209,13 @@ class Board:
         """Tracing settings, instances, probes, mounts, processes and files, as sorted lines."""
         return sorted(self.inspect(STATE_SCRIPT.read_text()).splitlines())
 
+    @contextlib.contextmanager
+    def left_as_found(self):
+        """Require that the board returns to its present state()."""
+        before = self.state()
+        yield
+        self.wait_for_state(before)
+
     def wait_for_state(self, before, timeout=120):
         """Require that the board returns to an earlier state()."""
         deadline = time.monotonic() + timeout

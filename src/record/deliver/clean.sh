@@ -37,7 +37,7 @@ tr_clean_jobs() {
 # These outlive their job only if its folder was wiped.
 tr_clean_instances() {
 	for tr_item in "$TR_TRACEFS"/instances/tracerec-*.*; do
-		TR_ID=${tr_item##*-} TR_ID=${TR_ID%.*}
+		TR_ID=${tr_item##*/tracerec-} TR_ID=${TR_ID%%[.-]*}
 		{ [ -d "$tr_item" ] && tr_is_id "$TR_ID" && [ ! -d "/proc/${tr_item##*.}" ]; } || continue
 		case $tr_running in *"$TR_ID"*) continue ;; esac
 		tr_dispose instance "$tr_item" tr_remove_instance "$tr_item"

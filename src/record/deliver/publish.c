@@ -11,8 +11,7 @@
 struct share {
 	const struct tr_recorder *recorder;
 	struct tr_draft draft;
-	char *dropped;	      /* why the board went on without it */
-	struct tr_loss found; /* by finish(), or else by reading */
+	char *dropped; /* why the board went on without it */
 };
 
 struct totals {
@@ -109,10 +108,8 @@ static bool finish(struct share *share, bool leads, struct totals *totals, GErro
 		draft->part = NULL;
 		return true;
 	}
-	if (!is_unknown(&draft->loss))
-		share->found = tr_loss_copy(&draft->loss);
 	return read_through(draft, recorder->file_name, totals, draft->counts,
-			    is_unknown(&draft->loss) ? &share->found : NULL, error);
+			    is_unknown(&draft->loss) ? &draft->loss : NULL, error);
 }
 
 static bool is_beyond_repair(const GError *error)
@@ -148,17 +145,15 @@ static bool finish_companion(struct share *share, const char *tool, struct tr_lo
 	return true;
 }
 
-/* A review sees its own recorder's loss in the manifest, and may add to it. */
+/* A review that opens the trace finds its own recorder's loss in the manifest. */
 static bool review(struct share *share, struct tr_loss *sum, GError **error)
 {
 	struct tr_draft *draft = &share->draft;
 
-	tr_manifest_set_loss(draft->manifest, &share->found);
+	tr_manifest_set_loss(draft->manifest, &draft->loss);
 	if (share->recorder->review && !share->recorder->review(draft, error))
 		return false;
-	if (!is_unknown(&draft->loss))
-		tr_manifest_set_loss(draft->manifest, &draft->loss);
-	tr_part_add_loss(draft->part, draft->manifest->loss, sum);
+	tr_part_add_loss(draft->part, &draft->loss, sum);
 	return true;
 }
 
@@ -260,7 +255,6 @@ bool tr_publish_prepare(tr_journal *journal, const struct tr_observer *observer,
 	for (size_t i = 0; i < count; i++) {
 		g_hash_table_unref(shares[i].draft.counts);
 		tr_loss_clear(&shares[i].draft.loss);
-		tr_loss_clear(&shares[i].found);
 		g_free(shares[i].dropped);
 	}
 	tr_journal_update_manifest(journal);

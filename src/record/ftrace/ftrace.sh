@@ -13,7 +13,13 @@ tr_setting() {
 	# "7 (expanded: 1408)" until first use. Writing 7 would make the next user lose events.
 	*/buffer_size_kb) tr_setting=${tr_setting##* } tr_setting=${tr_setting%)} ;;
 	*/filter) case $tr_setting in none | *parse_error*) tr_setting=0 ;; esac ;;
-	*) case $tr_setting in '#'* | 'no pid') tr_setting= ;; esac ;;
+	*)
+		case $tr_setting in
+		'#'* | 'no pid') tr_setting= ;;
+		# A list of functions shows the module of each, and does not take it back.
+		*' ['*) tr_setting=$(sed 's/ \[.*\]$//' "$1") ;;
+		esac
+		;;
 	esac
 }
 
@@ -50,6 +56,10 @@ tr_set() {
 
 #> [ ! -e "$BUFFER"/{1} ] || echo {2} >"$BUFFER"/{1}
 tr_set_if_there() { [ ! -e "$TR_BUFFER/$1" ] || tr_set "$@"; }
+
+# For undoing, when the instance may be gone already.
+#> echo {2} >{1}
+tr_put_if_there() { [ ! -e "$1" ] || tr_put "$@"; }
 
 tr_append() {
 	tr_print "$2" >>"$1" || { tr_print "cannot add \"$2\" to $1"; return 1; }
@@ -187,13 +197,16 @@ tr_empty_global() {
 tr_reset_shared_buffer() {
 	tr_undo tr_put "$TR_BUFFER/trace" '' && tr_put "$TR_BUFFER/trace" '' &&
 		tr_empty_global "$1set_event_pid" "$1set_event_notrace_pid" "$1set_ftrace_pid" \
-			"$1set_ftrace_notrace_pid" "$1set_ftrace_notrace" || return
+			"$1set_ftrace_notrace_pid" "$1set_ftrace_notrace" &&
+		tr_set_if_there options/markers 1 && tr_set_if_there options/stacktrace 0 || return
 	for tr_filter in $(tr_list_filters "$TR_BUFFER"); do tr_set "$tr_filter" 0 || return; done
 }
 
 #> BUFFER=$TRACEFS  # shared by all; give up if somebody else traces there
 #> echo 0 >"$BUFFER"/tracing_on
 #> # keep a copy of any text in the buffer, and clear its filters and lists of pids
+#> echo 1 >"$BUFFER"/options/markers
+#> echo 0 >"$BUFFER"/options/stacktrace
 #> echo >"$BUFFER"/trace
 #< # write the earlier value back to each file of $TRACEFS that was changed
 #< echo >"$BUFFER"/trace

@@ -158,7 +158,8 @@ void tr_osnoise_plan(tr_plan *plan, const struct tr_facts *facts)
 	set(plan, "stop_tracing_total_us", limit && limit->total ? limit_ns : 0);
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there tracing_max_latency 0");
 	/* The tracer must be off before the old settings return, which may say to panic. */
-	tr_plan_add(plan, TR_STAGE_SETUP, "tr_undo tr_put \"$TR_BUFFER/current_tracer\" nop");
+	tr_plan_add(plan, TR_STAGE_SETUP,
+		    "tr_undo tr_put_if_there \"$TR_BUFFER/current_tracer\" nop");
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set current_tracer %s", settings->tracer);
 }
 

@@ -1,19 +1,14 @@
 #include "record/ftrace/stats.h"
 
 #include "board/dump.h"
-
-#include <string.h>
+#include "trace/ftrace/stats.h"
 
 uint64_t tr_stats_get(const char *stats, const char *label)
 {
-	size_t length = strlen(label);
+	g_autofree char *start = g_strconcat(label, ":", NULL);
+	const char *count = ftrace_stats_find(stats, start);
 
-	for (const char *line = stats; *line; line += strcspn(line, "\n"), line += *line != '\0') {
-		if (strncmp(line, label, length) == 0 && line[length] == ':')
-			return MIN(g_ascii_strtoull(line + length + 1, NULL, 10),
-				   (uint64_t)1 << 48);
-	}
-	return 0;
+	return count ? MIN(g_ascii_strtoull(count, NULL, 10), (uint64_t)1 << 48) : 0;
 }
 
 const char *tr_stats_find(GHashTable *dump, unsigned int cpu)

@@ -46,8 +46,10 @@ static void add_buffer(tr_plan *plan, const tr_ftrace_choice *choice, bool top_l
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set options/overwrite %d", plan->request->overwrite);
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/record-tgid 1");
 	/* An instance starts with the top level's options, whatever someone left them at. */
-	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/markers 1");
-	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/stacktrace 0");
+	if (!top_level) {
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/markers 1");
+		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set_if_there options/stacktrace 0");
+	}
 	if (choice->clock)
 		tr_plan_add(plan, TR_STAGE_SETUP, "tr_set trace_clock %s", choice->clock);
 	if (choice->cpumask)
@@ -97,7 +99,7 @@ static void add_tracer(tr_plan *plan, const tr_ftrace_choice *choice)
 			    choice->depth);
 		/* The tracer must be off before the roots go, or it would trace every function. */
 		tr_plan_add(plan, TR_STAGE_SETUP,
-			    "tr_undo tr_put \"$TR_BUFFER/current_tracer\" nop");
+			    "tr_undo tr_put_if_there \"$TR_BUFFER/current_tracer\" nop");
 	}
 	tr_plan_add(plan, TR_STAGE_SETUP, "tr_set current_tracer %s", choice->tracer);
 }
@@ -204,6 +206,7 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	g_autoptr(tr_ftrace_choice) choice =
 		check(plan->request, error) ? tr_ftrace_choose(plan, session, wait, error) : NULL;
 	const struct tr_facts *facts = tr_session_get_facts(session);
+	const struct tr_ftrace_settings *settings = plan->settings;
 	bool until = tr_request_has(plan->request, "until");
 	bool persistent = plan->request->persistent;
 	g_autoptr(GPtrArray) names = NULL;
@@ -226,7 +229,9 @@ static bool plan_recording(tr_plan *plan, tr_session *session, const struct tr_o
 	    !tr_ftrace_claim(plan, choice, top_level, session, wait, error))
 		return false;
 
-	if (!top_level && !persistent && !facts->mounts_tracefs)
+	/* What is made first goes last, and probes and synthetic events must outlast the instance.
+	 */
+	if (!top_level && !persistent && !facts->mounts_tracefs && !until && !settings->probes)
 		plan->folder_hook = "tr_order_instance";
 	tr_window_plan(plan);
 	names = tr_ftrace_abbreviate(choice, facts->events);

@@ -119,18 +119,20 @@ static bool explain(struct tr_draft *draft, struct tr_manifest_until *until, tr_
 	return tr_wait_check(draft->wait, error);
 }
 
-static void warn_of_absence(struct tr_draft *draft, const tr_condition *condition, uint64_t seen)
+/* NULL if the spike would have been seen. */
+static char *inconclusive_new(const struct tr_draft *draft, const tr_condition *condition,
+			      uint64_t seen)
 {
 	if (!g_strcmp0(draft->manifest->ended_by, "goal"))
-		tr_draft_warn(
-			draft,
+		return g_strdup(
 			"tracing stopped, but the trace holds no such spike: somebody else stopped it, or events were lost around it");
-	else if (!seen)
-		tr_draft_warn(draft, "the trace holds no %s%s%s%s%s at all%s",
-			      tr_kinds[condition->kind]->name, condition->name ? " of " : "",
-			      condition->name ?: "", condition->thread ? " in the thread " : "",
-			      condition->thread ?: "",
-			      condition->name || condition->thread ? "; check its spelling" : "");
+	if (seen)
+		return NULL;
+	return g_strdup_printf("the trace holds no %s%s%s%s%s at all%s",
+			       tr_kinds[condition->kind]->name, condition->name ? " of " : "",
+			       condition->name ?: "", condition->thread ? " in the thread " : "",
+			       condition->thread ?: "",
+			       condition->name || condition->thread ? "; check its spelling" : "");
 }
 
 bool tr_until_host_review(struct tr_draft *draft, struct tr_manifest_until *until, GError **error)
@@ -159,6 +161,6 @@ bool tr_until_host_review(struct tr_draft *draft, struct tr_manifest_until *unti
 	if (until->sample)
 		return explain(draft, until, trace, error);
 
-	warn_of_absence(draft, condition, tr_spike_search_count(search));
+	until->inconclusive = inconclusive_new(draft, condition, tr_spike_search_count(search));
 	return true;
 }

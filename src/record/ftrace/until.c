@@ -292,24 +292,46 @@ static bool confirm_spike(struct tr_draft *draft, struct tr_manifest_until *unti
 
 	until->caught = TR_KNOWN_BOOL(found);
 	if (!found && until->wakeup_ns && until->overwritten.value)
-		tr_draft_warn(
-			draft,
+		until->inconclusive = g_strdup(
 			"tracing stopped at a wakeup that began before the oldest event that was kept; raise --buffer-size");
 	else if (!found)
-		tr_draft_warn(
-			draft,
+		until->inconclusive = g_strdup(
 			"tracing stopped, but the trace holds no such spike: somebody else stopped it, a filter hid the event, or it was one of tracerec's own threads");
 	return true;
+}
+
+/* What the kernel's histogram of wakeups did not watch, or NULL. */
+static const char *describe_unwatched(const char *outcome)
+{
+	const char *dropped = strstr(outcome, "Dropped:");
+
+	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
+		return "more than 8192 threads were woken, and the later ones were not watched; choose one with --until-thread";
+	if (strstr(outcome, "Hits: 0\n"))
+		return "no thread that --until-thread names was ever woken; check its spelling";
+	return NULL;
+}
+
+static bool review_kernel_watch(struct tr_draft *draft, struct tr_manifest_until *until,
+				GError **error)
+{
+	g_autofree char *work = g_build_filename(draft->dir, "work", NULL);
+	g_autofree char *outcome = tr_spool_read(work, "outcome");
+	const char *unwatched = describe_unwatched(outcome);
+
+	if (!g_str_has_prefix(outcome, "tracing_on:0")) {
+		until->inconclusive = g_strdup(unwatched);
+		return true;
+	}
+	if (unwatched)
+		tr_draft_warn(draft, "%s", unwatched);
+	return confirm_spike(draft, until, outcome, error);
 }
 
 bool tr_until_review(struct tr_draft *draft, GError **error)
 {
 	struct tr_ftrace_settings *settings = draft->settings;
 	struct tr_manifest_until *until = g_steal_pointer(&settings->until);
-	g_autofree char *work = g_build_filename(draft->dir, "work", NULL);
-	g_autofree char *outcome = tr_spool_read(work, "outcome");
-	const char *dropped = strstr(outcome, "Dropped:");
-	bool stopped = g_str_has_prefix(outcome, "tracing_on:0");
 
 	if (!until)
 		return true;
@@ -317,16 +339,10 @@ bool tr_until_review(struct tr_draft *draft, GError **error)
 	tr_mapping_free(&tr_manifest_until_mapping, draft->manifest->until);
 	draft->manifest->until = until;
 	until->caught = TR_KNOWN_BOOL(false);
-	if (until->by_host.value)
-		return tr_until_host_review(draft, until, error);
-
-	if (dropped && g_ascii_strtoull(dropped + strlen("Dropped:"), NULL, 10))
-		tr_draft_warn(
-			draft,
-			"more than 8192 threads were woken, and the later ones were not watched; choose one with --until-thread");
-	if (strstr(outcome, "Hits: 0\n"))
-		tr_draft_warn(
-			draft,
-			"no thread that --until-thread names was ever woken; check its spelling");
-	return !stopped || confirm_spike(draft, until, outcome, error);
+	if (!(until->by_host.value ? tr_until_host_review(draft, until, error) :
+				     review_kernel_watch(draft, until, error)))
+		return false;
+	if (until->inconclusive)
+		tr_draft_warn(draft, "%s", until->inconclusive);
+	return true;
 }

@@ -364,7 +364,7 @@ tr_job() {
 
 # In a subshell, since a full disk may have cut the file's last line short.
 # shellcheck disable=SC1091
-tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit' EXIT && . "$TR_DIR/undo"); }
+tr_replay_undo() { [ ! -s "$TR_DIR/undo" ] || (trap 'tr_restore; exit $?' EXIT && . "$TR_DIR/undo"); }
 
 # One that was made with the folder, by a job that was killed before it could write that down.
 tr_remove_unnoted_instance() {

@@ -1,6 +1,7 @@
 #include "record/lttng/outcome.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "record/lttng/mi.h"
 #include "record/lttng/settings.h"
 #include "trace/user-loss.h"
@@ -93,6 +94,20 @@ static bool read_counters(struct tr_draft *draft, GError **error)
 	return true;
 }
 
+/* The job takes any end that a tick asks for as the recording's goal. */
+static void note_early_end(struct tr_draft *draft)
+{
+	tr_manifest *manifest = draft->manifest;
+
+	if (!g_strcmp0(manifest->ended_by, "goal"))
+		tr_string_replace(&manifest->ended_by, "stopped");
+	if (!g_strcmp0(manifest->status, "complete"))
+		tr_string_replace(&manifest->status, "stopped");
+	tr_draft_warn(
+		draft,
+		"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
+}
+
 bool tr_lttng_finish(struct tr_draft *draft, GError **error)
 {
 	static const char idle[] =
@@ -107,9 +122,7 @@ bool tr_lttng_finish(struct tr_draft *draft, GError **error)
 		return tr_remedy(error, "start the program while recording, or give it after --");
 	}
 	if (tr_draft_has(draft, OUT_OF_ROOM))
-		tr_draft_warn(
-			draft,
-			"the recording was ended early, as the board's scratch folder was nearly full; --scratch chooses another");
+		note_early_end(draft);
 
 	/* LTTng's counters for a snapshot include what was overwritten long before it. */
 	return is_snapshot(draft->settings) || read_counters(draft, error);
@@ -123,8 +136,6 @@ static void complete_loss(struct tr_draft *draft)
 	bool packets = settings->lost_packets.value;
 	struct tr_loss *loss = &draft->loss;
 
-	if (!tr_loss_count_details(loss))
-		tr_draft_adopt_loss(draft);
 	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
 		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
 

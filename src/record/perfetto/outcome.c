@@ -38,7 +38,6 @@ static void judge_end(struct tr_draft *draft)
 	const struct tr_perfetto_settings *settings = draft->settings;
 
 	if (tr_draft_has(draft, CUT_MARK)) {
-		tr_draft_adopt_loss(draft);
 		tr_loss_add(&draft->loss, "cut_off", TR_LOSS_UNKNOWN, TR_LOSS_UNKNOWN);
 		tr_draft_warn(
 			draft,

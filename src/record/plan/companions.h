@@ -12,5 +12,5 @@ void tr_companions_join(tr_plan *plan);
 
 /* The size of tr_tick.state for tr_companions_tick(). */
 size_t tr_companions_get_tick_bytes(const tr_plan *plan);
-/* Calls the tick() of the plan's recorder and of its companions, each when it is due. */
+/* Calls the tick() of the plan's recorder and of each companion that is due. */
 bool tr_companions_tick(struct tr_tick *tick, GError **error) TR_MUST_CHECK;

@@ -12,7 +12,8 @@ from support.program import ROOT
 SCRIPTS = "".join((ROOT / "src" / name).read_text()
                   for name in ("board/mounts.sh", "board/session.sh", "record/job/processes.sh",
                                "record/job/program.sh", "record/job/remarks.sh",
-                               "record/job/guard.sh", "record/job/offer.sh", "record/job/job.sh"))
+                               "record/job/guard.sh", "record/job/offer.sh", "record/job/job.sh",
+                               "record/ftrace/ftrace.sh", "record/deliver/clean.sh"))
 
 
 @pytest.fixture(params=["dash", "bash --posix", "busybox sh", "mksh"])
@@ -46,6 +47,20 @@ def test_a_check_is_undone_only_when_the_host_falls_silent(say, tmp_path):
 @pytest.mark.parametrize("undo, left", [("true", ""), ("false", "job")])
 def test_a_check_that_cannot_be_undone_stays_written_down(say, undo, left):
     assert say(f"tr_make_check_folder; tr_undo {undo}; tr_restore; ls") == left
+
+
+@pytest.mark.parametrize("undo, said", [
+    ("true", ""), ("tr_put_if_there gone/current_tracer nop", ""), ("false", "stuck")])
+def test_undoing_for_a_killed_job_says_if_it_failed(say, undo, said):
+    assert say(f"mkdir job; TR_UNDO_FILE=job/undo; tr_undo {undo}; TR_UNDO= TR_UNDO_FILE=; "
+               "tr_replay_undo || echo stuck") == said
+
+
+def test_all_instances_of_a_dead_job_are_found(say):
+    names = [f"./instances/tracerec-0123456789ab{part}.9999999" for part in ("", "-log")]
+    said = say(f"mkdir -p {' '.join(names)} instances/tracerec-mine.9999999; "
+               "TR_TRACEFS=. TR_REMOVE= tr_running=; tr_clean_instances")
+    assert set(said.splitlines()) == {f"left instance {name}" for name in names}
 
 
 def test_a_recorder_can_tell_its_job_that_it_has_started(say, tmp_path):

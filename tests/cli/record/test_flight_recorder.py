@@ -63,6 +63,7 @@ def test_a_spike_that_is_longer_than_the_buffer_is_not_called_caught(tracerec, a
             status=6)
     assert manifest["ended_by"] == "goal" and not manifest["until"]["caught"]
     assert "raise --buffer-size" in manifest["warnings"][0]
+    assert manifest["until"]["inconclusive"] == manifest["warnings"][0]
 
 
 def test_tracing_that_somebody_stops_is_no_spike(tracerec, armhf):

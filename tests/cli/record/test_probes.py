@@ -144,6 +144,17 @@ def test_missed_hits_are_loss(tracerec, arm64):
     assert loss["status"] == "lost" and loss["events"] == sum(missed.values())
 
 
+def test_loss_is_unknown_without_the_count_of_missed_hits(tracerec, arm64):
+    arm64.sh(f"mount -o bind /dev/null {TRACING}/kprobe_profile")
+    try:
+        manifest = tracerec.json("record", *arm64.args, "--probe", "vfs_read", "-d", "0.1")
+    finally:
+        arm64.sh(f"umount {TRACING}/kprobe_profile")
+    assert manifest["loss"]["status"] == "unknown"
+    assert "missed is unknown" in manifest["warnings"][0]
+    assert tracerec.json("report", manifest["folder"])["loss"]["status"] == "unknown"
+
+
 def test_a_probe_stands_in_for_the_page_fault_event(tracerec, arm64):
     install(arm64)
     manifest, said, found = record(tracerec, arm64, [], "exec /opt/probed/static faults",
@@ -185,7 +196,7 @@ def test_a_malformed_probe_is_refused_without_a_board(tracerec, probe, complaint
 
 
 @pytest.mark.parametrize("end", [
-    "host", *(pytest.param(end, marks=pytest.mark.slow) for end in ("job", "folder"))])
+    "host", "job", pytest.param("folder", marks=pytest.mark.slow)])
 def test_no_probe_outlives_a_recording(tracerec, arm64, end):
     install(arm64)
     before = arm64.state()
@@ -205,7 +216,9 @@ def test_no_probe_outlives_a_recording(tracerec, arm64, end):
         else:
             assert probes_on(arm64).count("tracerec_") == 4
             wait_until(lambda: arm64.run(f"[ -d /proc/{session} ]").returncode, "the shell to end")
-            tracerec("board", "clean", arm64.name)
+            cleaned = tracerec("board", "clean", arm64.name).stdout
+            # The job's own list of what to undo is in an order that works.
+            assert ("/events/tracerec_" in cleaned) == (end == "folder"), cleaned
         assert probes_on(arm64) == THEIRS and arm64.sh(f"ls {TRACING}/instances") == ""
     finally:
         arm64.sh(f"echo -:theirs/vfs_read__entry >>{TRACING}/kprobe_events")

@@ -319,15 +319,19 @@ def test_accounts_other_than_root(tracerec, arm64, way):
     assert way != "none" or re.search("'tracer' may not write.*sudo.*NOPASSWD", done.stderr, re.S)
 
 
-def test_what_others_left_at_the_top_level_hides_nothing_and_stays(tracerec, armhf):
-    armhf.sh("cd /sys/kernel/tracing; echo 1 >set_event_pid; echo 1 >tracing_cpumask; "
-             "echo 'prev_pid == 1' >events/sched/sched_switch/filter")
+@pytest.mark.parametrize("name, tool", [("armhf", "tracefs"), ("arm64", "trace-cmd")])
+def test_what_others_left_at_the_top_level_hides_nothing_and_stays(tracerec, request, name, tool):
+    board = request.getfixturevalue(name)
+    mask = board.sh("cd /sys/kernel/tracing; cat tracing_cpumask; echo 1 >set_event_pid; "
+                    "echo 1 >tracing_cpumask; echo 0 >options/markers; "
+                    "echo 'prev_pid == 1' >events/sched/sched_switch/filter")
     try:
-        before = armhf.state()
-        manifest = tracerec.json("record", "-b", armhf.name, "-e", "sched_switch", "--markers",
-                                 "--", "taskset", "2", "sleep", "0.1")
-        assert any(event[2] == 1 and "sleep" in event[4] for event in read_events(manifest))
-        armhf.wait_for_state(before)
+        with board.left_as_found():
+            events = read_events(tracerec.json(
+                "record", *board.args, "--tool", tool, "-e", "sched_switch", "--markers", "--",
+                "sh", "-c", "echo hello >/sys/kernel/tracing/trace_marker; taskset 2 sleep 0.1"))
+        assert any(event[2] == 1 and "sleep" in event[4] for event in events)
+        assert any("hello" in event[4] for event in events)
     finally:
-        armhf.sh("cd /sys/kernel/tracing; : >set_event_pid; echo 3 >tracing_cpumask; "
-                 "echo 0 >events/sched/sched_switch/filter")
+        board.sh(f"cd /sys/kernel/tracing; : >set_event_pid; echo {mask} >tracing_cpumask; "
+                 "echo 1 >options/markers; echo 0 >events/sched/sched_switch/filter")

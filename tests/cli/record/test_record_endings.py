@@ -29,9 +29,8 @@ def setup(request):
     """(board, arguments) of a recording that would go on for long."""
     name, args = SETUPS[request.param]
     board = request.getfixturevalue(name)
-    before = board.state()
-    yield board, ["-b", board.name, "-o", "out", *args]
-    board.wait_for_state(before)
+    with board.left_as_found():
+        yield board, ["-b", board.name, "-o", "out", *args]
 
 
 def hidden(tracerec):

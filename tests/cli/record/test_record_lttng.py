@@ -47,9 +47,8 @@ def lttng(arm64):
 @pytest.fixture
 def board(lttng):
     """Every test must leave the board as it found it: no session, daemon, module or file."""
-    before = lttng.state()
-    yield lttng
-    lttng.wait_for_state(before)
+    with lttng.left_as_found():
+        yield lttng
 
 
 @contextlib.contextmanager
@@ -361,6 +360,8 @@ def test_a_small_scratch_folder_ends_the_recording_or_fails_it(tracerec, board, 
         done = tracerec(*small, "--buffer-size", "128K", "--", "ping-pong", 10 ** 9, status=None)
         if done.returncode == 0:
             assert "nearly full" in done.stderr + done.stdout
+            manifest = json.loads((tmp_path / "out/manifest.json").read_text())
+            assert (manifest["status"], manifest["ended_by"]) == ("stopped", "stopped")
         else:
             assert done.returncode == 4 and not (tmp_path / "out").exists()
             assert re.search("full|filled", done.stderr), done.stderr

@@ -96,6 +96,18 @@ def test_a_module_pattern_that_matches_nothing_is_refused(tracerec, demo_driver,
     assert words in tracerec("record", *demo_driver.args, "--functions", pattern, status=2).stderr
 
 
+def test_somebody_elses_list_with_a_modules_functions_comes_back(tracerec, demo_driver):
+    roots = "/sys/kernel/tracing/set_graph_function"
+    theirs = demo_driver.sh(f"echo demo_work demo_set_work >{roots}; sort {roots}")
+    try:
+        manifest = tracerec.json("record", *demo_driver.args, "--graph-roots", "do_exit",
+                                 "-d", "0.1")
+        assert demo_driver.sh(f"sort {roots}") == theirs and theirs.count("[demo]") == 2
+        assert not [warning for warning in manifest["warnings"] if "set_graph" in warning]
+    finally:
+        demo_driver.sh(f": >{roots}")
+
+
 def test_few_symbols_travel_and_each_is_the_kernels_own(tracerec, demo_driver):
     """Callbacks and return addresses, in the kernel and in a module."""
     manifest = tracerec.json(

@@ -47,9 +47,8 @@ def provided(arm64):
 
 @pytest.fixture
 def board(provided):
-    before = provided.state()
-    yield provided
-    provided.wait_for_state(before)
+    with provided.left_as_found():
+        yield provided
 
 
 @contextlib.contextmanager

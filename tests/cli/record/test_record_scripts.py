@@ -29,9 +29,8 @@ int main(int argc, char **argv)
 
 @pytest.fixture
 def board(armhf):
-    before = armhf.state()
-    yield armhf
-    armhf.wait_for_state(before)
+    with armhf.left_as_found():
+        yield armhf
 
 
 @pytest.fixture

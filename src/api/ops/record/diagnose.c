@@ -11,7 +11,6 @@
 #include "record/plan/diagnostic.h"
 #include "service/context.h"
 #include "service/limits.h"
-#include "store/boards.h"
 #include "store/recording.h"
 
 #define SECOND INT64_C(1000000000)
@@ -172,12 +171,9 @@ static tr_manifest *record_on_several(struct tr_call *call, tr_request *request,
 {
 	g_autoptr(tr_board_set) set = tr_board_set_new(call, request, left_out, error);
 	tr_manifest *manifest = set ? tr_board_set_run(set, call, options, error) : NULL;
-	g_autoptr(GError) missing = NULL;
 
-	if (manifest && !tr_boards_check_all_there(manifest, &missing)) {
-		tr_notify(call->observer, TR_NOTICE_WARNING, "%s", missing->message);
-		call->exit_status = tr_error_exit_status(missing);
-	}
+	if (manifest)
+		tr_record_judge(call, request, manifest);
 	return manifest;
 }
 
