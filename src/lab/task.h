@@ -21,7 +21,7 @@ struct tr_lab_job {
 struct tr_lab_task {
 	char *board;
 	const struct tr_lab_job *job;
-	unsigned int repetition, repetitions;
+	unsigned int repetition;
 	char *place; /* "BOARD/JOB/N", safe as a relative path */
 	bool pooled; /* the board is reserved before use, so hosts can share it */
 };

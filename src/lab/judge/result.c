@@ -42,18 +42,27 @@ static struct tr_lab_check *check_recording(const tr_report *report)
 				tr_loss_get_status(&report->loss));
 }
 
-/* A job with "until" passes only if its spike did not come. */
-static struct tr_lab_check *check_spike(const struct tr_manifest_until *until)
+/* A job with "until" passes only if its spike did not come. The kernel also sees what is lost. */
+static struct tr_lab_check *check_spike(const struct tr_manifest_until *until,
+					const struct tr_loss *loss, bool allow_loss)
 {
 	const char *condition = until->condition ?: "";
+	g_autofree char *lost = until->by_host.value ? tr_lab_loss_words_new(loss) : NULL;
 	struct tr_lab_check *check;
 
-	if (!until->caught.value)
-		return tr_lab_check_new(NO_SPIKE, TR_LAB_PASS, NULL, "'%s' never held", condition);
-
-	check = tr_lab_check_new(NO_SPIKE, TR_LAB_FAIL, "spike", "caught '%s'", condition);
-	tr_lab_check_set_why(check, until->why);
-	return check;
+	if (until->caught.value) {
+		check = tr_lab_check_new(NO_SPIKE, TR_LAB_FAIL, "spike", "caught '%s'", condition);
+		tr_lab_check_set_why(check, until->why);
+		return check;
+	}
+	if (until->inconclusive)
+		return tr_lab_check_new(NO_SPIKE, TR_LAB_FAIL, "no_data", "'%s' may have held: %s",
+					condition, until->inconclusive);
+	if (lost)
+		return tr_lab_check_new(NO_SPIKE, allow_loss ? TR_LAB_PASS : TR_LAB_FAIL,
+					allow_loss ? NULL : "loss", "'%s' was not seen, but %s",
+					condition, lost);
+	return tr_lab_check_new(NO_SPIKE, TR_LAB_PASS, NULL, "'%s' never held", condition);
 }
 
 static bool write_report(const char *path, struct tr_trace *trace, const tr_report *report,
@@ -120,7 +129,8 @@ bool tr_lab_result_judge(tr_lab_result *result, const tr_lab_folder *folder,
 	result->loss = g_strdup(tr_loss_get_status(&report->loss));
 	g_ptr_array_add(result->checks, check_recording(report));
 	if (until)
-		g_ptr_array_add(result->checks, check_spike(until));
+		g_ptr_array_add(result->checks,
+				check_spike(until, &report->loss, task->job->allow_loss));
 	for (unsigned int i = 0; i < task->job->budgets->len; i++) {
 		struct tr_lab_check *check =
 			tr_budget_judge(task->job->budgets->pdata[i], report, trace,

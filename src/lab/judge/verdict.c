@@ -181,7 +181,7 @@ static struct tr_lab_check *no_data_new(const tr_budget *budget, const GArray *c
 }
 
 /* NULL if nothing was lost. */
-static char *loss_words_new(const struct tr_loss *loss)
+char *tr_lab_loss_words_new(const struct tr_loss *loss)
 {
 	int64_t events = tr_loss_events(loss);
 
@@ -266,7 +266,7 @@ static struct tr_lab_check *judge(const tr_budget *budget, const tr_report *repo
 				  struct tr_trace *trace, bool allow_loss,
 				  const struct tr_wait *wait)
 {
-	g_autofree char *loss = loss_words_new(&report->loss), *finding = NULL;
+	g_autofree char *loss = tr_lab_loss_words_new(&report->loss), *finding = NULL;
 	g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
 	struct measurement found;
 	const char *reason = NULL;

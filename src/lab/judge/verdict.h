@@ -6,6 +6,9 @@
 #include "lab/judge/budget.h"
 #include "query/report/report.h"
 
+/* Such as "12 events were lost"; NULL if it is known that none was. */
+char *tr_lab_loss_words_new(const struct tr_loss *loss);
+
 /*
  * A figure within its limit passes only if nothing was lost, unless allow_loss is set. The trace is
  * read again to count the cases over a time, which may fail, and to explain a figure beyond its

@@ -77,18 +77,20 @@ static void add_run(struct history *history, const tr_lab_folder *run, const GAr
 			g_ptr_array_add(history->series, series);
 			g_hash_table_insert(history->by_key, g_steal_pointer(&key), series);
 		}
-		if (!series || !item->check->unit)
+		if (!series)
+			continue;
+		point = &series->points[history->runs->len];
+		point->failed |= tr_lab_case_is_bad(item);
+		if (!item->check->unit)
 			continue;
 
 		if (!series->unit) {
 			series->unit = g_strdup(item->check->unit);
 			series->limit = item->check->limit;
 		}
-		point = &series->points[history->runs->len];
 		if (!point->measured || (value > point->value) == item->check->upper_limit.value)
 			point->value = value;
 		point->measured = true;
-		point->failed |= tr_lab_case_is_bad(item);
 	}
 	g_strlcpy(history->started[history->runs->len], run->state->started ?: "", sizeof(MINUTE));
 	g_ptr_array_add(history->runs, g_strdup(run->name));

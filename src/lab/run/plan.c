@@ -99,12 +99,25 @@ static void anchor(const struct loader *loader, json_object *object, const char 
 		anchor_path(loader, tr_json_at(value, i));
 }
 
+/* A word of the program that is the path of a pushed file must go on matching that. */
+static void anchor_pushed_words(const struct loader *loader, json_object *object)
+{
+	g_auto(GStrv) pushed = tr_json_get_strv_new(object, "push");
+	g_auto(GStrv) words = tr_json_get_strv_new(object, "program");
+
+	for (size_t i = 0; words[i]; i++) {
+		if (strchr(words[i], '/') && g_strv_contains((const char **)pushed, words[i]))
+			anchor_path(loader, tr_json_at(tr_json_get(object, "program"), i));
+	}
+}
+
 /* Paths in a plan are relative to the plan, wherever it is run from. */
 static void anchor_paths(const struct loader *loader, json_object *object,
 			 const struct tr_param *table)
 {
 	g_autoptr(GPtrArray) entries = tr_params_flatten(table);
 
+	anchor_pushed_words(loader, object);
 	for (unsigned int i = 0; i < entries->len; i++) {
 		const struct tr_param *param = entries->pdata[i];
 
@@ -317,7 +330,7 @@ static bool check_request(const struct loader *loader, json_object *job, GError 
 }
 
 static void add_task(struct loader *loader, const struct tr_lab_job *job, const char *board,
-		     unsigned int repetition, unsigned int repetitions)
+		     unsigned int repetition)
 {
 	g_autofree char *board_slug = tr_lab_slug_new(board),
 			*job_slug = tr_lab_slug_new(job->name);
@@ -327,7 +340,6 @@ static void add_task(struct loader *loader, const struct tr_lab_job *job, const 
 		.board = g_strdup(board),
 		.job = job,
 		.repetition = repetition,
-		.repetitions = repetitions,
 		.place = g_strdup_printf("%s/%s/%u", board_slug, job_slug, repetition),
 		.pooled = tr_board_is_pooled(address_of(loader, board)),
 	};
@@ -397,7 +409,7 @@ static bool add_job(struct loader *loader, json_object *json, GError **error)
 
 	for (unsigned int i = 0; i < boards->len; i++)
 		for (unsigned int repetition = 1; repetition <= repetitions; repetition++)
-			add_task(loader, job, boards->pdata[i], repetition, repetitions);
+			add_task(loader, job, boards->pdata[i], repetition);
 	return true;
 }
 

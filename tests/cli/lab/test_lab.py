@@ -62,7 +62,7 @@ def lab(tracerec, *args, status=0):
     return tracerec.json("lab", "run", "plan.json", "-o", "out", *args, status=status)
 
 
-def record(folder, latency_us=100, lost=False, name="app"):
+def record(folder, latency_us=100, lost=False, name="app", **manifest):
     """A recording in which a thread waits behind hog 200 times: once for ten times as long."""
     trace = Dat()
     trace.names.update({7: name, 8: "hog"})
@@ -81,7 +81,7 @@ def record(folder, latency_us=100, lost=False, name="app"):
     digest = hashlib.sha256(data).hexdigest()
     (folder / "SHA256SUMS").write_text(f"{digest}  trace.dat\n")
     (folder / "manifest.json").write_text(json.dumps({
-        "schema": "tracerec.recording/1", "status": "complete",
+        "schema": "tracerec.recording/1", "status": "complete", **manifest,
         "files": [{"path": "trace.dat", "bytes": len(data), "sha256": digest}]}))
 
 
@@ -92,6 +92,31 @@ def judge(tracerec, run, *args, status=0, **options):
         board = job["board"].replace(":", "_").replace("@", "_")
         record(tracerec.cwd / f"out/{run}/jobs/{board}/{job['job']}/{job['repetition']}", **options)
     return lab(tracerec, "--run", run, *args, status=status)
+
+
+@pytest.mark.parametrize("until, allow_loss, verdict", [
+    ({}, False, ("pass", None)),
+    ({"by_host": True}, False, ("fail", "loss")),
+    ({"by_host": True}, True, ("pass", None)),
+    ({"inconclusive": "tracing stopped"}, True, ("fail", "no_data")),
+])
+def test_a_spike_that_could_have_been_missed_is_no_pass(tracerec, dead, until, allow_loss, verdict):
+    write_plan(tracerec, boards=[dead], retries=0, allow_loss=allow_loss)
+    until = {"condition": "wakeup > 1s", "caught": False, "overwritten": 0, **until}
+    [job] = judge(tracerec, "run", status=None, lost=True, until=until)["jobs"]
+    assert (job["status"], job["checks"][1]["reason"]) == verdict
+
+
+def test_a_job_runs_a_pushed_file_and_fails_for_a_thread_that_never_woke(tracerec, armhf):
+    write_plan(tracerec, boards=[armhf.name], jobs=[
+        {"name": "job", "until": "wakeup > 100s", "until_thread": "nobody", "duration": "2m",
+         "push": ["bin/work"], "program": ["sh", "bin/work"]}])
+    (tracerec.cwd / "bin").mkdir()
+    (tracerec.cwd / "bin/work").write_text("exit 7")
+    [job] = lab(tracerec, status=5)["jobs"]
+    recorded, spike = job["checks"]
+    assert "status 7" in recorded["message"]
+    assert spike["reason"] == "no_data" and "check its spelling" in spike["message"]
 
 
 def test_a_budget_keeps_the_threads_of_two_boards_apart(tracerec, dead):
@@ -293,6 +318,16 @@ def test_a_report_says_what_it_is_and_opens_on_the_failed_case(tracerec, dead, b
     judge(tracerec, "a", status=5)
     [report] = tracerec.cwd.glob("out/a/reports/*/job/1.html")
     assert browser("labReport", report) == (tracerec.cwd / "out/a/index.html").as_uri()
+
+
+def test_a_plot_shows_a_run_as_failed_if_one_repetition_had_no_figure(tracerec, dead):
+    write_plan(tracerec, boards=[dead], repetitions=2, budgets=["max wakeup of app under 1 s"])
+    lab(tracerec, "--run", "a", status=None)
+    for repetition, name in enumerate(("app", "other"), 1):
+        record(tracerec.cwd / f"out/a/jobs/{dead.replace(':', '_')}/job/{repetition}", name=name)
+    lab(tracerec, "--run", "a", status=5)
+    page = (tracerec.cwd / "out/a/index.html").read_text()
+    assert re.findall(r'<circle class="(\w+)"', page) == ["fail"]
 
 
 def test_plots_have_dates_and_the_scale_of_their_figures(tracerec, dead):
