@@ -3,21 +3,29 @@
 
 #include "base/text.h"
 
+static void guard_formula(GString *out, const char *cell)
+{
+	char first = cell[strspn(cell, " \"")];
+
+	if (first && strchr("=+-@", first))
+		g_string_append_c(out, '\'');
+}
+
 void tr_cell_append_csv(GString *out, const char *text)
 {
 	g_autofree char *safe = tr_text_printable_new(text);
-	char first = safe[strspn(safe, " ")];
-	/* Spreadsheets in many countries split at semicolons. */
+	/* Spreadsheets in many countries split at semicolons, and then miss our quotes. */
 	bool quoted = strpbrk(safe, ",;\"");
 
 	if (quoted)
 		g_string_append_c(out, '"');
-	if (first && strchr("=+-@", first))
-		g_string_append_c(out, '\'');
+	guard_formula(out, safe);
 	for (const char *at = safe; *at; at++) {
 		if (*at == '"')
 			g_string_append_c(out, '"');
 		g_string_append_c(out, *at);
+		if (*at == ';')
+			guard_formula(out, at + 1);
 	}
 	if (quoted)
 		g_string_append_c(out, '"');

@@ -95,20 +95,56 @@ static const char *format_softirq(struct systrace *to, const struct tr_event *ev
 	return name;
 }
 
-static const char *format_exit(struct systrace *to, struct tr_cursor *cursor,
-			       const struct tr_event *event)
+static const struct tr_field *find_field(struct tr_cursor *cursor, const struct tr_event *event,
+					 const char *name)
 {
 	const struct tr_field *fields;
 	size_t count = tr_cursor_get_fields(cursor, event, &fields);
-	bool handled = true;
 
 	for (size_t i = 0; i < count; i++) {
-		if (g_str_equal(fields[i].name, "ret"))
-			handled = fields[i].u;
+		if (g_str_equal(fields[i].name, name))
+			return &fields[i];
 	}
+	return NULL;
+}
+
+static const char *format_exit(struct systrace *to, struct tr_cursor *cursor,
+			       const struct tr_event *event)
+{
+	const struct tr_field *handled = find_field(cursor, event, "ret");
+
 	g_string_append_printf(to->text, "irq=%d ret=%s", event->irq.number,
-			       handled ? "handled" : "unhandled");
+			       !handled || handled->u ? "handled" : "unhandled");
 	return "irq_handler_exit";
+}
+
+/* LTTng says "tid" where Linux says "pid", and counts priorities from another zero. */
+static const char *format_task(struct systrace *to, struct tr_cursor *cursor,
+			       const struct tr_event *event, const struct tr_thread *writer)
+{
+	const struct tr_task *task = &event->task;
+	g_autofree char *name =
+		g_strndup(task->name.size ? task->name.data : "", tr_str_len(task->name));
+	const struct tr_field *origin;
+
+	if (!find_field(cursor, event, "tid") && !find_field(cursor, event, "child_tid"))
+		tr_cursor_append_text(cursor, event, to->text);
+	else if (event->kind == TR_EVENT_FORK)
+		g_string_append_printf(to->text, "comm=%s pid=%d child_comm=%s child_pid=%d",
+				       writer ? writer->name : TR_UNNAMED, task->parent_tid, name,
+				       task->tid);
+	else if (event->kind == TR_EVENT_EXEC)
+		g_string_append_printf(to->text, "filename=%s pid=%d old_pid=%d", name, task->tid,
+				       task->parent_tid);
+	else if (event->kind == TR_EVENT_MIGRATE &&
+		 (origin = find_field(cursor, event, "orig_cpu")))
+		g_string_append_printf(to->text, "comm=%s pid=%d prio=%d orig_cpu=%d dest_cpu=%d",
+				       name, task->tid, tr_prio_or_normal(task->prio),
+				       (int)origin->i, task->target_cpu);
+	else
+		g_string_append_printf(to->text, "comm=%s pid=%d prio=%d", name, task->tid,
+				       tr_prio_or_normal(task->prio));
+	return event->type->name;
 }
 
 static const char *format_syscall(struct systrace *to, struct tr_cursor *cursor,
@@ -135,13 +171,19 @@ static const char *format_syscall(struct systrace *to, struct tr_cursor *cursor,
 
 /* The events that viewers interpret get Linux's name and text, whichever tracer wrote them. */
 static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
-				const struct tr_event *event)
+				const struct tr_event *event, const struct tr_thread *writer)
 {
 	switch (event->kind) {
 	case TR_EVENT_WAKING:
 	case TR_EVENT_WAKEUP:
 	case TR_EVENT_WAKEUP_NEW:
 		return format_wakeup(to, event);
+	case TR_EVENT_FORK:
+	case TR_EVENT_EXEC:
+	case TR_EVENT_EXIT:
+	case TR_EVENT_FREE:
+	case TR_EVENT_MIGRATE:
+		return tr_event_is_derived(event) ? NULL : format_task(to, cursor, event, writer);
 	case TR_EVENT_IRQ_ENTRY:
 		g_string_append_printf(to->text, "irq=%d name=%.*s", event->irq.number,
 				       (int)tr_str_len(event->irq.name),
@@ -172,6 +214,8 @@ static const char *format_event(struct systrace *to, struct tr_cursor *cursor,
 		g_string_append_printf(to->text, "cause=%s count=%" PRId64 " duration_ns=%" PRIu64,
 				       event->gap.cause ?: "lost", event->gap.count,
 				       event->gap.end_ns - event->ts_ns);
+		if (event->cpu < 0)
+			g_string_append(to->text, " cpu=all");
 		return tr_gap_is_clock_step(&event->gap) ? "clock_step" : "lost_events";
 	case TR_EVENT_SWITCH:
 		tr_cursor_append_text(cursor, event, to->text);
@@ -195,9 +239,12 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 		return;
 
 	g_string_truncate(to->text, 0);
-	name = format_event(to, cursor, event);
+	name = format_event(to, cursor, event, thread);
 	if (!name)
 		return;
+	/* As an event of CPU 0, a polled counter would show that the kernel was still traced. */
+	if (event->kind == TR_EVENT_COUNTER && event->cpu < 0)
+		g_string_append(to->lines, "# ");
 	begin_line(to, thread, event->cpu, event->ts_ns, event->context, name);
 	append_str(to->lines, tr_str_of(g_strchomp(to->text->str)));
 	end_line(to);
@@ -206,6 +253,22 @@ static void on_event(void *data, struct tr_cursor *cursor, const struct tr_event
 static bool can_write(void *data, struct tr_cursor *cursor, const struct tr_batch *batch)
 {
 	return !ferror(((struct systrace *)data)->out);
+}
+
+/* The tracer's counts, which also cover the loss that no gap shows. */
+static void write_stated_loss(struct systrace *to)
+{
+	const struct tr_loss *loss = &tr_trace_get_info(to->trace)->loss;
+
+	for (size_t i = 0; i < tr_loss_count_details(loss); i++) {
+		const struct tr_loss_detail *detail = tr_loss_get_detail(loss, i);
+
+		g_string_append(to->lines, "# loss: cause=");
+		append_str(to->lines, tr_str_of(detail->cause));
+		g_string_append_printf(to->lines, " cpu=%d count=%" PRId64, detail->cpu,
+				       detail->events);
+		end_line(to);
+	}
 }
 
 bool tr_export_systrace(struct tr_trace *trace, struct tr_cursor *cursor, FILE *out,
@@ -224,6 +287,7 @@ bool tr_export_systrace(struct tr_trace *trace, struct tr_cursor *cursor, FILE *
 	to.text = text;
 	if (!tr_tracker_run(tracker, cursor, error))
 		return false;
+	write_stated_loss(&to);
 	if (tr_cursor_get_partial(cursor))
 		g_string_append(lines, "# " TR_EXPORT_PARTIAL "\n");
 	flush(&to);

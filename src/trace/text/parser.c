@@ -134,6 +134,8 @@ static bool parse_exported_gap(struct text_parser *parser, const struct text_hea
 	if (!text_take_decimal(&at, &count) || !text_take(&at, " duration_ns=") ||
 	    !text_take_decimal(&at, &ns) || count > INT64_MAX || ns > INT64_MAX / 4)
 		return false;
+	if (text_take(&at, " cpu=all"))
+		gap.cpu = TR_NO_CPU;
 
 	/* A report's loss outlives the trace, and with it the trace's strings. */
 	g_strlcpy(word, cause, MIN((size_t)(end - cause) + 1, sizeof(word)));

@@ -7,6 +7,7 @@
 #include "trace/text/text.h"
 
 #define MAX_GAPS (1 << 20)
+#define MAX_STATED_LOSSES 4096
 #define MAX_QUIET_STEP_NS 10000000
 #define SHOWN_BYTES 120
 #define MAX_NAME_BYTES 256
@@ -86,6 +87,21 @@ static void read_perf_header(struct tr_trace_info *info, const char *at)
 		info->cpus = (unsigned int)cpus;
 }
 
+/* As our own systrace export writes it. */
+static void read_stated_loss(struct tr_loss *loss, const char *line)
+{
+	g_auto(GStrv) parts = g_regex_split_simple(
+		"^# loss: cause=(\\w{1,63}) cpu=(-1|\\d{1,4}) count=(-1|\\d{1,18})\\s*$", line,
+		G_REGEX_RAW, 0);
+	int cpu = g_strv_length(parts) > 3 ? (int)g_ascii_strtoll(parts[2], NULL, 10) : TR_MAX_CPUS;
+
+	if (cpu >= TR_MAX_CPUS || tr_loss_count_details(loss) >= MAX_STATED_LOSSES)
+		loss->lower_bound = true;
+	else
+		tr_loss_add(loss, g_intern_string(parts[1]), cpu,
+			    g_ascii_strtoll(parts[3], NULL, 10));
+}
+
 void text_note_comment(struct text_survey *survey, const char *line)
 {
 	const char *at = line;
@@ -101,6 +117,8 @@ void text_note_comment(struct text_survey *survey, const char *line)
 		read_counts(survey, at);
 	else if (g_str_has_prefix(line, "# latency: ") && (at = strstr(line, " us, #")))
 		read_counts(survey, at + strlen(" us, #"));
+	else if (g_str_has_prefix(line, "# loss: cause="))
+		read_stated_loss(&survey->info->loss, line);
 	else if (strstr(line, " latency trace v") && (at = strstr(line, " on ")))
 		tr_string_replace(&survey->info->kernel, at + strlen(" on "));
 

@@ -253,6 +253,23 @@ def test_user_events_are_instants_on_their_threads(tracerec, tmp_path):
     assert (count, threads) == (256, 1) and sizes > 0
 
 
+@pytest.mark.parametrize("source", ["lttng-kernel", "lttng-discarded", "polled", "untimed loss"])
+def test_systrace_is_read_back_with_the_same_times_and_loss(tracerec, tmp_path, source):
+    if source == "untimed loss":
+        made = Dat()
+        made.at(1000).switch(0, 7)
+        made.at(2000).switch(7, 0)
+        made.ring(0).stats["commit overrun"] = 9
+        trace = made.write(tmp_path / "t.dat")
+    else:
+        trace = PERFETTO / "sched.pftrace" if source == "polled" else ctf.unpack(source, tmp_path)
+    tracerec("export", trace, "-o", "t.systrace")
+    reports = report_of(tracerec, trace), report_of(tracerec, "t.systrace")
+    before, after = (({row["tid"]: row["cpu_ns"] for row in report["threads"] if row["cpu_ns"]},
+                      report["loss"]["events"] or 0) for report in reports)
+    assert after == before and "lacks what" not in " ".join(reports[1]["notes"])
+
+
 def test_systrace_of_another_tracer_is_read_as_ftrace_text(tracerec, tmp_path):
     trace = ctf.unpack("lttng-discarded", tmp_path)
     report = report_of(tracerec, trace)

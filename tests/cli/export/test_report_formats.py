@@ -118,6 +118,13 @@ def test_names_stay_text_in_csv(tracerec, hostile):
     assert not [cell for row in table for cell in row if cell.lstrip()[:1] in tuple("=+@")]
 
 
+def test_text_stays_text_where_cells_end_at_semicolons(tracerec):
+    trace = Dat()
+    trace.at(1000, tid=7).marker("a;=1+1;b")
+    text = tracerec("events", trace.write(tracerec.cwd / "t.dat"), "--format", "csv").stdout
+    assert list(csv.reader(io.StringIO(text), delimiter=";"))[1][1] == "'=1+1"
+
+
 def test_names_stay_text_in_markdown(tracerec, hostile):
     text = tracerec("report", hostile, "--format", "markdown").stdout
     table = text.split("\n## Wakeup")[1].split("\n\n")[1].splitlines()

@@ -80,6 +80,20 @@ def test_exports_do_not_call_a_step_loss(tracerec, tmp_path, name):
     assert b"events lost" not in data and b"lost_events" not in data
 
 
+def test_a_step_ends_the_interrupts_of_all_cpus_in_an_export_too(tracerec, tmp_path):
+    trace = Dat(cpus=2, clock="tai")
+    trace.at(T - 2 * MS, 1).event("softirq_entry", vec=1)
+    trace.at(T - MS, 1).event("softirq_exit", vec=1)
+    trace.at(T, 1).event("softirq_entry", vec=1)
+    calls(trace, 0, [T + MS])
+    trace.ring(0).mark_step()
+    calls(trace, 0, [T + 3 * MS])
+    trace.at(T + 9 * MS, 1).event("softirq_exit", vec=1)
+    tracerec("export", trace.write(tmp_path / "t.dat"), "-o", "t.systrace")
+    for path in tmp_path / "t.dat", "t.systrace":
+        assert counts(tracerec.json("report", path))["TIMER"] == (1, MS)
+
+
 def test_a_step_in_the_last_page_has_no_size_but_ends_spans(report):
     trace = Dat(clock="tai")
     trace.at(T, tid=9).event("sys_enter", id=101)
