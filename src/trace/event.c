@@ -1,5 +1,7 @@
 #include "trace/event.h"
 
+#include "trace/user-loss.h"
+
 #include <glib.h>
 
 const struct tr_event_type tr_type_derived = { .system = "", .name = "", .kernel_name = "" };
@@ -71,5 +73,9 @@ int32_t tr_event_follow_cpu(const struct tr_event *event, int32_t running[TR_MAX
 		tid = event->sw.prev_tid;
 	if (event->cpu >= 0 && (event->kind == TR_EVENT_SWITCH || event->kind == TR_EVENT_GAP))
 		running[event->cpu] = event->kind == TR_EVENT_GAP ? TR_NO_TID : event->sw.next_tid;
+	if (event->cpu < 0 && event->kind == TR_EVENT_GAP && !tr_cause_is_user(event->gap.cause)) {
+		for (int cpu = 0; cpu < TR_MAX_CPUS; cpu++)
+			running[cpu] = TR_NO_TID;
+	}
 	return event->tid != TR_NO_TID ? event->tid : tid;
 }

@@ -165,6 +165,20 @@ static void test_a_format_without_the_hook_can_be_bound(void)
 	g_assert_cmpstr(values[2].s, ==, "tock");
 }
 
+static void test_a_gap_on_all_cpus_forgets_who_ran(void)
+{
+	const struct tr_event later = { .kind = TR_EVENT_OTHER, .cpu = 1, .tid = TR_NO_TID };
+	struct tr_event gap = { .kind = TR_EVENT_GAP, .cpu = TR_NO_CPU, .tid = TR_NO_TID };
+	int32_t running[TR_MAX_CPUS] = { [1] = 7 };
+
+	gap.gap.cause = "user_discarded";
+	tr_event_follow_cpu(&gap, running);
+	g_assert_cmpint(tr_event_follow_cpu(&later, running), ==, 7);
+	gap.gap.cause = "discarded";
+	tr_event_follow_cpu(&gap, running);
+	g_assert_cmpint(tr_event_follow_cpu(&later, running), ==, TR_NO_TID);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -173,5 +187,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/cursor/late-start", test_events_before_the_start_give_nothing_yet);
 	g_test_add_func("/cursor/machines", test_an_event_names_its_machine);
 	g_test_add_func("/cursor/binding", test_a_format_without_the_hook_can_be_bound);
+	g_test_add_func("/cursor/gap-on-all", test_a_gap_on_all_cpus_forgets_who_ran);
 	return g_test_run();
 }

@@ -149,6 +149,18 @@ static bool read_place(struct survey *survey, json_object *event, struct chrome_
 	return true;
 }
 
+static void note_unread(struct survey *survey, const char *text, size_t size, uint64_t offset)
+{
+	GString *shown;
+
+	if (survey->unread++)
+		return;
+	shown = g_string_new(NULL);
+	tr_text_append_printable(shown, text, (gssize)MIN(size, SHOWN_BYTES));
+	survey->first_unread = g_string_free(shown, false);
+	survey->first_unread_offset = offset;
+}
+
 static bool add_element(struct survey *survey, GError **error)
 {
 	const GString *text = survey->element;
@@ -163,12 +175,8 @@ static bool add_element(struct survey *survey, GError **error)
 	} else if (event && read_place(survey, event, &place)) {
 		survey->events++;
 		return chrome_order_add(survey->chrome->order, &place, error);
-	} else if (!(event && !json_object_object_length(event)) && !survey->unread++) {
-		GString *shown = g_string_new(NULL);
-
-		tr_text_append_printable(shown, text->str, (gssize)MIN(text->len, SHOWN_BYTES));
-		survey->first_unread = g_string_free(shown, false);
-		survey->first_unread_offset = place.offset;
+	} else if (!(event && !json_object_object_length(event))) {
+		note_unread(survey, text->str, text->len, place.offset);
 	}
 	return true;
 }
@@ -210,6 +218,10 @@ static bool scan(struct survey *survey, char c, uint64_t offset, GError **error)
 			survey->events_depth = survey->depth + 1;
 		}
 		survey->depth++;
+	} else if (survey->events_depth && !in_element &&
+		   (c == '}' || (c == ']' && survey->chrome->is_bare))) {
+		/* The end of an event that lacks its start. More may follow. */
+		note_unread(survey, &c, 1, offset);
 	} else if ((c == '}' || c == ']') && survey->depth) {
 		if (survey->depth-- == survey->events_depth)
 			survey->events_depth = 0;

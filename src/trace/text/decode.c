@@ -3,6 +3,7 @@
 #include "trace/payload.h"
 #include "trace/text/text.h"
 
+#define MAX_ERRNO 4095
 #define MAX_TYPE_NAME_BYTES 200
 /* trace-cmd's short form has the letters of an old kernel, whichever wrote the bits. */
 #define SHORT_STATES "SDTtZXxW"
@@ -264,6 +265,10 @@ void text_decode(struct text_parser *parser, struct text_record *record)
 		tr_payload_decode(&reader, &slots, event);
 		if (event->kind == TR_EVENT_FUNC_EXIT && !record->call.known)
 			use_times_of_exit(parser, record, &fields);
+		/* A 32-bit kernel prints an error as 0xfffffff5. */
+		if (event->kind == TR_EVENT_SYSCALL_EXIT && event->syscall.ret <= UINT32_MAX &&
+		    event->syscall.ret > UINT32_MAX - MAX_ERRNO)
+			event->syscall.ret = (int32_t)event->syscall.ret;
 		if (event->kind == TR_EVENT_SWITCH)
 			event->sw.prev_state_raw =
 				get_state_bits(record, slots.fields[TR_SWITCH_STATE]);

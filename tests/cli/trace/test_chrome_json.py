@@ -119,3 +119,14 @@ def test_a_slice_without_a_duration_has_not_ended(tracerec):
     assert [row["name"] for row in report["latencies"] if row["count"]] == ["whole"]
     assert "1 of the events could not be read" in " ".join(report["notes"])
     assert tracerec.json("events", "t")["events"][0]["fields"]["arg_share"] == 0.5
+
+
+@pytest.mark.parametrize("form", ['{"traceEvents": [%s]}', "[%s]", "%s"])
+def test_the_events_after_a_torn_one_are_read(tracerec, form):
+    events = [json.dumps({"name": "s", "ph": "X", "ts": 100 * n, "dur": 1, "pid": 1, "tid": 1})
+              for n in range(6)]
+    events[2] = events[2][1:]
+    (tracerec.cwd / "t").write_text(form % ",\n".join(events))
+    report = tracerec.json("report", "t")
+    assert [row["count"] for row in report["latencies"]] == [5]
+    assert any("1 of the events could not be read" in note for note in report["notes"])

@@ -267,3 +267,11 @@ def test_a_raw_graph_is_timed_by_its_exits(tracerec):
     assert {row["name"]: (row["max_ns"], row["self_ns"]) for row in report["latencies"]} == {
         "inner": (62, 62), "outer": (1300, 1238)}
     assert len(report["notes"]) == 1
+
+
+@pytest.mark.parametrize("result, errors", [("0xfffffff5", 1), ("0xfffffffffffffff5", 1),
+                                            ("0xffff0000", 0)])
+def test_a_failed_call_in_either_word_size(tracerec, result, errors):
+    report = report_of(tracerec, "  cat-7 [000] .... 1.000000: sys_read(fd: 3)\n"
+                                 f"  cat-7 [000] .... 1.000100: sys_read -> {result}\n")
+    assert [row["errors"] for row in report["latencies"]] == [errors]
