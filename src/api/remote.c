@@ -1,5 +1,7 @@
 #include "api/remote.h"
 
+#include "service/context.h"
+
 #include "base/json.h"
 
 json_object *tr_remote_check_params(const struct tr_param *table, json_object *given,
@@ -46,7 +48,8 @@ json_object *tr_remote_run(const struct tr_op *op, struct tr_call *call, GError 
 	g_autoptr(tr_cancel) stop = op->flags & TR_OP_STOPPABLE ? tr_cancel_new() : NULL;
 	g_autoptr(json_object) result = NULL;
 
-	if (!check_no_stdin(op->params, call->params, error))
+	if (!(call->context && call->context->keeps_pipes) &&
+	    !check_no_stdin(op->params, call->params, error))
 		return NULL;
 	call->json = call->paged = true;
 	call->stop = stop;

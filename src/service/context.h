@@ -39,7 +39,7 @@ tr_trace_lease *tr_call_open_trace(struct tr_call *call, GError **error) TR_MUST
 void tr_trace_lease_free(tr_trace_lease *held);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_trace_lease, tr_trace_lease_free)
 
-/* Lent until the lease ends. They are as tr_index_open() and tr_index_open_machines(). */
+/* Lent until the lease ends. The first refuses a trace of several machines. */
 const struct tr_index *tr_trace_lease_get_index(tr_trace_lease *held, GError **error) TR_MUST_CHECK;
 const struct tr_index *tr_trace_lease_get_machines(tr_trace_lease *held,
 						   GError **error) TR_MUST_CHECK;
@@ -66,6 +66,7 @@ struct tr_context {
 	struct tr_jobs *jobs;
 	const struct tr_limits *limits; /* NULL when the client is the owner */
 	bool has_indexes; /* so a report of a range of time may as well read only that */
+	bool keeps_pipes; /* a trace from a pipe or "-" is read once, and its client is our user */
 };
 
 struct tr_board_pool *tr_board_pool_new(void);

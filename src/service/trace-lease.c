@@ -76,6 +76,7 @@ static void open_trace_free(void *data)
 static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 {
 	const struct tr_cache_maker maker = { open_trace_new, open_trace_free, lease };
+	const struct tr_context *context = lease->call->context;
 	g_autoptr(GString) key = g_string_new(NULL);
 	g_autofree char *file = tr_packed_file_new(lease->path);
 
@@ -84,7 +85,7 @@ static void open_cached(struct lease *lease, tr_cache *cache, GError **error)
 		g_string_append_printf(key, "\n%zu %s", strlen(*text), *text);
 	if (lease->job)
 		g_string_append_printf(key, "\n%" PRIu64, lease->job->to_ns);
-	else
+	else if (!(context && context->keeps_pipes && tr_packed_is_pipe(file)))
 		tr_path_append_identity(key, file);
 	lease->cached = tr_cache_open(cache, key->str, &maker, &lease->call->wait, error);
 	lease->open = lease->cached ? tr_cached_get(lease->cached) : NULL;

@@ -17,7 +17,7 @@ struct search {
 	GPtrArray *found; /* paths */
 };
 
-static bool is_pipe(const char *path)
+bool tr_packed_is_pipe(const char *path)
 {
 	struct stat status;
 
@@ -49,9 +49,9 @@ char *tr_packed_file_new(const char *path)
 bool tr_packed_recognise(const char *path)
 {
 	g_autofree char *file = tr_packed_file_new(path);
-	g_auto(tr_fd) fd = is_pipe(path) ? -1 : open_packed(file);
+	g_auto(tr_fd) fd = tr_packed_is_pipe(path) ? -1 : open_packed(file);
 
-	return fd >= 0 || is_pipe(path);
+	return fd >= 0 || tr_packed_is_pipe(path);
 }
 
 /* Goes on after damage, which the caller may or may not accept. */
@@ -249,7 +249,7 @@ tr_packed *tr_packed_open(const char *path, const struct tr_wait *wait, GError *
 		return NULL;
 	packed->name = g_strdup(path);
 	packed->root = g_build_filename(tr_temp_folder_get_path(packed->folder), "unpacked", NULL);
-	packed->file = is_pipe(path) ? NULL : tr_packed_file_new(path);
+	packed->file = tr_packed_is_pipe(path) ? NULL : tr_packed_file_new(path);
 	packed->label = g_strdup(g_str_equal(path, "-") ? "standard input" : packed->file ?: path);
 
 	if (!fill(&search, path, &cause)) {

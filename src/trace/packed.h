@@ -24,7 +24,9 @@ typedef struct tr_packed {
 /* ARCHIVE for ARCHIVE/NAME, where that is a regular file; else all of the path. */
 char *tr_packed_file_new(const char *path);
 
-/* Whether it is one of those. A file in a format of ours never is. */
+/* Standard input counts as one. */
+bool tr_packed_is_pipe(const char *path);
+/* Whether it is packed in any of those ways. A file in a format of ours never is. */
 bool tr_packed_recognise(const char *path);
 
 /* Fails if an archive has several traces and `path` names none. */

@@ -80,7 +80,9 @@ static json_object *view_trace(struct tr_call *call, GError **error)
 	const char *baseline = tr_json_get_string(call->params, "baseline", NULL);
 	g_autoptr(json_object) traces = json_object_new_object();
 	g_autoptr(json_object) settings = json_object_new_object();
-	struct tr_context context = { .traces = tr_trace_cache_new(), .has_indexes = true };
+	struct tr_context context = { .traces = tr_trace_cache_new(),
+				      .has_indexes = true,
+				      .keeps_pipes = true };
 	const struct tr_site site = {
 		.title = path, .context = &context, .traces = traces, .settings = settings
 	};

@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import socket
+import subprocess
 import time
 from pathlib import Path
 
@@ -63,6 +64,14 @@ def test_only_the_token_from_a_local_page_gets_anything(view, trace):
     listeners = [line.split()[1] for line in Path("/proc/net/tcp").read_text().splitlines()
                  if line.split()[1].endswith(f":{viewer.port:04X}") and line.split()[3] == "0A"]
     assert listeners == [f"0100007F:{viewer.port:04X}"]
+
+
+def test_a_trace_from_the_standard_input_or_a_pipe(tracerec, view, trace, tmp_path):
+    with trace.open() as file, serving(tracerec, "-", "--no-open", stdin=file) as viewer:
+        assert viewer.call("trace.info")["info"]["events"] == 2
+    os.mkfifo(tmp_path / "pipe")
+    with subprocess.Popen(["cp", trace, tmp_path / "pipe"]):
+        assert view(tmp_path / "pipe").call("trace.info")["info"]["events"] == 2
 
 
 def test_it_serves_only_its_traces_and_changes_nothing(view, trace, tmp_path):
