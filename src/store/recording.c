@@ -220,6 +220,19 @@ static void add_verdict(json_object *result, const char *path, const char *statu
 		tr_json_set_bool(result, "ok", false);
 }
 
+/* In a joined recording, each trace has a folder of its own. */
+static bool is_in_ctf(const tr_manifest *manifest, const char *name)
+{
+	for (size_t i = 0; i < tr_manifest_count_files(manifest); i++) {
+		const char *path = tr_manifest_get_file(manifest, i)->path;
+		const char *ctf = strstr(path, "/ctf/");
+
+		if (ctf && strncmp(name, path, ctf - path + strlen("/ctf/")) == 0)
+			return true;
+	}
+	return g_str_has_prefix(name, "ctf/");
+}
+
 json_object *tr_recording_verify(const char *path, const struct tr_wait *wait, GError **error)
 {
 	g_autoptr(tr_manifest) manifest = tr_recording_read_manifest(path, error);
@@ -250,8 +263,7 @@ json_object *tr_recording_verify(const char *path, const struct tr_wait *wait, G
 		const char *name = present->pdata[i];
 
 		if (!g_hash_table_contains(listed, name))
-			add_verdict(result, name,
-				    g_str_has_prefix(name, "ctf/") ? "foreign" : "added");
+			add_verdict(result, name, is_in_ctf(manifest, name) ? "foreign" : "added");
 	}
 	return g_steal_pointer(&result);
 }

@@ -38,6 +38,16 @@ def test_verify(tracerec, name, content, verdict, status):
     assert [row for row in files if row["status"] != "ok"] == [{"path": name, "status": verdict}]
 
 
+@pytest.mark.parametrize("name, verdict", [("a/ctf/more", "foreign"), ("mine/ctf/more", "added")])
+def test_a_new_file_changes_the_ctf_trace_of_any_board(tracerec, name, verdict):
+    folder = make_recording(tracerec.cwd / "r", path="a/ctf/stream")
+    for path in "a/ctf/stream", name:
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(b"pages")
+    result = tracerec.json("verify", "r", status=4 if verdict == "foreign" else 0)
+    assert {"path": name, "status": verdict} in result["files"]
+
+
 def test_verify_stays_inside_the_folder(tracerec):
     (tracerec.cwd / "outside").write_bytes(b"pages")
     make_recording(tracerec.cwd / "r", path="../outside")
@@ -55,6 +65,7 @@ def test_list_is_in_order_of_time_and_names_what_it_cannot_read(tracerec):
     assert [row["folder"] for row in result["recordings"]] == ["recordings/deep/b", "recordings/a"]
     assert [row["folder"] for row in result["unreadable"]] == ["recordings/c"]
     assert "\033" not in tracerec("list").stdout
+    assert tracerec.json("list", "--newest", 1)["recordings"] == result["recordings"][1:]
 
 
 def test_list_names_every_recorder(tracerec):

@@ -25,8 +25,15 @@ static int width_of(json_object *rows, const char *key, size_t least)
 
 static json_object *run_list(struct tr_call *call, GError **error)
 {
-	return tr_recording_list(tr_json_get_string(call->params, "dir", TR_RECORDINGS_DIR),
-				 &call->wait, error);
+	json_object *result = tr_recording_list(
+		tr_json_get_string(call->params, "dir", TR_RECORDINGS_DIR), &call->wait, error);
+	json_object *rows = tr_json_get(result, "recordings");
+	int64_t older =
+		(int64_t)tr_json_length(rows) - tr_json_get_int(call->params, "newest", INT64_MAX);
+
+	if (older > 0)
+		json_object_array_del_idx(rows, 0, (size_t)older);
+	return result;
 }
 
 /* Such as tracefs+perf. */
@@ -79,6 +86,12 @@ const struct tr_op tr_op_list = {
 			  .flags = TR_PARAM_POSITIONAL | TR_PARAM_READS,
 			  .metavar = "DIR",
 			  .help = "where to look (default: ./recordings)" },
+			{ .name = "newest",
+			  .type = TR_TYPE_INT,
+			  .min = 1,
+			  .max = 1000000,
+			  .metavar = "N",
+			  .help = "only the last N" },
 			{ 0 },
 		},
 	.result_schema = "recordings",
