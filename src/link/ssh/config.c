@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SSH_PORT 22
 
@@ -53,6 +54,7 @@ static char *bypassed_dir_new(void)
 static char *expand_new(const struct tr_hop *hop, const char *text)
 {
 	g_autofree char *bypassed = bypassed_dir_new();
+	const char *local = g_get_host_name();
 	GString *out = g_string_new(NULL);
 
 	if (bypassed && g_str_has_prefix(text, bypassed)) {
@@ -76,10 +78,32 @@ static char *expand_new(const struct tr_hop *hop, const char *text)
 			g_string_append(out, *text == 'd' ? g_get_home_dir() : g_get_user_name());
 		else if (*text == 'n')
 			g_string_append(out, hop->name);
+		else if (*text == 'i')
+			g_string_append_printf(out, "%u", getuid());
+		else if (*text == 'l' || *text == 'L')
+			g_string_append_len(out, local,
+					    (gssize)strcspn(local, *text == 'L' ? "." : ""));
 		else
 			g_string_append_c(out, *text);
 	}
 	return g_string_free(out, FALSE);
+}
+
+static gboolean append_variable(const GMatchInfo *match, GString *out, void *unused)
+{
+	g_autofree char *name = g_match_info_fetch(match, 1);
+
+	g_string_append(out, g_getenv(name) ?: "");
+	return false;
+}
+
+/* Such a path may also hold ${NAME}. */
+static char *expand_identity_new(const struct tr_hop *hop, const char *text)
+{
+	g_autoptr(GRegex) variable = g_regex_new("\\$\\{(\\w+)\\}", G_REGEX_RAW, 0, NULL);
+	g_autofree char *path = expand_new(hop, text);
+
+	return g_regex_replace_eval(variable, path, -1, 0, 0, append_variable, NULL, NULL);
 }
 
 static void replace(char **member, char *value)
@@ -123,7 +147,7 @@ static void apply_setting(struct tr_hop *hop, const char *key, const char *value
 		return;
 
 	if (g_str_equal(key, "identityfile"))
-		g_ptr_array_add(hop->identities, expand_new(hop, value));
+		g_ptr_array_add(hop->identities, expand_identity_new(hop, value));
 	else if (g_str_equal(key, "identitiesonly"))
 		hop->identities_only = g_str_equal(value, "yes");
 	else if (g_str_equal(key, "proxyjump"))

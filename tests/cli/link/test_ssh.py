@@ -256,12 +256,12 @@ def test_a_board_that_the_jump_host_cannot_reach(shell, server):
 
 
 def test_ssh_config_with_a_chain_of_jumps(shell, server, keys, ssh_dir):
-    (ssh_dir / "lab").write_text((keys / "plain").read_text())
+    (ssh_dir / f"lab-{os.getuid()}").write_text((keys / "plain").read_text())
     (ssh_dir / "config").write_text(f"""
         Match originalhost dut
             Port {server.guest_port}
             User pat
-            IdentityFile ~/.ssh/lab
+            IdentityFile ${{HOME}}/.ssh/lab-%i
             HostKeyAlias the-dut
             ProxyJump gate,open@inner:{server.guest_port}
         Host gate
