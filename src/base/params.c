@@ -130,6 +130,7 @@ static json_object *check_scalar(const struct tr_param *param, json_object *valu
 {
 	json_type type = json_object_get_type(value);
 	const char *text = value ? json_object_get_string(value) : "null";
+	char digits[G_ASCII_DTOSTR_BUF_SIZE];
 	g_autofree char *trimmed = NULL;
 
 	if (type == json_type_null || type == json_type_array || type == json_type_object)
@@ -139,6 +140,10 @@ static json_object *check_scalar(const struct tr_param *param, json_object *valu
 	if (strlen(text) > MAX_TEXT_BYTES)
 		return refuse(error, text, "within the limit of 64 KiB");
 
+	/* Programs write a small number of seconds with an exponent. */
+	if (param->type == TR_TYPE_DURATION && type == json_type_double && strpbrk(text, "eE"))
+		text = g_ascii_formatd(digits, sizeof(digits), "%.15f",
+				       json_object_get_double(value));
 	trimmed = g_strstrip(g_strdup(text));
 	switch (param->type) {
 	case TR_TYPE_BOOL:

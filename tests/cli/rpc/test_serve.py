@@ -83,6 +83,12 @@ def test_our_errors_have_a_stable_code_and_a_remedy(services):
     assert "did you mean record.jobs" in client.refusal("record.jbos")["message"]
 
 
+def test_seconds_may_have_an_exponent(services, tmp_path):
+    client, trace = services.stdio(), str(write_trace(tmp_path / "t.dat"))
+    assert (client.call("trace.diagnose", trace=trace, over=5e-05)
+            == client.call("trace.diagnose", trace=trace, over="50us"))
+
+
 def test_batches_and_notifications(services):
     client = services.stdio()
     notification = {"jsonrpc": "2.0", "method": "no.such"}
