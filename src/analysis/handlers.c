@@ -84,6 +84,17 @@ static inline int find_handler(const struct tr_cpu *cpu, const struct tr_event *
 	return -1;
 }
 
+/* On Arm an IPI is traced inside the handler of its interrupt line. */
+static bool is_inside_interrupt(const struct tr_cpu *cpu, unsigned int index)
+{
+	while (index--) {
+		if (cpu->handlers[index].kind == TR_SPAN_IRQ ||
+		    cpu->handlers[index].kind == TR_SPAN_IPI)
+			return true;
+	}
+	return false;
+}
+
 static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, unsigned int index,
 			       uint64_t ts_ns, bool cut)
 {
@@ -91,7 +102,7 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 	unsigned int sinks = tracker->span_sinks[cut][handler->kind];
 	uint64_t ns = ts_ns - handler->start_ns;
 
-	if (index)
+	if (index && !cpu->handlers[index - 1].left_ns)
 		cpu->handlers[index - 1].inner_ns += ns;
 	if (sinks) {
 		struct tr_span span = { .kind = handler->kind,
@@ -107,6 +118,9 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 					.row = handler->row,
 					.cut = cut };
 
+		span.in_interrupt = span.kind == TR_SPAN_IPI && is_inside_interrupt(cpu, index);
+		if (handler->preempted)
+			span.state = TR_STATE_PREEMPTED;
 		tr_tracker_deliver(tracker, sinks, &span);
 	}
 	remove_handler(cpu, index);
@@ -155,6 +169,25 @@ void tr_handlers_exit(struct tr_tracker *tracker, const struct tr_event *event, 
 
 	if (index >= 0)
 		end_handler(tracker, cpu, index, event->ts_ns, false);
+}
+
+/* On a real-time kernel a softirq stays open while its thread is preempted. */
+void tr_handlers_switch(struct tr_cpu *cpu, const struct tr_event *event)
+{
+	struct tr_handler *handler = cpu->handlers;
+
+	for (; handler < cpu->handlers + cpu->depth; handler++) {
+		if (handler->kind != TR_SPAN_SOFTIRQ || !handler->interrupted)
+			continue;
+		if (handler->interrupted->thread.tid == event->sw.prev_tid) {
+			handler->left_ns = event->ts_ns;
+			handler->preempted = true;
+		} else if (handler->interrupted->thread.tid == event->sw.next_tid &&
+			   handler->left_ns) {
+			handler->inner_ns += event->ts_ns - handler->left_ns;
+			handler->left_ns = 0;
+		}
+	}
 }
 
 void tr_handler_enter(struct tr_pass *pass, const struct tr_track_type *type, int64_t id,
@@ -251,7 +284,6 @@ void tr_handlers_describe_waker(struct tr_tracker *tracker, const struct tr_even
 	if (event->context == TR_IN_TASK)
 		return;
 
-	/* On a real-time kernel a softirq stays open while its thread is preempted. */
 	for (unsigned int i = 0; cpu && i < cpu->depth; i++) {
 		if (cpu->handlers[i].interrupted == writer)
 			add_handler_to_waker(&cpu->handlers[i], waker);

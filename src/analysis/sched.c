@@ -307,6 +307,8 @@ void tr_sched_switch(struct tr_tracker *tracker, const struct tr_event *event)
 
 	if (!cpu)
 		return;
+	if (G_UNLIKELY(cpu->depth))
+		tr_handlers_switch(cpu, event);
 
 	prev = cpu->running;
 	if (G_UNLIKELY(sw->prev_tid >= 0 && (!prev || prev->thread.tid != sw->prev_tid))) {

@@ -62,11 +62,11 @@ struct tr_span {
 	uint16_t depth; /* the slices around it; for a handler, those of any type */
 	uint16_t row;	/* slices of one track and row do not overlap */
 	uint8_t kind;	/* see tr_kinds */
-	uint8_t state;
+	uint8_t state;	/* for a softirq, TR_STATE_PREEMPTED if its thread left the CPU meanwhile */
 	bool cut : 1; /* it ends at a gap or with the trace, not by its own event: it is no latency
 		       */
 	bool has_ret : 1;
-	bool in_interrupt : 1; /* a slice of `thread` that merely interrupted it */
+	bool in_interrupt : 1; /* it merely interrupted `thread`; for an IPI, it lies in an IRQ */
 	bool from_waking : 1;  /* timed from sched_waking, for want of sched_wakeup */
 	uint32_t serial;       /* a module's slice has the same as it begins and as it ends */
 };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A track is a row over time, and its type says all that an output needs to know about it. Outputs
- * iterate over the types and look at these members; they do not ask for a type by its name.
+ * iterate over the types and look at these members; they ask for a type by its name only where it
+ * has a form of its own, as cycles have in a report.
  *
  * A source file declares a type with `const struct tr_track_type tr_track_type_NAME = {` at the
  * start of a line. The types are then numbered, and that number is a span's `kind`.

@@ -9,10 +9,12 @@
 
 struct tr_handler {
 	uint64_t start_ns, inner_ns;
+	uint64_t left_ns; /* when its thread left the CPU; 0 while that runs */
 	int64_t id;
 	const char *name;
 	struct tr_tracked *interrupted;
 	uint8_t kind, row;
+	bool preempted;
 };
 
 struct tr_cpu {
@@ -118,6 +120,7 @@ void tr_handlers_enter(struct tr_tracker *tracker, const struct tr_event *event,
 void tr_handlers_exit(struct tr_tracker *tracker, const struct tr_event *event, unsigned int kind);
 void tr_handlers_describe_waker(struct tr_tracker *tracker, const struct tr_event *event,
 				struct tr_waker *waker);
+void tr_handlers_switch(struct tr_cpu *cpu, const struct tr_event *event);
 void tr_handlers_raise(struct tr_tracker *tracker, const struct tr_event *event);
 void tr_handlers_cut(struct tr_tracker *tracker, struct tr_cpu *cpu, uint64_t ts_ns);
 

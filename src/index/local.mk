@@ -5,6 +5,8 @@ libtracerec_a_SOURCES += \
 	src/index/cache.h \
 	src/index/file.c \
 	src/index/file.h \
+	src/index/handlers.c \
+	src/index/handlers.h \
 	src/index/index.c \
 	src/index/index.h \
 	src/index/lane.c \

@@ -2,6 +2,7 @@
 /* Files the scheduler's spans and the interrupts in the lanes of CPUs and threads. */
 #include "index/sched.h"
 
+#include "index/handlers.h"
 #include "index/moments.h"
 #include "trace/samples.h"
 #include "trace/user-loss.h"
@@ -9,7 +10,6 @@
 #define MAX_MOVES 4
 #define N_VECTORS 10
 #define NET_RX 3
-#define HELD_HANDLERS 128
 
 struct thread_notes {
 	struct tr_lane_writer lane;
@@ -24,16 +24,9 @@ struct thread_notes {
 	bool has_run, placed, started;
 };
 
-/* An outer handler ends last, and stands for those inside it, so the latest are held back. */
-struct handler_lane {
-	struct tr_lane_writer lane;
-	struct tr_interval held[HELD_HANDLERS];
-	unsigned int count;
-};
-
 struct cpu_notes {
 	struct tr_lane_writer tasks;
-	struct handler_lane irqs, softirqs;
+	struct tr_handler_lanes handlers;
 	uint32_t just_left; /* the thread that the CPU's latest event switched out, or 0 */
 	uint32_t raisers[N_VECTORS];
 	uint32_t raised; /* a bit for each vector raised since the last interrupt ended */
@@ -108,24 +101,6 @@ static void note_raised(struct cpu_notes *notes, const struct tr_interval *handl
 	notes->raised = 0;
 }
 
-static void release(struct tr_sched_lanes *lanes, struct handler_lane *lane, unsigned int count)
-{
-	for (unsigned int i = 0; i < count; i++)
-		tr_lane_append(&lane->lane, lanes->names->file, lane->held[i], TR_ACTIVITY_NOTHING);
-	lane->count -= count;
-	memmove(lane->held, lane->held + count, lane->count * sizeof(*lane->held));
-}
-
-static void hold(struct tr_sched_lanes *lanes, struct handler_lane *lane,
-		 struct tr_interval interval)
-{
-	while (lane->count && lane->held[lane->count - 1].start_ns >= interval.start_ns)
-		lane->count--;
-	if (lane->count == HELD_HANDLERS)
-		release(lanes, lane, HELD_HANDLERS / 2);
-	lane->held[lane->count++] = interval;
-}
-
 static void on_handler(struct tr_sched_lanes *lanes, const struct tr_span *span)
 {
 	struct cpu_notes *notes = cpu_notes(lanes, span->cpu);
@@ -143,7 +118,7 @@ static void on_handler(struct tr_sched_lanes *lanes, const struct tr_span *span)
 		interval.deferred_us = notes->deferred_us[span->id];
 		notes->raisers[span->id] = TR_NOBODY;
 	}
-	hold(lanes, span->kind == TR_SPAN_SOFTIRQ ? &notes->softirqs : &notes->irqs, interval);
+	tr_handler_lanes_add(&notes->handlers, lanes->names->file, span, interval);
 }
 
 /* A thread waits for the CPU whose queue it is on, which need not be where it runs in the end. */
@@ -270,13 +245,14 @@ void tr_sched_lanes_add_span(struct tr_sched_lanes *lanes, const struct tr_span 
 		on_state(lanes, span);
 	else if (span->kind == TR_SPAN_WAKEUP && !span->cut)
 		on_wakeup_latency(lanes, span);
-	else if (span->cpu < 0 || (span->cut && span->kind != TR_SPAN_CPU))
+	else if (span->cpu < 0 || span->kind == TR_SPAN_WAKEUP)
 		return;
 	else if (span->kind == TR_SPAN_CPU)
 		add_cpu_slice(lanes, span->cpu, tr_names_add_thread(lanes->names, span->thread),
 			      get_prio(lanes, span), tr_time_of(span->start_ns),
 			      tr_time_of(span->end_ns));
-	else
+	else if (!span->cut ||
+		 tr_handler_lanes_saw_inside(&cpu_notes(lanes, span->cpu)->handlers, span))
 		on_handler(lanes, span);
 }
 
@@ -471,6 +447,7 @@ static void on_cpu_event(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 	}
 
 	cpu->just_left = 0;
+	tr_handler_lanes_follow(&cpu->handlers, event, thread);
 	follow_network(lanes, cpu, event, thread);
 	note_pending(cpu, event, thread);
 	if (event->kind == TR_EVENT_SWITCH) {
@@ -524,12 +501,6 @@ struct tr_sched_lanes *tr_sched_lanes_new(struct tr_tracker *tracker, struct tr_
 	return lanes;
 }
 
-static struct tr_lane finish_handlers(struct tr_sched_lanes *lanes, struct handler_lane *lane)
-{
-	release(lanes, lane, lane->count);
-	return tr_lane_finish(&lane->lane);
-}
-
 void tr_sched_lanes_finish(struct tr_sched_lanes *lanes, struct tr_index_layout *layout)
 {
 	g_autoptr(GArray) cpus = g_array_new(false, true, sizeof(struct tr_cpu_lanes));
@@ -550,8 +521,9 @@ void tr_sched_lanes_finish(struct tr_sched_lanes *lanes, struct tr_index_layout 
 		struct tr_cpu_lanes *cpu = &g_array_index(cpus, struct tr_cpu_lanes, i);
 
 		cpu->tasks = tr_lane_finish(&notes->tasks);
-		cpu->irqs = finish_handlers(lanes, &notes->irqs);
-		cpu->softirqs = finish_handlers(lanes, &notes->softirqs);
+		cpu->irqs = tr_handler_lane_finish(&notes->handlers.irqs, lanes->names->file);
+		cpu->softirqs =
+			tr_handler_lane_finish(&notes->handlers.softirqs, lanes->names->file);
 	}
 	layout->cpus = tr_table_write(lanes->names->file, cpus);
 	g_ptr_array_unref(lanes->threads);

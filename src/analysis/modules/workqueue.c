@@ -18,15 +18,18 @@ enum { WORK, FUNCTION };
 static void on_start(struct tr_pass *pass, const struct tr_field *args)
 {
 	const struct tr_track_type *type = &tr_track_type_workqueue;
-	struct tr_span span = { 0 };
+	struct tr_span span = { .in_interrupt = pass->event->context > TR_IN_TASK };
+	struct tr_slice *open;
 
 	/* Perfetto can give the function's name in place of its address. */
 	if (args[FUNCTION].type == TR_FIELD_STRING)
 		span.name = tr_pass_intern(pass, type, tr_str_of(args[FUNCTION].s));
 	else
 		span.id = args[FUNCTION].i;
-	/* A worker runs one item at a time. */
-	tr_slice_drop(pass, tr_slice_get_innermost(pass, type, pass->thread));
+	/* A worker runs one item at a time, but that of a BH workqueue can interrupt it. */
+	while ((open = tr_slice_get_innermost(pass, type, pass->thread)) &&
+	       (open->span.in_interrupt || !span.in_interrupt))
+		tr_slice_drop(pass, open);
 	tr_slice_begin(pass, type, args[WORK].u, span);
 }
 

@@ -4,7 +4,7 @@
 
 #define MAX_SLICES 2000000 /* many events can share one nanosecond, and so one window */
 
-enum { CUT = 1, HAS_RESULT = 2, MISSED = 4, NESTED = 8 };
+enum { CUT = 1, HAS_RESULT = 2, MISSED = 4, IN_INTERRUPT = 8, PREEMPTED = 16 };
 
 struct row {
 	int64_t key;
@@ -69,7 +69,8 @@ static struct details details_of(struct tr_html_page *page, const struct tr_span
 	details.label = tr_html_add_string(page, tr_span_get_label(page->index, span, &buffer));
 	details.flag = (span->cut ? CUT : 0) | (span->has_ret ? HAS_RESULT : 0) |
 		       (tr_span_missed(span, page->deadline_ns) ? MISSED : 0) |
-		       (span->depth ? NESTED : 0);
+		       (span->in_interrupt ? IN_INTERRUPT : 0) |
+		       (span->state == TR_STATE_PREEMPTED ? PREEMPTED : 0);
 	if (tr_kind_has(span->kind, TR_TRACK_WAITING))
 		details.thread = index_of(span->other);
 	else if (span->track || tr_kind_has(span->kind, TR_TRACK_OF_CPU))
@@ -122,7 +123,7 @@ static void add_slice(tr_html_detail *detail, const struct tr_span *span)
 static bool add_windows(tr_html_detail *detail, uint64_t kinds, GError **error)
 {
 	const struct tr_html_page *page = detail->page;
-	const struct tr_window *windows = (const struct tr_window *)page->windows->data;
+	const struct tr_time_range *windows = (const struct tr_time_range *)page->windows->data;
 
 	for (unsigned int i = 0; i < page->windows->len; i++) {
 		g_autoptr(tr_span_scan) scan =

@@ -229,7 +229,7 @@ static void add_windows(const struct tr_html_page *page, json_object *data)
 
 	tr_json_set_bool(data, "whole", page->whole);
 	for (unsigned int i = 0; i < page->windows->len; i++) {
-		struct tr_window window = g_array_index(page->windows, struct tr_window, i);
+		struct tr_time_range window = g_array_index(page->windows, struct tr_time_range, i);
 		json_object *row = tr_json_push_object(windows);
 
 		tr_json_set_int(row, "from_ns", (int64_t)window.from_ns);
@@ -267,7 +267,7 @@ static bool add_files_part(struct tr_html_page *page, const tr_report *report, j
 static bool add_board(struct tr_html_page page, const tr_report *report, json_object *data,
 		      GError **error)
 {
-	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_window));
+	g_autoptr(GArray) windows = g_array_new(false, false, sizeof(struct tr_time_range));
 	g_autoptr(GHashTable) numbers =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 

@@ -16,7 +16,7 @@ struct tr_html_page {
 	/* The rest is for a file. A server is asked for its slices and events as they are needed.
 	 */
 	bool is_file;
-	/* Where every slice and event is kept: struct tr_window, sorted and apart. */
+	/* Where every slice and event is kept: struct tr_time_range, sorted and apart. */
 	GArray *windows;
 	bool whole;	     /* one window covers it all */
 	GHashTable *numbers; /* of the strings, by their text */

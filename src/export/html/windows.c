@@ -42,7 +42,7 @@ static int64_t count_marks(const GArray *marks, uint64_t ts_ns)
 
 static void add_window(struct tr_html_page *page, const GArray *marks, int64_t first, int64_t last)
 {
-	struct tr_window window = {
+	struct tr_time_range window = {
 		first > 0 ? g_array_index(marks, uint64_t, first - 1) : page->from_ns,
 		last < (int64_t)marks->len ? g_array_index(marks, uint64_t, last) : page->to_ns,
 	};
@@ -51,7 +51,7 @@ static void add_window(struct tr_html_page *page, const GArray *marks, int64_t f
 }
 
 /* A case with more events than its share keeps its two ends. */
-static void add_case(struct tr_html_page *page, const GArray *marks, struct tr_window times,
+static void add_case(struct tr_html_page *page, const GArray *marks, struct tr_time_range times,
 		     int64_t share)
 {
 	int64_t first = count_marks(marks, times.from_ns);
@@ -68,14 +68,14 @@ static void add_case(struct tr_html_page *page, const GArray *marks, struct tr_w
 
 static int compare_windows(const void *left, const void *right)
 {
-	const struct tr_window *a = left, *b = right;
+	const struct tr_time_range *a = left, *b = right;
 
 	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
 }
 
 static void merge_windows(GArray *windows)
 {
-	struct tr_window *all = (struct tr_window *)windows->data;
+	struct tr_time_range *all = (struct tr_time_range *)windows->data;
 	unsigned int kept = 0;
 
 	g_array_sort(windows, compare_windows);
@@ -97,7 +97,7 @@ static void list_diagnosed_cases(const tr_diagnosis *diagnosis, GArray *cases)
 		for (unsigned int n = 0; n < MIN(groups->len, DIAGNOSED_CASES); n++) {
 			const struct tr_case *worst =
 				g_array_index(groups, struct tr_case_group, n).worst;
-			struct tr_window times = { worst->from_ns, worst->to_ns };
+			struct tr_time_range times = { worst->from_ns, worst->to_ns };
 
 			g_array_append_val(cases, times);
 		}
@@ -106,7 +106,7 @@ static void list_diagnosed_cases(const tr_diagnosis *diagnosis, GArray *cases)
 
 static void add_worst_cases(struct tr_html_page *page, const GArray *marks, const tr_report *report)
 {
-	g_autoptr(GArray) cases = g_array_new(false, false, sizeof(struct tr_window));
+	g_autoptr(GArray) cases = g_array_new(false, false, sizeof(struct tr_time_range));
 
 	list_diagnosed_cases(page->diagnosis, cases);
 	for (size_t k = 0; tr_latency_types[k]; k++) {
@@ -118,13 +118,14 @@ static void add_worst_cases(struct tr_html_page *page, const GArray *marks, cons
 
 		for (unsigned int i = 0; i < MIN(rows->len, most); i++) {
 			const struct tr_report_latency *row = rows->pdata[i];
-			struct tr_window times = { row->max_at_ns - row->max_ns, row->max_at_ns };
+			struct tr_time_range times = { row->max_at_ns - row->max_ns,
+						       row->max_at_ns };
 
 			g_array_append_val(cases, times);
 		}
 	}
 	for (unsigned int i = 0; i < cases->len; i++)
-		add_case(page, marks, g_array_index(cases, struct tr_window, i),
+		add_case(page, marks, g_array_index(cases, struct tr_time_range, i),
 			 DETAIL_EVENTS / EVENTS_A_MARK / cases->len);
 	if (!cases->len)
 		add_window(page, marks, 0, DETAIL_EVENTS / EVENTS_A_MARK);
@@ -149,7 +150,7 @@ bool tr_html_choose_windows(struct tr_html_page *page, const tr_report *report, 
 
 bool tr_html_has_detail(const struct tr_html_page *page, uint64_t from_ns, uint64_t to_ns)
 {
-	const struct tr_window *windows = (const struct tr_window *)page->windows->data;
+	const struct tr_time_range *windows = (const struct tr_time_range *)page->windows->data;
 
 	for (unsigned int i = 0; i < page->windows->len && windows[i].from_ns <= to_ns; i++) {
 		if (from_ns <= windows[i].to_ns)

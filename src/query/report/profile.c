@@ -294,10 +294,9 @@ static void add_handler(struct tr_profile *profile, const struct tr_span *span, 
 {
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
-	/* On Arm an IPI is traced inside the handler of its interrupt line. */
 	if (span->kind == TR_SPAN_SOFTIRQ)
-		cpu->softirq_ns += ns;
-	else if (span->kind == TR_SPAN_IRQ || !span->depth)
+		cpu->softirq_ns += span->state == TR_STATE_PREEMPTED ? MIN(ns, span->self_ns) : ns;
+	else if (!span->in_interrupt)
 		cpu->irq_ns += ns;
 	add_latency(profile, span, ns, whole);
 }

@@ -177,6 +177,16 @@ static void cpu_free(void *data)
 	g_free(row);
 }
 
+/* A thread also has sums for its latencies, which say nothing of its time on a CPU. */
+static bool has_usage(const struct tr_profile *profile, const struct tr_thread_sums *sums)
+{
+	for (int state = 0; state < TR_N_THREAD_STATES; state++) {
+		if (sums->state_ns[state])
+			return true;
+	}
+	return profile->facts->kinds & TR_BIT(TR_EVENT_SWITCH);
+}
+
 void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
 			 const struct tr_report_query *query)
 {
@@ -187,7 +197,7 @@ void tr_report_add_usage(tr_report *report, const struct tr_profile *profile,
 	for (unsigned int i = 0; i < profile->threads->len; i++) {
 		const struct tr_thread_sums *sums = profile->threads->pdata[i];
 
-		if (!sums)
+		if (!sums || !has_usage(profile, sums))
 			continue;
 		g_ptr_array_add(shown, (void *)sums);
 		for (const struct tr_cpu_times *range = &sums->cpus; range; range = range->next) {

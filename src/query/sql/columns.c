@@ -187,9 +187,9 @@ static void set_process(sqlite3_context *result, enum column column, const tr_in
 	bool of_track = span->track && (span->track->pid != TR_NO_TID ||
 					tr_span_get_type(span)->shape == TR_COUNTER);
 	const struct tr_thread *thread =
-		of_track ?
-			tr_threads_find_at(index->facts.threads, span->track->pid, span->end_ns) :
-			span->thread;
+		of_track ? tr_track_get_process(span->track, index->facts.threads, span->thread,
+						span->end_ns) :
+			   span->thread;
 	int32_t pid = of_track ? span->track->pid : thread ? thread->pid : TR_NO_TID;
 
 	if (column == PID)

@@ -74,7 +74,7 @@ static void draw_slices(tr_canvas *canvas, struct tr_row_id id, const struct tr_
 	struct tr_slicer slicer =
 		start_slicer(canvas, lane, tr_row_get_start(canvas->index, canvas->reader, id));
 	int64_t written_ns = canvas->from_ns;
-	struct tr_slice slice;
+	struct tr_drawn_slice slice;
 
 	g_string_append(out, ",\"slices\":[");
 	for (; tr_slicer_next(&slicer, &slice); canvas->drawn++) {
@@ -97,7 +97,7 @@ static void draw_ranges(tr_canvas *canvas, const char *key, const struct tr_lane
 {
 	struct tr_slicer slicer = start_slicer(canvas, lane, 0);
 	int64_t written_ns = canvas->from_ns;
-	struct tr_slice slice;
+	struct tr_drawn_slice slice;
 
 	g_string_append_printf(out, ",\"%s\":[", key);
 	while (tr_slicer_next(&slicer, &slice)) {
@@ -157,7 +157,8 @@ static uint64_t find_pixel_end(const tr_canvas *canvas, struct tr_point_reader *
 	if (ts_ns < canvas->from_ns || reader->layer->points.count <= canvas->few_points)
 		return place + 1;
 	for (unsigned int i = 0; canvas->windows && i < canvas->windows->len; i++) {
-		struct tr_window window = g_array_index(canvas->windows, struct tr_window, i);
+		struct tr_time_range window =
+			g_array_index(canvas->windows, struct tr_time_range, i);
 
 		if ((int64_t)window.from_ns > ts_ns)
 			edge_ns = MIN(edge_ns, (int64_t)window.from_ns);

@@ -12,7 +12,7 @@ const char *tr_row_get_kind_name(struct tr_row_id id);
 const char *tr_row_get_place_name(struct tr_row_id id);
 /* In quotes: "KIND/PLACE/OWNER/ROW". */
 void tr_row_append_name(GString *out, struct tr_row_id id);
-/* Fails unless the text has that form, and the trace that owner. */
+/* Fails unless the text has that form and, for a thread's row, the trace has that thread. */
 bool tr_row_parse(const tr_index *index, const char *text, struct tr_row_id *id,
 		  GError **error) TR_MUST_CHECK;
 
@@ -26,7 +26,7 @@ const struct tr_layer *tr_row_get_points(const tr_index *index, struct tr_row_id
  */
 int64_t tr_row_get_start(const tr_index *index, tr_lane_reader *reader, struct tr_row_id id);
 
-struct tr_window {
+struct tr_time_range {
 	uint64_t from_ns, to_ns;
 };
 
@@ -34,11 +34,12 @@ struct tr_window {
 typedef struct tr_canvas {
 	const tr_index *index;
 	int64_t from_ns, to_ns, pixel_ns;
-	uint64_t deadline_ns;  /* in place of that of each slice which has one; or 0 */
-	const GArray *windows; /* sorted struct tr_window, in which no point is left out; or NULL */
-	uint64_t few_points;   /* nor is any of a row that has no more than this */
-	bool only_points;      /* slices are left out */
-	size_t drawn;	       /* slices and points */
+	uint64_t deadline_ns; /* in place of that of each slice which has one; or 0 */
+	const GArray
+		*windows; /* sorted struct tr_time_range, in which no point is left out; or NULL */
+	uint64_t few_points; /* nor is any of a row that has no more than this */
+	bool only_points;    /* slices are left out */
+	size_t drawn;	     /* slices and points */
 
 	json_object *labels;
 	GHashTable *label_places; /* by the address of a text: its place in `labels` */

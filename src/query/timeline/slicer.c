@@ -55,7 +55,7 @@ static bool runs(const struct tr_slicer *slicer, uint64_t place, struct tr_inter
 	return interval->activity == TR_ACTIVITY_RUNNING;
 }
 
-bool tr_slicer_next(struct tr_slicer *slicer, struct tr_slice *slice)
+bool tr_slicer_next(struct tr_slicer *slicer, struct tr_drawn_slice *slice)
 {
 	while (slicer->place < tr_lane_count(slicer->lane) && slicer->start_ns < slicer->to_ns) {
 		uint64_t first = slicer->place, last = find_end(slicer, &slice->to_ns);

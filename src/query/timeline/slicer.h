@@ -5,7 +5,7 @@
 #include "index/lane.h"
 
 /* One interval, or several that follow each other. Both ends are cut to the window. */
-struct tr_slice {
+struct tr_drawn_slice {
 	int64_t from_ns, to_ns;
 	uint64_t count;
 	struct tr_lane_summary summary;
@@ -22,7 +22,7 @@ struct tr_slicer {
 struct tr_slicer tr_slicer_start(tr_lane_reader *reader, const struct tr_lane *lane,
 				 int64_t from_ns, int64_t to_ns, int64_t pixel_ns);
 /* False at the end. It passes over the times in which the lane has nothing. */
-bool tr_slicer_next(struct tr_slicer *slicer, struct tr_slice *slice);
+bool tr_slicer_next(struct tr_slicer *slicer, struct tr_drawn_slice *slice);
 
 static inline int64_t tr_get_pixel_ns(int64_t from_ns, int64_t to_ns, unsigned int width)
 {

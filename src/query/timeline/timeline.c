@@ -91,7 +91,7 @@ static bool look_alike(const struct row *row, const struct slice *a, const struc
 	       (row->legend == OF_STATES || ABS(busy_share(a) - busy_share(b)) < 0.1);
 }
 
-static void row_add(struct row *row, const struct tr_slice *given)
+static void row_add(struct row *row, const struct tr_drawn_slice *given)
 {
 	struct canvas *canvas = row->canvas;
 	struct tr_lane_summary summary = given->summary;
@@ -115,7 +115,7 @@ static json_object *draw_lane(struct canvas *canvas, const struct tr_lane *lane,
 	struct row row = { canvas, legend, g_string_new("["), { 0 } };
 	struct tr_slicer slicer = tr_slicer_start(canvas->reader, lane, canvas->from_ns,
 						  canvas->to_ns, canvas->pixel_ns);
-	struct tr_slice slice;
+	struct tr_drawn_slice slice;
 
 	while (tr_slicer_next(&slicer, &slice))
 		row_add(&row, &slice);

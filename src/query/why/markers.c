@@ -131,7 +131,7 @@ static bool offer_sections(const struct tr_marker_search *search, enum tr_fit fi
 	return any;
 }
 
-/* The start that a marker ends: its own thread's, or with two texts the latest that is open. */
+/* The start that a marker ends: its own thread's, or with two texts that of the latest writer. */
 static struct tr_index_marker close_pair(struct pairing *pairing,
 					 const struct tr_index_marker *marker)
 {
@@ -173,10 +173,11 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 			window->from_marker = start.text;
 			window->to_marker = marker.text;
 		}
-		if (fits(search->from, marker.text, pairing.from_fit)) {
+		if (!fits(search->from, marker.text, pairing.from_fit))
+			continue;
+		if (!open[marker.actor].text || open[marker.actor].ts_ns < lost_until_ns)
 			open[marker.actor] = marker;
-			pairing.latest = marker.actor;
-		}
+		pairing.latest = marker.actor;
 	}
 }
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from support.ctf import LttngTrace
-from support.dat import BLOCKED, IN_IRQ
+from support.dat import BLOCKED, IN_IRQ, IN_SOFTIRQ
 from support.perfetto import ERRORS, query
 from support.protobuf import message as m
 from support.waits import DISK, block, fence, leave, new_trace, one_of_each
@@ -328,3 +328,20 @@ def test_perfettos_own_events_are_read(tracerec, tmp_path):
     assert {row["kind"]: row["total_ns"] for row in result["latencies"]} == {
         "reclaim": 20, "fence": 20, "fence_signal": 20, "vblank": 10, "function": 5, "block_io": 10}
     assert only(result, "block_io")["name"] == "259:300"
+
+
+def test_a_work_item_goes_on_after_one_from_a_softirq(report):
+    trace = new_trace()
+    for ts, flags, edge, work in (1000, 0, "start", 1), (2000, IN_SOFTIRQ, "start", 2), (
+            2500, IN_SOFTIRQ, "end", 2), (9000, 0, "end", 1):
+        trace.at(ts, tid=7, flags=flags).event(f"workqueue_execute_{edge}", work=work,
+                                               function=trace.symbol(f"work{work}"))
+    assert rows(report(trace), "workqueue", "name", "max_ns") == [("work1", 8000), ("work2", 500)]
+
+
+def test_without_switches_a_threads_cpu_time_is_not_called_zero(report):
+    trace = new_trace()
+    trace.at(1000, tid=7).event("mm_vmscan_direct_reclaim_begin")
+    trace.at(9000, tid=7).event("mm_vmscan_direct_reclaim_end")
+    result = report(trace)
+    assert result["threads"] == [] and [row["max_ns"] for row in result["latencies"]] == [8000]

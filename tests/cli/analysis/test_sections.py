@@ -311,6 +311,7 @@ def test_a_counter_from_a_container_bears_its_writers_name(tracerec):
     trace.at(3 * MS).marker("C|1|queue|1")
     document = report(tracerec, trace.write(tracerec.cwd / "t.dat"))
     assert counters(document)["queue"]["process"] == "player"
+    assert "player" in tracerec("sql", "t.dat", "SELECT process FROM counters").stdout
 
 
 def test_gpu_and_polled_counters_have_units(tracerec):

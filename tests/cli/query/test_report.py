@@ -360,3 +360,16 @@ def test_a_thread_s_time_is_kept_apart_on_each_of_many_cpus(tracerec, tmp_path):
     report = tracerec.json("report", trace.write(tmp_path / "t.dat"))
     assert {cpu["cpu"]: thread["cpu_ns"] for cpu in report["cpus"]
             for thread in cpu["busiest_threads"]} == {0: 1, 63: 64, 64: 65, 130: 262, 199: 200}
+
+
+@pytest.mark.parametrize("outer, field, irq_ns", [("softirq", "vec", 1000),
+                                                  ("irq_handler", "irq", 3000)])
+def test_a_local_interrupt_counts_once_wherever_it_falls(report, outer, field, irq_ns):
+    trace = Dat(arch="x86_64")
+    for edge in "entry", "exit":
+        trace.define(f"irq_vectors/local_timer_{edge}", "int vector")
+    trace.at(1000, tid=7).event(f"{outer}_entry", **{field: 3})
+    trace.at(2000).event("local_timer_entry", vector=236)
+    trace.at(3000).event("local_timer_exit", vector=236)
+    trace.at(4000).event(f"{outer}_exit", **{field: 3})
+    assert report(trace)["cpus"][0]["irq_ns"] == irq_ns

@@ -390,3 +390,37 @@ def test_events_that_make_no_sense_still_add_up(tracerec, seed):
     for args in [], ["--from-marker", "m"], *(["--thread", tid] for tid in range(1, 6)):
         rows = scene.why(*args)["path"]
         assert all(sum(row["states"].values()) == row["ns"] for row in rows if "states" in row)
+
+
+def test_a_preempted_softirq_does_not_hold_up_the_thread_that_preempts_it(tracerec):
+    scene = Scene(tracerec, ksoftirqd=7, rt=8)
+    scene.at(1).switch(0, 7)
+    scene.at(2).event("softirq_entry", vec=NET_RX)
+    scene.at(3).switch(7, 8, PREEMPTED)
+    scene.irq(10, 11)
+    scene.at(53).switch(8, 7)
+    scene.at(55).event("softirq_exit", vec=NET_RX)
+    scene.at(56).switch(7, 0)
+    whole = "--from", "1.001", "--to", "1.056"
+    assert states_ms(scene.why("--thread", "rt", *whole))["interrupted"] == 1
+    assert states_ms(scene.why("--thread", "ksoftirqd", *whole))["interrupted"] == 3
+    assert tracerec.json("report", scene.write())["cpus"][0]["softirq_ns"] == 3 * MS
+
+
+@pytest.mark.parametrize("flags, states", [(IN_SOFTIRQ, {"running": 1, "interrupted": 88}),
+                                           (0, {"running": 89})])
+def test_a_softirq_without_an_exit_counts_while_events_come_from_it(tracerec, flags, states):
+    scene = Scene(tracerec, app=7)
+    scene.at(1).switch(0, 7)
+    scene.at(2).event("softirq_entry", vec=NET_RX)
+    scene.at(90, flags=flags).marker("last")
+    assert states_ms(scene.why("--thread", "app", "--from", "1.001")) == states
+
+
+def test_a_stretch_begins_at_the_first_of_several_markers(tracerec):
+    scene = Scene(tracerec, app=7)
+    scene.at(1).switch(0, 7)
+    for ms, text in (2, "input"), (40, "input"), (41, "frame"):
+        scene.at(ms).marker(text)
+    why = scene.why("--from-marker", "input", "--to-marker", "frame")
+    assert why["window"]["duration_ns"] == 39 * MS

@@ -4,7 +4,7 @@
 import { Pieces, wakeupOf } from './pieces.js';
 
 /** The bits of a slice's flag. */
-export const [CUT, HAS_RESULT, MISSED, NESTED] = [1, 2, 4, 8];
+export const [CUT, HAS_RESULT, MISSED, IN_INTERRUPT, PREEMPTED] = [1, 2, 4, 8, 16];
 
 export class Detail {
   /**

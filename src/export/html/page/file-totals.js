@@ -3,7 +3,7 @@
 /** @import { FileSource } from './file-source.js' */
 /** @import { Pieces } from './pieces.js' */
 /** @import { TimeRange, Totals, Track } from './types.js' */
-import { CUT, NESTED } from './file-detail.js';
+import { CUT, IN_INTERRUPT, PREEMPTED } from './file-detail.js';
 
 /** A narrower range gets no estimates, since its two ends would weigh too much. */
 const FEWEST_STEPS = 80;
@@ -47,11 +47,10 @@ function sumOverview(pieces, range) {
  * @param {TimeRange} range
  * @param {number} cpu
  * @param {string} kind
+ * @param {(flag: number) => boolean} counts
  */
-function handlerTime(source, range, cpu, kind) {
+function handlerTime(source, range, cpu, kind, counts) {
   const rows = source.model.tracks.filter((track) => track.kind === kind && track.place === 'cpu' && track.owner === cpu);
-  // An IPI inside an interrupt is part of that.
-  const counts = (/** @type {number} */ flag) => !(flag & CUT) && !(kind === 'ipi' && flag & NESTED);
   return rows.reduce((sum, track) =>
     sum + (sumDetail(source, track, range, (_, flag) => String(counts(flag))).true ?? 0), 0);
 }
@@ -65,7 +64,11 @@ function cpuTotals(source, range, exact) {
   const length = range.to - range.from;
   return source.model.report.cpus.map(({ cpu, irq_ns: irqs, softirq_ns: softirqs }) => {
     const track = source.model.cpuTracks.find(({ owner }) => owner === cpu);
-    const handlers = (/** @type {string} */ kind) => handlerTime(source, range, cpu, kind);
+    // An IPI inside an interrupt is part of that.
+    const handlers = (/** @type {string} */ kind) =>
+      handlerTime(source, range, cpu, kind, (flag) => !(flag & (CUT | IN_INTERRUPT)));
+    // The page does not have the time for which a preempted softirq ran.
+    const preempted = () => handlerTime(source, range, cpu, 'softirq', (flag) => Boolean(flag & PREEMPTED));
     let [busy, unknown] = [0, length];
     if (track && exact) {
       const sums = sumDetail(source, track, range, (thread) => thread ? 'busy' : 'idle');
@@ -77,7 +80,7 @@ function cpuTotals(source, range, exact) {
     return { cpu, busy_ns: busy, unknown_ns: unknown,
       busy_percent: unknown < length ? Math.min(100 * busy / (length - unknown), 100) : null,
       irq_ns: irqs === null || !exact ? null : handlers('irq') + handlers('ipi'),
-      softirq_ns: softirqs === null || !exact ? null : handlers('softirq') };
+      softirq_ns: softirqs === null || !exact || preempted() ? null : handlers('softirq') };
   });
 }
 
