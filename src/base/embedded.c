@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-const struct tr_embedded *tr_embedded_find(const char *path)
+static const struct tr_embedded *find(const char *path)
 {
 	for (const struct tr_embedded *file = tr_embedded_files; file->path; file++) {
 		if (g_str_equal(file->path, path))
@@ -13,7 +13,7 @@ const struct tr_embedded *tr_embedded_find(const char *path)
 
 const char *tr_embedded_get(const char *path)
 {
-	const struct tr_embedded *file = tr_embedded_find(path);
+	const struct tr_embedded *file = find(path);
 
 	if (!file)
 		g_error("%s is not embedded", path);

@@ -12,7 +12,5 @@ struct tr_embedded {
 /* Sorted by path; ends with a NULL path. */
 extern const struct tr_embedded tr_embedded_files[];
 
-const struct tr_embedded *tr_embedded_find(const char *path);
-
 /* The text of a file that must be there. */
 const char *tr_embedded_get(const char *path);

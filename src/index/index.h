@@ -102,11 +102,8 @@ typedef struct tr_index {
 
 /*
  * From the cache, or else by reading the trace. Holds a reference to the trace. Every string that
- * the index lends lives as long as the index. A trace of several machines is refused.
+ * the index lends lives as long as the index. It is the first machine's, which owns the others.
  */
-tr_index *tr_index_open(struct tr_trace *trace, const struct tr_wait *wait,
-			GError **error) TR_MUST_CHECK;
-/* For a caller that goes through `machines`: the first machine's, which owns the others. */
 tr_index *tr_index_open_machines(struct tr_trace *trace, const struct tr_wait *wait,
 				 GError **error) TR_MUST_CHECK;
 void tr_index_close(tr_index *index);

@@ -253,13 +253,6 @@ static tr_index *open_cached(struct tr_trace *trace, const char *path, uint64_t 
 	return open_temporary(trace, wait, error);
 }
 
-tr_index *tr_index_open(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
-{
-	return tr_trace_check_one_machine(trace, error) ?
-		       tr_index_open_machines(trace, wait, error) :
-		       NULL;
-}
-
 tr_index *tr_index_open_machines(struct tr_trace *trace, const struct tr_wait *wait, GError **error)
 {
 	g_autofree char *path = tr_index_cache_path_new(trace);

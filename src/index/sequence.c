@@ -72,7 +72,7 @@ tr_sequence_writer *tr_sequence_writer_new(tr_index_writer *file,
 	return writer;
 }
 
-void tr_sequence_writer_free(tr_sequence_writer *writer)
+static void writer_free(tr_sequence_writer *writer)
 {
 	if (!writer)
 		return;
@@ -172,7 +172,7 @@ struct tr_sequence tr_sequence_finish(tr_sequence_writer **writer)
 		sequence.last_ns = own->previous[0];
 		sequence.pages = write_summaries(own->file, &own->pages);
 	}
-	tr_sequence_writer_free(own);
+	writer_free(own);
 	return sequence;
 }
 

@@ -48,7 +48,6 @@ typedef struct tr_sequence_writer tr_sequence_writer;
 /* A reader whose format has more fields finds 0 in those. */
 tr_sequence_writer *tr_sequence_writer_new(tr_index_writer *file,
 					   const struct tr_record_format *format, int64_t start_ns);
-void tr_sequence_writer_free(tr_sequence_writer *writer);
 void tr_sequence_append(tr_sequence_writer *writer, const int64_t *record,
 			const struct tr_weight *weight);
 /* Writes the rest, and frees and clears *writer. NULL gives an empty sequence. */

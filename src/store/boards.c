@@ -164,7 +164,7 @@ static bool join(tr_manifest *whole, bool verify, const struct tr_wait *wait, GE
 		g_ptr_array_new_with_free_func((GDestroyNotify)tr_source_free);
 	g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func(g_free);
 	const struct tr_manifest_trace *first = whole->traces->pdata[0];
-	struct tr_piece pieces[TR_MAX_PARTS];
+	struct tr_layout_piece pieces[TR_MAX_PARTS];
 	struct tr_layout layout = { pieces, .may_lie_apart = true, .manifest = whole };
 	g_autoptr(tr_parts) parts = NULL;
 
@@ -184,7 +184,8 @@ static bool join(tr_manifest *whole, bool verify, const struct tr_wait *wait, GE
 		if (!layout.count)
 			take_from_first(whole, source->info->manifest);
 		take_from_each(whole, entry->machine, source->info->manifest);
-		pieces[layout.count++] = (struct tr_piece){ .source = source, .entry = entry };
+		pieces[layout.count++] =
+			(struct tr_layout_piece){ .source = source, .entry = entry };
 	}
 	if (!layout.count)
 		return tr_fail(error, TR_ERROR_RECORD, "none can be used (%s: %s)", first->machine,

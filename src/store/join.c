@@ -144,7 +144,7 @@ static bool copy_neighbours(const char *from, const char *to, const struct tr_wa
 	return true;
 }
 
-static bool copy_trace(const struct tr_piece *piece, const char *staging,
+static bool copy_trace(const struct tr_layout_piece *piece, const char *staging,
 		       const struct tr_wait *wait, GError **error)
 {
 	const struct tr_trace_info *info = piece->source->info;
@@ -161,14 +161,14 @@ static bool copy_trace(const struct tr_piece *piece, const char *staging,
 		copy_neighbours(info->path, target, wait, error));
 }
 
-static struct tr_piece piece_new(tr_manifest *manifest, const struct input *input,
-				 const char *machine, const char *folder)
+static struct tr_layout_piece piece_new(tr_manifest *manifest, const struct input *input,
+					const char *machine, const char *folder)
 {
 	struct tr_manifest_trace *entry =
 		tr_joined_add_trace(manifest, machine, input->given->path);
 
 	entry->path = place_new(input->source, folder);
-	return (struct tr_piece){ input->source, entry, input->given->offset_ns };
+	return (struct tr_layout_piece){ input->source, entry, input->given->offset_ns };
 }
 
 static bool copy_and_publish(const struct join *join, const struct tr_layout *layout,
@@ -221,7 +221,7 @@ static bool check_not_cut(const struct input *input, GError **error)
 static bool join_boot(const struct join *join, size_t leader, tr_manifest *manifest,
 		      const char *staging, const char *folder, GError **error)
 {
-	struct tr_piece pieces[TR_MAX_PARTS];
+	struct tr_layout_piece pieces[TR_MAX_PARTS];
 	struct tr_layout layout = { pieces, .one_boot = true, .manifest = manifest,
 				    .by = join->machines == 1 ? join->by : NULL };
 
@@ -279,14 +279,14 @@ static bool join_machines(struct join *join, tr_manifest *manifest, const char *
 			  GError **error)
 {
 	g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
-	struct tr_piece pieces[TR_MAX_PARTS];
+	struct tr_layout_piece pieces[TR_MAX_PARTS];
 	struct tr_layout layout = { pieces, .by = join->by, .manifest = manifest };
 	int64_t first_moved_ns = 0;
 
 	for (size_t i = 0; i < join->count; i++) {
 		const char *machine = join->inputs[i].machine;
 		const char *name = machine ? tr_join_choose_folder(machine, taken) : NULL;
-		struct tr_piece *piece = &pieces[layout.count];
+		struct tr_layout_piece *piece = &pieces[layout.count];
 		int64_t moved_ns = 0;
 
 		if (!machine)

@@ -192,7 +192,8 @@ static void append_point(GString *out, const struct tr_section_point *point, boo
 		append_word(out, " by ", point->key);
 }
 
-void tr_defined_section_append(GString *out, const struct tr_defined_section *section)
+/* Its sentence, in one spelling for all that mean the same. */
+static void append_sentence(GString *out, const struct tr_defined_section *section)
 {
 	append_word(out, "", section->name);
 	g_string_append(out, " from");
@@ -206,7 +207,7 @@ char *tr_defined_sections_text_new(const GPtrArray *sections)
 	GString *text = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < sections->len; i++) {
-		tr_defined_section_append(text, sections->pdata[i]);
+		append_sentence(text, sections->pdata[i]);
 		g_string_append_c(text, '\n');
 	}
 	return g_string_free(text, false);

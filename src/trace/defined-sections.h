@@ -38,8 +38,6 @@ extern const struct tr_param tr_defined_section_params[];
  * name.
  */
 GPtrArray *tr_defined_sections_new(const char *const *sentences, GError **error) TR_MUST_CHECK;
-/* Its sentence, in one spelling for all that mean the same. */
-void tr_defined_section_append(GString *out, const struct tr_defined_section *section);
 /* Those of all the sections, each on a line of its own. */
 char *tr_defined_sections_text_new(const GPtrArray *sections);
 

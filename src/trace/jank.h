@@ -8,9 +8,7 @@
 /* Some bits of a frame's "jank_type". One that is 0 was not judged. */
 enum {
 	TR_JANK_NONE = 1 << 0,
-	TR_JANK_DISPLAY_HAL = 1 << 3,
 	TR_JANK_COMPOSITOR_CPU = 1 << 4,
-	TR_JANK_COMPOSITOR_GPU = 1 << 5,
 	TR_JANK_APP = 1 << 6,
 	TR_JANK_DROPPED = 1 << 10,
 };

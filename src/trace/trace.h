@@ -57,7 +57,7 @@ struct tr_trace_info {
 	/* Set if those two are temporary copies; see trace/packed.h and tr_trace_get_name(). */
 	struct tr_packed *packed;
 	struct tr_manifest *manifest; /* of that folder; see trace/manifest.h */
-	const char *format;	      /* "trace.dat", "ctf", "perfetto", "perf.data", "merged" */
+	const char *format;	      /* such as "trace.dat", "ctf", "text" or "merged" */
 	char *version;		      /* of the format */
 	char *tracer;		      /* "ftrace", "lttng-modules", "phoenix-rtos", ... */
 	char *compression;

@@ -363,7 +363,7 @@ static void test_spans(const void *path)
 	g_autoptr(GArray) spans = g_array_new(false, false, sizeof(struct noted_span));
 	const struct tr_sink sink = { spans, TR_ALL_KINDS, true, .span = note_span };
 	g_autoptr(tr_trace) trace = tr_trace_open(path, 0, NULL, NULL);
-	g_autoptr(tr_index) index = tr_index_open(trace, NULL, NULL);
+	g_autoptr(tr_index) index = tr_index_open_machines(trace, NULL, NULL);
 	g_autoptr(tr_cursor) cursor = tr_cursor_new(trace, 0, NULL, NULL);
 	g_autoptr(tr_tracker) tracker = tr_tracker_new(trace, &sink);
 	const struct noted_span *all;

@@ -23,7 +23,7 @@ static void append_id(GString *out, int32_t id, const char *unknown)
 		tr_append_uint(out, id, ' ', 0);
 }
 
-static const char *get_text(const struct tr_row *row, GString *scratch)
+static const char *get_text(const struct tr_event_row *row, GString *scratch)
 {
 	g_string_truncate(scratch, 0);
 	tr_cursor_append_text(row->cursor, row->event, scratch);
@@ -63,7 +63,7 @@ static void append_stack(GString *out, const struct tr_frame *frames, size_t cou
 	}
 }
 
-static void append_function(GString *out, const struct tr_row *row)
+static void append_function(GString *out, const struct tr_event_row *row)
 {
 	uint64_t address = row->event->func.address;
 	const char *symbol = tr_trace_get_symbol(row->trace, address);
@@ -75,7 +75,7 @@ static void append_function(GString *out, const struct tr_row *row)
 }
 
 /* An exit names its function too: its entry may be far above, or not in the trace. */
-static void append_call(GString *out, const struct tr_row *row)
+static void append_call(GString *out, const struct tr_event_row *row)
 {
 	const struct tr_event *event = row->event;
 	bool exit = event->kind == TR_EVENT_FUNC_EXIT;
@@ -98,7 +98,7 @@ static void append_call(GString *out, const struct tr_row *row)
 	g_string_append(out, exit ? " */\n" : "() {\n");
 }
 
-void tr_row_append_text(GString *out, const struct tr_row *row, unsigned int flags,
+void tr_row_append_text(GString *out, const struct tr_event_row *row, unsigned int flags,
 			GString *scratch)
 {
 	const struct tr_event *event = row->event;
@@ -157,7 +157,7 @@ static void append_member(GString *out, const char *key_text, const char *value)
 	tr_string_append_json(out, value);
 }
 
-static void append_json_stack(GString *out, const struct tr_row *row)
+static void append_json_stack(GString *out, const struct tr_event_row *row)
 {
 	const struct tr_frame *frames;
 	size_t count = tr_cursor_get_frames(row->cursor, row->event, &frames);
@@ -171,7 +171,7 @@ static void append_json_stack(GString *out, const struct tr_row *row)
 	}
 }
 
-void tr_row_append_json(GString *out, const struct tr_row *row, GString *scratch)
+void tr_row_append_json(GString *out, const struct tr_event_row *row, GString *scratch)
 {
 	const struct tr_event *event = row->event;
 
@@ -191,7 +191,7 @@ void tr_row_append_json(GString *out, const struct tr_row *row, GString *scratch
 	append_json_stack(out, row);
 }
 
-void tr_row_append_csv(GString *out, const struct tr_row *row, GString *scratch)
+void tr_row_append_csv(GString *out, const struct tr_event_row *row, GString *scratch)
 {
 	const struct tr_event *event = row->event;
 	const char *buffer = tr_cursor_get_buffer(row->cursor, event);

@@ -10,12 +10,12 @@ enum tr_row_flags {
 };
 
 /* A line in trace-cmd's layout, or more with a stack. Takes gaps too. `scratch` is overwritten. */
-void tr_row_append_text(GString *out, const struct tr_row *row, unsigned int flags,
+void tr_row_append_text(GString *out, const struct tr_event_row *row, unsigned int flags,
 			GString *scratch);
 
 /* The members of schemas/event.schema.json, without the braces around them. */
-void tr_row_append_json(GString *out, const struct tr_row *row, GString *scratch);
+void tr_row_append_json(GString *out, const struct tr_event_row *row, GString *scratch);
 
 #define TR_ROW_CSV_HEADER \
 	"ts_ns,cpu,tid,thread,event,text,buffer" /* and ",board" if there are several */
-void tr_row_append_csv(GString *out, const struct tr_row *row, GString *scratch);
+void tr_row_append_csv(GString *out, const struct tr_event_row *row, GString *scratch);

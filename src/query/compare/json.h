@@ -6,7 +6,7 @@
 #include "base/params.h"
 #include "query/compare/compare.h"
 
-/* kind, name, statistic, threshold, min_change and alpha; a lab plan can include the table. */
+/* What to compare, and how; a lab plan can include the table. */
 extern const struct tr_param tr_compare_params[];
 
 /* `params` holds checked values of that table, or is NULL. */

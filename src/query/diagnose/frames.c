@@ -94,8 +94,8 @@ bool tr_frames_explain(struct tr_subject *subject, const tr_index *index, tr_lan
 	for (uint32_t i = 0; i < index->n_actors; i++) {
 		const struct tr_actor *actor = &index->actors[i];
 		bool draws = i == subject->thread ||
-			     (actor->kind == TR_ACTOR_THREAD && actor->machine == index->machine &&
-			      actor->pid == pid && g_str_equal(actor->name, "RenderThread"));
+			     (tr_index_has_thread(index, actor) && actor->pid == pid &&
+			      g_str_equal(actor->name, "RenderThread"));
 
 		if (draws && !explain_by(subject, i, index, reader, wait, error))
 			return false;

@@ -146,7 +146,7 @@ static bool contains(const GArray *numbers, int64_t number)
 }
 
 /* As with the kernel's PID filter, an event about a thread counts as that thread's. */
-static bool concerns(const GArray *tids, const struct tr_row *row)
+static bool concerns(const GArray *tids, const struct tr_event_row *row)
 {
 	const struct tr_event *event = row->event;
 
@@ -158,7 +158,7 @@ static bool concerns(const GArray *tids, const struct tr_row *row)
 	return contains(tids, row->tid) || contains(tids, event->pid);
 }
 
-static bool is_named(const struct lister *lister, const struct tr_row *row)
+static bool is_named(const struct lister *lister, const struct tr_event_row *row)
 {
 	const char *learnt = g_hash_table_lookup(lister->source->names, GINT_TO_POINTER(row->tid));
 
@@ -169,7 +169,7 @@ static bool is_named(const struct lister *lister, const struct tr_row *row)
 	return !*lister->selection->names;
 }
 
-static bool has_words(const struct lister *lister, const struct tr_row *row)
+static bool has_words(const struct lister *lister, const struct tr_event_row *row)
 {
 	g_string_printf(lister->line, "%s (%" PRId32 ") %s ", row->thread, row->tid,
 			row->event->type->name);
@@ -183,7 +183,7 @@ static bool has_words(const struct lister *lister, const struct tr_row *row)
 	return true;
 }
 
-static enum condition first_unmet(struct lister *lister, struct tr_row *row)
+static enum condition first_unmet(struct lister *lister, struct tr_event_row *row)
 {
 	const struct tr_selection *selection = lister->selection;
 	const struct tr_event *event = row->event;
@@ -210,7 +210,7 @@ static enum condition first_unmet(struct lister *lister, struct tr_row *row)
 	return ALL_MET;
 }
 
-static bool is_chosen(struct lister *lister, struct tr_row *row)
+static bool is_chosen(struct lister *lister, struct tr_event_row *row)
 {
 	enum condition unmet = first_unmet(lister, row);
 
@@ -261,8 +261,8 @@ static bool handle(struct lister *lister, const struct tr_event *event, GError *
 	const struct tr_selection *selection = lister->selection;
 	struct tr_listing *listing = lister->listing;
 	const struct source *source = lister->source;
-	struct tr_row row = { source->cursor, event,	     follow(lister, event),
-			      NULL,	      source->trace, source->board };
+	struct tr_event_row row = { source->cursor, event,	   follow(lister, event),
+				    NULL,	    source->trace, source->board };
 	enum tr_row_result result;
 
 	if (!tr_event_is_derived(event))

@@ -25,7 +25,7 @@ bool tr_selection_resume(struct tr_selection *selection, const char *position,
 			 GError **error) TR_MUST_CHECK;
 
 /* An event or a gap, with what the events before it say of the running thread. */
-struct tr_row {
+struct tr_event_row {
 	struct tr_cursor *cursor;
 	const struct tr_event *event;
 	int32_t tid;
@@ -36,7 +36,7 @@ struct tr_row {
 
 /* TR_ROW_FULL ends the listing after this row, as the limit does. */
 enum tr_row_result { TR_ROW_MORE, TR_ROW_FULL, TR_ROW_ERROR };
-typedef enum tr_row_result (*tr_row_fn)(void *data, const struct tr_row *row, GError **error);
+typedef enum tr_row_result (*tr_row_fn)(void *data, const struct tr_event_row *row, GError **error);
 
 struct tr_listing {
 	struct tr_loss loss; /* as far as it has read */

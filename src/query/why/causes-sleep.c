@@ -131,7 +131,7 @@ static enum tr_cause get_own_cause(const tr_path *path, uint32_t thread,
 
 /* Drivers use timers too, so an uninterruptible wait that one ends need not be a sleep. */
 static bool is_timed(const struct tr_actor *waker, const struct tr_interval *sleep,
-		     enum tr_source source)
+		     enum tr_wake_source source)
 {
 	return source == TR_SOURCE_TIMER &&
 	       (sleep->activity == TR_ACTIVITY_SLEEPING || waker->kind == TR_ACTOR_SOFTIRQ);
@@ -151,7 +151,7 @@ bool tr_blame_sleep(const tr_path *path, struct tr_node *waker, const struct tr_
 	const struct tr_actor *actor = tr_path_get_actor(path, waker->actor);
 	enum tr_cause of_stack = tr_cause_of_stack(path->index, sleep->stack);
 	enum tr_cause own = get_own_cause(path, thread, sleep, of_stack);
-	enum tr_source source =
+	enum tr_wake_source source =
 		tr_actor_get_source(actor, tr_index_get_string(path->index, sleep->call));
 	bool by_thread = actor->kind == TR_ACTOR_THREAD, is_due;
 	struct tr_interval lateness;
@@ -196,7 +196,7 @@ uint32_t tr_sleep_find_ksoftirqd(const tr_path *path, const struct tr_interval *
 				 struct tr_piece *piece)
 {
 	struct tr_interval run, task, wait;
-	enum tr_source source;
+	enum tr_wake_source source;
 
 	if (!tr_sleep_get_softirq(path, sleep, &run) || !run.deferred_us)
 		return TR_NOBODY;

@@ -303,7 +303,7 @@ static void say_wait(struct summary *summary, const struct tr_node *child)
 	const struct tr_tally_entry *raiser = tr_tally_get_top(&child->raisers);
 	const char *call =
 		tr_index_get_string(summary->index, tr_tally_get_top(&child->waits)->key[0]);
-	enum tr_source source = tr_actor_get_source(actor(summary, child->actor), call);
+	enum tr_wake_source source = tr_actor_get_source(actor(summary, child->actor), call);
 	bool is_sender = raiser && actor(summary, child->actor)->kind == TR_ACTOR_THREAD &&
 			 raiser->ns >= child->ns / 2;
 

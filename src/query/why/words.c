@@ -35,7 +35,7 @@ static bool mentions(const char *name, const char *const *parts)
 	return false;
 }
 
-enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *call)
+enum tr_wake_source tr_actor_get_source(const struct tr_actor *actor, const char *call)
 {
 	static const char *const timers[] = { "timer", "twd", "clockevent", "tick", NULL };
 	static const char *const networks[] = { "NET_RX", "NET_TX", NULL };

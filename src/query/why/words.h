@@ -10,10 +10,10 @@ struct tr_words {
 };
 
 /* What an interrupt, a softirq or a timer stands for, where its name gives that away. */
-enum tr_source { TR_SOURCE_OTHER, TR_SOURCE_TIMER, TR_SOURCE_NETWORK, TR_SOURCE_STORAGE };
+enum tr_wake_source { TR_SOURCE_OTHER, TR_SOURCE_TIMER, TR_SOURCE_NETWORK, TR_SOURCE_STORAGE };
 
 /* `call` is what the thread that it woke was waiting in, or NULL. */
-enum tr_source tr_actor_get_source(const struct tr_actor *actor, const char *call);
+enum tr_wake_source tr_actor_get_source(const struct tr_actor *actor, const char *call);
 
 /* "wget (12243)", "IRQ 33 (eth0)", "the NET_RX softirq"; of several boards, "wget (12) on cam". */
 struct tr_words tr_words_actor(const struct tr_actor *actor);

@@ -47,7 +47,7 @@ static struct extent get_extent(const struct tr_layout *layout, const tr_parts *
 }
 
 static void warn_of_clocks(const struct tr_layout *layout, const struct tr_alignment *alignment,
-			   const struct tr_piece *piece)
+			   const struct tr_layout_piece *piece)
 {
 	const char *names[] = { alignment->anchor_unsteady ? layout->pieces->entry->machine : NULL,
 				alignment->unsteady ? piece->entry->machine : NULL };
@@ -71,7 +71,7 @@ static void warn_of_clocks(const struct tr_layout *layout, const struct tr_align
 
 static bool align(const struct tr_layout *layout, tr_parts *parts, size_t index, GError **error)
 {
-	const struct tr_piece *first = layout->pieces, *piece = &layout->pieces[index];
+	const struct tr_layout_piece *first = layout->pieces, *piece = &layout->pieces[index];
 	struct tr_alignment alignment = { .anchor = first->source,
 					  .source = piece->source,
 					  .one_boot = layout->one_boot,
@@ -182,7 +182,7 @@ static void describe(const struct tr_layout *layout, tr_parts *parts, size_t ind
 static void leave_out_repeats(const struct tr_layout *layout, tr_parts *parts, size_t earlier,
 			      size_t later)
 {
-	const struct tr_piece *pieces = layout->pieces;
+	const struct tr_layout_piece *pieces = layout->pieces;
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autofree char *list = NULL;
 

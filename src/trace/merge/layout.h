@@ -6,14 +6,15 @@
 #include "trace/manifest.h"
 #include "trace/merge/source.h"
 
-struct tr_piece {
+struct tr_layout_piece {
 	const tr_source *source;
 	struct tr_manifest_trace *entry; /* gives the path and the machine; the rest is filled in */
 	struct tr_optional_int offset_ns; /* given by the user */
 };
 
 struct tr_layout {
-	const struct tr_piece *pieces; /* at most TR_MAX_PARTS; the times become the first one's */
+	const struct tr_layout_piece
+		*pieces; /* at most TR_MAX_PARTS; the times become the first one's */
 	size_t count;
 	bool one_boot;	       /* otherwise each piece is another machine */
 	const char *by;	       /* as in struct tr_alignment */

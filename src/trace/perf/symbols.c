@@ -58,7 +58,8 @@ void tr_symbols_free(tr_symbols *symbols)
 		g_atomic_rc_box_release_full(symbols, symbols_clear);
 }
 
-void tr_symbols_add(tr_symbols *symbols, uint64_t offset, uint64_t size, const char *name)
+/* Of several names for one place, the plainest is kept. Sort before the first lookup. */
+static void add_symbol(tr_symbols *symbols, uint64_t offset, uint64_t size, const char *name)
 {
 	struct symbol symbol = { offset, size, g_string_chunk_insert(symbols->names, name), NULL };
 
@@ -79,12 +80,12 @@ static int compare(const void *a, const void *b)
 	return order ? order : strcmp(right->name, left->name);
 }
 
-void tr_symbols_sort(tr_symbols *symbols)
+static void sort_symbols(tr_symbols *symbols)
 {
 	g_array_sort(symbols->all, compare);
 }
 
-void tr_symbols_set_build_id(tr_symbols *symbols, const char *build_id)
+static void set_build_id(tr_symbols *symbols, const char *build_id)
 {
 	g_free(symbols->build_id);
 	symbols->build_id = g_strdup(build_id);
@@ -101,7 +102,7 @@ bool tr_symbols_fit(const tr_symbols *symbols, const char *build_id)
 
 static void add_function(void *symbols, const struct tr_elf_function *function)
 {
-	tr_symbols_add(symbols, function->offset, function->size, function->name);
+	add_symbol(symbols, function->offset, function->size, function->name);
 }
 
 static bool add_debug_symbols(tr_symbols *symbols, const char *root, const char *path,
@@ -122,7 +123,7 @@ tr_symbols *tr_symbols_read_sysroot(const char *root, const char *path, const ch
 	if (!file)
 		return NULL;
 
-	tr_symbols_set_build_id(symbols, tr_elf_get_build_id(file));
+	set_build_id(symbols, tr_elf_get_build_id(file));
 	if (!tr_symbols_fit(symbols, build_id)) {
 		tr_fail(error, TR_ERROR_CHECKSUM,
 			"%s is not the build that was sampled (%s), so its names are not used",
@@ -132,7 +133,7 @@ tr_symbols *tr_symbols_read_sysroot(const char *root, const char *path, const ch
 	if (!tr_elf_each_function(file, TR_ELF_ALL_SYMBOLS, file, add_function, symbols) &&
 	    !add_debug_symbols(symbols, root, path, file))
 		tr_elf_each_function(file, TR_ELF_EXPORTED_SYMBOLS, file, add_function, symbols);
-	tr_symbols_sort(symbols);
+	sort_symbols(symbols);
 	return g_steal_pointer(&symbols);
 }
 
@@ -174,15 +175,14 @@ static tr_symbols *from_json(json_object *file)
 	json_object *functions = tr_json_get(file, "functions");
 	tr_symbols *symbols = tr_symbols_new();
 
-	tr_symbols_set_build_id(symbols, tr_json_get_string(file, "build_id", NULL));
+	set_build_id(symbols, tr_json_get_string(file, "build_id", NULL));
 	for (size_t i = 0; i < tr_json_length(functions); i++) {
 		json_object *row = tr_json_at(functions, i);
 
-		tr_symbols_add(symbols, tr_json_get_int(row, "offset", 0),
-			       tr_json_get_int(row, "size", 0),
-			       tr_json_get_string(row, "name", ""));
+		add_symbol(symbols, tr_json_get_int(row, "offset", 0),
+			   tr_json_get_int(row, "size", 0), tr_json_get_string(row, "name", ""));
 	}
-	tr_symbols_sort(symbols);
+	sort_symbols(symbols);
 	return symbols;
 }
 

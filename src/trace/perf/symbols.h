@@ -15,11 +15,6 @@ tr_symbols *tr_symbols_ref(tr_symbols *symbols);
 void tr_symbols_free(tr_symbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tr_symbols, tr_symbols_free)
 
-/* Of several names for one place, the plainest is kept. Sort before the first lookup. */
-void tr_symbols_add(tr_symbols *symbols, uint64_t offset, uint64_t size, const char *name);
-void tr_symbols_sort(tr_symbols *symbols);
-void tr_symbols_set_build_id(tr_symbols *symbols, const char *build_id);
-
 /* Demangled; NULL if no function covers the offset. Any thread may ask. */
 const char *tr_symbols_get_name(tr_symbols *symbols, uint64_t offset);
 /* False if they are known to be of another build. build_id may be NULL. */

@@ -23,7 +23,7 @@ struct text_graph {
 	} cpus[TR_MAX_CPUS];
 };
 
-struct text_graph *text_graph_new(void)
+static struct text_graph *graph_new(void)
 {
 	struct text_graph *graph = g_new0(struct text_graph, 1);
 
@@ -49,7 +49,7 @@ uint64_t text_graph_keep_order(struct text_graph *graph, int cpu, uint64_t ts_ns
 static struct text_graph *need_graph(struct text_parser *parser)
 {
 	if (!parser->graph)
-		parser->graph = text_graph_new();
+		parser->graph = graph_new();
 	return parser->graph;
 }
 

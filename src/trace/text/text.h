@@ -147,7 +147,6 @@ void text_extract(struct tr_extraction *to, const char *path);
 
 /* graph.c */
 
-struct text_graph *text_graph_new(void);
 void text_graph_free(struct text_graph *graph);
 /* False if heading->rest is no line of a graph. `record` stays NULL if the line has no event. */
 bool text_graph_parse(struct text_parser *parser, struct text_heading *heading,

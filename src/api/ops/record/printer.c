@@ -153,7 +153,7 @@ static void append_skipped(tr_printer *printer)
 	printer->skipped = 0;
 }
 
-static void append_row(tr_printer *printer, const struct tr_row *row)
+static void append_row(tr_printer *printer, const struct tr_event_row *row)
 {
 	const struct tr_event *event = row->event;
 
@@ -193,10 +193,10 @@ static void on_batch(void *data, tr_trace *trace, tr_cursor *cursor, const struc
 		append_skipped(printer);
 	for (const struct tr_event *event = batch->events; event < batch->events + batch->count;
 	     event++) {
-		struct tr_row row = { .cursor = cursor,
-				      .event = event,
-				      .tid = tr_event_follow_cpu(event, printer->running),
-				      .trace = trace };
+		struct tr_event_row row = { .cursor = cursor,
+					    .event = event,
+					    .tid = tr_event_follow_cpu(event, printer->running),
+					    .trace = trace };
 
 		if (!fits) {
 			skip(printer, event);

@@ -119,7 +119,7 @@ static bool begin(struct output *output, struct tr_call *call, bool has_boards, 
 	return true;
 }
 
-static enum tr_row_result emit(void *data, const struct tr_row *row, GError **error)
+static enum tr_row_result emit(void *data, const struct tr_event_row *row, GError **error)
 {
 	struct output *output = data;
 	GString *text = output->rows.text;
