@@ -24,7 +24,9 @@ tr_setting() {
 }
 
 # A list of pids whose processes have all ended reads as empty too, and lets nothing through.
+# The filter of a probe goes with the probe.
 tr_put_back() {
+	[ -e "$1" ] || return 0
 	[ -n "$2" ] || { true >"$1"; return; }
 	{ tr_setting "$1" && [ "$tr_setting" = "$2" ]; } || tr_put "$1" "$2"
 }

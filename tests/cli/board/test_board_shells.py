@@ -50,7 +50,8 @@ def test_a_check_that_cannot_be_undone_stays_written_down(say, undo, left):
 
 
 @pytest.mark.parametrize("undo, said", [
-    ("true", ""), ("tr_put_if_there gone/current_tracer nop", ""), ("false", "stuck")])
+    ("true", ""), ("tr_put_if_there gone/current_tracer nop", ""),
+    ("tr_put_back gone/filter 0", ""), ("false", "stuck")])
 def test_undoing_for_a_killed_job_says_if_it_failed(say, undo, said):
     assert say(f"mkdir job; TR_UNDO_FILE=job/undo; tr_undo {undo}; TR_UNDO= TR_UNDO_FILE=; "
                "tr_replay_undo || echo stuck") == said
