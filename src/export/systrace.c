@@ -127,7 +127,8 @@ static const char *format_task(struct systrace *to, struct tr_cursor *cursor,
 		g_strndup(task->name.size ? task->name.data : "", tr_str_len(task->name));
 	const struct tr_field *origin;
 
-	if (!find_field(cursor, event, "tid") && !find_field(cursor, event, "child_tid"))
+	if (tr_trace_get_info(to->trace)->os ||
+	    (!find_field(cursor, event, "tid") && !find_field(cursor, event, "child_tid")))
 		tr_cursor_append_text(cursor, event, to->text);
 	else if (event->kind == TR_EVENT_FORK)
 		g_string_append_printf(to->text, "comm=%s pid=%d child_comm=%s child_pid=%d",

@@ -315,3 +315,9 @@ def test_a_partial_export_says_so_itself(tracerec, tmp_path):
     assert "only a part" in gap[1] and gap[3] > 0 and stats
     text = tracerec("export", "cut", "--partial", "--format", "systrace", "-o", "-").stdout
     assert text.splitlines()[-1].startswith("# only a part")
+
+
+def test_systrace_keeps_the_fields_of_phoenix_task_events(tracerec, tmp_path):
+    trace = phoenix.lock_contention().write(tmp_path / "ctf")
+    tracerec("export", trace, "--format", "systrace", "-o", "t.txt")
+    assert "thread_end: pid=7 tid=8" in (tracerec.cwd / "t.txt").read_text()
