@@ -100,7 +100,8 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 {
 	const struct tr_handler *handler = &cpu->handlers[index];
 	unsigned int sinks = tracker->span_sinks[cut][handler->kind];
-	uint64_t ns = ts_ns - handler->start_ns;
+	uint64_t away_ns = handler->away_ns + (handler->left_ns ? ts_ns - handler->left_ns : 0);
+	uint64_t ns = ts_ns - handler->start_ns - away_ns;
 
 	if (index && !cpu->handlers[index - 1].left_ns)
 		cpu->handlers[index - 1].inner_ns += ns;
@@ -119,8 +120,8 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 					.cut = cut };
 
 		span.in_interrupt = span.kind == TR_SPAN_IPI && is_inside_interrupt(cpu, index);
-		if (handler->preempted)
-			span.state = TR_STATE_PREEMPTED;
+		if (span.kind == TR_SPAN_SOFTIRQ)
+			span.away_ns = away_ns;
 		tr_tracker_deliver(tracker, sinks, &span);
 	}
 	remove_handler(cpu, index);
@@ -171,20 +172,21 @@ void tr_handlers_exit(struct tr_tracker *tracker, const struct tr_event *event, 
 		end_handler(tracker, cpu, index, event->ts_ns, false);
 }
 
-/* On a real-time kernel a softirq stays open while its thread is preempted. */
+/* On a real-time kernel a softirq and its callback stay open while their thread is preempted. */
 void tr_handlers_switch(struct tr_cpu *cpu, const struct tr_event *event)
 {
 	struct tr_handler *handler = cpu->handlers;
+	const struct tr_tracked *thread = NULL;
 
 	for (; handler < cpu->handlers + cpu->depth; handler++) {
-		if (handler->kind != TR_SPAN_SOFTIRQ || !handler->interrupted)
+		if (handler->kind == TR_SPAN_SOFTIRQ)
+			thread = handler->interrupted;
+		if (!thread || handler->interrupted != thread)
 			continue;
-		if (handler->interrupted->thread.tid == event->sw.prev_tid) {
+		if (thread->thread.tid == event->sw.prev_tid) {
 			handler->left_ns = event->ts_ns;
-			handler->preempted = true;
-		} else if (handler->interrupted->thread.tid == event->sw.next_tid &&
-			   handler->left_ns) {
-			handler->inner_ns += event->ts_ns - handler->left_ns;
+		} else if (thread->thread.tid == event->sw.next_tid && handler->left_ns) {
+			handler->away_ns += event->ts_ns - handler->left_ns;
 			handler->left_ns = 0;
 		}
 	}

@@ -56,13 +56,16 @@ struct tr_span {
 		/* On the sleep that a wakeup ends, and on the wait that it starts; else NULL. */
 		const struct tr_waker *waker;
 	};
-	const int64_t *args; /* one for each that its type declares; -1 where it is unknown */
+	union {
+		const int64_t *args; /* one for each that its type declares; -1 if unknown */
+		uint64_t away_ns;    /* a softirq's: how long its thread was off the CPU */
+	};
 	int16_t cpu; /* where it ended; for a thread off the CPU, where it last ran or will run */
 	int16_t prio;
 	uint16_t depth; /* the slices around it; for a handler, those of any type */
 	uint16_t row;	/* slices of one track and row do not overlap */
 	uint8_t kind;	/* see tr_kinds */
-	uint8_t state;	/* for a softirq, TR_STATE_PREEMPTED if its thread left the CPU meanwhile */
+	uint8_t state;
 	bool cut : 1; /* it ends at a gap or with the trace, not by its own event: it is no latency
 		       */
 	bool has_ret : 1;

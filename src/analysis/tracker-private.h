@@ -8,13 +8,12 @@
 #define TR_MAX_HANDLERS 8
 
 struct tr_handler {
-	uint64_t start_ns, inner_ns;
+	uint64_t start_ns, inner_ns, away_ns;
 	uint64_t left_ns; /* when its thread left the CPU; 0 while that runs */
 	int64_t id;
 	const char *name;
 	struct tr_tracked *interrupted;
 	uint8_t kind, row;
-	bool preempted;
 };
 
 struct tr_cpu {

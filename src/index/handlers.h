@@ -6,6 +6,7 @@
 
 #define TR_HELD_HANDLERS 128
 #define TR_MAX_SOFTIRQ_RUNS 64
+#define TR_SOFTIRQ_VECTORS 10
 
 /* An outer handler ends last, and stands for those inside it, so the latest are held back. */
 struct tr_handler_lane {
@@ -16,18 +17,25 @@ struct tr_handler_lane {
 			     */
 };
 
+/* When the thread of an open softirq had the CPU. Runs beyond the limit count as its own time. */
+struct tr_softirq_runs {
+	struct {
+		int64_t from_ns, to_ns;
+	} runs[TR_MAX_SOFTIRQ_RUNS];
+	unsigned int count;
+	int32_t tid;
+};
+
 /* It starts as all zeros. */
 struct tr_handler_lanes {
 	struct tr_handler_lane irqs, softirqs;
 	int64_t latest_ns;
-	/* When the thread of the latest softirq had the CPU. Later runs count as the thread's own.
-	 */
-	struct {
-		int64_t from_ns, to_ns;
-	} runs[TR_MAX_SOFTIRQ_RUNS];
-	unsigned int n_runs;
-	int32_t softirq_tid;
+	unsigned int
+		open; /* a bit for each vector; on a real-time kernel they preempt each other */
+	struct tr_softirq_runs vectors[TR_SOFTIRQ_VECTORS];
 };
+
+void tr_handler_lanes_switch(struct tr_handler_lanes *lanes, int32_t next_tid);
 
 /* For each event of the CPU, after the spans that it ends. */
 static inline void tr_handler_lanes_follow(struct tr_handler_lanes *lanes,
@@ -41,19 +49,19 @@ static inline void tr_handler_lanes_follow(struct tr_handler_lanes *lanes,
 	if (event->context < TR_IN_SOFTIRQ)
 		lanes->softirqs.outside_ns = now_ns;
 
-	if (event->kind == TR_EVENT_SOFTIRQ_ENTRY) {
-		lanes->softirq_tid = thread ? thread->tid : TR_NO_TID;
-		lanes->n_runs = 0;
-	} else if (event->kind != TR_EVENT_SWITCH || !lanes->n_runs) {
-		return;
-	} else if (event->sw.next_tid != lanes->softirq_tid) {
-		lanes->runs[lanes->n_runs - 1].to_ns =
-			MIN(lanes->runs[lanes->n_runs - 1].to_ns, now_ns);
-		return;
-	}
-	if (lanes->n_runs < TR_MAX_SOFTIRQ_RUNS) {
-		lanes->runs[lanes->n_runs].from_ns = now_ns;
-		lanes->runs[lanes->n_runs++].to_ns = INT64_MAX;
+	if (event->kind == TR_EVENT_SWITCH && lanes->open) {
+		tr_handler_lanes_switch(lanes, event->sw.next_tid);
+	} else if (event->kind == TR_EVENT_SOFTIRQ_EXIT) {
+		lanes->open &= ~(1U << (unsigned int)event->irq.number % TR_SOFTIRQ_VECTORS);
+	} else if (event->kind == TR_EVENT_SOFTIRQ_ENTRY) {
+		unsigned int vector = (unsigned int)event->irq.number % TR_SOFTIRQ_VECTORS;
+		struct tr_softirq_runs *softirq = &lanes->vectors[vector];
+
+		lanes->open |= 1U << vector;
+		softirq->tid = thread ? thread->tid : TR_NO_TID;
+		softirq->runs[0].from_ns = now_ns;
+		softirq->runs[0].to_ns = INT64_MAX;
+		softirq->count = 1;
 	}
 }
 

@@ -8,7 +8,6 @@
 #include "trace/user-loss.h"
 
 #define MAX_MOVES 4
-#define N_VECTORS 10
 #define NET_RX 3
 
 struct thread_notes {
@@ -28,11 +27,12 @@ struct cpu_notes {
 	struct tr_lane_writer tasks;
 	struct tr_handler_lanes handlers;
 	uint32_t just_left; /* the thread that the CPU's latest event switched out, or 0 */
-	uint32_t raisers[N_VECTORS];
+	uint32_t raisers[TR_SOFTIRQ_VECTORS];
 	uint32_t raised; /* a bit for each vector raised since the last interrupt ended */
-	int64_t raised_ns[N_VECTORS];
-	int64_t pending_ns[N_VECTORS]; /* the first raise since the vector last ran, or 0 */
-	uint32_t deferred_us[N_VECTORS];
+	int64_t raised_ns[TR_SOFTIRQ_VECTORS];
+	int64_t pending_ns[TR_SOFTIRQ_VECTORS]; /* the first raise since the vector last ran, or 0
+						 */
+	uint32_t deferred_us[TR_SOFTIRQ_VECTORS];
 	int64_t switch_ns;    /* of its latest switch */
 	int16_t prio;	      /* of the thread that it runs */
 	bool prio_changed;    /* an event has said so since that switch */
@@ -113,7 +113,7 @@ static void on_handler(struct tr_sched_lanes *lanes, const struct tr_span *span)
 
 	if (span->kind == TR_SPAN_IRQ)
 		note_raised(notes, &interval);
-	if (span->kind == TR_SPAN_SOFTIRQ && span->id >= 0 && span->id < N_VECTORS) {
+	if (span->kind == TR_SPAN_SOFTIRQ && span->id >= 0 && span->id < TR_SOFTIRQ_VECTORS) {
 		interval.raiser = notes->raisers[span->id];
 		interval.deferred_us = notes->deferred_us[span->id];
 		notes->raisers[span->id] = TR_NOBODY;
@@ -418,7 +418,7 @@ static void note_pending(struct cpu_notes *cpu, const struct tr_event *event,
 	if (event->kind == TR_EVENT_GAP && !tr_cause_is_user(event->gap.cause))
 		memset(cpu->pending_ns, 0, sizeof(cpu->pending_ns));
 	if ((event->kind != TR_EVENT_SOFTIRQ_RAISE && event->kind != TR_EVENT_SOFTIRQ_ENTRY) ||
-	    event->irq.number < 0 || event->irq.number >= N_VECTORS)
+	    event->irq.number < 0 || event->irq.number >= TR_SOFTIRQ_VECTORS)
 		return;
 
 	since_ns = &cpu->pending_ns[event->irq.number];
@@ -453,7 +453,7 @@ static void on_cpu_event(struct tr_sched_lanes *lanes, struct tr_cursor *cursor,
 	if (event->kind == TR_EVENT_SWITCH) {
 		on_switch(lanes, cursor, event, cpu);
 	} else if (event->kind == TR_EVENT_SOFTIRQ_RAISE && event->irq.number >= 0 &&
-		   event->irq.number < N_VECTORS) {
+		   event->irq.number < TR_SOFTIRQ_VECTORS) {
 		cpu->raised |= 1U << event->irq.number;
 		cpu->raised_ns[event->irq.number] = tr_time_of(event->ts_ns);
 	}

@@ -35,6 +35,9 @@ enum {
 	WAKER_IRQ_NAME = ARGS,
 	WAKER_IRQ,
 	WAKER_TIMER,
+
+	/* A softirq has no arguments. */
+	AWAY = ARGS,
 };
 
 G_STATIC_ASSERT(N_FIELDS <= TR_MAX_RECORD_FIELDS && WAKER_TIMER < N_FIELDS);
@@ -121,6 +124,8 @@ static void put_details(int64_t *record, struct tr_names *names, const struct tr
 	record[TRACK] = span->track ? tr_names_add_track(names, span->track) + 1 : 0;
 	for (unsigned int i = 0; i < TR_MAX_SPAN_ARGS && type->args[i].name; i++)
 		record[ARGS + i] = span->args ? span->args[i] : -1;
+	if (span->kind == TR_SPAN_SOFTIRQ)
+		record[AWAY] = (int64_t)span->away_ns;
 }
 
 /* A kind leaves out the last fields if it has no use for them. */
@@ -130,6 +135,8 @@ static tr_sequence_writer *writer_new(tr_index_writer *file, unsigned int kind)
 
 	own.fields =
 		has_waker(kind) ? WAKER_TIMER + 1 : ARGS + tr_track_type_count_args(tr_kinds[kind]);
+	if (kind == TR_SPAN_SOFTIRQ)
+		own.fields = AWAY + 1;
 	return tr_sequence_writer_new(file, &own, 0);
 }
 
@@ -274,7 +281,10 @@ static void take_details(tr_span_scan *scan, const int64_t *record)
 	else
 		span->ret = record[DETAIL];
 	span->track = record[TRACK] ? &scan->index->tracks[record[TRACK] - 1] : NULL;
-	span->args = record + ARGS;
+	if (span->kind == TR_SPAN_SOFTIRQ)
+		span->away_ns = record[AWAY];
+	else
+		span->args = record + ARGS;
 }
 
 static const struct tr_span *take(tr_span_scan *scan, struct source *source)

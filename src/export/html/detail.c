@@ -70,7 +70,7 @@ static struct details details_of(struct tr_html_page *page, const struct tr_span
 	details.flag = (span->cut ? CUT : 0) | (span->has_ret ? HAS_RESULT : 0) |
 		       (tr_span_missed(span, page->deadline_ns) ? MISSED : 0) |
 		       (span->in_interrupt ? IN_INTERRUPT : 0) |
-		       (span->state == TR_STATE_PREEMPTED ? PREEMPTED : 0);
+		       (span->kind == TR_SPAN_SOFTIRQ && span->away_ns ? PREEMPTED : 0);
 	if (tr_kind_has(span->kind, TR_TRACK_WAITING))
 		details.thread = index_of(span->other);
 	else if (span->track || tr_kind_has(span->kind, TR_TRACK_OF_CPU))

@@ -295,7 +295,7 @@ static void add_handler(struct tr_profile *profile, const struct tr_span *span, 
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
 	if (span->kind == TR_SPAN_SOFTIRQ)
-		cpu->softirq_ns += span->state == TR_STATE_PREEMPTED ? MIN(ns, span->self_ns) : ns;
+		cpu->softirq_ns += MIN(ns, span->end_ns - span->start_ns - span->away_ns);
 	else if (!span->in_interrupt)
 		cpu->irq_ns += ns;
 	add_latency(profile, span, ns, whole);

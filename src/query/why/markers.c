@@ -11,6 +11,7 @@ struct pairing {
 	enum tr_fit from_fit, to_fit;
 	struct tr_index_marker *open; /* by actor; without a text where none is open */
 	uint32_t latest;
+	int64_t shared_end_ns; /* of the latest marker that ended another thread's start */
 };
 
 static bool fits(const char *wanted, const char *text, enum tr_fit fit)
@@ -139,8 +140,10 @@ static struct tr_index_marker close_pair(struct pairing *pairing,
 
 	if (!fits(pairing->to, marker->text, pairing->to_fit))
 		return start;
-	if (!own->text && pairing->search->to)
+	if (!own->text && pairing->search->to) {
 		own = &pairing->open[pairing->latest];
+		pairing->shared_end_ns = marker->ts_ns;
+	}
 	start = *own;
 	own->text = NULL;
 	return start;
@@ -156,6 +159,7 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 	size_t gap = 0;
 
 	pairing.open = open;
+	pairing.shared_end_ns = INT64_MIN;
 	for (bool more = tr_markers_start(&scan, index, search->from_ns);
 	     more && tr_markers_get(&scan).ts_ns <= search->to_ns; more = tr_sequence_next(&scan)) {
 		struct tr_index_marker marker = tr_markers_get(&scan), start;
@@ -175,7 +179,8 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 		}
 		if (!fits(search->from, marker.text, pairing.from_fit))
 			continue;
-		if (!open[marker.actor].text || open[marker.actor].ts_ns < lost_until_ns)
+		if (!open[marker.actor].text ||
+		    open[marker.actor].ts_ns < MAX(lost_until_ns, pairing.shared_end_ns))
 			open[marker.actor] = marker;
 		pairing.latest = marker.actor;
 	}
@@ -200,8 +205,9 @@ static bool offer_all(const struct tr_marker_search *search, struct tr_window *w
 		if (offer_sections(search, fit, !has_marker, window))
 			return true;
 		if (has_marker) {
-			offer_pairs((struct pairing){ search, search->from, fit, fit, NULL, 0 },
-				    window);
+			offer_pairs(
+				(struct pairing){ search, search->from, fit, fit, .open = NULL },
+				window);
 			return true;
 		}
 	}

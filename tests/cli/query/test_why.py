@@ -424,3 +424,45 @@ def test_a_stretch_begins_at_the_first_of_several_markers(tracerec):
         scene.at(ms).marker(text)
     why = scene.why("--from-marker", "input", "--to-marker", "frame")
     assert why["window"]["duration_ns"] == 39 * MS
+
+
+def test_a_stretch_does_not_pass_over_an_end_that_another_thread_wrote(tracerec):
+    scene = Scene(tracerec, one=7, two=8, screen=9)
+    last = 0
+    for ms, tid, text in (2, 7, "input"), (3, 8, "input"), (5, 9, "frame"), (
+            90, 7, "input"), (91, 9, "frame"):
+        scene.at(ms - 0.5).switch(last, tid)
+        scene.at(ms).marker(text)
+        last = tid
+    why = scene.why("--from-marker", "input", "--to-marker", "frame")
+    assert why["window"]["duration_ns"] == 2 * MS
+
+
+def test_a_softirq_that_is_preempted_in_a_callback_keeps_its_time(tracerec):
+    scene = Scene(tracerec, ktimers=7, rt=8)
+    scene.at(1).switch(0, 7)
+    scene.at(2).event("softirq_entry", vec=8)
+    scene.at(3).event("hrtimer_expire_entry", hrtimer=1)
+    scene.at(4).switch(7, 8, PREEMPTED)
+    scene.at(54).switch(8, 7)
+    scene.at(55).event("hrtimer_expire_exit", hrtimer=1)
+    scene.at(57).event("softirq_exit", vec=8)
+    scene.at(58).switch(7, 0)
+    report = tracerec.json("report", scene.write())
+    assert report["cpus"][0]["softirq_ns"] == 5 * MS
+    assert [row["self_ns"] for row in report["latencies"] if row["kind"] == "softirq"] == [3 * MS]
+
+
+def test_softirqs_that_preempt_each_other_keep_their_own_times(tracerec):
+    scene = Scene(tracerec, ksoftirqd=7, rt=8)
+    scene.at(1).switch(0, 7)
+    scene.at(2).event("softirq_entry", vec=NET_RX)
+    scene.at(3).switch(7, 8, PREEMPTED)
+    scene.at(10).event("softirq_entry", vec=1)
+    scene.at(11).event("softirq_exit", vec=1)
+    scene.at(53).switch(8, 7)
+    scene.at(55).event("softirq_exit", vec=NET_RX)
+    scene.at(56).switch(7, 0)
+    whole = "--from", "1.001", "--to", "1.056"
+    assert states_ms(scene.why("--thread", "rt", *whole))["interrupted"] == 1
+    assert states_ms(scene.why("--thread", "ksoftirqd", *whole))["interrupted"] == 3
