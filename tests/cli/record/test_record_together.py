@@ -126,7 +126,8 @@ def test_each_tracer_leaves_its_own_file(tracerec, whole, need):
     assert report["event_counts"]["sched_switch"] == listed.count(" sched_switch: ")
     assert report["info"]["events"] == manifest["events"]
     assert "Image::decode(int)" in [row["name"] for row in report["hot_functions"]]
-    assert any("wait_for_disk" in row["frames"] and row["blocked_ns"] >= 100_000_000
+    # Two sleeps of 50 ms, whose timers already run before the thread leaves the CPU.
+    assert any("wait_for_disk" in row["frames"] and row["blocked_ns"] > 50_000_000
                for row in report["stacks"])
 
 
