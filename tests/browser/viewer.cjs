@@ -31,6 +31,21 @@ module.exports = {
     assert.deepEqual(await go('from=9&to=x&select=1,2&slice=a,b&threads=,x&tab=none&mark=3&case=b&pid=-'), [0, 100e6]);
     assert.deepEqual(await go('case=irq:eth0'), [29.5e6, 31.5e6]);
     assert.match(await report.text('.explanation'), /^eth0: worst/);
+
+    // A timer that comes due between a new address and its event leaves the address alone.
+    await page.waitForURL(/#from=5\.0295/);
+    await page.evaluate(`(async () => {
+      await new Promise((done) => setTimeout(done, 200));
+      const [later, due] = [setTimeout, []];
+      window.setTimeout = (call) => due.push(call);
+      document.querySelector('[role=tab][aria-selected=false]').click();
+      window.setTimeout = later;
+      if (!due.length) throw new Error('no timer was set');
+      location.hash = 'from=5.02&to=5.04';
+      due.forEach((call) => call());
+      await new Promise((done) => addEventListener('hashchange', done));
+    })()`);
+    assert.deepEqual(Object.values(await report.view()).slice(0, 2), [20e6, 40e6]);
   },
 
   // On a lab's report, whose budget on wakeups has failed.

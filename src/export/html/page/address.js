@@ -76,12 +76,19 @@ async function apply(view, params) {
  * @param {View} view
  */
 export async function bindAddress(view) {
-  const follow = () => pending(apply(view, new URLSearchParams(location.hash.slice(1)))).catch(complain);
+  let known = location.hash;
+  const follow = () => {
+    known = location.hash;
+    return pending(apply(view, new URLSearchParams(known.slice(1)))).catch(complain);
+  };
   let timer = 0;
   const note = () => {
     timer ||= setTimeout(() => {
       timer = 0;
-      if (describe(view) !== location.hash) history.replaceState(null, '', describe(view));
+      // The address changes a moment before its event comes, and must last until then.
+      if (location.hash !== known || describe(view) === known) return;
+      history.replaceState(null, '', describe(view));
+      known = location.hash;
     }, SETTLE_MS);
   };
 
