@@ -9,8 +9,10 @@ struct pairing {
 	const struct tr_marker_search *search;
 	const char *to;
 	enum tr_fit from_fit, to_fit;
-	struct tr_index_marker *open; /* by actor; without a text where none is open */
+	struct tr_index_marker *open;  /* by actor; without a text where none is open */
+	struct tr_index_marker *fresh; /* by actor, its first start since any thread's end */
 	uint32_t latest;
+	int64_t end_ns;
 	int64_t shared_end_ns; /* of the latest marker that ended another thread's start */
 };
 
@@ -136,17 +138,27 @@ static bool offer_sections(const struct tr_marker_search *search, enum tr_fit fi
 static struct tr_index_marker close_pair(struct pairing *pairing,
 					 const struct tr_index_marker *marker)
 {
-	struct tr_index_marker *own = &pairing->open[marker->actor], start = { 0 };
+	uint32_t actor = marker->actor;
+	struct tr_index_marker start = pairing->open[actor];
 
 	if (!fits(pairing->to, marker->text, pairing->to_fit))
-		return start;
-	if (!own->text && pairing->search->to) {
-		own = &pairing->open[pairing->latest];
+		return (struct tr_index_marker){ 0 };
+	if (!start.text && pairing->search->to) {
+		actor = pairing->latest;
+		if (pairing->fresh[actor].ts_ns >= pairing->end_ns)
+			start = pairing->fresh[actor];
 		pairing->shared_end_ns = marker->ts_ns;
 	}
-	start = *own;
-	own->text = NULL;
+	pairing->open[actor].text = pairing->fresh[actor].text = NULL;
+	pairing->end_ns = marker->ts_ns;
 	return start;
+}
+
+static void keep_first_since(struct tr_index_marker *kept, struct tr_index_marker marker,
+			     int64_t since_ns)
+{
+	if (!kept->text || kept->ts_ns < since_ns)
+		*kept = marker;
 }
 
 static void offer_pairs(struct pairing pairing, struct tr_window *window)
@@ -154,12 +166,14 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 	const struct tr_marker_search *search = pairing.search;
 	const tr_index *index = search->index;
 	g_autofree struct tr_index_marker *open = g_new0(struct tr_index_marker, index->n_actors);
+	g_autofree struct tr_index_marker *fresh = g_new0(struct tr_index_marker, index->n_actors);
 	int64_t lost_until_ns = INT64_MIN;
 	struct tr_sequence_scan scan;
 	size_t gap = 0;
 
 	pairing.open = open;
-	pairing.shared_end_ns = INT64_MIN;
+	pairing.fresh = fresh;
+	pairing.end_ns = pairing.shared_end_ns = INT64_MIN;
 	for (bool more = tr_markers_start(&scan, index, search->from_ns);
 	     more && tr_markers_get(&scan).ts_ns <= search->to_ns; more = tr_sequence_next(&scan)) {
 		struct tr_index_marker marker = tr_markers_get(&scan), start;
@@ -179,9 +193,9 @@ static void offer_pairs(struct pairing pairing, struct tr_window *window)
 		}
 		if (!fits(search->from, marker.text, pairing.from_fit))
 			continue;
-		if (!open[marker.actor].text ||
-		    open[marker.actor].ts_ns < MAX(lost_until_ns, pairing.shared_end_ns))
-			open[marker.actor] = marker;
+		keep_first_since(&open[marker.actor], marker,
+				 MAX(lost_until_ns, pairing.shared_end_ns));
+		keep_first_since(&fresh[marker.actor], marker, MAX(lost_until_ns, pairing.end_ns));
 		pairing.latest = marker.actor;
 	}
 }
