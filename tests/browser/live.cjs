@@ -45,7 +45,8 @@ module.exports = {
     await page.keyboard.press('m');
     await report.tab('Marks');
     const [start, marked] = [await origin(), await mark()];
-    await page.click('#zoom-in');
+    // Far enough that the part which is kept is longer, however long the page took to start.
+    while ((await report.view()).span > 1e8) await page.click('#zoom-in');
     const { span } = await report.view();
 
     await run(program, words);

@@ -48,6 +48,30 @@ module.exports = {
     assert.deepEqual(Object.values(await report.view()).slice(0, 2), [20e6, 40e6]);
   },
 
+  // On the planted trace, served. What the user did last stands, whenever an earlier answer comes.
+  async lateAnswers(report, page) {
+    const hold = (method) => new Promise((held) => {
+      page.route('**/rpc?*', (route) => route.request().postDataJSON().method === method ? held(route) : route.fallback());
+    });
+    const why = hold('trace.why');
+    await page.evaluate("history.replaceState(null, '', '#case=wakeup')");
+    await page.reload();
+    const late = await why;
+    await page.evaluate("location.hash = 'from=5.02&to=5.04'");
+    await page.waitForFunction("document.getElementById('tracks').dataset.from === '20000000'");
+    await late.continue();
+    await page.unrouteAll();
+    await report.ready();
+    assert.deepEqual(Object.values(await report.view()).slice(0, 2), [20e6, 40e6]);
+    await page.click('#zoom-in');
+    await page.waitForURL(/#from=5\.025/);
+
+    await page.mouse.click(...await report.point('CPU 0', 30));
+    assert.match(await report.text(), /Duration/);
+    await page.evaluate("for (const key of ['.', 'Escape']) document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }))");
+    assert.doesNotMatch(await report.text(), /Duration/);
+  },
+
   // On a lab's report, whose budget on wakeups has failed.
   async labReport(report, page) {
     assert.match(await page.title(), /^job #1 on 127\.0\.0\.1:\d+ · tracerec$/);

@@ -54,6 +54,10 @@ def test_planted_trace(address_of, browser, tmp_path, scenario):
     browser(scenario, address_of(planted(tmp_path / "t.dat")))
 
 
+def test_a_late_answer_does_not_undo_a_later_action(browser, view, tmp_path):
+    browser("lateAnswers", view(planted(tmp_path / "t.dat")).address)
+
+
 def test_text_from_the_trace_stays_text(address_of, browser, tmp_path):
     browser("hostileText", address_of(planted(tmp_path / "<i>{{data}}&.dat")))
 

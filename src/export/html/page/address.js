@@ -3,7 +3,7 @@
 /** @import { View } from './view.js' */
 import { byId } from './dom.js';
 import { showWorstCase } from './explain.js';
-import { complain, pending } from './pending.js';
+import { latestOnly } from './pending.js';
 
 const SETTLE_MS = 150;
 
@@ -33,8 +33,9 @@ function describe(view) {
  * Whatever makes no sense for this trace is passed over.
  * @param {View} view
  * @param {URLSearchParams} params
+ * @param {AbortSignal} signal
  */
-async function apply(view, params) {
+async function apply(view, params, signal) {
   const get = (/** @type {string} */ key) => params.get(key) ?? '';
   view.chooseBoard(view.boards.find(({ data }) => data.board === get('board')) ?? view.boards[0]);
   const { model } = view;
@@ -59,7 +60,11 @@ async function apply(view, params) {
   view.tab = get('tab') || view.tab;
   if (shown) view.show(shown.from, shown.to - shown.from);
   else view.frame(view.marked ?? model.all);
-  if (track && !isNaN(model.parseTimestamp(at))) view.slice = await model.source.sliceAt(track, model.parseTimestamp(at), 0);
+  if (track && !isNaN(model.parseTimestamp(at))) {
+    const slice = await model.source.sliceAt(track, model.parseTimestamp(at), 0);
+    signal.throwIfAborted();
+    view.slice ??= slice;
+  }
 
   const worst = model.report.latencies.find(({ kind, name }) => [kind, `${kind}:${name}`].includes(get('case')));
   if (worst) {
@@ -68,7 +73,7 @@ async function apply(view, params) {
     view.tab = worst.kind === 'syscall' ? 'System calls' : 'Hot spots';
   }
   view.changed('board', 'rows', 'marks');
-  if (worst) await showWorstCase(view, worst);
+  if (worst) await showWorstCase(view, worst, signal);
 }
 
 /**
@@ -77,9 +82,10 @@ async function apply(view, params) {
  */
 export async function bindAddress(view) {
   let known = location.hash;
+  const start = latestOnly();
   const follow = () => {
     known = location.hash;
-    return pending(apply(view, new URLSearchParams(known.slice(1)))).catch(complain);
+    return start((signal) => apply(view, new URLSearchParams(known.slice(1)), signal));
   };
   let timer = 0;
   const note = () => {
@@ -94,7 +100,7 @@ export async function bindAddress(view) {
 
   const first = byId('first-view').getAttribute('content');
   if (first && location.hash.length <= 1) history.replaceState(null, '', `#${first}`);
-  if (location.hash.length > 1) await follow();
   addEventListener('hashchange', follow);
+  if (location.hash.length > 1) await follow();
   for (const change of ['view', 'rows', 'tab', 'marks', 'text']) view.addEventListener(change, note);
 }

@@ -11,10 +11,11 @@ import { latestOnly } from './pending.js';
  * @param {number} way
  */
 async function stepSlice(view, way) {
-  if (!view.slice) return;
-  const { track, from, to } = view.slice;
+  const selected = view.slice;
+  if (!selected) return;
+  const { track, from, to } = selected;
   const slice = await track.model.source.sliceAt(track, Math.floor((from + to) / 2), 0, way);
-  if (!slice) return;
+  if (!slice || view.slice !== selected) return;
   view.select(slice);
   if (slice.to < view.from || slice.from > view.to) view.frame({ from: slice.from, to: slice.from });
 }
