@@ -90,7 +90,7 @@ def test_page_faults_and_a_contended_mutex_are_found(tracerec, arm64):
     program = arm64.compile(ROOT / "tests/guest/kernel-waits.c", "kernel-waits")
     report = record(tracerec, arm64, "-e", "lock,sched_switch", "--stacks", "contention_begin",
                     "--tracer", "function_graph", "--functions", "handle_mm_fault",
-                    "--", program, 500)
+                    "--", "taskset", "1", program, 500)
     assert 500 <= rows(report, "page_fault")["faulter"]["count"] < 520
     assert rows(report, "contention")["mutex in fdget_pos"]["total_ns"] > 20_000_000
 
