@@ -102,9 +102,12 @@ static inline void end_handler(struct tr_tracker *tracker, struct tr_cpu *cpu, u
 	unsigned int sinks = tracker->span_sinks[cut][handler->kind];
 	uint64_t away_ns = handler->away_ns + (handler->left_ns ? ts_ns - handler->left_ns : 0);
 	uint64_t ns = ts_ns - handler->start_ns - away_ns;
+	unsigned int outer = index;
 
-	if (index && !cpu->handlers[index - 1].left_ns)
-		cpu->handlers[index - 1].inner_ns += ns;
+	while (outer && cpu->handlers[outer - 1].left_ns)
+		outer--;
+	if (outer)
+		cpu->handlers[outer - 1].inner_ns += ns;
 	if (sinks) {
 		struct tr_span span = { .kind = handler->kind,
 					.start_ns = handler->start_ns,

@@ -294,10 +294,12 @@ static void add_handler(struct tr_profile *profile, const struct tr_span *span, 
 {
 	struct tr_cpu_sums *cpu = &profile->cpus[span->cpu];
 
-	if (span->kind == TR_SPAN_SOFTIRQ)
-		cpu->softirq_ns += MIN(ns, span->end_ns - span->start_ns - span->away_ns);
-	else if (!span->in_interrupt)
-		cpu->irq_ns += ns;
+	if (span->kind != TR_SPAN_SOFTIRQ)
+		cpu->irq_ns += span->in_interrupt ? 0 : ns;
+	else if (span->away_ns && ns && ns < span->end_ns - span->start_ns)
+		cpu->softirq_unknown = true;
+	else
+		cpu->softirq_ns += ns - MIN(ns, span->away_ns);
 	add_latency(profile, span, ns, whole);
 }
 

@@ -52,6 +52,7 @@ struct tr_thread_sums {
 struct tr_cpu_sums {
 	const struct tr_event_type *last_type;
 	uint64_t busy_ns, idle_ns, other_ns, irq_ns, softirq_ns, switches;
+	bool softirq_unknown; /* the range cuts a softirq that was preempted */
 	struct tr_sum_list frequencies, idle_states;
 };
 

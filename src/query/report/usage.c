@@ -140,7 +140,7 @@ static void add_cpu(tr_report *report, const struct tr_profile *profile, int num
 	const struct tr_cpu_events *events = &profile->facts->cpu_events[number];
 	uint64_t kinds = profile->facts->kinds;
 	bool irqs = kinds & (TR_BIT(TR_EVENT_IRQ_EXIT) | TR_BIT(TR_EVENT_IPI_EXIT));
-	bool softirqs = kinds & TR_BIT(TR_EVENT_SOFTIRQ_EXIT);
+	bool softirqs = kinds & TR_BIT(TR_EVENT_SOFTIRQ_EXIT) && !sums->softirq_unknown;
 	struct tr_report_cpu *row = tr_rows_add(report->cpus, struct tr_report_cpu);
 
 	*row = (struct tr_report_cpu){

@@ -426,12 +426,14 @@ def test_a_stretch_begins_at_the_first_of_several_markers(tracerec):
     assert why["window"]["duration_ns"] == 39 * MS
 
 
-def test_a_stretch_does_not_pass_over_an_end_that_another_thread_wrote(tracerec):
+@pytest.mark.parametrize("ender", [8, 9])
+def test_a_stretch_does_not_pass_over_an_end_that_another_thread_wrote(tracerec, ender):
     scene = Scene(tracerec, one=7, two=8, screen=9)
     last = 0
-    for ms, tid, text in (2, 7, "input"), (3, 8, "input"), (5, 9, "frame"), (
+    for ms, tid, text in (2, 7, "input"), (3, 8, "input"), (5, ender, "frame"), (
             90, 7, "input"), (91, 9, "frame"):
-        scene.at(ms - 0.5).switch(last, tid)
+        if tid != last:
+            scene.at(ms - 0.5).switch(last, tid)
         scene.at(ms).marker(text)
         last = tid
     why = scene.why("--from-marker", "input", "--to-marker", "frame")
@@ -451,6 +453,26 @@ def test_a_softirq_that_is_preempted_in_a_callback_keeps_its_time(tracerec):
     report = tracerec.json("report", scene.write())
     assert report["cpus"][0]["softirq_ns"] == 5 * MS
     assert [row["self_ns"] for row in report["latencies"] if row["kind"] == "softirq"] == [3 * MS]
+    part = tracerec.json("report", scene.write(), "--from", "1.010", "--to", "1.020")
+    assert part["cpus"][0]["softirq_ns"] is None
+
+
+def test_an_interrupt_is_taken_from_the_softirq_that_has_the_cpu(tracerec):
+    scene = Scene(tracerec, ksoftirqd=7, rt=8)
+    scene.at(1).switch(0, 7)
+    scene.at(2).event("softirq_entry", vec=NET_RX)
+    scene.at(3).switch(7, 8, PREEMPTED)
+    scene.at(10).event("softirq_entry", vec=1)
+    scene.at(11).switch(8, 7, PREEMPTED)
+    scene.at(12).event("irq_handler_entry", irq=5, name="eth0")
+    scene.at(16).event("irq_handler_exit", irq=5, ret=1)
+    scene.at(17).event("softirq_exit", vec=NET_RX)
+    scene.at(18).switch(7, 8)
+    scene.at(19).event("softirq_exit", vec=1)
+    scene.at(20).switch(8, 0)
+    rows = tracerec.json("report", scene.write())["latencies"]
+    assert {row["name"]: row["self_ns"] for row in rows if row["kind"] == "softirq"} == {
+        "NET_RX": 3 * MS, "TIMER": 2 * MS}
 
 
 def test_softirqs_that_preempt_each_other_keep_their_own_times(tracerec):
