@@ -9,13 +9,14 @@ import { latestOnly } from './pending.js';
 /**
  * @param {View} view
  * @param {number} way
+ * @param {AbortSignal} signal
  */
-async function stepSlice(view, way) {
+async function stepSlice(view, way, signal) {
   const selected = view.slice;
   if (!selected) return;
   const { track, from, to } = selected;
   const slice = await track.model.source.sliceAt(track, Math.floor((from + to) / 2), 0, way);
-  if (!slice || view.slice !== selected) return;
+  if (!slice || signal.aborted || view.slice !== selected) return;
   view.select(slice);
   if (slice.to < view.from || slice.from > view.to) view.frame({ from: slice.from, to: slice.from });
 }
@@ -41,8 +42,8 @@ export function bindKeys(view, others) {
     ...others,
     f: () => view.frame(view.selectedRange() ?? view.model.all),
     0: () => view.frame(view.model.all),
-    ',': () => step(() => stepSlice(view, -1)),
-    '.': () => step(() => stepSlice(view, 1)),
+    ',': () => step((signal) => stepSlice(view, -1, signal)),
+    '.': () => step((signal) => stepSlice(view, 1, signal)),
     m: () => addMark(view, x === undefined ? view.selectedRange()?.from ?? (view.from + view.to) / 2 : view.time(x)),
     escape: () => {
       view.clearFocus();
