@@ -66,7 +66,7 @@ class Step(typing.NamedTuple):
 def pattern_of(line):
     """Without what differs from run to run: ids, numbers and the names of temporary files."""
     text = re.split(r"</dev/null|tr_answer", line.rstrip())[0]
-    varying = r"((?<=[-.])[A-Z0-9]{6}$)|([0-9a-f]{6,}|\b\d+\b)|[^\w /#;:'-]"
+    varying = r"((?<=[-.])[A-Z0-9]{6}(?=$| \(deleted))|([0-9a-f]{6,}|\b\d+\b)|[^\w /#;:'-]"
     like = re.sub(varying, lambda found: TEMPORARY if found[1] else NUMBER if found[2] else ".",
                   text)
     return f"^{like}" if line.startswith("message") else f"^{like} *$"
@@ -85,8 +85,8 @@ def distinct(steps):
     def is_covered(at, step):
         rounds = alike[step.like]
         spread = {1 + (rounds - 1) * n // (MOST_ROUNDS - 1) for n in range(MOST_ROUNDS)}
-        # A temporary file fails as a whole, in its rename at the latest.
-        return (re.search(r"(tracerec-|events/N.)XXXXXX", str(step))
+        # A temporary file fails as a whole, in its rename at the latest. A deleted one has none.
+        return (re.search(r"(tracerec-|events/N.)XXXXXX(?! .deleted)", str(step))
                 or calls[max(at - 1, 0):at + 2] == ["sync"] * 3
                 or rounds > MOST_ROUNDS and step.number not in spread)
 
