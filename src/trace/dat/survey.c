@@ -67,11 +67,12 @@ static struct dat_source *find_source(const struct dat *dat, const struct dat_st
 /*
  * "entries" were still in the kernel when the statistics were taken. Recorders often read them
  * afterwards; if the file reaches their time, it is left to a cursor to count whether all are
- * there.
+ * there. A step back of the clock makes that time useless, and leaves only the count.
  */
-static int64_t count_unread(const struct dat_stats *stats, struct dat_source *source)
+static int64_t count_unread(const struct dat *dat, const struct dat_stats *stats,
+			    struct dat_source *source)
 {
-	if (!source || source->last_raw_ts < stats->oldest_ts)
+	if (!source || (!dat->clock.stepped_back && source->last_raw_ts < stats->oldest_ts))
 		return stats->entries;
 
 	source->expected = stats->read + stats->entries;
@@ -82,7 +83,7 @@ static int64_t count_unread(const struct dat_stats *stats, struct dat_source *so
 static void add_loss(struct dat *dat, const struct dat_stats *stats)
 {
 	struct dat_source *source = find_source(dat, stats);
-	int64_t unread = count_unread(stats, source);
+	int64_t unread = count_unread(dat, stats, source);
 	struct tr_loss *loss = &dat->info->loss;
 
 	tr_loss_add(loss, "dropped", stats->cpu, stats->dropped);

@@ -71,6 +71,18 @@ def test_a_listing_shows_the_step_and_can_start_after_it(tracerec, tmp_path):
     assert times("--from", "1800000003") == [ts for ts in every if ts >= T + 3 * S] != []
 
 
+@pytest.mark.parametrize("missing", [0, 5])
+def test_events_read_after_the_statistics_are_not_lost_by_a_step_back(report, missing):
+    """trace-cmd takes the statistics while its readers are still at work."""
+    trace = stepped_back()
+    # Those of CPU 0: two calls before the step, 400 after it, and thread 9's.
+    trace.ring(0).stats.update({"entries": 806 + missing, "read events": 0,
+                                "oldest event ts": f"{T // S}.000000"})
+    loss = report(trace)["loss"]
+    assert [(row["cause"], row["cpu"], row["events"]) for row in loss["details"]] == (
+        [("unread", 0, missing)] if missing else [])
+
+
 @pytest.mark.parametrize("name", ["t.pftrace", "t.systrace"])
 def test_exports_do_not_call_a_step_loss(tracerec, tmp_path, name):
     done = tracerec("export", stepped_back().write(tmp_path / "t.dat"), "-o", name)
