@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 from collections import defaultdict
 
 import pytest
@@ -53,14 +54,11 @@ def perfetto(tracerec, *packets):
     return path
 
 
-def assert_equal_to_the_processor(document, trace, names=None, within_ns=0):
+def assert_equal_to_the_processor(document, trace, names=None):
     slices, values, errors = query(trace, SECTIONS, COUNTERS, ERRORS)
     ours = sorted((row["name"], row["count"], row["total_ns"], row["min_ns"], row["max_ns"],
                    row["self_ns"]) for row in document["latencies"] if row["kind"] == "section")
-    theirs = sorted(row for row in slices if not names or row[0] in names)
-    assert [row[:2] for row in ours] == [row[:2] for row in theirs]
-    assert [x for row in ours for x in row[2:]] == pytest.approx(
-        [x for row in theirs for x in row[2:]], abs=within_ns)
+    assert ours == sorted(row for row in slices if not names or row[0] in names)
     ours = sorted((row["name"], row["pid"], row["count"], row["min"], row["max"], row["mean"])
                   for row in document["counters"])
     theirs = sorted(row for row in values if not names or row[0] in names)
@@ -195,13 +193,13 @@ def test_a_recording_equals_the_processor(tracerec, arm64, tool, markers):
     assert {name: row[0] for name, row in sections(document).items()} == {
         "frame": 8, "load": 8, "wait": 8}
     # Perfetto cannot open trace.dat, but it pairs the markers of the text by itself.
-    original, within_ns = tracerec.cwd / "out" / "trace.pftrace", 0
+    original = tracerec.cwd / "out" / "trace.pftrace"
     if tool == "tracefs":
-        # It reads seconds as a double, and so may take 1 ns off a time. A sum has up to 16 spans.
-        original, within_ns = tracerec.cwd / "out.txt", 16
+        original = tracerec.cwd / "out.txt"
         tracerec("export", "out", "--format", "systrace", "-o", original)
-    assert_equal_to_the_processor(document, original, {"frame", "load", "wait", "queue"},
-                                  within_ns)
+        # It reads seconds as a double and rounds down, so it needs half a nanosecond more.
+        original.write_text(re.sub(r"( \d+\.\d{9}): ", r"\g<1>5: ", original.read_text()))
+    assert_equal_to_the_processor(document, original, {"frame", "load", "wait", "queue"})
 
 
 def test_drivers_own_events_equal_the_processor(tracerec):
