@@ -73,13 +73,19 @@ def test_tracing_that_somebody_stops_is_no_spike(tracerec, armhf):
         assert "none in the trace" in done.stdout and "somebody else stopped it" in done.stdout
 
 
-def test_until_an_event_matches(tracerec, armhf):
+def test_until_an_event_matches(tracerec, armhf, repetition):
     before = armhf.state()
     manifest = tracerec.json(
         "record", "-b", armhf.name, "--until", 'sched_process_exit:comm == "false"', "--",
         "sh", "-c", "/bin/true; /bin/false; /bin/true; sleep 1000")
-    exits = [e[4].split()[0] for e in read_events(manifest) if e[3] == "sched_process_exit"]
-    assert manifest["until"]["caught"] and exits[-1] == "comm=false" and "comm=true" in exits
+    events = read_events(manifest)
+    exits = [e for e in events
+             if e[3] == "sched_process_exit" and re.match("comm=(true|false) ", e[4])]
+    assert manifest["until"]["caught"]
+    assert [e[4].split()[0] for e in exits] == ["comm=true", "comm=false"]
+    # Tracing stops before that thread leaves its CPU. The other CPU runs on until then.
+    match = exits[-1]
+    assert not [e for e in events[events.index(match):] if e[2:4] == (match[2], "sched_switch")]
     armhf.wait_for_state(before)
 
 
