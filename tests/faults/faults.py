@@ -106,7 +106,7 @@ def recorder_stopped(case):
     yield
 
 
-@fault((0, 2, 4), "scratch folder", keeps_data=False)
+@fault((0, 2, 4), f"scratch folder|in {SCRATCH}, which has .* free", keeps_data=False)
 def scratch_full(case):
     # The size goes down to what is in use, and a file takes up whatever is freed later.
     case.board.inspect(f"mount -o remount,size=$(($(du -sk {SCRATCH} | cut -f1) + 64))k {SCRATCH}; "
